@@ -1,0 +1,119 @@
+import csv
+import hashlib
+import itertools
+import random
+from collections import Counter
+
+import numpy as np
+import pytest
+
+from support import plain, shared_file
+from support.files import BLUE, RED
+from support.rules import WORLDS, rewrite
+from zendo_core import (
+    Catalog,
+    RuleError,
+    VersionSpace,
+    WideCatalog,
+    ZendoError,
+    catalog,
+    random_scenes,
+    wide_catalog,
+)
+from zendo_core.catalogs import deduplication
+from zendo_core.kernels import pairs
+
+CLASSES = [each for world in WORLDS for each in catalog(world)]
+
+
+def test_counts_and_digest():
+    assert Counter(each.tier for each in CLASSES) == {
+        "T1": 60,
+        "T2": 371,
+        "T3": 922,
+        "T4": 412,
+        "T5": 682,
+        "T6": 431,
+    }
+    lines = "".join(f"{each.tier} {each.family} {each.mass:.9e} {each.text}\n" for each in CLASSES)
+    assert hashlib.sha256(lines.encode()).hexdigest()[:16] == "b68b45b0b1faf8d7"
+
+
+def test_catalogs_equal_the_reference():
+    with shared_file("reference/catalogs.tsv").open() as file:
+        rows = list(csv.DictReader(file, delimiter="\t"))
+    assert [(c.tier, c.family, c.text) for c in CLASSES] == [
+        (r["tier"], r["family"], r["rule"]) for r in rows
+    ]
+    assert [c.mass for c in CLASSES] == pytest.approx([float(r["mass"]) for r in rows], rel=1e-12)
+
+
+@pytest.mark.parametrize("world", WORLDS)
+def test_the_pool_separates_every_two_classes(world):
+    classes = catalog(world)
+    assert len({row.tobytes() for row in classes.pool_table}) == len(classes)
+    assert world != "basic" or len(classes.pool) == 67_524
+
+
+def test_witnesses_complete_a_pool_that_is_too_small(monkeypatch):
+    monkeypatch.setattr(deduplication, "_DRAWS", 2)
+    texts = [each.text for each in catalog("T6")][:80]
+    rebuilt = Catalog.from_rules(texts * 2, "T6")
+    assert [each.text for each in rebuilt] == texts
+    assert len({row.tobytes() for row in rebuilt.pool_table}) == 80
+
+
+@pytest.mark.parametrize("world", WORLDS)
+def test_a_class_is_found_in_any_wording(world):
+    rng = random.Random(0)
+    for each in rng.sample(list(catalog(world)), 40):
+        assert catalog(world).find(plain.write(rewrite(rng, plain.read(each.text)))) == each
+    assert catalog(world).find(f"(or {RED} (= (count x true) 3))") is None
+
+
+def test_own_rules_are_deduplicated():
+    own = Catalog.from_rules(
+        [RED, "true", "(>= (count y (= (color y) RED)) 1)", BLUE, f"(and {RED} false)"], "basic"
+    )
+    assert [(each.text, each.mass, each.tier) for each in own] == [
+        (RED, 27 / 64, None),
+        (BLUE, 27 / 64, None),
+    ]
+    with pytest.raises(RuleError, match="rule 2: column 1"):
+        Catalog.from_rules([RED, "red"], "basic")
+    with pytest.raises(ZendoError, match="neither always true"):
+        Catalog.from_rules(["true"], "basic")
+
+
+def test_the_wide_catalog_has_its_exact_size():
+    assert (len(wide_catalog()), wide_catalog().num_candidates) == (2_211_091, 3_115_225)
+
+
+@pytest.fixture(scope="module")
+def widened_and_listed():
+    texts = [*[each.text for each in catalog("basic")][:66], "(exists x (!= (color x) RED))"]
+    pairs = [f"({op} {a} {b})" for a, b in itertools.combinations(texts, 2) for op in ("and", "or")]
+    return Catalog.from_rules(texts, "basic"), Catalog.from_rules(texts + pairs, "basic")
+
+
+@pytest.mark.parametrize("threads", [1, 2])
+def test_widening_equals_listing_every_pair(widened_and_listed, threads):
+    base, listed = widened_and_listed
+    wide = WideCatalog(base, threads)
+    assert sorted((listed.index_of(each.text), each.mass) for each in wide) == [
+        (c.index, c.mass) for c in listed
+    ]
+    hidden = listed[900].text
+    history = [(scene, plain.holds(hidden, scene)) for scene in random_scenes("basic", 12)]
+    assert hidden in VersionSpace(wide, history)
+    assert wide.trace([history])[0][:, :4] == pytest.approx(listed.trace([history])[0][:, :4])
+
+
+def test_equal_hashes_are_confirmed_on_the_rows(widened_and_listed, monkeypatch):
+    base, listed = widened_and_listed
+    keys = pairs.hash_keys
+    monkeypatch.setattr(
+        pairs, "hash_keys", lambda n: keys(n) * (np.arange(n) < 40).astype(np.uint64)
+    )
+    weak = WideCatalog(base)
+    assert len(np.unique(weak._hashes)) < len(weak) == len(listed)

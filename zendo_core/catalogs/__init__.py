@@ -1,0 +1,1 @@
+"""Sets of rule classes: the three catalogs, a user's own, and the wide one."""

@@ -1,0 +1,220 @@
+"""A catalog whose classes are listed one by one: a world's standard one, or a user's own."""
+
+from __future__ import annotations
+
+import functools
+import itertools
+from collections.abc import Iterable, Iterator, Sequence
+from functools import cached_property
+
+import numpy as np
+
+from zendo_core.cache import Arrays, cached_arrays
+from zendo_core.catalogs.classes import Classes, Evidence, RuleClass, posterior_weights
+from zendo_core.catalogs.deduplication import deduplicate
+from zendo_core.catalogs.families import FAMILIES
+from zendo_core.circuits import Circuit, bit_set_of, scene_array, scene_from
+from zendo_core.equivalence import equivalent, positive_weight
+from zendo_core.errors import RuleError, ZendoError
+from zendo_core.kernels import posterior
+from zendo_core.kernels.bits import pack
+from zendo_core.kernels.layout import Bits, Bytes, Flags, Floats, Ints
+from zendo_core.rules.rule import Rule, rule_in
+from zendo_core.scenes import Scene
+from zendo_core.threads import for_ranges
+from zendo_core.worlds import World, world_of
+
+MAX_RULES = 100_000
+
+
+class Catalog(Classes):
+    """Non-constant, pairwise distinct rule classes, in order."""
+
+    def __init__(self, world: World, arrays: Arrays) -> None:
+        """Use `catalog(world)` or `Catalog.from_rules`."""
+        self.world = world
+        self._arrays = arrays
+        self._texts: list[str] = arrays["texts"].tobytes().decode().splitlines()
+        self._circuit = Circuit(
+            world, arrays["program"], int(arrays["registers"]), len(self._texts)
+        )
+        self._row = functools.lru_cache(maxsize=16384)(self._compute_row)
+
+    @classmethod
+    def from_rules(cls, rules: Iterable[Rule | str], world: World | str) -> Catalog:
+        """Drop the constant rules, and of equivalent ones keep the first."""
+        world = world_of(world)
+        given = list(itertools.islice(rules, MAX_RULES + 1))
+        if len(given) > MAX_RULES:
+            raise ZendoError(f"a catalog is made from at most {MAX_RULES:,} rules")
+        parsed = []
+        for number, rule in enumerate(given, 1):
+            try:
+                parsed.append(rule_in(rule, world))
+            except RuleError as error:
+                raise RuleError(f"rule {number}: {error}") from None
+        return cls(world, _build(parsed, [-1] * len(parsed), world))
+
+    def __len__(self) -> int:
+        return len(self._texts)
+
+    def __getitem__(self, index: int) -> RuleClass:
+        return self._classes[index]
+
+    def __iter__(self) -> Iterator[RuleClass]:
+        return iter(self._classes)
+
+    def __repr__(self) -> str:
+        return f"<Catalog of {len(self):,} classes in the {self.world.name} world>"
+
+    @cached_property
+    def everything(self) -> Bits:
+        return bit_set_of(np.ones(len(self), bool))
+
+    @cached_property
+    def weights(self) -> Floats:
+        return posterior_weights(self._arrays["positive"], self.world)
+
+    @property
+    def nodes(self) -> Ints:
+        return self._arrays["nodes"]
+
+    @property
+    def pool(self) -> Bytes:
+        """Scenes that separate every two classes, smallest first; in the basic world, all."""
+        return self._arrays["pool"]
+
+    @cached_property
+    def pool_table(self) -> Bits:
+        return self.table(self._pool_planes)
+
+    @cached_property
+    def pool_rows(self) -> Bits:
+        return self.rows(self.pool)
+
+    def pool_scene(self, number: int) -> Scene:
+        return scene_from(self.pool[number])
+
+    def table(self, planes: Bits, threads: int | None = 1) -> Bits:
+        return self._circuit.table(planes, threads)
+
+    def rows(self, scenes: Bytes, threads: int | None = 1) -> Bits:
+        return self._circuit.rows(scenes, threads)
+
+    def row(self, scene: Scene) -> Bits:
+        """The bit set of the classes that label the scene positive."""
+        return self._row(self.world.check(scene))
+
+    def index_of(self, rule: Rule | str) -> int | None:
+        if (index := self._by_text.get(str(rule))) is not None:
+            return index
+        rule = rule_in(rule, self.world)
+        labels = Circuit.of_rules([rule], self.world).table(self._pool_planes)[0]
+        for index in self._by_labels.get(hash(labels.tobytes()), ()):
+            if equivalent(rule, self._texts[index], self.world):
+                return index
+        return None
+
+    def find(self, rule: Rule | str) -> RuleClass | None:
+        """The class that holds this rule, in whatever wording."""
+        index = self.index_of(rule)
+        return None if index is None else self[index]
+
+    def agreeing(self, space: Bits, scene: Scene, label: bool) -> Bits:
+        return space & self.row(scene) if label else space & ~self.row(scene)
+
+    def trace(self, histories: Sequence[Evidence], threads: int | None = None) -> list[Floats]:
+        scenes, labels, offsets = flatten(histories, self.world)
+        traces: list[Floats] = [np.empty(0)] * len(histories)
+        everything, weights = self.everything, self.weights
+
+        def work(start: int, stop: int) -> None:
+            steps, bounds = (
+                slice(offsets[start], offsets[stop]),
+                offsets[start : stop + 1] - offsets[start],
+            )
+            rows = self.rows(scenes[steps])
+            summaries = posterior.trace(
+                rows, labels[steps], bounds, everything, weights, self.nodes
+            )
+            traces[start:stop] = [summaries[a:b] for a, b in itertools.pairwise(bounds.tolist())]
+
+        for_ranges(work, len(histories), 512, threads)
+        return traces
+
+    @cached_property
+    def _classes(self) -> list[RuleClass]:
+        masses = (self._arrays["positive"] / self.world.total_weight).tolist()
+        names = [(family.tier, family.name) for family in FAMILIES]
+        described = zip(self._texts, masses, self._arrays["families"].tolist(), strict=True)
+        return [
+            RuleClass(index, text, mass, *(names[family] if family >= 0 else ()))
+            for index, (text, mass, family) in enumerate(described)
+        ]
+
+    @cached_property
+    def _pool_planes(self) -> Bits:
+        return pack(self.pool, self.world.max_pieces)
+
+    @cached_property
+    def _by_text(self) -> dict[str, int]:
+        return {text: index for index, text in enumerate(self._texts)}
+
+    @cached_property
+    def _by_labels(self) -> dict[int, list[int]]:
+        found: dict[int, list[int]] = {}
+        for index, labels in enumerate(self.pool_table):
+            found.setdefault(hash(labels.tobytes()), []).append(index)
+        return found
+
+    def _compute_row(self, scene: Scene) -> Bits:
+        row: Bits = self.rows(scene_array([scene]))[0]
+        return row
+
+
+def catalog(world: World | str) -> Catalog:
+    """The standard catalog of a world, named as "basic" or by one of its tiers."""
+    return _standard(world_of(world))
+
+
+@functools.cache
+def _standard(world: World) -> Catalog:
+    return Catalog(world, cached_arrays(world.name, lambda: enumerate_families(world)))
+
+
+def enumerate_families(world: World) -> Arrays:
+    numbered = [
+        (number, Rule.parse(text, world))
+        for number, family in enumerate(FAMILIES)
+        if family.tier in world.tiers
+        for text in family.candidates()
+    ]
+    return _build([rule for _, rule in numbered], [number for number, _ in numbered], world)
+
+
+def _build(candidates: Sequence[Rule], families: Sequence[int], world: World) -> Arrays:
+    kept, pool = deduplicate(candidates, world)
+    if not kept:
+        raise ZendoError("a catalog needs a rule that is neither always true nor always false")
+    rules = [candidates[position] for position in kept]
+    circuit = Circuit.of_rules(rules, world)
+    return {
+        "texts": np.frombuffer("\n".join(rule.text for rule in rules).encode(), np.uint8),
+        "families": np.array([families[position] for position in kept], np.int64),
+        "positive": np.array([positive_weight(rule, world) for rule in rules], np.int64),
+        "nodes": np.array([rule.nodes for rule in rules], np.int64),
+        "program": circuit.program.copy(),
+        "registers": np.array(circuit.num_registers),
+        "pool": pool,
+    }
+
+
+def flatten(histories: Sequence[Evidence], world: World) -> tuple[Bytes, Flags, Ints]:
+    """All histories' scenes and labels end to end, and where each history starts."""
+    steps: list[tuple[Scene, bool]] = []
+    offsets = [0]
+    for history in histories:
+        steps += history
+        offsets.append(len(steps))
+    scenes = scene_array([world.check(scene) for scene, _ in steps])
+    return scenes, np.array([label for _, label in steps], bool), np.array(offsets, np.int64)

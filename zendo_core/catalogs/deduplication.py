@@ -1,0 +1,64 @@
+"""Rules to classes, exactly: hash each rule's labels on a pool of scenes, and prove each match."""
+
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+
+from zendo_core.circuits import Circuit, all_scenes, scene_array
+from zendo_core.equivalence import witness
+from zendo_core.kernels.bits import pack
+from zendo_core.kernels.layout import NO_PIECE, Bytes
+from zendo_core.kernels.scanning import draw_scenes
+from zendo_core.rules.rule import Rule
+from zendo_core.scenes import Scene
+from zendo_core.worlds import BASIC, World
+
+_DRAWS = 32768
+_RULES_AT_ONCE = 2048
+
+
+def deduplicate(rules: Sequence[Rule], world: World) -> tuple[list[int], Bytes]:
+    """The positions of the first rule of each non-constant class, and a pool that separates them.
+
+    Rules that differ on the pool are distinct. Those that do not are either proved equivalent, or
+    give a witness, which joins the pool.
+    """
+    candidates = [Rule.parse("false"), Rule.parse("true"), *rules]
+    pool = _starting_pool(world)
+    kept: list[int] = []
+    lookalikes: dict[int, list[Rule]] = {}
+    witnesses: set[Scene] = set()
+    for position, (rule, key) in enumerate(
+        zip(candidates, _keys(candidates, world, pool), strict=True)
+    ):
+        separating = []
+        for earlier in lookalikes.setdefault(key, []):
+            if (scene := witness(earlier, rule, world)) is None:
+                break
+            separating.append(scene)
+        else:
+            lookalikes[key].append(rule)
+            witnesses.update(separating)
+            kept.append(position - 2)
+    if witnesses:
+        pool = _smallest_first(np.concatenate([pool, scene_array(witnesses)]))
+    return kept[2:], pool
+
+
+def _keys(rules: Sequence[Rule], world: World, pool: Bytes) -> Iterator[int]:
+    planes = pack(pool, world.max_pieces)
+    for start in range(0, len(rules), _RULES_AT_ONCE):
+        table = Circuit.of_rules(rules[start : start + _RULES_AT_ONCE], world).table(planes)
+        yield from (hash(row.tobytes()) for row in table)
+
+
+def _starting_pool(world: World) -> Bytes:
+    if world == BASIC:
+        return all_scenes(world)
+    scenes = draw_scenes(0, _DRAWS, world.max_pieces)
+    return _smallest_first(scenes if world.ordered else np.sort(scenes, axis=1))
+
+
+def _smallest_first(scenes: Bytes) -> Bytes:
+    distinct = np.unique(scenes, axis=0)
+    return distinct[np.argsort((distinct != NO_PIECE).sum(axis=1), kind="stable")]

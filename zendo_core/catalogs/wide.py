@@ -1,0 +1,179 @@
+"""A catalog widened by the `and` and the `or` of every two of its classes.
+
+The basic catalog widens to 2.2 million classes, whose table would take 18 GB. It is never held:
+`kernels.pairs` works from the base catalog's table, and says how classes are numbered.
+"""
+
+from __future__ import annotations
+
+import functools
+from collections.abc import Iterator, Sequence
+from functools import cached_property
+
+import numpy as np
+
+from zendo_core.catalogs.catalog import Catalog, catalog, flatten
+from zendo_core.catalogs.classes import Classes, Evidence, RuleClass, Snapshot, posterior_weights
+from zendo_core.circuits import Circuit, bit_set_of, members
+from zendo_core.errors import ZendoError
+from zendo_core.kernels import layout, pairs
+from zendo_core.kernels.bits import pack
+from zendo_core.kernels.layout import Bits, Bytes, Floats, Ints
+from zendo_core.rules.rule import Rule, rule_in
+from zendo_core.scenes import Scene
+from zendo_core.threads import for_ranges
+from zendo_core.worlds import BASIC
+
+MAX_BASE_CLASSES = 4096
+
+
+class WideCatalog(Classes):
+    """The base's classes and their pairs, without constants or duplicates. Indexes have gaps."""
+
+    def __init__(self, base: Catalog, threads: int | None = None) -> None:
+        if base.world != BASIC:
+            raise ZendoError("only a catalog of the basic world can be widened")
+        if len(base) > MAX_BASE_CLASSES:
+            raise ZendoError(
+                f"at most {MAX_BASE_CLASSES:,} classes can be widened, not {len(base):,}"
+            )
+        self.base, self.world, self._threads = base, base.world, threads
+        self._shape = (len(base), 64 * layout.words_for(len(base)))
+        self._keys = pairs.hash_keys(base.pool_table.shape[1])
+        self._hashes = self._hash()
+        self._everything = self._deduplicate()
+
+    @property
+    def num_candidates(self) -> int:
+        return len(self.base) ** 2
+
+    @property
+    def everything(self) -> Bits:
+        return self._everything
+
+    @cached_property
+    def weights(self) -> Floats:
+        return posterior_weights(self._positive, self.world)
+
+    @cached_property
+    def nodes(self) -> Ints:
+        nodes, own = np.zeros(self._shape, np.int64), self.base.nodes
+        nodes[:, : len(own)] = 1 + own[:, None] + own
+        np.fill_diagonal(nodes, own)
+        return nodes.ravel()
+
+    def __getitem__(self, index: int) -> RuleClass:
+        i, j = divmod(index, self._shape[1])
+        first, second = self.base[min(i, j)], self.base[max(i, j)]
+        if i == j:
+            return RuleClass(index, first.text, first.mass, first.tier, first.family)
+        text = f"({'and' if i < j else 'or'} {first.text} {second.text})"
+        return RuleClass(index, text, int(self._positive[index]) / self.world.total_weight)
+
+    def __iter__(self) -> Iterator[RuleClass]:
+        """The base's classes, then the rest."""
+        indexes = members(self.everything)
+        is_pair = indexes % (self._shape[1] + 1) != 0
+        return (self[int(index)] for index in indexes[np.argsort(is_pair, kind="stable")])
+
+    def __repr__(self) -> str:
+        return f"<WideCatalog of {len(self):,} classes from {self.num_candidates:,} candidates>"
+
+    def index_of(self, rule: Rule | str) -> int | None:
+        if (index := self.base.index_of(rule)) is not None:
+            return index * (self._shape[1] + 1)
+        circuit = Circuit.of_rules([rule_in(rule, self.world)], self.world)
+        labels = circuit.table(pack(self.base.pool, self.world.max_pieces))
+        return next(self._with_labels(labels[0], self.everything), None)
+
+    def agreeing(self, space: Bits, scene: Scene, label: bool) -> Bits:
+        return self.narrow(space, self.base.row(scene), label)
+
+    def narrow(self, space: Bits, base_row: Bits, label: bool) -> Bits:
+        narrowed = np.empty_like(space)
+        pairs.narrow_pairs(space, base_row, bool(label), narrowed)
+        return narrowed
+
+    def trace(self, histories: Sequence[Evidence], threads: int | None = None) -> list[Floats]:
+        scenes, labels, offsets = flatten(histories, self.world)
+        rows, summaries = self.base.rows(scenes), np.empty((len(scenes), len(Snapshot._fields)))
+        _ = self.weights, self.nodes  # computed once, before the threads need them
+
+        def work(start: int, stop: int) -> None:
+            for history in range(start, stop):
+                space = self.everything
+                for step in range(offsets[history], offsets[history + 1]):
+                    space = self.narrow(space, rows[step], labels[step])
+                    summaries[step] = self.snapshot(space)
+
+        for_ranges(work, len(histories), 8, threads)
+        return [summaries[offsets[k] : offsets[k + 1]] for k in range(len(histories))]
+
+    def _hash(self) -> Bits:
+        hashes = np.zeros(self._shape, np.uint64)
+        self._by_rows(functools.partial(pairs.hash_ands, self.base.pool_table, self._keys, hashes))
+        pairs.derive_ors(hashes)
+        return hashes
+
+    def _deduplicate(self) -> Bits:
+        table = self.base.pool_table
+        pending = np.tile(self.base.everything, len(self.base))
+        kept, twins = np.zeros_like(pending), np.empty(self._hashes.size, np.int64)
+        while pending.any():  # more than once only if two different rows share a hash
+            pairs.match_hashes(self._hashes, pending, twins)
+            self._by_rows(functools.partial(pairs.confirm, table, twins, pending, kept))
+        for constant in (False, True):
+            for index in self._with_labels(
+                bit_set_of(np.full(len(self.base.pool), constant)), kept
+            ):
+                kept[index >> 6] ^= np.uint64(1 << (index & 63))
+        return kept
+
+    def _with_labels(self, labels: Bits, among: Bits) -> Iterator[int]:
+        table, wanted = self.base.pool_table, np.empty((1, 1), np.uint64)
+        pairs.hash_ands(labels[None], self._keys, wanted, 0, 1)
+        matches = bit_set_of(self._hashes.ravel() == wanted[0, 0]) & among
+        for index in members(matches).tolist():
+            i, j = divmod(index, self._shape[1])
+            if np.array_equal(labels, table[i] & table[j] if i < j else table[i] | table[j]):
+                yield index
+
+    @cached_property
+    def _positive(self) -> Ints:
+        scenes, weights, bounds = _grouped_by_weight(self.base.pool)
+        table = self.base.table(pack(scenes, self.world.max_pieces))
+        sums = np.zeros(self._shape, np.uint64)
+        self._by_rows(functools.partial(pairs.weigh_ands, table, weights, bounds, sums))
+        pairs.derive_ors(sums)
+        return sums.view(np.int64).ravel()
+
+    def _by_rows(self, work: functools.partial[None]) -> None:
+        for_ranges(work, len(self.base), pairs.TILE, self._threads)
+
+
+def _grouped_by_weight(scenes: Bytes) -> tuple[Bytes, Ints, Ints]:
+    """The basic world's sorted scenes in runs of whole words, each run's weight, and its start."""
+    present = scenes != layout.NO_PIECE
+    sizes, changes = (
+        present.sum(axis=1),
+        (present[:, 1:] & (scenes[:, 1:] != scenes[:, :-1])).sum(axis=1),
+    )
+    orders = np.where(changes == 0, 1, changes * sizes)
+    weights = orders * layout.NUM_PIECES ** (BASIC.max_pieces - sizes)
+    distinct = np.unique(weights)
+    runs = [scenes[weights == weight] for weight in distinct]
+    runs = [
+        np.pad(run, ((0, -len(run) % 64), (0, 0)), constant_values=layout.NO_PIECE) for run in runs
+    ]
+    return np.concatenate(runs), distinct, np.cumsum([0, *(len(run) // 64 for run in runs)])
+
+
+_standard: WideCatalog | None = None
+
+
+def wide_catalog(threads: int | None = None) -> WideCatalog:
+    """The basic catalog, widened. It is built once a process."""
+    global _standard
+    if _standard is None:
+        _standard = WideCatalog(catalog(BASIC), threads)
+    return _standard

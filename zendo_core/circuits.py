@@ -1,0 +1,118 @@
+"""Rules compiled for a world, and the scene arrays that they run on."""
+
+from __future__ import annotations
+
+import itertools
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from functools import lru_cache
+
+import numpy as np
+
+from zendo_core.kernels import bits, layout
+from zendo_core.kernels.layout import MAX_PIECES, NO_PIECE, Bits, Bytes, Flags, Ints, Wires
+from zendo_core.kernels.lowering import lower
+from zendo_core.kernels.running import BLOCK, fill_table
+from zendo_core.kernels.scanning import draw_scenes
+from zendo_core.rules.rule import Rule, rule_in
+from zendo_core.scenes import Scene
+from zendo_core.threads import for_ranges
+from zendo_core.worlds import World, world_of
+
+OUTPUT = bytes([layout.OUTPUT, 0, 0, 0, 0])
+_PADDING = bytes([NO_PIECE])
+
+
+@dataclass(frozen=True, eq=False, slots=True)
+class Circuit:
+    """Some rules as one flat program, with an output a rule."""
+
+    world: World
+    program: Wires
+    num_registers: int
+    num_outputs: int
+
+    @classmethod
+    def of_rules(cls, rules: Sequence[Rule], world: World) -> Circuit:
+        code = b"".join(rule.code.instructions + OUTPUT for rule in rules)
+        return cls(world, *lower_code(code, world), len(rules))
+
+    def table(self, planes: Bits, threads: int | None = 1) -> Bits:
+        """For each rule, the bit set of the scenes that it labels positive."""
+        table = np.empty((self.num_outputs, planes.shape[1]), np.uint64)
+
+        def fill(start: int, stop: int) -> None:
+            fill_table(self.program, self.num_registers, planes, table, start, stop)
+
+        for_ranges(fill, planes.shape[1], 6 * BLOCK, threads)
+        return table
+
+    def rows(self, scenes: Bytes, threads: int | None = 1) -> Bits:
+        """For each scene, the bit set of the rules that label it positive."""
+        table = self.table(bits.pack(scenes, self.world.max_pieces), threads)
+        rows = np.empty((len(scenes), layout.words_for(self.num_outputs)), np.uint64)
+        bits.transpose(table, rows)
+        return rows
+
+
+def lower_code(code: bytes, world: World) -> tuple[Wires, int]:
+    instructions = np.frombuffer(code, np.uint8).reshape(-1, layout.INSTRUCTION_BYTES)
+    return lower(instructions, world.max_pieces)
+
+
+def scene_array(scenes: Iterable[bytes]) -> Bytes:
+    """The scene array of scenes that their world has checked."""
+    padded = bytearray().join([scene.ljust(MAX_PIECES, _PADDING) for scene in scenes])
+    return np.frombuffer(padded, np.uint8).reshape(-1, MAX_PIECES)
+
+
+def scene_from(row: Bytes) -> Scene:
+    return Scene(row.tobytes().rstrip(_PADDING))
+
+
+def all_scenes(world: World) -> Bytes:
+    """Every scene of a small world without order, smallest first."""
+    pieces = range(layout.NUM_PIECES)
+    return scene_array(
+        bytes(scene)
+        for size in range(1, world.max_pieces + 1)
+        for scene in itertools.combinations_with_replacement(pieces, size)
+    )
+
+
+def unpack(bit_sets: Bits, size: int) -> Flags:
+    """Bit sets as Booleans, along the last axis."""
+    return np.unpackbits(bit_sets.view(np.uint8), axis=-1, count=size, bitorder="little").view(bool)
+
+
+def members(bit_set: Bits) -> Ints:
+    return np.flatnonzero(unpack(bit_set, 64 * len(bit_set)))
+
+
+def bit_set_of(flags: Flags) -> Bits:
+    """Booleans as bit sets, along the last axis."""
+    padded = np.zeros((*flags.shape[:-1], 64 * layout.words_for(flags.shape[-1])), bool)
+    padded[..., : flags.shape[-1]] = flags
+    return np.packbits(padded, axis=-1, bitorder="little").view(np.uint64)
+
+
+def label(rule: Rule | str, scenes: Iterable[Scene], world: World | str) -> list[bool]:
+    """The rule's label for each scene."""
+    world = world_of(world)
+    circuit = _circuit(rule_in(rule, world).code.instructions, world)
+    array = scene_array(map(world.check, scenes))
+    labels: list[bool] = unpack(
+        circuit.table(bits.pack(array, world.max_pieces))[0], len(array)
+    ).tolist()
+    return labels
+
+
+@lru_cache(maxsize=4096)
+def _circuit(instructions: bytes, world: World) -> Circuit:
+    program, num_registers = lower_code(instructions + OUTPUT, world)
+    return Circuit(world, program.copy(), num_registers, 1)
+
+
+def random_scenes(world: World | str, count: int, seed: int = 0) -> list[Scene]:
+    """Scenes from the scene law. A seed gives the same ones on every machine."""
+    return [scene_from(row) for row in draw_scenes(seed % 2**63, count, world_of(world).max_pieces)]

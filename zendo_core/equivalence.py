@@ -1,0 +1,88 @@
+"""Exact questions about all of a world's scenes: equivalence, witnesses, masses, random draws."""
+
+from fractions import Fraction
+
+from zendo_core.circuits import OUTPUT, Circuit, lower_code, members, scene_from
+from zendo_core.kernels import layout
+from zendo_core.kernels.bits import pack
+from zendo_core.kernels.scanning import draw_scenes, scan
+from zendo_core.rules.rule import Rule, rule_in
+from zendo_core.scenes import Scene
+from zendo_core.seeding import derive_seed
+from zendo_core.worlds import World, world_of
+
+_DIFFER = bytes([layout.DIFFER, 0, 0, 0, 0]) + OUTPUT
+_TRIES = (256, 16384)
+"""Scenes to try at random, few and then many, before walking the whole world."""
+
+
+def equivalent(a: Rule | str, b: Rule | str, world: World | str) -> bool:
+    """Whether two rules agree on every scene of the world."""
+    return witness(a, b, world) is None
+
+
+def witness(a: Rule | str, b: Rule | str, world: World | str) -> Scene | None:
+    """A scene of fewest pieces on which the rules disagree, or None if they are equivalent."""
+    return _Disagreement(a, b, world).scan(0)[1]
+
+
+def counterexample(a: Rule | str, b: Rule | str, world: World | str, seed: int = 0) -> Scene | None:
+    """A scene from the scene law, given that the rules disagree on it; None if they never do."""
+    disagreement = _Disagreement(a, b, world)
+    return disagreement.draw(seed % 2**63) if disagreement.scan(0)[1] else None
+
+
+def mass(rule: Rule | str, world: World | str) -> Fraction:
+    """The probability that a scene from the scene law is positive."""
+    return Fraction(positive_weight(rule, world_of(world)), world_of(world).total_weight)
+
+
+def positive_weight(rule: Rule | str, world: World) -> int:
+    """The rule's mass, in units of 1 / `world.total_weight`."""
+    return _Disagreement(rule, "false", world).scan(world.total_weight)[0]
+
+
+class _Disagreement:
+    """The scenes that two rules label differently."""
+
+    def __init__(self, a: Rule | str, b: Rule | str, world: World | str) -> None:
+        self.world = world = world_of(world)
+        first, second = rule_in(a, world).code, rule_in(b, world).code
+        self.tests = first.tests | second.tests
+        self.program, self.num_registers = lower_code(
+            first.instructions + second.instructions + _DIFFER, world
+        )
+
+    def scan(self, limit: int) -> tuple[int, Scene | None]:
+        """Their total weight; or, once that passes `limit`, the scene that took it past."""
+        if len(self.program) == 1 and self.program[0, 1] == 0:
+            return 0, None  # both rules became the very same gate
+        world = self.world
+        weight, scene = scan(
+            self.program, self.num_registers, self.tests, world.max_pieces, world.ordered, limit
+        )
+        return weight, Scene(scene) if len(scene) else None
+
+    def draw(self, seed: int) -> Scene:
+        """One of them, by the scene law. Run files record the result, so the method is fixed."""
+        circuit = Circuit(self.world, self.program, self.num_registers, 1)
+        for tries in _TRIES:
+            scenes = draw_scenes(seed, tries, self.world.max_pieces)
+            found = members(circuit.table(pack(scenes, self.world.max_pieces))[0])
+            if len(found):
+                return scene_from(scenes[found[0]])
+        total, _ = self.scan(self.world.total_weight)
+        _, kinds = self.scan(derive_seed(seed, "scene") % total)
+        pieces = [
+            self._piece_like(kind, derive_seed(seed, "piece", slot))
+            for slot, kind in enumerate(kinds or b"")
+        ]
+        order = list(range(len(pieces)))
+        if not self.world.ordered:
+            order.sort(key=lambda slot: derive_seed(seed, "order", slot))
+        return Scene(pieces[slot] for slot in order)
+
+    def _piece_like(self, piece: int, random: int) -> int:
+        masks = layout.TEST_MASKS & self.tests
+        alike = (masks == masks[piece]).nonzero()[0]
+        return int(alike[random % len(alike)])

@@ -1,0 +1,51 @@
+"""The errors that bad input raises, under one base class."""
+
+from collections.abc import Iterable
+
+
+class ZendoError(ValueError):
+    """Input that cannot be used. The message names the place and the cause."""
+
+
+class SceneError(ZendoError):
+    """A scene that is malformed, or too large for its world."""
+
+
+class RuleError(ZendoError):
+    """A rule that is malformed, past a limit, or foreign to its world."""
+
+    def __init__(self, cause: str, text: str = "", offset: int = 0) -> None:
+        super().__init__(cause, text, offset)
+        self.cause, self.text, self.offset = cause, text, offset
+
+    @property
+    def column(self) -> int:
+        """Where the fault is, counting the rule's characters from 1."""
+        return self.offset + 1
+
+    def __str__(self) -> str:
+        return f"column {self.column}: {self.cause}" if self.text else self.cause
+
+    def pointer(self, width: int = 72) -> str:
+        """Two lines: the rule around the fault, and a caret under it."""
+        start = max(0, min(self.offset - width // 2, len(self.text) + 1 - width))
+        excerpt = "".join(c if c.isprintable() else " " for c in self.text[start : start + width])
+        return f"{excerpt}\n{' ' * (self.offset - start)}^"
+
+
+def one_of(choices: Iterable[object]) -> str:
+    """'A, B or C', for a message."""
+    *most, last = map(str, choices)
+    return f"{', '.join(most)} or {last}" if most else last
+
+
+def quoted(value: object, limit: int = 40) -> str:
+    """A user's value, short and printable, for a message."""
+    if isinstance(value, dict | list):
+        return "an object" if isinstance(value, dict) else "a list"
+    if value is None or isinstance(value, bool):
+        return "null" if value is None else str(value).lower()
+    text = str(value)
+    shown = "".join(c if c.isprintable() else ascii(c)[1:-1] for c in text[:limit])
+    shown += "..." if len(text) > limit else ""
+    return f'"{shown}"' if isinstance(value, str) else shown

@@ -1,0 +1,1 @@
+"""The game: its `setup`, its `moves`, a player's `observation`, and the `state` machine."""

@@ -1,0 +1,141 @@
+"""The `and` and the `or` of every two rules of a table, without ever storing their labels.
+
+Candidates lie in a square. Candidate (i, j) is rule i `and` rule j above the diagonal, rule i
+`or` rule j below it, and rule i itself on it. Its number is `i * stride + j`, where the stride is
+a whole number of words, so a bit set of candidates has one run of words for each i.
+"""
+
+import numpy as np
+
+from zendo_core.kernels.bits import bit_at, popcount, split_mix, spread
+from zendo_core.kernels.jit import helper, kernel
+from zendo_core.kernels.layout import ONE, ZERO, Bits, Ints
+
+TILE = 24
+"""Rows that stay in the second-level cache while all the others stream past."""
+
+_LOW = np.uint64(0xFFFFFFFF)
+_HALF = np.uint64(32)
+
+
+@kernel
+def hash_keys(num_words: int) -> Bits:
+    keys = np.empty(num_words, np.uint64)
+    for word in range(num_words):
+        keys[word] = split_mix(0, word)
+    return keys
+
+
+@kernel
+def hash_ands(table: Bits, keys: Bits, hashes: Bits, start: int, stop: int) -> None:
+    """Hash the candidates on and above the diagonal, in these rows of the square.
+
+    The hash is a sum over the set bits, so that of an `or` follows from three of these.
+    """
+    for tile in range(start, stop, TILE):
+        for j in range(tile, len(table)):
+            for i in range(tile, min(tile + TILE, stop, j + 1)):
+                left, right, total = table[i], table[j], ZERO
+                for word in range(len(keys)):
+                    # Products of 32-bit halves are what AVX2 and NEON can multiply in vectors.
+                    both, key = left[word] & right[word], keys[word]
+                    total += (both & _LOW) * (key & _LOW) + (both >> _HALF) * (key >> _HALF)
+                hashes[i, j] = total
+
+
+@kernel
+def weigh_ands(table: Bits, weights: Ints, bounds: Ints, sums: Bits, start: int, stop: int) -> None:
+    """Like `hash_ands`, for masses. Words from `bounds[k]` up hold scenes of `weights[k]`."""
+    for tile in range(start, stop, TILE):
+        for j in range(tile, len(table)):
+            for i in range(tile, min(tile + TILE, stop, j + 1)):
+                total = 0
+                for k in range(len(weights)):
+                    left, right = table[i, bounds[k] : bounds[k + 1]], table[j, bounds[k] :]
+                    count = 0
+                    for word in range(len(left)):
+                        count += popcount(left[word] & right[word])
+                    total += count * weights[k]
+                sums[i, j] = total
+
+
+@kernel
+def derive_ors(sums: Bits) -> None:
+    """Fill in below the diagonal, by inclusion and exclusion."""
+    own = np.empty(len(sums), np.uint64)
+    for i in range(len(sums)):
+        own[i] = sums[i, i]
+        for j in range(i):
+            sums[i, j] = own[i] + own[j] - sums[j, i]
+
+
+@kernel
+def match_hashes(hashes: Bits, pending: Bits, twins: Ints) -> None:
+    """Give each pending candidate the first pending one with its hash: the rules, then the rest."""
+    size, stride = hashes.shape
+    shift = 63
+    while 1 << (64 - shift) < 2 * size * size:
+        shift -= 1
+    slots = np.zeros(1 << (64 - shift), np.int32)
+    flat = hashes.reshape(-1)
+    for turn in range(size + 1):
+        for j in range(size):
+            candidate = (turn - 1 if turn else j) * stride + j
+            if turn == j + 1 or not bit_at(pending[candidate >> 6], candidate):
+                continue
+            slot = np.int64(flat[candidate] * np.uint64(0x9E3779B97F4A7C15) >> np.uint64(shift))
+            while slots[slot] and flat[slots[slot] - 1] != flat[candidate]:
+                slot = (slot + 1) & (len(slots) - 1)
+            if not slots[slot]:
+                slots[slot] = candidate + 1
+            twins[candidate] = slots[slot] - 1
+
+
+@kernel
+def confirm(table: Bits, twins: Ints, pending: Bits, kept: Bits, start: int, stop: int) -> None:
+    """Settle these rows' pending candidates: keep the firsts, and drop those equal to theirs.
+
+    One that only shares its twin's hash stays pending.
+    """
+    stride = len(twins) // len(table)
+    for tile in range(start, stop, TILE):
+        for j in range(len(table)):
+            for i in range(tile, min(tile + TILE, stop)):
+                candidate = i * stride + j
+                word, bit = candidate >> 6, ONE << np.uint64(candidate & 63)
+                if not pending[word] & bit:
+                    continue
+                twin = twins[candidate]
+                if twin == candidate:
+                    kept[word] |= bit
+                if twin == candidate or _same_labels(table, i, j, twin // stride, twin % stride):
+                    pending[word] ^= bit
+
+
+@helper
+def _same_labels(table: Bits, i: int, j: int, k: int, m: int) -> bool:
+    a, b, c, d = table[i], table[j], table[k], table[m]
+    first_or, second_or, differences = spread(j < i), spread(m < k), ZERO
+    for word in range(len(a)):
+        first = (a[word] & b[word]) | ((a[word] | b[word]) & first_or)
+        differences |= first ^ ((c[word] & d[word]) | ((c[word] | d[word]) & second_or))
+    return not differences
+
+
+@kernel
+def narrow_pairs(space: Bits, row: Bits, label: bool, narrowed: Bits) -> None:
+    """Keep the candidates that give this label to a scene, given the rules' labels for it."""
+    words, negate = len(row), spread(not label)
+    for i in range(len(space) // words):
+        own, diagonal = spread(bit_at(row[i >> 6], i)), i >> 6
+        source, target = space[i * words :], narrowed[i * words :]
+        for word in range(words):
+            ors = spread(word < diagonal)
+            target[word] = source[word] & (_either_or_both(own, row[word], ors) ^ negate)
+        ors = (ONE << np.uint64(i & 63)) - ONE
+        target[diagonal] = source[diagonal] & (_either_or_both(own, row[diagonal], ors) ^ negate)
+
+
+@helper
+def _either_or_both(a: np.uint64, b: np.uint64, ors: np.uint64) -> np.uint64:
+    return (a & b) | ((a | b) & ors)

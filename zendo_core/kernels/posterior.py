@@ -1,0 +1,95 @@
+"""Version spaces as bit sets of classes: narrow them by evidence, and weigh what is left."""
+
+import numpy as np
+
+from zendo_core.kernels.bits import lowest_bit, popcount, spread
+from zendo_core.kernels.jit import helper, kernel
+from zendo_core.kernels.layout import ONE, Bits, Flags, Floats, Ints
+
+TIE = 1e-9
+"""Weights this close, relatively, are equal."""
+
+ALIVE, TOTAL, TOP, TIES, FEWEST_NODES = range(5)
+"""The columns of a summary."""
+
+
+@kernel
+def narrow(
+    rows: Bits,
+    scenes: Ints,
+    labels: Flags,
+    offsets: Ints,
+    weights: Floats,
+    spaces: Bits,
+    alive: Ints,
+    p_ideal: Floats,
+) -> None:
+    """Narrow each version space by its history, and give its size and its largest probability.
+
+    History h is `scenes[offsets[h]:offsets[h + 1]]`, which number `rows`, with their labels.
+    """
+    for history in range(len(spaces)):
+        space = spaces[history]
+        for step in range(offsets[history], offsets[history + 1]):
+            _keep_agreeing(space, rows[scenes[step]], labels[step])
+        count, total, top = _weigh(space, weights)
+        alive[history], p_ideal[history] = count, top / total if count else 0.0
+
+
+@kernel
+def trace(
+    rows: Bits, labels: Flags, offsets: Ints, everything: Bits, weights: Floats, nodes: Ints
+) -> Floats:
+    """A summary of the version space after each step of each history. A step has its own row."""
+    summaries = np.empty((len(rows), 5))
+    space = np.empty_like(everything)
+    for history in range(len(offsets) - 1):
+        for word in range(len(space)):
+            space[word] = everything[word]
+        for step in range(offsets[history], offsets[history + 1]):
+            _keep_agreeing(space, rows[step], labels[step])
+            summarise(space, weights, nodes, summaries[step])
+    return summaries
+
+
+@kernel
+def summarise(space: Bits, weights: Floats, nodes: Ints, summary: Floats) -> None:
+    count, total, top = _weigh(space, weights)
+    ties, fewest = 0, np.inf
+    for word in range(len(space)):
+        left = space[word]
+        while left:
+            member = word * 64 + lowest_bit(left)
+            ties += weights[member] >= top * (1 - TIE)
+            fewest = min(fewest, nodes[member])
+            left &= left - ONE
+    summary[ALIVE], summary[TOTAL], summary[TOP] = count, total, top
+    summary[TIES], summary[FEWEST_NODES] = ties, fewest
+
+
+@helper
+def _keep_agreeing(space: Bits, row: Bits, label: bool) -> None:
+    negate = spread(not label)
+    for word in range(len(space)):
+        space[word] &= row[word] ^ negate
+
+
+@helper
+def _weigh(space: Bits, weights: Floats) -> tuple[int, float, float]:
+    """The number of members, their total weight and the largest."""
+    count, total, top = 0, 0.0, 0.0
+    for word in range(len(space)):
+        left = space[word]
+        while left:
+            weight = weights[np.uint64(word * 64 + lowest_bit(left))]
+            count, total, top = count + 1, total + weight, max(top, weight)
+            left &= left - ONE
+    return count, total, top
+
+
+@kernel
+def count_members(space: Bits) -> int:
+    count = 0
+    for word in range(len(space)):
+        count += popcount(space[word])
+    return count

@@ -1,0 +1,113 @@
+"""A rule in plain English. Brackets stay wherever a sentence could be read two ways."""
+
+from zendo_core.rules import tree
+from zendo_core.rules.tree import Connective, Formula, Quantifier, ValueTest
+
+_AMOUNTS = {
+    "=": "exactly",
+    "!=": "not exactly",
+    "<": "fewer than",
+    "<=": "at most",
+    ">": "more than",
+    ">=": "at least",
+}
+_COMPARED = {**_AMOUNTS, "=": "equal to", "!=": "different from", "<": "less than"}
+_RELATIONS = {
+    "=": "is the same piece as",
+    "!=": "is another piece than",
+    "larger": "is larger than",
+    "left_of": "is left of",
+    "touching": "touches",
+}
+
+
+def describe(formula: Formula) -> str:
+    match formula:
+        case tree.Constant(value):
+            return "always" if value else "never"
+        case Connective("not", (Quantifier("exists", variable, body),)):
+            return _quantified("no", variable, body)
+        case Connective("not", (tree.AttributeMatch("=", attribute, left, right),)):
+            return describe(tree.AttributeMatch("!=", attribute, left, right))
+        case Connective("not", (operand,)):
+            return f"it is not so that {_operand(operand)}"
+        case Connective("implies", (premise, conclusion)):
+            return f"if {_operand(premise)} then {_operand(conclusion)}"
+        case Connective(op, operands):
+            return f" {op} ".join(map(_operand, operands))
+        case Quantifier(op, variable, body):
+            return _quantified("some" if op == "exists" else "every", variable, body)
+        case tree.Comparison():
+            return _comparison(formula)
+        case tree.Parity(op, number):
+            return f"{_number(number)} is {op}"
+        case ValueTest(variable=variable):
+            return f"{variable} is {_quality(formula, variable)}"
+        case tree.AttributeMatch(op, attribute, left, right):
+            verb = "have the same" if op == "=" else "differ in"
+            return f"{left} and {right} {verb} {attribute}"
+        case tree.Relation(op, left, right):
+            return f"{left} {_RELATIONS[op]} {right}"
+
+
+def _operand(formula: Formula) -> str:
+    text = describe(formula)
+    is_open = isinstance(formula, Connective | Quantifier) and any(
+        word in text for word in (" and ", " or ", " then ", ", ", " that ")
+    )
+    return f"({text})" if is_open else text
+
+
+def _quality(formula: Formula, variable: str, plural: bool = False) -> str | None:
+    """'red and a block', if the formula does no more than test this piece's values."""
+    match formula:
+        case ValueTest(op, attribute, subject, value) if subject == variable:
+            word = value.lower()
+            if attribute == "shape":
+                word = f"{word}s" if plural else f"a {word}"
+            return word if op == "=" else f"not {word}"
+        case Connective("not", (ValueTest("=", attribute, subject, value),)):
+            return _quality(ValueTest("!=", attribute, subject, value), variable, plural)
+        case Connective("and" | "or" as op, operands):
+            parts = [_quality(operand, variable, plural) for operand in operands]
+            if all(parts):
+                return f" {op} ".join(
+                    f"({part})" if isinstance(operand, Connective) else str(part)
+                    for operand, part in zip(operands, parts, strict=True)
+                )
+    return None
+
+
+def _quantified(amount: str, variable: str, body: Formula) -> str:
+    if quality := _quality(body, variable):
+        return f"{amount} piece is {quality}"
+    if amount == "no":
+        return f"there is no piece {variable} such that {describe(body)}"
+    match body:
+        case Quantifier(op, inner, core) if (op == "exists") == (amount == "some"):
+            lead = "some" if amount == "some" else "all"
+            return f"for {lead} pieces {variable} and {inner}, {describe(core)}"
+    return f"for {amount} piece {variable}, {describe(body)}"
+
+
+def _comparison(comparison: tree.Comparison) -> str:
+    amount = f"{_AMOUNTS[comparison.op]} {comparison.right}"
+    match comparison.left, comparison.right:
+        case tree.Count(variable, body), int(n) if quality := _quality(body, variable, n != 1):
+            return f"{amount} {'piece is' if n == 1 else 'pieces are'} {quality}"
+        case tree.Distinct(attribute), int(n):
+            return f"the scene has {amount} {attribute}{'' if n == 1 else 's'}"
+    return f"{_number(comparison.left)} is {_COMPARED[comparison.op]} {_number(comparison.right)}"
+
+
+def _number(number: tree.Number) -> str:
+    match number:
+        case tree.Count(_, tree.Constant(True)):
+            return "the number of pieces"
+        case tree.Count(variable, body):
+            if quality := _quality(body, variable, plural=True):
+                return f"the number of pieces that are {quality}"
+            return f"the number of pieces {variable} for which ({describe(body)})"
+        case tree.Distinct(attribute):
+            return f"the number of different {attribute}s"
+    return str(number)

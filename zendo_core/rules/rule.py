@@ -1,0 +1,81 @@
+"""A parsed rule, and what can be read off it."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from functools import cached_property, lru_cache
+
+from zendo_core.rules import english, parser, tree
+from zendo_core.rules.compiler import Code, compile_formula
+from zendo_core.worlds import World, world_of
+
+
+@dataclass(frozen=True)
+class Rule:
+    """A rule. `==` compares wording; `equivalent` compares meaning.
+
+    >>> rule = Rule.parse("(EXISTS x (= red (colour x)))")
+    >>> print(rule)
+    (exists x (= (color x) RED))
+    >>> rule.english
+    'some piece is red'
+    """
+
+    formula: tree.Formula
+
+    @staticmethod
+    def parse(text: str, world: World | str | None = None) -> Rule:
+        """Raises `RuleError`, also for an operator that the given world lacks."""
+        where = None if world is None else world_of(world)
+        return _parse(text, where) if isinstance(text, str) else Rule(parser.parse(text))
+
+    @cached_property
+    def text(self) -> str:
+        return str(self.formula)
+
+    @property
+    def english(self) -> str:
+        return english.describe(self.formula)
+
+    @cached_property
+    def nodes(self) -> int:
+        return sum(1 for _ in tree.walk(self.formula))
+
+    @cached_property
+    def ors(self) -> int:
+        """The number of ors; one of k operands counts k - 1."""
+        return sum(
+            len(node.operands) - 1
+            for node in tree.walk(self.formula)
+            if isinstance(node, tree.Connective) and node.op == "or"
+        )
+
+    @cached_property
+    def compares_pieces(self) -> bool:
+        """Whether it holds `larger`, or an equality of two pieces or of their attributes."""
+        return any(
+            isinstance(node, tree.AttributeMatch | tree.Relation) and node.op not in tree.POSITIONAL
+            for node in tree.walk(self.formula)
+        )
+
+    @cached_property
+    def code(self) -> Code:
+        return compile_formula(self.formula)
+
+    def __str__(self) -> str:
+        return self.text
+
+    def __repr__(self) -> str:
+        return f"Rule.parse({self.text!r})"
+
+
+@lru_cache(maxsize=8192)
+def _parse(text: str, world: World | None) -> Rule:
+    return Rule(parser.parse(text, world))
+
+
+def rule_in(rule: Rule | str, world: World) -> Rule:
+    """The rule, parsed if need be, provided that it is valid in the world."""
+    if isinstance(rule, Rule) and (world.ordered or not rule.code.positional):
+        return rule
+    return Rule.parse(rule.text if isinstance(rule, Rule) else rule, world)
