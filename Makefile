@@ -1,0 +1,37 @@
+PYTHON ?= python3
+BIN := .venv/bin
+# Strict mode links each file into place, so a new file needs a reinstall; its folder's time tells.
+FOLDERS := $(shell find zendo_core bench players stats -type d -not -name __pycache__)
+INSTALL := $(BIN)/python -m pip install --quiet --config-settings editable_mode=strict --editable
+
+.PHONY: demo test check bench bench-check
+
+demo: .venv/base
+	$(BIN)/zbench demo
+
+test: .venv/dev
+	$(BIN)/pytest
+
+check: .venv/dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+bench: .venv/dev
+	$(BIN)/pytest benchmarks --table docs/performance.md
+
+bench-check: .venv/dev
+	$(BIN)/pytest benchmarks --benchmark-disable
+
+$(BIN)/python:
+	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "zbench needs Python 3.11+")'
+	$(PYTHON) -m venv .venv
+
+.venv/base: pyproject.toml $(FOLDERS) | $(BIN)/python
+	$(INSTALL) .
+	@touch $@
+
+.venv/dev: pyproject.toml $(FOLDERS) | $(BIN)/python
+	$(INSTALL) '.[dev]'
+	@touch $@ .venv/base

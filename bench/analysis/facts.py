@@ -1,0 +1,154 @@
+"""What the evidence allowed at every moment of a game."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterator, Sequence
+from typing import Literal
+
+from msgspec import Struct
+
+from zbench.files.games import PlayedGame
+from zendo_core import Rule, Scene, Turn, ZendoError, catalog, label, wide_catalog
+from zendo_core.catalogs.classes import Classes, Snapshot
+from zendo_core.errors import quoted
+from zendo_core.version_space import binary_entropy
+from zendo_core.worlds import BASIC, WORLDS
+
+Prior = Literal["catalog", "wide"]
+_GAMES_AT_ONCE = 4096
+
+
+class ExperimentFacts(Struct, frozen=True, gc=False):
+    alive: int
+    """Before the experiment."""
+    bits: float
+    eig: float
+    repeat: bool
+
+
+class SubmissionFacts(Struct, frozen=True, gc=False):
+    alive: int
+    p_ideal: float
+    consistent: bool
+    correct: bool
+    nodes_ratio: float
+    over_simplest: bool
+    extra_ors: int
+    relational: bool
+    fits_counterexample: bool | None
+    """None if no counterexample came before it."""
+
+
+class GameFacts(Struct, frozen=True, gc=False):
+    tier: str
+    family: str
+    outcome: str
+    """"win", "loss" or "unfinished"."""
+    w0: float
+    alive_seeds: int
+    p_seeds: float
+    alive_end: int
+    p_end: float
+    experiments: tuple[ExperimentFacts, ...]
+    submissions: tuple[SubmissionFacts, ...]
+
+
+def measure(
+    games: Sequence[PlayedGame], prior: Prior = "catalog", threads: int | None = None
+) -> dict[str, GameFacts]:
+    """Each game's facts, by task id."""
+    if prior not in ("catalog", "wide"):
+        raise ZendoError(f"unknown prior {quoted(prior)}; expected catalog or wide")
+    facts: dict[str, GameFacts] = {}
+    for world in WORLDS:
+        own = [game for game in games if game.item.tier in world.tiers]
+        for start in range(0, len(own), _GAMES_AT_ONCE):
+            classes = wide_catalog(threads) if (prior, world) == ("wide", BASIC) else catalog(world)
+            facts.update(_measure_batch(own[start : start + _GAMES_AT_ONCE], classes, threads))
+    return {game.item.task_id: facts[game.item.task_id] for game in games}
+
+
+def _measure_batch(
+    games: Sequence[PlayedGame], classes: Classes, threads: int | None
+) -> Iterator[tuple[str, GameFacts]]:
+    histories = [game.item.evidence(game.turns) for game in games]
+    for game, history, trace in zip(
+        games, histories, classes.trace(histories, threads), strict=True
+    ):
+        yield (
+            game.item.task_id,
+            _game_facts(game, history, list(map(Snapshot._make, trace.tolist())), classes),
+        )
+
+
+def _game_facts(
+    game: PlayedGame, history: list[tuple[Scene, bool]], after: list[Snapshot], classes: Classes
+) -> GameFacts:
+    """`after[k]` is the version space after `history[k]`."""
+    identity, known = classes.world.identity, len(game.item.seeds)
+    seen = {identity(scene) for scene, _ in game.item.seeds}
+    seeded, last_counterexample = after[known - 1], None
+    experiments, submissions = [], []
+    for turn in game.turns:
+        now = after[known - 1]
+        if turn.action == "submit":
+            submissions.append(
+                _submission_facts(turn, game, history[:known], last_counterexample, now)
+            )
+        if not turn.scene:
+            continue
+        if turn.action == "experiment":
+            # The classes that agree with the label are the survivors, and entropy is symmetric.
+            left = after[known].alive
+            bits, eig = math.log2(now.alive / left), binary_entropy(left / now.alive)
+            experiments.append(
+                ExperimentFacts(int(now.alive), bits, eig, identity(turn.scene) in seen)
+            )
+        else:
+            last_counterexample = known
+        seen.add(identity(turn.scene))
+        known += 1
+    return GameFacts(
+        game.item.tier,
+        str(game.hidden.family),
+        game.outcome or "unfinished",
+        seeded.chance_of_choosing(catalog(classes.world).weights[game.hidden.index]),
+        int(seeded.alive),
+        seeded.p_ideal,
+        int(after[-1].alive),
+        after[-1].p_ideal,
+        tuple(experiments),
+        tuple(submissions),
+    )
+
+
+def _submission_facts(
+    turn: Turn,
+    game: PlayedGame,
+    evidence: list[tuple[Scene, bool]],
+    last_counterexample: int | None,
+    space: Snapshot,
+) -> SubmissionFacts:
+    rule, truth = (
+        Rule.parse(str(turn.rule), game.item.world),
+        Rule.parse(game.hidden.text, game.item.world),
+    )
+    fits = [True] * len(evidence) if turn.correct else fitted(rule, evidence, game.item.tier)
+    return SubmissionFacts(
+        alive=int(space.alive),
+        p_ideal=space.p_ideal,
+        consistent=all(fits),
+        correct=bool(turn.correct),
+        nodes_ratio=rule.nodes / truth.nodes,
+        over_simplest=rule.nodes > space.fewest_nodes,
+        extra_ors=max(0, rule.ors - truth.ors),
+        relational=rule.compares_pieces,
+        fits_counterexample=None if last_counterexample is None else fits[last_counterexample],
+    )
+
+
+def fitted(rule: Rule | str, evidence: Sequence[tuple[Scene, bool]], tier: str) -> list[bool]:
+    """Whether the rule labels each scene as it was shown."""
+    labels = label(rule, [scene for scene, _ in evidence], tier)
+    return [given == shown for given, (_, shown) in zip(labels, evidence, strict=True)]

@@ -1,0 +1,34 @@
+"""Load arms for analysis."""
+
+from collections.abc import Callable, Iterable
+
+from zbench.files.arms import Arm, Loader
+from zbench.files.errors import AnyPath
+from zbench.files.selection import Selection, parse_tiers
+
+
+def load(
+    *paths: AnyPath,
+    tiers: str | Iterable[str] | None = None,
+    first: int | None = None,
+    per_family: int | None = None,
+    verify: bool = False,
+) -> list[Arm]:
+    """Read run files, transcripts and outcome tables, and return their arms as they appear.
+
+    `verify` replays every game from its replies, and raises `MismatchError` at a difference.
+    """
+    return loader(verify).load(paths, Selection(parse_tiers(tiers), first, per_family))
+
+
+def loader(
+    verify: bool,
+    keep_texts: Callable[[str], bool] | None = None,
+    default_arm: str | None = None,
+    advance: Callable[[int], None] | None = None,
+) -> Loader:
+    if not verify:
+        return Loader(None, keep_texts, default_arm, advance)
+    from zbench.running.replay import replay  # loads Numba; tables need none
+
+    return Loader(replay, keep_texts, default_arm, advance)

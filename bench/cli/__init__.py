@@ -1,0 +1,61 @@
+"""The command line: one short module a command, with its heavy imports inside it."""
+
+import importlib
+import logging
+import sys
+from typing import Any
+
+import click
+
+from zbench.reports.blocks import printable
+from zendo_core.errors import RuleError, ZendoError
+
+COMMANDS = ("demo", "run", "diagnose", "score", "compare", "equiv", "catalog")
+
+
+class _Zbench(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(COMMANDS)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if cmd_name not in COMMANDS:
+            return None
+        module = importlib.import_module(f"{__name__}.{cmd_name.replace('-', '_')}")
+        command: click.Command = module.command
+        return command
+
+    def invoke(self, ctx: click.Context) -> Any:
+        try:
+            return super().invoke(ctx)
+        except ZendoError as error:
+            click.echo(f"error: {printable(str(error))}", err=True)
+            if isinstance(error, RuleError) and error.text:
+                click.echo(error.pointer(), err=True)
+            ctx.exit(2)
+        except KeyboardInterrupt:
+            ctx.exit(130)
+
+
+class _ToStandardError(logging.Handler):
+    def emit(self, record: logging.LogRecord) -> None:
+        prefix = "warning: " if record.levelno >= logging.WARNING else ""
+        # Through sys.stderr as it is now, so that a progress bar can make way.
+        print(prefix + printable(record.getMessage()), file=sys.stderr, flush=True)
+
+
+@click.group(
+    "zbench",
+    cls=_Zbench,
+    context_settings={"help_option_names": ["-h", "--help"], "show_default": True},
+)
+@click.version_option(package_name="zbench")
+def main() -> None:
+    """Measure how well language models test hypotheses, in the game of Zendo.
+
+    Start with "zbench demo". Exit status: 1 for a failed check, 2 for bad input, 4 for a run that
+    its back end stopped.
+    """
+    for name in ("zbench", "zendo_core"):
+        logger = logging.getLogger(name)
+        logger.handlers = [_ToStandardError()]
+        logger.setLevel(logging.INFO)

@@ -1,0 +1,95 @@
+from __future__ import annotations
+
+import sys
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from typing import TYPE_CHECKING
+
+import click
+
+from zbench.cli.shared import options
+from zbench.reports.blocks import Block, Grid, Heading, Note
+
+if TYPE_CHECKING:
+    from zendo_core import RuleClass
+
+
+@click.command("catalog")
+@options.tiers
+@click.option(
+    "--wide", is_flag=True, help="The basic world's "
+"classes, and the and and or of every two."
+)
+@click.option(
+    "--json", "json_path", metavar="PATH", help="Write one object a class; - is standard output."
+)
+@click.option(
+    "--markdown", "markdown_path", metavar="PATH", help="Write the table as Markdown, likewise."
+)
+@options.threads
+def command(
+    tiers: tuple[str, ...] | None,
+    wide: bool,
+    json_path: str | None,
+    markdown_path: str | None,
+    threads: int | None,
+) -> None:
+    """List the families of hidden rules, or every class."""
+    from zbench.cli.shared.output import check_outputs
+    from zbench.files.storage import write_atomically
+    from zbench.reports import markdown, terminal
+    from zendo_core import catalog, wide_catalog
+    from zendo_core.worlds import WORLDS
+
+    if wide and tiers:
+        raise click.UsageError("the wide catalog has no tiers, so --wide cannot go with --tiers")
+    check_outputs(path for path in (json_path, markdown_path) if path and path != "-")
+    classes: Iterable[RuleClass]
+    if wide:
+        classes = widened = wide_catalog(threads)
+        blocks: list[Block] = [
+            Heading(f"The wide catalog: {len(widened):,} classes"),
+            Note(
+                f"From {widened.num_candidates:,} candidates: the basic world's {len(widened.base):,} classes, and the and and the or of every two."
+            ),
+        ]
+    else:
+        classes = [
+            each for world in WORLDS for each in catalog(world) if not tiers or each.tier in tiers
+        ]
+        blocks = _families(classes)
+    for path, chunks in (
+        (json_path, _json_lines(classes)),
+        (markdown_path, [markdown.render(blocks).encode()]),
+    ):
+        if path == "-":
+            sys.stdout.buffer.writelines(chunks)
+        elif path:
+            write_atomically(path, chunks)
+    if "-" not in (json_path, markdown_path):
+        terminal.show(blocks)
+
+
+def _families(classes: list[RuleClass]) -> list[Block]:
+    sizes = Counter(each.family for each in classes)
+    firsts = {each.family: each for each in reversed(classes)}
+    rows = [
+        [str(firsts[family].tier), str(family), str(size), firsts[family].rule.english]
+        for family, size in sizes.items()
+    ]
+    grid = Grid(
+        ["tier", "family", "classes", "its first rule"],
+        sorted(rows, key=lambda row: row[0]),
+        labels=4,
+    )
+    return [Heading(f"{len(classes):,} classes in {len(sizes)} families"), grid]
+
+
+def _json_lines(classes: Iterable[RuleClass]) -> Iterator[bytes]:
+    from msgspec.json import encode
+
+    for each in classes:
+        yield (
+            encode({"tier": each.tier, "family": each.family, "mass": each.mass, "rule": each.text})
+            + b"\n"
+        )

@@ -1,0 +1,24 @@
+from pathlib import Path
+
+import click
+
+PLAYERS = ("greedy", "random", "seed-only", "forgetful")
+
+
+@click.command("demo")
+@click.option(
+    "--out",
+    metavar="FOLDER",
+    default="runs",
+    type=click.Path(file_okay=False),
+    help="Where the run files go.",
+)
+def command(out: str) -> None:
+    """Play four scripted players on the dev split, and diagnose them."""
+    from zbench.cli import diagnose
+    from zbench.cli.shared.playing import play
+
+    files = [str(Path(out, f"{player}.jsonl")) for player in PLAYERS]
+    for player, file in zip(PLAYERS, files, strict=True):
+        play(player, file)
+    diagnose.command.main(["--", *files], standalone_mode=False)

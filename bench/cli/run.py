@@ -1,0 +1,67 @@
+import re
+from typing import Any
+
+import click
+
+from zbench.cli.shared import options
+
+
+def _shard(
+    context: click.Context, option: click.Parameter, text: str | None
+) -> tuple[int, int] | None:
+    if text is None:
+        return None
+    if not (match := re.fullmatch(r"(\d{1,9})/(\d{1,9})", text)):
+        raise click.BadParameter("expected I/N, such as 1/4")
+    return int(match[1]), int(match[2])
+
+
+@click.command("run")
+@click.option(
+    "--player",
+    required=True,
+    metavar="P",
+    help="greedy, random, seed-only, forgetful, entropy, mlx, openai, or module:function.",
+)
+@click.option("--out", required=True, metavar="FILE", help="The run file to write or resume.")
+@click.option("--manifest", default="dev", metavar="dev|sealed|FILE", help="The items to play.")
+@click.option(
+    "--arm",
+    metavar="NAME",
+    help="The name in reports: by default the file's stem, or a shard's player.",
+)
+@options.seed
+@options.selection
+@click.option("--shard", metavar="I/N", callback=_shard, help="Play part I of N, counting from 1.")
+@click.option(
+    "--force",
+    type=options.NATURAL,
+    metavar="N",
+    default=0,
+    help="No submitting before N experiments.",
+)
+@click.option(
+    "--max-experiments", type=options.NATURAL, metavar="N", help="No more than N experiments."
+)
+@click.option("--show-consistent", is_flag=True, help="Show the player how many classes are alive.")
+@click.option(
+    "--scaffold", type=click.Choice(["entropy"]), help="Add a way of reasoning to the instructions."
+)
+@click.option(
+    "--batch",
+    type=options.POSITIVE,
+    metavar="N",
+    help="Games in flight: 36 for mlx, 8 for openai, else 1.",
+)
+@click.option(
+    "--retries",
+    type=options.NATURAL,
+    metavar="N",
+    default=6,
+    help="Further tries of a call that fails.",
+)
+def command(player: str, out: str, **settings: Any) -> None:
+    """Play games into a run file. The same command again resumes it."""
+    from zbench.cli.shared.playing import play
+
+    play(player, out, **settings)

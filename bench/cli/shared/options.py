@@ -1,0 +1,99 @@
+"""Options that mean the same in every command that has them."""
+
+from collections.abc import Callable
+from typing import Any, TypeVar
+
+import click
+
+from zendo_core.errors import ZendoError
+
+Command = TypeVar("Command", bound=Callable[..., Any])
+
+
+def together(*decorators: Callable[[Any], Any]) -> Callable[[Command], Command]:
+    def apply(command: Command) -> Command:
+        for decorator in reversed(decorators):
+            command = decorator(command)
+        return command
+
+    return apply
+
+
+class ManyValued(click.Command):
+    """Lets an option with a metavar like FILE... take several values, as a shell's * gives them."""
+
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        many = {
+            name
+            for param in self.params
+            if (param.metavar or "").endswith("...")
+            for name in param.opts
+        }
+        spread: list[str] = []
+        current = None
+        for word in args:
+            if word.startswith("-") and word != "-":
+                current = name if (name := word.partition("=")[0]) in many else None
+            elif current and spread[-1] != current:
+                spread.append(current)
+            spread.append(word)
+        return super().parse_args(ctx, spread)
+
+
+def _tiers(
+    context: click.Context, option: click.Parameter, text: tuple[str, ...]
+) -> tuple[str, ...] | None:
+    from zbench.files.selection import parse_tiers
+
+    try:
+        return parse_tiers(",".join(text)) if text else None
+    except ZendoError as error:
+        raise click.BadParameter(str(error)) from None
+
+
+POSITIVE = click.IntRange(min=1)
+NATURAL = click.IntRange(min=0)
+
+files = click.argument("files", metavar="FILE...", nargs=-1, required=True)
+tiers = click.option(
+    "--tiers", metavar="T2,T5", multiple=True, callback=_tiers, help="Only these tiers."
+)
+selection = together(
+    tiers,
+    click.option(
+        "--first", type=POSITIVE, metavar="N", help="Only the first N games of each tier."
+    ),
+    click.option(
+        "--per-family", type=POSITIVE, metavar="N", help="Only the first N games of each family."
+    ),
+)
+outputs = together(
+    click.option(
+        "--json",
+        "json_path",
+        metavar="PATH",
+        help="Write JSON; {arm} is replaced, and - is standard output.",
+    ),
+    click.option("--markdown", "markdown_path", metavar="PATH", help="Write Markdown, likewise."),
+)
+threads = click.option(
+    "--threads",
+    type=POSITIVE,
+    metavar="N",
+    show_default="all cores",
+    help="Results do not depend on it.",
+)
+confidence = click.option(
+    "--confidence",
+    type=click.FloatRange(0, 1, min_open=True, max_open=True),
+    metavar="LEVEL",
+    default=0.95,
+    help="The intervals' level.",
+)
+verify = click.option(
+    "--verify", is_flag=True, help="Replay every game from its replies; exit 1 at a mismatch."
+)
+seed = click.option("--seed", type=int, metavar="N", default=0, help="Seeds every random choice.")
+hold_out = click.option(
+    "--hold-out", metavar="FAMILY...", multiple=True, help="Families that training leaves out."
+)

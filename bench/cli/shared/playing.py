@@ -1,0 +1,35 @@
+"""Run games for a command: progress, a closing line, and the exit status of a stop."""
+
+from typing import Any
+
+import click
+
+from zbench.cli.shared.progress import meter
+from zbench.players.choosing import Player
+from zbench.reports.blocks import printable
+from zbench.running.loop import RunStopped, Tally
+from zbench.running.runner import run
+
+_EXIT_STATUS = {"failures": 4, "refused": 2, "disk": 2}
+
+
+def play(player: Player, out: str, **settings: Any) -> None:
+    def show(tally: Tally) -> None:
+        rate = f", {tally.tokens / playing.elapsed:,.0f} tokens/s" if tally.tokens else ""
+        playing.update(tally.finished, tally.planned, _summary(tally) + rate)
+
+    try:
+        with meter("playing") as playing:
+            tally = run(player, out, progress=show, **settings)
+    except RunStopped as stop:
+        click.echo(f"error: {printable(str(stop))}", err=True)
+        click.echo(
+            "Every finished decision is kept. Run the same command again to resume.", err=True
+        )
+        raise click.exceptions.Exit(_EXIT_STATUS.get(stop.kind, 128 + stop.signal_number)) from None
+    already = "" if tally.decisions else " (already complete)"
+    click.echo(f"{printable(out)}: {_summary(tally)}{already}", err=True)
+
+
+def _summary(tally: Tally) -> str:
+    return f"{tally.finished:,}/{tally.planned:,} games, {tally.wins:,} won"

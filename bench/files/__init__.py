@@ -1,0 +1,1 @@
+"""Everything that users store: run files, transcripts, manifests and tables."""

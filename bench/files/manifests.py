@@ -1,0 +1,71 @@
+"""A manifest: the items of a split, in order, under a hash of their content."""
+
+import hashlib
+from dataclasses import dataclass
+from functools import cached_property
+
+import msgspec
+
+from zbench.files.errors import AnyPath, FileError, Place, at
+from zbench.files.games import Referee, hidden_class
+from zbench.files.records import StoredItem
+from zbench.files.storage import read_document, write_atomically
+from zendo_core import Item
+from zendo_core.errors import quoted
+
+FORMAT = "zbench-manifest"
+VERSION = 1
+
+
+@dataclass(frozen=True, repr=False)
+class Manifest:
+    name: str
+    items: tuple[Item, ...]
+    held_out: tuple[str, ...] = ()
+    """Families that were left out on purpose."""
+
+    @cached_property
+    def hash(self) -> str:
+        digest = hashlib.sha256()
+        for item in self.items:
+            seeds = [f"{scene.hex()} {label}" for scene, label in item.seeds]
+            digest.update(
+                "\t".join([item.task_id, item.tier, item.family, item.rule, *seeds, "\n"]).encode()
+            )
+        return digest.hexdigest()
+
+    def save(self, path: AnyPath) -> None:
+        items = [StoredItem.of(item) for item in self.items]
+        stored = _Stored(FORMAT, VERSION, self.name, items, self.hash, self.held_out)
+        write_atomically(path, msgspec.json.encode(stored) + b"\n")
+
+    def __repr__(self) -> str:
+        return f"<Manifest {self.name!r}: {len(self.items):,} items, hash {self.hash[:16]}>"
+
+
+class _Stored(msgspec.Struct):
+    format: str
+    version: int
+    name: str
+    items: list[StoredItem]
+    hash: str | None = None
+    held_out: tuple[str, ...] = ()
+
+
+def read_manifest(path: AnyPath) -> Manifest:
+    stored, place = read_document(path, _Stored, FORMAT, VERSION), Place(path)
+    items: dict[str, Item] = {}
+    for entry in stored.items:
+        with at(place, f"item {quoted(entry.task_id)}"):
+            item = entry.to_item()
+        if item.task_id in items:
+            raise FileError(place, f"two items are named {quoted(item.task_id)}")
+        hidden = hidden_class(item.rule, item.tier, place, item.task_id)
+        seeds = Referee(item.task_id, hidden, place).seeds(item.seeds)
+        items[item.task_id] = Item(item.task_id, item.tier, str(hidden.family), hidden.text, seeds)
+    manifest = Manifest(stored.name, tuple(items.values()), stored.held_out)
+    if stored.hash not in (None, manifest.hash):
+        raise FileError(place, 'the items do not match the hash; if you edited them, remove "hash"')
+    if not items:
+        raise FileError(place, "the manifest has no items")
+    return manifest

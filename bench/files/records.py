@@ -1,0 +1,151 @@
+"""The records of a run file, and their conversion to and from the game's own types."""
+
+from __future__ import annotations
+
+from typing import Any, Literal, cast, get_args
+
+from msgspec import Struct
+
+from zendo_core.errors import ZendoError, one_of, quoted
+from zendo_core.game.moves import FaultKind, Turn
+from zendo_core.game.setup import Interventions, Item
+from zendo_core.scenes import Scene
+from zendo_core.worlds import parse_tier
+
+FORMAT = "zbench-run"
+VERSION = 1
+
+
+class Planned(Struct, frozen=True):
+    """A game that a run means to play. Ranks count from 0, in its manifest's order."""
+
+    task_id: str
+    tier: str
+    family: str
+    tier_rank: int
+    family_rank: int
+
+
+class ManifestName(Struct, frozen=True):
+    name: str
+    hash: str
+
+
+class Settings(Struct, frozen=True):
+    """All that can change what a player sees or answers. A resume must repeat it."""
+
+    player: dict[str, Any]
+    seed: int = 0
+    force: int = 0
+    max_experiments: int | None = None
+    show_consistent: bool = False
+    scaffold: str | None = None
+    prompts: int = 1
+
+    @property
+    def interventions(self) -> Interventions:
+        return Interventions(self.force, self.max_experiments, self.show_consistent)
+
+
+class Header(Struct, tag="header", kw_only=True, omit_defaults=True):
+    format: str
+    version: int
+    arm: str
+    manifest: ManifestName
+    settings: Settings
+    versions: dict[str, str]
+    notice: str | None = None
+    planned: list[Planned]
+
+    def flat_settings(self) -> dict[str, Any]:
+        """The settings under one-word names, for comparing."""
+        settings = {name: getattr(self.settings, name) for name in Settings.__struct_fields__}
+        player = settings.pop("player")
+        return {"manifest": f"{self.manifest.name} {self.manifest.hash[:16]}", **player, **settings}
+
+
+def differences(a: dict[str, Any], b: dict[str, Any]) -> dict[str, tuple[Any, Any]]:
+    return {name: (a.get(name), b.get(name)) for name in a | b if a.get(name) != b.get(name)}
+
+
+class Seed(Struct):
+    scene: Any
+    label: bool
+
+
+class StoredItem(Struct):
+    task_id: str
+    tier: str
+    family: str
+    rule: str
+    seeds: list[Seed]
+
+    @classmethod
+    def of(cls, item: Item) -> StoredItem:
+        seeds = [Seed(scene.to_json(), label) for scene, label in item.seeds]
+        return cls(item.task_id, item.tier, item.family, item.rule, seeds)
+
+    def to_item(self) -> Item:
+        seeds = tuple((Scene.from_json(seed.scene), seed.label) for seed in self.seeds)
+        return Item(self.task_id, parse_tier(self.tier), self.family, self.rule, seeds)
+
+
+class GameStart(StoredItem, tag="game"):
+    """Written before a game's first decision."""
+
+
+class StoredTurn(Struct, omit_defaults=True):
+    action: str
+    scene: Any = None
+    rule: str | None = None
+    correct: bool | None = None
+    counterexample: Any = None
+    label: bool | None = None
+    fault: FaultKind | None = None
+    error: str | None = None
+
+    @classmethod
+    def of(cls, turn: Turn) -> StoredTurn:
+        scene = turn.scene.to_json() if turn.scene else None
+        tried, shown = (scene, None) if turn.action == "experiment" else (None, scene)
+        return cls(
+            turn.action, tried, turn.rule, turn.correct, shown, turn.label, turn.fault, turn.error
+        )
+
+    def to_turn(self) -> Turn:
+        action = parse_action(self.action)
+        scene = self.scene if action == "experiment" else self.counterexample
+        shown = None if scene is None else Scene.from_json(scene)
+        return Turn(action, shown, self.label, self.rule, self.correct, self.fault, self.error)
+
+
+ActionName = Literal["experiment", "submit", "invalid"]
+_ACTIONS = get_args(ActionName)
+
+
+def parse_action(name: object) -> ActionName:
+    if (action := str(name).strip().lower()) not in _ACTIONS:
+        raise ZendoError(f"unknown action {quoted(name)}; expected {one_of(_ACTIONS)}")
+    return cast(ActionName, action)
+
+
+class Decision(Struct, tag="decision", omit_defaults=True):
+    """A decision without its texts, which the decoder then skips unread."""
+
+    task_id: str
+    number: int
+    """Counts a game's decisions from 1."""
+    shown: str
+    """The digest of the two messages that the player was sent."""
+    turn: StoredTurn
+    outcome: str | None = None
+    finish: str = "stop"
+    forced_close: bool = False
+    hints: int = 0
+
+
+class FullDecision(Decision, tag="decision"):
+    usage: dict[str, Any] | None = None
+    provider: str | None = None
+    reply: str = ""
+    reasoning: str = ""

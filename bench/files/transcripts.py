@@ -1,0 +1,95 @@
+"""Games that another harness played, one a line."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from zbench.files.errors import Place, at
+from zbench.files.games import PlayedGame, Referee, hidden_class
+from zbench.files.records import parse_action
+from zendo_core import Item, Scene, Turn, ZendoError
+from zendo_core.errors import quoted
+from zendo_core.worlds import parse_tier
+
+MAX_TURNS = 10_000
+
+
+def read_transcript(value: Any, place: Place) -> tuple[str | None, PlayedGame]:
+    """A decoded line's arm, if it names one, and its game."""
+    with at(place):
+        fields = _object(value, "a transcript")
+        task_id, rule = _name(fields, "task_id"), _name(fields, "rule")
+        arm = None if fields.get("arm") in (None, "") else _name(fields, "arm")
+    with at(place, f"game {quoted(task_id)}"):
+        tier, finished = parse_tier(_name(fields, "tier")), _flag(fields, "finished")
+        seeds, turns = _list(fields, "seeds"), _list(fields, "turns")
+    hidden = hidden_class(rule, tier, place, task_id)
+    referee = Referee(task_id, hidden, place)
+    stated_seeds: list[tuple[Scene, bool | None]] = []
+    stated_turns: list[Turn] = []
+    try:
+        for seed in seeds:
+            part = f"seed {len(stated_seeds) + 1}"
+            stated_seeds.append(_seed(seed))
+        for turn in turns:
+            part = f"turn {len(stated_turns) + 1}"
+            stated_turns.append(_turn(turn))
+    except ZendoError:
+        with at(place, f"game {quoted(task_id)}, {part}"):
+            raise
+    item = Item(task_id, tier, str(hidden.family), hidden.text, referee.seeds(stated_seeds))
+    settled = referee.turns(stated_turns, [place] * len(turns), "turn")
+    outcome = "win" if settled and settled[-1].correct else None if finished is False else "loss"
+    return arm, PlayedGame(item, hidden, settled, outcome, place)
+
+
+def _seed(value: Any) -> tuple[Scene, bool | None]:
+    fields = {"scene": value} if isinstance(value, list) else _object(value, "a seed")
+    return Scene.from_json(fields.get("scene")), _flag(fields, "label")
+
+
+def _turn(value: Any) -> Turn:
+    fields = _object(value, "a turn")
+    action, label = parse_action(fields.get("action")), _flag(fields, "label")
+    if action == "experiment":
+        return Turn(action, Scene.from_json(fields.get("scene")), label)
+    if action == "invalid":
+        rule = None if fields.get("rule") is None else str(fields["rule"])
+        return Turn(action, rule=rule, fault="no_action" if rule is None else "invalid_rule")
+    scene, shown = None, fields.get("counterexample")
+    if shown is not None:
+        scene, stated = _seed(shown)
+        label = label if stated is None else stated
+    return Turn(action, scene, label, _name(fields, "rule"), _flag(fields, "correct"))
+
+
+def _object(value: Any, what: str) -> dict[str, Any]:
+    if not isinstance(value, dict):
+        raise ZendoError(f"{what} is an object, not {quoted(value)}")
+    return {key.strip().lower(): field for key, field in value.items()}
+
+
+def _name(fields: Mapping[str, Any], key: str) -> str:
+    value = fields.get(key)
+    if type(value) not in (str, int) or not str(value).strip():
+        raise ZendoError(
+            f'"{key}" is missing' if value is None else f'"{key}" cannot be {quoted(value)}'
+        )
+    return str(value).strip()
+
+
+def _list(fields: Mapping[str, Any], key: str) -> list[Any]:
+    value = fields.get(key)
+    if not isinstance(value, list):
+        raise ZendoError(f'"{key}" is missing' if value is None else f'"{key}" must be a list')
+    if len(value) > MAX_TURNS:
+        raise ZendoError(f"a game has at most {MAX_TURNS:,} {key}")
+    return value
+
+
+def _flag(fields: Mapping[str, Any], key: str) -> bool | None:
+    value = fields.get(key)
+    if value is None or isinstance(value, bool):
+        return value
+    if (word := str(value).strip().lower()) not in ("true", "false", "1", "0"):
+        raise ZendoError(f'"{key}" is true or false, not {quoted(value)}')
+    return word in ("true", "1")

@@ -1,0 +1,134 @@
+"""Append records to a run file, so that no finished decision is ever lost."""
+
+from __future__ import annotations
+
+import contextlib
+import fcntl
+import logging
+import os
+import time
+from pathlib import Path
+
+import msgspec
+
+from zbench.files.errors import AnyPath, FileError, Place, at
+from zbench.files.lines import is_torn
+from zbench.files.storage import wide_encoding
+
+_SPARE_BYTES = 16 << 20
+_SYNC_SECONDS = 1.0
+_HEADER_START = b'{"type":"header"'
+
+log = logging.getLogger("zbench")
+
+
+class RunWriter:
+    """The one writer of a run file.
+
+    A model's reply can cost minutes, so room is set aside beside the file, in FILE.spare. When the
+    disk fills up, `failure` is set, and records go there until the next writer takes them back.
+    """
+
+    def __init__(self, path: AnyPath) -> None:
+        self.path, self.failure = Path(path), ""
+        self._spare = self.path.with_name(self.path.name + ".spare")
+        self._unwritten: list[bytes] = []
+        self._synced = time.monotonic()
+        if self.path.suffix == ".gz":
+            raise FileError(
+                Place(path), "a run is written uncompressed; compress it when it is done"
+            )
+        with at(Place(path)):
+            self.path.parent.mkdir(parents=True, exist_ok=True)
+            self._file = open(path, "ab+", buffering=0)  # noqa: SIM115
+        try:
+            fcntl.flock(self._file, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except BlockingIOError:
+            self._file.close()
+            raise FileError(Place(path), "another zbench is writing this file") from None
+
+    def is_new(self) -> bool:
+        """Whether the file holds nothing, or no more than a piece of a header."""
+        start = os.pread(self._file.fileno(), len(_HEADER_START), 0)
+        if wide_encoding(start) or start.startswith(b"\x1f\x8b"):
+            raise FileError(Place(self.path), "a run can only be resumed from plain UTF-8")
+        offset, last = self._last_line()
+        return not start or (offset == 0 and _HEADER_START.startswith(start) and is_torn(last))
+
+    def mend(self) -> bool:
+        """Drop a torn last line, and take back what a full disk left. Say whether any was."""
+        with at(Place(self.path)):
+            offset, last = self._last_line()
+            if last and is_torn(last):
+                self._file.truncate(offset)
+            elif last and not last.endswith(b"\n"):
+                self._write(b"\n")
+            rescued = self._spare.read_bytes().rstrip(b"\0") if self._spare.is_file() else b""
+            rescued = rescued[: rescued.rfind(b"\n") + 1]
+            size = os.fstat(self._file.fileno()).st_size
+            if os.pread(self._file.fileno(), len(rescued), max(0, size - len(rescued))) != rescued:
+                self._write(rescued)
+                os.fsync(self._file.fileno())
+            self._spare.unlink(missing_ok=True)
+        return bool(rescued)
+
+    def set_room_aside(self) -> None:
+        with contextlib.suppress(OSError):
+            self._spare.write_bytes(bytes(_SPARE_BYTES))
+
+    def append(self, record: msgspec.Struct) -> None:
+        line = msgspec.json.encode(record) + b"\n"
+        if not self.failure:
+            try:
+                self._write(line)
+            except OSError as error:
+                self.failure = error.strerror or str(error)
+        if self.failure:
+            self._unwritten.append(line)
+            self._rescue()
+        elif time.monotonic() - self._synced > _SYNC_SECONDS:
+            with contextlib.suppress(OSError):
+                os.fsync(self._file.fileno())
+            self._synced = time.monotonic()
+
+    def close(self) -> None:
+        if (
+            not self._unwritten
+            and self._spare.is_file()
+            and not self._spare.read_bytes().strip(b"\0")
+        ):
+            self._spare.unlink()
+        with contextlib.suppress(OSError):
+            os.fsync(self._file.fileno())
+        self._file.close()
+
+    def _write(self, data: bytes) -> None:
+        """All of it or none."""
+        written = 0
+        try:
+            while written < len(data):
+                written += self._file.write(data[written:])
+        except OSError:
+            self._file.truncate(os.fstat(self._file.fileno()).st_size - written)
+            raise
+
+    def _rescue(self) -> None:
+        data = b"".join(self._unwritten)
+        # In place first, which needs no new block; a copy-on-write disk must free the old ones.
+        for mode in ("r+b", "wb"):
+            with contextlib.suppress(OSError):
+                with self._spare.open(mode) as spare:
+                    spare.write(data)
+                return
+        log.warning(f"{self._spare}: no room here either; the latest decision will be asked again")
+
+    def _last_line(self) -> tuple[int, bytes]:
+        """Where the last line that is not blank starts, and all from there on."""
+        size, span = os.fstat(self._file.fileno()).st_size, 1 << 16
+        while True:
+            start = max(0, size - span)
+            tail = os.pread(self._file.fileno(), size - start, start)
+            cut = tail.rstrip().rfind(b"\n") + 1
+            if cut or start == 0:
+                return start + cut, tail[cut:]
+            span *= 4

@@ -1,0 +1,1 @@
+"""Records to pages: `layouts` say what to show, and each renderer how."""

@@ -1,0 +1,34 @@
+"""What a report is made of. Every string in a block is plain text, whoever wrote it."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class Heading:
+    text: str
+
+
+@dataclass(frozen=True)
+class Note:
+    text: str
+
+
+@dataclass(frozen=True)
+class Grid:
+    """A table. The first `labels` columns are words, and the others numbers."""
+
+    columns: Sequence[str]
+    rows: Sequence[Sequence[str]]
+    labels: int = 1
+
+
+Block = Heading | Note | Grid
+
+
+def printable(text: str, keep_lines: bool = False) -> str:
+    """The text with control characters spelled out, so that it cannot steer a terminal."""
+    if text.isprintable():
+        return text
+    kept = "\n\t" if keep_lines else ""
+    return "".join(c if c.isprintable() or c in kept else ascii(c)[1:-1] for c in text)

@@ -1,0 +1,165 @@
+"""Keep a back end busy with games, retry what fails, and stop cleanly."""
+
+from __future__ import annotations
+
+import contextlib
+import heapq
+import itertools
+import logging
+import signal
+import threading
+import time
+from collections import deque
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import Literal
+
+from zbench.players.protocol import Backend, Failure, Reply, Request
+from zbench.running.prompts import request_for
+from zbench.running.recording import Recording
+from zendo_core import Game, ZendoError
+
+FIRST_WAIT = 0.5
+MAX_WAIT = 60.0
+MAX_RETRY_AFTER = 900.0
+GIVE_UPS_IN_A_ROW = 3
+
+log = logging.getLogger("zbench")
+
+
+@dataclass
+class Tally:
+    """How far a run has come."""
+
+    planned: int
+    finished: int = 0
+    wins: int = 0
+    decisions: int = 0
+    """Made since this start, as are `tokens`."""
+    tokens: int = 0
+
+
+class RunStopped(ZendoError):
+    """A run ended early. All that it finished is recorded, and the same call resumes it."""
+
+    def __init__(
+        self, cause: str, kind: Literal["failures", "refused", "disk", "signal"], number: int = 0
+    ) -> None:
+        super().__init__(cause)
+        self.kind, self.signal_number = kind, number
+
+
+class Loop:
+    def __init__(
+        self,
+        backend: Backend,
+        recording: Recording,
+        games: Sequence[Game],
+        batch: int,
+        retries: int,
+    ) -> None:
+        self.backend, self.recording, self.batch, self.retries = backend, recording, batch, retries
+        outcomes = [game.outcome for game in games]
+        self.tally = Tally(len(games), len(games) - outcomes.count(None), outcomes.count("win"))
+        self.waiting = deque(game for game in games if not game.outcome)
+        self.asked: dict[Request, tuple[Game, int]] = {}
+        """Each open request's game, and how often it has failed."""
+        self.delayed: list[tuple[float, int, Request]] = []
+        self.order = itertools.count()
+        self.give_ups = 0
+        self.last_failure = ""
+        self.stopped: RunStopped | None = None
+
+    def run(self, progress: Callable[[Tally], None]) -> Tally:
+        with self._catching_signals():
+            while (self.waiting or self.asked) and not self._must_stop():
+                progress(self.tally)
+                self._ask()
+                if len(self.asked) > len(self.delayed):
+                    self._collect()
+                else:
+                    time.sleep(max(0.0, min(0.1, self.delayed[0][0] - time.monotonic())))
+            if len(self.asked) > len(self.delayed):
+                self._collect()  # whatever was finished meanwhile
+        progress(self.tally)
+        if self._must_stop() and (
+            self.tally.finished < self.tally.planned or self.recording.writer.failure
+        ):
+            raise self.stopped or AssertionError
+        if left := self.tally.planned - self.tally.finished:
+            raise RunStopped(f"{left} games are unfinished, after: {self.last_failure}", "failures")
+        return self.tally
+
+    def _must_stop(self) -> bool:
+        if failure := self.recording.writer.failure:
+            self.stopped = RunStopped(
+                f"cannot write {self.recording.writer.path}: {failure}", "disk"
+            )
+        return self.stopped is not None
+
+    def _ask(self) -> None:
+        while self.delayed and self.delayed[0][0] <= time.monotonic():
+            self.backend.start(heapq.heappop(self.delayed)[2])
+        while self.waiting and len(self.asked) < self.batch:
+            game = self.waiting.popleft()
+            request = request_for(game, self.recording.header.settings)
+            self.asked[request] = game, 0
+            self.backend.start(request)
+
+    def _collect(self) -> None:
+        for request, result in self.backend.collect():
+            game, failures = self.asked.pop(request)
+            if isinstance(result, Reply):
+                self._answered(game, request, result)
+            else:
+                self._failed(game, request, result, failures)
+
+    def _answered(self, game: Game, request: Request, reply: Reply) -> None:
+        self.recording.play(game, request, reply)
+        self.give_ups = 0
+        self.tally.decisions += 1
+        self.tally.tokens += reply.tokens
+        if game.outcome:
+            self.tally.finished += 1
+            self.tally.wins += game.outcome == "win"
+        else:
+            self.waiting.appendleft(game)
+
+    def _failed(self, game: Game, request: Request, failure: Failure, earlier: int) -> None:
+        self.last_failure = failure.cause
+        if failure.kind == "fatal":
+            self.stopped = self.stopped or RunStopped(failure.cause, "refused")
+        elif failure.kind == "passing" and earlier < self.retries:
+            # Jitter keeps a batch that failed together from returning together.
+            wait = min(MAX_WAIT, FIRST_WAIT * 2 ** min(earlier, 16)) * (
+                1 - request.seed % 100 / 400
+            )
+            wait = max(wait, min(failure.retry_after, MAX_RETRY_AFTER))
+            log.warning(f"{game.item.task_id}: {failure.cause}; trying again in {wait:.1f} s")
+            self.asked[request] = game, earlier + 1
+            heapq.heappush(self.delayed, (time.monotonic() + wait, next(self.order), request))
+        else:
+            log.warning(f"{game.item.task_id}: {failure.cause}; the game stays unfinished")
+            self.give_ups += 1
+            if self.give_ups >= GIVE_UPS_IN_A_ROW:
+                cause = f"the player keeps failing: {failure.cause}"
+                self.stopped = self.stopped or RunStopped(cause, "failures")
+
+    @contextlib.contextmanager
+    def _catching_signals(self) -> Iterator[None]:
+        """A first Ctrl-C or SIGTERM stops between two records, and a second one at once."""
+        if threading.current_thread() is not threading.main_thread():
+            yield
+            return
+
+        def stop(number: int, _: object) -> None:
+            if self.stopped:
+                raise KeyboardInterrupt
+            self.stopped = RunStopped(f"stopped by {signal.Signals(number).name}", "signal", number)
+
+        before = {number: signal.signal(number, stop) for number in (signal.SIGINT, signal.SIGTERM)}
+        try:
+            yield
+        finally:
+            for number, handler in before.items():
+                signal.signal(number, handler)

@@ -1,0 +1,71 @@
+"""Players that need no model. Each sees the observation and nothing else."""
+
+from collections.abc import Callable
+
+from zbench.players.protocol import Reply
+from zendo_core import Experiment, Observation, Submit, VersionSpace, catalog, random_scenes
+from zendo_core.game.observation import EXPERIMENT_COST, SUBMISSION_COST
+from zendo_core.seeding import derive_seed
+
+Strategy = Callable[[Observation, int], Reply]
+
+RANDOM_EXPERIMENTS = 16
+FORGETFUL_MEMORY = 4
+FORGETFUL_EXPERIMENTS = (1, 2, 3, 4)
+
+
+def greedy(observation: Observation, seed: int) -> Reply:
+    """The most informative experiment until one class is left."""
+    space = _version_space(observation)
+    if not experiments(observation, wanted=space.alive > 1):
+        return _most_probable(space)
+    if space.alive > 1:
+        return Reply(Experiment(space.best_experiment().scene).to_text())
+    return _random_experiment(observation, seed)
+
+
+def random(observation: Observation, seed: int) -> Reply:
+    """Scenes from the scene law, then the most probable class."""
+    if experiments(observation, wanted=observation.num_experiments < RANDOM_EXPERIMENTS):
+        return _random_experiment(observation, seed)
+    return _most_probable(_version_space(observation))
+
+
+def seed_only(observation: Observation, seed: int) -> Reply:
+    """The most probable class, with no experiment."""
+    if experiments(observation, wanted=False):
+        return _random_experiment(observation, seed)
+    return _most_probable(_version_space(observation))
+
+
+def forgetful(observation: Observation, seed: int) -> Reply:
+    """A few experiments, then the simplest rule that fits the last few scenes."""
+    # Decisions are stateless, so how many it wants is read off what never changes: the seeds.
+    whim = derive_seed(*(sighting.scene.hex() for sighting in observation.evidence[:2]))
+    wanted = FORGETFUL_EXPERIMENTS[whim % len(FORGETFUL_EXPERIMENTS)]
+    if experiments(observation, wanted=observation.num_experiments < wanted):
+        return _random_experiment(observation, seed)
+    classes = catalog(observation.world)
+    fitting = VersionSpace(classes, observation.labelled[-FORGETFUL_MEMORY:]).indexes
+    simplest = fitting[classes.nodes[fitting] == classes.nodes[fitting].min()]
+    return Reply(Submit(classes[simplest[seed % len(simplest)]].text).to_text())
+
+
+def experiments(observation: Observation, wanted: bool) -> bool:
+    """Whether to experiment: when it must, or when it wants to and can still submit after."""
+    if len(observation.available_actions) == 1:
+        return observation.available_actions[0] == "experiment"
+    reserve = SUBMISSION_COST * observation.submissions_remaining
+    return wanted and observation.budget_remaining - EXPERIMENT_COST >= reserve
+
+
+def _version_space(observation: Observation) -> VersionSpace:
+    return VersionSpace(catalog(observation.world), observation.labelled)
+
+
+def _most_probable(space: VersionSpace) -> Reply:
+    return Reply(Submit(space.posterior(1)[0].rule_class.text).to_text())
+
+
+def _random_experiment(observation: Observation, seed: int) -> Reply:
+    return Reply(Experiment(random_scenes(observation.world, 1, seed)[0]).to_text())

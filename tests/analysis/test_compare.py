@@ -1,0 +1,99 @@
+import pytest
+from scipy import stats
+
+import zbench
+from support import DATA
+from support.files import BLUE, read_lines, scene, transcript, write_lines
+from zbench.players import Reply
+from zbench.players.calling import InlineBackend
+from zbench.players.scripted import greedy
+from zendo_core import Submit
+
+
+def compare(cli, a, b, *flags):
+    return cli.json("compare", "--a", a, "--b", b, *flags)
+
+
+def test_swapping_the_arms_mirrors_everything(cli, runs):
+    there, back = (
+        compare(cli, runs["random"], runs["forgetful"]),
+        compare(cli, runs["forgetful"], runs["random"]),
+    )
+    for pick in (
+        lambda r: r["headline"],
+        lambda r: r["tiers"]["T3"],
+        lambda r: r["split"]["use"],
+        lambda r: r["w0"]["w0=0"],
+        lambda r: r["measures"]["contradicting"]["difference"],
+    ):
+        assert pick(there)["ci"] == pytest.approx([-limit for limit in reversed(pick(back)["ci"])])
+    assert there["settings"] == {"player": ["random", "forgetful"]}
+    assert sum(part["estimate"] for part in there["split"].values()) == pytest.approx(
+        there["headline"]["estimate"]
+    )
+
+
+def test_per_game_differences_equal_scipy(cli, runs):
+    a, b = (
+        [
+            game["submissions"][0]["p_ideal"]
+            for game in cli.json("diagnose", runs[name])["games"].values()
+        ]
+        for name in ("random", "forgetful")
+    )
+    measured = compare(cli, runs["random"], runs["forgetful"])["measures"]["p_first"]["difference"]
+    assert measured["ci"] == pytest.approx(tuple(stats.ttest_rel(a, b).confidence_interval()))
+
+
+def test_guessing_first_and_then_experimenting_well_shows_as_evidence(cli, runs, tmp_path):
+    def hasty_then_careful(request):
+        if request.observation.submissions:
+            return greedy(request.observation, request.seed)
+        return Reply(Submit("false").to_text())
+
+    zbench.run(InlineBackend(hasty_then_careful, {"player": "hasty"}), tmp_path / "a.jsonl")
+    report = compare(cli, "a.jsonl", runs["seed-only"])
+    assert report["measures"]["p_first"]["difference"]["estimate"] == 0
+    assert report["split"]["evidence"]["ci"][0] > 0.8
+    assert report["split"]["use"]["ci"][1] < 0.05
+
+
+def test_only_games_that_both_finished_are_paired(cli, runs, small_run):
+    report = compare(cli, runs["greedy"], write_lines(small_run, read_lines(small_run)[:-1]))
+    assert (report["scored"], report["unpaired"]) == (11, {"a": 449, "b": 0})
+
+
+def test_warnings(cli, runs):
+    same = compare(cli, runs["random"], runs["random"])
+    assert same["headline"]["ci"] is None
+    assert "zero variance" in same["warnings"][0]
+    assert "Only" in compare(cli, runs["greedy"], runs["random"], "--first", 12)["warnings"][0]
+    assert (
+        "Nearly all"
+        in compare(cli, runs["greedy"], runs["forgetful"], "--per-family", 1)["warnings"][0]
+    )
+    assert compare(cli, runs["random"], runs["forgetful"])["warnings"] == []
+
+
+def test_held_out_families_are_reported_apart(cli, runs):
+    parts = compare(cli, runs["random"], runs["forgetful"], "--hold-out", "more", "left-of")[
+        "hold_out"
+    ]
+    assert (parts["held_out"]["scored"], parts["seen"]["scored"]) == (30, 400)
+
+
+def test_arms_that_cannot_be_paired(cli, runs, tmp_path):
+    assert "no game with the same task id" in cli.error(
+        "compare", "--a", runs["greedy"], "--b", DATA / "force16.csv"
+    )
+    assert "takes one arm" in cli.error(
+        "compare", "--a", runs["greedy"], runs["random"], "--b", runs["greedy"]
+    )
+    other = transcript(
+        rule=BLUE, turns=[], seeds=[scene("blue").to_json(), scene("green").to_json()]
+    )
+    files = (
+        write_lines(tmp_path / "a.jsonl", [transcript()]),
+        write_lines(tmp_path / "b.jsonl", [other]),
+    )
+    assert "another rule or other seeds" in cli.error("compare", "--a", files[0], "--b", files[1])

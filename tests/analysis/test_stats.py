@@ -1,0 +1,82 @@
+import math
+import random
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from scipy import stats as scipy_stats
+
+from zbench import stats
+from zbench.stats import Sample
+
+samples = st.lists(
+    st.tuples(st.integers(0, 24), st.sampled_from([0.0, 1.0])), min_size=1, max_size=80
+).map(lambda games: [Sample(f"f{cluster % 3}", f"c{cluster}", value) for cluster, value in games])
+
+
+def stratum(name, values):
+    return [Sample(name, f"{name}{k}", value) for k, value in enumerate(values)]
+
+
+@pytest.mark.parametrize("confidence", [0.8, 0.95, 0.999])
+@pytest.mark.parametrize(("wins", "games"), [(0, 12), (12, 12), (1, 7), (20, 50)])
+def test_unclustered_games_give_the_exact_binomial_interval(wins, games, confidence):
+    p = wins / games
+    se, df = math.sqrt(p * (1 - p) / games), games - 1 if 0 < p < 1 else None
+    interval = stats.korn_graubard(stats.Estimate(p, se, df, games, games), confidence)
+    assert interval.ci == pytest.approx(
+        tuple(scipy_stats.binomtest(wins, games).proportion_ci(confidence))
+    )
+    # The sample variance divides by n - 1, so from data the effective size is one game less.
+    measured = stats.korn_graubard(stats.mean([1] * wins + [0] * (games - wins)), confidence)
+    assert measured.n_eff == pytest.approx(games - (df is not None))
+
+
+@pytest.mark.parametrize("size", [2, 5, 40])
+def test_paired_t_equals_scipy(size):
+    rng = random.Random(size)
+    a, b = ([rng.gauss(0, 3) for _ in range(size)] for _ in "ab")
+    assert stats.paired_t(a, b, 0.9).ci == pytest.approx(
+        tuple(scipy_stats.ttest_rel(a, b).confidence_interval(0.9))
+    )
+
+
+def test_a_pool_of_one_joins_the_smallest_stratum_first_by_name():
+    large, b, a = [1, 0, 0, 0, 0, 0], [1, 1, 0, 0, 0], [0, 0, 0, 0, 0]
+    estimate = stats.clustered_mean(
+        stratum("0", large) + stratum("b", b) + stratum("a", a) + stratum("z", [1])
+    )
+    parts = [6 * (1 / 6) / 17**2, 5 * 0.3 / 17**2, 6 * (1 / 6) / 17**2]
+    assert estimate.se == pytest.approx(math.sqrt(sum(parts)))
+    assert estimate.df == pytest.approx(
+        sum(parts) ** 2 / sum(v**2 / d for v, d in zip(parts, (5, 4, 5), strict=True))
+    )
+
+
+def test_degrees_of_freedom_just_under_a_whole_number_round_up():
+    def width(df):
+        return stats.student_t(stats.Estimate(0, 1, df, 20, 20)).ci[1]
+
+    assert width(13.999999999999998) == width(14) < width(13.99) == width(13)
+
+
+def test_an_interval_that_cannot_be_given_says_why():
+    assert "single cluster" in stats.korn_graubard(stats.mean([1])).reason
+    assert "single cluster" in stats.mover([stats.mean([1]), stats.mean([0, 1])]).reason
+    noise = stats.paired_t([0.3, 0.1 + 0.2, 0.3], [0, 0, 0])
+    assert (noise.ci, noise.se, "variance is zero" in noise.reason) == (None, 0, True)
+    assert stats.paired_t([], []).estimate is None
+    with pytest.raises(ValueError, match="confidence"):
+        stats.paired_t([1, 2], [0, 0], 95)
+
+
+@given(samples, st.randoms())
+def test_order_does_not_matter(games, rng):
+    assert stats.clustered_mean(rng.sample(games, len(games))) == stats.clustered_mean(games)
+
+
+@given(st.lists(samples, min_size=1, max_size=5))
+def test_intervals_hold_their_estimates(tiers):
+    estimates = list(map(stats.clustered_mean, tiers))
+    for interval in (stats.korn_graubard(estimates[0]), stats.mover(estimates)):
+        assert interval.reason or 0 <= interval.ci[0] <= interval.estimate <= interval.ci[1] <= 1

@@ -1,0 +1,132 @@
+import json
+import socket
+import subprocess
+import sys
+
+import pytest
+
+import zbench
+from support import DATA
+from support.files import read_lines, turns_of
+from zbench.files.writer import RunWriter
+
+
+def summary(path):
+    return zbench.diagnose(*zbench.load(path)).summary["all"]
+
+
+def test_the_scripted_players_play_as_described(runs):
+    greedy, random, seed_only, forgetful = map(summary, runs.values())
+    assert (greedy.games, greedy.wins, greedy.p_first) == (460, 460, 1)
+    assert greedy.exp_per_game <= 8
+    assert (random.exp_per_game, random.contradicting.n, seed_only.exp_per_game) == (16, 0, 0)
+    assert 0.11 < zbench.score(*zbench.load(runs["seed-only"])).headline.estimate < 0.17
+    assert forgetful.exp_per_game < 4
+    assert forgetful.contradicting.n > forgetful.contradicting.m / 4
+
+
+def test_the_header_names_no_machine(small_run):
+    header = read_lines(small_run)[0]
+    assert (header["format"], header["version"], len(header["planned"])) == ("zbench-run", 1, 12)
+    assert header["manifest"]["hash"] == zbench.manifest().hash
+    assert "/" not in json.dumps(header)
+    assert f'"{socket.gethostname()}"' not in json.dumps(header)
+
+
+def test_a_run_cut_anywhere_resumes_to_the_same_bytes(small_run):
+    whole = small_run.read_bytes()
+    ends = [k + 1 for k, byte in enumerate(whole) if byte == 10]
+    for cut in [
+        0,
+        5,
+        40,
+        *ends[:8],
+        ends[0] - 1,
+        ends[3] - 1,
+        *range(ends[0], len(whole), 397),
+        len(whole),
+    ]:
+        small_run.write_bytes(whole[:cut])
+        zbench.run("forgetful", small_run, first=2)
+        assert small_run.read_bytes() == whole, cut
+
+
+@pytest.mark.parametrize(
+    ("flags", "cause"),
+    [
+        (["--seed", "1"], "seed was 0, and is now 1"),
+        (["--force", "2"], "force was 0"),
+        (["--player", "greedy"], 'player was "forgetful"'),
+        (["--arm", "other"], 'arm was "small"'),
+        (["--tiers", "T1"], "plans other games"),
+    ],
+)
+def test_other_settings_are_refused_and_change_nothing(cli, small_run, flags, cause):
+    small_run.write_bytes(before := small_run.read_bytes()[:-50])
+    assert cause in cli.error(
+        "run", "--player", "forgetful", "--first", 2, "--out", small_run, *flags
+    )
+    assert small_run.read_bytes() == before
+
+
+@pytest.mark.parametrize("content", [b"my notes", b'{"task_id": "g', b"a,b\n1,2\n"])
+def test_a_file_that_is_no_run_is_left_alone(cli, tmp_path, content):
+    (tmp_path / "x").write_bytes(content)
+    cli.error("run", "--player", "greedy", "--out", "x")
+    assert (tmp_path / "x").read_bytes() == content
+
+
+def test_a_second_writer_is_refused(cli, small_run):
+    first = RunWriter(small_run)
+    assert "another zbench is writing" in cli.error(
+        "run", "--player", "forgetful", "--out", small_run
+    )
+    first.close()
+
+
+def test_shards_score_as_the_whole(cli, runs):
+    for part in (1, 2, 3):
+        cli("run", "--player", "seed-only", "--shard", f"{part}/3", "--out", f"{part}.jsonl")
+    parts, whole = (
+        cli.json("score", "2.jsonl", "1.jsonl", "3.jsonl"),
+        cli.json("score", runs["seed-only"]),
+    )
+    assert parts | {"files": None} == whole | {"files": None}
+
+
+@pytest.mark.parametrize("player", ["greedy", "random", "seed-only", "forgetful"])
+@pytest.mark.parametrize(
+    ("interventions", "experiments"),
+    [
+        ({"force": 16}, 16),
+        ({"max_experiments": 0}, 0),
+        ({"force": 3, "max_experiments": 3, "show_consistent": True}, 3),
+    ],
+)
+def test_interventions_hold_for_every_player(tmp_path, player, interventions, experiments):
+    zbench.run(player, tmp_path / "a.jsonl", first=1, **interventions)
+    (arm,) = zbench.load(tmp_path / "a.jsonl", verify=True)
+    assert zbench.diagnose(arm).summary["all"].exp_per_game == experiments
+    assert zbench.score(arm).malformed.count == 0
+
+
+def test_games_do_not_depend_on_the_batch(small_run, tmp_path):
+    zbench.run("forgetful", tmp_path / "b.jsonl", first=2, batch=5)
+    assert turns_of(tmp_path / "b.jsonl") == turns_of(small_run)
+
+
+def test_a_stored_run_of_version_1_still_verifies():
+    (arm,) = zbench.load(DATA / "run-v1.jsonl.gz", verify=True)
+    assert zbench.score(arm).complete
+
+
+@pytest.mark.parametrize(
+    "args", [["--help"], ["run", "--help"], ["score", str(DATA / "force16.csv")]]
+)
+def test_no_numba_is_imported(args):
+    result = subprocess.run(
+        [sys.executable, "-X", "importtime", "-m", "zbench", *args], capture_output=True, text=True
+    )
+    assert result.returncode == 0
+    assert "click" in result.stderr
+    assert "numba" not in result.stderr
