@@ -17,8 +17,7 @@ if TYPE_CHECKING:
 @click.command("catalog")
 @options.tiers
 @click.option(
-    "--wide", is_flag=True, help="The basic world's "
-"classes, and the and and or of every two."
+    "--wide", is_flag=True, help="The basic world's classes, and the and and or of every two."
 )
 @click.option(
     "--json", "json_path", metavar="PATH", help="Write one object a class; - is standard output."

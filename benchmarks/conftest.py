@@ -1,0 +1,92 @@
+"""Race each job against its peer, and write the results into the docs."""
+
+import datetime
+import platform
+import re
+import statistics
+import timeit
+from pathlib import Path
+
+import numba
+import numpy as np
+import pytest
+import threadpoolctl
+from cpuinfo import get_cpu_info
+
+from zendo_core.threads import available_cores
+
+TABLES = {}
+
+
+def pytest_addoption(parser):
+    parser.addoption("--table", help="a Markdown file whose marked tables to rewrite")
+
+
+def duration(seconds):
+    unit, scale = next(
+        (u, s) for u, s in (("s", 1), ("ms", 1e-3), ("µs", 1e-6), ("ns", 0)) if seconds >= s
+    )
+    return f"{seconds / (scale or 1e-9):.3g} {unit}"
+
+
+class Race:
+    """Times are medians, after one call to warm up. With --benchmark-disable all runs just once."""
+
+    duration = staticmethod(duration)
+
+    def __init__(self, benchmark):
+        self.benchmark, self.timed = benchmark, not benchmark.disabled
+
+    def ours(self, work, rounds=9):
+        result = self.benchmark.pedantic(work, rounds=rounds, warmup_rounds=int(self.timed))
+        return result, self.benchmark.stats["median"] if self.timed else 1.0
+
+    def other(self, work, rounds=9):
+        result = work()
+        return result, statistics.median(
+            timeit.repeat(work, number=1, repeat=rounds)
+        ) if self.timed else 1.0
+
+    def row(self, table, **cells):
+        self.benchmark.extra_info.update(cells)
+        if self.timed:
+            TABLES.setdefault(table, []).append(cells)
+
+    def versus(self, job, ours, peer_name, peer, target):
+        verdict = "met" if peer / ours >= target else "**missed**"
+        self.row(
+            "peers",
+            job=job,
+            zbench=duration(ours),
+            peer=f"{peer_name}: {duration(peer)}",
+            ratio=f"{peer / ours:.3g}x",
+            target=f"{target:g}x, {verdict}",
+        )
+
+
+@pytest.fixture
+def race(benchmark):
+    with threadpoolctl.threadpool_limits(1):
+        yield Race(benchmark)
+
+
+def pytest_terminal_summary(terminalreporter, config):
+    texts = {}
+    for name, rows in TABLES.items():
+        lines = [
+            [key.replace("_", " ") for key in rows[0]],
+            ["---"] * len(rows[0]),
+            *(row.values() for row in rows),
+        ]
+        texts[name] = "\n".join(f"| {' | '.join(map(str, line))} |" for line in lines)
+        terminalreporter.write_line(f"\n{texts[name]}")
+    if texts and (path := config.getoption("--table")):
+        texts["machine"] = (
+            f"Measured on {datetime.date.today()}: {get_cpu_info()['brand_raw']}, {available_cores()} cores, "
+            f"{platform.system()}, Python {platform.python_version()}, Numba {numba.__version__}, NumPy {np.__version__}."
+        )
+        page = Path(path).read_text()
+        for name, text in texts.items():
+            marked = rf"(?s)(<!-- {name} -->\n).*?(<!-- end -->)"
+            page = re.sub(marked, lambda match, text=text: f"{match[1]}{text}\n{match[2]}", page)
+        Path(path).write_text(page)

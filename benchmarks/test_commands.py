@@ -1,0 +1,142 @@
+"""Whole processes: against the start-up floor, against parsing alone, and as their input grows."""
+
+import json
+import os
+import subprocess
+import sys
+
+import pytest
+
+import workloads
+import zbench
+from support.rules import WORLDS
+from zendo_core import Rule
+
+FLOOR = """
+import numba, numpy
+
+@numba.njit(cache=True)
+def total(values):
+    return values.sum()
+
+total(numpy.ones(3))
+"""
+PARSE = "import json, sys\nprint(sum(1 for line in open(sys.argv[1], 'rb') if json.loads(line)))"
+# A child's peak memory starts at its parent's, so a small process stands between.
+MEASURE = """
+import resource, subprocess, sys
+status = subprocess.run(sys.argv[1:]).returncode
+peak = resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss
+print(peak >> (20 if sys.platform == 'darwin' else 10))
+sys.exit(status)
+"""
+
+
+def python(*args, **environment):
+    command = [sys.executable, *map(str, args)]
+    return subprocess.run(
+        command, capture_output=True, text=True, check=True, env=os.environ | environment
+    )
+
+
+def peak_megabytes(*args):
+    return int(python("-c", MEASURE, sys.executable, "-m", "zbench", *args).stdout.split()[-1])
+
+
+@pytest.fixture(scope="module")
+def greedy(tmp_path_factory):
+    path = tmp_path_factory.mktemp("runs") / "greedy.jsonl"
+    zbench.run("greedy", path)
+    return path
+
+
+@pytest.mark.parametrize(
+    ("job", "floors"), [("diagnose", 2), ("score --verify", 3), ("run --player greedy --out", 5)]
+)
+def test_460_games_against_the_floor(race, greedy, tmp_path, job, floors):
+    (tmp_path / "floor.py").write_text(FLOOR)
+    fresh = (tmp_path / f"{number}.jsonl" for number in range(99))
+
+    def args():
+        return *job.split(), next(fresh) if job.startswith("run") else greedy
+
+    result, ours = race.ours(lambda: python("-m", "zbench", *args()), 7)
+    _, floor = race.other(lambda: python(tmp_path / "floor.py"), 7)
+    assert "460" in result.stdout + result.stderr
+    race.row(
+        "floors",
+        command=f"`{job.removesuffix(' --out')}`, 460 games",
+        time=race.duration(ours),
+        floor=race.duration(floor),
+        floors=f"{ours / floor:.2f}",
+        target=f"{floors}, {'met' if ours <= floors * floor else '**missed**'}",
+        memory=f"{peak_megabytes(*args())} MB",
+    )
+
+
+def resource_row(race, job, seconds, megabytes):
+    race.row(
+        "resources",
+        job=job,
+        time=race.duration(seconds),
+        memory=f"{megabytes} MB" if megabytes else "-",
+    )
+
+
+@pytest.mark.parametrize("copies", [1, 10, 100])
+def test_diagnose_grows_linearly(race, greedy, tmp_path, copies):
+    path = workloads.copies_of_run(greedy, tmp_path / "many.jsonl", copies)
+    megabytes, seconds = race.ours(
+        lambda: peak_megabytes("diagnose", path, "--markdown", tmp_path / "a.md"), 1
+    )
+    assert f"| wins | {460 * copies} |" in (tmp_path / "a.md").read_text()
+    resource_row(race, f"`diagnose`, {460 * copies:,} games", seconds, megabytes)
+
+
+def test_diagnose_long_reasoning(race, greedy, tmp_path):
+    thought = (
+        'Scene 3 is "true", so the rule may be (exists x0 (= (color x0) RED)) → or not.\n\n' * 1250
+    )
+    path = workloads.copies_of_run(greedy, tmp_path / "long.jsonl", 1, thought)
+    result, ours = race.ours(lambda: python("-m", "zbench", "diagnose", path, "--json", "-"), 5)
+    parsed, peer = race.other(lambda: python("-c", PARSE, path), 5)
+    row = json.loads(result.stdout)["summary"]["all"]
+    assert int(parsed.stdout) == 1 + round(
+        row["games"] * (1 + row["exp_per_game"] + row["subs_per_game"])
+    )
+    job = f"`diagnose` of a {path.stat().st_size / 1e6:.0f} MB run"
+    race.versus(job, ours, "`json.loads` of each line", peer, 1)
+    resource_row(race, job, ours, peak_megabytes("diagnose", path))
+    path.unlink()
+
+
+@pytest.mark.parametrize("world", WORLDS)
+def test_the_slowest_rules(race, world):
+    rules = workloads.hardest_pair()
+    assert [Rule.parse(rule).nodes for rule in rules] == [96, 96]
+    megabytes, seconds = race.ours(lambda: peak_megabytes("equiv", "--tier", world, *rules), 1)
+    resource_row(
+        race, f"`equiv` of the slowest rules we could build, {world} world", seconds, megabytes
+    )
+
+
+@pytest.mark.parametrize("job", ["catalog --wide", "diagnose --prior wide"])
+def test_the_wide_commands(race, greedy, job):
+    args = job.split() + [greedy] * job.startswith("diagnose")
+    megabytes, seconds = race.ours(lambda: peak_megabytes(*args), 1)
+    assert megabytes < 1500
+    resource_row(race, f"`{job}`" + ", 460 games" * job.startswith("diagnose"), seconds, megabytes)
+
+
+def test_the_first_ever_demo(race, tmp_path):
+    result = race.benchmark.pedantic(
+        lambda: python("-m", "zbench", "demo", "--out", tmp_path, ZBENCH_CACHE_DIR=str(tmp_path))
+    )
+    assert "Compiling kernels" in result.stderr
+    if race.timed:
+        resource_row(
+            race,
+            "`demo` with an empty cache, compiling included",
+            race.benchmark.stats["median"],
+            None,
+        )
