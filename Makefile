@@ -4,7 +4,7 @@ BIN := .venv/bin
 FOLDERS := $(shell find zendo_core bench players stats -type d -not -name __pycache__)
 INSTALL := $(BIN)/python -m pip install --quiet --config-settings editable_mode=strict --editable
 
-.PHONY: demo test check bench bench-check
+.PHONY: demo test check bench bench-check intervals
 
 demo: .venv/base
 	$(BIN)/zbench demo
@@ -23,6 +23,9 @@ bench: .venv/dev
 
 bench-check: .venv/dev
 	$(BIN)/pytest benchmarks --benchmark-disable
+
+intervals: .venv/dev
+	$(BIN)/python benchmarks/interval_coverage.py docs/statistics.md
 
 $(BIN)/python:
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "zbench needs Python 3.11+")'

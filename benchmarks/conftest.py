@@ -2,10 +2,8 @@
 
 import datetime
 import platform
-import re
 import statistics
 import timeit
-from pathlib import Path
 
 import numba
 import numpy as np
@@ -13,6 +11,7 @@ import pytest
 import threadpoolctl
 from cpuinfo import get_cpu_info
 
+from pages import markdown_table, update_page
 from zendo_core.threads import available_cores
 
 TABLES = {}
@@ -71,22 +70,14 @@ def race(benchmark):
 
 
 def pytest_terminal_summary(terminalreporter, config):
-    texts = {}
-    for name, rows in TABLES.items():
-        lines = [
-            [key.replace("_", " ") for key in rows[0]],
-            ["---"] * len(rows[0]),
-            *(row.values() for row in rows),
-        ]
-        texts[name] = "\n".join(f"| {' | '.join(map(str, line))} |" for line in lines)
-        terminalreporter.write_line(f"\n{texts[name]}")
+    texts = {name: markdown_table(rows) for name, rows in TABLES.items()}
+    for text in texts.values():
+        terminalreporter.write_line(f"\n{text}")
     if texts and (path := config.getoption("--table")):
         texts["machine"] = (
-            f"Measured on {datetime.date.today()}: {get_cpu_info()['brand_raw']}, {available_cores()} cores, "
-            f"{platform.system()}, Python {platform.python_version()}, Numba {numba.__version__}, NumPy {np.__version__}."
+            f"Measured on {datetime.date.today()}: {get_cpu_info()['brand_raw']}, "
+            f"{available_cores()} cores, "
+            f"{platform.system()}, Python {platform.python_version()}, "
+            f"Numba {numba.__version__}, NumPy {np.__version__}."
         )
-        page = Path(path).read_text()
-        for name, text in texts.items():
-            marked = rf"(?s)(<!-- {name} -->\n).*?(<!-- end -->)"
-            page = re.sub(marked, lambda match, text=text: f"{match[1]}{text}\n{match[2]}", page)
-        Path(path).write_text(page)
+        update_page(path, texts)

@@ -80,7 +80,7 @@ def truth_table(forms, planes):
 
 
 def count_wide_classes(table, everything):
-    """zbench's own method: a linear hash of each `and`, the `or`s derived, all matches confirmed."""
+    """zbench's own method: hash each `and` linearly, derive the `or`s, confirm every match."""
     size = len(table)
     keys = np.random.default_rng(0).integers(0, 2**63, table.shape[1], np.uint64) * np.uint64(
         2

@@ -9,16 +9,20 @@ import numpy as np
 from support import plain
 from support.rules import nodes, rewrite
 from zendo_core import VersionSpace, catalog, random_scenes
-from zendo_core.circuits import label
+from zendo_core.circuits import label, unpack
 
 
 def histories(count, length):
-    """Scenes of the basic world by number, labelled by a hidden class."""
+    """As in a game: a positive and a negative seed, then any scenes. Scenes are pool numbers."""
     classes, rng = catalog("basic"), np.random.default_rng(0)
     scenes = rng.integers(len(classes.pool), size=(count, length))
-    hidden = rng.integers(len(classes), size=(count, 1))
-    words = classes.pool_rows[scenes, hidden >> 6]
-    return scenes, (words >> (hidden & 63).astype(np.uint64) & np.uint64(1)).astype(bool)
+    hidden = rng.integers(len(classes), size=count)
+    truth = unpack(classes.pool_table, len(classes.pool))
+    for index, labels in enumerate(truth):
+        games = np.flatnonzero(hidden == index)
+        scenes[games, 0] = rng.choice(np.flatnonzero(labels), len(games))
+        scenes[games, 1] = rng.choice(np.flatnonzero(~labels), len(games))
+    return scenes, truth[hidden[:, None], scenes]
 
 
 def spaces_of_about(size, count):

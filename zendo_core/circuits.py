@@ -12,9 +12,9 @@ import numpy as np
 from zendo_core.kernels import bits, layout
 from zendo_core.kernels.layout import MAX_PIECES, NO_PIECE, Bits, Bytes, Flags, Ints, Wires
 from zendo_core.kernels.lowering import lower
-from zendo_core.kernels.running import BLOCK, fill_table
+from zendo_core.kernels.running import BLOCK, fill_table, label_scenes
 from zendo_core.kernels.scanning import draw_scenes
-from zendo_core.rules.rule import Rule, rule_in
+from zendo_core.rules.rule import Rule
 from zendo_core.scenes import Scene
 from zendo_core.threads import for_ranges
 from zendo_core.worlds import World, world_of
@@ -44,8 +44,12 @@ class Circuit:
         def fill(start: int, stop: int) -> None:
             fill_table(self.program, self.num_registers, planes, table, start, stop)
 
-        for_ranges(fill, planes.shape[1], 6 * BLOCK, threads)
+        for_ranges(fill, planes.shape[1], 3 * BLOCK, threads)
         return table
+
+    def labels(self, scenes: Bytes) -> Flags:
+        """The labels that a circuit of one rule gives."""
+        return label_scenes(self.program, self.num_registers, scenes, self.world.max_pieces)
 
     def rows(self, scenes: Bytes, threads: int | None = 1) -> Bits:
         """For each scene, the bit set of the rules that label it positive."""
@@ -99,18 +103,15 @@ def bit_set_of(flags: Flags) -> Bits:
 def label(rule: Rule | str, scenes: Iterable[Scene], world: World | str) -> list[bool]:
     """The rule's label for each scene."""
     world = world_of(world)
-    circuit = _circuit(rule_in(rule, world).code.instructions, world)
-    array = scene_array(map(world.check, scenes))
-    labels: list[bool] = unpack(
-        circuit.table(bits.pack(array, world.max_pieces))[0], len(array)
-    ).tolist()
+    circuit = _circuit(rule if isinstance(rule, str) else rule.text, world)
+    labels: list[bool] = circuit.labels(scene_array(map(world.check, scenes))).tolist()
     return labels
 
 
-@lru_cache(maxsize=4096)
-def _circuit(instructions: bytes, world: World) -> Circuit:
-    program, num_registers = lower_code(instructions + OUTPUT, world)
-    return Circuit(world, program.copy(), num_registers, 1)
+@lru_cache(maxsize=8192)
+def _circuit(rule: str, world: World) -> Circuit:
+    program, num_registers = lower_code(Rule.parse(rule, world).code.instructions + OUTPUT, world)
+    return Circuit(world, program.copy(), num_registers, 1)  # the copy frees the lowering's slack
 
 
 def random_scenes(world: World | str, count: int, seed: int = 0) -> list[Scene]:

@@ -2,9 +2,8 @@
 
 from fractions import Fraction
 
-from zendo_core.circuits import OUTPUT, Circuit, lower_code, members, scene_from
+from zendo_core.circuits import OUTPUT, Circuit, lower_code, scene_from
 from zendo_core.kernels import layout
-from zendo_core.kernels.bits import pack
 from zendo_core.kernels.scanning import draw_scenes, scan
 from zendo_core.rules.rule import Rule, rule_in
 from zendo_core.scenes import Scene
@@ -12,8 +11,8 @@ from zendo_core.seeding import derive_seed
 from zendo_core.worlds import World, world_of
 
 _DIFFER = bytes([layout.DIFFER, 0, 0, 0, 0]) + OUTPUT
-_TRIES = (256, 16384)
-"""Scenes to try at random, few and then many, before walking the whole world."""
+_FEW_TRIES, _MANY_TRIES = 256, 16384
+"""Scenes to try at random. The first that serves is the draw; if none does, the world is walked."""
 
 
 def equivalent(a: Rule | str, b: Rule | str, world: World | str) -> bool:
@@ -28,8 +27,7 @@ def witness(a: Rule | str, b: Rule | str, world: World | str) -> Scene | None:
 
 def counterexample(a: Rule | str, b: Rule | str, world: World | str, seed: int = 0) -> Scene | None:
     """A scene from the scene law, given that the rules disagree on it; None if they never do."""
-    disagreement = _Disagreement(a, b, world)
-    return disagreement.draw(seed % 2**63) if disagreement.scan(0)[1] else None
+    return _Disagreement(a, b, world).draw(seed % 2**63)
 
 
 def mass(rule: Rule | str, world: World | str) -> Fraction:
@@ -63,15 +61,20 @@ class _Disagreement:
         )
         return weight, Scene(scene) if len(scene) else None
 
-    def draw(self, seed: int) -> Scene:
+    def draw(self, seed: int) -> Scene | None:
         """One of them, by the scene law. Run files record the result, so the method is fixed."""
-        circuit = Circuit(self.world, self.program, self.num_registers, 1)
-        for tries in _TRIES:
-            scenes = draw_scenes(seed, tries, self.world.max_pieces)
-            found = members(circuit.table(pack(scenes, self.world.max_pieces))[0])
-            if len(found):
-                return scene_from(scenes[found[0]])
-        total, _ = self.scan(self.world.total_weight)
+        if scene := self._try(seed, _FEW_TRIES):
+            return scene
+        if not (total := self.scan(self.world.total_weight)[0]):
+            return None
+        return self._try(seed, _MANY_TRIES) or self._walk_to_one(seed, total)
+
+    def _try(self, seed: int, tries: int) -> Scene | None:
+        scenes = draw_scenes(seed, tries, self.world.max_pieces)
+        differs = Circuit(self.world, self.program, self.num_registers, 1).labels(scenes)
+        return scene_from(scenes[differs.argmax()]) if differs.any() else None
+
+    def _walk_to_one(self, seed: int, total: int) -> Scene:
         _, kinds = self.scan(derive_seed(seed, "scene") % total)
         pieces = [
             self._piece_like(kind, derive_seed(seed, "piece", slot))

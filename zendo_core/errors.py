@@ -46,6 +46,13 @@ def quoted(value: object, limit: int = 40) -> str:
     if value is None or isinstance(value, bool):
         return "null" if value is None else str(value).lower()
     text = str(value)
-    shown = "".join(c if c.isprintable() else ascii(c)[1:-1] for c in text[:limit])
-    shown += "..." if len(text) > limit else ""
+    shown = printable(text[:limit]) + ("..." if len(text) > limit else "")
     return f'"{shown}"' if isinstance(value, str) else shown
+
+
+def printable(text: str, keep_lines: bool = False) -> str:
+    """The text with control characters spelled out, so that it cannot steer a terminal."""
+    if text.isprintable():
+        return text
+    kept = "\n\t" if keep_lines else ""
+    return "".join(c if c.isprintable() or c in kept else ascii(c)[1:-1] for c in text)

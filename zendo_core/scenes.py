@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import itertools
+import operator
 import re
 from collections.abc import Iterable
 from typing import Any, NamedTuple
@@ -32,6 +33,7 @@ class Piece(NamedTuple):
 
 PIECES = tuple(itertools.starmap(Piece, itertools.product(*ATTRIBUTES.values())))
 _NUMBER_OF: dict[tuple[str, ...], int] = {piece: number for number, piece in enumerate(PIECES)}
+_values_of = operator.itemgetter(*ATTRIBUTES)
 
 
 class Scene(bytes):
@@ -60,10 +62,10 @@ class Scene(bytes):
         if not pieces:
             raise SceneError("a scene needs at least one piece")
         try:
-            # Files hold millions of pieces, nearly all in the standard spelling and order.
-            if all(tuple(piece) == Piece._fields for piece in pieces):
-                return cls([_NUMBER_OF[tuple(piece.values())] for piece in pieces])
-        except (KeyError, TypeError, AttributeError):
+            # Files hold millions of pieces, nearly all in the standard spelling.
+            if sum(map(len, pieces)) == len(ATTRIBUTES) * len(pieces):
+                return cls([_NUMBER_OF[_values_of(piece)] for piece in pieces])
+        except (KeyError, TypeError):
             pass
         return cls(_from_object(piece, place) for place, piece in enumerate(pieces, 1))
 

@@ -158,13 +158,13 @@ class VersionSpaces:
         offsets: Ints,
         threads: int | None,
     ) -> VersionSpaces:
-        size, weights = len(offsets) - 1, catalog.weights
-        bits = np.tile(catalog.everything, (size, 1))
+        size, everything, weights = len(offsets) - 1, catalog.everything, catalog.weights
+        bits = np.empty((size, rows.shape[1]), np.uint64)
         alive, p_ideal = np.empty(size, np.int64), np.empty(size)
 
         def work(start: int, stop: int) -> None:
             results = bits[start:stop], alive[start:stop], p_ideal[start:stop]
-            posterior.narrow(rows, scenes, labels, offsets[start:], weights, *results)
+            posterior.narrow(rows, scenes, labels, offsets[start:], everything, weights, *results)
 
         for_ranges(work, size, 8192, threads)
         return cls(catalog, bits, alive, p_ideal)

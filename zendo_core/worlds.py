@@ -6,12 +6,17 @@ from zendo_core.errors import SceneError, ZendoError, one_of, quoted
 from zendo_core.scenes import PIECES, Scene
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True, slots=True, eq=False)
 class World:
+    """There are only the three below, so they compare and hash by identity."""
+
     name: str
     tiers: tuple[str, ...]
     max_pieces: int
     ordered: bool
+
+    def __reduce__(self) -> str:
+        return self.name.upper()
 
     @property
     def total_weight(self) -> int:
@@ -43,17 +48,18 @@ WORLDS = (BASIC, RELATIONAL, COUNTING)
 TIERS = tuple(tier for world in WORLDS for tier in world.tiers)
 HEADLINE_TIERS = TIERS[1:]
 
-_BY_NAME = {name.lower(): world for world in WORLDS for name in (world.name, *world.tiers)}
+_BY_NAME = {name: world for world in WORLDS for name in (world.name, *world.tiers)}
 
 
 def world_of(name: World | str) -> World:
     """The world with this name ("basic") or tier ("T2")."""
     if isinstance(name, World):
         return name
-    if (world := _BY_NAME.get(name.strip().lower())) is None:
-        expected = one_of([*(world.name for world in WORLDS), "a tier from T1 to T6"])
-        raise ZendoError(f"unknown world {quoted(name)}; expected {expected}")
-    return world
+    for spelling in (name, name.strip().upper(), name.strip().lower()):
+        if spelling in _BY_NAME:
+            return _BY_NAME[spelling]
+    expected = one_of([*(world.name for world in WORLDS), "a tier from T1 to T6"])
+    raise ZendoError(f"unknown world {quoted(name)}; expected {expected}")
 
 
 def parse_tier(text: str) -> str:

@@ -7,8 +7,7 @@ from typing import Any
 
 import click
 
-from zbench.reports.blocks import printable
-from zendo_core.errors import RuleError, ZendoError
+from zendo_core.errors import RuleError, ZendoError, printable
 
 COMMANDS = ("demo", "run", "diagnose", "score", "compare", "equiv", "catalog")
 

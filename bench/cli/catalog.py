@@ -49,7 +49,8 @@ def command(
         blocks: list[Block] = [
             Heading(f"The wide catalog: {len(widened):,} classes"),
             Note(
-                f"From {widened.num_candidates:,} candidates: the basic world's {len(widened.base):,} classes, and the and and the or of every two."
+                f"From {widened.num_candidates:,} candidates: the basic world's classes, "
+                "with the and and the or of every two."
             ),
         ]
     else:

@@ -24,11 +24,3 @@ class Grid:
 
 
 Block = Heading | Note | Grid
-
-
-def printable(text: str, keep_lines: bool = False) -> str:
-    """The text with control characters spelled out, so that it cannot steer a terminal."""
-    if text.isprintable():
-        return text
-    kept = "\n\t" if keep_lines else ""
-    return "".join(c if c.isprintable() or c in kept else ascii(c)[1:-1] for c in text)

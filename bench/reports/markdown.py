@@ -3,7 +3,8 @@
 import re
 from collections.abc import Iterable, Sequence
 
-from zbench.reports.blocks import Block, Grid, Heading, printable
+from zbench.reports.blocks import Block, Grid, Heading
+from zendo_core.errors import printable
 
 # Brackets only make a link with what follows them, and an underscore inside a word is plain.
 _MARKUP = re.compile(

@@ -7,7 +7,8 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
-from zbench.reports.blocks import Block, Grid, Heading, Note, printable
+from zbench.reports.blocks import Block, Grid, Heading, Note
+from zendo_core.errors import printable
 
 _RULE_UNDER_HEAD = box.Box("    \n    \n ── \n    \n    \n    \n    \n    \n")
 

@@ -101,9 +101,10 @@ def test_one_scene_in_twenty_million_is_found():
 
 
 @every_world
-@pytest.mark.parametrize("tries", [equivalence._TRIES, ()], ids=["sampled", "walked"])
+@pytest.mark.parametrize("tries", [256, 0], ids=["sampled", "walked"])
 def test_counterexamples_follow_the_scene_law(world, tries, monkeypatch):
-    monkeypatch.setattr(equivalence, "_TRIES", tries)
+    monkeypatch.setattr(equivalence, "_FEW_TRIES", tries)
+    monkeypatch.setattr(equivalence, "_MANY_TRIES", tries)
     rule = "(>= (count x (= (color x) GREEN)) 2)"
     law = Counter()
     for scene, p in plain.law_by_color(world):

@@ -90,9 +90,10 @@ class WideCatalog(Classes):
         return self.narrow(space, self.base.row(scene), label)
 
     def narrow(self, space: Bits, base_row: Bits, label: bool) -> Bits:
-        narrowed = np.empty_like(space)
-        pairs.narrow_pairs(space, base_row, bool(label), narrowed)
-        return narrowed
+        square = space.reshape(-1, len(base_row))
+        narrowed = np.empty_like(square)
+        pairs.narrow_pairs(square, base_row, bool(label), narrowed)
+        return narrowed.ravel()
 
     def trace(self, histories: Sequence[Evidence], threads: int | None = None) -> list[Floats]:
         scenes, labels, offsets = flatten(histories, self.world)

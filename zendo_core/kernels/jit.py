@@ -9,6 +9,7 @@ from typing import Any, TypeVar, cast
 
 import numba
 from numba.core import caching
+from numba.core.runtime import rtsys
 
 from zendo_core.cache import folder_for
 
@@ -65,7 +66,10 @@ class _Cache(caching.FunctionCache):  # type: ignore[misc]
 
     def load_overload(self, signature: Any, context: Any) -> Any:
         try:
-            compiled = super().load_overload(signature, context)
+            # Numba's own method first imports everything that compiling needs, scipy.linalg
+            # included, which is half of the start-up. Loading needs only the allocator.
+            rtsys.initialize(context)
+            compiled = self._load_overload(signature, context)
         except (OSError, EOFError, ValueError, pickle.UnpicklingError):
             compiled = None
             with contextlib.suppress(OSError):

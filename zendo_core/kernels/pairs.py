@@ -117,25 +117,34 @@ def _same_labels(table: Bits, i: int, j: int, k: int, m: int) -> bool:
     a, b, c, d = table[i], table[j], table[k], table[m]
     first_or, second_or, differences = spread(j < i), spread(m < k), ZERO
     for word in range(len(a)):
-        first = (a[word] & b[word]) | ((a[word] | b[word]) & first_or)
-        differences |= first ^ ((c[word] & d[word]) | ((c[word] | d[word]) & second_or))
+        differences |= _combine(a[word], b[word], first_or) ^ _combine(c[word], d[word], second_or)
     return not differences
 
 
 @kernel
 def narrow_pairs(space: Bits, row: Bits, label: bool, narrowed: Bits) -> None:
-    """Keep the candidates that give this label to a scene, given the rules' labels for it."""
+    """Keep the candidates that give this label to a scene, given the rules' labels for it.
+
+    The two bit sets come as squares, with a line for each rule.
+    """
     words, negate = len(row), spread(not label)
-    for i in range(len(space) // words):
-        own, diagonal = spread(bit_at(row[i >> 6], i)), i >> 6
-        source, target = space[i * words :], narrowed[i * words :]
-        for word in range(words):
-            ors = spread(word < diagonal)
-            target[word] = source[word] & (_either_or_both(own, row[word], ors) ^ negate)
-        ors = (ONE << np.uint64(i & 63)) - ONE
-        target[diagonal] = source[diagonal] & (_either_or_both(own, row[diagonal], ors) ^ negate)
+    masks = np.empty((2, words), np.uint64)
+    for diagonal in range(words):
+        # Off the diagonal's word, 64 rules in a row need only two masks: one for each own label.
+        for own in range(2):
+            for word in range(words):
+                masks[own, word] = (
+                    _combine(spread(own), row[word], spread(word < diagonal)) ^ negate
+                )
+        for i in range(64 * diagonal, min(64 * diagonal + 64, len(space))):
+            own, rule = bit_at(row[diagonal], i), np.uint64(i)
+            for word in range(words):
+                narrowed[rule, word] = space[rule, word] & masks[np.uint64(own), word]
+            mask = _combine(spread(own), row[diagonal], (ONE << np.uint64(i & 63)) - ONE) ^ negate
+            narrowed[rule, diagonal] = space[rule, diagonal] & mask
 
 
 @helper
-def _either_or_both(a: np.uint64, b: np.uint64, ors: np.uint64) -> np.uint64:
+def _combine(a: np.uint64, b: np.uint64, ors: np.uint64) -> np.uint64:
+    """The `or` in these bits, and the `and` in the others."""
     return (a & b) | ((a | b) & ors)

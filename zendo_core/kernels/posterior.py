@@ -5,6 +5,10 @@ import numpy as np
 from zendo_core.kernels.bits import lowest_bit, popcount, spread
 from zendo_core.kernels.jit import helper, kernel
 from zendo_core.kernels.layout import ONE, Bits, Flags, Floats, Ints
+from zendo_core.kernels.prefetching import prefetch
+
+_STEPS_AHEAD = 12
+"""Rows lie at random in a table that is larger than the near caches."""
 
 TIE = 1e-9
 """Weights this close, relatively, are equal."""
@@ -19,19 +23,30 @@ def narrow(
     scenes: Ints,
     labels: Flags,
     offsets: Ints,
+    everything: Bits,
     weights: Floats,
     spaces: Bits,
     alive: Ints,
     p_ideal: Floats,
 ) -> None:
-    """Narrow each version space by its history, and give its size and its largest probability.
+    """Write each history's version space, its size and its largest probability.
 
     History h is `scenes[offsets[h]:offsets[h + 1]]`, which number `rows`, with their labels.
     """
     for history in range(len(spaces)):
-        space = spaces[history]
-        for step in range(offsets[history], offsets[history + 1]):
-            _keep_agreeing(space, rows[scenes[step]], labels[step])
+        space, last = spaces[history], offsets[history + 1] - 1
+        for word in range(len(space)):
+            space[word] = everything[word]
+        # A row is a short loop whose set-up costs as much as its work, so three share one.
+        for i in range(offsets[history], last + 1, 3):
+            for ahead in range(i + _STEPS_AHEAD, min(i + _STEPS_AHEAD + 3, len(scenes))):
+                for word in range(0, len(space) + 7, 8):
+                    prefetch(rows[np.uint64(scenes[ahead])], word)
+            j, k = min(i + 1, last), min(i + 2, last)
+            a, b, c = rows[scenes[i]], rows[scenes[j]], rows[scenes[k]]
+            x, y, z = spread(not labels[i]), spread(not labels[j]), spread(not labels[k])
+            for word in range(len(space)):
+                space[word] &= (a[word] ^ x) & (b[word] ^ y) & (c[word] ^ z)
         count, total, top = _weigh(space, weights)
         alive[history], p_ideal[history] = count, top / total if count else 0.0
 
@@ -47,7 +62,9 @@ def trace(
         for word in range(len(space)):
             space[word] = everything[word]
         for step in range(offsets[history], offsets[history + 1]):
-            _keep_agreeing(space, rows[step], labels[step])
+            row, negate = rows[step], spread(not labels[step])
+            for word in range(len(space)):
+                space[word] &= row[word] ^ negate
             summarise(space, weights, nodes, summaries[step])
     return summaries
 
@@ -65,13 +82,6 @@ def summarise(space: Bits, weights: Floats, nodes: Ints, summary: Floats) -> Non
             left &= left - ONE
     summary[ALIVE], summary[TOTAL], summary[TOP] = count, total, top
     summary[TIES], summary[FEWEST_NODES] = ties, fewest
-
-
-@helper
-def _keep_agreeing(space: Bits, row: Bits, label: bool) -> None:
-    negate = spread(not label)
-    for word in range(len(space)):
-        space[word] &= row[word] ^ negate
 
 
 @helper

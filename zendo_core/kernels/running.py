@@ -2,11 +2,11 @@
 
 import numpy as np
 
-from zendo_core.kernels.bits import spread
+from zendo_core.kernels.bits import bit_at, pack, spread
 from zendo_core.kernels.jit import helper, kernel
-from zendo_core.kernels.layout import Bits, Wires
+from zendo_core.kernels.layout import Bits, Bytes, Flags, Wires
 
-BLOCK = 96
+BLOCK = 176
 """Words a register: enough to pay for a step's set-up, few enough to stay in cache."""
 
 
@@ -24,6 +24,17 @@ def fill_table(
             for word in range(width):
                 target[word] = source[word]
         run_block(program, registers, width, table, first)
+
+
+@kernel
+def label_scenes(program: Wires, num_registers: int, scenes: Bytes, slots: int) -> Flags:
+    """A one-output program's label for each scene."""
+    planes = pack(scenes, slots)
+    table, labels = np.empty((1, planes.shape[1]), np.uint64), np.empty(len(scenes), np.bool_)
+    fill_table(program, num_registers, planes, table, np.int64(0), planes.shape[1])  # type: ignore[arg-type]
+    for scene in range(len(scenes)):
+        labels[scene] = bit_at(table[0, scene >> 6], scene)
+    return labels
 
 
 @helper

@@ -14,11 +14,12 @@ _AMOUNTS = {
 _COMPARED = {**_AMOUNTS, "=": "equal to", "!=": "different from", "<": "less than"}
 _RELATIONS = {
     "=": "is the same piece as",
-    "!=": "is another piece than",
+    "!=": "is not the same piece as",
     "larger": "is larger than",
     "left_of": "is left of",
     "touching": "touches",
 }
+_JOINTS = (" and ", " or ", " then ", ", ", " that ")
 
 
 def describe(formula: Formula) -> str:
@@ -52,10 +53,12 @@ def describe(formula: Formula) -> str:
 
 def _operand(formula: Formula) -> str:
     text = describe(formula)
-    is_open = isinstance(formula, Connective | Quantifier) and any(
-        word in text for word in (" and ", " or ", " then ", ", ", " that ")
-    )
-    return f"({text})" if is_open else text
+    match formula:
+        case Connective("not", (tree.AttributeMatch("="),)):
+            return text
+        case Connective() | Quantifier() if any(joint in text for joint in _JOINTS):
+            return f"({text})"
+    return text
 
 
 def _quality(formula: Formula, variable: str, plural: bool = False) -> str | None:

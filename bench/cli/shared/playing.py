@@ -6,9 +6,9 @@ import click
 
 from zbench.cli.shared.progress import meter
 from zbench.players.choosing import Player
-from zbench.reports.blocks import printable
 from zbench.running.loop import RunStopped, Tally
 from zbench.running.runner import run
+from zendo_core.errors import printable
 
 _EXIT_STATUS = {"failures": 4, "refused": 2, "disk": 2}
 

@@ -19,7 +19,7 @@ class Meter:
         self._title, self._stack = title, stack
         self._started = time.monotonic()
         self._interactive = sys.stderr.isatty()
-        self._due = self._started + (_QUIET_SECONDS if self._interactive else _LOG_SECONDS)
+        self._due = self._started
         self._done_at_start: float | None = None
         self._bar: Progress | None = None
 
@@ -28,8 +28,9 @@ class Meter:
         return time.monotonic() - self._started
 
     def update(self, done: float, total: float, detail: str = "") -> None:
-        if self._done_at_start is None:
-            self._done_at_start = done
+        if self._done_at_start is None:  # what came before, such as compiling, sets no pace
+            self._done_at_start, self._started = done, time.monotonic()
+            self._due = self._started + (_QUIET_SECONDS if self._interactive else _LOG_SECONDS)
         if (now := time.monotonic()) < self._due:
             return
         self._due = now + (

@@ -13,7 +13,7 @@ from zbench.cli.shared.progress import meter
 from zbench.files.arms import Arm
 from zbench.files.errors import MismatchError
 from zbench.files.selection import Selection
-from zbench.reports.blocks import printable
+from zendo_core.errors import printable
 
 
 def read_arms(
