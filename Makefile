@@ -1,16 +1,23 @@
 PYTHON ?= python3
 BIN := .venv/bin
 # Strict mode links each file into place, so a new file needs a reinstall; its folder's time tells.
-FOLDERS := $(shell find zendo_core bench players stats -type d -not -name __pycache__)
+FOLDERS := $(shell find $(addsuffix /.,zendo_core bench players stats) -type d ! -name __pycache__)
 INSTALL := $(BIN)/python -m pip install --quiet --config-settings editable_mode=strict --editable
 
-.PHONY: demo test check bench bench-check intervals
+# MLX's Linux wheel has a slow BLAS of its own.
+OPENBLAS := $(firstword $(wildcard /usr/lib/*/openblas-pthread/libopenblas.so.0))
+FAST_MLX := $(if $(OPENBLAS),LD_PRELOAD=$(OPENBLAS))
+
+.PHONY: demo test test-models check bench bench-check intervals
 
 demo: .venv/base
 	$(BIN)/zbench demo
 
 test: .venv/dev
 	$(BIN)/pytest
+
+test-models: .venv/dev
+	$(FAST_MLX) $(BIN)/pytest -m models
 
 check: .venv/dev
 	$(BIN)/ruff check .

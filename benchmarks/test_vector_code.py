@@ -36,4 +36,4 @@ def test_vector_instructions(kernel):
         if VECTOR_LOGIC.search(line)
     ]
     # An XOR of a register with itself only clears it.
-    assert any(len(set(re.findall(r"mm\d+|v\d+", line))) > 1 for line in lines)
+    assert any("xor" not in line or len(set(re.findall(r"mm\d+", line))) > 1 for line in lines)

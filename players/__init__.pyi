@@ -1,4 +1,6 @@
+from .mlx.backend import MlxBackend as MlxBackend
 from .protocol import Backend as Backend
 from .protocol import Failure as Failure
 from .protocol import Reply as Reply
 from .protocol import Request as Request
+from .server import ServerBackend as ServerBackend

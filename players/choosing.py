@@ -7,11 +7,13 @@ import sys
 import traceback
 from collections.abc import Callable
 from pathlib import Path
+from typing import Any
 
-from zbench.players import scripted
 from zbench.players.calling import InlineBackend, ThreadedBackend
 from zbench.players.protocol import Backend, Failure, Messages, Reply, Request
+from zbench.players.zendo import scripted
 from zendo_core.errors import ZendoError, one_of, quoted
+from zendo_core.seeding import derive_seed
 
 ChatFunction = Callable[[Messages], str | Reply]
 Player = str | ChatFunction | Backend
@@ -40,8 +42,7 @@ def backend_for(player: Player, batch: int | None = None) -> Backend:
         return player
     if not callable(player):
         raise ZendoError(f"a player is a function or a Backend, not {type(player).__name__}")
-    named = player if hasattr(player, "__qualname__") else type(player)
-    settings = {"player": name or f"{named.__module__}:{named.__qualname__}"}
+    settings = {"player": name or _name_of(player)}
     call = functools.partial(_chat, player)
     return ThreadedBackend(call, settings) if batch and batch > 1 else InlineBackend(call, settings)
 
@@ -59,6 +60,24 @@ def import_object(reference: str, what: str, built_in: list[str]) -> Callable[..
         return functools.reduce(getattr, name.split("."), importlib.import_module(module))  # type: ignore[return-value]
     except Exception as error:  # noqa: BLE001 - the user's module can raise anything
         raise ZendoError(f"cannot load the {what} {reference}: {_describe(error)}") from None
+
+
+def _name_of(function: Any) -> str:
+    """All lambdas share a name, so theirs gains a digest, lest one resume another's run."""
+    if isinstance(function, functools.partial):
+        plain = [
+            v
+            for v in (*function.args, *function.keywords.values())
+            if isinstance(v, str | int | float)
+        ]
+        return f"{_name_of(function.func)} {derive_seed(*plain) % 16**8:08x}"
+    named = function if hasattr(function, "__qualname__") else type(function)
+    name = f"{named.__module__}:{named.__qualname__}"
+    if not name.endswith("<lambda>"):
+        return name
+    code = function.__code__
+    constants = [each for each in code.co_consts if isinstance(each, str | int | float)]
+    return f"{name} {derive_seed(*code.co_names, *code.co_freevars, *constants) % 16**8:08x}"
 
 
 def _play(strategy: scripted.Strategy, request: Request) -> Reply:

@@ -1,4 +1,5 @@
 import json
+import os
 
 import pytest
 from click.testing import CliRunner
@@ -6,6 +7,8 @@ from hypothesis import HealthCheck, settings
 
 import zbench
 from zbench.cli import main
+from zbench.files.records import Settings
+from zendo_core import Game
 
 settings.register_profile(
     "seeded",
@@ -15,6 +18,11 @@ settings.register_profile(
     suppress_health_check=list(HealthCheck),
 )
 settings.load_profile("seeded")
+
+
+def pytest_configure(config):
+    if config.option.markexpr != "models":
+        os.environ["HF_HUB_OFFLINE"] = "1"  # only `make test-models` may download
 
 
 class Cli:
@@ -56,3 +64,20 @@ def small_run(tmp_path):
     path = tmp_path / "small.jsonl"
     zbench.run("forgetful", path, first=2)
     return path
+
+
+@pytest.fixture(scope="session")
+def tiny_models(tmp_path_factory):
+    """Untrained models by architecture. The qwen3_5 one thinks, and has a hybrid cache."""
+    from zbench.players.mlx.tiny import create_model
+    from zbench.players.zendo.scripted import forgetful
+    from zbench.running.prompts import request_for
+
+    texts = []
+    for item in zbench.manifest().items[::3]:
+        request = request_for(Game(item), Settings({}))
+        texts += [request.system, request.user, forgetful(request.observation, 0).text, item.rule]
+    folders = {name: tmp_path_factory.mktemp(name) for name in ("llama", "qwen3_5")}
+    for name, folder in folders.items():
+        create_model(folder, texts, name, width=32, layers=4, thinking=name == "qwen3_5")
+    return folders

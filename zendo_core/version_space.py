@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+import operator
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -12,7 +13,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from zendo_core.catalogs.catalog import Catalog, flatten
-from zendo_core.catalogs.classes import Classes, Evidence, RuleClass, Snapshot
+from zendo_core.catalogs.catalog import catalog as standard_catalog
+from zendo_core.catalogs.classes import Classes, Evidence, RuleClass, Snapshot, checked_label
 from zendo_core.circuits import members
 from zendo_core.errors import ZendoError
 from zendo_core.kernels import posterior
@@ -21,6 +23,7 @@ from zendo_core.kernels.splitting import evenest_split
 from zendo_core.rules.rule import Rule
 from zendo_core.scenes import Scene
 from zendo_core.threads import for_ranges
+from zendo_core.worlds import World
 
 
 class Candidate(NamedTuple):
@@ -38,11 +41,11 @@ class Proposal(NamedTuple):
 class VersionSpace:
     """The classes of a catalog that label all the evidence as shown. It never changes."""
 
-    def __init__(self, catalog: Classes, evidence: Evidence = ()) -> None:
-        self.catalog = catalog
-        self._bits = catalog.everything
+    def __init__(self, catalog: Classes | World | str, evidence: Evidence = ()) -> None:
+        self.catalog = catalog if isinstance(catalog, Classes) else standard_catalog(catalog)
+        self._bits = self.catalog.everything
         for scene, label in evidence:
-            self._bits = catalog.agreeing(self._bits, scene, label)
+            self._bits = self.catalog.agreeing(self._bits, scene, checked_label(label))
 
     @classmethod
     def _of_bits(cls, catalog: Classes, bits: Bits) -> VersionSpace:
@@ -52,7 +55,9 @@ class VersionSpace:
 
     def observe(self, scene: Scene, label: bool) -> VersionSpace:
         """The version space after one more labelled scene."""
-        return self._of_bits(self.catalog, self.catalog.agreeing(self._bits, scene, label))
+        return self._of_bits(
+            self.catalog, self.catalog.agreeing(self._bits, scene, checked_label(label))
+        )
 
     @cached_property
     def alive(self) -> int:
@@ -130,6 +135,8 @@ class VersionSpaces:
     def of(
         cls, catalog: Catalog, histories: Sequence[Evidence], threads: int | None = None
     ) -> VersionSpaces:
+        if not isinstance(catalog, Catalog):
+            raise ZendoError('a batch needs a Catalog, such as catalog("basic")')
         scenes, labels, offsets = flatten(histories, catalog.world)
         rows = catalog.rows(scenes, threads)
         return cls._narrowed(catalog, rows, np.arange(len(rows)), labels, offsets, threads)
@@ -173,7 +180,7 @@ class VersionSpaces:
         return len(self.bits)
 
     def __getitem__(self, history: int) -> VersionSpace:
-        return VersionSpace._of_bits(self.catalog, self.bits[history])
+        return VersionSpace._of_bits(self.catalog, self.bits[operator.index(history)])
 
 
 def binary_entropy(share: float) -> float:

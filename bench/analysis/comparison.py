@@ -11,7 +11,7 @@ from zbench import stats
 from zbench.analysis.averaging import mean
 from zbench.analysis.estimates import Estimator, Figure, Values, by_tier, grouped_by
 from zbench.analysis.scoring import FileDigest, family_figures, file_digests
-from zbench.files.arms import Arm
+from zbench.files.arms import Arm, one_arm
 from zbench.files.outcomes import Outcome
 from zbench.files.records import differences
 from zendo_core.errors import ZendoError, quoted
@@ -74,17 +74,24 @@ class Comparison:
 
 
 def compare(
-    a: Arm, b: Arm, *, confidence: float = 0.95, hold_out: Collection[str] = ()
+    a: Arm | Sequence[Arm],
+    b: Arm | Sequence[Arm],
+    *,
+    confidence: float = 0.95,
+    hold_out: Collection[str] = (),
 ) -> Comparison:
     """Pair the games that both arms finished. `hold_out` names families to report apart."""
+    a, b = one_arm(a), one_arm(b)
     first, second = (
         {game.task_id: game for game in arm.outcomes() if game.win is not None} for arm in (a, b)
     )
     pairs = [(game, second[task_id]) for task_id, game in first.items() if task_id in second]
     _check_pairs(a, b, pairs)
     estimator = Estimator(confidence, paired=True, bound=1)
-    wins = [(x, float(bool(x.win) - bool(y.win))) for x, y in pairs]
-    shared = a.where(lambda plan: plan.task_id in b.planned)
+    wins = [(x if x.family else y, float(bool(x.win) - bool(y.win))) for x, y in pairs]
+    shared = (a if pairs[0][0].family else b).where(
+        lambda plan: plan.task_id in a.planned and plan.task_id in b.planned
+    )
     headline = estimator.headline(
         wins, sum(plan.tier in HEADLINE_TIERS for plan in shared.planned.values())
     )
@@ -138,6 +145,8 @@ def _check_pairs(a: Arm, b: Arm, pairs: Sequence[tuple[Outcome, Outcome]]) -> No
         )
         if x.tier != y.tier or not same_class:
             raise ZendoError(f"game {quoted(x.task_id)} has another tier or class in each arm")
+        if x.family and y.family and x.family != y.family:
+            raise ZendoError(f"game {quoted(x.task_id)} has another family in each arm")
         if a.games and b.games:
             ours, theirs = a.games[x.task_id], b.games[x.task_id]
             if ours.hidden != theirs.hidden or _seeds(ours.item) != _seeds(theirs.item):
@@ -161,8 +170,8 @@ def _split(
         (game, win - gathered) for (game, win), (_, gathered) in zip(wins, evidence, strict=True)
     ]
     return {
-        "evidence": Estimator(confidence, paired=True, bound=1).headline(evidence, partial=True),
-        "use": Estimator(confidence, paired=True, bound=2).headline(use, partial=True),
+        "evidence": Estimator(confidence, paired=True, bound=1).headline(evidence),
+        "use": Estimator(confidence, paired=True, bound=2).headline(use),
     }
 
 

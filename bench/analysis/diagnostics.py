@@ -10,7 +10,7 @@ from msgspec import Struct
 
 from zbench.analysis.averaging import mean
 from zbench.analysis.facts import GameFacts, Prior, measure
-from zbench.files.arms import Arm
+from zbench.files.arms import Arm, one_arm
 from zbench.files.errors import FileError, Place
 from zendo_core.worlds import HEADLINE_TIERS, RELATIONAL, TIERS
 
@@ -82,8 +82,11 @@ class Diagnosis(Struct, frozen=True):
     games: dict[str, GameFacts]
 
 
-def diagnose(arm: Arm, *, prior: Prior = "catalog", threads: int | None = None) -> Diagnosis:
+def diagnose(
+    arm: Arm | Sequence[Arm], *, prior: Prior = "catalog", threads: int | None = None
+) -> Diagnosis:
     """With the wide prior, T1-T4 are measured under the wide catalog; T5 and T6 keep their own."""
+    arm = one_arm(arm)
     if arm.table:
         raise FileError(Place(arm.paths[0]), "an outcome table has no turns to diagnose; score it")
     facts = measure(list(arm.games.values()), prior, threads)

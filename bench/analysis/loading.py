@@ -1,5 +1,6 @@
 """Load arms for analysis."""
 
+import os
 from collections.abc import Callable, Iterable
 
 from zbench.files.arms import Arm, Loader
@@ -8,7 +9,7 @@ from zbench.files.selection import Selection, parse_tiers
 
 
 def load(
-    *paths: AnyPath,
+    *paths: AnyPath | Iterable[AnyPath],
     tiers: str | Iterable[str] | None = None,
     first: int | None = None,
     per_family: int | None = None,
@@ -18,7 +19,10 @@ def load(
 
     `verify` replays every game from its replies, and raises `MismatchError` at a difference.
     """
-    return loader(verify).load(paths, Selection(parse_tiers(tiers), first, per_family))
+    flat = [
+        path for each in paths for path in ([each] if isinstance(each, str | os.PathLike) else each)
+    ]
+    return loader(verify).load(flat, Selection(parse_tiers(tiers), first, per_family))
 
 
 def loader(

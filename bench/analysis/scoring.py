@@ -5,12 +5,13 @@ from __future__ import annotations
 import hashlib
 import os
 from collections import Counter
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, get_args
 
 from zbench.analysis.estimates import Estimator, Figure, Values, by_tier, grouped_by
-from zbench.files.arms import Arm
+from zbench.files.arms import Arm, one_arm
 from zbench.files.errors import AnyPath, Place, at
 from zendo_core.game.moves import FaultKind
 from zendo_core.worlds import HEADLINE_TIERS, TIERS
@@ -65,8 +66,8 @@ class Score:
     files: list[FileDigest]
 
 
-def score(arm: Arm, *, confidence: float = 0.95) -> Score:
-    estimator = Estimator(confidence)
+def score(arm: Arm | Sequence[Arm], *, confidence: float = 0.95) -> Score:
+    arm, estimator = one_arm(arm), Estimator(confidence)
     wins = [(game, float(game.win)) for game in arm.outcomes() if game.win is not None]
     planned, tiers = Counter(plan.tier for plan in arm.planned.values()), by_tier(wins)
     bands = baseline = None

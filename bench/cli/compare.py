@@ -10,6 +10,8 @@ from zbench.cli.shared import options
 @click.option(
     "--b", metavar="FILE...", multiple=True, required=True, help="Those of the arm to subtract."
 )
+@click.option("--a-arm", metavar="NAME", help="Which arm, if the files of --a hold several.")
+@click.option("--b-arm", metavar="NAME", help="Likewise for --b.")
 @options.hold_out
 @options.verify
 @options.confidence
@@ -22,7 +24,10 @@ def command(
     confidence: float,
     json_path: str | None,
     markdown_path: str | None,
-    **reading: Any,
+    a_arm: str | None,
+    b_arm: str | None,
+    verify: bool,
+    **selection: Any,
 ) -> None:
     """Pair two arms by game, and give a minus b.
 
@@ -32,16 +37,25 @@ def command(
     from zbench.cli.shared.output import emit
     from zbench.cli.shared.reading import read_arms
     from zbench.files.arms import stem
+    from zbench.files.selection import Selection
     from zbench.reports.scores import comparison_layout
     from zendo_core.errors import ZendoError, quoted
 
     sides = []
-    for flag, files in (("--a", a), ("--b", b)):
-        arms = read_arms(files, default_arm=stem(files[0]), **reading)
-        if len(arms) > 1:
+    for flag, files, name in (("--a", a, a_arm), ("--b", b, b_arm)):
+        arms = read_arms(files, verify, default_arm=None if name else stem(files[0]))
+        if len(chosen := [arm for arm in arms if name in (None, arm.name)]) != 1:
             names = ", ".join(quoted(arm.name) for arm in arms)
-            raise ZendoError(f"{flag} takes one arm, but its files hold {len(arms)}: {names}")
-        sides.append(arms[0])
+            raise ZendoError(f"{flag} takes one arm; choose from {names} with {flag}-arm")
+        sides += chosen
+    # Both are cut by one order: a run's own, or else that of a's lines.
+    guide = max(
+        sides, key=lambda arm: (bool(arm.settings), any(p.family for p in arm.planned.values()))
+    )
+    if selection["first"] or selection["per_family"]:
+        kept = guide.where(Selection(**selection).admits).planned
+        sides = [arm.where(lambda plan: plan.task_id in kept) for arm in sides]
+    sides = [arm.where(Selection(selection["tiers"]).admits) for arm in sides]
     result = compare(*sides, confidence=confidence, hold_out=hold_out)
     if "-" in (json_path, markdown_path):
         for warning in result.warnings:

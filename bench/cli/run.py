@@ -3,7 +3,7 @@ from typing import Any
 
 import click
 
-from zbench.cli.shared import options
+from zbench.cli.shared import models, options
 
 
 def _shard(
@@ -60,8 +60,10 @@ def _shard(
     default=6,
     help="Further tries of a call that fails.",
 )
+@models.model_options
 def command(player: str, out: str, **settings: Any) -> None:
     """Play games into a run file. The same command again resumes it."""
     from zbench.cli.shared.playing import play
 
-    play(player, out, **settings)
+    chosen = models.take_player(player, settings)
+    play(chosen, out, **settings)

@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import dataclasses
+import logging
 import os
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -19,6 +20,8 @@ from zendo_core.errors import ZendoError, quoted
 if TYPE_CHECKING:
     from zbench.files.games import PlayedGame
     from zbench.files.runs import RecordedGame
+
+log = logging.getLogger("zbench")
 
 
 @dataclass(repr=False)
@@ -61,6 +64,15 @@ class Arm:
 
     def __repr__(self) -> str:
         return f"<Arm {self.name!r}: {len(self.planned):,} games planned>"
+
+
+def one_arm(arms: Arm | Sequence[Arm]) -> Arm:
+    """An arm, or what `load` returned if that is just one."""
+    if isinstance(arms, Arm):
+        return arms
+    if len(arms) != 1 or not isinstance(arms[0], Arm):
+        raise ZendoError("expected one arm, out of the list that zbench.load returns")
+    return arms[0]
 
 
 class Loader:
@@ -162,6 +174,12 @@ class Loader:
     def _arm(self, name: str | None, place: Place, source: str) -> Arm:
         if name is None:
             name = self._default_arm or stem(place.path)
+            if (
+                not self._default_arm
+                and (twin := self._arms.get(name))
+                and place.path not in twin.paths
+            ):
+                log.warning(f"{place.path} and {twin.paths[0]} make one arm, {quoted(name)}")
         arm = self._arms.get(name) or self._arms.setdefault(
             name, Arm(name, verified=bool(self._verify))
         )

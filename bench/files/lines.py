@@ -12,7 +12,7 @@ from typing import IO, TypeVar
 import msgspec
 
 from zbench.files.errors import AnyPath, FileError, Place, at
-from zbench.files.storage import wide_encoding
+from zbench.files.storage import GZIP_MARK, wide_encoding
 
 MAX_LINE_BYTES = 64 << 20
 
@@ -26,7 +26,7 @@ def open_bytes(path: AnyPath) -> Iterator[io.BufferedReader]:
     """The file's content, unzipped if need be."""
     with at(Place(path)), open(path, "rb", buffering=1 << 20) as file:
         assert isinstance(file, io.BufferedReader)
-        if file.peek(2).startswith(b"\x1f\x8b"):
+        if file.peek(2).startswith(GZIP_MARK):
             with gzip.GzipFile(fileobj=file) as unzipped:
                 yield io.BufferedReader(_UntilCut(unzipped, path), 1 << 20)
         else:

@@ -38,6 +38,9 @@ def read_outcomes(path: AnyPath) -> Iterator[tuple[Place, str | None, Outcome]]:
             f"no column is named {', '.join(missing)}; an outcome table has task_id, tier, class "
             "and win, and may have family and arm",
         )
+    for optional in {"family", "arm"} & set(keys):
+        if not any(cells[keys.index(optional)] for _, cells in table.rows):
+            keys[keys.index(optional)] = ""
     for line, cells in table.rows:
         place, row = Place(path, line), dict(zip(keys, cells, strict=True))
         with at(place):
@@ -55,7 +58,7 @@ def read_outcomes(path: AnyPath) -> Iterator[tuple[Place, str | None, Outcome]]:
 def _parse_win(cell: str) -> bool | None:
     if not cell:
         return None
-    if number := re.fullmatch(r"([01])([.,]0*)?", cell):
+    if number := re.fullmatch(r"([01])([.,]0*)?([eE][+-]?0+)?", cell):
         return number[1] == "1"
     if cell.lower() not in _WORDS:
         raise ZendoError(

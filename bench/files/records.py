@@ -24,6 +24,12 @@ class Planned(Struct, frozen=True):
     family: str
     tier_rank: int
     family_rank: int
+    digest: str = ""
+    """Of its item, in a run file."""
+
+
+def item_digest(item: Item) -> str:
+    return f"{item.seed:016x}"
 
 
 class ManifestName(Struct, frozen=True):
@@ -31,7 +37,7 @@ class ManifestName(Struct, frozen=True):
     hash: str
 
 
-class Settings(Struct, frozen=True):
+class Settings(Struct, frozen=True, forbid_unknown_fields=True):
     """All that can change what a player sees or answers. A resume must repeat it."""
 
     player: dict[str, Any]

@@ -8,11 +8,12 @@ from dataclasses import dataclass, field
 from typing import Any
 
 import msgspec
+from msgspec.structs import replace
 
 from zbench.files.errors import AnyPath, FileError, MismatchError, Place, at
 from zbench.files.games import PlayedGame, Referee, hidden_class
 from zbench.files.lines import read_records
-from zbench.files.records import FORMAT, VERSION, Decision, FullDecision, GameStart, Header
+from zbench.files.records import FORMAT, VERSION, Decision, FullDecision, GameStart, Header, Planned
 from zbench.files.storage import check_version
 from zbench.files.transcripts import read_transcript
 from zendo_core import Game, ZendoError
@@ -29,6 +30,7 @@ class RecordedGame:
     header: Header
     start: GameStart
     place: Place
+    plan: Planned
     decisions: list[Decision] = field(default_factory=list)
     places: list[Place] = field(default_factory=list)
 
@@ -38,6 +40,8 @@ class RecordedGame:
             item = self.start.to_item()
         hidden = hidden_class(item.rule, item.tier, self.place, task_id)
         referee = Referee(task_id, hidden, self.place)
+        if hidden.family != item.family:
+            referee.mismatch(self.place, "the hidden rule", f"its family is {hidden.family}")
         referee.seeds(item.seeds)
         stated = []
         try:
@@ -93,7 +97,8 @@ def read_games(
 
 
 def _decoder(texts: bool) -> Callable[[bytes], Any]:
-    typed = msgspec.json.Decoder(Header | GameStart | (FullDecision if texts else Decision))
+    kinds: Any = Header | GameStart | (FullDecision if texts else Decision)
+    typed = msgspec.json.Decoder(kinds)
     in_run = False
 
     def decode(line: bytes) -> Any:
@@ -108,12 +113,12 @@ def _decoder(texts: bool) -> Callable[[bytes], Any]:
         fields = msgspec.json.decode(line)
         if not isinstance(fields, dict) or "turns" in fields:
             return fields
-        if fields.get("format") == FORMAT or fields.get("type") == "header":
+        kind = str(fields.get("type")).lower()
+        if fields.get("format") == FORMAT or kind == "header":
             check_version(fields, FORMAT, VERSION)
             in_run = True
-        return (
-            typed.decode(line) if in_run or fields.get("type") in ("game", "decision") else fields
-        )
+        is_record = in_run or kind in ("game", "decision")
+        return msgspec.convert(fields | {"type": kind}, kinds) if is_record else fields
 
     return decode
 
@@ -124,9 +129,8 @@ class _Section:
     def __init__(self, header: Header) -> None:
         self.header = header
         _ = header.settings.interventions  # refuses impossible ones
+        header.planned = [replace(plan, tier=parse_tier(plan.tier)) for plan in header.planned]
         self.planned = {plan.task_id: plan for plan in header.planned}
-        for plan in header.planned:
-            parse_tier(plan.tier)
         self.playing: dict[str, RecordedGame] = {}
         self.seen: dict[str, list[int]] = {}
 
@@ -135,8 +139,7 @@ class _Section:
         name = f"game {quoted(record.task_id)}"
         number = record.number if isinstance(record, Decision) else 0
         seen = self.seen.setdefault(record.task_id, [])
-        content = record.turn if isinstance(record, Decision) else record
-        digest = hash(msgspec.json.encode(content))
+        digest = hash(msgspec.json.encode(record))
         if 0 <= number < len(seen):
             if seen[number] != digest:
                 part = f"decision {number}" if number else "its start"
@@ -149,12 +152,12 @@ class _Section:
         seen.append(digest)
         if isinstance(record, GameStart):
             plan = self.planned.get(record.task_id)
-            if plan is None or (plan.tier.upper(), plan.family) != (
+            if plan is None or (plan.tier, plan.family) != (
                 record.tier.upper(),
                 record.family,
             ):
                 raise MismatchError(place, f"{name} is not in the header's plan for its family")
-            self.playing[record.task_id] = RecordedGame(self.header, record, place)
+            self.playing[record.task_id] = RecordedGame(self.header, record, place, plan)
             return None
         if (game := self.playing.get(record.task_id)) is None:
             raise MismatchError(place, f"{name}, decision {number}: the game had already ended")

@@ -21,8 +21,10 @@ class Selection:
             raise ZendoError("first and per_family must be at least 1")
 
     def admits(self, plan: Planned) -> bool:
+        if self.per_family and not plan.family:
+            raise ZendoError("games cannot be chosen by family from a table with no family column")
         return (
-            (self.tiers is None or plan.tier.upper() in self.tiers)
+            (self.tiers is None or plan.tier in self.tiers)
             and (self.first is None or plan.tier_rank < self.first)
             and (self.per_family is None or plan.family_rank < self.per_family)
         )
@@ -42,7 +44,7 @@ class Ranker:
     def __init__(self) -> None:
         self._met: Counter[str | tuple[str, str]] = Counter()
 
-    def plan(self, task_id: str, tier: str, family: str) -> Planned:
-        planned = Planned(task_id, tier, family, self._met[tier], self._met[tier, family])
+    def plan(self, task_id: str, tier: str, family: str, digest: str = "") -> Planned:
+        planned = Planned(task_id, tier, family, self._met[tier], self._met[tier, family], digest)
         self._met.update((tier, (tier, family)))
         return planned

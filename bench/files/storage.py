@@ -1,7 +1,10 @@
 """Whole files: read with a size limit and in any usual encoding, and written atomically."""
 
 import codecs
+import gzip
+import io
 import os
+import zlib
 from collections.abc import Iterable
 from pathlib import Path
 from typing import Any, TypeVar
@@ -12,6 +15,7 @@ from zbench.files.errors import AnyPath, FileError, Place, at
 from zendo_core.errors import ZendoError
 
 MAX_FILE_BYTES = 256 << 20
+GZIP_MARK = b"\x1f\x8b"
 
 Document = TypeVar("Document")
 
@@ -37,6 +41,15 @@ def read_text(path: AnyPath, limit: int = MAX_FILE_BYTES) -> str:
     with at(Place(path)), open(path, "rb") as file:
         if os.fstat(file.fileno()).st_size > limit or len(data := file.read(limit + 1)) > limit:
             raise ZendoError(f"the file is larger than the limit of {limit >> 20} MB")
+    if data.startswith(GZIP_MARK):
+        try:
+            data = gzip.GzipFile(fileobj=io.BytesIO(data)).read(limit + 1)
+        except (OSError, EOFError, zlib.error) as error:
+            raise FileError(Place(path), f"the compressed data is damaged: {error}") from None
+        if len(data) > limit:
+            raise FileError(
+                Place(path), f"its content is larger than the limit of {limit >> 20} MB"
+            )
     if data.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
         raise FileError(Place(path), "this is a workbook or an archive; save it as CSV")
     encoding = wide_encoding(data)

@@ -1,5 +1,6 @@
 """Delimited tables, as spreadsheets save them."""
 
+import contextlib
 import csv
 import io
 import itertools
@@ -86,10 +87,17 @@ def _fitted(cells: list[str], header: list[str], named: list[int], place: Place)
 
 
 def _rows(text: str, delimiter: str, path: AnyPath, skipped: int = 0) -> Iterator[Row]:
-    reader = csv.reader(io.StringIO(text, newline=""), delimiter=delimiter, skipinitialspace=True)
+    lines = itertools.chain(io.StringIO(text, newline=""), ["\n", "\0"])
+    reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True)
     line = skipped + 1
     try:
         for row in reader:
+            if row == ["\0"]:  # no text holds one, so no quotation ran past the end
+                return
+            if skipped + reader.line_num > line and any(
+                _swallowed(cell, delimiter, len(row)) for cell in row
+            ):
+                raise csv.Error("a cell runs on over other rows")
             if any(cells := [cell.strip(_BLANK) for cell in row]):
                 yield line, cells
             line = skipped + reader.line_num + 1
@@ -97,14 +105,20 @@ def _rows(text: str, delimiter: str, path: AnyPath, skipped: int = 0) -> Iterato
         raise FileError(Place(path, line), f"{error}; is a quotation mark left open?") from None
 
 
+def _swallowed(cell: str, delimiter: str, width: int) -> bool:
+    """Whether a cell of several lines holds the file's end, or what looks like a whole row."""
+    return "\0" in cell or any(
+        line.count(delimiter) >= max(width - 1, 3) for line in cell.splitlines()[1:]
+    )
+
+
 def _fit(
     sample: str, delimiter: str, is_header: Callable[[list[str]], bool] | None
 ) -> tuple[bool, int, int]:
     """How well a delimiter explains the text: a known header, rows as wide as it, their width."""
-    try:
-        rows = list(itertools.islice(_rows(sample, delimiter, ""), _ROWS_TO_SNIFF))
-    except FileError:
-        rows = []
+    rows: list[Row] = []
+    with contextlib.suppress(FileError):
+        rows.extend(itertools.islice(_rows(sample, delimiter, ""), _ROWS_TO_SNIFF))
     if not rows:
         return False, 0, 0
     header = rows[_header_position(rows, is_header)][1]

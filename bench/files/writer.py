@@ -13,7 +13,7 @@ import msgspec
 
 from zbench.files.errors import AnyPath, FileError, Place, at
 from zbench.files.lines import is_torn
-from zbench.files.storage import wide_encoding
+from zbench.files.storage import GZIP_MARK, wide_encoding
 
 _SPARE_BYTES = 16 << 20
 _SYNC_SECONDS = 1.0
@@ -47,13 +47,17 @@ class RunWriter:
             self._file.close()
             raise FileError(Place(path), "another zbench is writing this file") from None
 
-    def is_new(self) -> bool:
-        """Whether the file holds nothing, or no more than a piece of a header."""
+    def is_unused(self) -> bool:
+        """Whether the file holds nothing more than a header, or a piece of one."""
         start = os.pread(self._file.fileno(), len(_HEADER_START), 0)
-        if wide_encoding(start) or start.startswith(b"\x1f\x8b"):
+        if wide_encoding(start) or start.startswith(GZIP_MARK):
             raise FileError(Place(self.path), "a run can only be resumed from plain UTF-8")
-        offset, last = self._last_line()
-        return not start or (offset == 0 and _HEADER_START.startswith(start) and is_torn(last))
+        return self._last_line()[0] == 0 and _HEADER_START.startswith(start) and not self._rescued()
+
+    def begin(self, header: msgspec.Struct) -> None:
+        with at(Place(self.path)):
+            self._file.truncate(0)
+            self._write(msgspec.json.encode(header) + b"\n")
 
     def mend(self) -> bool:
         """Drop a torn last line, and take back what a full disk left. Say whether any was."""
@@ -63,8 +67,7 @@ class RunWriter:
                 self._file.truncate(offset)
             elif last and not last.endswith(b"\n"):
                 self._write(b"\n")
-            rescued = self._spare.read_bytes().rstrip(b"\0") if self._spare.is_file() else b""
-            rescued = rescued[: rescued.rfind(b"\n") + 1]
+            rescued = self._rescued()
             size = os.fstat(self._file.fileno()).st_size
             if os.pread(self._file.fileno(), len(rescued), max(0, size - len(rescued))) != rescued:
                 self._write(rescued)
@@ -92,15 +95,16 @@ class RunWriter:
             self._synced = time.monotonic()
 
     def close(self) -> None:
-        if (
-            not self._unwritten
-            and self._spare.is_file()
-            and not self._spare.read_bytes().strip(b"\0")
-        ):
-            self._spare.unlink()
+        if not self._rescued():
+            self._spare.unlink(missing_ok=True)
         with contextlib.suppress(OSError):
             os.fsync(self._file.fileno())
         self._file.close()
+
+    def _rescued(self) -> bytes:
+        """The whole records in the spare file."""
+        content = self._spare.read_bytes() if self._spare.is_file() else b""
+        return content[: content.rfind(b"\n") + 1]
 
     def _write(self, data: bytes) -> None:
         """All of it or none."""

@@ -48,10 +48,9 @@ class Recording:
         self.header, self.writer = header, RunWriter(path)
         self.resumed: dict[str, Game] = {}
         try:
-            if self.writer.is_new():
-                self.writer.mend()
-            if self.writer.is_new():
-                self.writer.append(header)
+            # A run that stopped before its first decision, say on a wrong model name, starts anew.
+            if self.writer.is_unused():
+                self.writer.begin(header)
             else:
                 self._resume(path, arm_matters)
                 if self.writer.mend():

@@ -1,11 +1,14 @@
 """Play a recorded game again from its replies, and hold every record against the result."""
 
+import functools
+
 from zbench.files.errors import MismatchError, at
-from zbench.files.records import FullDecision, StoredTurn
+from zbench.files.records import FullDecision, StoredTurn, item_digest
 from zbench.files.runs import RecordedGame
 from zbench.running.prompts import digest, request_for
 from zbench.running.replies import find_action
-from zendo_core import Game, Turn
+from zbench.running.splits import manifest
+from zendo_core import Game, Item, Turn
 from zendo_core.errors import quoted
 
 
@@ -26,6 +29,23 @@ def replay(recorded: RecordedGame) -> None:
             stated = decision.turn.to_turn()
         if replayed != stated:
             raise MismatchError(place, f"{subject}: {_difference(stated, replayed)}")
+    if not _is_as_planned(recorded, game.item):
+        manifest = quoted(recorded.header.manifest.name)
+        raise MismatchError(
+            recorded.place, f"{name}: this is not its item in the manifest {manifest}"
+        )
+
+
+def _is_as_planned(recorded: RecordedGame, item: Item) -> bool:
+    """A dev item is held against zbench's own; any other against its digest in the header."""
+    if recorded.header.manifest.name == "dev":
+        return recorded.header.manifest.hash == manifest().hash and item in _dev_items()
+    return recorded.plan.digest == item_digest(item)
+
+
+@functools.cache
+def _dev_items() -> frozenset[Item]:
+    return frozenset(manifest().items)
 
 
 def _difference(stated: Turn, replayed: Turn) -> str:

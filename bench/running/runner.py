@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable
 from zbench.files.arms import stem
 from zbench.files.errors import AnyPath
 from zbench.files.manifests import Manifest
-from zbench.files.records import Planned, Settings
+from zbench.files.records import Planned, Settings, item_digest
 from zbench.files.selection import Ranker, Selection, parse_tiers
 from zbench.players.choosing import Player, backend_for
 from zbench.running import prompts, splits
@@ -73,7 +73,8 @@ def plan(
     ranker = Ranker()
     by_tier: dict[str, list[Planned]] = {}
     for item in manifest.items:
-        if selection.admits(planned := ranker.plan(item.task_id, item.tier, item.family)):
+        planned = ranker.plan(item.task_id, item.tier, item.family, item_digest(item))
+        if selection.admits(planned):
             by_tier.setdefault(item.tier, []).append(planned)
     chosen = [(k / len(tier), each) for tier in by_tier.values() for k, each in enumerate(tier)]
     if shard:

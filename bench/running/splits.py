@@ -7,7 +7,7 @@ import os
 from collections.abc import Iterable, Mapping, Sequence
 from typing import TypeVar
 
-from zbench.files.errors import AnyPath
+from zbench.files.errors import AnyPath, FileError, Place
 from zbench.files.manifests import Manifest, read_manifest
 from zendo_core import Item, RuleClass, ZendoError, catalog, counterexample
 from zendo_core.seeding import derive_seed
@@ -113,7 +113,10 @@ def manifest(source: AnyPath | Manifest = "dev") -> Manifest:
     if source == "dev":
         return _dev()
     if source != "sealed":
-        return read_manifest(source)
+        stored = read_manifest(source)
+        if stored.name == "dev" and stored != _dev():
+            raise FileError(Place(source), 'only the dev split itself may be named "dev"')
+        return stored
     if not (secret := os.environ.get(SECRET_VARIABLE, "").strip()):
         raise ZendoError(f"the sealed split needs a secret: set {SECRET_VARIABLE}")
     return _evaluation_split("sealed", hashlib.sha256(os.fsencode(secret)).hexdigest())

@@ -6,7 +6,7 @@ from support import DATA
 from support.files import BLUE, read_lines, scene, transcript, write_lines
 from zbench.players import Reply
 from zbench.players.calling import InlineBackend
-from zbench.players.scripted import greedy
+from zbench.players.zendo.scripted import greedy
 from zendo_core import Submit
 
 
@@ -97,3 +97,15 @@ def test_arms_that_cannot_be_paired(cli, runs, tmp_path):
         write_lines(tmp_path / "b.jsonl", [other]),
     )
     assert "another rule or other seeds" in cli.error("compare", "--a", files[0], "--b", files[1])
+
+
+def test_tables_pair_whatever_their_order_and_columns(cli, tmp_path):
+    head, *rows = [line.split(",") for line in (DATA / "force16-show.csv").read_text().splitlines()]
+    lines = [["arm", *head], *(["show", *row] for row in rows[::-1]), ["other", *rows[0]]]
+    (tmp_path / "t.csv").write_text("\n".join(",".join(line[:3] + line[4:]) for line in lines))
+    for flags in ([], ["--per-family", 1]):
+        expected = compare(cli, DATA / "force16-show.csv", DATA / "force16.csv", *flags)
+        assert (
+            compare(cli, "t.csv", DATA / "force16.csv", "--a-arm", "show", *flags)["headline"]
+            == expected["headline"]
+        )

@@ -97,4 +97,4 @@ def test_reports_go_to_one_file_an_arm(cli, tmp_path):
 
 def test_a_report_never_replaces_a_run(cli, small_run, runs):
     assert "already reads" in cli.error("diagnose", small_run, "--json", small_run)
-    assert "is a run file" in cli.error("diagnose", runs["greedy"], "--json", small_run)
+    assert "holds games" in cli.error("diagnose", runs["greedy"], "--json", small_run)

@@ -1,3 +1,4 @@
+import dataclasses
 import hashlib
 import json
 
@@ -8,7 +9,7 @@ from support import DATA, assert_close
 from support.files import BLUE, read_lines, scene, write_lines
 from zbench import stats
 from zbench.players import Reply
-from zendo_core import Experiment, Submit
+from zendo_core import Experiment, Submit, catalog
 
 PUBLISHED = json.loads((DATA / "published.json").read_text())
 TABLE = (DATA / "force16.csv").read_text()
@@ -207,3 +208,26 @@ def test_a_changed_record_fails_verification(cli, small_run, what):
 
 def test_only_runs_can_be_verified(cli):
     assert "no replies to replay" in cli.error("score", DATA / "force16.csv", "--verify")
+
+
+@pytest.mark.parametrize("name", ["dev", "other"])
+def test_a_hidden_rule_that_was_changed_to_fit_the_guess_fails_verification(cli, tmp_path, name):
+    items = dataclasses.replace(zbench.manifest(), name=name)
+    zbench.run("seed-only", tmp_path / "a.jsonl", manifest=items, tiers="T3", first=1)
+    header, start, guess, *_ = read_lines(tmp_path / "a.jsonl")
+    start["rule"] = guess["turn"]["rule"]
+    start["family"] = header["planned"][0]["family"] = catalog("T3").find(start["rule"]).family
+    guess |= {
+        "turn": {"action": "submit", "rule": start["rule"], "correct": True},
+        "outcome": "win",
+    }
+    forged = write_lines(tmp_path / "a.jsonl", [header, start, guess])
+    assert "not its item in the manifest" in cli("score", forged, "--verify", status=1).stderr
+
+
+@pytest.mark.parametrize("second_quote", ["", '"'])
+def test_a_quotation_mark_left_open_loses_no_rows(cli, tmp_path, second_quote):
+    notes = ["fine", '"two\nlines"', '"open', "", f"x{second_quote}"]
+    rows = [f"g{k},T2,c{k},1,{note}" for k, note in enumerate(notes)]
+    (tmp_path / "t.csv").write_text("\n".join(["task_id,tier,class,win,note", *rows]))
+    assert "t.csv:5: a cell runs on over other rows" in cli.error("score", "t.csv")

@@ -10,7 +10,13 @@ from functools import cached_property
 import numpy as np
 
 from zendo_core.cache import Arrays, cached_arrays
-from zendo_core.catalogs.classes import Classes, Evidence, RuleClass, posterior_weights
+from zendo_core.catalogs.classes import (
+    Classes,
+    Evidence,
+    RuleClass,
+    checked_label,
+    posterior_weights,
+)
 from zendo_core.catalogs.deduplication import deduplicate
 from zendo_core.catalogs.families import FAMILIES
 from zendo_core.circuits import Circuit, bit_set_of, scene_array, scene_from
@@ -173,7 +179,7 @@ class Catalog(Classes):
 
 
 def catalog(world: World | str) -> Catalog:
-    """The standard catalog of a world, named as "basic" or by one of its tiers."""
+    """The standard catalog of a world, whole, even if the world is named by one of its tiers."""
     return _standard(world_of(world))
 
 
@@ -217,4 +223,8 @@ def flatten(histories: Sequence[Evidence], world: World) -> tuple[Bytes, Flags, 
         steps += history
         offsets.append(len(steps))
     scenes = scene_array([world.check(scene) for scene, _ in steps])
-    return scenes, np.array([label for _, label in steps], bool), np.array(offsets, np.int64)
+    return (
+        scenes,
+        np.array([checked_label(label) for _, label in steps], bool),
+        np.array(offsets, np.int64),
+    )

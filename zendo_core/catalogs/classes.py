@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from zendo_core.errors import ZendoError, quoted
 from zendo_core.kernels import posterior
 from zendo_core.kernels.layout import Bits, Floats, Ints
 from zendo_core.rules.rule import Rule
@@ -99,3 +100,9 @@ def posterior_weights(positive: Ints, world: World) -> Floats:
     """From whole numbers, so that a mass and its complement get the very same weight."""
     product = positive.astype(np.float64) * (world.total_weight - positive)
     return np.divide(float(world.total_weight) ** 2, product, out=product, where=product > 0)
+
+
+def checked_label(label: bool) -> bool:
+    if label not in (True, False):
+        raise ZendoError(f"a label is True or False, not {quoted(label)}")
+    return label

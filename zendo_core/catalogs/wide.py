@@ -63,6 +63,11 @@ class WideCatalog(Classes):
         return nodes.ravel()
 
     def __getitem__(self, index: int) -> RuleClass:
+        if (
+            not 0 <= index < self._hashes.size
+            or not int(self.everything[index >> 6]) >> (index & 63) & 1
+        ):
+            raise IndexError(f"no class has the index {index}; iterate, or use index_of")
         i, j = divmod(index, self._shape[1])
         first, second = self.base[min(i, j)], self.base[max(i, j)]
         if i == j:

@@ -14,6 +14,10 @@ FaultKind = Literal["no_action", "bad_scene", "not_on_offer", "cut_off", "invali
 class Experiment:
     scene: Scene
 
+    def __post_init__(self) -> None:
+        if not isinstance(self.scene, Scene):
+            raise SceneError("an experiment takes a Scene: make one with Scene.parse")
+
     def to_text(self) -> str:
         """The reply that makes this move."""
         return compact_json({"action": "experiment", "scene": self.scene.to_json()})

@@ -9,9 +9,12 @@ import click
 import msgspec
 
 from zbench.files.errors import AnyPath, FileError, Place
+from zbench.files.lines import open_bytes
 from zbench.files.storage import write_atomically
 from zbench.reports import markdown
 from zbench.reports.blocks import Block
+
+REPORT_VERSION = 1
 
 
 class Report(Protocol):
@@ -37,12 +40,12 @@ def emit(
     json_files, markdown_files = _paths(json_path, records), _paths(markdown_path, records)
     check_outputs([*json_files, *markdown_files], inputs)
     for path, record in zip(json_files, records, strict=False):
-        write_atomically(path, msgspec.json.format(msgspec.json.encode(record), indent=1) + b"\n")
+        write_atomically(path, msgspec.json.format(_as_json(record), indent=1) + b"\n")
     for path, record in zip(markdown_files, records, strict=False):
         write_atomically(path, markdown.render(layout(record)).encode())
     if json_path == "-":
         for record in records:
-            click.echo(msgspec.json.encode(record))
+            click.echo(_as_json(record))
     elif markdown_path == "-":
         blocks = [*preface, *(block for record in records for block in layout(record))]
         click.echo(markdown.render(blocks), nl=False)
@@ -52,17 +55,27 @@ def emit(
         show(terminal)
 
 
+def _as_json(record: Report) -> bytes:
+    label = {"format": f"zbench-{type(record).__name__.lower()}", "version": REPORT_VERSION}
+    return msgspec.json.encode(label)[:-1] + b"," + msgspec.json.encode(record)[1:]
+
+
 def check_outputs(outputs: Iterable[AnyPath], inputs: Iterable[AnyPath] = ()) -> None:
-    """Refuse to write over an input, a run file, or another output."""
+    """Refuse to write over an input, stored games, or another output."""
     taken = set(map(os.path.realpath, inputs))
     for path in outputs:
         if os.path.realpath(path) in taken:
             raise FileError(Place(path), "this command already reads or writes that file")
         taken.add(os.path.realpath(path))
-        if os.path.isfile(path) and os.access(path, os.R_OK):
-            with open(path, "rb") as file:
-                if b'"zbench-run"' in file.read(64):
-                    raise FileError(Place(path), "that is a run file, and would be lost")
+        if os.path.isfile(path) and os.access(path, os.R_OK) and _holds_games(path):
+            raise FileError(Place(path), "that file holds games, which would be lost")
+
+
+def _holds_games(path: AnyPath) -> bool:
+    with open_bytes(path) as file:
+        start = file.read(1 << 16).replace(b"\0", b"").lower()
+    is_table = os.fspath(path).lower().endswith((".csv", ".tsv", ".csv.gz"))
+    return is_table or b'"zbench-run"' in start or (b'"turns":' in start and b'"seeds":' in start)
 
 
 def _paths(pattern: str | None, records: Sequence[Report]) -> list[str]:

@@ -1,0 +1,101 @@
+"""The options that choose a model, and the player that they make."""
+
+from __future__ import annotations
+
+import json
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from zbench.cli.shared.options import NATURAL, POSITIVE, together
+
+if TYPE_CHECKING:
+    from zbench.players.choosing import Player
+
+_TAKES = {
+    "mlx": ("model", "revision", "adapter", "sampling", "thinking_tokens", "answer_tokens"),
+    "openai": ("model", "base_url", "sampling", "guided", "api_key_env", "timeout"),
+}
+_NEEDS = {"mlx": ("model",), "openai": ("model", "base_url")}
+
+
+def _json_object(
+    context: click.Context, option: click.Parameter, text: str | None
+) -> dict[str, Any] | None:
+    def refuse(constant: str) -> None:
+        raise ValueError(f"{constant} is no JSON number")
+
+    try:
+        value = None if text is None else json.loads(text, parse_constant=refuse)
+    except (ValueError, RecursionError) as error:
+        raise click.BadParameter(f"not JSON: {error}") from None
+    if not isinstance(value, dict | None):
+        raise click.BadParameter('expected an object, such as {"temperature": 0.7}')
+    return value
+
+
+revision = click.option(
+    "--revision", metavar="COMMIT", help="mlx: the model's revision on the hub."
+)
+thinking_tokens = click.option(
+    "--thinking-tokens",
+    type=NATURAL,
+    metavar="N",
+    help="mlx: the thinking budget, 63,487 by default; 0 turns it off.",
+)
+answer_tokens = click.option(
+    "--answer-tokens",
+    type=POSITIVE,
+    metavar="N",
+    help="mlx: the answer's budget, 2,048 by default.",
+)
+model_options = together(
+    click.option(
+        "--model",
+        metavar="NAME",
+        help="mlx: a hub name or a folder. openai: the server's name for it.",
+    ),
+    revision,
+    click.option("--adapter", metavar="FOLDER", help="mlx: weights that zbench train wrote."),
+    click.option(
+        "--sampling",
+        metavar="JSON",
+        callback=_json_object,
+        help='Such as {"temperature": 0.7, "top_k": 0}.',
+    ),
+    thinking_tokens,
+    answer_tokens,
+    click.option("--base-url", metavar="URL", help="openai: such as http://localhost:8000/v1."),
+    click.option(
+        "--api-key-env",
+        metavar="VARIABLE",
+        help="openai: where the key is; OPENAI_API_KEY by default.",
+    ),
+    click.option(
+        "--guided", is_flag=True, default=None, help="openai: send a JSON Schema for the answer."
+    ),
+    click.option(
+        "--timeout",
+        type=click.FloatRange(0, min_open=True),
+        metavar="SECONDS",
+        help="openai: for one call, 3,600 by default.",
+    ),
+)
+
+
+def take_player(name: str, given: dict[str, Any]) -> Player:
+    """The player that these options describe. It takes the model's options out of `given`."""
+    values = {key: given.pop(key) for key in {*_TAKES["mlx"], *_TAKES["openai"]}}
+    chosen = {key: value for key, value in sorted(values.items()) if value is not None}
+    kind = name.lower()
+    for key in chosen:
+        if key not in _TAKES.get(kind, ()):
+            raise click.UsageError(f"--{key.replace('_', '-')} means nothing to --player {name}")
+    for key in _NEEDS.get(kind, ()):
+        if key not in chosen:
+            raise click.UsageError(f"--player {name} needs --{key.replace('_', '-')}")
+    if kind not in _TAKES:
+        return name
+    from zbench import players
+
+    return players.MlxBackend(**chosen) if kind == "mlx" else players.ServerBackend(**chosen)

@@ -1,0 +1,8 @@
+"""Everything that runs on MLX. One thread must own it, and it does not survive a fork."""
+
+import os
+import sys
+
+if sys.platform == "linux":
+    # On a CPU, MLX would call a C++ compiler for each fused kernel, and gain nothing by it.
+    os.environ.setdefault("MLX_DISABLE_COMPILE", "1")

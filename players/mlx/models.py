@@ -1,0 +1,154 @@
+"""Load a model, pin its weights, and turn chats into its tokens."""
+
+from __future__ import annotations
+
+import hashlib
+import os
+from collections.abc import Iterable
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import huggingface_hub
+import jinja2
+import llguidance
+import llguidance.hf
+import mlx.core as mx
+import mlx_lm
+from mlx_lm.utils import DEFAULT_ALLOW_PATTERNS
+
+from zbench.players.protocol import Messages
+from zendo_core.errors import ZendoError, quoted
+
+_PINNED = ("model*.safetensors", "config.json", "tokenizer*", "chat_template.*")
+_UNKNOWN_CONTEXT = 4096
+
+
+class LanguageModel:
+    def __init__(
+        self,
+        name: str | os.PathLike[str],
+        revision: str | None = None,
+        adapter: str | os.PathLike[str] | None = None,
+    ) -> None:
+        name = os.fspath(name)
+        self.folder = _locate(name, revision)
+        is_local = os.path.isdir(name)
+        self.settings: dict[str, Any] = {
+            "model": Path(name).resolve().name if is_local else name,
+            "revision": None if is_local else self.folder.name,
+            "weights": _digest(path for pattern in _PINNED for path in self.folder.glob(pattern)),
+            "adapter": None if adapter is None else _adapter_digest(Path(adapter)),
+        }
+        try:
+            loaded: Any = mlx_lm.load(
+                str(self.folder), adapter_path=adapter and os.fspath(adapter), return_config=True
+            )
+        except (OSError, ValueError, KeyError, TypeError, AttributeError, RuntimeError) as error:
+            raise ZendoError(f"cannot load the model {name}: {quoted(error, 400)}") from None
+        self.network, self.tokenizer, config = loaded
+        if not self.tokenizer.has_chat_template:
+            raise ZendoError(
+                f"the model {name} has no chat template; choose an instruction-tuned one"
+            )
+        if mx.default_device() == mx.cpu:
+            self.network.set_dtype(mx.float32)  # half precision is emulated there, and far slower
+        self.context: int = config.get("text_config", config).get(
+            "max_position_embeddings", _UNKNOWN_CONTEXT
+        )
+        self.stop_tokens: list[int] = sorted(self.tokenizer.eos_token_ids)
+        self._matchers: dict[str, llguidance.LLMatcher] = {}
+
+    @property
+    def can_think(self) -> bool:
+        return bool(self.tokenizer.has_thinking)
+
+    @cached_property
+    def vocabulary(self) -> int:
+        """The width of the logits, which may be more than the tokenizer has."""
+        return int(self.network(mx.array([[0]])).shape[-1])
+
+    def encode(self, text: str) -> list[int]:
+        return list(self.tokenizer.encode(text, add_special_tokens=False))
+
+    def decode(self, tokens: list[int]) -> str:
+        return str(self.tokenizer.decode(tokens, clean_up_tokenization_spaces=False))
+
+    def prompt(self, messages: Messages, thinking: bool) -> list[int]:
+        """The chat, up to the first token of the thought if there is one, or else of the answer."""
+        try:
+            text = self._render(messages, thinking)
+        except jinja2.TemplateError:  # some templates have no system role
+            joined = "\n\n".join(message["content"] for message in messages)
+            text = self._render([{"role": "user", "content": joined}], thinking)
+        if self.can_think:
+            is_open = text.rstrip().endswith(self.tokenizer.think_start)
+            if is_open != thinking:
+                text += self.thought_end if is_open else f"{self.tokenizer.think_start}\n"
+        return self.encode(text)
+
+    @property
+    def thought_end(self) -> str:
+        return f"\n{self.tokenizer.think_end}\n\n"
+
+    def matcher(self, grammar: str) -> llguidance.LLMatcher:
+        """A matcher at the start of the grammar."""
+        if grammar not in self._matchers:
+            limits = llguidance.LLParserLimits(max_items_in_row=100_000, step_max_items=10_000_000)
+            matcher = llguidance.LLMatcher(
+                self._grammar_tokenizer, grammar, log_level=0, limits=limits
+            )
+            if matcher.is_error():
+                raise ZendoError(
+                    f"the answer's grammar does not suit this model: {matcher.get_error()}"
+                )
+            self._matchers[grammar] = matcher
+        return self._matchers[grammar].deep_copy()
+
+    @cached_property
+    def _grammar_tokenizer(self) -> llguidance.LLTokenizer:
+        return llguidance.hf.from_tokenizer(
+            self.tokenizer._tokenizer, self.vocabulary, self.stop_tokens
+        )
+
+    def _render(self, messages: Messages, thinking: bool) -> str:
+        return str(
+            self.tokenizer.apply_chat_template(
+                messages, tokenize=False, add_generation_prompt=True, enable_thinking=thinking
+            )
+        )
+
+
+def _locate(name: str, revision: str | None) -> Path:
+    if os.path.isdir(name):
+        if revision:
+            raise ZendoError(f"{name} is a folder, so it has no revision")
+        return Path(name)
+    if name.startswith((".", "/", "~")):
+        raise ZendoError(f"{name}: no such folder")
+    try:
+        return Path(
+            huggingface_hub.snapshot_download(
+                name, revision=revision, allow_patterns=DEFAULT_ALLOW_PATTERNS
+            )
+        )
+    except (OSError, ValueError) as error:
+        cause = quoted(" ".join(str(error).split()), 300)
+        raise ZendoError(
+            f"{name} is no folder, and the model hub did not give it: {cause}"
+        ) from None
+
+
+def _adapter_digest(folder: Path) -> str:
+    files = [folder / "adapters.safetensors", folder / "adapter_config.json"]
+    if missing := [path for path in files if not path.is_file()]:
+        raise ZendoError(f"{missing[0]}: no such file, so that folder is no adapter")
+    return _digest(files)
+
+
+def _digest(paths: Iterable[Path]) -> str:
+    digest = hashlib.sha256()
+    for path in sorted(filter(Path.is_file, paths)):
+        with path.open("rb") as file:
+            digest.update(hashlib.file_digest(file, "sha256").digest())
+    return digest.hexdigest()

@@ -1,0 +1,183 @@
+"""One reply, token by token: a thought within its budget, then an answer within its grammar."""
+
+from __future__ import annotations
+
+import math
+from collections import deque
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import llguidance
+import mlx.core as mx
+import msgspec
+import numpy as np
+from numpy.typing import NDArray
+
+from zbench.players.mlx.models import LanguageModel
+from zbench.players.protocol import Failure, Reply
+from zendo_core.errors import ZendoError
+from zendo_core.seeding import derive_seed
+
+Mask = NDArray[np.uint8]
+"""The tokens that are allowed, as little-endian bits."""
+
+
+class Sampling(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
+    """The defaults are those published for Qwen3.5-4B's runs. A `top_k` of 0 is no limit."""
+
+    temperature: float = 1.0
+    top_p: float = 0.95
+    top_k: int = 20
+    min_p: float = 0.0
+    presence_penalty: float = 1.5
+
+    @classmethod
+    def of(cls, fields: Mapping[str, Any]) -> Sampling:
+        try:
+            s = msgspec.convert(fields, cls)
+        except msgspec.ValidationError as error:
+            raise ZendoError(
+                f"sampling: {error}; it takes {', '.join(cls.__struct_fields__)}"
+            ) from None
+        if not (s.temperature >= 0 and s.top_k >= 0 and 0 < s.top_p <= 1 and 0 <= s.min_p <= 1):
+            raise ZendoError(
+                "sampling: top_p is in (0, 1], min_p in [0, 1], and temperature and top_k from 0"
+            )
+        return s
+
+    def choose(self, scores: mx.array, seed: int) -> mx.array:
+        """One token, from a vector of logits."""
+        if self.temperature == 0:
+            return mx.argmax(scores)
+        scores, key = scores / self.temperature, mx.random.key(seed)
+        if not self.top_k and self.top_p == 1 and not self.min_p:
+            return mx.random.categorical(scores, key=key)
+        k = min(self.top_k or len(scores), len(scores))
+        tokens = mx.argpartition(-scores, k - 1)[:k]
+        tokens = tokens[mx.argsort(-scores[tokens])]
+        chances = mx.softmax(scores[tokens])
+        kept = (mx.cumsum(chances, inclusive=False) < self.top_p) & (
+            chances >= self.min_p * chances[0]
+        )
+        return tokens[mx.random.categorical(mx.where(kept, scores[tokens], -math.inf), key=key)]
+
+
+@dataclass(frozen=True)
+class Trace:
+    """What training needs of a reply: each token with the mask that it was sampled under.
+
+    A token that was put in for the model has no mask, and takes no loss.
+    """
+
+    prompt: list[int]
+    tokens: list[int]
+    masks: list[Mask | None]
+
+
+def allowed(mask: Mask, vocabulary: int) -> mx.array:
+    flags: Any = np.unpackbits(mask, axis=-1, count=vocabulary, bitorder="little").view(bool)
+    return mx.array(flags)
+
+
+class Generation:
+    """The sampler of one sequence.
+
+    The generator calls it a step ahead, and once more after the end. So it learns each token from
+    its own last result, which is long computed by the time that the next call comes.
+    """
+
+    def __init__(
+        self,
+        model: LanguageModel,
+        prompt: list[int],
+        matcher: llguidance.LLMatcher,
+        sampling: Sampling,
+        seed: int,
+        thinking_tokens: int,
+        answer_tokens: int,
+        keep_masks: bool = False,
+    ) -> None:
+        self.model, self.matcher, self.sampling, self.seed = model, matcher, sampling, seed
+        self.thinking_tokens, self.answer_tokens, self.keep_masks = (
+            thinking_tokens,
+            answer_tokens,
+            keep_masks,
+        )
+        self.trace = Trace(prompt, [], [])
+        self.thought: list[int] = []
+        self.answer: list[int] = []
+        self.thinking, self.forced_close, self.finish = thinking_tokens > 0, False, ""
+        self._inserted: deque[int] = deque()
+        self._pending: tuple[mx.array, Mask | None] | None = None
+        self._seen: set[int] = set()
+        self._penalty = mx.zeros(model.vocabulary)
+        # A thought may not end the reply, or there would be no answer.
+        in_thought = np.ones(-(-model.vocabulary // 32) * 32, bool)
+        in_thought[model.stop_tokens] = False
+        self._thought_mask = np.packbits(in_thought, bitorder="little")
+        self._thought_allowed = allowed(self._thought_mask, model.vocabulary)
+
+    def __call__(self, logprobs: mx.array) -> mx.array:
+        self._take_pending()
+        if self.finish:
+            return mx.array(self.model.stop_tokens[:1], mx.uint32)
+        if self._inserted:
+            token, mask = mx.array(self._inserted.popleft()), None
+        else:
+            if self.thinking:
+                mask, options = self._thought_mask, self._thought_allowed
+            else:
+                mask = np.frombuffer(self.matcher.compute_bitmask(), np.uint8)
+                options = allowed(mask, self.model.vocabulary)
+            scores = mx.where(options, logprobs[0] - self._penalty, -math.inf)
+            token = self.sampling.choose(scores, derive_seed(self.seed, len(self.trace.tokens)))
+        self._pending = token, mask
+        return token.astype(mx.uint32)[None]
+
+    def result(self) -> Reply | Failure:
+        if self.finish == "error":
+            return Failure(
+                f"the answer left its grammar: {self.matcher.get_error()[:200]}", "request"
+            )
+        usage = {
+            "prompt_tokens": len(self.trace.prompt),
+            "completion_tokens": len(self.trace.tokens),
+        }
+        text, reasoning = self.model.decode(self.answer), self.model.decode(self.thought).strip()
+        return Reply(text, reasoning, self.finish, self.forced_close, usage)
+
+    def _take_pending(self) -> None:
+        if self._pending is None:
+            return
+        (sampled, mask), self._pending = self._pending, None
+        token = int(sampled)
+        self.trace.tokens.append(token)
+        if self.keep_masks:
+            self.trace.masks.append(mask)
+        if mask is None:
+            return
+        if self.sampling.presence_penalty and token not in self._seen:
+            self._seen.add(token)
+            self._penalty[token] = self.sampling.presence_penalty
+        if self.thinking:
+            self._think(token)
+        elif token in self.model.stop_tokens and self.matcher.is_accepting():
+            self.finish = "stop"
+        elif not self.matcher.consume_token(token):
+            self.finish = "error"
+        else:
+            self.answer.append(token)
+            if len(self.answer) >= self.answer_tokens:
+                self.finish = "stop" if self.matcher.is_accepting() else "length"
+
+    def _think(self, token: int) -> None:
+        self.thought.append(token)
+        end = list(self.model.tokenizer.think_end_tokens)
+        if self.thought[-len(end) :] == end:
+            del self.thought[-len(end) :]
+            self.thinking = False
+            self._inserted.extend(self.model.encode("\n\n"))
+        elif len(self.thought) >= self.thinking_tokens:
+            self.thinking, self.forced_close = False, True
+            self._inserted.extend(self.model.encode(self.model.thought_end))

@@ -1,0 +1,1 @@
+"""Players that know Zendo and need no model, and the form of its answers for those that do."""

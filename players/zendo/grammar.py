@@ -1,0 +1,123 @@
+"""The answers that a game accepts, as a Lark grammar and as a JSON Schema."""
+
+import functools
+from typing import Any
+
+from zendo_core.rules.parser import MAX_BINDERS, MAX_NODES
+from zendo_core.scenes import ATTRIBUTES
+from zendo_core.worlds import World
+
+_VARIABLES = "012"[:MAX_BINDERS]
+_ARITIES = ((2, 2), (3, 3), (4, 4), (5, 8))
+_COMPARE = "(=|!=|<|<=|>|>=)"
+_SIMPLE = rf"([1-9]?[0-9]|\(distinct ({'|'.join(ATTRIBUTES)})\))"
+"""A number with no formula inside: at most one node."""
+
+
+@functools.cache
+def action_grammar(world: World, actions: tuple[str, ...]) -> str:
+    """Compact JSON for the actions on offer, with only valid scenes and rules."""
+    fields = ",".join(f'"{name}":"({"|".join(values)})"' for name, values in ATTRIBUTES.items())
+    piece = rf"\{{{fields}\}}"
+    scene = rf"\[{piece}(,{piece}){{0,{world.max_pieces - 1}}}\]"
+    rules = _Rules(world)
+    starts = {"experiment": rf'/\{{"action":"experiment","scene":{scene}\}}/'}
+    if "submit" in actions:
+        starts["submit"] = rf'/\{{"action":"submit","rule":"/ {rules.formula("", MAX_NODES)} /"\}}/'
+    return "\n".join(
+        [f"start: {' | '.join(starts[name] for name in actions)}", *rules.lines.values()]
+    )
+
+
+class _Rules:
+    """A nonterminal for each scope and allowance of nodes.
+
+    A grammar cannot count nodes across siblings, so operands share their parent's allowance
+    equally. No terminal is a prefix of another, since the lexer never backs up.
+    """
+
+    def __init__(self, world: World) -> None:
+        self.world = world
+        self.lines: dict[str, str] = {}
+
+    def formula(self, scope: str, nodes: int) -> str:
+        name = f"f{scope}_{nodes}"
+        if name not in self.lines:
+            self.lines[name] = f"{name}: {' | '.join(self._forms(scope, nodes))}"
+        return name
+
+    def _forms(self, scope: str, nodes: int) -> list[str]:
+        forms = [f"/{self._atoms(scope)}/"]
+        if nodes > 1:
+            forms.append(f'"(not " {self.formula(scope, nodes - 1)} ")"')
+        if nodes > 2:
+            half = self.formula(scope, (nodes - 1) // 2)
+            forms.append(f'"(implies " {half} " " {half} ")"')
+            forms.append(rf"/\({_COMPARE} {_SIMPLE} {_SIMPLE}\)|\((even|odd) {_SIMPLE}\)/")
+        for fewest, most in _ARITIES:
+            if nodes > most:
+                part = self.formula(scope, (nodes - 1) // most)
+                forms.append(rf'/\((and|or) / {part} (" " {part}){{{fewest - 1},{most - 1}}} ")"')
+        for variable in _VARIABLES:
+            if variable not in scope:
+                forms += self._binders(scope, variable, nodes)
+        return forms
+
+    def _binders(self, scope: str, variable: str, nodes: int) -> list[str]:
+        def body(bound: str, allowance: int) -> str:
+            return self.formula("".join(sorted(scope + bound)), allowance) + ' ")"'
+
+        count, forms = rf"\(count x{variable} ", []
+        if nodes > 1:
+            forms.append(rf"/\((exists|forall) x{variable} / {body(variable, nodes - 1)}")
+        if nodes > 3:
+            inner = body(variable, nodes - 3)
+            forms.append(rf'/\((even|odd|{_COMPARE} {_SIMPLE}) {count}/ {inner} ")"')
+            forms.append(rf'/\({_COMPARE} {count}/ {inner} " " /{_SIMPLE}\)/')
+        if nodes > 4:
+            half = (nodes - 3) // 2
+            rights = [
+                f'"(count x{other} " {body(other, half)}'
+                for other in _VARIABLES
+                if other not in scope
+            ]
+            forms.append(
+                rf'/\({_COMPARE} {count}/ {body(variable, half)} " " ({" | ".join(rights)}) ")"'
+            )
+        return forms
+
+    def _atoms(self, scope: str) -> str:
+        if not scope:
+            return "true|false"
+        x = f"x[{scope}]"
+        relations = "=|!=|larger" + "|left_of|touching" * self.world.ordered
+        tests = [
+            rf"\({name} {x}\) ({'|'.join(values)}|\({name} {x}\))"
+            for name, values in ATTRIBUTES.items()
+        ]
+        return rf"true|false|\(({relations}) {x} {x}\)|\(!?= ({'|'.join(tests)})\)"
+
+
+def action_schema(world: World, actions: tuple[str, ...]) -> dict[str, Any]:
+    """One flat object, since strict hosted APIs refuse a choice at the root."""
+    piece = strict_object(
+        {name: {"type": "string", "enum": values} for name, values in ATTRIBUTES.items()}
+    )
+    scene = {"type": "array", "items": piece, "minItems": 1, "maxItems": world.max_pieces}
+    fields: dict[str, Any] = {"action": {"type": "string", "enum": actions}}
+    for action, name, kind in (
+        ("experiment", "scene", scene),
+        ("submit", "rule", {"type": "string"}),
+    ):
+        if action in actions:
+            fields[name] = kind if len(actions) == 1 else {"anyOf": [kind, {"type": "null"}]}
+    return strict_object(fields)
+
+
+def strict_object(fields: dict[str, Any]) -> dict[str, Any]:
+    return {
+        "type": "object",
+        "properties": fields,
+        "required": list(fields),
+        "additionalProperties": False,
+    }

@@ -1,0 +1,206 @@
+import io
+import json
+import random
+import shutil
+
+import mlx.core as mx
+import numpy as np
+import pytest
+
+import zbench
+from support.files import read_lines
+from support.rules import WORLDS
+from zbench.files.records import Settings
+from zbench.players import MlxBackend
+from zbench.players.mlx import backend as backend_module
+from zbench.players.mlx.models import LanguageModel
+from zbench.players.mlx.sampling import Generation, Sampling, allowed
+from zbench.players.zendo.grammar import action_grammar
+from zbench.running.prompts import request_for
+from zbench.running.replies import find_action
+from zendo_core import Experiment, Game, Interventions, Rule, Scene, Submit, catalog, random_scenes
+from zendo_core.worlds import world_of
+
+both = pytest.mark.parametrize("architecture", ["llama", "qwen3_5"])
+EITHER = ("experiment", "submit")
+
+
+def requests(count):
+    games = [Game(item, Interventions(force=1)) for item in zbench.manifest().items[::70][:count]]
+    return [request_for(game, Settings({})) for game in games]
+
+
+def answers(backend, asked):
+    for request in asked:
+        backend.start(request)
+    replies = {}
+    while len(replies) < len(asked):
+        replies.update(backend.collect())
+    return [replies[request] for request in asked]
+
+
+@pytest.fixture(scope="module")
+def llama(tiny_models):
+    return LanguageModel(tiny_models["llama"])
+
+
+@both
+def test_batch_equals_single_with_or_without_the_shared_prefix(tiny_models, architecture):
+    backend, asked = MlxBackend(tiny_models[architecture], thinking_tokens=12), requests(7)
+    together = answers(backend, asked)
+    assert len({reply.text for reply in together}) > 4
+    assert all(len(tokens) > 10 for tokens, _ in backend._prefixes.values())
+    backend._prefix = lambda *_: (0, None)
+    assert [answers(backend, [request])[0] for request in asked] == together
+
+
+@both
+def test_a_run_has_no_malformed_reply_and_verifies(cli, tiny_models, tmp_path, architecture):
+    flags = [
+        "--model",
+        tiny_models[architecture],
+        "--thinking-tokens",
+        4,
+        "--force",
+        1,
+        "--max-experiments",
+        2,
+    ]
+    cli("run", "--player", "mlx", "--tiers", "T1,T5", "--first", 1, "--out", "a.jsonl", *flags)
+    report = cli.json("score", "a.jsonl", "--verify")
+    assert (report["complete"], report["malformed"]["count"]) == (True, 0)
+    assert bool(report["malformed"]["forced_closings"]) == (architecture == "qwen3_5")
+    player = read_lines(tmp_path / "a.jsonl")[0]["settings"]["player"]
+    assert player["sampling"] == {
+        "temperature": 1,
+        "top_p": 0.95,
+        "top_k": 20,
+        "min_p": 0,
+        "presence_penalty": 1.5,
+    }
+    assert (len(player["weights"]), "/" in player["model"]) == (64, False)
+
+
+def test_budgets(tiny_models):
+    backend = MlxBackend(tiny_models["qwen3_5"], thinking_tokens=9, answer_tokens=2)
+    traces, (request,) = backend.keep_traces(), requests(1)
+    (reply,) = answers(backend, [request])
+    closing = backend._model.encode("\n</think>\n\n")
+    assert (reply.forced_close, reply.finish, reply.tokens) == (
+        True,
+        "length",
+        9 + len(closing) + 2,
+    )
+    assert traces[request].tokens[9:-2] == closing
+    assert [mask is None for mask in traces[request].masks] == [False] * 9 + [True] * len(
+        closing
+    ) + [False] * 2
+
+
+def test_budgets_are_cut_to_the_context(tiny_models, tmp_path):
+    folder, (request,) = shutil.copytree(tiny_models["qwen3_5"], tmp_path / "m"), requests(1)
+    config = json.loads((folder / "config.json").read_text())
+    size = len(LanguageModel(folder).prompt(request.messages, True))
+    results = []
+    for context in (size + 40, size):
+        (folder / "config.json").write_text(
+            json.dumps(config | {"max_position_embeddings": context})
+        )
+        results += answers(MlxBackend(folder, answer_tokens=20), [request])
+    assert results[0].forced_close
+    assert results[0].tokens <= 40
+    assert "fill the model's context" in results[1].cause
+
+
+def test_a_model_may_end_its_own_thought_but_not_its_reply(tiny_models):
+    model = LanguageModel(tiny_models["qwen3_5"])
+    matcher = model.matcher(action_grammar(world_of("basic"), EITHER))
+    generation = Generation(model, [], matcher, Sampling(temperature=0), 0, 100, 100)
+    (a,), (b,), (end,) = map(model.encode, ("a", "b", "</think>"))
+    for wishes in ({0: 9, a: 5}, {a: 5, b: 4}, {end: 5}, {}):
+        generation(
+            mx.array([[wishes.get(token, 0.0) for token in range(model.vocabulary)]], mx.float32)
+        )
+    # The presence penalty of 1.5 makes "b" beat a second "a".
+    assert (generation.thought, generation.thinking, generation.forced_close) == (
+        [a, b],
+        False,
+        False,
+    )
+
+
+@pytest.mark.parametrize(
+    ("settings", "possible"),
+    [
+        ({"top_k": 2}, 2),
+        ({"top_p": 0.75}, 3),
+        ({"min_p": 0.6}, 2),
+        ({"top_k": 0, "top_p": 1}, 4),
+        ({"temperature": 0}, 1),
+    ],
+)
+def test_sampling_filters(settings, possible):
+    scores = mx.log(mx.array([0.1, 0.4, 0.2, 0.3]))
+    assert {int(Sampling.of(settings).choose(scores, seed)) for seed in range(150)} == set(
+        [1, 3, 2, 0][:possible]
+    )
+
+
+def test_the_hybrid_caches_graph_stays_bounded(tiny_models, monkeypatch):
+    def largest_graph():
+        backend, sizes = (
+            MlxBackend(tiny_models["qwen3_5"], sampling={"top_k": 1, "presence_penalty": 0}),
+            [],
+        )
+        for request in requests(1) * 2:
+            backend.start(request)
+        for _ in range(160):
+            backend.collect()
+            mx.export_to_dot(graph := io.StringIO(), *backend._cache_arrays())
+            sizes.append(graph.getvalue().count("->"))
+        return max(sizes[:64]), max(sizes[96:])
+
+    early, late = largest_graph()
+    assert late <= early
+    monkeypatch.setattr(backend_module, "SETTLE_EVERY", 10**9)
+    early, late = largest_graph()
+    assert late > 2 * early
+
+
+@pytest.mark.parametrize("world", WORLDS)
+def test_the_grammar_accepts_every_catalog_rule_and_valid_scenes(llama, world):
+    def accepts(action, offered=EITHER):
+        matcher = llama.matcher(action_grammar(world_of(world), offered))
+        return matcher.consume_tokens(llama.encode(action.to_text())) and matcher.is_accepting()
+
+    assert [each.text for each in catalog(world) if not accepts(Submit(each.text))] == []
+    most = world_of(world).max_pieces
+    scenes = [Scene([piece] * size) for piece in range(72) for size in range(1, most + 1)]
+    assert all(accepts(Experiment(scene)) for scene in scenes + random_scenes(world, 100))
+    assert not accepts(Experiment(Scene([0] * (most + 1))))
+    assert not accepts(Submit("true"), ("experiment",))
+    assert not accepts(Submit("(exists x0 (= x0 x1))"))
+    assert accepts(Submit("(exists x0 (touching x0 x0))")) == (world == "relational")
+
+
+@pytest.mark.parametrize("world", WORLDS)
+def test_whatever_the_grammar_generates_is_valid(llama, world):
+    rng, sizes = random.Random(0), []
+    shy = {
+        token for token in range(llama.vocabulary) if llama.decode([token])[:1] in ("t", "f", ")")
+    }
+    for walk in range(40):
+        matcher, tokens = llama.matcher(action_grammar(world_of(world), EITHER)), []
+        while not matcher.is_accepting():
+            options = np.flatnonzero(
+                allowed(np.frombuffer(matcher.compute_bitmask(), np.uint8), llama.vocabulary)
+            ).tolist()
+            # Half of the walks put off closing for as long as they can, to reach the limits.
+            tokens.append(rng.choice([t for t in options if walk % 2 and t not in shy] or options))
+            assert matcher.consume_token(tokens[-1]), matcher.get_error()
+        action = find_action(llama.decode(tokens))
+        if isinstance(action, Submit):
+            sizes.append(Rule.parse(action.rule, world).nodes)
+        else:
+            world_of(world).check(action.scene)
+    assert max(sizes) > 15

@@ -1,0 +1,171 @@
+import itertools
+import json
+import subprocess
+import sys
+
+import pytest
+
+import zbench
+from support.files import read_lines, turns_of
+from support.server import chat_server, completion
+
+KEY = "sk-a-secret-key"
+FAULTS = [
+    (429, "slow down", {"Retry-After": "0"}),
+    (500, "oops"),
+    (503, "<html>", {"Retry-After": "Wed, 21 Oct 2015 07:28:00 GMT"}),
+    "drop",
+    "half",
+    (200, ""),
+    (200, "<html>"),
+    (200, '{"choices":[]}'),
+    (200, '{"error":{"message":"overloaded","code":502}}'),
+    (200, completion("", "error")),
+]
+
+
+def play(cli, server, *flags, out="a.jsonl", status=0):
+    return cli(
+        "run",
+        "--player",
+        "openai",
+        "--base-url",
+        server.url,
+        "--model",
+        "m",
+        "--first",
+        1,
+        "--out",
+        out,
+        *flags,
+        status=status,
+    )
+
+
+@pytest.fixture
+def expected(tmp_path):
+    zbench.run("greedy", tmp_path / "greedy.jsonl", first=1)
+    return turns_of(tmp_path / "greedy.jsonl")
+
+
+def test_every_fault_is_retried_and_the_games_come_out_as_greedys(cli, tmp_path, expected):
+    with chat_server(["slow", *itertools.chain(*((fault, None) for fault in FAULTS))]) as server:
+        result = play(cli, server, "--timeout", 1, "--retries", 12)
+    assert turns_of(tmp_path / "a.jsonl") == expected
+    assert (
+        len(server.calls) - len(expected) == result.stderr.count("trying again") >= len(FAULTS) + 1
+    )
+    decision = read_lines(tmp_path / "a.jsonl")[-1]
+    assert (decision["reasoning"], decision["usage"], decision["provider"]) == (
+        "hm",
+        {"completion_tokens": 7},
+        "loopback",
+    )
+    assert cli.json("score", "a.jsonl", "--verify")["wins"] == 6
+
+
+def test_retry_after_is_honoured(cli):
+    with chat_server([(429, "", {"Retry-After": "0.4"})]) as server:
+        play(cli, server, "--batch", 1, "--tiers", "T1")
+    assert server.calls[1][0] - server.calls[0][0] >= 0.4
+
+
+@pytest.mark.parametrize(
+    ("fault", "cause"),
+    [
+        ((401, f"bad key {KEY}"), "the API key in MY_KEY was refused"),
+        ((404, "{}"), 'no model "m"'),
+        ((400, "m is not a valid model ID"), 'no model "m"'),
+    ],
+)
+def test_a_bad_key_or_model_stops_at_once(cli, tmp_path, monkeypatch, fault, cause):
+    monkeypatch.setenv("MY_KEY", KEY)
+    with chat_server(itertools.repeat(fault)) as server:
+        result = play(cli, server, "--api-key-env", "MY_KEY", "--batch", 1, status=2)
+    assert cause in result.stderr
+    assert [call[2] for call in server.calls] == [f"Bearer {KEY}"]
+    assert KEY not in result.output + (tmp_path / "a.jsonl").read_text()
+
+
+def test_a_run_that_never_began_does_not_hold_on_to_its_settings(cli):
+    with chat_server([(404, "{}")]) as server:
+        play(cli, server, "--model", "typo", "--batch", 1, status=2)
+        assert "6/6 games" in play(cli, server).stderr
+
+
+def test_repeated_failures_exit_4_and_a_resume_may_change_plumbing(cli, tmp_path, expected):
+    with chat_server(itertools.chain([None] * 9, itertools.repeat((500, "down")))) as first:
+        assert "same command again" in play(cli, first, "--retries", 1, status=4).stderr
+    assert cli.json("score", "a.jsonl")["unfinished"] > 0
+    with chat_server() as second:
+        assert (
+            "sampling was {}"
+            in play(cli, second, "--sampling", '{"temperature":0}', status=2).stderr
+        )
+        play(cli, second, "--batch", 2, "--timeout", 50)
+    assert turns_of(tmp_path / "a.jsonl") == expected
+    assert len(second.calls) == len(expected) - 9
+
+
+def test_one_bad_call_leaves_one_game_unfinished(cli):
+    with chat_server([None, (400, "the context is too long")]) as server:
+        play(cli, server, status=4)
+    report = cli.json("score", "a.jsonl")
+    assert (report["wins"], report["scored"], report["unfinished"]) == (5, 5, 1)
+
+
+def test_what_is_sent(cli):
+    with chat_server([(200, completion(None, "length")), (200, completion("\ud83d"))]) as server:
+        play(cli, server, "--tiers", "T5", "--guided", "--force", 1, "--sampling", '{"top_k":5}')
+    bodies = [call[1] for call in server.calls]
+    assert (bodies[0]["model"], bodies[0]["top_k"], len({body["seed"] for body in bodies})) == (
+        "m",
+        5,
+        len(bodies),
+    )
+    assert "left_of" in bodies[0]["messages"][0]["content"]
+    assert "T5" not in json.dumps(bodies)
+    offered = [
+        body["response_format"]["json_schema"]["schema"]["properties"]["action"]["enum"]
+        for body in bodies
+    ]
+    assert (offered[0], offered[-1]) == (["experiment"], ["experiment", "submit"])
+    assert cli.json("score", "a.jsonl", "--verify")["malformed"]["cut_off"] == 1
+
+
+def test_shards_on_several_servers_score_as_the_whole(cli):
+    with chat_server() as one, chat_server() as two:
+        play(cli, one, "--shard", "1/2", "--first", 2, out="1.jsonl")
+        play(cli, two, "--shard", "2/2", "--first", 2, out="2.jsonl")
+        play(cli, one, "--arm", "m", "--first", 2)
+    assert cli.json("score", "1.jsonl", "2.jsonl") | {"files": 0} == cli.json(
+        "score", "a.jsonl"
+    ) | {"files": 0}
+
+
+@pytest.mark.parametrize(
+    ("flags", "cause"),
+    [
+        (["openai", "--model", "m"], "needs --base-url"),
+        (["openai", "--model", "m", "--base-url", "localhost"], "must look like"),
+        (["greedy", "--model", "m"], "--model means nothing"),
+        (["mlx", "--model", "./nowhere"], "no such folder"),
+        (["mlx", "--model", ".", "--sampling", '{"temp":1}'], "unknown field `temp`"),
+        (["nobody"], "expected greedy"),
+    ],
+)
+def test_bad_players(cli, tmp_path, flags, cause):
+    assert cause in cli.error("run", "--out", "a.jsonl", "--player", *flags)
+    assert not list(tmp_path.iterdir())
+
+
+@pytest.mark.parametrize(("extra", "missing"), [("openai", "openai"), ("mlx", "llguidance")])
+def test_a_missing_extra_gives_the_install_command(tmp_path, extra, missing):
+    program = f"import sys; sys.modules['{missing}'] = None; import zbench.__main__"
+    flags = ["--player", extra, "--model", "./m", *["--base-url", "no url"] * (extra == "openai")]
+    result = subprocess.run(
+        [sys.executable, "-c", program, "run", "--out", tmp_path / "a", *flags],
+        capture_output=True,
+        text=True,
+    )
+    assert (result.returncode, f"pip install '.[{extra}]'" in result.stderr) == (2, True)
