@@ -8,7 +8,7 @@ INSTALL := $(BIN)/python -m pip install --quiet --config-settings editable_mode=
 OPENBLAS := $(firstword $(wildcard /usr/lib/*/openblas-pthread/libopenblas.so.0))
 FAST_MLX := $(if $(OPENBLAS),LD_PRELOAD=$(OPENBLAS))
 
-.PHONY: demo test test-models check bench bench-check intervals
+.PHONY: demo test test-models check bench bench-check intervals study
 
 demo: .venv/base
 	$(BIN)/zbench demo
@@ -33,6 +33,9 @@ bench-check: .venv/dev
 
 intervals: .venv/dev
 	$(BIN)/python benchmarks/interval_coverage.py docs/statistics.md
+
+study: .venv/dev
+	$(FAST_MLX) $(BIN)/python benchmarks/study.py runs/study docs/training.md
 
 $(BIN)/python:
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "zbench needs Python 3.11+")'

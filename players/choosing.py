@@ -11,7 +11,7 @@ from typing import Any
 
 from zbench.players.calling import InlineBackend, ThreadedBackend
 from zbench.players.protocol import Backend, Failure, Messages, Reply, Request
-from zbench.players.zendo import scripted
+from zbench.players.zendo import entropy, scripted
 from zendo_core.errors import ZendoError, one_of, quoted
 from zendo_core.seeding import derive_seed
 
@@ -23,6 +23,7 @@ STRATEGIES: dict[str, scripted.Strategy] = {
     "random": scripted.random,
     "seed-only": scripted.seed_only,
     "forgetful": scripted.forgetful,
+    "entropy": entropy.entropy,
 }
 
 
@@ -47,7 +48,7 @@ def backend_for(player: Player, batch: int | None = None) -> Backend:
     return ThreadedBackend(call, settings) if batch and batch > 1 else InlineBackend(call, settings)
 
 
-def import_object(reference: str, what: str, built_in: list[str]) -> Callable[..., str]:
+def import_object(reference: str, what: str, built_in: list[str]) -> Any:
     """The object that "module:name" stands for. The current folder is searched first."""
     module, _, name = reference.partition(":")
     module = module.removesuffix(".py")
@@ -57,7 +58,7 @@ def import_object(reference: str, what: str, built_in: list[str]) -> Callable[..
     if os.getcwd() not in sys.path:
         sys.path.insert(0, os.getcwd())
     try:
-        return functools.reduce(getattr, name.split("."), importlib.import_module(module))  # type: ignore[return-value]
+        return functools.reduce(getattr, name.split("."), importlib.import_module(module))
     except Exception as error:  # noqa: BLE001 - the user's module can raise anything
         raise ZendoError(f"cannot load the {what} {reference}: {_describe(error)}") from None
 

@@ -23,18 +23,20 @@ class World:
         """The common denominator of all probabilities under the scene law."""
         return int(self.max_pieces * len(PIECES) ** self.max_pieces)
 
+    def holds(self, scene: Scene) -> bool:
+        return 0 < len(scene) <= self.max_pieces and max(scene) < len(PIECES)
+
     def check(self, scene: Scene) -> Scene:
         """The scene itself, if this world has it."""
         if not isinstance(scene, Scene):
             raise SceneError("expected a Scene: make one with Scene.parse or Scene.from_json")
-        if not 1 <= len(scene) <= self.max_pieces:
-            raise SceneError(
-                f"a scene has 1 to {self.max_pieces} pieces in the {self.name} world, "
-                f"not {len(scene)}"
-            )
-        if max(scene) >= len(PIECES):
+        if self.holds(scene):
+            return scene
+        if 0 < len(scene) <= self.max_pieces:
             raise SceneError(f"pieces are numbered 0 to {len(PIECES) - 1}, not {max(scene)}")
-        return scene
+        raise SceneError(
+            f"a scene has 1 to {self.max_pieces} pieces in the {self.name} world, not {len(scene)}"
+        )
 
     def identity(self, scene: Scene) -> bytes:
         """A key that two scenes share exactly when this world takes them for the same scene."""

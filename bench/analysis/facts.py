@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from typing import Literal
 
 from msgspec import Struct
@@ -58,28 +58,29 @@ def measure(
     games: Sequence[PlayedGame], prior: Prior = "catalog", threads: int | None = None
 ) -> dict[str, GameFacts]:
     """Each game's facts, by task id."""
+    facts = measure_each(games, prior, threads)
+    return {game.item.task_id: own for game, own in zip(games, facts, strict=True)}
+
+
+def measure_each(
+    games: Sequence[PlayedGame], prior: Prior = "catalog", threads: int | None = None
+) -> list[GameFacts]:
     if prior not in ("catalog", "wide"):
         raise ZendoError(f"unknown prior {quoted(prior)}; expected catalog or wide")
-    facts: dict[str, GameFacts] = {}
+    facts: dict[int, GameFacts] = {}
     for world in WORLDS:
-        own = [game for game in games if game.item.tier in world.tiers]
+        own = [k for k, game in enumerate(games) if game.item.tier in world.tiers]
         for start in range(0, len(own), _GAMES_AT_ONCE):
             classes = wide_catalog(threads) if (prior, world) == ("wide", BASIC) else catalog(world)
-            facts.update(_measure_batch(own[start : start + _GAMES_AT_ONCE], classes, threads))
-    return {game.item.task_id: facts[game.item.task_id] for game in games}
-
-
-def _measure_batch(
-    games: Sequence[PlayedGame], classes: Classes, threads: int | None
-) -> Iterator[tuple[str, GameFacts]]:
-    histories = [game.item.evidence(game.turns) for game in games]
-    for game, history, trace in zip(
-        games, histories, classes.trace(histories, threads), strict=True
-    ):
-        yield (
-            game.item.task_id,
-            _game_facts(game, history, list(map(Snapshot._make, trace.tolist())), classes),
-        )
+            batch = own[start : start + _GAMES_AT_ONCE]
+            histories = [games[k].item.evidence(games[k].turns) for k in batch]
+            for k, history, trace in zip(
+                batch, histories, classes.trace(histories, threads), strict=True
+            ):
+                facts[k] = _game_facts(
+                    games[k], history, list(map(Snapshot._make, trace.tolist())), classes
+                )
+    return [facts[k] for k in range(len(games))]
 
 
 def _game_facts(

@@ -9,7 +9,18 @@ import click
 
 from zendo_core.errors import RuleError, ZendoError, printable
 
-COMMANDS = ("demo", "run", "diagnose", "score", "compare", "equiv", "catalog")
+COMMANDS = (
+    "demo",
+    "run",
+    "diagnose",
+    "score",
+    "compare",
+    "equiv",
+    "catalog",
+    "train-sample",
+    "sft-export",
+    "train",
+)
 
 
 class _Zbench(click.Group):

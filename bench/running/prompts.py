@@ -94,15 +94,15 @@ def system_prompt(world: World, interventions: Interventions, scaffold: str | No
     return "\n\n".join(parts)
 
 
-def request_for(game: Game, settings: Settings) -> Request:
-    """What the player is asked for the game's next decision."""
+def request_for(game: Game, settings: Settings, *copy: int) -> Request:
+    """What the player is asked next. A number for a `copy` of the game changes just the seed."""
     if settings.prompts != VERSION:
         raise ZendoError(f"this zbench has no prompts of version {settings.prompts}; upgrade it")
     observation = game.observation()
     return Request(
         system_prompt(game.world, game.interventions, settings.scaffold),
         observation.to_text(),
-        derive_seed(settings.seed, game.item.task_id, len(game.turns)),
+        derive_seed(settings.seed, game.item.task_id, len(game.turns), *copy),
         observation,
     )
 

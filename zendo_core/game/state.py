@@ -111,6 +111,10 @@ class Game:
         self.record(turn)
         return turn
 
+    def allows(self, experiment: Experiment) -> bool:
+        """Whether `step` would take this for a valid experiment."""
+        return self.can_experiment and self.world.holds(experiment.scene)
+
     def record(self, turn: Turn) -> None:
         """Apply a turn whose result is already known, checking nothing."""
         self.turns += (turn,)

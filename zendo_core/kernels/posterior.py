@@ -103,3 +103,13 @@ def count_members(space: Bits) -> int:
     for word in range(len(space)):
         count += popcount(space[word])
     return count
+
+
+@kernel
+def weigh_each(spaces: Bits, weights: Floats) -> tuple[Ints, Floats]:
+    """Each version space's size and largest probability."""
+    alive, p_ideal = np.empty(len(spaces), np.int64), np.empty(len(spaces))
+    for k in range(len(spaces)):
+        count, total, top = _weigh(spaces[k], weights)
+        alive[k], p_ideal[k] = count, top / total if count else 0.0
+    return alive, p_ideal

@@ -1,0 +1,43 @@
+from collections.abc import Iterator
+from typing import Any
+
+import click
+
+
+@click.command("sft-export")
+@click.argument("runs", metavar="RUN...", nargs=-1, required=True)
+@click.option("--out", metavar="FILE", required=True, help="The JSON Lines of messages to write.")
+@click.option(
+    "--outcome",
+    type=click.Choice(["any", "win", "loss"]),
+    default="any",
+    help="Only games that ended so.",
+)
+@click.option(
+    "--consistent", is_flag=True, help="Leave out submissions that contradict the evidence."
+)
+@click.option(
+    "--reasoning/--no-reasoning", default=True, help="Keep thoughts, or only the bare action."
+)
+def command(runs: tuple[str, ...], out: str, **filters: Any) -> None:
+    """Turn runs on train items into chat examples, one a decision."""
+    from msgspec.json import encode
+
+    from zbench.cli.shared.output import check_outputs
+    from zbench.files.storage import write_atomically
+    from zbench.training.traces import export
+    from zendo_core.errors import ZendoError
+
+    count = 0
+
+    def lines() -> Iterator[bytes]:
+        nonlocal count
+        for chat in export(runs, **filters):
+            count += 1
+            yield encode(chat) + b"\n"
+        if not count:
+            raise ZendoError("no decision of a finished game passes those filters")
+
+    check_outputs([out], runs)
+    write_atomically(out, lines())
+    click.echo(f"{out}: {count:,} examples", err=True)

@@ -1,0 +1,24 @@
+import click
+
+from zbench.cli.shared import options
+
+
+@click.command("train-sample", cls=options.ManyValued)
+@click.option("--n", type=options.POSITIVE, metavar="N", required=True, help="How many items.")
+@click.option("--out", metavar="FILE", required=True, help="The manifest to write.")
+@options.seed
+@options.hold_out
+@options.tiers
+def command(
+    n: int, out: str, seed: int, hold_out: tuple[str, ...], tiers: tuple[str, ...] | None
+) -> None:
+    """Write a manifest of train items, which "run --manifest" plays."""
+    from zbench.cli.shared.output import check_outputs
+    from zbench.training import sample
+
+    check_outputs([out])
+    manifest = sample(n, seed, hold_out=hold_out, tiers=tiers)
+    manifest.save(out)
+    click.echo(
+        f"{out}: {n:,} items of {len({item.rule for item in manifest.items}):,} classes", err=True
+    )

@@ -1,0 +1,54 @@
+"""Items to train on, and the guard that keeps evaluation classes out."""
+
+import functools
+from collections.abc import Collection, Iterable
+
+from zbench.files.manifests import Manifest
+from zbench.files.selection import parse_tiers
+from zbench.running.splits import make_item, split_classes
+from zendo_core import RuleClass, ZendoError, catalog
+from zendo_core.errors import quoted
+from zendo_core.seeding import derive_seed
+
+MAX_ITEMS = 200_000
+
+
+def sample(
+    n: int,
+    seed: int = 0,
+    *,
+    hold_out: Collection[str] = (),
+    tiers: str | Iterable[str] | None = None,
+) -> Manifest:
+    """Train items: a tier at random, then one of its classes. A larger `n` extends a smaller."""
+    if not 1 <= n <= MAX_ITEMS:
+        raise ZendoError(f"a sample has 1 to {MAX_ITEMS:,} items, not {n:,}")
+    families, wanted = split_classes()["train"], parse_tiers(tiers)
+    if unknown := set(hold_out) - families.keys():
+        raise ZendoError(f"no family is named {quoted(min(unknown))}; zbench catalog lists them")
+    by_tier: dict[str, list[RuleClass]] = {}
+    for family, classes in families.items():
+        if family not in hold_out and (wanted is None or classes[0].tier in wanted):
+            by_tier.setdefault(str(classes[0].tier), []).extend(classes)
+    if not by_tier:
+        raise ZendoError("no family is left to train on")
+    groups, items = list(by_tier.values()), []
+    for number in range(n):
+        classes = groups[derive_seed(seed, number, "tier") % len(groups)]
+        chosen = classes[derive_seed(seed, number, "class") % len(classes)]
+        items.append(make_item("train", chosen, derive_seed("train", seed, number, chosen.text)))
+    return Manifest("train", tuple(items), tuple(sorted(set(hold_out))))
+
+
+@functools.lru_cache(maxsize=8192)
+def train_class(rule: str, tier: str) -> RuleClass:
+    """The class of a hidden rule in any wording, provided that it may be trained on."""
+    if (found := catalog(tier).find(rule)) is None:
+        raise ZendoError("the hidden rule is no class of its world's catalog")
+    for split in ("dev", "sealed"):
+        if found in split_classes()[split][str(found.family)]:
+            raise ZendoError(
+                f"the hidden rule is a {split} class, which must not be trained on; "
+                "use the items of zbench train-sample"
+            )
+    return found

@@ -1,0 +1,122 @@
+"""What a finished game is worth."""
+
+from __future__ import annotations
+
+import logging
+import math
+import numbers
+import re
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+
+from zbench.analysis.facts import GameFacts, measure_each
+from zbench.files.errors import Place
+from zbench.files.games import PlayedGame
+from zbench.players.choosing import import_object
+from zbench.training.items import train_class
+from zendo_core import Game, Turn, ZendoError
+from zendo_core.errors import quoted
+
+TURN_PRICE = 0.01
+
+log = logging.getLogger("zbench")
+
+
+@dataclass(frozen=True)
+class Episode:
+    """A game's turns, and its facts as `zbench diagnose` measures them."""
+
+    turns: tuple[Turn, ...]
+    facts: GameFacts
+
+
+Term = Callable[[Episode], float]
+
+
+def win(episode: Episode) -> float:
+    return float(episode.facts.outcome == "win")
+
+
+def stop(episode: Episode) -> float:
+    """p_ideal at the first submission, or 0 with none, less a price for each turn before it."""
+    actions, submissions = [turn.action for turn in episode.turns], episode.facts.submissions
+    if not submissions:
+        return -TURN_PRICE * len(actions)
+    return submissions[0].p_ideal - TURN_PRICE * actions.index("submit")
+
+
+def information(episode: Episode) -> float:
+    """The share of the bits left by the seeds that experiments removed."""
+    left = math.log2(episode.facts.alive_seeds)
+    return math.fsum(each.bits for each in episode.facts.experiments) / left if left else 0.0
+
+
+def consistency(episode: Episode) -> float:
+    return float(-sum(not each.consistent for each in episode.facts.submissions))
+
+
+TERMS: dict[str, Term] = {term.__name__: term for term in (win, stop, information, consistency)}
+PRESETS = ("win", "win+stop", "win+information", "win+consistency", "all")
+_TERM = re.compile(r"(?:(-?\d*\.?\d+)\s*\*\s*)?([\w.:-]+)")
+
+
+@dataclass(frozen=True)
+class Reward:
+    """A weighted sum of terms. Call it on games for one number each."""
+
+    terms: tuple[tuple[float, Term], ...]
+
+    def __call__(self, games: Sequence[Game]) -> list[float]:
+        return [self.of(episode) for episode in episodes(games)]
+
+    def of(self, episode: Episode) -> float:
+        total = 0.0
+        for weight, term in self.terms:
+            value = term(episode)
+            if not isinstance(value, numbers.Real) or not math.isfinite(value):
+                raise ZendoError(f"a reward must be a finite number, not {quoted(value)}")
+            total += weight * float(value)
+        return total
+
+
+def reward(spec: str | Term | Mapping[str | Term, float]) -> Reward:
+    """From text such as "win+0.5*stop+mine:bonus", a function of an `Episode`, or weights for them."""
+    if isinstance(spec, str):
+        weighted = _parse(spec)
+    else:
+        weighted = list(spec.items()) if isinstance(spec, Mapping) else [(spec, 1.0)]
+    terms = tuple(
+        (
+            weight,
+            (TERMS.get(term.lower()) or import_object(term, "reward", [*TERMS, "all"]))
+            if isinstance(term, str)
+            else term,
+        )
+        for term, weight in weighted
+    )
+    if all(term in (stop, information, consistency) for _, term in terms):
+        log.warning("without win, this reward can be earned by a player that never wins")
+    return Reward(terms)
+
+
+def _parse(spec: str) -> list[tuple[str | Term, float]]:
+    weighted: list[tuple[str | Term, float]] = []
+    for part in list(TERMS) if spec.strip().lower() == "all" else re.split(r"[+,]", spec):
+        if not (match := _TERM.fullmatch(part.strip())):
+            raise ZendoError(
+                f"cannot read the reward {quoted(part)}; expected a sum such as win+0.5*stop"
+            )
+        weighted.append((match[2], float(match[1] or 1)))
+    return weighted
+
+
+def episodes(games: Sequence[Game]) -> list[Episode]:
+    played = []
+    for game in games:
+        hidden = train_class(game.item.rule, game.item.tier)
+        played.append(
+            PlayedGame(game.item, hidden, game.turns, game.outcome, Place(game.item.task_id))
+        )
+    return [
+        Episode(game.turns, facts) for game, facts in zip(games, measure_each(played), strict=True)
+    ]

@@ -1,0 +1,138 @@
+"""Optimise a model's LoRA weights, or all of them, and turn that state into bytes and back."""
+
+from __future__ import annotations
+
+import io
+import json
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import mlx.core as mx
+import mlx.optimizers as optimizers
+from mlx.nn.utils import value_and_grad
+from mlx.utils import tree_flatten, tree_map, tree_unflatten
+from mlx_lm.tuner.utils import linear_to_lora_layers
+
+from zbench.players.mlx.losses import Example, summed_loss
+from zbench.players.mlx.models import LanguageModel
+from zendo_core.errors import ZendoError
+
+LORA_SCALE = 2.0
+WARM_UP_STEPS = 10
+MAX_GRADIENT_NORM = 1.0
+
+
+@dataclass(frozen=True)
+class Tuning:
+    learning_rate: float
+    full: bool = False
+    rank: int = 8
+    layers: int = 16
+    """LoRA goes on so many of the last layers."""
+    seed: int = 0
+
+
+class Trainer:
+    def __init__(self, model: LanguageModel, tuning: Tuning, adapter: Path | None = None) -> None:
+        """With the folder of the model's `adapter`, training goes on in that adapter's form."""
+        self.network, self.tuning, self.steps = model.network, tuning, 0
+        mx.random.seed(tuning.seed % 2**63)
+        self.config = _adapter_config(tuning, len(self.network.layers))
+        if adapter:
+            self.config = json.loads((adapter / "adapter_config.json").read_text())
+        if self.config.get("fine_tune_type") != "full":
+            if tuning.full:
+                raise ZendoError(f"{adapter} is a LoRA adapter, so it cannot be trained in full")
+            if not adapter:
+                linear_to_lora_layers(
+                    self.network, self.config["num_layers"], self.config["lora_parameters"]
+                )
+            self.network.freeze()
+            self.network.unfreeze(keys=["lora_a", "lora_b"])
+        self.optimizer = optimizers.Adam(tuning.learning_rate, bias_correction=True)
+        self.optimizer.init(self.network.trainable_parameters())
+
+    def step(self, examples: Sequence[Example], tokens_at_once: int) -> dict[str, float]:
+        """One update, on the mean loss a target token. Examples of weight 0 count, at no cost."""
+        self.steps += 1
+        targets = sum(len(example.targets) for example in examples)
+        loss, total = 0.0, None
+        self.network.train()
+        for batch in _batches([example for example in examples if example.weight], tokens_at_once):
+            part, gradients = value_and_grad(self.network, summed_loss)(self.network, batch)
+            total = gradients if total is None else tree_map(mx.add, total, gradients)
+            mx.eval(part, total)
+            loss += float(part) / targets
+        self.network.eval()
+        if total is None:
+            return {"loss": 0.0, "gradient_norm": 0.0, "tokens": targets}
+        total, norm = optimizers.clip_grad_norm(
+            tree_map(lambda g: g / targets, total), MAX_GRADIENT_NORM
+        )
+        if not mx.isfinite(norm):
+            raise ZendoError(
+                f"the gradient of step {self.steps} is not finite; lower the learning rate"
+            )
+        self.optimizer.learning_rate = self.tuning.learning_rate * min(
+            1, self.steps / WARM_UP_STEPS
+        )
+        self.optimizer.update(self.network, total)
+        mx.eval(self.network.parameters(), self.optimizer.state)
+        return {"loss": loss, "gradient_norm": float(norm), "tokens": targets}
+
+    def adapter_files(self) -> dict[str, bytes]:
+        """An adapter's folder, as mlx-lm reads it."""
+        return {
+            "adapter_config.json": json.dumps(self.config, indent=1).encode(),
+            "adapters.safetensors": _serialised(self.network.trainable_parameters(), {}),
+        }
+
+    def checkpoint(self, note: dict[str, Any]) -> bytes:
+        state = {"weights": self.network.trainable_parameters(), "optimizer": self.optimizer.state}
+        return _serialised(state, {"zbench": json.dumps({**note, "steps": self.steps})})
+
+    def restore(self, arrays: dict[str, mx.array], steps: int) -> None:
+        state: Any = tree_unflatten(list(arrays.items()))
+        self.network.update(state["weights"])
+        self.optimizer.state = state["optimizer"]
+        self.steps = steps
+
+
+def read_checkpoint(path: Path) -> tuple[dict[str, mx.array], Any]:
+    """Its arrays, and the note that it was saved with."""
+    try:
+        loaded: Any = mx.load(str(path), return_metadata=True)
+        mx.eval(loaded[0])
+        return loaded[0], json.loads(loaded[1]["zbench"])
+    except (RuntimeError, ValueError, KeyError) as error:
+        raise ZendoError(f"this is no sound checkpoint: {error}") from None
+
+
+def _adapter_config(tuning: Tuning, layers: int) -> dict[str, Any]:
+    if tuning.full:
+        return {"fine_tune_type": "full"}
+    lora = {"rank": tuning.rank, "scale": LORA_SCALE, "dropout": 0.0}
+    return {
+        "fine_tune_type": "lora",
+        "num_layers": min(tuning.layers, layers),
+        "lora_parameters": lora,
+    }
+
+
+def _serialised(tree: Any, metadata: dict[str, str]) -> bytes:
+    mx.save_safetensors(buffer := io.BytesIO(), dict(tree_flatten(tree)), metadata)
+    return buffer.getvalue()
+
+
+def _batches(examples: Sequence[Example], tokens: int) -> Iterator[list[Example]]:
+    """Examples of like length together, so that little is padding."""
+    batch: list[Example] = []
+    for example in sorted(examples, key=lambda example: len(example.tokens)):
+        if batch and (len(batch) + 1) * len(example.tokens) > tokens:
+            yield batch
+            batch = []
+        batch.append(example)
+    if batch:
+        yield batch

@@ -1,0 +1,1 @@
+"""The entropy reduction engine: one protocol, over a table of targets or over a model."""

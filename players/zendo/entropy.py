@@ -1,0 +1,105 @@
+"""Zendo by the questioning protocol: five steps before each move, written as its reasoning."""
+
+import functools
+
+import numpy as np
+
+from zbench.players.protocol import Reply
+from zbench.players.questioning.mindmap import INFERRED_ABOVE, Leaf, mindmap
+from zbench.players.zendo.scripted import experiments
+from zendo_core import Experiment, Observation, Scene, Submit, VersionSpace, catalog, random_scenes
+from zendo_core.kernels.layout import Ints
+from zendo_core.scenes import ATTRIBUTES
+from zendo_core.worlds import World
+
+LEADERS = 6
+
+
+def entropy(observation: Observation, seed: int) -> Reply:
+    evidence = observation.labelled
+    before = VersionSpace(observation.world, evidence[:-1])
+    space = before.observe(*evidence[-1])
+    leaders = space.posterior(LEADERS)
+    steps = [
+        f"Eliminate: the last scene was {str(evidence[-1][1]).lower()}, which rules out "
+        f"{before.alive - space.alive} rules and leaves {space.alive}.",
+        "Hypothesize:",
+        *(
+            f"  {k}. {c.rule_class.rule.english} ({c.probability:.0%})"
+            for k, c in enumerate(leaders, 1)
+        ),
+    ]
+    if experiments(observation, wanted=space.alive > 1):
+        scene = (
+            space.best_experiment().scene
+            if space.alive > 1
+            else random_scenes(observation.world, 1, seed)[0]
+        )
+        steps += _experiment_steps(observation, space, scene)
+        move = Experiment(scene).to_text()
+    else:
+        reason = "one rule is left" if space.alive == 1 else "no experiment can be spared"
+        steps += [
+            f"Distinguish: {reason}.",
+            "Design: submit rule 1.",
+            f"Verify: it labels all {len(evidence)} scenes as shown.",
+        ]
+        move = Submit(leaders[0].rule_class.text).to_text()
+    return Reply(move, "\n".join([*steps, "```mermaid", _memory(space), "```"]))
+
+
+def _experiment_steps(observation: Observation, space: VersionSpace, scene: Scene) -> list[str]:
+    positive = space.observe(scene, True)
+    agreeing = [
+        str(k) for k, c in enumerate(space.posterior(LEADERS), 1) if c.rule_class.text in positive
+    ]
+    identity = observation.world.identity
+    is_new = identity(scene) not in {identity(each.scene) for each in observation.evidence}
+    return [
+        f"Distinguish: the best test splits them {positive.alive} to {space.alive - positive.alive}, "
+        f"worth {space.information(scene):.2f} bits.",
+        f"Design: {scene}. Of the leaders, it is true under {', '.join(agreeing) or 'none'}.",
+        f"Verify: every leader fits all {len(observation.evidence)} scenes, and this scene is "
+        f"{'new' if is_new else 'a repeat'}.",
+    ]
+
+
+def _memory(space: VersionSpace) -> str:
+    weights = space.catalog.weights[space.indexes]
+    leaves = []
+    for dimension, (names, codes) in _features(space.catalog.world).items():
+        shares = np.bincount(codes[space.indexes], weights) / weights.sum()
+        value = names[shares.argmax()]
+        if np.count_nonzero(shares) == 1:
+            leaves.append(Leaf(dimension, value, "stated"))
+        else:
+            leaves.append(
+                Leaf(dimension, value, "inferred")
+                if shares.max() > INFERRED_ABOVE
+                else Leaf(dimension)
+            )
+    return mindmap("hidden rule", {"Form": leaves[:1], "Attributes": leaves[1:]})
+
+
+@functools.cache
+def _features(world: World) -> dict[str, tuple[list[str], Ints]]:
+    """For each dimension of a rule: its values' names, and each class's value."""
+    classes = list(catalog(world))
+    columns = {"family": [str(each.family) for each in classes]}
+    columns |= {
+        attribute: [role_of(attribute, each.text) for each in classes] for attribute in ATTRIBUTES
+    }
+    distinct = {name: np.unique(column, return_inverse=True) for name, column in columns.items()}
+    return {name: (values.tolist(), codes) for name, (values, codes) in distinct.items()}
+
+
+def role_of(attribute: str, rule: str) -> str:
+    """What a rule's standard text says of an attribute: some values, "compared" or "not used"."""
+    named = sorted((value for value in ATTRIBUTES[attribute] if value in rule), key=rule.index)
+    if named:
+        return " and ".join(named).lower()
+    return (
+        "compared"
+        if attribute in rule or (attribute == "size" and "larger" in rule)
+        else "not used"
+    )
