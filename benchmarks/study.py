@@ -15,13 +15,12 @@ from pages import markdown_table, update_page
 HELD_OUT = "count=1-2-or forall-3-and count=2-2-or left-of more"
 # The published defaults suit a large thinking model; this one is played as it was trained.
 PLAIN = shlex.quote('{"top_k": 0, "top_p": 1, "presence_penalty": 0}')
-GRPO = (
-    "grpo --manifest items.json --adapter base --steps 30 --items 6 --group 8 --learning-rate 3e-4"
-)
+GRPO = "grpo --manifest items.json --steps 40 --items 6 --group 8 --learning-rate 3e-4"
+SFT = "sft --batch 16 --learning-rate 3e-3"
 SIGNALS = {
-    "traces": "sft --data entropy.sft.jsonl --adapter base --steps 300 --batch 16 --learning-rate 2e-3",
-    "win": f"{GRPO} --reward win",
-    "stop": f"{GRPO} --reward win+stop",
+    "traces": f"{SFT} --adapter base --data entropy.sft.jsonl --steps 300",
+    "win": f"{GRPO} --adapter base --reward win",
+    "stop": f"{GRPO} --adapter base --reward win+stop",
 }
 
 
@@ -37,10 +36,9 @@ def train_all():
         zbench(f"run --player {teacher} --manifest items.json --out {teacher}.jsonl")
         zbench(f"sft-export {teacher}.jsonl --no-reasoning --out {teacher}.sft.jsonl")
     if not (FOLDER / "tiny").exists():
-        zbench(
-            "train init --data forgetful.sft.jsonl entropy.sft.jsonl --width 64 --layers 2 --out tiny"
-        )
-    base = "sft --data forgetful.sft.jsonl --steps 400 --batch 16 --learning-rate 3e-3"
+        data = "forgetful.sft.jsonl entropy.sft.jsonl"
+        zbench(f"train init --data {data} --width 64 --layers 2 --out tiny")
+    base = f"{SFT} --data forgetful.sft.jsonl --steps 400"
     for arm, how in {"base": base, **SIGNALS}.items():
         zbench(f"train {how} --model tiny --full --out {arm}")
         play = f"run --player mlx --model tiny --adapter {arm} --sampling {PLAIN}"
@@ -64,7 +62,8 @@ def main(page):
     for arm in SIGNALS:
         full = json.loads(
             zbench(
-                f"compare --a dev/{arm}.jsonl --b dev/base.jsonl --hold-out {HELD_OUT} --verify --json -"
+                f"compare --a dev/{arm}.jsonl --b dev/base.jsonl "
+                f"--hold-out {HELD_OUT} --verify --json -"
             )
         )
         prior = json.loads(

@@ -37,3 +37,13 @@ def last_object(reply: str, key: str) -> dict[str, Any] | None:
         if any(name.strip().lower() == key for name in value):
             found, position = value, start.start() + length
     return found
+
+
+def strict_object(fields: dict[str, Any]) -> dict[str, Any]:
+    """The JSON Schema of an object with exactly these fields."""
+    return {
+        "type": "object",
+        "properties": fields,
+        "required": list(fields),
+        "additionalProperties": False,
+    }

@@ -17,6 +17,7 @@ COMMANDS = (
     "compare",
     "equiv",
     "catalog",
+    "ask",
     "train-sample",
     "sft-export",
     "train",

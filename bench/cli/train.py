@@ -83,7 +83,7 @@ def sft(data: tuple[str, ...], batch: int, max_tokens: int, skip_long: bool, **c
     "--reward",
     metavar="SUM",
     default="win",
-    help="Of win, stop, information, consistency and module:function, such as win+0.5*stop; or all.",
+    help="Such as win+0.5*stop: of win, stop, information, consistency, all, module:function.",
 )
 @_training
 @click.option("--items", type=POSITIVE, metavar="N", default=4, help="Items a step.")

@@ -68,7 +68,7 @@ class Step:
 
 
 class Environment:
-    """Games of train items under the evaluation's own rules and prompts. Nothing in it is random."""
+    """Games of train items, under the evaluation's own rules and prompts. It is deterministic."""
 
     def __init__(
         self,
@@ -122,7 +122,7 @@ class Environment:
         return [None if game.outcome else self.request(k) for k, game in enumerate(self.games)]
 
     def step(self, actions: Sequence[Action | Reply | str | None]) -> Step:
-        """Play an action or a reply in each game. None waits, and an ended game ignores its entry."""
+        """Play an action or a reply in each game. None waits; an ended game ignores its entry."""
         if len(actions) != len(self.games):
             raise ZendoError(f"expected {len(self.games)} actions, one a game, not {len(actions)}")
         tried: dict[int, Scene] = {}

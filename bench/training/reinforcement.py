@@ -17,7 +17,7 @@ from zbench.training.environment import Environment
 from zendo_core import Interventions, ZendoError
 from zendo_core.seeding import derive_seed
 
-# The loss takes the policy to be the model's softmax under the grammar, so nothing else may shape it.
+# The loss takes the policy to be the model's softmax under the grammar, and nothing else.
 PLAIN_SAMPLING = {"temperature": 1.0, "top_p": 1.0, "top_k": 0, "presence_penalty": 0.0}
 
 

@@ -80,7 +80,7 @@ class Reward:
 
 
 def reward(spec: str | Term | Mapping[str | Term, float]) -> Reward:
-    """From text such as "win+0.5*stop+mine:bonus", a function of an `Episode`, or weights for them."""
+    """From text such as "win+0.5*stop", a function of an `Episode`, or weights for either."""
     if isinstance(spec, str):
         weighted = _parse(spec)
     else:

@@ -40,7 +40,7 @@ class Supervised:
                     digest.update(repr(example.tokens).encode())
         if too_long:
             place, size = too_long[0]
-            cause = f"{size:,} tokens are more than the limit of {limit:,} ({len(too_long):,} examples are too long)"
+            cause = f"{size:,} tokens are over the limit of {limit:,} ({len(too_long):,} too long)"
             if not skip_long:
                 raise FileError(place, f"{cause}; raise --max-tokens, or pass --skip-long")
             log.warning(f"{place}: {cause}; they are left out")

@@ -68,7 +68,7 @@ class Trainer:
         self.network.eval()
         if total is None:
             return {"loss": 0.0, "gradient_norm": 0.0, "tokens": targets}
-        total, norm = optimizers.clip_grad_norm(
+        total, norm = optimizers.clip_grad_norm(  # type: ignore[no-untyped-call]
             tree_map(lambda g: g / targets, total), MAX_GRADIENT_NORM
         )
         if not mx.isfinite(norm):

@@ -56,7 +56,8 @@ def _experiment_steps(observation: Observation, space: VersionSpace, scene: Scen
     identity = observation.world.identity
     is_new = identity(scene) not in {identity(each.scene) for each in observation.evidence}
     return [
-        f"Distinguish: the best test splits them {positive.alive} to {space.alive - positive.alive}, "
+        f"Distinguish: the best test splits them {positive.alive} "
+        f"to {space.alive - positive.alive}, "
         f"worth {space.information(scene):.2f} bits.",
         f"Design: {scene}. Of the leaders, it is true under {', '.join(agreeing) or 'none'}.",
         f"Verify: every leader fits all {len(observation.evidence)} scenes, and this scene is "

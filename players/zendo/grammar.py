@@ -3,6 +3,7 @@
 import functools
 from typing import Any
 
+from zbench.players.answers import strict_object
 from zendo_core.rules.parser import MAX_BINDERS, MAX_NODES
 from zendo_core.scenes import ATTRIBUTES
 from zendo_core.worlds import World
@@ -112,12 +113,3 @@ def action_schema(world: World, actions: tuple[str, ...]) -> dict[str, Any]:
         if action in actions:
             fields[name] = kind if len(actions) == 1 else {"anyOf": [kind, {"type": "null"}]}
     return strict_object(fields)
-
-
-def strict_object(fields: dict[str, Any]) -> dict[str, Any]:
-    return {
-        "type": "object",
-        "properties": fields,
-        "required": list(fields),
-        "additionalProperties": False,
-    }

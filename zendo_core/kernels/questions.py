@@ -15,16 +15,18 @@ from zendo_core.kernels.layout import Floats, Ints, Wires
 def tally(codes: Wires, weights: Floats, starts: Ints) -> Floats:
     """The weight behind each answer to each question. Those of question q start at `starts[q]`."""
     masses = np.zeros(starts[-1])
-    # Neighbours often give one answer, and adding to one sum twice running has to wait.
-    lanes = np.empty((4, np.diff(starts).max()))
     for question in range(len(codes)):
-        answers, size = codes[question], starts[question + 1] - starts[question]
-        lanes[:, :size] = 0
+        answers, own = codes[question], masses[starts[question] :]
         for hypothesis in range(len(weights)):
-            lanes[hypothesis & 3, np.uint32(answers[hypothesis])] += weights[hypothesis]
-        for answer in range(size):
-            masses[starts[question] + answer] = lanes[:, answer].sum()
+            own[np.uint32(answers[hypothesis])] += weights[hypothesis]
     return masses
+
+
+@kernel
+def tally_within(answers: Wires, weights: Floats, groups: Wires, masses: Floats) -> None:
+    """Add each hypothesis's weight to `masses[its group, its answer]`."""
+    for hypothesis in range(len(weights)):
+        masses[np.uint32(groups[hypothesis]), np.uint32(answers[hypothesis])] += weights[hypothesis]
 
 
 @kernel

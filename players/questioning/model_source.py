@@ -1,0 +1,139 @@
+"""Hypotheses from a language model, for domains that have no table."""
+
+from __future__ import annotations
+
+import json
+import time
+from collections.abc import Sequence
+from typing import Any
+
+import msgspec
+
+from zbench.players.answers import last_object
+from zbench.players.protocol import Backend, Failure, Reply, Request
+from zbench.players.questioning.belief import Belief
+from zbench.players.questioning.dialogue import DEFAULT_SLIP, check_dimensions
+from zbench.players.questioning.proposals import SCHEMA, Proposal, outlook_of
+from zbench.players.questioning.protocol import Outlook, next_question, rejections
+from zbench.players.questioning.records import Exchange
+from zendo_core.errors import ZendoError
+from zendo_core.seeding import derive_seed
+
+TRIES = 4
+FIRST_WAIT = 1.0
+_MAX_WAIT = 120.0
+
+SYSTEM = """\
+You help to identify something that a person has in mind, in as few questions as possible. You are \
+given the topic, their answers so far, and a mindmap of what is known. Reply with one JSON object.
+"hypotheses": the 4 to 8 likeliest candidates that fit every answer, or fewer if no more fit. Each \
+has a "description", one specific sentence in the present tense, and a "weight" from 1 to 100.
+"questions": up to 4 that would tell those candidates apart, on things not yet answered. Each has \
+a "dimension" (a short name; reuse a name for the same thing), its "context" (the branch of the \
+mindmap), "is_context" (true if it asks what the thing is, not how it looks or works), the "text" \
+to ask, "multi" (true if several options can hold at once) and 3 or 4 "options". An option has a \
+"value", one fact, and "hypotheses": the numbers, from 1, of those that would choose it. Make \
+options about equally likely, and leave out "none of these".
+"unexplained": a context with a fact that you cannot connect to the others, or "".
+"doubted": the dimension whose answer is likeliest to be wrong, or "". "other_readings": what the \
+person may have meant by that answer."""
+
+
+class UnusableReply(ZendoError):
+    """The model gave nothing to go on. The dialogue stands as it was."""
+
+
+class ModelSource:
+    def __init__(self, topic: str, backend: Backend, seed: int = 0) -> None:
+        if not topic.strip():
+            raise ZendoError("the topic is empty")
+        self.topic, self.backend, self.seed = topic, backend, seed
+        self.identity = f"the topic {json.dumps(topic)}"
+        self.memory: list[Any] = []
+        """For each turn: the proposal, the model's reasoning, and the answer that it came after."""
+
+    def outlook(self, history: Sequence[Exchange]) -> Outlook:
+        turn = len(history)
+        after = list(history[-1].chosen or ()) if history else []
+        if turn < len(self.memory) and self.memory[turn].get("after") != after:
+            del self.memory[turn:]  # an answer was undone, and given differently
+        if turn >= len(self.memory):
+            proposal, reasoning = self._propose(history)
+            self.memory.append(
+                {"after": after, "proposal": msgspec.to_builtins(proposal), "reasoning": reasoning}
+            )
+        return outlook_of(self.topic, self._proposals(turn + 1), history)
+
+    def restore(self, memory: list[Any], history: Sequence[Exchange]) -> None:
+        self.memory = memory
+        try:
+            for turn in range(len(history)):
+                earlier = outlook_of(self.topic, self._proposals(turn + 1), history[:turn])
+                check_dimensions(earlier.domain, history[: turn + 1])
+            if len(self._proposals(len(memory))) < len(history):
+                raise KeyError("proposal")
+        except (LookupError, msgspec.ValidationError):
+            raise ZendoError("the model's saved proposals are damaged") from None
+
+    def _proposals(self, count: int) -> list[Proposal]:
+        return [msgspec.convert(entry["proposal"], Proposal) for entry in self.memory[:count]]
+
+    def _propose(self, history: Sequence[Exchange]) -> tuple[Proposal, str]:
+        state, cause = self._state(history), ""
+        for attempt in range(TRIES):
+            seed = derive_seed(self.seed, len(history), attempt)
+            reply = self._call(
+                Request(SYSTEM, json.dumps(state, ensure_ascii=False), seed, schema=SCHEMA)
+            )
+            if isinstance(reply, Failure):
+                cause = reply.cause
+                if reply.kind != "passing":
+                    raise UnusableReply(cause)
+                time.sleep(min(_MAX_WAIT, max(reply.retry_after, FIRST_WAIT * 2**attempt)))
+                continue
+            try:
+                return self._read(reply, history), reply.reasoning
+            except (ZendoError, msgspec.ValidationError) as error:
+                state["your_last_reply_was_unusable"] = cause = str(error)
+        raise UnusableReply(f"the model gave no usable reply in {TRIES} tries: {cause}")
+
+    def _read(self, reply: Reply, history: Sequence[Exchange]) -> Proposal:
+        found = last_object(reply.text, "hypotheses")
+        if reply.finish == "length" or found is None:
+            raise ZendoError(
+                "it was cut off"
+                if reply.finish == "length"
+                else 'it held no JSON object with "hypotheses"'
+            )
+        proposal = msgspec.convert(found, Proposal, strict=False)
+        outlook = outlook_of(self.topic, [*self._proposals(len(history)), proposal], history)
+        if not history and next_question(outlook, Belief(outlook.domain, (), 0), ()) is None:
+            raise ZendoError("it held no question to ask")
+        return proposal
+
+    def _state(self, history: Sequence[Exchange]) -> dict[str, Any]:
+        state: dict[str, Any] = {"topic": self.topic, "answers": list(map(_summary, history))}
+        if history:
+            earlier = outlook_of(self.topic, self._proposals(len(history)), history[:-1])
+            state["mindmap"] = Belief(earlier.domain, history, DEFAULT_SLIP).mindmap()
+            state["rejections_in_a_row"] = rejections(history)
+        return state
+
+    def _call(self, request: Request) -> Reply | Failure:
+        self.backend.start(request)
+        while True:
+            for _, result in self.backend.collect():
+                return result
+
+
+def _summary(exchange: Exchange) -> dict[str, Any]:
+    facts = [(option.attribute, option.value) for option in exchange.question.options[:-1]]
+    if exchange.chosen is None:
+        return {"not_known": list(dict.fromkeys(attribute for attribute, _ in facts))}
+    summary: dict[str, Any] = {
+        "true": [fact for k, fact in enumerate(facts) if k in exchange.chosen],
+        "false": [fact for k, fact in enumerate(facts) if k not in exchange.chosen],
+    }
+    return summary | (
+        {"replaces_earlier_answers": True} if exchange.question.kind == "correction" else {}
+    )

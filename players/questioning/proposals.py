@@ -1,0 +1,206 @@
+"""What a model proposes for one turn of an open dialogue, and the domain that it amounts to."""
+
+from __future__ import annotations
+
+import dataclasses
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from msgspec import Struct
+
+from zbench.players.answers import strict_object
+from zbench.players.questioning.domain import DEFAULT_CONTEXT, Dimension, Domain, key_of
+from zbench.players.questioning.protocol import Outlook
+from zbench.players.questioning.records import Exchange
+from zendo_core.errors import ZendoError
+
+MAX_ENTRIES = 64
+"""In any list of a reply. The schema asks for far fewer, but not every server enforces it."""
+_ESCAPES = ("none of these", "none of the above", "other", "something else", "")
+
+
+class Hypothesis(Struct):
+    description: str
+    weight: float
+
+
+class ProposedOption(Struct):
+    value: str
+    hypotheses: list[int]
+    """Those that would choose it, numbered from 1."""
+
+
+class ProposedQuestion(Struct):
+    dimension: str
+    text: str
+    options: list[ProposedOption]
+    context: str = DEFAULT_CONTEXT
+    is_context: bool = False
+    multi: bool = False
+
+
+class Proposal(Struct):
+    hypotheses: list[Hypothesis]
+    questions: list[ProposedQuestion]
+    unexplained: str = ""
+    doubted: str = ""
+    other_readings: list[str] = []
+
+
+def _text(longest: int, shortest: int = 1) -> dict[str, Any]:
+    return {"type": "string", "minLength": shortest, "maxLength": longest}
+
+
+def _list(items: dict[str, Any], fewest: int, most: int) -> dict[str, Any]:
+    return {"type": "array", "items": items, "minItems": fewest, "maxItems": most}
+
+
+_FLAG = {"type": "boolean"}
+_OPTION = strict_object(
+    {"value": _text(60), "hypotheses": _list({"type": "integer", "minimum": 1, "maximum": 8}, 0, 8)}
+)
+SCHEMA = strict_object(
+    {
+        "hypotheses": _list(
+            strict_object(
+                {
+                    "description": _text(200),
+                    "weight": {"type": "integer", "minimum": 1, "maximum": 100},
+                }
+            ),
+            1,
+            8,
+        ),
+        "questions": _list(
+            strict_object(
+                {
+                    "dimension": _text(40),
+                    "context": _text(30),
+                    "is_context": _FLAG,
+                    "text": _text(120),
+                    "multi": _FLAG,
+                    "options": _list(_OPTION, 3, 4),
+                }
+            ),
+            1,
+            4,
+        ),
+        "unexplained": _text(30, 0),
+        "doubted": _text(40, 0),
+        "other_readings": _list(_text(60), 0, 4),
+    }
+)
+
+Columns = dict[str, tuple[Dimension, list[int] | None]]
+"""By name: a dimension, and each hypothesis's code if the latest proposal gives one."""
+
+
+def outlook_of(topic: str, proposals: Sequence[Proposal], history: Sequence[Exchange]) -> Outlook:
+    """The latest hypotheses, over the latest questions' dimensions and all that were asked."""
+    latest = proposals[-1]
+    _check(latest)
+    asked = {fact.dimension for exchange in history for fact in exchange.question.facts}
+    columns: Columns = {}
+    for proposal in proposals:
+        columns = {key: (old, None) for key, (old, _) in columns.items() if old.name in asked}
+        for question in proposal.questions:
+            (_add_flags if question.multi else _add_category)(
+                columns, question, len(proposal.hypotheses)
+            )
+        if (doubted := columns.get(key_of(proposal.doubted))) and doubted[0].kind == "category":
+            _extend(columns, doubted[0], proposal.other_readings)
+    if not columns:
+        raise ZendoError("no question has a usable option")
+    size = len(latest.hypotheses)
+    dimensions = [dimension for dimension, _ in columns.values()]
+    codes = np.array(
+        [own or [len(dimension.values)] * size for dimension, own in columns.values()], np.int32
+    )
+    codes = np.where(codes < 0, [[len(dimension.values) - 1] for dimension in dimensions], codes)
+    names = [each.description.strip().rstrip(".") for each in latest.hypotheses]
+    weights = np.array([each.weight for each in latest.hypotheses])
+    doubted = columns.get(key_of(latest.doubted))
+    return Outlook(
+        Domain(topic, names, weights, dimensions, codes, verdict="{target}.", merge=False),
+        is_complete=False,
+        doubted=doubted[0].name if doubted else None,
+        unexplained=frozenset(
+            d.context for d in dimensions if key_of(d.context) == key_of(latest.unexplained)
+        ),
+    )
+
+
+def _check(proposal: Proposal) -> None:
+    weights = [each.weight for each in proposal.hypotheses]
+    if not (weights and all(0 <= weight < 1e12 for weight in weights) and any(weights)):
+        raise ZendoError("it needs hypotheses, with weights that are positive")
+    if not all(each.description.strip() for each in proposal.hypotheses):
+        raise ZendoError("a hypothesis has no description")
+    lists = [
+        proposal.hypotheses,
+        proposal.questions,
+        *(question.options for question in proposal.questions),
+    ]
+    if any(len(entries) > MAX_ENTRIES for entries in lists):  # type: ignore[arg-type]
+        raise ZendoError(f"a list has more than {MAX_ENTRIES} entries")
+
+
+def _usable(question: ProposedQuestion) -> list[ProposedOption]:
+    """The escape hatch is ours to add, and always last."""
+    return [
+        option
+        for option in question.options
+        if key_of(option.value).rstrip(".") not in _ESCAPES and question.dimension.strip()
+    ]
+
+
+def _dimension(question: ProposedQuestion, **fields: Any) -> Dimension:
+    wording = {"question": question.text} if question.text.strip() else {}
+    context = question.context.strip() or DEFAULT_CONTEXT
+    return Dimension(
+        question.dimension.strip(),
+        context=context,
+        is_context=question.is_context,
+        wording=wording,
+        **fields,
+    )
+
+
+def _add_flags(columns: Columns, question: ProposedQuestion, size: int) -> None:
+    for option in _usable(question):
+        new = _dimension(question, kind="flag", item=option.value.strip())
+        known = columns.get(key_of(new.name), (new, None))[0]
+        if known.kind == "flag":
+            columns[key_of(new.name)] = (
+                known,
+                [int(k + 1 not in option.hypotheses) for k in range(size)],
+            )
+
+
+def _add_category(columns: Columns, question: ProposedQuestion, size: int) -> None:
+    new = _dimension(question, kind="category", values=("",), has_other=True)
+    known = columns.get(key_of(new.name), (new, None))[0]
+    if not (options := _usable(question)) or known.kind != "category":
+        return
+    worded = dataclasses.replace(known, wording=new.wording)
+    extended = _extend(columns, worded, [option.value for option in options])
+    place = {key_of(value): k for k, value in enumerate(extended.values)}
+    # -1 is "none of these", whose place can still move.
+    codes = [
+        next((place[key_of(o.value)] for o in options if k + 1 in o.hypotheses), -1)
+        for k in range(size)
+    ]
+    columns[key_of(new.name)] = extended, codes
+
+
+def _extend(columns: Columns, dimension: Dimension, values: Sequence[str]) -> Dimension:
+    """Give a category more values. Those that it has keep their spelling and their place."""
+    named: dict[str, str] = {}
+    for value in (*dimension.values, *values):
+        if key_of(value) not in _ESCAPES:
+            named.setdefault(key_of(value), value.strip())
+    extended = dataclasses.replace(dimension, values=(*named.values(), ""))
+    key = key_of(dimension.name)
+    columns[key] = extended, columns[key][1] if key in columns else None
+    return extended

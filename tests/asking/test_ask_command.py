@@ -1,0 +1,93 @@
+import json
+import shutil
+
+import pytest
+
+from support import DATA
+from support.asking import grid, write_table
+from zbench.asking import targets
+
+
+def lines(result):
+    return list(map(json.loads, result.stdout.splitlines()))
+
+
+def test_json_lines(cli, tmp_path):
+    said = '{"choose":[0]}\n{"undo":true}\n{"choose":[1]}\n{"choose":null}\n'
+    *questions, result = lines(
+        cli("ask", write_table(tmp_path / "t.csv", grid(2)), "--jsonl", input=said)
+    )
+    assert list(questions[0]) == ["type", "kind", "text", "multi", "options", "mindmap", "progress"]
+    assert questions[0]["options"][-1] == {
+        "text": "None of these",
+        "attribute": None,
+        "value": None,
+    }
+    assert [question["progress"] for question in questions] == [0, 0.5, 0, 0.5]
+    assert (result["type"], result["description"]) == ("result", "It is ba, bb, bc or bd.")
+    assert "standard input:1: options are numbered 0 to 4" in cli.error(
+        "ask", "t.csv", "--jsonl", input='{"choose":[7]}\n'
+    )
+
+
+def test_a_person_saves_and_resumes(cli, tmp_path):
+    write_table(
+        tmp_path / "t.csv", [row | {"name": f"[red]{row['name']}\x1b[2J"} for row in grid(2)]
+    )
+    first = cli("ask", "t.csv", "--save", "d.json", input="9\nm\n3\nq\n")
+    assert "type a number from 1 to 5" in first.stdout
+    assert json.loads((tmp_path / "d.json").read_text())["exchanges"][0]["question"]["steps"][
+        "hypothesize"
+    ]
+    assert "It is [red]cd\\x1b[2J." in cli("ask", "t.csv", "--save", "d.json", input="4\n").stdout
+    assert "this dialogue is about the table" in cli.error("ask", "outage", "--save", "d.json")
+    assert "zbench-dialogue" in cli.error("ask", "outage", "--save", "t.csv")
+
+
+def test_a_stored_dialogue_of_version_1_resumes(cli, tmp_path):
+    shutil.copy(DATA / "dialogue-v1.json", tmp_path)
+    write_table(tmp_path / "t.csv", grid(2))
+    assert "It is cd." in cli("ask", "t.csv", "--save", "dialogue-v1.json", input="4\n").stdout
+
+
+def test_simulate(cli, tmp_path):
+    (report,) = lines(
+        cli("ask", write_table(tmp_path / "t.csv", grid(2)), "--simulate", "--slip", 0, "--jsonl")
+    )
+    assert (report["found"], report["questions"], report["entropy"]) == (1, 2, 4)
+    assert report["bits_per_question"] == pytest.approx(2)
+    assert "5% of answers wrong" in cli("ask", "instruments", "--simulate", "--wrong", 0.05).stdout
+
+
+def test_a_table_from_a_spreadsheet_gives_the_same(cli, tmp_path):
+    (tmp_path / "a.csv").write_text(
+        "name,wet,size,prior\nx,yes,1.5,0.25\ny,no,2,0.5\nx,no,2,0.125\nz,no,3,0.125\n"
+    )
+    messy = "My things;;;\r\n\r\nname ;wet;size;Prior\r\nx;TRUE;1,5;25%\r\n;;;\r\ny;No;2;0,5\r\nx;no;2;12,5%\r\nz;0;3;0,125\r\n"
+    (tmp_path / "b.csv").write_bytes(messy.encode("utf-16"))
+    assert lines(cli("ask", "a.csv", "--simulate", "--jsonl")) == lines(
+        cli("ask", "b.csv", "--simulate", "--jsonl")
+    )
+
+
+@pytest.mark.parametrize(
+    ("table", "toml", "message"),
+    [
+        ("", "", "t.csv:1: the table is empty"),
+        ("name,a\n", "", "t.csv:1: the table has no rows"),
+        ("name,a,b\nx,1,2\ny,1\n", "", "t.csv:3: the row has 2 cells"),
+        ("name,a\nx,1\ny,1,2,3,4,5\n", "", "t.csv:3: the row has 6 cells"),
+        ("name,a,prior\nx,1,1\ny,2,-1\n", "", 't.csv:3: prior: "-1" is negative'),
+        ("name,a,prior\nx,1,1\ny,2,nan\n", "", 't.csv:3: prior: "nan" is no number'),
+        ("name;a\nx;1,234\ny;900\n", "", 't.csv:2: a: "1,234" could have a decimal comma'),
+        ("name\nx\n", "", "no attribute to ask about"),
+        ("name,a\n" + "x,1\n" * 6, "", "t.csv:7: a table has at most 5 rows"),
+        ("name,a\nx,1\n", "[dimensions.b]", 't.toml: the table has no attribute "b"'),
+        ("name,a\nx,1\n", "a = ", "t.toml: Invalid value"),
+    ],
+)
+def test_bad_tables(cli, tmp_path, monkeypatch, table, toml, message):
+    monkeypatch.setattr(targets, "MAX_TARGETS", 5)
+    (tmp_path / "t.csv").write_text(table)
+    (tmp_path / "t.toml").write_text(toml)
+    assert message in cli.error("ask", "t.csv")

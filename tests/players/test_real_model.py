@@ -1,0 +1,170 @@
+"""SmolLM2-135M-Instruct, which `make test-models` downloads."""
+
+import contextlib
+import json
+import os
+import socket
+import subprocess
+import sys
+import time
+
+import mlx.core as mx
+import pytest
+from mlx_lm.convert import convert
+
+from support.files import read_lines
+from zbench.players.mlx.models import LanguageModel
+
+pytestmark = pytest.mark.models
+MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"
+REVISION = "12fd25f77366fa6b3b4b768ec3050bf629380bac"
+SHORT = ["--tiers", "T1,T5", "--first", 1, "--out", "a.jsonl"]
+
+
+def test_games_through_mlx_have_no_malformed_reply(cli, tmp_path):
+    cli(
+        "run",
+        "--player",
+        "mlx",
+        "--model",
+        MODEL,
+        "--revision",
+        REVISION,
+        "--force",
+        1,
+        "--max-experiments",
+        1,
+        *SHORT,
+    )
+    report = cli.json("score", "a.jsonl", "--verify")
+    assert (report["scored"], report["malformed"]["count"], report["settings"]["revision"]) == (
+        2,
+        0,
+        REVISION,
+    )
+
+
+@contextlib.contextmanager
+def mlx_server(folder):
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        port = probe.getsockname()[1]
+    command = [
+        sys.executable,
+        "-m",
+        "mlx_lm",
+        "server",
+        "--model",
+        folder,
+        "--host",
+        "127.0.0.1",
+        "--port",
+        str(port),
+    ]
+    with subprocess.Popen(
+        command, env=os.environ | {"HF_HUB_OFFLINE": "1"}, stderr=subprocess.DEVNULL
+    ) as server:
+        try:
+            for _ in range(240):
+                with contextlib.suppress(OSError), socket.create_connection(("127.0.0.1", port)):
+                    break
+                time.sleep(0.25)
+            yield f"http://127.0.0.1:{port}/v1"
+        finally:
+            server.kill()
+
+
+def test_a_game_through_a_real_mlx_server(cli, tmp_path):
+    folder = tmp_path / "smol"
+    convert(
+        str(LanguageModel(MODEL).folder),
+        str(folder),
+        dtype="float32" if mx.default_device() == mx.cpu else None,
+    )
+    with mlx_server(folder) as url:
+        cli(
+            "run",
+            "--player",
+            "openai",
+            "--base-url",
+            url,
+            "--model",
+            folder,
+            "--sampling",
+            '{"max_tokens": 6}',
+            *SHORT,
+        )
+    report = cli.json("score", "a.jsonl", "--verify")
+    assert (report["scored"], report["settings"]["model"]) == (2, "smol")
+    assert read_lines(tmp_path / "a.jsonl")[-1]["usage"]["completion_tokens"] > 0
+
+
+def test_lora_steps_and_a_game_with_the_adapter(cli, tmp_path):
+    cli("train-sample", "--n", 1, "--tiers", "T1", "--out", "items.json")
+    cli(
+        "run",
+        "--player",
+        "entropy",
+        "--manifest",
+        "items.json",
+        "--max-experiments",
+        0,
+        "--out",
+        "t.jsonl",
+    )
+    cli("sft-export", "t.jsonl", "--no-reasoning", "--out", "sft.jsonl")
+    cli(
+        "train",
+        "sft",
+        "--data",
+        "sft.jsonl",
+        "--model",
+        MODEL,
+        "--steps",
+        3,
+        "--batch",
+        1,
+        "--layers",
+        4,
+        "--learning-rate",
+        0.01,
+        "--out",
+        "lora",
+    )
+    assert all(
+        line["gradient_norm"] > 0 for line in read_lines(tmp_path / "lora" / "metrics.jsonl")
+    )
+    cli(
+        "run",
+        "--player",
+        "mlx",
+        "--model",
+        MODEL,
+        "--adapter",
+        "lora",
+        "--max-experiments",
+        0,
+        *SHORT,
+        "--manifest",
+        "items.json",
+    )
+    assert cli.json("score", "a.jsonl", "--verify")["settings"]["adapter"]
+
+
+def test_an_open_dialogue_completes(cli):
+    result = cli(
+        "ask",
+        "--open",
+        "a pet",
+        "--model",
+        MODEL,
+        "--max-questions",
+        2,
+        "--jsonl",
+        input='{"choose":[0]}\n' * 2,
+    )
+    lines = list(map(json.loads, result.stdout.splitlines()))
+    assert (lines[0]["type"], lines[-1]["type"], len(lines[-1]["targets"]) > 0) == (
+        "question",
+        "result",
+        True,
+    )

@@ -1,0 +1,189 @@
+import dataclasses
+import random
+import statistics
+
+import pytest
+from gymnasium.utils.env_checker import check_env
+
+import zbench
+from support import plain
+from support.rules import rewrite
+from zbench import training
+from zbench.files.records import Settings
+from zbench.players.zendo import scripted
+from zbench.running.prompts import request_for
+from zbench.running.replies import find_action
+from zbench.running.splits import SECRET_VARIABLE
+from zbench.training.rewards import PRESETS
+from zendo_core import Experiment, Game, Interventions, Submit, VersionSpace, ZendoError
+
+ITEMS = training.sample(60, seed=3).items
+
+
+def play(strategy, items=ITEMS):
+    games = training.Environment()
+    games.reset(items)
+    while any(requests := games.requests()):
+        games.step(
+            [request and strategy(request.observation, request.seed) for request in requests]
+        )
+    return games.games
+
+
+def test_samples_are_seeded_and_hold_families_out(cli):
+    assert training.sample(80, seed=3).items[:60] == ITEMS != training.sample(60, seed=4).items
+    cli("train-sample", "--n", 300, "--hold-out", "more", "left-of", "--out", "m.json")
+    sampled = zbench.manifest("m.json")
+    assert (sampled.held_out, len({item.tier for item in sampled.items})) == (
+        ("left-of", "more"),
+        6,
+    )
+    assert not {"more", "left-of"} & {item.family for item in sampled.items}
+    assert "no family is named" in cli.error(
+        "train-sample", "--n", 1, "--hold-out", "mor", "--out", "m.json"
+    )
+
+
+@pytest.mark.parametrize("split", ["dev", "sealed"])
+def test_evaluation_classes_are_refused_in_any_wording(cli, tmp_path, monkeypatch, split):
+    monkeypatch.setenv(SECRET_VARIABLE, "x")
+    item = zbench.manifest(split).items[100]
+    disguised = dataclasses.replace(
+        item,
+        task_id="train-1",
+        rule=f"(not (not {plain.write(rewrite(random.Random(0), plain.read(item.rule)))}))",
+    )
+    with pytest.raises(ZendoError, match=f"is a {split} class"):
+        training.Environment().reset([disguised])
+    dataclasses.replace(training.sample(1), items=(item,)).save(tmp_path / "m.json")
+    cli("run", "--player", "greedy", "--manifest", "m.json", "--out", "a.jsonl")
+    assert f"is a {split} class" in cli.error("sft-export", "a.jsonl", "--out", "t.jsonl")
+    assert f"is a {split} class" in cli.error(
+        "train", "grpo", "--manifest", "m.json", "--model", ".", "--out", "o"
+    )
+    assert not (tmp_path / "t.jsonl").exists()
+
+
+def test_steps_equal_single_games_and_show_the_evaluations_prompts():
+    rules = Interventions(force=1, max_experiments=3, show_consistent=True)
+    batch, singles = training.Environment(rules), [Game(item, rules) for item in ITEMS[:24]]
+    batch.reset(ITEMS[:24])
+    rng = random.Random(0)
+    while any(requests := batch.requests()):
+        odd = [None, "hm", Submit("false"), Experiment(ITEMS[0].seeds[0][0])]
+        actions = [
+            r
+            and (
+                rng.choice(odd) if rng.random() < 0.3 else scripted.forgetful(r.observation, r.seed)
+            )
+            for r in requests
+        ]
+        before = [game.version_space() for game in singles]
+        for request, game in zip(requests, singles, strict=True):
+            assert not request or request.messages == request_for(game, Settings({})).messages
+        step = batch.step(actions)
+        for k, game in enumerate(singles):
+            if actions[k] is None:
+                continue
+            evidence = game.evidence
+            turn = game.step(
+                actions[k]
+                if isinstance(actions[k], Submit | Experiment)
+                else find_action(getattr(actions[k], "text", "hm"))
+            )
+            after = game.version_space()
+            assert (game.turns, after.alive, bool(game.outcome)) == (
+                batch.games[k].turns,
+                step.alive[k],
+                step.done[k],
+            )
+            assert (step.p_ideal[k], step.best_bits[k]) == pytest.approx(
+                (after.p_ideal, before[k].best_experiment().bits)
+            )
+            assert 2 ** step.bits[k] == pytest.approx(
+                before[k].alive / after.alive if turn.action == "experiment" else 1
+            )
+            fits = turn.action == "submit" and all(
+                plain.holds(turn.rule, scene) == label for scene, label in evidence
+            )
+            assert step.consistent[k] == (fits if turn.action == "submit" else None)
+
+
+def test_forks_go_their_own_ways():
+    games = training.Environment()
+    start = games.reset(ITEMS[:2])
+    forked = games.fork(3, games=[1])
+    step = forked.step([Submit(ITEMS[1].rule), Submit("false"), None])
+    assert (step.won.tolist(), step.alive[2], games.games[1].turns) == (
+        [True, False, False],
+        start.alive[1],
+        (),
+    )
+    assert len({request.seed for request in games.fork(4).requests()}) == 8
+
+
+def test_nothing_that_the_policy_sees_depends_on_the_rule():
+    item = next(item for item in ITEMS if item.tier == "T3")
+    twins = [
+        dataclasses.replace(item, rule=c.rule_class.text, tier=c.rule_class.tier)
+        for c in Game(item).version_space().posterior()
+    ]
+    allowed = {each.rule for each in training.sample(3000).items}
+    games = training.Environment()
+    games.reset(twin for twin in twins if twin.rule in allowed)
+    assert len(games.games) > 20
+    assert (
+        len({(request.system, request.user, request.observation) for request in games.requests()})
+        == 1
+    )
+
+
+@pytest.mark.filterwarnings("ignore:.*alternative render modes")
+def test_gymnasium():
+    env = training.ZendoEnv(training.sample(1), "win")
+    check_env(env)
+    env.reset()
+    assert env.step(Submit(training.sample(1).items[0].rule).to_text())[1:3] == (1, True)
+
+
+def test_the_rewards_of_a_worked_game():
+    game = Game(ITEMS[0])
+    seeded = game.version_space()
+    game.step(Experiment(seeded.best_experiment().scene))
+    game.step(Submit("("))
+    informed = game.version_space()
+    game.step(Submit("false"))
+    assert [training.reward(name)([game])[0] for name in ("win", "consistency")] == [0, -1]
+    assert training.reward("2*stop + win")([game]) == pytest.approx([2 * (informed.p_ideal - 0.02)])
+    share = training.reward("information")([game])[0]
+    assert seeded.alive ** (1 - share) == pytest.approx(informed.alive)
+    assert training.reward({lambda episode: len(episode.turns): 0.5, "win": 1})([game]) == [1.5]
+    with pytest.raises(ZendoError, match="unknown reward"):
+        training.reward("win+stpo")
+
+
+def test_greedy_beats_every_way_of_gaming_a_preset():
+    def repeating(seen, seed):
+        return (
+            Experiment(seen.evidence[0].scene)
+            if seen.budget_remaining > 6
+            else scripted.seed_only(seen, seed)
+        )
+
+    def settling(seen, seed):
+        return (
+            scripted.greedy(seen, seed)
+            if VersionSpace(seen.world, seen.labelled).alive > 1
+            else Submit("false")
+        )
+
+    def never_submitting(seen, seed):
+        return Experiment(VersionSpace(seen.world, seen.labelled).best_experiment().scene)
+
+    best, *others = map(
+        play, (scripted.greedy, scripted.seed_only, never_submitting, repeating, settling)
+    )
+    for reward in map(training.reward, PRESETS):
+        assert all(
+            statistics.fmean(reward(best)) > statistics.fmean(reward(games)) for games in others
+        )

@@ -1,0 +1,234 @@
+import json
+import math
+import shutil
+
+import mlx.core as mx
+import numpy as np
+import pytest
+
+import zbench
+from support import DATA
+from support.files import read_lines, write_lines
+from support.server import greedy_move
+from zbench import training
+from zbench.files.errors import Place
+from zbench.players.mlx.losses import Example, advantages, summed_loss
+from zbench.players.mlx.models import LanguageModel
+from zbench.players.mlx.sampling import Trace
+from zbench.players.mlx.trainer import Trainer, Tuning, read_checkpoint
+from zbench.training.supervised import encode
+from zendo_core import Game
+
+NEXT = [[0.1, 0.2, 0.3, 0.4], [0.25, 0.25, 0.25, 0.25], [0.7, 0.1, 0.1, 0.1], [0.4, 0.4, 0.1, 0.1]]
+
+
+def bigram(tokens):
+    return mx.log(mx.array(NEXT))[tokens] + 5
+
+
+def mask(bits):
+    return np.array([bits], np.uint8)
+
+
+def test_the_supervised_loss_falls_on_the_reply_and_not_on_prompt_or_padding():
+    examples = [Example.supervised([1, 0], [3, 1]), Example.supervised([2], [0])]
+    assert float(summed_loss(bigram, examples)) == pytest.approx(
+        -math.log(0.4 * 0.4 * 0.7), abs=1e-5
+    )
+
+
+def test_the_grpo_loss_uses_the_masks_and_skips_inserted_tokens():
+    assert advantages([1, 0, 0, 0]) == pytest.approx([3**0.5, *[-(3**-0.5)] * 3])
+    assert advantages([0.3, 0.3]) == [0, 0]
+    good = Trace([0], [2, 3, 1], [mask(0b0110), None, mask(0b1011)])
+    bad = Trace([2], [1], [mask(0b0011)])
+    expected = -2 * math.log(0.3 / 0.5 * 0.4 / 0.9) + 0.5 * math.log(0.1 / 0.8)
+    assert float(
+        summed_loss(bigram, [Example.sampled(good, 2), Example.sampled(bad, -0.5)])
+    ) == pytest.approx(expected, abs=1e-5)
+
+
+@pytest.fixture
+def traces(cli):
+    cli("train-sample", "--n", 6, "--out", "items.json")
+    cli("run", "--player", "entropy", "--manifest", "items.json", "--out", "teacher.jsonl")
+    cli("sft-export", "teacher.jsonl", "--no-reasoning", "--out", "t.jsonl")
+
+
+def test_examples_are_what_evaluation_showed(cli, tmp_path):
+    shown = []
+
+    def model(messages):
+        shown.append([*messages, {"role": "assistant", "content": greedy_move(messages)}])
+        return shown[-1][-1]["content"]
+
+    zbench.run(model, tmp_path / "a.jsonl", manifest=training.sample(4), show_consistent=True)
+    cli("sft-export", "a.jsonl", "--out", "t.jsonl")
+    assert [line["messages"] for line in read_lines(tmp_path / "t.jsonl")] == shown
+
+
+def test_export_filters(cli, tmp_path):
+    zbench.run("forgetful", tmp_path / "a.jsonl", manifest=training.sample(60))
+    row = cli.json("diagnose", "a.jsonl")["summary"]
+
+    def count(*flags):
+        cli("sft-export", "a.jsonl", "--out", "t.jsonl", *flags)
+        return len(read_lines(tmp_path / "t.jsonl"))
+
+    assert count() - count("--consistent") == row["all"]["contradicting"]["n"] > 0
+    assert count("--outcome", "win") == round(
+        row["wins"]["games"] * (row["wins"]["exp_per_game"] + row["wins"]["subs_per_game"])
+    )
+
+
+@pytest.mark.usefixtures("traces")
+def test_reasoning_becomes_a_thought(cli, tmp_path, tiny_models):
+    cli("sft-export", "teacher.jsonl", "--out", "r.jsonl")
+    messages, model = (
+        read_lines(tmp_path / "r.jsonl")[0]["messages"],
+        LanguageModel(tiny_models["qwen3_5"]),
+    )
+    example = encode(model, messages, Place(""))
+    assert example.tokens[: example.targets[0]] == model.prompt(messages[:2], thinking=True)
+    assert model.decode(example.tokens).endswith(f"<|assistant|>{messages[2]['content']}<|end|>")
+    assert "--no-reasoning" in cli.error(
+        "train", "sft", "--data", "r.jsonl", "--model", tiny_models["llama"], "--out", "o"
+    )
+
+
+@pytest.mark.usefixtures("traces")
+@pytest.mark.parametrize(
+    ("architecture", "method"),
+    [
+        ("llama", "sft --data t.jsonl --batch 3 --full"),
+        ("qwen3_5", "sft --data t.jsonl --batch 1"),
+        (
+            "llama",
+            "grpo --manifest items.json --reward all --items 1 --group 3 --max-experiments 1",
+        ),
+    ],
+)
+def test_an_interrupted_training_equals_an_unbroken_one(
+    cli, tmp_path, tiny_models, monkeypatch, architecture, method
+):
+    command = [
+        "train",
+        *method.split(),
+        "--model",
+        tiny_models[architecture],
+        "--steps",
+        4,
+        "--save-every",
+        2,
+        "--learning-rate",
+        0.01,
+    ]
+    cli(*command, "--out", "whole")
+    step = Trainer.step
+
+    def interrupted(self, *args):
+        if self.steps == 3:
+            raise KeyboardInterrupt
+        return step(self, *args)
+
+    with monkeypatch.context() as patch:
+        patch.setattr(Trainer, "step", interrupted)
+        cli(*command, "--out", "parts", status=130)
+    halfway = (tmp_path / "parts" / "adapters.safetensors").read_bytes()
+    assert "seed was 0" in cli.error(*command, "--out", "parts", "--seed", 1)
+    cli(*command, "--out", "parts")
+    whole, parts = (
+        (tmp_path / name / "adapters.safetensors").read_bytes() for name in ("whole", "parts")
+    )
+    assert halfway != parts == whole
+    logs = [
+        [line | {"seconds": 0} for line in read_lines(tmp_path / name / "metrics.jsonl")]
+        for name in ("whole", "parts")
+    ]
+    assert logs[0] == logs[1]
+    assert [line["step"] for line in logs[0]] == [1, 2, 3, 4]
+
+
+@pytest.mark.usefixtures("traces")
+def test_a_new_model_learns_and_its_adapter_plays(cli, tmp_path):
+    cli("train", "init", "--data", "t.jsonl", "--width", 32, "--layers", 1, "--out", "m")
+    cli(
+        "train",
+        "sft",
+        "--data",
+        "t.jsonl",
+        "--model",
+        "m",
+        "--full",
+        "--steps",
+        25,
+        "--batch",
+        4,
+        "--learning-rate",
+        0.01,
+        "--out",
+        "a",
+    )
+    losses = [line["loss"] for line in read_lines(tmp_path / "a" / "metrics.jsonl")]
+    assert losses[-1] < 0.7 * losses[0]
+    play = [
+        "run",
+        "--player",
+        "mlx",
+        "--model",
+        "m",
+        "--tiers",
+        "T1",
+        "--first",
+        1,
+        "--max-experiments",
+        1,
+        "--out",
+        "r.jsonl",
+    ]
+    cli(*play, "--adapter", "a")
+    assert "adapter was" in cli.error(*play)
+
+
+@pytest.mark.usefixtures("traces")
+def test_bad_examples_are_reported(cli, tmp_path, tiny_models):
+    command = [
+        "train",
+        "sft",
+        "--model",
+        tiny_models["llama"],
+        "--out",
+        "o",
+        "--steps",
+        1,
+        "--data",
+    ]
+    first, second, *_ = read_lines(tmp_path / "t.jsonl")
+    second["messages"][1]["content"] *= 200
+    write_lines(tmp_path / "long.jsonl", [first, second])
+    assert "long.jsonl:2: " in cli.error(*command, "long.jsonl")
+    assert "left out" in cli(*command, "long.jsonl", "--skip-long").stderr
+    dev = zbench.manifest().items[0]
+    first["zbench"] |= {"rule": dev.rule, "tier": dev.tier}
+    assert "is a dev class" in cli.error(*command, write_lines(tmp_path / "dev.jsonl", [first]))
+    first["messages"][1]["content"] = Game(dev).observation().to_text()
+    assert "seeds of a dev item" in cli.error(
+        *command, write_lines(tmp_path / "dev.jsonl", [{"messages": first["messages"]}])
+    )
+
+
+def test_stored_files_of_version_1_still_open(cli, tmp_path):
+    assert zbench.manifest(DATA / "manifest-v1.json") == training.sample(2, hold_out=["more"])
+    shutil.copy(DATA / "trace-v1.jsonl", tmp_path)
+    cli("train", "init", "--data", "trace-v1.jsonl", "--width", 32, "--layers", 1, "--out", "m")
+    arrays, note = read_checkpoint(DATA / "checkpoint-v1.safetensors")
+    trainer = Trainer(LanguageModel(tmp_path / "m"), Tuning(1e-4, rank=1))
+    trainer.restore(arrays, note["steps"])
+    assert (note["format"], trainer.steps, int(trainer.optimizer.step)) == (
+        "zbench-checkpoint",
+        1,
+        1,
+    )
+    assert (
+        json.loads(trainer.adapter_files()["adapter_config.json"])["lora_parameters"]["rank"] == 1
+    )
