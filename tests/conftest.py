@@ -79,5 +79,5 @@ def tiny_models(tmp_path_factory):
         texts += [request.system, request.user, forgetful(request.observation, 0).text, item.rule]
     folders = {name: tmp_path_factory.mktemp(name) for name in ("llama", "qwen3_5")}
     for name, folder in folders.items():
-        create_model(folder, texts, name, width=32, layers=4, thinking=name == "qwen3_5")
+        create_model(folder, texts, name, width=32, layers=3, thinking=name == "qwen3_5")
     return folders

@@ -5,6 +5,7 @@ import csv
 import io
 import itertools
 import re
+import statistics
 from collections import Counter
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
@@ -54,6 +55,10 @@ def read_table(
         raise FileError(Place(path, 1), "the table is empty")
     start = _header_position(opening, is_header)
     line, header = opening[start]
+    if not header[0] and any(
+        cells[0] and not cells[0].isdigit() for _, cells in opening[start + 1 :]
+    ):
+        header = ["(first column)", *header[1:]]
     named = [column for column, name in enumerate(header) if name]
     if len(named) > MAX_COLUMNS:
         raise FileError(Place(path, line), f"a table has at most {MAX_COLUMNS:,} columns")
@@ -131,6 +136,6 @@ def _header_position(rows: list[Row], is_header: Callable[[list[str]], bool] | N
         if is_header and is_header(cells):
             return position
     filled = [sum(map(bool, cells)) for _, cells in rows]
-    # A title fills a cell or two, where the header fills about as many as any row.
-    enough = min(max(filled), max(2, max(filled) // 2 + 1))
+    # A title fills a cell or two, where the header fills at least as many as most rows.
+    enough = min(max(filled), max(2, statistics.median_high(filled) // 2 + 1))
     return next(position for position, count in enumerate(filled) if count >= enough)

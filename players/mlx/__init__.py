@@ -3,6 +3,8 @@
 import os
 import sys
 
+os.environ.setdefault("TRANSFORMERS_NO_ADVISORY_WARNINGS", "1")  # it misses PyTorch, needlessly
+
 if sys.platform == "linux":
     # On a CPU, MLX would call a C++ compiler for each fused kernel, and gain nothing by it.
     os.environ.setdefault("MLX_DISABLE_COMPILE", "1")

@@ -104,12 +104,14 @@ def outlook_of(topic: str, proposals: Sequence[Proposal], history: Sequence[Exch
     columns: Columns = {}
     for proposal in proposals:
         columns = {key: (old, None) for key, (old, _) in columns.items() if old.name in asked}
+        if (doubted := columns.get(key_of(proposal.doubted))) and doubted[0].kind == "category":
+            # In front, since of equally likely readings the first ones are offered.
+            readings = _with_values(doubted[0], [*proposal.other_readings, *doubted[0].values])
+            columns[key_of(proposal.doubted)] = readings, None
         for question in proposal.questions:
             (_add_flags if question.multi else _add_category)(
                 columns, question, len(proposal.hypotheses)
             )
-        if (doubted := columns.get(key_of(proposal.doubted))) and doubted[0].kind == "category":
-            _extend(columns, doubted[0], proposal.other_readings)
     if not columns:
         raise ZendoError("no question has a usable option")
     size = len(latest.hypotheses)
@@ -117,7 +119,6 @@ def outlook_of(topic: str, proposals: Sequence[Proposal], history: Sequence[Exch
     codes = np.array(
         [own or [len(dimension.values)] * size for dimension, own in columns.values()], np.int32
     )
-    codes = np.where(codes < 0, [[len(dimension.values) - 1] for dimension in dimensions], codes)
     names = [each.description.strip().rstrip(".") for each in latest.hypotheses]
     weights = np.array([each.weight for each in latest.hypotheses])
     doubted = columns.get(key_of(latest.doubted))
@@ -184,9 +185,8 @@ def _add_category(columns: Columns, question: ProposedQuestion, size: int) -> No
     if not (options := _usable(question)) or known.kind != "category":
         return
     worded = dataclasses.replace(known, wording=new.wording)
-    extended = _extend(columns, worded, [option.value for option in options])
+    extended = _with_values(worded, [*known.values, *(option.value for option in options)])
     place = {key_of(value): k for k, value in enumerate(extended.values)}
-    # -1 is "none of these", whose place can still move.
     codes = [
         next((place[key_of(o.value)] for o in options if k + 1 in o.hypotheses), -1)
         for k in range(size)
@@ -194,13 +194,10 @@ def _add_category(columns: Columns, question: ProposedQuestion, size: int) -> No
     columns[key_of(new.name)] = extended, codes
 
 
-def _extend(columns: Columns, dimension: Dimension, values: Sequence[str]) -> Dimension:
-    """Give a category more values. Those that it has keep their spelling and their place."""
+def _with_values(category: Dimension, values: Sequence[str]) -> Dimension:
+    """The category with these values, each once, and last the one for "none of these"."""
     named: dict[str, str] = {}
-    for value in (*dimension.values, *values):
-        if key_of(value) not in _ESCAPES:
-            named.setdefault(key_of(value), value.strip())
-    extended = dataclasses.replace(dimension, values=(*named.values(), ""))
-    key = key_of(dimension.name)
-    columns[key] = extended, columns[key][1] if key in columns else None
-    return extended
+    for value in values:
+        if key_of(value).rstrip(".") not in _ESCAPES:
+            named.setdefault(key_of(value), " ".join(value.split()))
+    return dataclasses.replace(category, values=(*named.values(), ""))

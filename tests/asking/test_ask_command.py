@@ -63,7 +63,8 @@ def test_a_table_from_a_spreadsheet_gives_the_same(cli, tmp_path):
     (tmp_path / "a.csv").write_text(
         "name,wet,size,prior\nx,yes,1.5,0.25\ny,no,2,0.5\nx,no,2,0.125\nz,no,3,0.125\n"
     )
-    messy = "My things;;;\r\n\r\nname ;wet;size;Prior\r\nx;TRUE;1,5;25%\r\n;;;\r\ny;No;2;0,5\r\nx;no;2;12,5%\r\nz;0;3;0,125\r\n"
+    messy = "My things;;;\r\n\r\nname ;wet;size;Prior\r\n"
+    messy += "x;TRUE;1,5;25%\r\n;;;\r\ny;No;2;0,5\r\nx;no;2;12,5%\r\nz;0;3;0,125\r\n"
     (tmp_path / "b.csv").write_bytes(messy.encode("utf-16"))
     assert lines(cli("ask", "a.csv", "--simulate", "--jsonl")) == lines(
         cli("ask", "b.csv", "--simulate", "--jsonl")

@@ -97,21 +97,24 @@ def test_numbers_are_asked_as_equally_likely_ranges(start):
 
 
 def test_near_ties_go_to_context_and_then_to_the_thinnest_branch(start):
-    toml = '[contexts]\nA = ["d0", "d1", "d2"]\nB = ["d3"]\n[dimensions.d2]\ncontext = true\nquestion = "What is it?"'
-    dialogue = start(grid(4), toml)
-    assert dialogue.ask().text == "What is it?"
+    contexts = '[contexts]\nA = ["d0", "d1", "d2"]\nB = ["d3"]\n'
+    dialogue = start(grid(4), contexts + '[dimensions.d2]\ncontext = true\nquestion = "What?"')
+    assert dialogue.ask().text == "What?"
     dialogue.answer(0)
     assert asked(dialogue.ask()) == {"d3"}
 
 
-def test_an_unexplained_link_goes_before_the_thinnest_branch(start):
-    rows = [row | {"prior": 1 if (row["d0"], row["d1"]) == ("a", "b") else 30} for row in grid(5)]
-    toml = '[contexts]\nA = ["d0", "d2"]\nB = ["d1", "d3"]\nC = ["d4"]\n[dimensions]\nd0.context = true\nd1.context = true'
-    for second, branch in (("b", {"d2", "d3"}), ("c", {"d4"})):
-        dialogue = start(rows, toml, slip=0)
-        for _ in range(2):
-            dialogue.answer(honest(dialogue.ask(), {"d0": "a", "d1": second}))
-        assert asked(dialogue.ask()) <= branch
+@pytest.mark.parametrize(("prior_of_a_with_b", "branch"), [(1, {"d2", "d3"}), (30, {"d4"})])
+def test_an_unexplained_link_goes_before_the_thinnest_branch(start, prior_of_a_with_b, branch):
+    opening = start(grid(5))
+    opening.answer(0)
+    opening.answer(1)
+    rows = [
+        row | {"prior": prior_of_a_with_b if row["name"][:2] == "ab" else 30} for row in grid(5)
+    ]
+    dialogue = start(rows, '[contexts]\nA = ["d0", "d2"]\nB = ["d1", "d3"]\nC = ["d4"]')
+    dialogue.history = opening.history
+    assert asked(dialogue.ask()) <= branch
 
 
 def test_what_is_inferred_is_asked_only_when_nothing_else_separates_the_leaders(start):

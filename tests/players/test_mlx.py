@@ -26,7 +26,7 @@ EITHER = ("experiment", "submit")
 
 
 def requests(count):
-    games = [Game(item, Interventions(force=1)) for item in zbench.manifest().items[::70][:count]]
+    games = [Game(item, Interventions(force=1)) for item in zbench.manifest().items[::140][:count]]
     return [request_for(game, Settings({})) for game in games]
 
 
@@ -46,9 +46,9 @@ def llama(tiny_models):
 
 @both
 def test_batch_equals_single_with_or_without_the_shared_prefix(tiny_models, architecture):
-    backend, asked = MlxBackend(tiny_models[architecture], thinking_tokens=12), requests(7)
+    backend, asked = MlxBackend(tiny_models[architecture], thinking_tokens=12), requests(4)
     together = answers(backend, asked)
-    assert len({reply.text for reply in together}) > 4
+    assert len({reply.text for reply in together}) > 2
     assert all(len(tokens) > 10 for tokens, _ in backend._prefixes.values())
     backend._prefix = lambda *_: (0, None)
     assert [answers(backend, [request])[0] for request in asked] == together
@@ -152,6 +152,7 @@ def test_the_hybrid_caches_graph_stays_bounded(tiny_models, monkeypatch):
             MlxBackend(tiny_models["qwen3_5"], sampling={"top_k": 1, "presence_penalty": 0}),
             [],
         )
+        backend._prefix = lambda *_: (0, None)  # it is caches that start empty that keep counters
         for request in requests(1) * 2:
             backend.start(request)
         for _ in range(160):

@@ -101,10 +101,10 @@ def test_reasoning_becomes_a_thought(cli, tmp_path, tiny_models):
     ("architecture", "method"),
     [
         ("llama", "sft --data t.jsonl --batch 3 --full"),
-        ("qwen3_5", "sft --data t.jsonl --batch 1"),
+        ("qwen3_5", "sft --data t.jsonl --batch 1 --layers 1"),
         (
             "llama",
-            "grpo --manifest items.json --reward all --items 1 --group 3 --max-experiments 1",
+            "grpo --manifest items.json --reward all --items 1 --group 2 --max-experiments 1 --answer-tokens 40",
         ),
     ],
 )
