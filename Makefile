@@ -2,7 +2,8 @@ PYTHON ?= python3
 BIN := .venv/bin
 # Strict mode links each file into place, so a new file needs a reinstall; its folder's time tells.
 FOLDERS := $(shell find $(addsuffix /.,zendo_core bench players stats) -type d ! -name __pycache__)
-INSTALL := $(BIN)/python -m pip install --quiet --config-settings editable_mode=strict --editable
+INSTALL := PYTHONWARNINGS=ignore $(BIN)/python -m pip install --quiet \
+	--config-settings editable_mode=strict --editable
 
 # MLX's Linux wheel has a slow BLAS of its own.
 OPENBLAS := $(firstword $(wildcard /usr/lib/*/openblas-pthread/libopenblas.so.0))

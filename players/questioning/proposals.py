@@ -188,7 +188,7 @@ def _add_category(columns: Columns, question: ProposedQuestion, size: int) -> No
     extended = _with_values(worded, [*known.values, *(option.value for option in options)])
     place = {key_of(value): k for k, value in enumerate(extended.values)}
     codes = [
-        next((place[key_of(o.value)] for o in options if k + 1 in o.hypotheses), -1)
+        next((place[key_of(o.value)] for o in options if k + 1 in o.hypotheses), place[""])
         for k in range(size)
     ]
     columns[key_of(new.name)] = extended, codes

@@ -104,7 +104,8 @@ def test_reasoning_becomes_a_thought(cli, tmp_path, tiny_models):
         ("qwen3_5", "sft --data t.jsonl --batch 1 --layers 1"),
         (
             "llama",
-            "grpo --manifest items.json --reward all --items 1 --group 2 --max-experiments 1 --answer-tokens 40",
+            "grpo --manifest items.json --reward all --items 1 --group 2 "
+            "--max-experiments 1 --answer-tokens 40",
         ),
     ],
 )
