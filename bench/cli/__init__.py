@@ -10,17 +10,10 @@ import click
 from zendo_core.errors import RuleError, ZendoError, printable
 
 COMMANDS = (
-    "demo",
-    "run",
-    "diagnose",
-    "score",
-    "compare",
-    "equiv",
-    "catalog",
-    "ask",
-    "train-sample",
-    "sft-export",
-    "train",
+    *("demo", "play", "run"),
+    *("diagnose", "score", "compare", "report", "show"),
+    *("equiv", "catalog", "ask"),
+    *("train-sample", "sft-export", "train"),
 )
 
 

@@ -35,19 +35,15 @@ def command(
     """
     from zbench.analysis.comparison import compare
     from zbench.cli.shared.output import emit
-    from zbench.cli.shared.reading import read_arms
+    from zbench.cli.shared.reading import choose_arm, read_arms
     from zbench.files.arms import stem
     from zbench.files.selection import Selection
     from zbench.reports.scores import comparison_layout
-    from zendo_core.errors import ZendoError, quoted
 
     sides = []
     for flag, files, name in (("--a", a, a_arm), ("--b", b, b_arm)):
         arms = read_arms(files, verify, default_arm=None if name else stem(files[0]))
-        if len(chosen := [arm for arm in arms if name in (None, arm.name)]) != 1:
-            names = ", ".join(quoted(arm.name) for arm in arms)
-            raise ZendoError(f"{flag} takes one arm; choose from {names} with {flag}-arm")
-        sides += chosen
+        sides.append(choose_arm(arms, name, f"{flag}-arm"))
     # Both are cut by one order: a run's own, or else that of a's lines.
     guide = max(
         sides, key=lambda arm: (bool(arm.settings), any(p.family for p in arm.planned.values()))

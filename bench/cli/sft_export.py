@@ -3,6 +3,8 @@ from typing import Any
 
 import click
 
+from zbench.cli.shared import options
+
 
 @click.command("sft-export")
 @click.argument("runs", metavar="RUN...", nargs=-1, required=True)
@@ -16,9 +18,7 @@ import click
 @click.option(
     "--consistent", is_flag=True, help="Leave out submissions that contradict the evidence."
 )
-@click.option(
-    "--reasoning/--no-reasoning", default=True, help="Keep thoughts, or only the bare action."
-)
+@options.reasoning
 def command(runs: tuple[str, ...], out: str, **filters: Any) -> None:
     """Turn runs on train items into chat examples, one a decision."""
     from msgspec.json import encode

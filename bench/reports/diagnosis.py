@@ -30,7 +30,7 @@ def layout(diagnosis: Diagnosis, narrow: bool = False) -> list[Block]:
     rows = []
     if narrow:
         plain = [name for name, own in values.items() if not isinstance(own[0], Share)]
-        rows += [[name, *map(_cell, values[name])] for name in plain]
+        rows += [[name, *map(cell, values[name])] for name in plain]
         for names, total in (
             (_OF_ALL_SUBMISSIONS, "submissions"),
             (("fits_ce",), "those after one"),
@@ -38,7 +38,7 @@ def layout(diagnosis: Diagnosis, narrow: bool = False) -> list[Block]:
             rows += [[name, *(str(share.n) for share in values[name])] for name in names]
             rows.append([f"  of {total}", *(str(share.m) for share in values[names[0]])])
     else:
-        rows += [[name, *map(_cell, own)] for name, own in values.items()]
+        rows += [[name, *map(cell, own)] for name, own in values.items()]
     return [*blocks, Grid(["", *groups], rows)]
 
 
@@ -46,7 +46,7 @@ def legend() -> list[Block]:
     return [Heading("Legend"), Grid(["diagnostic", "meaning"], list(MEANINGS.items()), labels=2)]
 
 
-def _cell(value: Share | float | None) -> str:
+def cell(value: Share | float | None) -> str:
     if value is None:
         return "-"
     if isinstance(value, Share):

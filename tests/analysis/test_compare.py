@@ -86,7 +86,7 @@ def test_arms_that_cannot_be_paired(cli, runs, tmp_path):
     assert "no game with the same task id" in cli.error(
         "compare", "--a", runs["greedy"], "--b", DATA / "force16.csv"
     )
-    assert "takes one arm" in cli.error(
+    assert "choose an arm with --a-arm" in cli.error(
         "compare", "--a", runs["greedy"], runs["random"], "--b", runs["greedy"]
     )
     other = transcript(

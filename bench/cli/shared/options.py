@@ -97,3 +97,8 @@ seed = click.option("--seed", type=int, metavar="N", default=0, help="Seeds ever
 hold_out = click.option(
     "--hold-out", metavar="FAMILY...", multiple=True, help="Families that training leaves out."
 )
+reasoning = click.option(
+    "--reasoning/--no-reasoning",
+    default=True,
+    help="Keep a model's thoughts and prose, or only its moves.",
+)

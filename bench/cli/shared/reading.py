@@ -13,7 +13,7 @@ from zbench.cli.shared.progress import meter
 from zbench.files.arms import Arm
 from zbench.files.errors import MismatchError
 from zbench.files.selection import Selection
-from zendo_core.errors import printable
+from zendo_core.errors import ZendoError, one_of, printable, quoted
 
 
 def read_arms(
@@ -46,3 +46,10 @@ def read_arms(
                 raise
             click.echo(f"mismatch: {printable(str(error))}", err=True)
             raise click.exceptions.Exit(1) from None
+
+
+def choose_arm(arms: Sequence[Arm], name: str | None, flag: str) -> Arm:
+    """The only arm, or the one that `flag` names."""
+    if len(chosen := [arm for arm in arms if name in (None, arm.name)]) != 1:
+        raise ZendoError(f"choose an arm with {flag}: {one_of(quoted(arm.name) for arm in arms)}")
+    return chosen[0]

@@ -1,0 +1,67 @@
+"""How fast version spaces shrink, and how well the evidence foretells a win."""
+
+import functools
+import statistics
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from zbench.analysis.facts import GameFacts
+from zendo_core import Item, VersionSpace, label
+
+_BINS = 5
+
+
+class Point(NamedTuple):
+    p_first: float
+    win_rate: float
+    games: int
+
+
+def alive_by_experiment(games: Sequence[GameFacts]) -> list[float]:
+    """The geometric mean of alive after 0, 1, 2... experiments."""
+    return _mean_curve(
+        [
+            [game.alive_seeds, *(round(each.alive / 2**each.bits) for each in game.experiments)]
+            for game in games
+        ]
+    )
+
+
+def greedy_by_experiment(items: Sequence[Item]) -> list[float]:
+    """The same for the `greedy` player, on these items."""
+    return _mean_curve(list(map(greedy_path, items)))
+
+
+@functools.lru_cache(maxsize=65536)
+def greedy_path(item: Item) -> list[int]:
+    """The classes alive before `greedy`'s first experiment, and after each."""
+    space = VersionSpace(item.world, item.seeds)
+    path = [space.alive]
+    while space.alive > 1:
+        scene = space.best_experiment().scene
+        space = space.observe(scene, label(item.rule, [scene], item.world)[0])
+        path.append(space.alive)
+    return path
+
+
+def _mean_curve(paths: Sequence[Sequence[int]]) -> list[float]:
+    """A game that has stopped experimenting keeps its last value."""
+    steps = range(max(map(len, paths), default=0))
+    return [statistics.geometric_mean(path[min(k, len(path) - 1)] for path in paths) for k in steps]
+
+
+def wins_by_p_first(games: Sequence[GameFacts]) -> list[Point]:
+    """Games with a submission, in five bins of p_first."""
+    bins: dict[int, list[tuple[float, bool]]] = {}
+    for game in games:
+        if game.submissions:
+            p_first = game.submissions[0].p_ideal
+            bins.setdefault(min(int(p_first * _BINS), _BINS - 1), []).append(
+                (p_first, game.outcome == "win")
+            )
+    return [
+        Point(
+            statistics.fmean(p for p, _ in own), statistics.fmean(won for _, won in own), len(own)
+        )
+        for _, own in sorted(bins.items())
+    ]

@@ -1,0 +1,54 @@
+from pathlib import Path
+from typing import Any
+
+import click
+
+from zbench.cli.shared import options
+
+_LARGE_PAGE = 100 << 20
+
+
+@click.command("report")
+@options.files
+@click.option("--out", metavar="FILE", default="report.html", help="The page to write.")
+@click.option(
+    "--figures", "folder", metavar="FOLDER", help="Also write the plots there, as SVG and PDF."
+)
+@options.reasoning
+@options.verify
+@options.confidence
+@options.selection
+def command(
+    files: tuple[str, ...],
+    out: str,
+    folder: str | None,
+    reasoning: bool,
+    confidence: float,
+    **reading: Any,
+) -> None:
+    """Write one HTML page with plots, diagnostics and every game.
+
+    It is self-contained, and works offline.
+    """
+    from zbench.cli.shared.output import check_outputs
+    from zbench.cli.shared.progress import meter
+    from zbench.cli.shared.reading import read_arms
+    from zbench.files.storage import write_atomically
+    from zbench.players.extras import needs_extra
+
+    with needs_extra("report"):
+        from zbench.reports.page import content, figures, html
+
+    check_outputs([out], files)
+    arms = read_arms(files, keep_texts=(lambda _: True) if reasoning else None, **reading)
+    reports = [content.analyse(arm, confidence) for arm in arms]
+    with meter("writing") as writing:
+        write_atomically(out, html.render(reports, writing.update))
+    for plot in figures.plots_for(reports) if folder else ():
+        for kind in ("svg", "pdf"):
+            write_atomically(
+                Path(folder or "", f"{plot.name}.{kind}"), figures.render(plot, reports, kind)
+            )
+    size = Path(out).stat().st_size
+    advice = "; --no-reasoning makes it far smaller" if reasoning and size > _LARGE_PAGE else ""
+    click.echo(f"{out}: {size / 1e6:.1f} MB{advice}", err=True)

@@ -1,0 +1,165 @@
+"""A person's seat at the game: what they type, what they see, and the run file that keeps it."""
+
+import contextlib
+import os
+import tempfile
+from pathlib import Path
+
+from rich.console import Console
+
+from zbench.analysis.curves import greedy_path
+from zbench.analysis.loading import load
+from zbench.analysis.walkthrough import walk_through
+from zbench.files.errors import FileError, Place
+from zbench.files.manifests import Manifest
+from zbench.files.records import Settings
+from zbench.files.selection import Selection
+from zbench.players.protocol import Reply
+from zbench.reports.replay import scene_line, show_game
+from zbench.running import prompts
+from zbench.running.recording import Recording, make_header
+from zbench.running.runner import plan
+from zendo_core import Experiment, Game, Item, Rule, RuleError, Scene, Submit, ZendoError
+from zendo_core.game.observation import EXPERIMENT_COST, SUBMISSION_COST
+from zendo_core.scenes import ATTRIBUTES
+
+_SETTINGS = Settings({"player": "human"}, prompts=prompts.VERSION)
+_VALUES = "\n".join(f"  {name}: {' '.join(values).lower()}" for name, values in ATTRIBUTES.items())
+_HELP = f"""\
+Type a scene to see its label (costs {EXPERIMENT_COST}), its words in any order:
+  red block small flat, blue wedge large upright
+{_VALUES}
+Type a rule to submit it (costs {SUBMISSION_COST}; a mistyped one costs nothing):
+  (exists x (and (= (color x) red) (= (shape x) block)))
+Also: rules, hint, evidence, help, quit"""
+_RULES = """\
+(not F)  (and F F ...)  (or F F ...)  (implies F F)  (exists x F)  (forall x F)
+(= (color x) red)  (= (size x) (size y))  (!= x y)  (larger x y)
+(= N N), also != < <= > >=   (even N)  (odd N)
+N is a number, (count x F) or (distinct color)"""
+
+
+class Seat:
+    def __init__(self, item: Item, out: str | None) -> None:
+        self.out, self.console = out, Console(highlight=False, markup=False, emoji=False)
+        self.game, self.hints = Game(_saved_item(out) or item), 0
+
+    def play(self) -> None:
+        with contextlib.suppress(ImportError):
+            import readline  # noqa: F401 - gives input() a history and editing keys
+
+        manifest = Manifest("train", (self.game.item,))
+        header = make_header("human", manifest, plan(manifest, Selection()), _SETTINGS)
+        with tempfile.TemporaryDirectory() as scratch:
+            path = self.out or Path(scratch, "game.jsonl")
+            with contextlib.closing(Recording(path, header)) as recording:
+                self.game = recording.resumed.get(self.game.item.task_id, self.game)
+                self._introduce()
+                while not self.game.outcome and self._take_turn(recording):
+                    pass
+            self._debrief(path)
+
+    def _introduce(self) -> None:
+        world = self.game.world
+        order = "in a row, whose order matters" if world.ordered else "in no order"
+        self.console.print(
+            f"A hidden rule labels scenes of 1 to {world.max_pieces} pieces, {order}. Find it.",
+            style="bold",
+        )
+        self.console.print(f"{_HELP}\n")
+        self._show_evidence(0)
+
+    def _take_turn(self, recording: Recording) -> bool:
+        """Return False if the person leaves."""
+        try:
+            line = input(
+                f"[budget {self.game.budget}, submissions {self.game.submissions_left}] > "
+            ).strip()
+        except (EOFError, KeyboardInterrupt):
+            return False
+        try:
+            match line.lower():
+                case "quit" | "q" | "exit":
+                    return False
+                case "help" | "?" | "":
+                    self.console.print(_HELP)
+                case "rules":
+                    self.console.print(
+                        _RULES + "\n(left_of x y)  (touching x y)" * self.game.world.ordered
+                    )
+                case "evidence":
+                    self._show_evidence(0)
+                case "hint":
+                    self._hint()
+                case _:
+                    self._move(self._read_action(line), recording)
+        except ZendoError as error:
+            self.console.print(str(error), style="red")
+            if isinstance(error, RuleError) and error.text:
+                self.console.print(error.pointer())
+        if recording.writer.failure:
+            raise FileError(Place(recording.writer.path), recording.writer.failure)
+        return True
+
+    def _read_action(self, line: str) -> Experiment | Submit:
+        word, _, rest = line.partition(" ")
+        text = rest.strip() if word.lower() in ("submit", "experiment") else line
+        if word.lower() == "submit" or text.startswith("(") or text.lower() in ("true", "false"):
+            return Submit(Rule.parse(text, self.game.world).text)
+        scene = self.game.world.check(Scene.parse(text))
+        if self.game.budget - EXPERIMENT_COST < SUBMISSION_COST:
+            raise ZendoError("that would leave no budget for a submission; type a rule")
+        return Experiment(scene)
+
+    def _move(self, action: Experiment | Submit, recording: Recording) -> None:
+        known, request = len(self.game.evidence), prompts.request_for(self.game, _SETTINGS)
+        turn = recording.play(self.game, request, Reply(action.to_text()), self.hints)
+        self.hints = 0
+        if isinstance(action, Submit):
+            verdict = "Correct!" if turn.correct else "Wrong. It mislabels this scene:"
+            self.console.print(f'You say "{Rule.parse(action.rule).english}". {verdict}')
+        self._show_evidence(known)
+
+    def _hint(self) -> None:
+        self.hints += 1
+        space = self.game.version_space()
+        if space.alive > 1 and self.game.budget - EXPERIMENT_COST >= SUBMISSION_COST:
+            self.console.print(
+                f"{space.alive} rules still fit. "
+                f"The most telling scene: {space.best_experiment().scene}"
+            )
+        else:
+            leader = space.posterior(1)[0]
+            self.console.print(
+                f"With a chance of {leader.probability:.0%}, {leader.rule_class.rule.english}:"
+            )
+            self.console.print(leader.rule_class.text, soft_wrap=True)
+
+    def _show_evidence(self, skipped: int) -> None:
+        for number, (scene, label) in list(enumerate(self.game.evidence, 1))[skipped:]:
+            self.console.print(scene_line(number, scene, label))
+
+    def _debrief(self, path: str | Path) -> None:
+        if self.out and self.game.turns and not self.game.outcome:
+            self.console.print(f"\nSaved. To go on: zbench play --out {self.out}")
+            return
+        if not self.game.turns:
+            self.console.print(f"\nThe rule was: {Rule.parse(self.game.item.rule).english}")
+            return
+        (played,) = load(path)[0].games.values()
+        self.console.print("\nDebrief\n", style="bold underline")
+        show_game(played, walk_through(played))
+        ideal = len(greedy_path(played.item)) - 1
+        self.console.print(
+            f"\nExperiments: you ran {self.game.num_experiments}; "
+            f"greedy needs {ideal} to be certain."
+        )
+
+
+def _saved_item(out: str | None) -> Item | None:
+    if not (out and os.path.exists(out) and os.path.getsize(out)):
+        return None
+    arm = load(out)[0]
+    if arm.settings.get("player") != "human" or arm.finished():
+        raise FileError(Place(out), "this holds no unfinished game of yours; choose another --out")
+    return next((game.item for game in arm.games.values()), None)

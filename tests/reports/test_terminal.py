@@ -1,0 +1,67 @@
+import re
+
+import zbench
+from support.files import BLUE, scene, transcript, write_lines
+from zbench import training
+from zbench.players import Reply
+from zendo_core import Game
+
+ITEM = training.sample(1, 5, tiers="T2").items[0]
+PLAY = ["play", "--tier", "T2", "--seed", 5]
+
+
+def test_show(cli, tmp_path):
+    write_lines(tmp_path / "a.jsonl", [transcript(), transcript(task_id="g2")])
+    text = cli("show", "a.jsonl", "1").stdout
+    for part in (
+        "g1 (T1, exists-1-and): won",
+        "#3 true   red block small flat, blue",
+        "Wrong: some piece is blue",
+        "It contradicts #1.",
+    ):
+        assert part in text
+    assert "g2" in cli("show", "a.jsonl").stdout
+    assert "2 games match" in cli.error("show", "a.jsonl", "g")
+
+
+def test_show_keeps_a_models_text_as_text(cli, tmp_path):
+    zbench.run(
+        lambda _: Reply("[/bold] :smile:", "\x1b[2Jhm"), tmp_path / "a.jsonl", tiers="T1", first=1
+    )
+    text = cli("show", "a.jsonl", "dev").stdout
+    assert "\\x1b[2Jhm" in text
+    assert "[/bold] :smile:" in text
+    assert "hm" not in cli("show", "a.jsonl", "dev", "--no-reasoning").stdout
+
+
+def test_mistakes_cost_nothing_and_the_game_is_saved(cli):
+    typed = [
+        "flat small block red, upright BLUE large wedge",
+        "red block",
+        "(exists x (= (color x) teal))",
+        "rules",
+        BLUE,
+        ITEM.rule,
+    ]
+    text = cli(*PLAY, "--out", "me.jsonl", input="\n".join(typed)).stdout
+    assert re.findall(r"\[budget (\d+)", text) == ["30", "29", "29", "29", "29", "26"]
+    for part in (
+        "piece 1 has no size",
+        " " * 23 + "^",
+        "Wrong. It mislabels",
+        "Correct!",
+        "Debrief",
+    ):
+        assert part in text
+    assert ITEM.rule not in text.partition("Correct!")[0]
+    report = cli.json("score", "me.jsonl", "--verify")
+    assert (report["wins"], report["hinted"], report["malformed"]["count"]) == (1, 0, 0)
+    assert "no unfinished game" in cli.error(*PLAY, "--out", "me.jsonl")
+
+
+def test_a_hint_marks_the_game_and_a_saved_game_goes_on(cli):
+    text = cli(*PLAY, "--out", "me.jsonl", input=f"hint\n{scene('red')}\nquit\n").stdout
+    assert str(Game(ITEM).version_space().best_experiment().scene) in " ".join(text.split())
+    assert "Debrief" not in text
+    assert "Hints used: 1" in cli("play", "--out", "me.jsonl", input=ITEM.rule).stdout
+    assert cli.json("score", "me.jsonl", "--verify")["hinted"] == 1
