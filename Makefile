@@ -43,7 +43,7 @@ $(BIN)/python:
 	$(PYTHON) -m venv .venv
 
 .venv/base: pyproject.toml $(FOLDERS) | $(BIN)/python
-	$(INSTALL) .
+	$(INSTALL) '.[report]'
 	@touch $@
 
 .venv/dev: pyproject.toml $(FOLDERS) | $(BIN)/python

@@ -128,6 +128,20 @@ def test_the_wide_commands(race, greedy, job):
     resource_row(race, f"`{job}`" + ", 460 games" * job.startswith("diagnose"), seconds, megabytes)
 
 
+def test_the_report(race, greedy, tmp_path):
+    files = [greedy]
+    for player in ("entropy", "random", "seed-only", "forgetful"):
+        files.append(tmp_path / f"{player}.jsonl")
+        zbench.run(player, files[-1])
+    page = tmp_path / "report.html"
+    megabytes, seconds = race.ours(
+        lambda: peak_megabytes("report", *files, "--no-reasoning", "--out", page), 1
+    )
+    assert page.stat().st_size < 15e6
+    job = f"`report` of five arms of 460 games, a page of {page.stat().st_size / 1e6:.1f} MB"
+    resource_row(race, job, seconds, megabytes)
+
+
 def test_the_first_ever_demo(race, tmp_path):
     result = race.benchmark.pedantic(
         lambda: python("-m", "zbench", "demo", "--out", tmp_path, ZBENCH_CACHE_DIR=str(tmp_path))

@@ -8,7 +8,7 @@ MAX_SEARCHED = 100_000
 """Only so many characters at the end of a reply are searched, once thoughts are taken out."""
 MAX_OBJECT = 32_768
 
-_TAG = re.compile(r"<(/?)(?:think|thinking|thought|reasoning)>", re.IGNORECASE)
+_TAG = re.compile(r"<(/?)(think|thinking|thought|reasoning)>|\[(/?)(think)\]", re.IGNORECASE)
 _OBJECT = re.compile(r'\{\s*"')
 _DECODER = json.JSONDecoder(strict=False)
 
@@ -16,12 +16,15 @@ _DECODER = json.JSONDecoder(strict=False)
 def without_thoughts(text: str) -> str:
     """A thought that never closes runs to the end; one never opened began in the prompt."""
     kept: list[str] = []
-    position, thinking = 0, False
+    position, open_tag = 0, None
     for tag in _TAG.finditer(text):
-        if not thinking:
-            kept = [] if tag[1] else [*kept[-64:], text[position : tag.start()]]
-        position, thinking = tag.end(), not tag[1]
-    return "".join(kept) + ("" if thinking else text[position:])
+        closes, name = tag[1] or tag[3], (tag[2] or tag[4]).lower()
+        if open_tag is None:
+            kept = [] if closes else [*kept[-64:], text[position : tag.start()]]
+            position, open_tag = tag.end(), None if closes else name
+        elif closes and name == open_tag:
+            position, open_tag = tag.end(), None
+    return "".join(kept) + ("" if open_tag else text[position:])
 
 
 def last_object(reply: str, key: str) -> dict[str, Any] | None:

@@ -60,7 +60,7 @@ def import_object(reference: str, what: str, built_in: list[str]) -> Any:
     try:
         return functools.reduce(getattr, name.split("."), importlib.import_module(module))
     except Exception as error:  # noqa: BLE001 - the user's module can raise anything
-        raise ZendoError(f"cannot load the {what} {reference}: {_describe(error)}") from None
+        raise ZendoError(f"cannot load the {what} {reference}: {describe_error(error)}") from None
 
 
 def _name_of(function: Any) -> str:
@@ -91,15 +91,16 @@ def _chat(function: ChatFunction, request: Request) -> Reply | Failure:
     try:
         result = function(request.messages)
     except Exception as error:  # noqa: BLE001 - whatever it raises, the game is not lost
-        return Failure(_describe(error))
+        return Failure(describe_error(error))
     if isinstance(result, Reply | Failure):
         return result
     if not isinstance(result, str):
-        return Failure(f"the player returned {type(result).__name__}, not text", "fatal")
+        return Failure(f"the player returned {type(result).__name__}, not text", "request")
     return Reply(result)
 
 
-def _describe(error: Exception) -> str:
+def describe_error(error: Exception) -> str:
+    """What a user's code raised, and where."""
     frame = traceback.extract_tb(error.__traceback__)[-1]
     is_users = frame.filename != __file__ and not frame.filename.startswith("<")
     place = f" ({Path(frame.filename).name}:{frame.lineno})" if is_users else ""

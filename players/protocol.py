@@ -1,5 +1,6 @@
 """The one protocol between the runner and whatever answers."""
 
+import json
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any, Literal, Protocol, runtime_checkable
@@ -36,10 +37,35 @@ class Reply:
     usage: dict[str, Any] | None = None
     provider: str | None = None
 
+    def __post_init__(self) -> None:
+        """Take what SDKs and servers really give, and keep only what a run file can hold."""
+        usage = json.dumps(self.usage, default=_plain, skipkeys=True, ensure_ascii=False)
+        storable = {
+            "text": _storable(self.text),
+            "reasoning": _storable(self.reasoning),
+            "finish": _storable(self.finish) or "stop",
+            "forced_close": bool(self.forced_close),
+            "usage": json.loads(usage.encode(errors="replace"))
+            if isinstance(self.usage, dict)
+            else None,
+            "provider": _storable(self.provider) or None,
+        }
+        for name, value in storable.items():
+            object.__setattr__(self, name, value)
+
     @property
     def tokens(self) -> int:
         count = (self.usage or {}).get("completion_tokens")
         return count if isinstance(count, int) else 0
+
+
+def _storable(text: object) -> str:
+    """Half a surrogate pair, which servers do send, has no UTF-8 form."""
+    return "" if text is None else str(text).encode(errors="backslashreplace").decode()
+
+
+def _plain(value: Any) -> Any:
+    return value.tolist() if hasattr(value, "tolist") else str(value)
 
 
 @dataclass(frozen=True, slots=True)

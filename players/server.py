@@ -24,6 +24,10 @@ _NO_SUCH_MODEL = re.compile(
     r"model_not_found|(invalid|unknown|no such|valid) model|model\b.{0,120}(not found|not exist)",
     re.IGNORECASE,
 )
+_BAD_KEY = re.compile(
+    r"invalid.api.key|api.key.{0,20}(not valid|invalid)|incorrect api key", re.IGNORECASE
+)
+_ABANDONED = ("error", "abort", "cancelled", "network_error", "insufficient_system_resource")
 
 
 class ServerBackend(ThreadedBackend):
@@ -70,7 +74,7 @@ class ServerBackend(ThreadedBackend):
             )
         except openai.APIStatusError as error:
             wait = _seconds(error.response.headers.get("retry-after"))
-            return self._failure(error.status_code, self._hidden(error.response.text), wait)
+            return self._failure(error.status_code, error.response.text, wait)
         except openai.APITimeoutError:
             return Failure("the server did not answer in time")
         except openai.APIError as error:
@@ -93,13 +97,17 @@ class ServerBackend(ThreadedBackend):
             body = json.loads(text)
             if error := body.get("error") or body["choices"][0].get("error"):
                 code = error.get("code") if isinstance(error, dict) else None
-                return self._failure(code if isinstance(code, int) else 500, json.dumps(error))
+                return self._failure(code if isinstance(code, int) else 200, json.dumps(error))
             message, finish = body["choices"][0]["message"], body["choices"][0].get("finish_reason")
             content = _text_of(message.get("content") or message.get("refusal"))
             reasoning = _text_of(message.get("reasoning_content") or message.get("reasoning"))
         except (ValueError, LookupError, TypeError, AttributeError, RecursionError):
             return Failure(f"the server's answer is no chat completion: {quoted(text, 200)}")
-        if finish in ("error", "abort") or not (content or reasoning or finish):
+        if finish in _ABANDONED or (
+            message.get("content") is None
+            and not (content or reasoning)
+            and finish in (None, "stop")
+        ):
             return Failure(f"the server gave up on the reply (finish reason {quoted(finish)})")
         self._has_answered = True
         usage, provider = body.get("usage"), body.get("provider") or body.get("system_fingerprint")
@@ -112,9 +120,9 @@ class ServerBackend(ThreadedBackend):
         )
 
     def _failure(self, status: int, text: str, retry_after: float = 0.0) -> Failure:
-        said = f"HTTP {status}: {quoted(' '.join(text.split()), 300)}"
+        said = f"HTTP {status}: {quoted(self._hidden(' '.join(text.split())), 300)}"
         # Once the server has answered, a 403 or 404 is more likely a proxy's moment than our error.
-        if status == 401 or (status == 403 and not self._has_answered):
+        if status == 401 or (not self._has_answered and (status == 403 or _BAD_KEY.search(text))):
             state = "was refused" if self._key else "is not set"
             return Failure(f"the API key in {self._variable} {state} ({said})", "fatal")
         if (
@@ -131,7 +139,11 @@ class ServerBackend(ThreadedBackend):
 
     def _hidden(self, text: str) -> str:
         # Placeholders such as "none" or "test" are no secret, and do occur in honest replies.
-        return text.replace(self._key, "[key]") if len(self._key) >= 8 else text
+        if len(self._key) < 8:
+            return text
+        # A server's JSON may escape any character of it.
+        spelled = (rf"(?:\\?{re.escape(c)}|(?i:\\u{ord(c):04x}))" for c in self._key)
+        return re.sub("".join(spelled), "[key]", text)
 
 
 def _read_key(variable: str, required: bool) -> str:

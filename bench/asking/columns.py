@@ -17,6 +17,10 @@ _FLAGS = {
     **dict.fromkeys(("yes", "y", "true", "1", "1.0"), 0),
     **dict.fromkeys(("no", "n", "false", "0", "0.0"), 1),
 }
+_GAP = re.compile(r"unknown|nan?|null|[-\u2013\u2014]+|#[a-z/0]+[!?]", re.IGNORECASE)
+_MARKS = re.compile(r"^[$€£¥]\s*|\s*[%€]$|(?<=\d)[\s'\u2019](?=\d{3}\b)")
+"""Currency and percent signs, and spaces or apostrophes between thousands."""
+_POINTED_THOUSANDS = re.compile(r"[+-]?[1-9]\d{0,2}(\.\d{3})+(,\d+)?", re.ASCII)
 _NUMBER = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)(e[+-]?\d+)?", re.IGNORECASE | re.ASCII)
 _THOUSANDS = re.compile(r"[+-]?[1-9]\d{0,2}(,\d{3})+(\.\d*)?", re.ASCII)
 
@@ -34,6 +38,11 @@ def read_column(
     distinct: dict[str, int] = {}
     rows = np.array([distinct.setdefault(cell, len(distinct)) for cell in cells])
     known = [cell for cell in distinct if cell.casefold() not in UNKNOWN]
+    # Among words these may be real values; among numbers or yes and no, they are gaps.
+    stated = [cell for cell in known if not _GAP.fullmatch(cell)]
+    kind = kind or _guess_kind(stated or known)
+    if stated and kind in ("yes/no", "number"):
+        known = stated
     if not known:
         return []
 
@@ -42,7 +51,6 @@ def read_column(
             [code_of.get(cell, len(dimension.values)) for cell in distinct], np.int32
         )[rows]
 
-    kind = kind or _guess_kind(known)
     if kind == "yes/no":
         if odd := [cell for cell in known if cell.casefold() not in _FLAGS]:
             raise CellError(odd[0], "is neither yes nor no")
@@ -85,37 +93,46 @@ def read_column(
 
 def read_numbers(cells: Sequence[str], delimiter: str) -> list[float]:
     """Commas group thousands if they all can, and are decimal points if not."""
-    with_comma = [cell for cell in cells if "," in cell]
+    bare = [_bare(cell) for cell in cells]
+    with_comma = [cell for cell in bare if "," in cell]
     groups = bool(with_comma) and all(map(_THOUSANDS.fullmatch, with_comma))
-    if groups and delimiter != "," and not any("." in cell for cell in cells):
+    if groups and delimiter != "," and not any("." in cell for cell in bare):
+        cell = cells[bare.index(with_comma[0])]
         raise CellError(
-            with_comma[0], "could have a decimal comma or a thousands mark; use a point, or no mark"
+            cell, "could have a decimal comma or a thousands mark; use a point, or no mark"
         )
     numbers = []
-    for cell in cells:
-        plain = cell.replace(",", "" if groups else ".")
-        if not _NUMBER.fullmatch(plain) or not math.isfinite(float(plain)):
+    for cell, text in zip(cells, bare, strict=True):
+        if with_comma and not groups and _POINTED_THOUSANDS.fullmatch(text):
+            text = text.replace(".", "")
+        text = text.replace(",", "" if groups else ".")
+        if not _NUMBER.fullmatch(text) or not math.isfinite(float(text)):
             raise CellError(cell, "is no number")
-        numbers.append(float(plain))
+        numbers.append(float(text))
     return numbers
+
+
+def _bare(cell: str) -> str:
+    return _MARKS.sub("", cell).replace("\u2212", "-")
 
 
 def _guess_kind(known: Sequence[str]) -> str:
     if all(cell.casefold() in _FLAGS for cell in known):
         return "yes/no"
     if all(
-        _NUMBER.fullmatch(cell.replace(",", ".")) or _THOUSANDS.fullmatch(cell) for cell in known
+        _NUMBER.fullmatch(text.replace(",", "."))
+        or _THOUSANDS.fullmatch(text)
+        or _POINTED_THOUSANDS.fullmatch(text)
+        for text in map(_bare, known)
     ):
         return "number"
     if any(";" in cell or "|" in cell for cell in known):
         return "list"
-    # Commas also stand in ordinary text, so they make a list only if its items come again.
-    items = [key_of(item) for cell in known for item in _items(cell)]
-    return (
-        "list"
-        if any("," in cell for cell in known) and len(set(items)) < len(items)
-        else "category"
-    )
+    # Commas also stand in places and dates, whose cells all have as many parts, or hold numbers.
+    lists = [_items(cell) for cell in known]
+    items = [key_of(item) for own in lists for item in own]
+    varies = len({len(own) for own in lists}) > 1 and len(set(items)) < len(items)
+    return "list" if varies and not any(item[0].isdigit() for item in items) else "category"
 
 
 def _items(cell: str) -> list[str]:

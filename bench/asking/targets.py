@@ -28,6 +28,10 @@ def read_domain(path: AnyPath, config_path: AnyPath | None = None) -> Domain:
     names, *columns = zip(*(cells for _, cells in table.rows), strict=True)
     if "" in names:
         raise FileError(Place(path, table.rows[names.index("")][0]), "the target has no name")
+    if column_key(table.columns[0]) == "prior":
+        raise FileError(Place(path, table.header_line), "the first column must hold the names")
+    if len(names) > 1 and column_key(names[-1]).rstrip(":") in ("total", "totals", "grandtotal"):
+        raise FileError(Place(path, table.rows[-1][0]), "this is a total, not a target; remove it")
     prior = np.ones(len(names))
     found: list[tuple[Dimension, Wires]] = []
     for title, cells in zip(table.columns[1:], columns, strict=True):
@@ -86,11 +90,7 @@ def _by_column(
 def _prior(cells: Sequence[str], delimiter: str) -> Floats:
     if not any(cells):
         return np.ones(len(cells))
-    bare = [cell.removesuffix("%").strip() for cell in cells]
-    try:
-        prior = np.array(read_numbers(bare, delimiter))
-    except CellError as error:
-        raise CellError(cells[bare.index(error.cell)], error.cause) from None
+    prior = np.array(read_numbers(cells, delimiter))
     if prior.min() < 0:
         raise CellError(cells[int((prior < 0).argmax())], "is negative")
     if not prior.any():

@@ -22,7 +22,7 @@ if TYPE_CHECKING:
 @click.option("--open", "topic", metavar="TOPIC", help="Let a model propose the hypotheses.")
 @click.option(
     "--slip",
-    type=click.FloatRange(0, 0.5, max_open=True),
+    type=options.FiniteRange(0, 0.5, max_open=True),
     metavar="RATE",
     help="How often an answer is taken to be wrong: 0.02 by default.",
 )
@@ -36,7 +36,7 @@ if TYPE_CHECKING:
 @click.option("--simulate", is_flag=True, help="Play every target, and report how it went.")
 @click.option(
     "--wrong",
-    type=click.FloatRange(0, 1),
+    type=options.FiniteRange(0, 1),
     metavar="RATE",
     help="With --simulate: how often an answer is wrong; 0 by default.",
 )
@@ -148,4 +148,4 @@ def _simulate(dialogue: Dialogue, wrong: float, seed: int, jsonl: bool) -> None:
         (f"inferred details that were right, of {s.inferred:,}", s.inferred_right, ".1%"),
     ]
     cells = [[name, "-" if value is None else format(value, style)] for name, value, style in rows]
-    terminal.show([Grid([f"{s.targets:,} targets, {wrong:.0%} of answers wrong", ""], cells)])
+    terminal.show([Grid([f"{s.targets:,} targets, {100 * wrong:g}% of answers wrong", ""], cells)])

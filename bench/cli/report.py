@@ -37,18 +37,18 @@ def command(
     from zbench.players.extras import needs_extra
 
     with needs_extra("report"):
-        from zbench.reports.page import content, figures, html
+        from zbench.reports.page.content import analyse
+        from zbench.reports.page.figures import plots_for, render
+        from zbench.reports.page.html import render_page
 
     check_outputs([out], files)
     arms = read_arms(files, keep_texts=(lambda _: True) if reasoning else None, **reading)
-    reports = [content.analyse(arm, confidence) for arm in arms]
+    reports = [analyse(arm, confidence) for arm in arms]
     with meter("writing") as writing:
-        write_atomically(out, html.render(reports, writing.update))
-    for plot in figures.plots_for(reports) if folder else ():
+        write_atomically(out, render_page(reports, writing.update))
+    for plot in plots_for(reports) if folder else ():
         for kind in ("svg", "pdf"):
-            write_atomically(
-                Path(folder or "", f"{plot.name}.{kind}"), figures.render(plot, reports, kind)
-            )
+            write_atomically(Path(folder or "", f"{plot.name}.{kind}"), render(plot, reports, kind))
     size = Path(out).stat().st_size
     advice = "; --no-reasoning makes it far smaller" if reasoning and size > _LARGE_PAGE else ""
     click.echo(f"{out}: {size / 1e6:.1f} MB{advice}", err=True)

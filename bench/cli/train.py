@@ -32,7 +32,7 @@ _training = options.together(
     ),
     click.option(
         "--learning-rate",
-        type=click.FloatRange(0, 1, min_open=True),
+        type=options.FiniteRange(0, 1, min_open=True),
         metavar="RATE",
         default=1e-4,
         help="Adam's, after 10 steps of warm-up.",

@@ -2,21 +2,20 @@
 
 from __future__ import annotations
 
-import contextlib
 import heapq
 import itertools
 import logging
 import signal
-import threading
 import time
 from collections import deque
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
 from zbench.players.protocol import Backend, Failure, Reply, Request
 from zbench.running.prompts import request_for
 from zbench.running.recording import Recording
+from zbench.running.signals import deferred_signals
 from zendo_core import Game, ZendoError
 
 FIRST_WAIT = 0.5
@@ -66,12 +65,13 @@ class Loop:
         """Each open request's game, and how often it has failed."""
         self.delayed: list[tuple[float, int, Request]] = []
         self.order = itertools.count()
-        self.give_ups = 0
+        self.give_ups, self.has_decisions = 0, any(game.turns for game in games)
         self.last_failure = ""
+        self.signals: list[int] = []
         self.stopped: RunStopped | None = None
 
     def run(self, progress: Callable[[Tally], None]) -> Tally:
-        with self._catching_signals():
+        with deferred_signals() as self.signals:
             while (self.waiting or self.asked) and not self._must_stop():
                 progress(self.tally)
                 self._ask()
@@ -91,6 +91,8 @@ class Loop:
         return self.tally
 
     def _must_stop(self) -> bool:
+        for number in self.signals:
+            self.stopped = RunStopped(f"stopped by {signal.Signals(number).name}", "signal", number)
         if failure := self.recording.writer.failure:
             self.stopped = RunStopped(
                 f"cannot write {self.recording.writer.path}: {failure}", "disk"
@@ -116,7 +118,7 @@ class Loop:
 
     def _answered(self, game: Game, request: Request, reply: Reply) -> None:
         self.recording.play(game, request, reply)
-        self.give_ups = 0
+        self.give_ups, self.has_decisions = 0, True
         self.tally.decisions += 1
         self.tally.tokens += reply.tokens
         if game.outcome:
@@ -140,26 +142,9 @@ class Loop:
             heapq.heappush(self.delayed, (time.monotonic() + wait, next(self.order), request))
         else:
             log.warning(f"{game.item.task_id}: {failure.cause}; the game stays unfinished")
-            self.give_ups += 1
+            # On a resume the games that failed before come first, and must not stop all the rest.
+            self.waiting.rotate(1)
+            self.give_ups += failure.kind == "passing" or not self.has_decisions
             if self.give_ups >= GIVE_UPS_IN_A_ROW:
                 cause = f"the player keeps failing: {failure.cause}"
                 self.stopped = self.stopped or RunStopped(cause, "failures")
-
-    @contextlib.contextmanager
-    def _catching_signals(self) -> Iterator[None]:
-        """A first Ctrl-C or SIGTERM stops between two records, and a second one at once."""
-        if threading.current_thread() is not threading.main_thread():
-            yield
-            return
-
-        def stop(number: int, _: object) -> None:
-            if self.stopped:
-                raise KeyboardInterrupt
-            self.stopped = RunStopped(f"stopped by {signal.Signals(number).name}", "signal", number)
-
-        before = {number: signal.signal(number, stop) for number in (signal.SIGINT, signal.SIGTERM)}
-        try:
-            yield
-        finally:
-            for number, handler in before.items():
-                signal.signal(number, handler)

@@ -63,8 +63,7 @@ class Recording:
         """Make the reply's move in the game, and record it."""
         if not game.turns and game.item.task_id not in self.resumed:
             self.writer.append(GameStart.of(game.item))
-        text = _encodable(reply.text)
-        turn = game.step(find_action(text, reply.finish))
+        turn = game.step(find_action(reply.text, reply.finish))
         self.writer.append(
             FullDecision(
                 game.item.task_id,
@@ -77,8 +76,8 @@ class Recording:
                 hints,
                 reply.usage,
                 reply.provider,
-                text,
-                _encodable(reply.reasoning),
+                reply.text,
+                reply.reasoning,
             )
         )
         return turn
@@ -128,8 +127,3 @@ class Recording:
 
 def _shown(value: Any) -> str:
     return "not set" if value is None else json.dumps(value)
-
-
-def _encodable(text: str) -> str:
-    """Half a surrogate pair, which servers do send, has no UTF-8 form."""
-    return text if text.isascii() else text.encode(errors="backslashreplace").decode()

@@ -56,6 +56,14 @@ def split_classes() -> dict[str, dict[str, list[RuleClass]]]:
     return splits
 
 
+def split_of(rule_class: RuleClass) -> str:
+    family = str(rule_class.family)
+    return next(
+        (split for split in ("dev", "sealed") if rule_class in split_classes()[split][family]),
+        "train",
+    )
+
+
 def _apportion(total: int, sizes: Mapping[str, int]) -> dict[str, int]:
     """One each, and the rest in proportion to size, by largest remainder."""
     rest, whole = total - len(sizes), sum(sizes.values())

@@ -1,20 +1,23 @@
 """A training folder: steps that are logged, checkpointed and resumed."""
 
+import contextlib
 import fcntl
 import json
 import os
 import time
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
-from typing import Any
+from typing import Any, BinaryIO
 
 from zbench.files.errors import FileError, Place, at
 from zbench.files.records import differences
 from zbench.files.storage import check_version, write_atomically
 from zbench.players.mlx.trainer import Trainer, read_checkpoint
+from zbench.running.signals import deferred_signals
 
 FORMAT = "zbench-checkpoint"
 VERSION = 1
+_FIRST_METRICS = b'{"step": 1, '
 
 Metrics = dict[str, float]
 
@@ -30,32 +33,44 @@ def train(
 ) -> None:
     """Take steps up to `steps`. Each must depend only on its number and the trainer's state."""
     note = json.loads(json.dumps({"format": FORMAT, "version": VERSION, "settings": settings}))
-    with at(Place(folder)):
-        folder.mkdir(parents=True, exist_ok=True)
-        with (folder / "metrics.jsonl").open("a+b") as log:
-            try:
-                fcntl.flock(log, fcntl.LOCK_EX | fcntl.LOCK_NB)
-            except BlockingIOError:
-                raise FileError(Place(folder), "another zbench is training here") from None
-            _resume(trainer, folder, note["settings"])
-            log.seek(0)
-            log.truncate(sum(len(log.readline()) for _ in range(trainer.steps)))
-            while trainer.steps < steps:
-                started = time.monotonic()
-                metrics = take_step(trainer.steps + 1)
-                line = {
-                    "step": trainer.steps,
-                    **metrics,
-                    "seconds": round(time.monotonic() - started, 3),
-                }
-                log.write(json.dumps(line).encode() + b"\n")
-                log.flush()
-                progress(trainer.steps, metrics)
-                if trainer.steps % save_every == 0 or trainer.steps == steps:
-                    os.fsync(log.fileno())
-                    write_atomically(folder / "checkpoint.safetensors", trainer.checkpoint(note))
-                    _write_adapter(trainer, folder)
-            _write_adapter(trainer, folder)  # a stop may have come between the two writes
+    with at(Place(folder)), _open_log(folder) as log, deferred_signals() as signals:
+        _resume(trainer, folder, note["settings"])
+        log.seek(0)
+        log.truncate(sum(len(log.readline()) for _ in range(trainer.steps)))
+        while trainer.steps < steps:
+            started = time.monotonic()
+            metrics = take_step(trainer.steps + 1)
+            seconds = round(time.monotonic() - started, 3)
+            log.write(
+                json.dumps({"step": trainer.steps, **metrics, "seconds": seconds}).encode() + b"\n"
+            )
+            log.flush()
+            progress(trainer.steps, metrics)
+            stopping = bool(signals)
+            if stopping or trainer.steps % save_every == 0 or trainer.steps == steps:
+                os.fsync(log.fileno())
+                write_atomically(folder / "checkpoint.safetensors", trainer.checkpoint(note))
+                _write_adapter(trainer, folder)
+            if stopping:
+                raise KeyboardInterrupt
+        _write_adapter(trainer, folder)  # a kill may have come between the two writes
+
+
+@contextlib.contextmanager
+def _open_log(folder: Path) -> Iterator[BinaryIO]:
+    """The metrics, locked against a second trainer."""
+    folder.mkdir(parents=True, exist_ok=True)
+    with (folder / "metrics.jsonl").open("a+b") as log:
+        try:
+            fcntl.flock(log, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except BlockingIOError:
+            raise FileError(Place(folder), "another zbench is training here") from None
+        log.seek(0)
+        if not _FIRST_METRICS.startswith(log.read(len(_FIRST_METRICS))):
+            raise FileError(
+                Place(folder), "its metrics.jsonl is not zbench's; choose another --out"
+            )
+        yield log
 
 
 def _write_adapter(trainer: Trainer, folder: Path) -> None:

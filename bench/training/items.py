@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterable
 
 from zbench.files.manifests import Manifest
 from zbench.files.selection import parse_tiers
-from zbench.running.splits import make_item, split_classes
+from zbench.running.splits import make_item, split_classes, split_of
 from zendo_core import RuleClass, ZendoError, catalog
 from zendo_core.errors import quoted
 from zendo_core.seeding import derive_seed
@@ -23,6 +23,7 @@ def sample(
     """Train items: a tier at random, then one of its classes. A larger `n` extends a smaller."""
     if not 1 <= n <= MAX_ITEMS:
         raise ZendoError(f"a sample has 1 to {MAX_ITEMS:,} items, not {n:,}")
+    hold_out = [hold_out] if isinstance(hold_out, str) else hold_out
     families, wanted = split_classes()["train"], parse_tiers(tiers)
     if unknown := set(hold_out) - families.keys():
         raise ZendoError(f"no family is named {quoted(min(unknown))}; zbench catalog lists them")
@@ -45,10 +46,9 @@ def train_class(rule: str, tier: str) -> RuleClass:
     """The class of a hidden rule in any wording, provided that it may be trained on."""
     if (found := catalog(tier).find(rule)) is None:
         raise ZendoError("the hidden rule is no class of its world's catalog")
-    for split in ("dev", "sealed"):
-        if found in split_classes()[split][str(found.family)]:
-            raise ZendoError(
-                f"the hidden rule is a {split} class, which must not be trained on; "
-                "use the items of zbench train-sample"
-            )
+    if (split := split_of(found)) != "train":
+        raise ZendoError(
+            f"the hidden rule is a {split} class, which must not be trained on; "
+            "use the items of zbench train-sample"
+        )
     return found

@@ -12,7 +12,7 @@ from dataclasses import dataclass
 from zbench.analysis.facts import GameFacts, measure_each
 from zbench.files.errors import Place
 from zbench.files.games import PlayedGame
-from zbench.players.choosing import import_object
+from zbench.players.choosing import describe_error, import_object
 from zbench.training.items import train_class
 from zendo_core import Game, Turn, ZendoError
 from zendo_core.errors import quoted
@@ -57,7 +57,7 @@ def consistency(episode: Episode) -> float:
 
 TERMS: dict[str, Term] = {term.__name__: term for term in (win, stop, information, consistency)}
 PRESETS = ("win", "win+stop", "win+information", "win+consistency", "all")
-_TERM = re.compile(r"(?:(-?\d*\.?\d+)\s*\*\s*)?([\w.:-]+)")
+_TERM = re.compile(r"\s*([+,]?\s*-?)\s*(?:(\d*\.?\d+(?:e-?\d+)?)\s*\*\s*)?([\w.:]+)\s*")
 
 
 @dataclass(frozen=True)
@@ -72,7 +72,10 @@ class Reward:
     def of(self, episode: Episode) -> float:
         total = 0.0
         for weight, term in self.terms:
-            value = term(episode)
+            try:
+                value = term(episode)
+            except Exception as error:
+                raise ZendoError(f"the reward failed: {describe_error(error)}") from error
             if not isinstance(value, numbers.Real) or not math.isfinite(value):
                 raise ZendoError(f"a reward must be a finite number, not {quoted(value)}")
             total += weight * float(value)
@@ -101,12 +104,17 @@ def reward(spec: str | Term | Mapping[str | Term, float]) -> Reward:
 
 def _parse(spec: str) -> list[tuple[str | Term, float]]:
     weighted: list[tuple[str | Term, float]] = []
-    for part in list(TERMS) if spec.strip().lower() == "all" else re.split(r"[+,]", spec):
-        if not (match := _TERM.fullmatch(part.strip())):
+    position = 0
+    while position < len(spec) or not weighted:
+        if not (match := _TERM.match(spec, position)) or (weighted and not match[1]):
             raise ZendoError(
-                f"cannot read the reward {quoted(part)}; expected a sum such as win+0.5*stop"
+                f"cannot read the reward {quoted(spec)}; expected a sum such as win+0.5*stop"
             )
-        weighted.append((match[2], float(match[1] or 1)))
+        weight = float(match[2] or 1) * (-1 if "-" in match[1] else 1)
+        weighted += [
+            (name, weight) for name in (TERMS if match[3].lower() == "all" else [match[3]])
+        ]
+        position = match.end()
     return weighted
 
 

@@ -2,7 +2,10 @@
 
 from __future__ import annotations
 
+import contextlib
 import functools
+import hashlib
+import os
 from collections.abc import Iterable, Iterator
 from typing import Literal
 
@@ -14,13 +17,16 @@ from zbench.files.lines import read_records
 from zbench.files.records import FullDecision, Header
 from zbench.files.runs import RecordedGame, read_games
 from zbench.files.storage import check_version
+from zbench.players.answers import last_object
 from zbench.players.protocol import Messages
 from zbench.running import splits
 from zbench.running.prompts import request_for
 from zbench.running.replay import replay
+from zbench.running.replies import find_action
 from zbench.training.items import train_class
-from zendo_core import Experiment, Game, Submit
+from zendo_core import Experiment, Game, RuleError, Scene, SceneError, Submit, catalog
 from zendo_core.errors import ZendoError, quoted
+from zendo_core.worlds import WORLDS
 
 FORMAT = "zbench-trace"
 VERSION = 1
@@ -49,7 +55,7 @@ def export(
     reasoning: bool = True,
 ) -> Iterator[Chat]:
     """An example for each valid decision of the finished games, shown as evaluation showed it."""
-    seen: set[tuple[str, str]] = set()
+    seen: set[tuple[str, bytes]] = set()
     for path in paths:
         for place, entry in read_games(path, texts=True):
             if isinstance(entry, Header):
@@ -59,7 +65,13 @@ def export(
             with at(place, f"game {quoted(entry.start.task_id)}"):
                 train_class(entry.start.rule, entry.start.tier)
             replay(entry)
-            ended, key = entry.checked().outcome, (entry.header.arm, entry.start.task_id)
+            ended, key = (
+                entry.checked().outcome,
+                (
+                    entry.start.task_id,
+                    hashlib.sha256(msgspec.json.encode(entry.decisions)).digest(),
+                ),
+            )
             if ended and outcome in ("any", ended) and key not in seen:
                 seen.add(key)
                 yield from _chats(entry, consistent, reasoning)
@@ -85,6 +97,8 @@ def _chats(recorded: RecordedGame, consistent: bool, reasoning: bool) -> Iterato
                     if turn.scene and turn.rule is None
                     else Submit(str(turn.rule))
                 ).to_text()
+            elif THINK_END in content and THINK_START not in content:
+                content = f"{THINK_START}\n{content}"  # the thought was opened in the prompt
             elif decision.reasoning:
                 content = f"{THINK_START}\n{decision.reasoning}\n{THINK_END}\n\n{decision.reply}"
             yield Chat(
@@ -101,23 +115,49 @@ def read_chats(path: AnyPath) -> Iterator[tuple[Place, Messages]]:
             messages = chat.messages
             if any(message.keys() != {"role", "content"} for message in messages):
                 raise ZendoError('a message has a "role" and a "content", and nothing else')
+            if any(message["role"] not in ("system", "user", "assistant") for message in messages):
+                raise ZendoError("a message's role is system, user or assistant")
             if len(messages) < 2 or messages[-1]["role"] != "assistant":
                 raise ZendoError("an example is a prompt, and then the assistant's message")
             if chat.zbench:
                 check_version(msgspec.structs.asdict(chat.zbench), FORMAT, VERSION)
                 train_class(chat.zbench.rule, chat.zbench.tier)
-            elif _opening(messages[-2]["content"]) in _dev_openings():
-                raise ZendoError(
-                    "this example shows the seeds of a dev item, which must not be trained on"
-                )
+            else:
+                _refuse_evaluation_games(messages)
         yield place, messages
 
 
-def _opening(observation: str) -> tuple[str, ...]:
-    """An observation's first two scenes, which are its seeds."""
-    return tuple(part.partition("]")[0] for part in observation.split('"scene":[', 3)[1:3])
+def _refuse_evaluation_games(messages: Messages) -> None:
+    """Without the hidden rule, go by the seeds that are shown and the rules that are submitted."""
+    worlds = list(WORLDS)
+    for message in messages:
+        if message["role"] == "user" and (seen := last_object(message["content"], "evidence")):
+            with contextlib.suppress(SceneError, LookupError, TypeError):
+                seeds = frozenset(Scene.from_json(entry["scene"]) for entry in seen["evidence"][:2])
+                if split := _evaluation_seeds(
+                    os.environ.get(splits.SECRET_VARIABLE, "").strip()
+                ).get(seeds):
+                    raise ZendoError(
+                        f"this shows the seeds of a {split} item, which must not be trained on"
+                    )
+                worlds = [w for w in WORLDS if w.max_pieces == seen["constraints"]["max_pieces"]]
+        if message["role"] == "assistant" and isinstance(
+            move := find_action(message["content"]), Submit
+        ):
+            for world in worlds:
+                with contextlib.suppress(RuleError):
+                    if (found := catalog(world).find(move.rule)) and (
+                        split := splits.split_of(found)
+                    ) != "train":
+                        raise ZendoError(
+                            f"this submits a {split} class, and does not say what was hidden"
+                        )
 
 
 @functools.cache
-def _dev_openings() -> set[tuple[str, ...]]:
-    return {_opening(Game(item).observation().to_text()) for item in splits.manifest().items}
+def _evaluation_seeds(secret: str) -> dict[frozenset[Scene], str]:
+    return {
+        frozenset(scene for scene, _ in item.seeds): split
+        for split in (("dev", "sealed") if secret else ("dev",))
+        for item in splits.manifest(split).items
+    }

@@ -61,12 +61,7 @@ class MlxBackend:
             "answer_tokens": answer_tokens,
         }
         self._traces: dict[Request, Trace] | None = None
-        self._generator: Any = BatchGenerator(
-            self._model.network,
-            stop_tokens=[[token] for token in self._model.stop_tokens],
-            completion_batch_size=_MOST_SEQUENCES,
-            prefill_step_size=512,
-        )
+        self._generator = self._new_generator()
         self._open: dict[int, tuple[Request, Generation]] = {}
         self._refused: list[Answer] = []
         self._prefixes: dict[str, tuple[list[int], Any]] = {}
@@ -107,7 +102,15 @@ class MlxBackend:
 
     def collect(self) -> list[Answer]:
         answers, self._refused = self._refused, []
-        for response in self._generator.next()[1]:
+        try:
+            responses = self._generator.next()[1]
+        except (RuntimeError, MemoryError) as error:
+            failure = Failure(f"MLX failed ({error}); if memory ran out, lower --batch")
+            answers += [(request, failure) for request, _ in self._open.values()]
+            self._generator.close()
+            self._generator, self._open = self._new_generator(), {}
+            return answers
+        for response in responses:
             if response.finish_reason:
                 request, generation = self._open.pop(response.uid)
                 answers.append((request, generation.result()))
@@ -119,6 +122,14 @@ class MlxBackend:
 
     def close(self) -> None:
         self._generator.close()
+
+    def _new_generator(self) -> Any:
+        return BatchGenerator(
+            self._model.network,
+            stop_tokens=[[token] for token in self._model.stop_tokens],
+            completion_batch_size=_MOST_SEQUENCES,
+            prefill_step_size=512,
+        )
 
     def _cache_arrays(self) -> list[mx.array]:
         fields: Any = tree_flatten(

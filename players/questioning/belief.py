@@ -30,6 +30,8 @@ class Belief:
         self.allowed: dict[int, Flags] = {}
         """The values that agree with what was said."""
         self.skipped: set[int] = set()
+        self.exhausted: set[int] = set()
+        """A correction was offered, and none of its readings was taken."""
         self.corrections: Counter[int] = Counter()
         for exchange in history:
             self._hear(exchange)
@@ -55,6 +57,22 @@ class Belief:
             own[:-1] + own[-1] * self.unknown_cell(k) if own[-1] else own[:-1]
             for k, own in enumerate(self.tallies)
         ]
+
+    @cached_property
+    def fitting(self) -> Flags:
+        """The hypotheses that conflict with no answer."""
+        fitting = np.ones(len(self.weights), bool)
+        for k, allowed in self.allowed.items():
+            fitting &= np.append(allowed, allowed.any())[self.domain.codes[k]]
+        return fitting
+
+    @cached_property
+    def front_runner(self) -> Flags:
+        """The hypotheses that make the most probable result."""
+        results = self.domain.result_of
+        return np.asarray(
+            results == np.bincount(results, self.weights * self.domain.is_named).argmax()
+        )
 
     def leaders(self, count: int) -> Ints:
         top = np.argpartition(-self.weights, min(count, len(self.weights)) - 1)[:count]
@@ -143,6 +161,8 @@ class Belief:
                 )
         else:
             self._hear_choice(question.facts, chosen[0], question.kind == "correction")
+            if question.kind == "correction" and exchange.is_rejection:
+                self.exhausted.add(self.domain.position[question.facts[0].dimension])
 
     def _hear_choice(self, facts: Sequence[Fact], chosen: int, corrects: bool) -> None:
         """One of some facts about a dimension was chosen; or, one past them, none."""

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from zbench.players.questioning.belief import Belief, answers_by_value
-from zbench.players.questioning.domain import NO, YES
+from zbench.players.questioning.domain import NO, YES, key_of
 from zbench.players.questioning.records import Kind, Option, Question
 from zendo_core.kernels.layout import Floats, Ints
 from zendo_core.kernels.questions import information, tally_within
@@ -18,6 +18,9 @@ MAX_FACTS = 4
 """With "None of these", five options."""
 FEW_NUMBERS = 8
 """A number with no more values than this is asked by value, not by range."""
+MANY_VALUES = 8
+"""With more open values, none of them likely, a yes/no question names a group of them."""
+_MOST_IN_A_GROUP = 25
 NEGLIGIBLE_BITS = 1e-3
 NONE_OF_THESE = Option("None of these")
 _RARE_REJECTION = 0.1
@@ -68,13 +71,17 @@ def binaries(belief: Belief, dimensions: Sequence[int]) -> Iterator[Candidate]:
             run = _runs(values)[0]
             last = np.abs(np.cumsum(belief.chances[k][run])[: len(values) - 1] - 0.5).argmin()
             option = dimension.option(run[0], run[last])
+        elif len(values) > MANY_VALUES and chances.max() < 2 / MANY_VALUES:
+            likeliest = np.argsort(-chances, kind="stable")[:_MOST_IN_A_GROUP]
+            size = 1 + np.abs(np.cumsum(chances[likeliest]) - 0.5).argmin()
+            option = dimension.any_of(np.sort(values[likeliest[:size]]).tolist())
         else:
             option = dimension.option(values[np.abs(chances - 0.5).argmin()])
         yield _binary(belief, k, option)
 
 
-def correction(belief: Belief, k: int) -> Candidate:
-    """Restate what was said of a dimension, beside its likeliest other readings."""
+def correction(belief: Belief, k: int, readings: Sequence[str] = ()) -> Candidate:
+    """Restate what was said of a dimension, beside these readings and the likeliest others."""
     dimension, said = belief.domain.dimensions[k], np.flatnonzero(belief.allowed[k])
     named = np.arange(len(dimension.values) - dimension.has_other)
     if dimension.kind == "flag" and (beside := _flags_beside(belief, k)):
@@ -83,7 +90,14 @@ def correction(belief: Belief, k: int) -> Candidate:
             return candidate
     if belief.leaves[k].state == "stated":
         stated = dimension.option(said[0], said[-1])
-        options = [stated, *_options(belief, k, np.setdiff1d(named, said), MAX_FACTS - 1)]
+        others = np.setdiff1d(named, said)
+        given = [v for v in others if readings and key_of(dimension.values[v]) in readings][
+            : MAX_FACTS - 1
+        ]
+        likeliest = _options(
+            belief, k, np.setdiff1d(others, given).astype(int), MAX_FACTS - 1 - len(given)
+        )
+        options = [stated, *map(dimension.option, given), *likeliest]
         text = f'You said "{stated.text}". Which is right?'
     else:
         options = _options(belief, k, np.setdiff1d(named, said))
@@ -171,7 +185,7 @@ def _multi_select(
         return _binary(belief, chosen[0], options[0])
     text = "Which of these are true?"
     if restated is not None:
-        text = f'You said "{options[0].text}". To be sure, which of these are true?'
+        text = f'Earlier I understood "{options[0].text}". Which of these are true?'
     elif all(option.attribute == options[0].attribute for option in options):
         text = domain.dimensions[chosen[0]].wording.get("question", text)
     question = Question(

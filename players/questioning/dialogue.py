@@ -8,8 +8,9 @@ from typing import Any, Protocol
 
 from zbench.players.questioning.belief import Belief
 from zbench.players.questioning.domain import Domain
-from zbench.players.questioning.protocol import Outlook, conclude, next_question
+from zbench.players.questioning.protocol import Outlook, next_question
 from zbench.players.questioning.records import Exchange, Question, Result
+from zbench.players.questioning.results import conclude
 from zendo_core.errors import ZendoError, quoted
 
 DEFAULT_SLIP = 0.02
@@ -73,7 +74,7 @@ class Dialogue:
     def result(self) -> Result:
         """The conclusion from the answers so far."""
         outlook, belief, _ = self._current()
-        return conclude(outlook, belief, self.history)
+        return conclude(outlook, belief, len(self.history))
 
     def belief(self) -> Belief:
         return self._current()[1]

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import hashlib
 import json
+import unicodedata
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -12,6 +13,7 @@ from typing import Literal
 import numpy as np
 
 from zbench.players.questioning.records import Fact, Option
+from zendo_core.errors import one_of
 from zendo_core.kernels.layout import Flags, Floats, Ints, Wires
 
 YES, NO = "yes", "no"
@@ -58,11 +60,18 @@ class Dimension:
         shown = fact.value if self.item is None else self.item if first == 0 else f"not {self.item}"
         return Option(self._sentence(fact.value), self.attribute, shown, fact)
 
+    def any_of(self, values: Sequence[int]) -> Option:
+        """The option for any one of a category's values."""
+        names = tuple(self.values[value] for value in values)
+        fact = Fact(self.name, one_of(names), one_of=names)
+        return Option(self._sentence(fact.value), self.attribute, fact.value, fact)
+
     def holds(self, fact: Fact) -> Flags:
         """For each value, whether the fact is true of it."""
         if self.numbers is not None and fact.span:
             return (fact.span[0] <= self.numbers) & (self.numbers <= fact.span[1])
-        return np.array([value.casefold() == fact.value.casefold() for value in self.values])
+        wanted = set(fact.one_of or [fact.value])
+        return np.array([value in wanted for value in self.values])
 
     def _sentence(self, value: str) -> str:
         template = self.wording.get("fact", f"{self.attribute}: {{value}}")
@@ -73,7 +82,13 @@ class Dimension:
             if self.item is None
             else template.replace("{value}", self.item)
         )
-        return positive if value == YES else self.wording.get(NO, f"{positive}: no")
+        return (
+            positive
+            if value == YES
+            else self.wording.get(
+                NO, f"{positive}: no" if self.item is None else f"not so: {positive}"
+            )
+        )
 
 
 class Domain:
@@ -113,6 +128,20 @@ class Domain:
         return list(dict.fromkeys(self.row_names[row] for row in rows.tolist()))
 
     @cached_property
+    def result_of(self) -> Ints:
+        """A number that hypotheses share when they stand for the same names."""
+        names: list[set[str]] = [set() for _ in self.first_names]
+        for name, hypothesis in zip(self.row_names, self.hypothesis_of_row.tolist(), strict=True):
+            names[hypothesis].add(name)
+        numbers: dict[frozenset[str], int] = {}
+        return np.array([numbers.setdefault(frozenset(own), len(numbers)) for own in names])
+
+    @cached_property
+    def is_named(self) -> Flags:
+        """A hypothesis with no name stands for all that nobody has thought of."""
+        return np.array(list(map(bool, self.first_names)))
+
+    @cached_property
     def frequencies(self) -> list[Floats]:
         """For each dimension, what an unknown cell may hold: the known ones' values, smoothed."""
         counts = (
@@ -139,4 +168,4 @@ class Domain:
 
 def key_of(text: str) -> str:
     """One spelling for texts that differ only in letter case and spacing."""
-    return " ".join(text.casefold().split())
+    return " ".join(unicodedata.normalize("NFKC", text).casefold().split())

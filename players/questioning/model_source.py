@@ -12,9 +12,10 @@ import msgspec
 from zbench.players.answers import last_object
 from zbench.players.protocol import Backend, Failure, Reply, Request
 from zbench.players.questioning.belief import Belief
+from zbench.players.questioning.design import NEGLIGIBLE_BITS
 from zbench.players.questioning.dialogue import DEFAULT_SLIP, check_dimensions
-from zbench.players.questioning.proposals import SCHEMA, Proposal, outlook_of
-from zbench.players.questioning.protocol import Outlook, next_question, rejections
+from zbench.players.questioning.proposals import SCHEMA, Proposal, hypothesis_numbers, outlook_of
+from zbench.players.questioning.protocol import SETTLED, Outlook, next_question, rejections
 from zbench.players.questioning.records import Exchange
 from zendo_core.errors import ZendoError
 from zendo_core.seeding import derive_seed
@@ -79,7 +80,8 @@ class ModelSource:
         return [msgspec.convert(entry["proposal"], Proposal) for entry in self.memory[:count]]
 
     def _propose(self, history: Sequence[Exchange]) -> tuple[Proposal, str]:
-        state, cause = self._state(history), ""
+        """A poor proposal gets one more try, and is used if that is no better."""
+        state, cause, poor = self._state(history), "", None
         for attempt in range(TRIES):
             seed = derive_seed(self.seed, len(history), attempt)
             reply = self._call(
@@ -92,12 +94,20 @@ class ModelSource:
                 time.sleep(min(_MAX_WAIT, max(reply.retry_after, FIRST_WAIT * 2**attempt)))
                 continue
             try:
-                return self._read(reply, history), reply.reasoning
+                proposal, cause = self._read(reply, history)
             except (ZendoError, msgspec.ValidationError) as error:
-                state["your_last_reply_was_unusable"] = cause = str(error)
+                cause = str(error)
+            else:
+                if poor or not cause:
+                    return proposal, reply.reasoning
+                poor = proposal, reply.reasoning
+            state["your_last_reply_was_unusable"] = cause
+        if poor:
+            return poor
         raise UnusableReply(f"the model gave no usable reply in {TRIES} tries: {cause}")
 
-    def _read(self, reply: Reply, history: Sequence[Exchange]) -> Proposal:
+    def _read(self, reply: Reply, history: Sequence[Exchange]) -> tuple[Proposal, str]:
+        """The proposal, and what is poor about it, if anything. An unusable one raises."""
         found = last_object(reply.text, "hypotheses")
         if reply.finish == "length" or found is None:
             raise ZendoError(
@@ -107,9 +117,17 @@ class ModelSource:
             )
         proposal = msgspec.convert(found, Proposal, strict=False)
         outlook = outlook_of(self.topic, [*self._proposals(len(history)), proposal], history)
-        if not history and next_question(outlook, Belief(outlook.domain, (), 0), ()) is None:
+        belief = Belief(outlook.domain, history, DEFAULT_SLIP)
+        question = next_question(outlook, belief, history)
+        if question is None and not history:
             raise ZendoError("it held no question to ask")
-        return proposal
+        if max(hypothesis_numbers(proposal), default=0) > len(proposal.hypotheses):
+            return proposal, "an option names a hypothesis that is not there"
+        if not belief.fitting[outlook.domain.is_named].any():
+            return proposal, "every hypothesis conflicts with an answer"
+        tells = question and (question.bits > NEGLIGIBLE_BITS or question.kind == "correction")
+        is_sure = belief.weights[belief.front_runner].sum() >= SETTLED
+        return proposal, "" if tells or is_sure else "no new question tells the hypotheses apart"
 
     def _state(self, history: Sequence[Exchange]) -> dict[str, Any]:
         state: dict[str, Any] = {"topic": self.topic, "answers": list(map(_summary, history))}

@@ -10,19 +10,25 @@ import numpy as np
 from msgspec import Struct
 
 from zbench.players.answers import strict_object
-from zbench.players.questioning.domain import DEFAULT_CONTEXT, Dimension, Domain, key_of
+from zbench.players.questioning.domain import DEFAULT_CONTEXT, NO, YES, Dimension, Domain, key_of
 from zbench.players.questioning.protocol import Outlook
 from zbench.players.questioning.records import Exchange
 from zendo_core.errors import ZendoError
 
 MAX_ENTRIES = 64
 """In any list of a reply. The schema asks for far fewer, but not every server enforces it."""
+UNTHOUGHT_OF = 0.04
+"""The weight kept for "something else", so that a refuted guess is not a sure one."""
 _ESCAPES = ("none of these", "none of the above", "other", "something else", "")
 
 
 class Hypothesis(Struct):
     description: str
     weight: float
+
+    @property
+    def name(self) -> str:
+        return self.description.strip().rstrip(".")
 
 
 class ProposedOption(Struct):
@@ -92,51 +98,57 @@ SCHEMA = strict_object(
     }
 )
 
-Columns = dict[str, tuple[Dimension, list[int] | None]]
-"""By name: a dimension, and each hypothesis's code if the latest proposal gives one."""
+Columns = dict[str, tuple[Dimension, dict[str, str]]]
+"""By name: a dimension, and the value that each hypothesis was last given in it."""
 
 
 def outlook_of(topic: str, proposals: Sequence[Proposal], history: Sequence[Exchange]) -> Outlook:
     """The latest hypotheses, over the latest questions' dimensions and all that were asked."""
     latest = proposals[-1]
     _check(latest)
-    asked = {fact.dimension for exchange in history for fact in exchange.question.facts}
-    columns: Columns = {}
-    for proposal in proposals:
-        columns = {key: (old, None) for key, (old, _) in columns.items() if old.name in asked}
-        if (doubted := columns.get(key_of(proposal.doubted))) and doubted[0].kind == "category":
-            # In front, since of equally likely readings the first ones are offered.
-            readings = _with_values(doubted[0], [*proposal.other_readings, *doubted[0].values])
-            columns[key_of(proposal.doubted)] = readings, None
-        for question in proposal.questions:
-            (_add_flags if question.multi else _add_category)(
-                columns, question, len(proposal.hypotheses)
-            )
+    columns = _columns(
+        proposals, {fact.dimension for each in history for fact in each.question.facts}
+    )
     if not columns:
         raise ZendoError("no question has a usable option")
-    size = len(latest.hypotheses)
-    dimensions = [dimension for dimension, _ in columns.values()]
-    codes = np.array(
-        [own or [len(dimension.values)] * size for dimension, own in columns.values()], np.int32
-    )
-    names = [each.description.strip().rstrip(".") for each in latest.hypotheses]
+    names, codes = [*(each.name for each in latest.hypotheses), ""], []
+    for dimension, given in columns.values():
+        place = {key_of(value): k for k, value in enumerate(dimension.values)}
+        codes.append([place.get(given.get(key_of(name), "\0"), len(place)) for name in names])
     weights = np.array([each.weight for each in latest.hypotheses])
-    doubted = columns.get(key_of(latest.doubted))
+    prior = np.append(weights / weights.sum() * (1 - UNTHOUGHT_OF), UNTHOUGHT_OF)
+    dimensions = [dimension for dimension, _ in columns.values()]
+    doubted, unexplained = columns.get(key_of(latest.doubted)), key_of(latest.unexplained)
     return Outlook(
-        Domain(topic, names, weights, dimensions, codes, verdict="{target}.", merge=False),
+        Domain(
+            topic, names, prior, dimensions, np.array(codes, np.int32), "{target}.", merge=False
+        ),
         is_complete=False,
         doubted=doubted[0].name if doubted else None,
-        unexplained=frozenset(
-            d.context for d in dimensions if key_of(d.context) == key_of(latest.unexplained)
-        ),
+        readings=tuple(map(key_of, latest.other_readings)),
+        unexplained=frozenset(d.context for d in dimensions if key_of(d.context) == unexplained),
     )
+
+
+def _columns(proposals: Sequence[Proposal], asked: set[str]) -> Columns:
+    columns: Columns = {}
+    for proposal in proposals:
+        columns = {key: column for key, column in columns.items() if column[0].name in asked}
+        if (doubted := columns.get(key_of(proposal.doubted))) and doubted[0].kind == "category":
+            readings = _with_values(doubted[0], [*doubted[0].values, *proposal.other_readings])
+            columns[key_of(proposal.doubted)] = readings, doubted[1]
+        names = [key_of(each.name) for each in proposal.hypotheses]
+        for question in proposal.questions:
+            add = _add_flags if question.multi else _add_category
+            add(columns, question, names)
+    return columns
 
 
 def _check(proposal: Proposal) -> None:
     weights = [each.weight for each in proposal.hypotheses]
     if not (weights and all(0 <= weight < 1e12 for weight in weights) and any(weights)):
         raise ZendoError("it needs hypotheses, with weights that are positive")
-    if not all(each.description.strip() for each in proposal.hypotheses):
+    if not all(each.name for each in proposal.hypotheses):
         raise ZendoError("a hypothesis has no description")
     lists = [
         proposal.hypotheses,
@@ -145,6 +157,12 @@ def _check(proposal: Proposal) -> None:
     ]
     if any(len(entries) > MAX_ENTRIES for entries in lists):  # type: ignore[arg-type]
         raise ZendoError(f"a list has more than {MAX_ENTRIES} entries")
+    if min(hypothesis_numbers(proposal), default=1) < 1:
+        raise ZendoError("hypotheses are numbered from 1")
+
+
+def hypothesis_numbers(proposal: Proposal) -> list[int]:
+    return [k for each in proposal.questions for option in each.options for k in option.hypotheses]
 
 
 def _usable(question: ProposedQuestion) -> list[ProposedOption]:
@@ -168,30 +186,28 @@ def _dimension(question: ProposedQuestion, **fields: Any) -> Dimension:
     )
 
 
-def _add_flags(columns: Columns, question: ProposedQuestion, size: int) -> None:
+def _add_flags(columns: Columns, question: ProposedQuestion, names: Sequence[str]) -> None:
     for option in _usable(question):
         new = _dimension(question, kind="flag", item=option.value.strip())
-        known = columns.get(key_of(new.name), (new, None))[0]
+        known, given = columns.get(key_of(new.name), (new, {}))
         if known.kind == "flag":
-            columns[key_of(new.name)] = (
-                known,
-                [int(k + 1 not in option.hypotheses) for k in range(size)],
-            )
+            latest = {
+                name: YES if k in option.hypotheses else NO for k, name in enumerate(names, 1)
+            }
+            columns[key_of(new.name)] = known, given | latest
 
 
-def _add_category(columns: Columns, question: ProposedQuestion, size: int) -> None:
+def _add_category(columns: Columns, question: ProposedQuestion, names: Sequence[str]) -> None:
     new = _dimension(question, kind="category", values=("",), has_other=True)
-    known = columns.get(key_of(new.name), (new, None))[0]
-    if not (options := _usable(question)) or known.kind != "category":
-        return
-    worded = dataclasses.replace(known, wording=new.wording)
-    extended = _with_values(worded, [*known.values, *(option.value for option in options)])
-    place = {key_of(value): k for k, value in enumerate(extended.values)}
-    codes = [
-        next((place[key_of(o.value)] for o in options if k + 1 in o.hypotheses), place[""])
-        for k in range(size)
-    ]
-    columns[key_of(new.name)] = extended, codes
+    known, given = columns.get(key_of(new.name), (new, {}))
+    if (options := _usable(question)) and known.kind == "category":
+        worded = dataclasses.replace(known, wording=new.wording)
+        extended = _with_values(worded, [*known.values, *(option.value for option in options)])
+        latest = {
+            name: next((key_of(option.value) for option in options if k in option.hypotheses), "")
+            for k, name in enumerate(names, 1)
+        }
+        columns[key_of(new.name)] = extended, given | latest
 
 
 def _with_values(category: Dimension, values: Sequence[str]) -> Dimension:

@@ -12,8 +12,7 @@ from zbench.players.questioning import design
 from zbench.players.questioning.belief import Belief
 from zbench.players.questioning.design import NEGLIGIBLE_BITS, Candidate
 from zbench.players.questioning.domain import Domain
-from zbench.players.questioning.records import Detail, Exchange, Question, Result, Steps
-from zendo_core.errors import one_of
+from zbench.players.questioning.records import Exchange, Question, Steps
 
 SETTLED = 0.956
 """Just surer than one answer can make us at a slip of 0.05, so that such an answer is checked."""
@@ -22,7 +21,8 @@ NEAR_TIE = 0.9
 REAL_DOUBT = 0.15
 """After three rejections, an answer that is this likely to be wrong is restated."""
 LAST_DOUBT = 0.035
-"""One that is this likely to be wrong is restated when no new question would tell as much."""
+"""One that is this likely to be wrong is restated if no new question tells nearly as much."""
+_WORTH_RESTATING = 0.8
 MAX_CORRECTIONS = 3
 """Of one dimension."""
 LEADERS = 8
@@ -37,6 +37,8 @@ class Outlook:
     """False if the hypotheses are only a sample, and the target may well be none of them."""
     doubted: str | None = None
     """A dimension whose answer the source itself doubts."""
+    readings: tuple[str, ...] = ()
+    """What may have been meant by that answer."""
     unexplained: frozenset[str] = field(default_factory=frozenset)
 
 
@@ -53,22 +55,25 @@ def next_question(outlook: Outlook, belief: Belief, history: Sequence[Exchange])
     """None when it is time to stop."""
     if _is_settled(outlook, belief, history):
         return None
-    rejected = rejections(history)
-    doubts = _doubts(belief)
-    if rejected >= 3 and doubts and (max(doubts.values()) >= REAL_DOUBT or not outlook.is_complete):
+    rejected, doubts = rejections(history), _doubts(belief)
+    doubted = max(doubts, key=doubts.__getitem__, default=-1)
+    doubt = doubts.get(doubted, 0.0)
+    if not outlook.is_complete:
+        # Among sampled hypotheses doubt cannot be measured, so the source's word counts.
         named = belief.domain.position.get(outlook.doubted or "", -1)
-        candidates = [
-            design.correction(
-                belief, named if named in doubts else max(doubts, key=doubts.__getitem__)
-            )
-        ]
+        doubted = named if named in doubts else doubted
+        doubt = float(bool(doubts) and rejected >= 3 and history[-1].question.kind != "correction")
+    if rejected >= 3 and doubt >= REAL_DOUBT:
+        candidates = [design.correction(belief, doubted, outlook.readings)]
     else:
         candidates = _new_questions(belief, rejected > 0, must_inform=outlook.is_complete)
-        if outlook.is_complete and not (rejected and candidates):
-            doubted = [
-                k for k in sorted(doubts, key=lambda k: -doubts[k]) if doubts[k] >= LAST_DOUBT
-            ]
-            candidates += [design.correction(belief, k) for k in doubted[:1]]
+        if doubt >= LAST_DOUBT and not (rejected and candidates):
+            restated = design.correction(belief, doubted)
+            if all(
+                each.question.bits < _WORTH_RESTATING * restated.question.bits
+                for each in candidates
+            ):
+                candidates = [restated]
     if not candidates:
         return None
     best = _choose(belief, candidates, outlook.unexplained or belief.unexplained())
@@ -81,18 +86,20 @@ def next_question(outlook: Outlook, belief: Belief, history: Sequence[Exchange])
 
 
 def _is_settled(outlook: Outlook, belief: Belief, history: Sequence[Exchange]) -> bool:
-    if belief.weights.max() < SETTLED:
+    if belief.weights[belief.front_runner].sum() < SETTLED:
         return False
-    contexts = belief.domain.contexts.values()
-    return outlook.is_complete or (bool(history) and all(belief.resolved(own) for own in contexts))
+    if outlook.is_complete:
+        # However rare it is, a rival that fits every answer deserves its question.
+        return not (belief.fitting & ~belief.front_runner & (belief.weights > 0)).any()
+    return bool(history) and all(map(belief.resolved, belief.domain.contexts.values()))
 
 
 def _doubts(belief: Belief) -> dict[int, float]:
     """Of the answers that can be restated."""
     return {
         k: belief.doubt(k)
-        for k, allowed in belief.allowed.items()
-        if belief.corrections[k] < MAX_CORRECTIONS and k not in belief.skipped and not allowed.all()
+        for k in belief.allowed
+        if belief.corrections[k] < MAX_CORRECTIONS and k not in belief.skipped | belief.exhausted
     }
 
 
@@ -101,8 +108,9 @@ def _new_questions(belief: Belief, yes_or_no: bool, must_inform: bool) -> list[C
     askable = [k for k in range(len(belief.leaves)) if len(belief.offerable(k))]
     inferred = [k for k in askable if belief.leaves[k].state == "inferred"]
     open_ones = [k for k in askable if belief.leaves[k].state != "inferred"]
+    only_flags = all(belief.domain.dimensions[k].kind == "flag" for k in open_ones)
     every: list[Candidate] = []
-    for dimensions, spare in ((open_ones, inferred), (inferred, [])):
+    for dimensions, spare in ((open_ones, inferred * only_flags), (inferred, [])):
         every += (
             design.binaries(belief, dimensions)
             if yes_or_no
@@ -133,16 +141,14 @@ def _choose(
 
 
 def _steps(belief: Belief, chosen: Candidate, num_candidates: int) -> Steps:
-    domain, question = belief.domain, chosen.question
-    fitting = np.ones(len(belief.weights), bool)
-    for k, allowed in belief.allowed.items():
-        fitting &= np.append(allowed, True)[domain.codes[k]]
+    domain, question, fitting = belief.domain, chosen.question, belief.fitting
     dropped = sum(int((~belief.allowed[k]).sum()) for k in chosen.dimensions if k in belief.allowed)
     return Steps(
         eliminate=f"{len(fitting) - fitting.sum():,} of {len(fitting):,} "
         "hypotheses conflict with an answer",
         hypothesize=[
-            (domain.first_names[k], float(belief.weights[k])) for k in belief.leaders(LEADERS)
+            (domain.first_names[k] or "something else", float(belief.weights[k]))
+            for k in belief.leaders(LEADERS)
         ],
         distinguish=f"{', '.join(domain.dimensions[k].name for k in chosen.dimensions)}: "
         f"{question.bits:.2f} bits, chosen from {num_candidates} questions",
@@ -154,46 +160,3 @@ def _steps(belief: Belief, chosen: Candidate, num_candidates: int) -> Steps:
         if question.kind == "correction"
         else f"{dropped} values dropped as conflicting",
     )
-
-
-def conclude(outlook: Outlook, belief: Belief, history: Sequence[Exchange]) -> Result:
-    domain, leader = belief.domain, belief.weights.argmax()
-    alike = belief.weights == belief.weights[leader]
-    if outlook.is_complete and belief.weights[leader] < SETTLED:
-        alike = belief.weights > 0
-        for k, codes in enumerate(domain.codes):
-            unknown = len(domain.dimensions[k].values)
-            if k not in belief.skipped and codes[leader] != unknown:
-                alike &= (codes == codes[leader]) | (codes == unknown)
-    targets = domain.targets(np.flatnonzero(alike))
-    names = targets if len(targets) <= 12 else [*targets[:10], f"one of {len(targets) - 10:,} more"]
-    return Result(
-        targets,
-        min(1.0, float(belief.weights[alike].sum())),
-        domain.verdict.replace("{target}", one_of(names)),
-        _details(belief),
-        belief.mindmap(),
-        len(history),
-    )
-
-
-def _details(belief: Belief) -> list[Detail]:
-    """The two least common things that are inferred, and were never asked about."""
-    ranked = []
-    for k, dimension in enumerate(belief.domain.dimensions):
-        best = int(belief.chances[k].argmax())
-        if (
-            belief.leaves[k].state == "inferred"
-            and k not in belief.allowed
-            and k not in belief.skipped
-        ):
-            option = dimension.option(best)
-            detail = Detail(
-                option.text,
-                dimension.attribute,
-                str(option.value),
-                min(1.0, float(belief.chances[k][best])),
-                dimension.fact(best),
-            )
-            ranked.append((belief.domain.frequencies[k][best], k, detail))
-    return [detail for _, _, detail in sorted(ranked)[:2]]

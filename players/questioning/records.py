@@ -10,11 +10,12 @@ Kind = Literal["choice", "binary", "correction"]
 
 
 class Fact(Struct, frozen=True, omit_defaults=True):
-    """That a dimension has a value, or a number within `span`."""
+    """That a dimension has a value, a number within `span`, or `one_of` several values."""
 
     dimension: str
     value: str
     span: tuple[float, float] | None = None
+    one_of: tuple[str, ...] = ()
 
 
 class Option(Struct, frozen=True):
@@ -80,3 +81,5 @@ class Result(Struct, frozen=True):
     """One or two details that were never asked about."""
     mindmap: str
     questions: int
+    fits: bool
+    """False if even these targets conflict with an answer: the real one may be missing."""

@@ -120,7 +120,14 @@ def test_it_stops_on_a_specific_leader_once_every_context_has_a_fact():
 
 
 @pytest.mark.parametrize(
-    "bad", ["hm", proposal(), proposal(question("a", *EVEN), weights=(0, -1)), '{"hypotheses": 3}']
+    "bad",
+    [
+        "hm",
+        proposal(),
+        proposal(question("a", [0], [1])),
+        proposal(question("a", *EVEN), weights=(0, -1)),
+        '{"hypotheses": 3}',
+    ],
 )
 def test_an_unusable_reply_is_retried(bad):
     dialogue, seen = scripted(bad, proposal(question("a", *EVEN)))
@@ -153,3 +160,18 @@ def test_a_stand_in_model_finds_nine_in_ten_of_100_targets():
         sum(result.targets == [row["name"]] for row, result in zip(rows, results, strict=True))
         >= 90
     )
+
+
+def test_a_hypothesis_keeps_what_was_said_of_it():
+    later = proposal(question("b", *EVEN), weights=(97, 1, 1, 1))
+    dialogue, _ = scripted(proposal(question("a", *EVEN)), later)
+    dialogue.answer(1)
+    assert dialogue.ask() is not None
+    assert dialogue.result().targets == ["It is h2"]
+
+
+def test_refuted_hypotheses_are_asked_for_again_and_never_sure():
+    dialogue, seen = scripted(proposal(question("a", *EVEN)))
+    dialogue.answer(4)
+    assert (dialogue.result().probability < 0.2, dialogue.result().fits) == (True, False)
+    assert "conflicts" in seen[-1]["your_last_reply_was_unusable"]

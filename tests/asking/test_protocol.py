@@ -193,3 +193,35 @@ def test_names_stay_text_in_the_mindmap():
         '    n2("#60;b#62;")',
         '      n3["`*#45; #96;x#96;: #42;y#42; #37;#37; #35;1#59;*`"]',
     ]
+
+
+def test_a_rare_target_is_found_and_a_missing_one_is_said_to_be(start):
+    rows = [{"name": "a", "color": "red", "prior": 99}, {"name": "b", "color": "blue", "prior": 1}]
+    assert finish(start(rows), {"color": "blue"}).targets == ["b"]
+    missing = finish(start(rows), {"color": "green"})
+    assert not missing.fits
+
+
+def test_rows_of_one_name_pool_their_weight(start):
+    dialogue = start([{"name": name, "x": x} for name, x in zip("fffcc", "abcdd", strict=True)])
+    assert (dialogue.result().targets, dialogue.result().probability) == (["f"], pytest.approx(0.6))
+
+
+def test_many_values_are_halved_in_groups(start):
+    played = asking.simulate(start([{"name": f"t{k}", "c": f"v{k}"} for k in range(50)]))
+    assert (played.found, played.most_questions < 15) == (1, True)
+
+
+@pytest.mark.parametrize(
+    ("cells", "kind"),
+    [
+        (["$1,200", "$1,500", "unknown"], "number"),
+        (["1.200,5", "1 300,5", "#DIV/0!"], "number"),
+        (["yes", "-", "No"], "flag"),
+        (["Paris, France", "Lyon, France", "unknown"], "category"),
+        (["red, blue", "red", "blue, green"], "flag"),
+    ],
+)
+def test_kinds_of_column(start, cells, kind):
+    domain = start([{"name": k, "x": cell} for k, cell in enumerate(cells)]).source.domain
+    assert domain.dimensions[0].kind == kind

@@ -94,6 +94,11 @@ def test_a_parsed_rule_is_still_checked_against_its_world():
             "(and true (or false (>= (distinct size) 2)))",
             "always and (never or the scene has at least 2 sizes)",
         ),
+        (
+            "(exists a (exists b (and (= (shape b) BLOCK) (left_of a b))))",
+            "a piece is left of a block",
+        ),
+        ("(exists a (not (exists b (left_of a b))))", "for some piece a, a is rightmost"),
         ("(exists a (exists b (larger a b)))", "for some pieces a and b, a is larger than b"),
     ],
 )

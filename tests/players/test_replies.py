@@ -35,6 +35,8 @@ def test_the_last_action_outside_a_thought_wins(reply):
         f"<think>{A}",
         f"<think>{A}</think>",
         f"{A}</think>",
+        f"<think><reasoning>b</reasoning>{A}",
+        f"[THINK]{A}[/THINK]",
         A[:-1],
         '{"action":1}',
         '{"action":"submit"}',

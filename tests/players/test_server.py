@@ -169,3 +169,20 @@ def test_a_missing_extra_gives_the_install_command(tmp_path, extra, missing):
         text=True,
     )
     assert (result.returncode, f"pip install '.[{extra}]'" in result.stderr) == (2, True)
+
+
+def test_games_that_always_fail_do_not_block_a_resume(cli):
+    refused = (400, "the context is too long")
+    with chat_server([None, refused] * 3 + [(401, "")]) as server:
+        play(cli, server, "--batch", 1, status=2)
+    with chat_server([refused] * 3) as server:
+        play(cli, server, "--batch", 1, status=4)
+    assert cli.json("score", "a.jsonl")["wins"] == 3
+
+
+def test_a_key_that_the_server_echoes_with_escapes_stays_hidden(cli, monkeypatch):
+    monkeypatch.setenv("OPENAI_API_KEY", "sk-abc/def+SECRET")
+    with chat_server([(400, r'{"error":"API key not valid: sk-abc\/def\u002BSECRET"}')]) as server:
+        message = play(cli, server, "--batch", 1, status=2).stderr
+    assert "was refused" in message
+    assert "SECRET" not in message

@@ -6,12 +6,14 @@ import signal
 import subprocess
 import sys
 
+import numpy as np
 import pytest
 
 import zbench
 from support import ROOT
 from support.files import turns_of
 from support.server import greedy_move
+from zbench.players import Reply
 
 PLAYER = """
 import os
@@ -107,3 +109,13 @@ def test_an_exception_in_a_function_is_no_loss(tmp_path, batch):
 def test_a_function_must_return_text(tmp_path):
     with pytest.raises(zbench.RunStopped, match="returned dict, not text"):
         zbench.run(lambda messages: {}, tmp_path / "a.jsonl", first=1)
+
+
+def test_a_reply_takes_what_sdks_give(tmp_path):
+    def loose(messages):
+        usage = {"completion_tokens": np.int64(3), "note": "\ud83d"}
+        return Reply(greedy_move(messages), None, None, usage=usage, provider=3)
+
+    tally = zbench.run(loose, tmp_path / "a.jsonl", first=1)
+    assert tally.tokens == 3 * tally.decisions
+    assert zbench.score(zbench.load(tmp_path / "a.jsonl", verify=True)).wins == 6

@@ -154,7 +154,9 @@ def test_the_rewards_of_a_worked_game():
     informed = game.version_space()
     game.step(Submit("false"))
     assert [training.reward(name)([game])[0] for name in ("win", "consistency")] == [0, -1]
-    assert training.reward("2*stop + win")([game]) == pytest.approx([2 * (informed.p_ideal - 0.02)])
+    assert training.reward("3*stop + win - 1e0*stop")([game]) == pytest.approx(
+        [2 * (informed.p_ideal - 0.02)]
+    )
     share = training.reward("information")([game])[0]
     assert seeded.alive ** (1 - share) == pytest.approx(informed.alive)
     assert training.reward({lambda episode: len(episode.turns): 0.5, "win": 1})([game]) == [1.5]

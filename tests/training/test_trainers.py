@@ -67,6 +67,15 @@ def test_examples_are_what_evaluation_showed(cli, tmp_path):
     assert [line["messages"] for line in read_lines(tmp_path / "t.jsonl")] == shown
 
 
+def test_runs_of_one_name_are_all_exported_and_copies_once(cli, tmp_path):
+    decisions = sum(
+        zbench.run(name, tmp_path / name / "a.jsonl", manifest=training.sample(3)).decisions
+        for name in ("greedy", "random")
+    )
+    cli("sft-export", "greedy/a.jsonl", "random/a.jsonl", "greedy/a.jsonl", "--out", "t.jsonl")
+    assert len(read_lines(tmp_path / "t.jsonl")) == decisions
+
+
 def test_export_filters(cli, tmp_path):
     zbench.run("forgetful", tmp_path / "a.jsonl", manifest=training.sample(60))
     row = cli.json("diagnose", "a.jsonl")["summary"]
@@ -212,7 +221,9 @@ def test_bad_examples_are_reported(cli, tmp_path, tiny_models):
     dev = zbench.manifest().items[0]
     first["zbench"] |= {"rule": dev.rule, "tier": dev.tier}
     assert "is a dev class" in cli.error(*command, write_lines(tmp_path / "dev.jsonl", [first]))
-    first["messages"][1]["content"] = Game(dev).observation().to_text()
+    first["messages"][1]["content"] = json.dumps(
+        json.loads(Game(dev).observation().to_text()), indent=1
+    )
     assert "seeds of a dev item" in cli.error(
         *command, write_lines(tmp_path / "dev.jsonl", [{"messages": first["messages"]}])
     )

@@ -1,7 +1,7 @@
 """A rule in plain English. Brackets stay wherever a sentence could be read two ways."""
 
 from zendo_core.rules import tree
-from zendo_core.rules.tree import Connective, Formula, Quantifier, ValueTest
+from zendo_core.rules.tree import Connective, Formula, Quantifier, Relation, ValueTest
 
 _AMOUNTS = {
     "=": "exactly",
@@ -26,6 +26,10 @@ def describe(formula: Formula) -> str:
     match formula:
         case tree.Constant(value):
             return "always" if value else "never"
+        case _ if idiom := _idiom(formula):
+            return idiom
+        case Connective("not", (operand,)) if idiom := _idiom(operand):
+            return f"it is not so that {idiom}"
         case Connective("not", (Quantifier("exists", variable, body),)):
             return _quantified("no", variable, body)
         case Connective("not", (tree.AttributeMatch("=", attribute, left, right),)):
@@ -47,8 +51,44 @@ def describe(formula: Formula) -> str:
         case tree.AttributeMatch(op, attribute, left, right):
             verb = "have the same" if op == "=" else "differ in"
             return f"{left} and {right} {verb} {attribute}"
-        case tree.Relation(op, left, right):
+        case Relation(op, left, right):
             return f"{left} {_RELATIONS[op]} {right}"
+
+
+def _idiom(formula: Formula) -> str | None:
+    """Common ways to relate pieces, said without variables where that is exact."""
+    match formula:
+        case Connective("not", (Quantifier("exists", z, Relation("left_of", a, b)),)) if (
+            a != b and z in (a, b)
+        ):
+            return f"{b} is leftmost" if z == a else f"{a} is rightmost"
+        case tree.Comparison(op, tree.Count(z, Relation("touching", a, b)), int(n)) if z == b != a:
+            return f"{a} touches {_AMOUNTS[op]} {n} piece{'' if n == 1 else 's'}"
+        case Quantifier("exists", a, Quantifier("exists", b, Connective("and", parts))) if a != b:
+            return _pair(a, b, parts)
+    return None
+
+
+def _pair(a: str, b: str, parts: tuple[Formula, ...]) -> str | None:
+    """'a red piece touches a block', for two pieces with a value each at most, and one relation."""
+    nouns, links = {a: "piece", b: "piece"}, []
+    for part in parts:
+        if isinstance(part, ValueTest) and part.op == "=" and nouns.get(part.variable) == "piece":
+            nouns[part.variable] = part.value.lower() + " piece" * (part.attribute != "shape")
+        else:
+            links.append(part)
+    first, second = (f"{'an' if noun[0] == 'u' else 'a'} {noun}" for noun in nouns.values())
+    match links:
+        case [Relation("larger" | "left_of" | "touching" as op, x, y)] if (x, y) == (a, b):
+            return f"{first} {_RELATIONS[op]} {second}"
+        case [Relation(op, x, y), tree.AttributeMatch("=", attribute, z, w)] if (x, y) == (
+            z,
+            w,
+        ) == (a, b) and op in ("!=", "touching"):
+            other = f"another {nouns[b]}" if nouns[a] == nouns[b] else f"another piece, {second}"
+            other = other if op == "!=" else f"{second} that it touches"
+            return f"{first} has the same {attribute} as {other}"
+    return None
 
 
 def _operand(formula: Formula) -> str:
@@ -98,6 +138,10 @@ def _comparison(comparison: tree.Comparison) -> str:
     match comparison.left, comparison.right:
         case tree.Count(variable, body), int(n) if quality := _quality(body, variable, n != 1):
             return f"{amount} {'piece is' if n == 1 else 'pieces are'} {quality}"
+        case tree.Count(x, a), tree.Count(y, b) if comparison.op in ("=", ">"):
+            if (first := _quality(a, x, True)) and (second := _quality(b, y, True)):
+                more, than = ("as many", "as") if comparison.op == "=" else ("more", "than")
+                return f"{more} pieces are {first} {than} are {second}"
         case tree.Distinct(attribute), int(n):
             return f"the scene has {amount} {attribute}{'' if n == 1 else 's'}"
     return f"{_number(comparison.left)} is {_COMPARED[comparison.op]} {_number(comparison.right)}"

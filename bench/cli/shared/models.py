@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from zbench.cli.shared.options import NATURAL, POSITIVE, together
+from zbench.cli.shared.options import NATURAL, POSITIVE, FiniteRange, together
 
 if TYPE_CHECKING:
     from zbench.players.choosing import Player
@@ -76,7 +76,7 @@ model_options = together(
     ),
     click.option(
         "--timeout",
-        type=click.FloatRange(0, min_open=True),
+        type=FiniteRange(0, 10**6, min_open=True),
         metavar="SECONDS",
         help="openai: for one call, 3,600 by default.",
     ),

@@ -1,5 +1,6 @@
 """Options that mean the same in every command that has them."""
 
+import math
 from collections.abc import Callable
 from typing import Any, TypeVar
 
@@ -38,6 +39,15 @@ class ManyValued(click.Command):
                 spread.append(current)
             spread.append(word)
         return super().parse_args(ctx, spread)
+
+
+class FiniteRange(click.FloatRange):
+    """Click's own lets NaN through, since it fails no comparison."""
+
+    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> Any:
+        if math.isnan(number := super().convert(value, param, ctx)):
+            self.fail(f"{value} is no number.", param, ctx)
+        return number
 
 
 def _tiers(
@@ -85,7 +95,7 @@ threads = click.option(
 )
 confidence = click.option(
     "--confidence",
-    type=click.FloatRange(0, 1, min_open=True, max_open=True),
+    type=FiniteRange(0, 1, min_open=True, max_open=True),
     metavar="LEVEL",
     default=0.95,
     help="The intervals' level.",

@@ -30,7 +30,8 @@ def converse(dialogue: Dialogue, partner: Partner, keep: Callable[[], None]) -> 
     while question := dialogue.ask():
         keep()
         partner.show(question, len(dialogue.history) + 1)
-        line = sys.stdin.readline(_MAX_LINE)
+        while (line := sys.stdin.readline(_MAX_LINE)).isspace() and not sys.stdin.isatty():
+            pass
         try:
             move = partner.hear(line.strip().lstrip("\ufeff"), question) if line else "quit"
             if move == "quit":
@@ -96,7 +97,10 @@ class Person:
                 f"type {'numbers' if question.multi else 'a number'} "
                 f"from 1 to {len(question.options)}, or ?, u, m or q"
             )
-        return [int(digit) - 1 for digit in digits]
+        chosen = [int(digit) - 1 for digit in digits]
+        # Options can be numbers themselves, so say which ones were meant.
+        click.secho(f"  {'; '.join(printable(question.options[k].text) for k in chosen)}", dim=True)
+        return chosen
 
     def object_to(self, error: ZendoError) -> None:
         click.secho(printable(str(error)), fg="red")
@@ -104,6 +108,8 @@ class Person:
     def conclude(self, result: Result) -> None:
         click.secho(f"\n{printable(result.description)}", bold=True, nl=False)
         click.echo(f"  (probability {result.probability:.2f}, questions {result.questions})")
+        if not result.fits:
+            click.echo("It conflicts with an answer, so what you have in mind may be missing.")
         for detail in result.inferred:
             click.echo(f"Inferred: {printable(detail.text)}")
         click.echo(f"\n{result.mindmap}")
@@ -117,6 +123,7 @@ class Program:
         options = [
             {"text": each.text, "attribute": each.attribute, "value": each.value}
             | ({"range": each.fact.span} if each.fact and each.fact.span else {})
+            | ({"one_of": each.fact.one_of} if each.fact and each.fact.one_of else {})
             for each in question.options
         ]
         _send(
@@ -168,6 +175,7 @@ class Program:
             inferred=inferred,
             mindmap=result.mindmap,
             questions=result.questions,
+            fits=result.fits,
         )
 
 

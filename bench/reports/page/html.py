@@ -20,7 +20,9 @@ from zendo_core.scenes import PIECES
 _FOLDER = Path(__file__).parent
 
 
-def render(reports: Sequence[ArmReport], progress: Callable[[int, int], None]) -> Iterator[bytes]:
+def render_page(
+    reports: Sequence[ArmReport], progress: Callable[[int, int], None]
+) -> Iterator[bytes]:
     """The page, in pieces."""
     played = [report.arm for report in reports if report.arm.games]
     encoder, total = GameEncoder(), sum(len(arm.games) for arm in played)
