@@ -36,7 +36,7 @@ intervals: .venv/dev
 	$(BIN)/python benchmarks/interval_coverage.py docs/statistics.md
 
 study: .venv/dev
-	$(FAST_MLX) $(BIN)/python benchmarks/study.py runs/study docs/training.md
+	$(FAST_MLX) OPENBLAS_NUM_THREADS=1 $(BIN)/python benchmarks/study.py runs/study docs/training.md
 
 $(BIN)/python:
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "zbench needs Python 3.11+")'
