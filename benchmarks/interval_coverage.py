@@ -8,8 +8,8 @@ import zbench
 from pages import markdown_table, update_page
 from zbench.analysis.comparison import coverage_warnings
 from zbench.analysis.estimates import Estimator
-from zbench.files.outcomes import Outcome
-from zbench.files.selection import Selection
+from zbench.formats.outcomes import Outcome
+from zbench.formats.selection import Selection
 from zbench.running.runner import plan
 
 RUNS = 2000

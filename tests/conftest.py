@@ -7,7 +7,7 @@ from hypothesis import HealthCheck, settings
 
 import zbench
 from zbench.cli import main
-from zbench.files.records import Settings
+from zbench.formats.records import Settings
 from zendo_core import Game
 
 settings.register_profile(

@@ -11,9 +11,9 @@ from zbench import stats
 from zbench.analysis.averaging import mean
 from zbench.analysis.estimates import Estimator, Figure, Values, by_tier, grouped_by
 from zbench.analysis.scoring import FileDigest, family_figures, file_digests
-from zbench.files.arms import Arm, one_arm
-from zbench.files.outcomes import Outcome
-from zbench.files.records import differences
+from zbench.formats.arms import Arm, one_arm
+from zbench.formats.outcomes import Outcome
+from zbench.formats.records import differences
 from zendo_core.errors import ZendoError, quoted
 from zendo_core.game.setup import Item
 from zendo_core.worlds import HEADLINE_TIERS

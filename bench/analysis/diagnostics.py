@@ -10,8 +10,8 @@ from msgspec import Struct
 
 from zbench.analysis.averaging import mean
 from zbench.analysis.facts import GameFacts, Prior, measure
-from zbench.files.arms import Arm, one_arm
 from zbench.files.errors import FileError, Place
+from zbench.formats.arms import Arm, one_arm
 from zendo_core.worlds import HEADLINE_TIERS, RELATIONAL, TIERS
 
 

@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 
 from zbench import stats
-from zbench.files.outcomes import Outcome
+from zbench.formats.outcomes import Outcome
 from zendo_core.errors import ZendoError
 from zendo_core.worlds import HEADLINE_TIERS, TIERS
 

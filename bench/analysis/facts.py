@@ -8,7 +8,7 @@ from typing import Literal
 
 from msgspec import Struct
 
-from zbench.files.games import PlayedGame
+from zbench.formats.games import PlayedGame
 from zendo_core import Rule, Scene, Turn, ZendoError, catalog, label, wide_catalog
 from zendo_core.catalogs.classes import Classes, Snapshot
 from zendo_core.errors import quoted

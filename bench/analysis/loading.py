@@ -3,9 +3,9 @@
 import os
 from collections.abc import Callable, Iterable
 
-from zbench.files.arms import Arm, Loader
 from zbench.files.errors import AnyPath
-from zbench.files.selection import Selection, parse_tiers
+from zbench.formats.arms import Arm, Loader
+from zbench.formats.selection import Selection, parse_tiers
 
 
 def load(

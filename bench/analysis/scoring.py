@@ -11,8 +11,8 @@ from pathlib import Path
 from typing import Any, get_args
 
 from zbench.analysis.estimates import Estimator, Figure, Values, by_tier, grouped_by
-from zbench.files.arms import Arm, one_arm
 from zbench.files.errors import AnyPath, Place, at
+from zbench.formats.arms import Arm, one_arm
 from zendo_core.game.moves import FaultKind
 from zendo_core.worlds import HEADLINE_TIERS, TIERS
 

@@ -7,7 +7,7 @@ import math
 from msgspec import Struct
 
 from zbench.analysis.facts import fitted
-from zbench.files.games import PlayedGame
+from zbench.formats.games import PlayedGame
 from zbench.players.answers import without_thoughts
 from zendo_core import Rule, Scene, Turn, VersionSpace
 from zendo_core.version_space import Candidate

@@ -7,9 +7,9 @@ import numpy as np
 
 from zbench.asking.columns import CellError, read_column, read_numbers
 from zbench.asking.config import ColumnConfig, Config, read_config
-from zbench.files.arms import stem
 from zbench.files.errors import AnyPath, FileError, Place
 from zbench.files.tables import Table, column_key, read_table
+from zbench.formats.arms import stem
 from zbench.players.questioning.domain import DEFAULT_CONTEXT, Dimension, Domain
 from zendo_core.errors import quoted
 from zendo_core.kernels.layout import Floats, Wires

@@ -36,8 +36,8 @@ def command(
     from zbench.analysis.comparison import compare
     from zbench.cli.shared.output import emit
     from zbench.cli.shared.reading import choose_arm, read_arms
-    from zbench.files.arms import stem
-    from zbench.files.selection import Selection
+    from zbench.formats.arms import stem
+    from zbench.formats.selection import Selection
     from zbench.reports.scores import comparison_layout
 
     sides = []

@@ -1,1 +1,1 @@
-"""Everything that users store: run files, transcripts, manifests and tables."""
+"""Text, JSON Lines and tables as people really save them, and errors that name their place."""

@@ -7,7 +7,7 @@ from rich.padding import Padding
 from rich.text import Text
 
 from zbench.analysis.walkthrough import Moment
-from zbench.files.games import PlayedGame
+from zbench.formats.games import PlayedGame
 from zendo_core import Scene
 from zendo_core.errors import printable
 

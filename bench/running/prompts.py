@@ -3,7 +3,7 @@
 import functools
 import hashlib
 
-from zbench.files.records import Settings
+from zbench.formats.records import Settings
 from zbench.players.protocol import Request
 from zendo_core import Game, Interventions, ZendoError
 from zendo_core.errors import one_of, quoted

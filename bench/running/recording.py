@@ -10,12 +10,12 @@ from typing import Any
 
 import msgspec
 
-from zbench.files import records
 from zbench.files.errors import AnyPath, FileError, Place
-from zbench.files.manifests import Manifest
-from zbench.files.records import FullDecision, GameStart, Header, Planned, Settings, StoredTurn
-from zbench.files.runs import RecordedGame, read_games
-from zbench.files.writer import RunWriter
+from zbench.formats import records
+from zbench.formats.manifests import Manifest
+from zbench.formats.records import FullDecision, GameStart, Header, Planned, Settings, StoredTurn
+from zbench.formats.runs import RecordedGame, read_games
+from zbench.formats.writer import RunWriter
 from zbench.players.protocol import Reply, Request
 from zbench.running.prompts import digest
 from zbench.running.replies import find_action

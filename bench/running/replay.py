@@ -3,8 +3,8 @@
 import functools
 
 from zbench.files.errors import MismatchError, at
-from zbench.files.records import FullDecision, StoredTurn, item_digest
-from zbench.files.runs import RecordedGame
+from zbench.formats.records import FullDecision, StoredTurn, item_digest
+from zbench.formats.runs import RecordedGame
 from zbench.running.prompts import digest, request_for
 from zbench.running.replies import find_action
 from zbench.running.splits import manifest

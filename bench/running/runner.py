@@ -3,11 +3,11 @@
 import contextlib
 from collections.abc import Callable, Iterable
 
-from zbench.files.arms import stem
 from zbench.files.errors import AnyPath
-from zbench.files.manifests import Manifest
-from zbench.files.records import Planned, Settings, item_digest
-from zbench.files.selection import Ranker, Selection, parse_tiers
+from zbench.formats.arms import stem
+from zbench.formats.manifests import Manifest
+from zbench.formats.records import Planned, Settings, item_digest
+from zbench.formats.selection import Ranker, Selection, parse_tiers
 from zbench.players.choosing import Player, backend_for
 from zbench.running import prompts, splits
 from zbench.running.loop import Loop, Tally

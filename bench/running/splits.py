@@ -8,7 +8,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import TypeVar
 
 from zbench.files.errors import AnyPath, FileError, Place
-from zbench.files.manifests import Manifest, read_manifest
+from zbench.formats.manifests import Manifest, read_manifest
 from zendo_core import Item, RuleClass, ZendoError, catalog, counterexample
 from zendo_core.seeding import derive_seed
 from zendo_core.worlds import TIERS, WORLDS

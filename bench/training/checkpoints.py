@@ -10,8 +10,8 @@ from pathlib import Path
 from typing import Any, BinaryIO
 
 from zbench.files.errors import FileError, Place, at
-from zbench.files.records import differences
 from zbench.files.storage import check_version, write_atomically
+from zbench.formats.records import differences
 from zbench.players.mlx.trainer import Trainer, read_checkpoint
 from zbench.running.signals import deferred_signals
 

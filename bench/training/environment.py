@@ -10,7 +10,7 @@ from functools import cached_property
 import numpy as np
 
 from zbench.analysis.facts import fitted
-from zbench.files.records import Settings
+from zbench.formats.records import Settings
 from zbench.players.protocol import Reply, Request
 from zbench.running.prompts import VERSION, request_for
 from zbench.running.replies import find_action

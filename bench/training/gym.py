@@ -3,7 +3,7 @@
 import string
 from typing import Any
 
-from zbench.files.manifests import Manifest
+from zbench.formats.manifests import Manifest
 from zbench.players.extras import needs_extra
 from zbench.training import items, rewards
 from zbench.training.environment import Environment, Step

@@ -3,8 +3,8 @@
 import functools
 from collections.abc import Collection, Iterable
 
-from zbench.files.manifests import Manifest
-from zbench.files.selection import parse_tiers
+from zbench.formats.manifests import Manifest
+from zbench.formats.selection import parse_tiers
 from zbench.running.splits import make_item, split_classes, split_of
 from zendo_core import RuleClass, ZendoError, catalog
 from zendo_core.errors import quoted

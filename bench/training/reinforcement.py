@@ -4,7 +4,7 @@ import contextlib
 import statistics
 from dataclasses import asdict, dataclass
 
-from zbench.files.manifests import Manifest
+from zbench.formats.manifests import Manifest
 from zbench.players.mlx.backend import MlxBackend
 from zbench.players.mlx.losses import Example, advantages
 from zbench.players.mlx.models import LanguageModel

@@ -11,7 +11,7 @@ from dataclasses import dataclass
 
 from zbench.analysis.facts import GameFacts, measure_each
 from zbench.files.errors import Place
-from zbench.files.games import PlayedGame
+from zbench.formats.games import PlayedGame
 from zbench.players.choosing import describe_error, import_object
 from zbench.training.items import train_class
 from zendo_core import Game, Turn, ZendoError

@@ -14,9 +14,9 @@ import msgspec
 from zbench.analysis.facts import fitted
 from zbench.files.errors import AnyPath, FileError, Place, at
 from zbench.files.lines import read_records
-from zbench.files.records import FullDecision, Header
-from zbench.files.runs import RecordedGame, read_games
 from zbench.files.storage import check_version
+from zbench.formats.records import FullDecision, Header
+from zbench.formats.runs import RecordedGame, read_games
 from zbench.players.answers import last_object
 from zbench.players.protocol import Messages
 from zbench.running import splits

@@ -8,7 +8,7 @@ import pytest
 import zbench
 from support import DATA
 from support.files import read_lines, turns_of
-from zbench.files.writer import RunWriter
+from zbench.formats.writer import RunWriter
 
 
 def summary(path):

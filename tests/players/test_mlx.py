@@ -10,7 +10,7 @@ import pytest
 import zbench
 from support.files import read_lines
 from support.rules import WORLDS
-from zbench.files.records import Settings
+from zbench.formats.records import Settings
 from zbench.players import MlxBackend
 from zbench.players.mlx import backend as backend_module
 from zbench.players.mlx.models import LanguageModel

@@ -9,7 +9,7 @@ import zbench
 from support import plain
 from support.rules import rewrite
 from zbench import training
-from zbench.files.records import Settings
+from zbench.formats.records import Settings
 from zbench.players.zendo import scripted
 from zbench.running.prompts import request_for
 from zbench.running.replies import find_action

@@ -53,7 +53,7 @@ class FiniteRange(click.FloatRange):
 def _tiers(
     context: click.Context, option: click.Parameter, text: tuple[str, ...]
 ) -> tuple[str, ...] | None:
-    from zbench.files.selection import parse_tiers
+    from zbench.formats.selection import parse_tiers
 
     try:
         return parse_tiers(",".join(text)) if text else None

@@ -10,9 +10,9 @@ import click
 
 from zbench.analysis.loading import loader
 from zbench.cli.shared.progress import meter
-from zbench.files.arms import Arm
 from zbench.files.errors import MismatchError
-from zbench.files.selection import Selection
+from zbench.formats.arms import Arm
+from zbench.formats.selection import Selection
 from zendo_core.errors import ZendoError, one_of, printable, quoted
 
 

@@ -11,9 +11,9 @@ from zbench.analysis.curves import greedy_path
 from zbench.analysis.loading import load
 from zbench.analysis.walkthrough import walk_through
 from zbench.files.errors import FileError, Place
-from zbench.files.manifests import Manifest
-from zbench.files.records import Settings
-from zbench.files.selection import Selection
+from zbench.formats.manifests import Manifest
+from zbench.formats.records import Settings
+from zbench.formats.selection import Selection
 from zbench.players.protocol import Reply
 from zbench.reports.replay import scene_line, show_game
 from zbench.running import prompts

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from zbench.analysis import curves
 from zbench.analysis.diagnostics import Diagnosis, diagnose
 from zbench.analysis.scoring import Score, score
-from zbench.files.arms import Arm
+from zbench.formats.arms import Arm
 
 
 @dataclass(frozen=True)

@@ -5,7 +5,7 @@ from typing import Any
 import msgspec
 
 from zbench.analysis.walkthrough import Moment, walk_through
-from zbench.files.games import PlayedGame
+from zbench.formats.games import PlayedGame
 from zendo_core import RuleClass
 
 

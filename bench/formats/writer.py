@@ -38,6 +38,10 @@ class RunWriter:
             raise FileError(
                 Place(path), "a run is written uncompressed; compress it when it is done"
             )
+        if self.path.exists() and not self.path.is_file():
+            raise FileError(
+                Place(path), "a run is written to an ordinary file, so that it can resume"
+            )
         with at(Place(path)):
             self.path.parent.mkdir(parents=True, exist_ok=True)
             self._file = open(path, "ab+", buffering=0)  # noqa: SIM115
@@ -52,7 +56,9 @@ class RunWriter:
         start = os.pread(self._file.fileno(), len(_HEADER_START), 0)
         if wide_encoding(start) or start.startswith(GZIP_MARK):
             raise FileError(Place(self.path), "a run can only be resumed from plain UTF-8")
-        return self._last_line()[0] == 0 and _HEADER_START.startswith(start) and not self._rescued()
+        offset, last = self._last_line()
+        is_one_line = offset == 0 and len(last.splitlines()) <= 1
+        return is_one_line and _HEADER_START.startswith(start) and not self._rescued()
 
     def begin(self, header: msgspec.Struct) -> None:
         with at(Place(self.path)):

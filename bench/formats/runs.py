@@ -11,11 +11,19 @@ import msgspec
 from msgspec.structs import replace
 
 from zbench.files.errors import AnyPath, FileError, MismatchError, Place, at
-from zbench.files.games import PlayedGame, Referee, hidden_class
 from zbench.files.lines import read_records
-from zbench.files.records import FORMAT, VERSION, Decision, FullDecision, GameStart, Header, Planned
 from zbench.files.storage import check_version
-from zbench.files.transcripts import read_transcript
+from zbench.formats.games import PlayedGame, Referee, hidden_class
+from zbench.formats.records import (
+    FORMAT,
+    VERSION,
+    Decision,
+    FullDecision,
+    GameStart,
+    Header,
+    Planned,
+)
+from zbench.formats.transcripts import read_transcript
 from zendo_core import Game, ZendoError
 from zendo_core.errors import quoted
 from zendo_core.worlds import parse_tier

@@ -12,14 +12,14 @@ from typing import TYPE_CHECKING, Any
 
 from zbench.files.errors import AnyPath, FileError, Place
 from zbench.files.lines import open_bytes
-from zbench.files.outcomes import Outcome, read_outcomes
-from zbench.files.records import Header, Planned, differences
-from zbench.files.selection import Ranker, Selection
+from zbench.formats.outcomes import Outcome, read_outcomes
+from zbench.formats.records import Header, Planned, differences
+from zbench.formats.selection import Ranker, Selection
 from zendo_core.errors import ZendoError, quoted
 
 if TYPE_CHECKING:
-    from zbench.files.games import PlayedGame
-    from zbench.files.runs import RecordedGame
+    from zbench.formats.games import PlayedGame
+    from zbench.formats.runs import RecordedGame
 
 log = logging.getLogger("zbench")
 
@@ -101,7 +101,7 @@ class Loader:
         return [arm.where(selection.admits) for arm in self._arms.values()]
 
     def _read_games(self, path: AnyPath) -> None:
-        from zbench.files.runs import RecordedGame, read_games  # loads Numba; tables need none
+        from zbench.formats.runs import RecordedGame, read_games  # loads Numba; tables need none
 
         place = None
         texts = self._verify is not None or self._keep_texts is not None

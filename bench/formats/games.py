@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from zbench.files.errors import MismatchError, Place, at
-from zbench.files.records import FullDecision, Header
+from zbench.formats.records import FullDecision, Header
 from zendo_core import Item, Rule, Scene, Turn, ZendoError, catalog, equivalent, label
 from zendo_core.catalogs.classes import RuleClass
 from zendo_core.errors import quoted

@@ -4,8 +4,8 @@ from collections.abc import Mapping
 from typing import Any
 
 from zbench.files.errors import Place, at
-from zbench.files.games import PlayedGame, Referee, hidden_class
-from zbench.files.records import parse_action
+from zbench.formats.games import PlayedGame, Referee, hidden_class
+from zbench.formats.records import parse_action
 from zendo_core import Item, Scene, Turn, ZendoError
 from zendo_core.errors import quoted
 from zendo_core.worlds import parse_tier

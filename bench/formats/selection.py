@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass
 
-from zbench.files.records import Planned
+from zbench.formats.records import Planned
 from zendo_core.errors import ZendoError
 from zendo_core.worlds import parse_tier
 

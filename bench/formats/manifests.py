@@ -7,9 +7,9 @@ from functools import cached_property
 import msgspec
 
 from zbench.files.errors import AnyPath, FileError, Place, at
-from zbench.files.games import Referee, hidden_class
-from zbench.files.records import StoredItem
 from zbench.files.storage import read_document, write_atomically
+from zbench.formats.games import Referee, hidden_class
+from zbench.formats.records import StoredItem
 from zendo_core import Item
 from zendo_core.errors import quoted
 

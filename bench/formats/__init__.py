@@ -1,0 +1,1 @@
+"""What users store of games: run files, transcripts, outcome tables and manifests."""
