@@ -74,23 +74,39 @@ def test_460_games_against_the_floor(race, greedy, tmp_path, job, floors):
     )
 
 
-def resource_row(race, job, seconds, megabytes):
+def resource_row(race, job, seconds, megabytes, most_seconds=None, most_megabytes=None):
+    limits = [
+        (most, unit, value)
+        for most, unit, value in ((most_seconds, "s", seconds), (most_megabytes, "MB", megabytes))
+        if most
+    ]
+    verdict = "met" if all(value < most for most, _, value in limits) else "**missed**"
+    target = (
+        ", ".join([*(f"{most:,} {unit}" for most, unit, _ in limits), verdict]) if limits else "-"
+    )
     race.row(
         "resources",
         job=job,
         time=race.duration(seconds),
         memory=f"{megabytes} MB" if megabytes else "-",
+        target=target,
     )
 
 
-@pytest.mark.parametrize("copies", [1, 10, 100])
-def test_diagnose_grows_linearly(race, greedy, tmp_path, copies):
-    path = workloads.copies_of_run(greedy, tmp_path / "many.jsonl", copies)
-    megabytes, seconds = race.ours(
-        lambda: peak_megabytes("diagnose", path, "--markdown", tmp_path / "a.md"), 1
-    )
-    assert f"| wins | {460 * copies} |" in (tmp_path / "a.md").read_text()
-    resource_row(race, f"`diagnose`, {460 * copies:,} games", seconds, megabytes)
+def test_diagnose_as_it_grows(race, greedy, tmp_path):
+    smaller = None
+    for copies in (1, 10, 100) if race.timed else (1, 2):
+        path = workloads.copies_of_run(greedy, tmp_path / "many.jsonl", copies)
+        args = "diagnose", path, "--markdown", tmp_path / "a.md"
+        megabytes, seconds = race.other(lambda args=args: peak_megabytes(*args), 1)
+        assert f"| wins | {460 * copies} |" in (tmp_path / "a.md").read_text()
+        job = f"`diagnose`, {460 * copies:,} games"
+        if smaller:
+            more = 460 * (copies - smaller[0])
+            job += f": {1000 * (seconds - smaller[1]) / more:.2f} ms and "
+            job += f"{1000 * (megabytes - smaller[2]) / more:.1f} kB for each further game"
+        resource_row(race, job, seconds, megabytes, most_megabytes=400 if copies == 1 else None)
+        smaller = copies, seconds, megabytes
 
 
 def test_diagnose_long_reasoning(race, greedy, tmp_path):
@@ -106,7 +122,7 @@ def test_diagnose_long_reasoning(race, greedy, tmp_path):
     )
     job = f"`diagnose` of a {path.stat().st_size / 1e6:.0f} MB run"
     race.versus(job, ours, "`json.loads` of each line", peer, 1)
-    resource_row(race, job, ours, peak_megabytes("diagnose", path))
+    resource_row(race, job, ours, peak_megabytes("diagnose", path), most_megabytes=500)
     path.unlink()
 
 
@@ -116,7 +132,12 @@ def test_the_slowest_rules(race, world):
     assert [Rule.parse(rule).nodes for rule in rules] == [96, 96]
     megabytes, seconds = race.ours(lambda: peak_megabytes("equiv", "--tier", world, *rules), 1)
     resource_row(
-        race, f"`equiv` of the slowest rules we could build, {world} world", seconds, megabytes
+        race,
+        f"`equiv` of the slowest rules we could build, {world} world",
+        seconds,
+        megabytes,
+        5,
+        500,
     )
 
 
@@ -125,7 +146,13 @@ def test_the_wide_commands(race, greedy, job):
     args = job.split() + [greedy] * job.startswith("diagnose")
     megabytes, seconds = race.ours(lambda: peak_megabytes(*args), 1)
     assert megabytes < 1500
-    resource_row(race, f"`{job}`" + ", 460 games" * job.startswith("diagnose"), seconds, megabytes)
+    resource_row(
+        race,
+        f"`{job}`" + ", 460 games" * job.startswith("diagnose"),
+        seconds,
+        megabytes,
+        most_megabytes=1500,
+    )
 
 
 def test_the_report(race, greedy, tmp_path):
@@ -153,4 +180,5 @@ def test_the_first_ever_demo(race, tmp_path):
             "`demo` with an empty cache, compiling included",
             race.benchmark.stats["median"],
             None,
+            60,
         )

@@ -136,11 +136,10 @@ def test_equivalence(race, world):
 
 def test_wide_catalog(race):
     wide, ours = race.ours(lambda: WideCatalog(BASIC, threads=2), 3)
-    start = time.perf_counter()
-    count = peers.count_wide_classes(BASIC.pool_table, bit_set_of(np.ones(len(BASIC.pool), bool)))
-    peer = time.perf_counter() - start
+    everything = bit_set_of(np.ones(len(BASIC.pool), bool))
+    count, peer = race.other(lambda: peers.count_wide_classes(BASIC.pool_table, everything), 3)
     assert len(wide) == count == 2_211_091
-    race.versus("the wide catalog, 2 threads", ours, "packed NumPy", peer, 10)
+    race.versus("the wide catalog, 2 threads", ours, "packed NumPy, 1 thread", peer, 10)
     words = (len(BASIC) ** 2 // 2 + 2 * (wide.num_candidates - count)) * BASIC.pool_table.shape[1]
     alone = race.other(lambda: WideCatalog(BASIC, threads=1), 3)[1]
     against_limit(
@@ -154,9 +153,10 @@ def test_wide_catalog(race):
 
 
 def test_wide_update(race):
-    space, (scene,) = VersionSpace(wide_catalog()), random_scenes("basic", 1, 3)
+    space, scenes = VersionSpace(wide_catalog()), iter(random_scenes("basic", 2601))
+    scene = next(scenes)
     bits = wide_catalog().everything
-    _, ours = race.ours(lambda: [space.observe(scene, True) and None for _ in range(100)], 25)
+    _, ours = race.ours(lambda: [space.observe(next(scenes), True) is None for _ in range(100)], 25)
     _, peer = race.other(lambda: [bits.copy() is None for _ in range(100)], 25)
     assert space.observe(scene, True).alive + space.observe(scene, False).alive == space.alive
     race.versus(

@@ -3,37 +3,46 @@
 import re
 
 import numba
+import numpy as np
 import pytest
 
-from zendo_core import Catalog, VersionSpace, VersionSpaces, WideCatalog, catalog, random_scenes
-from zendo_core.kernels import bits, pairs, posterior, running, splitting
+import zendo_core as zendo
+from zendo_core.kernels import bits, labelling, pairs, posterior, scanning, splitting
 
+# Packed-integer AND and OR. Scalar code uses the floating-point forms, and XOR to clear a register.
 VECTOR_LOGIC = re.compile(
-    r"\bv?p?(?:and|andn|xor|or|ternlog)\w*\s.*%[xyz]mm|\b(?:and|eor|orr|bic)(?:\.16b|\s+v\d+\.16b)"
+    r"\bv?p(and|andn|or|ternlog)[dq]?\s|\b(and|bic|orr)(\.16b\s|\s+v\d+\.16b)"
 )
 KERNELS = [
-    running.fill_table, bits.transpose, posterior.narrow, splitting.evenest_split,
+    labelling.fill_table, bits.transpose, scanning.scan, posterior.narrow, splitting.evenest_split,
     pairs.hash_ands, pairs.confirm, pairs.narrow_pairs,
 ]  # fmt: skip
 
 
 @pytest.fixture(scope="module", autouse=True)
 def _every_kernel_has_run():
-    few = Catalog.from_rules([each.text for each in catalog("basic")][:9], "basic")
-    history = [(scene, True) for scene in random_scenes("basic", 1)]
-    VersionSpace(few).best_experiment()
-    VersionSpaces.of(few, [history])
-    VersionSpace(WideCatalog(few), history)
+    few = zendo.Catalog.from_rules([each.text for each in zendo.catalog("basic")][:9], "basic")
+    history = [(scene, True) for scene in zendo.random_scenes("basic", 1)]
+    zendo.VersionSpace(few).best_experiment()
+    zendo.VersionSpaces.of(few, [history])
+    zendo.VersionSpace(zendo.WideCatalog(few), history)
+
+
+def is_vectorised(function, signature):
+    # Code that came from the cache cannot be inspected.
+    fresh = numba.njit(signature, error_model="numpy")(function)
+    return bool(VECTOR_LOGIC.search(fresh.inspect_asm(fresh.signatures[0])))
 
 
 @pytest.mark.parametrize("kernel", KERNELS, ids=lambda kernel: kernel.__name__)
 def test_vector_instructions(kernel):
-    # Code that came from the cache cannot be inspected.
-    fresh = numba.njit(kernel.signatures[0], error_model="numpy")(kernel.py_func)
-    lines = [
-        line
-        for line in fresh.inspect_asm(fresh.signatures[0]).splitlines()
-        if VECTOR_LOGIC.search(line)
-    ]
-    # An XOR of a register with itself only clears it.
-    assert any("xor" not in line or len(set(re.findall(r"mm\d+", line))) > 1 for line in lines)
+    assert is_vectorised(kernel.py_func, kernel.signatures[0])
+
+
+def test_scalar_code_does_not_pass():
+    def chained(words):
+        for k in range(1, len(words)):
+            words[k] &= words[k - 1] * words[k - 1]
+        return abs(words[0] - 0.5)
+
+    assert not is_vectorised(chained, (numba.typeof(np.ones(1, np.uint64)),))

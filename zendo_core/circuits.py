@@ -10,9 +10,9 @@ from functools import lru_cache
 import numpy as np
 
 from zendo_core.kernels import bits, layout
+from zendo_core.kernels.labelling import BLOCK, fill_table, label_scenes
 from zendo_core.kernels.layout import MAX_PIECES, NO_PIECE, Bits, Bytes, Flags, Ints, Wires
 from zendo_core.kernels.lowering import lower
-from zendo_core.kernels.running import BLOCK, fill_table, label_scenes
 from zendo_core.kernels.scanning import draw_scenes
 from zendo_core.rules.rule import Rule
 from zendo_core.scenes import Scene

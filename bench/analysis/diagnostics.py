@@ -122,7 +122,7 @@ def _row(games: Sequence[GameFacts]) -> Row:
         eig=mean([each.eig for each in experiments]),
         zero=mean([each.bits == 0 for each in experiments]),
         repeats=sum(each.repeat for each in experiments),
-        alive_first=statistics.median(first.alive for first in firsts) if firsts else None,
+        alive_first=float(statistics.median(first.alive for first in firsts)) if firsts else None,
         p_first=mean([first.p_ideal for first in firsts]),
         subs_per_game=mean([len(game.submissions) for game in games]),
         nodes_ratio=mean([each.nodes_ratio for each in submissions]),

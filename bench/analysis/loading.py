@@ -33,6 +33,6 @@ def loader(
 ) -> Loader:
     if not verify:
         return Loader(None, keep_texts, default_arm, advance)
-    from zbench.running.replay import replay  # loads Numba; tables need none
+    from zbench.running.verification import replay  # loads Numba; tables need none
 
     return Loader(replay, keep_texts, default_arm, advance)

@@ -63,7 +63,7 @@ def command(
         _simulate(dialogue, wrong or 0.0, seed, jsonl)
         return
     from zbench import asking
-    from zbench.cli.shared.partners import Person, Program, converse
+    from zbench.cli.interactive.partners import Person, Program, converse
     from zbench.players.questioning.model_source import UnusableReply
     from zendo_core.errors import printable
 

@@ -17,7 +17,9 @@ if TYPE_CHECKING:
 @click.command("catalog")
 @options.tiers
 @click.option(
-    "--wide", is_flag=True, help="The basic world's classes, and the and and or of every two."
+    "--wide",
+    is_flag=True,
+    help="Widen the basic world's classes by every conjunction and disjunction of two.",
 )
 @click.option(
     "--json", "json_path", metavar="PATH", help="Write one object a class; - is standard output."
@@ -42,6 +44,8 @@ def command(
 
     if wide and tiers:
         raise click.UsageError("the wide catalog has no tiers, so --wide cannot go with --tiers")
+    if json_path == markdown_path == "-":
+        raise click.UsageError("--json and --markdown cannot both be standard output")
     check_outputs(path for path in (json_path, markdown_path) if path and path != "-")
     classes: Iterable[RuleClass]
     if wide:
@@ -50,7 +54,7 @@ def command(
             Heading(f"The wide catalog: {len(widened):,} classes"),
             Note(
                 f"From {widened.num_candidates:,} candidates: the basic world's classes, "
-                "with the and and the or of every two."
+                "and the conjunction and disjunction of every two."
             ),
         ]
     else:

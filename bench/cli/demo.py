@@ -14,9 +14,9 @@ PLAYERS = ("greedy", "random", "seed-only", "forgetful")
     help="Where the run files go.",
 )
 def command(out: str) -> None:
-    """Play four scripted players on the dev split, and diagnose them."""
+    """Play four scripted players on dev, and diagnose them."""
     from zbench.cli import diagnose
-    from zbench.cli.shared.playing import play
+    from zbench.cli.shared.running import play
 
     files = [str(Path(out, f"{player}.jsonl")) for player in PLAYERS]
     for player, file in zip(PLAYERS, files, strict=True):

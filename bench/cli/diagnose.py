@@ -26,7 +26,7 @@ def command(
     threads: int | None,
     **selection: Any,
 ) -> None:
-    """Measure what the evidence allowed, and what players made of it.
+    """Measure every decision against what the evidence allowed.
 
     FILE is a run file, a shard or a file of transcripts, and may be gzipped. There is one report
     for each arm.

@@ -63,7 +63,7 @@ def _shard(
 @models.model_options
 def command(player: str, out: str, **settings: Any) -> None:
     """Play games into a run file. The same command again resumes it."""
-    from zbench.cli.shared.playing import play
+    from zbench.cli.shared.running import play
 
     chosen = models.take_player(player, settings)
     play(chosen, out, **settings)

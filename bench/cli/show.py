@@ -17,12 +17,12 @@ def command(file: str, task: str | None, arm: str | None, reasoning: bool) -> No
     from zbench.cli.shared.reading import choose_arm, read_arms
     from zbench.files.errors import FileError, Place
     from zbench.reports import replay, terminal
-    from zbench.reports.blocks import Grid
+    from zbench.reports.blocks import Grid, Note
     from zendo_core.errors import quoted
 
     keep_texts = (lambda task_id: task in task_id) if task and reasoning else None
-    games = choose_arm(read_arms([file], keep_texts=keep_texts), arm, "--arm").games
-    if not games:
+    chosen = choose_arm(read_arms([file], keep_texts=keep_texts), arm, "--arm")
+    if not (games := chosen.games):
         raise FileError(Place(file), "it holds no game with turns to show")
     if task is None:
         rows = [
@@ -35,7 +35,10 @@ def command(file: str, task: str | None, arm: str | None, reasoning: bool) -> No
             ]
             for key, game in games.items()
         ]
-        terminal.show([Grid(["task", "tier", "family", "outcome", "turns"], rows, labels=4)])
+        notice = [Note(chosen.notice)] if chosen.notice else []
+        terminal.show(
+            [*notice, Grid(["task", "tier", "family", "outcome", "turns"], rows, labels=4)]
+        )
         return
     found = [task] if task in games else [key for key in games if task in key]
     if len(found) != 1:

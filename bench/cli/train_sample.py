@@ -12,7 +12,7 @@ from zbench.cli.shared import options
 def command(
     n: int, out: str, seed: int, hold_out: tuple[str, ...], tiers: tuple[str, ...] | None
 ) -> None:
-    """Write a manifest of train items, which "run --manifest" plays."""
+    """Write a manifest of train items, for "run --manifest"."""
     from zbench.cli.shared.output import check_outputs
     from zbench.training import sample
 

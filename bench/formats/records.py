@@ -100,6 +100,12 @@ class GameStart(StoredItem, tag="game"):
     """Written before a game's first decision."""
 
 
+class Hint(Struct, tag="hint"):
+    """A person asked for a hint."""
+
+    task_id: str
+
+
 class StoredTurn(Struct, omit_defaults=True):
     action: str
     scene: Any = None
@@ -147,7 +153,6 @@ class Decision(Struct, tag="decision", omit_defaults=True):
     outcome: str | None = None
     finish: str = "stop"
     forced_close: bool = False
-    hints: int = 0
 
 
 class FullDecision(Decision, tag="decision"):

@@ -21,6 +21,7 @@ from zbench.formats.records import (
     FullDecision,
     GameStart,
     Header,
+    Hint,
     Planned,
 )
 from zbench.formats.transcripts import read_transcript
@@ -41,6 +42,7 @@ class RecordedGame:
     plan: Planned
     decisions: list[Decision] = field(default_factory=list)
     places: list[Place] = field(default_factory=list)
+    hints: int = 0
 
     def checked(self, keep_texts: bool = False) -> PlayedGame:
         task_id = self.start.task_id
@@ -77,7 +79,7 @@ class RecordedGame:
             self.place,
             self.header,
             forced_closings=sum(decision.forced_close for decision in self.decisions),
-            hints=sum(decision.hints for decision in self.decisions),
+            hints=self.hints,
             decisions=tuple(
                 d for d in self.decisions if keep_texts and isinstance(d, FullDecision)
             ),
@@ -95,7 +97,7 @@ def read_games(
             with at(place):
                 section = _Section(record)
             yield place, record
-        elif not isinstance(record, GameStart | Decision):
+        elif not isinstance(record, GameStart | Decision | Hint):
             yield place, read_transcript(record, place)
         elif section is None:
             raise FileError(place, "a run file must start with its header")
@@ -105,7 +107,7 @@ def read_games(
 
 
 def _decoder(texts: bool) -> Callable[[bytes], Any]:
-    kinds: Any = Header | GameStart | (FullDecision if texts else Decision)
+    kinds: Any = Header | GameStart | Hint | (FullDecision if texts else Decision)
     typed = msgspec.json.Decoder(kinds)
     in_run = False
 
@@ -125,7 +127,7 @@ def _decoder(texts: bool) -> Callable[[bytes], Any]:
         if fields.get("format") == FORMAT or kind == "header":
             check_version(fields, FORMAT, VERSION)
             in_run = True
-        is_record = in_run or kind in ("game", "decision")
+        is_record = in_run or kind in ("game", "decision", "hint")
         return msgspec.convert(fields | {"type": kind}, kinds) if is_record else fields
 
     return decode
@@ -142,9 +144,14 @@ class _Section:
         self.playing: dict[str, RecordedGame] = {}
         self.seen: dict[str, list[int]] = {}
 
-    def add(self, record: GameStart | Decision, place: Place) -> RecordedGame | None:
+    def add(self, record: GameStart | Decision | Hint, place: Place) -> RecordedGame | None:
         """Take a record, and return its game if it ends it."""
         name = f"game {quoted(record.task_id)}"
+        if isinstance(record, Hint):
+            if record.task_id not in self.playing:
+                raise FileError(place, f"{name} has a hint, but is not in progress")
+            self.playing[record.task_id].hints += 1
+            return None
         number = record.number if isinstance(record, Decision) else 0
         seen = self.seen.setdefault(record.task_id, [])
         digest = hash(msgspec.json.encode(record))

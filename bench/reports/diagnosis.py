@@ -53,5 +53,7 @@ def cell(value: Share | float | None) -> str:
         return f"{value.n}/{value.m}"
     if isinstance(value, int):
         return str(value)
+    if value >= 99_999.5:  # a median under the wide prior; five characters are all that fit
+        return f"{value / 1000:.0f}k"
     decimals = 3 if value < 0.9995 else 2 if value < 9.995 else 1 if value < 99.95 else 0
     return f"{value:.{decimals}f}"

@@ -32,10 +32,12 @@ def layout(score: Score) -> list[Block]:
     return blocks + _files(score.files)
 
 
+def rank(score: Score) -> tuple[bool, float]:
+    """Sorts the best arm first, and those with no headline last."""
+    return score.headline.estimate is None, -(score.headline.estimate or 0)
+
+
 def leaderboard(scores: Sequence[Score]) -> list[Block]:
-    ranked = sorted(
-        scores, key=lambda s: (s.headline.estimate is None, -(s.headline.estimate or 0))
-    )
     rows = [
         [
             score.arm,
@@ -44,7 +46,7 @@ def leaderboard(scores: Sequence[Score]) -> list[Block]:
             *(_number(score.tiers.get(tier, Figure()).estimate, ".2f") for tier in HEADLINE_TIERS),
             f"{score.scored}/{score.items}",
         ]
-        for score in ranked
+        for score in sorted(scores, key=rank)
     ]
     columns = ["arm", "T2-T6", _level(scores[0].confidence), *HEADLINE_TIERS, "games"]
     return [Heading("Leaderboard"), Grid(columns, rows)]

@@ -42,11 +42,11 @@ def make_header(
 
 
 class Recording:
-    """A run file that is open for writing. `resumed` holds the games that it had started."""
+    """A run file that is open for writing. `started` holds its games, by task id."""
 
     def __init__(self, path: AnyPath, header: Header, arm_matters: bool = True) -> None:
         self.header, self.writer = header, RunWriter(path)
-        self.resumed: dict[str, Game] = {}
+        self.started: dict[str, Game] = {}
         try:
             # A run that stopped before its first decision, say on a wrong model name, starts anew.
             if self.writer.is_unused():
@@ -59,10 +59,15 @@ class Recording:
             self.writer.close()
             raise
 
-    def play(self, game: Game, request: Request, reply: Reply, hints: int = 0) -> Turn:
-        """Make the reply's move in the game, and record it."""
-        if not game.turns and game.item.task_id not in self.resumed:
+    def begin(self, game: Game) -> None:
+        """Record a game's item, unless the file has it."""
+        if game.item.task_id not in self.started:
+            self.started[game.item.task_id] = game
             self.writer.append(GameStart.of(game.item))
+
+    def play(self, game: Game, request: Request, reply: Reply) -> Turn:
+        """Make the reply's move in the game, and record it."""
+        self.begin(game)
         turn = game.step(find_action(reply.text, reply.finish))
         self.writer.append(
             FullDecision(
@@ -73,7 +78,6 @@ class Recording:
                 game.outcome,
                 reply.finish,
                 reply.forced_close,
-                hints,
                 reply.usage,
                 reply.provider,
                 reply.text,
@@ -96,7 +100,7 @@ class Recording:
                 game = Game(played.item, self.header.settings.interventions)
                 for turn in played.turns:
                     game.record(turn)
-                self.resumed[played.item.task_id] = game
+                self.started[played.item.task_id] = game
             else:
                 raise FileError(
                     place, "this is a transcript, not a run to resume; choose another --out"

@@ -61,7 +61,7 @@ def run(
         with contextlib.closing(Recording(out, header, arm_matters=arm is not None)) as recording:
             if not getattr(backend, "scripted", False):
                 recording.writer.set_room_aside()
-            games = [recording.resumed.get(game.item.task_id, game) for game in fresh]
+            games = [recording.started.get(game.item.task_id, game) for game in fresh]
             in_flight = batch or getattr(backend, "batch", 1)
             return Loop(backend, recording, games, in_flight, retries).run(progress)
 

@@ -21,8 +21,8 @@ from zbench.players.answers import last_object
 from zbench.players.protocol import Messages
 from zbench.running import splits
 from zbench.running.prompts import request_for
-from zbench.running.replay import replay
 from zbench.running.replies import find_action
+from zbench.running.verification import replay
 from zbench.training.items import train_class
 from zendo_core import Experiment, Game, RuleError, Scene, SceneError, Submit, catalog
 from zendo_core.errors import ZendoError, quoted

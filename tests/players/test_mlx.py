@@ -205,3 +205,16 @@ def test_whatever_the_grammar_generates_is_valid(llama, world):
         else:
             world_of(world).check(action.scene)
     assert max(sizes) > 15
+
+
+def test_when_mlx_fails_the_calls_in_flight_are_tried_again(tiny_models):
+    def out_of_memory():
+        raise RuntimeError("no memory")
+
+    backend, asked = MlxBackend(tiny_models["llama"]), requests(2)
+    expected = answers(backend, asked)
+    backend._generator.next = out_of_memory
+    assert [(f.kind, "lower --batch" in f.cause) for f in answers(backend, asked)] == [
+        ("passing", True)
+    ] * 2
+    assert answers(backend, asked) == expected

@@ -88,6 +88,7 @@ def test_a_game_opens_turn_by_turn_and_text_stays_text(page, folder):
     task_id, game = next(
         (key, game) for key, game in facts.items() if not game.submissions[-1].consistent
     )
+    page.select_option("#arm", label=MARKUP)
     page.fill("#search", task_id)
     page.click("#list a")
     page.wait_for_selector("#game .turn")

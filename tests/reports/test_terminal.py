@@ -1,10 +1,10 @@
 import re
 
 import zbench
-from support.files import BLUE, scene, transcript, write_lines
+from support.files import BLUE, transcript, write_lines
 from zbench import training
 from zbench.players import Reply
-from zendo_core import Game
+from zendo_core import Game, Submit
 
 ITEM = training.sample(1, 5, tiers="T2").items[0]
 PLAY = ["play", "--tier", "T2", "--seed", 5]
@@ -60,8 +60,12 @@ def test_mistakes_cost_nothing_and_the_game_is_saved(cli):
 
 
 def test_a_hint_marks_the_game_and_a_saved_game_goes_on(cli):
-    text = cli(*PLAY, "--out", "me.jsonl", input=f"hint\n{scene('red')}\nquit\n").stdout
-    assert str(Game(ITEM).version_space().best_experiment().scene) in " ".join(text.split())
+    text = cli(*PLAY, "--out", "me.jsonl", input=f"{BLUE}\nhint\nquit\n").stdout
+    game = Game(ITEM)
+    game.step(Submit(BLUE))
+    assert str(game.version_space().best_experiment().scene) in " ".join(text.split())
     assert "Debrief" not in text
+    assert "holds another game" in cli.error("play", "--tier", "T6", "--out", "me.jsonl")
+    assert f"Submitted, and wrong: {BLUE}" in cli("play", "--out", "me.jsonl").stdout
     assert "Hints used: 1" in cli("play", "--out", "me.jsonl", input=ITEM.rule).stdout
     assert cli.json("score", "me.jsonl", "--verify")["hinted"] == 1

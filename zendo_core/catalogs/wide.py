@@ -14,7 +14,7 @@ import numpy as np
 
 from zendo_core.catalogs.catalog import Catalog, catalog, flatten
 from zendo_core.catalogs.classes import Classes, Evidence, RuleClass, Snapshot, posterior_weights
-from zendo_core.circuits import Circuit, bit_set_of, members
+from zendo_core.circuits import Circuit, bit_set_of, members, scene_from
 from zendo_core.errors import ZendoError
 from zendo_core.kernels import layout, pairs
 from zendo_core.kernels.bits import pack
@@ -92,7 +92,9 @@ class WideCatalog(Classes):
         return next(self._with_labels(labels[0], self.everything), None)
 
     def agreeing(self, space: Bits, scene: Scene, label: bool) -> Bits:
-        return self.narrow(space, self.base.row(scene), label)
+        # Running the base's circuit on one scene would take longer than the update itself.
+        number = self._scene_numbers[self.world.identity(self.world.check(scene))]
+        return self.narrow(space, self.base.pool_rows[number], label)
 
     def narrow(self, space: Bits, base_row: Bits, label: bool) -> Bits:
         square = space.reshape(-1, len(base_row))
@@ -114,6 +116,10 @@ class WideCatalog(Classes):
 
         for_ranges(work, len(histories), 8, threads)
         return [summaries[offsets[k] : offsets[k + 1]] for k in range(len(histories))]
+
+    @cached_property
+    def _scene_numbers(self) -> dict[bytes, int]:
+        return {scene_from(row): number for number, row in enumerate(self.base.pool)}
 
     def _hash(self) -> Bits:
         hashes = np.zeros(self._shape, np.uint64)

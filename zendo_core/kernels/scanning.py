@@ -12,6 +12,7 @@ import numpy as np
 
 from zendo_core.kernels.bits import lowest_bit, pack, split_mix, spread
 from zendo_core.kernels.jit import helper, kernel
+from zendo_core.kernels.labelling import BLOCK, run_block
 from zendo_core.kernels.layout import (
     MAX_PIECES,
     NO_PIECE,
@@ -25,7 +26,6 @@ from zendo_core.kernels.layout import (
     Ints,
     Wires,
 )
-from zendo_core.kernels.running import BLOCK, run_block
 
 _ENOUGH_TAILS = 192
 

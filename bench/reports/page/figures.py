@@ -2,6 +2,7 @@
 
 import io
 import itertools
+import textwrap
 import warnings
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
@@ -20,6 +21,7 @@ from zendo_core.worlds import TIERS
 _COLORS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000")
 _MARKERS = "os^DvP*X"
 _DASHES = ("-", "--", "-.")
+_NAME_WIDTH, _LONGEST_NAME = 24, 120
 _GREY = "#555555"
 _STYLE: Any = {
     "text.parse_math": False,
@@ -47,7 +49,8 @@ def render(plot: Plot, reports: Sequence[ArmReport], kind: str) -> bytes:
     """The plot as "svg" or "pdf". It is narrow enough to read on a phone, or in one column."""
     with matplotlib.rc_context(_STYLE), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing")
-        figure = Figure(figsize=(4.8, 3.2 + 0.12 * len(reports)), layout="constrained")
+        lines = sum(_name(report).count("\n") + 1 for report in reports)
+        figure = Figure(figsize=(4.8, 3.0 + 0.16 * lines), layout="constrained")
         if legend := plot.draw(figure.add_subplot(), reports):
             figure.legend(
                 *zip(*legend, strict=True),
@@ -74,8 +77,7 @@ def _look(number: int) -> dict[str, Any]:
 
 
 def _name(report: ArmReport) -> str:
-    name = printable(report.arm.name)
-    return name if len(name) <= 24 else f"{name[:12]}…{name[-11:]}"
+    return textwrap.fill(printable(report.arm.name)[:_LONGEST_NAME], _NAME_WIDTH)
 
 
 def _reach(figure: estimates.Figure) -> list[list[float]] | None:

@@ -11,8 +11,9 @@ from zbench.analysis.curves import greedy_path
 from zbench.analysis.loading import load
 from zbench.analysis.walkthrough import walk_through
 from zbench.files.errors import FileError, Place
+from zbench.formats.arms import stem
 from zbench.formats.manifests import Manifest
-from zbench.formats.records import Settings
+from zbench.formats.records import Hint, Settings
 from zbench.formats.selection import Selection
 from zbench.players.protocol import Reply
 from zbench.reports.replay import scene_line, show_game
@@ -20,8 +21,9 @@ from zbench.running import prompts
 from zbench.running.recording import Recording, make_header
 from zbench.running.runner import plan
 from zendo_core import Experiment, Game, Item, Rule, RuleError, Scene, Submit, ZendoError
+from zendo_core.errors import quoted
 from zendo_core.game.observation import EXPERIMENT_COST, SUBMISSION_COST
-from zendo_core.scenes import ATTRIBUTES
+from zendo_core.scenes import ATTRIBUTES, VALUES
 
 _SETTINGS = Settings({"player": "human"}, prompts=prompts.VERSION)
 _VALUES = "\n".join(f"  {name}: {' '.join(values).lower()}" for name, values in ATTRIBUTES.items())
@@ -42,18 +44,21 @@ N is a number, (count x F) or (distinct color)"""
 class Seat:
     def __init__(self, item: Item, out: str | None) -> None:
         self.out, self.console = out, Console(highlight=False, markup=False, emoji=False)
-        self.game, self.hints = Game(_saved_item(out) or item), 0
+        self.game = Game(item)
 
     def play(self) -> None:
         with contextlib.suppress(ImportError):
             import readline  # noqa: F401 - gives input() a history and editing keys
 
         manifest = Manifest("train", (self.game.item,))
-        header = make_header("human", manifest, plan(manifest, Selection()), _SETTINGS)
+        header = make_header(
+            stem(self.out or "human"), manifest, plan(manifest, Selection()), _SETTINGS
+        )
         with tempfile.TemporaryDirectory() as scratch:
             path = self.out or Path(scratch, "game.jsonl")
-            with contextlib.closing(Recording(path, header)) as recording:
-                self.game = recording.resumed.get(self.game.item.task_id, self.game)
+            with contextlib.closing(Recording(path, header, arm_matters=False)) as recording:
+                self.game = recording.started.get(self.game.item.task_id, self.game)
+                recording.begin(self.game)
                 self._introduce()
                 while not self.game.outcome and self._take_turn(recording):
                     pass
@@ -90,6 +95,7 @@ class Seat:
                 case "evidence":
                     self._show_evidence(0)
                 case "hint":
+                    recording.writer.append(Hint(self.game.item.task_id))
                     self._hint()
                 case _:
                     self._move(self._read_action(line), recording)
@@ -106,6 +112,11 @@ class Seat:
         text = rest.strip() if word.lower() in ("submit", "experiment") else line
         if word.lower() == "submit" or text.startswith("(") or text.lower() in ("true", "false"):
             return Submit(Rule.parse(text, self.game.world).text)
+        if word.upper().strip(",") not in (*VALUES, "EXPERIMENT"):
+            raise ZendoError(
+                f"{quoted(word)} starts no scene; "
+                "a rule starts with a bracket, and help lists the commands"
+            )
         scene = self.game.world.check(Scene.parse(text))
         if self.game.budget - EXPERIMENT_COST < SUBMISSION_COST:
             raise ZendoError("that would leave no budget for a submission; type a rule")
@@ -113,15 +124,13 @@ class Seat:
 
     def _move(self, action: Experiment | Submit, recording: Recording) -> None:
         known, request = len(self.game.evidence), prompts.request_for(self.game, _SETTINGS)
-        turn = recording.play(self.game, request, Reply(action.to_text()), self.hints)
-        self.hints = 0
+        turn = recording.play(self.game, request, Reply(action.to_text()))
         if isinstance(action, Submit):
             verdict = "Correct!" if turn.correct else "Wrong. It mislabels this scene:"
             self.console.print(f'You say "{Rule.parse(action.rule).english}". {verdict}')
         self._show_evidence(known)
 
     def _hint(self) -> None:
-        self.hints += 1
         space = self.game.version_space()
         if space.alive > 1 and self.game.budget - EXPERIMENT_COST >= SUBMISSION_COST:
             self.console.print(
@@ -138,9 +147,11 @@ class Seat:
     def _show_evidence(self, skipped: int) -> None:
         for number, (scene, label) in list(enumerate(self.game.evidence, 1))[skipped:]:
             self.console.print(scene_line(number, scene, label))
+        for submitted in () if skipped else self.game.observation().submissions:
+            self.console.print(f"Submitted, and {submitted.verdict}: {submitted.rule}")
 
     def _debrief(self, path: str | Path) -> None:
-        if self.out and self.game.turns and not self.game.outcome:
+        if self.out and not self.game.outcome:
             self.console.print(f"\nSaved. To go on: zbench play --out {self.out}")
             return
         if not self.game.turns:
@@ -156,7 +167,8 @@ class Seat:
         )
 
 
-def _saved_item(out: str | None) -> Item | None:
+def saved_item(out: str | None) -> Item | None:
+    """The item of the unfinished game in this file, if there is a file."""
     if not (out and os.path.exists(out) and os.path.getsize(out)):
         return None
     arm = load(out)[0]

@@ -1,0 +1,1 @@
+"""The two commands that hold a conversation: `play` and `ask`."""
