@@ -2,7 +2,6 @@
 
 import datetime
 import platform
-import statistics
 import timeit
 
 import numba
@@ -29,7 +28,7 @@ def duration(seconds):
 
 
 class Race:
-    """Times are medians, after one call to warm up. With --benchmark-disable all runs just once."""
+    """Times are the best of some rounds, after a warm-up. Untimed, everything runs once."""
 
     duration = staticmethod(duration)
 
@@ -38,15 +37,13 @@ class Race:
 
     def ours(self, work, rounds=9):
         result = self.benchmark.pedantic(work, rounds=rounds, warmup_rounds=int(self.timed))
-        return result, self.benchmark.stats["median"] if self.timed else 1.0
+        return result, self.benchmark.stats["min"] if self.timed else 1.0
 
     def other(self, work, rounds=9):
         result = work()
-        return result, statistics.median(
-            timeit.repeat(work, number=1, repeat=rounds)
-        ) if self.timed else 1.0
+        return result, min(timeit.repeat(work, number=1, repeat=rounds)) if self.timed else 1.0
 
-    def row(self, table, **cells):
+    def row(self, table, /, **cells):
         self.benchmark.extra_info.update(cells)
         if self.timed:
             TABLES.setdefault(table, []).append(cells)

@@ -1,7 +1,6 @@
 """Each kernel beside its peer, beside the hardware's limit, and on two threads."""
 
 import statistics
-import time
 
 import numpy as np
 import pytest
@@ -120,14 +119,14 @@ def test_equivalence(race, world):
     def each_timed(decide, pairs):
         verdicts, times = [], []
         for a, b in pairs:
-            start = time.perf_counter()
-            verdicts.append(decide(a, b))
-            times.append(time.perf_counter() - start)
+            verdict, seconds = race.other(lambda a=a, b=b: decide(a, b), 3)
+            verdicts.append(verdict)
+            times.append(seconds)
         return verdicts, statistics.median(times)
 
     # A new Rule has not been compiled yet.
     (verdicts, ours), _ = race.ours(
-        lambda: each_timed(lambda a, b: equivalent(Rule(a), Rule(b), world), trees), 3
+        lambda: each_timed(lambda a, b: equivalent(Rule(a), Rule(b), world), trees), 1
     )
     expected, peer = each_timed(lambda a, b: z3_equivalent(a, b, world), forms)
     assert verdicts == expected == [False, True] * 100

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import dataclasses
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -103,7 +102,7 @@ class Referee:
         if turn.action == "experiment":
             if not turn.scene or turn.rule is not None or turn.correct is not None:
                 raise ZendoError('an experiment has a "scene", and no "rule" or "correct"')
-            return turn if turn.label is not None else dataclasses.replace(turn, label=truth)
+            return turn if turn.label is not None else Turn("experiment", turn.scene, truth)
         if turn.rule is None:
             raise ZendoError('a submission needs a "rule"')
         rule = Rule.parse(turn.rule, self.world)

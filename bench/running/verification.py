@@ -50,7 +50,7 @@ def _dev_items() -> frozenset[Item]:
 
 def _difference(stated: Turn, replayed: Turn) -> str:
     field = next(
-        name for name in Turn.__slots__ if getattr(stated, name) != getattr(replayed, name)
+        name for name in Turn.__struct_fields__ if getattr(stated, name) != getattr(replayed, name)
     )
     name = (
         "counterexample" if field == "scene" and StoredTurn.of(replayed).counterexample else field

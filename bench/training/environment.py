@@ -133,7 +133,7 @@ class Environment:
             if action is None or game.outcome:
                 continue
             before[k] = game, len(game.turns)
-            if isinstance(action, str | Reply):
+            if isinstance(action, (str, Reply)):
                 action = (
                     find_action(action)
                     if isinstance(action, str)

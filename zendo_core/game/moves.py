@@ -4,6 +4,8 @@ import json
 from dataclasses import dataclass
 from typing import Any, Literal
 
+from msgspec import Struct
+
 from zendo_core.errors import SceneError, quoted
 from zendo_core.scenes import Scene
 
@@ -43,8 +45,7 @@ class Malformed:
 Action = Experiment | Submit | Malformed
 
 
-@dataclass(frozen=True, slots=True)
-class Turn:
+class Turn(Struct, frozen=True, gc=False):
     """An action and what came of it.
 
     An experiment has a `scene` and its `label`. A submission has a `rule` and is `correct` or not;

@@ -40,16 +40,11 @@ class Game:
         self.budget = BUDGET
         self.submissions_left = SUBMISSIONS
         self.num_experiments = 0
+        self.outcome: Literal["win", "loss"] | None = None
 
     def copy(self) -> Game:
         """A game that goes on independently from here."""
         return copy.copy(self)
-
-    @property
-    def outcome(self) -> Literal["win", "loss"] | None:
-        if self.turns and self.turns[-1].correct:
-            return "win"
-        return None if self.submissions_left and self.budget >= SUBMISSION_COST else "loss"
 
     @property
     def can_experiment(self) -> bool:
@@ -124,6 +119,10 @@ class Game:
         else:
             self.budget -= SUBMISSION_COST
             self.submissions_left -= 1
+        if turn.correct:
+            self.outcome = "win"
+        elif not self.submissions_left or self.budget < SUBMISSION_COST:
+            self.outcome = "loss"
 
     def _experiment(self, scene: Scene) -> Turn:
         try:

@@ -10,10 +10,12 @@ import numpy as np
 from zendo_core.kernels.bits import bit_at, popcount, split_mix, spread
 from zendo_core.kernels.jit import helper, kernel
 from zendo_core.kernels.layout import ONE, ZERO, Bits, Ints
+from zendo_core.kernels.prefetching import prefetch
 
 TILE = 24
 """Rows that stay in the second-level cache while all the others stream past."""
 
+_AHEAD = 16
 _LOW = np.uint64(0xFFFFFFFF)
 _HALF = np.uint64(32)
 
@@ -83,12 +85,18 @@ def match_hashes(hashes: Bits, pending: Bits, twins: Ints) -> None:
             candidate = (turn - 1 if turn else j) * stride + j
             if turn == j + 1 or not bit_at(pending[candidate >> 6], candidate):
                 continue
-            slot = np.int64(flat[candidate] * np.uint64(0x9E3779B97F4A7C15) >> np.uint64(shift))
+            prefetch(slots, _slot(flat[min(candidate + _AHEAD, len(flat) - 1)], shift))
+            slot = _slot(flat[candidate], shift)
             while slots[slot] and flat[slots[slot] - 1] != flat[candidate]:
                 slot = (slot + 1) & (len(slots) - 1)
             if not slots[slot]:
                 slots[slot] = candidate + 1
             twins[candidate] = slots[slot] - 1
+
+
+@helper
+def _slot(hashed: np.uint64, shift: int) -> int:
+    return int(np.int64(hashed * np.uint64(0x9E3779B97F4A7C15) >> np.uint64(shift)))
 
 
 @kernel

@@ -6,11 +6,10 @@ from llvmlite import ir
 from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic, overload
+from numpy.typing import NDArray
 
-from zendo_core.kernels.layout import Bits
 
-
-def prefetch(words: Bits, index: int) -> None:
+def prefetch(words: NDArray[Any], index: int) -> None:
     """Start loading the cache line of `words[index]`. It is a hint, and cannot fault."""
 
 
