@@ -43,6 +43,15 @@ class Race:
         result = work()
         return result, min(timeit.repeat(work, number=1, repeat=rounds)) if self.timed else 1.0
 
+    def in_turns(self, ours, *others, rounds=9):
+        """Each one's result and time. They alternate, so the machine's drift hits all alike."""
+        works, times = (ours, *others), [[1.0] if not self.timed else [] for _ in (ours, *others)]
+        results = [self.benchmark.pedantic(ours), *(work() for work in others)]
+        for _ in range(rounds * self.timed):
+            for work, own in zip(works, times, strict=True):
+                own += timeit.repeat(work, number=1, repeat=1 if own and min(own) > 1 else 2)
+        return list(zip(results, map(min, times), strict=True))
+
     def row(self, table, /, **cells):
         self.benchmark.extra_info.update(cells)
         if self.timed:

@@ -26,89 +26,77 @@ from zendo_core.kernels.bits import pack
 BASIC = catalog("basic")
 
 
-def against_limit(race, kernel, words, seconds, footprint, on_two_threads=None):
-    """Compare with NumPy's AND of two arrays that together are as large as the kernel's data."""
+def plain_and(footprint):
+    """NumPy's AND of two arrays that together are this large, and its number of words."""
     a, b = np.ones((2, footprint // 16), np.uint64)
-    plain_rate = len(a) / race.other(lambda: np.bitwise_and(a, b, out=a), 25)[1]
+    return lambda: np.bitwise_and(a, b, out=a), len(a)
+
+
+def limit_row(race, kernel, rate, plain_rate, gain=None):
     race.row(
         "limits",
         kernel=kernel,
-        words_a_second=f"{words / seconds / 1e9:.2f} billion",
+        words_a_second=f"{rate / 1e9:.2f} billion",
         plain_AND=f"{plain_rate / 1e9:.2f} billion",
-        share=f"{words / seconds / plain_rate:.0%}",
-        gain_from_2_threads=f"{seconds / race.other(on_two_threads, 5)[1]:.2f}x"
-        if on_two_threads
-        else "-",
+        share=f"{rate / plain_rate:.0%}",
+        gain_from_2_threads=f"{gain:.2f}x" if gain else "-",
     )
 
 
 def test_version_spaces(race):
     scenes, labels = workloads.histories(100_000, 18)
     signed = np.stack([~BASIC.pool_rows & BASIC.everything, BASIC.pool_rows])
-    spaces, ours = race.ours(lambda: VersionSpaces.of_pool_scenes(BASIC, scenes, labels, threads=1))
-    (alive, p_ideal), peer = race.other(
-        lambda: peers.version_spaces(signed, BASIC.weights, scenes, labels), 5
+    stream, words = plain_and(BASIC.pool_rows.nbytes)
+    (spaces, ours), ((alive, p_ideal), peer), (_, two), (_, limit) = race.in_turns(
+        lambda: VersionSpaces.of_pool_scenes(BASIC, scenes, labels, threads=1),
+        lambda: peers.version_spaces(signed, BASIC.weights, scenes, labels),
+        lambda: VersionSpaces.of_pool_scenes(BASIC, scenes, labels, threads=2),
+        stream,
     )
     assert np.array_equal(spaces.alive, alive)
     assert np.allclose(spaces.p_ideal, p_ideal, rtol=1e-12)
-    race.versus(
-        "version space and p_ideal of 100,000 histories of 18 scenes",
-        ours,
-        "packed NumPy",
-        peer,
-        12,
-    )
-    against_limit(
-        race,
-        "version spaces",
-        scenes.size * len(BASIC.everything),
-        ours,
-        BASIC.pool_rows.nbytes,
-        lambda: VersionSpaces.of_pool_scenes(BASIC, scenes, labels, threads=2),
-    )
+    job = "version space and p_ideal of 100,000 histories of 18 scenes"
+    race.versus(job, ours, "packed NumPy", peer, 12)
+    limit_row(race, "version spaces", 18 * spaces.bits.size / ours, words / limit, ours / two)
 
 
 def test_best_experiment(race):
-    spaces = workloads.spaces_of_about(240, 8)
-    matrices = [
-        unpack(BASIC.pool_table[space.indexes], len(BASIC.pool)).astype(np.float32)
+    spaces, table = workloads.spaces_of_about(240, 8), BASIC.pool_table
+    inputs = [
+        (
+            unpack(table[space.indexes], len(BASIC.pool)).astype(np.float32),
+            BASIC.weights[space.indexes],
+        )
         for space in spaces
     ]
-    best, ours = race.ours(lambda: [space.best_experiment().scene for space in spaces], 25)
-    numbers, peer = race.other(
-        lambda: [
-            peers.best_experiment(rows, BASIC.weights[space.indexes])
-            for rows, space in zip(matrices, spaces, strict=True)
-        ]
+    stream, words = plain_and(table[:240].nbytes)
+    (best, ours), (numbers, peer), (_, limit) = race.in_turns(
+        lambda: [space.best_experiment().scene for space in spaces],
+        lambda: [peers.best_experiment(*each) for each in inputs],
+        stream,
+        rounds=25,
     )
     assert best == [BASIC.pool_scene(number) for number in numbers]
-    race.versus(
-        "the best of 67,524 experiments for 240 classes",
-        ours / 8,
-        "NumPy matrix product",
-        peer / 8,
-        20,
-    )
-    against_limit(
-        race,
-        "best experiment",
-        BASIC.pool_table[:240].size,
-        ours / 8,
-        BASIC.pool_table[:240].nbytes,
-    )
+    job = "the best of 67,524 experiments for 240 classes"
+    race.versus(job, ours / 8, "NumPy matrix product", peer / 8, 20)
+    limit_row(race, "best experiment", 8 * table[:240].size / ours, words / limit)
 
 
 def test_truth_table(race):
     planes, booleans = pack(BASIC.pool, 3), peers.boolean_planes(BASIC.pool)
     forms = [plain.read(each.text) for each in BASIC]
-    table, ours = race.ours(lambda: BASIC.table(planes), 25)
-    expected, peer = race.other(lambda: peers.truth_table(forms, booleans))
+    stream, words = plain_and(BASIC.pool_table.nbytes)
+    (table, ours), (expected, peer), (_, two), (_, limit) = race.in_turns(
+        lambda: BASIC.table(planes),
+        lambda: peers.truth_table(forms, booleans),
+        lambda: BASIC.table(planes, threads=2),
+        stream,
+        rounds=25,
+    )
     assert np.array_equal(table, bit_set_of(expected))
     race.versus("the basic catalog's truth table", ours, "NumPy booleans", peer, 30)
     gates = len(BASIC._circuit.program) * table.shape[1]
-    against_limit(
-        race, "truth table", gates, ours, table.nbytes, lambda: BASIC.table(planes, threads=2)
-    )
+    limit_row(race, "truth table", gates / ours, words / limit, ours / two)
 
 
 @pytest.mark.parametrize("world", WORLDS)
@@ -134,35 +122,33 @@ def test_equivalence(race, world):
 
 
 def test_wide_catalog(race):
-    wide, ours = race.ours(lambda: WideCatalog(BASIC, threads=2), 3)
-    everything = bit_set_of(np.ones(len(BASIC.pool), bool))
-    count, peer = race.other(lambda: peers.count_wide_classes(BASIC.pool_table, everything), 3)
+    table, everything = BASIC.pool_table, bit_set_of(np.ones(len(BASIC.pool), bool))
+    stream, words = plain_and(table.nbytes)
+    (wide, ours), (count, peer), (_, alone), (_, limit) = race.in_turns(
+        lambda: WideCatalog(BASIC, threads=2),
+        lambda: peers.count_wide_classes(table, everything),
+        lambda: WideCatalog(BASIC, threads=1),
+        stream,
+        rounds=3,
+    )
     assert len(wide) == count == 2_211_091
     race.versus("the wide catalog, 2 threads", ours, "packed NumPy, 1 thread", peer, 10)
-    words = (len(BASIC) ** 2 // 2 + 2 * (wide.num_candidates - count)) * BASIC.pool_table.shape[1]
-    alone = race.other(lambda: WideCatalog(BASIC, threads=1), 3)[1]
-    against_limit(
-        race,
-        "wide catalog",
-        words,
-        alone,
-        BASIC.pool_table.nbytes,
-        lambda: WideCatalog(BASIC, threads=2),
-    )
+    rows = len(BASIC) ** 2 // 2 + 2 * (wide.num_candidates - count)
+    limit_row(race, "wide catalog", rows * table.shape[1] / alone, words / limit, alone / ours)
 
 
 def test_wide_update(race):
-    space, scenes = VersionSpace(wide_catalog()), iter(random_scenes("basic", 2601))
-    scene = next(scenes)
-    bits = wide_catalog().everything
-    _, ours = race.ours(lambda: [space.observe(next(scenes), True) is None for _ in range(100)], 25)
-    _, peer = race.other(lambda: [bits.copy() is None for _ in range(100)], 25)
-    assert space.observe(scene, True).alive + space.observe(scene, False).alive == space.alive
-    race.versus(
-        "one scene's update of the wide version space",
-        ours / 100,
-        "copying its bytes",
-        peer / 100,
-        0.5,
+    space, bits = VersionSpace(wide_catalog()), wide_catalog().everything
+    scenes = iter(random_scenes("basic", 5200))
+    stream, words = plain_and(2 * bits.nbytes)
+    (_, ours), (_, peer), (_, limit) = race.in_turns(
+        lambda: [space.observe(next(scenes), True) is None for _ in range(100)],
+        lambda: [bits.copy() is None for _ in range(100)],
+        stream,
+        rounds=25,
     )
-    against_limit(race, "wide update", len(bits), ours / 100, 2 * bits.nbytes)
+    scene = next(scenes)
+    assert space.observe(scene, True).alive + space.observe(scene, False).alive == space.alive
+    job = "one scene's update of the wide version space"
+    race.versus(job, ours / 100, "copying its bytes", peer / 100, 0.5)
+    limit_row(race, "wide update", 100 * len(bits) / ours, words / limit)
