@@ -72,7 +72,7 @@ class Loop:
 
     def run(self, progress: Callable[[Tally], None]) -> Tally:
         with deferred_signals() as self.signals:
-            while (self.waiting or self.asked) and not self._must_stop():
+            while (self.waiting or self.asked) and not self._reason_to_stop():
                 progress(self.tally)
                 self._ask()
                 if len(self.asked) > len(self.delayed):
@@ -82,22 +82,20 @@ class Loop:
             if len(self.asked) > len(self.delayed):
                 self._collect()  # whatever was finished meanwhile
         progress(self.tally)
-        if self._must_stop() and (
-            self.tally.finished < self.tally.planned or self.recording.writer.failure
-        ):
-            raise self.stopped or AssertionError
-        if left := self.tally.planned - self.tally.finished:
+        left, stop = self.tally.planned - self.tally.finished, self._reason_to_stop()
+        if stop and (left or stop.kind == "disk"):
+            raise stop
+        if left:
             raise RunStopped(f"{left} games are unfinished, after: {self.last_failure}", "failures")
         return self.tally
 
-    def _must_stop(self) -> bool:
-        for number in self.signals:
-            self.stopped = RunStopped(f"stopped by {signal.Signals(number).name}", "signal", number)
-        if failure := self.recording.writer.failure:
-            self.stopped = RunStopped(
-                f"cannot write {self.recording.writer.path}: {failure}", "disk"
-            )
-        return self.stopped is not None
+    def _reason_to_stop(self) -> RunStopped | None:
+        if (writer := self.recording.writer).failure:
+            return RunStopped(f"cannot write {writer.path}: {writer.failure}", "disk")
+        if self.signals:
+            number = self.signals[0]
+            return RunStopped(f"stopped by {signal.Signals(number).name}", "signal", number)
+        return self.stopped
 
     def _ask(self) -> None:
         while self.delayed and self.delayed[0][0] <= time.monotonic():
@@ -133,9 +131,8 @@ class Loop:
             self.stopped = self.stopped or RunStopped(failure.cause, "refused")
         elif failure.kind == "passing" and earlier < self.retries:
             # Jitter keeps a batch that failed together from returning together.
-            wait = min(MAX_WAIT, FIRST_WAIT * 2 ** min(earlier, 16)) * (
-                1 - request.seed % 100 / 400
-            )
+            jitter = 1 - request.seed % 100 / 400
+            wait = jitter * min(MAX_WAIT, FIRST_WAIT * 2 ** min(earlier, 16))
             wait = max(wait, min(failure.retry_after, MAX_RETRY_AFTER))
             log.warning(f"{game.item.task_id}: {failure.cause}; trying again in {wait:.1f} s")
             self.asked[request] = game, earlier + 1

@@ -24,7 +24,7 @@ from zbench.running.prompts import request_for
 from zbench.running.replies import find_action
 from zbench.running.verification import replay
 from zbench.training.items import train_class
-from zendo_core import Experiment, Game, RuleError, Scene, SceneError, Submit, catalog
+from zendo_core import Experiment, Game, RuleError, Scene, SceneError, Submit, Turn, catalog
 from zendo_core.errors import ZendoError, quoted
 from zendo_core.worlds import WORLDS
 
@@ -55,7 +55,7 @@ def export(
     reasoning: bool = True,
 ) -> Iterator[Chat]:
     """An example for each valid decision of the finished games, shown as evaluation showed it."""
-    seen: set[tuple[str, bytes]] = set()
+    seen: set[bytes] = set()
     for path in paths:
         for place, entry in read_games(path, texts=True):
             if isinstance(entry, Header):
@@ -65,13 +65,8 @@ def export(
             with at(place, f"game {quoted(entry.start.task_id)}"):
                 train_class(entry.start.rule, entry.start.tier)
             replay(entry)
-            ended, key = (
-                entry.checked().outcome,
-                (
-                    entry.start.task_id,
-                    hashlib.sha256(msgspec.json.encode(entry.decisions)).digest(),
-                ),
-            )
+            ended = entry.checked().outcome
+            key = hashlib.sha256(msgspec.json.encode(entry.decisions)).digest()
             if ended and outcome in ("any", ended) and key not in seen:
                 seen.add(key)
                 yield from _chats(entry, consistent, reasoning)
@@ -79,10 +74,8 @@ def export(
 
 def _chats(recorded: RecordedGame, consistent: bool, reasoning: bool) -> Iterator[Chat]:
     settings, item = recorded.header.settings, recorded.start.to_item()
-    game, origin = (
-        Game(item, settings.interventions),
-        Origin(FORMAT, VERSION, item.task_id, item.tier, item.rule),
-    )
+    game = Game(item, settings.interventions)
+    origin = Origin(FORMAT, VERSION, item.task_id, item.tier, item.rule)
     for decision in recorded.decisions:
         assert isinstance(decision, FullDecision), "the file was read with its texts"
         turn = decision.turn.to_turn()
@@ -90,22 +83,24 @@ def _chats(recorded: RecordedGame, consistent: bool, reasoning: bool) -> Iterato
             fitted(str(turn.rule), game.evidence, item.tier)
         )
         if turn.action != "invalid" and not (consistent and contradicts):
-            content = decision.reply
-            if not reasoning:
-                content = (
-                    Experiment(turn.scene)
-                    if turn.scene and turn.rule is None
-                    else Submit(str(turn.rule))
-                ).to_text()
-            elif THINK_END in content and THINK_START not in content:
-                content = f"{THINK_START}\n{content}"  # the thought was opened in the prompt
-            elif decision.reasoning:
-                content = f"{THINK_START}\n{decision.reasoning}\n{THINK_END}\n\n{decision.reply}"
-            yield Chat(
-                [*request_for(game, settings).messages, {"role": "assistant", "content": content}],
-                origin,
-            )
+            content = _with_thought(decision) if reasoning else _bare_action(turn)
+            answer = {"role": "assistant", "content": content}
+            yield Chat([*request_for(game, settings).messages, answer], origin)
         game.record(turn)
+
+
+def _with_thought(decision: FullDecision) -> str:
+    if THINK_END in decision.reply and THINK_START not in decision.reply:
+        return f"{THINK_START}\n{decision.reply}"  # the thought was opened in the prompt
+    if decision.reasoning:
+        return f"{THINK_START}\n{decision.reasoning}\n{THINK_END}\n\n{decision.reply}"
+    return decision.reply
+
+
+def _bare_action(turn: Turn) -> str:
+    if turn.action == "experiment" and turn.scene:
+        return Experiment(turn.scene).to_text()
+    return Submit(str(turn.rule)).to_text()
 
 
 def read_chats(path: AnyPath) -> Iterator[tuple[Place, Messages]]:
