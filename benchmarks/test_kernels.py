@@ -45,8 +45,9 @@ def limit_row(race, kernel, rate, plain_rate, gain=None):
 
 def test_version_spaces(race):
     scenes, labels = workloads.histories(100_000, 18)
-    signed = np.stack([~BASIC.pool_rows & BASIC.everything, BASIC.pool_rows])
-    stream, words = plain_and(BASIC.pool_rows.nbytes)
+    rows = BASIC.pool_rows[:, : -(-len(BASIC) // 64)]  # without the words that pad a vector
+    signed = np.stack([~rows & BASIC.everything[: rows.shape[1]], rows])
+    stream, words = plain_and(rows.nbytes)
     (spaces, ours), ((alive, p_ideal), peer), (_, two), (_, limit) = race.in_turns(
         lambda: VersionSpaces.of_pool_scenes(BASIC, scenes, labels, threads=1),
         lambda: peers.version_spaces(signed, BASIC.weights, scenes, labels),
@@ -57,7 +58,7 @@ def test_version_spaces(race):
     assert np.allclose(spaces.p_ideal, p_ideal, rtol=1e-12)
     job = "version space and p_ideal of 100,000 histories of 18 scenes"
     race.versus(job, ours, "packed NumPy", peer, 12)
-    limit_row(race, "version spaces", 18 * spaces.bits.size / ours, words / limit, ours / two)
+    limit_row(race, "version spaces", scenes.size * rows.shape[1] / ours, words / limit, ours / two)
 
 
 def test_best_experiment(race):
@@ -104,20 +105,15 @@ def test_equivalence(race, world):
     forms = workloads.rule_pairs(world, 200)
     trees = [[Rule.parse(plain.write(form)).formula for form in pair] for pair in forms]
 
-    def each_timed(decide, pairs):
-        verdicts, times = [], []
-        for a, b in pairs:
-            verdict, seconds = race.other(lambda a=a, b=b: decide(a, b), 3)
-            verdicts.append(verdict)
-            times.append(seconds)
-        return verdicts, statistics.median(times)
+    def in_turns(pair, form):
+        # A new Rule has not been compiled yet.
+        ours = race.other(lambda: equivalent(Rule(pair[0]), Rule(pair[1]), world), 3)
+        return *ours, *race.other(lambda: z3_equivalent(*form, world), 3)
 
-    # A new Rule has not been compiled yet.
-    (verdicts, ours), _ = race.ours(
-        lambda: each_timed(lambda a, b: equivalent(Rule(a), Rule(b), world), trees), 1
-    )
-    expected, peer = each_timed(lambda a, b: z3_equivalent(a, b, world), forms)
-    assert verdicts == expected == [False, True] * 100
+    results, _ = race.ours(lambda: list(map(in_turns, trees, forms)), 1)
+    verdicts, our_times, expected, peer_times = zip(*results, strict=True)
+    assert verdicts == expected == (False, True) * 100
+    ours, peer = statistics.median(our_times), statistics.median(peer_times)
     race.versus(f"equivalence, median, {world} world", ours, "Z3", peer, 50)
 
 

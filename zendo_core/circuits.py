@@ -14,6 +14,7 @@ from zendo_core.kernels.labelling import BLOCK, fill_table, label_scenes
 from zendo_core.kernels.layout import MAX_PIECES, NO_PIECE, Bits, Bytes, Flags, Ints, Wires
 from zendo_core.kernels.lowering import lower
 from zendo_core.kernels.scanning import draw_scenes
+from zendo_core.kernels.vectors import empty_bit_sets
 from zendo_core.rules.rule import Rule
 from zendo_core.scenes import Scene
 from zendo_core.threads import for_ranges
@@ -39,12 +40,12 @@ class Circuit:
 
     def table(self, planes: Bits, threads: int | None = 1) -> Bits:
         """For each rule, the bit set of the scenes that it labels positive."""
-        table = np.empty((self.num_outputs, planes.shape[1]), np.uint64)
+        table = empty_bit_sets(self.num_outputs, planes.shape[1])
 
         def fill(start: int, stop: int) -> None:
             fill_table(self.program, self.num_registers, planes, table, start, stop)
 
-        for_ranges(fill, planes.shape[1], 3 * BLOCK, threads)
+        for_ranges(fill, planes.shape[1], 9 * BLOCK, threads)
         return table
 
     def labels(self, scenes: Bytes) -> Flags:
@@ -54,7 +55,7 @@ class Circuit:
     def rows(self, scenes: Bytes, threads: int | None = 1) -> Bits:
         """For each scene, the bit set of the rules that label it positive."""
         table = self.table(bits.pack(scenes, self.world.max_pieces), threads)
-        rows = np.empty((len(scenes), layout.words_for(self.num_outputs)), np.uint64)
+        rows = empty_bit_sets(len(scenes), layout.words_for(self.num_outputs))
         bits.transpose(table, rows)
         return rows
 

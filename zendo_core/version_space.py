@@ -20,6 +20,7 @@ from zendo_core.errors import ZendoError
 from zendo_core.kernels import posterior
 from zendo_core.kernels.layout import Bits, Flags, Floats, Ints
 from zendo_core.kernels.splitting import evenest_split
+from zendo_core.kernels.vectors import empty_bit_sets
 from zendo_core.rules.rule import Rule
 from zendo_core.scenes import Scene
 from zendo_core.threads import for_ranges
@@ -166,7 +167,7 @@ class VersionSpaces:
         threads: int | None,
     ) -> VersionSpaces:
         size, everything, weights = len(offsets) - 1, catalog.everything, catalog.weights
-        bits = np.empty((size, rows.shape[1]), np.uint64)
+        bits = empty_bit_sets(size, rows.shape[1])
         alive, p_ideal = np.empty(size, np.int64), np.empty(size)
 
         def work(start: int, stop: int) -> None:

@@ -70,7 +70,7 @@ def test_best_experiment_equals_a_search_of_the_whole_pool(world):
         assert best.bits == pytest.approx(space.information(best.scene))
 
 
-@pytest.mark.parametrize("size", [1, 63, 64, 65])
+@pytest.mark.parametrize("size", [1, 63, 64, 65, 1024, 1025])
 @pytest.mark.parametrize("threads", [1, 2])
 def test_batches_equal_single_games(size, threads):
     classes = Catalog.from_rules([each.text for each in catalog("basic")][:size], "basic")

@@ -19,6 +19,7 @@ from zendo_core.errors import ZendoError
 from zendo_core.kernels import layout, pairs
 from zendo_core.kernels.bits import pack
 from zendo_core.kernels.layout import Bits, Bytes, Floats, Ints
+from zendo_core.kernels.vectors import empty_bit_sets
 from zendo_core.rules.rule import Rule, rule_in
 from zendo_core.scenes import Scene
 from zendo_core.threads import for_ranges
@@ -94,13 +95,7 @@ class WideCatalog(Classes):
     def agreeing(self, space: Bits, scene: Scene, label: bool) -> Bits:
         # Running the base's circuit on one scene would take longer than the update itself.
         number = self._scene_numbers[self.world.identity(self.world.check(scene))]
-        return self.narrow(space, self.base.pool_rows[number], label)
-
-    def narrow(self, space: Bits, base_row: Bits, label: bool) -> Bits:
-        square = space.reshape(-1, len(base_row))
-        narrowed = np.empty_like(square)
-        pairs.narrow_pairs(square, base_row, bool(label), narrowed)
-        return narrowed.ravel()
+        return pairs.narrow_pairs(space, self.base.pool_rows[number], bool(label))
 
     def trace(self, histories: Sequence[Evidence], threads: int | None = None) -> list[Floats]:
         scenes, labels, offsets = flatten(histories, self.world)
@@ -111,7 +106,7 @@ class WideCatalog(Classes):
             for history in range(start, stop):
                 space = self.everything
                 for step in range(offsets[history], offsets[history + 1]):
-                    space = self.narrow(space, rows[step], labels[step])
+                    space = pairs.narrow_pairs(space, rows[step], bool(labels[step]))
                     summaries[step] = self.snapshot(space)
 
         for_ranges(work, len(histories), 8, threads)
@@ -130,7 +125,8 @@ class WideCatalog(Classes):
     def _deduplicate(self) -> Bits:
         table = self.base.pool_table
         pending = np.tile(self.base.everything, len(self.base))
-        kept, twins = np.zeros_like(pending), np.empty(self._hashes.size, np.int64)
+        kept, twins = empty_bit_sets(1, len(pending)).ravel(), np.empty(self._hashes.size, np.int64)
+        kept[:] = 0
         while pending.any():  # more than once only if two different rows share a hash
             pairs.match_hashes(self._hashes, pending, twins)
             self._by_rows(functools.partial(pairs.confirm, table, twins, pending, kept))

@@ -5,6 +5,7 @@ import numpy as np
 from zendo_core.kernels.jit import helper, kernel
 from zendo_core.kernels.layout import (
     ALL,
+    LANES,
     NO_PIECE,
     ONE,
     PLANES_PER_SLOT,
@@ -14,12 +15,12 @@ from zendo_core.kernels.layout import (
     Bits,
     Bytes,
 )
+from zendo_core.kernels.vectors import load, repeat, store
 
 _PAIRS = np.uint64(0x5555555555555555)
 _NIBBLES = np.uint64(0x3333333333333333)
 _BYTES = np.uint64(0x0F0F0F0F0F0F0F0F)
 _EACH_BYTE = np.uint64(0x0101010101010101)
-_TRANSPOSE_WORDS = 32
 
 
 @helper
@@ -60,7 +61,8 @@ def split_mix(seed: int, index: int) -> np.uint64:
 @kernel
 def pack(scenes: Bytes, num_slots: int) -> Bits:
     """The planes of a scene array."""
-    planes = np.zeros((num_slots * PLANES_PER_SLOT, (len(scenes) + 63) // 64), np.uint64)
+    num_words = -(-len(scenes) // (64 * LANES)) * LANES
+    planes = np.zeros((num_slots * PLANES_PER_SLOT, num_words), np.uint64)
     for scene in range(len(scenes)):
         word, bit = scene >> 6, ONE << np.uint64(scene & 63)
         for slot in range(num_slots):
@@ -77,32 +79,29 @@ def pack(scenes: Bytes, num_slots: int) -> Bits:
 @kernel
 def transpose(table: Bits, rows: Bits) -> None:
     """Write the rows of a table."""
-    num_scenes, (num_rules, num_words) = len(rows), table.shape
-    squares = np.empty((64, _TRANSPOSE_WORDS), np.uint64)
-    for start in range(0, num_words, _TRANSPOSE_WORDS):
-        width = min(_TRANSPOSE_WORDS, num_words - start)
-        for column in range(rows.shape[1]):
-            for line in range(64):
-                rule = column * 64 + line
-                for word in range(width):
-                    squares[line, word] = table[rule, start + word] if rule < num_rules else ZERO
-            _transpose_squares(squares, width)
-            for scene in range(start * 64, min((start + width) * 64, num_scenes)):
-                rows[scene, column] = squares[scene & 63, (scene >> 6) - start]
+    squares = np.empty((64, LANES), np.uint64)
+    for column in range(0, rows.shape[1], LANES):
+        rules = table[64 * column : 64 * (column + LANES)]
+        for first in range(0, len(rows), 64):
+            squares[:] = ZERO
+            for rule in range(len(rules)):
+                squares[rule & 63, rule >> 6] = rules[rule, first >> 6]
+            _transpose_squares(squares)
+            for scene in range(first, min(first + 64, len(rows))):
+                store(rows[scene], column, load(squares[scene & 63], 0))
 
 
 @helper
-def _transpose_squares(squares: Bits, width: int) -> None:
-    """Transpose each column, a square of 64 by 64 bits, by swapping ever smaller corners."""
+def _transpose_squares(squares: Bits) -> None:
+    """Transpose each lane, a square of 64 by 64 bits, by swapping ever smaller corners."""
     half, mask = 32, np.uint64(0xFFFFFFFF)
     while half:
-        shift = np.uint64(half)
+        shift = repeat(np.uint64(half))
         for block in range(0, 64, 2 * half):
             for line in range(block, block + half):
-                upper, lower = squares[line], squares[line + half]
-                for word in range(width):
-                    swapped = ((upper[word] >> shift) ^ lower[word]) & mask
-                    upper[word] ^= swapped << shift
-                    lower[word] ^= swapped
+                upper, lower = load(squares[line], 0), load(squares[line + half], 0)
+                swapped = ((upper >> shift) ^ lower) & repeat(mask)
+                store(squares[line], 0, upper ^ (swapped << shift))
+                store(squares[line + half], 0, lower ^ swapped)
         half >>= 1
         mask ^= mask << np.uint64(half)

@@ -1,7 +1,8 @@
 """How scenes, code and bit tables lie in memory.
 
 Bit set
-    `uint64[words]`. Member i is bit `i % 64` of word `i // 64`. Spare bits are zero.
+    `uint64[words]`. Member i is bit `i % 64` of word `i // 64`. Its length is a whole number of
+    vectors of `LANES` words, so that no loop has a remainder. Spare bits are zero.
 Scene array
     `uint8[scenes, MAX_PIECES]`: piece numbers from the left, then `NO_PIECE`.
 Planes
@@ -29,6 +30,7 @@ Floats = NDArray[np.float64]
 Ints = NDArray[np.int64]
 Wires = NDArray[np.int32]
 
+LANES = 16
 MAX_PIECES = 5
 NO_PIECE = 255
 NUM_PIECES = 72
@@ -76,4 +78,4 @@ ALL = ~ZERO
 
 
 def words_for(num_bits: int) -> int:
-    return (num_bits + 63) // 64
+    return -(-num_bits // (64 * LANES)) * LANES

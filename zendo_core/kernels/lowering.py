@@ -230,6 +230,9 @@ def _assign_registers(gates: Wires, first_gate: int) -> tuple[Wires, int]:
             continue
         step -= 1
         program[step, 0] = register[gate]
+        if register[gate] > 0:
+            free[num_free] = register[gate]
+            num_free += 1
         for side in range(2):
             source = gates[gate, side] >> 1
             if source and not register[source]:
@@ -240,8 +243,4 @@ def _assign_registers(gates: Wires, first_gate: int) -> tuple[Wires, int]:
                     register[source] = num_registers
                     num_registers += 1
             program[step, 1 + side] = 2 * register[source] + (gates[gate, side] & 1)
-        # Freed only now: a target that is also a source would fail the vector loop's alias check.
-        if register[gate] > 0:
-            free[num_free] = register[gate]
-            num_free += 1
     return program[step:], num_registers

@@ -5,16 +5,27 @@ Candidates lie in a square. Candidate (i, j) is rule i `and` rule j above the di
 a whole number of words, so a bit set of candidates has one run of words for each i.
 """
 
+from typing import TypeVar
+
 import numpy as np
 
 from zendo_core.kernels.bits import bit_at, popcount, split_mix, spread
 from zendo_core.kernels.jit import helper, kernel
-from zendo_core.kernels.layout import ONE, ZERO, Bits, Ints
-from zendo_core.kernels.prefetching import prefetch
+from zendo_core.kernels.layout import LANES, ONE, ZERO, Bits, Ints
+from zendo_core.kernels.vectors import (
+    Vector,
+    empty_bit_sets,
+    load,
+    occupied,
+    prefetch,
+    repeat,
+    store,
+)
 
 TILE = 24
 """Rows that stay in the second-level cache while all the others stream past."""
 
+_Words = TypeVar("_Words", np.uint64, Vector)
 _AHEAD = 16
 _LOW = np.uint64(0xFFFFFFFF)
 _HALF = np.uint64(32)
@@ -22,7 +33,7 @@ _HALF = np.uint64(32)
 
 @kernel
 def hash_keys(num_words: int) -> Bits:
-    keys = np.empty(num_words, np.uint64)
+    keys = empty_bit_sets(1, num_words).reshape(-1)
     for word in range(num_words):
         keys[word] = split_mix(0, word)
     return keys
@@ -34,15 +45,17 @@ def hash_ands(table: Bits, keys: Bits, hashes: Bits, start: int, stop: int) -> N
 
     The hash is a sum over the set bits, so that of an `or` follows from three of these.
     """
+    low, half, sums = repeat(_LOW), repeat(_HALF), np.empty(LANES, np.uint64)
     for tile in range(start, stop, TILE):
         for j in range(tile, len(table)):
             for i in range(tile, min(tile + TILE, stop, j + 1)):
-                left, right, total = table[i], table[j], ZERO
-                for word in range(len(keys)):
+                total = repeat(ZERO)
+                for word in range(0, len(keys), LANES):
                     # Products of 32-bit halves are what AVX2 and NEON can multiply in vectors.
-                    both, key = left[word] & right[word], keys[word]
-                    total += (both & _LOW) * (key & _LOW) + (both >> _HALF) * (key >> _HALF)
-                hashes[i, j] = total
+                    both, key = load(table[i], word) & load(table[j], word), load(keys, word)
+                    total = total + (both & low) * (key & low) + (both >> half) * (key >> half)
+                store(sums, 0, total)
+                hashes[i, j] = sums.sum()
 
 
 @kernel
@@ -122,37 +135,39 @@ def confirm(table: Bits, twins: Ints, pending: Bits, kept: Bits, start: int, sto
 
 @helper
 def _same_labels(table: Bits, i: int, j: int, k: int, m: int) -> bool:
-    a, b, c, d = table[i], table[j], table[k], table[m]
-    first_or, second_or, differences = spread(j < i), spread(m < k), ZERO
-    for word in range(len(a)):
-        differences |= _combine(a[word], b[word], first_or) ^ _combine(c[word], d[word], second_or)
-    return not differences
+    first_or, second_or, differences = repeat(spread(j < i)), repeat(spread(m < k)), repeat(ZERO)
+    for word in range(0, table.shape[1], LANES):
+        first = _combine(load(table[i], word), load(table[j], word), first_or)
+        second = _combine(load(table[k], word), load(table[m], word), second_or)
+        differences = differences | (first ^ second)
+    return not occupied(differences)
 
 
 @kernel
-def narrow_pairs(space: Bits, row: Bits, label: bool, narrowed: Bits) -> None:
-    """Keep the candidates that give this label to a scene, given the rules' labels for it.
-
-    The two bit sets come as squares, with a line for each rule.
-    """
+def narrow_pairs(space: Bits, row: Bits, label: bool) -> Bits:
+    """The candidates that give this label to a scene, given the rules' labels for it."""
     words, negate = len(row), spread(not label)
-    masks = np.empty((2, words), np.uint64)
-    for diagonal in range(words):
+    size = len(space) // words
+    narrowed, masks = empty_bit_sets(size, words), empty_bit_sets(2, words)
+    for diagonal in range((size + 63) // 64):
         # Off the diagonal's word, 64 rules in a row need only two masks: one for each own label.
         for own in range(2):
             for word in range(words):
                 masks[own, word] = (
                     _combine(spread(own), row[word], spread(word < diagonal)) ^ negate
                 )
-        for i in range(64 * diagonal, min(64 * diagonal + 64, len(space))):
-            own, rule = bit_at(row[diagonal], i), np.uint64(i)
-            for word in range(words):
-                narrowed[rule, word] = space[rule, word] & masks[np.uint64(own), word]
-            mask = _combine(spread(own), row[diagonal], (ONE << np.uint64(i & 63)) - ONE) ^ negate
-            narrowed[rule, diagonal] = space[rule, diagonal] & mask
+        for i in range(64 * diagonal, min(64 * diagonal + 64, size)):
+            own, first = bit_at(row[diagonal], i), i * words
+            for word in range(0, words, LANES):
+                mask = load(masks[np.uint64(own)], word)
+                store(narrowed[np.uint64(i)], word, load(space, first + word) & mask)
+            split = _combine(spread(own), row[diagonal], (ONE << np.uint64(i & 63)) - ONE) ^ negate
+            narrowed[np.uint64(i), diagonal] = space[np.uint64(first + diagonal)] & split
+    return narrowed.reshape(-1)
 
 
 @helper
-def _combine(a: np.uint64, b: np.uint64, ors: np.uint64) -> np.uint64:
+def _combine(a: _Words, b: _Words, ors: _Words) -> _Words:
     """The `or` in these bits, and the `and` in the others."""
-    return (a & b) | ((a | b) & ors)
+    combined: _Words = (a & b) | ((a | b) & ors)
+    return combined

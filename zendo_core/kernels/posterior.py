@@ -4,10 +4,10 @@ import numpy as np
 
 from zendo_core.kernels.bits import lowest_bit, popcount, spread
 from zendo_core.kernels.jit import helper, kernel
-from zendo_core.kernels.layout import ONE, Bits, Flags, Floats, Ints
-from zendo_core.kernels.prefetching import prefetch
+from zendo_core.kernels.layout import LANES, ONE, Bits, Flags, Floats, Ints
+from zendo_core.kernels.vectors import LINE, load, occupied, prefetch, repeat, store
 
-_STEPS_AHEAD = 12
+_STEPS_AHEAD = 32
 """Rows lie at random in a table that is larger than the near caches."""
 
 TIE = 1e-9
@@ -34,19 +34,15 @@ def narrow(
     History h is `scenes[offsets[h]:offsets[h + 1]]`, which number `rows`, with their labels.
     """
     for history in range(len(spaces)):
-        space, last = spaces[history], offsets[history + 1] - 1
-        for word in range(len(space)):
-            space[word] = everything[word]
-        # A row is a short loop whose set-up costs as much as its work, so three share one.
-        for i in range(offsets[history], last + 1, 3):
-            for ahead in range(i + _STEPS_AHEAD, min(i + _STEPS_AHEAD + 3, len(scenes))):
-                for word in range(0, len(space) + 7, 8):
-                    prefetch(rows[np.uint64(scenes[ahead])], word)
-            j, k = min(i + 1, last), min(i + 2, last)
-            a, b, c = rows[scenes[i]], rows[scenes[j]], rows[scenes[k]]
-            x, y, z = spread(not labels[i]), spread(not labels[j]), spread(not labels[k])
-            for word in range(len(space)):
-                space[word] &= (a[word] ^ x) & (b[word] ^ y) & (c[word] ^ z)
+        space = spaces[history]
+        for word in range(0, len(space), LANES):
+            left = load(everything, word)
+            for step in range(offsets[history], offsets[history + 1]):
+                ahead = rows[scenes[min(step + _STEPS_AHEAD, len(scenes) - 1)]]
+                for line in range(0, LANES, LINE):
+                    prefetch(ahead, word + line)
+                left = left & (load(rows[scenes[step]], word) ^ repeat(spread(not labels[step])))
+            store(space, word, left)
         count, total, top = _weigh(space, weights)
         alive[history], p_ideal[history] = count, top / total if count else 0.0
 
@@ -73,13 +69,16 @@ def trace(
 def summarise(space: Bits, weights: Floats, nodes: Ints, summary: Floats) -> None:
     count, total, top = _weigh(space, weights)
     ties, fewest = 0, np.inf
-    for word in range(len(space)):
-        left = space[word]
-        while left:
-            member = word * 64 + lowest_bit(left)
-            ties += weights[member] >= top * (1 - TIE)
-            fewest = min(fewest, nodes[member])
-            left &= left - ONE
+    for first in range(0, len(space), LANES):
+        if not occupied(load(space, first)):
+            continue
+        for word in range(first, first + LANES):
+            left = space[word]
+            while left:
+                member = word * 64 + lowest_bit(left)
+                ties += weights[member] >= top * (1 - TIE)
+                fewest = min(fewest, nodes[member])
+                left &= left - ONE
     summary[ALIVE], summary[TOTAL], summary[TOP] = count, total, top
     summary[TIES], summary[FEWEST_NODES] = ties, fewest
 
@@ -88,12 +87,16 @@ def summarise(space: Bits, weights: Floats, nodes: Ints, summary: Floats) -> Non
 def _weigh(space: Bits, weights: Floats) -> tuple[int, float, float]:
     """The number of members, their total weight and the largest."""
     count, total, top = 0, 0.0, 0.0
-    for word in range(len(space)):
-        left = space[word]
-        while left:
-            weight = weights[np.uint64(word * 64 + lowest_bit(left))]
-            count, total, top = count + 1, total + weight, max(top, weight)
-            left &= left - ONE
+    for first in range(0, len(space), LANES):
+        lanes = occupied(load(space, first))  # most words are empty
+        while lanes:
+            word = first + lowest_bit(lanes)
+            left = space[word]
+            while left:
+                weight = weights[np.uint64(word * 64 + lowest_bit(left))]
+                count, total, top = count + 1, total + weight, max(top, weight)
+                left &= left - ONE
+            lanes &= lanes - ONE
     return count, total, top
 
 

@@ -26,6 +26,7 @@ from zendo_core.kernels.layout import (
     Ints,
     Wires,
 )
+from zendo_core.kernels.vectors import empty_bit_sets
 
 _ENOUGH_TAILS = 192
 
@@ -41,7 +42,7 @@ def scan(
     the scene law, times `slots * 72 ** slots`.
     """
     following, multiplicity = _kinds(tests)
-    registers = np.empty((num_registers, BLOCK), np.uint64)
+    registers = empty_bit_sets(num_registers, BLOCK)
     registers[: 1 + slots * PLANES_PER_SLOT] = 0
     labels = np.empty((1, BLOCK), np.uint64)
     heads, tail_words = np.empty((BLOCK, MAX_PIECES), np.uint8), np.empty(BLOCK, np.int64)
@@ -52,19 +53,19 @@ def scan(
         if len(tails) < _ENOUGH_TAILS:
             tail_size += 1
             tails, planes, first_tail = _tails(following, tail_size, ordered)
-        head_size, word = size - tail_size, 0
+        head_size, word, num_words = size - tail_size, 0, (len(tails) + 63) // 64
         head[:] = 0
         while word >= 0:
             width = 0
             while word >= 0 and width < BLOCK:
-                run = min(planes.shape[1] - word, BLOCK - width)
+                run = min(num_words - word, BLOCK - width)
                 _load(registers, width, run, tests, head[:head_size], planes, word)
                 for _ in range(run):
                     for slot in range(head_size):
                         heads[width, slot] = head[slot]
                     tail_words[width] = word
                     width, word = width + 1, word + 1
-                if word == planes.shape[1]:
+                if word == num_words:
                     more = _advance(head[:head_size], following, ordered)
                     word = first_tail[head[head_size - 1]] >> 6 if more else -1
             run_block(program, registers, width, labels, 0)

@@ -1,21 +1,24 @@
 """Find the scene that splits weighted classes most evenly, exactly.
 
-Adding up weights scene by scene is slow. Instead the weights are rounded to a few bits, and whole
-words of scenes are summed at once by a bit-sliced adder: plane b of a number holds bit b for every
-scene. The rounding's error is known, so only the few scenes that it leaves in doubt are summed
-exactly.
+Adding up weights scene by scene is slow. Instead the weights are rounded to a few bits, and a whole
+vector of scenes is summed at once by a bit-sliced adder: plane b of a number holds bit b for every
+scene. The rounding's error is known, so only the few scenes that might beat the best so far are
+summed exactly.
 """
 
 import numpy as np
 
 from zendo_core.kernels.bits import lowest_bit, spread
 from zendo_core.kernels.jit import helper, kernel
-from zendo_core.kernels.layout import ALL, ONE, ZERO, Bits, Floats, Ints
+from zendo_core.kernels.layout import ALL, LANES, ONE, ZERO, Bits, Floats, Ints
+from zendo_core.kernels.vectors import LINE, Vector, empty_bit_sets, load, prefetch, repeat, store
+
+Addends = tuple[Bits, Ints]
+"""For each plane, the classes whose weight has that bit, in fours; and how many they are."""
 
 _EXACT_TOTAL = 2.0**60
 _MEAN_ROUGH_WEIGHT = 96
-"""More makes the adder slower; fewer leaves more scenes in doubt."""
-_BLOCK = 128
+"""At least this, and under twice it. More slows the adder; less leaves more scenes in doubt."""
 
 
 @kernel
@@ -23,122 +26,152 @@ def evenest_split(
     table: Bits, num_scenes: int, classes: Ints, weights: Floats
 ) -> tuple[int, float]:
     """The first scene whose positive classes hold closest to half the weight, and their share."""
-    # Integer sums do not depend on their order, so equal splits tie exactly.
-    exact, rough = np.empty(len(classes), np.int64), np.empty(len(classes), np.int64)
-    scale, unit = (
-        _EXACT_TOTAL / weights.sum(),
-        int(_EXACT_TOTAL) // _MEAN_ROUGH_WEIGHT // len(classes),
-    )
-    total = error = 0
-    for k in range(len(classes)):
-        exact[k] = weights[k] * scale
-        rough[k] = (exact[k] + unit // 2) // unit
-        total, error = total + exact[k], error + abs(exact[k] - rough[k] * unit)
-
-    distances = _distances_from_half(table, classes, rough)
-    chosen = np.empty(table.shape[1], np.uint64)
-    scene = _first_smallest(distances, num_scenes, chosen)
-    weight = _exact_sum(table, scene, classes, exact)
-    gap = abs(2 * weight - total)
-
-    _select_at_most(distances, (gap + error) // (2 * unit), chosen)
-    for word in range(len(chosen)):
-        left = chosen[word]
-        while left:
-            rival = word * 64 + lowest_bit(left)
-            left &= left - ONE
-            if rival >= num_scenes or (gap == 0 and rival >= scene):
-                return scene, weight / total
-            rival_weight = _exact_sum(table, rival, classes, exact)
-            if (abs(2 * rival_weight - total), rival) < (gap, scene):
-                scene, weight, gap = rival, rival_weight, abs(2 * rival_weight - total)
-    return scene, weight / total
+    exact, rough, unit, error = _whole_weights(weights)
+    total, half, levels = exact.sum(), (rough.sum() + 1) // 2, 1
+    while half >> levels:
+        levels += 1
+    addends = _addends(classes, rough, levels + 1)
+    sums, rivals = empty_bit_sets(levels + 1, LANES), np.empty(LANES, np.uint64)
+    carries = empty_bit_sets(2, (len(classes) + 8) * LANES)
+    best, best_weight, gap, limit = 0, 0, total + 1, 1 << levels
+    for first in range(0, table.shape[1], LANES):
+        # With this start, the top plane says which side of half a sum is on.
+        _add_up(table, first, addends, (1 << levels) - half, carries, sums)
+        store(rivals, 0, _near_half(sums, limit))
+        for lane in range(LANES):
+            while rivals[lane]:
+                scene = (first + lane) * 64 + lowest_bit(rivals[lane])
+                if scene >= num_scenes or gap == 0:
+                    return best, best_weight / total
+                weight, alike = _exact_sum(table, scene, classes, exact, (total + gap) // 2)
+                if abs(2 * weight - total) < gap:
+                    best, best_weight, gap = scene, weight, abs(2 * weight - total)
+                    limit = (gap + error) // (2 * unit)
+                    store(rivals, 0, load(rivals, 0) & _near_half(sums, limit))
+                rivals[lane] &= ~alike
+    return best, best_weight / total
 
 
 @kernel
-def _distances_from_half(table: Bits, classes: Ints, weights: Ints) -> Bits:
-    """Planes of how far each scene's weight is from half of all: never more, at most 1 less."""
-    half, levels = (weights.sum() + 1) // 2, 1
-    while half >> levels:
-        levels += 1
-    # With this added, the top plane says which side of half a sum is on.
-    offset = (1 << levels) - half
-    sums = np.empty((levels + 1, table.shape[1]), np.uint64)
-    carries = np.empty((2, len(classes) + 2, _BLOCK), np.uint64)
-    with_bit = np.empty((levels + 1, len(classes)), np.int64)
-    num_with_bit = np.zeros(levels + 1, np.int64)
-    for level in range(levels + 1):
+def _whole_weights(weights: Floats) -> tuple[Ints, Ints, int, int]:
+    """Exact and rough weights, the first in units of the second, and all the rounding's error.
+
+    Integer sums do not depend on their order, so equal splits tie exactly.
+    """
+    total, least = 0.0, np.inf
+    for weight in weights:
+        total, least = total + weight, min(least, weight)
+    # Most weights are near the least. As a power of two it has few bits set, and so have they.
+    doublings = np.floor(np.log2(total / len(weights) / least / _MEAN_ROUGH_WEIGHT))
+    unit, error = int(_EXACT_TOTAL / total * least * 2.0**doublings), 0
+    exact, rough = np.empty(len(weights), np.int64), np.empty(len(weights), np.int64)
+    for k in range(len(weights)):
+        exact[k] = _EXACT_TOTAL / total * weights[k]
+        rough[k] = (exact[k] + unit // 2) // unit
+        error += abs(exact[k] - rough[k] * unit)
+    return exact, rough, unit, error
+
+
+@kernel
+def _addends(classes: Ints, weights: Ints, num_planes: int) -> Addends:
+    fours = np.empty((num_planes, len(classes) // 4 + 1, 4), np.uint64)
+    counts = np.empty(num_planes, np.int64)
+    for plane in range(num_planes):
+        count = 0
         for k in range(len(classes)):
-            with_bit[level, num_with_bit[level]] = classes[k]
-            num_with_bit[level] += weights[k] >> level & 1
-    for first in range(0, table.shape[1], _BLOCK):
-        num_carries = 0
-        for level in range(levels + 1):
-            total = sums[level, first : first + _BLOCK]
-            total[:] = spread(offset >> level & 1)
-            rows, incoming = (
-                with_bit[level, : num_with_bit[level]],
-                carries[level & 1, :num_carries],
-            )
-            num_carries = _add_column(table, first, rows, incoming, total, carries[~level & 1])
-    for level in range(levels):
-        plane, above = sums[level], sums[levels]
-        for word in range(len(plane)):
-            plane[word] ^= ~above[word]
-    return sums[:levels]
+            fours[plane, count >> 2, count & 3] = classes[k]
+            count += weights[k] >> plane & 1
+        counts[plane] = count
+    return fours, counts
 
 
 @helper
-def _add_column(
-    table: Bits, first: int, rows: Ints, incoming: Bits, total: Bits, outgoing: Bits
-) -> int:
-    """Add table rows and carries, two at a time, to one plane. Return the number of carries out."""
-    count = len(rows) + len(incoming)
-    for k in range(0, count, 2):
-        a = table[rows[k], first:] if k < len(rows) else incoming[k - len(rows)]
-        carry = outgoing[k >> 1]
-        if k + 1 == count:
-            for word in range(len(total)):
-                carry[word], total[word] = total[word] & a[word], total[word] ^ a[word]
-            break
-        b = table[rows[k + 1], first:] if k + 1 < len(rows) else incoming[k + 1 - len(rows)]
-        for word in range(len(total)):
-            x, y, z = a[word], b[word], total[word]
-            carry[word], total[word] = (x & y) | ((x ^ y) & z), x ^ y ^ z
-    return (count + 1) >> 1
+def _add_up(
+    table: Bits, word: int, addends: Addends, start: int, carries: Bits, sums: Bits
+) -> None:
+    """Write the planes of `start` plus the weights, for the vector of scenes at this word.
+
+    A plane takes its rows four at a time, so a carry skips a plane. The even and the odd planes
+    each have a queue of carries, which they rewrite in place.
+    """
+    fours, counts = addends
+    twos, waiting, waiting_above = repeat(spread(start & 1)), 0, 0
+    for plane in range(len(sums)):
+        ones, twos = twos, repeat(spread(start >> (plane + 1) & 1))
+        count, queue, carried = counts[plane], carries[plane & 1], 0
+        for row in fours[plane, count >> 2, : count & 3]:
+            store(queue, waiting, _read_ahead(table[row], word))
+            waiting += LANES
+        for spare in range(3):
+            store(queue, waiting + spare * LANES, repeat(ZERO))
+        for k in range(0, waiting, 4 * LANES):
+            a, b = load(queue, k), load(queue, k + LANES)
+            c, d = load(queue, k + 2 * LANES), load(queue, k + 3 * LANES)
+            ones, twos, carry = _add_four(ones, twos, a, b, c, d)
+            store(queue, carried, carry)
+            carried += LANES
+        for k in range(count >> 2):
+            rows = fours[plane, k]
+            a, b = _read_ahead(table[rows[0]], word), _read_ahead(table[rows[1]], word)
+            c, d = _read_ahead(table[rows[2]], word), _read_ahead(table[rows[3]], word)
+            ones, twos, carry = _add_four(ones, twos, a, b, c, d)
+            store(queue, carried, carry)
+            carried += LANES
+        store(sums[plane], 0, ones)
+        waiting, waiting_above = waiting_above, carried
 
 
 @helper
-def _first_smallest(planes: Bits, num_scenes: int, chosen: Bits) -> int:
-    chosen[:] = ALL
-    chosen[-1] >>= np.uint64(-num_scenes & 63)
-    for level in range(len(planes) - 1, -1, -1):
-        plane, any_clear = planes[level], ZERO
-        for word in range(len(chosen)):
-            any_clear |= chosen[word] & ~plane[word]
-        if any_clear:
-            for word in range(len(chosen)):
-                chosen[word] &= ~plane[word]
-    word = 0
-    while not chosen[word]:
-        word += 1
-    return word * 64 + lowest_bit(chosen[word])
+def _read_ahead(row: Bits, word: int) -> Vector:
+    """One vector of a row. The processor cannot foresee so many rows, so ask for the next."""
+    for line in range(LANES, 2 * LANES, LINE):
+        prefetch(row, word + line)
+    return load(row, word)
 
 
 @helper
-def _select_at_most(planes: Bits, limit: int, chosen: Bits) -> None:
-    chosen[:] = ALL
-    if limit >> len(planes):
-        return
-    for level in range(len(planes)):
-        plane, allowed = planes[level], spread(limit >> level & 1)
-        for word in range(len(chosen)):
-            chosen[word] = (chosen[word] & (~plane[word] | allowed)) | (~plane[word] & allowed)
+def _add_four(
+    ones: Vector, twos: Vector, a: Vector, b: Vector, c: Vector, d: Vector
+) -> tuple[Vector, Vector, Vector]:
+    ones, first = _add_three(ones, a, b)
+    ones, second = _add_three(ones, c, d)
+    twos, carry = _add_three(twos, first, second)
+    return ones, twos, carry
 
 
 @helper
-def _exact_sum(table: Bits, scene: int, classes: Ints, weights: Ints) -> int:
-    word, bit, total = np.uint64(scene >> 6), np.uint64(scene & 63), 0
+def _add_three(a: Vector, b: Vector, c: Vector) -> tuple[Vector, Vector]:
+    odd = b ^ c
+    return a ^ odd, (b & c) | (a & odd)
+
+
+@helper
+def _near_half(sums: Bits, limit: int) -> Vector:
+    """The scenes whose sum is at most `limit` over half, or one more than that under it."""
+    levels, near = len(sums) - 1, repeat(ALL)
+    if limit >> levels:
+        return near
+    over = load(sums[levels], 0)
+    for plane in range(levels):
+        clear = load(sums[plane], 0) ^ over  # where the distance from half lacks this bit
+        near = near | clear if limit >> plane & 1 else near & clear
+    return near
+
+
+@helper
+def _exact_sum(
+    table: Bits, scene: int, classes: Ints, weights: Ints, most: int
+) -> tuple[int, np.uint64]:
+    """The weight of a scene's positive classes, or some weight over `most` if it is that large.
+
+    With it come the scenes in the same word for which the answer would be the same.
+    """
+    word, total, unlike = np.uint64(scene >> 6), 0, ZERO
     for k in range(len(classes)):
-        total += weights[k] * np.int64(table[np.uint64(classes[k]), word] >> bit & ONE)
-    return total
+        labels = table[np.uint64(classes[k]), word]
+        positive = ZERO - (labels >> np.uint64(scene & 63) & ONE)
+        total += weights[k] & np.int64(positive)
+        unlike |= labels ^ positive
+        if total > most:  # the exit also keeps the loop scalar, which beats gathering vectors
+            break
+    return total, ~unlike

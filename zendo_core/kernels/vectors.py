@@ -1,0 +1,142 @@
+"""A vector of words as one value, whose operators work lane by lane.
+
+Numba vectorises only inner loops over memory, each with a set-up that costs as much as a short
+row. A `Vector` stays in registers from one row to the next. It is LLVM's own vector type, which
+becomes AVX-512, AVX2 or NEON as the processor allows.
+
+Each function's Python body says what it does, and runs under `NUMBA_DISABLE_JIT=1`. The code that
+kernels get instead is at the end of the file.
+"""
+
+import operator
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from llvmlite import ir
+from numba import types
+from numba.core import cgutils
+from numba.extending import lower_builtin, models, register_jitable, register_model, type_callable
+from numpy.typing import NDArray
+
+from zendo_core.kernels.layout import LANES, Bits
+
+Vector = Bits
+LINE = 8
+"""Words in a cache line."""
+
+
+def load(words: Bits, first: int) -> Vector:
+    return words[first : first + LANES].copy()
+
+
+def store(words: Bits, first: int, vector: Vector) -> None:
+    words[first : first + LANES] = vector
+
+
+def stream(words: Bits, first: int, vector: Vector) -> None:
+    """Store past the cache, which spares reading the old words. They must start a cache line."""
+    store(words, first, vector)
+
+
+def repeat(word: np.uint64) -> Vector:
+    return np.full(LANES, word)
+
+
+def occupied(vector: Vector) -> np.uint64:
+    """A bit for each lane that is not zero."""
+    return np.uint64(sum(1 << lane for lane in range(LANES) if vector[lane]))
+
+
+def prefetch(words: NDArray[Any], index: int) -> None:
+    """Start loading the cache line of `words[index]`. It is a hint, and cannot fault."""
+
+
+def empty_bit_sets(count: int, words: int) -> Bits:
+    """Like `np.empty`, but starting a cache line: a vector that straddles lines is slow."""
+    memory = np.empty(count * words + LINE, np.uint64)
+    first = -np.int64(memory.ctypes.data >> 3) % LINE
+    return memory[first : first + count * words].reshape(count, words)
+
+
+register_jitable(empty_bit_sets)
+
+_LLVM_VECTOR = ir.VectorType(ir.IntType(64), LANES)
+
+
+class _VectorType(types.Type):  # type: ignore[misc]
+    pass
+
+
+_VECTOR, _PLACE = _VectorType("vector"), (types.Array, types.Integer)
+register_model(_VectorType)(
+    lambda manager, kind: models.PrimitiveModel(manager, kind, _LLVM_VECTOR)
+)
+
+
+def _address(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+    start = context.make_array(signature.args[0])(context, builder, args[0]).data
+    index = context.cast(builder, args[1], signature.args[1], types.intp)
+    return builder.bitcast(builder.gep(start, [index]), _LLVM_VECTOR.as_pointer())
+
+
+def _load(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+    return builder.load(_address(context, builder, signature, args), align=8)
+
+
+def _store(context: Any, builder: Any, signature: Any, args: Any) -> None:
+    builder.store(args[2], _address(context, builder, signature, args), align=8)
+
+
+def _stream(context: Any, builder: Any, signature: Any, args: Any) -> None:
+    stored = builder.store(args[2], _address(context, builder, signature, args), align=8 * LINE)
+    stored.set_metadata("nontemporal", builder.module.add_metadata([cgutils.int32_t(1)]))
+
+
+def _repeat(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+    vector = builder.insert_element(_LLVM_VECTOR(None), args[0], cgutils.int32_t(0))
+    return builder.shuffle_vector(vector, vector, ir.VectorType(cgutils.int32_t, LANES)(None))
+
+
+def _occupied(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+    flags = builder.icmp_unsigned("!=", args[0], _LLVM_VECTOR(None))
+    return builder.zext(builder.bitcast(flags, ir.IntType(LANES)), ir.IntType(64))
+
+
+def _prefetch(context: Any, builder: Any, signature: Any, args: Any) -> None:
+    address = builder.bitcast(_address(context, builder, signature, args), cgutils.voidptr_t)
+    kind = ir.FunctionType(ir.VoidType(), [cgutils.voidptr_t, *[cgutils.int32_t] * 3])
+    function = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
+    read, second_level, data = map(cgutils.int32_t, (0, 2, 1))
+    builder.call(function, [address, read, second_level, data])
+
+
+def _define(function: object, typer: object, generate: Callable[..., Any], *kinds: Any) -> None:
+    """Teach Numba a function: `typer` gives the result's type, and `generate` writes the code."""
+    type_callable(function)(lambda context: typer)
+    lower_builtin(function, *kinds)(generate)
+
+
+def _define_operator(function: object, instruction: Callable[..., Any]) -> None:
+    _define(
+        function,
+        lambda a, b: _VECTOR if a == b == _VECTOR else None,
+        lambda context, builder, signature, args: instruction(builder, *args),
+        _VECTOR,
+        _VECTOR,
+    )
+
+
+_define(load, lambda words, first: _VECTOR, _load, *_PLACE)
+_define(store, lambda words, first, vector: types.none, _store, *_PLACE, _VECTOR)
+_define(stream, lambda words, first, vector: types.none, _stream, *_PLACE, _VECTOR)
+_define(repeat, lambda word: _VECTOR, _repeat, types.uint64)
+_define(occupied, lambda vector: types.uint64, _occupied, _VECTOR)
+_define(prefetch, lambda words, index: types.none, _prefetch, *_PLACE)
+_define_operator(operator.and_, ir.IRBuilder.and_)
+_define_operator(operator.or_, ir.IRBuilder.or_)
+_define_operator(operator.xor, ir.IRBuilder.xor)
+_define_operator(operator.lshift, ir.IRBuilder.shl)
+_define_operator(operator.rshift, ir.IRBuilder.lshr)
+_define_operator(operator.add, ir.IRBuilder.add)
+_define_operator(operator.mul, ir.IRBuilder.mul)
