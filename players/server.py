@@ -10,6 +10,7 @@ from collections.abc import Mapping
 from pathlib import PurePath
 from typing import Any
 
+from zbench.players.answers import strict_object
 from zbench.players.calling import ThreadedBackend
 from zbench.players.extras import needs_extra
 from zbench.players.protocol import Failure, Reply, Request
@@ -60,7 +61,7 @@ class ServerBackend(ThreadedBackend):
             timeout=timeout,
             max_retries=0,
         )
-        self._has_answered = False
+        self._has_answered = self._wraps_choices = False
         name = PurePath(model).name if os.path.isabs(model) else model
         super().__init__(
             self._ask,
@@ -68,11 +69,16 @@ class ServerBackend(ThreadedBackend):
         )
 
     def _ask(self, request: Request) -> Reply | Failure:
+        schema = self._schema(request)
         try:
             response = self._client.chat.completions.with_raw_response.create(
-                model=self._model, messages=[], extra_body=self._body(request)
+                model=self._model, messages=[], extra_body=self._body(request, schema)
             )
         except openai.APIStatusError as error:
+            refuses_schema = error.status_code == 400 and "schema" in error.response.text.lower()
+            if refuses_schema and request.observation and "anyOf" in (schema or {}):
+                self._wraps_choices = True
+                return self._ask(request)
             wait = _seconds(error.response.headers.get("retry-after"))
             return self._failure(error.status_code, error.response.text, wait)
         except openai.APITimeoutError:
@@ -81,11 +87,16 @@ class ServerBackend(ThreadedBackend):
             return Failure(self._hidden(f"the connection failed: {error.__cause__ or error}"))
         return self._read(self._hidden(response.text))
 
-    def _body(self, request: Request) -> dict[str, Any]:
+    def _schema(self, request: Request) -> Mapping[str, Any] | None:
+        if not (self._guided and (seen := request.observation)):
+            return request.schema
+        schema = action_schema(seen.world, seen.available_actions)
+        # Some hosted APIs refuse a choice at the root. An action is found at any depth.
+        return strict_object({"move": schema}) if self._wraps_choices else schema
+
+    def _body(self, request: Request, schema: Mapping[str, Any] | None) -> dict[str, Any]:
         body: dict[str, Any] = {"messages": request.messages, "seed": request.seed % 2**31}
-        if request.schema or (self._guided and request.observation):
-            seen = request.observation
-            schema = action_schema(seen.world, seen.available_actions) if seen else request.schema
+        if schema:
             body["response_format"] = {
                 "type": "json_schema",
                 "json_schema": {"name": "answer", "strict": True, "schema": schema},

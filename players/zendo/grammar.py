@@ -100,16 +100,17 @@ class _Rules:
 
 
 def action_schema(world: World, actions: tuple[str, ...]) -> dict[str, Any]:
-    """One flat object, since strict hosted APIs refuse a choice at the root."""
+    """The actions on offer, with only valid scenes. A schema cannot describe valid rules."""
     piece = strict_object(
         {name: {"type": "string", "enum": values} for name, values in ATTRIBUTES.items()}
     )
     scene = {"type": "array", "items": piece, "minItems": 1, "maxItems": world.max_pieces}
-    fields: dict[str, Any] = {"action": {"type": "string", "enum": actions}}
-    for action, name, kind in (
-        ("experiment", "scene", scene),
-        ("submit", "rule", {"type": "string"}),
-    ):
-        if action in actions:
-            fields[name] = kind if len(actions) == 1 else {"anyOf": [kind, {"type": "null"}]}
-    return strict_object(fields)
+    fields: dict[str, dict[str, Any]] = {
+        "experiment": {"scene": scene},
+        "submit": {"rule": {"type": "string"}},
+    }
+    choices = [
+        strict_object({"action": {"type": "string", "enum": [action]}, **fields[action]})
+        for action in actions
+    ]
+    return {"anyOf": choices} if len(choices) > 1 else choices[0]

@@ -7,7 +7,7 @@ import pytest
 
 import zbench
 from support.files import read_lines, turns_of
-from support.server import chat_server, completion
+from support.server import chat_server, completion, greedy_move
 
 KEY = "sk-a-secret-key"
 FAULTS = [
@@ -114,6 +114,22 @@ def test_one_bad_call_leaves_one_game_unfinished(cli):
     assert (report["wins"], report["scored"], report["unfinished"]) == (5, 5, 1)
 
 
+def schema_in(body):
+    return body["response_format"]["json_schema"]["schema"]
+
+
+def test_a_refused_choice_of_actions_is_wrapped_in_an_object(cli, tmp_path, expected):
+    refusal = 400, "Invalid schema for response_format: the root must be an object"
+    with chat_server([refusal], lambda messages: f'{{"move":{greedy_move(messages)}}}') as server:
+        play(cli, server, "--guided", "--batch", 1)
+    refused, *later = (schema_in(call[1]) for call in server.calls)
+    assert later[0]["properties"] == {"move": refused}
+    assert {schema["type"] for schema in later} == {"object"}
+    assert turns_of(tmp_path / "a.jsonl") == expected
+    with chat_server(itertools.repeat(refusal)) as server:
+        assert "Invalid schema" in play(cli, server, "--guided", out="b.jsonl", status=4).stderr
+
+
 def test_what_is_sent(cli):
     with chat_server([(200, completion(None, "length")), (200, completion("\ud83d"))]) as server:
         play(cli, server, "--tiers", "T5", "--guided", "--force", 1, "--sampling", '{"top_k":5}')
@@ -125,11 +141,9 @@ def test_what_is_sent(cli):
     )
     assert "left_of" in bodies[0]["messages"][0]["content"]
     assert "T5" not in json.dumps(bodies)
-    offered = [
-        body["response_format"]["json_schema"]["schema"]["properties"]["action"]["enum"]
-        for body in bodies
-    ]
-    assert (offered[0], offered[-1]) == (["experiment"], ["experiment", "submit"])
+    first, *_, last = map(schema_in, bodies)
+    assert first["properties"]["action"]["enum"] == ["experiment"]
+    assert [each["required"] for each in last["anyOf"]] == [["action", "scene"], ["action", "rule"]]
     assert cli.json("score", "a.jsonl", "--verify")["malformed"]["cut_off"] == 1
 
 
