@@ -135,6 +135,11 @@ class Generation:
         self._pending = token, mask
         return token.astype(mx.uint32)[None]
 
+    def tokens_so_far(self) -> list[int]:
+        """The prompt and all that was sampled. The next call gives the token after them."""
+        self._take_pending()
+        return self.trace.prompt + self.trace.tokens
+
     def result(self) -> Reply | Failure:
         if self.finish == "error":
             return Failure(

@@ -12,7 +12,7 @@ from support.files import read_lines
 from support.rules import WORLDS
 from zbench.formats.records import Settings
 from zbench.players import MlxBackend
-from zbench.players.mlx import backend as backend_module
+from zbench.players.mlx import batching
 from zbench.players.mlx.models import LanguageModel
 from zbench.players.mlx.sampling import Generation, Sampling, allowed
 from zbench.players.zendo.grammar import action_grammar
@@ -49,9 +49,32 @@ def test_batch_equals_single_with_or_without_the_shared_prefix(tiny_models, arch
     backend, asked = MlxBackend(tiny_models[architecture], thinking_tokens=12), requests(4)
     together = answers(backend, asked)
     assert len({reply.text for reply in together}) > 2
-    assert all(len(tokens) > 10 for tokens, _ in backend._prefixes.values())
-    backend._prefix = lambda *_: (0, None)
+    assert all(len(tokens) > 10 for tokens, _ in backend._batch._prefixes.values())
+    backend._batch._prefix = lambda *_: (0, None)
     assert [answers(backend, [request])[0] for request in asked] == together
+
+
+@both
+def test_replies_that_wait_for_memory_come_out_the_same(tiny_models, architecture, monkeypatch):
+    backend, asked = MlxBackend(tiny_models[architecture], thinking_tokens=12), requests(4)
+    traces, batch = backend.keep_traces(), backend._batch
+    unhindered, sizes = answers(backend, asked), []
+    assert batch.room > 100_000
+    # All four prompts fit, but not their replies.
+    batch.room = 4 * (max(len(trace.prompt) for trace in traces.values()) + 1)
+    monkeypatch.setattr(batching, "_ROOM_TO_GROW", 1)
+    step = batch._generator.next
+
+    def measured_step():
+        sizes.append(batching._padded_size(*batch._running.values()))
+        return step()
+
+    batch._generator.next = measured_step
+    assert answers(backend, asked) == unhindered
+    assert max(sizes) == batch.room
+    assert batch._generator._uid_count > 2 * len(asked)
+    batch.room = 0
+    assert answers(backend, asked[:2]) == unhindered[:2]
 
 
 @both
@@ -152,18 +175,21 @@ def test_the_hybrid_caches_graph_stays_bounded(tiny_models, monkeypatch):
             MlxBackend(tiny_models["qwen3_5"], sampling={"top_k": 1, "presence_penalty": 0}),
             [],
         )
-        backend._prefix = lambda *_: (0, None)  # it is caches that start empty that keep counters
+        backend._batch._prefix = lambda *_: (
+            0,
+            None,
+        )  # it is caches that start empty that keep counters
         for request in requests(1) * 2:
             backend.start(request)
         for _ in range(160):
             backend.collect()
-            mx.export_to_dot(graph := io.StringIO(), *backend._cache_arrays())
+            mx.export_to_dot(graph := io.StringIO(), *backend._batch._cache_arrays())
             sizes.append(graph.getvalue().count("->"))
         return max(sizes[:64]), max(sizes[96:])
 
     early, late = largest_graph()
     assert late <= early
-    monkeypatch.setattr(backend_module, "SETTLE_EVERY", 10**9)
+    monkeypatch.setattr(batching, "SETTLE_EVERY", 10**9)
     early, late = largest_graph()
     assert late > 2 * early
 
@@ -213,7 +239,7 @@ def test_when_mlx_fails_the_calls_in_flight_are_tried_again(tiny_models):
 
     backend, asked = MlxBackend(tiny_models["llama"]), requests(2)
     expected = answers(backend, asked)
-    backend._generator.next = out_of_memory
+    backend._batch._generator.next = out_of_memory
     assert [(f.kind, "lower --batch" in f.cause) for f in answers(backend, asked)] == [
         ("passing", True)
     ] * 2
