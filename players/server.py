@@ -2,6 +2,7 @@
 
 import email.utils
 import json
+import logging
 import os
 import re
 import time
@@ -21,6 +22,7 @@ with needs_extra("openai"):
     import openai
 
 DEFAULT_KEY_VARIABLE = "OPENAI_API_KEY"
+log = logging.getLogger("zbench")
 _NO_SUCH_MODEL = re.compile(
     r"model_not_found|(invalid|unknown|no such|valid) model|model\b.{0,120}(not found|not exist)",
     re.IGNORECASE,
@@ -61,7 +63,8 @@ class ServerBackend(ThreadedBackend):
             timeout=timeout,
             max_retries=0,
         )
-        self._has_answered = self._wraps_choices = False
+        self._has_answered = False
+        self._wraps_choices: bool | None = None
         name = PurePath(model).name if os.path.isabs(model) else model
         super().__init__(
             self._ask,
@@ -69,16 +72,33 @@ class ServerBackend(ThreadedBackend):
         )
 
     def _ask(self, request: Request) -> Reply | Failure:
-        schema = self._schema(request)
+        if not (self._guided and (seen := request.observation)):
+            return self._send(request, request.schema)
+        schema = action_schema(seen.world, seen.available_actions)
+        send = self._send_choice if "anyOf" in schema else self._send
+        return send(request, schema)
+
+    def _send_choice(self, request: Request, choice: Mapping[str, Any] | None) -> Reply | Failure:
+        """Some hosted APIs refuse a choice at a schema's root. The first reply settles the form."""
+        if not self._wraps_choices:
+            result = self._send(request, choice)
+            if isinstance(result, Reply):
+                self._wraps_choices = False
+                return result
+            if result.kind != "request" or self._wraps_choices is False:
+                return result
+        result = self._send(request, strict_object({"move": choice}))
+        if isinstance(result, Reply) and self._wraps_choices is None:
+            self._wraps_choices = True
+            log.warning('the server refuses a choice of actions, so answers come as {"move": ...}')
+        return result
+
+    def _send(self, request: Request, schema: Mapping[str, Any] | None) -> Reply | Failure:
         try:
             response = self._client.chat.completions.with_raw_response.create(
                 model=self._model, messages=[], extra_body=self._body(request, schema)
             )
         except openai.APIStatusError as error:
-            refuses_schema = error.status_code == 400 and "schema" in error.response.text.lower()
-            if refuses_schema and request.observation and "anyOf" in (schema or {}):
-                self._wraps_choices = True
-                return self._ask(request)
             wait = _seconds(error.response.headers.get("retry-after"))
             return self._failure(error.status_code, error.response.text, wait)
         except openai.APITimeoutError:
@@ -86,13 +106,6 @@ class ServerBackend(ThreadedBackend):
         except openai.APIError as error:
             return Failure(self._hidden(f"the connection failed: {error.__cause__ or error}"))
         return self._read(self._hidden(response.text))
-
-    def _schema(self, request: Request) -> Mapping[str, Any] | None:
-        if not (self._guided and (seen := request.observation)):
-            return request.schema
-        schema = action_schema(seen.world, seen.available_actions)
-        # Some hosted APIs refuse a choice at the root. An action is found at any depth.
-        return strict_object({"move": schema}) if self._wraps_choices else schema
 
     def _body(self, request: Request, schema: Mapping[str, Any] | None) -> dict[str, Any]:
         body: dict[str, Any] = {"messages": request.messages, "seed": request.seed % 2**31}

@@ -1,5 +1,9 @@
 """Kernels on any bits, at the edges of words and vectors, where no catalog would take them."""
 
+import os
+import subprocess
+import sys
+
 import numba
 import numpy as np
 import pytest
@@ -40,6 +44,30 @@ def test_compiled_vectors_do_what_their_python_bodies_do():
     assert np.array_equal(compiled, work(words))
     assert compiled[3, 0] == 0b1101_1111_1111_1010
     assert compiled.ctypes.data % 64 == 0
+
+
+def test_a_vector_is_not_loaded_from_scattered_words():
+    with pytest.raises(numba.TypingError):
+        numba.njit(lambda words: occupied(load(words, 0)))(np.ones(2 * LANES, np.uint64)[::2])
+
+
+def test_kernels_give_the_same_as_plain_python_which_checks_their_bounds():
+    script = """
+import zendo_core as zendo
+rules = [f"(>= (count x (= (color x) {c})) {n})" for c in ("RED", "BLUE", "GREEN") for n in (1, 2)]
+classes, scenes = zendo.Catalog.from_rules(rules, "T5"), zendo.random_scenes("T5", 70)
+history = list(zip(scenes, zendo.label(rules[0], scenes, "T5")))
+print(*zendo.VersionSpace(classes).best_experiment(), zendo.mass(rules[1], "T6"))
+print(zendo.VersionSpaces.of(classes, [history[:2], history]).alive, classes.trace([history])[0][1])
+"""
+    compiled, plain = (
+        subprocess.check_output(
+            [sys.executable, "-W", "ignore", "-c", script],
+            env=os.environ | {"NUMBA_DISABLE_JIT": flag},
+        )
+        for flag in "01"
+    )
+    assert plain == compiled != b""
 
 
 @pytest.mark.parametrize("num_rules", EDGES)

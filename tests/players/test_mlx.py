@@ -175,10 +175,8 @@ def test_the_hybrid_caches_graph_stays_bounded(tiny_models, monkeypatch):
             MlxBackend(tiny_models["qwen3_5"], sampling={"top_k": 1, "presence_penalty": 0}),
             [],
         )
-        backend._batch._prefix = lambda *_: (
-            0,
-            None,
-        )  # it is caches that start empty that keep counters
+        # It is caches that start empty that keep counters.
+        backend._batch._prefix = lambda *_: (0, None)
         for request in requests(1) * 2:
             backend.start(request)
         for _ in range(160):

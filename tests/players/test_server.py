@@ -118,16 +118,24 @@ def schema_in(body):
     return body["response_format"]["json_schema"]["schema"]
 
 
-def test_a_refused_choice_of_actions_is_wrapped_in_an_object(cli, tmp_path, expected):
-    refusal = 400, "Invalid schema for response_format: the root must be an object"
+@pytest.mark.parametrize(
+    "refusal",
+    [(400, "anyOf is not supported"), (422, "bad root"), (200, '{"error":{"code":400}}')],
+)
+def test_a_refused_choice_of_actions_is_wrapped_in_an_object(cli, tmp_path, expected, refusal):
     with chat_server([refusal], lambda messages: f'{{"move":{greedy_move(messages)}}}') as server:
-        play(cli, server, "--guided", "--batch", 1)
+        assert "refuses a choice" in play(cli, server, "--guided", "--batch", 1).stderr
     refused, *later = (schema_in(call[1]) for call in server.calls)
     assert later[0]["properties"] == {"move": refused}
     assert {schema["type"] for schema in later} == {"object"}
     assert turns_of(tmp_path / "a.jsonl") == expected
-    with chat_server(itertools.repeat(refusal)) as server:
-        assert "Invalid schema" in play(cli, server, "--guided", out="b.jsonl", status=4).stderr
+
+
+@pytest.mark.parametrize(("first", "wrapped"), [(None, 0), ((400, "too long"), 1)])
+def test_another_refusal_leaves_the_schema_as_it_is(cli, first, wrapped):
+    with chat_server([first, (400, "too long for this schema")]) as server:
+        play(cli, server, "--guided", "--batch", 1, status=4)
+    assert sum("anyOf" not in schema_in(call[1]) for call in server.calls) == wrapped
 
 
 def test_what_is_sent(cli):

@@ -22,6 +22,12 @@ _FALSE, _TRUE = 0, 1
 _IS_OUTPUT = -1
 _UNARY = op.MAX_PIECES + 1
 _MAX_STACK = 100
+_DIGITS = np.fromfunction(
+    lambda base, number, place: number // np.maximum(base, 1) ** place % np.maximum(base, 1),
+    (op.MAX_PIECES + 1, op.MAX_PIECES**3, 3),
+    dtype=np.int64,
+)
+"""An assignment is a number in base `slots`, with a digit for each variable, the innermost last."""
 _MAX_GATES = np.full(op.OUTPUT + 1, 2 * op.MAX_PIECES)
 """The most gates that each opcode adds under one assignment."""
 _MAX_GATES[[op.COUNT, op.DISTINCT, op.AT_LEAST, op.EQUAL]] = 64
@@ -84,10 +90,10 @@ def _atom(net: Netlist, instruction: Bytes, slots: int, assignment: int) -> int:
     opcode, depth, first, second, attribute = instruction
     if opcode == op.CONSTANT:
         return _TRUE if first else _FALSE
-    x = assignment // _power(slots, depth - 1 - first) % slots
+    x = _DIGITS[slots, assignment, depth - 1 - first]
     if opcode == op.HAS:
         return _plane(x, np.int64(second))  # type: ignore[arg-type]
-    y = assignment // _power(slots, depth - 1 - second) % slots
+    y = _DIGITS[slots, assignment, depth - 1 - second]
     if x != y and opcode == op.SAME:
         same = _FALSE
         for test in range(FIRST_TEST[attribute], FIRST_TEST[attribute + 1]):
@@ -172,7 +178,7 @@ def _or(net: Netlist, a: int, b: int) -> int:
 
 @helper
 def _and(net: Netlist, a: int, b: int) -> int:
-    low, high = min(a, b), max(a, b)
+    low, high = int(min(a, b)), int(max(a, b))
     if low == _FALSE or low == high ^ 1:
         return _FALSE
     if low == _TRUE or low == high:

@@ -2,7 +2,7 @@
 
 Candidates lie in a square. Candidate (i, j) is rule i `and` rule j above the diagonal, rule i
 `or` rule j below it, and rule i itself on it. Its number is `i * stride + j`, where the stride is
-a whole number of words, so a bit set of candidates has one run of words for each i.
+a whole number of vectors, so a bit set of candidates has one run of words for each i.
 """
 
 from typing import TypeVar

@@ -32,6 +32,7 @@ def evenest_split(
         levels += 1
     addends = _addends(classes, rough, levels + 1)
     sums, rivals = empty_bit_sets(levels + 1, LANES), np.empty(LANES, np.uint64)
+    # A queue holds at most a carry for every two classes, three odd rows and three of padding.
     carries = empty_bit_sets(2, (len(classes) + 8) * LANES)
     best, best_weight, gap, limit = 0, 0, total + 1, 1 << levels
     for first in range(0, table.shape[1], LANES):
@@ -46,6 +47,7 @@ def evenest_split(
                 weight, alike = _exact_sum(table, scene, classes, exact, (total + gap) // 2)
                 if abs(2 * weight - total) < gap:
                     best, best_weight, gap = scene, weight, abs(2 * weight - total)
+                    # A better scene's rough gap is under this one's exact gap plus the error.
                     limit = (gap + error) // (2 * unit)
                     store(rivals, 0, load(rivals, 0) & _near_half(sums, limit))
                 rivals[lane] &= ~alike
@@ -54,14 +56,14 @@ def evenest_split(
 
 @kernel
 def _whole_weights(weights: Floats) -> tuple[Ints, Ints, int, int]:
-    """Exact and rough weights, the first in units of the second, and all the rounding's error.
+    """Exact weights, rough ones, the exact size of a rough unit, and the sum of rounding errors.
 
     Integer sums do not depend on their order, so equal splits tie exactly.
     """
     total, least = 0.0, np.inf
     for weight in weights:
         total, least = total + weight, min(least, weight)
-    # Most weights are near the least. As a power of two it has few bits set, and so have they.
+    # The unit makes the least weight a power of two. Most are near it, and so have few bits set.
     doublings = np.floor(np.log2(total / len(weights) / least / _MEAN_ROUGH_WEIGHT))
     unit, error = int(_EXACT_TOTAL / total * least * 2.0**doublings), 0
     exact, rough = np.empty(len(weights), np.int64), np.empty(len(weights), np.int64)

@@ -1,7 +1,7 @@
 """A vector of words as one value, whose operators work lane by lane.
 
 Numba vectorises only inner loops over memory, each with a set-up that costs as much as a short
-row. A `Vector` stays in registers from one row to the next. It is LLVM's own vector type, which
+row. A `Vector` can stay in registers from one row to the next. It is LLVM's own vector type, which
 becomes AVX-512, AVX2 or NEON as the processor allows.
 
 Each function's Python body says what it does, and runs under `NUMBA_DISABLE_JIT=1`. The code that
@@ -35,7 +35,10 @@ def store(words: Bits, first: int, vector: Vector) -> None:
 
 
 def stream(words: Bits, first: int, vector: Vector) -> None:
-    """Store past the cache, which spares reading the old words. They must start a cache line."""
+    """Store past the cache, which spares reading the old words. They must start a cache line.
+
+    Other threads see them after this one's next lock, such as the GIL's when the kernel returns.
+    """
     store(words, first, vector)
 
 
@@ -72,6 +75,11 @@ _VECTOR, _PLACE = _VectorType("vector"), (types.Array, types.Integer)
 register_model(_VectorType)(
     lambda manager, kind: models.PrimitiveModel(manager, kind, _LLVM_VECTOR)
 )
+
+
+def _on_words(words: Any, result: Any) -> Any:
+    """The result's type; None, which is a typing error, unless the words lie side by side."""
+    return result if (words.dtype, words.ndim, words.layout) == (types.uint64, 1, "C") else None
 
 
 def _address(context: Any, builder: Any, signature: Any, args: Any) -> Any:
@@ -127,9 +135,11 @@ def _define_operator(function: object, instruction: Callable[..., Any]) -> None:
     )
 
 
-_define(load, lambda words, first: _VECTOR, _load, *_PLACE)
-_define(store, lambda words, first, vector: types.none, _store, *_PLACE, _VECTOR)
-_define(stream, lambda words, first, vector: types.none, _stream, *_PLACE, _VECTOR)
+_define(load, lambda words, first: _on_words(words, _VECTOR), _load, *_PLACE)
+_define(store, lambda words, first, vector: _on_words(words, types.none), _store, *_PLACE, _VECTOR)
+_define(
+    stream, lambda words, first, vector: _on_words(words, types.none), _stream, *_PLACE, _VECTOR
+)
 _define(repeat, lambda word: _VECTOR, _repeat, types.uint64)
 _define(occupied, lambda vector: types.uint64, _occupied, _VECTOR)
 _define(prefetch, lambda words, index: types.none, _prefetch, *_PLACE)
