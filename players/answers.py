@@ -9,12 +9,20 @@ MAX_SEARCHED = 100_000
 MAX_OBJECT = 32_768
 
 _TAG = re.compile(r"<(/?)(think|thinking|thought|reasoning)>|\[(/?)(think)\]", re.IGNORECASE)
+_OTHER_TAGS = {
+    "<think>": ("\u25c1think\u25b7", "<|channel|>analysis", "<|channel>thought", "<seed:think>"),
+    "</think>": ("\u25c1/think\u25b7", "<|channel|>final", "<channel|>", "</seed:think>"),
+}
+"""Those of Kimi, gpt-oss, Gemma and Seed, which reach us when a server does not parse them."""
 _OBJECT = re.compile(r'\{\s*"')
 _DECODER = json.JSONDecoder(strict=False)
 
 
 def without_thoughts(text: str) -> str:
     """A thought that never closes runs to the end; one never opened began in the prompt."""
+    for usual, others in _OTHER_TAGS.items():
+        for other in others:
+            text = text.replace(other, usual)
     kept: list[str] = []
     position, open_tag = 0, None
     for tag in _TAG.finditer(text):

@@ -90,7 +90,7 @@ def _play(strategy: scripted.Strategy, request: Request) -> Reply:
 def _chat(function: ChatFunction, request: Request) -> Reply | Failure:
     try:
         result = function(request.messages)
-    except Exception as error:  # noqa: BLE001 - whatever it raises, the game is not lost
+    except (Exception, SystemExit) as error:  # noqa: BLE001 - whatever it raises, no game is lost
         return Failure(describe_error(error))
     if isinstance(result, Reply | Failure):
         return result
@@ -99,7 +99,7 @@ def _chat(function: ChatFunction, request: Request) -> Reply | Failure:
     return Reply(result)
 
 
-def describe_error(error: Exception) -> str:
+def describe_error(error: BaseException) -> str:
     """What a user's code raised, and where."""
     frame = traceback.extract_tb(error.__traceback__)[-1]
     is_users = frame.filename != __file__ and not frame.filename.startswith("<")

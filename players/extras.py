@@ -12,6 +12,6 @@ def needs_extra(extra: str) -> Iterator[None]:
         yield
     except ImportError as error:
         raise ZendoError(
-            f"this needs the {extra} extra ({error}). In zbench's folder, run: "
+            f"this needs the {extra} extra ({error}). In a clone of zbench, run: "
             f"pip install '.[{extra}]'"
         ) from None

@@ -190,9 +190,10 @@ def _measure(values: Iterable[tuple[float | None, float | None]], confidence: fl
 def _held_out(
     arm: Arm, wins: Values, families: Collection[str], estimator: Estimator
 ) -> dict[str, Figure]:
-    if unknown := set(families) - {plan.family for plan in arm.planned.values()}:
+    held = {name.lower() for name in families}
+    if unknown := held - {plan.family.lower() for plan in arm.planned.values()}:
         raise ZendoError(f"the arms share no game of the family {quoted(min(unknown))}")
-    groups = grouped_by(wins, lambda game: "held_out" if game.family in families else "seen")
+    groups = grouped_by(wins, lambda game: "held_out" if game.family.lower() in held else "seen")
     return {
         name: estimator.headline(groups.get(name, ()), partial=True)
         for name in ("seen", "held_out")

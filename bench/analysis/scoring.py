@@ -13,6 +13,7 @@ from typing import Any, get_args
 from zbench.analysis.estimates import Estimator, Figure, Values, by_tier, grouped_by
 from zbench.files.errors import AnyPath, Place, at
 from zbench.formats.arms import Arm, one_arm
+from zbench.formats.records import ManifestName
 from zendo_core.game.moves import FaultKind
 from zendo_core.worlds import HEADLINE_TIERS, TIERS
 
@@ -59,6 +60,8 @@ class Score:
     unfinished: int
     wins: int
     complete: bool
+    in_other_shards: int
+    manifest: ManifestName | None
     verified: bool
     hinted: int
     malformed: Malformed | None
@@ -97,6 +100,8 @@ def score(arm: Arm | Sequence[Arm], *, confidence: float = 0.95) -> Score:
         unfinished=len(arm.planned) - len(wins),
         wins=sum(bool(win) for _, win in wins),
         complete=len(wins) == len(arm.planned),
+        in_other_shards=arm.in_other_shards,
+        manifest=arm.manifest,
         verified=arm.verified,
         hinted=sum(game.hints > 0 for game in arm.games.values()),
         malformed=None if arm.table else _malformed(arm),

@@ -1,5 +1,6 @@
 """From a column's cells to dimensions: yes/no, a category, a number, or a list."""
 
+import logging
 import math
 import re
 from collections.abc import Sequence
@@ -11,12 +12,15 @@ from zbench.players.questioning.domain import Dimension, key_of
 from zendo_core.errors import ZendoError, quoted
 from zendo_core.kernels.layout import Wires
 
+log = logging.getLogger("zbench")
+
 MAX_LIST_ITEMS = 200
 UNKNOWN = frozenset(["", "?", "n/a", "#n/a"])
 _FLAGS = {
     **dict.fromkeys(("yes", "y", "true", "1", "1.0"), 0),
     **dict.fromkeys(("no", "n", "false", "0", "0.0"), 1),
 }
+_TICKS = ("x", "\u2713", "\u2714", "yes", "y")
 _GAP = re.compile(r"unknown|nan?|null|[-\u2013\u2014]+|#[a-z/0]+[!?]", re.IGNORECASE)
 _MARKS = re.compile(r"^[$€£¥]\s*|\s*[%€]$|(?<=\d)[\s'\u2019](?=\d{3}\b)")
 """Currency and percent signs, and spaces or apostrophes between thousands."""
@@ -40,7 +44,9 @@ def read_column(
     known = [cell for cell in distinct if cell.casefold() not in UNKNOWN]
     # Among words these may be real values; among numbers or yes and no, they are gaps.
     stated = [cell for cell in known if not _GAP.fullmatch(cell)]
-    kind = kind or _guess_kind(stated or known)
+    is_guessed, kind = kind is None, kind or _guess_kind(stated or known)
+    if is_guessed and "" in distinct and [cell.casefold() in _TICKS for cell in known] == [True]:
+        log.warning(f"{fields['attribute']}: an empty cell is unknown; write no if that is meant")
     if stated and kind in ("yes/no", "number"):
         known = stated
     if not known:
@@ -63,6 +69,8 @@ def read_column(
         numbers, firsts, codes = np.unique(
             read_numbers(known, delimiter), return_index=True, return_inverse=True
         )
+        if is_guessed:
+            _warn_of_merged_codes(known, firsts[codes].tolist(), fields["attribute"])
         dimension = Dimension(
             kind="number", values=[known[k] for k in firsts], numbers=numbers, **fields
         )
@@ -112,6 +120,17 @@ def read_numbers(cells: Sequence[str], delimiter: str) -> list[float]:
     return numbers
 
 
+def _warn_of_merged_codes(cells: Sequence[str], firsts: Sequence[int], attribute: str) -> None:
+    """Postcodes and versions look like numbers, but to them a zero matters."""
+    for cell, first in zip(cells, (cells[k] for k in firsts), strict=True):
+        if cell != first and cell.strip("0") == first.strip("0"):
+            log.warning(
+                f"{attribute}: {quoted(first)} and {quoted(cell)} are taken to be one number; "
+                'if they differ, give the column kind = "category" in the TOML file'
+            )
+            return
+
+
 def _bare(cell: str) -> str:
     return _MARKS.sub("", cell).replace("\u2212", "-")
 
@@ -119,7 +138,8 @@ def _bare(cell: str) -> str:
 def _guess_kind(known: Sequence[str]) -> str:
     if all(cell.casefold() in _FLAGS for cell in known):
         return "yes/no"
-    if all(
+    currencies = {mark for mark in "$€£¥" if any(mark in cell for cell in known)}
+    if len(currencies) < 2 and all(
         _NUMBER.fullmatch(text.replace(",", "."))
         or _THOUSANDS.fullmatch(text)
         or _POINTED_THOUSANDS.fullmatch(text)

@@ -1,7 +1,9 @@
 """The command line: one short module a command, with its heavy imports inside it."""
 
+import errno
 import importlib
 import logging
+import os
 import sys
 from typing import Any
 
@@ -35,6 +37,13 @@ class _Zbench(click.Group):
             click.echo(f"error: {printable(str(error))}", err=True)
             if isinstance(error, RuleError) and error.text:
                 click.echo(error.pointer(), err=True)
+            ctx.exit(2)
+        except OSError as error:
+            if error.errno != errno.ENOSPC:
+                raise
+            # A file's error names its place and is a ZendoError, so this is standard output's.
+            click.echo(f"error: standard output: {error.strerror}", err=True)
+            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
             ctx.exit(2)
         except KeyboardInterrupt:
             ctx.exit(130)

@@ -64,7 +64,7 @@ def command(
         return
     from zbench import asking
     from zbench.cli.interactive.partners import Person, Program, converse
-    from zbench.players.questioning.model_source import UnusableReply
+    from zbench.players.questioning.model_source import RefusedCall, UnusableReply
     from zendo_core.errors import printable
 
     if save and os.path.exists(save) and os.path.getsize(save):
@@ -80,13 +80,16 @@ def command(
                 f"\nStopped before the result.{f' {save} resumes it.' if save else ''}", err=True
             )
     except UnusableReply as error:
+        is_refused = isinstance(error, RefusedCall)
+        if is_refused and not dialogue.history:
+            raise
         click.echo(f"error: {printable(str(error))}", err=True)
         save = save or next(
             name for k in range(1, 10**6) if not os.path.exists(name := f"dialogue-{k}.json")
         )
         asking.save(dialogue, save)
         click.echo(f"The dialogue is saved. Resume it with --save {save}", err=True)
-        raise click.exceptions.Exit(4) from None
+        raise click.exceptions.Exit(2 if is_refused else 4) from None
 
 
 def _start(

@@ -2,6 +2,7 @@ import secrets
 
 import click
 
+from zbench.cli.shared import options
 from zendo_core.worlds import BASIC, TIERS
 
 
@@ -18,7 +19,7 @@ from zendo_core.worlds import BASIC, TIERS
     metavar="N",
     help="Seeds the choice of the hidden rule; by default, at random.",
 )
-@click.option("--out", metavar="FILE", help="Save the game as a run file, or resume the one there.")
+@options.out_file("Save the game as a run file, or resume the one there.")
 def command(tier: str | None, seed: int | None, out: str | None) -> None:
     """Play a game yourself, on a train item."""
     from zbench.cli.interactive.seat import Seat, saved_item

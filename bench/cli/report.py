@@ -10,7 +10,7 @@ _LARGE_PAGE = 100 << 20
 
 @click.command("report")
 @options.files
-@click.option("--out", metavar="FILE", default="report.html", help="The page to write.")
+@options.out_file("The page to write.", default="report.html")
 @click.option(
     "--figures",
     "folder",

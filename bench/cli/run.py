@@ -23,7 +23,7 @@ def _shard(
     metavar="P",
     help="greedy, random, seed-only, forgetful, entropy, mlx, openai, or module:function.",
 )
-@click.option("--out", required=True, metavar="FILE", help="The run file to write or resume.")
+@options.out_file("The run file to write or resume.", required=True)
 @click.option("--manifest", default="dev", metavar="dev|sealed|FILE", help="The items to play.")
 @click.option(
     "--arm",

@@ -8,7 +8,7 @@ from zbench.cli.shared import options
 
 @click.command("sft-export")
 @click.argument("runs", metavar="RUN...", nargs=-1, required=True)
-@click.option("--out", metavar="FILE", required=True, help="The JSON Lines of messages to write.")
+@options.out_file("The JSON Lines of messages to write.", required=True)
 @click.option(
     "--outcome",
     type=click.Choice(["any", "win", "loss"]),

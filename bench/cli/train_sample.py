@@ -5,7 +5,7 @@ from zbench.cli.shared import options
 
 @click.command("train-sample", cls=options.ManyValued)
 @click.option("--n", type=options.POSITIVE, metavar="N", required=True, help="How many items.")
-@click.option("--out", metavar="FILE", required=True, help="The manifest to write.")
+@options.out_file("The manifest to write.", required=True)
 @options.seed
 @options.hold_out
 @options.tiers

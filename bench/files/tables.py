@@ -69,7 +69,7 @@ def read_table(
     body: list[Row] = []
     for number, cells in itertools.chain(opening[start + 1 :], rows):
         if cells != header:
-            body.append((number, _fitted(cells, header, named, Place(path, number))))
+            body.append((number, _fitted(cells, header, named, Place(path, number), line)))
         if len(body) > max_rows:
             raise FileError(Place(path, number), f"a table has at most {max_rows:,} rows")
     if not body:
@@ -77,7 +77,9 @@ def read_table(
     return Table(path, line, [header[column] for column in named], body, delimiter)
 
 
-def _fitted(cells: list[str], header: list[str], named: list[int], place: Place) -> list[str]:
+def _fitted(
+    cells: list[str], header: list[str], named: list[int], place: Place, header_line: int
+) -> list[str]:
     if len(cells) == len(named) == len(header):
         return cells
     if len(cells) <= named[-1] or any(cells[len(header) :]):
@@ -87,7 +89,10 @@ def _fitted(cells: list[str], header: list[str], named: list[int], place: Place)
     # An unnamed first column of whole numbers is the index that pandas and R write.
     for column, (name, cell) in enumerate(zip(header, cells, strict=False)):
         if cell and not name and not (column == 0 and cell.isdigit()):
-            raise FileError(place, f"column {column + 1} holds {quoted(cell)}, but has no name")
+            raise FileError(
+                place,
+                f"column {column + 1} holds {quoted(cell)}, but has no name on line {header_line}",
+            )
     return [cells[column] for column in named]
 
 
@@ -136,6 +141,10 @@ def _header_position(rows: list[Row], is_header: Callable[[list[str]], bool] | N
         if is_header and is_header(cells):
             return position
     filled = [sum(map(bool, cells)) for _, cells in rows]
-    # A title fills a cell or two, where the header fills at least as many as most rows.
+    # A title fills a cell or two, or starts with a label such as "Exported:".
     enough = min(max(filled), max(2, statistics.median_high(filled) // 2 + 1))
-    return next(position for position, count in enumerate(filled) if count >= enough)
+    return next(
+        position
+        for position, count in enumerate(filled)
+        if count == max(filled) or (count >= enough and not rows[position][1][0].endswith(":"))
+    )

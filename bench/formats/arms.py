@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING, Any
 from zbench.files.errors import AnyPath, FileError, Place
 from zbench.files.lines import open_bytes
 from zbench.formats.outcomes import Outcome, read_outcomes
-from zbench.formats.records import Header, Planned, differences
+from zbench.formats.records import Header, ManifestName, Planned, differences
 from zbench.formats.selection import Ranker, Selection
 from zendo_core.errors import ZendoError, quoted
 
@@ -37,6 +37,9 @@ class Arm:
     """Its rows, if it comes from outcome tables. It then has no `games`."""
     notice: str | None = None
     verified: bool = False
+    manifest: ManifestName | None = None
+    in_other_shards: int = 0
+    """Games of the same run that the shards given do not plan."""
 
     def outcomes(self) -> list[Outcome]:
         """One for each game that was started."""
@@ -98,6 +101,12 @@ class Loader:
                 self._read_games(path)
         if not self._arms:
             raise ZendoError("no file was given")
+        for arm in self._arms.values():
+            if arm.in_other_shards:
+                log.warning(
+                    f"arm {quoted(arm.name)} lacks a shard: the files given plan "
+                    f"{len(arm.planned):,} of its {len(arm.planned) + arm.in_other_shards:,} games"
+                )
         return [arm.where(selection.admits) for arm in self._arms.values()]
 
     def _read_games(self, path: AnyPath) -> None:
@@ -131,7 +140,11 @@ class Loader:
                 f"arm {quoted(arm.name)} is also in {first} with another {', '.join(changed)}; "
                 "analyse them apart, or give each run its own --arm",
             )
+        whole = max(
+            len(arm.planned) + arm.in_other_shards, header.shard.games if header.shard else 0
+        )
         arm.planned.update((plan.task_id, plan) for plan in header.planned)
+        arm.manifest, arm.in_other_shards = header.manifest, max(0, whole - len(arm.planned))
 
     def _add_game(self, arm: Arm, game: PlayedGame) -> None:
         item = game.item
@@ -150,7 +163,9 @@ class Loader:
         self._refuse_to_verify(Place(path), "an outcome table")
         for place, name, row in read_outcomes(path):
             arm = self._arm(name, place, "an outcome table")
-            first, _ = self._first_seen.setdefault((arm.name, "game", row.task_id), (place, None))
+            first, _ = self._first_seen.setdefault(
+                (arm.name, "game", row.task_id.casefold()), (place, None)
+            )
             if first != place:
                 raise FileError(place, f"game {quoted(row.task_id)} is already at {first}")
             first, earlier = self._first_seen.setdefault(

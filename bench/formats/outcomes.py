@@ -1,5 +1,6 @@
 """Outcome tables: who won which game, from any harness."""
 
+import logging
 import re
 from collections.abc import Iterator
 from typing import NamedTuple
@@ -8,6 +9,8 @@ from zbench.files.errors import AnyPath, FileError, Place, at
 from zbench.files.tables import column_key, read_table
 from zendo_core.errors import ZendoError, quoted
 from zendo_core.worlds import parse_tier
+
+log = logging.getLogger("zbench")
 
 MAX_ROWS = 1_000_000
 _REQUIRED = {"taskid": "task_id", "tier": "tier", "class": "class", "win": "win"}
@@ -41,6 +44,7 @@ def read_outcomes(path: AnyPath) -> Iterator[tuple[Place, str | None, Outcome]]:
     for optional in {"family", "arm"} & set(keys):
         if not any(cells[keys.index(optional)] for _, cells in table.rows):
             keys[keys.index(optional)] = ""
+    classes, families = _Spellings("class"), _Spellings("family")
     for line, cells in table.rows:
         place, row = Place(path, line), dict(zip(keys, cells, strict=True))
         with at(place):
@@ -48,11 +52,24 @@ def read_outcomes(path: AnyPath) -> Iterator[tuple[Place, str | None, Outcome]]:
                 if row.get(key) == "":
                     raise ZendoError(f"the {_REQUIRED.get(key, key)} is empty")
             tier, win = parse_tier(row["tier"]), _parse_win(row["win"])
-        yield (
-            place,
-            row.get("arm"),
-            Outcome(row["taskid"], tier, row.get("family", ""), row["class"], win),
-        )
+        family = families.first(row.get("family", ""), place)
+        rule_class = classes.first(row["class"], place)
+        yield place, row.get("arm"), Outcome(row["taskid"], tier, family, rule_class, win)
+
+
+class _Spellings:
+    """Names that differ only in case are one. As two classes, they would narrow an interval."""
+
+    def __init__(self, what: str) -> None:
+        self._what, self._has_warned = what, False
+        self._first: dict[str, str] = {}
+
+    def first(self, name: str, place: Place) -> str:
+        first = self._first.setdefault(name.casefold(), name)
+        if first != name and not self._has_warned:
+            self._has_warned = True
+            log.warning(f"{place}: the {self._what} {quoted(name)} is taken to be {quoted(first)}")
+        return first
 
 
 def _parse_win(cell: str) -> bool | None:

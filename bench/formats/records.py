@@ -35,6 +35,14 @@ def item_digest(item: Item) -> str:
 class ManifestName(Struct, frozen=True):
     name: str
     hash: str
+    games: int = 0
+
+
+class Shard(Struct, frozen=True):
+    number: int
+    count: int
+    games: int
+    """In all the shards together."""
 
 
 class Settings(Struct, frozen=True, forbid_unknown_fields=True):
@@ -61,6 +69,7 @@ class Header(Struct, tag="header", kw_only=True, omit_defaults=True):
     settings: Settings
     versions: dict[str, str]
     notice: str | None = None
+    shard: Shard | None = None
     planned: list[Planned]
 
     def flat_settings(self) -> dict[str, Any]:

@@ -14,9 +14,14 @@ _HEADLINE = "headline T2-T6"
 
 def layout(score: Score) -> list[Block]:
     state = "complete" if score.complete else f"{score.unfinished:,} unfinished or unscored"
+    if score.in_other_shards:
+        state = f"shards with {score.in_other_shards:,} more games are missing"
     blocks: list[Block] = [
         Heading(f"{score.arm}: {score.scored:,} of {score.items:,} games finished ({state})")
     ]
+    if (manifest := score.manifest) and manifest.games:
+        share = "All" if score.items == manifest.games else f"Planned: {score.items:,} of the"
+        blocks.append(Note(f"{share} {manifest.games:,} games of the {manifest.name} manifest."))
     if score.verified:
         blocks.append(Note("Verified: every game replays from its recorded replies."))
     if score.hinted:
@@ -49,7 +54,11 @@ def leaderboard(scores: Sequence[Score]) -> list[Block]:
         for score in sorted(scores, key=rank)
     ]
     columns = ["arm", "T2-T6", _level(scores[0].confidence), *HEADLINE_TIERS, "games"]
-    return [Heading("Leaderboard"), Grid(columns, rows)]
+    blocks: list[Block] = [Heading("Leaderboard"), Grid(columns, rows)]
+    manifests = {score.manifest.hash for score in scores if score.manifest}
+    if len(manifests) > 1 or len({score.items for score in scores}) > 1:
+        blocks.append(Note("These arms played different games. compare pairs those they share."))
+    return blocks
 
 
 def comparison_layout(comparison: Comparison) -> list[Block]:

@@ -24,17 +24,22 @@ from zendo_core import Game, Turn
 
 
 def make_header(
-    arm: str, manifest: Manifest, planned: Sequence[Planned], settings: Settings
+    arm: str,
+    manifest: Manifest,
+    planned: Sequence[Planned],
+    settings: Settings,
+    shard: records.Shard | None = None,
 ) -> Header:
     versions = {name: importlib.metadata.version(name) for name in ("zbench", "numba", "numpy")}
     header = Header(
         format=records.FORMAT,
         version=records.VERSION,
         arm=arm,
-        manifest=records.ManifestName(manifest.name, manifest.hash),
+        manifest=records.ManifestName(manifest.name, manifest.hash, len(manifest.items)),
         settings=settings,
         versions={**versions, "python": platform.python_version()},
         notice=SEALED_NOTICE if manifest.name == "sealed" else None,
+        shard=shard,
         planned=list(planned),
     )
     # As it will be read back, so that a resume compares like with like.

@@ -44,6 +44,10 @@ class UnusableReply(ZendoError):
     """The model gave nothing to go on. The dialogue stands as it was."""
 
 
+class RefusedCall(UnusableReply):
+    """No call can work, as with a bad key or model name."""
+
+
 class ModelSource:
     def __init__(self, topic: str, backend: Backend, seed: int = 0) -> None:
         if not topic.strip():
@@ -90,7 +94,7 @@ class ModelSource:
             if isinstance(reply, Failure):
                 cause = reply.cause
                 if reply.kind != "passing":
-                    raise UnusableReply(cause)
+                    raise (RefusedCall if reply.kind == "fatal" else UnusableReply)(cause)
                 time.sleep(min(_MAX_WAIT, max(reply.retry_after, FIRST_WAIT * 2**attempt)))
                 continue
             try:

@@ -1,6 +1,9 @@
 import dataclasses
 import hashlib
 import json
+import os
+import subprocess
+import sys
 
 import pytest
 
@@ -231,3 +234,35 @@ def test_a_quotation_mark_left_open_loses_no_rows(cli, tmp_path, second_quote):
     rows = [f"g{k},T2,c{k},1,{note}" for k, note in enumerate(notes)]
     (tmp_path / "t.csv").write_text("\n".join(["task_id,tier,class,win,note", *rows]))
     assert "t.csv:5: a cell runs on over other rows" in cli.error("score", "t.csv")
+
+
+def test_names_that_differ_only_in_case_are_one(cli, tmp_path):
+    header, *rows = (DATA / "force16.csv").read_text().splitlines()
+    shouted = [row.upper() if k % 2 else row for k, row in enumerate(rows)]
+    (tmp_path / "a.csv").write_text("\n".join([header, *shouted]))
+    assert "a.csv:3: the class" in cli("score", "a.csv").stderr
+    clean = cli.json("score", DATA / "force16.csv")
+    assert cli.json("score", "a.csv")["headline"] == clean["headline"]
+    (tmp_path / "a.csv").write_text("\n".join([header, *rows, rows[0].upper()]))
+    assert "is already at a.csv:2" in cli.error("score", "a.csv")
+
+
+def test_a_score_says_which_games_it_covers(cli, runs):
+    for part in (1, 2, 3):
+        cli("run", "--player", "seed-only", "--first", 2, "--shard", f"{part}/3", "--out", part)
+    assert "plan 8 of its 12 games" in cli("diagnose", 1, 3).stderr
+    assert "shards with 4 more games are missing" in cli("score", 1, 3).stdout
+    whole = cli("score", 1, 2, 3, runs["greedy"])
+    assert "shard" not in whole.output
+    assert "Planned: 12 of the 460 games of the dev manifest" in whole.stdout
+    assert "These arms played different games" in whole.stdout
+    assert "different games" not in cli("score", 1, 2, 3, runs["greedy"], "--first", 2).stdout
+
+
+@pytest.mark.skipif(not os.path.exists("/dev/full"), reason="only Linux has /dev/full")
+def test_a_full_disk_under_standard_output_is_no_mismatch():
+    with open("/dev/full", "w") as full:
+        command = [sys.executable, "-m", "zbench", "score", DATA / "force16.csv"]
+        result = subprocess.run(command, stdout=full, stderr=subprocess.PIPE, text=True)
+    assert result.returncode == 2
+    assert result.stderr == "error: standard output: No space left on device\n"

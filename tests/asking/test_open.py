@@ -175,3 +175,11 @@ def test_refuted_hypotheses_are_asked_for_again_and_never_sure():
     dialogue.answer(4)
     assert (dialogue.result().probability < 0.2, dialogue.result().fits) == (True, False)
     assert "conflicts" in seen[-1]["your_last_reply_was_unusable"]
+
+
+def test_a_bad_key_exits_2_and_leaves_no_empty_dialogue(cli, tmp_path):
+    with chat_server([(401, "no")]) as server:
+        assert "API key" in cli.error(
+            "ask", "--open", "x", "--base-url", server.url, "--model", "m"
+        )
+    assert not list(tmp_path.iterdir())

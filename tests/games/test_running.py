@@ -3,6 +3,7 @@ import socket
 import subprocess
 import sys
 
+import numpy as np
 import pytest
 
 import zbench
@@ -130,3 +131,18 @@ def test_no_numba_is_imported(args):
     assert result.returncode == 0
     assert "click" in result.stderr
     assert "numba" not in result.stderr
+
+
+def test_numpy_integers_are_as_good_as_any(tmp_path):
+    for name, whole in (("a", int), ("b", np.int64)):
+        zbench.run("random", tmp_path / name, first=whole(1), seed=whole(3), force=whole(1))
+    assert turns_of(tmp_path / "a") == turns_of(tmp_path / "b")
+
+
+def test_a_player_that_exits_does_not_end_the_run_as_a_success(tmp_path):
+    with pytest.raises(zbench.RunStopped, match="SystemExit"):
+        zbench.run(lambda _: sys.exit(0), tmp_path / "a", first=1, retries=0)
+
+
+def test_a_dash_is_no_file_name(cli):
+    assert "needs a file" in cli.error("run", "--player", "greedy", "--out", "-")

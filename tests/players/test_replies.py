@@ -20,8 +20,9 @@ A, B = Submit("true").to_text(), Submit("false").to_text()
         f'{{"thought": "x", "move": {B}}}',
         '{ "Rule" : "false",\n "ACTION": "Submit", "was": {"action": "experiment"} }',
         '{"a":' * 50_000 + B,
+        f"<|channel|>analysis<|message|>{A}<|end|><|start|>assistant<|channel|>final<|message|>{B}",
     ],
-    ids=range(10),
+    ids=range(11),
 )
 def test_the_last_action_outside_a_thought_wins(reply):
     assert find_action(reply) == Submit("false")
@@ -37,6 +38,8 @@ def test_the_last_action_outside_a_thought_wins(reply):
         f"{A}</think>",
         f"<think><reasoning>b</reasoning>{A}",
         f"[THINK]{A}[/THINK]",
+        f"<|channel|>analysis<|message|>{A}",
+        f"\u25c1think\u25b7{A}\u25c1/think\u25b7",
         A[:-1],
         '{"action":1}',
         '{"action":"submit"}',

@@ -32,7 +32,7 @@ def play(strategy, items=ITEMS):
 
 def test_samples_are_seeded_and_hold_families_out(cli):
     assert training.sample(80, seed=3).items[:60] == ITEMS != training.sample(60, seed=4).items
-    cli("train-sample", "--n", 300, "--hold-out", "more", "left-of", "--out", "m.json")
+    cli("train-sample", "--n", 300, "--hold-out", "more", "Left-of,more", "--out", "m.json")
     sampled = zbench.manifest("m.json")
     assert (sampled.held_out, len({item.tier for item in sampled.items})) == (
         ("left-of", "more"),

@@ -58,10 +58,8 @@ class Person:
         if question is not self._shown:
             self._shown = question
             click.secho(f"\n{number}. {printable(question.text)}", bold=True, nl=False)
-            click.secho(
-                f"  ({'any number of them; ' * question.multi}{question.progress:.0%} known)",
-                dim=True,
-            )
+            how = "any number of them; " * question.multi
+            click.secho(f"  ({how}{question.progress:.0%} stated or inferred)", dim=True)
             for position, option in enumerate(question.options, 1):
                 click.echo(f"   {click.style(str(position), fg='cyan')}  {printable(option.text)}")
         click.echo("> ", nl=False)

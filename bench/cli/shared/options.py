@@ -61,6 +61,21 @@ def _tiers(
         raise click.BadParameter(str(error)) from None
 
 
+def _families(
+    context: click.Context, option: click.Parameter, texts: tuple[str, ...]
+) -> tuple[str, ...]:
+    return tuple(name.strip() for text in texts for name in text.split(",") if name.strip())
+
+
+def out_file(text: str, **settings: Any) -> Callable[[Command], Command]:
+    def check(context: click.Context, option: click.Parameter, path: str | None) -> str | None:
+        if path == "-":
+            raise click.BadParameter("this needs a file, not standard output")
+        return path
+
+    return click.option("--out", metavar="FILE", callback=check, help=text, **settings)
+
+
 POSITIVE = click.IntRange(min=1)
 NATURAL = click.IntRange(min=0)
 
@@ -105,7 +120,11 @@ verify = click.option(
 )
 seed = click.option("--seed", type=int, metavar="N", default=0, help="Seeds every random choice.")
 hold_out = click.option(
-    "--hold-out", metavar="FAMILY...", multiple=True, help="Families that training leaves out."
+    "--hold-out",
+    metavar="FAMILY...",
+    multiple=True,
+    callback=_families,
+    help="Families that training leaves out.",
 )
 reasoning = click.option(
     "--reasoning/--no-reasoning",

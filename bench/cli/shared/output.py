@@ -68,14 +68,15 @@ def check_outputs(outputs: Iterable[AnyPath], inputs: Iterable[AnyPath] = ()) ->
             raise FileError(Place(path), "this command already reads or writes that file")
         taken.add(os.path.realpath(path))
         if os.path.isfile(path) and os.access(path, os.R_OK) and _holds_games(path):
-            raise FileError(Place(path), "that file holds games, which would be lost")
+            raise FileError(Place(path), "that file holds games or a dialogue, which would be lost")
 
 
 def _holds_games(path: AnyPath) -> bool:
     with open_bytes(path) as file:
         start = file.read(1 << 16).replace(b"\0", b"").lower()
     is_table = os.fspath(path).lower().endswith((".csv", ".tsv", ".csv.gz"))
-    return is_table or b'"zbench-run"' in start or (b'"turns":' in start and b'"seeds":' in start)
+    is_ours = b'"zbench-run"' in start or b'"zbench-dialogue"' in start
+    return is_table or is_ours or (b'"turns":' in start and b'"seeds":' in start)
 
 
 def _paths(pattern: str | None, records: Sequence[Report]) -> list[str]:
