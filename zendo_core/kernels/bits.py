@@ -7,6 +7,7 @@ from zendo_core.kernels.layout import (
     ALL,
     LANES,
     NO_PIECE,
+    NUM_PIECES,
     ONE,
     PLANES_PER_SLOT,
     PRESENT,
@@ -21,6 +22,10 @@ _PAIRS = np.uint64(0x5555555555555555)
 _NIBBLES = np.uint64(0x3333333333333333)
 _BYTES = np.uint64(0x0F0F0F0F0F0F0F0F)
 _EACH_BYTE = np.uint64(0x0101010101010101)
+_PLANES_OF = np.zeros((NO_PIECE + 1, LANES), np.uint64)
+"""For each piece, a lane for each of a slot's planes: all ones if the piece is in it."""
+_PLANES_OF[:NUM_PIECES, PRESENT] = ALL
+np.put_along_axis(_PLANES_OF[:NUM_PIECES], TESTS_PASSED, ALL, axis=1)
 
 
 @helper
@@ -63,16 +68,15 @@ def pack(scenes: Bytes, num_slots: int) -> Bits:
     """The planes of a scene array."""
     num_words = -(-len(scenes) // (64 * LANES)) * LANES
     planes = np.zeros((num_slots * PLANES_PER_SLOT, num_words), np.uint64)
-    for scene in range(len(scenes)):
-        word, bit = scene >> 6, ONE << np.uint64(scene & 63)
+    words = np.empty(LANES, np.uint64)
+    for first in range(0, len(scenes), 64):
         for slot in range(num_slots):
-            piece = scenes[scene, slot]
-            if piece == NO_PIECE:
-                break
-            first = np.uint64(slot * PLANES_PER_SLOT)
-            planes[first + np.uint64(PRESENT), word] |= bit
-            for attribute in range(4):
-                planes[first + TESTS_PASSED[piece, attribute], word] |= bit
+            passing = repeat(ZERO)
+            for bit, piece in enumerate(scenes[first : first + 64, slot]):
+                passing = passing | (load(_PLANES_OF[piece], 0) & repeat(ONE << np.uint64(bit)))
+            store(words, 0, passing)
+            for plane in range(PLANES_PER_SLOT):
+                planes[slot * PLANES_PER_SLOT + plane, first >> 6] = words[plane]
     return planes
 
 
