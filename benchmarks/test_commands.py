@@ -98,7 +98,8 @@ def test_diagnose_as_it_grows(race, greedy, tmp_path):
     for copies in (1, 10, 100) if race.timed else (1, 2):
         path = workloads.copies_of_run(greedy, tmp_path / "many.jsonl", copies)
         args = "diagnose", path, "--markdown", tmp_path / "a.md"
-        megabytes, seconds = race.other(lambda args=args: peak_megabytes(*args), 1)
+        measure = race.other if smaller else race.ours  # a test has one benchmark of its own
+        megabytes, seconds = measure(lambda args=args: peak_megabytes(*args), 1)
         assert f"| wins | {460 * copies} |" in (tmp_path / "a.md").read_text()
         job = f"`diagnose`, {460 * copies:,} games"
         if smaller:

@@ -37,7 +37,7 @@ def evenest_split(
     best, best_weight, gap, limit = 0, 0, total + 1, 1 << levels
     for first in range(0, table.shape[1], LANES):
         # With this start, the top plane says which side of half a sum is on.
-        _add_up(table, first, addends, (1 << levels) - half, carries, sums)
+        _add_up(table, first, classes, addends, (1 << levels) - half, carries, sums)
         store(rivals, 0, _near_half(sums, limit))
         for lane in range(LANES):
             while rivals[lane]:
@@ -89,7 +89,7 @@ def _addends(classes: Ints, weights: Ints, num_planes: int) -> Addends:
 
 @helper
 def _add_up(
-    table: Bits, word: int, addends: Addends, start: int, carries: Bits, sums: Bits
+    table: Bits, word: int, classes: Ints, addends: Addends, start: int, carries: Bits, sums: Bits
 ) -> None:
     """Write the planes of `start` plus the weights, for the vector of scenes at this word.
 
@@ -97,38 +97,42 @@ def _add_up(
     each have a queue of carries, which they rewrite in place.
     """
     fours, counts = addends
-    twos, waiting, waiting_above = repeat(spread(start & 1)), 0, 0
+    twos, waiting, waiting_above, asked = repeat(spread(start & 1)), 0, 0, 0
     for plane in range(len(sums)):
         ones, twos = twos, repeat(spread(start >> (plane + 1) & 1))
         count, queue, carried = counts[plane], carries[plane & 1], 0
         for row in fours[plane, count >> 2, : count & 3]:
-            store(queue, waiting, _read_ahead(table[row], word))
+            store(queue, waiting, load(table[row], word))
             waiting += LANES
         for spare in range(3):
             store(queue, waiting + spare * LANES, repeat(ZERO))
         for k in range(0, waiting, 4 * LANES):
+            asked = _ask_for_next(table, word, classes, asked)
             a, b = load(queue, k), load(queue, k + LANES)
             c, d = load(queue, k + 2 * LANES), load(queue, k + 3 * LANES)
             ones, twos, carry = _add_four(ones, twos, a, b, c, d)
             store(queue, carried, carry)
             carried += LANES
         for k in range(count >> 2):
-            rows = fours[plane, k]
-            a, b = _read_ahead(table[rows[0]], word), _read_ahead(table[rows[1]], word)
-            c, d = _read_ahead(table[rows[2]], word), _read_ahead(table[rows[3]], word)
+            asked, rows = _ask_for_next(table, word, classes, asked), fours[plane, k]
+            a, b = load(table[rows[0]], word), load(table[rows[1]], word)
+            c, d = load(table[rows[2]], word), load(table[rows[3]], word)
             ones, twos, carry = _add_four(ones, twos, a, b, c, d)
             store(queue, carried, carry)
             carried += LANES
         store(sums[plane], 0, ones)
         waiting, waiting_above = waiting_above, carried
+    while asked < len(classes):
+        asked = _ask_for_next(table, word, classes, asked)
 
 
 @helper
-def _read_ahead(row: Bits, word: int) -> Vector:
-    """One vector of a row. The processor cannot foresee so many rows, so ask for the next."""
-    for line in range(LANES, 2 * LANES, LINE):
-        prefetch(row, word + line)
-    return load(row, word)
+def _ask_for_next(table: Bits, word: int, classes: Ints, k: int) -> int:
+    """Prefetch a class's next vector. One for each addition keeps both memory and adder busy."""
+    if k < len(classes):
+        for line in range(LANES, 2 * LANES, LINE):
+            prefetch(table[np.uint64(classes[np.uint64(k)])], word + line)
+    return k + 1
 
 
 @helper
