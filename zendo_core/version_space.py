@@ -50,8 +50,8 @@ class VersionSpace:
 
     @classmethod
     def _of_bits(cls, catalog: Classes, bits: Bits) -> VersionSpace:
-        space = cls(catalog)
-        space._bits = bits
+        space = cls.__new__(cls)
+        space.catalog, space._bits = catalog, bits
         return space
 
     def observe(self, scene: Scene, label: bool) -> VersionSpace:

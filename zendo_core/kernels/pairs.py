@@ -156,13 +156,15 @@ def narrow_pairs(space: Bits, row: Bits, label: bool) -> Bits:
                 masks[own, word] = (
                     _combine(spread(own), row[word], spread(word < diagonal)) ^ negate
                 )
-        for i in range(64 * diagonal, min(64 * diagonal + 64, size)):
-            own, first = bit_at(row[diagonal], i), i * words
+        lines, labels = narrowed[64 * diagonal : 64 * diagonal + 64], row[diagonal]
+        before = space[64 * diagonal * words :]
+        for i in range(len(lines)):
+            mask = masks[labels >> np.uint64(i) & ONE]
             for word in range(0, words, LANES):
-                mask = load(masks[np.uint64(own)], word)
-                store(narrowed[np.uint64(i)], word, load(space, first + word) & mask)
-            split = _combine(spread(own), row[diagonal], (ONE << np.uint64(i & 63)) - ONE) ^ negate
-            narrowed[np.uint64(i), diagonal] = space[np.uint64(first + diagonal)] & split
+                store(lines[i], word, load(before, i * words + word) & load(mask, word))
+        for i in range(len(lines)):
+            split = _combine(spread(bit_at(labels, i)), labels, (ONE << np.uint64(i)) - ONE)
+            lines[i, diagonal] = before[np.uint64(i * words + diagonal)] & (split ^ negate)
     return narrowed.reshape(-1)
 
 
