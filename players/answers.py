@@ -11,7 +11,13 @@ MAX_OBJECT = 32_768
 _TAG = re.compile(r"<(/?)(think|thinking|thought|reasoning)>|\[(/?)(think)\]", re.IGNORECASE)
 _OTHER_TAGS = {
     "<think>": ("\u25c1think\u25b7", "<|channel|>analysis", "<|channel>thought", "<seed:think>"),
-    "</think>": ("\u25c1/think\u25b7", "<|channel|>final", "<channel|>", "</seed:think>"),
+    "</think>": (
+        "\u25c1/think\u25b7",
+        "<|channel|>final",
+        "<|channel|>commentary",
+        "<channel|>",
+        "</seed:think>",
+    ),
 }
 """Those of Kimi, gpt-oss, Gemma and Seed, which reach us when a server does not parse them."""
 _OBJECT = re.compile(r'\{\s*"')

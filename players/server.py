@@ -80,6 +80,7 @@ class ServerBackend(ThreadedBackend):
 
     def _send_choice(self, request: Request, choice: Mapping[str, Any] | None) -> Reply | Failure:
         """Some hosted APIs refuse a choice at a schema's root. The first reply settles the form."""
+        refusal = ""
         if not self._wraps_choices:
             result = self._send(request, choice)
             if isinstance(result, Reply):
@@ -87,10 +88,11 @@ class ServerBackend(ThreadedBackend):
                 return result
             if result.kind != "request" or self._wraps_choices is False:
                 return result
+            refusal = result.cause
         result = self._send(request, strict_object({"move": choice}))
         if isinstance(result, Reply) and self._wraps_choices is None:
             self._wraps_choices = True
-            log.warning('the server refuses a choice of actions, so answers come as {"move": ...}')
+            log.warning(f'asking for {{"move": ACTION}}, as the plain schema got {refusal}')
         return result
 
     def _send(self, request: Request, schema: Mapping[str, Any] | None) -> Reply | Failure:

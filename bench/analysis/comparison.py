@@ -190,8 +190,13 @@ def _measure(values: Iterable[tuple[float | None, float | None]], confidence: fl
 def _held_out(
     arm: Arm, wins: Values, families: Collection[str], estimator: Estimator
 ) -> dict[str, Figure]:
-    held = {name.lower() for name in families}
-    if unknown := held - {plan.family.lower() for plan in arm.planned.values()}:
+    known = {plan.family.lower() for plan in arm.planned.values()}
+    held = {
+        part.strip()
+        for name in map(str.lower, families)
+        for part in ([name] if name in known else name.split(","))
+    }
+    if unknown := held - known:
         raise ZendoError(f"the arms share no game of the family {quoted(min(unknown))}")
     groups = grouped_by(wins, lambda game: "held_out" if game.family.lower() in held else "seen")
     return {

@@ -60,8 +60,10 @@ class Score:
     unfinished: int
     wins: int
     complete: bool
-    in_other_shards: int
+    missing_shards: list[str]
     manifest: ManifestName | None
+    plan: str
+    """A digest of the planned games' names."""
     verified: bool
     hinted: int
     malformed: Malformed | None
@@ -100,8 +102,9 @@ def score(arm: Arm | Sequence[Arm], *, confidence: float = 0.95) -> Score:
         unfinished=len(arm.planned) - len(wins),
         wins=sum(bool(win) for _, win in wins),
         complete=len(wins) == len(arm.planned),
-        in_other_shards=arm.in_other_shards,
+        missing_shards=arm.missing_shards(),
         manifest=arm.manifest,
+        plan=hashlib.sha256("\n".join(sorted(arm.planned)).encode()).hexdigest()[:16],
         verified=arm.verified,
         hinted=sum(game.hints > 0 for game in arm.games.values()),
         malformed=None if arm.table else _malformed(arm),

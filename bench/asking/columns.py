@@ -20,7 +20,7 @@ _FLAGS = {
     **dict.fromkeys(("yes", "y", "true", "1", "1.0"), 0),
     **dict.fromkeys(("no", "n", "false", "0", "0.0"), 1),
 }
-_TICKS = ("x", "\u2713", "\u2714", "yes", "y")
+_TICKS = ("x", "\u2713", "\u2714", "yes", "y", "true", "1")
 _GAP = re.compile(r"unknown|nan?|null|[-\u2013\u2014]+|#[a-z/0]+[!?]", re.IGNORECASE)
 _MARKS = re.compile(r"^[$€£¥]\s*|\s*[%€]$|(?<=\d)[\s'\u2019](?=\d{3}\b)")
 """Currency and percent signs, and spaces or apostrophes between thousands."""
@@ -45,7 +45,7 @@ def read_column(
     # Among words these may be real values; among numbers or yes and no, they are gaps.
     stated = [cell for cell in known if not _GAP.fullmatch(cell)]
     is_guessed, kind = kind is None, kind or _guess_kind(stated or known)
-    if is_guessed and "" in distinct and [cell.casefold() in _TICKS for cell in known] == [True]:
+    if is_guessed and "" in distinct and {cell.casefold() in _TICKS for cell in known} == {True}:
         log.warning(f"{fields['attribute']}: an empty cell is unknown; write no if that is meant")
     if stated and kind in ("yes/no", "number"):
         known = stated
@@ -126,7 +126,7 @@ def _warn_of_merged_codes(cells: Sequence[str], firsts: Sequence[int], attribute
         if cell != first and cell.strip("0") == first.strip("0"):
             log.warning(
                 f"{attribute}: {quoted(first)} and {quoted(cell)} are taken to be one number; "
-                'if they differ, give the column kind = "category" in the TOML file'
+                'in the TOML file, give the column kind = "category" or "number"'
             )
             return
 

@@ -143,8 +143,9 @@ def _header_position(rows: list[Row], is_header: Callable[[list[str]], bool] | N
     filled = [sum(map(bool, cells)) for _, cells in rows]
     # A title fills a cell or two, or starts with a label such as "Exported:".
     enough = min(max(filled), max(2, statistics.median_high(filled) // 2 + 1))
+    usual = statistics.median_high(filled)
     return next(
         position
         for position, count in enumerate(filled)
-        if count == max(filled) or (count >= enough and not rows[position][1][0].endswith(":"))
+        if count >= enough and (count >= usual or not rows[position][1][0].endswith(":"))
     )

@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Any
 
 from zbench.files.errors import AnyPath, FileError, Place
 from zbench.files.lines import open_bytes
-from zbench.formats.outcomes import Outcome, read_outcomes
+from zbench.formats.outcomes import Outcome, Spellings, read_outcomes
 from zbench.formats.records import Header, ManifestName, Planned, differences
 from zbench.formats.selection import Ranker, Selection
 from zendo_core.errors import ZendoError, quoted
@@ -38,8 +38,7 @@ class Arm:
     notice: str | None = None
     verified: bool = False
     manifest: ManifestName | None = None
-    in_other_shards: int = 0
-    """Games of the same run that the shards given do not plan."""
+    shards: set[tuple[int, int]] = field(default_factory=set)
 
     def outcomes(self) -> list[Outcome]:
         """One for each game that was started."""
@@ -52,6 +51,15 @@ class Arm:
                 None if game.outcome is None else game.outcome == "win",
             )
             for task_id, game in self.games.items()
+        ]
+
+    def missing_shards(self) -> list[str]:
+        """As I/N. Of a great many, only the first hundred or so."""
+        return [
+            f"{number}/{count}"
+            for count in sorted({count for _, count in self.shards})
+            for number in range(1, min(count, len(self.shards) + 100) + 1)
+            if (number, count) not in self.shards
         ]
 
     def finished(self) -> list[PlayedGame]:
@@ -90,6 +98,7 @@ class Loader:
         self._verify, self._keep_texts = verify, keep_texts
         self._default_arm, self._advance = default_arm, advance
         self._arms: dict[str, Arm] = {}
+        self._spellings = Spellings()
         self._rankers: dict[str, Ranker] = {}
         self._first_seen: dict[tuple[str, ...], tuple[Place, Any]] = {}
 
@@ -102,11 +111,8 @@ class Loader:
         if not self._arms:
             raise ZendoError("no file was given")
         for arm in self._arms.values():
-            if arm.in_other_shards:
-                log.warning(
-                    f"arm {quoted(arm.name)} lacks a shard: the files given plan "
-                    f"{len(arm.planned):,} of its {len(arm.planned) + arm.in_other_shards:,} games"
-                )
+            if missing := arm.missing_shards():
+                log.warning(f"arm {quoted(arm.name)} has no file for shard {', '.join(missing)}")
         return [arm.where(selection.admits) for arm in self._arms.values()]
 
     def _read_games(self, path: AnyPath) -> None:
@@ -140,11 +146,10 @@ class Loader:
                 f"arm {quoted(arm.name)} is also in {first} with another {', '.join(changed)}; "
                 "analyse them apart, or give each run its own --arm",
             )
-        whole = max(
-            len(arm.planned) + arm.in_other_shards, header.shard.games if header.shard else 0
-        )
         arm.planned.update((plan.task_id, plan) for plan in header.planned)
-        arm.manifest, arm.in_other_shards = header.manifest, max(0, whole - len(arm.planned))
+        arm.manifest = header.manifest
+        if header.shard:
+            arm.shards.add(header.shard)
 
     def _add_game(self, arm: Arm, game: PlayedGame) -> None:
         item = game.item
@@ -161,13 +166,13 @@ class Loader:
 
     def _read_table(self, path: AnyPath) -> None:
         self._refuse_to_verify(Place(path), "an outcome table")
-        for place, name, row in read_outcomes(path):
+        for place, name, row in read_outcomes(path, self._spellings):
             arm = self._arm(name, place, "an outcome table")
-            first, _ = self._first_seen.setdefault(
-                (arm.name, "game", row.task_id.casefold()), (place, None)
-            )
+            key = arm.name, "game", row.task_id.casefold()
+            first, task_id = self._first_seen.setdefault(key, (place, row.task_id))
             if first != place:
-                raise FileError(place, f"game {quoted(row.task_id)} is already at {first}")
+                how = "" if task_id == row.task_id else f", as {quoted(task_id)}"
+                raise FileError(place, f"game {quoted(row.task_id)} is already at {first}{how}")
             first, earlier = self._first_seen.setdefault(
                 (arm.name, "class", row.rule_class), (place, row)
             )

@@ -29,7 +29,24 @@ class Outcome(NamedTuple):
     """None for a game that is not scored."""
 
 
-def read_outcomes(path: AnyPath) -> Iterator[tuple[Place, str | None, Outcome]]:
+class Spellings:
+    """Names that differ only in case are one. As two classes, they would narrow an interval."""
+
+    def __init__(self) -> None:
+        self._first: dict[tuple[str, str], str] = {}
+        self._warned: set[str] = set()
+
+    def first(self, what: str, name: str, place: Place) -> str:
+        first = self._first.setdefault((what, name.casefold()), name)
+        if first != name and what not in self._warned:
+            self._warned.add(what)
+            log.warning(f"{place}: the {what} {quoted(name)} is taken to be {quoted(first)}")
+        return first
+
+
+def read_outcomes(
+    path: AnyPath, spellings: Spellings
+) -> Iterator[tuple[Place, str | None, Outcome]]:
     """Each row's place, its arm if it names one, and its outcome."""
     table = read_table(
         path, MAX_ROWS, lambda cells: len(_REQUIRED.keys() & map(column_key, cells)) > 2
@@ -44,7 +61,6 @@ def read_outcomes(path: AnyPath) -> Iterator[tuple[Place, str | None, Outcome]]:
     for optional in {"family", "arm"} & set(keys):
         if not any(cells[keys.index(optional)] for _, cells in table.rows):
             keys[keys.index(optional)] = ""
-    classes, families = _Spellings("class"), _Spellings("family")
     for line, cells in table.rows:
         place, row = Place(path, line), dict(zip(keys, cells, strict=True))
         with at(place):
@@ -52,24 +68,9 @@ def read_outcomes(path: AnyPath) -> Iterator[tuple[Place, str | None, Outcome]]:
                 if row.get(key) == "":
                     raise ZendoError(f"the {_REQUIRED.get(key, key)} is empty")
             tier, win = parse_tier(row["tier"]), _parse_win(row["win"])
-        family = families.first(row.get("family", ""), place)
-        rule_class = classes.first(row["class"], place)
+        family = spellings.first("family", row.get("family", ""), place)
+        rule_class = spellings.first("class", row["class"], place)
         yield place, row.get("arm"), Outcome(row["taskid"], tier, family, rule_class, win)
-
-
-class _Spellings:
-    """Names that differ only in case are one. As two classes, they would narrow an interval."""
-
-    def __init__(self, what: str) -> None:
-        self._what, self._has_warned = what, False
-        self._first: dict[str, str] = {}
-
-    def first(self, name: str, place: Place) -> str:
-        first = self._first.setdefault(name.casefold(), name)
-        if first != name and not self._has_warned:
-            self._has_warned = True
-            log.warning(f"{place}: the {self._what} {quoted(name)} is taken to be {quoted(first)}")
-        return first
 
 
 def _parse_win(cell: str) -> bool | None:

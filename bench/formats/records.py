@@ -38,13 +38,6 @@ class ManifestName(Struct, frozen=True):
     games: int = 0
 
 
-class Shard(Struct, frozen=True):
-    number: int
-    count: int
-    games: int
-    """In all the shards together."""
-
-
 class Settings(Struct, frozen=True, forbid_unknown_fields=True):
     """All that can change what a player sees or answers. A resume must repeat it."""
 
@@ -69,7 +62,7 @@ class Header(Struct, tag="header", kw_only=True, omit_defaults=True):
     settings: Settings
     versions: dict[str, str]
     notice: str | None = None
-    shard: Shard | None = None
+    shard: tuple[int, int] | None = None
     planned: list[Planned]
 
     def flat_settings(self) -> dict[str, Any]:

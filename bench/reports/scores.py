@@ -14,8 +14,8 @@ _HEADLINE = "headline T2-T6"
 
 def layout(score: Score) -> list[Block]:
     state = "complete" if score.complete else f"{score.unfinished:,} unfinished or unscored"
-    if score.in_other_shards:
-        state = f"shards with {score.in_other_shards:,} more games are missing"
+    if score.missing_shards:
+        state += f", but without shard {', '.join(score.missing_shards)}"
     blocks: list[Block] = [
         Heading(f"{score.arm}: {score.scored:,} of {score.items:,} games finished ({state})")
     ]
@@ -56,7 +56,7 @@ def leaderboard(scores: Sequence[Score]) -> list[Block]:
     columns = ["arm", "T2-T6", _level(scores[0].confidence), *HEADLINE_TIERS, "games"]
     blocks: list[Block] = [Heading("Leaderboard"), Grid(columns, rows)]
     manifests = {score.manifest.hash for score in scores if score.manifest}
-    if len(manifests) > 1 or len({score.items for score in scores}) > 1:
+    if len(manifests) > 1 or len({score.plan for score in scores}) > 1:
         blocks.append(Note("These arms played different games. compare pairs those they share."))
     return blocks
 

@@ -28,7 +28,7 @@ def make_header(
     manifest: Manifest,
     planned: Sequence[Planned],
     settings: Settings,
-    shard: records.Shard | None = None,
+    shard: tuple[int, int] | None = None,
 ) -> Header:
     versions = {name: importlib.metadata.version(name) for name in ("zbench", "numba", "numpy")}
     header = Header(

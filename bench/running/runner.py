@@ -7,7 +7,7 @@ from operator import index
 from zbench.files.errors import AnyPath
 from zbench.formats.arms import stem
 from zbench.formats.manifests import Manifest
-from zbench.formats.records import Planned, Settings, Shard, item_digest
+from zbench.formats.records import Planned, Settings, item_digest
 from zbench.formats.selection import Ranker, Selection, parse_tiers
 from zbench.players.choosing import Player, backend_for
 from zbench.running import prompts, splits
@@ -52,12 +52,11 @@ def run(
             prompts.VERSION,
         )
         source = splits.manifest(manifest)
-        selection = Selection(parse_tiers(tiers), first, per_family)
-        planned = plan(source, selection, shard)
-        share = shard and Shard(index(shard[0]), index(shard[1]), len(plan(source, selection)))
+        shard = shard and (index(shard[0]), index(shard[1]))
+        planned = plan(source, Selection(parse_tiers(tiers), first, per_family), shard)
         # Shards have different files, so they are named after what they share.
         name = arm or (_describe(settings) if shard else stem(out))
-        header = make_header(name, source, planned, settings, share)
+        header = make_header(name, source, planned, settings, shard)
         items = {item.task_id: item for item in source.items}
         fresh = [Game(items[each.task_id], settings.interventions) for each in planned]
         prompts.request_for(fresh[0], settings)  # a bad setting fails before any file is made

@@ -23,7 +23,8 @@ def sample(
     """Train items: a tier at random, then one of its classes. A larger `n` extends a smaller."""
     if not 1 <= n <= MAX_ITEMS:
         raise ZendoError(f"a sample has 1 to {MAX_ITEMS:,} items, not {n:,}")
-    hold_out = [name.lower() for name in ([hold_out] if isinstance(hold_out, str) else hold_out)]
+    listed = hold_out if isinstance(hold_out, str) else ",".join(hold_out)
+    hold_out = listed.lower().replace(",", " ").split()
     families, wanted = split_classes()["train"], parse_tiers(tiers)
     if unknown := set(hold_out) - families.keys():
         raise ZendoError(f"no family is named {quoted(min(unknown))}; zbench catalog lists them")

@@ -243,6 +243,12 @@ def test_names_that_differ_only_in_case_are_one(cli, tmp_path):
     assert "a.csv:3: the class" in cli("score", "a.csv").stderr
     clean = cli.json("score", DATA / "force16.csv")
     assert cli.json("score", "a.csv")["headline"] == clean["headline"]
+    (tmp_path / "b").mkdir()
+    (tmp_path / "a.csv").write_text("\n".join([header, *shouted[::2]]))
+    (tmp_path / "b/a.csv").write_text("\n".join([header, *shouted[1::2]]))
+    assert cli.json("score", "a.csv", "b/a.csv")["headline"]["ci"] == pytest.approx(
+        clean["headline"]["ci"]
+    )
     (tmp_path / "a.csv").write_text("\n".join([header, *rows, rows[0].upper()]))
     assert "is already at a.csv:2" in cli.error("score", "a.csv")
 
@@ -250,8 +256,8 @@ def test_names_that_differ_only_in_case_are_one(cli, tmp_path):
 def test_a_score_says_which_games_it_covers(cli, runs):
     for part in (1, 2, 3):
         cli("run", "--player", "seed-only", "--first", 2, "--shard", f"{part}/3", "--out", part)
-    assert "plan 8 of its 12 games" in cli("diagnose", 1, 3).stderr
-    assert "shards with 4 more games are missing" in cli("score", 1, 3).stdout
+    assert "has no file for shard 2/3" in cli("diagnose", 1, 3).stderr
+    assert "but without shard 2/3" in cli("score", 1, 3).stdout
     whole = cli("score", 1, 2, 3, runs["greedy"])
     assert "shard" not in whole.output
     assert "Planned: 12 of the 460 games of the dev manifest" in whole.stdout

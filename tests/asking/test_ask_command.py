@@ -118,3 +118,10 @@ def test_cells_that_could_mislead(cli, tmp_path, table, values, warning):
 def test_a_report_does_not_replace_a_dialogue(cli):
     cli("ask", "outage", "--save", "d.json", input="1\nq\n")
     assert "would be lost" in cli.error("score", DATA / "force16.csv", "--json", "d.json")
+
+
+def test_a_header_with_a_colon_is_still_the_header(cli, tmp_path):
+    (tmp_path / "t.csv").write_text(
+        "Animal:,legs,colour,\ncat,4,black,note\ndog,4,red,\nhen,2,red,"
+    )
+    assert 'holds "note", but has no name on line 1' in cli.error("ask", "t.csv")

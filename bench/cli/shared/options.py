@@ -61,12 +61,6 @@ def _tiers(
         raise click.BadParameter(str(error)) from None
 
 
-def _families(
-    context: click.Context, option: click.Parameter, texts: tuple[str, ...]
-) -> tuple[str, ...]:
-    return tuple(name.strip() for text in texts for name in text.split(",") if name.strip())
-
-
 def out_file(text: str, **settings: Any) -> Callable[[Command], Command]:
     def check(context: click.Context, option: click.Parameter, path: str | None) -> str | None:
         if path == "-":
@@ -123,7 +117,6 @@ hold_out = click.option(
     "--hold-out",
     metavar="FAMILY...",
     multiple=True,
-    callback=_families,
     help="Families that training leaves out.",
 )
 reasoning = click.option(
