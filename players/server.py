@@ -75,10 +75,11 @@ class ServerBackend(ThreadedBackend):
         if not (self._guided and (seen := request.observation)):
             return self._send(request, request.schema)
         schema = action_schema(seen.world, seen.available_actions)
-        send = self._send_choice if "anyOf" in schema else self._send
-        return send(request, schema)
+        if "anyOf" in schema:
+            return self._send_choice(request, schema)
+        return self._send(request, schema)
 
-    def _send_choice(self, request: Request, choice: Mapping[str, Any] | None) -> Reply | Failure:
+    def _send_choice(self, request: Request, choice: Mapping[str, Any]) -> Reply | Failure:
         """Some hosted APIs refuse a choice at a schema's root. The first reply settles the form."""
         refusal = ""
         if not self._wraps_choices:

@@ -45,7 +45,7 @@ def read_column(
     # Among words these may be real values; among numbers or yes and no, they are gaps.
     stated = [cell for cell in known if not _GAP.fullmatch(cell)]
     is_guessed, kind = kind is None, kind or _guess_kind(stated or known)
-    if is_guessed and "" in distinct and {cell.casefold() in _TICKS for cell in known} == {True}:
+    if is_guessed and "" in distinct and known and all(c.casefold() in _TICKS for c in known):
         log.warning(f"{fields['attribute']}: an empty cell is unknown; write no if that is meant")
     if stated and kind in ("yes/no", "number"):
         known = stated
@@ -138,13 +138,13 @@ def _bare(cell: str) -> str:
 def _guess_kind(known: Sequence[str]) -> str:
     if all(cell.casefold() in _FLAGS for cell in known):
         return "yes/no"
-    currencies = {mark for mark in "$€£¥" if any(mark in cell for cell in known)}
-    if len(currencies) < 2 and all(
+    are_numbers = all(
         _NUMBER.fullmatch(text.replace(",", "."))
         or _THOUSANDS.fullmatch(text)
         or _POINTED_THOUSANDS.fullmatch(text)
         for text in map(_bare, known)
-    ):
+    )
+    if are_numbers and sum(any(mark in cell for cell in known) for mark in "$€£¥") < 2:
         return "number"
     if any(";" in cell or "|" in cell for cell in known):
         return "list"

@@ -142,8 +142,8 @@ def _header_position(rows: list[Row], is_header: Callable[[list[str]], bool] | N
             return position
     filled = [sum(map(bool, cells)) for _, cells in rows]
     # A title fills a cell or two, or starts with a label such as "Exported:".
-    enough = min(max(filled), max(2, statistics.median_high(filled) // 2 + 1))
     usual = statistics.median_high(filled)
+    enough = min(max(filled), max(2, usual // 2 + 1))
     return next(
         position
         for position, count in enumerate(filled)

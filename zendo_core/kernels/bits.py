@@ -15,6 +15,7 @@ from zendo_core.kernels.layout import (
     ZERO,
     Bits,
     Bytes,
+    words_for,
 )
 from zendo_core.kernels.vectors import load, repeat, store
 
@@ -26,6 +27,8 @@ _PLANES_OF = np.zeros((NO_PIECE + 1, LANES), np.uint64)
 """For each piece, a lane for each of a slot's planes: all ones if the piece is in it."""
 _PLANES_OF[:NUM_PIECES, PRESENT] = ALL
 np.put_along_axis(_PLANES_OF[:NUM_PIECES], TESTS_PASSED, ALL, axis=1)
+
+_words_for = helper(words_for)
 
 
 @helper
@@ -66,8 +69,7 @@ def split_mix(seed: int, index: int) -> np.uint64:
 @kernel
 def pack(scenes: Bytes, num_slots: int) -> Bits:
     """The planes of a scene array."""
-    num_words = -(-len(scenes) // (64 * LANES)) * LANES
-    planes = np.zeros((num_slots * PLANES_PER_SLOT, num_words), np.uint64)
+    planes = np.zeros((num_slots * PLANES_PER_SLOT, _words_for(len(scenes))), np.uint64)
     words = np.empty(LANES, np.uint64)
     for first in range(0, len(scenes), 64):
         for slot in range(num_slots):

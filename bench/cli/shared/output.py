@@ -61,17 +61,17 @@ def _as_json(record: Report) -> bytes:
 
 
 def check_outputs(outputs: Iterable[AnyPath], inputs: Iterable[AnyPath] = ()) -> None:
-    """Refuse to write over an input, stored games, or another output."""
+    """Refuse to write over an input, stored games, a dialogue, or another output."""
     taken = set(map(os.path.realpath, inputs))
     for path in outputs:
         if os.path.realpath(path) in taken:
             raise FileError(Place(path), "this command already reads or writes that file")
         taken.add(os.path.realpath(path))
-        if os.path.isfile(path) and os.access(path, os.R_OK) and _holds_games(path):
+        if os.path.isfile(path) and os.access(path, os.R_OK) and _holds_records(path):
             raise FileError(Place(path), "that file holds games or a dialogue, which would be lost")
 
 
-def _holds_games(path: AnyPath) -> bool:
+def _holds_records(path: AnyPath) -> bool:
     with open_bytes(path) as file:
         start = file.read(1 << 16).replace(b"\0", b"").lower()
     is_table = os.fspath(path).lower().endswith((".csv", ".tsv", ".csv.gz"))
