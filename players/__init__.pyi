@@ -3,4 +3,5 @@ from .protocol import Backend as Backend
 from .protocol import Failure as Failure
 from .protocol import Reply as Reply
 from .protocol import Request as Request
+from .protocol import ToolCall as ToolCall
 from .server import ServerBackend as ServerBackend

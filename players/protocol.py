@@ -1,60 +1,139 @@
 """The one protocol between the runner and whatever answers."""
 
 import json
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Literal, Protocol, runtime_checkable
 
+from msgspec import Struct
+
 from zendo_core.game.observation import Observation
 
-Messages = list[dict[str, str]]
+Messages = list[dict[str, Any]]
 
 
 @dataclass(frozen=True, eq=False, slots=True)
 class Request:
+    """What a player is asked for one decision.
+
+    Attributes:
+        system: The system prompt.
+        user: The latest message to the player.
+        seed: Depends on the run's seed, the game and the decision, and nothing else.
+        observation: In a game, all that the player has been told, as a record.
+        schema: Outside a game, the JSON Schema that the answer should follow.
+        chat: The whole list of messages, if there are more than `system` and `user`.
+        tools: The tools that the player may call, as the OpenAI chat API defines them.
+        words: Whether pieces are written in words, such as "red block small flat".
+
+    Example:
+        >>> Request("Be brief.", "Hello", seed=0).messages[1]
+        {'role': 'user', 'content': 'Hello'}
+    """
+
     system: str
     user: str
     seed: int
-    """Depends on the run's seed, the game and the decision, and nothing else."""
     observation: Observation | None = None
-    """In a game, what `user` says, as a record."""
     schema: Mapping[str, Any] | None = None
-    """Outside a game, the JSON Schema that the answer should follow."""
+    chat: Sequence[Mapping[str, Any]] | None = None
+    tools: Sequence[Mapping[str, Any]] | None = None
+    words: bool = False
 
     @property
     def messages(self) -> Messages:
+        """The messages to send, in a new list."""
+        if self.chat is not None:
+            return [dict(message) for message in self.chat]
         return [{"role": "system", "content": self.system}, {"role": "user", "content": self.user}]
+
+
+class ToolCall(Struct, frozen=True):
+    """A model's call of a tool.
+
+    Attributes:
+        name: The tool's name.
+        arguments: Its arguments as JSON text, just as the model wrote them.
+
+    Example:
+        >>> Reply("", tool_calls=(ToolCall("submit", '{"rule": "..."}'),)).tool_calls[0].name
+        'submit'
+    """
+
+    name: str
+    arguments: str
 
 
 @dataclass(frozen=True, slots=True)
 class Reply:
+    """A player's answer. Values that a run file cannot hold are turned into ones that it can.
+
+    Attributes:
+        text: The visible answer.
+        reasoning: The thought before it, which is never read for a move.
+        finish: Why it ended. "stop" marks a whole reply, and "length" one that was cut off.
+        forced_close: The thinking budget ran out, and the thought was closed for the model.
+        usage: Token counts, under the names of the OpenAI chat API.
+        provider: Who served the call, if a router says.
+        tool_calls: The tools that the model called.
+        model: The name under which the server says that it answered.
+        fingerprint: The server's `system_fingerprint`.
+        raw_finish: The server's own fields on why the reply ended, nulls included.
+        dropped: The parts of the request that were left out because the server refuses them.
+
+    Example:
+        >>> Reply("{}", usage={"completion_tokens": 2}).tokens
+        2
+    """
+
     text: str
     reasoning: str = ""
     finish: str = "stop"
-    """"length" marks a reply that was cut off."""
     forced_close: bool = False
-    """The thinking budget ran out, and the thought was closed for the model."""
     usage: dict[str, Any] | None = None
     provider: str | None = None
+    tool_calls: tuple[ToolCall, ...] = ()
+    model: str | None = None
+    fingerprint: str | None = None
+    raw_finish: dict[str, Any] | None = None
+    dropped: tuple[str, ...] = ()
 
     def __post_init__(self) -> None:
-        """Take what SDKs and servers really give, and keep only what a run file can hold."""
-        usage = json.dumps(self.usage, default=_plain, skipkeys=True, ensure_ascii=False)
-        storable = {
+        if not self._is_plain():
+            for name, value in self._storable_fields().items():
+                object.__setattr__(self, name, value)
+
+    def _is_plain(self) -> bool:
+        """Whether it is ASCII text and no more. Scripted players make millions of these."""
+        return (
+            type(self.text) is type(self.reasoning) is str
+            and self.text.isascii()
+            and self.reasoning.isascii()
+            and self.finish == "stop"
+            and self.forced_close is False
+            and self.tool_calls == self.dropped == ()
+            and self.usage is self.raw_finish is None
+            and self.provider is self.model is self.fingerprint is None
+        )
+
+    def _storable_fields(self) -> dict[str, Any]:
+        return {
             "text": _storable(self.text),
             "reasoning": _storable(self.reasoning),
             "finish": _storable(self.finish) or "stop",
             "forced_close": bool(self.forced_close),
-            "usage": json.loads(usage.encode(errors="replace"))
-            if isinstance(self.usage, dict)
-            else None,
+            "usage": _storable_object(self.usage),
             "provider": _storable(self.provider) or None,
+            "tool_calls": tuple(map(_storable_call, self.tool_calls or ())),
+            "model": _storable(self.model) or None,
+            "fingerprint": _storable(self.fingerprint) or None,
+            "raw_finish": _storable_object(self.raw_finish),
+            "dropped": tuple(map(_storable, self.dropped or ())),
         }
-        for name, value in storable.items():
-            object.__setattr__(self, name, value)
 
     @property
     def tokens(self) -> int:
+        """The tokens generated, or 0 if the player does not say."""
         count = (self.usage or {}).get("completion_tokens")
         return count if isinstance(count, int) else 0
 
@@ -64,18 +143,48 @@ def _storable(text: object) -> str:
     return "" if text is None else str(text).encode(errors="backslashreplace").decode()
 
 
+def _storable_object(value: object) -> Any:
+    if not isinstance(value, dict):
+        return None
+    text = json.dumps(value, default=_plain, skipkeys=True, ensure_ascii=False)
+    return json.loads(text.encode(errors="replace"))
+
+
+def _storable_call(call: ToolCall) -> ToolCall:
+    """Some SDKs hand over the arguments already parsed."""
+    arguments: object = call.arguments
+    if isinstance(arguments, dict):
+        arguments = json.dumps(arguments, default=_plain)
+    return ToolCall(_storable(call.name), _storable(arguments))
+
+
 def _plain(value: Any) -> Any:
     return value.tolist() if hasattr(value, "tolist") else str(value)
 
 
 @dataclass(frozen=True, slots=True)
 class Failure:
-    """No reply, through no fault of the player. It never costs a game anything."""
+    """No reply, through no fault of the player. It never costs a game anything.
+
+    Attributes:
+        cause: What went wrong, for a person to read.
+        kind: "transient" if the call is worth repeating, "request" if this request will never
+            work, and "fatal" if none will, as with a bad key. "passing" means "transient".
+        retry_after: The least number of seconds to wait before the next try.
+
+    Example:
+        >>> Failure("the server is busy", retry_after=5).is_transient
+        True
+    """
 
     cause: str
-    kind: Literal["passing", "request", "fatal"] = "passing"
-    """Try again; or this request will never work; or none will, as with a bad key."""
+    kind: Literal["transient", "passing", "request", "fatal"] = "passing"
     retry_after: float = 0.0
+
+    @property
+    def is_transient(self) -> bool:
+        """Whether the call is worth repeating."""
+        return self.kind in ("transient", "passing")
 
 
 Answer = tuple[Request, Reply | Failure]
@@ -86,6 +195,16 @@ class Backend(Protocol):
     """Answers requests, many at a time and in any order. All calls come from one thread.
 
     A back end may also have `batch`, the number of games to keep in flight by default.
+
+    Example:
+        >>> class Echo:
+        ...     settings = {"player": "echo"}
+        ...     def __init__(self): self.open = []
+        ...     def start(self, request): self.open.append(request)
+        ...     def collect(self): return [(r := self.open.pop(), Reply(r.user))]
+        ...     def close(self): pass
+        >>> isinstance(Echo(), Backend)
+        True
     """
 
     @property
@@ -98,4 +217,5 @@ class Backend(Protocol):
     def collect(self) -> Iterable[Answer]:
         """Work or wait for a moment, and give what has finished, which may be nothing."""
 
-    def close(self) -> None: ...
+    def close(self) -> None:
+        """Drop the open requests, and free what the back end holds."""

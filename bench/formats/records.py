@@ -6,6 +6,7 @@ from typing import Any, Literal, cast, get_args
 
 from msgspec import Struct
 
+from zbench.players.protocol import Reply, ToolCall
 from zendo_core.errors import ZendoError, one_of, quoted
 from zendo_core.game.moves import FaultKind, Turn
 from zendo_core.game.setup import Interventions, Item
@@ -144,17 +145,29 @@ def parse_action(name: object) -> ActionName:
 
 
 class Decision(Struct, tag="decision", omit_defaults=True):
-    """A decision without its texts, which the decoder then skips unread."""
+    """A decision without its texts and timing, which the decoder then skips unread."""
 
     task_id: str
     number: int
     """Counts a game's decisions from 1."""
     shown: str
-    """The digest of the two messages that the player was sent."""
+    """The digest of the messages that the player was sent."""
     turn: StoredTurn
     outcome: str | None = None
     finish: str = "stop"
     forced_close: bool = False
+    model: str | None = None
+    """The name under which the server answered."""
+
+
+class Timing(Struct, frozen=True):
+    """When and how a reply came. No result depends on it."""
+
+    time: float
+    """When the reply arrived, in seconds since 1970 (UTC)."""
+    latency: float
+    """The seconds that the last try took."""
+    tries: int
 
 
 class FullDecision(Decision, tag="decision"):
@@ -162,3 +175,49 @@ class FullDecision(Decision, tag="decision"):
     provider: str | None = None
     reply: str = ""
     reasoning: str = ""
+    tool_calls: tuple[ToolCall, ...] = ()
+    fingerprint: str | None = None
+    raw_finish: dict[str, Any] | None = None
+    dropped: tuple[str, ...] = ()
+    time: float | None = None
+    latency: float | None = None
+    tries: int | None = None
+
+    @classmethod
+    def of(
+        cls,
+        task_id: str,
+        number: int,
+        shown: str,
+        turn: StoredTurn,
+        outcome: str | None,
+        reply: Reply,
+        timing: Timing | None = None,
+    ) -> FullDecision:
+        decision = cls(
+            task_id,
+            number,
+            shown,
+            turn,
+            outcome,
+            reply.finish,
+            reply.forced_close,
+            reply.model,
+            reply.usage,
+            reply.provider,
+            reply.text,
+            reply.reasoning,
+            reply.tool_calls,
+            reply.fingerprint,
+            reply.raw_finish,
+            reply.dropped,
+        )
+        if timing:
+            decision.time = timing.time
+            decision.latency = timing.latency
+            decision.tries = timing.tries
+        return decision
+
+    def to_reply(self) -> Reply:
+        """All of the reply that a presentation reads."""
+        return Reply(self.reply, self.reasoning, self.finish, tool_calls=self.tool_calls)

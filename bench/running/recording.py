@@ -13,7 +13,15 @@ import msgspec
 from zbench.files.errors import AnyPath, FileError, Place
 from zbench.formats import records
 from zbench.formats.manifests import Manifest
-from zbench.formats.records import FullDecision, GameStart, Header, Planned, Settings, StoredTurn
+from zbench.formats.records import (
+    FullDecision,
+    GameStart,
+    Header,
+    Planned,
+    Settings,
+    StoredTurn,
+    Timing,
+)
 from zbench.formats.runs import RecordedGame, read_games
 from zbench.formats.writer import RunWriter
 from zbench.players.protocol import Reply, Request
@@ -70,23 +78,21 @@ class Recording:
             self.started[game.item.task_id] = game
             self.writer.append(GameStart.of(game.item))
 
-    def play(self, game: Game, request: Request, reply: Reply) -> Turn:
+    def play(
+        self, game: Game, request: Request, reply: Reply, timing: Timing | None = None
+    ) -> Turn:
         """Make the reply's move in the game, and record it."""
         self.begin(game)
         turn = game.step(find_action(reply.text, reply.finish))
         self.writer.append(
-            FullDecision(
+            FullDecision.of(
                 game.item.task_id,
                 len(game.turns),
                 digest(request),
                 StoredTurn.of(turn),
                 game.outcome,
-                reply.finish,
-                reply.forced_close,
-                reply.usage,
-                reply.provider,
-                reply.text,
-                reply.reasoning,
+                reply,
+                timing,
             )
         )
         return turn
