@@ -5,6 +5,7 @@ from .catalogs.wide import WideCatalog as WideCatalog
 from .catalogs.wide import wide_catalog as wide_catalog
 from .circuits import label as label
 from .circuits import random_scenes as random_scenes
+from .definitions import GameDefinition as GameDefinition
 from .equivalence import counterexample as counterexample
 from .equivalence import equivalent as equivalent
 from .equivalence import mass as mass

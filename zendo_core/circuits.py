@@ -5,22 +5,23 @@ from __future__ import annotations
 import itertools
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import cache, lru_cache
 
 import numpy as np
 
+from zendo_core.definitions import world_of
 from zendo_core.kernels import bits, layout
 from zendo_core.kernels.labelling import BLOCK, fill_table, label_scenes
-from zendo_core.kernels.layout import MAX_PIECES, NO_PIECE, Bits, Bytes, Flags, Ints, Wires
+from zendo_core.kernels.layout import NO_PIECE, SCENE_BYTES, Bits, Bytes, Flags, Ints, Wires
 from zendo_core.kernels.lowering import lower
 from zendo_core.kernels.scanning import draw_scenes
 from zendo_core.kernels.vectors import empty_bit_sets
 from zendo_core.rules.rule import Rule
-from zendo_core.scenes import Scene
+from zendo_core.scenes import Scene, Vocabulary
 from zendo_core.threads import for_ranges
-from zendo_core.worlds import World, world_of
+from zendo_core.worlds import World
 
-OUTPUT = bytes([layout.OUTPUT, 0, 0, 0, 0])
+OUTPUT = bytes([layout.OUTPUT]).ljust(layout.INSTRUCTION_BYTES, b"\0")
 _PADDING = bytes([NO_PIECE])
 
 
@@ -50,11 +51,12 @@ class Circuit:
 
     def labels(self, scenes: Bytes) -> Flags:
         """The labels that a circuit of one rule gives."""
-        return label_scenes(self.program, self.num_registers, scenes, self.world.max_pieces)
+        masks = piece_masks(self.world.vocabulary)
+        return label_scenes(self.program, self.num_registers, scenes, self.world.max_pieces, masks)
 
     def rows(self, scenes: Bytes, threads: int | None = 1) -> Bits:
         """For each scene, the bit set of the rules that label it positive."""
-        table = self.table(bits.pack(scenes, self.world.max_pieces), threads)
+        table = self.table(planes_of(scenes, self.world), threads)
         rows = empty_bit_sets(len(scenes), layout.words_for(self.num_outputs))
         bits.transpose(table, rows)
         return rows
@@ -62,27 +64,50 @@ class Circuit:
 
 def lower_code(code: bytes, world: World) -> tuple[Wires, int]:
     instructions = np.frombuffer(code, np.uint8).reshape(-1, layout.INSTRUCTION_BYTES)
-    return lower(instructions, world.max_pieces)
+    return lower(instructions, world.max_pieces, len(world.vocabulary.values) + 1)
+
+
+@cache
+def piece_masks(vocabulary: Vocabulary) -> Ints:
+    """What kernels know of a vocabulary, as `kernels.layout` describes it."""
+    bit_of = {value: 1 << test for test, value in enumerate(vocabulary.values)}
+    present = 1 << len(vocabulary.values)
+    masks = np.zeros(NO_PIECE + 1, np.int64)
+    for number, piece in enumerate(vocabulary.pieces):
+        masks[number] = present + sum(bit_of[value] for value in piece)
+    return masks
+
+
+def planes_of(scenes: Bytes, world: World) -> Bits:
+    """The planes of a scene array."""
+    return bits.pack(scenes, world.max_pieces, piece_masks(world.vocabulary))
+
+
+def draw_scene_array(seed: int, count: int, world: World) -> Bytes:
+    """A scene array from the scene law. The seed is below 2 ** 63."""
+    return draw_scenes(seed, count, world.max_pieces, len(world.vocabulary.pieces))
 
 
 def scene_array(scenes: Iterable[bytes]) -> Bytes:
     """The scene array of scenes that their world has checked."""
-    padded = bytearray().join([scene.ljust(MAX_PIECES, _PADDING) for scene in scenes])
-    return np.frombuffer(padded, np.uint8).reshape(-1, MAX_PIECES)
+    padded = bytearray().join([scene.ljust(SCENE_BYTES, _PADDING) for scene in scenes])
+    return np.frombuffer(padded, np.uint8).reshape(-1, SCENE_BYTES)
 
 
-def scene_from(row: Bytes) -> Scene:
-    return Scene(row.tobytes().rstrip(_PADDING))
+def scene_from(row: Bytes, world: World) -> Scene:
+    return world.vocabulary.scene(row.tobytes().rstrip(_PADDING))
 
 
 def all_scenes(world: World) -> Bytes:
-    """Every scene of a small world without order, smallest first."""
-    pieces = range(layout.NUM_PIECES)
-    return scene_array(
-        bytes(scene)
-        for size in range(1, world.max_pieces + 1)
-        for scene in itertools.combinations_with_replacement(pieces, size)
-    )
+    """Every scene of a small world, smallest first."""
+    pieces = range(len(world.vocabulary.pieces))
+    scenes: list[tuple[int, ...]] = []
+    for size in range(1, world.max_pieces + 1):
+        if world.ordered:
+            scenes += itertools.product(pieces, repeat=size)
+        else:
+            scenes += itertools.combinations_with_replacement(pieces, size)
+    return scene_array(map(bytes, scenes))
 
 
 def unpack(bit_sets: Bits, size: int) -> Flags:
@@ -117,4 +142,5 @@ def _circuit(rule: str, world: World) -> Circuit:
 
 def random_scenes(world: World | str, count: int, seed: int = 0) -> list[Scene]:
     """Scenes from the scene law. A seed gives the same ones on every machine."""
-    return [scene_from(row) for row in draw_scenes(seed % 2**63, count, world_of(world).max_pieces)]
+    world = world_of(world)
+    return [scene_from(row, world) for row in draw_scene_array(seed % 2**63, count, world)]

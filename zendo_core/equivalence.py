@@ -2,15 +2,23 @@
 
 from fractions import Fraction
 
-from zendo_core.circuits import OUTPUT, Circuit, lower_code, scene_from
+from zendo_core.circuits import (
+    OUTPUT,
+    Circuit,
+    draw_scene_array,
+    lower_code,
+    piece_masks,
+    scene_from,
+)
+from zendo_core.definitions import world_of
 from zendo_core.kernels import layout
-from zendo_core.kernels.scanning import draw_scenes, scan
+from zendo_core.kernels.scanning import scan
 from zendo_core.rules.rule import Rule, rule_in
 from zendo_core.scenes import Scene
 from zendo_core.seeding import derive_seed
-from zendo_core.worlds import World, world_of
+from zendo_core.worlds import World
 
-_DIFFER = bytes([layout.DIFFER, 0, 0, 0, 0]) + OUTPUT
+_DIFFER = bytes([layout.DIFFER]).ljust(layout.INSTRUCTION_BYTES, b"\0") + OUTPUT
 _FEW_TRIES, _MANY_TRIES = 256, 16384
 """Scenes to try at random. The first that serves is the draw; if none does, the world is walked."""
 
@@ -56,10 +64,17 @@ class _Disagreement:
         if len(self.program) == 1 and self.program[0, 1] == 0:
             return 0, None  # both rules became the very same gate
         world = self.world
+        masks = piece_masks(world.vocabulary)
         weight, scene = scan(
-            self.program, self.num_registers, self.tests, world.max_pieces, world.ordered, limit
+            self.program,
+            self.num_registers,
+            masks,
+            self.tests,
+            world.max_pieces,
+            world.ordered,
+            limit,
         )
-        return weight, Scene(scene) if len(scene) else None
+        return weight, scene_from(scene, world) if len(scene) else None
 
     def draw(self, seed: int) -> Scene | None:
         """One of them, by the scene law. Run files record the result, so the method is fixed."""
@@ -70,9 +85,9 @@ class _Disagreement:
         return self._try(seed, _MANY_TRIES) or self._walk_to_one(seed, total)
 
     def _try(self, seed: int, tries: int) -> Scene | None:
-        scenes = draw_scenes(seed, tries, self.world.max_pieces)
+        scenes = draw_scene_array(seed, tries, self.world)
         differs = Circuit(self.world, self.program, self.num_registers, 1).labels(scenes)
-        return scene_from(scenes[differs.argmax()]) if differs.any() else None
+        return scene_from(scenes[differs.argmax()], self.world) if differs.any() else None
 
     def _walk_to_one(self, seed: int, total: int) -> Scene:
         _, kinds = self.scan(derive_seed(seed, "scene") % total)
@@ -83,9 +98,10 @@ class _Disagreement:
         order = list(range(len(pieces)))
         if not self.world.ordered:
             order.sort(key=lambda slot: derive_seed(seed, "order", slot))
-        return Scene(pieces[slot] for slot in order)
+        return self.world.vocabulary.scene(pieces[slot] for slot in order)
 
     def _piece_like(self, piece: int, random: int) -> int:
-        masks = layout.TEST_MASKS & self.tests
+        vocabulary = self.world.vocabulary
+        masks = piece_masks(vocabulary)[: len(vocabulary.pieces)] & self.tests
         alike = (masks == masks[piece]).nonzero()[0]
         return int(alike[random % len(alike)])

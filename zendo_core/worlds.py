@@ -1,39 +1,73 @@
-"""The three worlds, and the tiers that live in each."""
+"""A world: which scenes there are, and whether their order matters."""
 
+from __future__ import annotations
+
+import math
 from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
 
-from zendo_core.errors import SceneError, ZendoError, one_of, quoted
-from zendo_core.scenes import PIECES, Scene
+from zendo_core.errors import SceneError
+from zendo_core.scenes import Scene, Vocabulary
+
+if TYPE_CHECKING:
+    from zendo_core.definitions import GameDefinition
+
+MAX_LISTED_SCENES = 100_000
+"""A world with no more scenes than this is small: they are all kept in a list."""
 
 
-@dataclass(frozen=True, slots=True, eq=False)
+@dataclass(frozen=True, slots=True, eq=False, repr=False)
 class World:
-    """There are only the three below, so they compare and hash by identity."""
+    """One of a game's worlds. Each exists once, so worlds compare and hash by identity."""
 
     name: str
     tiers: tuple[str, ...]
     max_pieces: int
     ordered: bool
+    vocabulary: Vocabulary
+    definition: GameDefinition
 
-    def __reduce__(self) -> str:
-        return self.name.upper()
+    @property
+    def num_scenes(self) -> int:
+        """How many distinct scenes there are."""
+        pieces = len(self.vocabulary.pieces)
+        sizes = range(1, self.max_pieces + 1)
+        if self.ordered:
+            return sum(int(pieces**size) for size in sizes)
+        return sum(math.comb(pieces + size - 1, size) for size in sizes)
+
+    @property
+    def is_small(self) -> bool:
+        return self.num_scenes <= MAX_LISTED_SCENES
 
     @property
     def total_weight(self) -> int:
         """The common denominator of all probabilities under the scene law."""
-        return int(self.max_pieces * len(PIECES) ** self.max_pieces)
+        return int(self.max_pieces * len(self.vocabulary.pieces) ** self.max_pieces)
 
     def holds(self, scene: Scene) -> bool:
-        return 0 < len(scene) <= self.max_pieces and max(scene) < len(PIECES)
+        """Whether this world has the scene."""
+        vocabulary = self.vocabulary
+        return (
+            scene.vocabulary is vocabulary
+            and 0 < len(scene) <= self.max_pieces
+            and max(scene) < len(vocabulary.pieces)
+        )
 
     def check(self, scene: Scene) -> Scene:
-        """The scene itself, if this world has it."""
+        """The scene itself, if this world has it. Players are shown these errors."""
         if not isinstance(scene, Scene):
             raise SceneError("expected a Scene: make one with Scene.parse or Scene.from_json")
         if self.holds(scene):
             return scene
+        if scene.vocabulary is not self.vocabulary:
+            raise SceneError(
+                f"the scene's pieces are not those of the game {self.definition.name}; "
+                "give Scene.parse or Scene.from_json the world"
+            )
         if 0 < len(scene) <= self.max_pieces:
-            raise SceneError(f"pieces are numbered 0 to {len(PIECES) - 1}, not {max(scene)}")
+            last = len(self.vocabulary.pieces) - 1
+            raise SceneError(f"pieces are numbered 0 to {last}, not {max(scene)}")
         raise SceneError(
             f"a scene has 1 to {self.max_pieces} pieces in the {self.name} world, not {len(scene)}"
         )
@@ -42,30 +76,26 @@ class World:
         """A key that two scenes share exactly when this world takes them for the same scene."""
         return scene if self.ordered else bytes(sorted(scene))
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        return self.definition.world_of, (self.name,)
 
-BASIC = World("basic", ("T1", "T2", "T3", "T4"), max_pieces=3, ordered=False)
-RELATIONAL = World("relational", ("T5",), max_pieces=4, ordered=True)
-COUNTING = World("counting", ("T6",), max_pieces=5, ordered=False)
-WORLDS = (BASIC, RELATIONAL, COUNTING)
-TIERS = tuple(tier for world in WORLDS for tier in world.tiers)
-HEADLINE_TIERS = TIERS[1:]
-
-_BY_NAME = {name: world for world in WORLDS for name in (world.name, *world.tiers)}
+    def __repr__(self) -> str:
+        return f"<World {self.name!r} of the game {self.definition.name!r}>"
 
 
-def world_of(name: World | str) -> World:
-    """The world with this name ("basic") or tier ("T2")."""
-    if isinstance(name, World):
-        return name
-    for spelling in (name, name.strip().upper(), name.strip().lower()):
-        if spelling in _BY_NAME:
-            return _BY_NAME[spelling]
-    expected = one_of([*(world.name for world in WORLDS), "a tier from T1 to T6"])
-    raise ZendoError(f"unknown world {quoted(name)}; expected {expected}")
+def __getattr__(name: str) -> Any:
+    if name.startswith("_"):
+        raise AttributeError(name)
+    from zendo_core.definitions import STANDARD, world_of
 
-
-def parse_tier(text: str) -> str:
-    """A tier's standard name."""
-    if (tier := text.strip().upper()) not in TIERS:
-        raise ZendoError(f"unknown tier {quoted(text)}; expected {one_of(TIERS)}")
-    return tier
+    names = {
+        "WORLDS": STANDARD.worlds,
+        "TIERS": STANDARD.tiers,
+        "HEADLINE_TIERS": STANDARD.headline_tiers,
+        "parse_tier": STANDARD.parse_tier,
+        "world_of": world_of,
+        **{world.name.upper(): world for world in STANDARD.worlds},
+    }
+    if name not in names:
+        raise AttributeError(name)
+    return names[name]

@@ -1,4 +1,4 @@
-"""A catalog whose classes are listed one by one: a world's standard one, or a user's own."""
+"""A catalog whose classes are listed one by one: a world's own, or a user's own."""
 
 from __future__ import annotations
 
@@ -18,19 +18,18 @@ from zendo_core.catalogs.classes import (
     posterior_weights,
 )
 from zendo_core.catalogs.deduplication import deduplicate
-from zendo_core.catalogs.families import FAMILIES
-from zendo_core.circuits import Circuit, bit_set_of, scene_array, scene_from
+from zendo_core.circuits import Circuit, bit_set_of, planes_of, scene_array, scene_from
+from zendo_core.definitions import world_of
+from zendo_core.definitions.families import Family
+from zendo_core.definitions.schema import MAX_CANDIDATES, under
 from zendo_core.equivalence import equivalent, positive_weight
-from zendo_core.errors import RuleError, ZendoError
+from zendo_core.errors import RuleError, ZendoError, quoted
 from zendo_core.kernels import posterior
-from zendo_core.kernels.bits import pack
 from zendo_core.kernels.layout import Bits, Bytes, Flags, Floats, Ints
 from zendo_core.rules.rule import Rule, rule_in
 from zendo_core.scenes import Scene
 from zendo_core.threads import for_ranges
-from zendo_core.worlds import World, world_of
-
-MAX_RULES = 100_000
+from zendo_core.worlds import World
 
 
 class Catalog(Classes):
@@ -50,16 +49,20 @@ class Catalog(Classes):
     def from_rules(cls, rules: Iterable[Rule | str], world: World | str) -> Catalog:
         """Drop the constant rules, and of equivalent ones keep the first."""
         world = world_of(world)
-        given = list(itertools.islice(rules, MAX_RULES + 1))
-        if len(given) > MAX_RULES:
-            raise ZendoError(f"a catalog is made from at most {MAX_RULES:,} rules")
+        given = list(itertools.islice(rules, MAX_CANDIDATES + 1))
+        if len(given) > MAX_CANDIDATES:
+            raise ZendoError(f"a catalog is made from at most {MAX_CANDIDATES:,} rules")
         parsed = []
         for number, rule in enumerate(given, 1):
             try:
                 parsed.append(rule_in(rule, world))
             except RuleError as error:
                 raise RuleError(f"rule {number}: {error}") from None
-        return cls(world, _build(parsed, [-1] * len(parsed), world))
+        kept, pool = deduplicate(parsed, world)
+        if not kept:
+            raise ZendoError("a catalog needs a rule that is neither always true nor always false")
+        firsts = [parsed[position] for position in kept]
+        return cls(world, _arrays_of(firsts, [-1] * len(firsts), pool, world))
 
     def __len__(self) -> int:
         return len(self._texts)
@@ -87,7 +90,7 @@ class Catalog(Classes):
 
     @property
     def pool(self) -> Bytes:
-        """Scenes that separate every two classes, smallest first; in the basic world, all."""
+        """Scenes that separate every two classes, smallest first; in a small world, all."""
         return self._arrays["pool"]
 
     @cached_property
@@ -99,7 +102,7 @@ class Catalog(Classes):
         return self.rows(self.pool)
 
     def pool_scene(self, number: int) -> Scene:
-        return scene_from(self.pool[number])
+        return scene_from(self.pool[number], self.world)
 
     def table(self, planes: Bits, threads: int | None = 1) -> Bits:
         return self._circuit.table(planes, threads)
@@ -151,16 +154,19 @@ class Catalog(Classes):
     @cached_property
     def _classes(self) -> list[RuleClass]:
         masses = (self._arrays["positive"] / self.world.total_weight).tolist()
-        names = [(family.tier, family.name) for family in FAMILIES]
+        names: list[tuple[str | None, str | None]] = [
+            (family.tier, family.name) for family in self.world.definition.families
+        ]
+        names.append((None, None))  # for family -1
         described = zip(self._texts, masses, self._arrays["families"].tolist(), strict=True)
         return [
-            RuleClass(index, text, mass, *(names[family] if family >= 0 else ()))
+            RuleClass(index, text, mass, *names[family], self.world)
             for index, (text, mass, family) in enumerate(described)
         ]
 
     @cached_property
     def _pool_planes(self) -> Bits:
-        return pack(self.pool, self.world.max_pieces)
+        return planes_of(self.pool, self.world)
 
     @cached_property
     def _by_text(self) -> dict[str, int]:
@@ -179,34 +185,85 @@ class Catalog(Classes):
 
 
 def catalog(world: World | str) -> Catalog:
-    """The standard catalog of a world, whole, even if the world is named by one of its tiers."""
-    return _standard(world_of(world))
+    """Return the classes that a world's hidden rules come from.
+
+    It is built once, and then kept on disk.
+
+    Args:
+        world: A world of any game, or the name of a world or tier of the standard game. A tier
+            gives its whole world's catalog.
+
+    Raises:
+        ZendoError: Naming the family, if a template makes an invalid rule or no class at all.
+
+    Example:
+        >>> catalog("T6")
+        <Catalog of 431 classes in the counting world>
+    """
+    return _of_families(world_of(world))
 
 
 @functools.cache
-def _standard(world: World) -> Catalog:
-    return Catalog(world, cached_arrays(world.name, lambda: enumerate_families(world)))
+def _of_families(world: World) -> Catalog:
+    name = f"{world.definition.hash[:32]}-{world.definition.worlds.index(world)}"
+    return Catalog(world, cached_arrays(name, lambda: enumerate_families(world)))
 
 
 def enumerate_families(world: World) -> Arrays:
-    numbered = [
-        (number, Rule.parse(text, world))
-        for number, family in enumerate(FAMILIES)
-        if family.tier in world.tiers
-        for text in family.candidates()
-    ]
-    return _build([rule for _, rule in numbered], [number for number, _ in numbered], world)
-
-
-def _build(candidates: Sequence[Rule], families: Sequence[int], world: World) -> Arrays:
+    """Fill in a world's templates, drop constant rules, and keep the first of equivalent ones."""
+    families = dict(enumerate(world.definition.families))
+    families = {number: each for number, each in families.items() if each.tier in world.tiers}
+    _check_size(families.values(), world)
+    candidates: list[Rule] = []
+    owners: list[int] = []
+    for number, family in families.items():
+        own = [_candidate(text, family, world) for text in family.candidates()]
+        candidates += own
+        owners += [number] * len(own)
     kept, pool = deduplicate(candidates, world)
-    if not kept:
-        raise ZendoError("a catalog needs a rule that is neither always true nor always false")
-    rules = [candidates[position] for position in kept]
+    kept_owners = [owners[position] for position in kept]
+    for number, family in families.items():
+        _check_classes(family, owners.count(number), kept_owners.count(number))
+    return _arrays_of([candidates[position] for position in kept], kept_owners, pool, world)
+
+
+def _check_size(families: Iterable[Family], world: World) -> None:
+    count = 0
+    for family in families:
+        with under(f"family {quoted(family.name)}"):
+            count += family.num_candidates()
+    if count > MAX_CANDIDATES:
+        raise ZendoError(
+            f"worlds.{world.name}: there are {count:,} candidate rules, "
+            f"and the limit is {MAX_CANDIDATES:,}"
+        )
+
+
+def _candidate(text: str, family: Family, world: World) -> Rule:
+    try:
+        return Rule.parse(text, world)
+    except RuleError as error:
+        raise RuleError(f"family {quoted(family.name)}: in {quoted(text, 200)}, {error}") from None
+
+
+def _check_classes(family: Family, candidates: int, classes: int) -> None:
+    with under(f"family {quoted(family.name)}"):
+        if not candidates:
+            raise ZendoError("it has no class: where allows no choice of its parameters")
+        if not classes:
+            raise ZendoError(
+                "it has no class: each of its rules is always true, always false, "
+                "or equivalent to an earlier one"
+            )
+        if (family.dev or 0) > classes:
+            raise ZendoError(f"dev is {family.dev:,}, but it has only {classes:,} classes")
+
+
+def _arrays_of(rules: Sequence[Rule], families: list[int], pool: Bytes, world: World) -> Arrays:
     circuit = Circuit.of_rules(rules, world)
     return {
         "texts": np.frombuffer("\n".join(rule.text for rule in rules).encode(), np.uint8),
-        "families": np.array([families[position] for position in kept], np.int64),
+        "families": np.array(families, np.int64),
         "positive": np.array([positive_weight(rule, world) for rule in rules], np.int64),
         "nodes": np.array([rule.nodes for rule in rules], np.int64),
         "program": circuit.program.copy(),

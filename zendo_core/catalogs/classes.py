@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import NamedTuple
 
 import numpy as np
@@ -29,10 +29,11 @@ class RuleClass:
     mass: float
     tier: str | None = None
     family: str | None = None
+    world: World | None = field(default=None, compare=False, repr=False)
 
     @property
     def rule(self) -> Rule:
-        return Rule.parse(self.text)
+        return Rule.parse(self.text, self.world)
 
 
 class Snapshot(NamedTuple):

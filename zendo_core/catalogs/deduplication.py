@@ -4,14 +4,12 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from zendo_core.circuits import Circuit, all_scenes, scene_array
+from zendo_core.circuits import Circuit, all_scenes, draw_scene_array, planes_of, scene_array
 from zendo_core.equivalence import witness
-from zendo_core.kernels.bits import pack
 from zendo_core.kernels.layout import NO_PIECE, Bytes
-from zendo_core.kernels.scanning import draw_scenes
 from zendo_core.rules.rule import Rule
 from zendo_core.scenes import Scene
-from zendo_core.worlds import BASIC, World
+from zendo_core.worlds import World
 
 _DRAWS = 32768
 _RULES_AT_ONCE = 2048
@@ -23,7 +21,7 @@ def deduplicate(rules: Sequence[Rule], world: World) -> tuple[list[int], Bytes]:
     Rules that differ on the pool are distinct. Those that do not are either proved equivalent, or
     give a witness, which joins the pool.
     """
-    candidates = [Rule.parse("false"), Rule.parse("true"), *rules]
+    candidates = [Rule.parse("false", world), Rule.parse("true", world), *rules]
     pool = _starting_pool(world)
     kept: list[int] = []
     lookalikes: dict[int, list[Rule]] = {}
@@ -46,16 +44,16 @@ def deduplicate(rules: Sequence[Rule], world: World) -> tuple[list[int], Bytes]:
 
 
 def _keys(rules: Sequence[Rule], world: World, pool: Bytes) -> Iterator[int]:
-    planes = pack(pool, world.max_pieces)
+    planes = planes_of(pool, world)
     for start in range(0, len(rules), _RULES_AT_ONCE):
         table = Circuit.of_rules(rules[start : start + _RULES_AT_ONCE], world).table(planes)
         yield from (hash(row.tobytes()) for row in table)
 
 
 def _starting_pool(world: World) -> Bytes:
-    if world == BASIC:
+    if world.is_small:
         return all_scenes(world)
-    scenes = draw_scenes(0, _DRAWS, world.max_pieces)
+    scenes = draw_scene_array(0, _DRAWS, world)
     return _smallest_first(scenes if world.ordered else np.sort(scenes, axis=1))
 
 

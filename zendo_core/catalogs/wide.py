@@ -7,6 +7,7 @@ The basic catalog widens to 2.2 million classes, whose table would take 18 GB. I
 from __future__ import annotations
 
 import functools
+import math
 from collections.abc import Iterator, Sequence
 from functools import cached_property
 
@@ -14,16 +15,16 @@ import numpy as np
 
 from zendo_core.catalogs.catalog import Catalog, catalog, flatten
 from zendo_core.catalogs.classes import Classes, Evidence, RuleClass, Snapshot, posterior_weights
-from zendo_core.circuits import Circuit, bit_set_of, members, scene_from
+from zendo_core.circuits import Circuit, bit_set_of, members, planes_of, scene_from
+from zendo_core.definitions import world_of
 from zendo_core.errors import ZendoError
 from zendo_core.kernels import layout, pairs
-from zendo_core.kernels.bits import pack
 from zendo_core.kernels.layout import Bits, Bytes, Floats, Ints
 from zendo_core.kernels.vectors import empty_bit_sets
 from zendo_core.rules.rule import Rule, rule_in
 from zendo_core.scenes import Scene
 from zendo_core.threads import for_ranges
-from zendo_core.worlds import BASIC
+from zendo_core.worlds import MAX_LISTED_SCENES, World
 
 MAX_BASE_CLASSES = 4096
 
@@ -32,12 +33,8 @@ class WideCatalog(Classes):
     """The base's classes and their pairs, without constants or duplicates. Indexes have gaps."""
 
     def __init__(self, base: Catalog, threads: int | None = None) -> None:
-        if base.world != BASIC:
-            raise ZendoError("only a catalog of the basic world can be widened")
-        if len(base) > MAX_BASE_CLASSES:
-            raise ZendoError(
-                f"at most {MAX_BASE_CLASSES:,} classes can be widened, not {len(base):,}"
-            )
+        if obstacle := why_not_wide(base):
+            raise ZendoError(obstacle)
         self.base, self.world, self._threads = base, base.world, threads
         self._shape = (len(base), 64 * layout.words_for(len(base)))
         self._keys = pairs.hash_keys(base.pool_table.shape[1])
@@ -72,9 +69,10 @@ class WideCatalog(Classes):
         i, j = divmod(index, self._shape[1])
         first, second = self.base[min(i, j)], self.base[max(i, j)]
         if i == j:
-            return RuleClass(index, first.text, first.mass, first.tier, first.family)
+            return RuleClass(index, first.text, first.mass, first.tier, first.family, self.world)
         text = f"({'and' if i < j else 'or'} {first.text} {second.text})"
-        return RuleClass(index, text, int(self._positive[index]) / self.world.total_weight)
+        mass = int(self._positive[index]) / self.world.total_weight
+        return RuleClass(index, text, mass, world=self.world)
 
     def __iter__(self) -> Iterator[RuleClass]:
         """The base's classes, then the rest."""
@@ -89,7 +87,7 @@ class WideCatalog(Classes):
         if (index := self.base.index_of(rule)) is not None:
             return index * (self._shape[1] + 1)
         circuit = Circuit.of_rules([rule_in(rule, self.world)], self.world)
-        labels = circuit.table(pack(self.base.pool, self.world.max_pieces))
+        labels = circuit.table(planes_of(self.base.pool, self.world))
         return next(self._with_labels(labels[0], self.everything), None)
 
     def agreeing(self, space: Bits, scene: Scene, label: bool) -> Bits:
@@ -114,7 +112,7 @@ class WideCatalog(Classes):
 
     @cached_property
     def _scene_numbers(self) -> dict[bytes, int]:
-        return {scene_from(row): number for number, row in enumerate(self.base.pool)}
+        return {scene_from(row, self.world): number for number, row in enumerate(self.base.pool)}
 
     def _hash(self) -> Bits:
         hashes = np.zeros(self._shape, np.uint64)
@@ -148,8 +146,8 @@ class WideCatalog(Classes):
 
     @cached_property
     def _positive(self) -> Ints:
-        scenes, weights, bounds = _grouped_by_weight(self.base.pool)
-        table = self.base.table(pack(scenes, self.world.max_pieces))
+        scenes, weights, bounds = _grouped_by_weight(self.base.pool, self.world)
+        table = self.base.table(planes_of(scenes, self.world))
         sums = np.zeros(self._shape, np.uint64)
         self._by_rows(functools.partial(pairs.weigh_ands, table, weights, bounds, sums))
         pairs.derive_ors(sums)
@@ -159,15 +157,39 @@ class WideCatalog(Classes):
         for_ranges(work, len(self.base), pairs.TILE, self._threads)
 
 
-def _grouped_by_weight(scenes: Bytes) -> tuple[Bytes, Ints, Ints]:
-    """The basic world's sorted scenes in runs of whole words, each run's weight, and its start."""
-    present = scenes != layout.NO_PIECE
-    sizes, changes = (
-        present.sum(axis=1),
-        (present[:, 1:] & (scenes[:, 1:] != scenes[:, :-1])).sum(axis=1),
-    )
-    orders = np.where(changes == 0, 1, changes * sizes)
-    weights = orders * layout.NUM_PIECES ** (BASIC.max_pieces - sizes)
+def why_not_wide(base: Catalog) -> str | None:
+    """Why a catalog cannot be widened, or None if it can."""
+    world = base.world
+    if not world.is_small:
+        return (
+            f"the {world.name} world has {world.num_scenes:,} scenes, and only a catalog "
+            f"of a world with at most {MAX_LISTED_SCENES:,} can be widened"
+        )
+    if len(base) > MAX_BASE_CLASSES:
+        return f"at most {MAX_BASE_CLASSES:,} classes can be widened, not {len(base):,}"
+    return None
+
+
+def _scene_weights(scenes: Bytes, world: World) -> Ints:
+    """Each scene's chance under the scene law, in units of 1 / `world.total_weight`."""
+    sizes = (scenes != layout.NO_PIECE).sum(axis=1)
+    weights: Ints = len(world.vocabulary.pieces) ** (world.max_pieces - sizes)
+    if world.ordered:
+        return weights
+    # A sorted scene stands for all its orders: size! over the factorial of each run of equals.
+    orders = np.array([math.factorial(size) for size in range(world.max_pieces + 1)])[sizes]
+    run = np.ones(len(scenes), np.int64)
+    for slot in range(1, world.max_pieces):
+        repeats = (scenes[:, slot] == scenes[:, slot - 1]) & (slot < sizes)
+        run = np.where(repeats, run + 1, 1)
+        orders //= run
+    weights *= orders
+    return weights
+
+
+def _grouped_by_weight(scenes: Bytes, world: World) -> tuple[Bytes, Ints, Ints]:
+    """A small world's scenes in runs of whole words, each run's weight, and its start."""
+    weights = _scene_weights(scenes, world)
     distinct = np.unique(weights)
     runs = [scenes[weights == weight] for weight in distinct]
     runs = [
@@ -176,12 +198,26 @@ def _grouped_by_weight(scenes: Bytes) -> tuple[Bytes, Ints, Ints]:
     return np.concatenate(runs), distinct, np.cumsum([0, *(len(run) // 64 for run in runs)])
 
 
-_standard: WideCatalog | None = None
+_built: dict[World, WideCatalog] = {}
 
 
-def wide_catalog(threads: int | None = None) -> WideCatalog:
-    """The basic catalog, widened. It is built once a process."""
-    global _standard
-    if _standard is None:
-        _standard = WideCatalog(catalog(BASIC), threads)
-    return _standard
+def wide_catalog(threads: int | None = None, world: World | str = "basic") -> WideCatalog:
+    """Return a world's catalog, widened by the `and` and the `or` of every two classes.
+
+    It is built once a process.
+
+    Args:
+        threads: How many threads build it; by default, one a core.
+        world: A world of at most 100,000 scenes and 4,096 classes.
+
+    Raises:
+        ZendoError: If the world or its catalog is larger.
+
+    Example:
+        >>> len(wide_catalog())
+        2211091
+    """
+    world = world_of(world)
+    if world not in _built:
+        _built[world] = WideCatalog(catalog(world), threads)
+    return _built[world]

@@ -4,8 +4,9 @@ import functools
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
+from zendo_core.definitions import STANDARD, Terms
 from zendo_core.game.moves import compact_json
-from zendo_core.scenes import ATTRIBUTES, Scene
+from zendo_core.scenes import Scene
 from zendo_core.worlds import World
 
 BUDGET = 30
@@ -40,6 +41,8 @@ class Observation:
     available_actions: tuple[str, ...]
     consistent_rules: tuple[int, int] | None = None
     """Classes alive and classes in all, if they are shown."""
+    terms: Terms = STANDARD.terms
+    """The budget at the start, and the costs."""
 
     @property
     def labelled(self) -> list[tuple[Scene, bool]]:
@@ -52,28 +55,29 @@ class Observation:
 
     def to_text(self) -> str:
         """The JSON that a model reads. Run files hold its digest, so it must not change."""
+        attributes = self.world.vocabulary.attributes
+        allowed = {f"allowed_{attribute}s": values for attribute, values in attributes.items()}
         rest = {
             "submissions": [verdict._asdict() for verdict in self.submissions],
             "last_error": self.last_error,
             "budget_remaining": self.budget_remaining,
             "submissions_remaining": self.submissions_remaining,
-            "costs": {"BUILD_EXPERIMENT": EXPERIMENT_COST, "SUBMIT_FOR_REVIEW": SUBMISSION_COST},
-            "constraints": {"max_pieces": self.world.max_pieces, **_ALLOWED},
+            "costs": {
+                "BUILD_EXPERIMENT": self.terms.experiment_cost,
+                "SUBMIT_FOR_REVIEW": self.terms.submission_cost,
+            },
+            "constraints": {"max_pieces": self.world.max_pieces, **allowed},
             "available_actions": self.available_actions,
         }
         if self.consistent_rules:
             rest["consistent_rules"] = dict(
                 zip(("count", "of"), self.consistent_rules, strict=True)
             )
-        return f'{{"evidence":[{",".join(map(_entry, self.evidence))}],{compact_json(rest)[1:]}'
+        evidence = ",".join([_entry(*sighting) for sighting in self.evidence])
+        return f'{{"evidence":[{evidence}],{compact_json(rest)[1:]}'
 
 
-_ALLOWED = {f"allowed_{attribute}s": values for attribute, values in ATTRIBUTES.items()}
-
-
-@functools.lru_cache(maxsize=8192)
-def _entry(sighting: Sighting) -> str:
-    sources = [{"type": source} for source in sighting.sources]
-    return compact_json(
-        {"scene": sighting.scene.to_json(), "label": sighting.label, "sources": sources}
-    )
+@functools.lru_cache(maxsize=8192, typed=True)  # a scene's type tells its vocabulary
+def _entry(scene: Scene, label: bool, sources: tuple[Source, ...]) -> str:
+    listed = [{"type": source} for source in sources]
+    return compact_json({"scene": scene.to_json(), "label": label, "sources": listed})

@@ -3,28 +3,45 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
+from zendo_core.definitions import STANDARD, GameDefinition, Terms
 from zendo_core.errors import ZendoError
 from zendo_core.game.moves import Turn
 from zendo_core.scenes import Scene
 from zendo_core.seeding import derive_seed
-from zendo_core.worlds import World, world_of
+from zendo_core.worlds import World
 
 
 @dataclass(frozen=True, slots=True)
 class Item:
-    """A hidden rule with its seeds: labelled scenes that the player sees first."""
+    """What one game starts from. Manifests hold items, so there is seldom need to make one.
+
+    Args:
+        task_id: The game's name, which does not give the rule away.
+        tier: The tier, which decides the world.
+        family: The family of the hidden rule.
+        rule: The hidden rule.
+        seeds: The labelled scenes that the player sees first.
+        definition: The game that it belongs to; by default, the standard one.
+
+    Example:
+        >>> seeds = (Scene.parse("red block small flat"), True), (Scene([71]), False)
+        >>> Item("mine", "T1", "exists-1-and", "(exists x (= (color x) RED))", seeds).world.name
+        'basic'
+    """
 
     task_id: str
     tier: str
     family: str
     rule: str
     seeds: tuple[tuple[Scene, bool], ...]
+    definition: GameDefinition = field(default=STANDARD, repr=False)
 
     @property
     def world(self) -> World:
-        return world_of(self.tier)
+        """The world of the item's tier."""
+        return self.definition.world_of(self.tier)
 
     @property
     def seed(self) -> int:
@@ -38,11 +55,40 @@ class Item:
 
 @dataclass(frozen=True, slots=True)
 class Interventions:
+    """Changes to the rules of play, for an experiment on the player.
+
+    Args:
+        force: No submitting before this many experiments, while the budget allows.
+        max_experiments: No experiment after this many.
+        show_consistent: Tell the player how many classes are alive.
+        budget: Replaces the game's own budget.
+        submissions: Replaces the game's own number of submissions.
+
+    Raises:
+        ZendoError: If a number is negative, or more experiments are forced than allowed.
+
+    Example:
+        >>> Interventions(force=5, budget=20).terms(STANDARD).budget
+        20
+    """
+
     force: int = 0
-    """No submitting before this many experiments, while the budget allows."""
     max_experiments: int | None = None
     show_consistent: bool = False
-    """Tell the player how many classes are alive."""
+    budget: int | None = None
+    submissions: int | None = None
+
+    def terms(self, definition: GameDefinition) -> Terms:
+        """Return the budget and costs that hold in a game under these interventions."""
+        own = definition.terms
+        if self.budget is None and self.submissions is None:
+            return own
+        return Terms(
+            own.budget if self.budget is None else self.budget,
+            own.submissions if self.submissions is None else self.submissions,
+            own.experiment_cost,
+            own.submission_cost,
+        )
 
     def __post_init__(self) -> None:
         if self.force < 0 or (self.max_experiments or 0) < 0:

@@ -11,10 +11,6 @@ from zendo_core.equivalence import counterexample
 from zendo_core.errors import RuleError, SceneError, ZendoError, one_of
 from zendo_core.game.moves import Action, Experiment, Malformed, Submit, Turn
 from zendo_core.game.observation import (
-    BUDGET,
-    EXPERIMENT_COST,
-    SUBMISSION_COST,
-    SUBMISSIONS,
     Observation,
     Sighting,
     Source,
@@ -35,10 +31,11 @@ class Game:
         self.item = item
         self.world = item.world
         self.interventions = interventions or Interventions()
+        self.terms = self.interventions.terms(item.definition)
         # Every field is immutable, so a shallow copy is a whole one.
         self.turns: tuple[Turn, ...] = ()
-        self.budget = BUDGET
-        self.submissions_left = SUBMISSIONS
+        self.budget = self.terms.budget
+        self.submissions_left = self.terms.submissions
         self.num_experiments = 0
         self.outcome: Literal["win", "loss"] | None = None
 
@@ -55,7 +52,8 @@ class Game:
     def can_submit(self) -> bool:
         return (
             self.num_experiments >= self.interventions.force
-            or self.budget - EXPERIMENT_COST < SUBMISSION_COST * self.submissions_left
+            or self.budget - self.terms.experiment_cost
+            < self.terms.submission_cost * self.submissions_left
         )
 
     @property
@@ -85,6 +83,7 @@ class Game:
             self.submissions_left,
             self.available_actions,
             consistent,
+            self.terms,
         )
 
     def step(self, action: Action) -> Turn:
@@ -114,14 +113,14 @@ class Game:
         """Apply a turn whose result is already known, checking nothing."""
         self.turns += (turn,)
         if turn.rule is None:
-            self.budget -= EXPERIMENT_COST
+            self.budget -= self.terms.experiment_cost
             self.num_experiments += turn.action == "experiment"
         else:
-            self.budget -= SUBMISSION_COST
+            self.budget -= self.terms.submission_cost
             self.submissions_left -= 1
         if turn.correct:
             self.outcome = "win"
-        elif not self.submissions_left or self.budget < SUBMISSION_COST:
+        elif not self.submissions_left or self.budget < self.terms.submission_cost:
             self.outcome = "loss"
 
     def _experiment(self, scene: Scene) -> Turn:
@@ -136,7 +135,7 @@ class Game:
         except RuleError as error:
             shown = str(text)[:MAX_CHARACTERS]
             return Turn("invalid", rule=shown, fault="invalid_rule", error=str(error))
-        seed = derive_seed(self.item.seed, SUBMISSIONS - self.submissions_left)
+        seed = derive_seed(self.item.seed, self.terms.submissions - self.submissions_left)
         scene = counterexample(self.item.rule, rule, self.world, seed)
         if scene is None:
             return Turn("submit", rule=rule.text, correct=True)

@@ -3,30 +3,14 @@
 import numpy as np
 
 from zendo_core.kernels.jit import helper, kernel
-from zendo_core.kernels.layout import (
-    ALL,
-    LANES,
-    NO_PIECE,
-    NUM_PIECES,
-    ONE,
-    PLANES_PER_SLOT,
-    PRESENT,
-    TESTS_PASSED,
-    ZERO,
-    Bits,
-    Bytes,
-    words_for,
-)
+from zendo_core.kernels.layout import ALL, LANES, ONE, ZERO, Bits, Bytes, Ints, words_for
 from zendo_core.kernels.vectors import load, repeat, store
 
 _PAIRS = np.uint64(0x5555555555555555)
 _NIBBLES = np.uint64(0x3333333333333333)
 _BYTES = np.uint64(0x0F0F0F0F0F0F0F0F)
 _EACH_BYTE = np.uint64(0x0101010101010101)
-_PLANES_OF = np.zeros((NO_PIECE + 1, LANES), np.uint64)
-"""For each piece, a lane for each of a slot's planes: all ones if the piece is in it."""
-_PLANES_OF[:NUM_PIECES, PRESENT] = ALL
-np.put_along_axis(_PLANES_OF[:NUM_PIECES], TESTS_PASSED, ALL, axis=1)
+_PLANE_NUMBERS = np.arange(64, dtype=np.uint64)
 
 _words_for = helper(words_for)
 
@@ -66,19 +50,32 @@ def split_mix(seed: int, index: int) -> np.uint64:
     return state ^ (state >> np.uint64(31))
 
 
+@helper
+def planes_a_slot(piece_masks: Ints) -> int:
+    """The highest bit of any piece's mask is that of a slot's last plane."""
+    count = 0
+    while piece_masks[0] >> count:
+        count += 1
+    return count
+
+
 @kernel
-def pack(scenes: Bytes, num_slots: int) -> Bits:
-    """The planes of a scene array."""
-    planes = np.zeros((num_slots * PLANES_PER_SLOT, _words_for(len(scenes))), np.uint64)
+def pack(scenes: Bytes, num_slots: int, piece_masks: Ints) -> Bits:
+    """The planes of a scene array. A vector's lanes each gather one plane's word of 64 scenes."""
+    num_planes = planes_a_slot(piece_masks)
+    planes = np.zeros((num_slots * num_planes, _words_for(len(scenes))), np.uint64)
     words = np.empty(LANES, np.uint64)
-    for first in range(0, len(scenes), 64):
-        for slot in range(num_slots):
-            passing = repeat(ZERO)
-            for bit, piece in enumerate(scenes[first : first + 64, slot]):
-                passing = passing | (load(_PLANES_OF[piece], 0) & repeat(ONE << np.uint64(bit)))
-            store(words, 0, passing)
-            for plane in range(PLANES_PER_SLOT):
-                planes[slot * PLANES_PER_SLOT + plane, first >> 6] = words[plane]
+    for first_plane in range(0, num_planes, LANES):
+        plane_of_lane = load(_PLANE_NUMBERS, first_plane)
+        for first in range(0, len(scenes), 64):
+            for slot in range(num_slots):
+                passing = repeat(ZERO)
+                for bit, piece in enumerate(scenes[first : first + 64, slot]):
+                    passes = (repeat(np.uint64(piece_masks[piece])) >> plane_of_lane) & repeat(ONE)
+                    passing = passing | (passes << repeat(np.uint64(bit)))
+                store(words, 0, passing)
+                for plane in range(first_plane, min(first_plane + LANES, num_planes)):
+                    planes[slot * num_planes + plane, first >> 6] = words[plane - first_plane]
     return planes
 
 

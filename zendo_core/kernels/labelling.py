@@ -4,7 +4,7 @@ import numpy as np
 
 from zendo_core.kernels.bits import bit_at, pack, spread
 from zendo_core.kernels.jit import helper, kernel
-from zendo_core.kernels.layout import LANES, Bits, Bytes, Flags, Wires
+from zendo_core.kernels.layout import LANES, Bits, Bytes, Flags, Ints, Wires
 from zendo_core.kernels.vectors import empty_bit_sets, load, repeat, store, stream
 
 BLOCK = 4 * LANES
@@ -30,9 +30,11 @@ def fill_table(
 
 
 @kernel
-def label_scenes(program: Wires, num_registers: int, scenes: Bytes, slots: int) -> Flags:
+def label_scenes(
+    program: Wires, num_registers: int, scenes: Bytes, slots: int, piece_masks: Ints
+) -> Flags:
     """A one-output program's label for each scene."""
-    planes = pack(scenes, slots)
+    planes = pack(scenes, slots, piece_masks)
     table, labels = empty_bit_sets(1, planes.shape[1]), np.empty(len(scenes), np.bool_)
     fill_table(program, num_registers, planes, table, np.int64(0), planes.shape[1])  # type: ignore[arg-type]
     for scene in range(len(scenes)):

@@ -10,17 +10,14 @@ and a word of scenes is one *head* (the other slots, constant across the word) w
 
 import numpy as np
 
-from zendo_core.kernels.bits import lowest_bit, pack, split_mix, spread
+from zendo_core.kernels.bits import lowest_bit, pack, planes_a_slot, split_mix, spread
 from zendo_core.kernels.jit import helper, kernel
 from zendo_core.kernels.labelling import BLOCK, run_block
 from zendo_core.kernels.layout import (
     MAX_PIECES,
     NO_PIECE,
-    NUM_PIECES,
     ONE,
-    PLANES_PER_SLOT,
-    PRESENT,
-    TEST_MASKS,
+    SCENE_BYTES,
     Bits,
     Bytes,
     Ints,
@@ -33,33 +30,51 @@ _ENOUGH_TAILS = 192
 
 @kernel
 def scan(
-    program: Wires, num_registers: int, tests: int, slots: int, ordered: bool, limit: int
+    program: Wires,
+    num_registers: int,
+    piece_masks: Ints,
+    tests: int,
+    slots: int,
+    ordered: bool,
+    limit: int,
 ) -> tuple[int, Bytes]:
     """Add up the weights of the scenes that a one-output program labels positive.
 
     Stop at the scene that takes the sum past `limit`, and return the sum and that scene, each
     piece the first of its kind. If none does, the scene is empty. A weight is a probability under
-    the scene law, times `slots * 72 ** slots`.
+    the scene law, times `slots * pieces ** slots`.
     """
-    following, multiplicity = _kinds(tests)
+    following, multiplicity = _kinds(piece_masks, tests)
+    num_planes = planes_a_slot(piece_masks)
+    wanted = np.uint64(tests | 1 << (num_planes - 1))
     registers = empty_bit_sets(num_registers, BLOCK)
-    registers[: 1 + slots * PLANES_PER_SLOT] = 0
+    registers[: 1 + slots * num_planes] = 0
     labels = np.empty((1, BLOCK), np.uint64)
     heads, tail_words = np.empty((BLOCK, MAX_PIECES), np.uint8), np.empty(BLOCK, np.int64)
     head, scene = np.empty(MAX_PIECES, np.uint8), np.empty(MAX_PIECES, np.uint8)
     total = tail_size = 0
-    tails, planes, first_tail = _tails(following, tail_size, ordered)
+    tails, planes, first_tail = _tails(following, tail_size, ordered, piece_masks)
     for size in range(1, slots + 1):
         if len(tails) < _ENOUGH_TAILS:
             tail_size += 1
-            tails, planes, first_tail = _tails(following, tail_size, ordered)
+            tails, planes, first_tail = _tails(following, tail_size, ordered, piece_masks)
         head_size, word, num_words = size - tail_size, 0, (len(tails) + 63) // 64
         head[:] = 0
         while word >= 0:
             width = 0
             while word >= 0 and width < BLOCK:
                 run = min(num_words - word, BLOCK - width)
-                _load(registers, width, run, tests, head[:head_size], planes, word)
+                _load(
+                    registers,
+                    width,
+                    run,
+                    wanted,
+                    head[:head_size],
+                    planes,
+                    word,
+                    piece_masks,
+                    num_planes,
+                )
                 for _ in range(run):
                     for slot in range(head_size):
                         heads[width, slot] = head[slot]
@@ -88,37 +103,42 @@ def scan(
 
 
 @kernel
-def _kinds(tests: int) -> tuple[Ints, Ints]:
+def _kinds(piece_masks: Ints, tests: int) -> tuple[Ints, Ints]:
     """For a kind's first piece: the next kind's (0 at the end), and the kind's size."""
-    following, multiplicity = np.zeros(NUM_PIECES, np.int64), np.zeros(NUM_PIECES, np.int64)
-    last = 0
-    for piece in range(NUM_PIECES):
+    num_pieces = 0
+    while piece_masks[num_pieces]:
+        num_pieces += 1
+    following = np.zeros(num_pieces, np.int64)
+    multiplicity = np.zeros(num_pieces, np.int64)
+    for piece in range(num_pieces):
         kind = 0
-        while (TEST_MASKS[kind] ^ TEST_MASKS[piece]) & tests:
+        while (piece_masks[kind] ^ piece_masks[piece]) & tests:
             if not following[kind]:
-                following[last] = last = piece
+                following[kind] = piece  # it is like no earlier piece, so it starts a kind
             kind = following[kind]
         multiplicity[kind] += 1
     return following, multiplicity
 
 
 @kernel
-def _tails(following: Ints, size: int, ordered: bool) -> tuple[Bytes, Bits, Ints]:
+def _tails(
+    following: Ints, size: int, ordered: bool, piece_masks: Ints
+) -> tuple[Bytes, Bits, Ints]:
     """All scenes of this size, their planes, and the first that may follow each kind."""
     kinds, count = 1, 1
-    for piece in range(NUM_PIECES):
+    for piece in range(len(following)):
         kinds += following[piece] > 0
     for slot in range(size):
         count = count * kinds if ordered else count * (kinds + slot) // (slot + 1)
     tails, tail = np.empty((count, size), np.uint8), np.zeros(size, np.uint8)
-    first_tail = np.zeros(NUM_PIECES, np.int64)
+    first_tail = np.zeros(len(following), np.int64)
     for index in range(count):
         for slot in range(size):
             tails[index, slot] = tail[slot]
         if not ordered and index and tail[0] != tails[index - 1, 0]:
             first_tail[tail[0]] = index
         _advance(tail, following, ordered)
-    return tails, pack(tails, size), first_tail
+    return tails, pack(tails, size, piece_masks), first_tail
 
 
 @helper
@@ -135,21 +155,28 @@ def _advance(scene: Bytes, following: Ints, ordered: bool) -> bool:
 
 @helper
 def _load(
-    registers: Bits, column: int, run: int, tests: int, head: Bytes, planes: Bits, word: int
+    registers: Bits,
+    column: int,
+    run: int,
+    wanted: np.uint64,
+    head: Bytes,
+    planes: Bits,
+    word: int,
+    piece_masks: Ints,
+    num_planes: int,
 ) -> None:
     """Fill `run` columns of the planes that the program reads, with one head and its tails."""
-    wanted = np.uint64(tests | 1 << PRESENT)
     while wanted:
         plane = lowest_bit(wanted)
         wanted &= wanted - ONE
-        for slot in range(len(head) + len(planes) // PLANES_PER_SLOT):
-            target = registers[1 + slot * PLANES_PER_SLOT + plane, column:]
+        for slot in range(len(head) + len(planes) // num_planes):
+            target = registers[1 + slot * num_planes + plane, column:]
             if slot < len(head):
-                constant = spread(plane == PRESENT or TEST_MASKS[head[slot]] >> plane & 1 == 1)
+                constant = spread(piece_masks[head[slot]] >> plane & 1)
                 for offset in range(run):
                     target[offset] = constant
             else:
-                source = planes[(slot - len(head)) * PLANES_PER_SLOT + plane, word:]
+                source = planes[(slot - len(head)) * num_planes + plane, word:]
                 for offset in range(run):
                     target[offset] = source[offset]
 
@@ -158,7 +185,7 @@ def _load(
 def _weight(scene: Bytes, multiplicity: Ints, slots: int, ordered: bool) -> int:
     weight = orders = symmetries = repeats = 1
     for slot in range(slots):
-        weight *= multiplicity[scene[slot]] if slot < len(scene) else NUM_PIECES
+        weight *= multiplicity[scene[slot]] if slot < len(scene) else len(multiplicity)
     if ordered:
         return weight
     for slot in range(1, len(scene)):
@@ -170,13 +197,13 @@ def _weight(scene: Bytes, multiplicity: Ints, slots: int, ordered: bool) -> int:
 
 
 @kernel
-def draw_scenes(seed: int, count: int, slots: int) -> Bytes:
+def draw_scenes(seed: int, count: int, slots: int, num_pieces: int) -> Bytes:
     """Scenes from the scene law. A longer draw from one seed extends a shorter one."""
-    scenes = np.full((count, MAX_PIECES), NO_PIECE, np.uint8)
+    scenes = np.full((count, SCENE_BYTES), NO_PIECE, np.uint8)
     for scene in range(count):
         digits = split_mix(seed, scene)
         size, digits = digits % np.uint64(slots) + ONE, digits // np.uint64(slots)
         for slot in range(size):
-            scenes[scene, slot] = digits % np.uint64(NUM_PIECES)
-            digits //= np.uint64(NUM_PIECES)
+            scenes[scene, slot] = digits % np.uint64(num_pieces)
+            digits //= np.uint64(num_pieces)
     return scenes

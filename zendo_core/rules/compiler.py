@@ -1,19 +1,16 @@
 """Tree to postfix code, whose format `kernels.layout` gives."""
 
+import functools
 import operator
 from typing import NamedTuple
 
 from zendo_core.kernels import layout as op
 from zendo_core.rules import tree
-from zendo_core.scenes import ATTRIBUTES, VALUES
+from zendo_core.scenes import Vocabulary
 
-_TEST = {value: test for test, value in enumerate(VALUES)}
-_ATTRIBUTE = {name: number for number, name in enumerate(ATTRIBUTES)}
-_TESTS_OF = {name: sum(1 << _TEST[v] for v in values) for name, values in ATTRIBUTES.items()}
 _RELATIONS = {
     "=": op.IDENTICAL,
     "!=": op.IDENTICAL,
-    "larger": op.LARGER,
     "left_of": op.LEFT_OF,
     "touching": op.TOUCHING,
 }
@@ -37,14 +34,21 @@ class Code(NamedTuple):
     """Whether the rule speaks of the order of pieces."""
 
 
-def compile_formula(formula: tree.Formula) -> Code:
-    compiler = _Compiler()
+def compile_formula(formula: tree.Formula, vocabulary: Vocabulary) -> Code:
+    compiler = _Compiler(vocabulary)
     compiler.formula(formula, {}, 0)
     return Code(bytes(compiler.code), compiler.tests, compiler.positional)
 
 
+@functools.cache
+def _test_numbers(vocabulary: Vocabulary) -> dict[str, int]:
+    return {value: test for test, value in enumerate(vocabulary.values)}
+
+
 class _Compiler:
-    def __init__(self) -> None:
+    def __init__(self, vocabulary: Vocabulary) -> None:
+        self.vocabulary = vocabulary
+        self.test_of = _test_numbers(vocabulary)
         self.code: list[int] = []
         self.tests = 0
         self.positional = False
@@ -52,61 +56,70 @@ class _Compiler:
     def formula(self, node: tree.Formula, scope: dict[str, int], depth: int) -> None:
         # Class patterns with captures would double the time of an equivalence check's Python half.
         if isinstance(node, tree.ValueTest):
-            self.tests |= 1 << _TEST[node.value]
-            self.code += (op.HAS, depth, scope[node.variable], _TEST[node.value], 0)
+            test = self.test_of[node.value]
+            self.tests |= 1 << test
+            self.code += (op.HAS, depth, scope[node.variable], 0, test, test + 1)
         elif isinstance(node, tree.Connective):
             self.connective(node, scope, depth)
         elif isinstance(node, tree.Quantifier):
             self.formula(node.body, {**scope, node.variable: depth}, depth + 1)
             if node.op == "forall":
-                self.code += (op.NOT, depth + 1, 0, 0, 0)
-            self.code += (op.EXISTS, depth, 0, 0, 0)
+                self.code += (op.NOT, depth + 1, 0, 0, 0, 0)
+            self.code += (op.EXISTS, depth, 0, 0, 0, 0)
         elif isinstance(node, tree.Comparison):
             self.comparison(node, scope, depth)
         elif isinstance(node, tree.AttributeMatch):
-            self.tests |= _TESTS_OF[node.attribute]
-            attribute = _ATTRIBUTE[node.attribute]
-            self.code += (op.SAME, depth, scope[node.left], scope[node.right], attribute)
+            tests = self.use_tests_of(node.attribute)
+            self.code += (op.SAME, depth, scope[node.left], scope[node.right], *tests)
+        elif isinstance(node, tree.Relation) and node.op == "larger":
+            tests = self.use_tests_of(str(self.vocabulary.larger))
+            self.code += (op.LARGER, depth, scope[node.left], scope[node.right], *tests)
         elif isinstance(node, tree.Relation):
-            self.tests |= _TESTS_OF["size"] if node.op == "larger" else 0
             self.positional |= node.op in tree.POSITIONAL
-            self.code += (_RELATIONS[node.op], depth, scope[node.left], scope[node.right], 0)
+            self.code += (_RELATIONS[node.op], depth, scope[node.left], scope[node.right], 0, 0)
         elif isinstance(node, tree.Parity):
             # Kernels count no higher than a scene's size, so a numeral is reduced here.
             self.number(
                 node.number % 2 if isinstance(node.number, int) else node.number, scope, depth
             )
-            self.code += (op.ODD, depth, 0, 0, 0)
+            self.code += (op.ODD, depth, 0, 0, 0, 0)
         else:
-            self.code += (op.CONSTANT, depth, node.value, 0, 0)
+            self.code += (op.CONSTANT, depth, node.value, 0, 0, 0)
             return
         if node.op in _NEGATED:
-            self.code += (op.NOT, depth, 0, 0, 0)
+            self.code += (op.NOT, depth, 0, 0, 0, 0)
 
     def connective(self, node: tree.Connective, scope: dict[str, int], depth: int) -> None:
         self.formula(node.operands[0], scope, depth)
         if node.op == "implies":
-            self.code += (op.NOT, depth, 0, 0, 0)
+            self.code += (op.NOT, depth, 0, 0, 0, 0)
         for operand in node.operands[1:]:
             self.formula(operand, scope, depth)
-            self.code += (op.AND if node.op == "and" else op.OR, depth, 0, 0, 0)
+            self.code += (op.AND if node.op == "and" else op.OR, depth, 0, 0, 0, 0)
 
     def comparison(self, node: tree.Comparison, scope: dict[str, int], depth: int) -> None:
         left, right = node.left, node.right
         if isinstance(left, int) and isinstance(right, int):
             truth = _COMPARE[node.op](left, right) != (node.op in _NEGATED)
-            self.code += (op.CONSTANT, depth, truth, 0, 0)
+            self.code += (op.CONSTANT, depth, truth, 0, 0, 0)
             return
         for side in (right, left) if node.op in ("<=", ">") else (left, right):
             self.number(side, scope, depth)
-        self.code += (op.EQUAL if node.op in ("=", "!=") else op.AT_LEAST, depth, 0, 0, 0)
+        self.code += (op.EQUAL if node.op in ("=", "!=") else op.AT_LEAST, depth, 0, 0, 0, 0)
 
     def number(self, node: tree.Number, scope: dict[str, int], depth: int) -> None:
         if isinstance(node, int):
-            self.code += (op.NUMERAL, depth, node, 0, 0)
+            self.code += (op.NUMERAL, depth, node, 0, 0, 0)
         elif isinstance(node, tree.Count):
             self.formula(node.body, {**scope, node.variable: depth}, depth + 1)
-            self.code += (op.COUNT, depth, 0, 0, 0)
+            self.code += (op.COUNT, depth, 0, 0, 0, 0)
         else:
-            self.tests |= _TESTS_OF[node.attribute]
-            self.code += (op.DISTINCT, depth, _ATTRIBUTE[node.attribute], 0, 0)
+            self.code += (op.DISTINCT, depth, 0, 0, *self.use_tests_of(node.attribute))
+
+    def use_tests_of(self, attribute: str) -> tuple[int, int]:
+        """Note that the rule depends on an attribute, and return the range of its tests."""
+        values = self.vocabulary.attributes[attribute]
+        start = self.test_of[values[0]]
+        stop = start + len(values)
+        self.tests |= (1 << stop) - (1 << start)
+        return start, stop

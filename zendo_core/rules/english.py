@@ -1,5 +1,7 @@
 """A rule in plain English. Brackets stay wherever a sentence could be read two ways."""
 
+import dataclasses
+
 from zendo_core.rules import tree
 from zendo_core.rules.tree import Connective, Formula, Quantifier, Relation, ValueTest
 
@@ -55,6 +57,10 @@ def describe(formula: Formula) -> str:
             return f"{left} {_RELATIONS[op]} {right}"
 
 
+def with_article(noun: str) -> str:
+    return f"an {noun}" if noun[0] in "aeiou" else f"a {noun}"
+
+
 def _idiom(formula: Formula) -> str | None:
     """Common ways to relate pieces, said without variables where that is exact."""
     match formula:
@@ -74,10 +80,10 @@ def _pair(a: str, b: str, parts: tuple[Formula, ...]) -> str | None:
     nouns, links = {a: "piece", b: "piece"}, []
     for part in parts:
         if isinstance(part, ValueTest) and part.op == "=" and nouns.get(part.variable) == "piece":
-            nouns[part.variable] = part.value.lower() + " piece" * (part.attribute != "shape")
+            nouns[part.variable] = part.value.lower() + " piece" * (not part.is_noun)
         else:
             links.append(part)
-    first, second = (f"{'an' if noun[0] == 'u' else 'a'} {noun}" for noun in nouns.values())
+    first, second = map(with_article, nouns.values())
     match links:
         case [Relation("larger" | "left_of" | "touching" as op, x, y)] if (x, y) == (a, b):
             return f"{first} {_RELATIONS[op]} {second}"
@@ -104,13 +110,13 @@ def _operand(formula: Formula) -> str:
 def _quality(formula: Formula, variable: str, plural: bool = False) -> str | None:
     """'red and a block', if the formula does no more than test this piece's values."""
     match formula:
-        case ValueTest(op, attribute, subject, value) if subject == variable:
+        case ValueTest(op, _, subject, value, is_noun) if subject == variable:
             word = value.lower()
-            if attribute == "shape":
-                word = f"{word}s" if plural else f"a {word}"
+            if is_noun:
+                word = f"{word}s" if plural else with_article(word)
             return word if op == "=" else f"not {word}"
-        case Connective("not", (ValueTest("=", attribute, subject, value),)):
-            return _quality(ValueTest("!=", attribute, subject, value), variable, plural)
+        case Connective("not", (ValueTest("=") as test,)):
+            return _quality(dataclasses.replace(test, op="!="), variable, plural)
         case Connective("and" | "or" as op, operands):
             parts = [_quality(operand, variable, plural) for operand in operands]
             if all(parts):

@@ -5,7 +5,7 @@ from typing import NamedTuple, NoReturn
 
 from zendo_core.errors import RuleError, one_of, quoted
 from zendo_core.rules import tree
-from zendo_core.scenes import ATTRIBUTE_OF, ATTRIBUTES
+from zendo_core.scenes import Scene
 from zendo_core.worlds import World
 
 MAX_CHARACTERS = 8192
@@ -20,9 +20,8 @@ _OPERATORS = (
     *("even", "odd", "larger"),
     *tree.POSITIONAL,
 )
-_RESERVED = frozenset(
-    [*_OPERATORS, *ATTRIBUTES, *map(str.lower, ATTRIBUTE_OF), "true", "false", "count", "distinct"]
-)
+_WITHOUT_LARGER = tuple(op for op in _OPERATORS if op != "larger")
+KEYWORDS = frozenset([*_OPERATORS, "true", "false", "count", "distinct"])
 _TOKEN = re.compile(r"[()]|[!<>=]+|[^\s()!<>=]+")
 _END = ""
 
@@ -35,7 +34,7 @@ class _Attribute(NamedTuple):
 
 
 def parse(text: str, world: World | None = None) -> tree.Formula:
-    """The rule's tree. With a world, operators that it lacks are errors."""
+    """The rule's tree, in a world's words and operators; with none, in any standard world's."""
     if not isinstance(text, str):
         raise RuleError(f"a rule is text, not {quoted(text)}")
     if len(text) > MAX_CHARACTERS:
@@ -50,8 +49,12 @@ def parse(text: str, world: World | None = None) -> tree.Formula:
 class _Parser:
     def __init__(self, text: str, world: World | None) -> None:
         self.text, self.world = text, world
-        words = map(str.lower, _TOKEN.findall(text))
-        self.tokens = [*("color" if word == "colour" else word for word in words), _END, _END]
+        self.vocabulary = vocabulary = (world or Scene).vocabulary
+        self.attributes = vocabulary.attributes
+        self.operators = _OPERATORS if vocabulary.larger else _WITHOUT_LARGER
+        self.tokens = [*map(str.lower, _TOKEN.findall(text)), _END, _END]
+        if "colour" in self.tokens:
+            self.tokens = list(map(vocabulary.respelled, self.tokens))
         self.position = 0
         self.nodes = 0
         self.scope: list[str] = []
@@ -70,8 +73,8 @@ class _Parser:
 
     def form(self) -> tree.Formula:
         op = self.peek()
-        if op not in _OPERATORS:
-            self.expected(one_of(_OPERATORS))
+        if op not in self.operators:
+            self.expected(one_of(self.operators))
         if op in tree.POSITIONAL and self.world and not self.world.ordered:
             self.fail(f"{op} needs a row of pieces, and the {self.world.name} world has no order")
         self.take()
@@ -94,19 +97,24 @@ class _Parser:
         return tree.Comparison(op, self.number(), self.number())
 
     def equality(self, op: str) -> tree.Formula:
-        if self.peek().upper() in ATTRIBUTE_OF:
+        if owner := self.vocabulary.attribute_of.get(self.peek().upper()):
             value = self.take().upper()
-            return tree.ValueTest(op, *self.attribute(ATTRIBUTE_OF[value]), value)
+            return self.value_test(op, self.attribute(owner), value)
         if self.peek() != "(":
             if not self.peek().isidentifier():
-                self.expected("a number, a variable, a value or an attribute such as (color x)")
+                first = next(iter(self.attributes))
+                self.expected(f"a number, a variable, a value or an attribute such as ({first} x)")
             return tree.Relation(op, self.variable(), self.variable())
         left = self.attribute()
         if self.peek() == "(":
             return tree.AttributeMatch(op, *left, self.attribute(left.name).variable)
-        if self.peek().upper() not in ATTRIBUTES[left.name]:
-            self.expected(one_of([*ATTRIBUTES[left.name], f"({left.name} VARIABLE)"]))
-        return tree.ValueTest(op, *left, self.take().upper())
+        if self.peek().upper() not in self.attributes[left.name]:
+            self.expected(one_of([*self.attributes[left.name], f"({left.name} VARIABLE)"]))
+        return self.value_test(op, left, self.take().upper())
+
+    def value_test(self, op: str, subject: _Attribute, value: str) -> tree.ValueTest:
+        is_noun = subject.name == self.vocabulary.noun
+        return tree.ValueTest(op, subject.name, subject.variable, value, is_noun)
 
     def attribute(self, required: str | None = None) -> _Attribute:
         if self.peek() != "(":
@@ -114,8 +122,8 @@ class _Parser:
         self.take()
         if required and self.peek() != required:
             self.expected(f"{required}, as on the other side")
-        if self.peek() not in ATTRIBUTES:
-            self.expected(one_of([*ATTRIBUTES, "count", "distinct"]))
+        if self.peek() not in self.attributes:
+            self.expected(one_of([*self.attributes, "count", "distinct"]))
         attribute = _Attribute(self.take(), self.variable())
         self.close()
         return attribute
@@ -137,10 +145,10 @@ class _Parser:
         number: tree.Number
         if self.take() == "count":
             number = tree.Count(*self.binding())
-        elif self.peek() in ATTRIBUTES:
+        elif self.peek() in self.attributes:
             number = tree.Distinct(self.take())
         else:
-            self.expected(one_of(ATTRIBUTES))
+            self.expected(one_of(self.attributes))
         self.close()
         return number
 
@@ -148,11 +156,15 @@ class _Parser:
         if len(self.scope) == MAX_BINDERS:
             self.position -= 1
             self.fail(f"exists, forall and count nest at most {MAX_BINDERS} deep")
-        if not self.peek().isidentifier() or self.peek() in _RESERVED:
+        if not self.peek().isidentifier() or self.is_reserved(self.peek()):
             self.expected("a variable name that is no keyword or value")
         self.scope.append(self.take())
         body = self.formula()
         return self.scope.pop(), body
+
+    def is_reserved(self, word: str) -> bool:
+        is_value = word.isascii() and word.upper() in self.vocabulary.attribute_of
+        return is_value or word in KEYWORDS or word in self.attributes
 
     def variable(self) -> str:
         if self.peek() in self.scope:

@@ -5,40 +5,59 @@ from __future__ import annotations
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
 
+from zendo_core.definitions import world_of
 from zendo_core.rules import english, parser, tree
 from zendo_core.rules.compiler import Code, compile_formula
-from zendo_core.worlds import World, world_of
+from zendo_core.scenes import Scene, Vocabulary
+from zendo_core.worlds import World
 
 
 @dataclass(frozen=True)
 class Rule:
-    """A rule. `==` compares wording; `equivalent` compares meaning.
+    """A rule, made by `parse`. `==` compares wording, and `equivalent` compares meaning.
 
-    >>> rule = Rule.parse("(EXISTS x (= red (colour x)))")
-    >>> print(rule)
-    (exists x (= (color x) RED))
-    >>> rule.english
-    'some piece is red'
+    Example:
+        >>> rule = Rule.parse("(EXISTS x (= red (colour x)))")
+        >>> print(rule)
+        (exists x (= (color x) RED))
+        >>> rule.english
+        'some piece is red'
     """
 
     formula: tree.Formula
+    vocabulary: Vocabulary = Scene.vocabulary
 
     @staticmethod
     def parse(text: str, world: World | str | None = None) -> Rule:
-        """Raises `RuleError`, also for an operator that the given world lacks."""
+        """Read a rule.
+
+        Args:
+            text: The rule, in any letter case and spacing.
+            world: The world whose words and operators it may use. Text names a world or a tier of
+                the standard game. By default, it may use those of any standard world.
+
+        Returns:
+            The rule.
+
+        Raises:
+            RuleError: With the column at fault, and what was expected there.
+        """
         where = None if world is None else world_of(world)
         return _parse(text, where) if isinstance(text, str) else Rule(parser.parse(text))
 
     @cached_property
     def text(self) -> str:
+        """The rule in its standard spelling."""
         return str(self.formula)
 
     @property
     def english(self) -> str:
+        """The rule in plain English."""
         return english.describe(self.formula)
 
     @cached_property
     def nodes(self) -> int:
+        """The rule's size: its forms in brackets, but for `(color x)` and its like."""
         return sum(1 for _ in tree.walk(self.formula))
 
     @cached_property
@@ -60,7 +79,7 @@ class Rule:
 
     @cached_property
     def code(self) -> Code:
-        return compile_formula(self.formula)
+        return compile_formula(self.formula, self.vocabulary)
 
     def __str__(self) -> str:
         return self.text
@@ -71,11 +90,13 @@ class Rule:
 
 @lru_cache(maxsize=8192)
 def _parse(text: str, world: World | None) -> Rule:
-    return Rule(parser.parse(text, world))
+    return Rule(parser.parse(text, world), (world or Scene).vocabulary)
 
 
 def rule_in(rule: Rule | str, world: World) -> Rule:
     """The rule, parsed if need be, provided that it is valid in the world."""
-    if isinstance(rule, Rule) and (world.ordered or not rule.code.positional):
+    if not isinstance(rule, Rule):
+        return Rule.parse(rule, world)
+    if rule.vocabulary is world.vocabulary and (world.ordered or not rule.code.positional):
         return rule
-    return Rule.parse(rule.text if isinstance(rule, Rule) else rule, world)
+    return Rule.parse(rule.text, world)

@@ -66,6 +66,8 @@ class ValueTest:
     attribute: str
     variable: str
     value: str
+    is_noun: bool = False
+    """Whether English says "a block", and not "a red piece"."""
 
     def __str__(self) -> str:
         return f"({self.op} ({self.attribute} {self.variable}) {self.value})"
