@@ -154,15 +154,15 @@ class Catalog(Classes):
     @cached_property
     def _classes(self) -> list[RuleClass]:
         masses = (self._arrays["positive"] / self.world.total_weight).tolist()
-        names: list[tuple[str | None, str | None]] = [
-            (family.tier, family.name) for family in self.world.definition.families
-        ]
-        names.append((None, None))  # for family -1
         described = zip(self._texts, masses, self._arrays["families"].tolist(), strict=True)
-        return [
-            RuleClass(index, text, mass, *names[family], self.world)
-            for index, (text, mass, family) in enumerate(described)
-        ]
+        classes = []
+        for index, (text, mass, number) in enumerate(described):
+            if number < 0:
+                classes.append(RuleClass(index, text, mass, world=self.world))
+            else:
+                family = self.world.definition.families[number]
+                classes.append(RuleClass(index, text, mass, family.tier, family.name, self.world))
+        return classes
 
     @cached_property
     def _pool_planes(self) -> Bits:
