@@ -1,7 +1,9 @@
-"""Intervals for clustered and paired data."""
+"""Intervals, tests and power for clustered and paired data."""
 
 from zbench.stats.clustered import Estimate, Sample, average, clustered_mean, mean
 from zbench.stats.intervals import Interval, korn_graubard, mover, paired_t, student_t
+from zbench.stats.replicates import replicated
+from zbench.stats.significance import holm, p_value
 
 __all__ = [
     "Estimate",
@@ -9,9 +11,12 @@ __all__ = [
     "Sample",
     "average",
     "clustered_mean",
+    "holm",
     "korn_graubard",
     "mean",
     "mover",
+    "p_value",
     "paired_t",
+    "replicated",
     "student_t",
 ]

@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 
 from scipy import special
 
+from zbench.stats import checks
 from zbench.stats.clustered import Estimate, average, mean
 
 _ONE_CLUSTER = "a single cluster gives no interval"
@@ -13,7 +14,21 @@ _ONE_CLUSTER = "a single cluster gives no interval"
 
 @dataclass(frozen=True)
 class Interval:
-    """An estimate and its interval. Where either is None, `reason` says why."""
+    """An estimate and its interval. Where either is None, `reason` says why.
+
+    Attributes:
+        estimate: The point estimate.
+        ci: The interval's lower and upper limit.
+        se: The estimate's standard error.
+        df: The degrees of freedom of `se`.
+        n_eff: The effective sample size, where the method has one.
+        method: The method's name.
+        reason: Why there is no estimate or no interval.
+
+    Example:
+        >>> student_t(mean([1])).reason
+        'a single cluster gives no interval'
+    """
 
     estimate: float | None
     ci: tuple[float, float] | None = None
@@ -25,16 +40,30 @@ class Interval:
 
 
 def korn_graubard(share: Estimate, confidence: float = 0.95) -> Interval:
-    """Clopper-Pearson at the effective sample size (Korn and Graubard, 1998)."""
-    p, tail = share.value, _tail(confidence)
-    if not 0 <= p <= 1:
-        raise ValueError(f"a proportion lies between 0 and 1, not at {p}")
+    """Clopper-Pearson at the effective sample size (Korn and Graubard, 1998).
+
+    Args:
+        share: An estimated proportion.
+        confidence: The interval's level.
+
+    Returns:
+        The interval. A single cluster gives none.
+
+    Raises:
+        ValueError: The proportion or the level does not lie between 0 and 1.
+
+    Example:
+        >>> round(korn_graubard(mean([0] * 12)).ci[1], 3)
+        0.265
+    """
+    p = checks.share(share.value, "a proportion")
+    tail = checks.tail(confidence)
     bare = _bare(share, "korn-graubard")
     if share.se is None:
         return replace(bare, reason=_ONE_CLUSTER)
     n_eff = float(share.clusters)
-    if share.df is not None:
-        shrink = _critical(share.clusters - 1, confidence) / _critical(share.df, confidence)
+    if share.df is not None and share.se > 0:
+        shrink = critical(share.clusters - 1, confidence) / critical(share.df, confidence)
         n_eff = min(share.size, p * (1 - p) / share.se**2) * shrink**2
     hits, misses = p * n_eff, (1 - p) * n_eff
     low = float(special.betaincinv(hits, misses + 1, tail)) if hits else 0.0
@@ -43,7 +72,22 @@ def korn_graubard(share: Estimate, confidence: float = 0.95) -> Interval:
 
 
 def mover(shares: Sequence[Estimate], confidence: float = 0.95) -> Interval:
-    """The mean of independent proportions, from their own limits (Zou and Donner, 2008)."""
+    """The mean of independent proportions, from their own limits (Zou and Donner, 2008).
+
+    Args:
+        shares: The estimated proportions, which get equal weights.
+        confidence: The interval's level.
+
+    Returns:
+        The interval. There is none if a proportion rests on a single cluster.
+
+    Raises:
+        ValueError: There is no proportion, or one of them or the level is out of range.
+
+    Example:
+        >>> mover([mean([0, 1, 1, 1]), mean([0, 0, 0, 1])]).estimate
+        0.5
+    """
     centre = average(shares)
     below, above = [], []
     for share in shares:
@@ -57,26 +101,67 @@ def mover(shares: Sequence[Estimate], confidence: float = 0.95) -> Interval:
 
 
 def student_t(estimate: Estimate, confidence: float = 0.95, bound: float = math.inf) -> Interval:
-    """The estimate plus and minus t standard errors, clipped to plus and minus `bound`."""
-    _tail(confidence)
+    """The estimate plus and minus t standard errors.
+
+    Args:
+        estimate: Any estimated mean.
+        confidence: The interval's level.
+        bound: The limits are clipped to plus and minus this.
+
+    Returns:
+        The interval. A single cluster gives none, and neither does a variance of zero.
+
+    Raises:
+        ValueError: The level does not lie between 0 and 1, or the estimate is past the bound.
+
+    Example:
+        >>> student_t(mean([1, 0, -1]), bound=1).ci
+        (-1.0, 1.0)
+    """
+    checks.tail(confidence)
+    bound = float(bound)
+    if not abs(estimate.value) <= bound + 1e-9:
+        raise ValueError(f"the estimate {estimate.value} lies past the bound {bound}")
     bare = _bare(estimate, "student-t")
     if estimate.se is None:
         return replace(bare, reason=_ONE_CLUSTER)
-    if estimate.df is None:
+    if estimate.df is None or estimate.se == 0:
         return replace(bare, reason="the variance is zero, which gives no honest interval")
-    reach = _critical(estimate.df, confidence) * estimate.se
+    reach = critical(estimate.df, confidence) * estimate.se
     return replace(
         bare, ci=(max(estimate.value - reach, -bound), min(estimate.value + reach, bound))
     )
 
 
 def paired_t(a: Sequence[float], b: Sequence[float], confidence: float = 0.95) -> Interval:
-    """The mean of a minus b, over independent pairs."""
+    """The mean of a minus b, over independent pairs.
+
+    Args:
+        a: Real numbers or Booleans, as a list or an array of any numeric type.
+        b: As many, in the same order.
+        confidence: The interval's level.
+
+    Returns:
+        Student's interval. Fewer than two pairs give none, and neither does a variance of zero.
+
+    Raises:
+        ValueError: The lengths differ, a value is not a finite number, or the level is out of
+            range.
+
+    Example:
+        >>> paired_t([3, 5, 4, 8], [1, 4, 4, 5]).estimate
+        1.5
+    """
+    checks.tail(confidence)
     if len(a) != len(b):
         raise ValueError(f"{len(a)} values cannot be paired with {len(b)}")
     if len(a) == 0:
         return Interval(None, reason="there is no pair")
-    interval = student_t(mean(x - y for x, y in zip(a, b, strict=True)), confidence)
+    differences = (
+        checks.real(x, f"a[{position}]") - checks.real(y, f"b[{position}]")
+        for position, (x, y) in enumerate(zip(a, b, strict=True))
+    )
+    interval = student_t(mean(differences), confidence)
     return replace(interval, reason="a single pair gives no interval") if len(a) == 1 else interval
 
 
@@ -84,12 +169,11 @@ def _bare(estimate: Estimate, method: str) -> Interval:
     return Interval(estimate.value, se=estimate.se, df=estimate.df, method=method)
 
 
-def _critical(df: float, confidence: float) -> float:
-    """Student's two-sided critical value. 13.999999999999998 degrees of freedom are 14."""
-    return float(special.stdtrit(math.floor(df + 1e-9), 1 - _tail(confidence)))
+def critical(df: float, confidence: float) -> float:
+    """Student's two-sided critical value."""
+    return float(special.stdtrit(whole_df(df), 1 - checks.tail(confidence)))
 
 
-def _tail(confidence: float) -> float:
-    if not 0 < confidence < 1:
-        raise ValueError(f"the confidence level lies between 0 and 1, not at {confidence}")
-    return (1 - confidence) / 2
+def whole_df(df: float) -> int:
+    """Rounded down, except that 13.999999999999998 degrees of freedom are 14."""
+    return math.floor(df + 1e-9)

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 from zbench import stats
 from zbench.analysis.averaging import mean
-from zbench.analysis.estimates import Estimator, Figure, Values, by_tier, grouped_by
+from zbench.analysis.estimates import Estimator, Figure, Values, grouped_by
 from zbench.analysis.scoring import FileDigest, family_figures, file_digests
 from zbench.formats.arms import Arm, one_arm
 from zbench.formats.outcomes import Outcome
@@ -114,7 +114,7 @@ def compare(
         b=b.name,
         confidence=confidence,
         headline=headline,
-        tiers={tier: estimator.group(own) for tier, own in by_tier(wins).items()},
+        tiers={tier: estimator.group(own) for tier, own in estimator.by_tier(wins).items()},
         families=family_figures(shared, wins, estimator),
         split=split,
         w0=bands,

@@ -4,16 +4,21 @@ from __future__ import annotations
 
 import dataclasses
 import math
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from typing import NamedTuple, TypeVar
 
 from zbench import stats
+from zbench.analysis.averaging import mean
+from zbench.formats.arms import Arm
 from zbench.formats.outcomes import Outcome
 from zendo_core.errors import ZendoError
 from zendo_core.worlds import HEADLINE_TIERS, TIERS
 
 Values = Sequence[tuple[Outcome, float]]
 """A number for each of some games."""
+
+Key = TypeVar("Key", bound=Hashable)
 
 BANDS: dict[str, Callable[[float], bool]] = {
     "w0=0": lambda w0: w0 == 0,
@@ -40,93 +45,192 @@ class Figure:
 
     @classmethod
     def of(cls, interval: stats.Interval, **counts: int) -> Figure:
-        i = interval
-        return cls(i.estimate, i.ci, i.se, i.df, i.n_eff, i.method, i.reason, **counts)
+        return cls(
+            estimate=interval.estimate,
+            ci=interval.ci,
+            se=interval.se,
+            df=interval.df,
+            n_eff=interval.n_eff,
+            ci_method=interval.method,
+            reason=interval.reason,
+            **counts,
+        )
+
+
+class _Parts(NamedTuple):
+    """All that an interval needs."""
+
+    tiers: dict[str, stats.Estimate]
+    overall: stats.Estimate
+    spreads: list[stats.Estimate]
+    """For each group of replicates, the mean of its members' own estimates."""
 
 
 @dataclass(frozen=True)
 class Estimator:
-    """Of win rates; or, if `paired`, of differences, whose intervals stop at `bound`."""
+    """Of win rates; or, if `paired`, of differences, whose intervals stop at `bound`.
+
+    Where the games name their replicates, every interval counts the noise between those.
+    """
 
     confidence: float = 0.95
     paired: bool = False
     bound: float = math.inf
+    tiers: tuple[str, ...] = TIERS
+    headline_tiers: tuple[str, ...] = HEADLINE_TIERS
 
     def __post_init__(self) -> None:
         if not 0 < self.confidence < 1:
             raise ZendoError(f"the confidence level lies between 0 and 1, not at {self.confidence}")
+        object.__setattr__(self, "confidence", float(self.confidence))
+
+    @classmethod
+    def of(
+        cls, arm: Arm, confidence: float = 0.95, paired: bool = False, bound: float = math.inf
+    ) -> Estimator:
+        """The estimator with an arm's own tiers."""
+        return cls(confidence, paired, bound, arm.tiers, arm.headline_tiers)
+
+    def by_tier(self, values: Values) -> dict[str, Values]:
+        """The values of each tier that has any, in the order of `tiers`."""
+        grouped = grouped_by(values, lambda game: game.tier)
+        return {tier: grouped[tier] for tier in self.tiers if tier in grouped}
+
+    def in_headline(self, values: Values) -> Values:
+        return [(game, value) for game, value in values if game.tier in self.headline_tiers]
 
     def group(self, values: Values, items: int | None = None) -> Figure:
-        """The figure of one tier or family."""
+        """The figure of one tier or family. `items` is the number of games planned."""
         if not values:
-            return Figure(
-                reason="no game is scored", items=items or 0, wins=None if self.paired else 0
-            )
-        estimate = _estimate(values)
+            return self._withheld("no game is scored", values, items)
+        parts = _parts(values)
         if self.paired:
-            interval = stats.student_t(estimate, self.confidence, self.bound)
+            interval = stats.student_t(parts.overall, self.confidence, self.bound)
         else:
-            interval = stats.korn_graubard(estimate, self.confidence)
-        if estimate.se is None:
+            interval = stats.korn_graubard(parts.overall, self.confidence)
+        if parts.overall.se is None:
             interval = dataclasses.replace(interval, reason="one class gives no interval")
-        return self._figure(interval, estimate, values, items)
+        return self._figure(interval, parts, values, items)
 
     def headline(self, values: Values, items: int | None = None, partial: bool = False) -> Figure:
-        """The mean over T2-T6; if `partial`, over those of them that have games."""
-        values = [(game, value) for game, value in values if game.tier in HEADLINE_TIERS]
-        tiers = {tier: _estimate(own) for tier, own in by_tier(values).items()}
-        missing = [tier for tier in HEADLINE_TIERS if tier not in tiers]
-        if missing and not (partial and tiers):
-            reason = "no game is scored" + ("" if partial else f" in {', '.join(missing)}")
-            return Figure(
-                reason=reason, items=items or 0, scored=len(values), wins=self._wins(values)
-            )
-        estimate = stats.average(list(tiers.values()))
+        """The mean over the headline tiers; if `partial`, over those of them that have games."""
+        values = self.in_headline(values)
+        if reason := self._why_no_headline(values, partial):
+            return self._withheld(reason, values, items)
+        parts = _parts(values)
         if self.paired:
-            interval = stats.student_t(estimate, self.confidence, self.bound)
+            interval = stats.student_t(parts.overall, self.confidence, self.bound)
         else:
-            interval = stats.mover(list(tiers.values()), self.confidence)
-        if lone := [tier for tier, own in tiers.items() if own.se is None]:
-            interval = dataclasses.replace(
-                interval, reason=f"one class gives no interval, in {', '.join(lone)}"
-            )
-        return self._figure(interval, estimate, values, items)
+            interval = stats.mover(list(parts.tiers.values()), self.confidence)
+        if lone := [tier for tier in self.by_tier(values) if parts.tiers[tier].se is None]:
+            reason = f"one class gives no interval, in {', '.join(lone)}"
+            interval = dataclasses.replace(interval, reason=reason)
+        return self._figure(interval, parts, values, items)
 
-    def bands(self, values: Values, w0: dict[str, float]) -> dict[str, Figure]:
+    def p_value(self, values: Values) -> float | None:
+        """That of a paired headline, against no difference. None if it has no interval."""
+        values = self.in_headline(values)
+        if self._why_no_headline(values, partial=False):
+            return None
+        parts = _parts(values)
+        return stats.p_value(parts.overall, parts.spreads)
+
+    def bands(self, values: Values, w0: Mapping[str, float]) -> dict[str, Figure]:
+        """The headline within each band of w0, which is keyed as the games are."""
         return {
             name: self.headline(
-                [each for each in values if holds(w0[each[0].task_id])], partial=True
+                [(game, value) for game, value in values if holds(w0[game.task_id])], partial=True
             )
             for name, holds in BANDS.items()
         }
 
+    def _why_no_headline(self, values: Values, partial: bool) -> str | None:
+        if not self.headline_tiers or (partial and not values):
+            return "no game is scored"
+        if partial:
+            return None
+        cells = grouped_by(values, lambda game: game.replicates) or {(): ()}
+        for replicates, own in cells.items():
+            present = {game.tier for game, _ in own}
+            if missing := [tier for tier in self.headline_tiers if tier not in present]:
+                whose = f" of {' against '.join(replicates)}" if replicates else ""
+                return f"no game{whose} is scored in {', '.join(missing)}"
+        return None
+
     def _figure(
-        self, interval: stats.Interval, estimate: stats.Estimate, values: Values, items: int | None
+        self, interval: stats.Interval, parts: _Parts, values: Values, items: int | None
     ) -> Figure:
+        if parts.spreads:
+            limits = (-self.bound, self.bound) if self.paired else (0, 1)
+            interval = _moved(interval, parts.overall.value)
+            interval = stats.replicated(interval, parts.spreads, self.confidence, limits)
+        scored = _count(values)
         figure = Figure.of(
-            interval, classes=estimate.clusters, items=items or len(values), scored=len(values)
+            interval, classes=parts.overall.clusters, items=items or scored, scored=scored
         )
         return dataclasses.replace(figure, wins=self._wins(values))
+
+    def _withheld(self, reason: str, values: Values, items: int | None) -> Figure:
+        wins = self._wins(values)
+        return Figure(reason=reason, items=items or 0, scored=_count(values), wins=wins)
 
     def _wins(self, values: Values) -> int | None:
         return None if self.paired else round(sum(value for _, value in values))
 
 
-def by_tier(values: Values) -> dict[str, Values]:
-    grouped = grouped_by(values, lambda game: game.tier)
-    return {tier: grouped[tier] for tier in TIERS if tier in grouped}
-
-
 def grouped_by(
-    values: Iterable[tuple[Outcome, float]], key: Callable[[Outcome], str]
-) -> dict[str, Values]:
-    grouped: dict[str, list[tuple[Outcome, float]]] = {}
+    values: Iterable[tuple[Outcome, float]], key: Callable[[Outcome], Key]
+) -> dict[Key, Values]:
+    grouped: dict[Key, list[tuple[Outcome, float]]] = {}
     for game, value in values:
         grouped.setdefault(key(game), []).append((game, value))
     return dict(grouped)
 
 
-def _estimate(values: Values) -> stats.Estimate:
-    return stats.clustered_mean(
-        stats.Sample(game.family, game.rule_class, value) for game, value in values
-    )
+def _moved(interval: stats.Interval, centre: float) -> stats.Interval:
+    """The interval around another estimate."""
+    if interval.estimate is None or interval.ci is None:
+        return dataclasses.replace(interval, estimate=centre)
+    low, high = (limit - interval.estimate + centre for limit in interval.ci)
+    return dataclasses.replace(interval, estimate=centre, ci=(low, high))
+
+
+def _count(values: Values) -> int:
+    """A paired game has a value for each pair of replicates, and still counts once."""
+    return len({game.task_id for game, _ in values})
+
+
+def _parts(values: Values) -> _Parts:
+    tiers = _tier_estimates(values)
+    overall = _average(tiers)
+    groups = len(values[0][0].replicates)
+    if not groups:
+        return _Parts(tiers, overall, [])
+    cells = {
+        replicates: _average(_tier_estimates(own)).value
+        for replicates, own in grouped_by(values, lambda game: game.replicates).items()
+    }
+    spreads = [_spread(cells, group) for group in range(groups)]
+    # Each replicate has the same weight, however many games it played.
+    return _Parts(tiers, dataclasses.replace(overall, value=spreads[0].value), spreads)
+
+
+def _spread(cells: Mapping[tuple[str, ...], float], group: int) -> stats.Estimate:
+    members: dict[str, list[float]] = {}
+    for replicates, value in cells.items():
+        members.setdefault(replicates[group], []).append(value)
+    return stats.mean(mean(own) or 0.0 for own in members.values())
+
+
+def _tier_estimates(values: Values) -> dict[str, stats.Estimate]:
+    return {
+        tier: stats.clustered_mean(
+            stats.Sample(game.family, game.rule_class, value) for game, value in own
+        )
+        for tier, own in grouped_by(values, lambda game: game.tier).items()
+    }
+
+
+def _average(tiers: Mapping[str, stats.Estimate]) -> stats.Estimate:
+    estimates = list(tiers.values())
+    return estimates[0] if len(estimates) == 1 else stats.average(estimates)

@@ -4,8 +4,9 @@ import os
 from collections.abc import Callable, Iterable
 
 from zbench.files.errors import AnyPath
-from zbench.formats.arms import Arm, Loader
-from zbench.formats.selection import Selection, parse_tiers
+from zbench.formats.arms import Arm
+from zbench.formats.loader import Loader
+from zbench.formats.selection import Selection, listed
 
 
 def load(
@@ -22,7 +23,7 @@ def load(
     flat = [
         path for each in paths for path in ([each] if isinstance(each, str | os.PathLike) else each)
     ]
-    return loader(verify).load(flat, Selection(parse_tiers(tiers), first, per_family))
+    return loader(verify).load(flat, Selection(listed(tiers), first, per_family))
 
 
 def loader(

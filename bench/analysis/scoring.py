@@ -10,12 +10,11 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, get_args
 
-from zbench.analysis.estimates import Estimator, Figure, Values, by_tier, grouped_by
+from zbench.analysis.estimates import Estimator, Figure, Values, grouped_by
 from zbench.files.errors import AnyPath, Place, at
 from zbench.formats.arms import Arm, one_arm
 from zbench.formats.records import ManifestName
 from zendo_core.game.moves import FaultKind
-from zendo_core.worlds import HEADLINE_TIERS, TIERS
 
 
 @dataclass(frozen=True)
@@ -72,25 +71,31 @@ class Score:
 
 
 def score(arm: Arm | Sequence[Arm], *, confidence: float = 0.95) -> Score:
-    arm, estimator = one_arm(arm), Estimator(confidence)
+    arm = one_arm(arm)
+    estimator = Estimator.of(arm, confidence)
     wins = [(game, float(game.win)) for game in arm.outcomes() if game.win is not None]
-    planned, tiers = Counter(plan.tier for plan in arm.planned.values()), by_tier(wins)
+    planned, tiers = Counter(plan.tier for plan in arm.planned.values()), estimator.by_tier(wins)
     bands = baseline = None
     if not arm.table:
-        from zbench.analysis.facts import measure  # loads Numba; tables need none
+        from zbench.analysis.facts import measure_each  # loads Numba; tables need none
 
-        w0 = {task_id: facts.w0 for task_id, facts in measure(arm.finished()).items()}
+        w0 = {
+            game.task_id: facts.w0
+            for (game, _), facts in zip(wins, measure_each(arm.finished()), strict=True)
+        }
         bands = estimator.bands(wins, w0)
         baseline = (
-            Estimator(paired=True).headline([(game, w0[game.task_id]) for game, _ in wins]).estimate
+            Estimator.of(arm, paired=True)
+            .headline([(game, w0[game.task_id]) for game, _ in wins])
+            .estimate
         )
     return Score(
         arm=arm.name,
         confidence=confidence,
-        headline=estimator.headline(wins, sum(planned[tier] for tier in HEADLINE_TIERS)),
+        headline=estimator.headline(wins, sum(planned[tier] for tier in arm.headline_tiers)),
         tiers={
             tier: estimator.group(tiers.get(tier, ()), planned[tier])
-            for tier in TIERS
+            for tier in arm.tiers
             if planned[tier]
         },
         families=family_figures(arm, wins, estimator),

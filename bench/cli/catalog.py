@@ -38,10 +38,12 @@ def command(
     """List the families of hidden rules, or every class."""
     from zbench.cli.shared.output import check_outputs
     from zbench.files.storage import write_atomically
+    from zbench.formats.selection import parse_tiers
     from zbench.reports import markdown, terminal
     from zendo_core import catalog, wide_catalog
     from zendo_core.worlds import WORLDS
 
+    tiers = parse_tiers(tiers)
     if wide and tiers:
         raise click.UsageError("the wide catalog has no tiers, so --wide cannot go with --tiers")
     if json_path == markdown_path == "-":

@@ -37,13 +37,14 @@ def command(
     from zbench.cli.shared.output import emit
     from zbench.cli.shared.reading import choose_arm, read_arms
     from zbench.formats.arms import stem
-    from zbench.formats.selection import Selection
+    from zbench.formats.selection import Selection, parse_tiers
     from zbench.reports.scores import comparison_layout
 
     sides = []
     for flag, files, name in (("--a", a, a_arm), ("--b", b, b_arm)):
         arms = read_arms(files, verify, default_arm=None if name else stem(files[0]))
         sides.append(choose_arm(arms, name, f"{flag}-arm"))
+    selection["tiers"] = parse_tiers(selection["tiers"], {*sides[0].tiers, *sides[1].tiers})
     # Both are cut by one order: a run's own, or else that of a's lines.
     guide = max(
         sides, key=lambda arm: (bool(arm.settings), any(p.family for p in arm.planned.values()))

@@ -1,32 +1,32 @@
-"""Any mix of run files, shards, transcripts and outcome tables, grouped by arm."""
+"""An arm: one player's games under one set of conditions, perhaps pooled from several runs."""
 
 from __future__ import annotations
 
 import dataclasses
-import logging
-import os
-from collections.abc import Callable, Iterable, Sequence
+from collections import Counter
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from zbench.files.errors import AnyPath, FileError, Place
-from zbench.files.lines import open_bytes
-from zbench.formats.outcomes import Outcome, Spellings, read_outcomes
-from zbench.formats.records import Header, ManifestName, Planned, differences
-from zbench.formats.selection import Ranker, Selection
+from zbench.files.errors import AnyPath
+from zbench.formats.outcomes import Outcome
+from zbench.formats.records import ManifestName, Planned
+from zbench.formats.selection import Selection
 from zendo_core.errors import ZendoError, quoted
+from zendo_core.worlds import HEADLINE_TIERS, TIERS
 
 if TYPE_CHECKING:
     from zbench.formats.games import PlayedGame
-    from zbench.formats.runs import RecordedGame
-
-log = logging.getLogger("zbench")
 
 
 @dataclass(repr=False)
 class Arm:
-    """One player's games under one set of conditions. Dictionaries are keyed by task id."""
+    """One player's games under one set of conditions.
+
+    Dictionaries are keyed by a game's key. That is its task id if the task was played once, and
+    else the id followed by "@" and the seed of its repeat, or the name of its replicate.
+    """
 
     name: str
     paths: list[AnyPath] = field(default_factory=list)
@@ -39,22 +39,51 @@ class Arm:
     verified: bool = False
     manifest: ManifestName | None = None
     shards: set[tuple[int, int]] = field(default_factory=set)
+    free_tiers: tuple[str, ...] = ()
+    """The tiers of an outcome table that does not use the standard game's."""
+    repeats: dict[str, Arm] = field(default_factory=dict)
+    """By seed, if it pools several runs of one player."""
+    replicates: dict[str, Arm] = field(default_factory=dict)
+    """By name, if it is a group of separately trained players."""
+    replicate_of: dict[str, str] = field(default_factory=dict)
+    """In such a group, the name of the replicate that plays each game."""
+
+    @property
+    def tiers(self) -> tuple[str, ...]:
+        """All tiers of its game or table, in order, whether or not it played them."""
+        return self.free_tiers or TIERS
+
+    @property
+    def headline_tiers(self) -> tuple[str, ...]:
+        """The tiers whose mean is its headline."""
+        if not self.free_tiers:
+            return HEADLINE_TIERS
+        return tuple(dict.fromkeys(plan.tier for plan in self.planned.values()))
 
     def outcomes(self) -> list[Outcome]:
-        """One for each game that was started."""
-        return list(self.table.values()) or [
+        """One for each game that was started, with the game's key as its `task_id`."""
+        outcomes = list(self.table.values()) or [
             Outcome(
-                task_id,
+                key,
                 game.item.tier,
                 str(game.hidden.family),
                 game.hidden.text,
                 None if game.outcome is None else game.outcome == "win",
             )
-            for task_id, game in self.games.items()
+            for key, game in self.games.items()
         ]
+        if not self.replicates:
+            return outcomes
+        return [each._replace(replicates=(self.replicate_of[each.task_id],)) for each in outcomes]
 
     def missing_shards(self) -> list[str]:
         """As I/N. Of a great many, only the first hundred or so."""
+        if parts := self.repeats or self.replicates:
+            return [
+                f"{shard} of {'seed ' if self.repeats else ''}{label}"
+                for label, part in parts.items()
+                for shard in part.missing_shards()
+            ]
         return [
             f"{number}/{count}"
             for count in sorted({count for _, count in self.shards})
@@ -67,11 +96,19 @@ class Arm:
 
     def where(self, keep: Callable[[Planned], bool]) -> Arm:
         """Those of its games that `keep` accepts, in the plan's order."""
-        ordered = sorted(self.planned.values(), key=lambda plan: (plan.tier, plan.tier_rank))
-        planned = {plan.task_id: plan for plan in ordered if keep(plan)}
-        games = {key: self.games[key] for key in planned if key in self.games}
-        table = {key: self.table[key] for key in planned if key in self.table}
-        return dataclasses.replace(self, planned=planned, games=games, table=table)
+        position = {tier: number for number, tier in enumerate(self.tiers)}
+        ordered = sorted(
+            self.planned.items(), key=lambda entry: (position[entry[1].tier], entry[1].tier_rank)
+        )
+        planned = {key: plan for key, plan in ordered if keep(plan)}
+        return dataclasses.replace(
+            self,
+            planned=planned,
+            games={key: self.games[key] for key in planned if key in self.games},
+            table={key: self.table[key] for key in planned if key in self.table},
+            repeats={seed: part.where(keep) for seed, part in self.repeats.items()},
+            replicates={name: part.where(keep) for name, part in self.replicates.items()},
+        )
 
     def __repr__(self) -> str:
         return f"<Arm {self.name!r}: {len(self.planned):,} games planned>"
@@ -86,149 +123,74 @@ def one_arm(arms: Arm | Sequence[Arm]) -> Arm:
     return arms[0]
 
 
-class Loader:
-    def __init__(
-        self,
-        verify: Callable[[RecordedGame], None] | None = None,
-        keep_texts: Callable[[str], bool] | None = None,
-        default_arm: str | None = None,
-        advance: Callable[[int], None] | None = None,
-    ) -> None:
-        """`verify` checks each game of a run; `keep_texts` says by task id whose texts are kept."""
-        self._verify, self._keep_texts = verify, keep_texts
-        self._default_arm, self._advance = default_arm, advance
-        self._arms: dict[str, Arm] = {}
-        self._spellings = Spellings()
-        self._rankers: dict[str, Ranker] = {}
-        self._first_seen: dict[tuple[str, ...], tuple[Place, Any]] = {}
+def select(arms: Sequence[Arm], selection: Selection) -> list[Arm]:
+    """The arms cut down. A tier that none of them has is an error."""
+    selection = selection.among(dict.fromkeys(tier for arm in arms for tier in arm.tiers))
+    return [arm.where(selection.admits) for arm in arms]
 
-    def load(self, paths: Iterable[AnyPath], selection: Selection) -> list[Arm]:
-        for path in {os.path.realpath(path): path for path in paths}.values():
-            if _is_table(path):
-                self._read_table(path)
-            else:
-                self._read_games(path)
-        if not self._arms:
-            raise ZendoError("no file was given")
-        for arm in self._arms.values():
-            if missing := arm.missing_shards():
-                log.warning(f"arm {quoted(arm.name)} has no file for shard {', '.join(missing)}")
-        return [arm.where(selection.admits) for arm in self._arms.values()]
 
-    def _read_games(self, path: AnyPath) -> None:
-        from zbench.formats.runs import RecordedGame, read_games  # loads Numba; tables need none
+def pool_repeats(runs: Mapping[str, Arm]) -> Arm:
+    """One arm from its runs, which are given by seed."""
+    first, *others = runs.values()
+    if not others:
+        return first
+    uses = Counter(task_id for run in runs.values() for task_id in run.planned)
+    pooled = _joined(first.name, list(runs.values()))
+    for seed, run in runs.items():
+        _add(pooled, run, {key: f"{key}@{seed}" if uses[key] > 1 else key for key in run.planned})
+    pooled.repeats = dict(runs)
+    return pooled
 
-        place = None
-        texts = self._verify is not None or self._keep_texts is not None
-        for place, entry in read_games(path, texts, self._advance):
-            if isinstance(entry, Header):
-                self._add_header(entry, place)
-            elif isinstance(entry, RecordedGame):
-                self._add_game(self._arms[entry.header.arm], self._checked(entry))
-            else:
-                self._refuse_to_verify(place, "a transcript")
-                self._add_game(self._arm(entry[0], place, "games"), entry[1])
-        if place is None:
-            raise FileError(Place(path, 1), "the file holds no run and no transcript")
 
-    def _checked(self, recorded: RecordedGame) -> PlayedGame:
-        if self._verify:
-            self._verify(recorded)
-        return recorded.checked(bool(self._keep_texts and self._keep_texts(recorded.start.task_id)))
+def pool_replicates(name: str, members: Sequence[Arm]) -> Arm:
+    """One arm from separately trained players, which `check_alike` has accepted."""
+    pooled = _joined(name, members)
+    for member in members:
+        keys = {key: f"{key}@{member.name}" for key in member.planned}
+        _add(pooled, member, keys)
+        pooled.replicate_of.update(dict.fromkeys(keys.values(), member.name))
+    pooled.replicates = {member.name: member for member in members}
+    return pooled.where(lambda plan: True)
 
-    def _add_header(self, header: Header, place: Place) -> None:
-        arm = self._arm(header.arm, place, "games")
-        arm.settings, arm.notice = header.flat_settings(), header.notice
-        first, settings = self._first_seen.setdefault((arm.name, "settings"), (place, arm.settings))
-        if changed := differences(settings, arm.settings):
-            raise FileError(
-                place,
-                f"arm {quoted(arm.name)} is also in {first} with another {', '.join(changed)}; "
-                "analyse them apart, or give each run its own --arm",
-            )
-        arm.planned.update((plan.task_id, plan) for plan in header.planned)
-        arm.manifest = header.manifest
-        if header.shard:
-            arm.shards.add(header.shard)
 
-    def _add_game(self, arm: Arm, game: PlayedGame) -> None:
-        item = game.item
-        self._plan(arm, item.task_id, item.tier, item.family)
-        known = arm.games.setdefault(item.task_id, game)
-        if known is not game and not known.continues(game):
-            if not game.continues(known):
-                raise FileError(
-                    game.place,
-                    f"game {quoted(item.task_id)} of arm {quoted(arm.name)} has a different record "
-                    f"at {known.place}",
-                )
-            arm.games[item.task_id] = game
+def _joined(name: str, parts: Sequence[Arm]) -> Arm:
+    """An arm with all that the parts have, except their games."""
+    first = parts[0]
+    settings = {}
+    for setting in dict.fromkeys(setting for part in parts for setting in part.settings):
+        values = [part.settings.get(setting) for part in parts]
+        settings[setting] = values[0] if values.count(values[0]) == len(values) else values
+    return dataclasses.replace(
+        first,
+        name=name,
+        paths=_distinct(path for part in parts for path in part.paths),
+        settings=settings,
+        planned={},
+        games={},
+        table={},
+        verified=all(part.verified for part in parts),
+        shards=set(),
+        free_tiers=tuple(_distinct(tier for part in parts for tier in part.free_tiers)),
+        repeats={},
+        replicate_of={},
+    )
 
-    def _read_table(self, path: AnyPath) -> None:
-        self._refuse_to_verify(Place(path), "an outcome table")
-        for place, name, row in read_outcomes(path, self._spellings):
-            arm = self._arm(name, place, "an outcome table")
-            key = arm.name, "game", row.task_id.casefold()
-            first, task_id = self._first_seen.setdefault(key, (place, row.task_id))
-            if first != place:
-                how = "" if task_id == row.task_id else f", as {quoted(task_id)}"
-                raise FileError(place, f"game {quoted(row.task_id)} is already at {first}{how}")
-            first, earlier = self._first_seen.setdefault(
-                (arm.name, "class", row.rule_class), (place, row)
-            )
-            for what in ("tier", "family"):
-                if (here := getattr(row, what)) != (there := getattr(earlier, what)):
-                    raise FileError(
-                        place,
-                        f"class {quoted(row.rule_class)} is in {what} {quoted(here)} here, "
-                        f"but in {quoted(there)} at {first}",
-                    )
-            self._plan(arm, row.task_id, row.tier, row.family)
-            arm.table[row.task_id] = row
 
-    def _plan(self, arm: Arm, task_id: str, tier: str, family: str) -> None:
-        if task_id not in arm.planned:
-            ranker = self._rankers.setdefault(arm.name, Ranker())
-            arm.planned[task_id] = ranker.plan(task_id, tier, family)
+def _add(pooled: Arm, part: Arm, keys: Mapping[str, str]) -> None:
+    for old, new in keys.items():
+        if new in pooled.planned:
+            raise ZendoError(f"two games of arm {quoted(pooled.name)} would be named {quoted(new)}")
+        pooled.planned[new] = part.planned[old]
+        if old in part.games:
+            pooled.games[new] = part.games[old]
+        if old in part.table:
+            pooled.table[new] = part.table[old]._replace(task_id=new)
 
-    def _arm(self, name: str | None, place: Place, source: str) -> Arm:
-        if name is None:
-            name = self._default_arm or stem(place.path)
-            if (
-                not self._default_arm
-                and (twin := self._arms.get(name))
-                and place.path not in twin.paths
-            ):
-                log.warning(f"{place.path} and {twin.paths[0]} make one arm, {quoted(name)}")
-        arm = self._arms.get(name) or self._arms.setdefault(
-            name, Arm(name, verified=bool(self._verify))
-        )
-        first, known = self._first_seen.setdefault((name, "source"), (place, source))
-        if known != source:
-            raise FileError(
-                place, f"arm {quoted(name)} comes from {source} here, and {known} at {first}"
-            )
-        if place.path not in arm.paths:
-            arm.paths.append(place.path)
-        return arm
 
-    def _refuse_to_verify(self, place: Place, what: str) -> None:
-        if self._verify:
-            raise FileError(
-                place, f"{what} has no replies to replay; only run files can be verified"
-            )
+def _distinct(values: Iterable[Any]) -> list[Any]:
+    return list(dict.fromkeys(values))
 
 
 def stem(path: AnyPath) -> str:
-    """ "a" for runs/a.jsonl and for runs/a.jsonl.gz."""
+    """The name "a", for runs/a.jsonl and for runs/a.jsonl.gz."""
     return Path(Path(path).name.removesuffix(".gz")).stem
-
-
-def _is_table(path: AnyPath) -> bool:
-    suffix = Path(Path(path).name.lower().removesuffix(".gz")).suffix
-    if suffix in (".csv", ".tsv", ".xlsx", ".xls"):
-        return True
-    if suffix in (".jsonl", ".ndjson", ".json") or not os.path.isfile(path):
-        return False
-    with open_bytes(path) as file:
-        return file.read(4096).lstrip(b"\xef\xbb\xbf\xff\xfe\0 \t\r\n")[:1] not in (b"{", b"[", b"")

@@ -1,12 +1,15 @@
 """Cutting a manifest, a run or a table down to some of its games."""
 
+from __future__ import annotations
+
+import dataclasses
 from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass
 
 from zbench.formats.records import Planned
-from zendo_core.errors import ZendoError
-from zendo_core.worlds import parse_tier
+from zendo_core.errors import ZendoError, one_of, quoted
+from zendo_core.worlds import TIERS
 
 
 @dataclass(frozen=True)
@@ -20,6 +23,10 @@ class Selection:
         if any(limit is not None and limit < 1 for limit in (self.first, self.per_family)):
             raise ZendoError("first and per_family must be at least 1")
 
+    def among(self, known: Iterable[str]) -> Selection:
+        """With its tiers checked against those that exist, and spelled as they are."""
+        return dataclasses.replace(self, tiers=parse_tiers(self.tiers, known))
+
     def admits(self, plan: Planned) -> bool:
         if self.per_family and not plan.family:
             raise ZendoError("games cannot be chosen by family from a table with no family column")
@@ -30,12 +37,34 @@ class Selection:
         )
 
 
-def parse_tiers(tiers: str | Iterable[str] | None) -> tuple[str, ...] | None:
-    """From a list of names, or text such as "T2,T5"."""
-    if tiers is None:
+def listed(names: str | Iterable[str] | None) -> tuple[str, ...] | None:
+    """One name or several, as a tuple."""
+    if names is None:
         return None
-    names = (tiers.replace(",", " ").split() or [tiers]) if isinstance(tiers, str) else tiers
-    return tuple(sorted(set(map(parse_tier, names))))
+    return (names,) if isinstance(names, str) else tuple(names)
+
+
+def parse_tiers(
+    tiers: str | Iterable[str] | None, known: Iterable[str] = TIERS
+) -> tuple[str, ...] | None:
+    """The known tiers that a list of names, or text such as "T2,T5", stands for."""
+    if (names := listed(tiers)) is None:
+        return None
+    known = list(known)
+    folded = {tier.casefold() for tier in known}
+    words = [name.strip() for name in names]
+    # A tier's own name may hold a comma or a space, so only what is no name is split.
+    for separator in (",", None):
+        words = [
+            part.strip()
+            for word in words
+            for part in ([word] if word.casefold() in folded else word.split(separator))
+        ]
+    for word in words or names:
+        if word.casefold() not in folded:
+            raise ZendoError(f"unknown tier {quoted(word)}; expected {one_of(known)}")
+    wanted = {word.casefold() for word in words}
+    return tuple(tier for tier in known if tier.casefold() in wanted)
 
 
 class Ranker:

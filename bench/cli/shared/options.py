@@ -6,8 +6,6 @@ from typing import Any, TypeVar
 
 import click
 
-from zendo_core.errors import ZendoError
-
 Command = TypeVar("Command", bound=Callable[..., Any])
 
 
@@ -53,12 +51,8 @@ class FiniteRange(click.FloatRange):
 def _tiers(
     context: click.Context, option: click.Parameter, text: tuple[str, ...]
 ) -> tuple[str, ...] | None:
-    from zbench.formats.selection import parse_tiers
-
-    try:
-        return parse_tiers(",".join(text)) if text else None
-    except ZendoError as error:
-        raise click.BadParameter(str(error)) from None
+    """As typed. Only the game or the table knows its tiers, so `parse_tiers` checks them later."""
+    return text or None
 
 
 def out_file(text: str, **settings: Any) -> Callable[[Command], Command]:

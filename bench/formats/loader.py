@@ -1,0 +1,238 @@
+"""Read any mix of run files, shards, repeats, transcripts and outcome tables into arms."""
+
+from __future__ import annotations
+
+import logging
+import os
+from collections.abc import Callable, Iterable
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from zbench.files.errors import AnyPath, FileError, Place
+from zbench.files.lines import open_bytes
+from zbench.formats.arms import Arm, pool_repeats, select, stem
+from zbench.formats.outcomes import MAX_TIERS, Outcome, Spellings, read_outcomes
+from zbench.formats.records import Header, Planned, differences
+from zbench.formats.selection import Ranker, Selection
+from zendo_core.errors import ZendoError, quoted
+
+if TYPE_CHECKING:
+    from zbench.formats.games import PlayedGame
+    from zbench.formats.runs import RecordedGame
+
+log = logging.getLogger("zbench")
+
+_GAMES = "games"
+_TABLE = "an outcome table"
+
+
+class Loader:
+    def __init__(
+        self,
+        verify: Callable[[RecordedGame], None] | None = None,
+        keep_texts: Callable[[str], bool] | None = None,
+        default_arm: str | None = None,
+        advance: Callable[[int], None] | None = None,
+    ) -> None:
+        """`verify` checks each game of a run; `keep_texts` says by task id whose texts are kept."""
+        self._verify = verify
+        self._keep_texts = keep_texts
+        self._default_arm = default_arm
+        self._advance = advance
+        self._drafts: dict[str, _Draft] = {}
+        self._spellings = Spellings()
+
+    def load(self, paths: Iterable[AnyPath], selection: Selection) -> list[Arm]:
+        for path in {os.path.realpath(path): path for path in paths}.values():
+            if _is_table(path):
+                self._read_table(path)
+            else:
+                self._read_games(path)
+        if not self._drafts:
+            raise ZendoError("no file was given")
+        arms = [draft.finish() for draft in self._drafts.values()]
+        for arm in arms:
+            if missing := arm.missing_shards():
+                log.warning(f"arm {quoted(arm.name)} has no file for shard {', '.join(missing)}")
+        return select(arms, selection)
+
+    def _read_games(self, path: AnyPath) -> None:
+        from zbench.formats.runs import RecordedGame, read_games  # loads Numba; tables need none
+
+        place = None
+        texts = self._verify is not None or self._keep_texts is not None
+        for place, entry in read_games(path, texts, self._advance):
+            if isinstance(entry, Header):
+                self._draft(entry.arm, place, _GAMES).add_header(entry, place)
+            elif isinstance(entry, RecordedGame):
+                self._drafts[entry.header.arm].add_game(self._checked(entry))
+            else:
+                self._refuse_to_verify(place, "a transcript")
+                self._draft(entry[0], place, _GAMES).add_game(entry[1])
+        if place is None:
+            raise FileError(Place(path, 1), "the file holds no run and no transcript")
+
+    def _checked(self, recorded: RecordedGame) -> PlayedGame:
+        if self._verify:
+            self._verify(recorded)
+        return recorded.checked(bool(self._keep_texts and self._keep_texts(recorded.start.task_id)))
+
+    def _read_table(self, path: AnyPath) -> None:
+        self._refuse_to_verify(Place(path), _TABLE)
+        for place, name, repeat, outcome in read_outcomes(path, self._spellings):
+            self._draft(name, place, _TABLE).add_row(outcome, repeat, place)
+
+    def _draft(self, name: str | None, place: Place, source: str) -> _Draft:
+        named_after_file = name is None and not self._default_arm
+        if name is None:
+            name = self._default_arm or stem(place.path)
+        if name not in self._drafts:
+            self._drafts[name] = _Draft(name, source, place, verified=bool(self._verify))
+        draft = self._drafts[name]
+        if place.path not in draft.paths:
+            if named_after_file and draft.paths:
+                log.warning(f"{place.path} and {draft.paths[0]} make one arm, {quoted(name)}")
+            draft.paths.append(place.path)
+        if draft.source != source:
+            raise FileError(
+                place,
+                f"arm {quoted(name)} comes from {source} here, and {draft.source} at {draft.place}",
+            )
+        return draft
+
+    def _refuse_to_verify(self, place: Place, what: str) -> None:
+        if self._verify:
+            raise FileError(
+                place, f"{what} has no replies to replay; only run files can be verified"
+            )
+
+
+class _Draft:
+    """An arm that is being read. Each of its repeats is an arm of its own until the end."""
+
+    def __init__(self, name: str, source: str, place: Place, verified: bool) -> None:
+        self.name = name
+        self.source = source
+        self.place = place
+        self.paths: list[AnyPath] = []
+        self._verified = verified
+        self._runs: dict[str | None, Arm] = {}
+        self._ranker = Ranker()
+        self._plans: dict[str, Planned] = {}
+        self._first_header: tuple[Place, dict[str, Any]] | None = None
+        self._first_games: dict[str, PlayedGame] = {}
+        self._row_places: dict[tuple[int, str], Place] = {}
+        self._first_of_task: dict[str, tuple[Place, Outcome]] = {}
+        self._first_of_class: dict[str, tuple[Place, Outcome]] = {}
+
+    def add_header(self, header: Header, place: Place) -> None:
+        settings = header.flat_settings()
+        self._first_header = self._first_header or (place, settings)
+        first, earlier = self._first_header
+        if changed := [name for name in differences(earlier, settings) if name != "seed"]:
+            raise FileError(
+                place,
+                f"arm {quoted(self.name)} is also in {first} with another {', '.join(changed)}; "
+                "analyse them apart, or give each run its own --arm",
+            )
+        run = self._run(str(header.settings.seed), place)
+        run.settings = settings
+        run.notice = header.notice
+        run.manifest = header.manifest
+        run.planned.update((plan.task_id, plan) for plan in header.planned)
+        if header.shard:
+            run.shards.add(header.shard)
+
+    def add_game(self, game: PlayedGame) -> None:
+        item = game.item
+        run = self._run(str(game.header.settings.seed) if game.header else None, game.place)
+        self._plan(run, item.task_id, item.tier, item.family)
+        first = self._first_games.setdefault(item.task_id, game)
+        if (first.hidden, first.item.seeds) != (game.hidden, game.item.seeds):
+            raise self._conflict(game, first)
+        known = run.games.setdefault(item.task_id, game)
+        if known is not game and not known.continues(game):
+            if not game.continues(known):
+                raise self._conflict(game, known)
+            run.games[item.task_id] = game
+
+    def add_row(self, row: Outcome, repeat: str | None, place: Place) -> None:
+        run = self._run(repeat, place)
+        folded = row.task_id.casefold()
+        _, same_task = self._first_of_task.setdefault(folded, (place, row))
+        first = self._row_places.setdefault((id(run), folded), place)
+        if first != place:
+            spelling = same_task.task_id
+            how = "" if spelling == row.task_id else f", as {quoted(spelling)}"
+            raise FileError(
+                place,
+                f"game {quoted(row.task_id)} is already at {first}{how}; "
+                "if it was played again, number the plays in a column named repeat",
+            )
+        same_class = self._first_of_class.setdefault(row.rule_class, (place, row))
+        _check_same(f"class {quoted(row.rule_class)}", row, place, same_class)
+        _check_same(f"game {quoted(row.task_id)}", row, place, self._first_of_task[folded])
+        self._plan(run, same_task.task_id, row.tier, row.family)
+        run.table[same_task.task_id] = row._replace(task_id=same_task.task_id)
+
+    def finish(self) -> Arm:
+        tiers = tuple(dict.fromkeys(plan.tier for plan in self._plans.values()))
+        if len(tiers) > MAX_TIERS:
+            raise FileError(self.place, f"an arm has at most {MAX_TIERS:,} tiers")
+        for run in self._runs.values():
+            if run.table and not set(tiers) <= set(run.tiers):
+                run.free_tiers = tiers
+        seeds = sorted(self._runs, key=lambda seed: (len(seed or ""), seed or ""))
+        return pool_repeats({str(seed): self._runs[seed] for seed in seeds})
+
+    def _run(self, seed: str | None, place: Place) -> Arm:
+        """The repeat with this seed. What names none belongs to the first repeat."""
+        if seed is None:
+            seed = next(iter(self._runs), None)
+        elif None in self._runs:
+            self._runs[seed] = self._runs.pop(None)
+        if seed not in self._runs:
+            self._runs[seed] = Arm(self.name, verified=self._verified)
+        run = self._runs[seed]
+        if place.path not in run.paths:
+            run.paths.append(place.path)
+        return run
+
+    def _plan(self, run: Arm, task_id: str, tier: str, family: str) -> None:
+        """Plan a game that no header did. It has the same ranks in every repeat."""
+        if task_id not in run.planned:
+            if task_id not in self._plans:
+                self._plans[task_id] = self._ranker.plan(task_id, tier, family)
+            run.planned[task_id] = self._plans[task_id]
+
+    def _conflict(self, game: PlayedGame, other: PlayedGame) -> FileError:
+        return FileError(
+            game.place,
+            f"game {quoted(game.item.task_id)} of arm {quoted(self.name)} has a different record "
+            f"at {other.place}",
+        )
+
+
+def _check_same(subject: str, row: Outcome, place: Place, earlier: tuple[Place, Outcome]) -> None:
+    first, other = earlier
+    for what, here, there in (
+        ("tier", row.tier, other.tier),
+        ("family", row.family, other.family),
+        ("class", row.rule_class, other.rule_class),
+    ):
+        if here != there:
+            raise FileError(
+                place,
+                f"{subject} is in {what} {quoted(here)} here, but in {quoted(there)} at {first}",
+            )
+
+
+def _is_table(path: AnyPath) -> bool:
+    suffix = Path(Path(path).name.lower().removesuffix(".gz")).suffix
+    if suffix in (".csv", ".tsv", ".xlsx", ".xls"):
+        return True
+    if suffix in (".jsonl", ".ndjson", ".json") or not os.path.isfile(path):
+        return False
+    with open_bytes(path) as file:
+        start = file.read(4096).lstrip(b"\xef\xbb\xbf\xff\xfe\0 \t\r\n")
+    return start[:1] not in (b"{", b"[", b"")
