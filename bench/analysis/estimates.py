@@ -12,8 +12,8 @@ from zbench import stats
 from zbench.analysis.averaging import mean
 from zbench.formats.arms import Arm
 from zbench.formats.outcomes import Outcome
+from zendo_core.definitions import STANDARD
 from zendo_core.errors import ZendoError
-from zendo_core.worlds import HEADLINE_TIERS, TIERS
 
 Values = Sequence[tuple[Outcome, float]]
 """A number for each of some games."""
@@ -76,8 +76,8 @@ class Estimator:
     confidence: float = 0.95
     paired: bool = False
     bound: float = math.inf
-    tiers: tuple[str, ...] = TIERS
-    headline_tiers: tuple[str, ...] = HEADLINE_TIERS
+    tiers: tuple[str, ...] = STANDARD.tiers
+    headline_tiers: tuple[str, ...] = STANDARD.headline_tiers
 
     def __post_init__(self) -> None:
         if not 0 < self.confidence < 1:

@@ -13,8 +13,8 @@ from zbench.files.errors import AnyPath
 from zbench.formats.outcomes import Outcome
 from zbench.formats.records import ManifestName, Planned
 from zbench.formats.selection import Selection
+from zendo_core.definitions import STANDARD, GameDefinition
 from zendo_core.errors import ZendoError, quoted
-from zendo_core.worlds import HEADLINE_TIERS, TIERS
 
 if TYPE_CHECKING:
     from zbench.formats.games import PlayedGame
@@ -39,6 +39,8 @@ class Arm:
     verified: bool = False
     manifest: ManifestName | None = None
     shards: set[tuple[int, int]] = field(default_factory=set)
+    definition: GameDefinition | None = None
+    """Its game. An outcome table has none."""
     free_tiers: tuple[str, ...] = ()
     """The tiers of an outcome table that does not use the standard game's."""
     repeats: dict[str, Arm] = field(default_factory=dict)
@@ -51,13 +53,13 @@ class Arm:
     @property
     def tiers(self) -> tuple[str, ...]:
         """All tiers of its game or table, in order, whether or not it played them."""
-        return self.free_tiers or TIERS
+        return self.free_tiers or (self.definition or STANDARD).tiers
 
     @property
     def headline_tiers(self) -> tuple[str, ...]:
         """The tiers whose mean is its headline."""
         if not self.free_tiers:
-            return HEADLINE_TIERS
+            return (self.definition or STANDARD).headline_tiers
         return tuple(dict.fromkeys(plan.tier for plan in self.planned.values()))
 
     def outcomes(self) -> list[Outcome]:

@@ -14,6 +14,7 @@ from zbench.formats.arms import Arm, pool_repeats, select, stem
 from zbench.formats.outcomes import MAX_TIERS, Outcome, Spellings, read_outcomes
 from zbench.formats.records import Header, Planned, differences
 from zbench.formats.selection import Ranker, Selection
+from zendo_core.definitions import GameDefinition
 from zendo_core.errors import ZendoError, quoted
 
 if TYPE_CHECKING:
@@ -116,6 +117,7 @@ class _Draft:
         self.place = place
         self.paths: list[AnyPath] = []
         self._verified = verified
+        self._definition: GameDefinition | None = None
         self._runs: dict[str | None, Arm] = {}
         self._ranker = Ranker()
         self._plans: dict[str, Planned] = {}
@@ -145,6 +147,7 @@ class _Draft:
 
     def add_game(self, game: PlayedGame) -> None:
         item = game.item
+        self._set_definition(item.definition, game.place)
         run = self._run(str(game.header.settings.seed) if game.header else None, game.place)
         self._plan(run, item.task_id, item.tier, item.family)
         first = self._first_games.setdefault(item.task_id, game)
@@ -180,10 +183,20 @@ class _Draft:
         if len(tiers) > MAX_TIERS:
             raise FileError(self.place, f"an arm has at most {MAX_TIERS:,} tiers")
         for run in self._runs.values():
+            run.definition = self._definition
             if run.table and not set(tiers) <= set(run.tiers):
                 run.free_tiers = tiers
         seeds = sorted(self._runs, key=lambda seed: (len(seed or ""), seed or ""))
         return pool_repeats({str(seed): self._runs[seed] for seed in seeds})
+
+    def _set_definition(self, definition: GameDefinition, place: Place) -> None:
+        self._definition = self._definition or definition
+        if definition.hash != self._definition.hash:
+            raise FileError(
+                place,
+                f"arm {quoted(self.name)} plays another game here than at {self.place}; "
+                "analyse them apart, or give each run its own --arm",
+            )
 
     def _run(self, seed: str | None, place: Place) -> Arm:
         """The repeat with this seed. What names none belongs to the first repeat."""

@@ -7,8 +7,8 @@ from typing import NamedTuple
 
 from zbench.files.errors import AnyPath, FileError, Place, at
 from zbench.files.tables import Table, column_key, read_table
+from zendo_core.definitions import STANDARD
 from zendo_core.errors import ZendoError, quoted
-from zendo_core.worlds import TIERS
 
 log = logging.getLogger("zbench")
 
@@ -66,7 +66,7 @@ def read_outcomes(path: AnyPath, spellings: Spellings) -> Iterator[Row]:
     table = read_table(path, MAX_ROWS, _is_header)
     columns = _columns(table)
     repeat_column = _repeat_column(table, columns)
-    standard = {tier.casefold(): tier for tier in TIERS}
+    standard = {tier.casefold(): tier for tier in STANDARD.tiers}
     for line, cells in table.rows:
         place = Place(path, line)
         row = {key: cells[position] for key, position in columns.items()}

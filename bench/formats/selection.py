@@ -8,8 +8,8 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 
 from zbench.formats.records import Planned
+from zendo_core.definitions import STANDARD
 from zendo_core.errors import ZendoError, one_of, quoted
-from zendo_core.worlds import TIERS
 
 
 @dataclass(frozen=True)
@@ -45,7 +45,7 @@ def listed(names: str | Iterable[str] | None) -> tuple[str, ...] | None:
 
 
 def parse_tiers(
-    tiers: str | Iterable[str] | None, known: Iterable[str] = TIERS
+    tiers: str | Iterable[str] | None, known: Iterable[str] = STANDARD.tiers
 ) -> tuple[str, ...] | None:
     """The known tiers that a list of names, or text such as "T2,T5", stands for."""
     if (names := listed(tiers)) is None:
