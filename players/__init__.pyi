@@ -4,4 +4,4 @@ from .protocol import Failure as Failure
 from .protocol import Reply as Reply
 from .protocol import Request as Request
 from .protocol import ToolCall as ToolCall
-from .server import ServerBackend as ServerBackend
+from .server.backend import ServerBackend as ServerBackend

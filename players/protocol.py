@@ -48,6 +48,12 @@ class Request:
         return [{"role": "system", "content": self.system}, {"role": "user", "content": self.user}]
 
 
+def without_system_role(messages: Messages) -> Messages:
+    """The same chat for a model that knows no system role: its prompt opens the user's message."""
+    system, user, *rest = messages
+    return [{"role": "user", "content": f"{system['content']}\n\n{user['content']}"}, *rest]
+
+
 class ToolCall(Struct, frozen=True):
     """A model's call of a tool.
 
@@ -111,7 +117,8 @@ class Reply:
             and self.reasoning.isascii()
             and self.finish == "stop"
             and self.forced_close is False
-            and self.tool_calls == self.dropped == ()
+            and self.tool_calls == ()
+            and self.dropped == ()
             and self.usage is self.raw_finish is None
             and self.provider is self.model is self.fingerprint is None
         )
@@ -194,7 +201,9 @@ Answer = tuple[Request, Reply | Failure]
 class Backend(Protocol):
     """Answers requests, many at a time and in any order. All calls come from one thread.
 
-    A back end may also have `batch`, the number of games to keep in flight by default.
+    A back end may also have `batch`, the number of games to keep in flight by default;
+    `supports_tools`, true if it passes on a request's tools; `streamed`, the tokens generated so
+    far; and `sent(request)`, what it would send, for a dry run.
 
     Example:
         >>> class Echo:

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import contextlib
-import fcntl
 import logging
 import os
 import time
@@ -12,7 +11,8 @@ from pathlib import Path
 import msgspec
 
 from zbench.files.errors import AnyPath, FileError, Place, at
-from zbench.files.lines import is_torn
+from zbench.files.lines import MAX_LINE_BYTES, is_torn
+from zbench.files.locking import lock
 from zbench.files.storage import GZIP_MARK, wide_encoding
 
 _SPARE_BYTES = 16 << 20
@@ -30,7 +30,8 @@ class RunWriter:
     """
 
     def __init__(self, path: AnyPath) -> None:
-        self.path, self.failure = Path(path), ""
+        self.path = Path(path)
+        self.failure = ""
         self._spare = self.path.with_name(self.path.name + ".spare")
         self._unwritten: list[bytes] = []
         self._synced = time.monotonic()
@@ -46,10 +47,10 @@ class RunWriter:
             self.path.parent.mkdir(parents=True, exist_ok=True)
             self._file = open(path, "ab+", buffering=0)  # noqa: SIM115
         try:
-            fcntl.flock(self._file, fcntl.LOCK_EX | fcntl.LOCK_NB)
-        except BlockingIOError:
+            lock(self._file, Place(path), "another zbench is writing this file")
+        except FileError:
             self._file.close()
-            raise FileError(Place(path), "another zbench is writing this file") from None
+            raise
 
     def is_unused(self) -> bool:
         """Whether the file holds nothing more than a header, or a piece of one."""
@@ -61,9 +62,10 @@ class RunWriter:
         return is_one_line and _HEADER_START.startswith(start) and not self._rescued()
 
     def begin(self, header: msgspec.Struct) -> None:
+        line = self._line(header)
         with at(Place(self.path)):
             self._file.truncate(0)
-            self._write(msgspec.json.encode(header) + b"\n")
+            self._write(line)
 
     def mend(self) -> bool:
         """Drop a torn last line, and take back what a full disk left. Say whether any was."""
@@ -86,7 +88,7 @@ class RunWriter:
             self._spare.write_bytes(bytes(_SPARE_BYTES))
 
     def append(self, record: msgspec.Struct) -> None:
-        line = msgspec.json.encode(record) + b"\n"
+        line = self._line(record)
         if not self.failure:
             try:
                 self._write(line)
@@ -106,6 +108,17 @@ class RunWriter:
         with contextlib.suppress(OSError):
             os.fsync(self._file.fileno())
         self._file.close()
+
+    def _line(self, record: msgspec.Struct) -> bytes:
+        """One line past the reader's limit would make the whole file unreadable."""
+        line = msgspec.json.encode(record) + b"\n"
+        if len(line) > MAX_LINE_BYTES:
+            raise FileError(
+                Place(self.path),
+                f"a record of {len(line):,} bytes cannot be written: "
+                f"a line has at most {MAX_LINE_BYTES >> 20} MB",
+            )
+        return line
 
     def _rescued(self) -> bytes:
         """The whole records in the spare file."""

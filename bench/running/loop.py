@@ -2,25 +2,22 @@
 
 from __future__ import annotations
 
-import heapq
-import itertools
 import logging
 import signal
 import time
 from collections import deque
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
+from zbench.formats.records import Timing
 from zbench.players.protocol import Backend, Failure, Reply, Request
+from zbench.players.retrying import Call, Retrier
 from zbench.running.prompts import request_for
 from zbench.running.recording import Recording
 from zbench.running.signals import deferred_signals
 from zendo_core import Game, ZendoError
 
-FIRST_WAIT = 0.5
-MAX_WAIT = 60.0
-MAX_RETRY_AFTER = 900.0
 GIVE_UPS_IN_A_ROW = 3
 
 log = logging.getLogger("zbench")
@@ -57,14 +54,13 @@ class Loop:
         batch: int,
         retries: int,
     ) -> None:
-        self.backend, self.recording, self.batch, self.retries = backend, recording, batch, retries
+        self.recording, self.batch = recording, batch
+        self.calls = Retrier(backend, retries)
+        self.is_scripted = getattr(backend, "scripted", False)
         outcomes = [game.outcome for game in games]
         self.tally = Tally(len(games), len(games) - outcomes.count(None), outcomes.count("win"))
         self.waiting = deque(game for game in games if not game.outcome)
-        self.asked: dict[Request, tuple[Game, int]] = {}
-        """Each open request's game, and how often it has failed."""
-        self.delayed: list[tuple[float, int, Request]] = []
-        self.order = itertools.count()
+        self.asked: dict[Request, Game] = {}
         self.give_ups, self.has_decisions = 0, any(game.turns for game in games)
         self.last_failure = ""
         self.signals: list[int] = []
@@ -75,12 +71,8 @@ class Loop:
             while (self.waiting or self.asked) and not self._reason_to_stop():
                 progress(self.tally)
                 self._ask()
-                if len(self.asked) > len(self.delayed):
-                    self._collect()
-                else:
-                    time.sleep(max(0.0, min(0.1, self.delayed[0][0] - time.monotonic())))
-            if len(self.asked) > len(self.delayed):
-                self._collect()  # whatever was finished meanwhile
+                self._take(self.calls.collect())
+            self._take(self.calls.collect_in_flight())  # whatever was finished meanwhile
         progress(self.tally)
         left, stop = self.tally.planned - self.tally.finished, self._reason_to_stop()
         if stop and (left or stop.kind == "disk"):
@@ -98,24 +90,23 @@ class Loop:
         return self.stopped
 
     def _ask(self) -> None:
-        while self.delayed and self.delayed[0][0] <= time.monotonic():
-            self.backend.start(heapq.heappop(self.delayed)[2])
         while self.waiting and len(self.asked) < self.batch:
             game = self.waiting.popleft()
             request = request_for(game, self.recording.header.settings)
-            self.asked[request] = game, 0
-            self.backend.start(request)
+            self.asked[request] = game
+            self.calls.start(request, game.item.task_id)
 
-    def _collect(self) -> None:
-        for request, result in self.backend.collect():
-            game, failures = self.asked.pop(request)
+    def _take(self, ended: Iterable[tuple[Call, Reply | Failure]]) -> None:
+        for call, result in ended:
+            game = self.asked.pop(call.request)
             if isinstance(result, Reply):
-                self._answered(game, request, result)
+                self._answered(game, call, result)
             else:
-                self._failed(game, request, result, failures)
+                self._failed(game, result)
 
-    def _answered(self, game: Game, request: Request, reply: Reply) -> None:
-        self.recording.play(game, request, reply)
+    def _answered(self, game: Game, call: Call, reply: Reply) -> None:
+        timing = None if self.is_scripted else _timing(call)
+        self.recording.play(game, call.request, reply, timing)
         self.give_ups, self.has_decisions = 0, True
         self.tally.decisions += 1
         self.tally.tokens += reply.tokens
@@ -125,23 +116,19 @@ class Loop:
         else:
             self.waiting.appendleft(game)
 
-    def _failed(self, game: Game, request: Request, failure: Failure, earlier: int) -> None:
+    def _failed(self, game: Game, failure: Failure) -> None:
         self.last_failure = failure.cause
         if failure.kind == "fatal":
             self.stopped = self.stopped or RunStopped(failure.cause, "refused")
-        elif failure.kind == "passing" and earlier < self.retries:
-            # Jitter keeps a batch that failed together from returning together.
-            jitter = 1 - request.seed % 100 / 400
-            wait = jitter * min(MAX_WAIT, FIRST_WAIT * 2 ** min(earlier, 16))
-            wait = max(wait, min(failure.retry_after, MAX_RETRY_AFTER))
-            log.warning(f"{game.item.task_id}: {failure.cause}; trying again in {wait:.1f} s")
-            self.asked[request] = game, earlier + 1
-            heapq.heappush(self.delayed, (time.monotonic() + wait, next(self.order), request))
         else:
             log.warning(f"{game.item.task_id}: {failure.cause}; the game stays unfinished")
             # On a resume the games that failed before come first, and must not stop all the rest.
             self.waiting.rotate(1)
-            self.give_ups += failure.kind == "passing" or not self.has_decisions
+            self.give_ups += failure.is_transient or not self.has_decisions
             if self.give_ups >= GIVE_UPS_IN_A_ROW:
                 cause = f"the player keeps failing: {failure.cause}"
                 self.stopped = self.stopped or RunStopped(cause, "failures")
+
+
+def _timing(call: Call) -> Timing:
+    return Timing(round(time.time(), 3), round(call.latency, 3), call.tries)

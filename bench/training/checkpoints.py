@@ -1,7 +1,6 @@
 """A training folder: steps that are logged, checkpointed and resumed."""
 
 import contextlib
-import fcntl
 import json
 import os
 import time
@@ -10,6 +9,7 @@ from pathlib import Path
 from typing import Any, BinaryIO
 
 from zbench.files.errors import FileError, Place, at
+from zbench.files.locking import lock
 from zbench.files.storage import check_version, write_atomically
 from zbench.formats.records import differences
 from zbench.players.mlx.trainer import Trainer, read_checkpoint
@@ -61,10 +61,7 @@ def _open_log(folder: Path) -> Iterator[BinaryIO]:
     """The metrics, locked against a second trainer."""
     folder.mkdir(parents=True, exist_ok=True)
     with (folder / "metrics.jsonl").open("a+b") as log:
-        try:
-            fcntl.flock(log, fcntl.LOCK_EX | fcntl.LOCK_NB)
-        except BlockingIOError:
-            raise FileError(Place(folder), "another zbench is training here") from None
+        lock(log, Place(folder), "another zbench is training here")
         log.seek(0)
         if not _FIRST_METRICS.startswith(log.read(len(_FIRST_METRICS))):
             raise FileError(

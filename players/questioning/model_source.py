@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 import json
-import time
 from collections.abc import Sequence
 from typing import Any
 
 import msgspec
 
 from zbench.players.answers import last_object
+from zbench.players.endings import ending_of
 from zbench.players.protocol import Backend, Failure, Reply, Request
 from zbench.players.questioning.belief import Belief
 from zbench.players.questioning.design import NEGLIGIBLE_BITS
@@ -17,12 +17,11 @@ from zbench.players.questioning.dialogue import DEFAULT_SLIP, check_dimensions
 from zbench.players.questioning.proposals import SCHEMA, Proposal, hypothesis_numbers, outlook_of
 from zbench.players.questioning.protocol import SETTLED, Outlook, next_question, rejections
 from zbench.players.questioning.records import Exchange
+from zbench.players.retrying import Retrier
 from zendo_core.errors import ZendoError
 from zendo_core.seeding import derive_seed
 
 TRIES = 4
-FIRST_WAIT = 1.0
-_MAX_WAIT = 120.0
 
 SYSTEM = """\
 You help to identify something that a person has in mind, in as few questions as possible. You are \
@@ -88,15 +87,13 @@ class ModelSource:
         state, cause, poor = self._state(history), "", None
         for attempt in range(TRIES):
             seed = derive_seed(self.seed, len(history), attempt)
-            reply = self._call(
-                Request(SYSTEM, json.dumps(state, ensure_ascii=False), seed, schema=SCHEMA)
-            )
+            request = Request(SYSTEM, json.dumps(state, ensure_ascii=False), seed, schema=SCHEMA)
+            reply = Retrier(self.backend, TRIES - 1).ask(request, "the model")
             if isinstance(reply, Failure):
+                if not reply.is_transient:
+                    raise (RefusedCall if reply.kind == "fatal" else UnusableReply)(reply.cause)
                 cause = reply.cause
-                if reply.kind != "passing":
-                    raise (RefusedCall if reply.kind == "fatal" else UnusableReply)(cause)
-                time.sleep(min(_MAX_WAIT, max(reply.retry_after, FIRST_WAIT * 2**attempt)))
-                continue
+                break
             try:
                 proposal, cause = self._read(reply, history)
             except (ZendoError, msgspec.ValidationError) as error:
@@ -112,13 +109,10 @@ class ModelSource:
 
     def _read(self, reply: Reply, history: Sequence[Exchange]) -> tuple[Proposal, str]:
         """The proposal, and what is poor about it, if anything. An unusable one raises."""
-        found = last_object(reply.text, "hypotheses")
-        if reply.finish == "length" or found is None:
-            raise ZendoError(
-                "it was cut off"
-                if reply.finish == "length"
-                else 'it held no JSON object with "hypotheses"'
-            )
+        if ending_of(reply.finish) != "whole":
+            raise ZendoError("it was cut off")
+        if (found := last_object(reply.text, "hypotheses")) is None:
+            raise ZendoError('it held no JSON object with "hypotheses"')
         proposal = msgspec.convert(found, Proposal, strict=False)
         outlook = outlook_of(self.topic, [*self._proposals(len(history)), proposal], history)
         belief = Belief(outlook.domain, history, DEFAULT_SLIP)
@@ -140,12 +134,6 @@ class ModelSource:
             state["mindmap"] = Belief(earlier.domain, history, DEFAULT_SLIP).mindmap()
             state["rejections_in_a_row"] = rejections(history)
         return state
-
-    def _call(self, request: Request) -> Reply | Failure:
-        self.backend.start(request)
-        while True:
-            for _, result in self.backend.collect():
-                return result
 
 
 def _summary(exchange: Exchange) -> dict[str, Any]:

@@ -1,8 +1,8 @@
 import pytest
 
-from zbench.running import loop
+from zbench.players import retrying
 
 
 @pytest.fixture(autouse=True)
 def _short_waits(monkeypatch):
-    monkeypatch.setattr(loop, "FIRST_WAIT", 0.001)
+    monkeypatch.setattr(retrying, "FIRST_WAIT", 0.001)

@@ -181,7 +181,7 @@ def test_bad_players(cli, tmp_path, flags, cause):
     assert not list(tmp_path.iterdir())
 
 
-@pytest.mark.parametrize(("extra", "missing"), [("openai", "openai"), ("mlx", "llguidance")])
+@pytest.mark.parametrize(("extra", "missing"), [("openai", "aiohttp"), ("mlx", "llguidance")])
 def test_a_missing_extra_gives_the_install_command(tmp_path, extra, missing):
     program = f"import sys; sys.modules['{missing}'] = None; import zbench.__main__"
     flags = ["--player", extra, "--model", "./m", *["--base-url", "no url"] * (extra == "openai")]

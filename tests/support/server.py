@@ -32,18 +32,53 @@ def completion(content, finish="stop"):
     )
 
 
+def events(whole, size=16):
+    """A completion's JSON text as vLLM would stream it, one event a list entry."""
+    body = json.loads(whole)
+    (choice,) = body.pop("choices")
+    message, usage = choice.pop("message"), body.pop("usage", None)
+    calls = message.pop("tool_calls", [])
+    deltas = [{"role": message.pop("role", "assistant"), "content": ""}]
+    for name, value in sorted(message.items(), reverse=True):
+        pieces = _cut(value, size) if isinstance(value, str) else [value]
+        deltas += [{name: piece} for piece in pieces]
+    for index, call in enumerate(calls):
+        function = call["function"]
+        opening = {"index": index, "id": f"call{index}", "function": {"name": function["name"]}}
+        deltas.append({"tool_calls": [opening]})
+        for piece in _cut(function["arguments"], size):
+            deltas.append({"tool_calls": [{"index": index, "function": {"arguments": piece}}]})
+    choices = [[{"delta": delta, "finish_reason": None}] for delta in deltas]
+    chunks = [body | {"choices": each} for each in [*choices, [{"delta": {}, **choice}]]]
+    chunks.append(body | {"choices": [], "usage": usage})
+    return [f"data: {data}\n\n" for data in [*map(json.dumps, chunks), "[DONE]"]]
+
+
+def _cut(text, size):
+    return [text[start : start + size] for start in range(0, len(text), size)]
+
+
 class Handler(BaseHTTPRequestHandler):
     def do_POST(self):
         body = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
         with self.server.lock:
             self.server.calls.append((time.monotonic(), body, self.headers["Authorization"]))
-            fault = next(self.server.faults, None)
+            self.server.paths.append(self.path)
+            fault = next(self.server.faults, None) or self.server.respond(body)
         if fault == "slow":
             time.sleep(1.5)
-        if fault == "half":
+        elif fault == "drip":
+            self.drip()
+        elif fault == "half":
             self.send(200, "{", {"Content-Length": "999"})
-        elif fault not in ("slow", "drop"):
-            self.send(*fault or (200, completion(self.server.answer(body["messages"]))))
+        elif isinstance(fault, tuple):
+            self.send(*fault)
+        elif fault != "drop":
+            whole = fault or completion(self.server.answer(body["messages"]))
+            if body.get("stream"):
+                self.send(200, "".join(events(whole)), {"Content-Type": "text/event-stream"})
+            else:
+                self.send(200, whole)
 
     def send(self, status, text, headers=()):
         self.send_response(status)
@@ -53,20 +88,33 @@ class Handler(BaseHTTPRequestHandler):
         with contextlib.suppress(ConnectionError):
             self.wfile.write(text.encode())
 
+    def drip(self):
+        """Keep the call alive with newlines, until the client hangs up."""
+        self.send_response(200)
+        self.end_headers()
+        with contextlib.suppress(ConnectionError):
+            while True:
+                self.wfile.write(b"\n")
+                time.sleep(0.01)
+
     def log_message(self, *_):
         pass
 
 
+class Server(ThreadingHTTPServer):
+    request_queue_size = 128
+
+
 @contextlib.contextmanager
-def chat_server(faults=(), answer=greedy_move):
-    """`faults` gives one for each call: None, a response, "slow", "drop" or "half"."""
-    with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
-        server.faults, server.answer, server.calls, server.lock = (
-            iter(faults),
-            answer,
-            [],
-            threading.Lock(),
-        )
+def chat_server(faults=(), answer=greedy_move, respond=lambda body: None):
+    """Each call gets the next of `faults`, or else what `respond` gives, or else `answer`'s text.
+
+    The first two may give None, a raw response as a tuple, "slow", "drip", "drop", "half", or a
+    completion's JSON text, which is streamed if the call asks for that.
+    """
+    with Server(("127.0.0.1", 0), Handler) as server:
+        server.faults, server.answer, server.respond = iter(faults), answer, respond
+        server.calls, server.paths, server.lock = [], [], threading.Lock()
         server.url = f"http://127.0.0.1:{server.server_port}/v1"
         threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
         try:

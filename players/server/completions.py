@@ -1,0 +1,196 @@
+"""Put a chat completion together from a server's bytes, whether it streams them or not."""
+
+import json
+from dataclasses import dataclass, field
+from typing import Any
+
+from zbench.players.protocol import ToolCall
+
+MAX_BYTES = 128 << 20
+"""Of one line of a stream, of a body that is not streamed, and of the texts of one completion."""
+
+_FINISH_FIELDS = ("finish_reason", "native_finish_reason", "stop_reason")
+_STREAM_STARTS = (b"data:", b"event:", b"error:", b"id:", b"retry:", b":")
+
+
+class NoCompletion(Exception):
+    """The bytes are no whole chat completion."""
+
+
+class ServerError(Exception):
+    """The server says that the call failed, in its status or within a 200."""
+
+    def __init__(self, status: int, text: str, retry_after: float = 0.0) -> None:
+        super().__init__(status, text, retry_after)
+        self.status = status
+        self.text = text
+        self.retry_after = retry_after
+
+
+class Text:
+    """Pieces of text, joined as they come. A list of 60,000 tokens takes 15 times the room."""
+
+    def __init__(self) -> None:
+        self._bytes = bytearray()
+
+    def add(self, piece: object) -> None:
+        if not isinstance(piece, str | None):
+            raise TypeError("a message's content is text")
+        self._bytes += (piece or "").encode(errors="surrogatepass")
+
+    def __len__(self) -> int:
+        return len(self._bytes)
+
+    def __str__(self) -> str:
+        # Two chunks may each carry half of a surrogate pair, which UTF-16 joins again.
+        halves = self._bytes.decode(errors="surrogatepass")
+        return halves.encode("utf-16-le", "surrogatepass").decode("utf-16-le", "surrogatepass")
+
+
+@dataclass
+class _CallInParts:
+    id: object = None
+    name: str = ""
+    arguments: Text = field(default_factory=Text)
+
+
+class Completion:
+    """One call's answer so far. `feed` it the body's bytes, and then `finish` it."""
+
+    def __init__(self) -> None:
+        self.content = Text()
+        self.reasoning = Text()
+        self.refusal = Text()
+        self.raw_finish: dict[str, Any] = {}
+        self.about: dict[str, Any] = {}
+        """The latest `model`, `provider`, `system_fingerprint` and `usage`."""
+        self.chunks = 0
+        """How many pieces have come. Servers send about one a token."""
+        self._calls: list[_CallInParts] = []
+        self._call_at: dict[object, _CallInParts] = {}
+        self._call_bytes = 0
+        self._unread = bytearray()
+        self._is_stream = False
+        self._is_done = False
+        self._is_error_event = False
+
+    @property
+    def tool_calls(self) -> tuple[ToolCall, ...]:
+        return tuple(ToolCall(call.name, str(call.arguments)) for call in self._calls)
+
+    @property
+    def finish_reason(self) -> Any:
+        return self.raw_finish.get("finish_reason") or None
+
+    def feed(self, data: bytes) -> None:
+        # Routers drip white space to keep a call alive.
+        self._unread += data if self._unread else data.lstrip()
+        self._is_stream = self._is_stream or self._unread.startswith(_STREAM_STARTS)
+        if self._is_stream and b"\n" in data:
+            *lines, self._unread = self._unread.split(b"\n")
+            for line in lines:
+                self._read_line(line)
+        texts = len(self.content) + len(self.reasoning) + len(self.refusal) + self._call_bytes
+        if len(self._unread) + texts > MAX_BYTES:
+            raise NoCompletion(f"the server's answer is over {MAX_BYTES >> 20} MB")
+
+    def finish(self) -> None:
+        """The body has ended."""
+        if not self._is_stream:
+            self._read_json(self._unread, "message")
+            return
+        self._read_line(self._unread)
+        if not (self._is_done or self.finish_reason):
+            raise NoCompletion("the stream broke off before the reply's end")
+
+    def _read_line(self, line: bytearray) -> None:
+        name, _, value = line.partition(b":")
+        value = value.strip()
+        if name == b"event":
+            self._is_error_event = value == b"error"
+        elif name == b"error" or (name == b"data" and self._is_error_event):
+            raise ServerError(200, value.decode(errors="replace"))
+        elif name == b"data" and value == b"[DONE]":
+            self._is_done = True
+        elif name == b"data" and value:
+            self._read_json(value, "delta")
+        elif name.startswith(b"{"):  # an error that a proxy wrote into the stream
+            self._read_json(line, "delta")
+
+    def _read_json(self, data: bytearray, part: str) -> None:
+        text = data.decode(errors="replace")
+        try:
+            self._read_object(json.loads(text), part)
+        except (ValueError, LookupError, TypeError, AttributeError, RecursionError):
+            raise NoCompletion("the server's answer is no chat completion", text) from None
+
+    def _read_object(self, body: dict[str, Any], part: str) -> None:
+        """`part` is where a choice keeps its text: "message", or in a stream "delta"."""
+        _raise_error_in(body)
+        for name in ("model", "provider", "system_fingerprint", "usage"):
+            if body.get(name):
+                self.about[name] = body[name]
+        if part == "delta" and not body.get("choices"):
+            return  # usage, or a content filter's report
+        choice = body["choices"][0]
+        _raise_error_in(choice)
+        for name in _FINISH_FIELDS:
+            if name in choice and not self.raw_finish.get(name):
+                self.raw_finish[name] = choice[name]
+        if part == "message":
+            self._read_message(choice["message"])
+        elif delta := choice.get("delta"):
+            self._read_message(delta)
+            self.chunks += 1
+
+    def _read_message(self, message: dict[str, Any]) -> None:
+        if isinstance(content := message.get("content"), list):
+            for part in content:
+                self._read_part(part)
+        else:
+            self.content.add(content)
+        self.refusal.add(message.get("refusal"))
+        # Servers that send the reasoning under several names send the same under each.
+        reasoning = message.get("reasoning_content") or message.get("reasoning")
+        self.reasoning.add(_text_in(reasoning or message.get("reasoning_details")))
+        for call in message.get("tool_calls") or ():
+            self._read_call(call)
+        if function := message.get("function_call"):
+            self._read_call({"index": 0, "function": function})
+
+    def _read_part(self, part: dict[str, Any]) -> None:
+        if part.get("type") in ("thinking", "reasoning"):
+            self.reasoning.add(_text_in(part))
+        else:
+            self.content.add(part.get("text"))
+
+    def _read_call(self, piece: dict[str, Any]) -> None:
+        """A stream sends a call in pieces under one index. Some servers give none, or only 0."""
+        function = piece.get("function") or {}
+        index = piece.get("index")
+        call = self._call_at.get(index)
+        has_new_id = call and piece.get("id") and piece["id"] != call.id
+        if call is None or (function.get("name") and (index is None or has_new_id)):
+            call = self._call_at[index] = _CallInParts(piece.get("id"))
+            self._calls.append(call)
+        call.name = call.name or function.get("name") or ""
+        arguments = function.get("arguments") or ""
+        arguments = arguments if isinstance(arguments, str) else json.dumps(arguments)
+        call.arguments.add(arguments)
+        self._call_bytes += len(arguments) + 1
+
+
+def _text_in(value: Any) -> str:
+    """The text of a string, or of the parts that Mistral and OpenRouter nest reasoning in."""
+    if isinstance(value, list):
+        return "".join(map(_text_in, value))
+    if isinstance(value, dict):
+        return _text_in(value.get("text") or value.get("thinking") or value.get("summary"))
+    return value if isinstance(value, str) else ""
+
+
+def _raise_error_in(fields: dict[str, Any]) -> None:
+    error = fields.get("error") or (fields if fields.get("object") == "error" else None)
+    if error:
+        code = error.get("code") if isinstance(error, dict) else None
+        raise ServerError(code if isinstance(code, int) else 200, json.dumps(error))
