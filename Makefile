@@ -9,7 +9,7 @@ INSTALL := PYTHONWARNINGS=ignore $(BIN)/python -m pip install --quiet \
 OPENBLAS := $(firstword $(wildcard /usr/lib/*/openblas-pthread/libopenblas.so.0))
 FAST_MLX := $(if $(OPENBLAS),LD_PRELOAD=$(OPENBLAS))
 
-.PHONY: demo test test-models check bench bench-check intervals study
+.PHONY: demo test test-models check test-oldest test-long bench bench-docs bench-check intervals study
 
 demo: .venv/base
 	$(BIN)/zbench demo
@@ -26,8 +26,26 @@ check: .venv/dev
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
+# The core's tests on the oldest Numba and NumPy that pyproject.toml allows.
+test-oldest: .venv/oldest/ready
+	.venv/oldest/bin/pytest tests/core --hypothesis-profile=brief -k 'not as_plain_python'
+
+# The property tests of equivalence, 50 times as long: make test-long SEED=7
+SEED ?= 0
+test-long: .venv/dev
+	$(BIN)/pytest tests/core/test_equivalence.py -m hypothesis \
+		--hypothesis-profile=long --hypothesis-seed=$(SEED)
+
+# The kernels beside their peers: make bench [K=filter] [SAVE=name] [COMPARE=name]
 bench: .venv/dev
-	$(BIN)/pytest benchmarks --table docs/performance.md
+	$(BIN)/pytest benchmarks/test_kernels.py -q -p no:cacheprovider -k '$(K)' \
+		--benchmark-columns=min,median,rounds --benchmark-sort=name \
+		$(if $(SAVE),--benchmark-save=$(SAVE)) \
+		$(if $(COMPARE),--benchmark-compare='*_$(COMPARE)' --benchmark-compare-fail=min:20%)
+
+# Every benchmark, and the rewrite of the tables in docs/.
+bench-docs: .venv/dev
+	$(BIN)/pytest benchmarks -q --benchmark-only --benchmark-quiet --durations=10 --write-docs
 
 bench-check: .venv/dev
 	$(BIN)/pytest benchmarks --benchmark-disable
@@ -49,3 +67,9 @@ $(BIN)/python:
 .venv/dev: pyproject.toml $(FOLDERS) | $(BIN)/python
 	$(INSTALL) '.[dev]'
 	@touch $@ .venv/base
+
+.venv/oldest/ready: pyproject.toml $(FOLDERS) | $(BIN)/python
+	$(PYTHON) -m venv .venv/oldest
+	.venv/oldest/bin/python -m pip install --quiet --config-settings editable_mode=strict \
+		--editable . numba==0.61.0 numpy==2.0.0 hypothesis pytest z3-solver
+	@touch $@

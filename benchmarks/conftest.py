@@ -3,6 +3,7 @@
 import datetime
 import platform
 import timeit
+from pathlib import Path
 
 import numba
 import numpy as np
@@ -14,58 +15,107 @@ from pages import markdown_table, update_page
 from zendo_core.threads import available_cores
 
 TABLES = {}
+VECTOR_SETS = {"avx512f": "AVX-512", "avx2": "AVX2", "asimd": "NEON"}
+PAGES = sorted((Path(__file__).parents[1] / "docs").glob("*.md"))
 
 
 def pytest_addoption(parser):
-    parser.addoption("--table", help="a Markdown file whose marked tables to rewrite")
+    parser.addoption("--write-docs", action="store_true", help="rewrite the tables in docs/")
 
 
 def duration(seconds):
-    unit, scale = next(
-        (u, s) for u, s in (("s", 1), ("ms", 1e-3), ("µs", 1e-6), ("ns", 0)) if seconds >= s
-    )
-    return f"{seconds / (scale or 1e-9):.3g} {unit}"
+    for unit, scale in (("s", 1), ("ms", 1e-3), ("µs", 1e-6)):
+        if seconds >= scale:
+            return f"{significant(seconds / scale)} {unit}"
+    return f"{significant(seconds / 1e-9)} ns"
+
+
+def significant(number):
+    """Three digits, and never an exponent."""
+    return f"{number:.3g}" if number < 100 else f"{number:,.0f}"
+
+
+def stopwatch(work):
+    start = timeit.default_timer()
+    result = work()
+    return result, timeit.default_timer() - start
+
+
+def page_with(table):
+    """The page of the docs that has a place for this table."""
+    for page in PAGES:
+        if f"<!-- {table} -->" in page.read_text():
+            return page
+    raise LookupError(f"no page in docs/ has the lines <!-- {table} --> and <!-- end -->")
 
 
 class Race:
-    """Times are the best of some rounds, after a warm-up. Untimed, everything runs once."""
+    """Times are the best of some rounds, after a warm-up. Untimed, everything runs once.
+
+    A test calls `ours` or `in_turns` once. That is the time which pytest-benchmark saves.
+    """
 
     duration = staticmethod(duration)
 
     def __init__(self, benchmark):
-        self.benchmark, self.timed = benchmark, not benchmark.disabled
+        self.benchmark = benchmark
+        self.timed = not benchmark.disabled
 
     def ours(self, work, rounds=9):
-        result = self.benchmark.pedantic(work, rounds=rounds, warmup_rounds=int(self.timed))
+        """The result and the time. A job of one round is a long one, and gets no warm-up."""
+        result = self.benchmark.pedantic(work, rounds=rounds, warmup_rounds=int(rounds > 1))
         return result, self.benchmark.stats["min"] if self.timed else 1.0
 
     def other(self, work, rounds=9):
-        result = work()
-        return result, min(timeit.repeat(work, number=1, repeat=rounds)) if self.timed else 1.0
+        """The same, for a peer or a further job."""
+        result, first = stopwatch(work)
+        if not self.timed:
+            return result, 1.0
+        if rounds == 1:
+            return result, first
+        return result, min(timeit.repeat(work, number=1, repeat=rounds))
 
     def in_turns(self, ours, *others, rounds=9):
-        """Each one's result and time. They alternate, so the machine's drift hits all alike."""
-        works, times = (ours, *others), [[1.0] if not self.timed else [] for _ in (ours, *others)]
-        results = [self.benchmark.pedantic(ours), *(work() for work in others)]
-        for _ in range(rounds * self.timed):
-            for work, own in zip(works, times, strict=True):
-                own += timeit.repeat(work, number=1, repeat=1 if own and min(own) > 1 else 2)
-        return list(zip(results, map(min, times), strict=True))
+        """Each one's result and time. They alternate, so the machine's drift hits all alike.
+
+        A quick job runs twice in a row, so that it is timed with its own data in the caches.
+        """
+        if not self.timed:
+            return [(self.benchmark(ours), 1.0), *((work(), 1.0) for work in others)]
+        results = [None] * len(others)
+        times = [[] for _ in others]
+
+        def time_the_others():
+            for k, work in enumerate(others):
+                for _ in range(2):
+                    results[k], seconds = stopwatch(work)
+                    times[k].append(seconds)
+                    if seconds > 0.5:
+                        break
+            ours()
+
+        result = self.benchmark.pedantic(ours, setup=time_the_others, rounds=rounds)
+        return [(result, self.benchmark.stats["min"]), *zip(results, map(min, times), strict=True)]
 
     def row(self, table, /, **cells):
+        """Add a row to the table that a page of the docs marks with <!-- table -->."""
+        page_with(table)
         self.benchmark.extra_info.update(cells)
         if self.timed:
             TABLES.setdefault(table, []).append(cells)
 
-    def versus(self, job, ours, peer_name, peer, target):
-        verdict = "met" if peer / ours >= target else "**missed**"
+    def versus(self, job, ours, peer_name, peer, target=None):
+        """Add a row to the table of peers. The target is for the peer's time over ours."""
+        verdict = "-"
+        if target:
+            verdict = f"{target:g}x, {'met' if peer / ours >= target else '**missed**'}"
         self.row(
             "peers",
             job=job,
             zbench=duration(ours),
             peer=f"{peer_name}: {duration(peer)}",
-            ratio=f"{peer / ours:.3g}x",
-            target=f"{target:g}x, {verdict}",
+            ratio=f"{significant(peer / ours)}x",
+            target=verdict,
         )
 
 
@@ -75,15 +125,21 @@ def race(benchmark):
         yield Race(benchmark)
 
 
+def machine():
+    processor = get_cpu_info()
+    vectors = [name for flag, name in VECTOR_SETS.items() if flag in processor.get("flags", ())]
+    name = ", ".join([processor["brand_raw"], *vectors[:1]])
+    return (
+        f"Measured on {datetime.date.today()}: {name}, "
+        f"{available_cores()} cores, {platform.system()}, Python {platform.python_version()}, "
+        f"Numba {numba.__version__}, NumPy {np.__version__}."
+    )
+
+
 def pytest_terminal_summary(terminalreporter, config):
     texts = {name: markdown_table(rows) for name, rows in TABLES.items()}
     for text in texts.values():
         terminalreporter.write_line(f"\n{text}")
-    if texts and (path := config.getoption("--table")):
-        texts["machine"] = (
-            f"Measured on {datetime.date.today()}: {get_cpu_info()['brand_raw']}, "
-            f"{available_cores()} cores, "
-            f"{platform.system()}, Python {platform.python_version()}, "
-            f"Numba {numba.__version__}, NumPy {np.__version__}."
-        )
-        update_page(path, texts)
+    if texts and config.getoption("--write-docs"):
+        for name, text in (texts | {"machine": machine()}).items():
+            update_page(page_with(name), {name: text})

@@ -60,8 +60,8 @@ def test_460_games_against_the_floor(race, greedy, tmp_path, job, floors):
     def args():
         return *job.split(), next(fresh) if job.startswith("run") else greedy
 
-    result, ours = race.ours(lambda: python("-m", "zbench", *args()), 7)
-    _, floor = race.other(lambda: python(tmp_path / "floor.py"), 7)
+    result, ours = race.ours(lambda: python("-m", "zbench", *args()), 3)
+    _, floor = race.other(lambda: python(tmp_path / "floor.py"), 3)
     assert "460" in result.stdout + result.stderr
     race.row(
         "floors",
@@ -111,12 +111,11 @@ def test_diagnose_as_it_grows(race, greedy, tmp_path):
 
 
 def test_diagnose_long_reasoning(race, greedy, tmp_path):
-    thought = (
-        'Scene 3 is "true", so the rule may be (exists x0 (= (color x0) RED)) → or not.\n\n' * 1250
-    )
+    line = 'Scene 3 is "true", so the rule may be (exists x0 (= (color x0) RED)) → or not.\n\n'
+    thought = line * (1250 if race.timed else 10)
     path = workloads.copies_of_run(greedy, tmp_path / "long.jsonl", 1, thought)
-    result, ours = race.ours(lambda: python("-m", "zbench", "diagnose", path, "--json", "-"), 5)
-    parsed, peer = race.other(lambda: python("-c", PARSE, path), 5)
+    result, ours = race.ours(lambda: python("-m", "zbench", "diagnose", path, "--json", "-"), 3)
+    parsed, peer = race.other(lambda: python("-c", PARSE, path), 3)
     row = json.loads(result.stdout)["summary"]["all"]
     assert int(parsed.stdout) == 1 + round(
         row["games"] * (1 + row["exp_per_game"] + row["subs_per_game"])

@@ -20,8 +20,7 @@ from zendo_core import (
     random_scenes,
     wide_catalog,
 )
-from zendo_core.circuits import bit_set_of, unpack
-from zendo_core.kernels.bits import pack
+from zendo_core.circuits import bit_set_of, planes_of, unpack
 
 BASIC = catalog("basic")
 
@@ -84,7 +83,7 @@ def test_best_experiment(race):
 
 
 def test_truth_table(race):
-    planes, booleans = pack(BASIC.pool, 3), peers.boolean_planes(BASIC.pool)
+    planes, booleans = planes_of(BASIC.pool, BASIC.world), peers.boolean_planes(BASIC.pool)
     forms = [plain.read(each.text) for each in BASIC]
     stream, words = plain_and(BASIC.pool_table.nbytes)
     (table, ours), (expected, peer), (_, two), (_, limit) = race.in_turns(

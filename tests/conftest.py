@@ -17,6 +17,10 @@ settings.register_profile(
     database=None,
     suppress_health_check=list(HealthCheck),
 )
+settings.register_profile("brief", settings.get_profile("seeded"), max_examples=15)
+settings.register_profile(
+    "long", settings.get_profile("seeded"), derandomize=False, max_examples=5000, print_blob=True
+)
 settings.load_profile("seeded")
 
 

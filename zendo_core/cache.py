@@ -1,11 +1,15 @@
-"""The folder that keeps compiled kernels and built catalogs between processes."""
+"""The folder that keeps compiled kernels and built catalogs between processes.
+
+Each file in it ends in a *seal*, the digest of what comes before. A file whose seal is wrong is
+treated as missing, and a folder that cannot be written as empty, so the cache never raises.
+"""
 
 import contextlib
 import functools
 import hashlib
+import io
 import os
 import tempfile
-import zipfile
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
@@ -14,6 +18,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 Arrays = dict[str, NDArray[Any]]
+
+_SEAL_BYTES = hashlib.sha256().digest_size
 
 
 @functools.cache
@@ -30,13 +36,31 @@ def folder_for(package: str) -> Path:
 def cached_arrays(name: str, build: Callable[[], Arrays]) -> Arrays:
     """What `build` returns, from disk if a sound copy is there."""
     path = folder_for("") / f"{name}.npz"
-    damage = (OSError, ValueError, EOFError, NotImplementedError, zipfile.BadZipFile)
-    with contextlib.suppress(*damage), path.open("rb") as file, np.load(file) as stored:
-        return dict(stored)
+    if content := read_sealed(path):
+        return dict(np.load(io.BytesIO(content)))
     arrays = build()
+    archive = io.BytesIO()
+    np.savez(archive, **arrays)  # type: ignore[arg-type]
+    write_sealed(path, archive.getvalue())
+    return arrays
+
+
+def read_sealed(path: Path) -> bytes | None:
+    """The file's content, or None if it is missing, unsealed or damaged."""
+    try:
+        stored = path.read_bytes()
+    except OSError:
+        return None
+    content = stored[:-_SEAL_BYTES]
+    is_sound = hashlib.sha256(content).digest() == stored[-_SEAL_BYTES:]
+    return content if is_sound else None
+
+
+def write_sealed(path: Path, content: bytes) -> None:
+    """Replace the file in one step, so that no reader sees half of it."""
     with contextlib.suppress(OSError):
         path.parent.mkdir(parents=True, exist_ok=True)
         with tempfile.TemporaryDirectory(dir=path.parent) as scratch:
-            np.savez(Path(scratch, path.name), allow_pickle=False, **arrays)
-            os.replace(Path(scratch, path.name), path)
-    return arrays
+            draft = Path(scratch, "draft")
+            draft.write_bytes(content + hashlib.sha256(content).digest())
+            os.replace(draft, path)

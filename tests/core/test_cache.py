@@ -3,39 +3,56 @@ import subprocess
 import sys
 
 import numpy as np
+import pytest
 
 from zendo_core import cache
 
 CALL = """
-import logging, numpy
-logging.basicConfig(level=logging.INFO)
+import sys, numba, numpy
+if sys.argv[1] == "public":
+    numba.version_info = numba.version_info._replace(short=(9, 0))
 from zendo_core.kernels.posterior import count_members
-print(count_members(numpy.array([7, 2**63], numpy.uint64)))
+count = count_members(numpy.array([7, 2**63], numpy.uint64))
+print(count, len(count_members.stats.cache_misses), repr(numba.config.CACHE_DIR))
 """
+both_caches = pytest.mark.parametrize("kind", ["private", "public"])
 
 
-def compiles(folder):
-    environment = {**os.environ, "ZBENCH_CACHE_DIR": str(folder)}
+def compiles(folder, kind):
+    environment = {**os.environ, "ZBENCH_CACHE_DIR": str(folder), "NUMBA_CACHE_DIR": ""}
     result = subprocess.run(
-        [sys.executable, "-c", CALL], env=environment, capture_output=True, text=True
+        [sys.executable, "-c", CALL, kind], env=environment, capture_output=True, text=True
     )
-    assert result.stdout == "4\n", result.stderr
-    return "Compiling kernels" in result.stderr
+    assert result.stdout in ("4 0 ''\n", "4 1 ''\n"), result.stderr
+    return result.stdout == "4 1 ''\n"
 
 
-def test_kernels_are_compiled_once_and_again_after_damage(tmp_path):
-    assert compiles(tmp_path)
-    assert not compiles(tmp_path)
-    for pattern in ("*.nbc", "*.nbi"):
-        for path in tmp_path.rglob(pattern):
-            path.write_bytes(path.read_bytes()[:40])
-        assert compiles(tmp_path)
-    assert not compiles(tmp_path)
+@both_caches
+def test_kernels_are_compiled_once_and_again_after_a_block_is_zeroed(tmp_path, kind):
+    assert compiles(tmp_path, kind)
+    (path,) = tmp_path.rglob("*.nbc")
+    assert bool(list(tmp_path.rglob("*.nbi"))) == (kind == "public")
+    sound = path.read_bytes()
+    path.write_bytes(sound[:256] + bytes(4096) + sound[256 + 4096 :])  # the machine code
+    assert compiles(tmp_path, kind)
+    assert not compiles(tmp_path, kind)
 
 
-def test_no_writable_folder_is_needed(tmp_path):
+@both_caches
+def test_no_writable_folder_is_needed(tmp_path, kind):
     (tmp_path / "file").touch()
-    assert compiles(tmp_path / "file" / "cache")
+    assert compiles(tmp_path / "file" / "cache", kind)
+
+
+def test_no_damage_passes_the_seal(tmp_path):
+    path, content = tmp_path / "a.nbc", bytes(range(1, 256)) * 64
+    assert cache.read_sealed(path) is None
+    cache.write_sealed(path, content)
+    assert cache.read_sealed(path) == content
+    sound = path.read_bytes()
+    for damaged in (b"", sound[:40], sound[:-1], content, bytes(4096) + sound[4096:]):
+        path.write_bytes(damaged)
+        assert cache.read_sealed(path) is None
 
 
 def test_damaged_arrays_are_rebuilt(tmp_path, monkeypatch):

@@ -16,7 +16,7 @@ every_world = pytest.mark.parametrize("world", WORLDS)
 
 
 @every_world
-@settings(max_examples=400)
+@settings(max_examples=4 * settings().max_examples)
 @given(data=st.data())
 def test_kernel_equals_the_plain_reference(world, data):
     rule, tried = data.draw(rules(world)), data.draw(st.lists(scenes(world), max_size=4))
@@ -70,7 +70,7 @@ def test_verdicts_agree_with_z3_and_witnesses_separate(world, data):
 
 
 @every_world
-@settings(max_examples=30)
+@settings(max_examples=settings().max_examples // 4)
 @given(data=st.data())
 def test_mass_and_smallest_witness_on_a_whole_tiny_universe(world, data):
     rule = data.draw(rules(world, 12, attributes=("color",), depth=3))
