@@ -84,7 +84,8 @@ def _name_of(function: Any) -> str:
 def _play(strategy: scripted.Strategy, request: Request) -> Reply:
     if request.observation is None:
         raise ZendoError("a scripted player can only play Zendo")
-    return strategy(request.observation, request.seed)
+    reply = strategy(request.observation, request.seed)
+    return scripted.as_presented(reply, request, request.observation.world)
 
 
 def _chat(function: ChatFunction, request: Request) -> Reply | Failure:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import collections
 import functools
 import itertools
+import json
 import operator
 import re
 from collections.abc import Callable, Iterable, Mapping, Sequence
@@ -93,6 +94,16 @@ class Scene(bytes):
         objects = self.vocabulary.objects
         return [objects[number].copy() for number in self]
 
+    def to_words(self) -> str:
+        """Return JSON text with a string for each piece, as the chat presentation writes it."""
+        phrases = self.vocabulary.phrases
+        return '["' + '","'.join([phrases[number] for number in self]) + '"]'
+
+    def to_text(self) -> str:
+        """Return `to_json` as compact JSON text."""
+        texts = self.vocabulary.object_texts
+        return "[" + ",".join([texts[number] for number in self]) + "]"
+
     def __str__(self) -> str:
         return ", ".join(self.vocabulary.phrases[number] for number in self)
 
@@ -115,6 +126,7 @@ class Vocabulary:
         pieces: Every piece, the last attribute changing fastest.
         phrases: Each piece in words, such as "red block small flat".
         objects: Each piece as a JSON object.
+        object_texts: The same, as compact JSON text.
         scene: Makes a scene from the bytes that number its pieces, and checks nothing.
     """
 
@@ -129,6 +141,7 @@ class Vocabulary:
         self.pieces = tuple(itertools.starmap(self._piece_type(), combinations))
         self.phrases = tuple(" ".join(piece).lower() for piece in combinations)
         self.objects = tuple(dict(zip(self.attributes, p, strict=True)) for p in combinations)
+        self.object_texts = tuple(json.dumps(each, separators=(",", ":")) for each in self.objects)
         self._number_of = {piece: number for number, piece in enumerate(combinations)}
         self._number_of_phrase = {phrase: number for number, phrase in enumerate(self.phrases)}
 

@@ -10,7 +10,7 @@ from zbench.formats.records import FullDecision, Header
 from zendo_core import Item, Rule, Scene, Turn, ZendoError, catalog, equivalent, label
 from zendo_core.catalogs.classes import RuleClass
 from zendo_core.errors import quoted
-from zendo_core.worlds import world_of
+from zendo_core.definitions import GameDefinition, Terms
 
 
 @dataclass(frozen=True, slots=True)
@@ -28,6 +28,12 @@ class PlayedGame:
     decisions: tuple[FullDecision, ...] = ()
     """With their texts, if those were asked for."""
 
+    @property
+    def terms(self) -> Terms:
+        """The budget and costs that it was played under; for a transcript, its game's own."""
+        definition = self.item.definition
+        return self.header.settings.interventions.terms(definition) if self.header else definition.terms
+
     def continues(self, other: PlayedGame) -> bool:
         """Whether the other is a record of this very game, perhaps an earlier one."""
         if (self.hidden, self.item.seeds) != (other.hidden, other.item.seeds):
@@ -37,13 +43,17 @@ class PlayedGame:
         return self.turns[: len(other.turns)] == other.turns
 
 
-def hidden_class(rule: str, tier: str, place: Place, task_id: str) -> RuleClass:
+def hidden_class(rule: str, tier: str, definition: GameDefinition, place: Place, task_id: str) -> RuleClass:
+    world = definition.world_of(tier)
     subject = f"game {quoted(task_id)}: the hidden rule"
     with at(place, subject):
-        found = catalog(tier).find(rule)
+        found = catalog(world).find(rule)
     if found is None:
-        world = world_of(tier).name
-        raise MismatchError(place, f"{subject} is no class of the {world} world's catalog")
+        raise MismatchError(
+            place,
+            f"{subject} is no class of the {world.name} world's catalog in the game "
+            f"{definition.name}; other rules need a game that lists them, given with --game",
+        )
     if found.tier != tier:
         raise MismatchError(place, f"{subject} belongs to {found.tier}, not to {tier}")
     return found
@@ -54,7 +64,8 @@ class Referee:
 
     def __init__(self, task_id: str, hidden: RuleClass, place: Place) -> None:
         self.task_id, self.hidden, self.place = task_id, hidden, place
-        self.world = world_of(str(hidden.tier))
+        assert hidden.world is not None, "a catalog made the class"
+        self.world = hidden.world
 
     def seeds(self, stated: Sequence[tuple[Scene, bool | None]]) -> tuple[tuple[Scene, bool], ...]:
         scenes = [scene for scene, _ in stated]

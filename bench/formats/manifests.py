@@ -3,6 +3,7 @@
 import hashlib
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 import msgspec
 
@@ -11,10 +12,12 @@ from zbench.files.storage import read_document, write_atomically
 from zbench.formats.games import Referee, hidden_class
 from zbench.formats.records import StoredItem
 from zendo_core import Item
-from zendo_core.errors import quoted
+from zendo_core.definitions import STANDARD, GameDefinition
+from zendo_core.errors import ZendoError, quoted
 
 FORMAT = "zbench-manifest"
-VERSION = 1
+VERSION = 2
+"""Version 2 adds the game. A manifest of the standard game has none, and stays version 1."""
 
 
 @dataclass(frozen=True, repr=False)
@@ -23,6 +26,15 @@ class Manifest:
     items: tuple[Item, ...]
     held_out: tuple[str, ...] = ()
     """Families that were left out on purpose."""
+
+    def __post_init__(self) -> None:
+        if len({item.definition for item in self.items}) > 1:
+            raise ZendoError("the items of a manifest belong to one game")
+
+    @property
+    def definition(self) -> GameDefinition:
+        """The game that the items belong to."""
+        return self.items[0].definition if self.items else STANDARD
 
     @cached_property
     def hash(self) -> str:
@@ -36,7 +48,9 @@ class Manifest:
 
     def save(self, path: AnyPath) -> None:
         items = [StoredItem.of(item) for item in self.items]
-        stored = _Stored(FORMAT, VERSION, self.name, items, self.hash, self.held_out)
+        stored = _Stored(FORMAT, 1, self.name, items, self.hash, self.held_out)
+        if self.definition is not STANDARD:
+            stored.version, stored.game = VERSION, self.definition.to_json()
         write_atomically(path, msgspec.json.encode(stored) + b"\n")
 
     def __repr__(self) -> str:
@@ -50,19 +64,28 @@ class _Stored(msgspec.Struct):
     items: list[StoredItem]
     hash: str | None = None
     held_out: tuple[str, ...] = ()
+    game: dict[str, Any] | msgspec.UnsetType = msgspec.UNSET
 
 
-def read_manifest(path: AnyPath) -> Manifest:
+def read_manifest(path: AnyPath, definition: GameDefinition | None = None) -> Manifest:
+    """The manifest in a file. One that names no game is of this game, or else the standard one."""
     stored, place = read_document(path, _Stored, FORMAT, VERSION), Place(path)
+    if stored.game is not msgspec.UNSET:
+        with at(place, "game"):
+            own = GameDefinition.from_json(stored.game)
+        if definition not in (None, own):
+            raise FileError(place, f"this manifest holds another game, {own.name}; leave --game out")
+        definition = own
+    definition = definition or STANDARD
     items: dict[str, Item] = {}
     for entry in stored.items:
         with at(place, f"item {quoted(entry.task_id)}"):
-            item = entry.to_item()
+            item = entry.to_item(definition)
         if item.task_id in items:
             raise FileError(place, f"two items are named {quoted(item.task_id)}")
-        hidden = hidden_class(item.rule, item.tier, place, item.task_id)
+        hidden = hidden_class(item.rule, item.tier, definition, place, item.task_id)
         seeds = Referee(item.task_id, hidden, place).seeds(item.seeds)
-        items[item.task_id] = Item(item.task_id, item.tier, str(hidden.family), hidden.text, seeds)
+        items[item.task_id] = Item(item.task_id, item.tier, str(hidden.family), hidden.text, seeds, definition)
     manifest = Manifest(stored.name, tuple(items.values()), stored.held_out)
     if stored.hash not in (None, manifest.hash):
         raise FileError(place, 'the items do not match the hash; if you edited them, remove "hash"')

@@ -2,19 +2,20 @@
 
 from __future__ import annotations
 
+import functools
 from typing import Any, Literal, cast, get_args
 
 from msgspec import Struct
 
 from zbench.players.protocol import Reply, ToolCall
+from zendo_core.definitions import STANDARD, GameDefinition
 from zendo_core.errors import ZendoError, one_of, quoted
 from zendo_core.game.moves import FaultKind, Turn
 from zendo_core.game.setup import Interventions, Item
-from zendo_core.scenes import Scene
-from zendo_core.worlds import parse_tier
+from zendo_core.scenes import Scene, Vocabulary
 
 FORMAT = "zbench-run"
-VERSION = 1
+VERSION = 2
 
 
 class Planned(Struct, frozen=True):
@@ -49,13 +50,25 @@ class Settings(Struct, frozen=True, forbid_unknown_fields=True):
     show_consistent: bool = False
     scaffold: str | None = None
     prompts: int = 1
+    """The version of the presentation."""
+    presentation: str = "stateless"
+    budget: int | None = None
+    submissions: int | None = None
+    """Each is None where the game's own holds."""
+    prompt: str | None = None
+    """The user's own system prompt, with its placeholders."""
 
     @property
     def interventions(self) -> Interventions:
-        return Interventions(self.force, self.max_experiments, self.show_consistent)
+        return _interventions(
+            self.force, self.max_experiments, self.show_consistent, self.budget, self.submissions
+        )
 
 
-class Header(Struct, tag="header", kw_only=True, omit_defaults=True):
+_interventions = functools.lru_cache(maxsize=64)(Interventions)  # every game of a run asks
+
+
+class Header(Struct, tag="header", kw_only=True, omit_defaults=True, dict=True):
     format: str
     version: int
     arm: str
@@ -64,13 +77,27 @@ class Header(Struct, tag="header", kw_only=True, omit_defaults=True):
     versions: dict[str, str]
     notice: str | None = None
     shard: tuple[int, int] | None = None
+    game: dict[str, Any] | None = None
+    """The whole definition. Version 1 has none, and means the standard game."""
     planned: list[Planned]
+
+    @functools.cached_property
+    def definition(self) -> GameDefinition:
+        return STANDARD if self.game is None else GameDefinition.from_json(self.game)
 
     def flat_settings(self) -> dict[str, Any]:
         """The settings under one-word names, for comparing."""
         settings = {name: getattr(self.settings, name) for name in Settings.__struct_fields__}
         player = settings.pop("player")
-        return {"manifest": f"{self.manifest.name} {self.manifest.hash[:16]}", **player, **settings}
+        terms = self.settings.interventions.terms(self.definition)
+        return {
+            "manifest": f"{self.manifest.name} {self.manifest.hash[:16]}",
+            **player,
+            **settings,
+            "budget": terms.budget,
+            "submissions": terms.submissions,
+            "game": f"{self.definition.name} {self.definition.hash[:16]}",
+        }
 
 
 def differences(a: dict[str, Any], b: dict[str, Any]) -> dict[str, tuple[Any, Any]]:
@@ -94,9 +121,11 @@ class StoredItem(Struct):
         seeds = [Seed(scene.to_json(), label) for scene, label in item.seeds]
         return cls(item.task_id, item.tier, item.family, item.rule, seeds)
 
-    def to_item(self) -> Item:
-        seeds = tuple((Scene.from_json(seed.scene), seed.label) for seed in self.seeds)
-        return Item(self.task_id, parse_tier(self.tier), self.family, self.rule, seeds)
+    def to_item(self, definition: GameDefinition) -> Item:
+        read_scene = definition.vocabulary.from_json
+        seeds = tuple((read_scene(seed.scene), seed.label) for seed in self.seeds)
+        tier = definition.parse_tier(self.tier)
+        return Item(self.task_id, tier, self.family, self.rule, seeds, definition)
 
 
 class GameStart(StoredItem, tag="game"):
@@ -127,10 +156,10 @@ class StoredTurn(Struct, omit_defaults=True):
             turn.action, tried, turn.rule, turn.correct, shown, turn.label, turn.fault, turn.error
         )
 
-    def to_turn(self) -> Turn:
+    def to_turn(self, vocabulary: Vocabulary) -> Turn:
         action = parse_action(self.action)
         scene = self.scene if action == "experiment" else self.counterexample
-        shown = None if scene is None else Scene.from_json(scene)
+        shown = None if scene is None else vocabulary.from_json(scene)
         return Turn(action, shown, self.label, self.rule, self.correct, self.fault, self.error)
 
 

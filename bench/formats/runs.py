@@ -26,8 +26,9 @@ from zbench.formats.records import (
 )
 from zbench.formats.transcripts import read_transcript
 from zendo_core import Game, ZendoError
+from zendo_core.definitions.schema import under
 from zendo_core.errors import quoted
-from zendo_core.worlds import parse_tier
+from zendo_core.definitions import GameDefinition
 
 log = logging.getLogger("zbench")
 
@@ -47,8 +48,8 @@ class RecordedGame:
     def checked(self, keep_texts: bool = False) -> PlayedGame:
         task_id = self.start.task_id
         with at(self.place, f"game {quoted(task_id)}"):
-            item = self.start.to_item()
-        hidden = hidden_class(item.rule, item.tier, self.place, task_id)
+            item = self.start.to_item(self.header.definition)
+        hidden = hidden_class(item.rule, item.tier, item.definition, self.place, task_id)
         referee = Referee(task_id, hidden, self.place)
         if hidden.family != item.family:
             referee.mismatch(self.place, "the hidden rule", f"its family is {hidden.family}")
@@ -56,13 +57,13 @@ class RecordedGame:
         stated = []
         try:
             for decision in self.decisions:
-                stated.append(decision.turn.to_turn())
+                stated.append(decision.turn.to_turn(item.definition.vocabulary))
         except ZendoError:
             with at(
                 self.places[len(stated)], f"game {quoted(task_id)}, decision {len(stated) + 1}"
             ):
                 raise
-        game = Game(item)
+        game = Game(item, self.header.settings.interventions)
         turns = referee.turns(stated, self.places, "decision")
         for turn, decision, place in zip(turns, self.decisions, self.places, strict=True):
             game.record(turn)
@@ -87,9 +88,12 @@ class RecordedGame:
 
 
 def read_games(
-    path: AnyPath, texts: bool = False, advance: Callable[[int], None] | None = None
+    path: AnyPath, texts: bool = False, advance: Callable[[int], None] | None = None, definition: GameDefinition | None = None
 ) -> Iterator[tuple[Place, Header | RecordedGame | tuple[str | None, PlayedGame]]]:
-    """Headers, a run's games (each as it ends, the unfinished last), and transcripts."""
+    """Headers, a run's games (each as it ends, the unfinished last), and transcripts.
+
+    `definition` is the game of the transcripts. A run holds its own.
+    """
     section: _Section | None = None
     for place, record in read_records(path, _decoder(texts), advance):
         if isinstance(record, Header):
@@ -98,7 +102,7 @@ def read_games(
                 section = _Section(record)
             yield place, record
         elif not isinstance(record, GameStart | Decision | Hint):
-            yield place, read_transcript(record, place)
+            yield place, read_transcript(record, place, definition)
         elif section is None:
             raise FileError(place, "a run file must start with its header")
         elif game := section.add(record, place):
@@ -138,7 +142,9 @@ class _Section:
 
     def __init__(self, header: Header) -> None:
         self.header = header
-        _ = header.settings.interventions  # refuses impossible ones
+        with under("game"):
+            parse_tier = header.definition.parse_tier
+        header.settings.interventions.terms(header.definition)  # refuses impossible ones
         header.planned = [replace(plan, tier=parse_tier(plan.tier)) for plan in header.planned]
         self.planned = {plan.task_id: plan for plan in header.planned}
         self.playing: dict[str, RecordedGame] = {}
@@ -167,8 +173,8 @@ class _Section:
         seen.append(digest)
         if isinstance(record, GameStart):
             plan = self.planned.get(record.task_id)
-            if plan is None or (plan.tier, plan.family) != (
-                record.tier.upper(),
+            if plan is None or (plan.tier.lower(), plan.family) != (
+                record.tier.lower(),
                 record.family,
             ):
                 raise MismatchError(place, f"{name} is not in the header's plan for its family")

@@ -8,56 +8,58 @@ from zbench.formats.games import PlayedGame, Referee, hidden_class
 from zbench.formats.records import parse_action
 from zendo_core import Item, Scene, Turn, ZendoError
 from zendo_core.errors import quoted
-from zendo_core.worlds import parse_tier
+from zendo_core.definitions import STANDARD, GameDefinition
+from zendo_core.scenes import Vocabulary
 
 MAX_TURNS = 10_000
 
 
-def read_transcript(value: Any, place: Place) -> tuple[str | None, PlayedGame]:
+def read_transcript(value: Any, place: Place, definition: GameDefinition | None = None) -> tuple[str | None, PlayedGame]:
     """A decoded line's arm, if it names one, and its game."""
+    definition = definition or STANDARD
     with at(place):
         fields = _object(value, "a transcript")
         task_id, rule = _name(fields, "task_id"), _name(fields, "rule")
         arm = None if fields.get("arm") in (None, "") else _name(fields, "arm")
     with at(place, f"game {quoted(task_id)}"):
-        tier, finished = parse_tier(_name(fields, "tier")), _flag(fields, "finished")
+        tier, finished = definition.parse_tier(_name(fields, "tier")), _flag(fields, "finished")
         seeds, turns = _list(fields, "seeds"), _list(fields, "turns")
-    hidden = hidden_class(rule, tier, place, task_id)
+    hidden = hidden_class(rule, tier, definition, place, task_id)
     referee = Referee(task_id, hidden, place)
     stated_seeds: list[tuple[Scene, bool | None]] = []
     stated_turns: list[Turn] = []
     try:
         for seed in seeds:
             part = f"seed {len(stated_seeds) + 1}"
-            stated_seeds.append(_seed(seed))
+            stated_seeds.append(_seed(seed, definition.vocabulary))
         for turn in turns:
             part = f"turn {len(stated_turns) + 1}"
-            stated_turns.append(_turn(turn))
+            stated_turns.append(_turn(turn, definition.vocabulary))
     except ZendoError:
         with at(place, f"game {quoted(task_id)}, {part}"):
             raise
-    item = Item(task_id, tier, str(hidden.family), hidden.text, referee.seeds(stated_seeds))
+    item = Item(task_id, tier, str(hidden.family), hidden.text, referee.seeds(stated_seeds), definition)
     settled = referee.turns(stated_turns, [place] * len(turns), "turn")
     outcome = "win" if settled and settled[-1].correct else None if finished is False else "loss"
     return arm, PlayedGame(item, hidden, settled, outcome, place)
 
 
-def _seed(value: Any) -> tuple[Scene, bool | None]:
+def _seed(value: Any, vocabulary: Vocabulary) -> tuple[Scene, bool | None]:
     fields = {"scene": value} if isinstance(value, list) else _object(value, "a seed")
-    return Scene.from_json(fields.get("scene")), _flag(fields, "label")
+    return vocabulary.from_json(fields.get("scene")), _flag(fields, "label")
 
 
-def _turn(value: Any) -> Turn:
+def _turn(value: Any, vocabulary: Vocabulary) -> Turn:
     fields = _object(value, "a turn")
     action, label = parse_action(fields.get("action")), _flag(fields, "label")
     if action == "experiment":
-        return Turn(action, Scene.from_json(fields.get("scene")), label)
+        return Turn(action, vocabulary.from_json(fields.get("scene")), label)
     if action == "invalid":
         rule = None if fields.get("rule") is None else str(fields["rule"])
         return Turn(action, rule=rule, fault="no_action" if rule is None else "invalid_rule")
     scene, shown = None, fields.get("counterexample")
     if shown is not None:
-        scene, stated = _seed(shown)
+        scene, stated = _seed(shown, vocabulary)
         label = label if stated is None else stated
     return Turn(action, scene, label, _name(fields, "rule"), _flag(fields, "correct"))
 

@@ -5,12 +5,13 @@ from __future__ import annotations
 import importlib.metadata
 import json
 import platform
+import textwrap
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, cast
 
 import msgspec
 
-from zbench.files.errors import AnyPath, FileError, Place
+from zbench.files.errors import Any, castPath, FileError, Place, at
 from zbench.formats import records
 from zbench.formats.manifests import Manifest
 from zbench.formats.records import (
@@ -25,10 +26,14 @@ from zbench.formats.records import (
 from zbench.formats.runs import RecordedGame, read_games
 from zbench.formats.writer import RunWriter
 from zbench.players.protocol import Reply, Request
-from zbench.running.prompts import digest
-from zbench.running.replies import find_action
+from zbench.running.conversation import Conversation
+from zbench.running.presentations import presentation_of
+from zbench.running.presentations.presentation import digest
 from zbench.running.splits import SEALED_NOTICE
-from zendo_core import Game, Turn
+from zendo_core import Item, Turn
+
+_UNREAD = Reply("")
+"""Stands in for a stored reply that no later message will quote."""
 
 
 def make_header(
@@ -48,18 +53,37 @@ def make_header(
         versions={**versions, "python": platform.python_version()},
         notice=SEALED_NOTICE if manifest.name == "sealed" else None,
         shard=shard,
+        game=manifest.definition.to_json(),
         planned=list(planned),
     )
     # As it will be read back, so that a resume compares like with like.
     return msgspec.json.decode(msgspec.json.encode(header), type=Header)
 
 
+def decide(
+    conversation: Conversation, request: Request, reply: Reply, timing: Timing | None = None
+) -> FullDecision:
+    """Play the reply to a request, and return its record."""
+    turn = conversation.reply(reply)
+    game = conversation.game
+    return FullDecision.of(
+        game.item.task_id,
+        len(game.turns),
+        digest(request),
+        StoredTurn.of(turn),
+        game.outcome,
+        reply,
+        timing,
+    )
+
+
 class Recording:
-    """A run file that is open for writing. `started` holds its games, by task id."""
+    """A run file that is open for writing. A resumed run goes on under its stored `header`."""
 
     def __init__(self, path: AnyPath, header: Header, arm_matters: bool = True) -> None:
         self.header, self.writer = header, RunWriter(path)
-        self.started: dict[str, Game] = {}
+        self._begun: set[str] = set()
+        self._resumed: dict[str, Conversation] = {}
         try:
             # A run that stopped before its first decision, say on a wrong model name, starts anew.
             if self.writer.is_unused():
@@ -72,46 +96,42 @@ class Recording:
             self.writer.close()
             raise
 
-    def begin(self, game: Game) -> None:
+    def conversation(self, item: Item) -> Conversation:
+        """An item's conversation, as far as the file has it. Ask once for each item."""
+        resumed = self._resumed.pop(item.task_id, None)
+        return resumed or Conversation._under(item, self.header.settings)
+
+    def begin(self, item: Item) -> None:
         """Record a game's item, unless the file has it."""
-        if game.item.task_id not in self.started:
-            self.started[game.item.task_id] = game
-            self.writer.append(GameStart.of(game.item))
+        if item.task_id not in self._begun:
+            self._begun.add(item.task_id)
+            self.writer.append(GameStart.of(item))
 
     def play(
-        self, game: Game, request: Request, reply: Reply, timing: Timing | None = None
+        self,
+        conversation: Conversation,
+        request: Request,
+        reply: Reply,
+        timing: Timing | None = None,
     ) -> Turn:
         """Make the reply's move in the game, and record it."""
-        self.begin(game)
-        turn = game.step(find_action(reply.text, reply.finish))
-        self.writer.append(
-            FullDecision.of(
-                game.item.task_id,
-                len(game.turns),
-                digest(request),
-                StoredTurn.of(turn),
-                game.outcome,
-                reply,
-                timing,
-            )
-        )
-        return turn
+        self.begin(conversation.game.item)
+        self.writer.append(decide(conversation, request, reply, timing))
+        return conversation.game.turns[-1]
 
     def close(self) -> None:
         self.writer.close()
 
     def _resume(self, path: AnyPath, arm_matters: bool) -> None:
         found = False
-        for place, entry in read_games(path):
+        settings = self.header.settings
+        texts = presentation_of(settings.presentation, settings.prompts).keeps_replies
+        for place, entry in read_games(path, texts):
             if isinstance(entry, Header):
                 self._check_same(entry, place, arm_matters)
                 found = True
             elif isinstance(entry, RecordedGame):
-                played = entry.checked()
-                game = Game(played.item, self.header.settings.interventions)
-                for turn in played.turns:
-                    game.record(turn)
-                self.started[played.item.task_id] = game
+                self._restore(entry)
             else:
                 raise FileError(
                     place, "this is a transcript, not a run to resume; choose another --out"
@@ -119,8 +139,23 @@ class Recording:
         if not found:
             raise FileError(Place(path), "this is no run to resume; choose another --out")
 
+    def _restore(self, recorded: RecordedGame) -> None:
+        played = recorded.checked()
+        with at(recorded.place):
+            conversation = Conversation._under(played.item, self.header.settings)
+        for turn, decision in zip(played.turns, recorded.decisions, strict=True):
+            is_quoted = isinstance(decision, FullDecision) and not played.outcome
+            conversation._record(turn, cast(FullDecision, decision).to_reply() if is_quoted else _UNREAD)
+        self._begun.add(played.item.task_id)
+        self._resumed[played.item.task_id] = conversation
+
     def _check_same(self, stored: Header, place: Place, arm_matters: bool) -> None:
         changed = records.differences(stored.flat_settings(), self.header.flat_settings())
+        changed.pop("prompts", None)  # a run keeps the version of the presentation it began with
+        if stored.version == 1:
+            # What a player has said of itself only since then cannot be held against the file.
+            for name in self.header.settings.player.keys() - stored.settings.player.keys():
+                changed.pop(name, None)
         if arm_matters and stored.arm != self.header.arm:
             changed["arm"] = stored.arm, self.header.arm
         causes = [
@@ -141,4 +176,4 @@ class Recording:
 
 
 def _shown(value: Any) -> str:
-    return "not set" if value is None else json.dumps(value)
+    return "not set" if value is None else textwrap.shorten(json.dumps(value), 200)

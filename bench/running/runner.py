@@ -1,6 +1,7 @@
 """Play a manifest's games with a player, into a run file."""
 
 import contextlib
+import logging
 from collections.abc import Callable, Iterable
 from operator import index
 
@@ -10,10 +11,16 @@ from zbench.formats.manifests import Manifest
 from zbench.formats.records import Planned, Settings, item_digest
 from zbench.formats.selection import Ranker, Selection, parse_tiers
 from zbench.players.choosing import Player, backend_for
-from zbench.running import prompts, splits
+from zbench.running import splits
+from zbench.running.conversation import Conversation, make_settings
+from zbench.formats.definitions import AnyGame
 from zbench.running.loop import Loop, Tally
 from zbench.running.recording import Recording, make_header
-from zendo_core import Game, ZendoError
+from zendo_core import Interventions, ZendoError
+from zendo_core.seeding import derive_seed
+from zendo_core.definitions import STANDARD, GameDefinition
+
+log = logging.getLogger("zbench")
 
 
 def run(
@@ -21,12 +28,17 @@ def run(
     out: AnyPath,
     *,
     manifest: AnyPath | Manifest = "dev",
+    game: AnyGame | None = None,
     arm: str | None = None,
     seed: int = 0,
     tiers: str | Iterable[str] | None = None,
     first: int | None = None,
     per_family: int | None = None,
     shard: tuple[int, int] | None = None,
+    presentation: str = "stateless",
+    prompt: str | None = None,
+    budget: int | None = None,
+    submissions: int | None = None,
     force: int = 0,
     max_experiments: int | None = None,
     show_consistent: bool = False,
@@ -35,37 +47,76 @@ def run(
     retries: int = 6,
     progress: Callable[[Tally], None] = lambda _: None,
 ) -> Tally:
-    """Play games and record them in `out`, or resume the run that is there.
+    """Play games and record them in a run file, or resume the run that is there.
 
-    `player` is a scripted player's name, a function from chat messages to reply text, or a
-    `Backend`, which is closed at the end. The rest are the options of `zbench run`. Raises
-    `RunStopped` if games remain.
+    Args:
+        player: A scripted player's name; a function, which may be `async`, from chat messages to
+            the reply's text; or a `Backend`, which is closed at the end. A function's `settings`
+            attribute, if it has one, goes into the file's header with a hash of its source.
+        out: The run file.
+        manifest: "dev", "sealed", a manifest's file or a manifest.
+        game: A shipped game's name, a game's file or a `GameDefinition`.
+        arm: The name in reports; by default, the file's stem.
+        seed: Seeds the player's random choices.
+        tiers: Play only these tiers.
+        first: Play only so many games of each tier.
+        per_family: Play only so many games of each family.
+        shard: Play only part I of N, counting from 1.
+        presentation: "stateless", "chat" or "tools".
+        prompt: The text of your own system prompt, with placeholders such as `{language}`.
+        budget: Replaces the game's own budget.
+        submissions: Replaces the game's own number of submissions.
+        force: No submitting before so many experiments.
+        max_experiments: No experiment after so many.
+        show_consistent: Tell the player how many classes are alive.
+        scaffold: "entropy" adds a way of reasoning to the prompt.
+        batch: How many games are in flight at once; by default, what the back end prefers.
+        retries: How often a call that fails is tried again.
+        progress: Called with the tally as the run goes.
+
+    Returns:
+        How many games were `planned` and `finished`, and the `wins`.
+
+    Raises:
+        RunStopped: If games remain. The same call resumes them.
+        ZendoError: If a setting is impossible, or the file holds a run with other settings.
+
+    Example:
+        >>> run("greedy", "cards.jsonl", game="cards", presentation="chat", first=1).wins
+        6
     """
     with contextlib.closing(backend_for(player, batch)) as backend:
-        settings = Settings(
-            dict(backend.settings),
-            index(seed),
-            index(force),
-            None if max_experiments is None else index(max_experiments),
-            bool(show_consistent),
-            scaffold,
-            prompts.VERSION,
-        )
-        source = splits.manifest(manifest)
+        source = splits.manifest(manifest, game)
+        interventions = Interventions(force, max_experiments, show_consistent, budget, submissions)
+        _warn_of_forcing(interventions, source.definition)
+        settings = make_settings(backend.settings, presentation, interventions, prompt, scaffold, seed)
         shard = shard and (index(shard[0]), index(shard[1]))
-        planned = plan(source, Selection(parse_tiers(tiers), first, per_family), shard)
+        planned = plan(source, Selection(_tiers_of(source, tiers), first, per_family), shard)
         # Shards have different files, so they are named after what they share.
-        name = arm or (_describe(settings) if shard else stem(out))
+        name = arm or (_describe(settings, source.definition) if shard else stem(out))
         header = make_header(name, source, planned, settings, shard)
         items = {item.task_id: item for item in source.items}
-        fresh = [Game(items[each.task_id], settings.interventions) for each in planned]
-        prompts.request_for(fresh[0], settings)  # a bad setting fails before any file is made
+        Conversation._under(source.items[0], settings)  # a bad setting fails before any file is made
         with contextlib.closing(Recording(out, header, arm_matters=arm is not None)) as recording:
             if not getattr(backend, "scripted", False):
                 recording.writer.set_room_aside()
-            games = [recording.started.get(game.item.task_id, game) for game in fresh]
+            games = (recording.conversation(items[each.task_id]) for each in planned)
             in_flight = batch or getattr(backend, "batch", 1)
             return Loop(backend, recording, games, in_flight, retries).run(progress)
+
+
+def _tiers_of(source: Manifest, tiers: str | Iterable[str] | None) -> tuple[str, ...] | None:
+    names = parse_tiers(tiers)
+    return None if names is None else tuple(map(source.definition.parse_tier, names))
+
+
+def _warn_of_forcing(interventions: Interventions, definition: GameDefinition) -> None:
+    terms = interventions.terms(definition)
+    if interventions.force > terms.spare_experiments:
+        log.warning(
+            f"--force {interventions.force} is more than a budget of {terms.budget} allows: "
+            f"submitting is on offer after {terms.spare_experiments} experiments"
+        )
 
 
 def plan(
@@ -89,9 +140,14 @@ def plan(
     return [each for _, each in sorted(chosen, key=lambda entry: entry[0])]
 
 
-def _describe(settings: Settings) -> str:
+def _describe(settings: Settings, definition: GameDefinition) -> str:
     parts = [
         str(settings.player.get("model") or settings.player.get("player")).rsplit("/")[-1],
+        definition is not STANDARD and definition.name,
+        settings.presentation != "stateless" and settings.presentation,
+        settings.prompt and f"prompt{derive_seed(settings.prompt) % 16**4:04x}",
+        settings.budget and f"budget{settings.budget}",
+        settings.submissions and f"submissions{settings.submissions}",
         settings.force and f"force{settings.force}",
         settings.max_experiments is not None and f"max{settings.max_experiments}",
         settings.show_consistent and "show",

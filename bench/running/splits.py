@@ -11,7 +11,9 @@ from zbench.files.errors import AnyPath, FileError, Place
 from zbench.formats.manifests import Manifest, read_manifest
 from zendo_core import Item, RuleClass, ZendoError, catalog, counterexample
 from zendo_core.seeding import derive_seed
-from zendo_core.worlds import TIERS, WORLDS
+from zendo_core.worlds import World
+from zendo_core.definitions import STANDARD, GameDefinition
+from zbench.formats.definitions import AnyGame, load_game
 
 SECRET_VARIABLE = "ZBENCH_SEALED_SECRET"
 SEALED_NOTICE = "This shows sealed items: their rules and seeds. Whoever reads it can know them."
@@ -19,81 +21,58 @@ ITEMS_A_CLASS = 2
 
 Element = TypeVar("Element")
 
-# fmt: off
-_DEV_BASIC = {
-    "exists-1-and": 3, "forall-1-and": 3, "count=1-1-and": 3, "count=2-1-and": 3,
-    "count>=2-1-and": 3,
-    "exists-2-and": 4, "exists-2-or": 3, "forall-2-and": 5, "forall-2-or": 5, "count=1-2-and": 4,
-    "count=1-2-or": 4, "outer-2-and": 5,
-    "exists-3-and": 8, "exists-3-or": 8, "forall-3-and": 8, "forall-3-or": 8, "outer-3-and": 8,
-    "count=1-3-and": 9, "count=2-3-and": 9, "count>=2-3-and": 9, "count=2-2-and": 4,
-    "count>=2-2-and": 4,
-    "count=1-3-or": 7, "count=2-2-or": 4, "count=2-3-or": 7, "count>=2-2-or": 4,
-    "count>=2-3-or": 8,
-}
-# fmt: on
-_DEV_TOTALS = {"T5": 50, "T6": 30}
-
 
 @functools.cache
-def split_classes() -> dict[str, dict[str, list[RuleClass]]]:
-    """Each split's classes, by family."""
+def split_classes(definition: GameDefinition = STANDARD) -> dict[str, dict[str, list[RuleClass]]]:
+    """Each split's classes, by family. A small family fills dev first, and then sealed."""
     families: dict[str, list[RuleClass]] = {}
-    for rule_class in itertools.chain(*map(catalog, WORLDS)):
+    for rule_class in itertools.chain(*map(catalog, definition.worlds)):
         families.setdefault(str(rule_class.family), []).append(rule_class)
-    counts = dict(_DEV_BASIC)
-    for tier, total in _DEV_TOTALS.items():
-        sizes = {
-            name: len(classes) for name, classes in families.items() if classes[0].tier == tier
-        }
-        counts |= _apportion(total, sizes)
+    stated = {family.name: family.dev for family in definition.families}
     splits: dict[str, dict[str, list[RuleClass]]] = {"dev": {}, "sealed": {}, "train": {}}
     for name, classes in families.items():
         classes.sort(key=lambda rule_class: derive_seed("split", rule_class.text))
-        n = counts.get(name, 0)
-        splits["dev"][name], splits["sealed"][name] = classes[:n], classes[n : 2 * n]
-        splits["train"][name] = classes[2 * n :]
+        if (size := stated[name]) is None:
+            size = max(1, len(classes) // 4)
+        splits["dev"][name] = classes[:size]
+        splits["sealed"][name] = classes[size : 2 * size]
+        splits["train"][name] = classes[2 * size :]
     return splits
 
 
 def split_of(rule_class: RuleClass) -> str:
+    """The split that a class of a world's catalog is in."""
+    splits = split_classes(_world_of(rule_class).definition)
     family = str(rule_class.family)
-    return next(
-        (split for split in ("dev", "sealed") if rule_class in split_classes()[split][family]),
-        "train",
-    )
+    return next((name for name in ("dev", "sealed") if rule_class in splits[name][family]), "train")
 
 
-def _apportion(total: int, sizes: Mapping[str, int]) -> dict[str, int]:
-    """One each, and the rest in proportion to size, by largest remainder."""
-    rest, whole = total - len(sizes), sum(sizes.values())
-    counts = {name: 1 + rest * size // whole for name, size in sizes.items()}
-    by_remainder = sorted(sizes, key=lambda name: -(rest * sizes[name] % whole))
-    for name in by_remainder[: total - sum(counts.values())]:
-        counts[name] += 1
-    return counts
+def _world_of(rule_class: RuleClass) -> World:
+    assert rule_class.world is not None, "a catalog made the class"
+    return rule_class.world
 
 
 def make_item(split: str, rule_class: RuleClass, seed: int) -> Item:
-    tier = str(rule_class.tier)
-    positive = counterexample(rule_class.text, "false", tier, derive_seed(seed, "positive"))
-    negative = counterexample(rule_class.text, "true", tier, derive_seed(seed, "negative"))
+    world = _world_of(rule_class)
+    positive = counterexample(rule_class.text, "false", world, derive_seed(seed, "positive"))
+    negative = counterexample(rule_class.text, "true", world, derive_seed(seed, "negative"))
     assert positive is not None, "no class is constant"
     assert negative is not None, "no class is constant"
     task_id = f"{split}-{derive_seed(seed, 'id') % 16**10:010x}"
     return Item(
         task_id,
-        tier,
+        str(rule_class.tier),
         str(rule_class.family),
         rule_class.text,
         ((positive, True), (negative, False)),
+        world.definition,
     )
 
 
-def _evaluation_split(split: str, key: str) -> Manifest:
+def _evaluation_split(split: str, key: str, definition: GameDefinition) -> Manifest:
     """Within a tier, families take turns; within a family, first items precede second ones."""
-    by_tier: dict[str, list[list[Item]]] = {tier: [] for tier in TIERS}
-    for classes in filter(None, split_classes()[split].values()):
+    by_tier: dict[str, list[list[Item]]] = {tier: [] for tier in definition.tiers}
+    for classes in filter(None, split_classes(definition)[split].values()):
         by_tier[str(classes[0].tier)].append(
             [
                 make_item(split, rule_class, derive_seed(key, rule_class.text, number))
@@ -101,6 +80,8 @@ def _evaluation_split(split: str, key: str) -> Manifest:
                 for rule_class in classes
             ]
         )
+    if not any(by_tier.values()):
+        raise ZendoError(f"the game {definition.name} has no class in its {split} split")
     return Manifest(split, tuple(itertools.chain(*map(interleave, by_tier.values()))))
 
 
@@ -110,21 +91,51 @@ def interleave(groups: Iterable[Sequence[Element]]) -> list[Element]:
 
 
 @functools.cache
-def _dev() -> Manifest:
-    return _evaluation_split("dev", "dev")
+def _dev(definition: GameDefinition) -> Manifest:
+    return _evaluation_split("dev", "dev", definition)
 
 
-def manifest(source: AnyPath | Manifest = "dev") -> Manifest:
-    """The manifest "dev" or "sealed", or the one in a file."""
+@functools.cache
+def _dev_items(definition: GameDefinition) -> frozenset[Item]:
+    has_dev = any(split_classes(definition)["dev"].values())
+    return frozenset(_dev(definition).items if has_dev else ())
+
+
+def is_dev_item(item: Item) -> bool:
+    return item in _dev_items(item.definition)
+
+
+def manifest(source: AnyPath | Manifest = "dev", game: AnyGame | None = None) -> Manifest:
+    """Return the items of a split, in the order that they are played.
+
+    Args:
+        source: "dev"; "sealed", whose secret is in `ZBENCH_SEALED_SECRET`; or a manifest's file.
+        game: A shipped game's name, a game's file or a `GameDefinition`. By default it is the one
+            that the manifest's file holds, or else the standard game.
+
+    Returns:
+        A manifest, with its `name`, `items` and `hash`.
+
+    Raises:
+        ZendoError: If the secret is not set, or the file is faulty or holds another game.
+
+    Example:
+        >>> len(manifest("dev").items), manifest("dev", game="cards").items[0].tier
+        (460, 'C1')
+    """
+    definition = None if game is None else load_game(game)
     if isinstance(source, Manifest):
+        if definition not in (None, source.definition):
+            raise ZendoError(f"the manifest belongs to another game, {source.definition.name}")
         return source
     if source == "dev":
-        return _dev()
+        return _dev(definition or STANDARD)
     if source != "sealed":
-        stored = read_manifest(source)
-        if stored.name == "dev" and stored != _dev():
+        stored = read_manifest(source, definition)
+        if stored.name == "dev" and stored != _dev(stored.definition):
             raise FileError(Place(source), 'only the dev split itself may be named "dev"')
         return stored
     if not (secret := os.environ.get(SECRET_VARIABLE, "").strip()):
         raise ZendoError(f"the sealed split needs a secret: set {SECRET_VARIABLE}")
-    return _evaluation_split("sealed", hashlib.sha256(os.fsencode(secret)).hexdigest())
+    key = hashlib.sha256(os.fsencode(secret)).hexdigest()
+    return _evaluation_split("sealed", key, definition or STANDARD)

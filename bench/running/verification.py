@@ -1,13 +1,11 @@
 """Play a recorded game again from its replies, and hold every record against the result."""
 
-import functools
-
 from zbench.files.errors import MismatchError, at
 from zbench.formats.records import FullDecision, StoredTurn, item_digest
 from zbench.formats.runs import RecordedGame
-from zbench.running.prompts import digest, request_for
-from zbench.running.replies import find_action
-from zbench.running.splits import manifest
+from zbench.running.conversation import Conversation
+from zbench.running.presentations.presentation import digest
+from zbench.running.splits import is_dev_item, manifest
 from zendo_core import Game, Item, Turn
 from zendo_core.errors import quoted
 
@@ -16,17 +14,19 @@ def replay(recorded: RecordedGame) -> None:
     """Raises `MismatchError` at the first decision that comes out differently."""
     settings, name = recorded.header.settings, f"game {quoted(recorded.start.task_id)}"
     with at(recorded.place, name):
-        game = Game(recorded.start.to_item(), settings.interventions)
+        item = recorded.start.to_item(recorded.header.definition)
+        conversation = Conversation._under(item, settings)
+    game = conversation.game
     for decision, place in zip(recorded.decisions, recorded.places, strict=True):
         assert isinstance(decision, FullDecision), "the file was read without its texts"
         subject = f"{name}, decision {decision.number}"
         if game.outcome:
             raise MismatchError(place, f"{subject}: the game had already ended in a {game.outcome}")
         with at(place, subject):
-            if digest(request_for(game, settings)) != decision.shown:
+            if digest(conversation.request()) != decision.shown:
                 raise MismatchError(place, f"{subject}: the player was shown something else")
-            replayed = game.step(find_action(decision.reply, decision.finish))
-            stated = decision.turn.to_turn()
+            replayed = conversation.reply(decision.to_reply())
+            stated = decision.turn.to_turn(item.definition.vocabulary)
         if replayed != stated:
             raise MismatchError(place, f"{subject}: {_difference(stated, replayed)}")
     if not _is_as_planned(recorded, game.item):
@@ -39,13 +39,9 @@ def replay(recorded: RecordedGame) -> None:
 def _is_as_planned(recorded: RecordedGame, item: Item) -> bool:
     """A dev item is held against zbench's own; any other against its digest in the header."""
     if recorded.header.manifest.name == "dev":
-        return recorded.header.manifest.hash == manifest().hash and item in _dev_items()
+        dev = manifest("dev", item.definition)
+        return recorded.header.manifest.hash == dev.hash and is_dev_item(item)
     return recorded.plan.digest == item_digest(item)
-
-
-@functools.cache
-def _dev_items() -> frozenset[Item]:
-    return frozenset(manifest().items)
 
 
 def _difference(stated: Turn, replayed: Turn) -> str:

@@ -1,6 +1,7 @@
 """Zendo by the questioning protocol: five steps before each move, written as its reasoning."""
 
 import functools
+import re
 
 import numpy as np
 
@@ -9,7 +10,7 @@ from zbench.players.questioning.mindmap import INFERRED_ABOVE, Leaf, mindmap
 from zbench.players.zendo.scripted import experiments
 from zendo_core import Experiment, Observation, Scene, Submit, VersionSpace, catalog, random_scenes
 from zendo_core.kernels.layout import Ints
-from zendo_core.scenes import ATTRIBUTES
+from zendo_core.scenes import Vocabulary
 from zendo_core.worlds import World
 
 LEADERS = 6
@@ -88,19 +89,16 @@ def _features(world: World) -> dict[str, tuple[list[str], Ints]]:
     classes = list(catalog(world))
     columns = {"family": [str(each.family) for each in classes]}
     columns |= {
-        attribute: [role_of(attribute, each.text) for each in classes] for attribute in ATTRIBUTES
+        attribute: [role_of(attribute, each.text, world.vocabulary) for each in classes] for attribute in world.vocabulary.attributes
     }
     distinct = {name: np.unique(column, return_inverse=True) for name, column in columns.items()}
     return {name: (values.tolist(), codes) for name, (values, codes) in distinct.items()}
 
 
-def role_of(attribute: str, rule: str) -> str:
+def role_of(attribute: str, rule: str, vocabulary: Vocabulary = Scene.vocabulary) -> str:
     """What a rule's standard text says of an attribute: some values, "compared" or "not used"."""
-    named = sorted((value for value in ATTRIBUTES[attribute] if value in rule), key=rule.index)
-    if named:
+    words = dict.fromkeys(re.findall(r"\w+", rule))
+    if named := [word for word in words if word in vocabulary.attributes[attribute]]:
         return " and ".join(named).lower()
-    return (
-        "compared"
-        if attribute in rule or (attribute == "size" and "larger" in rule)
-        else "not used"
-    )
+    is_ranked = attribute == vocabulary.larger and "larger" in words
+    return "compared" if attribute in words or is_ranked else "not used"

@@ -5,22 +5,27 @@ from typing import Any
 
 from zbench.players.answers import strict_object
 from zendo_core.rules.parser import MAX_BINDERS, MAX_NODES
-from zendo_core.scenes import ATTRIBUTES
 from zendo_core.worlds import World
 
 _VARIABLES = "012"[:MAX_BINDERS]
 _ARITIES = ((2, 2), (3, 3), (4, 4), (5, 8))
 _COMPARE = "(=|!=|<|<=|>|>=)"
-_SIMPLE = rf"([1-9]?[0-9]|\(distinct ({'|'.join(ATTRIBUTES)})\))"
-"""A number with no formula inside: at most one node."""
 
 
 @functools.cache
-def action_grammar(world: World, actions: tuple[str, ...]) -> str:
-    """Compact JSON for the actions on offer, with only valid scenes and rules."""
-    fields = ",".join(f'"{name}":"({"|".join(values)})"' for name, values in ATTRIBUTES.items())
-    piece = rf"\{{{fields}\}}"
-    scene = rf"\[{piece}(,{piece}){{0,{world.max_pieces - 1}}}\]"
+def action_grammar(world: World, actions: tuple[str, ...], words: bool = False) -> str:
+    """Compact JSON for the actions on offer, with only valid scenes and rules.
+
+    With `words`, a piece is a string of its values, and otherwise an object.
+    """
+    choices = {name: f"({'|'.join(own)})" for name, own in world.vocabulary.attributes.items()}
+    if words:
+        piece = '"' + " ".join(choices.values()).lower() + '"'
+    else:
+        fields = ",".join(f'"{name}":"{choice}"' for name, choice in choices.items())
+        piece = rf"\{{{fields}\}}"
+    further = f"(,{piece}){{0,{world.max_pieces - 1}}}" if world.max_pieces > 1 else ""
+    scene = rf"\[{piece}{further}\]"
     rules = _Rules(world)
     starts = {"experiment": rf'/\{{"action":"experiment","scene":{scene}\}}/'}
     if "submit" in actions:
@@ -39,6 +44,9 @@ class _Rules:
 
     def __init__(self, world: World) -> None:
         self.world = world
+        self.attributes = world.vocabulary.attributes
+        self.simple = rf"([1-9]?[0-9]|\(distinct ({'|'.join(self.attributes)})\))"
+        """A number with no formula inside: at most one node."""
         self.lines: dict[str, str] = {}
 
     def formula(self, scope: str, nodes: int) -> str:
@@ -54,7 +62,7 @@ class _Rules:
         if nodes > 2:
             half = self.formula(scope, (nodes - 1) // 2)
             forms.append(f'"(implies " {half} " " {half} ")"')
-            forms.append(rf"/\({_COMPARE} {_SIMPLE} {_SIMPLE}\)|\((even|odd) {_SIMPLE}\)/")
+            forms.append(rf"/\({_COMPARE} {self.simple} {self.simple}\)|\((even|odd) {self.simple}\)/")
         for fewest, most in _ARITIES:
             if nodes > most:
                 part = self.formula(scope, (nodes - 1) // most)
@@ -73,8 +81,8 @@ class _Rules:
             forms.append(rf"/\((exists|forall) x{variable} / {body(variable, nodes - 1)}")
         if nodes > 3:
             inner = body(variable, nodes - 3)
-            forms.append(rf'/\((even|odd|{_COMPARE} {_SIMPLE}) {count}/ {inner} ")"')
-            forms.append(rf'/\({_COMPARE} {count}/ {inner} " " /{_SIMPLE}\)/')
+            forms.append(rf'/\((even|odd|{_COMPARE} {self.simple}) {count}/ {inner} ")"')
+            forms.append(rf'/\({_COMPARE} {count}/ {inner} " " /{self.simple}\)/')
         if nodes > 4:
             half = (nodes - 3) // 2
             rights = [
@@ -91,26 +99,46 @@ class _Rules:
         if not scope:
             return "true|false"
         x = f"x[{scope}]"
-        relations = "=|!=|larger" + "|left_of|touching" * self.world.ordered
+        relations = "=|!=" + "|larger" * bool(self.world.vocabulary.larger)
+        relations += "|left_of|touching" * self.world.ordered
         tests = [
             rf"\({name} {x}\) ({'|'.join(values)}|\({name} {x}\))"
-            for name, values in ATTRIBUTES.items()
+            for name, values in self.attributes.items()
         ]
         return rf"true|false|\(({relations}) {x} {x}\)|\(!?= ({'|'.join(tests)})\)"
 
 
-def action_schema(world: World, actions: tuple[str, ...]) -> dict[str, Any]:
+def action_schema(world: World, actions: tuple[str, ...], words: bool = False) -> dict[str, Any]:
     """The actions on offer, with only valid scenes. A schema cannot describe valid rules."""
-    piece = strict_object(
-        {name: {"type": "string", "enum": values} for name, values in ATTRIBUTES.items()}
-    )
-    scene = {"type": "array", "items": piece, "minItems": 1, "maxItems": world.max_pieces}
-    fields: dict[str, dict[str, Any]] = {
-        "experiment": {"scene": scene},
-        "submit": {"rule": {"type": "string"}},
-    }
+    arguments = _arguments(world, words)
     choices = [
-        strict_object({"action": {"type": "string", "enum": [action]}, **fields[action]})
+        strict_object({"action": {"type": "string", "enum": [action]}, **arguments[action]})
         for action in actions
     ]
     return {"anyOf": choices} if len(choices) > 1 else choices[0]
+
+
+@functools.cache
+def action_tools(world: World) -> tuple[dict[str, Any], ...]:
+    """Both actions as tools. Run files hold their digest, so they must not change."""
+    descriptions = {
+        "experiment": "Build a scene, and see how the hidden rule labels it.",
+        "submit": "Submit a rule. You win if it labels every scene as the hidden rule does.",
+    }
+    functions = [
+        {"name": name, "description": descriptions[name], "parameters": strict_object(arguments)}
+        for name, arguments in _arguments(world, words=True).items()
+    ]
+    return tuple({"type": "function", "function": function} for function in functions)
+
+
+def _arguments(world: World, words: bool) -> dict[str, dict[str, Any]]:
+    """The schema of each action's arguments."""
+    vocabulary = world.vocabulary
+    if words:
+        piece: dict[str, Any] = {"type": "string", "enum": list(vocabulary.phrases)}
+    else:
+        attributes = vocabulary.attributes.items()
+        piece = strict_object({name: {"type": "string", "enum": own} for name, own in attributes})
+    scene = {"type": "array", "items": piece, "minItems": 1, "maxItems": world.max_pieces}
+    return {"experiment": {"scene": scene}, "submit": {"rule": {"type": "string"}}}

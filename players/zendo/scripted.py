@@ -1,11 +1,13 @@
 """Players that need no model. Each sees the observation and nothing else."""
 
+import json
 from collections.abc import Callable
 
-from zbench.players.protocol import Reply
+from zbench.players.protocol import Reply, Request, ToolCall
 from zendo_core import Experiment, Observation, Submit, VersionSpace, catalog, random_scenes
-from zendo_core.game.observation import EXPERIMENT_COST, SUBMISSION_COST
+from zendo_core.game.moves import compact_json
 from zendo_core.seeding import derive_seed
+from zendo_core.worlds import World
 
 Strategy = Callable[[Observation, int], Reply]
 
@@ -55,8 +57,22 @@ def experiments(observation: Observation, wanted: bool) -> bool:
     """Whether to experiment: when it must, or when it wants to and can still submit after."""
     if len(observation.available_actions) == 1:
         return observation.available_actions[0] == "experiment"
-    reserve = SUBMISSION_COST * observation.submissions_remaining
-    return wanted and observation.budget_remaining - EXPERIMENT_COST >= reserve
+    reserve = observation.terms.submission_cost * observation.submissions_remaining
+    return wanted and observation.budget_remaining - observation.terms.experiment_cost >= reserve
+
+
+def as_presented(reply: Reply, request: Request, world: World) -> Reply:
+    """A strategy's reply, written as the request's presentation asks a model to write it."""
+    if not request.words:
+        return reply
+    arguments = json.loads(reply.text)
+    if "scene" in arguments:
+        pieces = world.vocabulary.from_json(arguments["scene"]).pieces
+        arguments["scene"] = [str(piece) for piece in pieces]
+    if not request.tools:
+        return Reply(compact_json(arguments), reply.reasoning)
+    name = arguments.pop("action")
+    return Reply("", reply.reasoning, tool_calls=(ToolCall(name, compact_json(arguments)),))
 
 
 def _version_space(observation: Observation) -> VersionSpace:

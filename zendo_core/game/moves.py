@@ -6,31 +6,59 @@ from typing import Any, Literal
 
 from msgspec import Struct
 
-from zendo_core.errors import SceneError, quoted
-from zendo_core.scenes import Scene
+from zendo_core.errors import Scene, VocabularyError, quoted
+from zendo_core.scenes import Scene, Vocabulary
 
 FaultKind = Literal["no_action", "bad_scene", "not_on_offer", "cut_off", "invalid_rule"]
 
 
 @dataclass(frozen=True, slots=True)
 class Experiment:
+    """The action that asks for a scene's label.
+
+    Args:
+        scene: The scene to try.
+
+    Raises:
+        SceneError: If that is no `Scene`.
+
+    Example:
+        >>> print(Experiment(Scene.parse("red block small flat")).to_text(words=True))
+        {"action":"experiment","scene":["red block small flat"]}
+    """
+
     scene: Scene
 
     def __post_init__(self) -> None:
         if not isinstance(self.scene, Scene):
             raise SceneError("an experiment takes a Scene: make one with Scene.parse")
 
-    def to_text(self) -> str:
-        """The reply that makes this move."""
-        return compact_json({"action": "experiment", "scene": self.scene.to_json()})
+    def to_text(self, words: bool = False) -> str:
+        """Return the reply that makes this move.
+
+        Args:
+            words: Write each piece as a string of its values, as the chat presentation does.
+        """
+        scene = self.scene.to_words() if words else self.scene.to_text()
+        return f'{{"action":"experiment","scene":{scene}}}'
 
 
 @dataclass(frozen=True, slots=True)
 class Submit:
+    """The action that names the hidden rule.
+
+    Args:
+        rule: The rule's text. It is only checked when it is played.
+
+    Example:
+        >>> print(Submit("true").to_text())
+        {"action":"submit","rule":"true"}
+    """
+
     rule: str
 
     def to_text(self) -> str:
-        """The reply that makes this move."""
+        """Return the reply that makes this move."""
         return compact_json({"action": "submit", "rule": self.rule})
 
 
@@ -50,6 +78,10 @@ class Turn(Struct, frozen=True, gc=False):
 
     An experiment has a `scene` and its `label`. A submission has a `rule` and is `correct` or not;
     `scene` and `label` are then its counterexample. Anything invalid has a `fault` and an `error`.
+
+    Example:
+        >>> Turn("experiment", Scene.parse("red block small flat"), label=True).correct is None
+        True
     """
 
     action: Literal["experiment", "submit", "invalid"]
@@ -61,14 +93,14 @@ class Turn(Struct, frozen=True, gc=False):
     error: str | None = None
 
 
-def action_from_json(value: dict[str, Any]) -> Action:
-    """The action that a decoded JSON object names. A rule is only checked when it is played."""
+def action_from_json(value: dict[str, Any], vocabulary: Vocabulary, words: bool = False) -> Action:
+    """The action that a decoded JSON object names. With `words`, pieces may be strings."""
     fields = {key.strip().lower(): field for key, field in value.items()}
     name = fields.get("action")
     match name.strip().lower() if isinstance(name, str) else None:
         case "experiment":
             try:
-                return Experiment(Scene.from_json(fields.get("scene")))
+                return Experiment(_scene(fields.get("scene"), vocabulary, words))
             except SceneError as error:
                 return Malformed("bad_scene", str(error))
         case "submit" if isinstance(rule := fields.get("rule"), str):
@@ -76,6 +108,14 @@ def action_from_json(value: dict[str, Any]) -> Action:
         case "submit":
             return Malformed("no_action", 'a submission needs a "rule", as a string')
     return Malformed("no_action", f"unknown action {quoted(name)}; expected experiment or submit")
+
+
+def _scene(pieces: Any, vocabulary: Vocabulary, words: bool) -> Scene:
+    if words and isinstance(pieces, str):
+        return vocabulary.parse(pieces.split(","))
+    if words and isinstance(pieces, list) and all(isinstance(piece, str) for piece in pieces):
+        return vocabulary.parse(pieces)
+    return vocabulary.from_json(pieces)
 
 
 compact_json = json.JSONEncoder(separators=(",", ":")).encode

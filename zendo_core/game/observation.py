@@ -32,6 +32,26 @@ class Verdict(NamedTuple):
 
 @dataclass(frozen=True, slots=True)
 class Observation:
+    """All that a player knows before a decision. `Game.observation` makes it.
+
+    Attributes:
+        world: The world that the game is in.
+        evidence: Each labelled scene once, with the ways that it came to be shown.
+        submissions: The rules submitted so far, with their verdicts.
+        last_error: What was wrong with the last reply, if anything.
+        budget_remaining: What is left to spend.
+        submissions_remaining: How many more rules may be submitted.
+        available_actions: "experiment", "submit" or both.
+        consistent_rules: The classes alive and the classes in all, if they are shown.
+        terms: The budget at the start, and the costs.
+
+    Example:
+        >>> import zbench, zendo_core
+        >>> seen = zendo_core.Game(zbench.manifest("dev").items[0]).observation()
+        >>> len(seen.evidence), seen.budget_remaining
+        (2, 30)
+    """
+
     world: World
     evidence: tuple[Sighting, ...]
     submissions: tuple[Verdict, ...]
@@ -40,9 +60,7 @@ class Observation:
     submissions_remaining: int
     available_actions: tuple[str, ...]
     consistent_rules: tuple[int, int] | None = None
-    """Classes alive and classes in all, if they are shown."""
     terms: Terms = STANDARD.terms
-    """The budget at the start, and the costs."""
 
     @property
     def labelled(self) -> list[tuple[Scene, bool]]:
@@ -51,33 +69,38 @@ class Observation:
 
     @property
     def num_experiments(self) -> int:
+        """How many valid experiments the player has run."""
         return sum(sighting.sources.count("experiment") for sighting in self.evidence)
 
     def to_text(self) -> str:
-        """The JSON that a model reads. Run files hold its digest, so it must not change."""
-        attributes = self.world.vocabulary.attributes
-        allowed = {f"allowed_{attribute}s": values for attribute, values in attributes.items()}
-        rest = {
-            "submissions": [verdict._asdict() for verdict in self.submissions],
-            "last_error": self.last_error,
-            "budget_remaining": self.budget_remaining,
-            "submissions_remaining": self.submissions_remaining,
-            "costs": {
-                "BUILD_EXPERIMENT": self.terms.experiment_cost,
-                "SUBMIT_FOR_REVIEW": self.terms.submission_cost,
-            },
-            "constraints": {"max_pieces": self.world.max_pieces, **allowed},
-            "available_actions": self.available_actions,
-        }
-        if self.consistent_rules:
-            rest["consistent_rules"] = dict(
-                zip(("count", "of"), self.consistent_rules, strict=True)
-            )
+        """Return the JSON that a model reads. Run files hold its digest, so it must not change."""
         evidence = ",".join([_entry(*sighting) for sighting in self.evidence])
-        return f'{{"evidence":[{evidence}],{compact_json(rest)[1:]}'
+        submissions = ",".join([compact_json(verdict._asdict()) for verdict in self.submissions])
+        error = "null" if self.last_error is None else compact_json(self.last_error)
+        shown = ""
+        if self.consistent_rules:
+            alive, classes = self.consistent_rules
+            shown = f',"consistent_rules":{{"count":{alive},"of":{classes}}}'
+        return (
+            f'{{"evidence":[{evidence}],"submissions":[{submissions}],"last_error":{error},'
+            f'"budget_remaining":{self.budget_remaining},'
+            f'"submissions_remaining":{self.submissions_remaining},'
+            f"{_rules_of_play(self.world, self.terms, tuple(self.available_actions))}{shown}}}"
+        )
 
 
-@functools.lru_cache(maxsize=8192, typed=True)  # a scene's type tells its vocabulary
+@functools.lru_cache(maxsize=65536, typed=True)  # a scene's type tells its vocabulary
 def _entry(scene: Scene, label: bool, sources: tuple[Source, ...]) -> str:
-    listed = [{"type": source} for source in sources]
-    return compact_json({"scene": scene.to_json(), "label": label, "sources": listed})
+    listed = ",".join([f'{{"type":"{source}"}}' for source in sources])
+    truth = "true" if label else "false"
+    return f'{{"scene":{scene.to_text()},"label":{truth},"sources":[{listed}]}}'
+
+
+@functools.lru_cache(maxsize=256)
+def _rules_of_play(world: World, terms: Terms, actions: tuple[str, ...]) -> str:
+    """The observation's fields that seldom change, without the braces around them."""
+    allowed = {f"allowed_{name}s": values for name, values in world.vocabulary.attributes.items()}
+    costs = {"BUILD_EXPERIMENT": terms.experiment_cost, "SUBMIT_FOR_REVIEW": terms.submission_cost}
+    constraints = {"max_pieces": world.max_pieces, **allowed}
+    fields = {"costs": costs, "constraints": constraints, "available_actions": actions}
+    return compact_json(fields)[1:-1]

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import operator
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 
@@ -91,6 +92,10 @@ class Interventions:
         )
 
     def __post_init__(self) -> None:
+        for name in ("force", "max_experiments", "budget", "submissions"):
+            if (number := getattr(self, name)) is not None:
+                object.__setattr__(self, name, operator.index(number))  # NumPy's are no JSON
+        object.__setattr__(self, "show_consistent", bool(self.show_consistent))
         if self.force < 0 or (self.max_experiments or 0) < 0:
             raise ZendoError("a number of experiments cannot be negative")
         if self.max_experiments is not None and self.force > self.max_experiments:

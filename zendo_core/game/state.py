@@ -25,7 +25,27 @@ from zendo_core.version_space import VersionSpace
 
 
 class Game:
-    """Call `step` until there is an `outcome`."""
+    """The rules of play for one item. Call `step` until there is an `outcome`.
+
+    `zbench.Conversation` plays the same game in text.
+
+    Args:
+        item: The hidden rule and its seeds.
+        interventions: Changes to the rules of play.
+
+    Attributes:
+        turns: Each action so far, with what came of it.
+        budget: What is left to spend.
+        submissions_left: How many more rules may be submitted.
+        num_experiments: How many valid experiments were run.
+        outcome: "win", "loss", or None while the game goes on.
+
+    Example:
+        >>> import zbench
+        >>> game = Game(zbench.manifest("dev").items[0])
+        >>> game.step(Submit(game.item.rule)).correct, game.outcome, game.budget
+        (True, 'win', 27)
+    """
 
     def __init__(self, item: Item, interventions: Interventions | None = None) -> None:
         self.item = item
@@ -38,18 +58,24 @@ class Game:
         self.submissions_left = self.terms.submissions
         self.num_experiments = 0
         self.outcome: Literal["win", "loss"] | None = None
+        self._sightings: tuple[Sighting, ...] = ()
+        self._identities: tuple[bytes, ...] = ()
+        self._verdicts: tuple[Verdict, ...] = ()
+        self._turns_sighted = 0
 
     def copy(self) -> Game:
-        """A game that goes on independently from here."""
+        """Return a game that goes on independently from here."""
         return copy.copy(self)
 
     @property
     def can_experiment(self) -> bool:
+        """Whether the interventions allow another experiment."""
         limit = self.interventions.max_experiments
         return limit is None or self.num_experiments < limit
 
     @property
     def can_submit(self) -> bool:
+        """Whether the interventions allow a submission."""
         return (
             self.num_experiments >= self.interventions.force
             or self.budget - self.terms.experiment_cost
@@ -58,6 +84,7 @@ class Game:
 
     @property
     def available_actions(self) -> tuple[str, ...]:
+        """The names of the actions on offer."""
         if self.outcome:
             return ()
         return ("experiment",) * self.can_experiment + ("submit",) * self.can_submit
@@ -68,16 +95,19 @@ class Game:
         return self.item.evidence(self.turns)
 
     def version_space(self) -> VersionSpace:
+        """Return the classes of the world's catalog that fit all the evidence."""
         return VersionSpace(catalog(self.world), self.evidence)
 
     def observation(self) -> Observation:
+        """Return all that the player may know now."""
+        self._catch_up()
         consistent = None
         if self.interventions.show_consistent:
             consistent = self.version_space().alive, len(catalog(self.world))
         return Observation(
             self.world,
-            self._sightings(),
-            tuple(_verdict(turn.rule, turn) for turn in self.turns if turn.rule is not None),
+            self._sightings,
+            self._verdicts,
             self.turns[-1].error if self.turns else None,
             self.budget,
             self.submissions_left,
@@ -87,7 +117,17 @@ class Game:
         )
 
     def step(self, action: Action) -> Turn:
-        """Play an action. An invalid one costs its price, and raises nothing."""
+        """Play an action. An invalid one costs its price, and raises nothing.
+
+        Args:
+            action: An `Experiment` or a `Submit`.
+
+        Returns:
+            The action and what came of it.
+
+        Raises:
+            ZendoError: If the game has ended.
+        """
         if self.outcome:
             raise ZendoError(f"the game has ended in a {self.outcome}")
         match action:
@@ -144,19 +184,30 @@ class Game:
     def _label(self, scene: Scene) -> bool:
         return label(self.item.rule, [scene], self.world)[0]
 
-    def _sightings(self) -> tuple[Sighting, ...]:
-        sources: list[Source] = ["seed"] * len(self.item.seeds)
-        sources += [
-            "experiment" if turn.action == "experiment" else "counterexample"
-            for turn in self.turns
-            if turn.scene
-        ]
-        seen: dict[bytes, Sighting] = {}
-        for (scene, positive), source in zip(self.evidence, sources, strict=True):
-            key = self.world.identity(scene)
-            first, _, earlier = seen.get(key) or (scene, positive, ())
-            seen[key] = Sighting(first, positive, (*earlier, source))
-        return tuple(seen.values())
+    def _catch_up(self) -> None:
+        """Bring what observations show up to date. A game that nobody observes is spared this."""
+        if not self._sightings:
+            for scene, positive in self.item.seeds:
+                self._sight(scene, positive, "seed")
+        for turn in self.turns[self._turns_sighted :]:
+            if turn.scene:
+                source: Source = "experiment" if turn.action == "experiment" else "counterexample"
+                self._sight(turn.scene, bool(turn.label), source)
+            if turn.rule is not None:
+                self._verdicts += (_verdict(turn.rule, turn),)
+        self._turns_sighted = len(self.turns)
+
+    def _sight(self, scene: Scene, positive: bool, source: Source) -> None:
+        identity = self.world.identity(scene)
+        if identity not in self._identities:
+            self._identities += (identity,)
+            self._sightings += (Sighting(scene, positive, (source,)),)
+            return
+        sightings = list(self._sightings)
+        place = self._identities.index(identity)
+        first = sightings[place]
+        sightings[place] = Sighting(first.scene, first.label, (*first.sources, source))
+        self._sightings = tuple(sightings)
 
     def __repr__(self) -> str:
         state = self.outcome or f"budget {self.budget}, {self.submissions_left} submissions left"

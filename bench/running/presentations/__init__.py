@@ -1,0 +1,38 @@
+"""Presentations: all that turns a game into messages, and a reply into a move.
+
+Run files hold digests of the messages, so a released version never changes. To change a prompt, an
+error's wording or the reading of replies, add a version to `REGISTRY` and leave the old one there.
+"""
+
+import re
+
+from zbench.running.presentations import replies
+from zbench.running.presentations.chat import Chat, Tools
+from zbench.running.presentations.presentation import Presentation
+from zbench.running.presentations.stateless import Stateless
+from zendo_core.errors import ZendoError, one_of, quoted
+
+REGISTRY: dict[tuple[str, int], Presentation] = {
+    ("stateless", 1): Stateless(replies.read_first_version),
+    ("stateless", 2): Stateless(replies.read),
+    ("chat", 1): Chat(),
+    ("tools", 1): Tools(),
+}
+NEWEST = dict(sorted(REGISTRY))
+"""Each presentation's latest version."""
+
+
+def parse_presentation(text: str) -> tuple[str, int]:
+    """The name and version that "chat" or "stateless:1" stands for. A bare name is the newest."""
+    match = re.fullmatch(r"(\w+)(?::(\d{1,6}))?", str(text).strip().lower())
+    if not match or match[1] not in NEWEST:
+        raise ZendoError(f"unknown presentation {quoted(text)}; expected {one_of(NEWEST)}")
+    return match[1], int(match[2] or NEWEST[match[1]])
+
+
+def presentation_of(name: str, version: int) -> Presentation:
+    if (name, version) not in REGISTRY:
+        raise ZendoError(
+            f"this zbench has no {quoted(name)} prompts of version {version}; upgrade it"
+        )
+    return REGISTRY[name, version]

@@ -1,0 +1,126 @@
+"""A game as one growing chat: the seeds once, then each action and its result.
+
+Earlier messages never change, so a server's cache holds, and a whole game is one training
+sequence. A reply stays in the history as it was written, less its thoughts.
+"""
+
+from zbench.players.answers import without_thoughts
+from zbench.players.protocol import Reply, Request
+from zbench.players.zendo.grammar import action_tools
+from zbench.running.presentations import prompts, replies
+from zbench.running.presentations.presentation import History
+from zendo_core import Experiment, Game, Scene, catalog
+from zendo_core.definitions import Terms
+from zendo_core.game.moves import Action, compact_json
+from zendo_core.worlds import World
+
+MAX_QUOTED = 32_768
+"""The history keeps only so many characters from the end of a reply."""
+
+_WHAT_MESSAGES_HOLD = (
+    "The first message shows two labelled scenes, and each later one the result of your last "
+    "action. A piece is written as its values, with spaces between them."
+)
+
+
+class Chat:
+    keeps_replies = True
+
+    def explain_actions(self, world: World, terms: Terms) -> str:
+        return prompts.actions(
+            f"{_WHAT_MESSAGES_HOLD} Answer with one action, as JSON:",
+            Experiment(world.definition.example.scene).to_text(words=True),
+            prompts.SUBMIT_AS_JSON,
+            terms,
+        )
+
+    def opening(self, game: Game) -> History:
+        seeds = [_labelled(scene, label) for scene, label in game.item.seeds]
+        return ({"role": "user", "content": "\n".join([*seeds, _standing(game, True)])},)
+
+    def exchange(self, game: Game, reply: Reply) -> History:
+        return (
+            {"role": "assistant", "content": _quotation(game, reply)},
+            {"role": "user", "content": _result(game)},
+        )
+
+    def request(self, history: History, game: Game, seed: int) -> Request:
+        system, latest = history[0]["content"], history[-1]["content"]
+        return Request(system, latest, seed, game.observation(), chat=history, words=True)
+
+    def read(self, reply: Reply, world: World) -> Action:
+        return replies.read(reply, world, words=True)
+
+
+class Tools(Chat):
+    """The same, with each action as a native tool call. An action in plain text is played too."""
+
+    def explain_actions(self, world: World, terms: Terms) -> str:
+        scene = world.definition.example.scene.to_words()
+        return prompts.actions(
+            f"{_WHAT_MESSAGES_HOLD} Answer with one call of a tool:",
+            f'experiment, with arguments such as {{"scene":{scene}}},',
+            'submit, with the arguments {"rule":"..."},',
+            terms,
+        )
+
+    def exchange(self, game: Game, reply: Reply) -> History:
+        arguments = replies.call_arguments(reply) if game.turns[-1].fault != "cut_off" else None
+        if arguments is None:  # chat templates cannot show a call whose arguments are no object
+            return super().exchange(game, reply)
+        identifier = f"call{len(game.turns):05}"  # Mistral wants nine letters and digits
+        function = {"name": reply.tool_calls[0].name, "arguments": compact_json(arguments)}
+        call = {"id": identifier, "type": "function", "function": function}
+        ignored = "\nOnly your first call was played" if len(reply.tool_calls) > 1 else ""
+        return (
+            {"role": "assistant", "content": _visible(reply), "tool_calls": [call]},
+            {"role": "tool", "tool_call_id": identifier, "content": _result(game) + ignored},
+        )
+
+    def request(self, history: History, game: Game, seed: int) -> Request:
+        system, latest = history[0]["content"], history[-1]["content"]
+        tools = action_tools(game.world)
+        return Request(system, latest, seed, game.observation(), None, history, tools, True)
+
+
+def _visible(reply: Reply) -> str:
+    return without_thoughts(reply.text).strip()[-MAX_QUOTED:]
+
+
+def _quotation(game: Game, reply: Reply) -> str:
+    """What the history shows of a reply. Servers refuse an empty message."""
+    if game.turns[-1].fault == "cut_off":
+        return "(cut off)"  # it may be nothing but an unfinished thought
+    if reply.tool_calls:
+        action = {"action": reply.tool_calls[0].name, **(replies.call_arguments(reply) or {})}
+        return compact_json(action)[-MAX_QUOTED:]
+    return _visible(reply) or "(no answer)"
+
+
+def _result(game: Game) -> str:
+    turn = game.turns[-1]
+    if turn.action == "experiment":
+        told = "true" if turn.label else "false"
+    elif turn.correct:
+        return "Correct"
+    elif turn.scene:
+        told = f"Wrong: {_labelled(turn.scene, bool(turn.label))}"
+    else:
+        told = f"{'Error' if turn.rule is None else 'Invalid rule'}: {turn.error}"
+    return f"{told}\n{_standing(game, turn.rule is not None)}"
+
+
+def _labelled(scene: Scene, label: bool) -> str:
+    return f"{scene.to_words()} is {'true' if label else 'false'}"
+
+
+def _standing(game: Game, with_submissions: bool) -> str:
+    """What is left to spend, and what the interventions add."""
+    text = f"Budget {game.budget}"
+    if with_submissions:
+        text += f", submissions {game.submissions_left}"
+    if game.interventions.show_consistent:
+        text += f"\nconsistent_rules {game.version_space().alive} of {len(catalog(game.world))}"
+    if len(offered := game.available_actions) == 1:
+        text += f"\nOnly {offered[0]} is on offer"
+    return text

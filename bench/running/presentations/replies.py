@@ -1,0 +1,81 @@
+"""Find the action in a reply. Each reader belongs to released presentations, and is frozen."""
+
+import functools
+import json
+from typing import Any
+
+from zbench.players.answers import last_object
+from zbench.players.protocol import Reply
+from zendo_core.game.moves import Action, Experiment, Malformed, action_from_json
+from zendo_core.scenes import Vocabulary
+from zendo_core.worlds import World
+
+CUT_OFF = ("length", "max_tokens", "content_filter")
+"""The finish reasons of a reply that did not end by itself."""
+
+_WAS_CUT_OFF = Malformed("cut_off", "the reply was cut off before it ended")
+_NO_ACTION = Malformed("no_action", 'the reply holds no JSON object with an "action"')
+_EXPERIMENT_START = '{"action":"experiment","scene":['
+
+
+def read_first_version(reply: Reply, world: World) -> Action:
+    """The last action outside any thought."""
+    if reply.finish.lower() in CUT_OFF:
+        return _WAS_CUT_OFF
+    if experiment := _bare_experiment(reply.text, world.vocabulary, False):
+        return experiment
+    if (found := last_object(reply.text, "action")) is None:
+        return _NO_ACTION
+    return action_from_json(found, world.vocabulary)
+
+
+def read(reply: Reply, world: World, words: bool = False) -> Action:
+    """The first tool call, or else the last action outside any thought.
+
+    With `words`, a piece may be written as a string of its values.
+    """
+    if reply.finish.lower() in CUT_OFF:
+        return _WAS_CUT_OFF
+    if reply.tool_calls:
+        if (arguments := call_arguments(reply)) is None:
+            return Malformed("no_action", "the tool call's arguments are no JSON object")
+        named = {**arguments, "action": reply.tool_calls[0].name}
+        return action_from_json(named, world.vocabulary, words)
+    if experiment := _bare_experiment(reply.text, world.vocabulary, words):
+        return experiment
+    if (found := last_object(reply.text, "action")) is None:
+        return _NO_ACTION
+    return action_from_json(found, world.vocabulary, words)
+
+
+def call_arguments(reply: Reply) -> dict[str, Any] | None:
+    """The arguments of a reply's first tool call, if it has one and they are an object."""
+    if not reply.tool_calls:
+        return None
+    try:
+        arguments = json.loads(reply.tool_calls[0].arguments, strict=False)
+    except (ValueError, RecursionError):
+        return None
+    return arguments if isinstance(arguments, dict) else None
+
+
+def _bare_experiment(text: str, vocabulary: Vocabulary, words: bool) -> Experiment | None:
+    """A short cut, ten times as fast, for a reply that is just what `Experiment.to_text` writes."""
+    opening, between, closing, number_of = _spelling(vocabulary, words)
+    if not (text.startswith(opening) and text.endswith(closing)):
+        return None
+    try:
+        numbers = [number_of[piece] for piece in text[len(opening) : -len(closing)].split(between)]
+    except KeyError:
+        return None
+    return Experiment(vocabulary.scene(numbers))
+
+
+@functools.cache
+def _spelling(vocabulary: Vocabulary, words: bool) -> tuple[str, str, str, dict[str, int]]:
+    """What stands before, between and after an experiment's pieces, and each piece's number."""
+    if words:
+        number_of = {phrase: number for number, phrase in enumerate(vocabulary.phrases)}
+        return _EXPERIMENT_START + '"', '","', '"]}', number_of
+    number_of = {text[1:-1]: number for number, text in enumerate(vocabulary.object_texts)}
+    return _EXPERIMENT_START + "{", "},{", "}]}", number_of

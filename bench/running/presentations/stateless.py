@@ -1,0 +1,42 @@
+"""Each decision on its own: the system prompt, and the whole state of the game as JSON."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from zbench.players.protocol import Reply, Request
+from zbench.running.presentations import prompts
+from zbench.running.presentations.presentation import History
+from zendo_core import Experiment, Game
+from zendo_core.definitions import Terms
+from zendo_core.game.moves import Action
+from zendo_core.worlds import World
+
+
+@dataclass(eq=False)
+class Stateless:
+    """Its versions show the same messages, and differ in how they read a reply."""
+
+    reader: Callable[[Reply, World], Action]
+    keeps_replies = False
+
+    def explain_actions(self, world: World, terms: Terms) -> str:
+        return prompts.actions(
+            "Each message is the whole state of the game, as JSON. "
+            "Answer with one action, as JSON:",
+            Experiment(world.definition.example.scene).to_text(),
+            prompts.SUBMIT_AS_JSON,
+            terms,
+        )
+
+    def opening(self, game: Game) -> History:
+        return ()
+
+    def exchange(self, game: Game, reply: Reply) -> History:
+        return ()
+
+    def request(self, history: History, game: Game, seed: int) -> Request:
+        observation = game.observation()
+        return Request(history[0]["content"], observation.to_text(), seed, observation)
+
+    def read(self, reply: Reply, world: World) -> Action:
+        return self.reader(reply, world)

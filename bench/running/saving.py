@@ -1,0 +1,112 @@
+"""Write conversations that another harness played as a run file."""
+
+import os
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from typing import Any
+
+import msgspec
+
+from zbench.files.errors import AnyPath, FileError, Place
+from zbench.files.storage import write_atomically
+from zbench.formats.arms import stem
+from zbench.formats.manifests import Manifest
+from zbench.formats.records import GameStart
+from zbench.formats.selection import Selection
+from zbench.running import splits
+from zbench.running.conversation import Conversation
+from zbench.running.recording import decide, make_header
+from zbench.running.runner import plan
+from zendo_core import Item, ZendoError
+from zendo_core.errors import quoted
+
+
+def save_run(
+    path: AnyPath,
+    conversations: Iterable[Conversation],
+    *,
+    arm: str | None = None,
+    player: Mapping[str, Any] | None = None,
+    manifest: Manifest | None = None,
+) -> None:
+    """Write conversations as a run file, which every command reads and `--verify` accepts.
+
+    Args:
+        path: The file to write. It must not exist yet.
+        conversations: Different items of one game, under the same settings. One that has no
+            outcome is an unfinished game, and no loss.
+        arm: The name in reports; by default, the file's stem.
+        player: JSON that describes the player, for the file's header.
+        manifest: Where the items came from. Items of the dev split need none.
+
+    Raises:
+        ZendoError: If the file exists, or the conversations do not belong in one run.
+
+    Example:
+        >>> import zbench
+        >>> conversation = zbench.Conversation(zbench.manifest("dev").items[0])
+        >>> turn = conversation.reply("I give up.")
+        >>> zbench.save_run("mine.jsonl", [conversation], player={"model": "my-model"})
+        >>> zbench.load("mine.jsonl", verify=True)
+        [<Arm 'mine': 1 games planned>]
+    """
+    if os.path.isfile(path) and os.path.getsize(path):
+        raise FileError(Place(path), "the file exists, and what it holds would be lost")
+    records = run_records(list(conversations), arm or stem(path), player, manifest)
+    write_atomically(path, (msgspec.json.encode(record) + b"\n" for record in records))
+
+
+def run_records(
+    conversations: Sequence[Conversation],
+    arm: str,
+    player: Mapping[str, Any] | None = None,
+    manifest: Manifest | None = None,
+) -> Iterator[msgspec.Struct]:
+    """The records of a run file with these conversations, header first."""
+    items = _items_of_one_run(conversations)
+    manifest = manifest or _manifest_of(tuple(items.values()))
+    if strangers := set(items.values()) - set(manifest.items):
+        stranger = min(item.task_id for item in strangers)
+        raise ZendoError(f"item {quoted(stranger)} is not in the manifest {quoted(manifest.name)}")
+    described = {"player": "conversation", **(player or {})}
+    settings = msgspec.structs.replace(conversations[0]._settings, player=described)
+    planned = [each for each in plan(manifest, Selection()) if each.task_id in items]
+    yield make_header(arm, manifest, planned, settings)
+    for conversation in conversations:
+        again = Conversation._under(conversation.game.item, settings)
+        records = [decide(again, again.request(), reply) for reply in conversation.replies]
+        if again.game.turns != conversation.game.turns:
+            raise ZendoError(
+                f"game {quoted(again.game.item.task_id)} has moves that no reply made; "
+                "play only through Conversation.reply"
+            )
+        yield GameStart.of(conversation.game.item)
+        yield from records
+
+
+def _items_of_one_run(conversations: Sequence[Conversation]) -> dict[str, Item]:
+    if not conversations:
+        raise ZendoError("there is no conversation to save")
+    items: dict[str, Item] = {}
+    first = conversations[0]
+    for conversation in conversations:
+        item = conversation.game.item
+        if item.task_id in items:
+            raise ZendoError(
+                f"two conversations play {quoted(item.task_id)}; "
+                "save each repeat as a run of its own, with its own seed"
+            )
+        if (conversation._settings, item.definition) != (first._settings, first.game.item.definition):
+            raise ZendoError(
+                f"{quoted(item.task_id)} has other settings or another game than "
+                f"{quoted(first.game.item.task_id)}, so they are not one run"
+            )
+        items[item.task_id] = item
+    return items
+
+
+def _manifest_of(items: tuple[Item, ...]) -> Manifest:
+    if all(item.task_id.startswith("sealed-") for item in items):
+        return Manifest("sealed", items)  # the header then warns that it shows them
+    if all(splits.is_dev_item(item) for item in items):
+        return splits.manifest("dev", items[0].definition)
+    return Manifest("custom", items)
