@@ -5,7 +5,7 @@ from .analysis.scoring import score as score
 from .files.errors import MismatchError as MismatchError
 from .formats.definitions import load_game as load_game
 from .running.conversation import Conversation as Conversation
-from .running.saving import save_run as save_run
 from .running.loop import RunStopped as RunStopped
 from .running.runner import run as run
+from .running.saving import save_run as save_run
 from .running.splits import manifest as manifest

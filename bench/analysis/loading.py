@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterable
 
 from zbench.files.errors import AnyPath
 from zbench.formats.arms import Arm
+from zbench.formats.definitions import AnyGame, load_game
 from zbench.formats.loader import Loader
 from zbench.formats.selection import Selection, listed
 
@@ -15,6 +16,7 @@ def load(
     first: int | None = None,
     per_family: int | None = None,
     verify: bool = False,
+    game: AnyGame | None = None,
 ) -> list[Arm]:
     """Read run files, transcripts and outcome tables, and return their arms as they appear.
 
@@ -23,7 +25,7 @@ def load(
     flat = [
         path for each in paths for path in ([each] if isinstance(each, str | os.PathLike) else each)
     ]
-    return loader(verify).load(flat, Selection(listed(tiers), first, per_family))
+    return loader(verify, game=game).load(flat, Selection(listed(tiers), first, per_family))
 
 
 def loader(
@@ -31,9 +33,11 @@ def loader(
     keep_texts: Callable[[str], bool] | None = None,
     default_arm: str | None = None,
     advance: Callable[[int], None] | None = None,
+    game: AnyGame | None = None,
 ) -> Loader:
+    definition = None if game is None else load_game(game)
     if not verify:
-        return Loader(None, keep_texts, default_arm, advance)
+        return Loader(None, keep_texts, default_arm, advance, definition)
     from zbench.running.verification import replay  # loads Numba; tables need none
 
-    return Loader(replay, keep_texts, default_arm, advance)
+    return Loader(replay, keep_texts, default_arm, advance, definition)

@@ -14,7 +14,7 @@ from zendo_core.errors import RuleError, ZendoError, printable
 COMMANDS = (
     *("demo", "play", "run"),
     *("diagnose", "score", "compare", "report", "show"),
-    *("equiv", "catalog", "ask"),
+    *("game", "equiv", "catalog", "ask"),
     *("train-sample", "sft-export", "train"),
 )
 

@@ -15,11 +15,12 @@ if TYPE_CHECKING:
 
 
 @click.command("catalog")
+@options.game
 @options.tiers
 @click.option(
     "--wide",
     is_flag=True,
-    help="Widen the basic world's classes by every conjunction and disjunction of two.",
+    help="Widen the smallest world's classes by every conjunction and disjunction of two.",
 )
 @click.option(
     "--json", "json_path", metavar="PATH", help="Write one object a class; - is standard output."
@@ -29,19 +30,25 @@ if TYPE_CHECKING:
 )
 @options.threads
 def command(
+    game: str | None,
     tiers: tuple[str, ...] | None,
     wide: bool,
     json_path: str | None,
     markdown_path: str | None,
     threads: int | None,
 ) -> None:
-    """List the families of hidden rules, or every class."""
+    """List the families of hidden rules, or every class.
+
+    \b
+    Example:
+      zbench catalog --game cards --tiers C5,C6
+    """
     from zbench.cli.shared.output import check_outputs
     from zbench.files.storage import write_atomically
+    from zbench.formats.definitions import load_game
     from zbench.formats.selection import parse_tiers
     from zbench.reports import markdown, terminal
     from zendo_core import catalog, wide_catalog
-    from zendo_core.worlds import WORLDS
 
     tiers = parse_tiers(tiers)
     if wide and tiers:
@@ -49,21 +56,27 @@ def command(
     if json_path == markdown_path == "-":
         raise click.UsageError("--json and --markdown cannot both be standard output")
     check_outputs(path for path in (json_path, markdown_path) if path and path != "-")
+    definition = load_game(game or "standard")
+    tiers = parse_tiers(tiers, definition.tiers)
     classes: Iterable[RuleClass]
     if wide:
-        classes = widened = wide_catalog(threads)
+        world = min(definition.worlds, key=lambda each: each.num_scenes)
+        classes = widened = wide_catalog(threads, world)
         blocks: list[Block] = [
             Heading(f"The wide catalog: {len(widened):,} classes"),
             Note(
-                f"From {widened.num_candidates:,} candidates: the basic world's classes, "
+                f"From {widened.num_candidates:,} candidates: the {world.name} world's classes, "
                 "and the conjunction and disjunction of every two."
             ),
         ]
     else:
         classes = [
-            each for world in WORLDS for each in catalog(world) if not tiers or each.tier in tiers
+            each
+            for world in definition.worlds
+            for each in catalog(world)
+            if not tiers or each.tier in tiers
         ]
-        blocks = _families(classes)
+        blocks = _families(classes, definition.tiers)
     for path, chunks in (
         (json_path, _json_lines(classes)),
         (markdown_path, [markdown.render(blocks).encode()]),
@@ -76,7 +89,7 @@ def command(
         terminal.show(blocks)
 
 
-def _families(classes: list[RuleClass]) -> list[Block]:
+def _families(classes: list[RuleClass], tiers: tuple[str, ...]) -> list[Block]:
     sizes = Counter(each.family for each in classes)
     firsts = {each.family: each for each in reversed(classes)}
     rows = [
@@ -85,7 +98,7 @@ def _families(classes: list[RuleClass]) -> list[Block]:
     ]
     grid = Grid(
         ["tier", "family", "classes", "its first rule"],
-        sorted(rows, key=lambda row: row[0]),
+        sorted(rows, key=lambda row: tiers.index(row[0])),
         labels=4,
     )
     return [Heading(f"{len(classes):,} classes in {len(sizes)} families"), grid]

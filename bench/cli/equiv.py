@@ -1,21 +1,28 @@
 import click
 
+from zbench.cli.shared import options
+
 
 @click.command("equiv")
 @click.option(
-    "--tier", required=True, metavar="T", help="A tier, or a world: basic, relational or counting."
+    "--tier", required=True, metavar="T", help="A tier or a world of the game, such as T2 or basic."
 )
+@options.game
 @click.argument("rules", metavar="RULE RULE", nargs=2)
-def command(tier: str, rules: tuple[str, str]) -> None:
+def command(tier: str, game: str | None, rules: tuple[str, str]) -> None:
     """Decide exactly whether two rules agree on every scene.
 
     Exits 0 if they do. If not, prints a smallest scene on which they differ, and exits 1.
+
+    \b
+    Example:
+      zbench equiv --tier T2 '(exists x (= (size x) LARGE))' '(> (count y (= (size y) LARGE)) 0)'
     """
+    from zbench.formats.definitions import load_game
     from zendo_core.errors import RuleError
     from zendo_core.rules.parser import parse
-    from zendo_core.worlds import world_of
 
-    world = world_of(tier)
+    world = load_game(game or "standard").world_of(tier)
     for name, text in zip(("first", "second"), rules, strict=True):
         try:
             parse(text, world)
@@ -25,7 +32,6 @@ def command(tier: str, rules: tuple[str, str]) -> None:
             ) from None
 
     from zendo_core import label, witness
-    from zendo_core.game.moves import compact_json
 
     if (scene := witness(*rules, world)) is None:
         click.echo(f"Equivalent in the {world.name} world.")
@@ -33,5 +39,5 @@ def command(tier: str, rules: tuple[str, str]) -> None:
     first = label(rules[0], [scene], world)[0]
     click.echo(f"Not equivalent in the {world.name} world.")
     click.echo(f"Only the {'first' if first else 'second'} rule is true of: {scene}")
-    click.echo(compact_json(scene.to_json()))
+    click.echo(scene.to_text())
     raise click.exceptions.Exit(1)

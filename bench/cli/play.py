@@ -3,15 +3,12 @@ import secrets
 import click
 
 from zbench.cli.shared import options
-from zendo_core.worlds import BASIC, TIERS
 
 
 @click.command("play")
+@options.game
 @click.option(
-    "--tier",
-    type=click.Choice(TIERS, case_sensitive=False),
-    metavar="T",
-    help="T1 (easiest) to T6; by default, any of T1-T4.",
+    "--tier", metavar="T", help="Such as T1 (easiest) to T6; by default, any of the first world's."
 )
 @click.option(
     "--seed",
@@ -20,15 +17,24 @@ from zendo_core.worlds import BASIC, TIERS
     help="Seeds the choice of the hidden rule; by default, at random.",
 )
 @options.out_file("Save the game as a run file, or resume the one there.")
-def command(tier: str | None, seed: int | None, out: str | None) -> None:
-    """Play a game yourself, on a train item."""
-    from zbench.cli.interactive.seat import Seat, saved_item
-    from zbench.training import sample
+def command(game: str | None, tier: str | None, seed: int | None, out: str | None) -> None:
+    """Play a game yourself, on a train item.
 
-    item = sample(
-        1, secrets.randbits(32) if seed is None else seed, tiers=tier or BASIC.tiers
-    ).items[0]
+    \b
+    Example:
+      zbench play --tier T2 --out mine.jsonl
+    """
+    from zbench.cli.interactive.seat import Seat, new_item, saved_item
+    from zbench.formats.definitions import load_game
+
     saved = saved_item(out)
-    if saved and ((tier or saved.tier) != saved.tier or (seed is not None and saved != item)):
-        raise click.UsageError(f"{out} holds another game; go on without --tier and --seed")
+    definition = saved.definition if saved and not game else load_game(game or "standard")
+    tier = tier and definition.parse_tier(tier)
+    item = new_item(definition, tier, secrets.randbits(32) if seed is None else seed)
+    if saved:
+        is_other_tier = (definition, tier or saved.tier) != (saved.definition, saved.tier)
+        if is_other_tier or (seed is not None and saved != item):
+            raise click.UsageError(
+                f"{out} holds another game; go on without --game, --tier and --seed"
+            )
     Seat(saved or item, out).play()

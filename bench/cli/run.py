@@ -16,6 +16,16 @@ def _shard(
     return int(match[1]), int(match[2])
 
 
+def _read_prompt(path: str) -> str:
+    from zbench.files.errors import Place, at
+    from zbench.files.storage import read_text
+    from zbench.running.presentations.prompts import MAX_PROMPT, tidy_prompt
+
+    text = read_text(path, 4 * MAX_PROMPT)
+    with at(Place(path)):
+        return tidy_prompt(text)
+
+
 @click.command("run")
 @click.option(
     "--player",
@@ -30,9 +40,21 @@ def _shard(
     metavar="NAME",
     help="The name in reports: by default the file's stem, or a shard's player.",
 )
+@options.game
 @options.seed
 @options.selection
 @click.option("--shard", metavar="I/N", callback=_shard, help="Play part I of N, counting from 1.")
+@options.presentation
+@click.option(
+    "--prompt",
+    "prompt_file",
+    metavar="FILE",
+    help="Your own system prompt, with placeholders such as {language}.",
+)
+@click.option("--budget", type=options.POSITIVE, metavar="N", help="Replaces the game's budget.")
+@click.option(
+    "--submissions", type=options.POSITIVE, metavar="N", help="Replaces the game's submissions."
+)
 @click.option(
     "--force",
     type=options.NATURAL,
@@ -61,9 +83,11 @@ def _shard(
     help="Further tries of a call that fails.",
 )
 @models.model_options
-def command(player: str, out: str, **settings: Any) -> None:
+def command(player: str, out: str, prompt_file: str | None, **settings: Any) -> None:
     """Play games into a run file. The same command again resumes it."""
     from zbench.cli.shared.running import play
 
+    if prompt_file is not None:
+        settings["prompt"] = _read_prompt(prompt_file)
     chosen = models.take_player(player, settings)
     play(chosen, out, **settings)

@@ -6,18 +6,24 @@ from zbench.cli.shared import options
 @click.command("train-sample", cls=options.ManyValued)
 @click.option("--n", type=options.POSITIVE, metavar="N", required=True, help="How many items.")
 @options.out_file("The manifest to write.", required=True)
+@options.game
 @options.seed
 @options.hold_out
 @options.tiers
 def command(
-    n: int, out: str, seed: int, hold_out: tuple[str, ...], tiers: tuple[str, ...] | None
+    n: int,
+    out: str,
+    game: str | None,
+    seed: int,
+    hold_out: tuple[str, ...],
+    tiers: tuple[str, ...] | None,
 ) -> None:
     """Write a manifest of train items, for "run --manifest"."""
     from zbench.cli.shared.output import check_outputs
     from zbench.training import sample
 
     check_outputs([out])
-    manifest = sample(n, seed, hold_out=hold_out, tiers=tiers)
+    manifest = sample(n, seed, hold_out=hold_out, tiers=tiers, game=game or "standard")
     manifest.save(out)
     click.echo(
         f"{out}: {n:,} items of {len({item.rule for item in manifest.items}):,} classes", err=True

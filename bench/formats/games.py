@@ -9,8 +9,8 @@ from zbench.files.errors import MismatchError, Place, at
 from zbench.formats.records import FullDecision, Header
 from zendo_core import Item, Rule, Scene, Turn, ZendoError, catalog, equivalent, label
 from zendo_core.catalogs.classes import RuleClass
-from zendo_core.errors import quoted
 from zendo_core.definitions import GameDefinition, Terms
+from zendo_core.errors import quoted
 
 
 @dataclass(frozen=True, slots=True)
@@ -32,7 +32,11 @@ class PlayedGame:
     def terms(self) -> Terms:
         """The budget and costs that it was played under; for a transcript, its game's own."""
         definition = self.item.definition
-        return self.header.settings.interventions.terms(definition) if self.header else definition.terms
+        return (
+            self.header.settings.interventions.terms(definition)
+            if self.header
+            else definition.terms
+        )
 
     def continues(self, other: PlayedGame) -> bool:
         """Whether the other is a record of this very game, perhaps an earlier one."""
@@ -43,7 +47,9 @@ class PlayedGame:
         return self.turns[: len(other.turns)] == other.turns
 
 
-def hidden_class(rule: str, tier: str, definition: GameDefinition, place: Place, task_id: str) -> RuleClass:
+def hidden_class(
+    rule: str, tier: str, definition: GameDefinition, place: Place, task_id: str
+) -> RuleClass:
     world = definition.world_of(tier)
     subject = f"game {quoted(task_id)}: the hidden rule"
     with at(place, subject):

@@ -34,8 +34,13 @@ class Loader:
         keep_texts: Callable[[str], bool] | None = None,
         default_arm: str | None = None,
         advance: Callable[[int], None] | None = None,
+        definition: GameDefinition | None = None,
     ) -> None:
-        """`verify` checks each game of a run; `keep_texts` says by task id whose texts are kept."""
+        """`verify` checks each game of a run; `keep_texts` says by task id whose texts are kept.
+
+        `definition` is the game of any transcripts. A run file holds its own.
+        """
+        self._definition = definition
         self._verify = verify
         self._keep_texts = keep_texts
         self._default_arm = default_arm
@@ -62,7 +67,7 @@ class Loader:
 
         place = None
         texts = self._verify is not None or self._keep_texts is not None
-        for place, entry in read_games(path, texts, self._advance):
+        for place, entry in read_games(path, texts, self._advance, self._definition):
             if isinstance(entry, Header):
                 self._draft(entry.arm, place, _GAMES).add_header(entry, place)
             elif isinstance(entry, RecordedGame):
@@ -137,6 +142,7 @@ class _Draft:
                 f"arm {quoted(self.name)} is also in {first} with another {', '.join(changed)}; "
                 "analyse them apart, or give each run its own --arm",
             )
+        self._set_definition(header.definition, place)
         run = self._run(str(header.settings.seed), place)
         run.settings = settings
         run.notice = header.notice

@@ -74,7 +74,9 @@ def read_manifest(path: AnyPath, definition: GameDefinition | None = None) -> Ma
         with at(place, "game"):
             own = GameDefinition.from_json(stored.game)
         if definition not in (None, own):
-            raise FileError(place, f"this manifest holds another game, {own.name}; leave --game out")
+            raise FileError(
+                place, f"this manifest holds another game, {own.name}; leave --game out"
+            )
         definition = own
     definition = definition or STANDARD
     items: dict[str, Item] = {}
@@ -85,7 +87,9 @@ def read_manifest(path: AnyPath, definition: GameDefinition | None = None) -> Ma
             raise FileError(place, f"two items are named {quoted(item.task_id)}")
         hidden = hidden_class(item.rule, item.tier, definition, place, item.task_id)
         seeds = Referee(item.task_id, hidden, place).seeds(item.seeds)
-        items[item.task_id] = Item(item.task_id, item.tier, str(hidden.family), hidden.text, seeds, definition)
+        items[item.task_id] = Item(
+            item.task_id, item.tier, str(hidden.family), hidden.text, seeds, definition
+        )
     manifest = Manifest(stored.name, tuple(items.values()), stored.held_out)
     if stored.hash not in (None, manifest.hash):
         raise FileError(place, 'the items do not match the hash; if you edited them, remove "hash"')

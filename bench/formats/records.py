@@ -12,7 +12,7 @@ from zendo_core.definitions import STANDARD, GameDefinition
 from zendo_core.errors import ZendoError, one_of, quoted
 from zendo_core.game.moves import FaultKind, Turn
 from zendo_core.game.setup import Interventions, Item
-from zendo_core.scenes import Scene, Vocabulary
+from zendo_core.scenes import Vocabulary
 
 FORMAT = "zbench-run"
 VERSION = 2

@@ -26,9 +26,9 @@ from zbench.formats.records import (
 )
 from zbench.formats.transcripts import read_transcript
 from zendo_core import Game, ZendoError
+from zendo_core.definitions import GameDefinition
 from zendo_core.definitions.schema import under
 from zendo_core.errors import quoted
-from zendo_core.definitions import GameDefinition
 
 log = logging.getLogger("zbench")
 
@@ -88,7 +88,10 @@ class RecordedGame:
 
 
 def read_games(
-    path: AnyPath, texts: bool = False, advance: Callable[[int], None] | None = None, definition: GameDefinition | None = None
+    path: AnyPath,
+    texts: bool = False,
+    advance: Callable[[int], None] | None = None,
+    definition: GameDefinition | None = None,
 ) -> Iterator[tuple[Place, Header | RecordedGame | tuple[str | None, PlayedGame]]]:
     """Headers, a run's games (each as it ends, the unfinished last), and transcripts.
 

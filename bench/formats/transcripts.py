@@ -7,14 +7,16 @@ from zbench.files.errors import Place, at
 from zbench.formats.games import PlayedGame, Referee, hidden_class
 from zbench.formats.records import parse_action
 from zendo_core import Item, Scene, Turn, ZendoError
-from zendo_core.errors import quoted
 from zendo_core.definitions import STANDARD, GameDefinition
+from zendo_core.errors import quoted
 from zendo_core.scenes import Vocabulary
 
 MAX_TURNS = 10_000
 
 
-def read_transcript(value: Any, place: Place, definition: GameDefinition | None = None) -> tuple[str | None, PlayedGame]:
+def read_transcript(
+    value: Any, place: Place, definition: GameDefinition | None = None
+) -> tuple[str | None, PlayedGame]:
     """A decoded line's arm, if it names one, and its game."""
     definition = definition or STANDARD
     with at(place):
@@ -38,7 +40,9 @@ def read_transcript(value: Any, place: Place, definition: GameDefinition | None 
     except ZendoError:
         with at(place, f"game {quoted(task_id)}, {part}"):
             raise
-    item = Item(task_id, tier, str(hidden.family), hidden.text, referee.seeds(stated_seeds), definition)
+    item = Item(
+        task_id, tier, str(hidden.family), hidden.text, referee.seeds(stated_seeds), definition
+    )
     settled = referee.turns(stated_turns, [place] * len(turns), "turn")
     outcome = "win" if settled and settled[-1].correct else None if finished is False else "loss"
     return arm, PlayedGame(item, hidden, settled, outcome, place)

@@ -11,14 +11,18 @@ from zbench.formats.games import PlayedGame
 from zendo_core import Scene
 from zendo_core.errors import printable
 
+_INKS = ("RED", "BLUE", "GREEN", "YELLOW", "MAGENTA", "CYAN")
 _OUTCOMES = {"win": "won", "loss": "lost", None: "unfinished"}
+
+
+def _ink(piece: Sequence[str]) -> str:
+    """A piece is printed in its color, if it has one that terminals know."""
+    return next((value.lower() for value in piece if value in _INKS), "")
 
 
 def scene_line(number: int | None, scene: Scene, label: bool | None) -> Text:
     line = Text.assemble(f"#{number} ", ("true " if label else "false", "bold"), "  ")
-    return line + Text(", ").join(
-        Text(str(piece), style=piece.color.lower()) for piece in scene.pieces
-    )
+    return line + Text(", ").join(Text(str(piece), style=_ink(piece)) for piece in scene.pieces)
 
 
 def show_game(game: PlayedGame, moments: Sequence[Moment]) -> None:

@@ -6,14 +6,14 @@ import logging
 import signal
 import time
 from collections import deque
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from typing import Literal
 
 from zbench.formats.records import Timing
 from zbench.players.protocol import Backend, Failure, Reply, Request
 from zbench.players.retrying import Call, Retrier
-from zbench.running.prompts import request_for
+from zbench.running.conversation import Conversation
 from zbench.running.recording import Recording
 from zbench.running.signals import deferred_signals
 from zendo_core import Game, ZendoError
@@ -50,18 +50,19 @@ class Loop:
         self,
         backend: Backend,
         recording: Recording,
-        games: Sequence[Game],
+        conversations: Iterable[Conversation],
         batch: int,
         retries: int,
     ) -> None:
         self.recording, self.batch = recording, batch
         self.calls = Retrier(backend, retries)
         self.is_scripted = getattr(backend, "scripted", False)
+        games = list(conversations)
         outcomes = [game.outcome for game in games]
         self.tally = Tally(len(games), len(games) - outcomes.count(None), outcomes.count("win"))
         self.waiting = deque(game for game in games if not game.outcome)
-        self.asked: dict[Request, Game] = {}
-        self.give_ups, self.has_decisions = 0, any(game.turns for game in games)
+        self.asked: dict[Request, Conversation] = {}
+        self.give_ups, self.has_decisions = 0, any(each.game.turns for each in games)
         self.last_failure = ""
         self.signals: list[int] = []
         self.stopped: RunStopped | None = None
@@ -91,30 +92,30 @@ class Loop:
 
     def _ask(self) -> None:
         while self.waiting and len(self.asked) < self.batch:
-            game = self.waiting.popleft()
-            request = request_for(game, self.recording.header.settings)
-            self.asked[request] = game
-            self.calls.start(request, game.item.task_id)
+            conversation = self.waiting.popleft()
+            request = conversation.request()
+            self.asked[request] = conversation
+            self.calls.start(request, conversation.game.item.task_id)
 
     def _take(self, ended: Iterable[tuple[Call, Reply | Failure]]) -> None:
         for call, result in ended:
-            game = self.asked.pop(call.request)
+            conversation = self.asked.pop(call.request)
             if isinstance(result, Reply):
-                self._answered(game, call, result)
+                self._answered(conversation, call, result)
             else:
-                self._failed(game, result)
+                self._failed(conversation.game, result)
 
-    def _answered(self, game: Game, call: Call, reply: Reply) -> None:
+    def _answered(self, conversation: Conversation, call: Call, reply: Reply) -> None:
         timing = None if self.is_scripted else _timing(call)
-        self.recording.play(game, call.request, reply, timing)
+        self.recording.play(conversation, call.request, reply, timing)
         self.give_ups, self.has_decisions = 0, True
         self.tally.decisions += 1
         self.tally.tokens += reply.tokens
-        if game.outcome:
+        if conversation.outcome:
             self.tally.finished += 1
-            self.tally.wins += game.outcome == "win"
+            self.tally.wins += conversation.outcome == "win"
         else:
-            self.waiting.appendleft(game)
+            self.waiting.appendleft(conversation)
 
     def _failed(self, game: Game, failure: Failure) -> None:
         self.last_failure = failure.cause

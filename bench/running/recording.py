@@ -11,7 +11,7 @@ from typing import Any, cast
 
 import msgspec
 
-from zbench.files.errors import Any, castPath, FileError, Place, at
+from zbench.files.errors import AnyPath, FileError, Place, at
 from zbench.formats import records
 from zbench.formats.manifests import Manifest
 from zbench.formats.records import (
@@ -145,7 +145,9 @@ class Recording:
             conversation = Conversation._under(played.item, self.header.settings)
         for turn, decision in zip(played.turns, recorded.decisions, strict=True):
             is_quoted = isinstance(decision, FullDecision) and not played.outcome
-            conversation._record(turn, cast(FullDecision, decision).to_reply() if is_quoted else _UNREAD)
+            conversation._record(
+                turn, cast(FullDecision, decision).to_reply() if is_quoted else _UNREAD
+            )
         self._begun.add(played.item.task_id)
         self._resumed[played.item.task_id] = conversation
 

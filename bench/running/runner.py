@@ -7,18 +7,18 @@ from operator import index
 
 from zbench.files.errors import AnyPath
 from zbench.formats.arms import stem
+from zbench.formats.definitions import AnyGame
 from zbench.formats.manifests import Manifest
 from zbench.formats.records import Planned, Settings, item_digest
 from zbench.formats.selection import Ranker, Selection, parse_tiers
 from zbench.players.choosing import Player, backend_for
 from zbench.running import splits
 from zbench.running.conversation import Conversation, make_settings
-from zbench.formats.definitions import AnyGame
 from zbench.running.loop import Loop, Tally
 from zbench.running.recording import Recording, make_header
 from zendo_core import Interventions, ZendoError
-from zendo_core.seeding import derive_seed
 from zendo_core.definitions import STANDARD, GameDefinition
+from zendo_core.seeding import derive_seed
 
 log = logging.getLogger("zbench")
 
@@ -89,25 +89,26 @@ def run(
         source = splits.manifest(manifest, game)
         interventions = Interventions(force, max_experiments, show_consistent, budget, submissions)
         _warn_of_forcing(interventions, source.definition)
-        settings = make_settings(backend.settings, presentation, interventions, prompt, scaffold, seed)
+        settings = make_settings(
+            backend.settings, presentation, interventions, prompt, scaffold, seed
+        )
         shard = shard and (index(shard[0]), index(shard[1]))
-        planned = plan(source, Selection(_tiers_of(source, tiers), first, per_family), shard)
+        planned = plan(
+            source, Selection(parse_tiers(tiers, source.definition.tiers), first, per_family), shard
+        )
         # Shards have different files, so they are named after what they share.
         name = arm or (_describe(settings, source.definition) if shard else stem(out))
         header = make_header(name, source, planned, settings, shard)
         items = {item.task_id: item for item in source.items}
-        Conversation._under(source.items[0], settings)  # a bad setting fails before any file is made
+        Conversation._under(
+            source.items[0], settings
+        )  # a bad setting fails before any file is made
         with contextlib.closing(Recording(out, header, arm_matters=arm is not None)) as recording:
             if not getattr(backend, "scripted", False):
                 recording.writer.set_room_aside()
             games = (recording.conversation(items[each.task_id]) for each in planned)
             in_flight = batch or getattr(backend, "batch", 1)
             return Loop(backend, recording, games, in_flight, retries).run(progress)
-
-
-def _tiers_of(source: Manifest, tiers: str | Iterable[str] | None) -> tuple[str, ...] | None:
-    names = parse_tiers(tiers)
-    return None if names is None else tuple(map(source.definition.parse_tier, names))
 
 
 def _warn_of_forcing(interventions: Interventions, definition: GameDefinition) -> None:

@@ -95,7 +95,10 @@ def _items_of_one_run(conversations: Sequence[Conversation]) -> dict[str, Item]:
                 f"two conversations play {quoted(item.task_id)}; "
                 "save each repeat as a run of its own, with its own seed"
             )
-        if (conversation._settings, item.definition) != (first._settings, first.game.item.definition):
+        if (conversation._settings, item.definition) != (
+            first._settings,
+            first.game.item.definition,
+        ):
             raise ZendoError(
                 f"{quoted(item.task_id)} has other settings or another game than "
                 f"{quoted(first.game.item.task_id)}, so they are not one run"

@@ -4,16 +4,16 @@ import functools
 import hashlib
 import itertools
 import os
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from typing import TypeVar
 
 from zbench.files.errors import AnyPath, FileError, Place
+from zbench.formats.definitions import AnyGame, load_game
 from zbench.formats.manifests import Manifest, read_manifest
 from zendo_core import Item, RuleClass, ZendoError, catalog, counterexample
+from zendo_core.definitions import STANDARD, GameDefinition
 from zendo_core.seeding import derive_seed
 from zendo_core.worlds import World
-from zendo_core.definitions import STANDARD, GameDefinition
-from zbench.formats.definitions import AnyGame, load_game
 
 SECRET_VARIABLE = "ZBENCH_SEALED_SECRET"
 SEALED_NOTICE = "This shows sealed items: their rules and seeds. Whoever reads it can know them."

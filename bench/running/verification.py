@@ -6,7 +6,7 @@ from zbench.formats.runs import RecordedGame
 from zbench.running.conversation import Conversation
 from zbench.running.presentations.presentation import digest
 from zbench.running.splits import is_dev_item, manifest
-from zendo_core import Game, Item, Turn
+from zendo_core import Item, Turn
 from zendo_core.errors import quoted
 
 

@@ -10,10 +10,8 @@ from functools import cached_property
 import numpy as np
 
 from zbench.analysis.facts import fitted
-from zbench.formats.records import Settings
 from zbench.players.protocol import Reply, Request
-from zbench.running.prompts import VERSION, request_for
-from zbench.running.replies import find_action
+from zbench.running.conversation import Conversation, as_reply, make_settings
 from zbench.training.items import train_class
 from zendo_core import (
     Experiment,
@@ -21,17 +19,19 @@ from zendo_core import (
     Interventions,
     Item,
     Scene,
+    Submit,
     Turn,
     VersionSpace,
     ZendoError,
     catalog,
 )
 from zendo_core.circuits import scene_array
+from zendo_core.definitions import world_of
 from zendo_core.errors import quoted
 from zendo_core.game.moves import Action
 from zendo_core.kernels.layout import Flags, Floats, Ints
 from zendo_core.kernels.posterior import weigh_each
-from zendo_core.worlds import WORLDS, World
+from zendo_core.worlds import World
 
 
 @dataclass(frozen=True, eq=False)
@@ -76,22 +76,27 @@ class Environment:
         *,
         scaffold: str | None = None,
         seed: int = 0,
+        presentation: str = "stateless",
     ) -> None:
         """`seed` only seeds the requests, for a policy that samples."""
-        i = interventions or Interventions()
-        self._settings = Settings(
-            {}, seed, i.force, i.max_experiments, i.show_consistent, scaffold, VERSION
-        )
+        self._settings = make_settings({}, presentation, interventions, None, scaffold, seed)
         self.reset([])
 
     def reset(self, items: Iterable[Item]) -> Step:
         """Start one game an item."""
-        interventions = self._settings.interventions
-        self.games = [Game(item, interventions) for item in items]
+        self.conversations = [Conversation._under(item, self._settings) for item in items]
+        self.games = [each.game for each in self.conversations]
         self._hidden = np.array([_hidden_index(game.item) for game in self.games], np.int64)
         self._alive, self._p_ideal = np.zeros(len(self.games), np.int64), np.zeros(len(self.games))
         self._spaces = np.full(
-            (len(self.games), max(len(catalog(w).everything) for w in WORLDS)), ~np.uint64(0)
+            (
+                len(self.games),
+                max(
+                    len(catalog(w).everything)
+                    for w in {g.world for g in self.games} | {world_of("basic")}
+                ),
+            ),
+            ~np.uint64(0),
         )
         for seed in (0, 1):
             shown = {k: game.item.seeds[seed] for k, game in enumerate(self.games)}
@@ -108,14 +113,15 @@ class Environment:
         """A new environment with `copies` of each of these games in a row, as they stand."""
         chosen = np.repeat(range(len(self.games)) if games is None else games, copies).astype(int)
         forked = copy.copy(self)
-        forked.games = [self.games[k].copy() for k in chosen]
+        forked.conversations = [self.conversations[k].copy() for k in chosen]
+        forked.games = [each.game for each in forked.conversations]
         forked._hidden, forked._spaces = self._hidden[chosen], self._spaces[chosen]
         forked._alive, forked._p_ideal = self._alive[chosen], self._p_ideal[chosen]
         return forked
 
     def request(self, game: int) -> Request:
         """What one game's policy is shown. Copies of a game get different seeds."""
-        return request_for(self.games[game], self._settings, game)
+        return self.conversations[game].request(game)
 
     def requests(self) -> list[Request | None]:
         """One a game, and None for a game that has ended."""
@@ -126,6 +132,7 @@ class Environment:
         if len(actions) != len(self.games):
             raise ZendoError(f"expected {len(self.games)} actions, one a game, not {len(actions)}")
         tried: dict[int, Scene] = {}
+        replies: dict[int, Reply] = {}
         counterexamples: dict[int, Scene] = {}
         consistent: list[bool | None] = [None] * len(actions)
         before: list[tuple[Game, int] | None] = [None] * len(actions)
@@ -134,22 +141,24 @@ class Environment:
                 continue
             before[k] = game, len(game.turns)
             if isinstance(action, (str, Reply)):
-                action = (
-                    find_action(action)
-                    if isinstance(action, str)
-                    else find_action(action.text, action.finish)
-                )
+                replies[k] = as_reply(action)
+                action = self.conversations[k]._read(replies[k])
+            elif isinstance(action, Experiment):
+                replies[k] = Reply(action.to_text(words=True))
+            else:
+                replies[k] = Reply(action.to_text() if isinstance(action, Submit) else "")
             if isinstance(action, Experiment) and game.allows(action):
                 tried[k] = action.scene  # labelled below, all at once
                 continue
             evidence, turn = game.evidence, game.step(action)
+            self.conversations[k]._remember(replies[k])
             if turn.action == "submit":
-                consistent[k] = all(fitted(str(turn.rule), evidence, game.item.tier))
+                consistent[k] = all(fitted(str(turn.rule), evidence, game.world))
             if turn.scene:
                 counterexamples[k] = turn.scene
         alive, labels = self._alive.copy(), self._show(tried | counterexamples)
         for k, scene in tried.items():
-            self.games[k].record(Turn("experiment", scene, labels[k]))
+            self.conversations[k]._record(Turn("experiment", scene, labels[k]), replies[k])
         bits = np.log2(alive / self._alive)
         bits[list(counterexamples)] = 0
         return self._step(bits, consistent, before)
@@ -191,6 +200,6 @@ def _hidden_index(item: Item) -> int:
     try:
         for scene, _ in item.seeds:
             item.world.check(scene)
-        return train_class(item.rule, item.tier).index
+        return train_class(item.rule, item.world).index
     except ZendoError as error:
         raise ZendoError(f"item {quoted(item.task_id)}: {error}") from None

@@ -3,12 +3,14 @@
 import functools
 from collections.abc import Collection, Iterable
 
+from zbench.formats.definitions import AnyGame, load_game
 from zbench.formats.manifests import Manifest
 from zbench.formats.selection import parse_tiers
 from zbench.running.splits import make_item, split_classes, split_of
 from zendo_core import RuleClass, ZendoError, catalog
 from zendo_core.errors import quoted
 from zendo_core.seeding import derive_seed
+from zendo_core.worlds import World
 
 MAX_ITEMS = 200_000
 
@@ -19,18 +21,24 @@ def sample(
     *,
     hold_out: Collection[str] = (),
     tiers: str | Iterable[str] | None = None,
+    game: AnyGame = "standard",
 ) -> Manifest:
     """Train items: a tier at random, then one of its classes. A larger `n` extends a smaller."""
     if not 1 <= n <= MAX_ITEMS:
         raise ZendoError(f"a sample has 1 to {MAX_ITEMS:,} items, not {n:,}")
     listed = hold_out if isinstance(hold_out, str) else ",".join(hold_out)
     hold_out = listed.lower().replace(",", " ").split()
-    families, wanted = split_classes()["train"], parse_tiers(tiers)
-    if unknown := set(hold_out) - families.keys():
+    definition = load_game(game)
+    families, wanted = split_classes(definition)["train"], parse_tiers(tiers, definition.tiers)
+    if unknown := set(hold_out) - set(map(str.lower, families)):
         raise ZendoError(f"no family is named {quoted(min(unknown))}; zbench catalog lists them")
     by_tier: dict[str, list[RuleClass]] = {}
     for family, classes in families.items():
-        if family not in hold_out and (wanted is None or classes[0].tier in wanted):
+        if (
+            classes
+            and family.lower() not in hold_out
+            and (wanted is None or classes[0].tier in wanted)
+        ):
             by_tier.setdefault(str(classes[0].tier), []).extend(classes)
     if not by_tier:
         raise ZendoError("no family is left to train on")
@@ -43,9 +51,9 @@ def sample(
 
 
 @functools.lru_cache(maxsize=8192)
-def train_class(rule: str, tier: str) -> RuleClass:
+def train_class(rule: str, world: World) -> RuleClass:
     """The class of a hidden rule in any wording, provided that it may be trained on."""
-    if (found := catalog(tier).find(rule)) is None:
+    if (found := catalog(world).find(rule)) is None:
         raise ZendoError("the hidden rule is no class of its world's catalog")
     if (split := split_of(found)) != "train":
         raise ZendoError(

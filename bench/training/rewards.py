@@ -12,7 +12,8 @@ from dataclasses import dataclass
 from zbench.analysis.facts import GameFacts, measure_each
 from zbench.files.errors import Place
 from zbench.formats.games import PlayedGame
-from zbench.players.choosing import describe_error, import_object
+from zbench.players.calling import describe_error
+from zbench.players.choosing import import_object
 from zbench.training.items import train_class
 from zendo_core import Game, Turn, ZendoError
 from zendo_core.errors import quoted
@@ -121,7 +122,7 @@ def _parse(spec: str) -> list[tuple[str | Term, float]]:
 def episodes(games: Sequence[Game]) -> list[Episode]:
     played = []
     for game in games:
-        hidden = train_class(game.item.rule, game.item.tier)
+        hidden = train_class(game.item.rule, game.item.world)
         played.append(
             PlayedGame(game.item, hidden, game.turns, game.outcome, Place(game.item.task_id))
         )

@@ -18,13 +18,14 @@ from zbench.files.storage import check_version
 from zbench.formats.records import FullDecision, Header
 from zbench.formats.runs import RecordedGame, read_games
 from zbench.players.answers import last_object
-from zbench.players.protocol import Messages
+from zbench.players.protocol import Messages, Reply
 from zbench.running import splits
-from zbench.running.prompts import request_for
-from zbench.running.replies import find_action
+from zbench.running.conversation import Conversation
+from zbench.running.presentations import replies
 from zbench.running.verification import replay
 from zbench.training.items import train_class
-from zendo_core import Experiment, Game, RuleError, Scene, SceneError, Submit, Turn, catalog
+from zendo_core import Experiment, RuleError, Scene, SceneError, Submit, Turn, catalog
+from zendo_core.definitions import world_of
 from zendo_core.errors import ZendoError, quoted
 from zendo_core.worlds import WORLDS
 
@@ -63,7 +64,7 @@ def export(
             if not isinstance(entry, RecordedGame):
                 raise FileError(place, "a transcript has no replies to learn from; give run files")
             with at(place, f"game {quoted(entry.start.task_id)}"):
-                train_class(entry.start.rule, entry.start.tier)
+                train_class(entry.start.rule, entry.header.definition.world_of(entry.start.tier))
             replay(entry)
             ended = entry.checked().outcome
             key = hashlib.sha256(msgspec.json.encode(entry.decisions)).digest()
@@ -73,20 +74,21 @@ def export(
 
 
 def _chats(recorded: RecordedGame, consistent: bool, reasoning: bool) -> Iterator[Chat]:
-    settings, item = recorded.header.settings, recorded.start.to_item()
-    game = Game(item, settings.interventions)
+    settings, item = recorded.header.settings, recorded.start.to_item(recorded.header.definition)
+    conversation = Conversation._under(item, settings)
+    game = conversation.game
     origin = Origin(FORMAT, VERSION, item.task_id, item.tier, item.rule)
     for decision in recorded.decisions:
         assert isinstance(decision, FullDecision), "the file was read with its texts"
-        turn = decision.turn.to_turn()
+        turn = decision.turn.to_turn(item.definition.vocabulary)
         contradicts = turn.action == "submit" and not all(
-            fitted(str(turn.rule), game.evidence, item.tier)
+            fitted(str(turn.rule), game.evidence, item.world)
         )
         if turn.action != "invalid" and not (consistent and contradicts):
             content = _with_thought(decision) if reasoning else _bare_action(turn)
             answer = {"role": "assistant", "content": content}
-            yield Chat([*request_for(game, settings).messages, answer], origin)
-        game.record(turn)
+            yield Chat([*conversation.messages, answer], origin)
+        conversation._record(turn, decision.to_reply())
 
 
 def _with_thought(decision: FullDecision) -> str:
@@ -116,7 +118,7 @@ def read_chats(path: AnyPath) -> Iterator[tuple[Place, Messages]]:
                 raise ZendoError("an example is a prompt, and then the assistant's message")
             if chat.zbench:
                 check_version(msgspec.structs.asdict(chat.zbench), FORMAT, VERSION)
-                train_class(chat.zbench.rule, chat.zbench.tier)
+                train_class(chat.zbench.rule, world_of(chat.zbench.tier))
             else:
                 _refuse_evaluation_games(messages)
         yield place, messages
@@ -137,7 +139,10 @@ def _refuse_evaluation_games(messages: Messages) -> None:
                     )
                 worlds = [w for w in WORLDS if w.max_pieces == seen["constraints"]["max_pieces"]]
         if message["role"] == "assistant" and isinstance(
-            move := find_action(message["content"]), Submit
+            move := replies.read(
+                Reply(message["content"]), worlds[0] if worlds else world_of("basic")
+            ),
+            Submit,
         ):
             for world in worlds:
                 with contextlib.suppress(RuleError):

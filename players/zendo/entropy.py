@@ -89,7 +89,8 @@ def _features(world: World) -> dict[str, tuple[list[str], Ints]]:
     classes = list(catalog(world))
     columns = {"family": [str(each.family) for each in classes]}
     columns |= {
-        attribute: [role_of(attribute, each.text, world.vocabulary) for each in classes] for attribute in world.vocabulary.attributes
+        attribute: [role_of(attribute, each.text, world.vocabulary) for each in classes]
+        for attribute in world.vocabulary.attributes
     }
     distinct = {name: np.unique(column, return_inverse=True) for name, column in columns.items()}
     return {name: (values.tolist(), codes) for name, (values, codes) in distinct.items()}

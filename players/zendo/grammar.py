@@ -62,7 +62,9 @@ class _Rules:
         if nodes > 2:
             half = self.formula(scope, (nodes - 1) // 2)
             forms.append(f'"(implies " {half} " " {half} ")"')
-            forms.append(rf"/\({_COMPARE} {self.simple} {self.simple}\)|\((even|odd) {self.simple}\)/")
+            forms.append(
+                rf"/\({_COMPARE} {self.simple} {self.simple}\)|\((even|odd) {self.simple}\)/"
+            )
         for fewest, most in _ARITIES:
             if nodes > most:
                 part = self.formula(scope, (nodes - 1) // most)

@@ -28,7 +28,7 @@ def test_the_scripted_players_play_as_described(runs):
 
 def test_the_header_names_no_machine(small_run):
     header = read_lines(small_run)[0]
-    assert (header["format"], header["version"], len(header["planned"])) == ("zbench-run", 1, 12)
+    assert (header["format"], header["version"], len(header["planned"])) == ("zbench-run", 2, 12)
     assert header["manifest"]["hash"] == zbench.manifest().hash
     assert "/" not in json.dumps(header)
     assert f'"{socket.gethostname()}"' not in json.dumps(header)

@@ -8,17 +8,14 @@ import numpy as np
 import pytest
 
 import zbench
-from support.files import read_lines
+from support.files import find_action, read_lines
 from support.rules import WORLDS
-from zbench.formats.records import Settings
 from zbench.players import MlxBackend
 from zbench.players.mlx import batching
 from zbench.players.mlx.models import LanguageModel
 from zbench.players.mlx.sampling import Generation, Sampling, allowed
 from zbench.players.zendo.grammar import action_grammar
-from zbench.running.prompts import request_for
-from zbench.running.replies import find_action
-from zendo_core import Experiment, Game, Interventions, Rule, Scene, Submit, catalog, random_scenes
+from zendo_core import Experiment, Interventions, Rule, Scene, Submit, catalog, random_scenes
 from zendo_core.worlds import world_of
 
 both = pytest.mark.parametrize("architecture", ["llama", "qwen3_5"])
@@ -26,8 +23,8 @@ EITHER = ("experiment", "submit")
 
 
 def requests(count):
-    games = [Game(item, Interventions(force=1)) for item in zbench.manifest().items[::140][:count]]
-    return [request_for(game, Settings({})) for game in games]
+    items, forced = zbench.manifest().items[::140][:count], Interventions(force=1)
+    return [zbench.Conversation(item, interventions=forced).request() for item in items]
 
 
 def answers(backend, asked):

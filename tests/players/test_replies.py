@@ -1,7 +1,6 @@
 import pytest
 
-from support.files import scene
-from zbench.running.replies import find_action
+from support.files import find_action, scene
 from zendo_core import Experiment, Submit
 
 A, B = Submit("true").to_text(), Submit("false").to_text()

@@ -2,6 +2,8 @@
 
 import json
 
+import zbench
+from zbench.players import Reply
 from zendo_core import Scene
 
 RED = "(exists x0 (= (color x0) RED))"
@@ -45,3 +47,9 @@ def turns_of(path):
     return {
         (r["task_id"], r["number"]): r["turn"] for r in read_lines(path) if r["type"] == "decision"
     }
+
+
+def find_action(text, finish="stop", presentation="stateless"):
+    """The move that a reply makes in the standard game."""
+    conversation = zbench.Conversation(zbench.manifest().items[0], presentation)
+    return conversation._read(Reply(text, finish=finish))

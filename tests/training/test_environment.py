@@ -7,12 +7,10 @@ from gymnasium.utils.env_checker import check_env
 
 import zbench
 from support import plain
+from support.files import find_action
 from support.rules import rewrite
 from zbench import training
-from zbench.formats.records import Settings
 from zbench.players.zendo import scripted
-from zbench.running.prompts import request_for
-from zbench.running.replies import find_action
 from zbench.running.splits import SECRET_VARIABLE
 from zbench.training.rewards import PRESETS
 from zendo_core import Experiment, Game, Interventions, Submit, VersionSpace, ZendoError
@@ -80,7 +78,7 @@ def test_steps_equal_single_games_and_show_the_evaluations_prompts():
         ]
         before = [game.version_space() for game in singles]
         for request, game in zip(requests, singles, strict=True):
-            assert not request or request.messages == request_for(game, Settings({})).messages
+            assert not request or request.user == game.observation().to_text()
         step = batch.step(actions)
         for k, game in enumerate(singles):
             if actions[k] is None:

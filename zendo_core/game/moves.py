@@ -6,7 +6,7 @@ from typing import Any, Literal
 
 from msgspec import Struct
 
-from zendo_core.errors import Scene, VocabularyError, quoted
+from zendo_core.errors import SceneError, quoted
 from zendo_core.scenes import Scene, Vocabulary
 
 FaultKind = Literal["no_action", "bad_scene", "not_on_offer", "cut_off", "invalid_rule"]

@@ -13,52 +13,84 @@ from zbench.analysis.walkthrough import walk_through
 from zbench.files.errors import FileError, Place
 from zbench.formats.arms import stem
 from zbench.formats.manifests import Manifest
-from zbench.formats.records import Hint, Settings
+from zbench.formats.records import Hint
 from zbench.formats.selection import Selection
 from zbench.players.protocol import Reply
 from zbench.reports.replay import scene_line, show_game
-from zbench.running import prompts
+from zbench.running.conversation import Conversation, make_settings
 from zbench.running.recording import Recording, make_header
 from zbench.running.runner import plan
-from zendo_core import Experiment, Game, Item, Rule, RuleError, Scene, Submit, ZendoError
+from zbench.running.splits import manifest, split_classes
+from zbench.training import sample
+from zendo_core import (
+    Experiment,
+    Game,
+    GameDefinition,
+    Item,
+    Rule,
+    RuleError,
+    Scene,
+    Submit,
+    ZendoError,
+)
 from zendo_core.errors import quoted
-from zendo_core.game.observation import EXPERIMENT_COST, SUBMISSION_COST
-from zendo_core.scenes import ATTRIBUTES, VALUES
+from zendo_core.worlds import World
 
-_SETTINGS = Settings({"player": "human"}, prompts=prompts.VERSION)
-_VALUES = "\n".join(f"  {name}: {' '.join(values).lower()}" for name, values in ATTRIBUTES.items())
-_HELP = f"""\
-Type a scene to see its label (costs {EXPERIMENT_COST}), its words in any order:
-  red block small flat, blue wedge large upright
-{_VALUES}
-Type a rule to submit it (costs {SUBMISSION_COST}; a mistyped one costs nothing):
-  (exists x (and (= (color x) red) (= (shape x) block)))
+_HELP = """\
+Type a scene to see its label (costs {terms.experiment_cost}), its words in any order:
+  {example.scene}, {other_piece}
+{values}
+Type a rule to submit it (costs {terms.submission_cost}; a mistyped one costs nothing):
+  (exists x (= ({attribute} x) {value}))
 Also: rules, hint, evidence, help, quit"""
 _RULES = """\
 (not F)  (and F F ...)  (or F F ...)  (implies F F)  (exists x F)  (forall x F)
-(= (color x) red)  (= (size x) (size y))  (!= x y)  (larger x y)
+(= ({attribute} x) {value})  (= ({attribute} x) ({attribute} y))  (!= x y){larger}
 (= N N), also != < <= > >=   (even N)  (odd N)
-N is a number, (count x F) or (distinct color)"""
+N is a number, (count x F) or (distinct {attribute}){positional}"""
+
+
+def _in_words_of(world: World, template: str) -> str:
+    vocabulary = world.vocabulary
+    listed = [f"  {name}: {' '.join(own).lower()}" for name, own in vocabulary.attributes.items()]
+    return template.format(
+        terms=world.definition.terms,
+        example=world.definition.example,
+        other_piece=vocabulary.phrases[-1],
+        values="\n".join(listed),
+        attribute=next(iter(vocabulary.attributes)),
+        value=vocabulary.values[0].lower(),
+        larger="  (larger x y)" if vocabulary.larger else "",
+        positional="\n(left_of x y)  (touching x y)" if world.ordered else "",
+    )
 
 
 class Seat:
     def __init__(self, item: Item, out: str | None) -> None:
         self.out, self.console = out, Console(highlight=False, markup=False, emoji=False)
-        self.game = Game(item)
+        self.conversation = Conversation(item)
+
+    @property
+    def game(self) -> Game:
+        return self.conversation.game
 
     def play(self) -> None:
         with contextlib.suppress(ImportError):
             import readline  # noqa: F401 - gives input() a history and editing keys
 
-        manifest = Manifest("train", (self.game.item,))
+        item = self.game.item
+        own = Manifest("train", (item,))
         header = make_header(
-            stem(self.out or "human"), manifest, plan(manifest, Selection()), _SETTINGS
+            stem(self.out or "human"),
+            own,
+            plan(own, Selection()),
+            make_settings({"player": "human"}),
         )
         with tempfile.TemporaryDirectory() as scratch:
             path = self.out or Path(scratch, "game.jsonl")
             with contextlib.closing(Recording(path, header, arm_matters=False)) as recording:
-                self.game = recording.started.get(self.game.item.task_id, self.game)
-                recording.begin(self.game)
+                self.conversation = recording.conversation(item)
+                recording.begin(item)
                 self._introduce()
                 while not self.game.outcome and self._take_turn(recording):
                     pass
@@ -71,7 +103,7 @@ class Seat:
             f"A hidden rule labels scenes of 1 to {world.max_pieces} pieces, {order}. Find it.",
             style="bold",
         )
-        self.console.print(f"{_HELP}\n")
+        self.console.print(f"{_in_words_of(world, _HELP)}\n")
         self._show_evidence(0)
 
     def _take_turn(self, recording: Recording) -> bool:
@@ -87,11 +119,9 @@ class Seat:
                 case "quit" | "q" | "exit":
                     return False
                 case "help" | "?" | "":
-                    self.console.print(_HELP)
+                    self.console.print(_in_words_of(self.game.world, _HELP))
                 case "rules":
-                    self.console.print(
-                        _RULES + "\n(left_of x y)  (touching x y)" * self.game.world.ordered
-                    )
+                    self.console.print(_in_words_of(self.game.world, _RULES))
                 case "evidence":
                     self._show_evidence(0)
                 case "hint":
@@ -112,27 +142,34 @@ class Seat:
         text = rest.strip() if word.lower() in ("submit", "experiment") else line
         if word.lower() == "submit" or text.startswith("(") or text.lower() in ("true", "false"):
             return Submit(Rule.parse(text, self.game.world).text)
-        if word.upper().strip(",") not in (*VALUES, "EXPERIMENT"):
+        if word.upper().strip(",") not in (*self.game.world.vocabulary.values, "EXPERIMENT"):
             raise ZendoError(
                 f"{quoted(word)} starts no scene; "
                 "a rule starts with a bracket, and help lists the commands"
             )
-        scene = self.game.world.check(Scene.parse(text))
-        if self.game.budget - EXPERIMENT_COST < SUBMISSION_COST:
+        scene = self.game.world.check(Scene.parse(text, self.game.world))
+        if not self._can_spare_an_experiment():
             raise ZendoError("that would leave no budget for a submission; type a rule")
         return Experiment(scene)
 
+    def _can_spare_an_experiment(self) -> bool:
+        terms = self.game.terms
+        return self.game.budget - terms.experiment_cost >= terms.submission_cost
+
     def _move(self, action: Experiment | Submit, recording: Recording) -> None:
-        known, request = len(self.game.evidence), prompts.request_for(self.game, _SETTINGS)
-        turn = recording.play(self.game, request, Reply(action.to_text()))
+        known = len(self.game.evidence)
+        request = self.conversation.request()
+        turn = recording.play(self.conversation, request, Reply(action.to_text()))
         if isinstance(action, Submit):
             verdict = "Correct!" if turn.correct else "Wrong. It mislabels this scene:"
-            self.console.print(f'You say "{Rule.parse(action.rule).english}". {verdict}')
+            self.console.print(
+                f'You say "{Rule.parse(action.rule, self.game.world).english}". {verdict}'
+            )
         self._show_evidence(known)
 
     def _hint(self) -> None:
         space = self.game.version_space()
-        if space.alive > 1 and self.game.budget - EXPERIMENT_COST >= SUBMISSION_COST:
+        if space.alive > 1 and self._can_spare_an_experiment():
             self.console.print(
                 f"{space.alive} rules still fit. "
                 f"The most telling scene: {space.best_experiment().scene}"
@@ -155,7 +192,9 @@ class Seat:
             self.console.print(f"\nSaved. To go on: zbench play --out {self.out}")
             return
         if not self.game.turns:
-            self.console.print(f"\nThe rule was: {Rule.parse(self.game.item.rule).english}")
+            self.console.print(
+                f"\nThe rule was: {Rule.parse(self.game.item.rule, self.game.world).english}"
+            )
             return
         (played,) = load(path)[0].games.values()
         self.console.print("\nDebrief\n", style="bold underline")
@@ -165,6 +204,16 @@ class Seat:
             f"\nExperiments: you ran {self.game.num_experiments}; "
             f"greedy needs {ideal} to be certain."
         )
+
+
+def new_item(definition: GameDefinition, tier: str | None, seed: int) -> Item:
+    """A train item; or a dev item, where the game is too small to have train classes."""
+    tiers = (tier,) if tier else definition.worlds[0].tiers
+    train = split_classes(definition)["train"].values()
+    if any(classes and classes[0].tier in tiers for classes in train):
+        return sample(1, seed, tiers=tiers, game=definition).items[0]
+    items = [item for item in manifest("dev", definition).items if item.tier in tiers]
+    return items[seed % len(items)]
 
 
 def saved_item(out: str | None) -> Item | None:

@@ -118,3 +118,19 @@ reasoning = click.option(
     default=True,
     help="Keep a model's thoughts and prose, or only its moves.",
 )
+game = click.option(
+    "--game",
+    metavar="NAME|FILE",
+    help="The game: standard (the default), cards, novel, or a file of your own.",
+)
+game_of_transcripts = click.option(
+    "--game",
+    metavar="NAME|FILE",
+    help="The game that transcripts were played on. A run file holds its own.",
+)
+presentation = click.option(
+    "--presentation",
+    metavar="stateless|chat|tools",
+    default="stateless",
+    help="The whole state in each message, one growing chat, or that chat with tool calls.",
+)

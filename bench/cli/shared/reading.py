@@ -21,6 +21,7 @@ def read_arms(
     verify: bool = False,
     keep_texts: Callable[[str], bool] | None = None,
     default_arm: str | None = None,
+    game: str | None = None,
     **selection: Any,
 ) -> list[Arm]:
     total = done = 0
@@ -38,7 +39,7 @@ def read_arms(
     gc.set_threshold(200_000)
     with meter("reading") as reading:
         try:
-            return loader(verify, keep_texts, default_arm, advance).load(
+            return loader(verify, keep_texts, default_arm, advance, game).load(
                 paths, Selection(**selection)
             )
         except MismatchError as error:

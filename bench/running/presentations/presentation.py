@@ -1,7 +1,7 @@
 """What a conversation needs of a presentation."""
 
 import hashlib
-from collections.abc import Mapping
+from collections.abc import Hashable, Mapping
 from typing import Any, Protocol
 
 import msgspec
@@ -16,7 +16,7 @@ Message = Mapping[str, Any]
 History = tuple[Message, ...]
 
 
-class Presentation(Protocol):
+class Presentation(Hashable, Protocol):
     """It holds no state: a game's is its `History`, which starts with the system prompt."""
 
     keeps_replies: bool

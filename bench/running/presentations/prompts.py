@@ -105,17 +105,22 @@ def system_prompt(
     return re.sub(r"\{(\w+)\}", lambda field: filling.get(field[1], field[0]), own)
 
 
-@functools.lru_cache(maxsize=16)
 def tidy_prompt(text: str) -> str:
     """A user's prompt, the same whichever editor saved it."""
     if len(text) > MAX_PROMPT:
         raise ZendoError(f"a prompt has at most {MAX_PROMPT:,} characters, not {len(text):,}")
     if not text.strip():
         raise ZendoError("the prompt is empty")
+    tidy = re.sub(r"\r\n?", "\n", text).strip().encode(errors="replace").decode()
+    _warn_of_near_misses(tidy)
+    return tidy
+
+
+@functools.lru_cache(maxsize=16)  # so that it warns once
+def _warn_of_near_misses(text: str) -> None:
     for word in sorted(set(re.findall(r"\{(\w{4,20})\}", text)) - set(PLACEHOLDERS)):
         for meant in difflib.get_close_matches(word.lower(), PLACEHOLDERS, 1, 0.8):
             log.warning(f"the prompt's {{{word}}} stays as typed; the placeholder is {{{meant}}}")
-    return re.sub(r"\r\n?", "\n", text).strip().encode(errors="replace").decode()
 
 
 def actions(lead: str, experiment: str, submit: str, terms: Terms) -> str:

@@ -5,13 +5,14 @@ import json
 from typing import Any
 
 from zbench.players.answers import last_object
+from zbench.players.endings import ending_of
 from zbench.players.protocol import Reply
 from zendo_core.game.moves import Action, Experiment, Malformed, action_from_json
 from zendo_core.scenes import Vocabulary
 from zendo_core.worlds import World
 
 CUT_OFF = ("length", "max_tokens", "content_filter")
-"""The finish reasons of a reply that did not end by itself."""
+"""The finish reasons that the first version takes for a reply that did not end by itself."""
 
 _WAS_CUT_OFF = Malformed("cut_off", "the reply was cut off before it ended")
 _NO_ACTION = Malformed("no_action", 'the reply holds no JSON object with an "action"')
@@ -34,7 +35,7 @@ def read(reply: Reply, world: World, words: bool = False) -> Action:
 
     With `words`, a piece may be written as a string of its values.
     """
-    if reply.finish.lower() in CUT_OFF:
+    if ending_of(reply.finish) != "whole":
         return _WAS_CUT_OFF
     if reply.tool_calls:
         if (arguments := call_arguments(reply)) is None:
