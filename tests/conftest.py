@@ -7,8 +7,6 @@ from hypothesis import HealthCheck, settings
 
 import zbench
 from zbench.cli import main
-from zbench.formats.records import Settings
-from zendo_core import Game
 
 settings.register_profile(
     "seeded",
@@ -75,11 +73,10 @@ def tiny_models(tmp_path_factory):
     """Untrained models by architecture. The qwen3_5 one thinks, and has a hybrid cache."""
     from zbench.players.mlx.tiny import create_model
     from zbench.players.zendo.scripted import forgetful
-    from zbench.running.prompts import request_for
 
     texts = []
     for item in zbench.manifest().items[::3]:
-        request = request_for(Game(item), Settings({}))
+        request = zbench.Conversation(item).request()
         texts += [request.system, request.user, forgetful(request.observation, 0).text, item.rule]
     folders = {name: tmp_path_factory.mktemp(name) for name in ("llama", "qwen3_5")}
     for name, folder in folders.items():

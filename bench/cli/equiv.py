@@ -16,7 +16,7 @@ def command(tier: str, game: str | None, rules: tuple[str, str]) -> None:
 
     \b
     Example:
-      zbench equiv --tier T2 '(exists x (= (size x) LARGE))' '(> (count y (= (size y) LARGE)) 0)'
+      zbench equiv --tier T2 '(exists x (= (size x) LARGE))' true
     """
     from zbench.formats.definitions import load_game
     from zendo_core.errors import RuleError
