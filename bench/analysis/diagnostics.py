@@ -6,10 +6,12 @@ import math
 import statistics
 from collections.abc import Sequence
 
-from msgspec import Struct
+from msgspec import Struct, structs
 
 from zbench.analysis.averaging import mean
-from zbench.analysis.facts import GameFacts, Prior, measure
+from zbench.analysis.causes import CAUSES, replay
+from zbench.analysis.estimates import Estimator, Figure
+from zbench.analysis.facts import GameFacts, Prior, measure_each
 from zbench.files.errors import FileError, Place
 from zbench.formats.arms import Arm, one_arm
 from zendo_core.worlds import HEADLINE_TIERS, RELATIONAL, TIERS
@@ -80,16 +82,37 @@ class Diagnosis(Struct, frozen=True):
     summary: dict[str, Row]
     """Keyed by "all", "wins", "losses" and the tiers."""
     games: dict[str, GameFacts]
+    causes: dict[str, Figure] | None
+    """The share of games lost to each cause, averaged as the headline is."""
+    tier_causes: dict[str, dict[str, Figure]] | None
 
 
 def diagnose(
-    arm: Arm | Sequence[Arm], *, prior: Prior = "catalog", threads: int | None = None
+    arm: Arm | Sequence[Arm],
+    *,
+    prior: Prior = "catalog",
+    causes: bool = True,
+    threads: int | None = None,
 ) -> Diagnosis:
     """With the wide prior, T1-T4 are measured under the wide catalog; T5 and T6 keep their own."""
     arm = one_arm(arm)
     if arm.table:
         raise FileError(Place(arm.paths[0]), "an outcome table has no turns to diagnose; score it")
-    facts = measure(list(arm.games.values()), prior, threads)
+    each = measure_each(list(arm.games.values()), prior, threads)
+    facts = dict(zip(arm.games, each, strict=True))
+    overall, by_tier = None, None
+    if causes:
+        ended = [outcome for outcome in arm.outcomes() if outcome.win is not None]
+        replays = replay([arm.games[outcome.task_id] for outcome in ended], threads)
+        for outcome, own in zip(ended, replays, strict=True):
+            facts[outcome.task_id] = structs.replace(facts[outcome.task_id], causes=own)
+        estimator = Estimator.of(arm, paired=True, bound=1)
+        overall, by_tier = {}, {}
+        for cause in CAUSES:
+            values = list(zip(ended, [getattr(own, cause) for own in replays], strict=True))
+            overall[cause] = estimator.headline(values, partial=True)
+            for tier, part in estimator.by_tier(values).items():
+                by_tier.setdefault(tier, {})[cause] = estimator.group(part)
     finished = [game for game in facts.values() if game.outcome != "unfinished"]
     groups = {
         "all": finished,
@@ -105,6 +128,8 @@ def diagnose(
         sum(game.forced_closings for game in arm.games.values()),
         {name: _row(games) for name, games in groups.items()},
         facts,
+        overall,
+        by_tier,
     )
 
 

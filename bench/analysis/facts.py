@@ -8,6 +8,7 @@ from typing import Literal
 
 from msgspec import Struct
 
+from zbench.analysis.causes import Replays
 from zbench.formats.games import PlayedGame
 from zendo_core import Rule, Scene, Turn, ZendoError, catalog, label, wide_catalog
 from zendo_core.catalogs.classes import Classes, Snapshot
@@ -52,6 +53,8 @@ class GameFacts(Struct, frozen=True, gc=False):
     p_end: float
     experiments: tuple[ExperimentFacts, ...]
     submissions: tuple[SubmissionFacts, ...]
+    causes: Replays | None = None
+    """None if the game is unfinished, or was not replayed."""
 
 
 def measure(
