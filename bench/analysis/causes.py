@@ -86,7 +86,7 @@ class _Plan(NamedTuple):
 def _replay_batch(
     games: Sequence[PlayedGame], classes: Catalog, threads: int | None
 ) -> Iterator[Replays]:
-    terms = [_terms(game) for game in games]
+    terms = [game.terms for game in games]
     like_player = [_Plan(game, _legs(game, own)) for game, own in zip(games, terms, strict=True)]
     like_greedy = [_Plan(game, _greedy_legs(own)) for game, own in zip(games, terms, strict=True)]
     # Both replays start along the same path, so it is walked once.
@@ -101,10 +101,6 @@ def _replay_batch(
         _play_alone(like_greedy, paths, threads),
         map(min, paths.lengths.tolist(), [plan.legs[0] for plan in like_greedy]),
     )
-
-
-def _terms(game: PlayedGame) -> Terms:
-    return game.item.definition.terms
 
 
 @functools.cache
