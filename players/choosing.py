@@ -10,7 +10,7 @@ from typing import Any
 from zbench.players.calling import InlineBackend, describe_error, function_backend
 from zbench.players.identity import function_settings
 from zbench.players.protocol import Backend, Reply, Request
-from zbench.players.zendo import entropy, scripted
+from zbench.players.zendo import entropy, methodical, scripted
 from zendo_core.errors import ZendoError, one_of, quoted
 
 ChatFunction = Callable[..., str | Reply | Awaitable[str | Reply]]
@@ -22,6 +22,7 @@ STRATEGIES: dict[str, scripted.Strategy] = {
     "seed-only": scripted.seed_only,
     "forgetful": scripted.forgetful,
     "entropy": entropy.entropy,
+    "methodical": methodical.methodical,
 }
 
 
@@ -42,6 +43,12 @@ def backend_for(player: Player, batch: int | None = None) -> Backend:
     if not callable(player):
         raise ZendoError(f"a player is a function or a Backend, not {type(player).__name__}")
     return function_backend(player, function_settings(player, name), batch)
+
+
+def hasty_teacher(give_up: float) -> Backend:
+    """The `methodical` player, but it submits its best guess with this chance at each decision."""
+    play = functools.partial(_play, functools.partial(methodical.methodical, give_up=give_up))
+    return InlineBackend(play, {"player": "methodical", "give_up": give_up}, scripted=True)
 
 
 def import_object(reference: str, what: str, built_in: list[str]) -> Any:

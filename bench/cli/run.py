@@ -31,7 +31,8 @@ def _read_prompt(path: str) -> str:
     "--player",
     required=True,
     metavar="P",
-    help="greedy, random, seed-only, forgetful, entropy, mlx, openai, or module:function.",
+    help="greedy, random, seed-only, forgetful, entropy, methodical, mlx, openai, "
+    "or module:function.",
 )
 @options.out_file("The run file to write or resume.", required=True)
 @click.option("--manifest", default="dev", metavar="dev|sealed|FILE", help="The items to play.")
@@ -82,12 +83,25 @@ def _read_prompt(path: str) -> str:
     default=6,
     help="Further tries of a call that fails.",
 )
+@click.option(
+    "--give-up",
+    type=options.FiniteRange(0, 1),
+    metavar="CHANCE",
+    help="methodical: the chance, at each decision, that it submits its best guess early.",
+)
 @models.model_options
-def command(player: str, out: str, prompt_file: str | None, **settings: Any) -> None:
+def command(
+    player: str, out: str, give_up: float | None, prompt_file: str | None, **settings: Any
+) -> None:
     """Play games into a run file. The same command again resumes it."""
     from zbench.cli.shared.running import play
+    from zbench.players.choosing import hasty_teacher
 
     if prompt_file is not None:
         settings["prompt"] = _read_prompt(prompt_file)
+    if give_up is not None and player.lower() != "methodical":
+        raise click.UsageError(f"--give-up means nothing to --player {player}")
     chosen = models.take_player(player, settings)
+    if give_up:
+        chosen = hasty_teacher(give_up)
     play(chosen, out, **settings)

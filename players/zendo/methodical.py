@@ -1,0 +1,108 @@
+"""A teacher that a small model can learn from: it changes one thing at a time.
+
+Its experiments come from `methodical_steps`, which reads only the seeds and the labels. The catalog
+names the rule at the end, and picks an experiment only if the method leaves the rule in doubt.
+"""
+
+from __future__ import annotations
+
+import functools
+import math
+from collections.abc import Iterator
+
+from zbench.players.protocol import Reply
+from zbench.players.zendo.methodical_steps import Method, Pieces, Row, Step
+from zbench.players.zendo.scripted import experiments
+from zendo_core import Experiment, Observation, Submit, VersionSpace, catalog, random_scenes
+from zendo_core.seeding import derive_seed
+from zendo_core.worlds import World
+
+_SURE_ENOUGH = 0.6
+"""The posterior at which it submits, while it has another submission to fall back on."""
+_TELLING_BITS = 0.5
+
+
+def methodical(observation: Observation, seed: int, give_up: float = 0.0) -> Reply:
+    """Control variables, then submit the rule that the results leave.
+
+    At each decision it gives up with the chance `give_up`, and submits its best guess.
+    """
+    step, finding = _planned(observation)
+    gives_up = derive_seed(seed, "give up") % 10**9 < give_up * 10**9
+    if step is None or _is_short(observation):
+        step = _closing_step(observation, has_time=step is None)
+    if not experiments(observation, wanted=step is not None and not gives_up):
+        conclusion = "guess now" if step else "submit the rule that fits"
+        rule = _space(observation).posterior(1)[0].rule_class.text
+        return Reply(Submit(rule).to_text(), f"{finding}, so I {conclusion}.")
+    if step is None:
+        step = Step(tuple(random_scenes(observation.world, 1, seed)[0]), "must try some scene")
+    scene = observation.world.vocabulary.scene(step.row)
+    return Reply(Experiment(scene).to_text(), f"{finding}, so I {step.purpose}.")
+
+
+def _planned(observation: Observation) -> tuple[Step | None, str]:
+    """The method's next step, if it has one, and its finding. It is replayed from the seeds."""
+    world = observation.world
+    labels = {world.identity(seen.scene): seen.label for seen in observation.evidence}
+    seeds = {seen.label: tuple(seen.scene) for seen in observation.evidence[:2]}
+    method = Method(_pieces(world), world.max_pieces, seeds[True], seeds[False])
+    steps = method.ordered() if world.ordered else method.unordered()
+    try:
+        step = next(steps)
+        for _ in range(observation.num_experiments):
+            label = labels.get(bytes(step.row if world.ordered else sorted(step.row)))
+            if label is None:
+                break
+            step = steps.send(label)
+    except StopIteration:
+        return None, method.finding
+    return step, method.finding
+
+
+def _is_short(observation: Observation) -> bool:
+    """Whether the experiments that are left suffice only if each halves the possible rules."""
+    terms = observation.terms
+    reserve = terms.submission_cost * observation.submissions_remaining
+    spare = (observation.budget_remaining - reserve) // terms.experiment_cost
+    if spare > math.log2(len(catalog(observation.world))) + 1:
+        return False
+    alive = _space(observation).alive
+    return alive > 1 and spare <= math.log2(alive) + 1
+
+
+def _closing_step(observation: Observation, has_time: bool) -> Step | None:
+    """An experiment on what is still in doubt, or None if it is time to submit."""
+    space = _space(observation)
+    can_retry = observation.submissions_remaining > 1
+    if space.alive < 2 or (has_time and can_retry and space.p_ideal >= _SURE_ENOUGH):
+        return None
+    for step in _edits(observation) if has_time else ():
+        if space.information(observation.world.vocabulary.scene(step.row)) >= _TELLING_BITS:
+            return step
+    return Step(tuple(space.best_experiment().scene), "try a new scene on what is still in doubt")
+
+
+def _edits(observation: Observation) -> Iterator[Step]:
+    """Every one-thing edit of the scenes so far, the latest first."""
+    world = observation.world
+    for seen in reversed(observation.evidence):
+        row: Row = tuple(seen.scene)
+        for place, piece in enumerate(row):
+            before, after = row[:place], row[place + 1 :]
+            if len(row) < world.max_pieces:
+                yield Step((*before, piece, piece, *after), "add a copy to an earlier scene")
+            if len(row) > 1:
+                yield Step(before + after, "take one piece from an earlier scene")
+            for change in _pieces(world).changes(piece, every_value=True):
+                purpose = f"change only the {change.attribute} of one piece of an earlier scene"
+                yield Step((*before, change.piece, *after), purpose)
+
+
+@functools.lru_cache(maxsize=64)
+def _pieces(world: World) -> Pieces:
+    return Pieces(world.vocabulary.attributes)
+
+
+def _space(observation: Observation) -> VersionSpace:
+    return VersionSpace(catalog(observation.world), observation.labelled)
