@@ -1,3 +1,5 @@
+from typing import Literal
+
 import click
 
 from zbench.cli.shared import options
@@ -10,6 +12,12 @@ from zbench.cli.shared import options
 @options.seed
 @options.hold_out
 @options.tiers
+@click.option(
+    "--classes",
+    type=click.Choice(["all", "fit", "aside"]),
+    default="all",
+    help="aside: the train classes that are kept for tuning, 1 in 11. fit: the others.",
+)
 def command(
     n: int,
     out: str,
@@ -17,13 +25,16 @@ def command(
     seed: int,
     hold_out: tuple[str, ...],
     tiers: tuple[str, ...] | None,
+    classes: Literal["all", "fit", "aside"],
 ) -> None:
     """Write a manifest of train items, for "run --manifest"."""
     from zbench.cli.shared.output import check_outputs
     from zbench.training import sample
 
     check_outputs([out])
-    manifest = sample(n, seed, hold_out=hold_out, tiers=tiers, game=game or "standard")
+    manifest = sample(
+        n, seed, hold_out=hold_out, tiers=tiers, game=game or "standard", classes=classes
+    )
     manifest.save(out)
     click.echo(
         f"{out}: {n:,} items of {len({item.rule for item in manifest.items}):,} classes", err=True
