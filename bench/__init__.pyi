@@ -1,5 +1,7 @@
 from .analysis.comparison import compare as compare
+from .analysis.comparison import compare_many as compare_many
 from .analysis.diagnostics import diagnose as diagnose
+from .analysis.groups import replicates as replicates
 from .analysis.loading import load as load
 from .analysis.scoring import score as score
 from .files.errors import MismatchError as MismatchError

@@ -2,13 +2,17 @@
 
 from zbench.stats.clustered import Estimate, Sample, average, clustered_mean, mean
 from zbench.stats.intervals import Interval, korn_graubard, mover, paired_t, student_t
+from zbench.stats.power import Design, PilotItem, Variances, paired_power
 from zbench.stats.replicates import replicated
 from zbench.stats.significance import holm, p_value
 
 __all__ = [
+    "Design",
     "Estimate",
     "Interval",
+    "PilotItem",
     "Sample",
+    "Variances",
     "average",
     "clustered_mean",
     "holm",
@@ -16,6 +20,7 @@ __all__ = [
     "mean",
     "mover",
     "p_value",
+    "paired_power",
     "paired_t",
     "replicated",
     "student_t",

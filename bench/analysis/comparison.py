@@ -1,28 +1,34 @@
-"""Two arms, paired by game: how much better is a than b, and why."""
+"""Arms paired by game: how much better is a than b, and why."""
 
 from __future__ import annotations
 
+import dataclasses
+import itertools
 import math
 from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 from zbench import stats
 from zbench.analysis.averaging import mean
 from zbench.analysis.estimates import Estimator, Figure, Values, grouped_by
+from zbench.analysis.notebook import figures_html
+from zbench.analysis.pairing import ByGame, Pairing, Side, pair
 from zbench.analysis.scoring import FileDigest, family_figures, file_digests
 from zbench.formats.arms import Arm, one_arm
 from zbench.formats.outcomes import Outcome
 from zbench.formats.records import differences
 from zendo_core.errors import ZendoError, quoted
-from zendo_core.game.setup import Item
-from zendo_core.worlds import HEADLINE_TIERS
 
 if TYPE_CHECKING:
+    from zbench.analysis.causes import Replays
     from zbench.analysis.facts import GameFacts
 
 FEW_CLASSES = 10
 """With fewer classes that differ, or fewer that do not, the paired interval covers too seldom."""
+
+MAX_CONTRASTS = 1000
 
 MEASURES: dict[str, Callable[[GameFacts], float | None]] = {
     "experiments": lambda game: len(game.experiments),
@@ -34,6 +40,29 @@ MEASURES: dict[str, Callable[[GameFacts], float | None]] = {
 }
 """A game's value of each measure, or None where it has none."""
 
+_Part = tuple[Callable[["Replays"], float], int]
+"""A game's value of something that the replays give, and the most that two games can differ."""
+
+_SPLIT: dict[str, _Part] = {
+    "evidence": (lambda game: game.reader, 1),
+    "use": (lambda game: -game.reading, 2),
+}
+_CAUSES: dict[str, _Part] = {
+    "reading": (lambda game: game.reading, 2),
+    "choosing": (lambda game: game.choosing, 2),
+    "stopping": (lambda game: game.stopping, 2),
+    "beyond": (lambda game: game.beyond, 1),
+}
+
+
+@dataclass(frozen=True)
+class Contrast(Figure):
+    """A headline difference. It has p-values exactly when it has an interval."""
+
+    p: float | None = None
+    p_holm: float | None = None
+    """Adjusted for all the contrasts that were asked for together."""
+
 
 @dataclass(frozen=True)
 class Measure:
@@ -44,15 +73,18 @@ class Measure:
     difference: Figure
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, repr=False)
 class Comparison:
-    """a minus b. What needs turns is None if either arm is an outcome table."""
+    """a minus b. What needs turns is None if either arm is an outcome table.
+
+    Counts are of tasks: the repeats of a task make one pair.
+    """
 
     arm: str
     a: str
     b: str
     confidence: float
-    headline: Figure
+    headline: Contrast
     tiers: dict[str, Figure]
     families: dict[str, Figure]
     split: dict[str, Figure] | None
@@ -71,6 +103,47 @@ class Comparison:
     warnings: list[str]
     verified: bool
     files: list[FileDigest]
+    headline_tiers: tuple[str, ...]
+    rates: dict[str, float | None]
+    """The headline of "a" and of "b" over the paired games."""
+    causes: dict[str, Figure] | None
+    """The difference in each cause of lost games. They add up to minus the headline."""
+    replicates: dict[str, Figure]
+    """Each replicate's own difference, if an arm is a group."""
+
+    def __repr__(self) -> str:
+        return f"<Comparison {self.arm!r}: {self.headline.text('+.3f')}, {self.scored:,} games>"
+
+    def _repr_html_(self) -> str:
+        figures = [("headline", self.headline), *(self.split or {}).items(), *self.tiers.items()]
+        return figures_html(self.arm, "wins a - b", figures, self.confidence, "+.3f")
+
+
+class _Analysed(Side):
+    """An arm whose games are measured once, however many contrasts it is in."""
+
+    @cached_property
+    def facts(self) -> dict[str, GameFacts]:
+        from zbench.analysis.facts import measure_each  # loads Numba; tables need none
+
+        return dict(zip(self.wins, measure_each(self.arm.finished()), strict=True))
+
+    @cached_property
+    def replays(self) -> dict[str, Replays]:
+        from zbench.analysis.causes import replay
+
+        return dict(zip(self.wins, replay(self.arm.finished()), strict=True))
+
+    @cached_property
+    def measures(self) -> dict[str, ByGame]:
+        return {
+            name: {key: read(game) for key, game in self.facts.items()}
+            for name, read in MEASURES.items()
+        }
+
+    @cached_property
+    def files(self) -> list[FileDigest]:
+        return file_digests(self.arm)
 
 
 def compare(
@@ -79,141 +152,221 @@ def compare(
     *,
     confidence: float = 0.95,
     hold_out: Collection[str] = (),
+    causes: bool = True,
+    matched: bool = False,
 ) -> Comparison:
-    """Pair the games that both arms finished. `hold_out` names families to report apart."""
-    a, b = one_arm(a), one_arm(b)
-    first, second = (
-        {game.task_id: game for game in arm.outcomes() if game.win is not None} for arm in (a, b)
-    )
-    pairs = [(game, second[task_id]) for task_id, game in first.items() if task_id in second]
-    _check_pairs(a, b, pairs)
-    estimator = Estimator(confidence, paired=True, bound=1)
-    wins = [(x if x.family else y, float(bool(x.win) - bool(y.win))) for x, y in pairs]
-    shared = (a if pairs[0][0].family else b).where(
-        lambda plan: plan.task_id in a.planned and plan.task_id in b.planned
-    )
-    headline = estimator.headline(
-        wins, sum(plan.tier in HEADLINE_TIERS for plan in shared.planned.values())
-    )
-    split = bands = measures = None
-    if not (a.table or b.table):
-        from zbench.analysis.facts import measure  # loads Numba; tables need none
+    """Pair the games that two arms both finished, and give a minus b.
 
-        ours, theirs = (measure([arm.games[game.task_id] for game, _ in wins]) for arm in (a, b))
-        split = _split(wins, ours, theirs, confidence)
-        bands = estimator.bands(wins, {task_id: facts.w0 for task_id, facts in ours.items()})
-        measures = {
-            name: _measure(
-                zip(map(read, ours.values()), map(read, theirs.values()), strict=True), confidence
-            )
-            for name, read in MEASURES.items()
-        }
+    Args:
+        a: An arm, a group from `replicates`, or a list of one arm as `load` returns it.
+        b: The arm to subtract.
+        confidence: The level of the intervals.
+        hold_out: Families to report apart from the others.
+        causes: Whether to replay the games, which `split` and `causes` need.
+        matched: Pair two groups' replicates in order, because each of a was trained from its
+            partner in b. Otherwise the groups count as independent.
+
+    Returns:
+        The differences, with their intervals.
+
+    Raises:
+        ZendoError: The arms played different games or share no finished one, or a held-out family
+            is unknown.
+
+    Example:
+        >>> import zbench
+        >>> for player in ("greedy", "seed-only"):
+        ...     _ = zbench.run(player, f"{player}.jsonl", first=6)
+        >>> result = zbench.compare(*zbench.load("greedy.jsonl", "seed-only.jsonl"))
+        >>> result.split["use"].estimate
+        0.0
+    """
+    options = _Options(confidence, hold_out, causes, matched)
+    return _compare(_Analysed(one_arm(a)), _Analysed(one_arm(b)), options)
+
+
+def compare_many(
+    arms: Iterable[Arm],
+    baseline: Arm | Sequence[Arm] | None = None,
+    *,
+    confidence: float = 0.95,
+    hold_out: Collection[str] = (),
+    causes: bool = True,
+    matched: bool = False,
+) -> list[Comparison]:
+    """Compare each arm with a baseline, or every two arms, and adjust for the number of contrasts.
+
+    Args:
+        arms: The arms, which may include the baseline.
+        baseline: The arm to subtract from each other one. Without one, each later arm is
+            subtracted from each earlier one.
+        confidence: The level of the intervals, which are not adjusted.
+        hold_out: Families to report apart from the others.
+        causes: Whether to replay the games, which `split` and `causes` need.
+        matched: Pair the replicates of groups in order, as in `compare`.
+
+    Returns:
+        One comparison for each contrast, whose `headline.p_holm` is adjusted for them all.
+
+    Raises:
+        ZendoError: There is no contrast or more than 1,000, or `compare` refuses one.
+
+    Example:
+        >>> import zbench
+        >>> players = ("seed-only", "random", "greedy")
+        >>> for player in players:
+        ...     _ = zbench.run(player, f"{player}.jsonl", first=6)
+        >>> arms = zbench.load(f"{player}.jsonl" for player in players)
+        >>> [each.arm for each in zbench.compare_many(arms, baseline=arms[0])]
+        ['random minus seed-only', 'greedy minus seed-only']
+    """
+    base = None if baseline is None else _Analysed(one_arm(baseline))
+    sides = [_Analysed(one_arm(arm)) for arm in arms if base is None or arm != base.arm]
+    contrasts = [(side, base) for side in sides] if base else list(itertools.combinations(sides, 2))
+    if not contrasts:
+        raise ZendoError("a comparison needs at least two arms")
+    if len(contrasts) > MAX_CONTRASTS:
+        raise ZendoError(f"that makes {len(contrasts):,} contrasts; the limit is {MAX_CONTRASTS:,}")
+    options = _Options(confidence, hold_out, causes, matched)
+    results = [_compare(a, b, options) for a, b in contrasts]
+    return [
+        dataclasses.replace(result, headline=headline)
+        for result, headline in zip(results, adjusted([r.headline for r in results]), strict=True)
+    ]
+
+
+def contrast(pairing: Pairing, confidence: float) -> Contrast:
+    """The headline's difference, as the only contrast."""
+    estimator = pairing.estimator(confidence)
+    wins = pairing.wins()
+    planned = sum(plan.tier in estimator.headline_tiers for plan in pairing.planned)
+    p = estimator.p_value(wins)
+    return Contrast(**vars(estimator.headline(wins, planned)), p=p, p_holm=p)
+
+
+def adjusted(contrasts: Sequence[Contrast]) -> list[Contrast]:
+    """The contrasts, with `p_holm` adjusted for them all."""
+    p_holms = stats.holm(each.p for each in contrasts)
+    return [dataclasses.replace(each, p_holm=p) for each, p in zip(contrasts, p_holms, strict=True)]
+
+
+@dataclass(frozen=True)
+class _Options:
+    confidence: float
+    hold_out: Collection[str]
+    causes: bool
+    matched: bool
+
+
+def _compare(a: _Analysed, b: _Analysed, options: _Options) -> Comparison:
+    pairing = pair(a, b, options.matched)
+    estimator = pairing.estimator(options.confidence)
+    wins = pairing.wins()
+    headline = contrast(pairing, options.confidence)
+    scored = len({task.task_id for task, _ in wins})
+    has_turns = not (a.arm.table or b.arm.table)
+    replayed = has_turns and options.causes
+    has_settings = a.arm.settings and b.arm.settings
     return Comparison(
-        arm=f"{a.name} minus {b.name}",
-        a=a.name,
-        b=b.name,
-        confidence=confidence,
+        arm=f"{a.arm.name} minus {b.arm.name}",
+        a=a.arm.name,
+        b=b.arm.name,
+        confidence=estimator.confidence,
         headline=headline,
         tiers={tier: estimator.group(own) for tier, own in estimator.by_tier(wins).items()},
-        families=family_figures(shared, wins, estimator),
-        split=split,
-        w0=bands,
-        hold_out=_held_out(shared, wins, hold_out, estimator) if hold_out else None,
-        measures=measures,
-        classes=len({game.rule_class for game, _ in wins}),
-        items=len(shared.planned),
-        scored=len(wins),
-        unpaired={"a": len(first) - len(pairs), "b": len(second) - len(pairs)},
-        settings=differences(a.settings, b.settings) if a.settings and b.settings else {},
-        warnings=coverage_warnings(wins, headline),
-        verified=a.verified and b.verified,
-        files=file_digests(a) + file_digests(b),
+        families=family_figures(pairing.planned, wins, estimator),
+        split=_replayed(_SPLIT, a, b, pairing, estimator) if replayed else None,
+        w0=estimator.bands(wins, _w0(a)) if has_turns else None,
+        hold_out=_held_out(pairing, options.hold_out, estimator) if options.hold_out else None,
+        measures=_measures(a, b, pairing, estimator) if has_turns else None,
+        classes=len({task.rule_class for task, _ in wins}),
+        items=len(pairing.planned),
+        scored=scored,
+        unpaired={"a": len(a.tasks) - scored, "b": len(b.tasks) - scored},
+        settings=differences(a.arm.settings, b.arm.settings) if has_settings else {},
+        warnings=coverage_warnings(estimator.in_headline(wins), headline),
+        verified=a.arm.verified and b.arm.verified,
+        files=a.files + b.files,
+        headline_tiers=estimator.headline_tiers,
+        rates=_rates(pairing, estimator),
+        causes=_replayed(_CAUSES, a, b, pairing, estimator) if replayed else None,
+        replicates=estimator.each_replicate(wins),
     )
 
 
-def _check_pairs(a: Arm, b: Arm, pairs: Sequence[tuple[Outcome, Outcome]]) -> None:
-    if not pairs:
-        raise ZendoError(
-            f"{quoted(a.name)} and {quoted(b.name)} finished no game with the same task id"
-        )
-    classes: dict[tuple[bool, str], str] = {}
-    for x, y in pairs:
-        # Tables may name classes differently, but must group the same games.
-        same_class = (
-            classes.setdefault((True, x.rule_class), y.rule_class) == y.rule_class
-            and classes.setdefault((False, y.rule_class), x.rule_class) == x.rule_class
-        )
-        if x.tier != y.tier or not same_class:
-            raise ZendoError(f"game {quoted(x.task_id)} has another tier or class in each arm")
-        if x.family and y.family and x.family != y.family:
-            raise ZendoError(f"game {quoted(x.task_id)} has another family in each arm")
-        if a.games and b.games:
-            ours, theirs = a.games[x.task_id], b.games[x.task_id]
-            if ours.hidden != theirs.hidden or _seeds(ours.item) != _seeds(theirs.item):
-                raise ZendoError(
-                    f"{ours.place}: game {quoted(x.task_id)} "
-                    f"has another rule or other seeds at {theirs.place}"
-                )
-
-
-def _seeds(item: Item) -> set[bytes]:
-    return {item.world.identity(scene) for scene, _ in item.seeds}
-
-
-def _split(
-    wins: Values, ours: dict[str, GameFacts], theirs: dict[str, GameFacts], confidence: float
-) -> dict[str, Figure]:
-    evidence = [
-        (game, _gathered(ours[game.task_id]) - _gathered(theirs[game.task_id])) for game, _ in wins
-    ]
-    use = [
-        (game, win - gathered) for (game, win), (_, gathered) in zip(wins, evidence, strict=True)
-    ]
+def _rates(pairing: Pairing, estimator: Estimator) -> dict[str, float | None]:
+    means = pairing.means(pairing.a.wins, pairing.b.wins)
     return {
-        "evidence": Estimator(confidence, paired=True, bound=1).headline(evidence),
-        "use": Estimator(confidence, paired=True, bound=2).headline(use),
+        "a": estimator.headline([(task, ours) for task, ours, _ in means]).estimate,
+        "b": estimator.headline([(task, theirs) for task, _, theirs in means]).estimate,
     }
 
 
-def _gathered(game: GameFacts) -> float:
-    return game.submissions[-1].p_ideal if game.submissions else game.p_end
+def _w0(side: _Analysed) -> dict[str, float]:
+    return {task_id: side.facts[game.task_id].w0 for task_id, game in side.tasks.items()}
 
 
-def _measure(values: Iterable[tuple[float | None, float | None]], confidence: float) -> Measure:
-    pairs = [(x, y) for x, y in values if x is not None and y is not None]
-    a, b = [x for x, _ in pairs], [y for _, y in pairs]
-    return Measure(
-        mean(a), mean(b), Figure.of(stats.paired_t(a, b, confidence), items=len(a), scored=len(a))
-    )
+def _replayed(
+    parts: dict[str, _Part], a: _Analysed, b: _Analysed, pairing: Pairing, estimator: Estimator
+) -> dict[str, Figure]:
+    figures = {}
+    for name, (read, bound) in parts.items():
+        ours = {key: read(game) for key, game in a.replays.items()}
+        theirs = {key: read(game) for key, game in b.replays.items()}
+        bounded = dataclasses.replace(estimator, bound=bound)
+        figures[name] = bounded.headline(pairing.differences(ours, theirs))
+    return figures
+
+
+def _measures(
+    a: _Analysed, b: _Analysed, pairing: Pairing, estimator: Estimator
+) -> dict[str, Measure]:
+    return {
+        name: _measure(pairing.means(a.measures[name], b.measures[name]), estimator.confidence)
+        for name in MEASURES
+    }
+
+
+def _measure(means: Sequence[tuple[Outcome, float, float]], confidence: float) -> Measure:
+    ours = [x for _, x, _ in means]
+    theirs = [y for _, _, y in means]
+    if means and means[0][0].replicates:
+        # With each task as a class of its own, this is the same t, widened for the replicates.
+        values = [
+            (t._replace(tier="", family="", rule_class=t.task_id), x - y) for t, x, y in means
+        ]
+        difference = Estimator(confidence, paired=True).group(values)
+    else:
+        interval = stats.paired_t(ours, theirs, confidence)
+        difference = Figure.of(interval, items=len(means), scored=len(means))
+    return Measure(mean(ours), mean(theirs), difference)
 
 
 def _held_out(
-    arm: Arm, wins: Values, families: Collection[str], estimator: Estimator
+    pairing: Pairing, families: Collection[str], estimator: Estimator
 ) -> dict[str, Figure]:
-    known = {plan.family.lower() for plan in arm.planned.values()}
+    known = {plan.family.lower() for plan in pairing.planned}
     held = {
         part.strip()
-        for name in map(str.lower, families)
+        for name in map(str.lower, [families] if isinstance(families, str) else families)
         for part in ([name] if name in known else name.split(","))
     }
     if unknown := held - known:
         raise ZendoError(f"the arms share no game of the family {quoted(min(unknown))}")
-    groups = grouped_by(wins, lambda game: "held_out" if game.family.lower() in held else "seen")
+    groups = grouped_by(pairing.wins(), lambda task: task.family.lower() in held)
     return {
-        name: estimator.headline(groups.get(name, ()), partial=True)
-        for name in ("seen", "held_out")
+        "seen": estimator.headline(groups.get(False, ()), partial=True),
+        "held_out": estimator.headline(groups.get(True, ()), partial=True),
     }
 
 
 def coverage_warnings(wins: Values, headline: Figure) -> list[str]:
-    """Why the paired interval of these win differences is absent, or not to be trusted."""
+    """Why the paired interval of these headline games is absent, or not to be trusted."""
     if headline.se == 0:
         return ["The win differences have zero variance, so the headline has no interval."]
     if headline.ci is None:
         return []
-    classes = grouped_by(
-        (each for each in wins if each[0].tier in HEADLINE_TIERS), lambda game: game.rule_class
-    )
+    classes = grouped_by(wins, lambda game: game.rule_class)
     means = [mean([value for _, value in own]) for own in classes.values()]
     differing = len(means) - means.count(0)
     if differing < FEW_CLASSES:

@@ -6,6 +6,7 @@ import dataclasses
 import math
 from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from operator import itemgetter
 from typing import NamedTuple, TypeVar
 
 from zbench import stats
@@ -55,6 +56,13 @@ class Figure:
             reason=interval.reason,
             **counts,
         )
+
+    def text(self, style: str = ".3f") -> str:
+        """As "0.191 [0.114, 0.348]"."""
+        if self.estimate is None:
+            return "none"
+        limits = f" [{self.ci[0]:{style}}, {self.ci[1]:{style}}]" if self.ci else ""
+        return f"{self.estimate:{style}}{limits}"
 
 
 class _Parts(NamedTuple):
@@ -134,6 +142,17 @@ class Estimator:
             return None
         parts = _parts(values)
         return stats.p_value(parts.overall, parts.spreads)
+
+    def each_replicate(self, values: Values) -> dict[str, Figure]:
+        """Each replicate's own headline. In a difference, it meets the whole of the other arm."""
+        own: dict[tuple[int, str], list[tuple[Outcome, float]]] = {}
+        for game, value in values:
+            for group, name in enumerate(game.replicates):
+                others = game.replicates[:group] + game.replicates[group + 1 :]
+                own.setdefault((group, name), []).append((game._replace(replicates=others), value))
+        return {
+            name: self.headline(own[group, name]) for group, name in sorted(own, key=itemgetter(0))
+        }
 
     def bands(self, values: Values, w0: Mapping[str, float]) -> dict[str, Figure]:
         """The headline within each band of w0, which is keyed as the games are."""

@@ -5,15 +5,16 @@ from __future__ import annotations
 import hashlib
 import os
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, get_args
 
 from zbench.analysis.estimates import Estimator, Figure, Values, grouped_by
+from zbench.analysis.notebook import figures_html
 from zbench.files.errors import AnyPath, Place, at
 from zbench.formats.arms import Arm, one_arm
-from zbench.formats.records import ManifestName
+from zbench.formats.records import ManifestName, Planned
 from zendo_core.game.moves import FaultKind
 
 
@@ -43,8 +44,17 @@ class Context:
 
 
 @dataclass(frozen=True)
+class GameName:
+    name: str
+    hash: str
+
+
+@dataclass(frozen=True, repr=False)
 class Score:
-    """Outcome tables have no turns, so their `malformed`, `w0` and baseline are None."""
+    """Outcome tables have no turns, so their `malformed`, `w0` and baseline are None.
+
+    Counts are of games, in all repeats and replicates.
+    """
 
     arm: str
     confidence: float
@@ -62,45 +72,62 @@ class Score:
     missing_shards: list[str]
     manifest: ManifestName | None
     plan: str
-    """A digest of the planned games' names."""
+    """A digest of the planned tasks' names."""
     verified: bool
     hinted: int
     malformed: Malformed | None
     settings: dict[str, Any]
     files: list[FileDigest]
+    game: GameName | None
+    headline_tiers: tuple[str, ...]
+    tasks: int
+    """The planned tasks, each counted once however often it is repeated."""
+    repeats: dict[str, Figure]
+    """Each repeat's own headline by its seed, if there are several."""
+    replicates: dict[str, Figure]
+    """Each replicate's own headline by its name, if the arm is a group."""
+
+    def __repr__(self) -> str:
+        games = f"{self.scored:,} of {self.items:,} games"
+        return f"<Score {self.arm!r}: {self.headline.text()}, {games}>"
+
+    def _repr_html_(self) -> str:
+        figures = [("headline", self.headline), *self.tiers.items()]
+        return figures_html(self.arm, "win rate", figures, self.confidence)
 
 
 def score(arm: Arm | Sequence[Arm], *, confidence: float = 0.95) -> Score:
+    """Give an arm's win rates with their intervals.
+
+    Args:
+        arm: An arm, a group from `replicates`, or a list of one arm as `load` returns it.
+        confidence: The level of the intervals.
+
+    Returns:
+        The headline, the rate in each tier and family, and what they rest on.
+
+    Raises:
+        ZendoError: The list does not hold exactly one arm, or the level is not between 0 and 1.
+
+    Example:
+        >>> import zbench
+        >>> _ = zbench.run("greedy", "greedy.jsonl", first=4)
+        >>> zbench.score(zbench.load("greedy.jsonl")).headline.estimate
+        1.0
+    """
     arm = one_arm(arm)
     estimator = Estimator.of(arm, confidence)
-    wins = [(game, float(game.win)) for game in arm.outcomes() if game.win is not None]
-    planned, tiers = Counter(plan.tier for plan in arm.planned.values()), estimator.by_tier(wins)
-    bands = baseline = None
-    if not arm.table:
-        from zbench.analysis.facts import measure_each  # loads Numba; tables need none
-
-        w0 = {
-            game.task_id: facts.w0
-            for (game, _), facts in zip(wins, measure_each(arm.finished()), strict=True)
-        }
-        bands = estimator.bands(wins, w0)
-        baseline = (
-            Estimator.of(arm, paired=True)
-            .headline([(game, w0[game.task_id]) for game, _ in wins])
-            .estimate
-        )
+    wins = _wins(arm)
+    w0 = None if arm.table else _w0(arm, wins)
+    tasks = sorted({plan.task_id for plan in arm.planned.values()})
     return Score(
         arm=arm.name,
-        confidence=confidence,
-        headline=estimator.headline(wins, sum(planned[tier] for tier in arm.headline_tiers)),
-        tiers={
-            tier: estimator.group(tiers.get(tier, ()), planned[tier])
-            for tier in arm.tiers
-            if planned[tier]
-        },
-        families=family_figures(arm, wins, estimator),
-        w0=bands,
-        context=Context(baseline),
+        confidence=estimator.confidence,
+        headline=_headline(arm, wins, estimator),
+        tiers=_tier_figures(arm, wins, estimator),
+        families=family_figures(arm.planned.values(), wins, estimator),
+        w0=None if w0 is None else estimator.bands(wins, w0),
+        context=Context(None if w0 is None else _baseline(arm, wins, w0)),
         classes=len({game.rule_class for game, _ in wins}),
         items=len(arm.planned),
         scored=len(wins),
@@ -109,33 +136,78 @@ def score(arm: Arm | Sequence[Arm], *, confidence: float = 0.95) -> Score:
         complete=len(wins) == len(arm.planned),
         missing_shards=arm.missing_shards(),
         manifest=arm.manifest,
-        plan=hashlib.sha256("\n".join(sorted(arm.planned)).encode()).hexdigest()[:16],
+        plan=hashlib.sha256("\n".join(tasks).encode()).hexdigest()[:16],
         verified=arm.verified,
         hinted=sum(game.hints > 0 for game in arm.games.values()),
         malformed=None if arm.table else _malformed(arm),
         settings=arm.settings,
         files=file_digests(arm),
+        game=arm.definition and GameName(arm.definition.name, arm.definition.hash),
+        headline_tiers=arm.headline_tiers,
+        tasks=len(tasks),
+        repeats=_own_headlines(arm.repeats, estimator),
+        replicates=_own_headlines(arm.replicates, estimator),
     )
 
 
-def family_figures(arm: Arm, values: Values, estimator: Estimator) -> dict[str, Figure]:
+def family_figures(
+    plans: Iterable[Planned], values: Values, estimator: Estimator
+) -> dict[str, Figure]:
     """By family, under its name; a name that two tiers share gets its tier in front."""
-    planned = Counter((plan.tier, plan.family) for plan in arm.planned.values() if plan.family)
+    planned = Counter((plan.tier, plan.family) for plan in plans if plan.family)
     uses = Counter(family for _, family in planned)
-    grouped = grouped_by(values, lambda game: f"{game.tier}/{game.family}")
+    grouped = grouped_by(values, lambda game: (game.tier, game.family))
     return {
         family if uses[family] == 1 else f"{tier}/{family}": estimator.group(
-            grouped.get(f"{tier}/{family}", ()), count
+            grouped.get((tier, family), ()), count
         )
         for (tier, family), count in planned.items()
     }
+
+
+def _wins(arm: Arm) -> Values:
+    return [(game, float(game.win)) for game in arm.outcomes() if game.win is not None]
+
+
+def _headline(arm: Arm, wins: Values, estimator: Estimator) -> Figure:
+    planned = sum(plan.tier in estimator.headline_tiers for plan in arm.planned.values())
+    return estimator.headline(wins, planned)
+
+
+def _own_headlines(parts: Mapping[str, Arm], estimator: Estimator) -> dict[str, Figure]:
+    return {name: _headline(part, _wins(part), estimator) for name, part in parts.items()}
+
+
+def _tier_figures(arm: Arm, wins: Values, estimator: Estimator) -> dict[str, Figure]:
+    planned = Counter(plan.tier for plan in arm.planned.values())
+    by_tier = estimator.by_tier(wins)
+    return {
+        tier: estimator.group(by_tier.get(tier, ()), planned[tier])
+        for tier in arm.tiers
+        if planned[tier]
+    }
+
+
+def _w0(arm: Arm, wins: Values) -> dict[str, float]:
+    from zbench.analysis.facts import measure_each  # loads Numba; tables need none
+
+    keys = [game.task_id for game, _ in wins]
+    facts = measure_each([arm.games[key] for key in keys])
+    return {key: own.w0 for key, own in zip(keys, facts, strict=True)}
+
+
+def _baseline(arm: Arm, wins: Values, w0: Mapping[str, float]) -> float | None:
+    values = [(game, w0[game.task_id]) for game, _ in wins]
+    return Estimator.of(arm, paired=True).headline(values).estimate
 
 
 def _malformed(arm: Arm) -> Malformed:
     games = arm.finished()
     faults = Counter(turn.fault for game in games for turn in game.turns)
     kinds = {kind: faults[kind] for kind in get_args(FaultKind) if kind != "cut_off"}
-    decisions, count, cut_off = faults.total(), sum(kinds.values()), faults["cut_off"]
+    decisions = faults.total()
+    count = sum(kinds.values())
+    cut_off = faults["cut_off"]
     return Malformed(
         decisions,
         count,

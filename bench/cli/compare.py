@@ -4,57 +4,94 @@ import click
 
 from zbench.cli.shared import options
 
+_WAYS = "give --a FILE... --b FILE..., or --baseline FILE FILE..., or --all-pairs FILE..."
+
 
 @click.command("compare", cls=options.ManyValued)
-@click.option("--a", metavar="FILE...", multiple=True, required=True, help="The files of one arm.")
-@click.option(
-    "--b", metavar="FILE...", multiple=True, required=True, help="Those of the arm to subtract."
-)
+@click.argument("files", metavar="[FILE]...", nargs=-1)
+@click.option("--a", metavar="FILE...", multiple=True, help="The files of one arm.")
+@click.option("--b", metavar="FILE...", multiple=True, help="Those of the arm to subtract.")
 @click.option("--a-arm", metavar="NAME", help="Which arm, if the files of --a hold several.")
 @click.option("--b-arm", metavar="NAME", help="Likewise for --b.")
+@click.option(
+    "--baseline", metavar="FILE|ARM", help="Subtract this arm from every other one in the files."
+)
+@click.option("--all-pairs", is_flag=True, help="Compare every two arms in the files.")
+@options.replicates
+@click.option(
+    "--matched", is_flag=True, help="Pair two groups' replicates in order, as parent and child."
+)
+@click.option("--causes/--no-causes", default=True, help="Replay the games to say why arms differ.")
 @options.hold_out
+@options.game_of_transcripts
 @options.verify
 @options.confidence
 @options.selection
 @options.outputs
+@options.paper_tables
 def command(
+    files: tuple[str, ...],
     a: tuple[str, ...],
     b: tuple[str, ...],
-    hold_out: tuple[str, ...],
-    confidence: float,
-    json_path: str | None,
-    markdown_path: str | None,
     a_arm: str | None,
     b_arm: str | None,
-    verify: bool,
-    **selection: Any,
+    baseline: str | None,
+    all_pairs: bool,
+    **settings: Any,
 ) -> None:
-    """Pair two arms by game, and give a minus b.
+    """Pair arms by game, and give their differences.
 
-    The win difference is split into the evidence that was gathered and the use made of it.
+    Two arms get a full report of a minus b, split into the evidence that was gathered and the use
+    made of it. Many arms get one table, with p-values adjusted for the number of contrasts.
+
+    \b
+    Examples:
+      zbench compare --a runs/random.jsonl --b runs/forgetful.jsonl
+      zbench compare --baseline runs/seed-only.jsonl runs/*.jsonl --csv gains.csv
+      zbench compare --all-pairs runs/*.jsonl
     """
-    from zbench.analysis.comparison import compare
-    from zbench.cli.shared.output import emit
-    from zbench.cli.shared.reading import choose_arm, read_arms
-    from zbench.formats.arms import stem
-    from zbench.formats.selection import Selection, parse_tiers
-    from zbench.reports.scores import comparison_layout
+    from zbench.analysis.comparison import compare, compare_many
+    from zbench.cli.shared.reading import read_many, read_two
+    from zbench.reports import contrasts
 
-    sides = []
-    for flag, files, name in (("--a", a, a_arm), ("--b", b, b_arm)):
-        arms = read_arms(files, verify, default_arm=None if name else stem(files[0]))
-        sides.append(choose_arm(arms, name, f"{flag}-arm"))
-    selection["tiers"] = parse_tiers(selection["tiers"], {*sides[0].tiers, *sides[1].tiers})
-    # Both are cut by one order: a run's own, or else that of a's lines.
-    guide = max(
-        sides, key=lambda arm: (bool(arm.settings), any(p.family for p in arm.planned.values()))
-    )
-    if selection["first"] or selection["per_family"]:
-        kept = guide.where(Selection(**selection).admits).planned
-        sides = [arm.where(lambda plan: plan.task_id in kept) for arm in sides]
-    sides = [arm.where(Selection(selection["tiers"]).admits) for arm in sides]
-    result = compare(*sides, confidence=confidence, hold_out=hold_out)
-    if "-" in (json_path, markdown_path):
-        for warning in result.warnings:
-            click.echo(f"warning: {warning}", err=True)
-    emit([result], comparison_layout, comparison_layout(result), json_path, markdown_path, a + b)
+    two = bool(a or b or a_arm or b_arm)
+    if two + (baseline is not None) + all_pairs != 1 or (two and (files or not (a and b))):
+        raise click.UsageError(_WAYS)
+    method = {name: settings.pop(name) for name in ("confidence", "hold_out", "causes", "matched")}
+    paths = {name: settings.pop(name) for name in list(settings) if name.endswith("_path")}
+    if two:
+        arms = read_two((a, a_arm), (b, b_arm), **settings)
+        results = [compare(*arms, **method)]
+        terminal = contrasts.layout(results[0])
+        paper = contrasts.listing(results)
+    else:
+        arms = read_many(files, baseline, **settings)
+        results = compare_many(arms, None if all_pairs else arms[0], **method)
+        if all_pairs:
+            terminal = paper = contrasts.matrix(results) + contrasts.listing(results)
+        else:
+            terminal = paper = contrasts.against_baseline(results)
+    inputs = [*files, *a, *b, *(path for arm in arms for path in arm.paths)]
+    _write(results, terminal, [] if two else terminal, paper, inputs, **paths)
+
+
+def _write(
+    results: list[Any],
+    terminal: list[Any],
+    preface: list[Any],
+    paper: list[Any],
+    inputs: list[Any],
+    **paths: str | None,
+) -> None:
+    from zbench.cli.shared.output import PaperTable, emit
+    from zbench.reports import contrasts
+    from zendo_core.errors import printable
+
+    if "-" in paths.values():
+        for result in results:
+            subject = f"{printable(result.arm)}: " if len(results) > 1 else ""
+            for warning in result.warnings:
+                click.echo(f"warning: {subject}{warning}", err=True)
+    table = PaperTable(paths["csv_path"], paths["latex_path"], contrasts.sheet(results), paper)
+    json_path, markdown_path = paths["json_path"], paths["markdown_path"]
+    emit(results, contrasts.layout, terminal, json_path, markdown_path, inputs, preface, table)

@@ -7,28 +7,49 @@ from zbench.cli.shared import options
 
 @click.command("score")
 @options.files
+@click.option("--families", is_flag=True, help="Also print each family's win rate.")
+@options.replicates
+@options.game_of_transcripts
 @options.verify
 @options.confidence
 @options.selection
 @options.outputs
+@options.paper_tables
 def command(
     files: tuple[str, ...],
+    families: bool,
     confidence: float,
     json_path: str | None,
     markdown_path: str | None,
+    csv_path: str | None,
+    latex_path: str | None,
     **reading: Any,
 ) -> None:
     """Give win rates with their intervals.
 
-    FILE is a run file, a file of transcripts, or a CSV of task_id, tier, family, class and win.
-    Several arms end in a leaderboard.
-    """
-    from zbench.analysis.scoring import score
-    from zbench.cli.shared.output import emit
-    from zbench.cli.shared.reading import read_arms
-    from zbench.reports.scores import layout, leaderboard
+    FILE is a run file, a file of transcripts, or a CSV of task_id, class and win. Runs of one arm
+    that differ only in their seed are pooled. Several arms start with a leaderboard, which is the
+    table that --csv and --latex write.
 
-    scores = [score(arm, confidence=confidence) for arm in read_arms(files, **reading)]
-    board = leaderboard(scores) if len(scores) > 1 else []
-    terminal = [block for each in scores for block in layout(each)] + board
-    emit(scores, layout, terminal, json_path, markdown_path, files, preface=board)
+    \b
+    Examples:
+      zbench score runs/*.jsonl --latex leaderboard.tex
+      zbench score runs/*.jsonl --replicates 'tuned=tuned-*'
+    """
+    from zbench.analysis.ranking import neighbours
+    from zbench.analysis.scoring import score
+    from zbench.cli.shared.output import PaperTable, emit
+    from zbench.cli.shared.reading import read_arms
+    from zbench.reports.blocks import Note
+    from zbench.reports.scores import layout, leaderboard, leaderboard_sheet
+
+    arms = read_arms(files, **reading)
+    scores = [score(arm, confidence=confidence) for arm in arms]
+    leads = neighbours(arms, scores) if len(arms) > 1 else {}
+    board = leaderboard(scores, leads)
+    preface = board if len(arms) > 1 else []
+    terminal = preface + [block for each in scores for block in layout(each, families)]
+    if not families and any(each.families for each in scores):
+        terminal.append(Note("Add --families for each family's win rate."))
+    table = PaperTable(csv_path, latex_path, leaderboard_sheet(scores, leads), board)
+    emit(scores, layout, terminal, json_path, markdown_path, files, preface, table)

@@ -38,6 +38,6 @@ def command(runs: tuple[str, ...], out: str, **filters: Any) -> None:
         if not count:
             raise ZendoError("no decision of a finished game passes those filters")
 
-    check_outputs([out], runs)
+    check_outputs([out], runs, own_format="zbench-trace")
     write_atomically(out, lines())
     click.echo(f"{out}: {count:,} examples", err=True)

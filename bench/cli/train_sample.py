@@ -31,7 +31,7 @@ def command(
     from zbench.cli.shared.output import check_outputs
     from zbench.training import sample
 
-    check_outputs([out])
+    check_outputs([out], own_format="zbench-manifest")
     manifest = sample(
         n, seed, hold_out=hold_out, tiers=tiers, game=game or "standard", classes=classes
     )

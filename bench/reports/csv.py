@@ -4,6 +4,7 @@ import csv
 import io
 import re
 from collections.abc import Iterable, Sequence
+from typing import NamedTuple
 
 from zbench.reports.blocks import Block, Grid
 from zendo_core.errors import printable
@@ -12,6 +13,13 @@ _FORMULA = re.compile(r"\s*[=+\-@\uff1d\uff0b\uff0d\uff20]|[\t\n]")
 _NUMBER = re.compile(r"[+-]?\d+(\.\d+)?(e[+-]?\d+)?%?", re.ASCII)
 # Where the list separator is a semicolon or a tab, a spreadsheet starts a new cell at one.
 _INNER_FORMULA = re.compile(r"(?<=[;\t\n])(?=[ \"]*[=+\-@][^\s])")
+
+
+class Sheet(NamedTuple):
+    """A table for programs, whose cells are numbers, texts or None."""
+
+    columns: Sequence[str]
+    rows: Sequence[Sequence[object]]
 
 
 def render_rows(columns: Sequence[str], rows: Iterable[Iterable[object]]) -> str:

@@ -1,18 +1,121 @@
-"""The layouts of scores, leaderboards and comparisons."""
+"""The layouts of scores and leaderboards."""
 
-import json
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 
-from zbench.analysis.comparison import Comparison
+from zbench.analysis.comparison import Contrast
 from zbench.analysis.estimates import Figure
-from zbench.analysis.scoring import FileDigest, Malformed, Score
+from zbench.analysis.ranking import leagues
+from zbench.analysis.ranking import rank as rank
+from zbench.analysis.scoring import Malformed, Score
+from zbench.reports import cells
 from zbench.reports.blocks import Block, Grid, Heading, Note
-from zendo_core.worlds import HEADLINE_TIERS
+from zbench.reports.csv import Sheet
 
-_HEADLINE = "headline T2-T6"
+_TIER_COLUMNS = 6
+"""With more tiers than this, the leaderboard would not fit a line, and shows none."""
 
 
-def layout(score: Score) -> list[Block]:
+def layout(score: Score, families: bool = True) -> list[Block]:
+    """All of one arm's score."""
+    blocks = _coverage(score)
+    rows = [
+        (cells.headline_name(score.headline_tiers), score.headline),
+        *((f"  seed {seed}", figure) for seed, figure in score.repeats.items()),
+        *((f"  {name}", figure) for name, figure in score.replicates.items()),
+        *cells.tier_rows(score.tiers, score.headline_tiers),
+        *(score.w0 or {}).items(),
+    ]
+    blocks += cells.figure_table("", "win rate", rows, score.confidence)
+    if (baseline := score.context.seed_only_map_win) is not None:
+        blocks.append(Note(f"Seed-only baseline (one submission, no experiment): {baseline:.3f}"))
+    if score.malformed:
+        blocks += _malformed(score.malformed)
+    if families and score.families:
+        blocks += cells.figure_table(
+            "family", "win rate", list(score.families.items()), score.confidence
+        )
+    return blocks + cells.digests(score.files)
+
+
+def leaderboard(
+    scores: Sequence[Score], leads: Mapping[str, Contrast] | None = None
+) -> list[Block]:
+    """The arms in order. `leads`, from `neighbours`, adds which of them can be told apart."""
+    blocks: list[Block] = [Heading("Leaderboard")]
+    ranked = leagues(scores)
+    for league in ranked:
+        if len(ranked) > 1:
+            game = next((score.game for score in league if score.game), None)
+            title = f"The game {game.name} ({game.hash[:8]})" if game else "Outcome tables"
+            blocks.append(Note(f"{title}, ranked apart:"))
+        blocks.append(_league(league, leads or {}))
+        blocks += cells.reasons((score.arm, score.headline) for score in league)
+        manifests = {score.manifest.hash for score in league if score.manifest}
+        if len(manifests) > 1 or len({score.plan for score in league}) > 1:
+            blocks.append(
+                Note("These arms played different games. compare pairs those they share.")
+            )
+    if leads:
+        blocks.append(
+            Note(
+                f'"vs next" pairs an arm with the one below: "unclear" means that they cannot be '
+                f"told apart (Holm-adjusted p of {1 - scores[0].confidence:.3g} or more), and "
+                f'"-" that there is no test.'
+            )
+        )
+    return blocks
+
+
+def leaderboard_sheet(scores: Sequence[Score], leads: Mapping[str, Contrast]) -> Sheet:
+    """The leaderboard with every number unrounded in a column of its own."""
+    tiers = list(dict.fromkeys(tier for score in scores for tier in score.tiers))
+    columns = ["arm", "win_rate", "low", "high", "confidence", "game", "scored", "planned"]
+    columns += ["classes", "repeats", "replicates", "lead_over_next", "p_next", "p_holm_next"]
+    columns += [f"{name}_{tier}" for tier in tiers for name in ("win_rate", "low", "high")]
+    rows = []
+    for score in (score for league in leagues(scores) for score in league):
+        lead = leads.get(score.arm, Contrast())
+        row: list[object] = [score.arm, *cells.limits(score.headline), score.confidence]
+        row += [score.game and score.game.name, score.scored, score.items, score.classes]
+        row += [len(score.repeats) or None, len(score.replicates) or None]
+        row += [lead.estimate, lead.p, lead.p_holm]
+        row += [limit for tier in tiers for limit in cells.limits(score.tiers.get(tier, Figure()))]
+        rows.append(row)
+    return Sheet(columns, rows)
+
+
+def _league(scores: Sequence[Score], leads: Mapping[str, Contrast]) -> Grid:
+    tiers = scores[0].headline_tiers
+    tiers = tiers if 1 < len(tiers) <= _TIER_COLUMNS else ()
+    tested = any(score.arm in leads for score in scores)
+    rows = [
+        [
+            score.arm,
+            cells.number(score.headline.estimate),
+            cells.interval(score.headline),
+            *(cells.number(score.tiers.get(tier, Figure()).estimate, ".2f") for tier in tiers),
+            str(score.scored) if score.complete else f"{score.scored}/{score.items}",
+            *([_verdict(leads.get(score.arm), score.confidence)] if tested else []),
+        ]
+        for score in scores
+    ]
+    columns = ["arm", "wins", cells.level(scores[0].confidence), *tiers, "games"]
+    return Grid([*columns, "vs next"] if tested else columns, rows)
+
+
+def _verdict(lead: Contrast | None, confidence: float) -> str:
+    if lead is None:
+        return ""
+    if lead.p_holm is None or lead.estimate is None:
+        return "unclear" if lead.estimate == 0 else "-"
+    if lead.p_holm >= 1 - confidence:
+        return "unclear"
+    # On the games that two arms share, the order can be the other way round.
+    return "better" if lead.estimate > 0 else "worse"
+
+
+def _coverage(score: Score) -> list[Block]:
+    """Which games the score rests on."""
     state = "complete" if score.complete else f"{score.unfinished:,} unfinished or unscored"
     if score.missing_shards:
         state += f", but without shard {', '.join(score.missing_shards)}"
@@ -20,151 +123,32 @@ def layout(score: Score) -> list[Block]:
         Heading(f"{score.arm}: {score.scored:,} of {score.items:,} games finished ({state})")
     ]
     if (manifest := score.manifest) and manifest.games:
-        share = "All" if score.items == manifest.games else f"Planned: {score.items:,} of the"
+        share = "All" if score.tasks == manifest.games else f"Planned: {score.tasks:,} of the"
         blocks.append(Note(f"{share} {manifest.games:,} games of the {manifest.name} manifest."))
+    if score.repeats:
+        blocks.append(Note(f"{len(score.repeats)} repeats are pooled."))
+    if score.replicates:
+        count = len(score.replicates)
+        blocks.append(Note(f"The mean of {count} replicates. Intervals count their spread."))
     if score.verified:
-        blocks.append(Note("Verified: every game replays from its recorded replies."))
+        blocks.append(cells.VERIFIED)
     if score.hinted:
         blocks.append(Note(f"Games played with hints: {score.hinted}."))
-    figures = {_HEADLINE: score.headline, **_tiers(score.tiers), **(score.w0 or {})}
-    blocks += _figures("", "win rate", figures, score.confidence)
-    if (baseline := score.context.seed_only_map_win) is not None:
-        blocks.append(Note(f"Seed-only baseline (one submission, no experiment): {baseline:.3f}"))
-    if score.malformed:
-        blocks += _malformed(score.malformed)
-    if score.families:
-        blocks += _figures("family", "win rate", score.families, score.confidence)
-    return blocks + _files(score.files)
-
-
-def rank(score: Score) -> tuple[bool, float]:
-    """Sorts the best arm first, and those with no headline last."""
-    return score.headline.estimate is None, -(score.headline.estimate or 0)
-
-
-def leaderboard(scores: Sequence[Score]) -> list[Block]:
-    rows = [
-        [
-            score.arm,
-            _number(score.headline.estimate),
-            _interval(score.headline),
-            *(_number(score.tiers.get(tier, Figure()).estimate, ".2f") for tier in HEADLINE_TIERS),
-            f"{score.scored}/{score.items}",
-        ]
-        for score in sorted(scores, key=rank)
-    ]
-    columns = ["arm", "T2-T6", _level(scores[0].confidence), *HEADLINE_TIERS, "games"]
-    blocks: list[Block] = [Heading("Leaderboard"), Grid(columns, rows)]
-    manifests = {score.manifest.hash for score in scores if score.manifest}
-    if len(manifests) > 1 or len({score.plan for score in scores}) > 1:
-        blocks.append(Note("These arms played different games. compare pairs those they share."))
     return blocks
 
 
-def comparison_layout(comparison: Comparison) -> list[Block]:
-    c = comparison
-    blocks: list[Block] = [Heading(f"{c.arm}: {c.scored:,} games paired")]
-    if any(c.unpaired.values()):
-        blocks.append(
-            Note(
-                f"Left out: {c.unpaired['a']} games that only a finished, {c.unpaired['b']} only b."
-            )
-        )
-    if c.verified:
-        blocks.append(Note("Verified: every game replays from its recorded replies."))
-    if c.settings:
-        rows = [[name, *map(_setting, values)] for name, values in c.settings.items()]
-        blocks.append(Grid(["setting", "a", "b"], rows, labels=3))
-    figures = {_HEADLINE: c.headline}
-    if c.split:
-        figures |= {"  evidence gathered": c.split["evidence"], "  use made of it": c.split["use"]}
-    figures |= {**_tiers(c.tiers), **(c.w0 or {})}
-    if c.hold_out:
-        figures |= {
-            "seen families": c.hold_out["seen"],
-            "held-out families": c.hold_out["held_out"],
-        }
-    blocks += _figures("", "wins a - b", figures, c.confidence, "+.3f")
-    blocks += [Note(f"Warning: {warning}") for warning in c.warnings]
-    if c.measures:
-        rows = [
-            [
-                name,
-                _number(m.a),
-                _number(m.b),
-                _number(m.difference.estimate, "+.3f"),
-                _interval(m.difference, "+.3f"),
-                str(m.difference.scored),
-            ]
-            for name, m in c.measures.items()
-        ]
-        blocks.append(Grid(["a game's", "a", "b", "a - b", _level(c.confidence), "games"], rows))
-        blocks += _reasons({name: measure.difference for name, measure in c.measures.items()})
-    return blocks + _files(c.files)
-
-
-def _tiers(tiers: Mapping[str, Figure]) -> dict[str, Figure]:
-    apart = {"T1 (not in headline)": tiers["T1"]} if "T1" in tiers else {}
-    return {tier: figure for tier, figure in tiers.items() if tier in HEADLINE_TIERS} | apart
-
-
-def _figures(
-    title: str, quantity: str, figures: Mapping[str, Figure], confidence: float, style: str = ".3f"
-) -> list[Block]:
-    rows = [
-        [
-            name,
-            _number(figure.estimate, style),
-            _interval(figure, style),
-            str(figure.scored) if figure.wins is None else f"{figure.wins}/{figure.scored}",
-            str(figure.classes or "-"),
-        ]
-        for name, figure in figures.items()
-    ]
-    games = "games" if next(iter(figures.values())).wins is None else "won"
-    return [Grid([title, quantity, _level(confidence), games, "classes"], rows), *_reasons(figures)]
-
-
-def _reasons(figures: Mapping[str, Figure]) -> list[Block]:
-    names: dict[str, list[str]] = {}
-    for name, figure in figures.items():
-        if figure.reason:
-            names.setdefault(figure.reason, []).append(name.strip())
-    return [
-        Note(f"No interval for {', '.join(own) if len(own) < 7 else f'{len(own)} rows'}: {reason}.")
-        for reason, own in names.items()
-    ]
-
-
 def _malformed(malformed: Malformed) -> list[Block]:
-    m = malformed
     kinds = ", ".join(
-        f"{kind.replace('_', ' ')} {count}" for kind, count in m.kinds.items() if count
+        f"{kind.replace('_', ' ')} {count}" for kind, count in malformed.kinds.items() if count
     )
-    notes = [
-        f"Malformed: {m.count:,} of {m.decisions:,} replies ({_number(m.rate, '.1%')})"
-        + (f": {kinds}." if kinds else "."),
-        f"Cut off: {m.cut_off:,} ({_number(m.cut_off_rate, '.1%')}). "
-        f"Thoughts closed at the thinking budget: {m.forced_closings:,}.",
+    rate = cells.number(malformed.rate, ".1%")
+    return [
+        Note(
+            f"Malformed: {malformed.count:,} of {malformed.decisions:,} replies ({rate})"
+            + (f": {kinds}." if kinds else ".")
+        ),
+        Note(
+            f"Cut off: {malformed.cut_off:,} ({cells.number(malformed.cut_off_rate, '.1%')}). "
+            f"Thoughts closed at the thinking budget: {malformed.forced_closings:,}."
+        ),
     ]
-    return [Note(note) for note in notes]
-
-
-def _files(files: Iterable[FileDigest]) -> list[Block]:
-    return [Note(f"SHA-256 of {file.name}: {file.sha256}") for file in files if file.sha256]
-
-
-def _level(confidence: float) -> str:
-    return f"{100 * confidence:g}% interval"
-
-
-def _setting(value: object) -> str:
-    return "-" if value is None else value if isinstance(value, str) else json.dumps(value)
-
-
-def _number(value: float | None, style: str = ".3f") -> str:
-    return "-" if value is None else format(value, style)
-
-
-def _interval(figure: Figure, style: str = ".3f") -> str:
-    return "-" if figure.ci is None else f"[{figure.ci[0]:{style}}, {figure.ci[1]:{style}}]"

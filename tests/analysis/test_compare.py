@@ -109,3 +109,34 @@ def test_tables_pair_whatever_their_order_and_columns(cli, tmp_path):
             compare(cli, "t.csv", DATA / "force16.csv", "--a-arm", "show", *flags)["headline"]
             == expected["headline"]
         )
+
+
+@pytest.mark.parametrize("other", ["hasty", "random", "seed-only"])
+def test_two_ideal_readers_never_differ_in_use(cli, runs, other):
+    if other == "hasty":
+        zbench.run("greedy", "hasty.jsonl", max_experiments=5, per_family=2)
+    report = compare(cli, runs.get(other, "hasty.jsonl"), runs["greedy"], "--per-family", 2)
+    assert report["headline"]["estimate"] < 0
+    assert report["split"]["evidence"]["ci"] == report["headline"]["ci"]
+    assert (report["split"]["use"]["estimate"], report["split"]["use"]["se"]) == (0, 0)
+
+
+def test_the_paired_causes_are_the_differences_of_each_arms_own(cli, runs):
+    causes = compare(cli, runs["forgetful"], runs["random"])["causes"]
+    assert {name: cause["estimate"] for name, cause in causes.items()} == pytest.approx(
+        {"reading": 0.272667, "choosing": 0.04 - 0.090667, "stopping": 0.644667, "beyond": 0},
+        abs=2e-6,
+    )
+    quick = compare(cli, runs["forgetful"], runs["random"], "--no-causes", "--first", 2)
+    assert (quick["causes"], quick["split"]) == (None, None)
+
+
+def test_settings_that_differ_are_listed_and_a_prompt_briefly(cli):
+    prompt = "Find the rule. " * 40
+    zbench.run("seed-only", "a.jsonl", first=1, budget=20, presentation="chat", prompt=prompt)
+    zbench.run("seed-only", "b.jsonl", first=1)
+    settings = compare(cli, "a.jsonl", "b.jsonl")["settings"]
+    assert (settings["budget"], settings["presentation"]) == ([20, 30], ["chat", "stateless"])
+    shown = cli("compare", "--a", "a.jsonl", "--b", "b.jsonl").stdout
+    assert shown.count("Find the") == 2
+    assert " characters, " in shown

@@ -1,6 +1,7 @@
 import math
 import random
 
+import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -80,3 +81,57 @@ def test_intervals_hold_their_estimates(tiers):
     estimates = list(map(stats.clustered_mean, tiers))
     for interval in (stats.korn_graubard(estimates[0]), stats.mover(estimates)):
         assert interval.reason or 0 <= interval.ci[0] <= interval.estimate <= interval.ci[1] <= 1
+
+
+@pytest.mark.parametrize("dtype", [bool, np.uint8, np.int8, np.uint64, np.float16, np.float32])
+def test_numpy_types_give_what_floats_give(dtype):
+    a, b = [0, 1, 0, 1, 1, 0], [1, 1, 1, 0, 0, 1]
+    typed_a, typed_b = np.array(a, dtype), np.array(b, dtype)
+    assert stats.paired_t(typed_a, typed_b) == stats.paired_t(a, b)
+    assert stats.mean(typed_a) == stats.mean(a)
+    counts = stats.Estimate(np.float32(0.5), np.float32(0.25), *np.array([9, 200, 200], np.uint8))
+    assert stats.mover([counts, counts]) == stats.mover(
+        [stats.Estimate(0.5, 0.25, 9, 200, 200)] * 2
+    )
+    assert stats.average([counts, counts]).size == 400
+    assert stats.student_t(counts, bound=np.uint8(1)).ci[0] < 0
+
+
+@pytest.mark.parametrize(
+    "values",
+    [
+        [1, math.nan],
+        [1, math.inf],
+        [1, None],
+        ["1", "0"],
+        np.array(["1", "0"]),
+        np.array([1j, 0]),
+        np.ones((2, 1)),
+        np.ma.array([1, 0], mask=[False, True]),
+    ],
+)
+def test_what_is_no_finite_number_is_refused(values):
+    with pytest.raises(ValueError, match=r"a\[[01]\]"):
+        stats.paired_t(values, [0, 0])
+    with pytest.raises(ValueError, match="cluster"):
+        stats.mean(values)
+
+
+def test_holms_adjustment_never_falls_and_stops_at_one():
+    adjusted = stats.holm([0.011, 0.01, None, 0.6, 0.7, 0.03])
+    assert adjusted == pytest.approx([0.05, 0.05, None, 1, 1, 0.09])
+
+
+def test_replicates_that_agree_leave_the_interval_as_it_is():
+    pooled = stats.korn_graubard(stats.mean([0] * 12))
+    assert stats.replicated(pooled, [stats.mean([0, 0, 0])]).ci == pooled.ci
+    assert "one replicate" in stats.replicated(pooled, [stats.mean([0])]).reason
+
+
+def test_replicates_alone_give_students_interval():
+    spread = stats.mean([0.2, 0.3, 0.7])
+    exact = stats.Estimate(spread.value, 0, None, 50, 50)
+    assert stats.replicated(stats.student_t(exact), [spread]).ci == stats.student_t(spread).ci
+    assert stats.p_value(exact, [spread]) == pytest.approx(
+        scipy_stats.ttest_1samp([0.2, 0.3, 0.7], 0).pvalue
+    )

@@ -89,6 +89,16 @@ outputs = together(
     ),
     click.option("--markdown", "markdown_path", metavar="PATH", help="Write Markdown, likewise."),
 )
+paper_tables = together(
+    click.option("--csv", "csv_path", metavar="PATH", help="Write the main table as CSV."),
+    click.option("--latex", "latex_path", metavar="PATH", help="Write it as LaTeX (booktabs)."),
+)
+replicates = click.option(
+    "--replicates",
+    metavar="NAME=ARM,ARM",
+    multiple=True,
+    help="Join separately trained models into one group; * in an ARM matches any text.",
+)
 threads = click.option(
     "--threads",
     type=POSITIVE,

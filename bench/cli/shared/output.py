@@ -1,20 +1,22 @@
-"""Send reports where `--json` and `--markdown` say."""
+"""Send reports where `--json`, `--markdown`, `--csv` and `--latex` say."""
 
-import os
 import re
 from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
 from typing import Protocol, TypeVar
 
 import click
 import msgspec
 
-from zbench.files.errors import AnyPath, FileError, Place
-from zbench.files.lines import open_bytes
+from zbench.files.errors import AnyPath
 from zbench.files.storage import write_atomically
-from zbench.reports import markdown
+from zbench.formats.overwriting import check_outputs as check_outputs
+from zbench.reports import csv, latex, markdown
 from zbench.reports.blocks import Block
 
 REPORT_VERSION = 1
+_OWN_COLUMNS = 3
+"""An existing CSV is an earlier version of this one if so many of its first columns agree."""
 
 
 class Report(Protocol):
@@ -25,6 +27,16 @@ class Report(Protocol):
 Record = TypeVar("Record", bound=Report)
 
 
+@dataclass(frozen=True)
+class PaperTable:
+    """A command's main table: unrounded for `--csv`, and as people read it for `--latex`."""
+
+    csv_path: str | None
+    latex_path: str | None
+    sheet: csv.Sheet
+    blocks: Sequence[Block]
+
+
 def emit(
     records: Sequence[Record],
     layout: Callable[[Record], list[Block]],
@@ -33,56 +45,76 @@ def emit(
     markdown_path: str | None,
     inputs: Iterable[AnyPath],
     preface: Sequence[Block] = (),
+    table: PaperTable | None = None,
 ) -> None:
-    """`terminal` is printed unless standard output is taken. `preface` leads Markdown there."""
-    if json_path == markdown_path == "-":
-        raise click.UsageError("--json and --markdown cannot both be standard output")
-    json_files, markdown_files = _paths(json_path, records), _paths(markdown_path, records)
-    check_outputs([*json_files, *markdown_files], inputs)
-    for path, record in zip(json_files, records, strict=False):
-        write_atomically(path, msgspec.json.format(_as_json(record), indent=1) + b"\n")
-    for path, record in zip(markdown_files, records, strict=False):
-        write_atomically(path, markdown.render(layout(record)).encode())
-    if json_path == "-":
-        for record in records:
-            click.echo(_as_json(record))
-    elif markdown_path == "-":
-        blocks = [*preface, *(block for record in records for block in layout(record))]
-        click.echo(markdown.render(blocks), nl=False)
+    """Write every report that was asked for, or none of them if one path is refused.
+
+    `terminal` is printed unless a path is "-". Markdown with no {arm} in its path is one document,
+    which `preface` leads.
+    """
+    others = [*_json(json_path, records), *_markdown(markdown_path, records, layout, preface)]
+    sheets = []
+    if table and table.latex_path:
+        others.append((table.latex_path, latex.render(table.blocks)))
+    if table and table.csv_path:
+        sheets.append((table.csv_path, csv.render_rows(*table.sheet)))
+    printed = [text for path, text in others + sheets if path == "-"]
+    if len(printed) > 1:
+        raise click.UsageError("only one report can go to standard output")
+    other_files = [path for path, _ in others if path != "-"]
+    inputs = list(inputs)
+    check_outputs(other_files, inputs)
+    check_outputs(
+        [path for path, _ in sheets if path != "-"],
+        inputs + other_files,
+        own_columns=table.sheet.columns[:_OWN_COLUMNS] if table else (),
+    )
+    for path, text in others + sheets:
+        if path != "-":
+            write_atomically(path, text.encode())
+    if printed:
+        click.echo(printed[0].encode(), nl=False)
     else:
         from zbench.reports.terminal import show
 
         show(terminal)
 
 
-def _as_json(record: Report) -> bytes:
-    label = {"format": f"zbench-{type(record).__name__.lower()}", "version": REPORT_VERSION}
-    return msgspec.json.encode(label)[:-1] + b"," + msgspec.json.encode(record)[1:]
-
-
-def check_outputs(outputs: Iterable[AnyPath], inputs: Iterable[AnyPath] = ()) -> None:
-    """Refuse to write over an input, stored games, a dialogue, or another output."""
-    taken = set(map(os.path.realpath, inputs))
-    for path in outputs:
-        if os.path.realpath(path) in taken:
-            raise FileError(Place(path), "this command already reads or writes that file")
-        taken.add(os.path.realpath(path))
-        if os.path.isfile(path) and os.access(path, os.R_OK) and _holds_records(path):
-            raise FileError(Place(path), "that file holds games or a dialogue, which would be lost")
-
-
-def _holds_records(path: AnyPath) -> bool:
-    with open_bytes(path) as file:
-        start = file.read(1 << 16).replace(b"\0", b"").lower()
-    is_table = os.fspath(path).lower().endswith((".csv", ".tsv", ".csv.gz"))
-    is_ours = b'"zbench-run"' in start or b'"zbench-dialogue"' in start
-    return is_table or is_ours or (b'"turns":' in start and b'"seeds":' in start)
-
-
-def _paths(pattern: str | None, records: Sequence[Report]) -> list[str]:
-    if pattern is None or pattern == "-":
+def _json(pattern: str | None, records: Sequence[Report]) -> list[tuple[str, str]]:
+    if pattern is None:
         return []
-    if len(records) > 1 and "{arm}" not in pattern:
-        raise click.UsageError(f"there are {len(records)} arms, so put {{arm}} in {pattern}")
-    names = (re.sub(r"[^\w.+=@-]+|^\.", "_", record.arm)[:120] for record in records)
-    return [pattern.replace("{arm}", name) for name in names]
+    together = len(records) > 1 and "{arm}" not in pattern
+    if pattern == "-" or (together and pattern.endswith(".jsonl")):
+        return [(pattern, "".join(f"{_as_json(record)}\n" for record in records))]
+    if together:
+        raise click.UsageError(
+            f"there are {len(records)} arms, so put {{arm}} in {pattern}, "
+            "or end the name in .jsonl for one line each"
+        )
+    return [
+        (_path(pattern, record), msgspec.json.format(_as_json(record), indent=1) + "\n")
+        for record in records
+    ]
+
+
+def _markdown(
+    pattern: str | None,
+    records: Sequence[Record],
+    layout: Callable[[Record], list[Block]],
+    preface: Sequence[Block],
+) -> list[tuple[str, str]]:
+    if pattern is None:
+        return []
+    if "{arm}" in pattern:
+        return [(_path(pattern, record), markdown.render(layout(record))) for record in records]
+    blocks = [*preface, *(block for record in records for block in layout(record))]
+    return [(pattern, markdown.render(blocks))]
+
+
+def _as_json(record: Report) -> str:
+    label = {"format": f"zbench-{type(record).__name__.lower()}", "version": REPORT_VERSION}
+    return (msgspec.json.encode(label)[:-1] + b"," + msgspec.json.encode(record)[1:]).decode()
+
+
+def _path(pattern: str, record: Report) -> str:
+    return pattern.replace("{arm}", re.sub(r"[^\w.+=@-]+|^\.", "_", record.arm)[:120])

@@ -1,0 +1,87 @@
+"""How estimates are written in tables."""
+
+from collections.abc import Iterable, Mapping, Sequence
+
+from zbench.analysis.estimates import Figure
+from zbench.analysis.scoring import FileDigest
+from zbench.reports.blocks import Block, Grid, Note
+from zendo_core.definitions import STANDARD
+
+VERIFIED = Note("Verified: every game replays from its recorded replies.")
+_NAMES_IN_A_NOTE = 6
+
+
+def number(value: float | None, style: str = ".3f") -> str:
+    return "-" if value is None else format(value, style)
+
+
+def interval(figure: Figure, style: str = ".3f") -> str:
+    return "-" if figure.ci is None else f"[{figure.ci[0]:{style}}, {figure.ci[1]:{style}}]"
+
+
+def level(confidence: float) -> str:
+    return f"{100 * confidence:g}% interval"
+
+
+def p_value(p: float | None) -> str:
+    return "<0.001" if p is not None and p < 0.001 else number(p)
+
+
+def limits(figure: Figure) -> list[float | None]:
+    """The estimate, and its lower and upper limit, for a sheet."""
+    return [figure.estimate, *(figure.ci or (None, None))]
+
+
+def headline_name(headline_tiers: Sequence[str]) -> str:
+    return "headline T2-T6" if tuple(headline_tiers) == STANDARD.headline_tiers else "headline"
+
+
+def tier_rows(
+    tiers: Mapping[str, Figure], headline_tiers: Sequence[str]
+) -> list[tuple[str, Figure]]:
+    """The headline's tiers, and then the others."""
+    inside = [(tier, figure) for tier, figure in tiers.items() if tier in headline_tiers]
+    outside = [
+        (f"{tier} (not in headline)", figure)
+        for tier, figure in tiers.items()
+        if tier not in headline_tiers
+    ]
+    return inside + outside
+
+
+def figure_table(
+    title: str,
+    quantity: str,
+    figures: Sequence[tuple[str, Figure]],
+    confidence: float,
+    style: str = ".3f",
+) -> list[Block]:
+    """A row for each named figure, and the reason for each missing interval."""
+    rows = [
+        [
+            name,
+            number(figure.estimate, style),
+            interval(figure, style),
+            str(figure.scored) if figure.wins is None else f"{figure.wins}/{figure.scored}",
+            str(figure.classes or "-"),
+        ]
+        for name, figure in figures
+    ]
+    games = "games" if figures[0][1].wins is None else "won"
+    return [Grid([title, quantity, level(confidence), games, "classes"], rows), *reasons(figures)]
+
+
+def reasons(figures: Iterable[tuple[str, Figure]]) -> list[Block]:
+    names: dict[str, list[str]] = {}
+    for name, figure in figures:
+        if figure.reason:
+            names.setdefault(figure.reason, []).append(name.strip())
+    notes: list[Block] = []
+    for reason, own in names.items():
+        subject = ", ".join(own) if len(own) <= _NAMES_IN_A_NOTE else f"{len(own)} rows"
+        notes.append(Note(f"No interval for {subject}: {reason}."))
+    return notes
+
+
+def digests(files: Iterable[FileDigest]) -> list[Block]:
+    return [Note(f"SHA-256 of {file.name}: {file.sha256}") for file in files if file.sha256]
