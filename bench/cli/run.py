@@ -43,6 +43,13 @@ def _read_prompt(path: str) -> str:
 )
 @options.game
 @options.seed
+@click.option(
+    "--repeats",
+    type=click.IntRange(1, 1000),
+    metavar="N",
+    default=1,
+    help="Play N times, with the seeds from --seed on; a.jsonl is followed by a.seed1.jsonl.",
+)
 @options.selection
 @click.option("--shard", metavar="I/N", callback=_shard, help="Play part I of N, counting from 1.")
 @options.presentation
@@ -94,14 +101,16 @@ def command(
     player: str, out: str, give_up: float | None, prompt_file: str | None, **settings: Any
 ) -> None:
     """Play games into a run file. The same command again resumes it."""
-    from zbench.cli.shared.running import play
+    from zbench.cli.shared.running import play_repeats
     from zbench.players.choosing import hasty_teacher
 
     if prompt_file is not None:
         settings["prompt"] = _read_prompt(prompt_file)
     if give_up is not None and player.lower() != "methodical":
         raise click.UsageError(f"--give-up means nothing to --player {player}")
-    chosen = models.take_player(player, settings)
-    if give_up:
-        chosen = hasty_teacher(give_up)
-    play(chosen, out, **settings)
+
+    def make_player(given: dict[str, Any]) -> Any:
+        chosen = models.take_player(player, given)
+        return hasty_teacher(give_up) if give_up else chosen
+
+    play_repeats(make_player, out, **settings)

@@ -55,7 +55,7 @@ def test_guessing_first_and_then_experimenting_well_shows_as_evidence(cli, runs,
     report = compare(cli, "a.jsonl", runs["seed-only"])
     assert report["measures"]["p_first"]["difference"]["estimate"] == 0
     assert report["split"]["evidence"]["ci"][0] > 0.8
-    assert report["split"]["use"]["ci"][1] < 0.05
+    assert report["split"]["use"]["estimate"] == 0
 
 
 def test_only_games_that_both_finished_are_paired(cli, runs, small_run):

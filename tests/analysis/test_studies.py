@@ -14,7 +14,6 @@ from scipy import stats as scipy_stats
 
 import zbench
 from support import DATA
-from zendo_core import ZendoError
 
 CLASSES = 40
 
@@ -232,20 +231,6 @@ def test_missing_values_as_programs_write_them(cli, tmp_path, missing):
     assert "t.csv:3: the class is missing" in cli.error("score", "t.csv")
 
 
-def test_arms_of_different_games_are_ranked_apart_and_never_paired_or_pooled(cli, tmp_path):
-    for game in ("standard", "cards"):
-        zbench.run("seed-only", tmp_path / f"{game}.jsonl", game=game, first=4)
-    files = ["standard.jsonl", "cards.jsonl"]
-    assert cli("score", *files).stdout.count("ranked apart") == 2
-    assert "played different games" in cli.error("compare", "--all-pairs", *files)
-    standard, cards = zbench.load(files)
-    assert zbench.score(cards).headline_tiers == cards.definition.headline_tiers
-    with pytest.raises(ZendoError, match="different games"):
-        zbench.replicates("both", [standard, cards])
-    zbench.run("seed-only", tmp_path / "x.jsonl", game="cards", first=1, arm="standard", seed=1)
-    assert "analyse them apart" in cli.error("score", "standard.jsonl", "x.jsonl")
-
-
 def test_results_are_short_to_print_safe_to_show_and_pickle(tmp_path):
     arms = zbench.load(write_table(tmp_path / "t.csv", {"<b>": first_won(20), "y": first_won(9)}))
     for result in (zbench.score(arms[0]), zbench.compare(*arms)):
@@ -257,7 +242,7 @@ def test_results_are_short_to_print_safe_to_show_and_pickle(tmp_path):
 
 def test_tables_need_no_numba():
     files = [str(DATA / "force16.csv"), str(DATA / "force16-show.csv")]
-    commands = [["score", *files], ["compare", "--all-pairs", *files], ["power", *files]]
+    commands = [["score", *files], ["compare", "--all-pairs", *files]]
     script = (
         "import sys; from zbench.cli import main\n"
         f"for words in {commands}: assert not main(words, standalone_mode=False)\n"

@@ -1,5 +1,6 @@
 """Run games for a command: progress, a closing line, and the exit status of a stop."""
 
+from collections.abc import Callable
 from typing import Any
 
 import click
@@ -7,6 +8,7 @@ import click
 from zbench.cli.shared.progress import meter
 from zbench.players.choosing import Player
 from zbench.running.loop import RunStopped, Tally
+from zbench.running.repeats import arm_of, repeat_files
 from zbench.running.runner import run
 from zendo_core.errors import printable
 
@@ -29,6 +31,20 @@ def play(player: Player, out: str, **settings: Any) -> None:
         raise click.exceptions.Exit(_EXIT_STATUS.get(stop.kind, 128 + stop.signal_number)) from None
     already = "" if tally.decisions else " (already complete)"
     click.echo(f"{printable(out)}: {_summary(tally)}{already}", err=True)
+
+
+def play_repeats(
+    make_player: Callable[[dict[str, Any]], Player], out: str, repeats: int, **settings: Any
+) -> None:
+    """Play a run for each seed. A run closes its back end, so each gets a new player."""
+    files = repeat_files(out, settings["seed"], repeats)
+    for seed, path in files.items():
+        own = settings | {"seed": seed}
+        if path != out:
+            own["arm"] = arm_of(out)
+        play(make_player(own), path, **own)
+    if repeats > 1:
+        click.echo(f"Give all {repeats} files to score or compare, which pool them.", err=True)
 
 
 def _summary(tally: Tally) -> str:
