@@ -9,7 +9,7 @@ INSTALL := PYTHONWARNINGS=ignore $(BIN)/python -m pip install --quiet \
 OPENBLAS := $(firstword $(wildcard /usr/lib/*/openblas-pthread/libopenblas.so.0))
 FAST_MLX := $(if $(OPENBLAS),LD_PRELOAD=$(OPENBLAS))
 
-.PHONY: demo test test-models check test-oldest test-long bench bench-docs bench-check intervals study
+.PHONY: demo test test-models test-inspect check test-oldest test-long bench bench-docs bench-check intervals study
 
 demo: .venv/base
 	$(BIN)/zbench demo
@@ -19,6 +19,9 @@ test: .venv/dev
 
 test-models: .venv/dev
 	$(FAST_MLX) $(BIN)/pytest -m models
+
+test-inspect: .venv/inspect
+	$(BIN)/pytest -m inspect tests/test_inspect.py
 
 check: .venv/dev
 	$(BIN)/ruff check .
@@ -67,6 +70,10 @@ $(BIN)/python:
 .venv/dev: pyproject.toml $(FOLDERS) | $(BIN)/python
 	$(INSTALL) '.[dev]'
 	@touch $@ .venv/base
+
+.venv/inspect: .venv/dev
+	$(INSTALL) '.[dev,inspect]'
+	@touch $@
 
 .venv/oldest/ready: pyproject.toml $(FOLDERS) | $(BIN)/python
 	$(PYTHON) -m venv .venv/oldest

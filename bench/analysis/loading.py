@@ -1,13 +1,16 @@
 """Load arms for analysis."""
 
 import os
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
+from typing import Any
 
-from zbench.files.errors import AnyPath
+from zbench.files.errors import AnyPath, Place, at
+from zbench.files.lines import read_records
 from zbench.formats.arms import Arm
 from zbench.formats.definitions import AnyGame, load_game
 from zbench.formats.loader import Loader
 from zbench.formats.selection import Selection, listed
+from zbench.players.extras import needs_extra
 
 
 def load(
@@ -37,7 +40,19 @@ def loader(
 ) -> Loader:
     definition = None if game is None else load_game(game)
     if not verify:
-        return Loader(None, keep_texts, default_arm, advance, definition)
+        return Loader(None, keep_texts, default_arm, advance, definition, _records)
     from zbench.running.verification import replay  # loads Numba; tables need none
 
-    return Loader(replay, keep_texts, default_arm, advance, definition)
+    return Loader(replay, keep_texts, default_arm, advance, definition, _records)
+
+
+def _records(
+    path: AnyPath, decode: Callable[[bytes], Any], advance: Callable[[int], None] | None
+) -> Iterator[tuple[Place, Any]]:
+    """A file's records: its lines, or those that a log of Inspect holds."""
+    if not os.fspath(path).lower().endswith(".eval"):
+        return read_records(path, decode, advance)
+    with at(Place(path)), needs_extra("inspect"):
+        from zbench.inspect_task import read_log
+
+    return read_log(path, decode)

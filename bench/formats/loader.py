@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from zbench.files.errors import AnyPath, FileError, Place
-from zbench.files.lines import open_bytes
+from zbench.files.lines import open_bytes, read_records
 from zbench.formats.arms import Arm, pool_repeats, select, stem
 from zbench.formats.outcomes import MAX_TIERS, Outcome, Spellings, read_outcomes
 from zbench.formats.records import Header, Planned, differences
@@ -19,7 +19,7 @@ from zendo_core.errors import ZendoError, quoted
 
 if TYPE_CHECKING:
     from zbench.formats.games import PlayedGame
-    from zbench.formats.runs import RecordedGame
+    from zbench.formats.runs import RecordedGame, RecordReader
 
 log = logging.getLogger("zbench")
 
@@ -35,11 +35,14 @@ class Loader:
         default_arm: str | None = None,
         advance: Callable[[int], None] | None = None,
         definition: GameDefinition | None = None,
+        read: RecordReader = read_records,
     ) -> None:
         """`verify` checks each game of a run; `keep_texts` says by task id whose texts are kept.
 
-        `definition` is the game of any transcripts. A run file holds its own.
+        `definition` is the game of any transcripts. A run file holds its own. `read` gives a
+        file's records.
         """
+        self._read = read
         self._definition = definition
         self._verify = verify
         self._keep_texts = keep_texts
@@ -67,7 +70,7 @@ class Loader:
 
         place = None
         texts = self._verify is not None or self._keep_texts is not None
-        for place, entry in read_games(path, texts, self._advance, self._definition):
+        for place, entry in read_games(path, texts, self._advance, self._definition, self._read):
             if isinstance(entry, Header):
                 self._draft(entry.arm, place, _GAMES).add_header(entry, place)
             elif isinstance(entry, RecordedGame):
@@ -250,7 +253,7 @@ def _is_table(path: AnyPath) -> bool:
     suffix = Path(Path(path).name.lower().removesuffix(".gz")).suffix
     if suffix in (".csv", ".tsv", ".xlsx", ".xls"):
         return True
-    if suffix in (".jsonl", ".ndjson", ".json") or not os.path.isfile(path):
+    if suffix in (".jsonl", ".ndjson", ".json", ".eval") or not os.path.isfile(path):
         return False
     with open_bytes(path) as file:
         start = file.read(4096).lstrip(b"\xef\xbb\xbf\xff\xfe\0 \t\r\n")

@@ -32,6 +32,11 @@ from zendo_core.errors import quoted
 
 log = logging.getLogger("zbench")
 
+RecordReader = Callable[
+    [AnyPath, Callable[[bytes], Any], Callable[[int], None] | None], Iterator[tuple[Place, Any]]
+]
+"""Like `read_records`, for files that keep their records in another way than one a line."""
+
 
 @dataclass(slots=True)
 class RecordedGame:
@@ -92,13 +97,14 @@ def read_games(
     texts: bool = False,
     advance: Callable[[int], None] | None = None,
     definition: GameDefinition | None = None,
+    read: RecordReader = read_records,
 ) -> Iterator[tuple[Place, Header | RecordedGame | tuple[str | None, PlayedGame]]]:
     """Headers, a run's games (each as it ends, the unfinished last), and transcripts.
 
     `definition` is the game of the transcripts. A run holds its own.
     """
     section: _Section | None = None
-    for place, record in read_records(path, _decoder(texts), advance):
+    for place, record in read(path, _decoder(texts), advance):
         if isinstance(record, Header):
             yield from section.unfinished() if section else ()
             with at(place):
