@@ -55,6 +55,7 @@ bench-check: .venv/dev
 
 intervals: .venv/dev
 	$(BIN)/python benchmarks/interval_coverage.py docs/statistics.md
+	$(BIN)/python benchmarks/study_coverage.py docs/statistics.md
 
 study: .venv/dev
 	$(FAST_MLX) OPENBLAS_NUM_THREADS=1 $(BIN)/python benchmarks/study.py runs/study docs/training.md

@@ -3,6 +3,7 @@ from .analysis.comparison import compare_many as compare_many
 from .analysis.diagnostics import diagnose as diagnose
 from .analysis.groups import replicates as replicates
 from .analysis.loading import load as load
+from .analysis.planning import power as power
 from .analysis.scoring import score as score
 from .files.errors import MismatchError as MismatchError
 from .formats.definitions import load_game as load_game

@@ -8,7 +8,8 @@ from typing import Any
 def real(value: Any, what: str) -> float:
     """A finite float. Arithmetic in the caller's own type could wrap around, as uint8 does."""
     kind = getattr(getattr(value, "dtype", None), "kind", "f")
-    if kind not in "biuf" or not hasattr(value, "__float__") or getattr(value, "ndim", 0):
+    is_array = getattr(value, "ndim", 0) > 0
+    if kind not in "biuf" or is_array or not hasattr(value, "__float__"):
         raise ValueError(f"{what} is {value!r}, which is not a real number")
     if getattr(value, "mask", False) or not math.isfinite(value):
         raise ValueError(f"{what} has the value {value}")

@@ -238,10 +238,9 @@ def compare_many(
 def contrast(pairing: Pairing, confidence: float) -> Contrast:
     """The headline's difference, as the only contrast."""
     estimator = pairing.estimator(confidence)
-    wins = pairing.wins()
     planned = sum(plan.tier in estimator.headline_tiers for plan in pairing.planned)
-    p = estimator.p_value(wins)
-    return Contrast(**vars(estimator.headline(wins, planned)), p=p, p_holm=p)
+    figure, p = estimator.tested_headline(pairing.wins, planned)
+    return Contrast(**vars(figure), p=p, p_holm=p)
 
 
 def adjusted(contrasts: Sequence[Contrast]) -> list[Contrast]:
@@ -261,7 +260,7 @@ class _Options:
 def _compare(a: _Analysed, b: _Analysed, options: _Options) -> Comparison:
     pairing = pair(a, b, options.matched)
     estimator = pairing.estimator(options.confidence)
-    wins = pairing.wins()
+    wins = pairing.wins
     headline = contrast(pairing, options.confidence)
     scored = len({task.task_id for task, _ in wins})
     has_turns = not (a.arm.table or b.arm.table)
@@ -353,7 +352,7 @@ def _held_out(
     }
     if unknown := held - known:
         raise ZendoError(f"the arms share no game of the family {quoted(min(unknown))}")
-    groups = grouped_by(pairing.wins(), lambda task: task.family.lower() in held)
+    groups = grouped_by(pairing.wins, lambda task: task.family.lower() in held)
     return {
         "seen": estimator.headline(groups.get(False, ()), partial=True),
         "held_out": estimator.headline(groups.get(True, ()), partial=True),

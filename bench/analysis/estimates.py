@@ -122,26 +122,14 @@ class Estimator:
 
     def headline(self, values: Values, items: int | None = None, partial: bool = False) -> Figure:
         """The mean over the headline tiers; if `partial`, over those of them that have games."""
-        values = self.in_headline(values)
-        if reason := self._why_no_headline(values, partial):
-            return self._withheld(reason, values, items)
-        parts = _parts(values)
-        if self.paired:
-            interval = stats.student_t(parts.overall, self.confidence, self.bound)
-        else:
-            interval = stats.mover(list(parts.tiers.values()), self.confidence)
-        if lone := [tier for tier in self.by_tier(values) if parts.tiers[tier].se is None]:
-            reason = f"one class gives no interval, in {', '.join(lone)}"
-            interval = dataclasses.replace(interval, reason=reason)
-        return self._figure(interval, parts, values, items)
+        return self._headline(values, items, partial)[0]
 
-    def p_value(self, values: Values) -> float | None:
-        """That of a paired headline, against no difference. None if it has no interval."""
-        values = self.in_headline(values)
-        if self._why_no_headline(values, partial=False):
-            return None
-        parts = _parts(values)
-        return stats.p_value(parts.overall, parts.spreads)
+    def tested_headline(
+        self, values: Values, items: int | None = None
+    ) -> tuple[Figure, float | None]:
+        """A paired headline, and its p-value against no difference if it has an interval."""
+        figure, parts = self._headline(values, items, partial=False)
+        return figure, stats.p_value(parts.overall, parts.spreads) if parts else None
 
     def each_replicate(self, values: Values) -> dict[str, Figure]:
         """Each replicate's own headline. In a difference, it meets the whole of the other arm."""
@@ -162,6 +150,22 @@ class Estimator:
             )
             for name, holds in BANDS.items()
         }
+
+    def _headline(
+        self, values: Values, items: int | None, partial: bool
+    ) -> tuple[Figure, _Parts | None]:
+        values = self.in_headline(values)
+        if reason := self._why_no_headline(values, partial):
+            return self._withheld(reason, values, items), None
+        parts = _parts(values)
+        if self.paired:
+            interval = stats.student_t(parts.overall, self.confidence, self.bound)
+        else:
+            interval = stats.mover(list(parts.tiers.values()), self.confidence)
+        if lone := [tier for tier in self.by_tier(values) if parts.tiers[tier].se is None]:
+            reason = f"one class gives no interval, in {', '.join(lone)}"
+            interval = dataclasses.replace(interval, reason=reason)
+        return self._figure(interval, parts, values, items), parts
 
     def _why_no_headline(self, values: Values, partial: bool) -> str | None:
         if not self.headline_tiers or (partial and not values):

@@ -21,9 +21,30 @@ def load(
     verify: bool = False,
     game: AnyGame | None = None,
 ) -> list[Arm]:
-    """Read run files, transcripts and outcome tables, and return their arms as they appear.
+    """Read run files, transcripts and outcome tables, and group their games by arm.
 
-    `verify` replays every game from its replies, and raises `MismatchError` at a difference.
+    Shards of one run are joined, and runs of one arm that differ only in their seed are pooled.
+
+    Args:
+        paths: Files, or lists of files.
+        tiers: Keep only these tiers.
+        first: Keep only so many games of each tier.
+        per_family: Keep only so many games of each family.
+        verify: Replay every game from its replies.
+        game: The game of any transcripts and outcome tables. A run file holds its own.
+
+    Returns:
+        The arms, in the order in which they first appear.
+
+    Raises:
+        MismatchError: A record says something other than what the game's rules give.
+        ZendoError: A file cannot be read, or holds one arm under different settings.
+
+    Example:
+        >>> import zbench
+        >>> _ = zbench.run("greedy", "greedy.jsonl", first=2)
+        >>> zbench.load("greedy.jsonl", tiers="T2,T3")
+        [<Arm 'greedy': 4 games planned>]
     """
     flat = [
         path for each in paths for path in ([each] if isinstance(each, str | os.PathLike) else each)

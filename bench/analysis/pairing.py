@@ -5,6 +5,7 @@ from __future__ import annotations
 import itertools
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import NamedTuple
 
 from zbench.analysis.averaging import mean
@@ -69,6 +70,7 @@ class Pairing:
     def differences(self, a: ByGame, b: ByGame) -> Values:
         return [(task, x - y) for task, x, y in self.means(a, b)]
 
+    @cached_property
     def wins(self) -> Values:
         return self.differences(self.a.wins, self.b.wins)
 
@@ -102,7 +104,7 @@ def has_tiers(arm: Arm) -> bool:
 
 def check_alike(a: Side, b: Side) -> None:
     """Refuse arms of different games, or in which one task id stands for different tasks."""
-    ours, theirs = a.arm.definition, b.arm.definition
+    ours, theirs = a.arm.known_game, b.arm.known_game
     if ours and theirs and ours.hash != theirs.hash:
         names = " and ".join(f"{quoted(each.name)} {each.hash[:8]}" for each in (ours, theirs))
         raise ZendoError(f"{_both(a, b)} played different games ({names}), and cannot be matched")

@@ -10,6 +10,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, get_args
 
+from zbench.analysis.costs import Cost, cost_of
 from zbench.analysis.estimates import Estimator, Figure, Values, grouped_by
 from zbench.analysis.notebook import figures_html
 from zbench.files.errors import AnyPath, Place, at
@@ -51,7 +52,7 @@ class GameName:
 
 @dataclass(frozen=True, repr=False)
 class Score:
-    """Outcome tables have no turns, so their `malformed`, `w0` and baseline are None.
+    """Outcome tables have no turns, so their `malformed`, `w0`, `cost` and baseline are None.
 
     Counts are of games, in all repeats and replicates.
     """
@@ -86,6 +87,7 @@ class Score:
     """Each repeat's own headline by its seed, if there are several."""
     replicates: dict[str, Figure]
     """Each replicate's own headline by its name, if the arm is a group."""
+    cost: Cost | None
 
     def __repr__(self) -> str:
         games = f"{self.scored:,} of {self.items:,} games"
@@ -142,11 +144,12 @@ def score(arm: Arm | Sequence[Arm], *, confidence: float = 0.95) -> Score:
         malformed=None if arm.table else _malformed(arm),
         settings=arm.settings,
         files=file_digests(arm),
-        game=arm.definition and GameName(arm.definition.name, arm.definition.hash),
+        game=GameName(game.name, game.hash) if (game := arm.known_game) else None,
         headline_tiers=arm.headline_tiers,
         tasks=len(tasks),
         repeats=_own_headlines(arm.repeats, estimator),
         replicates=_own_headlines(arm.replicates, estimator),
+        cost=cost_of(arm),
     )
 
 

@@ -13,7 +13,7 @@ from zendo_core.errors import RuleError, ZendoError, printable
 
 COMMANDS = (
     *("demo", "play", "run"),
-    *("diagnose", "score", "compare", "report", "show"),
+    *("diagnose", "score", "compare", "power", "report", "show"),
     *("game", "equiv", "catalog", "ask"),
     *("train-sample", "sft-export", "train"),
 )

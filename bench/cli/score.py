@@ -41,13 +41,14 @@ def command(
     from zbench.cli.shared.output import PaperTable, emit
     from zbench.cli.shared.reading import read_arms
     from zbench.reports.blocks import Note
+    from zbench.reports.costs import costs
     from zbench.reports.scores import layout, leaderboard, leaderboard_sheet
 
     arms = read_arms(files, **reading)
     scores = [score(arm, confidence=confidence) for arm in arms]
     leads = neighbours(arms, scores) if len(arms) > 1 else {}
     board = leaderboard(scores, leads)
-    preface = board if len(arms) > 1 else []
+    preface = board + costs(scores) if len(arms) > 1 else []
     terminal = preface + [block for each in scores for block in layout(each, families)]
     if not families and any(each.families for each in scores):
         terminal.append(Note("Add --families for each family's win rate."))

@@ -41,8 +41,10 @@ class Arm:
     shards: set[tuple[int, int]] = field(default_factory=set)
     definition: GameDefinition | None = None
     """Its game. An outcome table has none."""
+    table_game: GameDefinition | None = None
+    """The game that the user named for an outcome table, which then has that game's tiers."""
     free_tiers: tuple[str, ...] = ()
-    """The tiers of an outcome table that does not use the standard game's."""
+    """The tiers of an outcome table that does not use those of a game."""
     repeats: dict[str, Arm] = field(default_factory=dict)
     """By seed, if it pools several runs of one player."""
     replicates: dict[str, Arm] = field(default_factory=dict)
@@ -51,15 +53,19 @@ class Arm:
     """In such a group, the name of the replicate that plays each game."""
 
     @property
+    def known_game(self) -> GameDefinition | None:
+        return self.definition or self.table_game
+
+    @property
     def tiers(self) -> tuple[str, ...]:
         """All tiers of its game or table, in order, whether or not it played them."""
-        return self.free_tiers or (self.definition or STANDARD).tiers
+        return self.free_tiers or (self.known_game or STANDARD).tiers
 
     @property
     def headline_tiers(self) -> tuple[str, ...]:
         """The tiers whose mean is its headline."""
         if not self.free_tiers:
-            return (self.definition or STANDARD).headline_tiers
+            return (self.known_game or STANDARD).headline_tiers
         return tuple(dict.fromkeys(plan.tier for plan in self.planned.values()))
 
     def outcomes(self) -> list[Outcome]:

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 
 from zbench.files.errors import MismatchError, Place, at
 from zbench.formats.records import FullDecision, Header
+from zbench.formats.spending import UNKNOWN, Spending
 from zendo_core import Item, Rule, Scene, Turn, ZendoError, catalog, equivalent, label
 from zendo_core.catalogs.classes import RuleClass
 from zendo_core.definitions import GameDefinition, Terms
@@ -27,6 +28,7 @@ class PlayedGame:
     hints: int = 0
     decisions: tuple[FullDecision, ...] = ()
     """With their texts, if those were asked for."""
+    spending: Spending = UNKNOWN
 
     @property
     def terms(self) -> Terms:

@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from zbench.files.errors import AnyPath, FileError, Place
+from zbench.files.errors import AnyPath, FileError, Place, at
 from zbench.files.lines import open_bytes, read_records
 from zbench.formats.arms import Arm, pool_repeats, select, stem
 from zbench.formats.outcomes import MAX_TIERS, Outcome, Spellings, read_outcomes
@@ -39,7 +39,7 @@ class Loader:
     ) -> None:
         """`verify` checks each game of a run; `keep_texts` says by task id whose texts are kept.
 
-        `definition` is the game of any transcripts. A run file holds its own. `read` gives a
+        `definition` is the game of any transcripts and tables; a run holds its own. `read` gives a
         file's records.
         """
         self._read = read
@@ -59,7 +59,7 @@ class Loader:
                 self._read_games(path)
         if not self._drafts:
             raise ZendoError("no file was given")
-        arms = [draft.finish() for draft in self._drafts.values()]
+        arms = [draft.finish(self._definition) for draft in self._drafts.values()]
         for arm in arms:
             if missing := arm.missing_shards():
                 log.warning(f"arm {quoted(arm.name)} has no file for shard {', '.join(missing)}")
@@ -89,6 +89,9 @@ class Loader:
     def _read_table(self, path: AnyPath) -> None:
         self._refuse_to_verify(Place(path), _TABLE)
         for place, name, repeat, outcome in read_outcomes(path, self._spellings):
+            if self._definition:
+                with at(place):
+                    outcome = outcome._replace(tier=self._definition.parse_tier(outcome.tier))
             self._draft(name, place, _TABLE).add_row(outcome, repeat, place)
 
     def _draft(self, name: str | None, place: Place, source: str) -> _Draft:
@@ -187,12 +190,13 @@ class _Draft:
         self._plan(run, same_task.task_id, row.tier, row.family)
         run.table[same_task.task_id] = row._replace(task_id=same_task.task_id)
 
-    def finish(self) -> Arm:
+    def finish(self, table_game: GameDefinition | None) -> Arm:
         tiers = tuple(dict.fromkeys(plan.tier for plan in self._plans.values()))
         if len(tiers) > MAX_TIERS:
             raise FileError(self.place, f"an arm has at most {MAX_TIERS:,} tiers")
         for run in self._runs.values():
             run.definition = self._definition
+            run.table_game = table_game if run.table else None
             if run.table and not set(tiers) <= set(run.tiers):
                 run.free_tiers = tiers
         seeds = sorted(self._runs, key=lambda seed: (len(seed or ""), seed or ""))

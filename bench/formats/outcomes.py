@@ -120,7 +120,7 @@ def _repeat_column(table: Table, columns: Mapping[str, int]) -> str | None:
 
 def _check_names(row: Mapping[str, str], repeat_column: str | None) -> None:
     for key in ("taskid", "class", *_OPTIONAL, repeat_column):
-        if key in row and _is_missing(key, row[key]):
+        if key and key in row and _is_missing(key, row[key]):
             state = f"missing ({quoted(row[key])})" if row[key] else "empty"
             raise ZendoError(f"the {_REQUIRED.get(key, key)} is {state}")
 

@@ -42,7 +42,7 @@ def render(blocks: Iterable[Block]) -> str:
         elif isinstance(block, Heading):
             parts.append(f"% {escape(block.text)}")
         elif isinstance(block, Note):
-            parts.append(rf"\par\smallskip{{\footnotesize {escape(block.text)}\par}}")
+            parts.append(rf"\par\smallskip\noindent{{\footnotesize {escape(block.text)}\par}}")
     return "\n".join(parts) + "\n"
 
 
@@ -55,7 +55,7 @@ def escape(text: str) -> str:
 def _character(character: str) -> str:
     if character in _COMMANDS or character.isascii():
         return _COMMANDS.get(character, character)
-    letter, *marks = unicodedata.normalize("NFD", character)
+    letter, *marks = list(unicodedata.normalize("NFD", character))
     if letter.isascii() and letter.isalpha() and len(marks) == 1 and marks[0] in _ACCENTS:
         return f"\\{_ACCENTS[marks[0]]}{{{letter}}}"
     return f"{{[}}U+{ord(character):04X}{{]}}"
@@ -64,7 +64,7 @@ def _character(character: str) -> str:
 def _tabular(grid: Grid) -> str:
     alignment = "l" * grid.labels + "r" * (len(grid.columns) - grid.labels)
     lines = [
-        rf"\par\begin{{tabular}}{{{alignment}}}",
+        rf"\par\medskip\noindent\begin{{tabular}}{{{alignment}}}",
         r"\toprule",
         _line(grid.columns, len(grid.columns)),
         r"\midrule",
@@ -88,5 +88,5 @@ def _label(cell: str) -> str:
 
 
 def _number(cell: str) -> str:
-    """A number's cell follows an ampersand, where brackets are plain."""
-    return escape(cell).replace("{[}", "[").replace("{]}", "]")
+    """A number's cell follows an ampersand, where brackets and stars are plain."""
+    return re.sub(r"\{([][*])\}", r"\1", escape(cell))

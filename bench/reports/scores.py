@@ -1,16 +1,20 @@
 """The layouts of scores and leaderboards."""
 
+import dataclasses
 from collections.abc import Mapping, Sequence
 
 from zbench.analysis.comparison import Contrast
+from zbench.analysis.costs import Amount, Cost
 from zbench.analysis.estimates import Figure
 from zbench.analysis.ranking import leagues
 from zbench.analysis.ranking import rank as rank
 from zbench.analysis.scoring import Malformed, Score
 from zbench.reports import cells
 from zbench.reports.blocks import Block, Grid, Heading, Note
+from zbench.reports.costs import cost
 from zbench.reports.csv import Sheet
 
+_COSTS = [field.name for field in dataclasses.fields(Cost)]
 _TIER_COLUMNS = 6
 """With more tiers than this, the leaderboard would not fit a line, and shows none."""
 
@@ -30,6 +34,7 @@ def layout(score: Score, families: bool = True) -> list[Block]:
         blocks.append(Note(f"Seed-only baseline (one submission, no experiment): {baseline:.3f}"))
     if score.malformed:
         blocks += _malformed(score.malformed)
+    blocks += cost(score)
     if families and score.families:
         blocks += cells.figure_table(
             "family", "win rate", list(score.families.items()), score.confidence
@@ -58,9 +63,8 @@ def leaderboard(
     if leads:
         blocks.append(
             Note(
-                f'"vs next" pairs an arm with the one below: "unclear" means that they cannot be '
-                f"told apart (Holm-adjusted p of {1 - scores[0].confidence:.3g} or more), and "
-                f'"-" that there is no test.'
+                "The last column pairs each arm with the next. It is unclear if the two cannot be "
+                f"told apart: the Holm-adjusted p is {1 - scores[0].confidence:.3g} or more."
             )
         )
     return blocks
@@ -71,6 +75,7 @@ def leaderboard_sheet(scores: Sequence[Score], leads: Mapping[str, Contrast]) ->
     tiers = list(dict.fromkeys(tier for score in scores for tier in score.tiers))
     columns = ["arm", "win_rate", "low", "high", "confidence", "game", "scored", "planned"]
     columns += ["classes", "repeats", "replicates", "lead_over_next", "p_next", "p_holm_next"]
+    columns += [f"{name}_per_{unit}" for name in _COSTS for unit in ("game", "win")]
     columns += [f"{name}_{tier}" for tier in tiers for name in ("win_rate", "low", "high")]
     rows = []
     for score in (score for league in leagues(scores) for score in league):
@@ -79,6 +84,8 @@ def leaderboard_sheet(scores: Sequence[Score], leads: Mapping[str, Contrast]) ->
         row += [score.game and score.game.name, score.scored, score.items, score.classes]
         row += [len(score.repeats) or None, len(score.replicates) or None]
         row += [lead.estimate, lead.p, lead.p_holm]
+        amounts = [getattr(score.cost, name) if score.cost else Amount() for name in _COSTS]
+        row += [value for amount in amounts for value in (amount.per_game, amount.per_win)]
         row += [limit for tier in tiers for limit in cells.limits(score.tiers.get(tier, Figure()))]
         rows.append(row)
     return Sheet(columns, rows)
@@ -94,7 +101,7 @@ def _league(scores: Sequence[Score], leads: Mapping[str, Contrast]) -> Grid:
             cells.number(score.headline.estimate),
             cells.interval(score.headline),
             *(cells.number(score.tiers.get(tier, Figure()).estimate, ".2f") for tier in tiers),
-            str(score.scored) if score.complete else f"{score.scored}/{score.items}",
+            _games(score.headline),
             *([_verdict(leads.get(score.arm), score.confidence)] if tested else []),
         ]
         for score in scores
@@ -103,11 +110,16 @@ def _league(scores: Sequence[Score], leads: Mapping[str, Contrast]) -> Grid:
     return Grid([*columns, "vs next"] if tested else columns, rows)
 
 
+def _games(figure: Figure) -> str:
+    complete = figure.scored == figure.items
+    return str(figure.scored) if complete else f"{figure.scored}/{figure.items}"
+
+
 def _verdict(lead: Contrast | None, confidence: float) -> str:
     if lead is None:
         return ""
     if lead.p_holm is None or lead.estimate is None:
-        return "unclear" if lead.estimate == 0 else "-"
+        return "unclear" if lead.estimate == 0 else "no test"
     if lead.p_holm >= 1 - confidence:
         return "unclear"
     # On the games that two arms share, the order can be the other way round.

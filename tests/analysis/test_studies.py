@@ -14,6 +14,7 @@ from scipy import stats as scipy_stats
 
 import zbench
 from support import DATA
+from zendo_core import GameDefinition
 
 CLASSES = 40
 
@@ -242,10 +243,19 @@ def test_results_are_short_to_print_safe_to_show_and_pickle(tmp_path):
 
 def test_tables_need_no_numba():
     files = [str(DATA / "force16.csv"), str(DATA / "force16-show.csv")]
-    commands = [["score", *files], ["compare", "--all-pairs", *files]]
+    commands = [["score", *files], ["compare", "--all-pairs", *files], ["power", *files]]
     script = (
         "import sys; from zbench.cli import main\n"
         f"for words in {commands}: assert not main(words, standalone_mode=False)\n"
         "assert 'numba' not in sys.modules"
     )
     subprocess.run([sys.executable, "-c", script], check=True, capture_output=True)
+
+
+def test_a_table_of_a_named_game_has_that_games_headline(cli, tmp_path):
+    cards = GameDefinition.named("cards")
+    rows = [f"{t},{t.lower()},{t},{t in cards.headline_tiers}" for t in cards.tiers]
+    (tmp_path / "t.csv").write_text("\n".join(["task_id,tier,class,win", *rows]))
+    assert cli.json("score", "t.csv")["headline"]["estimate"] == pytest.approx(5 / 6)
+    assert cli.json("score", "t.csv", "--game", "cards")["headline"]["estimate"] == 1
+    assert "t.csv:2: unknown tier" in cli.error("score", "t.csv", "--game", "standard")

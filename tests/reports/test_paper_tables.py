@@ -35,7 +35,7 @@ def test_latex_prints_names_as_they_are():
     blocks = [Heading("x\n\\y"), Grid(["arm", "gain"], [[name, "[-0.1, +0.2]"]]), Note("5%")]
     assert latex.render(blocks).splitlines()[1:] == [
         r"% x\textbackslash{}n\textbackslash{}y",
-        r"\par\begin{tabular}{lr}",
+        r"\par\medskip\noindent\begin{tabular}{lr}",
         r"\toprule",
         r"arm & gain \\",
         r"\midrule",
@@ -43,5 +43,5 @@ def test_latex_prints_names_as_they_are():
         r"\'{e}{[}U+4E2D{]}\textbackslash{}n & [$-$0.1, +0.2] \\",
         r"\bottomrule",
         r"\end{tabular}",
-        r"\par\smallskip{\footnotesize 5\%\par}",
+        r"\par\smallskip\noindent{\footnotesize 5\%\par}",
     ]

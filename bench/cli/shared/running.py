@@ -44,7 +44,9 @@ def play_repeats(
             own["arm"] = arm_of(out)
         play(make_player(own), path, **own)
     if repeats > 1:
-        click.echo(f"Give all {repeats} files to score or compare, which pool them.", err=True)
+        click.echo(
+            f"Give the {repeats} files together to any command, and they are pooled.", err=True
+        )
 
 
 def _summary(tally: Tally) -> str:

@@ -1,0 +1,85 @@
+from typing import Any
+
+import click
+
+from zbench.cli.shared import options
+
+_SHARE = options.FiniteRange(0, 1)
+
+
+@click.command("power")
+@click.argument("files", metavar="[PILOT]...", nargs=-1)
+@click.option(
+    "--difference", type=float, metavar="D", default=0.05, help="The true gain; 0.05 is 5 points."
+)
+@click.option("--rate", type=_SHARE, metavar="P", help="Without pilots: the win rate to beat.")
+@click.option(
+    "--correlation",
+    type=_SHARE,
+    metavar="R",
+    show_default="0.5",
+    help="With --rate: how alike the games of one class are.",
+)
+@click.option("--manifest", metavar="dev|sealed|FILE", help="With --rate: the items to play.")
+@options.game
+@options.selection
+@click.option("--classes", type=options.POSITIVE, metavar="N", help="Another number of classes.")
+@click.option(
+    "--items", type=options.POSITIVE, metavar="N", help="Another number of items a class."
+)
+@click.option("--repeats", type=options.POSITIVE, metavar="N", help="Another number of repeats.")
+@click.option(
+    "--power", "target", type=_SHARE, metavar="P", default=0.8, help="The power that is enough."
+)
+@options.confidence
+@options.outputs
+def command(
+    files: tuple[str, ...],
+    manifest: str | None,
+    game: str | None,
+    json_path: str | None,
+    markdown_path: str | None,
+    **question: Any,
+) -> None:
+    """Say how many games a difference needs, and what some games can detect.
+
+    Power is the chance that the interval of compare excludes 0. It is predicted from the files of
+    two pilot arms, or from a stated --rate.
+
+    \b
+    Examples:
+      zbench power runs/random.jsonl runs/forgetful.jsonl --difference 0.05
+      zbench power --rate 0.2 --per-family 2
+    """
+    from zbench.analysis.planning import power
+    from zbench.cli.shared.output import emit
+    from zbench.cli.shared.reading import read_many
+    from zbench.reports.power import layout
+
+    selection = {name: question.pop(name) for name in ("tiers", "first", "per_family")}
+    if bool(files) == (question["rate"] is not None):
+        raise click.UsageError("give either the files of two pilot arms, or --rate")
+    if files:
+        if manifest or question["correlation"] is not None:
+            raise click.UsageError("--manifest and --correlation go with --rate, not with pilots")
+        pilots = read_many(files, None, game=game, **selection)
+        if len(pilots) != 2:
+            raise click.UsageError(f"the pilots must be 2 arms, but the files hold {len(pilots)}")
+        result = power(*pilots, **question)
+    elif manifest or game or any(selection.values()):
+        result = power(games=_items(manifest or "dev", game, selection), **question)
+    else:
+        result = power(**question)
+    emit([result], layout, layout(result), json_path, markdown_path, files)
+
+
+def _items(name: str, game: str | None, selection: dict[str, Any]) -> list[Any]:
+    """Those that `zbench run` would play."""
+    from zbench.formats.selection import Selection
+    from zbench.running.runner import plan
+    from zbench.running.splits import manifest
+
+    source = manifest(name, game)
+    planned = plan(source, Selection(**selection).among(source.definition.tiers))
+    chosen = {each.task_id for each in planned}
+    return [item for item in source.items if item.task_id in chosen]
