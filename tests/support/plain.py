@@ -44,22 +44,22 @@ def holds(text, scene):
     return value(read(text), [PIECES[number] for number in scene], {})
 
 
-def value(form, pieces, places):
+def value(form, pieces, places, attributes=ATTRIBUTES, larger="size"):
     if isinstance(form, str):
         if form in ("true", "false"):
             return form == "true"
         return int(form) if form.isdigit() else places.get(form, form)
     head, *rest = form
     if head in ("exists", "forall", "count"):
-        truths = (value(rest[1], pieces, {**places, rest[0]: k}) for k in range(len(pieces)))
+        truths = (value(rest[1], pieces, {**places, rest[0]: k}, attributes, larger) for k in range(len(pieces)))
         return {"exists": any, "forall": all, "count": sum}[head](truths)
     if head == "distinct":
         return len({piece[rest[0]] for piece in pieces})
-    args = [value(each, pieces, places) for each in rest]
-    if head in ATTRIBUTES:
+    args = [value(each, pieces, places, attributes, larger) for each in rest]
+    if head in attributes:
         return pieces[args[0]][head]
     if head == "larger":
-        a, b = (ATTRIBUTES["size"].index(pieces[k]["size"]) for k in args)
+        a, b = (attributes[larger].index(pieces[k][larger]) for k in args)
         return a > b
     return {
         **COMPARE,

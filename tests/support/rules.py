@@ -9,9 +9,9 @@ WORLDS = list(plain.MAX_PIECES)
 NAMES = ["x", "y", "z_1"]
 
 
-def random_formula(rng, world, attributes=tuple(plain.ATTRIBUTES), depth=4, scope=()):
+def random_formula(rng, world, attributes=tuple(plain.ATTRIBUTES), depth=4, scope=(), values=plain.ATTRIBUTES, larger="size"):
     def formula(scope=scope):
-        return random_formula(rng, world, attributes, depth - 1, scope)
+        return random_formula(rng, world, attributes, depth - 1, scope, values, larger)
 
     def binder(head):
         name = rng.choice(NAMES)
@@ -43,12 +43,12 @@ def random_formula(rng, world, attributes=tuple(plain.ATTRIBUTES), depth=4, scop
         return head, *(formula() for _ in range(arity))
     a, b = rng.choice(scope), rng.choice(scope)
     if kind == "value":
-        return equal, (attribute, a), rng.choice(plain.ATTRIBUTES[attribute])
+        return equal, (attribute, a), rng.choice(values[attribute])
     if kind == "match":
         return equal, (attribute, a), (attribute, b)
     heads = (
         [equal]
-        + ["larger"] * ("size" in attributes)
+        + ["larger"] * (larger in attributes)
         + ["left_of", "touching"] * (world == "relational")
     )
     return rng.choice(heads), a, b
