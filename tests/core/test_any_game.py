@@ -70,7 +70,9 @@ class Universe:
     def random_rule(self, rng, depth=3):
         like = "relational" if self.ordered else "basic"
         names = tuple(self.attributes)
-        return plain.write(random_formula(rng, like, names, depth, (), self.attributes, self.larger))
+        return plain.write(
+            random_formula(rng, like, names, depth, (), self.attributes, self.larger)
+        )
 
 
 @st.composite
@@ -94,7 +96,10 @@ def test_a_drawn_game_agrees_with_the_plain_reference(universe, rng):
     world = universe.world(["(exists x0 {A:x0})", *drawn])
     law = list(universe.law())
     truth = {rule: tuple(universe.holds(rule, scene) for scene, _ in law) for rule in tests + drawn}
-    masses = {rule: sum(p for (_, p), true in zip(law, own, strict=True) if true) for rule, own in truth.items()}
+    masses = {
+        rule: sum(p for (_, p), true in zip(law, own, strict=True) if true)
+        for rule, own in truth.items()
+    }
 
     firsts = {}
     for rule, labels in truth.items():

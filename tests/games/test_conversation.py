@@ -110,7 +110,9 @@ def test_a_run_of_version_1_resumes_with_its_own_reading(tmp_path):
     for path in (old, new):
         zbench.run(curly, path, tiers="T1", first=1)
     assert old.read_bytes().startswith(stored)
-    turns = [[t.action for t in arm.finished()[0].turns] for arm in zbench.load(old, new, verify=True)]
+    turns = [
+        [t.action for t in arm.finished()[0].turns] for arm in zbench.load(old, new, verify=True)
+    ]
     assert turns == [["experiment"] + ["invalid"] * 27, ["submit"] * 2]
 
 

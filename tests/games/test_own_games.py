@@ -69,11 +69,11 @@ def test_templates_fill_in_with_the_first_parameter_slowest():
 
 @pytest.mark.parametrize(
     ("condition", "count"),
-    [("k = 2", 52), ("op == '>='", None), ("A = hearts", 20), ("rank < B.attribute", 56)],
+    [("k = 2", 52), ("op == '>='", 52), ("A = hearts", 20), ("rank < B.attribute", 56)],
 )
 def test_where_compares_with_constants(condition, count):
     game = GameDefinition.from_toml(GAME.replace('"A < B",', f'"A < B", "{condition}",'))
-    assert game.families[0].num_candidates() == (count or 52)
+    assert game.families[0].num_candidates() == count
 
 
 @pytest.mark.parametrize(
@@ -132,7 +132,11 @@ def test_the_printed_standard_game_is_the_standard_game(cli):
 
 @pytest.mark.parametrize(
     ("name", "game_hash", "dev_hash"),
-    [("standard", "29e481fd23c6cb48", "2f2bd5bc4bb9ed9b"), ("cards", "44ca00a7bf2a68e7", "89bf1d3c0367fc74"), ("novel", "a81d006bcf00482a", "98f3eb7a8dbe934c")],
+    [
+        ("standard", "29e481fd23c6cb48", "2f2bd5bc4bb9ed9b"),
+        ("cards", "44ca00a7bf2a68e7", "89bf1d3c0367fc74"),
+        ("novel", "a81d006bcf00482a", "98f3eb7a8dbe934c"),
+    ],
 )
 def test_shipped_games_never_change(name, game_hash, dev_hash):
     dev = zbench.manifest(game=name)
@@ -173,10 +177,22 @@ def test_costs_and_tiers_follow_the_file(cli, player):
 def test_arms_of_two_games_are_not_paired_or_pooled(cli):
     for name, budget in (("a", 41), ("b", 43)):
         write_game(GAME.replace("41", str(budget)))
-        cli("run", "--player", "greedy", "--game", "toy.toml", "--arm", "x", "--out", f"{name}.jsonl")
+        cli(
+            "run",
+            "--player",
+            "greedy",
+            "--game",
+            "toy.toml",
+            "--arm",
+            "x",
+            "--out",
+            f"{name}.jsonl",
+        )
     assert "game" in cli.error("score", "a.jsonl", "b.jsonl")
     assert "toy" in cli.error("compare", "--a", "a.jsonl", "--b", "b.jsonl")
-    assert "game was" in cli.error("run", "--player", "greedy", "--game", "toy.toml", "--out", "a.jsonl")
+    assert "game was" in cli.error(
+        "run", "--player", "greedy", "--game", "toy.toml", "--out", "a.jsonl"
+    )
 
 
 def test_a_manifest_holds_its_game(cli):

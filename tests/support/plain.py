@@ -51,7 +51,10 @@ def value(form, pieces, places, attributes=ATTRIBUTES, larger="size"):
         return int(form) if form.isdigit() else places.get(form, form)
     head, *rest = form
     if head in ("exists", "forall", "count"):
-        truths = (value(rest[1], pieces, {**places, rest[0]: k}, attributes, larger) for k in range(len(pieces)))
+        truths = (
+            value(rest[1], pieces, {**places, rest[0]: k}, attributes, larger)
+            for k in range(len(pieces))
+        )
         return {"exists": any, "forall": all, "count": sum}[head](truths)
     if head == "distinct":
         return len({piece[rest[0]] for piece in pieces})

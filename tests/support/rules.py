@@ -9,7 +9,15 @@ WORLDS = list(plain.MAX_PIECES)
 NAMES = ["x", "y", "z_1"]
 
 
-def random_formula(rng, world, attributes=tuple(plain.ATTRIBUTES), depth=4, scope=(), values=plain.ATTRIBUTES, larger="size"):
+def random_formula(
+    rng,
+    world,
+    attributes=tuple(plain.ATTRIBUTES),
+    depth=4,
+    scope=(),
+    values=plain.ATTRIBUTES,
+    larger="size",
+):
     def formula(scope=scope):
         return random_formula(rng, world, attributes, depth - 1, scope, values, larger)
 

@@ -24,11 +24,13 @@ from zendo_core.scenes import Vocabulary
 TEST_PARAMETERS = ("A", "B", "C")
 ATTRIBUTE_PARAMETERS = ("t", "u")
 MAX_PARAMETERS = 16
+MAX_COMPARISON = 200
 MAX_COMBINATIONS = 50_000_000
 """Of one template's parameters, before `where` thins them out."""
 
 _FIELD = re.compile(r"\{\s*(\w+)\s*(?::\s*(\w+)\s*)?\}")
-_COMPARISON = re.compile(r"(<=|>=|==|!=|<|>|=)")
+_COMPARISON = re.compile(r"""(<=|>=|==|!=|<|>|=)(?=(?:[^'"]|'[^']*'|"[^"]*")*$)""")
+"""An operator outside quotation marks."""
 _COMPARE: dict[str, Callable[[Any, Any], Any]] = {
     "<": operator.lt,
     "<=": operator.le,
@@ -160,8 +162,10 @@ class Family:
 
     def _parse(self, text: str) -> Iterator[_Condition]:
         """The conditions of a comparison, which may be a chain such as A < B < C."""
-        parts = [part.strip() for part in _COMPARISON.split(text)]
         try:
+            if len(text) > MAX_COMPARISON:
+                raise ZendoError(f"a comparison has at most {MAX_COMPARISON} characters")
+            parts = [part.strip() for part in _COMPARISON.split(text)]
             if len(parts) < 3 or not all(parts):
                 raise ZendoError("expected a comparison, such as A < B or t != A.attribute")
             sides = itertools.pairwise(parts[::2])
@@ -205,7 +209,7 @@ class Family:
 
     def _constant(self, text: str, kind: str) -> _Operand:
         word = text.strip("'\"")
-        if kind == "a word" and re.fullmatch(r"\w+", word):
+        if kind == "a word" and (word != text or word.isidentifier()):
             return _Operand(None, kind, [word])
         if kind == "a number" and re.fullmatch(r"[0-9]{1,9}", word):
             return _Operand(None, kind, [int(word)])
