@@ -11,6 +11,7 @@ from zbench.players.calling import InlineBackend, describe_error, function_backe
 from zbench.players.identity import function_settings
 from zbench.players.protocol import Backend, Reply, Request
 from zbench.players.zendo import entropy, methodical, scripted
+from zbench.players.zendo.rehearsal import RehearsedGreedy
 from zendo_core.errors import ZendoError, one_of, quoted
 
 ChatFunction = Callable[..., str | Reply | Awaitable[str | Reply]]
@@ -32,9 +33,8 @@ def backend_for(player: Player, batch: int | None = None) -> Backend:
         raise ZendoError(f"the batch must be at least 1, not {batch}")
     name = None
     if isinstance(player, str):
-        if strategy := STRATEGIES.get(player.lower()):
-            play = functools.partial(_play, strategy)
-            return InlineBackend(play, {"player": player.lower()}, scripted=True)
+        if player.lower() in STRATEGIES:
+            return _scripted(player.lower())
         name, player = player, import_object(player, "player", [*STRATEGIES, "mlx", "openai"])
     if isinstance(player, type):
         player = player()
@@ -43,6 +43,22 @@ def backend_for(player: Player, batch: int | None = None) -> Backend:
     if not callable(player):
         raise ZendoError(f"a player is a function or a Backend, not {type(player).__name__}")
     return function_backend(player, function_settings(player, name), batch)
+
+
+def _scripted(name: str) -> Backend:
+    if name == "greedy":
+        return _GreedyBackend()
+    play = functools.partial(_play, STRATEGIES[name])
+    return InlineBackend(play, {"player": name}, scripted=True)
+
+
+class _GreedyBackend(InlineBackend):
+    """The runner calls `foresee` with the items that it will play."""
+
+    def __init__(self) -> None:
+        strategy = RehearsedGreedy()
+        super().__init__(functools.partial(_play, strategy), {"player": "greedy"}, scripted=True)
+        self.foresee = strategy.foresee
 
 
 def hasty_teacher(give_up: float) -> Backend:

@@ -68,9 +68,10 @@ class World:
         if 0 < len(scene) <= self.max_pieces:
             last = len(self.vocabulary.pieces) - 1
             raise SceneError(f"pieces are numbered 0 to {last}, not {max(scene)}")
-        raise SceneError(
-            f"a scene has 1 to {self.max_pieces} pieces in the {self.name} world, not {len(scene)}"
-        )
+        raise SceneError(self.size_error(scene))
+
+    def size_error(self, scene: Scene) -> str:
+        return f"a scene has 1 to {self.max_pieces} pieces in the {self.name} world, not {len(scene)}"
 
     def identity(self, scene: Scene) -> bytes:
         """A key that two scenes share exactly when this world takes them for the same scene."""

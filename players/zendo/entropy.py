@@ -7,7 +7,7 @@ import numpy as np
 
 from zbench.players.protocol import Reply
 from zbench.players.questioning.mindmap import INFERRED_ABOVE, Leaf, mindmap
-from zbench.players.zendo.scripted import experiments
+from zbench.players.zendo.scripted import should_experiment
 from zendo_core import Experiment, Observation, Scene, Submit, VersionSpace, catalog, random_scenes
 from zendo_core.kernels.layout import Ints
 from zendo_core.scenes import Vocabulary
@@ -30,7 +30,7 @@ def entropy(observation: Observation, seed: int) -> Reply:
             for k, c in enumerate(leaders, 1)
         ),
     ]
-    if experiments(observation, wanted=space.alive > 1):
+    if should_experiment(observation, wanted=space.alive > 1):
         scene = (
             space.best_experiment().scene
             if space.alive > 1

@@ -12,7 +12,7 @@ from collections.abc import Iterator
 
 from zbench.players.protocol import Reply
 from zbench.players.zendo.methodical_steps import Method, Pieces, Row, Step
-from zbench.players.zendo.scripted import experiments
+from zbench.players.zendo.scripted import should_experiment
 from zendo_core import Experiment, Observation, Submit, VersionSpace, catalog, random_scenes
 from zendo_core.seeding import derive_seed
 from zendo_core.worlds import World
@@ -31,7 +31,7 @@ def methodical(observation: Observation, seed: int, give_up: float = 0.0) -> Rep
     gives_up = derive_seed(seed, "give up") % 10**9 < give_up * 10**9
     if step is None or _is_short(observation):
         step = _closing_step(observation, has_time=step is None)
-    if not experiments(observation, wanted=step is not None and not gives_up):
+    if not should_experiment(observation, wanted=step is not None and not gives_up):
         conclusion = "guess now" if step else "submit the rule that fits"
         rule = _space(observation).posterior(1)[0].rule_class.text
         return Reply(Submit(rule).to_text(), f"{finding}, so I {conclusion}.")

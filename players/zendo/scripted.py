@@ -19,7 +19,7 @@ FORGETFUL_EXPERIMENTS = (1, 2, 3, 4)
 def greedy(observation: Observation, seed: int) -> Reply:
     """The most informative experiment until one class is left."""
     space = _version_space(observation)
-    if not experiments(observation, wanted=space.alive > 1):
+    if not should_experiment(observation, wanted=space.alive > 1):
         return _most_probable(space)
     if space.alive > 1:
         return Reply(Experiment(space.best_experiment().scene).to_text())
@@ -28,14 +28,14 @@ def greedy(observation: Observation, seed: int) -> Reply:
 
 def random(observation: Observation, seed: int) -> Reply:
     """Scenes from the scene law, then the most probable class."""
-    if experiments(observation, wanted=observation.num_experiments < RANDOM_EXPERIMENTS):
+    if should_experiment(observation, wanted=observation.num_experiments < RANDOM_EXPERIMENTS):
         return _random_experiment(observation, seed)
     return _most_probable(_version_space(observation))
 
 
 def seed_only(observation: Observation, seed: int) -> Reply:
     """The most probable class, with no experiment."""
-    if experiments(observation, wanted=False):
+    if should_experiment(observation, wanted=False):
         return _random_experiment(observation, seed)
     return _most_probable(_version_space(observation))
 
@@ -45,7 +45,7 @@ def forgetful(observation: Observation, seed: int) -> Reply:
     # Decisions are stateless, so how many it wants is read off what never changes: the seeds.
     whim = derive_seed(*(sighting.scene.hex() for sighting in observation.evidence[:2]))
     wanted = FORGETFUL_EXPERIMENTS[whim % len(FORGETFUL_EXPERIMENTS)]
-    if experiments(observation, wanted=observation.num_experiments < wanted):
+    if should_experiment(observation, wanted=observation.num_experiments < wanted):
         return _random_experiment(observation, seed)
     classes = catalog(observation.world)
     fitting = VersionSpace(classes, observation.labelled[-FORGETFUL_MEMORY:]).indexes
@@ -53,7 +53,7 @@ def forgetful(observation: Observation, seed: int) -> Reply:
     return Reply(Submit(classes[simplest[seed % len(simplest)]].text).to_text())
 
 
-def experiments(observation: Observation, wanted: bool) -> bool:
+def should_experiment(observation: Observation, wanted: bool) -> bool:
     """Whether to experiment: when it must, or when it wants to and can still submit after."""
     if len(observation.available_actions) == 1:
         return observation.available_actions[0] == "experiment"
