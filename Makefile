@@ -15,7 +15,7 @@ demo: .venv/base
 	$(BIN)/zbench demo
 
 test: .venv/dev
-	$(BIN)/pytest
+	$(BIN)/pytest --numprocesses=auto --maxprocesses=8 --dist=worksteal -p no:benchmark
 
 test-models: .venv/dev
 	$(FAST_MLX) $(BIN)/pytest -m models
