@@ -14,7 +14,7 @@ from zbench.analysis.estimates import Estimator, Figure
 from zbench.analysis.facts import GameFacts, Prior, measure_each
 from zbench.files.errors import FileError, Place
 from zbench.formats.arms import Arm, one_arm
-from zendo_core.worlds import HEADLINE_TIERS, RELATIONAL, TIERS
+from zendo_core.definitions import STANDARD
 
 
 class Share(Struct, frozen=True):
@@ -118,7 +118,7 @@ def diagnose(
         "all": finished,
         "wins": [game for game in finished if game.outcome == "win"],
         "losses": [game for game in finished if game.outcome == "loss"],
-        **{tier: [game for game in finished if game.tier == tier] for tier in TIERS},
+        **{tier: [game for game in finished if game.tier == tier] for tier in arm.tiers},
     }
     return Diagnosis(
         arm.name,
@@ -126,18 +126,18 @@ def diagnose(
         len(arm.planned),
         len(arm.planned) - len(finished),
         sum(game.forced_closings for game in arm.games.values()),
-        {name: _row(games) for name, games in groups.items()},
+        {name: _row(games, arm) for name, games in groups.items()},
         facts,
         overall,
         by_tier,
     )
 
 
-def _row(games: Sequence[GameFacts]) -> Row:
+def _row(games: Sequence[GameFacts], arm: Arm) -> Row:
     experiments = [each for game in games for each in game.experiments]
     submissions = [each for game in games for each in game.submissions]
     firsts = [game.submissions[0] for game in games if game.submissions]
-    headline = [game for game in games if game.submissions and game.tier in HEADLINE_TIERS]
+    headline = [game for game in games if game.submissions and game.tier in arm.headline_tiers]
     expected_wins = math.fsum(game.submissions[0].p_ideal for game in headline)
     return Row(
         games=len(games),
@@ -156,7 +156,7 @@ def _row(games: Sequence[GameFacts]) -> Row:
         extra_or_per_sub=mean([each.extra_ors for each in submissions]),
         relational_outside_tier=Share.of(
             [
-                each.relational and game.tier not in RELATIONAL.tiers
+                each.relational and not (arm.definition or STANDARD).world_of(game.tier).ordered
                 for game in games
                 for each in game.submissions
             ]

@@ -8,16 +8,16 @@ from typing import Literal
 
 from msgspec import Struct
 
-from zbench.analysis.causes import Replays
+from zbench.analysis.causes import Replays, batches
 from zbench.formats.games import PlayedGame
 from zendo_core import Rule, Scene, Turn, ZendoError, catalog, label, wide_catalog
 from zendo_core.catalogs.classes import Classes, Snapshot
+from zendo_core.definitions import STANDARD
 from zendo_core.errors import quoted
 from zendo_core.version_space import binary_entropy
-from zendo_core.worlds import BASIC, WORLDS
+from zendo_core.worlds import World
 
 Prior = Literal["catalog", "wide"]
-_GAMES_AT_ONCE = 4096
 
 
 class ExperimentFacts(Struct, frozen=True, gc=False):
@@ -71,18 +71,16 @@ def measure_each(
     if prior not in ("catalog", "wide"):
         raise ZendoError(f"unknown prior {quoted(prior)}; expected catalog or wide")
     facts: dict[int, GameFacts] = {}
-    for world in WORLDS:
-        own = [k for k, game in enumerate(games) if game.item.tier in world.tiers]
-        for start in range(0, len(own), _GAMES_AT_ONCE):
-            classes = wide_catalog(threads) if (prior, world) == ("wide", BASIC) else catalog(world)
-            batch = own[start : start + _GAMES_AT_ONCE]
-            histories = [games[k].item.evidence(games[k].turns) for k in batch]
-            for k, history, trace in zip(
-                batch, histories, classes.trace(histories, threads), strict=True
-            ):
-                facts[k] = _game_facts(
-                    games[k], history, list(map(Snapshot._make, trace.tolist())), classes
-                )
+    for world, batch in batches(games):
+        is_wide = prior == "wide" and world == STANDARD.world_of("T1")
+        classes = wide_catalog(threads) if is_wide else catalog(world)
+        histories = [games[k].item.evidence(games[k].turns) for k in batch]
+        for k, history, trace in zip(
+            batch, histories, classes.trace(histories, threads), strict=True
+        ):
+            facts[k] = _game_facts(
+                games[k], history, list(map(Snapshot._make, trace.tolist())), classes
+            )
     return [facts[k] for k in range(len(games))]
 
 
@@ -138,7 +136,7 @@ def _submission_facts(
         Rule.parse(str(turn.rule), game.item.world),
         Rule.parse(game.hidden.text, game.item.world),
     )
-    fits = [True] * len(evidence) if turn.correct else fitted(rule, evidence, game.item.tier)
+    fits = [True] * len(evidence) if turn.correct else fitted(rule, evidence, game.item.world)
     return SubmissionFacts(
         alive=int(space.alive),
         p_ideal=space.p_ideal,
@@ -152,7 +150,9 @@ def _submission_facts(
     )
 
 
-def fitted(rule: Rule | str, evidence: Sequence[tuple[Scene, bool]], tier: str) -> list[bool]:
+def fitted(
+    rule: Rule | str, evidence: Sequence[tuple[Scene, bool]], world: World | str
+) -> list[bool]:
     """Whether the rule labels each scene as it was shown."""
-    labels = label(rule, [scene for scene, _ in evidence], tier)
+    labels = label(rule, [scene for scene, _ in evidence], world)
     return [given == shown for given, (_, shown) in zip(labels, evidence, strict=True)]

@@ -14,6 +14,7 @@ from zbench.cli.shared import options
     help="wide measures T1-T4 against 2.2 million classes.",
 )
 @click.option("--legend", is_flag=True, help="Say what each diagnostic means.")
+@options.game_of_transcripts
 @options.selection
 @options.outputs
 @options.threads
