@@ -7,8 +7,8 @@ import pytest
 
 import zbench
 from zbench import training
-from zbench.players.questioning.dialogue import Dialogue, TableSource
-from zbench.players.questioning.domain import Dimension, Domain
+from zbench.players.asking.dialogue import Dialogue, TableSource
+from zbench.players.asking.domain import Dimension, Domain
 from zendo_core import Experiment, Submit, random_scenes
 from zendo_core.kernels.questions import tally
 

@@ -1,4 +1,4 @@
-"""Adaptive questioning in any domain. The public API is listed in `__init__.pyi`."""
+"""Find out what someone has in mind, by asking. The public API is listed in `__init__.pyi`."""
 
 import lazy_loader
 

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from zbench.players.questioning.domain import Dimension, key_of
+from zbench.players.asking.domain import Dimension, key_of
 from zendo_core.errors import ZendoError, quoted
 from zendo_core.kernels.layout import Wires
 

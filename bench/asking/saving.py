@@ -6,8 +6,8 @@ import msgspec
 
 from zbench.files.errors import AnyPath, Place, at
 from zbench.files.storage import read_document, write_atomically
-from zbench.players.questioning.dialogue import Dialogue, checked_choice, checked_slip
-from zbench.players.questioning.records import Exchange
+from zbench.players.asking.dialogue import Dialogue, checked_choice, checked_slip
+from zbench.players.asking.records import Exchange
 from zendo_core.errors import ZendoError
 
 FORMAT = "zbench-dialogue"

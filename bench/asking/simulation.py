@@ -10,10 +10,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from zbench.analysis.averaging import mean
-from zbench.players.questioning.belief import answers_by_value
-from zbench.players.questioning.dialogue import Dialogue, TableSource
-from zbench.players.questioning.domain import Domain
-from zbench.players.questioning.records import Detail, Fact, Question
+from zbench.players.asking.belief import answers_by_value
+from zbench.players.asking.dialogue import Dialogue, TableSource
+from zbench.players.asking.domain import Domain
+from zbench.players.asking.records import Detail, Fact, Question
 from zendo_core.errors import ZendoError
 from zendo_core.kernels.layout import Floats
 

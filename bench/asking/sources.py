@@ -7,10 +7,10 @@ import numpy as np
 
 from zbench.asking.targets import read_domain
 from zbench.files.errors import AnyPath
+from zbench.players.asking.dialogue import DEFAULT_SLIP, MAX_QUESTIONS, Dialogue, TableSource
+from zbench.players.asking.domain import Dimension, Domain
+from zbench.players.asking.model_source import ModelSource
 from zbench.players.choosing import Player, backend_for
-from zbench.players.questioning.dialogue import DEFAULT_SLIP, MAX_QUESTIONS, Dialogue, TableSource
-from zbench.players.questioning.domain import Dimension, Domain
-from zbench.players.questioning.model_source import ModelSource
 from zendo_core import Catalog, Scene, VersionSpace, catalog
 from zendo_core.circuits import scene_array, unpack
 from zendo_core.worlds import parse_tier

@@ -10,7 +10,7 @@ import click
 from zbench.cli.shared import models, options
 
 if TYPE_CHECKING:
-    from zbench.players.questioning.dialogue import Dialogue
+    from zbench.players.asking.dialogue import Dialogue
 
 
 @click.command("ask")
@@ -64,7 +64,7 @@ def command(
         return
     from zbench import asking
     from zbench.cli.interactive.partners import Person, Program, converse
-    from zbench.players.questioning.model_source import RefusedCall, UnusableReply
+    from zbench.players.asking.model_source import RefusedCall, UnusableReply
     from zendo_core.errors import printable
 
     if save and os.path.exists(save) and os.path.getsize(save):

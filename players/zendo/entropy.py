@@ -1,12 +1,12 @@
-"""Zendo by the questioning protocol: five steps before each move, written as its reasoning."""
+"""Zendo by the protocol of `zbench ask`: five steps before each move, written as its reasoning."""
 
 import functools
 import re
 
 import numpy as np
 
+from zbench.players.asking.mindmap import INFERRED_ABOVE, Leaf, mindmap
 from zbench.players.protocol import Reply
-from zbench.players.questioning.mindmap import INFERRED_ABOVE, Leaf, mindmap
 from zbench.players.zendo.scripted import should_experiment
 from zendo_core import Experiment, Observation, Scene, Submit, VersionSpace, catalog, random_scenes
 from zendo_core.kernels.layout import Ints

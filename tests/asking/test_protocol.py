@@ -7,7 +7,7 @@ import pytest
 from support import shared_file
 from support.asking import finish, grid, honest, write_table
 from zbench import asking
-from zbench.players.questioning.mindmap import Leaf, mindmap
+from zbench.players.asking.mindmap import Leaf, mindmap
 from zendo_core import ZendoError
 
 

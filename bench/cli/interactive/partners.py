@@ -10,8 +10,8 @@ from typing import Any, Literal, Protocol
 
 import click
 
-from zbench.players.questioning.dialogue import Dialogue
-from zbench.players.questioning.records import Question, Result
+from zbench.players.asking.dialogue import Dialogue
+from zbench.players.asking.records import Question, Result
 from zendo_core.errors import ZendoError, printable, quoted
 
 Move = list[int] | Literal["unknown", "undo", "quit"]

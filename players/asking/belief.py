@@ -8,9 +8,9 @@ from functools import cached_property
 
 import numpy as np
 
-from zbench.players.questioning.domain import Domain
-from zbench.players.questioning.mindmap import INFERRED_ABOVE, Leaf, mindmap
-from zbench.players.questioning.records import Exchange, Fact
+from zbench.players.asking.domain import Domain
+from zbench.players.asking.mindmap import INFERRED_ABOVE, Leaf, mindmap
+from zbench.players.asking.records import Exchange, Fact
 from zendo_core.kernels.layout import Flags, Floats, Ints
 from zendo_core.kernels.questions import tally
 

@@ -10,9 +10,9 @@ import numpy as np
 from msgspec import Struct
 
 from zbench.players.answers import strict_object
-from zbench.players.questioning.domain import DEFAULT_CONTEXT, NO, YES, Dimension, Domain, key_of
-from zbench.players.questioning.protocol import Outlook
-from zbench.players.questioning.records import Exchange
+from zbench.players.asking.domain import DEFAULT_CONTEXT, NO, YES, Dimension, Domain, key_of
+from zbench.players.asking.protocol import Outlook
+from zbench.players.asking.records import Exchange
 from zendo_core.errors import ZendoError
 
 MAX_ENTRIES = 64

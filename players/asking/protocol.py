@@ -8,11 +8,11 @@ from dataclasses import dataclass, field
 import numpy as np
 from msgspec.structs import replace
 
-from zbench.players.questioning import design
-from zbench.players.questioning.belief import Belief
-from zbench.players.questioning.design import NEGLIGIBLE_BITS, Candidate
-from zbench.players.questioning.domain import Domain
-from zbench.players.questioning.records import Exchange, Question, Steps
+from zbench.players.asking import design
+from zbench.players.asking.belief import Belief
+from zbench.players.asking.design import NEGLIGIBLE_BITS, Candidate
+from zbench.players.asking.domain import Domain
+from zbench.players.asking.records import Exchange, Question, Steps
 
 SETTLED = 0.956
 """Just surer than one answer can make us at a slip of 0.05, so that such an answer is checked."""

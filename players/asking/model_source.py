@@ -9,14 +9,14 @@ from typing import Any
 import msgspec
 
 from zbench.players.answers import last_object
+from zbench.players.asking.belief import Belief
+from zbench.players.asking.design import NEGLIGIBLE_BITS
+from zbench.players.asking.dialogue import DEFAULT_SLIP, check_dimensions
+from zbench.players.asking.proposals import SCHEMA, Proposal, hypothesis_numbers, outlook_of
+from zbench.players.asking.protocol import SETTLED, Outlook, next_question, rejections
+from zbench.players.asking.records import Exchange
 from zbench.players.endings import ending_of
 from zbench.players.protocol import Backend, Failure, Reply, Request
-from zbench.players.questioning.belief import Belief
-from zbench.players.questioning.design import NEGLIGIBLE_BITS
-from zbench.players.questioning.dialogue import DEFAULT_SLIP, check_dimensions
-from zbench.players.questioning.proposals import SCHEMA, Proposal, hypothesis_numbers, outlook_of
-from zbench.players.questioning.protocol import SETTLED, Outlook, next_question, rejections
-from zbench.players.questioning.records import Exchange
 from zbench.players.retrying import Retrier
 from zendo_core.errors import ZendoError
 from zendo_core.seeding import derive_seed

@@ -8,9 +8,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from zbench.players.questioning.belief import Belief, answers_by_value
-from zbench.players.questioning.domain import NO, YES, key_of
-from zbench.players.questioning.records import Kind, Option, Question
+from zbench.players.asking.belief import Belief, answers_by_value
+from zbench.players.asking.domain import NO, YES, key_of
+from zbench.players.asking.records import Kind, Option, Question
 from zendo_core.kernels.layout import Floats, Ints
 from zendo_core.kernels.questions import information, tally_within
 

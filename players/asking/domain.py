@@ -12,7 +12,7 @@ from typing import Literal
 
 import numpy as np
 
-from zbench.players.questioning.records import Fact, Option
+from zbench.players.asking.records import Fact, Option
 from zendo_core.errors import one_of
 from zendo_core.kernels.layout import Flags, Floats, Ints, Wires
 

@@ -6,11 +6,11 @@ import copy
 from collections.abc import Iterable, Sequence
 from typing import Any, Protocol
 
-from zbench.players.questioning.belief import Belief
-from zbench.players.questioning.domain import Domain
-from zbench.players.questioning.protocol import Outlook, next_question
-from zbench.players.questioning.records import Exchange, Question, Result
-from zbench.players.questioning.results import conclude
+from zbench.players.asking.belief import Belief
+from zbench.players.asking.domain import Domain
+from zbench.players.asking.protocol import Outlook, next_question
+from zbench.players.asking.records import Exchange, Question, Result
+from zbench.players.asking.results import conclude
 from zendo_core.errors import ZendoError, quoted
 
 DEFAULT_SLIP = 0.02

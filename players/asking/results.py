@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from zbench.players.questioning.belief import Belief
-from zbench.players.questioning.protocol import SETTLED, Outlook
-from zbench.players.questioning.records import Detail, Result
+from zbench.players.asking.belief import Belief
+from zbench.players.asking.protocol import SETTLED, Outlook
+from zbench.players.asking.records import Detail, Result
 from zendo_core.errors import one_of
 from zendo_core.kernels.layout import Flags
 
