@@ -1,10 +1,12 @@
 """The command line: one short module a command, with its heavy imports inside it."""
 
+import contextlib
 import errno
 import importlib
 import logging
 import os
 import sys
+from collections.abc import Iterator
 from typing import Any
 
 import click
@@ -17,6 +19,8 @@ COMMANDS = (
     *("game", "equiv", "catalog", "ask"),
     *("train-sample", "sft-export", "train"),
 )
+CLOSED_PIPE = 141
+"""The status that a shell gives any program whose reader left early."""
 
 
 class _Zbench(click.Group):
@@ -30,9 +34,14 @@ class _Zbench(click.Group):
         command: click.Command = module.command
         return command
 
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        with _minding_closed_pipes():  # --help and --version print here
+            return super().parse_args(ctx, args)
+
     def invoke(self, ctx: click.Context) -> Any:
         try:
-            return super().invoke(ctx)
+            with _minding_closed_pipes():
+                return super().invoke(ctx)
         except ZendoError as error:
             click.echo(f"error: {printable(str(error))}", err=True)
             if isinstance(error, RuleError) and error.text:
@@ -43,10 +52,30 @@ class _Zbench(click.Group):
                 raise
             # A file's error names its place and is a ZendoError, so this is standard output's.
             click.echo(f"error: standard output: {error.strerror}", err=True)
-            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+            _discard_output()
             ctx.exit(2)
         except KeyboardInterrupt:
             ctx.exit(130)
+
+
+@contextlib.contextmanager
+def _minding_closed_pipes() -> Iterator[None]:
+    """Click and Rich both answer a closed pipe with status 1, which is a failed check here."""
+    try:
+        yield
+        sys.stdout.flush()
+    except (BrokenPipeError, SystemExit) as error:
+        if not any(isinstance(each, BrokenPipeError) for each in (error, error.__context__)):
+            raise
+        _discard_output()
+        sys.exit(CLOSED_PIPE)
+
+
+def _discard_output() -> None:
+    """Keep Python from failing again when it flushes at its exit."""
+    nowhere = os.open(os.devnull, os.O_WRONLY)
+    for stream in (sys.stdout, sys.stderr):
+        os.dup2(nowhere, stream.fileno())
 
 
 class _ToStandardError(logging.Handler):

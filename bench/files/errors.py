@@ -11,6 +11,8 @@ AnyPath = str | os.PathLike[str]
 
 
 class Place(NamedTuple):
+    """A file, and perhaps one of its lines, counted from 1."""
+
     path: AnyPath
     line: int | None = None
 
@@ -19,9 +21,12 @@ class Place(NamedTuple):
 
 
 class FileError(ZendoError):
+    """A file that cannot be used, with the place and the cause."""
+
     def __init__(self, place: Place, cause: str) -> None:
         super().__init__(place, cause)
-        self.place, self.cause = place, cause
+        self.place = place
+        self.cause = cause
 
     def __str__(self) -> str:
         return f"{self.place}: {self.cause}"
@@ -36,7 +41,7 @@ def at(place: Place, subject: str = "") -> Iterator[None]:
     """Give this place to the errors that arise inside and have none."""
     try:
         yield
-    except FileError:
+    except (FileError, BrokenPipeError):
         raise
     except ZendoError as error:
         raise FileError(place, f"{subject}: {error}" if subject else str(error)) from None

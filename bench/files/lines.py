@@ -1,85 +1,109 @@
-"""JSON Lines as people keep them: compressed or not, in any usual encoding, perhaps cut short."""
+"""JSON Lines as people keep them: compressed or not, in any Unicode encoding, perhaps cut short."""
 
 import codecs
-import contextlib
-import gzip
 import io
+import json
 import logging
-import zlib
+import re
 from collections.abc import Callable, Iterator
-from typing import IO, TypeVar
+from dataclasses import dataclass, replace
+from typing import TypeVar
 
 import msgspec
 
-from zbench.files.errors import AnyPath, FileError, Place, at
-from zbench.files.storage import GZIP_MARK, wide_encoding
+from zbench.files.errors import AnyPath, FileError, Place
+from zbench.files.storage import decode_python_json
+from zbench.files.streams import open_bytes as open_bytes
 
 MAX_LINE_BYTES = 64 << 20
+BLOCK_BYTES = 1 << 20
+_BLANK = b" \t\r\n\x1a"
+_PYTHON_ONLY = re.compile(rb"NaN|Infinity|(?<=\\u)[dD](?=[89a-fA-F])")
+"""What Python writes beyond the JSON standard. With a 0 in its place, a line is standard."""
 
 Record = TypeVar("Record")
 
 log = logging.getLogger("zbench")
 
 
-@contextlib.contextmanager
-def open_bytes(path: AnyPath) -> Iterator[io.BufferedReader]:
-    """The file's content, unzipped if need be."""
-    with at(Place(path)), open(path, "rb", buffering=1 << 20) as file:
-        assert isinstance(file, io.BufferedReader)
-        if file.peek(2).startswith(GZIP_MARK):
-            with gzip.GzipFile(fileobj=file) as unzipped:
-                yield io.BufferedReader(_UntilCut(unzipped, path), 1 << 20)
-        else:
-            yield file
+@dataclass(frozen=True)
+class Block:
+    """Whole lines of a file, in UTF-8."""
 
+    path: AnyPath
+    first_line: int
+    num_lines: int
+    data: bytes
+    is_last: bool = False
+    """Whether nothing but blank lines follows, so that the last line may have been cut short."""
 
-class _UntilCut(io.RawIOBase):
-    """A gzip stream that simply ends where it was cut, as a plain file would."""
+    def decode_at_once(self, decoder: "msgspec.json.Decoder[Record]") -> list[Record] | None:
+        """One record for each line from `first_line` on, with no Python work for each.
 
-    def __init__(self, stream: gzip.GzipFile, path: AnyPath) -> None:
-        self._stream, self._path, self._cut = stream, path, False
-
-    def readable(self) -> bool:
-        return True
-
-    def readinto(self, buffer: memoryview) -> int:  # type: ignore[override]
+        Returns:
+            None if any line is blank or is refused by the decoder. `records` reads such a block.
+        """
         try:
-            return 0 if self._cut else self._stream.readinto1(buffer)
-        except EOFError:
-            log.warning(f"{Place(self._path)}: the compressed file is cut short; using the rest")
-            self._cut = True
-            return 0
-        except (zlib.error, gzip.BadGzipFile) as error:
-            raise FileError(Place(self._path), f"the compressed data is damaged: {error}") from None
+            records: list[Record] = decoder.decode_lines(self.data)
+        except (ValueError, RecursionError):
+            return None
+        return records if len(records) == self.num_lines else None
+
+    def records(self, decode: Callable[[bytes], Record]) -> Iterator[tuple[Place, Record]]:
+        """Each line that is not blank, decoded. A file's last line is skipped if it was cut short.
+
+        Raises:
+            FileError: `decode` raised a ValueError for any other line.
+        """
+        lines = self.data.split(b"\n")
+        for position, line in enumerate(lines):
+            if not line.startswith(b"{"):
+                line = _trimmed(line)
+                if not line:
+                    continue
+            place = Place(self.path, self.first_line + position)
+            try:
+                record = decode_python_json(line, decode)
+            except (ValueError, RecursionError) as error:
+                is_last = self.is_last and not any(map(_trimmed, lines[position + 1 :]))
+                if not (is_last and is_torn(line)):
+                    raise FileError(place, _cause(error)) from None
+                log.warning(f"{place}: the last line is cut short; using the rest")
+                return
+            yield place, record
 
 
 def read_records(
     path: AnyPath, decode: Callable[[bytes], Record], advance: Callable[[int], None] | None = None
 ) -> Iterator[tuple[Place, Record]]:
     """Each line, decoded. A last line that was cut short is a warning; other damage an error."""
-    torn: FileError | None = None
-    for number, line in enumerate(_lines(path), 1):
+    for block in read_blocks(path, advance):
+        yield from block.records(decode)
+
+
+def read_blocks(path: AnyPath, advance: Callable[[int], None] | None = None) -> Iterator[Block]:
+    """A file's lines in blocks of about 1 MB. `advance` is told the bytes that are read.
+
+    Raises:
+        FileError: The file cannot be read, or a line is longer than `MAX_LINE_BYTES`.
+    """
+    waiting: Block | None = None
+    first_line = 1
+    for data in _whole_lines(path):
         if advance:
-            advance(len(line))
-        if len(line) > MAX_LINE_BYTES:
-            raise FileError(Place(path, number), f"a line has at most {MAX_LINE_BYTES >> 20} MB")
-        if not line.startswith(b"{"):
-            line = line.removeprefix(codecs.BOM_UTF8).strip(b" \t\r\n\x1a")
-            if not line:
-                continue
-        if torn:
-            raise torn
-        place = Place(path, number)
-        try:
-            record = decode(line)
-        except (ValueError, RecursionError) as error:
-            torn = FileError(place, _cause(error))
-            if is_torn(line):
-                continue
-            raise torn from None
-        yield place, record
-    if torn:
-        log.warning(f"{torn.place}: the last line is cut short; using the rest")
+            advance(len(data))
+        num_lines = data.count(b"\n") + (not data.endswith(b"\n"))
+        last_line_bytes = len(data) - data.rfind(b"\n", 0, -1) - 1
+        if last_line_bytes > MAX_LINE_BYTES:
+            place = Place(path, first_line + num_lines - 1)
+            raise FileError(place, f"a line has at most {MAX_LINE_BYTES >> 20} MB")
+        if data.startswith(b"{") or _trimmed(data):
+            if waiting:
+                yield waiting
+            waiting = Block(path, first_line, num_lines, data.removeprefix(codecs.BOM_UTF8))
+        first_line += num_lines
+    if waiting:
+        yield replace(waiting, is_last=True)
 
 
 def is_torn(line: bytes) -> bool:
@@ -87,6 +111,7 @@ def is_torn(line: bytes) -> bool:
     start = line.rstrip(b"\0\r\n")  # a crash can leave a file's last block as zeros
     if not start.startswith(b"{"):
         return not start
+    start = _PYTHON_ONLY.sub(b"0", start)
     # A cut inside an escape or a literal reads as malformed, so look a little earlier too.
     for trim in range(min(12, len(start))):
         try:
@@ -111,16 +136,24 @@ def _cause(error: Exception) -> str:
     return str(error)
 
 
-def _lines(path: AnyPath) -> Iterator[bytes]:
+def _trimmed(line: bytes) -> bytes:
+    return line.removeprefix(codecs.BOM_UTF8).strip(_BLANK)
+
+
+def _whole_lines(path: AnyPath) -> Iterator[bytes]:
+    """The file in UTF-8, in pieces. Each ends with a line, unless that line is past the limit."""
     with open_bytes(path) as file:
-        start = file.peek(1 << 20)
-        encoding = wide_encoding(start)
-        if encoding or (b"\r" in start and b"\n" not in start):
-            text: IO[str] = io.TextIOWrapper(file, encoding or "utf-8", errors="surrogateescape")
-            try:
-                while line := text.readline(MAX_LINE_BYTES + 1):
-                    yield line.encode(errors="surrogateescape")
-            except UnicodeError:
-                raise FileError(Place(path), f"the text is not valid {encoding}") from None
-        else:
-            yield from iter(lambda: file.readline(MAX_LINE_BYTES + 1), b"")
+        start = file.peek()
+        encoding = json.detect_encoding(start)
+        has_bare_returns = b"\r" in start and b"\n" not in start
+        if encoding.startswith("utf-8") and not has_bare_returns:
+            while data := file.read(BLOCK_BYTES):
+                yield data + file.readline(MAX_LINE_BYTES + 1)
+            return
+        stream = io.TextIOWrapper(file, encoding, errors="surrogateescape")
+        try:
+            while text := stream.read(BLOCK_BYTES):
+                text += stream.readline(MAX_LINE_BYTES + 1)
+                yield text.encode(errors="surrogateescape")
+        except UnicodeError:
+            raise FileError(Place(path), f"the text is not valid {encoding}") from None

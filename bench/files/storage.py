@@ -1,66 +1,78 @@
 """Whole files: read with a size limit and in any usual encoding, and written atomically."""
 
 import codecs
-import gzip
-import io
+import json
 import os
-import zlib
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import Any, TypeVar
 
 import msgspec
 
 from zbench.files.errors import AnyPath, FileError, Place, at
+from zbench.files.streams import GZIP_MARK as GZIP_MARK
+from zbench.files.streams import open_bytes
 from zendo_core.errors import ZendoError
 
 MAX_FILE_BYTES = 256 << 20
-GZIP_MARK = b"\x1f\x8b"
+_WORKBOOK_MARKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
+_EMPTY = (b"", codecs.BOM_UTF8, codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
 
 Document = TypeVar("Document")
 
-_MARKS = (
-    (codecs.BOM_UTF32_LE, "utf-32"),
-    (codecs.BOM_UTF32_BE, "utf-32"),
-    (codecs.BOM_UTF16_LE, "utf-16"),
-    (codecs.BOM_UTF16_BE, "utf-16"),
-)
 
-
-def wide_encoding(start: bytes) -> str | None:
-    """The UTF-16 or UTF-32 encoding that a file's first bytes show, if any."""
-    for mark, encoding in _MARKS:
-        if start.startswith(mark):
-            return encoding
-    if len(start) >= 4 and start[:4].count(0) == 2:
-        return {(0, 1): "utf-16-be", (1, 0): "utf-16-le"}.get((start[0] > 0, start[1] > 0))
-    return None
+def wide_encoding(start: bytes) -> bool:
+    """Whether a JSON file that starts with these bytes is in UTF-16 or UTF-32."""
+    return not json.detect_encoding(start).startswith("utf-8")
 
 
 def read_text(path: AnyPath, limit: int = MAX_FILE_BYTES) -> str:
-    with at(Place(path)), open(path, "rb") as file:
-        if os.fstat(file.fileno()).st_size > limit or len(data := file.read(limit + 1)) > limit:
-            raise ZendoError(f"the file is larger than the limit of {limit >> 20} MB")
-    if data.startswith(GZIP_MARK):
-        try:
-            data = gzip.GzipFile(fileobj=io.BytesIO(data)).read(limit + 1)
-        except (OSError, EOFError, zlib.error) as error:
-            raise FileError(Place(path), f"the compressed data is damaged: {error}") from None
-        if len(data) > limit:
-            raise FileError(
-                Place(path), f"its content is larger than the limit of {limit >> 20} MB"
-            )
-    if data.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
+    """The text of a file or pipe in UTF-8, UTF-16, UTF-32 or Windows-1252, gzipped or not.
+
+    Raises:
+        FileError: The file cannot be read, holds more than `limit` bytes, or is no such text.
+    """
+    from bs4.dammit import UnicodeDammit
+
+    data = _read_bytes(path, limit)
+    if data.startswith(_WORKBOOK_MARKS):
         raise FileError(Place(path), "this is a workbook or an archive; save it as CSV")
-    encoding = wide_encoding(data)
-    for attempt in (encoding,) if encoding else ("utf-8-sig", "cp1252"):
+    if data in _EMPTY:
+        return ""
+    # Statistical detectors misread short files: they took "£3" in Windows-1252 for UTF-16.
+    encodings = [json.detect_encoding(data), "windows-1252"]
+    decoded = UnicodeDammit(data, user_encodings=encodings)
+    text = decoded.unicode_markup or ""
+    is_known = (decoded.original_encoding or "utf").startswith(("utf", "windows-1252"))
+    if not is_known or decoded.contains_replacement_characters or "\0" in text:
+        raise FileError(Place(path), "this is not text in UTF-8, UTF-16, UTF-32 or Windows-1252")
+    return text.lstrip("\ufeff")
+
+
+def _read_bytes(path: AnyPath, limit: int) -> bytes:
+    too_large = FileError(Place(path), f"the file is larger than the limit of {limit >> 20} MB")
+    with open_bytes(path, may_be_cut=False) as file:
+        if os.path.isfile(path) and os.path.getsize(path) > limit:
+            raise too_large
+        data = file.read(limit + 1)
+    if len(data) > limit:
+        raise too_large
+    return data
+
+
+def decode_python_json(data: bytes, decode: Callable[[bytes], Document]) -> Document:
+    """Decode JSON that may hold what Python writes beyond the standard.
+
+    NaN and the infinities become null, and half of a surrogate pair becomes a question mark.
+    """
+    try:
+        return decode(data)
+    except ValueError as error:
         try:
-            text = data.decode(attempt)
-        except UnicodeDecodeError:
-            continue
-        if "\0" not in text:
-            return text.lstrip("\ufeff")
-    raise FileError(Place(path), "this is not text in UTF-8, UTF-16 or Windows-1252")
+            fields = json.loads(data.decode(), parse_constant=lambda _: None)
+        except ValueError:
+            raise error from None
+    return decode(json.dumps(fields, ensure_ascii=False).encode(errors="replace"))
 
 
 def check_version(fields: Any, name: str, newest: int) -> None:
@@ -81,7 +93,7 @@ def read_document(path: AnyPath, kind: type[Document], name: str, newest: int) -
     text = read_text(path)
     with at(Place(path)):
         try:
-            fields = msgspec.json.decode(text)
+            fields = decode_python_json(text.encode(), msgspec.json.decode)
             check_version(fields, name, newest)
             return msgspec.convert(fields, kind)
         except (msgspec.DecodeError, RecursionError) as error:

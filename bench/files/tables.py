@@ -1,35 +1,71 @@
-"""Delimited tables, as spreadsheets save them."""
+"""Delimited tables, as spreadsheets save them.
 
-import contextlib
-import csv
-import io
+A table keeps each distinct text once, and its cells as numbers. So trimming and parsing are done
+once a text, however often it occurs.
+"""
+
 import itertools
+import logging
 import re
-import statistics
-from collections import Counter
-from collections.abc import Callable, Iterator
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
+from functools import cached_property
 
+import numpy as np
+from numpy.typing import NDArray
+
+from zbench.files import headers
+from zbench.files.delimited import BLANK, OPENING_ROWS, best_delimiter, filled_rows, split_rows
 from zbench.files.errors import AnyPath, FileError, Place
+from zbench.files.headers import Row
 from zbench.files.storage import read_text
 from zendo_core.errors import quoted
 
+log = logging.getLogger("zbench")
+
 MAX_COLUMNS = 1000
-_DELIMITERS = ",;\t|"
-_ROWS_TO_SNIFF = 200
-_BLANK = " \t\xa0\u200b\ufeff\x1a\r\n"
+MAX_CELLS = 1 << 28
+UNNAMED = "(first column)"
+_EMPTY = 0
+"""The number of the empty text."""
 
-Row = tuple[int, list[str]]
-"""A row's line in the file, and its cells."""
+Cells = NDArray[np.int32]
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Table:
+    """The named columns of a file, without its titles and empty rows."""
+
     path: AnyPath
     header_line: int
     columns: list[str]
-    rows: list[Row]
     delimiter: str
+    lines: list[int]
+    """Each row's line in the file."""
+    texts: list[str]
+    cells: Cells
+    """`cells[column, row]` is a position in `texts`."""
+
+    @cached_property
+    def rows(self) -> list[Row]:
+        """Each row's line and cells."""
+        texts = np.array(self.texts, object)[self.cells.T].tolist()
+        return list(zip(self.lines, texts, strict=True))
+
+    def column(self, position: int) -> list[str]:
+        """A column's cells."""
+        return [self.texts[cell] for cell in self.cells[position].tolist()]
+
+    def distinct(self, position: int) -> tuple[list[str], Cells]:
+        """A column's texts in the order in which they first occur, and each row's among them."""
+        cells = self.cells[position]
+        first_rows = np.full(cells.max() + 1, len(cells), np.int32)
+        np.minimum.at(first_rows, cells, np.arange(len(cells), dtype=np.int32))
+        present = cells[np.sort(first_rows[first_rows < len(cells)])]
+        places = np.empty_like(first_rows)
+        places[present] = np.arange(len(present))
+        return [self.texts[cell] for cell in present.tolist()], places[cells]
 
 
 def column_key(name: str) -> str:
@@ -37,115 +73,181 @@ def column_key(name: str) -> str:
     return re.sub(r"[\s_-]+", "", name.casefold())
 
 
-def read_table(
-    path: AnyPath, max_rows: int, is_header: Callable[[list[str]], bool] | None = None
-) -> Table:
-    """Read a table, skipping titles and empty rows and columns.
-
-    Without `is_header`, or if no row satisfies it, the header is the first row that is no title.
-    """
-    text, delimiters, skipped = read_text(path), _DELIMITERS, 0
-    if hint := re.match(r'"?sep=(.)"?[^\r\n]*(\r\n|\r|\n)', text, re.IGNORECASE):
-        text, delimiters, skipped = text[hint.end() :], hint[1], 1
-    sample = text[: 1 << 18]
-    delimiter = max(delimiters, key=lambda candidate: _fit(sample, candidate, is_header))
-    rows = _rows(text, delimiter, path, skipped)
-    opening = list(itertools.islice(rows, _ROWS_TO_SNIFF))
-    if not opening:
-        raise FileError(Place(path, 1), "the table is empty")
-    start = _header_position(opening, is_header)
-    line, header = opening[start]
-    if not header[0] and any(
-        cells[0] and not cells[0].isdigit() for _, cells in opening[start + 1 :]
-    ):
-        header = ["(first column)", *header[1:]]
-    named = [column for column, name in enumerate(header) if name]
-    if len(named) > MAX_COLUMNS:
-        raise FileError(Place(path, line), f"a table has at most {MAX_COLUMNS:,} columns")
-    for key, count in Counter(column_key(header[column]) for column in named).items():
-        if count > 1:
-            name = next(name for name in header if name and column_key(name) == key)
-            raise FileError(Place(path, line), f"two columns are named {quoted(name)}")
-    body: list[Row] = []
-    for number, cells in itertools.chain(opening[start + 1 :], rows):
-        if cells != header:
-            body.append((number, _fitted(cells, header, named, Place(path, number), line)))
-        if len(body) > max_rows:
-            raise FileError(Place(path, number), f"a table has at most {max_rows:,} rows")
-    if not body:
-        raise FileError(Place(path, line), "the table has no rows under its header")
-    return Table(path, line, [header[column] for column in named], body, delimiter)
-
-
-def _fitted(
-    cells: list[str], header: list[str], named: list[int], place: Place, header_line: int
-) -> list[str]:
-    if len(cells) == len(named) == len(header):
-        return cells
-    if len(cells) <= named[-1] or any(cells[len(header) :]):
-        raise FileError(
-            place, f"the row has {len(cells)} cells, but the header has {named[-1] + 1}"
-        )
-    # An unnamed first column of whole numbers is the index that pandas and R write.
-    for column, (name, cell) in enumerate(zip(header, cells, strict=False)):
-        if cell and not name and not (column == 0 and cell.isdigit()):
-            raise FileError(
-                place,
-                f"column {column + 1} holds {quoted(cell)}, but has no name on line {header_line}",
-            )
-    return [cells[column] for column in named]
-
-
-def _rows(text: str, delimiter: str, path: AnyPath, skipped: int = 0) -> Iterator[Row]:
-    lines = itertools.chain(io.StringIO(text, newline=""), ["\n", "\0"])
-    reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True)
-    line = skipped + 1
-    try:
-        for row in reader:
-            if row == ["\0"]:  # no text holds one, so no quotation ran past the end
-                return
-            if skipped + reader.line_num > line and any(
-                _swallowed(cell, delimiter, len(row)) for cell in row
-            ):
-                raise csv.Error("a cell runs on over other rows")
-            if any(cells := [cell.strip(_BLANK) for cell in row]):
-                yield line, cells
-            line = skipped + reader.line_num + 1
-    except csv.Error as error:
-        raise FileError(Place(path, line), f"{error}; is a quotation mark left open?") from None
-
-
-def _swallowed(cell: str, delimiter: str, width: int) -> bool:
-    """Whether a cell of several lines holds the file's end, or what looks like a whole row."""
-    return "\0" in cell or any(
-        line.count(delimiter) >= max(width - 1, 3) for line in cell.splitlines()[1:]
+def counts_rows(cells: Iterable[str]) -> bool:
+    """Whether cells count from 0 or 1, as the index that pandas and R write does."""
+    rest = iter(cells)
+    first = next(rest, "")
+    return first in ("0", "1") and all(
+        cell == str(number) for number, cell in enumerate(rest, int(first) + 1)
     )
 
 
-def _fit(
-    sample: str, delimiter: str, is_header: Callable[[list[str]], bool] | None
-) -> tuple[bool, int, int]:
-    """How well a delimiter explains the text: a known header, rows as wide as it, their width."""
-    rows: list[Row] = []
-    with contextlib.suppress(FileError):
-        rows.extend(itertools.islice(_rows(sample, delimiter, ""), _ROWS_TO_SNIFF))
-    if not rows:
-        return False, 0, 0
-    header = rows[_header_position(rows, is_header)][1]
-    matching = sum(len(cells) == len(header) > 1 for _, cells in rows)
-    return bool(is_header and is_header(header)), matching, len(header)
+def read_table(
+    path: AnyPath,
+    max_rows: int,
+    is_header: Callable[[list[str]], bool] | None = None,
+    *,
+    has_header: bool = True,
+    max_cells: int = MAX_CELLS,
+) -> Table:
+    """Read a table from a file or a pipe, skipping titles and empty rows and columns.
+
+    A caller that knows its columns by name recognises the header with `is_header`, and then two
+    different columns of one name are an error. Without a header, the columns are named
+    "column 1", "column 2" and so on.
+    """
+    text = read_text(path)
+    if hint := re.match(r'"?sep=(.)"?[^\r\n]*(\r\n|\r|\n)', text, re.IGNORECASE):
+        text = text[hint.end() :]
+    delimiter = hint[1] if hint else best_delimiter(text, is_header)
+    if _least_cells(text, delimiter) > max_cells:
+        raise FileError(Place(path), f"a table has at most {max_cells:,} cells")
+    rows = split_rows(
+        text, delimiter, path, 2 if hint else 1, _refuse if is_header else log.warning
+    )
+    opening = list(itertools.islice(filled_rows(rows), OPENING_ROWS))
+    if not opening:
+        raise FileError(Place(path, 1), "the table is empty")
+    if has_header:
+        starts_unnamed = re.match(rf'["\s]*{re.escape(delimiter)}', text) and opening[0][0] > 1
+        start = _find_header(opening, path, is_header, bool(starts_unnamed))
+        line, header = opening[start]
+        opening = opening[start + 1 :]
+    else:
+        line = opening[0][0]
+        header = [f"column {number}" for number in range(1, len(opening[0][1]) + 1)]
+    if sum(map(bool, header)) > MAX_COLUMNS:
+        raise FileError(Place(path, line), f"a table has at most {MAX_COLUMNS:,} columns")
+    body = _body(itertools.chain(opening, rows), header, Place(path, line), max_rows)
+    table = _numbered(body, header, Place(path, line), delimiter)
+    return _named_columns(table, may_rename=is_header is None)
 
 
-def _header_position(rows: list[Row], is_header: Callable[[list[str]], bool] | None) -> int:
-    for position, (_, cells) in enumerate(rows):
+def _refuse(doubt: FileError) -> None:
+    raise doubt
+
+
+def _least_cells(text: str, delimiter: str) -> int:
+    """About how many cells there are, without splitting them. Quoted delimiters do not count."""
+    lines = max(text.count("\n"), text.count("\r"))
+    sample = re.sub(r'"[^"]*"', "", text[: 1 << 18]).splitlines()
+    width = max((line.rstrip(delimiter).count(delimiter) for line in sample), default=0)
+    return min(text.count(delimiter), (lines - 1) * width)
+
+
+def _find_header(
+    opening: list[Row],
+    path: AnyPath,
+    is_header: Callable[[list[str]], bool] | None,
+    starts_unnamed: bool,
+) -> int:
+    """The header's position. `starts_unnamed` says that the first line is a row of empty cells."""
+    for position, (_, cells) in enumerate(opening):
         if is_header and is_header(cells):
             return position
-    filled = [sum(map(bool, cells)) for _, cells in rows]
-    # A title fills a cell or two, or starts with a label such as "Exported:".
-    usual = statistics.median_high(filled)
-    enough = min(max(filled), max(2, usual // 2 + 1))
-    return next(
-        position
-        for position, count in enumerate(filled)
-        if count >= enough and (count >= usual or not rows[position][1][0].endswith(":"))
+    position = headers.header_position(opening)
+    line, header = opening[position]
+    is_data = headers.looks_like_data(opening, position)
+    if starts_unnamed and position == 0:
+        unnamed = [column for column, name in enumerate(header) if column and not name]
+        has_strays = any(any(cells[k : k + 1]) for _, cells in opening for k in unnamed)
+        if is_data or has_strays:
+            raise FileError(Place(path, 1), "the header has no names")
+    if is_header:
+        return position
+    if is_data:
+        cause = "this looks like data; if the table has no header, give --no-header"
+        names = [column_key(name) for name in header if name]
+        if len(set(names)) < len(names):
+            raise FileError(Place(path, line), cause)
+        log.warning(f"{Place(path, line)}: {cause}")
+    elif position > headers.first_full_row(opening):
+        log.warning(
+            f"{Place(path, line)}: this is taken as the header, and what is above as titles"
+        )
+    elif position + 1 < len(opening) and headers.columns_headed(opening, position + 1) > 1:
+        place = Place(path, opening[position + 1][0])
+        log.warning(f"{place}: this looks like a second header, but is taken as a row")
+    return position
+
+
+def _body(rows: Iterable[Row], header: list[str], place: Place, max_rows: int) -> Iterator[Row]:
+    """The rows that hold anything and do not repeat the header, each as wide as the header."""
+    width = len(header)
+    needed = max(column for column, name in enumerate(header) if name) + 1
+    count = 0
+    for line, cells in rows:
+        if len(cells) != width or cells[0].strip(BLANK) in ("", header[0]):
+            cells = [cell.strip(BLANK) for cell in cells]
+            if not any(cells) or cells == header:
+                continue
+            if len(cells) < needed or any(cells[width:]):
+                raise FileError(
+                    Place(place.path, line),
+                    f"the row has {len(cells)} cells, but the header has {needed} "
+                    f"(it is taken to be line {place.line})",
+                )
+            cells = (cells + [""] * width)[:width]
+        count += 1
+        if count > max_rows:
+            raise FileError(Place(place.path, line), f"a table has at most {max_rows:,} rows")
+        yield line, cells
+    if not count:
+        raise FileError(place, "the table has no rows under its header")
+
+
+def _numbered(body: Iterable[Row], header: list[str], place: Place, delimiter: str) -> Table:
+    """The table of these rows, with all of its columns, named or not."""
+    lines: list[int] = []
+
+    def each_row() -> Iterator[list[str]]:
+        for line, cells in body:
+            lines.append(line)
+            yield cells
+
+    numbers: dict[str, int] = defaultdict(itertools.count(_EMPTY + 1).__next__, {"": _EMPTY})
+    every_cell = itertools.chain.from_iterable(each_row())
+    cells = np.fromiter(map(numbers.__getitem__, every_cell), np.int32)
+    texts = [text.strip(BLANK) for text in numbers]
+    if texts != list(numbers):
+        trimmed: dict[str, int] = {}
+        renumbered = [trimmed.setdefault(text, len(trimmed)) for text in texts]
+        cells = np.array(renumbered, np.int32)[cells]
+        texts = list(trimmed)
+    by_column = np.ascontiguousarray(cells.reshape(-1, len(header)).T)
+    return Table(place.path, place.line or 1, header, delimiter, lines, texts, by_column)
+
+
+def _named_columns(table: Table, may_rename: bool) -> Table:
+    """The table without its empty columns, its index, and columns that are there twice."""
+    place = Place(table.path, table.header_line)
+    kept: dict[str, tuple[str, int]] = {}
+    for column, name in enumerate(table.columns):
+        if not name:
+            if not table.cells[column].any() or (column == 0 and counts_rows(table.column(0))):
+                continue
+            if column > 0:
+                row = int(table.cells[column].astype(bool).argmax())
+                raise FileError(
+                    Place(table.path, table.lines[row]),
+                    f"column {column + 1} holds {quoted(table.column(column)[row])}, "
+                    f"but has no name on line {table.header_line}",
+                )
+            name = UNNAMED
+        if earlier := kept.get(column_key(name)):
+            repeated = f"two columns are named {quoted(name)}"
+            if np.array_equal(table.cells[earlier[1]], table.cells[column]):
+                log.warning(f"{place}: {repeated} and hold the same; the second is left out")
+                continue
+            if not may_rename:
+                raise FileError(place, repeated)
+            names = (f"{name} {number}" for number in itertools.count(2))
+            taken = {*kept, *map(column_key, table.columns)}
+            name = next(each for each in names if column_key(each) not in taken)
+            log.warning(f"{place}: {repeated}; the second is called {quoted(name)}")
+        kept[column_key(name)] = name, column
+    columns = [name for name, _ in kept.values()]
+    cells = table.cells[[column for _, column in kept.values()]]
+    return Table(
+        table.path, table.header_line, columns, table.delimiter, table.lines, table.texts, cells
     )

@@ -9,7 +9,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from zbench.files.errors import AnyPath, FileError, Place, at
-from zbench.files.lines import open_bytes, read_records
+from zbench.files.lines import read_records
+from zbench.files.streams import starts_as_json
 from zbench.formats.arms import Arm, pool_repeats, select, stem
 from zbench.formats.outcomes import MAX_TIERS, Outcome, Spellings, read_outcomes
 from zbench.formats.records import Header, Planned, differences
@@ -257,8 +258,4 @@ def _is_table(path: AnyPath) -> bool:
     suffix = Path(Path(path).name.lower().removesuffix(".gz")).suffix
     if suffix in (".csv", ".tsv", ".xlsx", ".xls"):
         return True
-    if suffix in (".jsonl", ".ndjson", ".json", ".eval") or not os.path.isfile(path):
-        return False
-    with open_bytes(path) as file:
-        start = file.read(4096).lstrip(b"\xef\xbb\xbf\xff\xfe\0 \t\r\n")
-    return start[:1] not in (b"{", b"[", b"")
+    return suffix not in (".jsonl", ".ndjson", ".json", ".eval") and not starts_as_json(path)

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 from zbench.files.errors import AnyPath, FileError, Place
-from zbench.files.lines import open_bytes
+from zbench.files.streams import open_bytes
 
 _TABLE = "a table"
 _GAMES = "games or a dialogue"

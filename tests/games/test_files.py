@@ -1,0 +1,183 @@
+import gzip
+import json
+import os
+import subprocess
+import sys
+
+import msgspec
+import pytest
+
+from support.files import transcript
+from zbench.files import lines
+from zbench.files.errors import FileError
+from zbench.files.lines import is_torn, read_blocks, read_records
+from zbench.files.storage import read_text
+from zbench.files.streams import starts_as_json
+from zbench.files.tables import read_table
+
+WIDE = [f"utf-{bits}{order}" for bits in (16, 32) for order in ("", "-le", "-be")]
+
+
+@pytest.fixture
+def table(tmp_path):
+    def read(text, *args, **options):
+        (tmp_path / "t.csv").write_text(text, encoding="utf-8")
+        return read_table(tmp_path / "t.csv", 100, *args, **options)
+
+    return read
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "cp1252", *WIDE])
+def test_short_files_in_every_encoding(tmp_path, encoding):
+    for word in ["a", "é", "£3", "µg", "5°", "ÀÉÎ", "©®™", "“€”", "Œuf", "Ångström"]:
+        for text in (f"a,{word}", f"name;{word}\r\nx;1\r\n", f'{{"a":"{word}"}}\n'):
+            (tmp_path / "t").write_bytes(text.encode(encoding))
+            assert read_text(tmp_path / "t") == text
+            if encoding != "cp1252":
+                (tmp_path / "t").write_bytes(f"\ufeff{text}".encode(encoding))
+                assert read_text(tmp_path / "t") == text
+
+
+@pytest.mark.parametrize(
+    ("data", "cause"),
+    [
+        (b"a,\x81\n", "not text"),
+        (b"abc,d\0\0\x01", "not text"),
+        (gzip.compress(b"a,b\n" * 99)[:-9], "cut short"),
+        (gzip.compress(b"a" * (2 << 20)), "limit of 1 MB"),
+    ],
+    ids=range(4),
+)
+def test_what_is_no_whole_text(tmp_path, data, cause):
+    (tmp_path / "t").write_bytes(data)
+    with pytest.raises(FileError, match=cause):
+        read_text(tmp_path / "t", 1 << 20)
+
+
+@pytest.mark.parametrize("pack", [bytes, gzip.compress])
+def test_looking_into_a_pipe_uses_nothing_up(pack):
+    reading, writing = os.pipe()
+    os.write(writing, pack(b"name,a\nx,1\n"))
+    os.close(writing)
+    assert not starts_as_json(f"/dev/fd/{reading}")
+    assert read_table(f"/dev/fd/{reading}", 9).rows == [(2, ["x", "1"])]
+    os.close(reading)
+
+
+@pytest.mark.parametrize("odd", ["cut \ud83d", float("nan"), float("-inf")], ids=ascii)
+def test_what_python_writes_beyond_json_is_read(cli, tmp_path, odd):
+    first, last = (json.dumps({"note": odd} | transcript(task_id=name)) for name in "ab")
+    (tmp_path / "a.jsonl").write_text(f"{first}\n{last}")
+    assert list(cli.json("diagnose", "a.jsonl")["games"]) == ["a", "b"]
+    assert not is_torn(last.encode())
+    assert all(is_torn(last[:cut].encode()) for cut in range(1, len(last)))
+
+
+@pytest.mark.parametrize("encoding", WIDE)
+def test_json_lines_in_wide_encodings(tmp_path, encoding):
+    (tmp_path / "a").write_bytes('{"a":"é"}\n{"a":2}\n'.encode(encoding))
+    assert [each for _, each in read_records(tmp_path / "a", json.loads)] == [{"a": "é"}, {"a": 2}]
+
+
+@pytest.mark.parametrize("size", [1, 8, 9, 30, 1000])
+@pytest.mark.parametrize(
+    ("encoding", "end"), [("utf-8", "\n"), ("utf-16", "\r\n"), ("utf-8", "\r")]
+)
+def test_blocks_end_anywhere(tmp_path, monkeypatch, caplog, size, encoding, end):
+    monkeypatch.setattr(lines, "BLOCK_BYTES", size)
+    monkeypatch.setattr(lines, "MAX_LINE_BYTES", 2000)
+
+    def read(*texts):
+        (tmp_path / "a").write_bytes(end.join(texts).encode(encoding))
+        return [(at.line, each) for at, each in read_records(tmp_path / "a", msgspec.json.decode)]
+
+    whole = ['{"a":0}', "", '{"a":1}']
+    expected = [(1, {"a": 0}), (3, {"a": 1})]
+    assert read(*whole) == expected
+    assert not caplog.text
+    assert read(*whole, '{"a', *[" "] * 20) == expected
+    assert "a:4: the last line is cut short" in caplog.text
+    with pytest.raises(FileError, match="a:4: expected one JSON object"):
+        read(*whole, '{"a', *[" "] * 20, "{}")
+    with pytest.raises(FileError, match="a:4: a line has at most"):
+        read(*whole, "x" * 2001, "{}")
+
+
+@pytest.mark.parametrize(
+    ("data", "records"),
+    [
+        (b"\xef\xbb\xbf{}\r\n{}", [{}, {}]),
+        (b"{}\n\n{}\n", None),
+        (b"{} {}\n", None),
+        (b"{\n}\n", None),
+        (b'{}\n{"a', None),
+    ],
+)
+def test_a_block_is_decoded_at_once_only_if_each_line_is_a_record(tmp_path, data, records):
+    (tmp_path / "a").write_bytes(data)
+    (block,) = read_blocks(tmp_path / "a")
+    assert block.decode_at_once(msgspec.json.Decoder()) == records
+
+
+@pytest.mark.parametrize("above", [",Looks,Body,Habits", "Pets,2024", "Pet,Looks,Looks,Habits"])
+def test_the_real_header_is_found_below_another(table, caplog, above):
+    found = table(f"{above}\nname,coat,legs,flies\nA,red,1,yes\nB,blue,2,no\n")
+    assert (found.columns, found.lines) == (["name", "coat", "legs", "flies"], [3, 4])
+
+
+def test_a_row_is_not_taken_for_a_header(table, caplog):
+    assert table(",legs,coat\nsnake,none,green\ncat,4,red\nhen,2,red\n").header_line == 1
+    assert table(",,\nname,legs,coat\ncat,4,red\n").header_line == 2
+    assert not caplog.text
+    for rows in ("mole,digs,blind,\nbat,flies,blind,hangs\n", "cat,4,red,1\nhen,2,red,0\n"):
+        with pytest.raises(FileError, match=":1: the header has no names"):
+            table(",,,\n" + rows)
+
+
+def test_a_table_with_no_header(table, caplog):
+    with pytest.raises(FileError, match="--no-header"):
+        table("p,x,x\ne,x,y\np,b,x\n")
+    table("cat,4,2.5\nhen,2,1.5\n")
+    assert "--no-header" in caplog.text
+    bare = table("cat,4\nhen,2\n", has_header=False)
+    assert (bare.columns, bare.column(0)) == (["column 1", "column 2"], ["cat", "hen"])
+
+
+@pytest.mark.parametrize(("first", "columns"), [("012", 1), ("123", 1), ("234", 2), ("013", 2)])
+def test_only_a_count_from_0_or_1_is_an_index(table, first, columns):
+    assert len(table(",a\n" + "".join(f"{k},x{k}\n" for k in first)).columns) == columns
+
+
+def test_repeated_columns(table, caplog):
+    assert table("n,a,a,A\nx,p,p,q\n").columns == ["n", "a", "A 2"]
+    assert caplog.text.count("two columns are named") == 2
+    with pytest.raises(FileError, match="two columns are named"):
+        table("n,a,a\nx,p,q\n", lambda cells: "n" in cells)
+
+
+def test_long_cells_and_cells_of_several_lines(table, caplog):
+    for cell in ("One line.\nThen red, blue, and more.", "x" * 140_000):
+        assert table(f'name,a,b\nA,p,"{cell}"\nB,q,r\n').column(2) == [cell, "r"]
+    assert not caplog.text
+    table('name,a,b\nA,1,x\nB,"2,y\nC,3",z\n')
+    assert "t.csv:3: a cell runs on" in caplog.text
+    with pytest.raises(FileError, match=r"t\.csv:3: .* left open"):
+        table('name,a,b\nA,1,x\nB,"2,y\nC,3,z\n')
+
+
+def test_too_many_cells_are_refused_before_any_row_is_read(table):
+    rows = "name,a,b\n" + "x,p,q\n" * 50
+    assert len(table(rows, max_cells=100).lines) == 50
+    with pytest.raises(FileError, match="at most 100 cells"):
+        table(rows + 'x,p,q\nbroken,"\n', max_cells=100)
+
+
+@pytest.mark.parametrize("command", [["--help"], ["ask", "outage", "--simulate"]])
+def test_a_closed_pipe_is_not_a_failed_check(command):
+    reading, writing = os.pipe()
+    os.close(reading)
+    done = subprocess.run(
+        [sys.executable, "-m", "zbench", *command], stdout=writing, stderr=subprocess.PIPE
+    )
+    os.close(writing)
+    assert (done.returncode, done.stderr) == (141, b"")
