@@ -6,7 +6,7 @@ import click
 from zbench.cli.shared import options
 
 
-@click.command("sft-export")
+@click.command("sft-export", cls=options.ManyValued)
 @click.argument("runs", metavar="RUN...", nargs=-1, required=True)
 @options.out_file("The JSON Lines of messages to write.", required=True)
 @click.option(
@@ -16,28 +16,40 @@ from zbench.cli.shared import options
     help="Only games that ended so.",
 )
 @click.option(
-    "--consistent", is_flag=True, help="Leave out submissions that contradict the evidence."
+    "--consistent", is_flag=True, help="No loss on submissions that contradict the evidence."
 )
 @options.reasoning
+@options.hold_out
 def command(runs: tuple[str, ...], out: str, **filters: Any) -> None:
-    """Turn runs on train items into chat examples, one a decision."""
+    """Turn runs on train items into chat examples.
+
+    A chat or tools run gives one example a game, and a stateless run one a decision. Dev and
+    sealed rules, and those of held-out families, are left out and counted. A run knows the
+    families that its manifest held out; --hold-out adds more, and serves older runs.
+
+    \b
+    Example:
+      zbench sft-export teacher.jsonl --no-reasoning --out traces.jsonl
+    """
     from msgspec.json import encode
 
     from zbench.cli.shared.output import check_outputs
     from zbench.files.storage import write_atomically
-    from zbench.training.traces import export
+    from zbench.training.export import export
+    from zbench.training.screening import LeftOut
     from zendo_core.errors import ZendoError
 
     count = 0
+    left_out = LeftOut()
 
     def lines() -> Iterator[bytes]:
         nonlocal count
-        for chat in export(runs, **filters):
+        for chat in export(runs, left_out=left_out, **filters):
             count += 1
             yield encode(chat) + b"\n"
         if not count:
-            raise ZendoError("no decision of a finished game passes those filters")
+            raise ZendoError(f"no decision of a finished game passes those filters; {left_out}")
 
     check_outputs([out], runs, own_format="zbench-trace")
     write_atomically(out, lines())
-    click.echo(f"{out}: {count:,} examples", err=True)
+    click.echo(f"{out}: {count:,} examples; {left_out}", err=True)

@@ -34,10 +34,12 @@ def item_digest(item: Item) -> str:
     return f"{item.seed:016x}"
 
 
-class ManifestName(Struct, frozen=True):
+class ManifestName(Struct, frozen=True, omit_defaults=True):
     name: str
     hash: str
     games: int = 0
+    held_out: tuple[str, ...] = ()
+    """The families that training leaves out. Version 1 does not say."""
 
 
 class Settings(Struct, frozen=True, forbid_unknown_fields=True):

@@ -48,7 +48,9 @@ def make_header(
         format=records.FORMAT,
         version=records.VERSION,
         arm=arm,
-        manifest=records.ManifestName(manifest.name, manifest.hash, len(manifest.items)),
+        manifest=records.ManifestName(
+            manifest.name, manifest.hash, len(manifest.items), manifest.held_out
+        ),
         settings=settings,
         versions={**versions, "python": platform.python_version()},
         notice=SEALED_NOTICE if manifest.name == "sealed" else None,

@@ -85,6 +85,8 @@ class Environment:
     def reset(self, items: Iterable[Item]) -> Step:
         """Start one game an item."""
         self.conversations = [Conversation._under(item, self._settings) for item in items]
+        for conversation in self.conversations:
+            conversation._holds_replies = True
         self.games = [each.game for each in self.conversations]
         self._hidden = np.array([_hidden_index(game.item) for game in self.games], np.int64)
         self._alive, self._p_ideal = np.zeros(len(self.games), np.int64), np.zeros(len(self.games))

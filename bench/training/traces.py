@@ -1,163 +1,224 @@
-"""Chat examples for supervised training: written from runs, and read back."""
+"""Files of chat examples. Whatever reads one goes through the guard."""
 
 from __future__ import annotations
 
 import contextlib
 import functools
-import hashlib
+import logging
 import os
-from collections.abc import Iterable, Iterator
-from typing import Literal
+import re
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from typing import Any
 
 import msgspec
 
-from zbench.analysis.facts import fitted
 from zbench.files.errors import AnyPath, FileError, Place, at
 from zbench.files.lines import read_records
 from zbench.files.storage import check_version
-from zbench.formats.records import FullDecision, Header
-from zbench.formats.runs import RecordedGame, read_games
+from zbench.formats.definitions import AnyGame
 from zbench.players.answers import last_object
 from zbench.players.protocol import Messages, Reply
 from zbench.running import splits
-from zbench.running.conversation import Conversation
 from zbench.running.presentations import replies
-from zbench.running.verification import replay
+from zbench.training.guard import Guard
 from zbench.training.items import train_class
-from zendo_core import Experiment, RuleError, Scene, SceneError, Submit, Turn, catalog
-from zendo_core.definitions import world_of
-from zendo_core.errors import ZendoError, quoted
-from zendo_core.worlds import WORLDS
+from zbench.training.screening import THINK_END as THINK_END
+from zbench.training.screening import THINK_START as THINK_START
+from zbench.training.screening import LeftOut, Message, screened, takes_loss
+from zendo_core import Item, RuleError, Scene, SceneError, Submit, catalog, shipped
+from zendo_core.definitions import GameDefinition
+from zendo_core.errors import ZendoError
+from zendo_core.worlds import World
 
 FORMAT = "zbench-trace"
-VERSION = 1
-THINK_START, THINK_END = "<think>", "</think>"
+VERSION = 2
+
+_STANDARD = msgspec.Raw(b'"standard"')
+_KEYS = {
+    "system": {"role", "content"},
+    "user": {"role", "content"},
+    "assistant": {"role", "content", "weight", "tool_calls"},
+    "tool": {"role", "content", "tool_call_id"},
+}
+_CHAT_SEED = re.compile(r'^\["(.+)"\] is (?:true|false)$', flags=re.MULTILINE)
+
+log = logging.getLogger("zbench")
 
 
 class Origin(msgspec.Struct):
-    """Where an example came from. Other trainers ignore it; ours checks the hidden rule."""
+    """Where an example came from. Other trainers ignore it; ours guard by it."""
 
     format: str
     version: int
     task_id: str
     tier: str
     rule: str
+    game: msgspec.Raw = _STANDARD
+    """A shipped game's name, or another's whole definition, so that each line stands alone."""
+    held_out: tuple[str, ...] = ()
+
+    @classmethod
+    def of(cls, item: Item, guard: Guard) -> Origin:
+        game = _stored_game(item.definition)
+        return cls(FORMAT, VERSION, item.task_id, item.tier, item.rule, game, guard.held_out)
 
 
-class Chat(msgspec.Struct):
+class Chat(msgspec.Struct, omit_defaults=True):
     messages: Messages
     zbench: Origin | None = None
+    tools: Sequence[Mapping[str, Any]] | None = None
 
 
-def export(
-    paths: Iterable[AnyPath],
-    outcome: Literal["any", "win", "loss"] = "any",
-    consistent: bool = False,
-    reasoning: bool = True,
-) -> Iterator[Chat]:
-    """An example for each valid decision of the finished games, shown as evaluation showed it."""
-    seen: set[bytes] = set()
-    for path in paths:
-        for place, entry in read_games(path, texts=True):
-            if isinstance(entry, Header):
-                continue
-            if not isinstance(entry, RecordedGame):
-                raise FileError(place, "a transcript has no replies to learn from; give run files")
-            with at(place, f"game {quoted(entry.start.task_id)}"):
-                train_class(entry.start.rule, entry.header.definition.world_of(entry.start.tier))
-            replay(entry)
-            ended = entry.checked().outcome
-            key = hashlib.sha256(msgspec.json.encode(entry.decisions)).digest()
-            if ended and outcome in ("any", ended) and key not in seen:
-                seen.add(key)
-                yield from _chats(entry, consistent, reasoning)
+class _Function(msgspec.Struct, forbid_unknown_fields=True):
+    name: str
+    arguments: str
 
 
-def _chats(recorded: RecordedGame, consistent: bool, reasoning: bool) -> Iterator[Chat]:
-    settings, item = recorded.header.settings, recorded.start.to_item(recorded.header.definition)
-    conversation = Conversation._under(item, settings)
-    game = conversation.game
-    origin = Origin(FORMAT, VERSION, item.task_id, item.tier, item.rule)
-    for decision in recorded.decisions:
-        assert isinstance(decision, FullDecision), "the file was read with its texts"
-        turn = decision.turn.to_turn(item.definition.vocabulary)
-        contradicts = turn.action == "submit" and not all(
-            fitted(str(turn.rule), game.evidence, item.world)
-        )
-        if turn.action != "invalid" and not (consistent and contradicts):
-            content = _with_thought(decision) if reasoning else _bare_action(turn)
-            answer = {"role": "assistant", "content": content}
-            yield Chat([*conversation.messages, answer], origin)
-        conversation._record(turn, decision.to_reply())
+class _Call(msgspec.Struct):
+    function: _Function
 
 
-def _with_thought(decision: FullDecision) -> str:
-    if THINK_END in decision.reply and THINK_START not in decision.reply:
-        return f"{THINK_START}\n{decision.reply}"  # the thought was opened in the prompt
-    if decision.reasoning:
-        return f"{THINK_START}\n{decision.reasoning}\n{THINK_END}\n\n{decision.reply}"
-    return decision.reply
+def guarded(messages: Messages, origin: Origin, guard: Guard, left_out: LeftOut) -> Messages:
+    """What may be trained on of an example with a known hidden rule."""
+    world = guard.definition.world_of(origin.tier)
+    if str(train_class(origin.rule, world).family).lower() in guard.held_out:
+        left_out.hidden += sum(map(takes_loss, messages))
+        return []
+    return screened(messages, guard, world, left_out)
 
 
-def _bare_action(turn: Turn) -> str:
-    if turn.action == "experiment" and turn.scene:
-        return Experiment(turn.scene).to_text()
-    return Submit(str(turn.rule)).to_text()
+def read_traces(
+    path: AnyPath,
+    hold_out: Collection[str] = (),
+    game: AnyGame = "standard",
+    left_out: LeftOut | None = None,
+) -> Iterator[tuple[Place, Chat]]:
+    """A file's examples, as a stream, less all that the guard leaves out.
 
+    Args:
+        path: JSON Lines of `messages`, from `zbench sft-export` or elsewhere.
+        hold_out: Families to leave out, besides those that an example names.
+        game: The game of examples that do not say where they came from.
+        left_out: Takes the counts. Without it they are logged as a warning at the file's end.
 
-def read_chats(path: AnyPath) -> Iterator[tuple[Place, Messages]]:
-    """Examples that end in the assistant's message, none of them from an evaluation game."""
+    Raises:
+        FileError: If an example is malformed, or is from a dev or sealed game.
+    """
+    counts = LeftOut() if left_out is None else left_out
+    families = (hold_out,) if isinstance(hold_out, str) else tuple(hold_out)
+    stranger_guard = functools.cache(lambda: Guard(game, families))
     for place, chat in read_records(path, msgspec.json.Decoder(Chat).decode):
         with at(place):
-            messages = chat.messages
-            if any(message.keys() != {"role", "content"} for message in messages):
-                raise ZendoError('a message has a "role" and a "content", and nothing else')
-            if any(message["role"] not in ("system", "user", "assistant") for message in messages):
-                raise ZendoError("a message's role is system, user or assistant")
-            if len(messages) < 2 or messages[-1]["role"] != "assistant":
-                raise ZendoError("an example is a prompt, and then the assistant's message")
-            if chat.zbench:
-                check_version(msgspec.structs.asdict(chat.zbench), FORMAT, VERSION)
-                train_class(chat.zbench.rule, world_of(chat.zbench.tier))
+            _check_messages(chat.messages)
+            if origin := chat.zbench:
+                check_version({"format": origin.format, "version": origin.version}, FORMAT, VERSION)
+                guard = _guard(bytes(origin.game), origin.held_out + families)
+                chat.messages = guarded(chat.messages, origin, guard, counts)
             else:
-                _refuse_evaluation_games(messages)
-        yield place, messages
+                _refuse_evaluation_games(chat.messages, stranger_guard().definition)
+                chat.messages = screened(chat.messages, stranger_guard(), None, counts)
+        if chat.messages:
+            yield place, chat
+    if counts and left_out is None:
+        log.warning(f"{Place(path)}: {counts}")
 
 
-def _refuse_evaluation_games(messages: Messages) -> None:
-    """Without the hidden rule, go by the seeds that are shown and the rules that are submitted."""
-    worlds = list(WORLDS)
-    for message in messages:
-        if message["role"] == "user" and (seen := last_object(message["content"], "evidence")):
-            with contextlib.suppress(SceneError, LookupError, TypeError):
-                seeds = frozenset(Scene.from_json(entry["scene"]) for entry in seen["evidence"][:2])
-                if split := _evaluation_seeds(
-                    os.environ.get(splits.SECRET_VARIABLE, "").strip()
-                ).get(seeds):
-                    raise ZendoError(
-                        f"this shows the seeds of a {split} item, which must not be trained on"
-                    )
-                worlds = [w for w in WORLDS if w.max_pieces == seen["constraints"]["max_pieces"]]
-        if message["role"] == "assistant" and isinstance(
-            move := replies.read(
-                Reply(message["content"]), worlds[0] if worlds else world_of("basic")
-            ),
-            Submit,
-        ):
-            for world in worlds:
-                with contextlib.suppress(RuleError):
-                    if (found := catalog(world).find(move.rule)) and (
-                        split := splits.split_of(found)
-                    ) != "train":
-                        raise ZendoError(
-                            f"this submits a {split} class, and does not say what was hidden"
-                        )
+def read_chats(
+    path: AnyPath, hold_out: Collection[str] = (), game: AnyGame = "standard"
+) -> Iterator[tuple[Place, Messages]]:
+    """The messages of `read_traces`, for a trainer that knows no tools.
+
+    Each list ends in a reply. Loss belongs on every reply, unless it has a "weight" of 0.
+    """
+    for place, chat in read_traces(path, hold_out, game):
+        if chat.tools or any("tool_calls" in message for message in chat.messages):
+            raise FileError(
+                place, "this trainer knows no tools; export a run in the chat presentation"
+            )
+        yield place, chat.messages
 
 
 @functools.cache
-def _evaluation_seeds(secret: str) -> dict[frozenset[Scene], str]:
+def _stored_game(definition: GameDefinition) -> msgspec.Raw:
+    name = definition.name
+    is_shipped = name in shipped.NAMES and GameDefinition.named(name) is definition
+    return msgspec.Raw(msgspec.json.encode(name if is_shipped else definition.to_json()))
+
+
+@functools.lru_cache(maxsize=64)
+def _guard(stored_game: bytes, hold_out: tuple[str, ...]) -> Guard:
+    game = msgspec.json.decode(stored_game)
+    if isinstance(game, str):
+        return Guard(GameDefinition.named(game), hold_out)
+    return Guard(GameDefinition.from_json(game), hold_out)
+
+
+def _check_messages(messages: Messages) -> None:
+    for message in messages:
+        role = message.get("role")
+        if type(role) is not str or role not in _KEYS:
+            raise ZendoError("a message's role is system, user, assistant or tool")
+        if type(message.get("content")) is not str:
+            raise ZendoError('a message has a "content", which is text')
+        if len(message) > 2:
+            _check_extras(message)
+    if len(messages) < 2 or not takes_loss(messages[-1]):
+        raise ZendoError("an example is a prompt, and then the assistant's message")
+
+
+def _check_extras(message: Message) -> None:
+    if unknown := message.keys() - _KEYS[message["role"]]:
+        raise ZendoError(f'a {message["role"]} message has no "{min(unknown)[:40]}"')
+    if message.get("weight", 1) not in (0, 1):
+        raise ZendoError('a "weight" is 0 or 1')
+    try:
+        msgspec.convert(message.get("tool_calls", []), list[_Call])
+    except msgspec.ValidationError as error:
+        raise ZendoError(f'in "tool_calls": {error}') from None
+
+
+def _refuse_evaluation_games(messages: Messages, definition: GameDefinition) -> None:
+    """Without the hidden rule, go by the seeds that are shown and the rules that are submitted."""
+    secret = os.environ.get(splits.SECRET_VARIABLE, "").strip()
+    worlds = definition.worlds
+    for message in messages:
+        if message["role"] == "user":
+            with contextlib.suppress(SceneError, LookupError, TypeError):
+                seen = last_object(message["content"], "evidence")
+                seeds = frozenset(_seeds(message["content"], seen, definition))
+                if split := _evaluation_seeds(definition, secret).get(seeds):
+                    raise ZendoError(
+                        f"this shows the seeds of a {split} item, which must not be trained on"
+                    )
+                if seen:
+                    size = seen["constraints"]["max_pieces"]
+                    worlds = tuple(each for each in worlds if each.max_pieces == size)
+        if message["role"] == "assistant":
+            move = replies.read(Reply(message["content"]), definition.worlds[0])
+            if isinstance(move, Submit):
+                _refuse_submission(move.rule, worlds)
+
+
+def _seeds(text: str, observation: Any, definition: GameDefinition) -> list[Scene]:
+    vocabulary = definition.vocabulary
+    if observation:
+        return [vocabulary.from_json(entry["scene"]) for entry in observation["evidence"][:2]]
+    return [vocabulary.parse(pieces.split('","')) for pieces in _CHAT_SEED.findall(text)[:2]]
+
+
+def _refuse_submission(rule: str, worlds: Sequence[World]) -> None:
+    for world in worlds:
+        with contextlib.suppress(RuleError):
+            found = catalog(world).find(rule)
+            if found and (split := splits.split_of(found)) != "train":
+                raise ZendoError(f"this submits a {split} class, and does not say what was hidden")
+
+
+@functools.cache
+def _evaluation_seeds(definition: GameDefinition, secret: str) -> dict[frozenset[Scene], str]:
     return {
         frozenset(scene for scene, _ in item.seeds): split
         for split in (("dev", "sealed") if secret else ("dev",))
-        for item in splits.manifest(split).items
+        if any(splits.split_classes(definition)[split].values())
+        for item in splits.manifest(split, definition).items
     }

@@ -76,20 +76,6 @@ def test_runs_of_one_name_are_all_exported_and_copies_once(cli, tmp_path):
     assert len(read_lines(tmp_path / "t.jsonl")) == decisions
 
 
-def test_export_filters(cli, tmp_path):
-    zbench.run("forgetful", tmp_path / "a.jsonl", manifest=training.sample(60))
-    row = cli.json("diagnose", "a.jsonl")["summary"]
-
-    def count(*flags):
-        cli("sft-export", "a.jsonl", "--out", "t.jsonl", *flags)
-        return len(read_lines(tmp_path / "t.jsonl"))
-
-    assert count() - count("--consistent") == row["all"]["contradicting"]["n"] > 0
-    assert count("--outcome", "win") == round(
-        row["wins"]["games"] * (row["wins"]["exp_per_game"] + row["wins"]["subs_per_game"])
-    )
-
-
 @pytest.mark.usefixtures("traces")
 def test_reasoning_becomes_a_thought(cli, tmp_path, tiny_models):
     cli("sft-export", "teacher.jsonl", "--out", "r.jsonl")

@@ -1,0 +1,174 @@
+"""Turn runs into chat examples for supervised training."""
+
+from __future__ import annotations
+
+import hashlib
+from collections.abc import Collection, Iterable, Iterator
+from typing import Literal
+
+import msgspec
+
+from zbench.files.errors import AnyPath, FileError, at
+from zbench.formats.records import FullDecision, Header
+from zbench.formats.runs import RecordedGame, read_games
+from zbench.players.protocol import Messages, Reply, ToolCall
+from zbench.players.zendo.grammar import action_tools
+from zbench.running.conversation import Conversation
+from zbench.running.verification import replay
+from zbench.training.guard import Guard, parse_families
+from zbench.training.items import train_class
+from zbench.training.screening import THINK_END, THINK_START, LeftOut, Message
+from zbench.training.traces import Chat, Origin, guarded
+from zendo_core import Experiment, Game, Submit, Turn, ZendoError, label
+from zendo_core.errors import quoted
+
+
+def export(
+    paths: Iterable[AnyPath],
+    outcome: Literal["any", "win", "loss"] = "any",
+    consistent: bool = False,
+    reasoning: bool = True,
+    hold_out: Collection[str] = (),
+    left_out: LeftOut | None = None,
+) -> Iterator[Chat]:
+    """The examples of the runs' finished games, verified and guarded. A copy counts once."""
+    left_out = LeftOut() if left_out is None else left_out
+    seen: set[bytes] = set()
+    for recorded, guard in _games(paths, hold_out):
+        with at(recorded.place, f"game {quoted(recorded.start.task_id)}"):
+            world = recorded.header.definition.world_of(recorded.start.tier)
+            train_class(recorded.start.rule, world)
+        replay(recorded)
+        played = recorded.checked()
+        key = _identity(recorded)
+        if not played.outcome or outcome not in ("any", played.outcome) or key in seen:
+            continue
+        seen.add(key)
+        origin = Origin.of(played.item, guard)
+        conversation = Conversation._under(played.item, recorded.header.settings)
+        is_tools = recorded.header.settings.presentation == "tools"
+        tools = action_tools(world) if is_tools else None
+        examples = _Examples(conversation, is_tools, consistent, reasoning)
+        with at(recorded.place):
+            for messages in examples.of(played.turns, recorded):
+                if messages := guarded(messages, origin, guard, left_out):
+                    yield Chat(messages, origin, tools)
+
+
+def _identity(recorded: RecordedGame) -> bytes:
+    return hashlib.sha256(msgspec.json.encode(recorded.decisions)).digest()[:16]
+
+
+def _games(
+    paths: Iterable[AnyPath], hold_out: Collection[str]
+) -> Iterator[tuple[RecordedGame, Guard]]:
+    """Each game, with its guard. A family that one run holds out is held out of them all."""
+    guards: dict[str, Guard] = {}
+    for path in paths:
+        for place, entry in read_games(path, texts=True):
+            if isinstance(entry, RecordedGame):
+                yield entry, guards[entry.header.definition.hash]
+            elif isinstance(entry, Header):
+                with at(place):
+                    families = [
+                        *parse_families(hold_out, entry.definition),
+                        *entry.manifest.held_out,
+                    ]
+                    own = Guard(entry.definition, families)
+                    _check_covers(guards.setdefault(entry.definition.hash, own), own)
+            else:
+                raise FileError(place, "a transcript has no replies to learn from; give run files")
+
+
+def _check_covers(first: Guard, later: Guard) -> None:
+    if missing := [family for family in later.held_out if family not in first.held_out]:
+        raise ZendoError(
+            "this run holds out families that an earlier one does not; "
+            f"add --hold-out {' '.join(missing)}"
+        )
+
+
+class _Examples:
+    """Plays a game again, and cuts it into examples whose prompts are those of evaluation."""
+
+    def __init__(
+        self, conversation: Conversation, is_tools: bool, consistent: bool, reasoning: bool
+    ) -> None:
+        self._conversation = conversation
+        self._is_tools = is_tools
+        self._consistent = consistent
+        self._reasoning = reasoning
+
+    def of(self, turns: Iterable[Turn], recorded: RecordedGame) -> Iterator[Messages]:
+        decisions = [each for each in recorded.decisions if isinstance(each, FullDecision)]
+        moves = zip(turns, decisions, strict=True)
+        is_chat = self._conversation._presentation.keeps_replies
+        return self._whole_game(moves) if is_chat else self._each_decision(moves)
+
+    def _each_decision(self, moves: Iterable[tuple[Turn, FullDecision]]) -> Iterator[Messages]:
+        conversation = self._conversation
+        for turn, decision in moves:
+            if self._is_lesson(turn):
+                content = _with_thought(decision) if self._reasoning else _action(turn, False)
+                yield [*conversation.messages, {"role": "assistant", "content": content}]
+            conversation.game.record(turn)
+
+    def _whole_game(self, moves: Iterable[tuple[Turn, FullDecision]]) -> Iterator[Messages]:
+        """One example, but that a thought ends one: no later prompt shows it."""
+        conversation = self._conversation
+        messages = conversation.messages
+        has_lesson = False
+        for turn, decision in moves:
+            is_lesson = self._is_lesson(turn)
+            conversation._record(turn, self._reply(turn, decision))
+            answer, result = map(dict, conversation._history[-2:])
+            if is_lesson and self._reasoning and _has_thought(decision):
+                yield [*messages, answer | {"content": _with_thought(decision)}]
+                messages = [*map(_as_context, messages), _as_context(answer), result]
+                has_lesson = False
+            else:
+                messages += [answer if is_lesson else _as_context(answer), result]
+                has_lesson = has_lesson or is_lesson
+        if has_lesson:
+            yield messages
+
+    def _is_lesson(self, turn: Turn) -> bool:
+        if turn.action == "submit" and self._consistent:
+            return _fits(str(turn.rule), self._conversation.game)
+        return turn.action != "invalid"
+
+    def _reply(self, turn: Turn, decision: FullDecision) -> Reply:
+        if self._reasoning or turn.action == "invalid":
+            return decision.to_reply()
+        text = _action(turn, True)
+        if not self._is_tools:
+            return Reply(text)
+        arguments = "{" + text.partition(",")[2]  # all but the action's name
+        return Reply("", tool_calls=(ToolCall(turn.action, arguments),))
+
+
+def _fits(rule: str, game: Game) -> bool:
+    scenes, labels = zip(*game.evidence, strict=True)
+    return tuple(label(rule, scenes, game.world)) == labels
+
+
+def _as_context(message: Message) -> Message:
+    return message | {"weight": 0} if message["role"] == "assistant" else message
+
+
+def _has_thought(decision: FullDecision) -> bool:
+    return bool(decision.reasoning) or THINK_END in decision.reply
+
+
+def _with_thought(decision: FullDecision) -> str:
+    if THINK_END in decision.reply and THINK_START not in decision.reply:
+        return f"{THINK_START}\n{decision.reply}"  # the thought was opened in the prompt
+    if decision.reasoning:
+        return f"{THINK_START}\n{decision.reasoning}\n{THINK_END}\n\n{decision.reply}"
+    return decision.reply
+
+
+def _action(turn: Turn, words: bool) -> str:
+    if turn.action == "experiment" and turn.scene:
+        return Experiment(turn.scene).to_text(words)
+    return Submit(str(turn.rule)).to_text()

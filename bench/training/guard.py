@@ -1,0 +1,188 @@
+"""The guard that keeps the rules of evaluation out of training."""
+
+from __future__ import annotations
+
+import contextlib
+import functools
+from collections.abc import Collection, Iterator
+from typing import Literal, cast
+
+from zbench.formats.definitions import AnyGame, load_game
+from zbench.formats.manifests import Manifest
+from zbench.players.answers import without_thoughts
+from zbench.running.conversation import Conversation
+from zbench.running.splits import split_of
+from zbench.training.mentions import mentions, unescaped
+from zendo_core import RuleClass, RuleError, ZendoError, catalog, equivalent
+from zendo_core.definitions import GameDefinition
+from zendo_core.errors import quoted
+from zendo_core.worlds import World
+
+Reason = Literal["dev", "sealed", "held-out"]
+REASONS: tuple[Reason, ...] = ("dev", "sealed", "held-out")
+
+_LONGEST_CACHED = 512
+
+
+class Guard:
+    """Recognises reserved rules: those of the dev and sealed splits, and of held-out families.
+
+    It knows an s-expression in any wording, zbench's own English, and `entropy`'s mindmaps. It
+    cannot read a model's own paraphrase of a rule.
+
+    Args:
+        game: A shipped game's name, a game's file or a `GameDefinition`.
+        hold_out: The families that training leaves out.
+
+    Raises:
+        ZendoError: If the game has no such family.
+
+    Example:
+        >>> guard = Guard(hold_out=["more"])
+        >>> guard.reserved("Perhaps (exists p (= (orientation p) UPRIGHT))?")
+        'dev'
+        >>> guard.reserved("I think that more pieces are red than are blue.")
+        'held-out'
+    """
+
+    def __init__(self, game: AnyGame = "standard", hold_out: Collection[str] = ()) -> None:
+        self.definition = load_game(game)
+        self.held_out = parse_families(hold_out, self.definition)
+
+    @classmethod
+    def of(cls, manifest: Manifest) -> Guard:
+        """Return the guard for a manifest's game and the families that it holds out."""
+        return cls(manifest.definition, manifest.held_out)
+
+    def reserved(self, text: str, world: World | None = None) -> Reason | None:
+        """Say whether a text states a reserved rule.
+
+        Args:
+            text: A rule, a reply or a thought.
+            world: The world of the game in which it was written, if that is known.
+
+        Returns:
+            "dev", "sealed" or "held-out" for the first such rule, or None if there is none.
+        """
+        if len(text) > _LONGEST_CACHED:
+            return _first_reason(text, self.definition, self.held_out, world)
+        return _cached_first_reason(text, self.definition, self.held_out, world)
+
+    def trainable(self, conversation: Conversation) -> list[bool]:
+        """Say which of a policy's own decisions may take loss.
+
+        A decision may not if its reply or thought states a reserved rule, or if its prompt shows
+        an earlier one that did.
+
+        Args:
+            conversation: A game, such as one of `Environment.conversations`.
+
+        Returns:
+            One answer for each reply so far.
+
+        Example:
+            >>> from zbench import Conversation, training
+            >>> conversation = Conversation(training.sample(1).items[0], "chat")
+            >>> rule = "(exists p (= (orientation p) UPRIGHT))"
+            >>> for reply in ["Hm.", '{"action":"submit","rule":"%s"}' % rule, "Hm."]:
+            ...     turn = conversation.reply(reply)
+            >>> Guard().trainable(conversation)
+            [True, False, False]
+        """
+        game = conversation.game
+        quotes_replies = conversation._presentation.keeps_replies
+        is_shown = False
+        allowed = []
+        for reply, turn in zip(conversation.replies, game.turns, strict=True):
+            calls = [call.arguments for call in reply.tool_calls]
+            echoed = [turn.rule or "", turn.error or ""]
+            if quotes_replies:
+                echoed += [without_thoughts(reply.text), *calls]
+            is_shown = is_shown or any(self.reserved(text, game.world) for text in echoed)
+            written = [reply.text, reply.reasoning, *calls]
+            allowed.append(not (is_shown or any(self.reserved(t, game.world) for t in written)))
+        return allowed
+
+    def _without_reserved_lines(self, text: str, world: World | None) -> tuple[str, int]:
+        """The text less each line that has a part in a reserved rule, and how many those were."""
+        lines = text.split("\n")
+        before = len(lines)
+        # Taking a line out can join its neighbours into a rule, so look until nothing is found.
+        while True:
+            plain = unescaped("\n".join(lines))
+            reserved = {
+                number
+                for start, end, _ in _findings(plain, self.definition, self.held_out, world)
+                for number in range(plain.count("\n", 0, start), plain.count("\n", 0, end) + 1)
+            }
+            if not reserved:
+                return "\n".join(lines), before - len(lines)
+            lines = [line for number, line in enumerate(lines) if number not in reserved]
+
+    def __repr__(self) -> str:
+        return f"Guard({self.definition.name!r}, hold_out={list(self.held_out)})"
+
+
+def parse_families(names: Collection[str], definition: GameDefinition) -> tuple[str, ...]:
+    """Families as users type them, in lower case and in order."""
+    listed = names if isinstance(names, str) else ",".join(names)
+    families = set(listed.lower().replace(",", " ").split())
+    if unknown := families - {family.name.lower() for family in definition.families}:
+        raise ZendoError(f"no family is named {quoted(min(unknown))}; zbench catalog lists them")
+    return tuple(sorted(families))
+
+
+def _findings(
+    text: str, definition: GameDefinition, held_out: tuple[str, ...], world: World | None
+) -> Iterator[tuple[int, int, Reason]]:
+    """Each stretch of the text that can stand only for reserved rules."""
+    for start, end, rules in mentions(text, definition):
+        reasons = (_reason(rule, definition, held_out, world) for rule in rules)
+        if (first := next(reasons)) and all(reasons):
+            yield start, end, first
+
+
+def _first_reason(
+    text: str, definition: GameDefinition, held_out: tuple[str, ...], world: World | None
+) -> Reason | None:
+    found = _findings(unescaped(text), definition, held_out, world)
+    return next((reason for _, _, reason in found), None)
+
+
+_cached_first_reason = functools.lru_cache(maxsize=1 << 16)(_first_reason)
+
+
+@functools.lru_cache(maxsize=1 << 15)
+def _reason(
+    rule: str, definition: GameDefinition, held_out: tuple[str, ...], world: World | None
+) -> Reason | None:
+    for rule_class in _classes_of(rule, definition, world):
+        if (split := split_of(rule_class)) != "train":
+            return cast(Reason, split)
+        if str(rule_class.family).lower() in held_out:
+            return "held-out"
+    return None
+
+
+def _classes_of(rule: str, definition: GameDefinition, world: World | None) -> list[RuleClass]:
+    """The rule's class in each world, its own world's first.
+
+    Small scenes can hide a difference: among 3 pieces, an even number is 2. So a class of the
+    rule's own world is not taken for that of another if its own world tells them apart.
+    """
+    found: dict[World, RuleClass] = {}
+    for each in definition.worlds:
+        with contextlib.suppress(RuleError):
+            if rule_class := catalog(each).find(rule):
+                found[each] = rule_class
+    if world is None or world not in found:
+        return list(found.values())
+    own = found.pop(world)
+    return [own, *(other for other in found.values() if not _differ(rule, other.text, world))]
+
+
+def _differ(rule: str, other: str, world: World) -> bool:
+    try:
+        return not equivalent(rule, other, world)
+    except RuleError:  # the other one needs a row of pieces
+        return False

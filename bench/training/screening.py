@@ -1,0 +1,137 @@
+"""Take reserved rules out of chat examples, and count what goes."""
+
+from __future__ import annotations
+
+import functools
+from collections import Counter
+from dataclasses import dataclass, field
+from typing import Any
+
+from zbench.players.answers import last_object
+from zbench.players.protocol import Messages
+from zbench.training.guard import REASONS, Guard, Reason
+from zendo_core import ZendoError
+from zendo_core.definitions import GameDefinition
+from zendo_core.game.moves import compact_json
+from zendo_core.worlds import World
+
+THINK_START, THINK_END = "<think>", "</think>"
+
+Message = dict[str, Any]
+
+
+@dataclass
+class LeftOut:
+    """What the guard kept from training.
+
+    Attributes:
+        actions: Decisions whose action states a reserved rule, by "dev", "sealed" or "held-out".
+        later: Other decisions whose prompt shows such a rule, such as an earlier submission.
+        thought_lines: Lines that were taken out of thoughts.
+        prose: Replies that were reduced to their action.
+        hidden: Decisions of games whose hidden rule is of a held-out family.
+    """
+
+    actions: Counter[Reason] = field(default_factory=Counter)
+    later: int = 0
+    thought_lines: int = 0
+    prose: int = 0
+    hidden: int = 0
+
+    def __bool__(self) -> bool:
+        return any([self.actions, self.later, self.thought_lines, self.prose, self.hidden])
+
+    def __str__(self) -> str:
+        kinds = ", ".join(f"{self.actions[reason]:,} {reason}" for reason in REASONS)
+        counts = {
+            f"actions that state a reserved rule ({kinds})": self.actions.total(),
+            "decisions whose prompt shows one": self.later,
+            "lines of thought that state one": self.thought_lines,
+            "passages of prose that state one": self.prose,
+            "decisions on hidden rules of held-out families": self.hidden,
+        }
+        parts = [f"{count:,} {what}" for what, count in counts.items() if count]
+        return f"the guard left out {'; '.join(parts) or 'nothing'}"
+
+
+def takes_loss(message: Message) -> bool:
+    return message["role"] == "assistant" and bool(message.get("weight", 1))
+
+
+def screened(messages: Messages, guard: Guard, world: World | None, left_out: LeftOut) -> Messages:
+    """The example up to its last reply that takes loss before any reserved rule, or nothing."""
+    kept: Messages = []
+    for number, message in enumerate(messages):
+        if message["role"] == "system":
+            _check_system_prompt(message["content"], guard.definition, guard.held_out, world)
+        elif _reason(message, guard, world):
+            if (mended := _mended(message, guard, world, left_out)) is None:
+                _count(messages[number:], guard, world, left_out)
+                break
+            message = mended
+        kept.append(message)
+    while kept and not takes_loss(kept[-1]):
+        kept.pop()
+    return kept
+
+
+@functools.lru_cache(maxsize=64)
+def _check_system_prompt(
+    prompt: str, definition: GameDefinition, held_out: tuple[str, ...], world: World | None
+) -> None:
+    """Every player is shown the game's example, so that gives nothing away."""
+    example = definition.example
+    rest = prompt.replace(example.rule, "").replace(example.meaning, "")
+    if reason := Guard(definition, held_out).reserved(rest, world):
+        raise ZendoError(f"the system prompt states a {reason} rule, which must not be trained on")
+
+
+def _reason(message: Message, guard: Guard, world: World | None) -> Reason | None:
+    reason = guard.reserved(message["content"], world)
+    for call in message.get("tool_calls", ()):
+        reason = reason or guard.reserved(call["function"]["arguments"], world)
+    return reason
+
+
+def _mended(
+    message: Message, guard: Guard, world: World | None, left_out: LeftOut
+) -> Message | None:
+    """A reply without the thoughts and prose that are at fault, or None if its action is."""
+    if message["role"] != "assistant" or _reason(_action(message), guard, world):
+        return None
+    thought, answer = _parts(message)
+    thought, lines = guard._without_reserved_lines(thought, world)
+    is_prose_at_fault = bool(guard.reserved(answer, world))
+    if is_prose_at_fault:
+        answer = _action(message)["content"]
+    content = answer
+    if thought.strip():
+        content = f"{THINK_START}{thought}{THINK_END}\n\n{answer.lstrip()}"
+    if guard.reserved(content, world):
+        return None
+    if takes_loss(message):
+        left_out.thought_lines += lines
+        left_out.prose += is_prose_at_fault
+    return message | {"content": content}
+
+
+def _parts(message: Message) -> tuple[str, str]:
+    """A reply's thought, and the rest."""
+    thought, closed, answer = message["content"].removeprefix(THINK_START).partition(THINK_END)
+    return (thought, answer) if closed else ("", message["content"])
+
+
+def _action(message: Message) -> Message:
+    """A reply reduced to its action. One that has none stays whole, less its thought."""
+    if "tool_calls" in message:
+        return message | {"content": ""}
+    action = last_object(message["content"], "action")
+    return message | {"content": _parts(message)[1] if action is None else compact_json(action)}
+
+
+def _count(cut: Messages, guard: Guard, world: World | None, left_out: LeftOut) -> None:
+    for message in filter(takes_loss, cut):
+        if reason := _reason(_action(message), guard, world):
+            left_out.actions[reason] += 1
+        else:
+            left_out.later += 1

@@ -1,0 +1,255 @@
+"""No dev, sealed or held-out rule reaches training, and what is left out is counted."""
+
+import collections
+import json
+import random
+import re
+from pathlib import Path
+
+import pytest
+
+import zbench
+from support import plain
+from support.files import read_lines, write_lines
+from support.rules import rewrite
+from zbench import training
+from zbench.players.protocol import Reply
+from zbench.running.splits import split_classes
+from zbench.training.export import export
+from zbench.training.screening import LeftOut
+from zbench.training.traces import read_chats, read_traces
+from zendo_core import Experiment, GameDefinition, Submit, ZendoError, catalog
+
+HELD_OUT = ("count=1-2-or", "forall-3-and", "count=2-2-or", "left-of", "more")
+DEV = "(exists x0 (= (orientation x0) UPRIGHT))"
+ITEM = training.sample(1, tiers="T2").items[0]
+TRY = Experiment(ITEM.seeds[0][0]).to_text(words=True)
+WIN = Submit(ITEM.rule).to_text()
+
+
+def reserved_classes(game="standard", held_out=HELD_OUT):
+    """Each reserved class and why, read straight off the splits."""
+    return {
+        each: "held-out" if split == "train" else split
+        for split, families in split_classes(GameDefinition.named(game)).items()
+        for family, classes in families.items()
+        for each in classes
+        if split != "train" or family in held_out
+    }
+
+
+def exported(tmp_path, replies, presentation="chat", **filters):
+    conversation = zbench.Conversation(ITEM, presentation)
+    for reply in replies:
+        conversation.reply(reply)
+    (path := tmp_path / "one.jsonl").unlink(missing_ok=True)
+    zbench.save_run(path, [conversation])
+    left_out = LeftOut()
+    return [chat.messages for chat in export([path], left_out=left_out, **filters)], left_out
+
+
+def lessons(messages):
+    return [m["content"] for m in messages if m["role"] == "assistant" and m.get("weight", 1)]
+
+
+@pytest.mark.parametrize(
+    ("game", "presentation"),
+    [("standard", "stateless"), ("standard", "chat"), ("standard", "tools"), ("cards", "chat")],
+)
+def test_forgetfuls_reserved_submissions_are_all_left_out_and_counted(cli, game, presentation):
+    held_out = HELD_OUT if game == "standard" else [zbench.load_game(game).families[0].name]
+    items = training.sample(120, hold_out=held_out, game=game)
+    zbench.run("forgetful", "a.jsonl", manifest=items, presentation=presentation)
+    reserved = {each.text: why for each, why in reserved_classes(game, held_out).items()}
+    for rule in list(reserved):
+        if alike := re.fullmatch(r"\(forall x0 \(forall x1 \(= \((\w+) x0\) \(\1 x1\)+", rule):
+            reserved.setdefault(f"(= (distinct {alike[1]}) 1)", reserved[rule])  # its other wording
+    turns = [line["turn"] for line in read_lines(Path("a.jsonl")) if "turn" in line]
+    counts = collections.Counter(reserved.get(turn.get("rule")) for turn in turns)
+    assert min(counts["dev"], counts["sealed"]) > 15
+    assert counts["held-out"]
+
+    told = cli("sft-export", "a.jsonl", "--out", "t.jsonl").stderr
+    assert (
+        f"({counts['dev']} dev, {counts['sealed']} sealed, {counts['held-out']} held-out)" in told
+    )
+    examples = [line["messages"] for line in read_lines(Path("t.jsonl"))]
+    shown = json.dumps(examples).replace("\\", "")
+    assert not [rule for rule in reserved if f'"{rule}"' in shown]
+    later = int(re.search(r"(\d+) decisions whose prompt", told)[1])
+    assert sum(len(lessons(messages)) for messages in examples) == counts[None] - later
+    assert presentation == "stateless" or len(examples) == 120
+    assert [chat.messages for _, chat in read_traces("t.jsonl")] == examples
+
+
+def test_entropys_thoughts_lose_only_the_lines_that_state_a_reserved_rule(cli):
+    zbench.run("entropy", "a.jsonl", manifest=training.sample(12, hold_out=HELD_OUT))
+    cli("sft-export", "a.jsonl", "--out", "t.jsonl")
+    reserved = {each.rule.english for each in reserved_classes()}
+    thoughts = [line["reasoning"] for line in read_lines(Path("a.jsonl")) if "turn" in line]
+    kept = [line["messages"][-1]["content"] for line in read_lines(Path("t.jsonl"))]
+    listed = re.compile(r"^  \d\. (.*) \(\d+%\)$", flags=re.MULTILINE)
+    assert len(reserved.intersection(listed.findall("\n".join(thoughts)))) > 30
+    for before, after in zip(thoughts, kept, strict=True):
+        assert listed.findall(after) == [x for x in listed.findall(before) if x not in reserved]
+        assert "Verify:" in after
+
+
+def test_a_mindmap_that_spells_a_reserved_rule_is_one():
+    def mindmap(family, orientation):
+        roles = {"color": "not used", "shape": "not used", "size": "???"}
+        leaves = {"family": family, **roles, "orientation": orientation}
+        return "\n".join(f'n1["`*{name}: {value}*`"]' for name, value in leaves.items())
+
+    guard = training.Guard(hold_out=["count=1-2-or"])
+    assert guard.reserved(mindmap("exists-1-and", "upright")) == "dev"
+    assert guard.reserved(mindmap("exists-1-and", "???")) is None
+    assert guard.reserved(mindmap("count#61;1-2-or", "???"))
+
+
+@pytest.mark.parametrize("game", ["standard", "cards", "novel"])
+def test_every_wording_of_a_reserved_class_is_known_and_no_train_class_is_taken_for_one(game):
+    guard, reserved = training.Guard(game), reserved_classes(game, ())
+    twins = []
+    for world in guard.definition.worlds:
+        for each in list(catalog(world))[::7]:
+            texts = [f"(not (not {each.text.lower()}))", f"So {each.rule.english.upper()}!"]
+            if {guard.reserved(text, world) for text in texts} != {reserved.get(each)}:
+                twins.append(each)
+    # A few train classes say just what a reserved class of another world says.
+    assert all(each not in reserved and "(distinct" in each.text for each in twins)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        plain.write(rewrite(random.Random(1), plain.read(DEV))),
+        json.dumps(DEV.replace(" ", "\n")).replace("(", "\\u0028"),
+        f"(my guess (for now) is {DEV}, or so)",
+        DEV[:-1] + " is my guess",
+        "Some piece\nis **upright**.",
+        "some piece is small and green",
+    ],
+)
+def test_disguises(text):
+    assert training.Guard().reserved(text, ITEM.world) == "dev"
+
+
+def test_a_rule_counts_in_every_world_where_it_means_the_same():
+    world = zbench.load_game().world_of("counting")
+    assert training.Guard().reserved(DEV, world) == "dev"
+    assert training.Guard().reserved("(= (distinct orientation) 1)", world)
+    novel = training.Guard("novel")
+    even = "(and (even (count x0 true)) (exists x0 (= (size x0) LARGE)))"
+    assert novel.reserved(even, novel.definition.world_of("basic"))  # among 3 pieces, even is 2
+    assert not novel.reserved(even, novel.definition.world_of("counting"))
+
+
+def test_a_chat_is_one_example_with_no_loss_on_faults(tmp_path):
+    replies = [TRY, "Hm.", Submit("false").to_text(), f"Got it. {WIN}"]
+    conversation = zbench.Conversation(ITEM, "chat")
+    for reply in replies:
+        conversation.reply(reply)
+    [messages], left_out = exported(tmp_path, replies)
+    assert [{"role": m["role"], "content": m["content"]} for m in messages] == (
+        conversation.messages[:-1]
+    )
+    assert (lessons(messages), bool(left_out)) == ([TRY, *replies[2:]], False)
+    [messages], _ = exported(tmp_path, replies, consistent=True, reasoning=False)
+    assert lessons(messages) == [TRY, WIN]
+    kept = [len(exported(tmp_path, replies, outcome=each)[0]) for each in ("win", "loss")]
+    assert kept == [1, 0]
+
+
+def test_a_thought_ends_an_example_since_no_later_prompt_shows_it(tmp_path):
+    (first, second), _ = exported(tmp_path, [TRY, Reply(TRY, "Again."), WIN])
+    assert lessons(first) == [TRY, f"<think>\nAgain.\n</think>\n\n{TRY}"]
+    assert lessons(second) == [WIN]
+    assert "Again" not in json.dumps(second)
+
+
+@pytest.mark.parametrize("presentation", ["stateless", "chat"])
+def test_thoughts_prose_actions_and_later_prompts_are_each_guarded(tmp_path, presentation):
+    move = Experiment(ITEM.seeds[0][0]).to_text(words=presentation == "chat")
+    replies = [
+        Reply(move, f"First.\nIs it {DEV.replace(' (=', chr(10) + '(=')}?\nLast."),
+        f"Maybe some piece is upright. {move}",
+        Submit(DEV[:-1]).to_text(),
+        Submit(DEV).to_text(),
+    ]
+    examples, left_out = exported(tmp_path, replies, presentation)
+    assert [lesson for messages in examples for lesson in lessons(messages)] == [
+        f"<think>\nFirst.\nLast.\n</think>\n\n{move}",
+        move,
+    ]
+    assert left_out == LeftOut({"dev": 1}, thought_lines=2, prose=1)
+    assert exported(tmp_path, [Submit(DEV).to_text(), WIN], presentation) == (
+        [],
+        LeftOut({"dev": 1}, later=1),
+    )
+
+
+def test_stored_traces_of_version_1_are_guarded_as_they_are_read(tmp_path, caplog):
+    origin = {"format": "zbench-trace", "version": 1, "task_id": "t", "tier": ITEM.tier}
+    more = split_classes()["train"]["more"][0].text
+    lines = []
+    for rules in ([DEV, ITEM.rule], [more, ITEM.rule]):
+        conversation = zbench.Conversation(ITEM)
+        for text in (Submit(rule).to_text() for rule in rules):
+            messages = [*conversation.messages, {"role": "assistant", "content": text}]
+            lines.append({"messages": messages, "zbench": origin | {"rule": ITEM.rule}})
+            conversation.reply(text)
+    path = write_lines(tmp_path / "old.jsonl", lines)
+    assert [place.line for place, _ in read_chats(path)] == [3, 4]
+    assert "(1 dev, 0 sealed, 0 held-out); 1 decisions whose prompt" in caplog.text
+    assert not list(read_chats(path, hold_out=["more"]))
+
+
+def test_held_out_families_hold_for_all_the_runs_of_an_export(cli):
+    zbench.run("greedy", "all.jsonl", manifest=training.sample(9, 1, tiers="T6"))
+    zbench.run("greedy", "some.jsonl", manifest=training.sample(2, 1, hold_out=["more"]))
+    command = ["sft-export", "all.jsonl", "some.jsonl", "--out", "t.jsonl"]
+    assert "add --hold-out more" in cli.error(*command)
+    assert "no family is named" in cli.error(*command, "--hold-out", "mor")
+    assert "hidden rules of held-out" in cli(*command, "--hold-out", "more").stderr
+    origins = [line["zbench"] for line in read_lines(Path("t.jsonl"))]
+    assert {tuple(origin["held_out"]) for origin in origins} == {("more",)}
+    assert "more" not in {catalog(each["tier"]).find(each["rule"]).family for each in origins}
+
+
+def test_a_game_of_ones_own_travels_with_its_traces(cli):
+    table = zbench.load_game("novel").to_json()
+    game = GameDefinition.from_json(table | {"name": "mine"})
+    zbench.run("greedy", "a.jsonl", manifest=training.sample(1, game=game), presentation="chat")
+    cli("sft-export", "a.jsonl", "--out", "t.jsonl")
+    [line] = read_lines(Path("t.jsonl"))
+    assert line["zbench"]["game"] == game.to_json()
+    line["messages"][-1]["content"] = Submit(zbench.manifest("dev", game).items[0].rule).to_text()
+    [(_, messages)] = read_chats(write_lines(Path("edited.jsonl"), [line]))
+    assert messages == line["messages"][:-2]
+
+
+def test_prompts_and_strangers_that_give_evaluation_away_are_refused(cli):
+    items = training.sample(1)
+    zbench.run("greedy", "a.jsonl", manifest=items, prompt=f"{{standard}} Try {DEV}.")
+    assert "system prompt states a dev rule" in cli.error("sft-export", "a.jsonl", "--out", "t")
+    shown = zbench.Conversation(zbench.manifest().items[0], "chat").messages
+    write_lines(Path("dev.jsonl"), [{"messages": [*shown, {"role": "assistant", "content": TRY}]}])
+    with pytest.raises(ZendoError, match="seeds of a dev item"):
+        list(read_chats("dev.jsonl"))
+
+
+@pytest.mark.parametrize(
+    ("presentation", "expected"),
+    [("stateless", [False, False, True, False, False]), ("chat", [False] * 5)],
+)
+def test_a_policys_own_reserved_rules_take_no_loss(presentation, expected):
+    games = training.Environment(presentation=presentation)
+    games.reset([ITEM, ITEM])
+    thinking = Reply("Hm.", reasoning=DEV)
+    for reply in [thinking, f"{DEV}?", "Hm.", Submit(DEV), "Hm."]:
+        games.step([reply, thinking if reply is thinking else "Hm."])
+    assert [training.Guard().trainable(each) for each in games.conversations] == [
+        expected,
+        [False, True, True, True, True],
+    ]
