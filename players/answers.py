@@ -1,8 +1,14 @@
-"""Find a JSON answer among a model's thoughts, prose and code fences."""
+"""Find a JSON answer among a model's thoughts, prose and code fences.
+
+Run files are verified by reading their replies again, so no reading here may change. `last_object`
+is that of the first presentation, and `find_object` the more lenient one of all later ones.
+"""
 
 import json
 import re
-from typing import Any
+from typing import Any, NamedTuple
+
+from zbench.players.protocol import Reply
 
 MAX_SEARCHED = 100_000
 """Only so many characters at the end of a reply are searched, once thoughts are taken out."""
@@ -21,30 +27,74 @@ _OTHER_TAGS = {
 }
 """Those of Kimi, gpt-oss, Gemma and Seed, which reach us when a server does not parse them."""
 _OBJECT = re.compile(r'\{\s*"')
+_TYPESETTING = re.compile(
+    r"\\(?:text|texttt|mathrm|mathtt)\{([^{}]*)\}"  # a word that is set in a font
+    r"|\\(?:left|right)(?=\\[{}]|[][])"  # a bracket's size
+    r"|\\(?=[{}_])"  # the escape of a brace or an underscore
+    r"|\\[,; ]"  # a space
+)
+_STRAIGHT_QUOTES = str.maketrans(dict.fromkeys("\u201c\u201d\u201e\u201f\uff02", '"'))
 _DECODER = json.JSONDecoder(strict=False)
 
 
-def without_thoughts(text: str) -> str:
-    """A thought that never closes runs to the end; one never opened began in the prompt."""
+def without_thoughts(text: str, forgiving: bool = False, has_thought: bool = False) -> str:
+    """A thought that never closes runs to the end; one never opened began in the prompt.
+
+    With `forgiving`, only the first thought can have begun there, and a later closing tag is just
+    stray. `has_thought` says that a server has already taken the first one out.
+    """
     for usual, others in _OTHER_TAGS.items():
         for other in others:
             text = text.replace(other, usual)
     kept: list[str] = []
-    position, open_tag = 0, None
+    position = 0
+    open_tag = None
     for tag in _TAG.finditer(text):
-        closes, name = tag[1] or tag[3], (tag[2] or tag[4]).lower()
+        closes = bool(tag[1] or tag[3])
+        name = (tag[2] or tag[4]).lower()
         if open_tag is None:
-            kept = [] if closes else [*kept[-64:], text[position : tag.start()]]
-            position, open_tag = tag.end(), None if closes else name
+            ends_a_thought = closes and not (forgiving and has_thought)
+            kept = [] if ends_a_thought else [*kept[-64:], text[position : tag.start()]]
+            position = tag.end()
+            open_tag = None if closes else name
         elif closes and name == open_tag:
-            position, open_tag = tag.end(), None
+            position = tag.end()
+            open_tag = None
+        has_thought = True
     return "".join(kept) + ("" if open_tag else text[position:])
 
 
-def last_object(reply: str, key: str) -> dict[str, Any] | None:
+def visible_text(reply: Reply) -> str:
+    """What a reply says outside its thoughts."""
+    return without_thoughts(reply.text, forgiving=True, has_thought=bool(reply.reasoning.strip()))
+
+
+def last_object(text: str, key: str) -> dict[str, Any] | None:
     """The last JSON object outside any thought that has this key, in any letter case."""
-    text = without_thoughts(reply)[-MAX_SEARCHED:]
-    found, position = None, 0
+    found = _search(without_thoughts(text)[-MAX_SEARCHED:], key)
+    return found.value if found else None
+
+
+def find_object(reply: Reply, key: str) -> dict[str, Any] | None:
+    """As `last_object`, but also before a stray closing tag, in curly quotes, or set in LaTeX."""
+    text = visible_text(reply)[-MAX_SEARCHED:]
+    found = _search(text, key)
+    # Valid JSON may hold curly quotes in a string, so only what follows it is tidied.
+    rest = text[found.end :] if found else text
+    tidied = _TYPESETTING.sub(r"\1", rest).replace("\\_", "_").translate(_STRAIGHT_QUOTES)
+    if tidied != rest:
+        found = _search(tidied, key) or found
+    return found.value if found else None
+
+
+class _Found(NamedTuple):
+    value: dict[str, Any]
+    end: int
+
+
+def _search(text: str, key: str) -> _Found | None:
+    found = None
+    position = 0
     while start := _OBJECT.search(text, position):
         position = start.start() + 1
         try:
@@ -52,7 +102,8 @@ def last_object(reply: str, key: str) -> dict[str, Any] | None:
         except (ValueError, RecursionError):
             continue
         if any(name.strip().lower() == key for name in value):
-            found, position = value, start.start() + length
+            position = start.start() + length
+            found = _Found(value, position)
     return found
 
 

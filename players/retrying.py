@@ -33,6 +33,9 @@ class Call:
     """The seconds that the latest try took."""
 
 
+Screening = Callable[[Call, Reply], Reply | Failure]
+
+
 def doubt(reply: Reply, trusting: bool = False) -> Failure | None:
     """Why this may be the server's fault in the shape of a reply, or None if it is the model's.
 
@@ -60,14 +63,14 @@ def _has_text(reply: Reply) -> bool:
 class Retrier:
     """Passes requests to a back end, and hands back only replies and final failures.
 
-    `screen` may turn a reply into a failure, which is then treated as any other.
+    Each reply goes through `screen`. If that makes a failure of it, it is treated as any other.
     """
 
     def __init__(
         self,
         backend: Backend,
         retries: int,
-        screen: Callable[[Call, Reply], Failure | None] = lambda _, reply: doubt(reply),
+        screen: Screening | None = lambda _, reply: doubt(reply) or reply,
     ) -> None:
         self._backend = backend
         self._retries = retries
@@ -97,8 +100,8 @@ class Retrier:
         for request, result in answers:
             call = self._in_flight.pop(request)
             call.latency = now - call.started
-            if isinstance(result, Reply):
-                result = self._screen(call, result) or result
+            if self._screen and isinstance(result, Reply):
+                result = self._screen(call, result)
             if isinstance(result, Failure) and result.is_transient and call.tries <= self._retries:
                 self._delay(call, result)
             else:

@@ -189,6 +189,8 @@ class Decision(Struct, tag="decision", omit_defaults=True):
     forced_close: bool = False
     model: str | None = None
     """The name under which the server answered."""
+    any_model: bool = False
+    """The run allowed that name to change."""
 
 
 class Timing(Struct, frozen=True):
@@ -234,6 +236,7 @@ class FullDecision(Decision, tag="decision"):
             reply.finish,
             reply.forced_close,
             reply.model,
+            False,
             reply.usage,
             reply.provider,
             reply.text,

@@ -7,6 +7,7 @@ import logging
 import os
 import time
 from pathlib import Path
+from typing import BinaryIO
 
 import msgspec
 
@@ -53,16 +54,10 @@ class RunWriter:
             raise
 
     def is_unused(self) -> bool:
-        """Whether the file holds nothing more than a header, or a piece of one."""
-        start = os.pread(self._file.fileno(), len(_HEADER_START), 0)
-        if wide_encoding(start) or start.startswith(GZIP_MARK):
-            raise FileError(Place(self.path), "a run can only be resumed from plain UTF-8")
-        offset, last = self._last_line()
-        is_one_line = offset == 0 and len(last.splitlines()) <= 1
-        return is_one_line and _HEADER_START.startswith(start) and not self._rescued()
+        return is_unused(self._file, self.path) and not self._rescued()
 
     def begin(self, header: msgspec.Struct) -> None:
-        line = self._line(header)
+        line = line_of(header, self.path)
         with at(Place(self.path)):
             self._file.truncate(0)
             self._write(line)
@@ -70,14 +65,14 @@ class RunWriter:
     def mend(self) -> bool:
         """Drop a torn last line, and take back what a full disk left. Say whether any was."""
         with at(Place(self.path)):
-            offset, last = self._last_line()
+            offset, last = _last_line(self._file)
             if last and is_torn(last):
                 self._file.truncate(offset)
             elif last and not last.endswith(b"\n"):
                 self._write(b"\n")
             rescued = self._rescued()
             size = os.fstat(self._file.fileno()).st_size
-            if os.pread(self._file.fileno(), len(rescued), max(0, size - len(rescued))) != rescued:
+            if _read_from(self._file, max(0, size - len(rescued))) != rescued:
                 self._write(rescued)
                 os.fsync(self._file.fileno())
             self._spare.unlink(missing_ok=True)
@@ -88,7 +83,7 @@ class RunWriter:
             self._spare.write_bytes(bytes(_SPARE_BYTES))
 
     def append(self, record: msgspec.Struct) -> None:
-        line = self._line(record)
+        line = line_of(record, self.path)
         if not self.failure:
             try:
                 self._write(line)
@@ -108,17 +103,6 @@ class RunWriter:
         with contextlib.suppress(OSError):
             os.fsync(self._file.fileno())
         self._file.close()
-
-    def _line(self, record: msgspec.Struct) -> bytes:
-        """One line past the reader's limit would make the whole file unreadable."""
-        line = msgspec.json.encode(record) + b"\n"
-        if len(line) > MAX_LINE_BYTES:
-            raise FileError(
-                Place(self.path),
-                f"a record of {len(line):,} bytes cannot be written: "
-                f"a line has at most {MAX_LINE_BYTES >> 20} MB",
-            )
-        return line
 
     def _rescued(self) -> bytes:
         """The whole records in the spare file."""
@@ -145,13 +129,42 @@ class RunWriter:
                 return
         log.warning(f"{self._spare}: no room here either; the latest decision will be asked again")
 
-    def _last_line(self) -> tuple[int, bytes]:
-        """Where the last line that is not blank starts, and all from there on."""
-        size, span = os.fstat(self._file.fileno()).st_size, 1 << 16
-        while True:
-            start = max(0, size - span)
-            tail = os.pread(self._file.fileno(), size - start, start)
-            cut = tail.rstrip().rfind(b"\n") + 1
-            if cut or start == 0:
-                return start + cut, tail[cut:]
-            span *= 4
+
+def line_of(record: msgspec.Struct, path: AnyPath) -> bytes:
+    """A record as a line. One past the reader's limit would make the whole file unreadable."""
+    line = msgspec.json.encode(record) + b"\n"
+    if len(line) > MAX_LINE_BYTES:
+        raise FileError(
+            Place(path),
+            f"a record of {len(line):,} bytes cannot be written: "
+            f"a line has at most {MAX_LINE_BYTES >> 20} MB",
+        )
+    return line
+
+
+def is_unused(file: BinaryIO, path: AnyPath) -> bool:
+    """Whether a run file holds nothing more than a header, or a piece of one."""
+    start = _read_from(file, 0, len(_HEADER_START))
+    if wide_encoding(start) or start.startswith(GZIP_MARK):
+        raise FileError(Place(path), "a run can only be resumed from plain UTF-8")
+    offset, last = _last_line(file)
+    is_one_line = offset == 0 and len(last.splitlines()) <= 1
+    return is_one_line and _HEADER_START.startswith(start)
+
+
+def _last_line(file: BinaryIO) -> tuple[int, bytes]:
+    """Where the last line that is not blank starts, and all from there on."""
+    size = os.fstat(file.fileno()).st_size
+    span = 1 << 16
+    while True:
+        start = max(0, size - span)
+        tail = _read_from(file, start)
+        cut = tail.rstrip().rfind(b"\n") + 1
+        if cut or start == 0:
+            return start + cut, tail[cut:]
+        span *= 4
+
+
+def _read_from(file: BinaryIO, offset: int, length: int = -1) -> bytes:
+    file.seek(offset)  # a file that is open for appending writes at its end regardless
+    return file.read(length)

@@ -1,4 +1,4 @@
-"""Keep a back end busy with games, retry what fails, and stop cleanly."""
+"""Keep a back end busy with games, record what it answers, and stop cleanly."""
 
 from __future__ import annotations
 
@@ -6,43 +6,95 @@ import logging
 import signal
 import time
 from collections import deque
-from collections.abc import Callable, Iterable
-from dataclasses import dataclass
-from typing import Literal
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, field
+from typing import Any, Literal
 
 from zbench.formats.records import Timing
 from zbench.players.protocol import Backend, Failure, Reply, Request
 from zbench.players.retrying import Call, Retrier
 from zbench.running.conversation import Conversation
-from zbench.running.recording import Recording
+from zbench.running.recording import Recording, decide
+from zbench.running.screening import Screen, fitted
 from zbench.running.signals import deferred_signals
-from zendo_core import Game, ZendoError
+from zbench.running.trial import Played, Trial
+from zendo_core import ZendoError
 
 GIVE_UPS_IN_A_ROW = 3
+
+StopKind = Literal["failures", "refused", "no_action", "disk", "signal"]
 
 log = logging.getLogger("zbench")
 
 
 @dataclass
 class Tally:
-    """How far a run has come."""
+    """How far a run has come.
+
+    Attributes:
+        planned: The games of the run.
+        finished: Those that have ended, before a resume too.
+        wins: Those that were won.
+        decisions: The decisions made since this start.
+        tokens: The tokens of their replies, as the player counts them.
+        streamed: About how many tokens have come since this start, of unfinished replies too.
+        first_request: After a dry run, what the player would be sent first, if a game is left.
+
+    Example:
+        >>> import zbench
+        >>> zbench.run("greedy", "greedy.jsonl", first=1).finished
+        6
+    """
 
     planned: int
     finished: int = 0
     wins: int = 0
     decisions: int = 0
-    """Made since this start, as are `tokens`."""
     tokens: int = 0
+    streamed: int = 0
+    first_request: Any = field(default=None, repr=False)
+
+    @classmethod
+    def of(cls, conversations: Sequence[Conversation]) -> Tally:
+        """Return the tally of these games as they stand."""
+        outcomes = [conversation.outcome for conversation in conversations]
+        return cls(len(outcomes), len(outcomes) - outcomes.count(None), outcomes.count("win"))
 
 
 class RunStopped(ZendoError):
-    """A run ended early. All that it finished is recorded, and the same call resumes it."""
+    """A run ended early. All that it finished is recorded, and the same call resumes it.
 
-    def __init__(
-        self, cause: str, kind: Literal["failures", "refused", "disk", "signal"], number: int = 0
-    ) -> None:
+    Attributes:
+        kind: "failures" if calls kept failing, "refused" if none can work, "no_action" if the
+            first replies held no action, "disk" if the disk is full, or "signal".
+        signal_number: The signal that stopped it, or 0.
+
+    Example:
+        >>> import zbench
+        >>> try:
+        ...     zbench.run(lambda messages: "I do not know.", "shy.jsonl")
+        ... except zbench.RunStopped as stop:
+        ...     print(stop.kind)
+        no_action
+    """
+
+    def __init__(self, cause: str, kind: StopKind, number: int = 0) -> None:
         super().__init__(cause)
-        self.kind, self.signal_number = kind, number
+        self.kind = kind
+        self.signal_number = number
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return type(self), (self.args[0], self.kind, self.signal_number), vars(self)
+
+
+@dataclass(frozen=True)
+class Handling:
+    """How a run treats its player. A resume may change any of it."""
+
+    batch: int
+    retries: int
+    keep_going: bool = False
+    allow_model_change: bool = False
 
 
 class Loop:
@@ -50,86 +102,142 @@ class Loop:
         self,
         backend: Backend,
         recording: Recording,
-        conversations: Iterable[Conversation],
-        batch: int,
-        retries: int,
+        conversations: Sequence[Conversation],
+        handling: Handling,
     ) -> None:
-        self.recording, self.batch = recording, batch
-        self.calls = Retrier(backend, retries)
-        self.is_scripted = getattr(backend, "scripted", False)
-        games = list(conversations)
-        outcomes = [game.outcome for game in games]
-        self.tally = Tally(len(games), len(games) - outcomes.count(None), outcomes.count("win"))
-        self.waiting = deque(game for game in games if not game.outcome)
-        self.asked: dict[Request, Conversation] = {}
-        self.give_ups, self.has_decisions = 0, any(each.game.turns for each in games)
-        self.last_failure = ""
-        self.signals: list[int] = []
-        self.stopped: RunStopped | None = None
+        self._backend = backend
+        self._recording = recording
+        self._handling = handling
+        self._is_scripted = getattr(backend, "scripted", False)
+        self._screen = Screen(
+            recording.writer.path,
+            recording.served,
+            handling.keep_going,
+            handling.allow_model_change,
+        )
+        self._calls = Retrier(backend, handling.retries, None if self._is_scripted else self._check)
+        self._trial = None if self._is_scripted or handling.keep_going else Trial()
+        self._tally = Tally.of(conversations)
+        self._waiting = deque(each for each in conversations if not each.outcome)
+        self._asked: dict[Request, Conversation] = {}
+        self._give_ups = 0
+        self._has_decisions = any(each.game.turns for each in conversations)
+        self._last_failure = ""
+        self._signals: list[int] = []
+        self._stopped: RunStopped | None = None
 
     def run(self, progress: Callable[[Tally], None]) -> Tally:
-        with deferred_signals() as self.signals:
-            while (self.waiting or self.asked) and not self._reason_to_stop():
-                progress(self.tally)
-                self._ask()
-                self._take(self.calls.collect())
-            self._take(self.calls.collect_in_flight())  # whatever was finished meanwhile
-        progress(self.tally)
-        left, stop = self.tally.planned - self.tally.finished, self._reason_to_stop()
+        tally = self._tally
+        with deferred_signals() as self._signals:
+            try:
+                while (self._waiting or self._asked) and not self._reason_to_stop():
+                    tally.streamed = getattr(self._backend, "streamed", 0)
+                    progress(tally)
+                    self._ask()
+                    self._take(self._calls.collect())
+                self._take(self._calls.collect_in_flight())  # whatever was finished meanwhile
+            finally:
+                self._end_trial()
+        progress(tally)
+        self._screen.report()
+        left = tally.planned - tally.finished
+        stop = self._reason_to_stop()
         if stop and (left or stop.kind == "disk"):
             raise stop
         if left:
-            raise RunStopped(f"{left} games are unfinished, after: {self.last_failure}", "failures")
-        return self.tally
+            cause = f"{left} games are unfinished, after: {self._last_failure}"
+            raise RunStopped(cause, "failures")
+        return tally
 
     def _reason_to_stop(self) -> RunStopped | None:
-        if (writer := self.recording.writer).failure:
+        if (writer := self._recording.writer).failure:
             return RunStopped(f"cannot write {writer.path}: {writer.failure}", "disk")
-        if self.signals:
-            number = self.signals[0]
+        if self._signals:
+            number = self._signals[0]
             return RunStopped(f"stopped by {signal.Signals(number).name}", "signal", number)
-        return self.stopped
+        return self._stopped
+
+    def _stop(self, cause: str, kind: StopKind) -> None:
+        self._stopped = self._stopped or RunStopped(cause, kind)
 
     def _ask(self) -> None:
-        while self.waiting and len(self.asked) < self.batch:
-            conversation = self.waiting.popleft()
+        while self._waiting and len(self._asked) < self._handling.batch:
+            conversation = self._waiting.popleft()
             request = conversation.request()
-            self.asked[request] = conversation
-            self.calls.start(request, conversation.game.item.task_id)
+            self._asked[request] = conversation
+            if self._trial:
+                self._trial.asked(request)
+            self._calls.start(request, conversation.game.item.task_id)
+
+    def _check(self, call: Call, reply: Reply) -> Reply | Failure:
+        refusal = self._screen.check(call.label, reply)
+        return refusal or fitted(reply, self._asked[call.request])
 
     def _take(self, ended: Iterable[tuple[Call, Reply | Failure]]) -> None:
         for call, result in ended:
-            conversation = self.asked.pop(call.request)
+            conversation = self._asked.pop(call.request)
             if isinstance(result, Reply):
                 self._answered(conversation, call, result)
             else:
-                self._failed(conversation.game, result)
+                self._failed(call, result)
 
     def _answered(self, conversation: Conversation, call: Call, reply: Reply) -> None:
-        timing = None if self.is_scripted else _timing(call)
-        self.recording.play(conversation, call.request, reply, timing)
-        self.give_ups, self.has_decisions = 0, True
-        self.tally.decisions += 1
-        self.tally.tokens += reply.tokens
-        if conversation.outcome:
-            self.tally.finished += 1
-            self.tally.wins += conversation.outcome == "win"
+        if self._is_scripted:
+            self._recording.play(conversation, call.request, reply)
         else:
-            self.waiting.appendleft(conversation)
+            self._play_model_reply(conversation, call, reply)
+        self._give_ups = 0
+        self._has_decisions = True
+        self._count(reply, conversation.outcome, 1)
+        if not conversation.outcome:
+            self._waiting.appendleft(conversation)
 
-    def _failed(self, game: Game, failure: Failure) -> None:
-        self.last_failure = failure.cause
+    def _play_model_reply(self, conversation: Conversation, call: Call, reply: Reply) -> None:
+        timing = Timing(round(time.time(), 3), round(call.latency, 3), call.tries)
+        decision = decide(conversation, call.request, reply, timing)
+        decision.any_model = self._handling.allow_model_change and bool(reply.model)
+        self._recording.served.add([decision])
+        item = conversation.game.item
+        trial = self._trial
+        if not (trial and trial.holds(call.request, Played(item, decision, reply))):
+            self._recording.write(item, decision)
+        if trial and trial.is_passed:
+            self._end_trial()
+        elif trial and trial.is_failed and not self._stopped:
+            self._stop(trial.verdict(), "no_action")
+
+    def _end_trial(self) -> None:
+        """Write the decisions that waited for the verdict, or set them aside."""
+        trial, self._trial = self._trial, None
+        if not (trial and trial.held):
+            return
+        if trial.is_passed or not trial.looks_bad:
+            for item, decision, _ in trial.held:
+                self._recording.write(item, decision)
+            return
+        self._stop(trial.verdict(), "no_action")
+        for item, decision, reply in trial.held:
+            self._screen.set_aside(item.task_id, reply, "the first replies held no action")
+            self._count(reply, decision.outcome, -1)
+
+    def _count(self, reply: Reply, outcome: str | None, sign: int) -> None:
+        tally = self._tally
+        tally.decisions += sign
+        tally.tokens += sign * reply.tokens
+        if outcome:
+            tally.finished += sign
+            tally.wins += sign * (outcome == "win")
+
+    def _failed(self, call: Call, failure: Failure) -> None:
+        self._last_failure = failure.cause
+        if self._trial:
+            self._trial.failed(call.request)
         if failure.kind == "fatal":
-            self.stopped = self.stopped or RunStopped(failure.cause, "refused")
-        else:
-            log.warning(f"{game.item.task_id}: {failure.cause}; the game stays unfinished")
-            # On a resume the games that failed before come first, and must not stop all the rest.
-            self.waiting.rotate(1)
-            self.give_ups += failure.is_transient or not self.has_decisions
-            if self.give_ups >= GIVE_UPS_IN_A_ROW:
-                cause = f"the player keeps failing: {failure.cause}"
-                self.stopped = self.stopped or RunStopped(cause, "failures")
-
-
-def _timing(call: Call) -> Timing:
-    return Timing(round(time.time(), 3), round(call.latency, 3), call.tries)
+            self._stop(failure.cause, "refused")
+            return
+        log.warning(f"{call.label}: {failure.cause}; the game stays unfinished")
+        # On a resume the games that failed before come first, and must not stop all the rest.
+        self._waiting.rotate(1)
+        self._give_ups += failure.is_transient or not self._has_decisions
+        if self._give_ups >= GIVE_UPS_IN_A_ROW:
+            self._stop(f"the player keeps failing: {failure.cause}", "failures")

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import importlib.metadata
 import json
+import os
 import platform
 import textwrap
 from collections.abc import Sequence
@@ -24,7 +25,8 @@ from zbench.formats.records import (
     Timing,
 )
 from zbench.formats.runs import RecordedGame, read_games
-from zbench.formats.writer import RunWriter
+from zbench.formats.served import ServedNames
+from zbench.formats.writer import RunWriter, is_unused
 from zbench.players.protocol import Reply, Request
 from zbench.running.conversation import Conversation
 from zbench.running.presentations import presentation_of
@@ -79,50 +81,30 @@ def decide(
     )
 
 
-class Recording:
-    """A run file that is open for writing. A resumed run goes on under its stored `header`."""
+class RunSoFar:
+    """What a run file holds of a run. A resumed run goes on under its stored `header`."""
 
-    def __init__(self, path: AnyPath, header: Header, arm_matters: bool = True) -> None:
-        self.header, self.writer = header, RunWriter(path)
+    def __init__(self, header: Header) -> None:
+        self.header = header
+        self.served = ServedNames()
         self._begun: set[str] = set()
         self._resumed: dict[str, Conversation] = {}
-        try:
-            # A run that stopped before its first decision, say on a wrong model name, starts anew.
-            if self.writer.is_unused():
-                self.writer.begin(header)
-            else:
-                self._resume(path, arm_matters)
-                if self.writer.mend():
-                    self._resume(path, arm_matters)
-        except BaseException:
-            self.writer.close()
-            raise
+
+    @classmethod
+    def peek(cls, path: AnyPath, header: Header, arm_matters: bool) -> RunSoFar:
+        """Look at the file as a resume would, but neither make, lock nor change it."""
+        run = cls(header)
+        if os.path.isfile(path):
+            with at(Place(path)), open(path, "rb") as file:
+                unused = is_unused(file, path)
+            if not unused:
+                run._resume(path, arm_matters)
+        return run
 
     def conversation(self, item: Item) -> Conversation:
         """An item's conversation, as far as the file has it. Ask once for each item."""
         resumed = self._resumed.pop(item.task_id, None)
         return resumed or Conversation._under(item, self.header.settings)
-
-    def begin(self, item: Item) -> None:
-        """Record a game's item, unless the file has it."""
-        if item.task_id not in self._begun:
-            self._begun.add(item.task_id)
-            self.writer.append(GameStart.of(item))
-
-    def play(
-        self,
-        conversation: Conversation,
-        request: Request,
-        reply: Reply,
-        timing: Timing | None = None,
-    ) -> Turn:
-        """Make the reply's move in the game, and record it."""
-        self.begin(conversation.game.item)
-        self.writer.append(decide(conversation, request, reply, timing))
-        return conversation.game.turns[-1]
-
-    def close(self) -> None:
-        self.writer.close()
 
     def _resume(self, path: AnyPath, arm_matters: bool) -> None:
         found = False
@@ -150,6 +132,7 @@ class Recording:
             conversation._record(
                 turn, cast(FullDecision, decision).to_reply() if is_quoted else _UNREAD
             )
+        self.served.add(recorded.decisions)
         self._begun.add(played.item.task_id)
         self._resumed[played.item.task_id] = conversation
 
@@ -177,6 +160,43 @@ class Recording:
                 f"cannot resume: {'; '.join(causes)}. Repeat the settings, or choose another --out",
             )
         self.header = stored
+
+
+class Recording(RunSoFar):
+    """A run file that is open for writing."""
+
+    def __init__(self, path: AnyPath, header: Header, arm_matters: bool = True) -> None:
+        super().__init__(header)
+        self.writer = RunWriter(path)
+        try:
+            # A run that stopped before its first decision, say on a wrong model name, starts anew.
+            if self.writer.is_unused():
+                self.writer.begin(header)
+            else:
+                self._resume(path, arm_matters)
+                if self.writer.mend():
+                    self._resume(path, arm_matters)
+        except BaseException:
+            self.writer.close()
+            raise
+
+    def begin(self, item: Item) -> None:
+        """Record a game's item, unless the file has it."""
+        if item.task_id not in self._begun:
+            self._begun.add(item.task_id)
+            self.writer.append(GameStart.of(item))
+
+    def write(self, item: Item, decision: FullDecision) -> None:
+        self.begin(item)
+        self.writer.append(decision)
+
+    def play(self, conversation: Conversation, request: Request, reply: Reply) -> Turn:
+        """Make the reply's move in the game, and record it."""
+        self.write(conversation.game.item, decide(conversation, request, reply))
+        return conversation.game.turns[-1]
+
+    def close(self) -> None:
+        self.writer.close()
 
 
 def _shown(value: Any) -> str:

@@ -12,10 +12,11 @@ from zbench.formats.manifests import Manifest
 from zbench.formats.records import Planned, Settings, item_digest
 from zbench.formats.selection import Ranker, Selection, parse_tiers
 from zbench.players.choosing import Player, backend_for
+from zbench.players.protocol import Backend
 from zbench.running import splits
 from zbench.running.conversation import Conversation, make_settings
-from zbench.running.loop import Loop, Tally
-from zbench.running.recording import Recording, make_header
+from zbench.running.loop import Handling, Loop, Tally
+from zbench.running.recording import Recording, RunSoFar, make_header
 from zendo_core import Interventions, ZendoError
 from zendo_core.definitions import STANDARD, GameDefinition
 from zendo_core.seeding import derive_seed
@@ -45,6 +46,9 @@ def run(
     scaffold: str | None = None,
     batch: int | None = None,
     retries: int = 6,
+    keep_going: bool = False,
+    allow_model_change: bool = False,
+    dry_run: bool = False,
     progress: Callable[[Tally], None] = lambda _: None,
 ) -> Tally:
     """Play games and record them in a run file, or resume the run that is there.
@@ -72,6 +76,10 @@ def run(
         scaffold: "entropy" adds a way of reasoning to the prompt.
         batch: How many games are in flight at once; by default, what the back end prefers.
         retries: How often a call that fails is tried again.
+        keep_going: Go on even if nearly all of the first replies hold no action, and count empty
+            replies and unknown finish reasons against the model.
+        allow_model_change: Go on if the server starts to answer under another model name.
+        dry_run: Call nothing and write nothing. The tally then holds the `first_request`.
         progress: Called with the tally as the run goes.
 
     Returns:
@@ -100,15 +108,36 @@ def run(
         name = arm or (_describe(settings, source.definition) if shard else stem(out))
         header = make_header(name, source, planned, settings, shard)
         items = {item.task_id: item for item in source.items}
-        Conversation._under(
-            source.items[0], settings
-        )  # a bad setting fails before any file is made
+        ordered = [items[each.task_id] for each in planned]
+        _check_playable(backend, Conversation._under(ordered[0], settings))  # before a file is made
+        if dry_run:
+            stored = RunSoFar.peek(out, header, arm_matters=arm is not None)
+            return _preview(backend, [stored.conversation(item) for item in ordered])
+        in_flight = batch or getattr(backend, "batch", 1)
+        handling = Handling(in_flight, retries, keep_going, allow_model_change)
         with contextlib.closing(Recording(out, header, arm_matters=arm is not None)) as recording:
             if not getattr(backend, "scripted", False):
                 recording.writer.set_room_aside()
-            games = (recording.conversation(items[each.task_id]) for each in planned)
-            in_flight = batch or getattr(backend, "batch", 1)
-            return Loop(backend, recording, games, in_flight, retries).run(progress)
+            conversations = [recording.conversation(item) for item in ordered]
+            return Loop(backend, recording, conversations, handling).run(progress)
+
+
+def _check_playable(backend: Backend, conversation: Conversation) -> None:
+    if conversation.request().tools and not getattr(backend, "supports_tools", False):
+        raise ZendoError(
+            "this player has no tools, so use --presentation chat. An MLX model needs a chat "
+            "template with tool calls, a function a `tools` argument, and a Backend "
+            "`supports_tools = True`"
+        )
+
+
+def _preview(backend: Backend, conversations: list[Conversation]) -> Tally:
+    tally = Tally.of(conversations)
+    if first := next((each for each in conversations if not each.outcome), None):
+        request = first.request()
+        plain = {"messages": request.messages} | ({"tools": request.tools} if request.tools else {})
+        tally.first_request = backend.sent(request) if hasattr(backend, "sent") else plain
+    return tally
 
 
 def _warn_of_forcing(interventions: Interventions, definition: GameDefinition) -> None:

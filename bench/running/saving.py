@@ -12,6 +12,7 @@ from zbench.formats.arms import stem
 from zbench.formats.manifests import Manifest
 from zbench.formats.records import GameStart
 from zbench.formats.selection import Selection
+from zbench.formats.writer import line_of
 from zbench.running import splits
 from zbench.running.conversation import Conversation
 from zbench.running.recording import decide, make_header
@@ -52,7 +53,7 @@ def save_run(
     if os.path.isfile(path) and os.path.getsize(path):
         raise FileError(Place(path), "the file exists, and what it holds would be lost")
     records = run_records(list(conversations), arm or stem(path), player, manifest)
-    write_atomically(path, (msgspec.json.encode(record) + b"\n" for record in records))
+    write_atomically(path, (line_of(record, path) for record in records))
 
 
 def run_records(

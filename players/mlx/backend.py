@@ -2,29 +2,58 @@
 
 from __future__ import annotations
 
+import dataclasses
 import json
+import logging
 import os
 from collections.abc import Mapping
+from functools import cached_property
 from typing import Any
 
 from zbench.players.extras import needs_extra
-from zbench.players.protocol import Answer, Failure, Request
+from zbench.players.protocol import Answer, Failure, Reply, Request
 from zbench.players.zendo.grammar import action_grammar
-from zendo_core.errors import ZendoError
+from zendo_core.errors import ZendoError, quoted
 
 with needs_extra("mlx"):
+    import jinja2
     import llguidance
     import msgspec
 
     from zbench.players.mlx.batching import Batch, Job
+    from zbench.players.mlx.calls import CallForm
     from zbench.players.mlx.models import LanguageModel
     from zbench.players.mlx.sampling import Generation, Sampling, Trace
 
+THINKING_TOKENS = 63_487
 _LEAST_ANSWER = 16
+
+log = logging.getLogger("zbench")
 
 
 class MlxBackend:
-    """`model` is a hub name or a folder. Both budgets are cut to fit the model's context."""
+    """A local model on MLX. A grammar holds each answer to a valid action.
+
+    Args:
+        model: A name on the model hub, or a folder.
+        revision: The model's commit on the hub.
+        adapter: A folder of weights that `zbench train` wrote.
+        sampling: Any of `temperature`, `top_p`, `top_k`, `min_p` and `presence_penalty`.
+        thinking_tokens: The thought's budget. By default it is 63,487 if the model's chat template
+            thinks, and 0 if not.
+        answer_tokens: The answer's budget. Both budgets are cut to fit the model's context.
+
+    Raises:
+        ZendoError: If the `mlx` extra is missing, the model cannot be loaded, or a setting is
+            impossible.
+
+    Example:
+        >>> from pathlib import Path
+        >>> from zbench.players.mlx.tiny import create_model
+        >>> parameters = create_model(Path("tiny"), ["a few words"], width=32, layers=1)
+        >>> MlxBackend("tiny").settings["thinking_tokens"]
+        0
+    """
 
     batch = 36
 
@@ -35,16 +64,16 @@ class MlxBackend:
         revision: str | None = None,
         adapter: str | os.PathLike[str] | None = None,
         sampling: Mapping[str, Any] | None = None,
-        thinking_tokens: int = 63_487,
+        thinking_tokens: int | None = None,
         answer_tokens: int = 2048,
     ) -> None:
-        if thinking_tokens < 0 or answer_tokens < 1:
+        if (thinking_tokens or 0) < 0 or answer_tokens < 1:
             raise ZendoError("thinking tokens count from 0, and answer tokens from 1")
         self._sampling = Sampling.of(sampling or {})
         self._model = (
             model if isinstance(model, LanguageModel) else LanguageModel(model, revision, adapter)
         )
-        self._thinking_tokens = thinking_tokens if self._model.can_think else 0
+        self._thinking_tokens = _thinking_budget(self._model, thinking_tokens)
         self._answer_tokens = answer_tokens
         self.settings = {
             "player": "mlx",
@@ -62,47 +91,100 @@ class MlxBackend:
         self._traces = {}
         return self._traces
 
+    @property
+    def supports_tools(self) -> bool:
+        """Whether the model's chat template shows tools and calls of them."""
+        return self._call_form is not None
+
+    @property
+    def streamed(self) -> int:
+        """The tokens generated so far, those of unfinished replies included."""
+        return self._batch.generated
+
+    def sent(self, request: Request) -> str:
+        """The text that the model would go on from."""
+        thinking = self._thinking_tokens > 0
+        return self._model.template.prompt(request.messages, thinking, request.tools)
+
     def start(self, request: Request) -> None:
-        model, thinks = self._model, self._thinking_tokens > 0
-        prompt = model.prompt(request.messages, thinks)
-        room = (
-            model.context
-            - len(prompt)
-            - (len(model.encode(model.thought_end)) + 1 if thinks else 0)
-        )
-        if room < min(self._answer_tokens, _LEAST_ANSWER):
-            cause = (
-                f"the prompt's {len(prompt):,} tokens fill the model's context of {model.context:,}"
-            )
-            self._refused.append((request, Failure(cause, "request")))
+        """Add a request to the batch."""
+        generation = self._generation(request)
+        if isinstance(generation, Failure):
+            self._refused.append((request, generation))
             return
-        answer = min(self._answer_tokens, room)
-        thought = max(1, min(self._thinking_tokens, room - answer)) if thinks else 0
-        matcher, keep = model.matcher(_grammar(request)), self._traces is not None
-        generation = Generation(
-            model, prompt, matcher, self._sampling, request.seed, thought, answer, keep
-        )
         self._batch.add(Job(request, generation))
         if self._traces is not None:
             self._traces[request] = generation.trace
 
     def collect(self) -> list[Answer]:
+        """Generate one token of each reply, and return those that have ended."""
         answers, self._refused = self._refused, []
         try:
             ended = self._batch.step()
         except (RuntimeError, MemoryError) as error:
             failure = Failure(f"MLX failed ({error}); if memory ran out, lower --batch")
             return answers + [(job.request, failure) for job in self._batch.abandon()]
-        return answers + [(job.request, job.generation.result()) for job in ended]
+        return answers + [(job.request, self._result(job)) for job in ended]
 
     def close(self) -> None:
+        """Give back the memory that MLX has wired."""
         self._batch.close()
 
+    @cached_property
+    def _call_form(self) -> CallForm | None:
+        return CallForm.of(self._model.template, self._model.stop_tokens)
 
-def _grammar(request: Request) -> str:
-    if seen := request.observation:
-        return action_grammar(seen.world, seen.available_actions)
-    schema = json.dumps(request.schema or {"type": "object"})
-    return llguidance.LLMatcher.grammar_from_json_schema(
-        schema, overrides={"whitespace_flexible": False}
-    )
+    def _generation(self, request: Request) -> Generation | Failure:
+        model = self._model
+        if request.tools and not (self.supports_tools and request.observation):
+            return Failure("this model's chat template has no form for these tools", "fatal")
+        try:
+            prompt = model.encode(self.sent(request))
+        except (jinja2.TemplateError, TypeError) as error:
+            return Failure(f"the chat template refuses the chat: {quoted(error, 200)}", "request")
+        closing = len(model.encode(model.thought_end)) + 1 if self._thinking_tokens else 0
+        room = model.context - len(prompt) - closing
+        if room < min(self._answer_tokens, _LEAST_ANSWER):
+            return Failure(
+                f"the prompt's {len(prompt):,} tokens fill the model's context of {model.context:,}",
+                "request",
+            )
+        answer = min(self._answer_tokens, room)
+        thought = max(1, min(self._thinking_tokens, room - answer)) if self._thinking_tokens else 0
+        matcher = model.matcher(self._grammar(request))
+        keeps_masks = self._traces is not None
+        return Generation(
+            model, prompt, matcher, self._sampling, request.seed, thought, answer, keeps_masks
+        )
+
+    def _grammar(self, request: Request) -> str:
+        seen = request.observation
+        if seen and request.tools and self._call_form:
+            return self._call_form.grammar(seen.world, seen.available_actions)
+        if seen:
+            return action_grammar(seen.world, seen.available_actions, request.words)
+        schema = json.dumps(request.schema or {"type": "object"})
+        return llguidance.LLMatcher.grammar_from_json_schema(
+            schema, overrides={"whitespace_flexible": False}
+        )
+
+    def _result(self, job: Job) -> Reply | Failure:
+        result = job.generation.result()
+        is_whole = isinstance(result, Reply) and result.finish == "stop"
+        if not (is_whole and job.request.tools and self._call_form):
+            return result
+        assert isinstance(result, Reply)
+        if call := self._call_form.read(result.text):
+            return dataclasses.replace(result, text="", tool_calls=(call,))
+        return Failure(f"the tool call cannot be read back: {quoted(result.text, 200)}", "request")
+
+
+def _thinking_budget(model: LanguageModel, wanted: int | None) -> int:
+    """The template decides, unless the user asks for a thought that the vocabulary allows."""
+    if not model.can_think:
+        return 0
+    if model.template.thinks:
+        return THINKING_TOKENS if wanted is None else wanted
+    if wanted is None:
+        log.info("this model's chat template has no thoughts; --thinking-tokens N would open one")
+    return wanted or 0

@@ -7,7 +7,6 @@ tokens again as a prompt, and goes on where it stopped.
 
 from __future__ import annotations
 
-import copy
 import os
 from collections import deque
 from dataclasses import dataclass
@@ -20,6 +19,7 @@ from mlx_lm.generate import BatchGenerator
 from mlx_lm.models.cache import make_prompt_cache
 
 from zbench.players.mlx.models import LanguageModel
+from zbench.players.mlx.prefixes import Prefixes
 from zbench.players.mlx.sampling import Generation
 from zbench.players.protocol import Request
 
@@ -45,8 +45,12 @@ class Batch:
         self._generator = self._new_generator()
         self._running: dict[int, Job] = {}
         self._waiting: deque[Job] = deque()
-        self._prefixes: dict[str, tuple[list[int], Any]] = {}
+        self._prefixes = Prefixes(model)
+        self._lasting: dict[int, list[int]] = {}
+        """For a chat whose prompt is being read, the tokens after which its cache is kept."""
+        self._most_jobs = 0
         self._steps = 0
+        self.generated = 0
 
     @cached_property
     def room(self) -> int:
@@ -65,11 +69,17 @@ class Batch:
 
     def add(self, job: Job) -> None:
         self._waiting.append(job)
+        self._most_jobs = max(self._most_jobs, len(self._waiting) + len(self._running))
 
     def step(self) -> list[Job]:
         """Go on by a token, and return the jobs that have ended."""
         self._fit()
-        responses = self._generator.next()[1]
+        prompts, responses = self._generator.next()
+        for prompt in prompts:
+            if prompt.end_of_segment and (tokens := self._lasting.pop(prompt.uid, None)):
+                cache, _ = self._generator.extract_cache([prompt.uid])[prompt.uid]
+                self._prefixes.keep(tokens, cache)
+        self.generated += len(responses)
         self._steps += 1
         if self._steps % SETTLE_EVERY == 0:
             # A hybrid cache keeps counters that no step reads, whose graph would grow for ever.
@@ -80,7 +90,11 @@ class Batch:
         """Start afresh after a fault, and return the jobs that are lost."""
         lost = [*self._running.values(), *self._waiting]
         self._generator.close()
-        self._generator, self._running, self._waiting = self._new_generator(), {}, deque()
+        self._generator = self._new_generator()
+        self._running.clear()
+        self._waiting.clear()
+        self._lasting.clear()
+        self._prefixes.trim(0, 0)
         return lost
 
     def close(self) -> None:
@@ -91,16 +105,35 @@ class Batch:
         while len(running) > 1 and _padded_size(*running.values()) > self.room:
             shortest = min(running, key=lambda number: len(running[number]))
             self._generator.remove([shortest])
+            self._lasting.pop(shortest, None)
             waiting.appendleft(running.pop(shortest))
         while waiting and (
             not running or _padded_size(*running.values(), waiting[0]) * _ROOM_TO_GROW <= self.room
         ):
-            tokens = waiting[0].generation.tokens_so_far()
-            known, cache = self._prefix(waiting[0].request.system, tokens)
-            (number,) = self._generator.insert(
-                [tokens[known:]], [self._model.context], [cache], samplers=[waiting[0].generation]
-            )
-            running[number] = waiting.popleft()
+            self._insert(waiting[0])
+            waiting.popleft()  # only now, so that a fault in between loses no job
+        # Caches that wait for a chat's next turn get only the room that the batch leaves.
+        in_use = _padded_size(*running.values()) if running else 0
+        self._prefixes.trim(2 * self._most_jobs, self.room - in_use)
+
+    def _insert(self, job: Job) -> None:
+        generation = job.generation
+        thinking = generation.thinking_tokens > 0
+        tokens = generation.tokens_so_far()
+        known, cache = self._prefixes.take(job.request, thinking, tokens)
+        lasting = known
+        if job.request.chat:
+            lasting = max(known, self._prefixes.lasting_length(generation.trace.prompt, thinking))
+        # The generator stops between two segments, which is when the cache can be copied.
+        (number,) = self._generator.insert_segments(
+            [[tokens[known:lasting], tokens[lasting:]]],
+            [self._model.context],
+            [cache],
+            samplers=[generation],
+        )
+        self._running[number] = job
+        if lasting > known:
+            self._lasting[number] = tokens[:lasting]
 
     def _new_generator(self) -> Any:
         return BatchGenerator(
@@ -115,22 +148,6 @@ class Batch:
             [vars(layer) for layer in self._generator._generation_batch.prompt_cache]
         )
         return [value for _, value in fields if isinstance(value, mx.array)]
-
-    def _prefix(self, system: str, prompt: list[int]) -> tuple[int, Any]:
-        """How many of the prompt's tokens the system prompt's cache covers, and a copy of it.
-
-        A hybrid cache cannot be trimmed, so it must hold an exact prefix.
-        """
-        if system not in self._prefixes:
-            a, b = (self._model.prompt(Request(system, user, 0).messages, False) for user in "{x")
-            shared = next(k for k, (x, y) in enumerate(zip(a, b, strict=False)) if x != y)
-            cache = make_prompt_cache(self._model.network)
-            if shared:
-                self._model.network(mx.array([a[:shared]]), cache=cache)
-                mx.eval([layer.state for layer in cache])
-            self._prefixes[system] = a[:shared], cache
-        tokens, cache = self._prefixes[system]
-        return (len(tokens), copy.deepcopy(cache)) if prompt[: len(tokens)] == tokens else (0, None)
 
 
 def _padded_size(*jobs: Job) -> int:

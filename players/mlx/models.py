@@ -17,6 +17,7 @@ import mlx.core as mx
 import mlx_lm
 from mlx_lm.utils import DEFAULT_ALLOW_PATTERNS
 
+from zbench.players.mlx.templates import ChatTemplate, Tools
 from zbench.players.protocol import Messages
 from zendo_core.errors import ZendoError, quoted
 
@@ -25,6 +26,8 @@ _UNKNOWN_CONTEXT = 4096
 
 
 class LanguageModel:
+    """An MLX network with its tokenizer, and the `settings` that pin them in a run's header."""
+
     def __init__(
         self,
         name: str | os.PathLike[str],
@@ -56,12 +59,19 @@ class LanguageModel:
         self.context: int = config.get("text_config", config).get(
             "max_position_embeddings", _UNKNOWN_CONTEXT
         )
-        self.stop_tokens: list[int] = sorted(self.tokenizer.eos_token_ids)
+        try:
+            self.template = ChatTemplate(self.tokenizer)
+        except jinja2.TemplateError as error:
+            raise ZendoError(f"the chat template of {name} fails: {quoted(error, 400)}") from None
+        self.end_of_turn = self.template.end_of_turn
+        """The token that the chat template ends a reply with, and so a training target too."""
+        self.stop_tokens: list[int] = sorted({*self.tokenizer.eos_token_ids, self.end_of_turn})
         self._matchers: dict[str, llguidance.LLMatcher] = {}
 
     @property
     def can_think(self) -> bool:
-        return bool(self.tokenizer.has_thinking)
+        """Whether it has the tokens for a thought. `template.thinks` says if it uses them."""
+        return self.template.thought is not None
 
     @cached_property
     def vocabulary(self) -> int:
@@ -69,27 +79,19 @@ class LanguageModel:
         return int(self.network(mx.array([[0]])).shape[-1])
 
     def encode(self, text: str) -> list[int]:
-        return list(self.tokenizer.encode(text, add_special_tokens=False))
+        return self.template.encode(text)
 
     def decode(self, tokens: list[int]) -> str:
         return str(self.tokenizer.decode(tokens, clean_up_tokenization_spaces=False))
 
-    def prompt(self, messages: Messages, thinking: bool) -> list[int]:
+    def prompt(self, messages: Messages, thinking: bool, tools: Tools = None) -> list[int]:
         """The chat, up to the first token of the thought if there is one, or else of the answer."""
-        try:
-            text = self._render(messages, thinking)
-        except jinja2.TemplateError:  # some templates have no system role
-            joined = "\n\n".join(message["content"] for message in messages)
-            text = self._render([{"role": "user", "content": joined}], thinking)
-        if self.can_think:
-            is_open = text.rstrip().endswith(self.tokenizer.think_start)
-            if is_open != thinking:
-                text += self.thought_end if is_open else f"{self.tokenizer.think_start}\n"
-        return self.encode(text)
+        return self.encode(self.template.prompt(messages, thinking, tools))
 
     @property
     def thought_end(self) -> str:
-        return f"\n{self.tokenizer.think_end}\n\n"
+        """All that stands between a thought and its answer."""
+        return self.template.thought.forced_end if self.template.thought else ""
 
     def matcher(self, grammar: str) -> llguidance.LLMatcher:
         """A matcher at the start of the grammar."""
@@ -109,13 +111,6 @@ class LanguageModel:
     def _grammar_tokenizer(self) -> llguidance.LLTokenizer:
         return llguidance.hf.from_tokenizer(
             self.tokenizer._tokenizer, self.vocabulary, self.stop_tokens
-        )
-
-    def _render(self, messages: Messages, thinking: bool) -> str:
-        return str(
-            self.tokenizer.apply_chat_template(
-                messages, tokenize=False, add_generation_prompt=True, enable_thinking=thinking
-            )
         )
 
 

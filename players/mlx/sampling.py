@@ -98,16 +98,19 @@ class Generation:
         answer_tokens: int,
         keep_masks: bool = False,
     ) -> None:
-        self.model, self.matcher, self.sampling, self.seed = model, matcher, sampling, seed
-        self.thinking_tokens, self.answer_tokens, self.keep_masks = (
-            thinking_tokens,
-            answer_tokens,
-            keep_masks,
-        )
+        self.model = model
+        self.matcher = matcher
+        self.sampling = sampling
+        self.seed = seed
+        self.thinking_tokens = thinking_tokens
+        self.answer_tokens = answer_tokens
+        self.keep_masks = keep_masks
         self.trace = Trace(prompt, [], [])
         self.thought: list[int] = []
         self.answer: list[int] = []
-        self.thinking, self.forced_close, self.finish = thinking_tokens > 0, False, ""
+        self.thinking = thinking_tokens > 0
+        self.forced_close = False
+        self.finish = ""
         self._inserted: deque[int] = deque()
         self._pending: tuple[mx.array, Mask | None] | None = None
         self._seen: set[int] = set()
@@ -178,11 +181,14 @@ class Generation:
 
     def _think(self, token: int) -> None:
         self.thought.append(token)
-        end = list(self.model.tokenizer.think_end_tokens)
+        form = self.model.template.thought
+        assert form, "only a model with tokens for a thought gets a budget for one"
+        end = form.end_tokens
         if self.thought[-len(end) :] == end:
             del self.thought[-len(end) :]
             self.thinking = False
-            self._inserted.extend(self.model.encode("\n\n"))
+            self._inserted.extend(self.model.encode(form.after_end))
         elif len(self.thought) >= self.thinking_tokens:
-            self.thinking, self.forced_close = False, True
-            self._inserted.extend(self.model.encode(self.model.thought_end))
+            self.thinking = False
+            self.forced_close = True
+            self._inserted.extend(self.model.encode(form.forced_end))

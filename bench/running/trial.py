@@ -1,0 +1,109 @@
+"""Stop a run whose first replies hold no action, before any of them has become a loss.
+
+The sample is the first requests that are sent, not the first replies to arrive, since short replies
+come first. Until the verdict, a game with such a reply goes on but is not written. So a run that is
+stopped leaves no trace of them in its file, and asks again when it is resumed.
+"""
+
+from collections import Counter
+from typing import NamedTuple
+
+from zbench.formats.records import FullDecision
+from zbench.players.answers import find_object, visible_text
+from zbench.players.endings import NO_REASON, ending_of
+from zbench.players.protocol import Reply, Request
+from zendo_core import Item
+from zendo_core.errors import quoted
+
+SAMPLE = 20
+ENOUGH = 3
+"""So many replies of the sample must hold an action."""
+_SHOWN_CHARACTERS = 300
+
+
+class Played(NamedTuple):
+    item: Item
+    decision: FullDecision
+    reply: Reply
+
+
+class Trial:
+    def __init__(self) -> None:
+        self.held: list[Played] = []
+        self._held_games: set[str] = set()
+        self._awaited: set[Request] = set()
+        self._sampled: Counter[bool] = Counter()
+        """The sample's replies, by whether they held an action."""
+        self._all: Counter[bool] = Counter()
+
+    @property
+    def is_passed(self) -> bool:
+        return self._sampled[True] >= ENOUGH
+
+    @property
+    def is_failed(self) -> bool:
+        return self._sampled[False] > SAMPLE - ENOUGH
+
+    @property
+    def looks_bad(self) -> bool:
+        """The verdict on the replies so far, for a run that ends before the sample is full."""
+        is_rare = self._all[True] * SAMPLE < self._all.total() * ENOUGH
+        return self.is_failed or is_rare
+
+    def asked(self, request: Request) -> None:
+        if len(self._awaited) + self._sampled.total() < SAMPLE:
+            self._awaited.add(request)
+
+    def failed(self, request: Request) -> None:
+        """The next request takes the place of one that got no reply."""
+        self._awaited.discard(request)
+
+    def holds(self, request: Request, played: Played) -> bool:
+        """Count a reply, and say whether its record must wait for the verdict."""
+        has_action = _has_action(played.decision)
+        self._all[has_action] += 1
+        if request in self._awaited:
+            self._awaited.remove(request)
+            self._sampled[has_action] += 1
+        if has_action and played.item.task_id not in self._held_games:
+            return False
+        self._held_games.add(played.item.task_id)
+        self.held.append(played)
+        return True
+
+    def verdict(self) -> str:
+        """The likely cause, with a sample."""
+        replies = [each.reply for each in self.held if not _has_action(each.decision)]
+        causes = [_likely_cause(reply) for reply in replies]
+        ((cause, _),) = Counter(causes).most_common(1)
+        reply = replies[causes.index(cause)]
+        text = reply.text.strip() or reply.reasoning.strip() or " ".join(map(str, reply.tool_calls))
+        sample = quoted(" ".join(text[-_SHOWN_CHARACTERS:].split()), _SHOWN_CHARACTERS)
+        return (
+            f"{self._all[False]:,} of the first {self._all.total():,} replies hold no action, and "
+            f"none of them is counted. {cause}. One of them ends: {sample}"
+        )
+
+
+def _has_action(decision: FullDecision) -> bool:
+    return decision.turn.fault not in ("no_action", "cut_off")
+
+
+def _likely_cause(reply: Reply) -> str:
+    if reply.finish == NO_REASON:
+        return "They end without a finish reason, as Ollama's do when a model repeats itself"
+    if ending_of(reply.finish) != "whole":
+        return (
+            f"They are cut off (finish reason {quoted(reply.finish)}): raise max_tokens in "
+            "--sampling, the server's context, or for MLX --answer-tokens"
+        )
+    if reply.tool_calls:
+        return "They are calls of tools: try --presentation tools"
+    if find_object(Reply(reply.reasoning), "action") and not reply.text.strip():
+        return (
+            "The answer is in the reasoning field: the server's reasoning parser (in vLLM, "
+            "--reasoning-parser) does not suit this model"
+        )
+    if not visible_text(reply).strip():
+        return "They are all thought: check the server's reasoning parser and chat template"
+    return "The model writes no action as JSON: check its chat template, or try --guided"
