@@ -91,6 +91,16 @@ def _read_prompt(path: str) -> str:
     help="Further tries of a call that fails.",
 )
 @click.option(
+    "--keep-going",
+    is_flag=True,
+    help="Go on even if the first replies hold no action, and count them against the model.",
+)
+@click.option(
+    "--allow-model-change",
+    is_flag=True,
+    help="Go on if the server starts to answer under another model name.",
+)
+@click.option(
     "--give-up",
     type=options.FiniteRange(0, 1),
     metavar="CHANCE",

@@ -145,10 +145,8 @@ class MlxBackend:
         closing = len(model.encode(model.thought_end)) + 1 if self._thinking_tokens else 0
         room = model.context - len(prompt) - closing
         if room < min(self._answer_tokens, _LEAST_ANSWER):
-            return Failure(
-                f"the prompt's {len(prompt):,} tokens fill the model's context of {model.context:,}",
-                "request",
-            )
+            cause = f"the prompt's {len(prompt):,} tokens fill the model's context"
+            return Failure(f"{cause} of {model.context:,}", "request")
         answer = min(self._answer_tokens, room)
         thought = max(1, min(self._thinking_tokens, room - answer)) if self._thinking_tokens else 0
         matcher = model.matcher(self._grammar(request))

@@ -7,7 +7,6 @@ all that stands before, between and after the values. That gives both the gramma
 from __future__ import annotations
 
 import json
-import os
 import re
 from collections.abc import Collection
 from dataclasses import dataclass
@@ -15,12 +14,11 @@ from typing import Any
 
 import jinja2
 
-from zbench.players.mlx.templates import MARKER, QUESTION, ChatTemplate
+from zbench.players.mlx.templates import MARKER, QUESTION, ChatTemplate, shared_length
 from zbench.players.protocol import ToolCall
 from zbench.players.zendo.grammar import action_tools, rule_grammar
 from zendo_core.definitions import STANDARD
 from zendo_core.worlds import World
-
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,7 +41,9 @@ class CallForm:
             submit = _written(template, stop_tokens, "submit", {"rule": MARKER})
         except (jinja2.TemplateError, TypeError):
             return None
-        return cls(template, experiment, submit) if (len(experiment), len(submit)) == (3, 2) else None
+        return (
+            cls(template, experiment, submit) if (len(experiment), len(submit)) == (3, 2) else None
+        )
 
     def grammar(self, world: World, actions: tuple[str, ...]) -> str:
         """A call of one of the actions on offer, with only valid scenes and rules."""
@@ -86,7 +86,7 @@ def _written(
     prompt = template.render(QUESTION, False, tools)
     if tools[0]["function"]["description"] not in prompt or MARKER not in called:
         return []
-    text = called[_shared_length(template, prompt, called) :]
+    text = called[_shared_characters(template, prompt, called) :]
     if thought := template.thought:  # an empty one, which is no part of the answer
         text = text.rpartition(thought.forced_end.strip())[2]
     *leading, last = text.lstrip().split(MARKER)
@@ -95,13 +95,13 @@ def _written(
     return [*leading, last[:end].rstrip()]
 
 
-def _shared_length(template: ChatTemplate, one: str, other: str) -> int:
+def _shared_characters(template: ChatTemplate, one: str, other: str) -> int:
     """How many characters two texts start alike with, in whole added tokens."""
     text_of = {number: token for token, number in template.added_tokens.items()}
     length = 0
     for mine, theirs in zip(template.split(one), template.split(other), strict=False):
         if isinstance(mine, str) and isinstance(theirs, str):
-            length += len(os.path.commonprefix([mine, theirs]))
+            length += shared_length(mine, theirs)
         elif isinstance(mine, int) and mine == theirs:
             length += len(text_of[mine])
         if mine != theirs:

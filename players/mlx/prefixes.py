@@ -14,7 +14,7 @@ import mlx.core as mx
 from mlx_lm.models.cache import make_prompt_cache
 
 from zbench.players.mlx.models import LanguageModel
-from zbench.players.mlx.templates import QUESTION
+from zbench.players.mlx.templates import QUESTION, shared_length
 from zbench.players.protocol import Request
 
 
@@ -48,7 +48,9 @@ class Prefixes:
         if thinking not in self._turn_openings:
             asked = self._model.template.render(QUESTION, thinking, answers=False)
             whole = self._model.prompt(QUESTION, thinking)
-            self._turn_openings[thinking] = len(whole) - _shared(self._model.encode(asked), whole)
+            self._turn_openings[thinking] = len(whole) - shared_length(
+                self._model.encode(asked), whole
+            )
         return len(prompt) - max(1, self._turn_openings[thinking])
 
     def keep(self, tokens: list[int], cache: Any) -> None:
@@ -65,10 +67,12 @@ class Prefixes:
         key = request.system, json.dumps(request.tools), thinking
         if key not in self._systems:
             one, other = (
-                self._model.prompt(Request(request.system, user, 0).messages, thinking, request.tools)
+                self._model.prompt(
+                    Request(request.system, user, 0).messages, thinking, request.tools
+                )
                 for user in "{x"
             )
-            tokens = one[: _shared(one, other)]
+            tokens = one[: shared_length(one, other)]
             cache = make_prompt_cache(self._model.network)
             if tokens:
                 self._model.network(mx.array([tokens]), cache=cache)
@@ -79,9 +83,3 @@ class Prefixes:
 
 def _leads(tokens: list[int], prompt: list[int]) -> bool:
     return len(tokens) < len(prompt) and prompt[: len(tokens)] == tokens
-
-
-def _shared(one: list[int], other: list[int]) -> int:
-    """The length of their common start."""
-    differing = (k for k, (a, b) in enumerate(zip(one, other, strict=False)) if a != b)
-    return next(differing, min(len(one), len(other)))

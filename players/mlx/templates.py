@@ -122,6 +122,12 @@ class ChatTemplate:
         return self.render(chat, False, answers=False).partition(MARKER)
 
 
+def shared_length(one: Sequence[object], other: Sequence[object]) -> int:
+    """The length of their common start."""
+    differing = (k for k, (a, b) in enumerate(zip(one, other, strict=False)) if a != b)
+    return next(differing, min(len(one), len(other)))
+
+
 def _with_parsed_arguments(message: dict[str, Any]) -> dict[str, Any]:
     """The chat API holds a call's arguments as JSON text, and templates want the object."""
     if not message.get("tool_calls"):

@@ -108,7 +108,7 @@ def test_a_run_of_version_1_resumes_with_its_own_reading(tmp_path):
     old.write_bytes(stored)
     curly.__module__, curly.__qualname__ = "mine", "play"
     for path in (old, new):
-        zbench.run(curly, path, tiers="T1", first=1)
+        zbench.run(curly, path, tiers="T1", first=1, keep_going=True)
     assert old.read_bytes().startswith(stored)
     turns = [
         [t.action for t in arm.finished()[0].turns] for arm in zbench.load(old, new, verify=True)

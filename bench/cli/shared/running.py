@@ -12,7 +12,7 @@ from zbench.running.repeats import arm_of, repeat_files
 from zbench.running.runner import run
 from zendo_core.errors import printable
 
-_EXIT_STATUS = {"failures": 4, "refused": 2, "disk": 2}
+_EXIT_STATUS = {"failures": 4, "refused": 2, "disk": 2, "no_action": 2}
 
 
 def play(player: Player, out: str, **settings: Any) -> None:

@@ -4,7 +4,7 @@ Earlier messages never change, so a server's cache holds, and a whole game is on
 sequence. A reply stays in the history as it was written, less its thoughts.
 """
 
-from zbench.players.answers import without_thoughts
+from zbench.players.answers import visible_text
 from zbench.players.protocol import Reply, Request
 from zbench.players.zendo.grammar import action_tools
 from zbench.running.presentations import prompts, replies
@@ -84,7 +84,7 @@ class Tools(Chat):
 
 
 def _visible(reply: Reply) -> str:
-    return without_thoughts(reply.text).strip()[-MAX_QUOTED:]
+    return visible_text(reply).strip()[-MAX_QUOTED:]
 
 
 def _quotation(game: Game, reply: Reply) -> str:

@@ -4,7 +4,7 @@ import functools
 import json
 from typing import Any
 
-from zbench.players.answers import last_object
+from zbench.players.answers import find_object, last_object
 from zbench.players.endings import ending_of
 from zbench.players.protocol import Reply
 from zendo_core.game.moves import Action, Experiment, Malformed, action_from_json
@@ -44,7 +44,7 @@ def read(reply: Reply, world: World, words: bool = False) -> Action:
         return action_from_json(named, world.vocabulary, words)
     if experiment := _bare_experiment(reply.text, world.vocabulary, words):
         return experiment
-    if (found := last_object(reply.text, "action")) is None:
+    if (found := find_object(reply, "action")) is None:
         return _NO_ACTION
     return action_from_json(found, world.vocabulary, words)
 
