@@ -35,6 +35,12 @@ def action_grammar(world: World, actions: tuple[str, ...], words: bool = False) 
     )
 
 
+def rule_grammar(world: World) -> tuple[str, list[str]]:
+    """The nonterminal of a valid rule, and the lines of Lark that define it."""
+    rules = _Rules(world)
+    return rules.formula("", MAX_NODES), list(rules.lines.values())
+
+
 class _Rules:
     """A nonterminal for each scope and allowance of nodes.
 
