@@ -14,6 +14,7 @@ _TEMPLATE = (
     "{% for m in messages %}<|{{ m.role }}|>{{ m.content }}<|end|>{% endfor %}"
     "{% if add_generation_prompt %}<|assistant|>{% endif %}"
 )
+_OPENS_A_THOUGHT = "{% if add_generation_prompt and enable_thinking %}<think>\n{% endif %}"
 _SPECIAL = ["<|end|>", "<|system|>", "<|user|>", "<|assistant|>"]
 # Merges stay inside these units, so that a piece, a label, a test or a budget is one token.
 _UNITS = "|".join(
@@ -51,7 +52,7 @@ def create_model(
     settings = {
         "tokenizer_class": "PreTrainedTokenizerFast",
         "eos_token": _SPECIAL[0],
-        "chat_template": _TEMPLATE,
+        "chat_template": _TEMPLATE + _OPENS_A_THOUGHT * thinking,
     }
     (folder / "tokenizer_config.json").write_text(json.dumps(settings, indent=1))
     (folder / "config.json").write_text(json.dumps(config, indent=1))

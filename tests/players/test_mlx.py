@@ -46,8 +46,8 @@ def test_batch_equals_single_with_or_without_the_shared_prefix(tiny_models, arch
     backend, asked = MlxBackend(tiny_models[architecture], thinking_tokens=12), requests(4)
     together = answers(backend, asked)
     assert len({reply.text for reply in together}) > 2
-    assert all(len(tokens) > 10 for tokens, _ in backend._batch._prefixes.values())
-    backend._batch._prefix = lambda *_: (0, None)
+    assert all(len(tokens) > 10 for tokens, _ in backend._batch._prefixes._systems.values())
+    backend._batch._prefixes.take = lambda *_: (0, None)
     assert [answers(backend, [request])[0] for request in asked] == together
 
 
@@ -173,7 +173,7 @@ def test_the_hybrid_caches_graph_stays_bounded(tiny_models, monkeypatch):
             [],
         )
         # It is caches that start empty that keep counters.
-        backend._batch._prefix = lambda *_: (0, None)
+        backend._batch._prefixes.take = lambda *_: (0, None)
         for request in requests(1) * 2:
             backend.start(request)
         for _ in range(160):
