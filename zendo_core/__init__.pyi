@@ -1,3 +1,4 @@
+from .batches import VersionSpaces as VersionSpaces
 from .catalogs.catalog import Catalog as Catalog
 from .catalogs.catalog import catalog as catalog
 from .catalogs.classes import RuleClass as RuleClass
@@ -23,4 +24,3 @@ from .game.state import Game as Game
 from .rules.rule import Rule as Rule
 from .scenes import Scene as Scene
 from .version_space import VersionSpace as VersionSpace
-from .version_space import VersionSpaces as VersionSpaces

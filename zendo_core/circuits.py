@@ -1,33 +1,40 @@
-"""Rules compiled for a world, and the scene arrays that they run on."""
+"""Rules compiled for a world, and the labels that they give to scenes."""
 
 from __future__ import annotations
 
-import itertools
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from functools import cache, lru_cache
+from functools import lru_cache
 
 import numpy as np
 
+from zendo_core.checks import checked_seed, whole_number
 from zendo_core.definitions import world_of
 from zendo_core.kernels import bits, layout
-from zendo_core.kernels.labelling import BLOCK, fill_table, label_scenes
-from zendo_core.kernels.layout import NO_PIECE, SCENE_BYTES, Bits, Bytes, Flags, Ints, Wires
+from zendo_core.kernels.labelling import BLOCK, fill_table, label_scene, label_scenes
+from zendo_core.kernels.layout import Bits, Bytes, Flags, Ints, Wires
 from zendo_core.kernels.lowering import lower
-from zendo_core.kernels.scanning import draw_scenes
 from zendo_core.kernels.vectors import empty_bit_sets
 from zendo_core.rules.rule import Rule
-from zendo_core.scenes import Scene, Vocabulary
+from zendo_core.scene_arrays import checked_scene_array, draw_scene_array, piece_masks
+from zendo_core.scene_arrays import planes_of as planes_of
+from zendo_core.scene_arrays import scene_array as scene_array
+from zendo_core.scene_arrays import scene_from as scene_from
+from zendo_core.scenes import Scene
 from zendo_core.threads import for_ranges
 from zendo_core.worlds import World
 
 OUTPUT = bytes([layout.OUTPUT]).ljust(layout.INSTRUCTION_BYTES, b"\0")
-_PADDING = bytes([NO_PIECE])
+"""The instruction that ends a rule's code."""
+
+_WORDS_A_THREAD = 9 * BLOCK
+_SCENES_AT_ONCE = 2048
+"""So few that their table is still in cache when it is transposed."""
 
 
 @dataclass(frozen=True, eq=False, slots=True)
 class Circuit:
-    """Some rules as one flat program, with an output a rule."""
+    """Some rules as one flat program, with an output for each rule."""
 
     world: World
     program: Wires
@@ -36,8 +43,11 @@ class Circuit:
 
     @classmethod
     def of_rules(cls, rules: Sequence[Rule], world: World) -> Circuit:
+        """Compile rules that are valid in the world. They share the gates that they can."""
         code = b"".join(rule.code.instructions + OUTPUT for rule in rules)
-        return cls(world, *lower_code(code, world), len(rules))
+        program, num_registers = lower_code(code, world)
+        # The program is a view of a much larger array, which a copy frees.
+        return cls(world, program.copy(), num_registers, len(rules))
 
     def table(self, planes: Bits, threads: int | None = 1) -> Bits:
         """For each rule, the bit set of the scenes that it labels positive."""
@@ -46,7 +56,7 @@ class Circuit:
         def fill(start: int, stop: int) -> None:
             fill_table(self.program, self.num_registers, planes, table, start, stop)
 
-        for_ranges(fill, planes.shape[1], 9 * BLOCK, threads)
+        for_ranges(fill, planes.shape[1], _WORDS_A_THREAD, threads)
         return table
 
     def labels(self, scenes: Bytes) -> Flags:
@@ -56,58 +66,22 @@ class Circuit:
 
     def rows(self, scenes: Bytes, threads: int | None = 1) -> Bits:
         """For each scene, the bit set of the rules that label it positive."""
-        table = self.table(planes_of(scenes, self.world), threads)
         rows = empty_bit_sets(len(scenes), layout.words_for(self.num_outputs))
-        bits.transpose(table, rows)
+
+        def fill(start: int, stop: int) -> None:
+            for first in range(start, stop, _SCENES_AT_ONCE):
+                part = slice(first, min(first + _SCENES_AT_ONCE, stop))
+                bits.transpose(self.table(planes_of(scenes[part], self.world)), rows[part])
+
+        for_ranges(fill, len(scenes), 4 * _SCENES_AT_ONCE, threads)
         return rows
 
 
 def lower_code(code: bytes, world: World) -> tuple[Wires, int]:
+    """The program for some rules' code, and the number of registers that it needs."""
     instructions = np.frombuffer(code, np.uint8).reshape(-1, layout.INSTRUCTION_BYTES)
-    return lower(instructions, world.max_pieces, len(world.vocabulary.values) + 1)
-
-
-@cache
-def piece_masks(vocabulary: Vocabulary) -> Ints:
-    """What kernels know of a vocabulary, as `kernels.layout` describes it."""
-    bit_of = {value: 1 << test for test, value in enumerate(vocabulary.values)}
-    present = 1 << len(vocabulary.values)
-    masks = np.zeros(NO_PIECE + 1, np.int64)
-    for number, piece in enumerate(vocabulary.pieces):
-        masks[number] = present + sum(bit_of[value] for value in piece)
-    return masks
-
-
-def planes_of(scenes: Bytes, world: World) -> Bits:
-    """The planes of a scene array."""
-    return bits.pack(scenes, world.max_pieces, piece_masks(world.vocabulary))
-
-
-def draw_scene_array(seed: int, count: int, world: World) -> Bytes:
-    """A scene array from the scene law. The seed is below 2 ** 63."""
-    return draw_scenes(seed, count, world.max_pieces, len(world.vocabulary.pieces))
-
-
-def scene_array(scenes: Iterable[bytes]) -> Bytes:
-    """The scene array of scenes that their world has checked."""
-    padded = bytearray().join([scene.ljust(SCENE_BYTES, _PADDING) for scene in scenes])
-    return np.frombuffer(padded, np.uint8).reshape(-1, SCENE_BYTES)
-
-
-def scene_from(row: Bytes, world: World) -> Scene:
-    return world.vocabulary.scene(row.tobytes().rstrip(_PADDING))
-
-
-def all_scenes(world: World) -> Bytes:
-    """Every scene of a small world, smallest first."""
-    pieces = range(len(world.vocabulary.pieces))
-    scenes: list[tuple[int, ...]] = []
-    for size in range(1, world.max_pieces + 1):
-        if world.ordered:
-            scenes += itertools.product(pieces, repeat=size)
-        else:
-            scenes += itertools.combinations_with_replacement(pieces, size)
-    return scene_array(map(bytes, scenes))
+    planes_a_slot = len(world.vocabulary.values) + 1
+    return lower(instructions, world.max_pieces, planes_a_slot)
 
 
 def unpack(bit_sets: Bits, size: int) -> Flags:
@@ -116,7 +90,14 @@ def unpack(bit_sets: Bits, size: int) -> Flags:
 
 
 def members(bit_set: Bits) -> Ints:
+    """A bit set's members, in order."""
     return np.flatnonzero(unpack(bit_set, 64 * len(bit_set)))
+
+
+def is_member(index: int, bit_set: Bits) -> bool:
+    """Whether a bit set holds this number, which may be out of its range."""
+    word, bit = divmod(index, 64)
+    return 0 <= word < len(bit_set) and bool(int(bit_set[word]) >> bit & 1)
 
 
 def bit_set_of(flags: Flags) -> Bits:
@@ -127,20 +108,65 @@ def bit_set_of(flags: Flags) -> Bits:
 
 
 def label(rule: Rule | str, scenes: Iterable[Scene], world: World | str) -> list[bool]:
-    """The rule's label for each scene."""
+    """Say whether a rule is true of each of some scenes.
+
+    Args:
+        rule: The rule, parsed or as text.
+        scenes: Any number of the world's scenes. Many in one call cost little more than one.
+        world: A world of any game, or the name of a world or tier of the standard game.
+
+    Returns:
+        One label for each scene, in order.
+
+    Raises:
+        RuleError: If the rule is malformed, or uses what the world lacks.
+        SceneError: If the world does not have one of the scenes.
+
+    Example:
+        >>> scenes = [Scene.parse("red block small flat"), Scene.parse("blue wedge large flat")]
+        >>> label("(exists x (= (color x) RED))", scenes, "basic")
+        [True, False]
+    """
     world = world_of(world)
-    circuit = _circuit(rule if isinstance(rule, str) else rule.text, world)
-    labels: list[bool] = circuit.labels(scene_array(map(world.check, scenes))).tolist()
+    circuit = _circuit(rule.text if isinstance(rule, Rule) else rule, world)
+    labels: list[bool] = circuit.labels(checked_scene_array(list(scenes), world)).tolist()
     return labels
+
+
+def label_one(rule: str, scene: Scene, world: World) -> bool:
+    """`label` for a single scene, which is what each turn of a game needs."""
+    circuit = _circuit(rule, world)
+    vocabulary = world.vocabulary
+    pieces = bytes(world.check(scene))
+    planes_a_slot = len(vocabulary.values) + 1
+    return label_scene(
+        circuit.program, circuit.num_registers, pieces, planes_a_slot, piece_masks(vocabulary)
+    )
 
 
 @lru_cache(maxsize=8192)
 def _circuit(rule: str, world: World) -> Circuit:
-    program, num_registers = lower_code(Rule.parse(rule, world).code.instructions + OUTPUT, world)
-    return Circuit(world, program.copy(), num_registers, 1)  # the copy frees the lowering's slack
+    return Circuit.of_rules([Rule.parse(rule, world)], world)
 
 
 def random_scenes(world: World | str, count: int, seed: int = 0) -> list[Scene]:
-    """Scenes from the scene law. A seed gives the same ones on every machine."""
+    """Draw scenes from the scene law: each size is equally likely, and then each piece.
+
+    Args:
+        world: A world of any game, or the name of a world or tier of the standard game.
+        count: How many to draw. A longer draw from one seed extends a shorter one.
+        seed: Any whole number. It gives the same scenes on every machine.
+
+    Returns:
+        The scenes, which may repeat.
+
+    Raises:
+        ZendoError: If the count is negative, or it or the seed is no whole number.
+
+    Example:
+        >>> random_scenes("basic", 5, seed=1)[:2] == random_scenes("basic", 2, seed=1)
+        True
+    """
     world = world_of(world)
-    return [scene_from(row, world) for row in draw_scene_array(seed % 2**63, count, world)]
+    drawn = draw_scene_array(checked_seed(seed), whole_number(count, "count", least=0), world)
+    return [scene_from(row, world) for row in drawn]

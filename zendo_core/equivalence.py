@@ -2,18 +2,13 @@
 
 from fractions import Fraction
 
-from zendo_core.circuits import (
-    OUTPUT,
-    Circuit,
-    draw_scene_array,
-    lower_code,
-    piece_masks,
-    scene_from,
-)
+from zendo_core.checks import checked_seed
+from zendo_core.circuits import OUTPUT, Circuit, lower_code
 from zendo_core.definitions import world_of
 from zendo_core.kernels import layout
 from zendo_core.kernels.scanning import scan
 from zendo_core.rules.rule import Rule, rule_in
+from zendo_core.scene_arrays import draw_scene_array, piece_masks, scene_from
 from zendo_core.scenes import Scene
 from zendo_core.seeding import derive_seed
 from zendo_core.worlds import World
@@ -35,7 +30,7 @@ def witness(a: Rule | str, b: Rule | str, world: World | str) -> Scene | None:
 
 def counterexample(a: Rule | str, b: Rule | str, world: World | str, seed: int = 0) -> Scene | None:
     """A scene from the scene law, given that the rules disagree on it; None if they never do."""
-    return _Disagreement(a, b, world).draw(seed % 2**63)
+    return _Disagreement(a, b, world).draw(checked_seed(seed))
 
 
 def mass(rule: Rule | str, world: World | str) -> Fraction:

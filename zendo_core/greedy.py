@@ -8,13 +8,13 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import ArrayLike
 
+from zendo_core.batches import VersionSpaces
 from zendo_core.catalogs.catalog import Catalog
 from zendo_core.errors import ZendoError
 from zendo_core.kernels import greedy
 from zendo_core.kernels.layout import Bits, Ints
 from zendo_core.scenes import Scene
 from zendo_core.threads import for_ranges
-from zendo_core.version_space import VersionSpaces
 
 NO_CLASS = -1
 _MEMO_SLOTS = 1 << 18

@@ -3,31 +3,28 @@
 from __future__ import annotations
 
 import math
-import operator
-from collections.abc import Sequence
-from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import ArrayLike
 
-from zendo_core.catalogs.catalog import Catalog, flatten
-from zendo_core.catalogs.catalog import catalog as standard_catalog
-from zendo_core.catalogs.classes import Classes, Evidence, RuleClass, Snapshot, checked_label
-from zendo_core.circuits import members
+from zendo_core.catalogs.catalog import Catalog
+from zendo_core.catalogs.catalog import catalog as worlds_catalog
+from zendo_core.catalogs.classes import Classes, Evidence, RuleClass, Snapshot
+from zendo_core.checks import checked_label, whole_number
+from zendo_core.circuits import is_member, members
 from zendo_core.errors import ZendoError
 from zendo_core.kernels import posterior
-from zendo_core.kernels.layout import Bits, Flags, Floats, Ints
+from zendo_core.kernels.layout import Bits, Ints
 from zendo_core.kernels.splitting import evenest_split
-from zendo_core.kernels.vectors import empty_bit_sets
 from zendo_core.rules.rule import Rule
 from zendo_core.scenes import Scene
-from zendo_core.threads import for_ranges
 from zendo_core.worlds import World
 
 
 class Candidate(NamedTuple):
+    """An alive class, and its posterior probability."""
+
     rule_class: RuleClass
     probability: float
 
@@ -40,33 +37,58 @@ class Proposal(NamedTuple):
 
 
 class VersionSpace:
-    """The classes of a catalog that label all the evidence as shown. It never changes."""
+    """The classes of a catalog that label all the evidence as shown. It never changes.
+
+    Those classes are *alive*. Each has a posterior probability in proportion to its weight in the
+    catalog. `rule in space` says whether a rule's class is alive.
+
+    Args:
+        catalog: A catalog, wide or not. A world, or the name of a standard world or tier, stands
+            for that world's own catalog.
+        evidence: Scenes with their labels.
+
+    Raises:
+        ZendoError: If a scene is not of the catalog's world, or a label is not True or False.
+
+    Example:
+        >>> space = VersionSpace("basic", [(Scene.parse("red block small flat"), True)])
+        >>> space.alive, "(exists x (= (color x) RED))" in space
+        (529, True)
+    """
 
     def __init__(self, catalog: Classes | World | str, evidence: Evidence = ()) -> None:
-        self.catalog = catalog if isinstance(catalog, Classes) else standard_catalog(catalog)
+        self.catalog = catalog if isinstance(catalog, Classes) else worlds_catalog(catalog)
         self._bits = self.catalog.everything
         for scene, label in evidence:
-            self._bits = self.catalog.agreeing(self._bits, scene, checked_label(label))
-
-    @classmethod
-    def _of_bits(cls, catalog: Classes, bits: Bits) -> VersionSpace:
-        space = cls.__new__(cls)
-        space.catalog, space._bits = catalog, bits
-        return space
+            self._bits = self._agreeing(scene, label)
 
     def observe(self, scene: Scene, label: bool) -> VersionSpace:
-        """The version space after one more labelled scene."""
-        return self._of_bits(
-            self.catalog, self.catalog.agreeing(self._bits, scene, checked_label(label))
-        )
+        """Take in one more labelled scene.
+
+        Args:
+            scene: A scene of the catalog's world.
+            label: Whether the hidden rule is true of it.
+
+        Returns:
+            A new version space, of the alive classes that give the scene this label.
+
+        Raises:
+            ZendoError: If the scene is not of this world, or the label is not True or False.
+
+        Example:
+            >>> VersionSpace("basic").observe(Scene.parse("red block small flat"), False).alive
+            1236
+        """
+        return self._of_bits(self.catalog, self._agreeing(scene, label))
 
     @cached_property
     def alive(self) -> int:
+        """How many classes fit the evidence."""
         return posterior.count_members(self._bits)
 
     @cached_property
     def indexes(self) -> Ints:
-        """The alive classes' indexes in the catalog."""
+        """The alive classes' indexes in the catalog, in order. Do not change them."""
         return members(self._bits)
 
     @property
@@ -75,116 +97,125 @@ class VersionSpace:
         return self._snapshot.p_ideal
 
     def posterior(self, limit: int | None = None) -> list[Candidate]:
-        """The alive classes, most probable first and ties in catalog order."""
+        """List the alive classes.
+
+        Args:
+            limit: How many to list at most; by default, all.
+
+        Returns:
+            Each class with its probability, the most probable first and ties in catalog order.
+
+        Raises:
+            ZendoError: If the limit is no whole number.
+
+        Example:
+            >>> rules = [f"(exists x (= (color x) {color}))" for color in ("RED", "BLUE")]
+            >>> space = VersionSpace(Catalog.from_rules(rules, "basic"))
+            >>> [candidate.probability for candidate in space.posterior()]
+            [0.5, 0.5]
+        """
         weights = self.catalog.weights[self.indexes]
         total = weights.sum()
+        order = np.argsort(-weights, kind="stable")
+        if limit is not None:
+            order = order[: whole_number(limit, "limit")]
         return [
-            Candidate(self.catalog[int(self.indexes[k])], float(weights[k] / total))
-            for k in np.argsort(-weights, kind="stable")[:limit]
+            Candidate(self.catalog[int(self.indexes[k])], float(weights[k] / total)) for k in order
         ]
 
     def w0(self, hidden: Rule | str) -> float:
-        """The chance that the most probable class is the hidden one, ties broken uniformly."""
+        """Find the chance of winning by submitting the most probable class now.
+
+        Args:
+            hidden: The hidden rule, in whatever wording.
+
+        Returns:
+            1 over the number of most probable classes if the hidden one is among them; else 0.
+
+        Raises:
+            RuleError: If the rule is malformed, or uses what the world lacks.
+
+        Example:
+            >>> rules = [f"(exists x (= (color x) {color}))" for color in ("RED", "BLUE")]
+            >>> VersionSpace(Catalog.from_rules(rules, "basic")).w0(rules[1])
+            0.5
+        """
         index = self.catalog.index_of(hidden)
-        if index is None or not self._holds(index):
+        if index is None or not is_member(index, self._bits):
             return 0.0
         return self._snapshot.chance_of_choosing(self.catalog.weights[index])
 
     def information(self, scene: Scene) -> float:
-        """The bits that this experiment is expected to give under the posterior."""
+        """Find how much an experiment is expected to tell.
+
+        Args:
+            scene: A scene of the catalog's world.
+
+        Returns:
+            The entropy of its label under the posterior, from 0 to 1 bit.
+
+        Raises:
+            SceneError: If the scene is not of this world.
+
+        Example:
+            >>> rules = [f"(exists x (= (color x) {color}))" for color in ("RED", "BLUE")]
+            >>> space = VersionSpace(Catalog.from_rules(rules, "basic"))
+            >>> space.information(Scene.parse("red block small flat"))
+            1.0
+        """
         positive = self.observe(scene, True)._snapshot.total_weight
         return binary_entropy(positive / self._snapshot.total_weight) if self.alive else 0.0
 
     def best_experiment(self) -> Proposal:
-        """The most informative scene of the catalog's pool; of equals, one of fewest pieces."""
+        """Search the catalog's pool, which in a small world is every scene.
+
+        Returns:
+            The scene of most `information`, with that information. Of equals it is the first in
+            the pool, and so one of fewest pieces.
+
+        Raises:
+            ZendoError: If the catalog is a wide one.
+
+        Example:
+            >>> round(VersionSpace("basic").best_experiment().bits, 3)
+            0.994
+        """
         catalog = self.catalog
         if not isinstance(catalog, Catalog):
             raise ZendoError("experiments are chosen under a Catalog, not under a wide one")
         if self.alive < 2:
             return Proposal(catalog.pool_scene(0), 0.0)
-        number, share = evenest_split(
-            catalog.pool_table, len(catalog.pool), self.indexes, catalog.weights[self.indexes]
-        )
+        weights = catalog.weights[self.indexes]
+        number, share = evenest_split(catalog.pool_table, len(catalog.pool), self.indexes, weights)
         return Proposal(catalog.pool_scene(number), binary_entropy(share))
 
     def __contains__(self, rule: Rule | str) -> bool:
         index = self.catalog.index_of(rule)
-        return index is not None and self._holds(index)
-
-    def _holds(self, index: int) -> bool:
-        return bool(int(self._bits[index >> 6]) >> (index & 63) & 1)
+        return index is not None and is_member(index, self._bits)
 
     def __repr__(self) -> str:
         size = len(self.catalog)
         return f"<VersionSpace: {self.alive:,} of {size:,} alive, p_ideal {self.p_ideal:.3f}>"
 
+    @classmethod
+    def _of_bits(cls, catalog: Classes, bits: Bits) -> VersionSpace:
+        """The version space of bits that are known to be a set of the catalog's classes."""
+        space = cls.__new__(cls)
+        space.catalog = catalog
+        space._bits = bits
+        return space
+
+    def _agreeing(self, scene: Scene, label: bool) -> Bits:
+        catalog = self.catalog
+        return catalog._agreeing(self._bits, catalog.world.check(scene), checked_label(label))
+
     @cached_property
     def _snapshot(self) -> Snapshot:
-        return self.catalog.snapshot(self._bits)
-
-
-@dataclass(frozen=True, eq=False)
-class VersionSpaces:
-    """The version spaces of a batch of histories. Index it for one of them."""
-
-    catalog: Catalog
-    bits: Bits
-    alive: Ints
-    p_ideal: Floats
-
-    @classmethod
-    def of(
-        cls, catalog: Catalog, histories: Sequence[Evidence], threads: int | None = None
-    ) -> VersionSpaces:
-        if not isinstance(catalog, Catalog):
-            raise ZendoError('a batch needs a Catalog, such as catalog("basic")')
-        scenes, labels, offsets = flatten(histories, catalog.world)
-        rows = catalog.rows(scenes, threads)
-        return cls._narrowed(catalog, rows, np.arange(len(rows)), labels, offsets, threads)
-
-    @classmethod
-    def of_pool_scenes(
-        cls, catalog: Catalog, scenes: ArrayLike, labels: ArrayLike, threads: int | None = None
-    ) -> VersionSpaces:
-        """The fastest way: two arrays of (history, step), the scenes numbered as in the pool."""
-        numbers, flags = np.asarray(scenes, np.int64), np.asarray(labels, bool)
-        if numbers.ndim != 2 or numbers.shape != flags.shape:
-            raise ZendoError("scenes and labels must be two-dimensional, and of one shape")
-        if numbers.size and numbers.view(np.uint64).max() >= len(catalog.pool):
-            raise ZendoError(f"the pool's scenes are numbered 0 to {len(catalog.pool) - 1}")
-        offsets = np.arange(len(numbers) + 1) * numbers.shape[1]
-        rows = catalog.pool_rows
-        return cls._narrowed(catalog, rows, numbers.ravel(), flags.ravel(), offsets, threads)
-
-    @classmethod
-    def _narrowed(
-        cls,
-        catalog: Catalog,
-        rows: Bits,
-        scenes: Ints,
-        labels: Flags,
-        offsets: Ints,
-        threads: int | None,
-    ) -> VersionSpaces:
-        size, everything, weights = len(offsets) - 1, catalog.everything, catalog.weights
-        bits = empty_bit_sets(size, rows.shape[1])
-        alive, p_ideal = np.empty(size, np.int64), np.empty(size)
-
-        def work(start: int, stop: int) -> None:
-            results = bits[start:stop], alive[start:stop], p_ideal[start:stop]
-            posterior.narrow(rows, scenes, labels, offsets[start:], everything, weights, *results)
-
-        for_ranges(work, size, 8192, threads)
-        return cls(catalog, bits, alive, p_ideal)
-
-    def __len__(self) -> int:
-        return len(self.bits)
-
-    def __getitem__(self, history: int) -> VersionSpace:
-        return VersionSpace._of_bits(self.catalog, self.bits[operator.index(history)])
+        return self.catalog._snapshot(self._bits)
 
 
 def binary_entropy(share: float) -> float:
+    """The bits in an answer that is yes with this probability."""
     if not 0 < share < 1:
         return 0.0
     return -share * math.log2(share) - (1 - share) * math.log2(1 - share)

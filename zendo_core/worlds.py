@@ -71,7 +71,9 @@ class World:
         raise SceneError(self.size_error(scene))
 
     def size_error(self, scene: Scene) -> str:
-        return f"a scene has 1 to {self.max_pieces} pieces in the {self.name} world, not {len(scene)}"
+        return (
+            f"a scene has 1 to {self.max_pieces} pieces in the {self.name} world, not {len(scene)}"
+        )
 
     def identity(self, scene: Scene) -> bytes:
         """A key that two scenes share exactly when this world takes them for the same scene."""

@@ -6,63 +6,83 @@ import functools
 import itertools
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
 from zendo_core.cache import Arrays, cached_arrays
-from zendo_core.catalogs.classes import (
-    Classes,
-    Evidence,
-    RuleClass,
-    checked_label,
-    posterior_weights,
-)
-from zendo_core.catalogs.deduplication import deduplicate
-from zendo_core.circuits import Circuit, bit_set_of, planes_of, scene_array, scene_from
+from zendo_core.catalogs.building import NO_FAMILY, arrays_of_own_rules, enumerate_families
+from zendo_core.catalogs.classes import Classes, Evidence, RuleClass, flatten, posterior_weights
+from zendo_core.catalogs.narrowing import Shown, follow
+from zendo_core.circuits import Circuit, bit_set_of
 from zendo_core.definitions import world_of
-from zendo_core.definitions.families import Family
-from zendo_core.definitions.schema import MAX_CANDIDATES, under
-from zendo_core.equivalence import equivalent, positive_weight
-from zendo_core.errors import RuleError, ZendoError, quoted
-from zendo_core.kernels import posterior
-from zendo_core.kernels.layout import Bits, Bytes, Flags, Floats, Ints
+from zendo_core.equivalence import equivalent
+from zendo_core.errors import ZendoError
+from zendo_core.kernels.layout import LANES, Bits, Bytes, Floats, Ints
 from zendo_core.rules.rule import Rule, rule_in
+from zendo_core.scene_arrays import (
+    checked_scene_array,
+    planes_of,
+    scene_array,
+    scene_from,
+    scene_numbers,
+)
 from zendo_core.scenes import Scene
 from zendo_core.threads import for_ranges
 from zendo_core.worlds import World
 
+_MOST_KEPT_ROW_BYTES = 64 << 20
+"""A small world keeps every scene's row if they fit in this. The basic world's take 17 MB."""
+
+_HISTORIES_AT_ONCE = 256
+"""So few that the version spaces after all their steps stay in cache."""
+
 
 class Catalog(Classes):
-    """Non-constant, pairwise distinct rule classes, in order."""
+    """Rule classes in order: none is always true or always false, and no two are equivalent.
+
+    Get a world's own with `catalog`, or make one with `Catalog.from_rules`. Index it or iterate
+    over it for each `RuleClass`.
+
+    Attributes:
+        world: The world whose scenes its rules label.
+
+    Example:
+        >>> basic = catalog("basic")
+        >>> len(basic), basic[0].text
+        (1765, '(exists x0 (= (color x0) RED))')
+    """
 
     def __init__(self, world: World, arrays: Arrays) -> None:
-        """Use `catalog(world)` or `Catalog.from_rules`."""
         self.world = world
         self._arrays = arrays
         self._texts: list[str] = arrays["texts"].tobytes().decode().splitlines()
-        self._circuit = Circuit(
-            world, arrays["program"], int(arrays["registers"]), len(self._texts)
-        )
+        self._circuit = Circuit(world, arrays["program"], int(arrays["registers"]), len(self))
         self._row = functools.lru_cache(maxsize=16384)(self._compute_row)
 
     @classmethod
     def from_rules(cls, rules: Iterable[Rule | str], world: World | str) -> Catalog:
-        """Drop the constant rules, and of equivalent ones keep the first."""
+        """Make a catalog of your own rules.
+
+        Args:
+            rules: At most 100,000 rules, parsed or as text.
+            world: A world of any game, or the name of a world or tier of the standard game.
+
+        Returns:
+            Their classes, in order. Constant rules are dropped, and so is any rule that is
+            equivalent to an earlier one.
+
+        Raises:
+            RuleError: With its number, if a rule is malformed or uses what the world lacks.
+            ZendoError: If there are too many rules, or all are constant.
+
+        Example:
+            >>> red = "(exists x (= (color x) RED))"
+            >>> Catalog.from_rules([red, "true", "(> (count y (= (color y) RED)) 0)"], "basic")
+            <Catalog of 1 classes in the basic world>
+        """
         world = world_of(world)
-        given = list(itertools.islice(rules, MAX_CANDIDATES + 1))
-        if len(given) > MAX_CANDIDATES:
-            raise ZendoError(f"a catalog is made from at most {MAX_CANDIDATES:,} rules")
-        parsed = []
-        for number, rule in enumerate(given, 1):
-            try:
-                parsed.append(rule_in(rule, world))
-            except RuleError as error:
-                raise RuleError(f"rule {number}: {error}") from None
-        kept, pool = deduplicate(parsed, world)
-        if not kept:
-            raise ZendoError("a catalog needs a rule that is neither always true nor always false")
-        firsts = [parsed[position] for position in kept]
-        return cls(world, _arrays_of(firsts, [-1] * len(firsts), pool, world))
+        return cls(world, arrays_of_own_rules(rules, world))
 
     def __len__(self) -> int:
         return len(self._texts)
@@ -75,6 +95,11 @@ class Catalog(Classes):
 
     def __repr__(self) -> str:
         return f"<Catalog of {len(self):,} classes in the {self.world.name} world>"
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        if self._arrays["families"][0] == NO_FAMILY:
+            return Catalog, (self.world, self._arrays)
+        return catalog, (self.world,)
 
     @cached_property
     def everything(self) -> Bits:
@@ -90,28 +115,95 @@ class Catalog(Classes):
 
     @property
     def pool(self) -> Bytes:
-        """Scenes that separate every two classes, smallest first; in a small world, all."""
+        """Scenes that separate every two classes, smallest first; in a small world, all.
+
+        It is a *scene array*: a row for each scene, of its pieces' numbers and then 255.
+        """
         return self._arrays["pool"]
 
     @cached_property
     def pool_table(self) -> Bits:
-        return self.table(self._pool_planes)
+        """For each class, the bit set of the pool's scenes that it labels positive."""
+        return self._circuit.table(self._pool_planes)
 
     @cached_property
     def pool_rows(self) -> Bits:
-        return self.rows(self.pool)
+        """For each scene of the pool, the bit set of the classes that label it positive."""
+        return self._circuit.rows(self.pool)
 
     def pool_scene(self, number: int) -> Scene:
+        """Return one of the pool's scenes.
+
+        Args:
+            number: Its place in `pool`.
+
+        Raises:
+            IndexError: If the pool is not that large.
+
+        Example:
+            >>> print(catalog("basic").pool_scene(0))
+            red pyramid small upright
+        """
         return scene_from(self.pool[number], self.world)
 
     def table(self, planes: Bits, threads: int | None = 1) -> Bits:
+        """Compute a truth table. `rows` gives its transpose, and takes plain scenes.
+
+        Args:
+            planes: Scenes, as `zendo_core.scene_arrays.planes_of` packs them.
+            threads: How many threads share the work; None for one a core.
+
+        Returns:
+            For each class, the bit set of the scenes that it labels positive.
+
+        Raises:
+            ZendoError: If the planes are not of this world's shape.
+
+        Example:
+            >>> basic = catalog("basic")
+            >>> int(basic.table(planes_of(basic.pool[17:19], basic.world))[0, 0])
+            1
+        """
+        planes = np.ascontiguousarray(planes)
+        num_planes = self.world.max_pieces * (len(self.world.vocabulary.values) + 1)
+        is_matrix = planes.dtype == np.uint64 and planes.ndim == 2
+        if not is_matrix or len(planes) != num_planes or planes.shape[1] % LANES:
+            raise ZendoError(f"these are not the planes of scenes of the {self.world.name} world")
         return self._circuit.table(planes, threads)
 
-    def rows(self, scenes: Bytes, threads: int | None = 1) -> Bits:
-        return self._circuit.rows(scenes, threads)
+    def rows(self, scenes: Sequence[Scene] | Bytes, threads: int | None = 1) -> Bits:
+        """Label many scenes under every class.
+
+        Args:
+            scenes: Scenes of this world, or a scene array like `pool`.
+            threads: How many threads share the work; None for one a core.
+
+        Returns:
+            For each scene, the bit set of the classes that label it positive.
+
+        Raises:
+            SceneError: If the world does not have one of the scenes.
+
+        Example:
+            >>> catalog("basic").rows([Scene.parse("red block small flat")]).shape
+            (1, 32)
+        """
+        return self._circuit.rows(checked_scene_array(scenes, self.world), threads)
 
     def row(self, scene: Scene) -> Bits:
-        """The bit set of the classes that label the scene positive."""
+        """Return the bit set of the classes that label a scene positive. Do not change it.
+
+        Args:
+            scene: A scene of this world.
+
+        Raises:
+            SceneError: If the world does not have it.
+
+        Example:
+            >>> row = catalog("basic").row(Scene.parse("red block small flat"))
+            >>> int(np.bitwise_count(row).sum())
+            529
+        """
         return self._row(self.world.check(scene))
 
     def index_of(self, rule: Rule | str) -> int | None:
@@ -125,31 +217,54 @@ class Catalog(Classes):
         return None
 
     def find(self, rule: Rule | str) -> RuleClass | None:
-        """The class that holds this rule, in whatever wording."""
+        """Find the class that holds a rule.
+
+        Args:
+            rule: The rule, in whatever wording.
+
+        Returns:
+            The class, or None if the rule is equivalent to no class of this catalog.
+
+        Raises:
+            RuleError: If the rule is malformed, or uses what the world lacks.
+
+        Example:
+            >>> catalog("basic").find("(not (forall y (!= (color y) RED)))").text
+            '(exists x0 (= (color x0) RED))'
+        """
         index = self.index_of(rule)
         return None if index is None else self[index]
 
-    def agreeing(self, space: Bits, scene: Scene, label: bool) -> Bits:
-        return space & self.row(scene) if label else space & ~self.row(scene)
-
     def trace(self, histories: Sequence[Evidence], threads: int | None = None) -> list[Floats]:
         scenes, labels, offsets = flatten(histories, self.world)
-        traces: list[Floats] = [np.empty(0)] * len(histories)
-        everything, weights = self.everything, self.weights
+        summaries = np.empty((len(scenes), 5))
 
         def work(start: int, stop: int) -> None:
-            steps, bounds = (
-                slice(offsets[start], offsets[stop]),
-                offsets[start : stop + 1] - offsets[start],
-            )
-            rows = self.rows(scenes[steps])
-            summaries = posterior.trace(
-                rows, labels[steps], bounds, everything, weights, self.nodes
-            )
-            traces[start:stop] = [summaries[a:b] for a, b in itertools.pairwise(bounds.tolist())]
+            for first in range(start, stop, _HISTORIES_AT_ONCE):
+                bounds = offsets[first : min(first + _HISTORIES_AT_ONCE, stop) + 1]
+                steps = slice(bounds[0], bounds[-1])
+                shown = Shown(*self._locate(scenes[steps]), labels[steps], bounds - bounds[0])
+                follow(self, shown, summaries[steps])
 
-        for_ranges(work, len(histories), 512, threads)
-        return traces
+        self._locate(scenes[:0])  # the kept rows are built once, before the threads need them
+        for_ranges(work, len(histories), 4 * _HISTORIES_AT_ONCE, threads)
+        return [summaries[start:stop] for start, stop in itertools.pairwise(offsets.tolist())]
+
+    def _locate(self, scenes: Bytes, threads: int | None = 1) -> tuple[Bits, Ints]:
+        """Rows that include those of these checked scenes, and which of them is each scene's."""
+        row_bytes = len(self.pool) * self.everything.nbytes
+        if self.world.is_small and row_bytes <= _MOST_KEPT_ROW_BYTES:
+            return self.pool_rows, scene_numbers(scenes, self.world)
+        return self._circuit.rows(scenes, threads), np.arange(len(scenes))
+
+    def _agreeing(self, space: Bits, scene: Scene, label: bool) -> Bits:
+        row = self._row(scene)
+        return space & row if label else space & ~row
+
+    def _compute_row(self, scene: Scene) -> Bits:
+        rows, row_of = self._locate(scene_array([scene]))
+        row: Bits = rows[row_of[0]]
+        return row
 
     @cached_property
     def _classes(self) -> list[RuleClass]:
@@ -157,7 +272,7 @@ class Catalog(Classes):
         described = zip(self._texts, masses, self._arrays["families"].tolist(), strict=True)
         classes = []
         for index, (text, mass, number) in enumerate(described):
-            if number < 0:
+            if number == NO_FAMILY:
                 classes.append(RuleClass(index, text, mass, world=self.world))
             else:
                 family = self.world.definition.families[number]
@@ -174,14 +289,11 @@ class Catalog(Classes):
 
     @cached_property
     def _by_labels(self) -> dict[int, list[int]]:
+        """The classes, by the hash of their labels on the pool."""
         found: dict[int, list[int]] = {}
         for index, labels in enumerate(self.pool_table):
             found.setdefault(hash(labels.tobytes()), []).append(index)
         return found
-
-    def _compute_row(self, scene: Scene) -> Bits:
-        row: Bits = self.rows(scene_array([scene]))[0]
-        return row
 
 
 def catalog(world: World | str) -> Catalog:
@@ -192,6 +304,9 @@ def catalog(world: World | str) -> Catalog:
     Args:
         world: A world of any game, or the name of a world or tier of the standard game. A tier
             gives its whole world's catalog.
+
+    Returns:
+        The catalog. Every call for one world gives the same object.
 
     Raises:
         ZendoError: Naming the family, if a template makes an invalid rule or no class at all.
@@ -207,81 +322,3 @@ def catalog(world: World | str) -> Catalog:
 def _of_families(world: World) -> Catalog:
     name = f"{world.definition.hash[:32]}-{world.definition.worlds.index(world)}"
     return Catalog(world, cached_arrays(name, lambda: enumerate_families(world)))
-
-
-def enumerate_families(world: World) -> Arrays:
-    """Fill in a world's templates, drop constant rules, and keep the first of equivalent ones."""
-    families = dict(enumerate(world.definition.families))
-    families = {number: each for number, each in families.items() if each.tier in world.tiers}
-    _check_size(families.values(), world)
-    candidates: list[Rule] = []
-    owners: list[int] = []
-    for number, family in families.items():
-        own = [_candidate(text, family, world) for text in family.candidates()]
-        candidates += own
-        owners += [number] * len(own)
-    kept, pool = deduplicate(candidates, world)
-    kept_owners = [owners[position] for position in kept]
-    for number, family in families.items():
-        _check_classes(family, owners.count(number), kept_owners.count(number))
-    return _arrays_of([candidates[position] for position in kept], kept_owners, pool, world)
-
-
-def _check_size(families: Iterable[Family], world: World) -> None:
-    count = 0
-    for family in families:
-        with under(f"family {quoted(family.name)}"):
-            count += family.num_candidates()
-    if count > MAX_CANDIDATES:
-        raise ZendoError(
-            f"worlds.{world.name}: there are {count:,} candidate rules, "
-            f"and the limit is {MAX_CANDIDATES:,}"
-        )
-
-
-def _candidate(text: str, family: Family, world: World) -> Rule:
-    try:
-        return Rule.parse(text, world)
-    except RuleError as error:
-        raise RuleError(f"family {quoted(family.name)}: in {quoted(text, 200)}, {error}") from None
-
-
-def _check_classes(family: Family, candidates: int, classes: int) -> None:
-    with under(f"family {quoted(family.name)}"):
-        if not candidates:
-            raise ZendoError("it has no class: where allows no choice of its parameters")
-        if not classes:
-            raise ZendoError(
-                "it has no class: each of its rules is always true, always false, "
-                "or equivalent to an earlier one"
-            )
-        if (family.dev or 0) > classes:
-            raise ZendoError(f"dev is {family.dev:,}, but it has only {classes:,} classes")
-
-
-def _arrays_of(rules: Sequence[Rule], families: list[int], pool: Bytes, world: World) -> Arrays:
-    circuit = Circuit.of_rules(rules, world)
-    return {
-        "texts": np.frombuffer("\n".join(rule.text for rule in rules).encode(), np.uint8),
-        "families": np.array(families, np.int64),
-        "positive": np.array([positive_weight(rule, world) for rule in rules], np.int64),
-        "nodes": np.array([rule.nodes for rule in rules], np.int64),
-        "program": circuit.program.copy(),
-        "registers": np.array(circuit.num_registers),
-        "pool": pool,
-    }
-
-
-def flatten(histories: Sequence[Evidence], world: World) -> tuple[Bytes, Flags, Ints]:
-    """All histories' scenes and labels end to end, and where each history starts."""
-    steps: list[tuple[Scene, bool]] = []
-    offsets = [0]
-    for history in histories:
-        steps += history
-        offsets.append(len(steps))
-    scenes = scene_array([world.check(scene) for scene, _ in steps])
-    return (
-        scenes,
-        np.array([checked_label(label) for _, label in steps], bool),
-        np.array(offsets, np.int64),
-    )

@@ -4,10 +4,11 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from zendo_core.circuits import Circuit, all_scenes, draw_scene_array, planes_of, scene_array
+from zendo_core.circuits import Circuit
 from zendo_core.equivalence import witness
 from zendo_core.kernels.layout import NO_PIECE, Bytes
 from zendo_core.rules.rule import Rule
+from zendo_core.scene_arrays import all_scenes, draw_scene_array, planes_of, scene_array
 from zendo_core.scenes import Scene
 from zendo_core.worlds import World
 

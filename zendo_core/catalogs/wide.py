@@ -13,15 +13,23 @@ from functools import cached_property
 
 import numpy as np
 
-from zendo_core.catalogs.catalog import Catalog, catalog, flatten
-from zendo_core.catalogs.classes import Classes, Evidence, RuleClass, Snapshot, posterior_weights
-from zendo_core.circuits import Circuit, bit_set_of, members, planes_of, scene_from
+from zendo_core.catalogs.catalog import Catalog, catalog
+from zendo_core.catalogs.classes import (
+    Classes,
+    Evidence,
+    RuleClass,
+    Snapshot,
+    flatten,
+    posterior_weights,
+)
+from zendo_core.circuits import Circuit, bit_set_of, members
 from zendo_core.definitions import world_of
 from zendo_core.errors import ZendoError
 from zendo_core.kernels import layout, pairs
 from zendo_core.kernels.layout import Bits, Bytes, Floats, Ints
 from zendo_core.kernels.vectors import empty_bit_sets
 from zendo_core.rules.rule import Rule, rule_in
+from zendo_core.scene_arrays import planes_of
 from zendo_core.scenes import Scene
 from zendo_core.threads import for_ranges
 from zendo_core.worlds import MAX_LISTED_SCENES, World
@@ -90,10 +98,8 @@ class WideCatalog(Classes):
         labels = circuit.table(planes_of(self.base.pool, self.world))
         return next(self._with_labels(labels[0], self.everything), None)
 
-    def agreeing(self, space: Bits, scene: Scene, label: bool) -> Bits:
-        # Running the base's circuit on one scene would take longer than the update itself.
-        number = self._scene_numbers[self.world.identity(self.world.check(scene))]
-        return pairs.narrow_pairs(space, self.base.pool_rows[number], bool(label))
+    def _agreeing(self, space: Bits, scene: Scene, label: bool) -> Bits:
+        return pairs.narrow_pairs(space, self.base._row(scene), label)
 
     def trace(self, histories: Sequence[Evidence], threads: int | None = None) -> list[Floats]:
         scenes, labels, offsets = flatten(histories, self.world)
@@ -105,14 +111,10 @@ class WideCatalog(Classes):
                 space = self.everything
                 for step in range(offsets[history], offsets[history + 1]):
                     space = pairs.narrow_pairs(space, rows[step], bool(labels[step]))
-                    summaries[step] = self.snapshot(space)
+                    summaries[step] = self._snapshot(space)
 
         for_ranges(work, len(histories), 8, threads)
         return [summaries[offsets[k] : offsets[k + 1]] for k in range(len(histories))]
-
-    @cached_property
-    def _scene_numbers(self) -> dict[bytes, int]:
-        return {scene_from(row, self.world): number for number, row in enumerate(self.base.pool)}
 
     def _hash(self) -> Bits:
         hashes = np.zeros(self._shape, np.uint64)

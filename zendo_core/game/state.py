@@ -6,7 +6,7 @@ import copy
 from typing import Literal
 
 from zendo_core.catalogs.catalog import catalog
-from zendo_core.circuits import label
+from zendo_core.circuits import label_one
 from zendo_core.equivalence import counterexample
 from zendo_core.errors import RuleError, SceneError, ZendoError, one_of
 from zendo_core.game.moves import Action, Experiment, Malformed, Submit, Turn
@@ -182,7 +182,7 @@ class Game:
         return Turn("submit", scene, self._label(scene), rule.text, correct=False)
 
     def _label(self, scene: Scene) -> bool:
-        return label(self.item.rule, [scene], self.world)[0]
+        return label_one(str(self.item.rule), scene, self.world)
 
     def _catch_up(self) -> None:
         """Bring what observations show up to date. A game that nobody observes is spared this."""

@@ -42,6 +42,26 @@ def label_scenes(
     return labels
 
 
+@kernel
+def label_scene(
+    program: Wires, num_registers: int, scene: bytes, planes_a_slot: int, piece_masks: Ints
+) -> bool:
+    """A one-output program's label for one scene, with a register of one bit and no packing."""
+    registers = np.zeros(num_registers, np.uint8)
+    for slot in range(len(scene)):
+        for plane in range(planes_a_slot):
+            registers[1 + slot * planes_a_slot + plane] = piece_masks[scene[slot]] >> plane & 1
+    result = 0
+    for step in range(len(program)):
+        left = registers[program[step, 1] >> 1] ^ (program[step, 1] & 1)
+        right = registers[program[step, 2] >> 1] ^ (program[step, 2] & 1)
+        result = left & right
+        if program[step, 0] < 0:
+            break
+        registers[program[step, 0]] = result
+    return bool(result)
+
+
 @helper
 def run_block(program: Wires, registers: Bits, width: int, table: Bits, first: int) -> None:
     """Run the program on registers whose first rows hold zeros and then the planes."""

@@ -1,111 +1,71 @@
-"""Version spaces as bit sets of classes: narrow them by evidence, and weigh what is left."""
+"""Version spaces as bit sets of classes: narrow them by evidence, and weigh what is left.
+
+A scene's *row* is the bit set of the classes that label it positive. So a positive scene narrows a
+version space by one AND with its row, and a negative scene by one AND with the row's complement.
+Weighing then visits the surviving classes one by one, skipping the empty words, which are most.
+It adds their weights in catalog order, so a space has the same total however it was reached.
+"""
 
 import numpy as np
 
-from zendo_core.kernels.bits import lowest_bit, popcount, spread
+from zendo_core.kernels.bits import bit_at, lowest_bit, popcount, spread
 from zendo_core.kernels.jit import helper, kernel
 from zendo_core.kernels.layout import LANES, ONE, Bits, Flags, Floats, Ints
 from zendo_core.kernels.vectors import LINE, load, occupied, prefetch, repeat, store
-
-_STEPS_AHEAD = 32
-"""Rows lie at random in a table that is larger than the near caches."""
 
 TIE = 1e-9
 """Weights this close, relatively, are equal."""
 
 ALIVE, TOTAL, TOP, TIES, FEWEST_NODES = range(5)
-"""The columns of a summary."""
+"""The columns of a summary. A short one ends with `TOP`, and takes half as long to make."""
+
+LABELS_GIVEN = -1
+"""In place of a hidden class: the labels are known already."""
+
+_SCENES_AHEAD = 32
+"""How early a row is prefetched. Rows lie at random in a table larger than the near caches."""
 
 
 @kernel
 def narrow(
     rows: Bits,
-    scenes: Ints,
+    row_of: Ints,
     labels: Flags,
     offsets: Ints,
+    hidden: Ints,
+    parents: Ints,
+    before: Bits,
     everything: Bits,
     weights: Floats,
-    spaces: Bits,
-    alive: Ints,
-    p_ideal: Floats,
+    nodes: Ints,
+    after: Bits,
+    summaries: Floats,
 ) -> None:
-    """Write each history's version space, its size and its largest probability.
+    """The batched step: write each version space of `after`, and its summary.
 
-    History h is `scenes[offsets[h]:offsets[h + 1]]`, which number `rows`, with their labels.
+    Space k is `before[parents[k]]`, narrowed by the scenes from `offsets[k]` up to
+    `offsets[k + 1]`. Scene s has the row `rows[row_of[s]]` and the label `labels[s]`, which is
+    first written from the class `hidden[k]`, unless that is `LABELS_GIVEN`.
+
+    Spaces are written in order, so `before` may share memory with `after` to chain them.
     """
-    for history in range(len(spaces)):
-        space = spaces[history]
-        for word in range(0, len(space), LANES):
-            left = load(everything, word)
-            for step in range(offsets[history], offsets[history + 1]):
-                ahead = rows[scenes[min(step + _STEPS_AHEAD, len(scenes) - 1)]]
+    last_scene = len(row_of) - 1
+    for k in range(len(after)):
+        scenes = range(offsets[k], offsets[k + 1])
+        if hidden[k] != LABELS_GIVEN:
+            for scene in scenes:
+                labels[scene] = bit_at(rows[row_of[scene], hidden[k] >> 6], hidden[k])
+        for word in range(0, len(everything), LANES):
+            # The AND with `everything` keeps a caller's stray bit from indexing past `weights`.
+            alive = load(before[parents[k]], word) & load(everything, word)
+            for scene in scenes:
+                upcoming = rows[row_of[min(scene + _SCENES_AHEAD, last_scene)]]
                 for line in range(0, LANES, LINE):
-                    prefetch(ahead, word + line)
-                left = left & (load(rows[scenes[step]], word) ^ repeat(spread(not labels[step])))
-            store(space, word, left)
-        count, total, top = _weigh(space, weights)
-        alive[history], p_ideal[history] = count, top / total if count else 0.0
-
-
-@kernel
-def trace(
-    rows: Bits, labels: Flags, offsets: Ints, everything: Bits, weights: Floats, nodes: Ints
-) -> Floats:
-    """A summary of the version space after each step of each history. A step has its own row."""
-    summaries = np.empty((len(rows), 5))
-    space = np.empty_like(everything)
-    for history in range(len(offsets) - 1):
-        for word in range(len(space)):
-            space[word] = everything[word]
-        for step in range(offsets[history], offsets[history + 1]):
-            row, negate = rows[step], spread(not labels[step])
-            for word in range(len(space)):
-                space[word] &= row[word] ^ negate
-            summarise(space, weights, nodes, summaries[step])
-    return summaries
-
-
-@kernel
-def summarise(space: Bits, weights: Floats, nodes: Ints, summary: Floats) -> None:
-    count, total, top = _weigh(space, weights)
-    ties, fewest = 0, np.inf
-    for first in range(0, len(space), LANES):
-        if not occupied(load(space, first)):
-            continue
-        for word in range(first, first + LANES):
-            left = space[word]
-            while left:
-                member = word * 64 + lowest_bit(left)
-                ties += weights[member] >= top * (1 - TIE)
-                fewest = min(fewest, nodes[member])
-                left &= left - ONE
-    summary[ALIVE], summary[TOTAL], summary[TOP] = count, total, top
-    summary[TIES], summary[FEWEST_NODES] = ties, fewest
-
-
-@helper
-def _weigh(space: Bits, weights: Floats) -> tuple[int, float, float]:
-    """The number of members, their total weight and the largest."""
-    count, total, top = 0, 0.0, 0.0
-    for first in range(0, len(space), LANES):
-        lanes = occupied(load(space, first))  # most words are empty
-        while lanes:
-            word = first + lowest_bit(lanes)
-            left = space[word]
-            while left:
-                weight = weights[np.uint64(word * 64 + lowest_bit(left))]
-                count, total, top = count + 1, total + weight, max(top, weight)
-                left &= left - ONE
-            lanes &= lanes - ONE
-    return count, total, top
-
-
-@kernel
-def count_members(space: Bits) -> int:
-    count = 0
-    for word in range(len(space)):
-        count += popcount(space[word])
-    return count
+                    prefetch(upcoming, word + line)
+                flip = repeat(spread(not labels[scene]))
+                alive = alive & (load(rows[row_of[scene]], word) ^ flip)
+            store(after[k], word, alive)
+        _summarise(after[k], weights, nodes, summaries[k])
 
 
 @kernel
@@ -116,3 +76,72 @@ def weigh_each(spaces: Bits, weights: Floats) -> tuple[Ints, Floats]:
         count, total, top = _weigh(spaces[k], weights)
         alive[k], p_ideal[k] = count, top / total if count else 0.0
     return alive, p_ideal
+
+
+@kernel
+def summarise(space: Bits, weights: Floats, nodes: Ints, summary: Floats) -> None:
+    """Write one version space's summary."""
+    _summarise(space, weights, nodes, summary)
+
+
+@helper
+def _summarise(space: Bits, weights: Floats, nodes: Ints, summary: Floats) -> None:
+    alive, total, top = _weigh(space, weights)
+    summary[ALIVE] = alive
+    summary[TOTAL] = total
+    summary[TOP] = top
+    if len(summary) > TIES:
+        ties, fewest_nodes = _ties_and_fewest_nodes(space, weights, nodes, top * (1 - TIE))
+        summary[TIES] = ties
+        summary[FEWEST_NODES] = fewest_nodes if alive else np.inf
+
+
+@helper
+def _weigh(space: Bits, weights: Floats) -> tuple[int, float, float]:
+    """The number of members, their total weight and the largest."""
+    count = 0
+    total = 0.0
+    top = 0.0
+    for first in range(0, len(space), LANES):
+        lanes_left = occupied(load(space, first))
+        while lanes_left:
+            word = first + lowest_bit(lanes_left)
+            members_left = space[np.uint64(word)]
+            count += popcount(members_left)
+            while members_left:
+                weight = weights[np.uint64(word * 64 + lowest_bit(members_left))]
+                total += weight
+                top = top if top > weight else weight  # `max` is slower, as it minds NaN
+                members_left &= members_left - ONE
+            lanes_left &= lanes_left - ONE
+    return count, total, top
+
+
+@helper
+def _ties_and_fewest_nodes(
+    space: Bits, weights: Floats, nodes: Ints, tying_weight: float
+) -> tuple[int, int]:
+    """How many members weigh at least this much, and the size of the smallest member."""
+    ties = 0
+    fewest_nodes = 1 << 62
+    for first in range(0, len(space), LANES):
+        lanes_left = occupied(load(space, first))
+        while lanes_left:
+            word = first + lowest_bit(lanes_left)
+            members_left = space[np.uint64(word)]
+            while members_left:
+                member = np.uint64(word * 64 + lowest_bit(members_left))
+                ties += weights[member] >= tying_weight
+                fewest_nodes = min(fewest_nodes, nodes[member])
+                members_left &= members_left - ONE
+            lanes_left &= lanes_left - ONE
+    return ties, fewest_nodes
+
+
+@kernel
+def count_members(space: Bits) -> int:
+    """The size of a bit set."""
+    count = 0
+    for word in range(len(space)):
+        count += popcount(space[word])
+    return count

@@ -1,0 +1,101 @@
+"""From candidate rules to the arrays that a `Catalog` holds, which are what the cache keeps."""
+
+import itertools
+from collections.abc import Iterable, Sequence
+
+import numpy as np
+
+from zendo_core.cache import Arrays
+from zendo_core.catalogs.deduplication import deduplicate
+from zendo_core.circuits import Circuit
+from zendo_core.definitions.families import Family
+from zendo_core.definitions.schema import MAX_CANDIDATES, under
+from zendo_core.equivalence import positive_weight
+from zendo_core.errors import RuleError, ZendoError, quoted
+from zendo_core.kernels.layout import Bytes
+from zendo_core.rules.rule import Rule, rule_in
+from zendo_core.worlds import World
+
+NO_FAMILY = -1
+"""In place of a family's number, for a user's own rule."""
+
+
+def arrays_of_own_rules(rules: Iterable[Rule | str], world: World) -> Arrays:
+    """Parse a user's rules, drop the constant ones, and keep the first of equivalent ones."""
+    given = list(itertools.islice(rules, MAX_CANDIDATES + 1))
+    if len(given) > MAX_CANDIDATES:
+        raise ZendoError(f"a catalog is made from at most {MAX_CANDIDATES:,} rules")
+    parsed = []
+    for number, rule in enumerate(given, 1):
+        try:
+            parsed.append(rule_in(rule, world))
+        except RuleError as error:
+            raise RuleError(f"rule {number}: {error}") from None
+    kept, pool = deduplicate(parsed, world)
+    if not kept:
+        raise ZendoError("a catalog needs a rule that is neither always true nor always false")
+    firsts = [parsed[position] for position in kept]
+    return _arrays_of(firsts, [NO_FAMILY] * len(firsts), pool, world)
+
+
+def enumerate_families(world: World) -> Arrays:
+    """Fill in a world's templates, drop constant rules, and keep the first of equivalent ones."""
+    families = dict(enumerate(world.definition.families))
+    families = {number: each for number, each in families.items() if each.tier in world.tiers}
+    _check_size(families.values(), world)
+    candidates: list[Rule] = []
+    owners: list[int] = []
+    for number, family in families.items():
+        own = [_candidate(text, family, world) for text in family.candidates()]
+        candidates += own
+        owners += [number] * len(own)
+    kept, pool = deduplicate(candidates, world)
+    kept_owners = [owners[position] for position in kept]
+    for number, family in families.items():
+        _check_classes(family, owners.count(number), kept_owners.count(number))
+    return _arrays_of([candidates[position] for position in kept], kept_owners, pool, world)
+
+
+def _check_size(families: Iterable[Family], world: World) -> None:
+    count = 0
+    for family in families:
+        with under(f"family {quoted(family.name)}"):
+            count += family.num_candidates()
+    if count > MAX_CANDIDATES:
+        raise ZendoError(
+            f"worlds.{world.name}: there are {count:,} candidate rules, "
+            f"and the limit is {MAX_CANDIDATES:,}"
+        )
+
+
+def _candidate(text: str, family: Family, world: World) -> Rule:
+    try:
+        return Rule.parse(text, world)
+    except RuleError as error:
+        raise RuleError(f"family {quoted(family.name)}: in {quoted(text, 200)}, {error}") from None
+
+
+def _check_classes(family: Family, candidates: int, classes: int) -> None:
+    with under(f"family {quoted(family.name)}"):
+        if not candidates:
+            raise ZendoError("it has no class: where allows no choice of its parameters")
+        if not classes:
+            raise ZendoError(
+                "it has no class: each of its rules is always true, always false, "
+                "or equivalent to an earlier one"
+            )
+        if (family.dev or 0) > classes:
+            raise ZendoError(f"dev is {family.dev:,}, but it has only {classes:,} classes")
+
+
+def _arrays_of(rules: Sequence[Rule], families: list[int], pool: Bytes, world: World) -> Arrays:
+    circuit = Circuit.of_rules(rules, world)
+    return {
+        "texts": np.frombuffer("\n".join(rule.text for rule in rules).encode(), np.uint8),
+        "families": np.array(families, np.int64),
+        "positive": np.array([positive_weight(rule, world) for rule in rules], np.int64),
+        "nodes": np.array([rule.nodes for rule in rules], np.int64),
+        "program": circuit.program,
+        "registers": np.array(circuit.num_registers),
+        "pool": pool,
+    }

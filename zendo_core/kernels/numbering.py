@@ -1,0 +1,48 @@
+"""Check a scene array, and find each scene's place in the list of all its world's scenes.
+
+The list is by size, and then lexicographic; where order means nothing, it holds only sorted scenes.
+In either case a scene's place is a sum of one term for each piece, which depends only on the piece,
+its slot and the scene's size. So a small table of terms replaces a search.
+"""
+
+import numpy as np
+
+from zendo_core.kernels.jit import kernel
+from zendo_core.kernels.layout import NO_PIECE, SCENE_BYTES, Bytes, Ints
+
+
+@kernel
+def first_fault(scenes: Bytes, slots: int, num_pieces: int) -> int:
+    """The first scene with an unknown piece, a piece after a gap or one too many; else -1."""
+    for k in range(len(scenes)):
+        size = 0
+        is_sound = True
+        for slot in range(SCENE_BYTES):
+            piece = scenes[k, slot]
+            is_sound &= (piece == NO_PIECE) | ((piece < num_pieces) & (size == slot))
+            size += piece != NO_PIECE
+        if not is_sound or size > slots:
+            return k
+    return -1
+
+
+@kernel
+def number_scenes(scenes: Bytes, terms: Ints, ordered: bool) -> Ints:
+    """Each scene's place, given `terms[size, slot, piece]`, which is 0 for `NO_PIECE`."""
+    slots = terms.shape[1]
+    numbers = np.empty(len(scenes), np.int64)
+    for k in range(len(scenes)):
+        size = 0
+        for slot in range(SCENE_BYTES):
+            size += scenes[k, slot] != NO_PIECE
+        number = 0
+        for slot in range(slots):
+            piece = scenes[k, slot]
+            # Counting the pieces that sort before this one needs no branch, unlike sorting.
+            sorted_slot = 0
+            for other in range(SCENE_BYTES):
+                sorted_slot += scenes[k, other] < piece + (other < slot)
+            place = slot if ordered else sorted_slot
+            number += terms[np.uint64(size), np.uint64(place), piece]
+        numbers[k] = number
+    return numbers

@@ -1,0 +1,134 @@
+"""Scenes in the forms that kernels take. `kernels.layout` describes each form."""
+
+import functools
+import itertools
+import math
+from collections.abc import Iterable
+
+import numpy as np
+
+from zendo_core.errors import SceneError
+from zendo_core.kernels import bits, numbering
+from zendo_core.kernels.layout import NO_PIECE, SCENE_BYTES, Bits, Bytes, Ints
+from zendo_core.kernels.scanning import draw_scenes
+from zendo_core.scenes import Scene, Vocabulary
+from zendo_core.worlds import World
+
+_PADDING = bytes([NO_PIECE])
+
+
+def scene_array(scenes: Iterable[bytes]) -> Bytes:
+    """The scene array of scenes that their world has checked."""
+    padded = bytearray().join([scene.ljust(SCENE_BYTES, _PADDING) for scene in scenes])
+    return np.frombuffer(padded, np.uint8).reshape(-1, SCENE_BYTES)
+
+
+def checked_scene_array(scenes: Iterable[Scene] | Bytes, world: World) -> Bytes:
+    """The scene array of a caller's scenes, or the caller's own array, if the world has them."""
+    if isinstance(scenes, np.ndarray) and scenes.dtype != object:
+        return _checked_array(scenes, world)
+    listed: list[Scene] = list(scenes)  # type: ignore[arg-type]
+    if not _plainly_holds(world, listed):
+        for scene in listed:
+            world.check(scene)
+    return scene_array(listed)
+
+
+def _plainly_holds(world: World, scenes: list[Scene]) -> bool:
+    """`world.holds` for all the scenes, without a Python call for each."""
+    if set(map(type, scenes)) != {type(world.vocabulary.scene(b""))}:
+        return False
+    sizes = set(map(len, scenes))
+    unknown_pieces = b"".join(scenes).translate(None, _piece_numbers(world.vocabulary))
+    return min(sizes) > 0 and max(sizes) <= world.max_pieces and not unknown_pieces
+
+
+@functools.cache
+def _piece_numbers(vocabulary: Vocabulary) -> bytes:
+    return bytes(range(len(vocabulary.pieces)))
+
+
+def _checked_array(scenes: Bytes, world: World) -> Bytes:
+    if scenes.dtype != np.uint8 or scenes.ndim != 2 or scenes.shape[1] > SCENE_BYTES:
+        raise SceneError(
+            f"a scene array is uint8, with a row of at most {SCENE_BYTES} pieces for each scene, "
+            f"not {scenes.dtype} of shape {scenes.shape}"
+        )
+    array = np.full((len(scenes), SCENE_BYTES), NO_PIECE, np.uint8)
+    array[:, : scenes.shape[1]] = scenes
+    num_pieces = len(world.vocabulary.pieces)
+    fault = numbering.first_fault(array, world.max_pieces, num_pieces)
+    if fault >= 0:
+        raise SceneError(
+            f"row {fault} of the scene array is {scenes[fault].tolist()}; expected 1 to "
+            f"{world.max_pieces} pieces from 0 to {num_pieces - 1}, and then {NO_PIECE}"
+        )
+    return array
+
+
+def scene_from(row: Bytes, world: World) -> Scene:
+    """The scene in one row of a scene array."""
+    return world.vocabulary.scene(row.tobytes().rstrip(_PADDING))
+
+
+def draw_scene_array(seed: int, count: int, world: World) -> Bytes:
+    """A scene array from the scene law. The seed is below 2 ** 63."""
+    return draw_scenes(seed, count, world.max_pieces, len(world.vocabulary.pieces))
+
+
+def all_scenes(world: World) -> Bytes:
+    """Every scene of a small world, smallest first and then in lexicographic order."""
+    pieces = range(len(world.vocabulary.pieces))
+    scenes: list[tuple[int, ...]] = []
+    for size in range(1, world.max_pieces + 1):
+        if world.ordered:
+            scenes += itertools.product(pieces, repeat=size)
+        else:
+            scenes += itertools.combinations_with_replacement(pieces, size)
+    return scene_array(map(bytes, scenes))
+
+
+def scene_numbers(scenes: Bytes, world: World) -> Ints:
+    """Each checked scene's place in `all_scenes(world)`."""
+    return numbering.number_scenes(scenes, _numbering_terms(world), world.ordered)
+
+
+@functools.cache
+def _numbering_terms(world: World) -> Ints:
+    """`terms[size, slot, piece]`. The scenes that follow one differ from it first in some slot.
+
+    So its place is that of the last scene of its size, less the scenes that follow it: for each
+    slot, those that match it up to there and then have a higher piece.
+    """
+    num_pieces = len(world.vocabulary.pieces)
+    terms = np.zeros((world.max_pieces + 1, world.max_pieces, NO_PIECE + 1), np.int64)
+
+    def endings(length: int, choices: int) -> int:
+        """The ways to fill the last `length` slots, the first with one of the highest pieces."""
+        if world.ordered:
+            return int(choices * num_pieces ** (length - 1))
+        return math.comb(choices + length - 1, length)
+
+    last = -1
+    for size in range(1, world.max_pieces + 1):
+        last += endings(size, num_pieces)
+        for slot, piece in itertools.product(range(size), range(num_pieces)):
+            terms[size, slot, piece] = -endings(size - slot, num_pieces - 1 - piece)
+        terms[size, 0, :num_pieces] += last
+    return terms
+
+
+@functools.cache
+def piece_masks(vocabulary: Vocabulary) -> Ints:
+    """What kernels know of a vocabulary: the tests that each piece passes."""
+    bit_of = {value: 1 << test for test, value in enumerate(vocabulary.values)}
+    present = 1 << len(vocabulary.values)
+    masks = np.zeros(NO_PIECE + 1, np.int64)
+    for number, piece in enumerate(vocabulary.pieces):
+        masks[number] = present + sum(bit_of[value] for value in piece)
+    return masks
+
+
+def planes_of(scenes: Bytes, world: World) -> Bits:
+    """The planes of a scene array."""
+    return bits.pack(scenes, world.max_pieces, piece_masks(world.vocabulary))
