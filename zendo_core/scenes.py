@@ -144,6 +144,8 @@ class Vocabulary:
         self.object_texts = tuple(json.dumps(each, separators=(",", ":")) for each in self.objects)
         self._number_of = {piece: number for number, piece in enumerate(combinations)}
         self._number_of_phrase = {phrase: number for number, phrase in enumerate(self.phrases)}
+        insides = [text[1:-1].encode() for text in self.object_texts]
+        self._number_of_json = {text: number for number, text in enumerate(insides)}.__getitem__
 
         own_type = type("Scene", (Scene,), {"__slots__": (), "vocabulary": self})
         self._make_scenes_of(own_type)
@@ -164,13 +166,22 @@ class Vocabulary:
             raise SceneError("a scene needs at least one piece")
         names = self.attributes
         try:
-            # Files hold millions of pieces, nearly all in the standard spelling.
+            # Nearly all pieces are in the standard spelling.
             if sum(map(len, pieces)) == len(names) * len(pieces):
                 spelled = [tuple([piece[name] for name in names]) for piece in pieces]
                 return self.scene([self._number_of[values] for values in spelled])
         except (KeyError, TypeError):
             pass
         return self.scene([self._from_object(each, place) for place, each in enumerate(pieces, 1)])
+
+    def from_compact_json(self, text: bytes) -> Scene | None:
+        """The scene whose `to_text` this is, or None. Files hold millions in that spelling."""
+        if text[:2] != b"[{" or text[-2:] != b"}]":
+            return None
+        try:
+            return self.scene(map(self._number_of_json, text[2:-2].split(b"},{")))
+        except KeyError:
+            return None
 
     def respelled(self, word: str) -> str:
         """A lower-case word, with "colour" forgiven where the attribute is "color"."""

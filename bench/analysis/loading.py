@@ -1,8 +1,10 @@
 """Load arms for analysis."""
 
+from __future__ import annotations
+
 import os
 from collections.abc import Callable, Iterable, Iterator
-from typing import Any
+from typing import TYPE_CHECKING
 
 from zbench.files.errors import AnyPath, Place, at
 from zbench.files.lines import read_records
@@ -11,6 +13,9 @@ from zbench.formats.definitions import AnyGame, load_game
 from zbench.formats.loader import Loader
 from zbench.formats.selection import Selection, listed
 from zbench.players.extras import needs_extra
+
+if TYPE_CHECKING:
+    from zbench.formats.runs import RecordReader
 
 
 def load(
@@ -61,19 +66,17 @@ def loader(
 ) -> Loader:
     definition = None if game is None else load_game(game)
     if not verify:
-        return Loader(None, keep_texts, default_arm, advance, definition, _records)
+        return Loader(None, keep_texts, default_arm, advance, definition, _reader_of)
     from zbench.running.verification import replay  # loads Numba; tables need none
 
-    return Loader(replay, keep_texts, default_arm, advance, definition, _records)
+    return Loader(replay, keep_texts, default_arm, advance, definition, _reader_of)
 
 
-def _records(
-    path: AnyPath, decode: Callable[[bytes], Any], advance: Callable[[int], None] | None
-) -> Iterator[tuple[Place, Any]]:
-    """A file's records: its lines, or those that a log of Inspect holds."""
+def _reader_of(path: AnyPath) -> RecordReader | None:
+    """A log of Inspect holds a run's records in a form of its own."""
     if not os.fspath(path).lower().endswith(".eval"):
-        return read_records(path, decode, advance)
+        return None
     with at(Place(path)), needs_extra("inspect"):
         from zbench.inspect_task import read_log
 
-    return read_log(path, decode)
+    return read_log

@@ -95,7 +95,7 @@ def read_document(path: AnyPath, kind: type[Document], name: str, newest: int) -
         try:
             fields = decode_python_json(text.encode(), msgspec.json.decode)
             check_version(fields, name, newest)
-            return msgspec.convert(fields, kind)
+            return msgspec.json.decode(msgspec.json.encode(fields), type=kind)
         except (msgspec.DecodeError, RecursionError) as error:
             raise ZendoError(f"not a valid {name} file: {error}") from None
 

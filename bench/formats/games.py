@@ -1,21 +1,24 @@
-"""A game as a file gives it, checked against the rules."""
+"""A game as a file gives it, once the referee has checked it."""
 
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 
-from zbench.files.errors import MismatchError, Place, at
+from msgspec import Struct
+
+from zbench.files.errors import FileError, MismatchError, Place, at
 from zbench.formats.records import FullDecision, Header
 from zbench.formats.spending import UNKNOWN, Spending
-from zendo_core import Item, Rule, Scene, Turn, ZendoError, catalog, equivalent, label
+from zendo_core import Item, Scene, Turn, catalog
 from zendo_core.catalogs.classes import RuleClass
 from zendo_core.definitions import GameDefinition, Terms
 from zendo_core.errors import quoted
+from zendo_core.game.referee import Account, Dispute, settle, true_labels
 
 
-@dataclass(frozen=True, slots=True)
-class PlayedGame:
+class PlayedGame(Struct, frozen=True, gc=False):
+    """A game whose labels and verdicts are known to be right."""
+
     item: Item
     hidden: RuleClass
     turns: tuple[Turn, ...]
@@ -33,12 +36,7 @@ class PlayedGame:
     @property
     def terms(self) -> Terms:
         """The budget and costs that it was played under; for a transcript, its game's own."""
-        definition = self.item.definition
-        return (
-            self.header.settings.interventions.terms(definition)
-            if self.header
-            else definition.terms
-        )
+        return self.header.terms if self.header else self.item.definition.terms
 
     def continues(self, other: PlayedGame) -> bool:
         """Whether the other is a record of this very game, perhaps an earlier one."""
@@ -48,10 +46,15 @@ class PlayedGame:
             return (self.turns, self.outcome) == (other.turns, other.outcome)
         return self.turns[: len(other.turns)] == other.turns
 
+    def __repr__(self) -> str:
+        state = self.outcome or "unfinished"
+        return f"<PlayedGame {self.item.task_id}: {len(self.turns)} turns, {state}>"
+
 
 def hidden_class(
     rule: str, tier: str, definition: GameDefinition, place: Place, task_id: str
 ) -> RuleClass:
+    """The class of a game's hidden rule, which must be in the catalog and of this tier."""
     world = definition.world_of(tier)
     subject = f"game {quoted(task_id)}: the hidden rule"
     with at(place, subject):
@@ -67,75 +70,30 @@ def hidden_class(
     return found
 
 
-class Referee:
-    """Recomputes a game's labels and verdicts, and holds what the file states against them."""
-
-    def __init__(self, task_id: str, hidden: RuleClass, place: Place) -> None:
-        self.task_id, self.hidden, self.place = task_id, hidden, place
-        assert hidden.world is not None, "a catalog made the class"
-        self.world = hidden.world
-
-    def seeds(self, stated: Sequence[tuple[Scene, bool | None]]) -> tuple[tuple[Scene, bool], ...]:
-        scenes = [scene for scene, _ in stated]
-        with at(self.place, f"game {quoted(self.task_id)}, seeds"):
-            labels = label(self.hidden.text, scenes, self.world)
-        for number, ((_, claim), truth) in enumerate(zip(stated, labels, strict=True), 1):
-            if claim not in (None, truth):
-                self.mismatch(self.place, f"seed {number}", _wrong_label(truth))
-        if sorted(labels) != [False, True]:
-            self.mismatch(self.place, "seeds", "expected one positive and one negative scene")
-        return tuple(zip(scenes, labels, strict=True))
-
-    def turns(self, stated: Sequence[Turn], places: Sequence[Place], word: str) -> tuple[Turn, ...]:
-        """The turns with nothing left unstated. `word` is what the file calls one."""
-        turns: list[Turn] = []
-        sound = [
-            turn.scene for turn in stated if turn.scene and len(turn.scene) <= self.world.max_pieces
-        ]
-        labels = dict(zip(sound, label(self.hidden.text, sound, self.world), strict=True))
-        for number, (turn, place) in enumerate(zip(stated, places, strict=True), 1):
-            try:
-                if turns and turns[-1].correct:
-                    raise _Disputed("the game was already won")
-                turns.append(self._settle(turn, labels))
-            except _Disputed as dispute:
-                self.mismatch(place, f"{word} {number}", str(dispute))
-            except ZendoError:
-                with at(place, f"game {quoted(self.task_id)}, {word} {number}"):
-                    raise
-        return tuple(turns)
-
-    def mismatch(self, place: Place, part: str, cause: str) -> None:
-        raise MismatchError(place, f"game {quoted(self.task_id)}, {part}: {cause}") from None
-
-    def _settle(self, turn: Turn, labels: dict[Scene, bool]) -> Turn:
-        if turn.action == "invalid":
-            if turn.scene or turn.correct:
-                raise _Disputed("an invalid turn has no counterexample and wins nothing")
-            return turn
-        truth = None
-        if turn.scene:
-            truth = labels[turn.scene if turn.scene in labels else self.world.check(turn.scene)]
-            if turn.label not in (None, truth):
-                raise _Disputed(_wrong_label(truth))
-        if turn.action == "experiment":
-            if not turn.scene or turn.rule is not None or turn.correct is not None:
-                raise ZendoError('an experiment has a "scene", and no "rule" or "correct"')
-            return turn if turn.label is not None else Turn("experiment", turn.scene, truth)
-        if turn.rule is None:
-            raise ZendoError('a submission needs a "rule"')
-        rule = Rule.parse(turn.rule, self.world)
-        correct = rule.text == self.hidden.text or equivalent(rule, self.hidden.text, self.world)
-        if turn.correct not in (None, correct):
-            raise _Disputed(f"the submission is {'correct' if correct else 'wrong'}, not as stated")
-        if turn.scene and label(rule, [turn.scene], self.world)[0] == truth:
-            raise _Disputed("the counterexample is none: both rules give it the same label")
-        return Turn("submit", turn.scene, truth, rule.text, correct)
+def dispute_at(place: Place, task_id: str, dispute: Dispute, word: str = "turn") -> FileError:
+    """The error for a dispute. `word` is what the file calls a turn."""
+    if dispute.turn:
+        part = f"{word} {dispute.turn}"
+    else:
+        part = f"seed {dispute.seed}" if dispute.seed else "seeds"
+    kind = MismatchError if dispute.is_mismatch else FileError
+    return kind(place, f"game {quoted(task_id)}, {part}: {dispute.cause}")
 
 
-class _Disputed(Exception):
-    pass
-
-
-def _wrong_label(truth: bool) -> str:
-    return f"the hidden rule labels the scene {str(truth).lower()}, not as stated"
+def settled_item(
+    task_id: str,
+    definition: GameDefinition,
+    hidden: RuleClass,
+    seeds: Sequence[tuple[Scene, bool | None]],
+    turns: Sequence[Turn],
+    place: Place,
+) -> tuple[Item, tuple[Turn, ...]]:
+    """The item and the turns of a game that one place describes, with nothing left unstated."""
+    tier = str(hidden.tier)
+    account = Account(definition.world_of(tier), hidden, seeds, turns)
+    try:
+        true_seeds, true_turns = settle(account, true_labels([account])[0])
+    except Dispute as dispute:
+        raise dispute_at(place, task_id, dispute) from None
+    item = Item(task_id, tier, str(hidden.family), hidden.text, true_seeds, definition)
+    return item, true_turns

@@ -9,7 +9,6 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from zbench.files.errors import AnyPath, FileError, Place, at
-from zbench.files.lines import read_records
 from zbench.files.streams import starts_as_json
 from zbench.formats.arms import Arm, pool_repeats, select, stem
 from zbench.formats.outcomes import MAX_TIERS, Outcome, Spellings, read_outcomes
@@ -24,6 +23,10 @@ if TYPE_CHECKING:
 
 log = logging.getLogger("zbench")
 
+_BATCH = 512
+_BATCH_WITH_TEXTS = 32
+"""Games are checked so many at a time. With its reasoning, one game can take a megabyte."""
+
 _GAMES = "games"
 _TABLE = "an outcome table"
 
@@ -36,14 +39,14 @@ class Loader:
         default_arm: str | None = None,
         advance: Callable[[int], None] | None = None,
         definition: GameDefinition | None = None,
-        read: RecordReader = read_records,
+        reader_of: Callable[[AnyPath], RecordReader | None] | None = None,
     ) -> None:
         """`verify` checks each game of a run; `keep_texts` says by task id whose texts are kept.
 
-        `definition` is the game of any transcripts and tables; a run holds its own. `read` gives a
-        file's records.
+        `definition` is the game of any transcripts and tables; a run holds its own. `reader_of`
+        gives the reader of a file that is not JSON Lines.
         """
-        self._read = read
+        self._reader_of = reader_of
         self._definition = definition
         self._verify = verify
         self._keep_texts = keep_texts
@@ -69,23 +72,43 @@ class Loader:
     def _read_games(self, path: AnyPath) -> None:
         from zbench.formats.runs import RecordedGame, read_games  # loads Numba; tables need none
 
-        place = None
         texts = self._verify is not None or self._keep_texts is not None
-        for place, entry in read_games(path, texts, self._advance, self._definition, self._read):
-            if isinstance(entry, Header):
+        batch_size = _BATCH_WITH_TEXTS if texts else _BATCH
+        batch: list[RecordedGame] = []
+        place = None
+        read = self._reader_of(path) if self._reader_of else None
+        for place, entry in read_games(path, texts, self._advance, self._definition, read):
+            if len(batch) == batch_size or not isinstance(entry, RecordedGame):
+                self._add_games(batch)
+                batch = []
+            if isinstance(entry, RecordedGame):
+                batch.append(entry)
+            elif isinstance(entry, Header):
                 self._draft(entry.arm, place, _GAMES).add_header(entry, place)
-            elif isinstance(entry, RecordedGame):
-                self._drafts[entry.header.arm].add_game(self._checked(entry))
             else:
                 self._refuse_to_verify(place, "a transcript")
-                self._draft(entry[0], place, _GAMES).add_game(entry[1])
+                self._draft(entry[0], place, _GAMES).add_transcript(entry[1])
+        self._add_games(batch)
         if place is None:
             raise FileError(Place(path, 1), "the file holds no run and no transcript")
 
-    def _checked(self, recorded: RecordedGame) -> PlayedGame:
+    def _add_games(self, batch: list[RecordedGame]) -> None:
+        """Check games that share a header, and add them to its arm."""
+        from zbench.formats.recorded import check_games, with_texts
+
+        if not batch:
+            return
         if self._verify:
-            self._verify(recorded)
-        return recorded.checked(bool(self._keep_texts and self._keep_texts(recorded.start.task_id)))
+            for recorded in batch:
+                self._verify(recorded)
+        games = check_games(batch)
+        if self._keep_texts:
+            games = [
+                with_texts(game, recorded) if self._keep_texts(game.item.task_id) else game
+                for game, recorded in zip(games, batch, strict=True)
+            ]
+        header = batch[0].header
+        self._drafts[header.arm].add_run_games(header, games)
 
     def _read_table(self, path: AnyPath) -> None:
         self._refuse_to_verify(Place(path), _TABLE)
@@ -158,19 +181,28 @@ class _Draft:
         if header.shard:
             run.shards.add(header.shard)
 
-    def add_game(self, game: PlayedGame) -> None:
+    def add_run_games(self, header: Header, games: list[PlayedGame]) -> None:
+        run = self._run(str(header.settings.seed), games[0].place)
+        for game in games:
+            self._add_game(run, game)
+
+    def add_transcript(self, game: PlayedGame) -> None:
         item = game.item
         self._set_definition(item.definition, game.place)
-        run = self._run(str(game.header.settings.seed) if game.header else None, game.place)
+        run = self._run(None, game.place)
         self._plan(run, item.task_id, item.tier, item.family)
-        first = self._first_games.setdefault(item.task_id, game)
-        if (first.hidden, first.item.seeds) != (game.hidden, game.item.seeds):
+        self._add_game(run, game)
+
+    def _add_game(self, run: Arm, game: PlayedGame) -> None:
+        task_id = game.item.task_id
+        first = self._first_games.setdefault(task_id, game)
+        if first is not game and (first.hidden, first.item.seeds) != (game.hidden, game.item.seeds):
             raise self._conflict(game, first)
-        known = run.games.setdefault(item.task_id, game)
+        known = run.games.setdefault(task_id, game)
         if known is not game and not known.continues(game):
             if not game.continues(known):
                 raise self._conflict(game, known)
-            run.games[item.task_id] = game
+            run.games[task_id] = game
 
     def add_row(self, row: Outcome, repeat: str | None, place: Place) -> None:
         run = self._run(repeat, place)

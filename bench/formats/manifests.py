@@ -9,7 +9,7 @@ import msgspec
 
 from zbench.files.errors import AnyPath, FileError, Place, at
 from zbench.files.storage import read_document, write_atomically
-from zbench.formats.games import Referee, hidden_class
+from zbench.formats.games import hidden_class, settled_item
 from zbench.formats.records import StoredItem
 from zendo_core import Item
 from zendo_core.definitions import STANDARD, GameDefinition
@@ -81,15 +81,14 @@ def read_manifest(path: AnyPath, definition: GameDefinition | None = None) -> Ma
     definition = definition or STANDARD
     items: dict[str, Item] = {}
     for entry in stored.items:
-        with at(place, f"item {quoted(entry.task_id)}"):
-            item = entry.to_item(definition)
-        if item.task_id in items:
-            raise FileError(place, f"two items are named {quoted(item.task_id)}")
-        hidden = hidden_class(item.rule, item.tier, definition, place, item.task_id)
-        seeds = Referee(item.task_id, hidden, place).seeds(item.seeds)
-        items[item.task_id] = Item(
-            item.task_id, item.tier, str(hidden.family), hidden.text, seeds, definition
-        )
+        task_id = entry.task_id
+        with at(place, f"item {quoted(task_id)}"):
+            tier = definition.parse_tier(entry.tier)
+            seeds = entry.read_seeds(definition.vocabulary)
+        if task_id in items:
+            raise FileError(place, f"two items are named {quoted(task_id)}")
+        hidden = hidden_class(entry.rule, tier, definition, place, task_id)
+        items[task_id], _ = settled_item(task_id, definition, hidden, seeds, (), place)
     manifest = Manifest(stored.name, tuple(items.values()), stored.held_out)
     if stored.hash not in (None, manifest.hash):
         raise FileError(place, 'the items do not match the hash; if you edited them, remove "hash"')

@@ -3,22 +3,22 @@
 from __future__ import annotations
 
 import functools
-from typing import Any, Literal, cast, get_args
+from typing import Any, Self
 
-from msgspec import Struct
+from msgspec import Raw, Struct
 
+from zbench.formats.turns import read_scene, write_scene, write_turn
 from zbench.players.protocol import Reply, ToolCall
-from zendo_core.definitions import STANDARD, GameDefinition
-from zendo_core.errors import ZendoError, one_of, quoted
-from zendo_core.game.moves import FaultKind, Turn
+from zendo_core.definitions import STANDARD, GameDefinition, Terms
+from zendo_core.game.moves import Turn
 from zendo_core.game.setup import Interventions, Item
-from zendo_core.scenes import Vocabulary
+from zendo_core.scenes import Scene, Vocabulary
 
 FORMAT = "zbench-run"
 VERSION = 2
 
 
-class Planned(Struct, frozen=True):
+class Planned(Struct, frozen=True, gc=False):
     """A game that a run means to play. Ranks count from 0, in its manifest's order."""
 
     task_id: str
@@ -87,17 +87,21 @@ class Header(Struct, tag="header", kw_only=True, omit_defaults=True, dict=True):
     def definition(self) -> GameDefinition:
         return STANDARD if self.game is None else GameDefinition.from_json(self.game)
 
+    @functools.cached_property
+    def terms(self) -> Terms:
+        """The budget and costs that the run was played under."""
+        return self.settings.interventions.terms(self.definition)
+
     def flat_settings(self) -> dict[str, Any]:
         """The settings under one-word names, for comparing."""
         settings = {name: getattr(self.settings, name) for name in Settings.__struct_fields__}
         player = settings.pop("player")
-        terms = self.settings.interventions.terms(self.definition)
         return {
             "manifest": f"{self.manifest.name} {self.manifest.hash[:16]}",
             **player,
             **settings,
-            "budget": terms.budget,
-            "submissions": terms.submissions,
+            "budget": self.terms.budget,
+            "submissions": self.terms.submissions,
             "game": f"{self.definition.name} {self.definition.hash[:16]}",
         }
 
@@ -106,12 +110,12 @@ def differences(a: dict[str, Any], b: dict[str, Any]) -> dict[str, tuple[Any, An
     return {name: (a.get(name), b.get(name)) for name in a | b if a.get(name) != b.get(name)}
 
 
-class Seed(Struct):
-    scene: Any
+class Seed(Struct, gc=False):
+    scene: Raw
     label: bool
 
 
-class StoredItem(Struct):
+class StoredItem(Struct, gc=False):
     task_id: str
     tier: str
     family: str
@@ -119,15 +123,12 @@ class StoredItem(Struct):
     seeds: list[Seed]
 
     @classmethod
-    def of(cls, item: Item) -> StoredItem:
-        seeds = [Seed(scene.to_json(), label) for scene, label in item.seeds]
+    def of(cls, item: Item) -> Self:
+        seeds = [Seed(write_scene(scene), label) for scene, label in item.seeds]
         return cls(item.task_id, item.tier, item.family, item.rule, seeds)
 
-    def to_item(self, definition: GameDefinition) -> Item:
-        read_scene = definition.vocabulary.from_json
-        seeds = tuple((read_scene(seed.scene), seed.label) for seed in self.seeds)
-        tier = definition.parse_tier(self.tier)
-        return Item(self.task_id, tier, self.family, self.rule, seeds, definition)
+    def read_seeds(self, vocabulary: Vocabulary) -> tuple[tuple[Scene, bool], ...]:
+        return tuple([(read_scene(seed.scene, vocabulary), seed.label) for seed in self.seeds])
 
 
 class GameStart(StoredItem, tag="game"):
@@ -140,50 +141,16 @@ class Hint(Struct, tag="hint"):
     task_id: str
 
 
-class StoredTurn(Struct, omit_defaults=True):
-    action: str
-    scene: Any = None
-    rule: str | None = None
-    correct: bool | None = None
-    counterexample: Any = None
-    label: bool | None = None
-    fault: FaultKind | None = None
-    error: str | None = None
-
-    @classmethod
-    def of(cls, turn: Turn) -> StoredTurn:
-        scene = turn.scene.to_json() if turn.scene else None
-        tried, shown = (scene, None) if turn.action == "experiment" else (None, scene)
-        return cls(
-            turn.action, tried, turn.rule, turn.correct, shown, turn.label, turn.fault, turn.error
-        )
-
-    def to_turn(self, vocabulary: Vocabulary) -> Turn:
-        action = parse_action(self.action)
-        scene = self.scene if action == "experiment" else self.counterexample
-        shown = None if scene is None else vocabulary.from_json(scene)
-        return Turn(action, shown, self.label, self.rule, self.correct, self.fault, self.error)
-
-
-ActionName = Literal["experiment", "submit", "invalid"]
-_ACTIONS = get_args(ActionName)
-
-
-def parse_action(name: object) -> ActionName:
-    if (action := str(name).strip().lower()) not in _ACTIONS:
-        raise ZendoError(f"unknown action {quoted(name)}; expected {one_of(_ACTIONS)}")
-    return cast(ActionName, action)
-
-
-class Decision(Struct, tag="decision", omit_defaults=True):
-    """A decision without its texts and timing, which the decoder then skips unread."""
+class Decision(Struct, tag="decision", omit_defaults=True, gc=False):
+    """A decision without its texts, which the decoder then skips unread."""
 
     task_id: str
     number: int
     """Counts a game's decisions from 1."""
     shown: str
     """The digest of the messages that the player was sent."""
-    turn: StoredTurn
+    turn: Raw
+    """Its JSON, which a `TurnReader` reads."""
     outcome: str | None = None
     finish: str = "stop"
     forced_close: bool = False
@@ -191,6 +158,10 @@ class Decision(Struct, tag="decision", omit_defaults=True):
     """The name under which the server answered."""
     any_model: bool = False
     """The run allowed that name to change."""
+    usage: dict[str, Any] | None = None
+    time: float | None = None
+    latency: float | None = None
+    tries: int | None = None
 
 
 class Timing(Struct, frozen=True):
@@ -204,7 +175,6 @@ class Timing(Struct, frozen=True):
 
 
 class FullDecision(Decision, tag="decision"):
-    usage: dict[str, Any] | None = None
     provider: str | None = None
     reply: str = ""
     reasoning: str = ""
@@ -212,9 +182,6 @@ class FullDecision(Decision, tag="decision"):
     fingerprint: str | None = None
     raw_finish: dict[str, Any] | None = None
     dropped: tuple[str, ...] = ()
-    time: float | None = None
-    latency: float | None = None
-    tries: int | None = None
 
     @classmethod
     def of(
@@ -222,7 +189,7 @@ class FullDecision(Decision, tag="decision"):
         task_id: str,
         number: int,
         shown: str,
-        turn: StoredTurn,
+        turn: Turn,
         outcome: str | None,
         reply: Reply,
         timing: Timing | None = None,
@@ -231,20 +198,19 @@ class FullDecision(Decision, tag="decision"):
             task_id,
             number,
             shown,
-            turn,
+            write_turn(turn),
             outcome,
-            reply.finish,
-            reply.forced_close,
-            reply.model,
-            False,
-            reply.usage,
-            reply.provider,
-            reply.text,
-            reply.reasoning,
-            reply.tool_calls,
-            reply.fingerprint,
-            reply.raw_finish,
-            reply.dropped,
+            finish=reply.finish,
+            forced_close=reply.forced_close,
+            model=reply.model,
+            usage=reply.usage,
+            provider=reply.provider,
+            reply=reply.text,
+            reasoning=reply.reasoning,
+            tool_calls=reply.tool_calls,
+            fingerprint=reply.fingerprint,
+            raw_finish=reply.raw_finish,
+            dropped=reply.dropped,
         )
         if timing:
             decision.time = timing.time

@@ -8,7 +8,7 @@ from typing import Any
 
 from msgspec import Struct
 
-from zbench.formats.records import FullDecision
+from zbench.formats.records import Decision
 
 
 class Spending(Struct, frozen=True, gc=False):
@@ -30,7 +30,7 @@ class Spending(Struct, frozen=True, gc=False):
 UNKNOWN = Spending()
 
 
-def spending_of(decisions: Sequence[FullDecision]) -> Spending:
+def spending_of(decisions: Sequence[Decision]) -> Spending:
     if not decisions or (decisions[0].usage is None and decisions[0].latency is None):
         return UNKNOWN
     usages = [decision.usage or {} for decision in decisions]

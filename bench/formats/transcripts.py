@@ -4,9 +4,9 @@ from collections.abc import Mapping
 from typing import Any
 
 from zbench.files.errors import Place, at
-from zbench.formats.games import PlayedGame, Referee, hidden_class
-from zbench.formats.records import parse_action
-from zendo_core import Item, Scene, Turn, ZendoError
+from zbench.formats.games import PlayedGame, hidden_class, settled_item
+from zbench.formats.turns import parse_action
+from zendo_core import Scene, Turn, ZendoError
 from zendo_core.definitions import STANDARD, GameDefinition
 from zendo_core.errors import quoted
 from zendo_core.scenes import Vocabulary
@@ -27,7 +27,6 @@ def read_transcript(
         tier, finished = definition.parse_tier(_name(fields, "tier")), _flag(fields, "finished")
         seeds, turns = _list(fields, "seeds"), _list(fields, "turns")
     hidden = hidden_class(rule, tier, definition, place, task_id)
-    referee = Referee(task_id, hidden, place)
     stated_seeds: list[tuple[Scene, bool | None]] = []
     stated_turns: list[Turn] = []
     try:
@@ -40,10 +39,7 @@ def read_transcript(
     except ZendoError:
         with at(place, f"game {quoted(task_id)}, {part}"):
             raise
-    item = Item(
-        task_id, tier, str(hidden.family), hidden.text, referee.seeds(stated_seeds), definition
-    )
-    settled = referee.turns(stated_turns, [place] * len(turns), "turn")
+    item, settled = settled_item(task_id, definition, hidden, stated_seeds, stated_turns, place)
     outcome = "win" if settled and settled[-1].correct else None if finished is False else "loss"
     return arm, PlayedGame(item, hidden, settled, outcome, place)
 

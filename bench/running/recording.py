@@ -21,7 +21,6 @@ from zbench.formats.records import (
     Header,
     Planned,
     Settings,
-    StoredTurn,
     Timing,
 )
 from zbench.formats.runs import RecordedGame, read_games
@@ -74,7 +73,7 @@ def decide(
         game.item.task_id,
         len(game.turns),
         digest(request),
-        StoredTurn.of(turn),
+        turn,
         game.outcome,
         reply,
         timing,

@@ -12,7 +12,7 @@ from zbench.formats.records import FullDecision
 from zbench.players.answers import find_object, visible_text
 from zbench.players.endings import NO_REASON, ending_of
 from zbench.players.protocol import Reply, Request
-from zendo_core import Item
+from zendo_core import Item, Turn
 from zendo_core.errors import quoted
 
 SAMPLE = 20
@@ -25,6 +25,7 @@ class Played(NamedTuple):
     item: Item
     decision: FullDecision
     reply: Reply
+    turn: Turn
 
 
 class Trial:
@@ -60,7 +61,7 @@ class Trial:
 
     def holds(self, request: Request, played: Played) -> bool:
         """Count a reply, and say whether its record must wait for the verdict."""
-        has_action = _has_action(played.decision)
+        has_action = _has_action(played.turn)
         self._all[has_action] += 1
         if request in self._awaited:
             self._awaited.remove(request)
@@ -73,7 +74,7 @@ class Trial:
 
     def verdict(self) -> str:
         """The likely cause, with a sample."""
-        replies = [each.reply for each in self.held if not _has_action(each.decision)]
+        replies = [each.reply for each in self.held if not _has_action(each.turn)]
         causes = [_likely_cause(reply) for reply in replies]
         ((cause, _),) = Counter(causes).most_common(1)
         reply = replies[causes.index(cause)]
@@ -85,8 +86,8 @@ class Trial:
         )
 
 
-def _has_action(decision: FullDecision) -> bool:
-    return decision.turn.fault not in ("no_action", "cut_off")
+def _has_action(turn: Turn) -> bool:
+    return turn.fault not in ("no_action", "cut_off")
 
 
 def _likely_cause(reply: Reply) -> str:

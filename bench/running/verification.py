@@ -1,7 +1,7 @@
 """Play a recorded game again from its replies, and hold every record against the result."""
 
 from zbench.files.errors import MismatchError, at
-from zbench.formats.records import FullDecision, StoredTurn, item_digest
+from zbench.formats.records import FullDecision, item_digest
 from zbench.formats.runs import RecordedGame
 from zbench.running.conversation import Conversation
 from zbench.running.presentations.presentation import digest
@@ -12,28 +12,30 @@ from zendo_core.errors import quoted
 
 def replay(recorded: RecordedGame) -> None:
     """Raises `MismatchError` at the first decision that comes out differently."""
-    settings, name = recorded.header.settings, f"game {quoted(recorded.start.task_id)}"
-    with at(recorded.place, name):
-        item = recorded.start.to_item(recorded.header.definition)
-        conversation = Conversation._under(item, settings)
-    game = conversation.game
-    for decision, place in zip(recorded.decisions, recorded.places, strict=True):
+    with at(recorded.place, _name(recorded)):
+        conversation = Conversation._under(recorded.item, recorded.header.settings)
+    for decision, stated in zip(recorded.decisions, recorded.turns, strict=True):
         assert isinstance(decision, FullDecision), "the file was read without its texts"
-        subject = f"{name}, decision {decision.number}"
-        if game.outcome:
-            raise MismatchError(place, f"{subject}: the game had already ended in a {game.outcome}")
-        with at(place, subject):
-            if digest(conversation.request()) != decision.shown:
-                raise MismatchError(place, f"{subject}: the player was shown something else")
-            replayed = conversation.reply(decision.to_reply())
-            stated = decision.turn.to_turn(item.definition.vocabulary)
-        if replayed != stated:
-            raise MismatchError(place, f"{subject}: {_difference(stated, replayed)}")
-    if not _is_as_planned(recorded, game.item):
-        manifest = quoted(recorded.header.manifest.name)
-        raise MismatchError(
-            recorded.place, f"{name}: this is not its item in the manifest {manifest}"
-        )
+        if cause := _disagreement(conversation, decision, stated):
+            subject = f"{_name(recorded)}, decision {decision.number}"
+            raise MismatchError(recorded.place_of(decision.number), f"{subject}: {cause}")
+    if not _is_as_planned(recorded, recorded.item):
+        cause = f"this is not its item in the manifest {quoted(recorded.header.manifest.name)}"
+        raise MismatchError(recorded.place, f"{_name(recorded)}: {cause}")
+
+
+def _name(recorded: RecordedGame) -> str:
+    return f"game {quoted(recorded.item.task_id)}"
+
+
+def _disagreement(conversation: Conversation, decision: FullDecision, stated: Turn) -> str | None:
+    """Play a decision's reply, and say how that differs from its record."""
+    if conversation.outcome:
+        return f"the game had already ended in a {conversation.outcome}"
+    if digest(conversation.request()) != decision.shown:
+        return "the player was shown something else"
+    replayed = conversation.reply(decision.to_reply())
+    return None if replayed == stated else _difference(stated, replayed)
 
 
 def _is_as_planned(recorded: RecordedGame, item: Item) -> bool:
@@ -48,8 +50,6 @@ def _difference(stated: Turn, replayed: Turn) -> str:
     field = next(
         name for name in Turn.__struct_fields__ if getattr(stated, name) != getattr(replayed, name)
     )
-    name = (
-        "counterexample" if field == "scene" and StoredTurn.of(replayed).counterexample else field
-    )
+    name = "counterexample" if field == "scene" and replayed.action == "submit" else field
     there, here = (quoted(getattr(turn, field), 200) for turn in (stated, replayed))
     return f'"{name}" is recorded as {there}, but replays as {here}'

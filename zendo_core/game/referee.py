@@ -15,6 +15,7 @@ from zendo_core.circuits import label, scene_array
 from zendo_core.equivalence import equivalent
 from zendo_core.errors import ZendoError
 from zendo_core.game.moves import Turn
+from zendo_core.game.state import Game
 from zendo_core.rules.rule import Rule
 from zendo_core.scenes import Scene
 from zendo_core.worlds import World
@@ -99,6 +100,18 @@ def settle(
             is_won = bool(turn.correct)
         turns.append(turn)
     return seeds, tuple(turns)
+
+
+def check_outcome(game: Game, turns: Sequence[Turn], stated: str | None) -> str | None:
+    """Play settled turns in a new game, which must last just that long and end as stated."""
+    for turn in turns:
+        if game.outcome:
+            break
+        game.record(turn)
+    if game.outcome != stated or len(game.turns) < len(turns):
+        state = f"ends in a {game.outcome}" if game.outcome else "goes on"
+        raise Dispute(f"the game {state}, not as stated", len(game.turns))
+    return game.outcome
 
 
 def _settle_seeds(account: Account, labels: list[bool]) -> tuple[tuple[Scene, bool], ...]:

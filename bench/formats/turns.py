@@ -1,0 +1,98 @@
+"""A turn as a run file spells it. Long runs repeat their turns, so each spelling is read once."""
+
+from __future__ import annotations
+
+from typing import Literal, cast, get_args
+
+import msgspec
+from msgspec import Raw, Struct
+
+from zbench.files.storage import decode_python_json
+from zendo_core.errors import ZendoError, one_of, quoted
+from zendo_core.game.moves import FaultKind, Turn
+from zendo_core.scenes import Scene, Vocabulary
+
+ActionName = Literal["experiment", "submit", "invalid"]
+
+_ACTIONS = get_args(ActionName)
+_NULL = Raw(b"null")
+_MAX_REMEMBERED = 1 << 17
+_MAX_REMEMBERED_BYTES = 1000
+
+
+class _StoredTurn(Struct, omit_defaults=True, gc=False):
+    action: str
+    scene: Raw = _NULL
+    rule: str | None = None
+    correct: bool | None = None
+    counterexample: Raw = _NULL
+    label: bool | None = None
+    fault: FaultKind | None = None
+    error: str | None = None
+
+
+_decode_turn = msgspec.json.Decoder(_StoredTurn).decode
+
+
+def parse_action(name: object) -> ActionName:
+    """The action with this name, in any letter case."""
+    if (action := str(name).strip().lower()) not in _ACTIONS:
+        raise ZendoError(f"unknown action {quoted(name)}; expected {one_of(_ACTIONS)}")
+    return cast(ActionName, action)
+
+
+def write_scene(scene: Scene) -> Raw:
+    """A scene's JSON."""
+    return Raw(scene.to_text().encode())
+
+
+def read_scene(text: Raw, vocabulary: Vocabulary) -> Scene:
+    """The scene that some JSON describes."""
+    scene = vocabulary.from_compact_json(bytes(text))
+    if scene is not None:
+        return scene
+    try:
+        return vocabulary.from_json(decode_python_json(bytes(text), msgspec.json.decode))
+    except (ValueError, RecursionError) as error:
+        raise ZendoError(str(error)) from None
+
+
+def write_turn(turn: Turn) -> Raw:
+    """A turn's JSON."""
+    stored = _StoredTurn(turn.action, _NULL, turn.rule, turn.correct, _NULL, turn.label)
+    stored.fault = turn.fault
+    stored.error = turn.error
+    if turn.scene and turn.action == "experiment":
+        stored.scene = write_scene(turn.scene)
+    elif turn.scene:
+        stored.counterexample = write_scene(turn.scene)
+    return Raw(msgspec.json.encode(stored))
+
+
+class TurnReader(dict[bytes, Turn]):
+    """Turns by their JSON. Looking up a new one reads it, and may raise a `ZendoError`."""
+
+    def __init__(self, vocabulary: Vocabulary) -> None:
+        self._vocabulary = vocabulary
+
+    def __missing__(self, text: bytes) -> Turn:
+        try:
+            stored = decode_python_json(text, _decode_turn)
+        except (ValueError, RecursionError) as error:
+            raise ZendoError(f'in "turn": {error}') from None
+        action = stored.action if stored.action in _ACTIONS else parse_action(stored.action)
+        shown = stored.scene if action == "experiment" else stored.counterexample
+        turn = Turn(
+            _ACTIONS[_ACTIONS.index(action)],  # one string for all turns, not a copy in each
+            None if shown == _NULL else read_scene(shown, self._vocabulary),
+            stored.label,
+            stored.rule,
+            stored.correct,
+            stored.fault,
+            stored.error,
+        )
+        if len(self) >= _MAX_REMEMBERED:
+            self.clear()
+        if len(text) <= _MAX_REMEMBERED_BYTES:
+            self[text] = turn
+        return turn
