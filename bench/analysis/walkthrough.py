@@ -74,5 +74,5 @@ def _reasoning(game: PlayedGame, number: int) -> str:
     reply = decision.reply.strip()
     is_bare = reply.startswith("{") and reply.endswith("}") and without_thoughts(reply) == reply
     return "\n\n".join(
-        filter(None, [decision.reasoning, "" if is_bare and not decision.turn.fault else reply])
+        filter(None, [decision.reasoning, "" if is_bare and not game.turns[number].fault else reply])
     )

@@ -2,6 +2,7 @@
 
 import contextlib
 import errno
+import gc
 import importlib
 import logging
 import os
@@ -13,12 +14,14 @@ import click
 
 from zendo_core.errors import RuleError, ZendoError, printable
 
-COMMANDS = (
-    *("demo", "play", "run"),
-    *("diagnose", "score", "compare", "power", "report", "show"),
-    *("game", "equiv", "catalog", "ask"),
-    *("train-sample", "sft-export", "train"),
-)
+GROUPS = {
+    "Play games": ("demo", "play", "run"),
+    "Understand the results": ("diagnose", "score", "compare", "power", "report", "show"),
+    "Train a model": ("train-sample", "sft-export", "train"),
+    "Look at a game and its rules": ("game", "catalog", "equiv"),
+    "Ask questions in any domain": ("ask",),
+}
+COMMANDS = tuple(name for names in GROUPS.values() for name in names)
 CLOSED_PIPE = 141
 """The status that a shell gives any program whose reader left early."""
 
@@ -28,11 +31,14 @@ class _Zbench(click.Group):
         return list(COMMANDS)
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
-        if cmd_name not in COMMANDS:
-            return None
-        module = importlib.import_module(f"{__name__}.{cmd_name.replace('-', '_')}")
-        command: click.Command = module.command
-        return command
+        return _command(cmd_name) if cmd_name in COMMANDS else None
+
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        width = max(map(len, COMMANDS))
+        for title, names in GROUPS.items():
+            rows = [(name.ljust(width), _command(name).get_short_help_str(200)) for name in names]
+            with formatter.section(title):
+                formatter.write_dl(rows)
 
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
         with _minding_closed_pipes():  # --help and --version print here
@@ -56,6 +62,12 @@ class _Zbench(click.Group):
             ctx.exit(2)
         except KeyboardInterrupt:
             ctx.exit(130)
+
+
+def _command(name: str) -> click.Command:
+    module = importlib.import_module(f"{__name__}.{name.replace('-', '_')}")
+    command: click.Command = module.command
+    return command
 
 
 @contextlib.contextmanager
@@ -94,9 +106,14 @@ class _ToStandardError(logging.Handler):
 def main() -> None:
     """Measure how well language models test hypotheses, in the game of Zendo.
 
-    Start with "zbench demo". Exit status: 1 for a failed check, 2 for bad input, 4 for a run that
-    its back end stopped.
+    A player builds scenes, sees how a hidden rule labels them, and tries to name the rule. Start
+    with "zbench demo". Each command has its own --help, with an example.
+
+    The exit status is 1 for a failed check, 2 for bad input, and 4 for a run that its back end
+    stopped.
     """
+    # Games hold no cycles, and at Python's usual rate of collection they load a third slower.
+    gc.set_threshold(100_000)
     for name in ("zbench", "zendo_core"):
         logger = logging.getLogger(name)
         logger.handlers = [_ToStandardError()]

@@ -198,8 +198,9 @@ class Loop:
         decision.any_model = self._handling.allow_model_change and bool(reply.model)
         self._recording.served.add([decision])
         item = conversation.game.item
+        played = Played(item, decision, reply, conversation.game.turns[-1])
         trial = self._trial
-        if not (trial and trial.holds(call.request, Played(item, decision, reply))):
+        if not (trial and trial.holds(call.request, played)):
             self._recording.write(item, decision)
         if trial and trial.is_passed:
             self._end_trial()
@@ -212,11 +213,11 @@ class Loop:
         if not (trial and trial.held):
             return
         if trial.is_passed or not trial.looks_bad:
-            for item, decision, _ in trial.held:
+            for item, decision, *_ in trial.held:
                 self._recording.write(item, decision)
             return
         self._stop(trial.verdict(), "no_action")
-        for item, decision, reply in trial.held:
+        for item, decision, reply, _ in trial.held:
             self._screen.set_aside(item.task_id, reply, "the first replies held no action")
             self._count(reply, decision.outcome, -1)
 

@@ -35,9 +35,9 @@ def export(
     left_out = LeftOut() if left_out is None else left_out
     seen: set[bytes] = set()
     for recorded, guard in _games(paths, hold_out):
-        with at(recorded.place, f"game {quoted(recorded.start.task_id)}"):
-            world = recorded.header.definition.world_of(recorded.start.tier)
-            train_class(recorded.start.rule, world)
+        with at(recorded.place, f"game {quoted(recorded.item.task_id)}"):
+            world = recorded.item.world
+            train_class(recorded.item.rule, world)
         replay(recorded)
         played = recorded.checked()
         key = _identity(recorded)
