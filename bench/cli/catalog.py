@@ -50,7 +50,6 @@ def command(
     from zbench.reports import markdown, terminal
     from zendo_core import catalog, wide_catalog
 
-    tiers = parse_tiers(tiers)
     if wide and tiers:
         raise click.UsageError("the wide catalog has no tiers, so --wide cannot go with --tiers")
     if json_path == markdown_path == "-":

@@ -229,6 +229,7 @@ def test_transcripts_of_another_game(cli):
 def test_the_other_commands_follow_the_game(cli):
     game = "--game", write_game()
     assert "106 classes in 2 families" in cli("catalog", *game).stdout
+    assert " in 1 families" in cli("catalog", *game, "--tiers", "hard").stdout
     high = "(exists x (= (rank x) HIGH))"
     differs = cli("equiv", *game, "--tier", "HARD", high, "false", status=1)
     assert "clubs high plain" in differs.stdout
