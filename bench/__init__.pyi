@@ -7,6 +7,7 @@ from .analysis.planning import power as power
 from .analysis.scoring import score as score
 from .files.errors import MismatchError as MismatchError
 from .formats.definitions import load_game as load_game
+from .reports.page.writing import report as report
 from .running.conversation import Conversation as Conversation
 from .running.loop import RunStopped as RunStopped
 from .running.runner import run as run

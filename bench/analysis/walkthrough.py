@@ -5,12 +5,14 @@ from __future__ import annotations
 import math
 
 from msgspec import Struct
+from msgspec.structs import replace
 
-from zbench.analysis.facts import fitted
 from zbench.formats.games import PlayedGame
+from zbench.formats.records import FullDecision
 from zbench.players.answers import without_thoughts
-from zendo_core import Rule, Scene, Turn, VersionSpace
+from zendo_core import Rule, Scene, Turn, VersionSpace, label
 from zendo_core.version_space import Candidate
+from zendo_core.worlds import World
 
 LEADERS = 3
 
@@ -33,46 +35,47 @@ class Moment(Struct, frozen=True):
 
 
 def walk_through(game: PlayedGame) -> list[Moment]:
-    evidence: list[tuple[Scene, bool]] = list(game.item.seeds)
-    space, moments = VersionSpace(game.item.world, evidence), []
+    world = game.item.world
+    evidence = list(game.item.seeds)
+    space = VersionSpace(world, evidence)
+    moments = []
     for number, turn in enumerate(game.turns):
         after = space.observe(turn.scene, bool(turn.label)) if turn.scene else space
-        known = (
+        moment = Moment(
             turn,
             space.alive,
             space.posterior(LEADERS),
-            len(evidence) + 1 if turn.scene else None,
+            scene_number=len(evidence) + 1 if turn.scene else None,
+            reasoning=_reasoning(game.decisions[number], turn) if game.decisions else "",
         )
-        reasoning = _reasoning(game, number)
         if turn.action == "experiment" and turn.scene:
-            bits = (
-                math.log2(space.alive / after.alive),
-                space.information(turn.scene),
-                space.best_experiment().bits,
+            moment = replace(
+                moment,
+                bits=math.log2(space.alive / after.alive),
+                expected_bits=space.information(turn.scene),
+                best_bits=space.best_experiment().bits,
             )
-            moments.append(Moment(*known, *bits, reasoning=reasoning))
         elif turn.action == "submit":
-            rule = Rule.parse(str(turn.rule))
-            misses = tuple(
-                k for k, fits in enumerate(fitted(rule, evidence, game.item.tier), 1) if not fits
-            )
-            moments.append(
-                Moment(*known, english=rule.english, contradicts=misses, reasoning=reasoning)
-            )
-        else:
-            moments.append(Moment(*known, reasoning=reasoning))
-        evidence += [(turn.scene, bool(turn.label))] if turn.scene else []
+            rule = Rule.parse(str(turn.rule), world)
+            contradicts = _mislabelled(rule, evidence, world)
+            moment = replace(moment, english=rule.english, contradicts=contradicts)
+        moments.append(moment)
+        if turn.scene:
+            evidence.append((turn.scene, bool(turn.label)))
         space = after
     return moments
 
 
-def _reasoning(game: PlayedGame, number: int) -> str:
+def _mislabelled(rule: Rule, evidence: list[tuple[Scene, bool]], world: World) -> tuple[int, ...]:
+    given = label(rule, [scene for scene, _ in evidence], world)
+    return tuple(k + 1 for k, (_, shown) in enumerate(evidence) if given[k] != shown)
+
+
+def _reasoning(decision: FullDecision, turn: Turn) -> str:
     """The thought, and the reply too unless it is nothing but a valid action."""
-    if not game.decisions:
-        return ""
-    decision = game.decisions[number]
     reply = decision.reply.strip()
     is_bare = reply.startswith("{") and reply.endswith("}") and without_thoughts(reply) == reply
-    return "\n\n".join(
-        filter(None, [decision.reasoning, "" if is_bare and not game.turns[number].fault else reply])
-    )
+    if turn.fault:
+        calls = [f"{call.name}({call.arguments})" for call in decision.tool_calls]
+        return "\n\n".join(filter(None, [decision.reasoning, reply, *calls]))
+    return "\n\n".join(filter(None, [decision.reasoning, "" if is_bare else reply]))

@@ -1,4 +1,3 @@
-from pathlib import Path
 from typing import Any
 
 import click
@@ -13,7 +12,6 @@ _LARGE_PAGE = 100 << 20
 @options.out_file("The page to write.", default="report.html")
 @click.option(
     "--figures",
-    "folder",
     type=click.Path(file_okay=False),
     metavar="FOLDER",
     help="Also write the plots there, as SVG and PDF.",
@@ -22,46 +20,33 @@ _LARGE_PAGE = 100 << 20
 @options.verify
 @options.confidence
 @options.selection
+@options.replicates
+@options.game_of_transcripts
 def command(
     files: tuple[str, ...],
     out: str,
-    folder: str | None,
+    figures: str | None,
     reasoning: bool,
     confidence: float,
     **reading: Any,
 ) -> None:
-    """Write one HTML page with plots, diagnostics and every game.
+    """Write one HTML page: why games were lost, the results, and every game.
 
     It is self-contained, and works offline.
+
+    \b
+    Example:
+      zbench report runs/*.jsonl --out report.html
     """
-    from zbench.cli.shared.output import check_outputs
     from zbench.cli.shared.progress import meter
     from zbench.cli.shared.reading import read_arms
-    from zbench.files.storage import write_atomically
-    from zbench.players.extras import needs_extra
-    from zbench.reports.scores import rank
+    from zbench.formats.overwriting import check_outputs
+    from zbench.reports.page.writing import report
 
-    with needs_extra("report"):
-        from zbench.reports.page.content import analyse
-        from zbench.reports.page.figures import plots_for, render
-        from zbench.reports.page.html import render_page
-
-    if out == "-":
-        raise click.UsageError("--out names a file; the page cannot go to standard output")
-    check_outputs([out], files)
+    check_outputs([out], files)  # before the reading, which can take minutes
     arms = read_arms(files, keep_texts=(lambda _: True) if reasoning else None, **reading)
-    reports = sorted((analyse(arm, confidence) for arm in arms), key=lambda each: rank(each.score))
-    figures = {
-        Path(folder, f"{plot.name}.{kind}"): render(plot, reports, kind)
-        for plot in plots_for(reports)
-        for kind in ("svg", "pdf")
-        if folder
-    }
-    check_outputs([out, *figures], files)
     with meter("writing") as writing:
-        write_atomically(out, render_page(reports, writing.update))
-    for path, content in figures.items():
-        write_atomically(path, content)
-    size = Path(out).stat().st_size
+        page = report(arms, out, figures=figures, confidence=confidence, progress=writing.update)
+    size = page.stat().st_size
     advice = "; --no-reasoning makes it far smaller" if reasoning and size > _LARGE_PAGE else ""
     click.echo(f"{out}: {size / 1e6:.1f} MB{advice}", err=True)

@@ -1,3 +1,5 @@
+from collections.abc import Collection
+
 import click
 
 from zbench.cli.shared import options
@@ -8,42 +10,42 @@ from zbench.cli.shared import options
 @click.argument("task", required=False)
 @click.option("--arm", metavar="NAME", help="Which arm, if the file holds several.")
 @options.reasoning
-def command(file: str, task: str | None, arm: str | None, reasoning: bool) -> None:
+@options.game_of_transcripts
+def command(
+    file: str, task: str | None, arm: str | None, reasoning: bool, game: str | None
+) -> None:
     """Replay one game, turn by turn.
 
     TASK is a game's id, or a part of it. Without one, the file's games are listed.
+
+    \b
+    Example:
+      zbench show runs/forgetful.jsonl dev-9c51
     """
     from zbench.analysis.walkthrough import walk_through
     from zbench.cli.shared.reading import choose_arm, read_arms
     from zbench.files.errors import FileError, Place
     from zbench.reports import replay, terminal
-    from zbench.reports.blocks import Grid, Note
-    from zendo_core.errors import quoted
 
-    keep_texts = (lambda task_id: task in task_id) if task and reasoning else None
-    chosen = choose_arm(read_arms([file], keep_texts=keep_texts), arm, "--arm")
-    if not (games := chosen.games):
+    sought_id = (task or "").partition("@")[0]  # the rest names a repeat
+    keep_texts = (lambda task_id: sought_id in task_id) if task and reasoning else None
+    chosen = choose_arm(read_arms([file], keep_texts=keep_texts, game=game), arm, "--arm")
+    if not chosen.games:
         raise FileError(Place(file), "it holds no game with turns to show")
     if task is None:
-        rows = [
-            [
-                key,
-                game.item.tier,
-                game.item.family,
-                game.outcome or "unfinished",
-                str(len(game.turns)),
-            ]
-            for key, game in games.items()
-        ]
-        notice = [Note(chosen.notice)] if chosen.notice else []
-        terminal.show(
-            [*notice, Grid(["task", "tier", "family", "outcome", "turns"], rows, labels=4)]
-        )
+        terminal.show(replay.game_list(chosen))
         return
-    found = [task] if task in games else [key for key in games if task in key]
+    played = chosen.games[_find(task, chosen.games, file)]
+    replay.show_game(played, walk_through(played))
+
+
+def _find(task: str, keys: Collection[str], file: str) -> str:
+    """The key that is `task`, or else the only one that holds it."""
+    from zbench.files.errors import FileError, Place
+    from zendo_core.errors import quoted
+
+    found = [task] if task in keys else [key for key in keys if task in key]
     if len(found) != 1:
-        raise FileError(
-            Place(file),
-            f"{len(found) or 'no'} games match {quoted(task)}; leave TASK out to list them",
-        )
-    replay.show_game(games[found[0]], walk_through(games[found[0]]))
+        cause = f"{len(found) or 'no'} games match {quoted(task)}; leave TASK out to list them"
+        raise FileError(Place(file), cause)
+    return found[0]

@@ -1,12 +1,14 @@
 """The report, in headless Chromium. Without one on the PATH, those tests are skipped."""
 
 import os
+import re
 import shutil
 import xml.etree.ElementTree as ElementTree
+from urllib.parse import parse_qs, urlencode
 
 import pytest
 from click.testing import CliRunner
-from playwright.sync_api import sync_playwright
+from playwright.sync_api import expect, sync_playwright
 
 import zbench
 from support import DATA
@@ -15,8 +17,9 @@ from zbench.cli import main
 from zbench.players import Reply
 from zbench.players.calling import InlineBackend
 from zbench.players.zendo.scripted import forgetful
+from zendo_core import ZendoError
 
-MARKUP = '</script><!--<img src=x onerror="document.title=1">$\\x$ {{ 7 }}'
+MARKUP = '</script><!--<img src=x onerror="document.title=1">$\\x$ {{ 7 }} &arm=a#b+c%20' + "W" * 40
 OFFLINE = [
     "--disable-background-networking",
     "--disable-component-update",
@@ -24,93 +27,281 @@ OFFLINE = [
 ]
 
 
+def wordy(request):
+    if request.observation.budget_remaining == 30:
+        return Reply(f"no action {MARKUP}")
+    return Reply(forgetful(request.observation, request.seed).text, f"secret thought {MARKUP}")
+
+
 @pytest.fixture(scope="module")
 def folder(tmp_path_factory, runs):
-    def wordy(request):
-        if request.observation.budget_remaining == 30:
-            return Reply(f"no action {MARKUP}")
-        return Reply(forgetful(request.observation, request.seed).text, f"secret thought {MARKUP}")
-
+    """Has report.html, of ten games a tier, with its figures and the runs that only it has."""
     folder = tmp_path_factory.mktemp("report")
-    zbench.run(InlineBackend(wordy, {"player": "wordy"}), folder / "a.jsonl", first=3, arm=MARKUP)
-    files = [folder / "a.jsonl", runs["random"], DATA / "force16.csv", "--first", 3]
-    for flags in (
-        ["--out", folder / "full.html", "--figures", folder],
-        ["--out", folder / "bare.html", "--no-reasoning"],
-    ):
-        assert (
-            CliRunner()
-            .invoke(main, ["report", *map(str, files + flags)], catch_exceptions=False)
-            .exit_code
-            == 0
-        )
+    zbench.run(InlineBackend(wordy, {"player": "w"}), folder / "wordy.jsonl", first=3, arm=MARKUP)
+    zbench.run("forgetful", folder / "cards.jsonl", game="cards", first=2, budget=8)
+    for seed in (0, 1):
+        zbench.run("random", folder / f"twice{seed}.jsonl", arm="twice", seed=seed, first=6)
+    files = [
+        *sorted(folder.glob("*.jsonl")),
+        runs["forgetful"],
+        runs["greedy"],
+        DATA / "force16.csv",
+    ]
+    flags = ["--first", 10, "--out", folder / "report.html", "--figures", folder]
+    result = CliRunner().invoke(main, ["report", *map(str, files + flags)], catch_exceptions=False)
+    assert result.exit_code == 0, result.output
+    (folder / "elsewhere.html").write_text("<!doctype html><title>Elsewhere</title>")
     return folder
 
 
 @pytest.fixture(scope="module")
-def browser():
-    program = next(
-        filter(None, map(shutil.which, ("chromium", "chromium-browser", "google-chrome"))), None
-    )
+def tab(folder):
+    names = ("chromium", "chromium-browser", "google-chrome")
+    program = next(filter(None, map(shutil.which, names)), None)
     if not program and not os.environ.get("CI"):
         pytest.skip("no Chromium")
     with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=program, args=OFFLINE)
+        browser = playwright.chromium.launch(executable_path=program, args=OFFLINE)
+        tab = browser.new_page(viewport={"width": 360, "height": 740}, offline=True)
+        tab.trouble = trouble = []
+        tab.on("console", lambda message: trouble.append(message.text))
+        tab.on("pageerror", lambda error: trouble.append(error))
+        tab.on("request", lambda r: r.url.startswith(("file:", "data:")) or trouble.append(r.url))
+        yield tab
 
 
 @pytest.fixture
-def page(browser, folder):
-    page, trouble = browser.new_page(viewport={"width": 360, "height": 740}, offline=True), []
-    page.on("console", lambda message: trouble.append(message.text))
-    page.on("pageerror", trouble.append)
-    page.on(
-        "request",
-        lambda request: request.url.startswith(("file:", "data:")) or trouble.append(request.url),
+def visit(tab, folder):
+    """Goes to an address of the report, at a phone's width, and returns once it is drawn."""
+
+    def visit(address):
+        tab.goto(f"{(folder / 'report.html').as_uri()}#{address}")
+        tab.evaluate("new Promise(requestAnimationFrame)")
+        return tab
+
+    tab.trouble.clear()
+    yield visit
+    assert tab.trouble == []
+
+
+def loaded(path, **selection):
+    (arm,) = zbench.load(path, **selection)
+    return arm
+
+
+def chosen(page):
+    """What the address says."""
+    return {name: value for name, (value,) in parse_qs(page.url.partition("?")[2]).items()}
+
+
+def listed(page):
+    return page.locator("#list code").all_inner_texts()
+
+
+def table(page, selector):
+    """Each row's cells by its name, without the intervals under them."""
+    rows = page.eval_on_selector_all(
+        f"{selector} tbody tr",
+        "rows => rows.map(row => [...row.cells].map(cell => cell.innerText.split('\\n')[0]))",
     )
-    page.goto((folder / "full.html").as_uri())
-    yield page
-    assert trouble == []
-    page.close()
+    return {name: cells for name, *cells in rows}
 
 
-def test_the_page_shows_plots_tables_and_meanings(page):
-    assert (
-        page.eval_on_selector_all("img", "images => images.map(image => image.naturalWidth > 0)")
-        == [True] * 4
-    )
-    assert page.locator("#results tbody tr").count() == 3
-    assert "valid experiments a game" in page.inner_text("#diagnostics")
-    assert "count=1-2-and" in page.text_content("#arms")
+def test_the_page_leads_with_the_causes_and_they_lead_to_their_games(visit, runs):
+    page = visit("")
+    assert page.locator("h2").first.inner_text() == "Why games were lost"
+    rows = table(page, "#causes")
+    assert rows["greedy"][:5] == ["100.0", "0.0", "0.0", "0.0", "0.0"]
+    for cells in rows.values():
+        assert sum(map(float, cells[:5])) == pytest.approx(100, abs=0.3)
+    assert float(rows["cards"][4]) > 0  # its budget is too small for greedy too
 
-
-def test_a_game_opens_turn_by_turn_and_text_stays_text(page, folder):
-    facts = zbench.diagnose(zbench.load(folder / "a.jsonl")).games
-    task_id, game = next(
-        (key, game) for key, game in facts.items() if not game.submissions[-1].consistent
-    )
-    page.select_option("#arm", label=MARKUP)
-    page.fill("#search", task_id)
+    facts = zbench.diagnose(loaded(runs["forgetful"], first=10)).games
+    page.click("#causes a[href*='forgetful'][href*='reading']")
+    misread = [key for key, game in facts.items() if game.causes.reading == 1]
+    expect(page.locator("#list a")).to_have_count(len(misread))
+    assert sorted(listed(page)) == sorted(misread)
     page.click("#list a")
-    page.wait_for_selector("#game .turn")
-    assert page.locator("#game .turn").count() == 2 + len(game.experiments) + len(game.submissions)
-    assert page.locator("#game .clash polygon").count() > 0
+    expect(page.locator("#why")).to_contain_text("An ideal reader wins with no experiments but")
+    assert page.locator("#why li b").all_inner_texts()[:2] == ["✗ lost", "✓ won"]
+
+
+def test_the_overview_has_the_baseline_the_plots_and_every_meaning(visit, runs):
+    page = visit("results")
+    baseline = zbench.score(loaded(runs["greedy"], first=10)).context.seed_only_map_win
+    rows = table(page, "#leaderboard")
+    assert (rows["greedy"][2], rows["force16"][2]) == (f"{baseline:.3f}", "-")
+    assert "not the scripted player named seed-only" in page.inner_text("#results")
+    assert "C5 of cards" in page.inner_text("#results")
+    drawn = page.eval_on_selector_all("img", "all => all.map(image => image.naturalWidth > 0)")
+    assert drawn == [True] * 4
+    assert {"tier", "w0", "arm", "alive"} <= set(page.locator("dfn").all_text_contents())
+    assert "experiments a game" in page.inner_text("#diagnostics")
+
+
+def test_filters_and_the_place_survive_leaving_and_reloading(visit, folder, runs):
+    page = visit("games")
+    for name, value in (("arm", "forgetful"), ("tier", "T3"), ("outcome", "loss")):
+        page.select_option(f"#filter-{name}", value)
+    games = loaded(runs["forgetful"], first=10, tiers="T3").games
+    lost = [key for key, game in games.items() if game.outcome == "loss"]
+    assert listed(page) == lost
+    page.goto((folder / "elsewhere.html").as_uri())
+    page.go_back()
+    assert (listed(page), page.input_value("#filter-arm")) == (lost, "forgetful")
+    page.go_back()
+    page.go_back()
+    expect(page.locator("#list a")).to_have_count(60)
+    assert page.input_value("#filter-tier") == ""
+
+    row = page.locator("#list a").nth(40)
+    row.evaluate("row => scrollBy(0, row.getBoundingClientRect().top - 50)")
+    page.wait_for_url(re.compile("at=40"))
+    page.reload()
+    expect(row).to_be_in_viewport()
+    page.click("#views >> text=Families")
+    expect(page).to_have_title("Families · zbench report")
+    page.click("#views >> text=Games")
+    expect(row).to_be_in_viewport()
+    assert chosen(page) == {"arm": "forgetful", "at": "40"}
+
+
+def test_a_long_list_has_pages_that_miss_no_game(visit):
+    page = visit("games")
+    first = page.locator("#list a").evaluate_all("rows => rows.map(row => row.dataset.number)")
+    page.click("text=Later games")
+    expect(page.locator("#count")).to_have_text("222 games; these are 201 to 222.")
+    second = page.locator("#list a").evaluate_all("rows => rows.map(row => row.dataset.number)")
+    assert sorted(map(int, first + second)) == list(range(222))
+
+
+def test_from_a_game_to_its_twins_and_back_to_the_list(visit):
+    page = visit("games?arm=forgetful&outcome=loss&at=12")
+    row = page.locator("#list a").nth(13)
+    task, following = listed(page)[13:15]
+    row.click()
+    expect(page).to_have_title(f"forgetful, {task}: ✗ lost · zbench report")
+    assert (chosen(page)["arm"], chosen(page)["task"]) == ("forgetful", task)
+    page.keyboard.press("n")
+    expect(page).to_have_title(re.compile(following))
+    page.go_back()
+    page.click("#twins >> text=greedy")
+    expect(page).to_have_title(f"greedy, {task}: ✓ won · zbench report")
+    expect(page.locator("#why")).to_have_count(0)
+    page.keyboard.press("Escape")
+    expect(row).to_be_in_viewport()
+    assert chosen(page) == {"arm": "forgetful", "outcome": "loss", "at": "12"}
+
+
+def test_each_repeat_has_an_address(visit, folder):
+    for seed, suffix in ((0, ""), (0, "@0"), (1, "@1")):
+        task, game = next(iter(loaded(folder / f"twice{seed}.jsonl").games.items()))
+        page = visit(f"game?arm=twice&task={task}{suffix}")
+        expect(page.locator("#twins [aria-current=true]")).to_contain_text(f"repeat {seed}")
+        words = page.locator("#turns .scene").nth(2).locator(".piece div").all_inner_texts()
+        assert " ".join(words) == str(game.turns[0].scene).replace(",", "")
+
+
+@pytest.mark.parametrize(
+    ("address", "said"),
+    [
+        ("game?arm=greedy&task=dev-0", "the arm “greedy” has no game “dev-0”"),
+        ("game?arm=gone&task=dev-0", "no games of an arm named “gone”"),
+        ("game-2-92", "nothing at the address “#game-2-92”"),
+        ("games?arm=gone&at=x", "no games with the arm “gone”"),
+        ("%E0%A4?%", "nothing at the address"),
+    ],
+)
+def test_an_unknown_address_says_so(visit, address, said):
+    page = visit(address)
+    expect(page.locator("main > section:visible")).to_contain_text(said)
+    expect(page.locator("#list a:visible, .turn:visible")).to_have_count(0)
+
+
+def test_families_sort_and_lead_to_their_games(visit, runs):
+    arm = loaded(runs["forgetful"], first=10)
+    rates = {name: figure.estimate for name, figure in zbench.score(arm).families.items()}
+    page = visit("families")
+    for order in ("ascending", "descending"):
+        page.click("#families thead >> text=forgetful")
+        expect(page.locator(f"[aria-sort={order}]")).to_have_text("forgetful")
+        names = page.locator("#families tbody th").all_inner_texts()[: len(rates)]
+        assert [rates[name] for name in names] == sorted(
+            rates.values(), reverse=order == "descending"
+        )
+    best = page.locator("#families tbody tr").first
+    games = {key: game for key, game in arm.games.items() if game.item.family == names[0]}
+    assert best.locator(".prose").inner_text() in {g.hidden.rule.english for g in games.values()}
+    best.locator("a[href*='arm=forgetful']").click()
+    expect(page.locator("#list code")).to_have_text(list(games))
+
+
+def test_search_finds_families_rules_and_ids(visit, runs):
+    games = loaded(runs["greedy"], first=10).games
+    task, game = list(games.items())[25]
+    page = visit("games?arm=greedy")
+    for text in (game.item.family, game.hidden.text.lower(), game.hidden.rule.english, task):
+        page.fill("#filter-search", text)
+        assert task in listed(page)
+        assert len(listed(page)) < 10
+        assert chosen(page)["search"] == text
+
+
+def test_a_game_opens_turn_by_turn_and_text_stays_text(visit, folder):
+    facts = zbench.diagnose(loaded(folder / "wordy.jsonl")).games
+    task, game = next(each for each in facts.items() if not each[1].submissions[-1].consistent)
+    page = visit(f"game?{urlencode({'arm': MARKUP, 'task': task})}")
+    expect(page).to_have_title(f"{MARKUP}, {task}: ✗ lost · zbench report")
+    assert page.locator(".turn").count() == 2 + len(game.experiments) + len(game.submissions)
+    assert page.locator(".clash polygon").count() > 0
     assert page.locator(".bits .number").first.inner_text() == f"{game.experiments[0].bits:.2f}"
-    assert page.locator("#game pre").all_text_contents()[:2] == [
-        f"no action {MARKUP}",
-        f"secret thought {MARKUP}",
-    ]
-    assert MARKUP in page.inner_text("#results")
-    assert page.title() == "zbench report"
-    page.eval_on_selector_all("details", "all => all.forEach(each => { each.open = true })")
-    assert page.evaluate("document.documentElement.scrollWidth") <= 360
+    thoughts = page.locator("#game pre").all_text_contents()
+    assert thoughts[:2] == [f"no action {MARKUP}", f"secret thought {MARKUP}"]
+    assert "Replies that held no valid move: 1 of" in page.inner_text("#why")
+    assert "contradict a scene already shown" in page.inner_text("#why")
 
 
-def test_reasoning_can_be_left_out(folder):
+def test_pieces_that_cannot_be_drawn_are_words(visit, folder):
+    task, game = next(iter(loaded(folder / "cards.jsonl").games.items()))
+    page = visit(f"game?arm=cards&task={task}")
+    pieces = page.locator("#turns .scene").first.locator(".piece").all_inner_texts()
+    assert ", ".join(pieces).replace("\n", " ") == str(game.item.seeds[0][0])
+    assert page.locator("#game svg, #twins").count() == 0
+
+
+def test_a_phone_keeps_row_names_in_view_and_wraps_long_ones(visit, folder):
+    task = next(iter(loaded(folder / "wordy.jsonl").games))
+    for address in (f"game?arm=greedy&task={task}", "games", "families", "diagnostics"):
+        page = visit(address)
+        page.eval_on_selector_all("details", "all => all.forEach(each => { each.open = true })")
+        assert page.evaluate("document.documentElement.scrollWidth") <= 360
+    page.eval_on_selector_all(".scroll", "all => all.forEach(each => each.scrollBy(999, 0))")
+    assert page.locator("#causes .scroll").evaluate("table => table.scrollLeft") > 100
+    names = page.locator("#overview tbody th")
+    edges = names.evaluate_all("all => all.map(each => each.getBoundingClientRect().toJSON())")
+    assert all(0 <= box["left"] < box["right"] < 180 for box in edges)
+    assert MARKUP in names.all_inner_texts()
+
+
+def test_from_python_with_or_without_reasoning(folder, tmp_path):
+    bare = zbench.report(folder / "wordy.jsonl", tmp_path / "bare.html", reasoning=False)
     for phrase in ("secret thought", "no action \\u003c"):
-        assert [phrase in (folder / name).read_text() for name in ("full.html", "bare.html")] == [
-            True,
-            False,
-        ]
+        assert phrase in (folder / "report.html").read_text()
+        assert phrase not in bare.read_text()
+
+
+def test_a_report_replaces_no_games_and_mixes_up_no_arms(small_run, runs):
+    before = small_run.read_bytes()
+    arms = zbench.load(small_run)
+    with pytest.raises(ZendoError, match="already reads"):
+        zbench.report(arms, small_run)
+    with pytest.raises(ZendoError, match="would be lost"):
+        zbench.report(zbench.load(runs["seed-only"], first=1), small_run)
+    with pytest.raises(ZendoError, match='2 arms are named "small"'):
+        zbench.report([*arms, small_run], small_run.with_suffix(".html"))
+    with pytest.raises(ZendoError, match="expected arms"):
+        zbench.report([], small_run.with_suffix(".html"))
+    assert small_run.read_bytes() == before
 
 
 def test_figures_for_a_paper(folder):

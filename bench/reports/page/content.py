@@ -1,11 +1,14 @@
 """All that a report says of one arm."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from zbench.analysis import curves
 from zbench.analysis.diagnostics import Diagnosis, diagnose
+from zbench.analysis.facts import GameFacts
 from zbench.analysis.scoring import Score, score
 from zbench.formats.arms import Arm
+from zendo_core.errors import printable
 
 
 @dataclass(frozen=True)
@@ -19,14 +22,20 @@ class ArmReport:
     greedy_alive: list[float]
     calibration: list[curves.Point]
 
+    @property
+    def name(self) -> str:
+        """The arm's name as the page shows it, and as addresses give it."""
+        return printable(self.arm.name)
+
+    @property
+    def facts(self) -> dict[str, GameFacts]:
+        return self.diagnosis.games if self.diagnosis else {}
+
 
 def analyse(arm: Arm, confidence: float) -> ArmReport:
     diagnosis = None if arm.table else diagnose(arm)
-    finished = (
-        [game for game in diagnosis.games.values() if game.outcome != "unfinished"]
-        if diagnosis
-        else []
-    )
+    games = diagnosis.games.values() if diagnosis else ()
+    finished = [game for game in games if game.outcome != "unfinished"]
     return ArmReport(
         arm,
         score(arm, confidence=confidence),
@@ -35,3 +44,8 @@ def analyse(arm: Arm, confidence: float) -> ArmReport:
         curves.greedy_by_experiment([game.item for game in arm.finished()]),
         curves.wins_by_p_first(finished),
     )
+
+
+def tiers_of(reports: Sequence[ArmReport]) -> list[str]:
+    """Every tier that some arm planned, in its game's order."""
+    return list(dict.fromkeys(tier for report in reports for tier in report.score.tiers))

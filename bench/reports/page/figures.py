@@ -13,15 +13,16 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator, PercentFormatter, StrMethodFormatter
 
 from zbench.analysis import estimates
-from zbench.reports.page.content import ArmReport
+from zbench.reports.page.content import ArmReport, tiers_of
 from zendo_core.errors import printable
-from zendo_core.worlds import TIERS
 
 # Okabe and Ito's palette, which stays distinct under the common kinds of colour blindness.
 _COLORS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000")
 _MARKERS = "os^DvP*X"
 _DASHES = ("-", "--", "-.")
-_NAME_WIDTH, _LONGEST_NAME = 24, 120
+_NAME_WIDTH = 24
+_LONGEST_NAME = 120
+_TIER_LETTERS = 36  # as many fit side by side under a plot
 _GREY = "#555555"
 _STYLE: Any = {
     "text.parse_math": False,
@@ -76,8 +77,12 @@ def _look(number: int) -> dict[str, Any]:
     }
 
 
+def _dashes(number: int) -> str:
+    return _DASHES[number % len(_DASHES)]
+
+
 def _name(report: ArmReport) -> str:
-    return textwrap.fill(printable(report.arm.name)[:_LONGEST_NAME], _NAME_WIDTH)
+    return textwrap.fill(report.name[:_LONGEST_NAME], _NAME_WIDTH)
 
 
 def _reach(figure: estimates.Figure) -> list[list[float]] | None:
@@ -89,29 +94,33 @@ def _reach(figure: estimates.Figure) -> list[list[float]] | None:
 def _win_rates(axes: Axes, reports: Sequence[ArmReport]) -> Legend:
     legend: Legend = []
     for k, report in enumerate(reports):
-        headline, baseline = report.score.headline, report.score.context.seed_only_map_win
+        headline = report.score.headline
+        baseline = report.score.context.seed_only_map_win
         if headline.estimate is None:
             axes.text(0.5, k, "withheld: a tier has no game", ha="center", va="center", color=_GREY)
         else:
             axes.errorbar(headline.estimate, k, xerr=_reach(headline), capsize=3, **_look(k))
         if baseline is not None:
-            legend = [(axes.vlines(baseline, k - 0.5, k + 0.5, _GREY, ":"), "seed-only baseline")]
+            legend = [(axes.vlines(baseline, k - 0.5, k + 0.5, _GREY, ":"), "baseline: one guess")]
     axes.set_yticks(range(len(reports)), list(map(_name, reports)))
-    axes.set(xlim=(-0.02, 1.02), ylim=(len(reports) - 0.5, -0.5), xlabel="games won, T2-T6")
+    axes.set(xlim=(-0.02, 1.02), ylim=(len(reports) - 0.5, -0.5), xlabel="win rate")
     axes.xaxis.set_major_formatter(PercentFormatter(1))
     return legend
 
 
 def _tiers(axes: Axes, reports: Sequence[ArmReport]) -> Legend:
     legend = {}
-    for (k, report), (x, tier) in itertools.product(enumerate(reports), enumerate(TIERS)):
+    tiers = tiers_of(reports)
+    for (k, report), (x, tier) in itertools.product(enumerate(reports), enumerate(tiers)):
         if (figure := report.score.tiers.get(tier)) and figure.estimate is not None:
             place = x + 0.7 * ((k + 0.5) / len(reports) - 0.5)
             bar = axes.errorbar(
                 place, figure.estimate, _reach(figure), linestyle="", linewidth=1, **_look(k)
             )
             legend[k] = bar, _name(report)
-    axes.set_xticks(range(len(TIERS)), TIERS)
+    names = [printable(tier)[:_NAME_WIDTH] for tier in tiers]
+    is_crowded = len(names) * max(map(len, names), default=0) > _TIER_LETTERS
+    axes.set_xticks(range(len(tiers)), names, rotation=90 if is_crowded else 0)
     axes.set(ylim=(-0.03, 1.03), ylabel="games won")
     axes.yaxis.set_major_formatter(PercentFormatter(1))
     axes.grid(False, axis="x")
@@ -120,23 +129,18 @@ def _tiers(axes: Axes, reports: Sequence[ArmReport]) -> Legend:
 
 def _alive(axes: Axes, reports: Sequence[ArmReport]) -> Legend:
     legend: Legend = []
-    ideals = {tuple(report.greedy_alive): report for report in reports if report.alive}
+    ideals = {tuple(report.greedy_alive): k for k, report in enumerate(reports) if report.alive}
     for k, report in enumerate(reports):
         if report.alive:
-            legend.append(
-                (
-                    axes.plot(report.alive, linestyle=_DASHES[k % len(_DASHES)], **_look(k))[0],
-                    _name(report),
-                )
-            )
-    for curve, report in ideals.items():
-        color = _GREY if len(ideals) == 1 else _look(reports.index(report))["color"]
-        line = axes.plot(
-            curve, color=color, linewidth=7, alpha=0.25, zorder=1, solid_capstyle="round"
-        )[0]
-        legend.append(
-            (line, "greedy, same items" if len(ideals) == 1 else f"greedy for {_name(report)}")
-        )
+            (line,) = axes.plot(report.alive, linestyle=_dashes(k), **_look(k))
+            legend.append((line, _name(report)))
+    is_shared = len(ideals) == 1
+    for curve, k in ideals.items():
+        color = _GREY if is_shared else _look(k)["color"]
+        (line,) = axes.plot(curve, color=color, linewidth=7, alpha=0.25, zorder=1)
+        line.set_solid_capstyle("round")
+        name = "greedy, same games" if is_shared else f"greedy for {_name(reports[k])}"
+        legend.append((line, name))
     axes.set(yscale="log", xlabel="experiments", ylabel="classes alive")
     axes.xaxis.set_major_locator(MaxNLocator(integer=True))
     axes.yaxis.set_major_formatter(StrMethodFormatter("{x:,g}"))
@@ -147,51 +151,45 @@ def _alive(axes: Axes, reports: Sequence[ArmReport]) -> Legend:
 def _calibration(axes: Axes, reports: Sequence[ArmReport]) -> Legend:
     legend: Legend = []
     for k, report in enumerate(reports):
-        if report.calibration:
-            p_first, won, games = zip(*report.calibration, strict=True)
-            look = _look(k)
-            legend.append(
-                (
-                    axes.plot(
-                        p_first, won, linestyle=_DASHES[k % len(_DASHES)], linewidth=1, **look
-                    )[0],
-                    _name(report),
-                )
-            )
-            axes.scatter(
-                p_first,
-                won,
-                [25 + 150 * n / sum(games) for n in games],
-                look["color"],
-                marker=look["marker"],
-                alpha=0.6,
-            )
-    legend.append((axes.plot([0, 1], [0, 1], ":", color=_GREY)[0], "one ideal submission"))
+        if not report.calibration:
+            continue
+        p_first, won, games = zip(*report.calibration, strict=True)
+        look = _look(k)
+        (line,) = axes.plot(p_first, won, linestyle=_dashes(k), linewidth=1, **look)
+        legend.append((line, _name(report)))
+        areas = [25 + 150 * count / sum(games) for count in games]
+        axes.scatter(p_first, won, areas, look["color"], marker=look["marker"], alpha=0.6)
+    (diagonal,) = axes.plot([0, 1], [0, 1], ":", color=_GREY)
     axes.set(xlim=(-0.04, 1.04), ylim=(-0.06, 1.06), xlabel="p_first", ylabel="games won")
     axes.yaxis.set_major_formatter(PercentFormatter(1))
-    return legend
+    return [*legend, (diagonal, "one ideal submission")]
 
 
 _PLOTS = (
     Plot(
         "win-rates",
         "Win rates",
-        "The mean of T2-T6, with its interval. "
-        "The baseline is what one submission wins with no experiment.",
+        "The win rates of the table above, with their intervals.",
         _win_rates,
     ),
-    Plot("tiers", "By tier", "T1 is not part of the headline.", _tiers),
+    Plot(
+        "tiers",
+        "By tier",
+        "The share of each tier's games that an arm won, with its interval.",
+        _tiers,
+    ),
     Plot(
         "alive",
         "Classes alive",
-        "The geometric mean over finished games. "
-        "A game that stops experimenting keeps its last value.",
+        "How many classes still fit after each experiment, as the geometric mean over finished "
+        "games. A game that stops experimenting keeps its last value.",
         _alive,
     ),
     Plot(
         "p-first",
         "Evidence against wins",
-        "Games in five bins of p_first; a larger mark holds more. "
+        "p_first is the chance that the most probable class is the hidden one, when the player "
+        "first submits. Games are in five bins of it, and a larger mark holds more. "
         "A second submission can lift an arm above the line.",
         _calibration,
     ),

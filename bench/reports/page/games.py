@@ -1,72 +1,137 @@
 """Games as the compact JSON that the page's script draws."""
 
-from typing import Any
+from collections.abc import Hashable
+from typing import Any, Generic, TypeVar
 
 import msgspec
 
 from zbench.analysis.walkthrough import Moment, walk_through
 from zbench.formats.games import PlayedGame
-from zendo_core import RuleClass
+from zbench.reports.page import losses
+from zbench.reports.page.content import ArmReport
+from zendo_core import RuleClass, Scene
+from zendo_core.errors import printable
+
+Value = TypeVar("Value")
+
+
+class _Pool(Generic[Value]):
+    """Values that recur. Each is written once, and named by its place in `values`."""
+
+    def __init__(self) -> None:
+        self.values: list[Value] = []
+        self._places: dict[Hashable, int] = {}
+
+    def place(self, key: Hashable, value: Value) -> int:
+        if key not in self._places:
+            self._places[key] = len(self.values)
+            self.values.append(value)
+        return self._places[key]
 
 
 class GameEncoder:
-    """Rules in English recur in thousands of turns, so games give their place in `phrases`."""
+    """Encodes games one by one, and gathers the index that lists them in the same order."""
 
     def __init__(self) -> None:
-        self.phrases: list[str] = []
-        self._places: dict[str, int] = {}
+        self._arms: _Pool[str] = _Pool()
+        self._items: _Pool[dict[str, Any]] = _Pool()
+        self._phrases: _Pool[str] = _Pool()
+        self._pieces: _Pool[dict[str, str]] = _Pool()
+        self._rows: list[list[Any]] = []
 
-    def summary(self, game: PlayedGame) -> list[Any]:
-        """A row of the list of games."""
-        experiments = sum(turn.action == "experiment" for turn in game.turns)
-        return [
-            game.item.task_id,
-            game.item.tier,
-            game.outcome or "unfinished",
-            experiments,
-            self._phrase(game.hidden),
-        ]
-
-    def details(self, game: PlayedGame) -> dict[str, Any]:
-        return {
-            "rule": game.hidden.text,
-            "family": game.hidden.family,
+    def add(self, report: ArmReport, key: str) -> dict[str, Any]:
+        """Put a game into the index, and return all that is needed only to open it."""
+        game = report.arm.games[key]
+        moments = walk_through(game)
+        verdict = losses.explain(game, report.facts[key])
+        self._rows.append(
+            [
+                self._arms.place(report.name, report.name),
+                self._item(game),
+                _repeat(game, key),
+                game.outcome or "unfinished",
+                sum(turn.action == "experiment" for turn in game.turns),
+                verdict.causes,
+            ]
+        )
+        details = {
             "hints": game.hints,
+            "why": verdict.sentences,
+            "replays": verdict.replays,
             "seeds": [
-                {"scene": list(scene), "label": label, "number": k}
-                for k, (scene, label) in enumerate(game.item.seeds, 1)
+                {"scene": self._scene(scene), "label": label, "number": number}
+                for number, (scene, label) in enumerate(game.item.seeds, 1)
             ],
-            "turns": list(map(self._turn, walk_through(game))),
         }
+        return _without_blanks(details) | {"turns": list(map(self._turn, moments))}
+
+    def index(self) -> dict[str, Any]:
+        return {
+            "arms": self._arms.values,
+            "items": self._items.values,
+            "games": self._rows,
+            "phrases": self._phrases.values,
+            "pieces": self._pieces.values,
+            "causes": list(losses.CAUSES),
+            "replays": losses.REPLAYS,
+        }
+
+    def _item(self, game: PlayedGame) -> int:
+        """Two arms played the same game only if all of it agrees: transcripts may share an id."""
+        item = game.item
+        fields = {
+            "id": printable(item.task_id),
+            "tier": item.tier,
+            "family": printable(str(game.hidden.family)),
+            "rule": game.hidden.text,
+            "english": self._phrase(game.hidden),
+        }
+        return self._items.place((item.world, item.task_id, game.hidden.text, item.seeds), fields)
 
     def _turn(self, moment: Moment) -> dict[str, Any]:
         turn = moment.turn
-        fields = {
-            "action": turn.action,
-            "alive": moment.alive,
-            "leaders": [
-                [self._phrase(each.rule_class), round(each.probability, 3)]
-                for each in moment.leaders
-            ],
-            "scene": turn.scene and list(turn.scene),
-            "label": turn.label,
-            "number": moment.scene_number,
-            "bits": turn.action == "experiment"
-            and [round(b, 2) for b in (moment.bits, moment.expected_bits, moment.best_bits)],
-            "rule": turn.rule,
-            "english": moment.english,
-            "correct": turn.correct,
-            "contradicts": moment.contradicts,
-            "error": turn.error,
-            "reasoning": moment.reasoning,
-        }
-        return {name: value for name, value in fields.items() if value}
+        bits = moment.bits, moment.expected_bits, moment.best_bits
+        return _without_blanks(
+            {
+                "action": turn.action,
+                "alive": moment.alive,
+                "leaders": [
+                    [self._phrase(each.rule_class), round(each.probability, 3)]
+                    for each in moment.leaders
+                ],
+                "scene": turn.scene and self._scene(turn.scene),
+                "label": turn.label,
+                "number": moment.scene_number,
+                "bits": turn.action == "experiment" and [round(each, 2) for each in bits],
+                "rule": turn.rule,
+                "english": moment.english,
+                "correct": turn.correct,
+                "contradicts": moment.contradicts,
+                "error": turn.error,
+                "reasoning": moment.reasoning,
+            }
+        )
+
+    def _scene(self, scene: Scene) -> list[int]:
+        vocabulary = scene.vocabulary
+        return [
+            self._pieces.place((vocabulary, number), vocabulary.objects[number]) for number in scene
+        ]
 
     def _phrase(self, rule_class: RuleClass) -> int:
-        if rule_class.text not in self._places:
-            self._places[rule_class.text] = len(self.phrases)
-            self.phrases.append(rule_class.rule.english)
-        return self._places[rule_class.text]
+        english = rule_class.rule.english
+        return self._phrases.place(english, english)
+
+
+def _repeat(game: PlayedGame, key: str) -> str:
+    """What tells a game from others of its arm and task, whether or not this report has them."""
+    if key != game.item.task_id:
+        return printable(key.removeprefix(f"{game.item.task_id}@"))
+    return str(game.header.settings.seed if game.header else 0)
+
+
+def _without_blanks(fields: dict[str, Any]) -> dict[str, Any]:
+    return {name: value for name, value in fields.items() if value}
 
 
 def embeddable(value: object) -> str:

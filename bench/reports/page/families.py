@@ -1,0 +1,65 @@
+"""The tables that describe the games: a row a tier, and a row a family with every arm's figure."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+
+from zbench.analysis.estimates import Figure
+from zbench.formats.games import PlayedGame
+from zbench.reports.blocks import Block, Grid
+from zbench.reports.page.content import ArmReport
+from zendo_core import GameDefinition, RuleClass
+
+
+@dataclass
+class FamilyRow:
+    tier: str
+    family: str
+    example: RuleClass | None = None
+    """None if only outcome tables have the family."""
+    figures: dict[str, Figure] = field(default_factory=dict)
+    """By arm, for those that planned a game of it."""
+
+
+def family_rows(reports: Sequence[ArmReport]) -> list[FamilyRow]:
+    """Families of one name in different games get a row each."""
+    rows: dict[tuple[GameDefinition | None, str, str], FamilyRow] = {}
+    for report in sorted(reports, key=lambda each: each.arm.definition is None):
+        examples = {
+            (game.item.tier, str(game.hidden.family)): game.hidden
+            for game in reversed(report.arm.games.values())
+        }
+        for tier, family, figure in _family_figures(report):
+            # An outcome table names no game, so it joins the first that has its family.
+            known = (key[0] for key in rows if key[1:] == (tier, family))
+            definition = report.arm.definition or next(known, None)
+            row = rows.setdefault((definition, tier, family), FamilyRow(tier, family))
+            row.example = row.example or examples.get((tier, family))
+            row.figures[report.name] = figure
+    return list(rows.values())
+
+
+def _family_figures(report: ArmReport) -> Iterator[tuple[str, str, Figure]]:
+    figures = report.score.families
+    plans = report.arm.planned.values()
+    for tier, family in dict.fromkeys((plan.tier, plan.family) for plan in plans if plan.family):
+        yield tier, family, figures.get(f"{tier}/{family}") or figures[family]
+
+
+def tier_table(reports: Sequence[ArmReport]) -> list[Block]:
+    """What each tier that was played is, by its scenes and one of its rules."""
+    first_games: dict[tuple[GameDefinition, str], PlayedGame] = {}
+    for report in reports:
+        for game in report.arm.games.values():
+            first_games.setdefault((game.item.definition, game.item.tier), game)
+    has_several = len({definition for definition, _ in first_games}) > 1
+    rows = [_tier_row(game, has_several) for game in first_games.values()]
+    return [Grid(["tier", "hidden rules such as", "scenes of"], rows, labels=3)] if rows else []
+
+
+def _tier_row(game: PlayedGame, names_game: bool) -> list[str]:
+    item = game.item
+    name = f"{item.tier} of {item.definition.name}" if names_game else item.tier
+    if item.tier not in item.definition.headline_tiers:
+        name += " (not in the win rate)"
+    order = "in a row" if item.world.ordered else "in any order"
+    return [name, game.hidden.rule.english, f"1 to {item.world.max_pieces} pieces, {order}"]
