@@ -34,6 +34,15 @@ def wordy(request):
 
 
 @pytest.fixture(scope="module")
+def runs(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("runs")
+    paths = {name: folder / f"{name}.jsonl" for name in ("greedy", "forgetful")}
+    for name, path in paths.items():
+        zbench.run(name, path, first=10)
+    return paths
+
+
+@pytest.fixture(scope="module")
 def folder(tmp_path_factory, runs):
     """Has report.html, of ten games a tier, with its figures and the runs that only it has."""
     folder = tmp_path_factory.mktemp("report")
@@ -276,8 +285,9 @@ def test_a_phone_keeps_row_names_in_view_and_wraps_long_ones(visit, folder):
         page.eval_on_selector_all("details", "all => all.forEach(each => { each.open = true })")
         assert page.evaluate("document.documentElement.scrollWidth") <= 360
     page.eval_on_selector_all(".scroll", "all => all.forEach(each => each.scrollBy(999, 0))")
-    assert page.locator("#causes .scroll").evaluate("table => table.scrollLeft") > 100
-    names = page.locator("#overview tbody th")
+    assert page.locator("#leaderboard .scroll").first.evaluate("table => table.scrollLeft") > 100
+    assert page.locator("#causes .scroll").evaluate("table => table.scrollLeft") == 0
+    names = page.locator("#overview table:not(.causes) tbody th")
     edges = names.evaluate_all("all => all.map(each => each.getBoundingClientRect().toJSON())")
     assert all(0 <= box["left"] < box["right"] < 180 for box in edges)
     assert MARKUP in names.all_inner_texts()
@@ -296,7 +306,7 @@ def test_a_report_replaces_no_games_and_mixes_up_no_arms(small_run, runs):
     with pytest.raises(ZendoError, match="already reads"):
         zbench.report(arms, small_run)
     with pytest.raises(ZendoError, match="would be lost"):
-        zbench.report(zbench.load(runs["seed-only"], first=1), small_run)
+        zbench.report(zbench.load(runs["greedy"], first=1), small_run)
     with pytest.raises(ZendoError, match='2 arms are named "small"'):
         zbench.report([*arms, small_run], small_run.with_suffix(".html"))
     with pytest.raises(ZendoError, match="expected arms"):

@@ -4,6 +4,7 @@ import zbench
 from support.files import BLUE, transcript, write_lines
 from zbench import training
 from zbench.players import Reply
+from zbench.players.protocol import ToolCall
 from zendo_core import Game, Submit
 
 ITEM = training.sample(1, 5, tiers="T2").items[0]
@@ -26,12 +27,52 @@ def test_show(cli, tmp_path):
 
 def test_show_keeps_a_models_text_as_text(cli, tmp_path):
     zbench.run(
-        lambda _: Reply("[/bold] :smile:", "\x1b[2Jhm"), tmp_path / "a.jsonl", tiers="T1", first=1
+        lambda _: Reply("[/bold] :smile:", "\x1b[2Jhm"),
+        tmp_path / "a.jsonl",
+        tiers="T1",
+        first=1,
+        keep_going=True,
     )
     text = cli("show", "a.jsonl", "dev").stdout
     assert "\\x1b[2Jhm" in text
     assert "[/bold] :smile:" in text
     assert "hm" not in cli("show", "a.jsonl", "dev", "--no-reasoning").stdout
+
+
+def test_show_is_the_same_under_every_presentation(cli):
+    shown = set()
+    for presentation in ("stateless", "chat", "tools"):
+        path = f"{presentation}.jsonl"
+        zbench.run("greedy", path, game="cards", tiers="C2", first=1, presentation=presentation)
+        shown.add(cli("show", path, "dev").stdout)
+    (text,) = shown
+    assert "Submit, with 1 alive" in text
+
+
+def test_show_gives_the_calls_of_an_invalid_reply(cli):
+    reply = Reply("Let me see.", tool_calls=(ToolCall("peek", '{"at": 1}'),))
+    zbench.run(
+        lambda messages, tools: reply,
+        "a.jsonl",
+        tiers="T1",
+        first=1,
+        presentation="tools",
+        keep_going=True,
+    )
+    text = cli("show", "a.jsonl", "dev").stdout
+    assert "Let me see." in text
+    assert 'peek({"at": 1})' in text
+
+
+def test_transcripts_of_another_game_are_shown_and_reported(cli, tmp_path):
+    item = zbench.manifest(game="cards").items[0]
+    seeds = [{"scene": scene.to_json(), "label": label} for scene, label in item.seeds]
+    turns = [{"action": "submit", "rule": item.rule}]
+    game = transcript(tier=item.tier, rule=item.rule, seeds=seeds, turns=turns)
+    write_lines(tmp_path / "a.jsonl", [game])
+    assert str(item.seeds[0][0].pieces[0]) in cli("show", "a.jsonl", "g1", "--game", "cards").stdout
+    cli("report", "a.jsonl", "--game", "cards")
+    assert item.family in (tmp_path / "report.html").read_text()
 
 
 def test_mistakes_cost_nothing_and_the_game_is_saved(cli):
