@@ -14,28 +14,98 @@ from zendo_core.seeding import derive_seed
 from zendo_core.worlds import World
 
 _DIFFER = bytes([layout.DIFFER]).ljust(layout.INSTRUCTION_BYTES, b"\0") + OUTPUT
-_FEW_TRIES, _MANY_TRIES = 256, 16384
+_FEW_TRIES = 256
+_MANY_TRIES = 16384
 """Scenes to try at random. The first that serves is the draw; if none does, the world is walked."""
 
 
 def equivalent(a: Rule | str, b: Rule | str, world: World | str) -> bool:
-    """Whether two rules agree on every scene of the world."""
+    """Decide exactly whether two rules mean the same.
+
+    Args:
+        a: A rule, parsed or as text.
+        b: Another.
+        world: A world of any game, or the name of a world or tier of the standard game.
+
+    Returns:
+        Whether they give the same label to every scene of the world.
+
+    Raises:
+        RuleError: If a rule is malformed, or uses what the world lacks.
+
+    Example:
+        >>> equivalent("(exists x (= (color x) RED))", "(> (count y (= (color y) RED)) 0)", "T1")
+        True
+    """
     return witness(a, b, world) is None
 
 
 def witness(a: Rule | str, b: Rule | str, world: World | str) -> Scene | None:
-    """A scene of fewest pieces on which the rules disagree, or None if they are equivalent."""
-    return _Disagreement(a, b, world).scan(0)[1]
+    """Find the simplest proof that two rules differ.
+
+    Args:
+        a: A rule, parsed or as text.
+        b: Another.
+        world: A world of any game, or the name of a world or tier of the standard game.
+
+    Returns:
+        A scene of fewest pieces on which they disagree, or None if they are equivalent.
+
+    Raises:
+        RuleError: If a rule is malformed, or uses what the world lacks.
+
+    Example:
+        >>> print(witness("(exists x (= (color x) RED))", "(forall x (= (color x) RED))", "T1"))
+        red pyramid small upright, blue pyramid small upright
+    """
+    _, scene = _Disagreement(a, b, world).scan(0)
+    return scene
 
 
 def counterexample(a: Rule | str, b: Rule | str, world: World | str, seed: int = 0) -> Scene | None:
-    """A scene from the scene law, given that the rules disagree on it; None if they never do."""
+    """Draw a scene on which two rules differ, as a game does after a wrong submission.
+
+    Args:
+        a: A rule, parsed or as text.
+        b: Another.
+        world: A world of any game, or the name of a world or tier of the standard game.
+        seed: Any whole number. It gives the same scene on every machine.
+
+    Returns:
+        A scene from the scene law, given that they disagree on it; None if they never do.
+
+    Raises:
+        RuleError: If a rule is malformed, or uses what the world lacks.
+        ZendoError: If the seed is no whole number.
+
+    Example:
+        >>> scene = counterexample("(exists x (= (color x) RED))", "false", "T1", seed=3)
+        >>> "RED" in [piece.color for piece in scene.pieces]
+        True
+    """
     return _Disagreement(a, b, world).draw(checked_seed(seed))
 
 
 def mass(rule: Rule | str, world: World | str) -> Fraction:
-    """The probability that a scene from the scene law is positive."""
-    return Fraction(positive_weight(rule, world_of(world)), world_of(world).total_weight)
+    """Find exactly how often a rule is true.
+
+    Args:
+        rule: The rule, parsed or as text.
+        world: A world of any game, or the name of a world or tier of the standard game.
+
+    Returns:
+        The probability that it is true of a scene from the scene law, under which each number of
+        pieces is equally likely, and then each piece.
+
+    Raises:
+        RuleError: If the rule is malformed, or uses what the world lacks.
+
+    Example:
+        >>> mass("(exists x (= (color x) RED))", "basic")
+        Fraction(27, 64)
+    """
+    world = world_of(world)
+    return Fraction(positive_weight(rule, world), world.total_weight)
 
 
 def positive_weight(rule: Rule | str, world: World) -> int:
@@ -47,8 +117,10 @@ class _Disagreement:
     """The scenes that two rules label differently."""
 
     def __init__(self, a: Rule | str, b: Rule | str, world: World | str) -> None:
-        self.world = world = world_of(world)
-        first, second = rule_in(a, world).code, rule_in(b, world).code
+        world = world_of(world)
+        first = rule_in(a, world).code
+        second = rule_in(b, world).code
+        self.world = world
         self.tests = first.tests | second.tests
         self.program, self.num_registers = lower_code(
             first.instructions + second.instructions + _DIFFER, world
@@ -57,7 +129,7 @@ class _Disagreement:
     def scan(self, limit: int) -> tuple[int, Scene | None]:
         """Their total weight; or, once that passes `limit`, the scene that took it past."""
         if len(self.program) == 1 and self.program[0, 1] == 0:
-            return 0, None  # both rules became the very same gate
+            return 0, None  # both rules became one gate, so the output is the wire "false"
         world = self.world
         masks = piece_masks(world.vocabulary)
         weight, scene = scan(
@@ -75,7 +147,8 @@ class _Disagreement:
         """One of them, by the scene law. Run files record the result, so the method is fixed."""
         if scene := self._try(seed, _FEW_TRIES):
             return scene
-        if not (total := self.scan(self.world.total_weight)[0]):
+        total, _ = self.scan(self.world.total_weight)
+        if not total:
             return None
         return self._try(seed, _MANY_TRIES) or self._walk_to_one(seed, total)
 
@@ -85,6 +158,7 @@ class _Disagreement:
         return scene_from(scenes[differs.argmax()], self.world) if differs.any() else None
 
     def _walk_to_one(self, seed: int, total: int) -> Scene:
+        """Walk to a random share of the total weight, which gives each piece's kind."""
         _, kinds = self.scan(derive_seed(seed, "scene") % total)
         pieces = [
             self._piece_like(kind, derive_seed(seed, "piece", slot))
@@ -96,6 +170,7 @@ class _Disagreement:
         return self.world.vocabulary.scene(pieces[slot] for slot in order)
 
     def _piece_like(self, piece: int, random: int) -> int:
+        """One of the pieces that neither rule can tell from this one."""
         vocabulary = self.world.vocabulary
         masks = piece_masks(vocabulary)[: len(vocabulary.pieces)] & self.tests
         alike = (masks == masks[piece]).nonzero()[0]

@@ -4,19 +4,47 @@ from collections.abc import Iterable
 
 
 class ZendoError(ValueError):
-    """Input that cannot be used. The message names the place and the cause."""
+    """Input that cannot be used. The message names the place and the cause.
+
+    Every error that zbench raises for bad input is one of these.
+
+    Example:
+        >>> from zendo_core import random_scenes
+        >>> random_scenes("basic", -1)
+        Traceback (most recent call last):
+        zendo_core.errors.ZendoError: count must be at least 0, not -1
+    """
 
 
 class SceneError(ZendoError):
-    """A scene that is malformed, or too large for its world."""
+    """A scene that is malformed, or too large for its world.
+
+    Example:
+        >>> from zendo_core import Scene
+        >>> Scene.parse("red block small")
+        Traceback (most recent call last):
+        zendo_core.errors.SceneError: piece 1 has no orientation; expected UPRIGHT or FLAT
+    """
 
 
 class RuleError(ZendoError):
-    """A rule that is malformed, past a limit, or foreign to its world."""
+    """A rule that is malformed, past a limit, or foreign to its world.
+
+    Args:
+        cause: What is wrong, and what was expected.
+        text: The rule's text, if the fault has a place in it.
+        offset: That place, counting characters from 0.
+
+    Example:
+        >>> print(RuleError("unknown color", "(= (color x) TEAL)", 13))
+        column 14: unknown color
+    """
 
     def __init__(self, cause: str, text: str = "", offset: int = 0) -> None:
         super().__init__(cause, text, offset)
-        self.cause, self.text, self.offset = cause, text, offset
+        self.cause = cause
+        self.text = text
+        self.offset = offset
 
     @property
     def column(self) -> int:
@@ -27,8 +55,21 @@ class RuleError(ZendoError):
         return f"column {self.column}: {self.cause}" if self.text else self.cause
 
     def pointer(self, width: int = 72) -> str:
-        """Two lines: the rule around the fault, and a caret under it."""
-        start = max(0, min(self.offset - width // 2, len(self.text) + 1 - width))
+        """Show where the fault is.
+
+        Args:
+            width: The most characters of the rule to show.
+
+        Returns:
+            Two lines: the rule around the fault, and a caret under it.
+
+        Example:
+            >>> RuleError("unknown word", "(not maybe)", 5).pointer().splitlines()
+            ['(not maybe)', '     ^']
+        """
+        centred = self.offset - width // 2
+        latest = len(self.text) + 1 - width
+        start = max(0, min(centred, latest))
         excerpt = "".join(c if c.isprintable() else " " for c in self.text[start : start + width])
         return f"{excerpt}\n{' ' * (self.offset - start)}^"
 

@@ -8,10 +8,11 @@ import os
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 
-from zendo_core.errors import ZendoError
+from zendo_core.checks import whole_number
 
 
 def available_cores() -> int:
+    """The cores that this process may use."""
     if hasattr(os, "sched_getaffinity"):
         return len(os.sched_getaffinity(0))
     return os.cpu_count() or 1
@@ -21,8 +22,8 @@ def for_ranges(
     work: Callable[[int, int], None], size: int, grain: int, threads: int | None
 ) -> None:
     """Call `work(start, stop)` on ranges that cover `size`, in pieces of `grain` if on threads."""
-    if threads is not None and threads < 1:
-        raise ZendoError(f"threads must be at least 1, not {threads}")
+    if threads is not None:
+        threads = whole_number(threads, "threads", least=1)
     starts = range(0, size, grain)
     workers = min(threads or available_cores(), len(starts)) if len(starts) > 1 else 1
     if workers == 1:

@@ -81,6 +81,20 @@ def test_one_scene_is_labelled_as_the_plain_reference_does(world):
             assert label_one(rule, each, classes.world) is plain.holds(rule, each)
 
 
+def test_steps_in_arrays_are_traced_as_histories_are():
+    classes, tried = catalog("T6"), random_scenes("T6", 5)
+    history = [(each, plain.holds(classes[9].text, each)) for each in tried]
+    labels = [positive for _, positive in history]
+    expected = np.concatenate(classes.trace([history[:2], [], history[2:]]))
+    assert np.array_equal(classes.trace_steps(scene_array(tried), labels, [0, 2, 2, 5]), expected)
+    for offsets in ([], [1, 5], [0, 4], [0, 6], [0, 3, 2, 5], [[0, 5]]):
+        with pytest.raises(ZendoError, match="offsets"):
+            classes.trace_steps(scene_array(tried), labels, offsets)
+    for scenes in (tried[:4], [*tried[:4], b""]):
+        with pytest.raises(ZendoError, match="each step needs"):
+            classes.trace_steps(scene_array(scenes), labels, [0, len(scenes)])
+
+
 def test_an_empty_batch_steps():
     spaces, labels = VersionSpaces.start(catalog("T5"), 0).experiment([], [])
     assert len(spaces) == len(labels) == 0

@@ -55,6 +55,12 @@ def test_the_pool_separates_every_two_classes(world):
     assert world != "basic" or len(classes.pool) == 67_524
 
 
+def test_a_catalog_keeps_what_can_be_read_off_its_rules():
+    classes = catalog("T5")
+    assert classes.ors.tolist() == [each.rule.ors for each in classes]
+    assert classes.compares_pieces.tolist() == [each.rule.compares_pieces for each in classes]
+
+
 def test_witnesses_complete_a_pool_that_is_too_small(monkeypatch):
     monkeypatch.setattr(deduplication, "_DRAWS", 2)
     texts = [each.text for each in catalog("T6")][:80]

@@ -95,6 +95,8 @@ def _arrays_of(rules: Sequence[Rule], families: list[int], pool: Bytes, world: W
         "families": np.array(families, np.int64),
         "positive": np.array([positive_weight(rule, world) for rule in rules], np.int64),
         "nodes": np.array([rule.nodes for rule in rules], np.int64),
+        "ors": np.array([rule.ors for rule in rules], np.int64),
+        "compares_pieces": np.array([rule.compares_pieces for rule in rules], bool),
         "program": circuit.program,
         "registers": np.array(circuit.num_registers),
         "pool": pool,

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import functools
-import itertools
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
 from typing import Any
@@ -12,13 +11,13 @@ import numpy as np
 
 from zendo_core.cache import Arrays, cached_arrays
 from zendo_core.catalogs.building import NO_FAMILY, arrays_of_own_rules, enumerate_families
-from zendo_core.catalogs.classes import Classes, Evidence, RuleClass, flatten, posterior_weights
+from zendo_core.catalogs.classes import Classes, RuleClass, Snapshot, posterior_weights
 from zendo_core.catalogs.narrowing import Shown, follow
 from zendo_core.circuits import Circuit, bit_set_of
 from zendo_core.definitions import world_of
 from zendo_core.equivalence import equivalent
 from zendo_core.errors import ZendoError
-from zendo_core.kernels.layout import LANES, Bits, Bytes, Floats, Ints
+from zendo_core.kernels.layout import LANES, Bits, Bytes, Flags, Floats, Ints
 from zendo_core.rules.rule import Rule, rule_in
 from zendo_core.scene_arrays import (
     checked_scene_array,
@@ -112,6 +111,16 @@ class Catalog(Classes):
     @property
     def nodes(self) -> Ints:
         return self._arrays["nodes"]
+
+    @property
+    def ors(self) -> Ints:
+        """Each class's `Rule.ors`."""
+        return self._arrays["ors"]
+
+    @property
+    def compares_pieces(self) -> Flags:
+        """Each class's `Rule.compares_pieces`."""
+        return self._arrays["compares_pieces"]
 
     @property
     def pool(self) -> Bytes:
@@ -235,9 +244,8 @@ class Catalog(Classes):
         index = self.index_of(rule)
         return None if index is None else self[index]
 
-    def trace(self, histories: Sequence[Evidence], threads: int | None = None) -> list[Floats]:
-        scenes, labels, offsets = flatten(histories, self.world)
-        summaries = np.empty((len(scenes), 5))
+    def _trace(self, scenes: Bytes, labels: Flags, offsets: Ints, threads: int | None) -> Floats:
+        summaries = np.empty((len(scenes), len(Snapshot._fields)))
 
         def work(start: int, stop: int) -> None:
             for first in range(start, stop, _HISTORIES_AT_ONCE):
@@ -247,8 +255,8 @@ class Catalog(Classes):
                 follow(self, shown, summaries[steps])
 
         self._locate(scenes[:0])  # the kept rows are built once, before the threads need them
-        for_ranges(work, len(histories), 4 * _HISTORIES_AT_ONCE, threads)
-        return [summaries[start:stop] for start, stop in itertools.pairwise(offsets.tolist())]
+        for_ranges(work, len(offsets) - 1, 4 * _HISTORIES_AT_ONCE, threads)
+        return summaries
 
     def _locate(self, scenes: Bytes, threads: int | None = 1) -> tuple[Bits, Ints]:
         """Rows that include those of these checked scenes, and which of them is each scene's."""

@@ -2,17 +2,19 @@
 
 from __future__ import annotations
 
+import itertools
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import ArrayLike
 
-from zendo_core.checks import checked_label
+from zendo_core.checks import checked_label, checked_labels, checked_offsets
 from zendo_core.errors import ZendoError
 from zendo_core.kernels import posterior
-from zendo_core.kernels.layout import Bits, Bytes, Flags, Floats, Ints
+from zendo_core.kernels.layout import NO_PIECE, Bits, Bytes, Flags, Floats, Ints
 from zendo_core.rules.rule import Rule
 from zendo_core.scene_arrays import checked_scene_array
 from zendo_core.scenes import Scene
@@ -123,7 +125,6 @@ class Classes(ABC):
             0
         """
 
-    @abstractmethod
     def trace(self, histories: Sequence[Evidence], threads: int | None = None) -> list[Floats]:
         """Follow the version space through each of some histories.
 
@@ -144,6 +145,38 @@ class Classes(ABC):
             >>> catalog("basic").trace([[(red, True), (red, False)]])[0][:, 0].tolist()
             [529.0, 0.0]
         """
+        scenes, labels, offsets = flatten(histories, self.world)
+        summaries = self._trace(scenes, labels, offsets, threads)
+        return [summaries[start:stop] for start, stop in itertools.pairwise(offsets.tolist())]
+
+    def trace_steps(
+        self, scenes: Bytes, labels: ArrayLike, offsets: ArrayLike, threads: int | None = None
+    ) -> Floats:
+        """Do as `trace` does, for histories that lie end to end in arrays.
+
+        Args:
+            scenes: Every history's scenes, in one scene array like `Catalog.pool`.
+            labels: A label for each of them.
+            offsets: Where each history starts, and then the number of scenes.
+            threads: How many threads share the work; by default, one a core.
+
+        Returns:
+            The arrays of `trace`, end to end.
+
+        Raises:
+            ZendoError: If a scene, a label or an offset does not fit.
+
+        Example:
+            >>> from zendo_core import catalog
+            >>> basic = catalog("basic")
+            >>> basic.trace_steps(basic.pool[[0, 0]], [True, False], [0, 1, 2])[:, 0].sum()
+            np.float64(1765.0)
+        """
+        scenes = checked_scene_array(scenes, self.world)
+        flags = checked_labels(labels)
+        if flags.shape != (len(scenes),) or (scenes[:, 0] == NO_PIECE).any():
+            raise ZendoError("each step needs one label, and a scene of at least one piece")
+        return self._trace(scenes, flags, checked_offsets(offsets, len(scenes)), threads)
 
     def agreeing(self, space: Bits, scene: Scene, label: bool) -> Bits:
         """Narrow a bit set of classes. `VersionSpace.observe` is the easier way to do it.
@@ -192,6 +225,10 @@ class Classes(ABC):
     @abstractmethod
     def _agreeing(self, space: Bits, scene: Scene, label: bool) -> Bits:
         """`agreeing`, for arguments that have been checked."""
+
+    @abstractmethod
+    def _trace(self, scenes: Bytes, labels: Flags, offsets: Ints, threads: int | None) -> Floats:
+        """`trace_steps`, for arguments that have been checked."""
 
     def _snapshot(self, space: Bits) -> Snapshot:
         summary = np.empty(len(Snapshot._fields))

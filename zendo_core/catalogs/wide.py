@@ -6,27 +6,23 @@ The basic catalog widens to 2.2 million classes, whose table would take 18 GB. I
 
 from __future__ import annotations
 
+import dataclasses
 import functools
 import math
-from collections.abc import Iterator, Sequence
+import operator
+from collections.abc import Iterator
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
 from zendo_core.catalogs.catalog import Catalog, catalog
-from zendo_core.catalogs.classes import (
-    Classes,
-    Evidence,
-    RuleClass,
-    Snapshot,
-    flatten,
-    posterior_weights,
-)
-from zendo_core.circuits import Circuit, bit_set_of, members
+from zendo_core.catalogs.classes import Classes, RuleClass, Snapshot, posterior_weights
+from zendo_core.circuits import Circuit, bit_set_of, is_member, members
 from zendo_core.definitions import world_of
 from zendo_core.errors import ZendoError
 from zendo_core.kernels import layout, pairs
-from zendo_core.kernels.layout import Bits, Bytes, Floats, Ints
+from zendo_core.kernels.layout import Bits, Bytes, Flags, Floats, Ints
 from zendo_core.kernels.vectors import empty_bit_sets
 from zendo_core.rules.rule import Rule, rule_in
 from zendo_core.scene_arrays import planes_of
@@ -35,22 +31,43 @@ from zendo_core.threads import for_ranges
 from zendo_core.worlds import MAX_LISTED_SCENES, World
 
 MAX_BASE_CLASSES = 4096
+_HISTORIES_A_THREAD = 8
 
 
 class WideCatalog(Classes):
-    """The base's classes and their pairs, without constants or duplicates. Indexes have gaps."""
+    """A catalog's classes, and the `and` and the `or` of every two, without constants or repeats.
+
+    It serves as a broader prior for a `VersionSpace`. Its indexes have gaps, so iterate over it or
+    use `index_of`. `wide_catalog` gives a world's own.
+
+    Args:
+        base: A catalog of at most 4,096 classes, in a world of at most 100,000 scenes.
+        threads: How many threads build it; by default, one a core.
+
+    Raises:
+        ZendoError: If the catalog or its world is larger.
+
+    Example:
+        >>> rules = [f"(exists x (= (color x) {color}))" for color in ("RED", "BLUE")]
+        >>> [each.text[:7] for each in WideCatalog(Catalog.from_rules(rules, "basic"))]
+        ['(exists', '(exists', '(and (e', '(or (ex']
+    """
 
     def __init__(self, base: Catalog, threads: int | None = None) -> None:
         if obstacle := why_not_wide(base):
             raise ZendoError(obstacle)
-        self.base, self.world, self._threads = base, base.world, threads
-        self._shape = (len(base), 64 * layout.words_for(len(base)))
+        self.base = base
+        self.world = base.world
+        self._threads = threads
+        self._stride = 64 * layout.words_for(len(base))
+        self._shape = (len(base), self._stride)
         self._keys = pairs.hash_keys(base.pool_table.shape[1])
         self._hashes = self._hash()
         self._everything = self._deduplicate()
 
     @property
     def num_candidates(self) -> int:
+        """How many rules there were before constants and repeats were dropped."""
         return len(self.base) ** 2
 
     @property
@@ -63,37 +80,45 @@ class WideCatalog(Classes):
 
     @cached_property
     def nodes(self) -> Ints:
-        nodes, own = np.zeros(self._shape, np.int64), self.base.nodes
+        own = self.base.nodes
+        nodes = np.zeros(self._shape, np.int64)
         nodes[:, : len(own)] = 1 + own[:, None] + own
         np.fill_diagonal(nodes, own)
         return nodes.ravel()
 
     def __getitem__(self, index: int) -> RuleClass:
-        if (
-            not 0 <= index < self._hashes.size
-            or not int(self.everything[index >> 6]) >> (index & 63) & 1
-        ):
+        index = operator.index(index)
+        if not is_member(index, self.everything):
             raise IndexError(f"no class has the index {index}; iterate, or use index_of")
-        i, j = divmod(index, self._shape[1])
-        first, second = self.base[min(i, j)], self.base[max(i, j)]
-        if i == j:
-            return RuleClass(index, first.text, first.mass, first.tier, first.family, self.world)
-        text = f"({'and' if i < j else 'or'} {first.text} {second.text})"
+        row, column = divmod(index, self._stride)
+        if row == column:
+            return dataclasses.replace(self.base[row], index=index)
+        first = self.base[min(row, column)]
+        second = self.base[max(row, column)]
+        connective = "and" if row < column else "or"
         mass = int(self._positive[index]) / self.world.total_weight
-        return RuleClass(index, text, mass, world=self.world)
+        return RuleClass(
+            index, f"({connective} {first.text} {second.text})", mass, world=self.world
+        )
 
     def __iter__(self) -> Iterator[RuleClass]:
         """The base's classes, then the rest."""
         indexes = members(self.everything)
-        is_pair = indexes % (self._shape[1] + 1) != 0
+        is_pair = indexes % (self._stride + 1) != 0
         return (self[int(index)] for index in indexes[np.argsort(is_pair, kind="stable")])
 
     def __repr__(self) -> str:
         return f"<WideCatalog of {len(self):,} classes from {self.num_candidates:,} candidates>"
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        # Building it again takes less time than sending its arrays would.
+        if _built.get(self.world) is self:
+            return wide_catalog, (self._threads, self.world)
+        return WideCatalog, (self.base, self._threads)
+
     def index_of(self, rule: Rule | str) -> int | None:
         if (index := self.base.index_of(rule)) is not None:
-            return index * (self._shape[1] + 1)
+            return index * (self._stride + 1)
         circuit = Circuit.of_rules([rule_in(rule, self.world)], self.world)
         labels = circuit.table(planes_of(self.base.pool, self.world))
         return next(self._with_labels(labels[0], self.everything), None)
@@ -101,9 +126,9 @@ class WideCatalog(Classes):
     def _agreeing(self, space: Bits, scene: Scene, label: bool) -> Bits:
         return pairs.narrow_pairs(space, self.base._row(scene), label)
 
-    def trace(self, histories: Sequence[Evidence], threads: int | None = None) -> list[Floats]:
-        scenes, labels, offsets = flatten(histories, self.world)
-        rows, summaries = self.base.rows(scenes), np.empty((len(scenes), len(Snapshot._fields)))
+    def _trace(self, scenes: Bytes, labels: Flags, offsets: Ints, threads: int | None) -> Floats:
+        rows = self.base.rows(scenes)
+        summaries = np.empty((len(scenes), len(Snapshot._fields)))
         _ = self.weights, self.nodes  # computed once, before the threads need them
 
         def work(start: int, stop: int) -> None:
@@ -113,41 +138,48 @@ class WideCatalog(Classes):
                     space = pairs.narrow_pairs(space, rows[step], bool(labels[step]))
                     summaries[step] = self._snapshot(space)
 
-        for_ranges(work, len(histories), 8, threads)
-        return [summaries[offsets[k] : offsets[k + 1]] for k in range(len(histories))]
+        for_ranges(work, len(offsets) - 1, _HISTORIES_A_THREAD, threads)
+        return summaries
 
     def _hash(self) -> Bits:
+        """A hash of each candidate's labels on every scene of the world."""
         hashes = np.zeros(self._shape, np.uint64)
         self._by_rows(functools.partial(pairs.hash_ands, self.base.pool_table, self._keys, hashes))
         pairs.derive_ors(hashes)
         return hashes
 
     def _deduplicate(self) -> Bits:
+        """The bit set of the first candidate of each class, but for the two constant classes."""
         table = self.base.pool_table
         pending = np.tile(self.base.everything, len(self.base))
-        kept, twins = empty_bit_sets(1, len(pending)).ravel(), np.empty(self._hashes.size, np.int64)
+        kept = empty_bit_sets(1, len(pending)).ravel()
         kept[:] = 0
+        twins = np.empty(self._hashes.size, np.int64)
         while pending.any():  # more than once only if two different rows share a hash
             pairs.match_hashes(self._hashes, pending, twins)
             self._by_rows(functools.partial(pairs.confirm, table, twins, pending, kept))
         for constant in (False, True):
-            for index in self._with_labels(
-                bit_set_of(np.full(len(self.base.pool), constant)), kept
-            ):
-                kept[index >> 6] ^= np.uint64(1 << (index & 63))
+            labels = bit_set_of(np.full(len(self.base.pool), constant))
+            for index in self._with_labels(labels, kept):
+                word, bit = divmod(index, 64)
+                kept[word] ^= np.uint64(1 << bit)
         return kept
 
     def _with_labels(self, labels: Bits, among: Bits) -> Iterator[int]:
-        table, wanted = self.base.pool_table, np.empty((1, 1), np.uint64)
+        """Those of some candidates that give every scene these labels."""
+        table = self.base.pool_table
+        wanted = np.empty((1, 1), np.uint64)
         pairs.hash_ands(labels[None], self._keys, wanted, 0, 1)
-        matches = bit_set_of(self._hashes.ravel() == wanted[0, 0]) & among
-        for index in members(matches).tolist():
-            i, j = divmod(index, self._shape[1])
-            if np.array_equal(labels, table[i] & table[j] if i < j else table[i] | table[j]):
-                yield index
+        for index in np.flatnonzero(self._hashes.ravel() == wanted[0, 0]).tolist():
+            if is_member(index, among):
+                row, column = divmod(index, self._stride)
+                combine = np.bitwise_and if row < column else np.bitwise_or
+                if np.array_equal(labels, combine(table[row], table[column])):
+                    yield index
 
     @cached_property
     def _positive(self) -> Ints:
+        """Each candidate's mass, in units of 1 / `world.total_weight`."""
         scenes, weights, bounds = _grouped_by_weight(self.base.pool, self.world)
         table = self.base.table(planes_of(scenes, self.world))
         sums = np.zeros(self._shape, np.uint64)
@@ -212,12 +244,15 @@ def wide_catalog(threads: int | None = None, world: World | str = "basic") -> Wi
         threads: How many threads build it; by default, one a core.
         world: A world of at most 100,000 scenes and 4,096 classes.
 
+    Returns:
+        The wide catalog. Every call for one world gives the same object.
+
     Raises:
         ZendoError: If the world or its catalog is larger.
 
     Example:
-        >>> len(wide_catalog())
-        2211091
+        >>> wide_catalog()
+        <WideCatalog of 2,211,091 classes from 3,115,225 candidates>
     """
     world = world_of(world)
     if world not in _built:
