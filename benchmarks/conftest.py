@@ -2,7 +2,6 @@
 
 import datetime
 import platform
-import timeit
 from pathlib import Path
 
 import numba
@@ -35,12 +34,6 @@ def significant(number):
     return f"{number:.3g}" if number < 100 else f"{number:,.0f}"
 
 
-def stopwatch(work):
-    start = timeit.default_timer()
-    result = work()
-    return result, timeit.default_timer() - start
-
-
 def page_with(table):
     """The page of the docs that has a place for this table."""
     for page in PAGES:
@@ -57,9 +50,15 @@ class Race:
 
     duration = staticmethod(duration)
 
-    def __init__(self, benchmark):
+    def __init__(self, benchmark, clock):
         self.benchmark = benchmark
+        self.clock = clock
         self.timed = not benchmark.disabled
+
+    def stopwatch(self, work):
+        start = self.clock()
+        result = work()
+        return result, self.clock() - start
 
     def ours(self, work, rounds=9):
         """The result and the time. A job of one round is a long one, and gets no warm-up."""
@@ -68,12 +67,12 @@ class Race:
 
     def other(self, work, rounds=9):
         """The same, for a peer or a further job."""
-        result, first = stopwatch(work)
+        result, first = self.stopwatch(work)
         if not self.timed:
             return result, 1.0
         if rounds == 1:
             return result, first
-        return result, min(timeit.repeat(work, number=1, repeat=rounds))
+        return result, min(self.stopwatch(work)[1] for _ in range(rounds))
 
     def in_turns(self, ours, *others, rounds=9):
         """Each one's result and time. They alternate, so the machine's drift hits all alike.
@@ -88,7 +87,7 @@ class Race:
         def time_the_others():
             for k, work in enumerate(others):
                 for _ in range(2):
-                    results[k], seconds = stopwatch(work)
+                    results[k], seconds = self.stopwatch(work)
                     times[k].append(seconds)
                     if seconds > 0.5:
                         break
@@ -120,9 +119,10 @@ class Race:
 
 
 @pytest.fixture
-def race(benchmark):
+def race(benchmark, pytestconfig):
+    clock = pytestconfig.getoption("benchmark_timer").target
     with threadpoolctl.threadpool_limits(1):
-        yield Race(benchmark)
+        yield Race(benchmark, clock)
 
 
 def machine():

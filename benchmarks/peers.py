@@ -1,8 +1,25 @@
 """The same jobs in NumPy, each the fastest of the forms that we tried."""
 
+import functools
+import operator
+
 import numpy as np
 
 from support import plain
+from zendo_core.circuits import bit_set_of
+
+
+def weigh(spaces, weights):
+    """Each space's size and largest probability. None may be empty."""
+    # Few classes survive, so only the words that hold one are unpacked.
+    words = np.flatnonzero(spaces)
+    octets = spaces.ravel()[words].view(np.uint8)
+    bits = np.flatnonzero(np.unpackbits(octets, bitorder="little").view(bool))
+    game, word = np.divmod(words[bits >> 6], spaces.shape[1])
+    own = weights[word * 64 + (bits & 63)]
+    alive = np.bincount(game)
+    firsts = np.cumsum(alive) - alive
+    return alive, np.maximum.reduceat(own, firsts) / np.add.reduceat(own, firsts)
 
 
 def version_spaces(signed_rows, weights, scenes, labels, batch=1024):
@@ -15,16 +32,18 @@ def version_spaces(signed_rows, weights, scenes, labels, batch=1024):
         spaces = flat.take(steps[0], axis=0)
         for step in steps[1:]:
             spaces &= flat.take(step, axis=0)
-        # Few classes survive, so only the words that hold one are unpacked.
-        words = np.flatnonzero(spaces)
-        bits = np.flatnonzero(
-            np.unpackbits(spaces.ravel()[words].view(np.uint8), bitorder="little").view(bool)
-        )
-        history, word = np.divmod(words[bits >> 6], spaces.shape[1])
-        own = weights[word * 64 + (bits & 63)]
-        alive[part] = np.bincount(history)
-        firsts = np.cumsum(alive[part]) - alive[part]
-        p_ideal[part] = np.maximum.reduceat(own, firsts) / np.add.reduceat(own, firsts)
+        alive[part], p_ideal[part] = weigh(spaces, weights)
+    return alive, p_ideal
+
+
+def step_games(signed_rows, weights, spaces, turns, hidden):
+    """Label, narrow and weigh after each turn. A turn has each game's scene, by its pool number."""
+    flat = signed_rows.reshape(-1, signed_rows.shape[-1])
+    word, bit = np.divmod(hidden, 64)
+    for scenes in turns:
+        labels = signed_rows[1, scenes, word].view(np.int64) >> bit & 1
+        spaces = spaces & flat.take(scenes + labels * signed_rows.shape[1], axis=0)
+        alive, p_ideal = weigh(spaces, weights)
     return alive, p_ideal
 
 
@@ -37,54 +56,67 @@ def best_experiment(alive_rows, weights):
     return near[np.flatnonzero(exact <= exact.min() + 1e-13)[0]]
 
 
-def boolean_planes(scenes):
-    """For each value, and for presence, a Boolean array of (slot, scene)."""
+def greedy_game(table, num_scenes, weights, alive, hidden):
+    """The scenes that one greedy game tries. Its alive classes' rows are unpacked once."""
+    octets = table[alive].view(np.uint8)
+    rows = np.unpackbits(octets, axis=1, count=num_scenes, bitorder="little").astype(np.float32)
+    tried = []
+    while len(alive) > 1:
+        scene = best_experiment(rows, weights[alive])
+        agrees = rows[:, scene] == rows[alive == hidden, scene]
+        rows, alive = rows[agrees], alive[agrees]
+        tried.append(scene)
+    return tried
+
+
+def packed_planes(scenes):
+    """For each value, and for presence, three bit sets of scenes: one for each slot."""
     slots = scenes[:, :3].T
-    planes = {"present": np.ascontiguousarray(slots < 72)}
+    flags = {"present": slots < len(plain.PIECES)}
     for attribute, values in plain.ATTRIBUTES.items():
         for value in values:
-            passes = np.array([piece[attribute] == value for piece in plain.PIECES] + [False] * 184)
-            planes[value] = np.ascontiguousarray(passes[slots])
-    return planes
+            having = [k for k, piece in enumerate(plain.PIECES) if piece[attribute] == value]
+            flags[value] = np.isin(slots, having)
+    return {name: bit_set_of(each) for name, each in flags.items()}
 
 
 def truth_table(forms, planes):
-    """Rules that count the same pieces share that count."""
-    table = np.empty((len(forms), planes["present"].shape[1]), bool)
-    sizes = planes["present"].sum(axis=0, dtype=np.uint8)
-    counts = {}
+    """On packed bits. Rules about the same pieces share all the work on those pieces."""
+    present = planes["present"]
+    table = np.empty((len(forms), present.shape[1]), np.uint64)
 
-    def count(body):
-        if body not in counts:
-            tests = [planes[test[2]] for test in ((body,) if body[0] == "=" else body[1:])]
-            passes = tests[0]
-            for test in tests[1:]:
-                passes = passes & test if body[0] == "and" else passes | test
-            a, b, c = passes.view(np.uint8)
-            counts[body] = a + b + c
-        return counts[body]
+    @functools.cache
+    def passing(body):
+        tests = [planes[test[2]] for test in ((body,) if body[0] == "=" else body[1:])]
+        return functools.reduce(operator.and_ if body[0] == "and" else operator.or_, tests)
+
+    @functools.cache
+    def at_least(body, count):
+        a, b, c = passing(body)
+        return a | b | c if count == 1 else a & (b | c) | b & c if count == 2 else a & b & c
 
     for row, form in zip(table, forms, strict=True):
         match form:
             case "exists", _, body:
-                np.greater(count(body), 0, out=row)
+                row[:] = at_least(body, 1)
             case "forall", _, body:
-                np.equal(count(body), sizes, out=row)
-            case "and", *parts:
-                np.greater(count(parts[0][2]), 0, out=row)
-                for part in parts[1:]:
-                    row &= count(part[2]) > 0
-            case op, (_, _, body), number:
-                (np.equal if op == "=" else np.greater_equal)(count(body), int(number), out=row)
+                a, b, c = passing(body) ^ present
+                np.bitwise_xor(present[0], a | b | c, out=row)
+            case "and", first, second, *rest:
+                np.bitwise_and(at_least(first[2], 1), at_least(second[2], 1), out=row)
+                for part in rest:
+                    row &= at_least(part[2], 1)
+            case ">=", (_, _, body), count:
+                row[:] = at_least(body, int(count))
+            case "=", (_, _, body), count:
+                np.bitwise_xor(at_least(body, int(count)), at_least(body, int(count) + 1), out=row)
     return table
 
 
 def count_wide_classes(table, everything):
     """zbench's own method: hash each `and` linearly, derive the `or`s, confirm every match."""
     size = len(table)
-    keys = np.random.default_rng(0).integers(0, 2**63, table.shape[1], np.uint64) * np.uint64(
-        2
-    ) + np.uint64(1)
+    keys = np.random.default_rng(0).integers(0, 2**64, table.shape[1], np.uint64) | np.uint64(1)
     hashes, scratch = np.zeros((size, size), np.uint64), np.empty((48, table.shape[1]), np.uint64)
     for tile in range(0, size, len(scratch)):
         rows = table[tile : tile + len(scratch)]

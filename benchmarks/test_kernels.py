@@ -15,14 +15,28 @@ from zendo_core import (
     VersionSpace,
     VersionSpaces,
     WideCatalog,
+    cache,
     catalog,
     equivalent,
+    greedy,
     random_scenes,
     wide_catalog,
 )
-from zendo_core.circuits import bit_set_of, planes_of, unpack
+from zendo_core.circuits import bit_set_of, members, unpack
+from zendo_core.scene_arrays import planes_of
 
 BASIC = catalog("basic")
+ROW_WORDS = -(-len(BASIC) // 64)
+"""The words of a row that hold classes. Peers are spared those that only pad a vector."""
+
+Z3_PATIENCE = 3
+"""The seconds after which Z3 gives up on the hardest pair."""
+
+
+@pytest.fixture(scope="module")
+def signed_rows():
+    rows = BASIC.pool_rows[:, :ROW_WORDS]
+    return np.stack([~rows & BASIC.everything[:ROW_WORDS], rows])
 
 
 def plain_and(footprint):
@@ -42,39 +56,58 @@ def limit_row(race, kernel, rate, plain_rate, gain=None):
     )
 
 
-def test_version_spaces(race):
-    scenes, labels = workloads.histories(100_000, 18)
-    rows = BASIC.pool_rows[:, : -(-len(BASIC) // 64)]  # without the words that pad a vector
-    signed = np.stack([~rows & BASIC.everything[: rows.shape[1]], rows])
-    stream, words = plain_and(rows.nbytes)
-    (spaces, ours), ((alive, p_ideal), peer), (_, two), (_, limit) = race.in_turns(
-        lambda: VersionSpaces.of_pool_scenes(BASIC, scenes, labels, threads=1),
-        lambda: peers.version_spaces(signed, BASIC.weights, scenes, labels),
-        lambda: VersionSpaces.of_pool_scenes(BASIC, scenes, labels, threads=2),
-        stream,
+def test_version_spaces_step_by_step(race, signed_rows):
+    """The call that the training environment makes at each step."""
+    numbers, labels, hidden = workloads.histories(1024, 18)
+    seeded = VersionSpaces.of_pool_scenes(BASIC, numbers[:, :2], labels[:, :2])
+    turns = np.ascontiguousarray(numbers[:, 2:].T)
+    scene_arrays, bits = BASIC.pool[turns], seeded.bits[:, :ROW_WORDS].copy()
+
+    def play():
+        spaces = seeded
+        for scenes in scene_arrays:
+            spaces, _ = spaces.experiment(scenes, hidden)
+        return spaces
+
+    (spaces, ours), ((alive, p_ideal), peer) = race.in_turns(
+        play, lambda: peers.step_games(signed_rows, BASIC.weights, bits, turns, hidden)
     )
     assert np.array_equal(spaces.alive, alive)
     assert np.allclose(spaces.p_ideal, p_ideal, rtol=1e-12)
-    job = "version space and p_ideal of 100,000 histories of 18 scenes"
-    race.versus(job, ours, "packed NumPy", peer, 12)
-    limit_row(race, "version spaces", scenes.size * rows.shape[1] / ours, words / limit, ours / two)
+    job = "version spaces: one step of 1,024 games"
+    race.versus(job, ours / len(turns), "packed NumPy", peer / len(turns), 10)
+
+
+def test_version_spaces_of_whole_histories(race, signed_rows):
+    scenes, labels, _ = workloads.histories(100_000, 18)
+    in_cache = scenes % 256
+    stream, words = plain_and(signed_rows[1].nbytes)
+    (spaces, ours), ((alive, p_ideal), peer), (_, two), (_, near), (_, limit) = race.in_turns(
+        lambda: VersionSpaces.of_pool_scenes(BASIC, scenes, labels, threads=1),
+        lambda: peers.version_spaces(signed_rows, BASIC.weights, scenes, labels),
+        lambda: VersionSpaces.of_pool_scenes(BASIC, scenes, labels, threads=2),
+        lambda: VersionSpaces.of_pool_scenes(BASIC, in_cache, labels, threads=1),
+        stream,
+        rounds=5,
+    )
+    assert np.array_equal(spaces.alive, alive)
+    assert np.allclose(spaces.p_ideal, p_ideal, rtol=1e-12)
+    race.versus("version spaces: 100,000 histories of 18 scenes", ours, "packed NumPy", peer, 10)
+    read = scenes.size * ROW_WORDS
+    limit_row(race, "version spaces", read / ours, words / limit, ours / two)
+    limit_row(race, "version spaces, with every row in cache", read / near, words / limit)
 
 
 def test_best_experiment(race):
     spaces, table = workloads.spaces_of_about(240, 8), BASIC.pool_table
-    inputs = [
-        (
-            unpack(table[space.indexes], len(BASIC.pool)).astype(np.float32),
-            BASIC.weights[space.indexes],
-        )
-        for space in spaces
-    ]
+    alive_rows = [unpack(table[space.indexes], len(BASIC.pool)).astype("f4") for space in spaces]
+    weights = [BASIC.weights[space.indexes] for space in spaces]
     stream, words = plain_and(table[:240].nbytes)
     (best, ours), (numbers, peer), (_, limit) = race.in_turns(
         lambda: [space.best_experiment().scene for space in spaces],
-        lambda: [peers.best_experiment(*each) for each in inputs],
+        lambda: list(map(peers.best_experiment, alive_rows, weights)),
         stream,
-        rounds=25,
+        rounds=15,
     )
     assert best == [BASIC.pool_scene(number) for number in numbers]
     job = "the best of 67,524 experiments for 240 classes"
@@ -82,54 +115,114 @@ def test_best_experiment(race):
     limit_row(race, "best experiment", 8 * table[:240].size / ours, words / limit)
 
 
+def test_greedy_game(race):
+    scenes, labels, hidden = workloads.histories(16, 2)
+    seeded = VersionSpaces.of_pool_scenes(BASIC, scenes, labels)
+    shared = BASIC.pool_table, len(BASIC.pool), BASIC.weights
+    starts = list(zip(map(members, seeded.bits), hidden, strict=True))
+
+    def play():
+        greedy._memos.pop(BASIC, None)  # or each round after the first would only look games up
+        return greedy.greedy_paths(seeded, hidden, threads=1)
+
+    (paths, ours), (tried, peer) = race.in_turns(
+        play, lambda: [peers.greedy_game(*shared, *start) for start in starts], rounds=3
+    )
+    for game, numbers in enumerate(tried):
+        assert [scene for scene, _ in paths.evidence(game)] == list(map(BASIC.pool_scene, numbers))
+    race.versus("a whole greedy game", ours / 16, "NumPy matrix products", peer / 16)
+
+
 def test_truth_table(race):
-    planes, booleans = planes_of(BASIC.pool, BASIC.world), peers.boolean_planes(BASIC.pool)
+    planes, peer_planes = planes_of(BASIC.pool, BASIC.world), peers.packed_planes(BASIC.pool)
     forms = [plain.read(each.text) for each in BASIC]
     stream, words = plain_and(BASIC.pool_table.nbytes)
     (table, ours), (expected, peer), (_, two), (_, limit) = race.in_turns(
         lambda: BASIC.table(planes),
-        lambda: peers.truth_table(forms, booleans),
+        lambda: peers.truth_table(forms, peer_planes),
         lambda: BASIC.table(planes, threads=2),
         stream,
-        rounds=25,
+        rounds=15,
     )
-    assert np.array_equal(table, bit_set_of(expected))
-    race.versus("the basic catalog's truth table", ours, "NumPy booleans", peer, 30)
-    gates = len(BASIC._circuit.program) * table.shape[1]
-    limit_row(race, "truth table", gates / ours, words / limit, ours / two)
+    assert np.array_equal(table, expected)
+    race.versus("the basic catalog's truth table", ours, "packed NumPy", peer, 12)
+    limit_row(race, "truth table", table.size / ours, words / limit, ours / two)
+
+
+def race_z3(race, forms, world, rounds):
+    """Our verdicts, which must be Z3's, and each pair's time for us and for Z3."""
+    trees = [[Rule.parse(plain.write(form)).formula for form in pair] for pair in forms]
+
+    def decide(pair):
+        return equivalent(Rule(pair[0]), Rule(pair[1]), world)  # a new Rule is not yet compiled
+
+    def in_turns(pair, form):
+        verdict, ours = race.other(lambda: decide(pair), rounds)
+        expected, peer = race.other(lambda: z3_equivalent(*form, world), rounds)
+        assert verdict == expected
+        return verdict, ours, peer
+
+    race.ours(lambda: list(map(decide, trees)), rounds=3)
+    return zip(*map(in_turns, trees, forms), strict=True)
+
+
+def equivalence_row(race, rules, world, our_times, peer_times):
+    ratios = np.divide(peer_times, our_times)
+    race.row(
+        "equivalence",
+        rules=rules,
+        world=world,
+        zbench_median=race.duration(statistics.median(our_times)),
+        Z3_median=race.duration(statistics.median(peer_times)),
+        zbench_slowest=race.duration(max(our_times)),
+        Z3_slowest=race.duration(max(peer_times)),
+        pairs_lost=f"{(ratios < 1).sum()} of {len(ratios)}",
+        worst_ratio=f"{ratios.min():.2g}x",
+    )
 
 
 @pytest.mark.parametrize("world", WORLDS)
-def test_equivalence(race, world):
-    forms = workloads.rule_pairs(world, 200)
-    trees = [[Rule.parse(plain.write(form)).formula for form in pair] for pair in forms]
-
-    def in_turns(pair, form):
-        # A new Rule has not been compiled yet.
-        ours = race.other(lambda: equivalent(Rule(pair[0]), Rule(pair[1]), world), 3)
-        return *ours, *race.other(lambda: z3_equivalent(*form, world), 3)
-
-    results, _ = race.ours(lambda: list(map(in_turns, trees, forms)), 1)
-    verdicts, our_times, expected, peer_times = zip(*results, strict=True)
-    assert verdicts == expected == (False, True) * 100
+def test_equivalence_of_catalog_rules(race, world):
+    verdicts, our_times, peer_times = race_z3(race, workloads.rule_pairs(world, 100), world, 2)
+    assert verdicts == (False, True) * 50
     ours, peer = statistics.median(our_times), statistics.median(peer_times)
-    race.versus(f"equivalence, median, {world} world", ours, "Z3", peer, 50)
+    race.versus(f"equivalence of catalog rules, {world} world", ours, "Z3", peer, 50)
+    equivalence_row(race, "catalog", world, our_times, peer_times)
+
+
+@pytest.mark.parametrize("world", WORLDS)
+def test_equivalence_of_deep_rules(race, world):
+    verdicts, our_times, peer_times = race_z3(race, workloads.deep_pairs(world, 20), world, 1)
+    assert all(verdicts)
+    equivalence_row(race, "deep random", world, our_times, peer_times)
+
+
+@pytest.mark.parametrize("world", WORLDS)
+def test_equivalence_of_the_hardest_pair(race, world):
+    rules = workloads.hardest_pair()
+    forms = list(map(plain.read, rules))
+    verdict, ours = race.ours(lambda: equivalent(*rules, world), rounds=1)
+    expected, peer = race.other(lambda: z3_equivalent(*forms, world, Z3_PATIENCE), rounds=1)
+    assert verdict
+    assert expected in (True, None)
+    name = "Z3" if expected else "Z3, which gave up"
+    race.versus(f"equivalence of our hardest pair, {world} world", ours, name, peer)
 
 
 def test_wide_catalog(race):
     table, everything = BASIC.pool_table, bit_set_of(np.ones(len(BASIC.pool), bool))
     stream, words = plain_and(table.nbytes)
-    (wide, ours), (count, peer), (_, alone), (_, limit) = race.in_turns(
-        lambda: WideCatalog(BASIC, threads=2),
-        lambda: peers.count_wide_classes(table, everything),
+    (wide, ours), (count, peer), (_, two), (_, limit) = race.in_turns(
         lambda: WideCatalog(BASIC, threads=1),
+        lambda: peers.count_wide_classes(table, everything),
+        lambda: WideCatalog(BASIC, threads=2),
         stream,
-        rounds=3,
+        rounds=2,
     )
     assert len(wide) == count == 2_211_091
-    race.versus("the wide catalog, 2 threads", ours, "packed NumPy, 1 thread", peer, 10)
+    race.versus("the wide catalog", ours, "packed NumPy", peer, 10)
     rows = len(BASIC) ** 2 // 2 + 2 * (wide.num_candidates - count)
-    limit_row(race, "wide catalog", rows * table.shape[1] / alone, words / limit, alone / ours)
+    limit_row(race, "wide catalog", rows * table.shape[1] / ours, words / limit, ours / two)
 
 
 def test_wide_update(race):
@@ -147,3 +240,23 @@ def test_wide_update(race):
     job = "one scene's update of the wide version space"
     race.versus(job, ours / 100, "copying its bytes", peer / 100, 0.5)
     limit_row(race, "wide update", 100 * len(bits) / ours, words / limit)
+
+
+def test_a_new_game_is_ready(race, tmp_path, monkeypatch):
+    """From its definition to the best first experiment in each world, with kernels compiled."""
+    VersionSpace("T6").best_experiment()
+    monkeypatch.setattr(cache, "folder_for", lambda _: tmp_path)
+
+    def make_ready():
+        spaces = [VersionSpace(world) for world in workloads.new_game().worlds]
+        assert all(space.best_experiment().bits > 0 for space in spaces)
+        return sum(space.alive for space in spaces)
+
+    classes, seconds = race.ours(make_ready, rounds=1)
+    assert len(list(tmp_path.glob("*.npz"))) == 3
+    race.row(
+        "new game",
+        job=f"building the catalogs of `cards`, {classes:,} classes in three worlds",
+        time=race.duration(seconds),
+        target=f"5 s, {'met' if seconds <= 5 else '**missed**'}",
+    )

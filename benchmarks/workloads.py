@@ -3,26 +3,30 @@
 import itertools
 import json
 import random
+import uuid
 
 import numpy as np
 
 from support import plain
-from support.rules import nodes, rewrite
-from zendo_core import VersionSpace, catalog, random_scenes
+from support.rules import nodes, random_formula, rewrite
+from zendo_core import GameDefinition, VersionSpace, catalog, mass, random_scenes
 from zendo_core.circuits import label, unpack
 
 
 def histories(count, length):
-    """As in a game: a positive and a negative seed, then any scenes. Scenes are pool numbers."""
+    """As in a game: a positive and a negative seed, then any scenes.
+
+    It returns the scenes, by their pool numbers, their labels, and each history's hidden class.
+    """
     classes, rng = catalog("basic"), np.random.default_rng(0)
     scenes = rng.integers(len(classes.pool), size=(count, length))
     hidden = rng.integers(len(classes), size=count)
     truth = unpack(classes.pool_table, len(classes.pool))
-    for index, labels in enumerate(truth):
-        games = np.flatnonzero(hidden == index)
+    for index in np.unique(hidden):
+        games, labels = np.flatnonzero(hidden == index), truth[index]
         scenes[games, 0] = rng.choice(np.flatnonzero(labels), len(games))
         scenes[games, 1] = rng.choice(np.flatnonzero(~labels), len(games))
-    return scenes, truth[hidden[:, None], scenes]
+    return scenes, truth[hidden[:, None], scenes], hidden
 
 
 def spaces_of_about(size, count):
@@ -48,6 +52,27 @@ def rule_pairs(world, count):
         if second != first and nodes(second) <= 96:
             pairs.append((first, second))
     return pairs
+
+
+def deep_pairs(world, count):
+    """Random rules of 30 to 60 nodes that are not constant, each beside a rewrite of itself.
+
+    Every pair is equivalent, so no search can stop at a witness.
+    """
+    rng, pairs = random.Random(0), []
+    while len(pairs) < count:
+        first = random_formula(rng, world, depth=6)
+        second = rewrite(rng, first)
+        is_sized = 30 <= nodes(first) <= 60 and nodes(second) <= 96
+        if is_sized and second != first and 0 < mass(plain.write(first), world) < 1:
+            pairs.append((first, second))
+    return pairs
+
+
+def new_game():
+    """The game `cards` under a name that no cache has seen."""
+    table = GameDefinition.named("cards").to_json()
+    return GameDefinition.from_json(table | {"name": f"new-{uuid.uuid4().hex[:8]}"})
 
 
 def hardest_pair():

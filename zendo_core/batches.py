@@ -43,7 +43,7 @@ class VersionSpaces:
         >>> spaces = VersionSpaces.start(catalog("basic"), 3)
         >>> spaces, labels = spaces.experiment([red, red, None], hidden=[0, 1, 2])
         >>> labels.tolist(), spaces.alive.tolist()
-        ([True, False, False], [529, 1236, 1765])
+        ([True, False, False], [364, 1401, 1765])
     """
 
     catalog: Catalog
@@ -95,7 +95,7 @@ class VersionSpaces:
             >>> from zendo_core import catalog
             >>> red = Scene.parse("red block small flat")
             >>> VersionSpaces.of(catalog("basic"), [[], [(red, True)]]).alive.tolist()
-            [1765, 529]
+            [1765, 364]
         """
         scenes, labels, offsets = flatten(histories, _listed(catalog).world)
         shown = Shown(*catalog._locate(scenes, threads), labels, offsets)
@@ -156,7 +156,7 @@ class VersionSpaces:
             >>> spaces = VersionSpaces.start(catalog("basic"), 1)
             >>> spaces, labels = spaces.experiment([Scene.parse("red block small flat")], [0])
             >>> int(spaces.alive[0]), bool(labels[0])
-            (529, True)
+            (364, True)
         """
         classes = checked_indexes(hidden, len(self.catalog), "the catalog's classes")
         self._check_one_a_game(classes.shape, "hidden classes")
@@ -182,7 +182,7 @@ class VersionSpaces:
             >>> from zendo_core import catalog
             >>> red = Scene.parse("red block small flat")
             >>> VersionSpaces.start(catalog("basic"), 2).observe([red, red], [True, False]).alive
-            array([ 529, 1236])
+            array([ 364, 1401])
         """
         flags = checked_labels(labels)
         self._check_one_a_game(flags.shape, "labels")

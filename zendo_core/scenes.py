@@ -65,6 +65,10 @@ class Scene(bytes):
 
         Raises:
             SceneError: If a word is unknown, or an attribute is missing or given twice.
+
+        Example:
+            >>> print(Scene.parse("Small flat RED block"))
+            red block small flat
         """
         return (world or cls).vocabulary.parse(re.split(r"[,;]", text))
 
@@ -81,6 +85,11 @@ class Scene(bytes):
 
         Raises:
             SceneError: If that is no list of whole pieces.
+
+        Example:
+            >>> piece = {"color": "red", "shape": "block", "size": "small", "orientation": "flat"}
+            >>> Scene.from_json([piece])
+            Scene.parse('red block small flat')
         """
         return (world or cls).vocabulary.from_json(pieces)
 
@@ -90,17 +99,41 @@ class Scene(bytes):
         return tuple(self.vocabulary.pieces[number] for number in self)
 
     def to_json(self) -> list[dict[str, str]]:
-        """Return the list of objects that `from_json` reads."""
+        """Write the scene for JSON.
+
+        Returns:
+            The list of objects that `from_json` reads.
+
+        Example:
+            >>> Scene.parse("red block small flat").to_json()
+            [{'color': 'RED', 'shape': 'BLOCK', 'size': 'SMALL', 'orientation': 'FLAT'}]
+        """
         objects = self.vocabulary.objects
         return [objects[number].copy() for number in self]
 
     def to_words(self) -> str:
-        """Return JSON text with a string for each piece, as the chat presentation writes it."""
+        """Write the scene as the chat presentation does.
+
+        Returns:
+            JSON text with a string for each piece.
+
+        Example:
+            >>> print(Scene.parse("red block small flat").to_words())
+            ["red block small flat"]
+        """
         phrases = self.vocabulary.phrases
         return '["' + '","'.join([phrases[number] for number in self]) + '"]'
 
     def to_text(self) -> str:
-        """Return `to_json` as compact JSON text."""
+        """Write the scene as the stateless presentation does.
+
+        Returns:
+            `to_json` as compact JSON text.
+
+        Example:
+            >>> print(Scene.parse("red block small flat").to_text())
+            [{"color":"RED","shape":"BLOCK","size":"SMALL","orientation":"FLAT"}]
+        """
         texts = self.vocabulary.object_texts
         return "[" + ",".join([texts[number] for number in self]) + "]"
 

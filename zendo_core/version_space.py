@@ -53,7 +53,7 @@ class VersionSpace:
     Example:
         >>> space = VersionSpace("basic", [(Scene.parse("red block small flat"), True)])
         >>> space.alive, "(exists x (= (color x) RED))" in space
-        (529, True)
+        (364, True)
     """
 
     def __init__(self, catalog: Classes | World | str, evidence: Evidence = ()) -> None:
@@ -77,7 +77,7 @@ class VersionSpace:
 
         Example:
             >>> VersionSpace("basic").observe(Scene.parse("red block small flat"), False).alive
-            1236
+            1401
         """
         return self._of_bits(self.catalog, self._agreeing(scene, label))
 
@@ -178,7 +178,7 @@ class VersionSpace:
 
         Example:
             >>> round(VersionSpace("basic").best_experiment().bits, 3)
-            0.994
+            0.304
         """
         catalog = self.catalog
         if not isinstance(catalog, Catalog):

@@ -15,8 +15,8 @@ _ORDERS = {"=": "=", "!=": "distinct", "<": "bvult", "<=": "bvule", ">": "bvugt"
 _SOLVER = z3.SimpleSolver()
 
 
-def z3_equivalent(a, b, world):
-    """`a` and `b` are parsed forms, as `plain.read` gives them."""
+def z3_equivalent(a, b, world, patience=None):
+    """`a` and `b` are forms, as `plain.read` gives them. None if `patience` seconds run out."""
     slots = range(plain.MAX_PIECES[world])
     lines = [f"(declare-const has{k} Bool)" for k in slots] + ["(assert has0)"]
     lines += [f"(assert (=> has{k} has{k - 1}))" for k in slots[1:]]
@@ -25,12 +25,16 @@ def z3_equivalent(a, b, world):
             lines.append(f"(declare-const {attribute}{k} (_ BitVec 2))")
             lines.append(f"(assert (bvule {attribute}{k} {_CODES[values[-1]]}))")
     lines.append(f"(assert (distinct {_term(a, slots, {})} {_term(b, slots, {})}))")
-    _SOLVER.push()
-    _SOLVER.add(z3.parse_smt2_string("".join(lines)))
-    verdict = _SOLVER.check()
-    _SOLVER.pop()
-    assert verdict != z3.unknown
-    return verdict == z3.unsat
+    solver = _SOLVER
+    if patience:
+        solver = z3.SolverFor("QF_BV")  # slower to start, and quicker on a hard problem
+        solver.set(timeout=1000 * patience)
+    solver.push()
+    solver.add(z3.parse_smt2_string("".join(lines)))
+    verdict = solver.check()
+    solver.pop()
+    assert patience or verdict != z3.unknown
+    return None if verdict == z3.unknown else verdict == z3.unsat
 
 
 def _sum(truths):

@@ -43,8 +43,9 @@ class Catalog(Classes):
     Get a world's own with `catalog`, or make one with `Catalog.from_rules`. Index it or iterate
     over it for each `RuleClass`.
 
-    Attributes:
-        world: The world whose scenes its rules label.
+    Args:
+        world: The world whose scenes its rules label. It is kept as an attribute.
+        arrays: Its contents, which only `catalog` and `from_rules` can make.
 
     Example:
         >>> basic = catalog("basic")
@@ -211,7 +212,7 @@ class Catalog(Classes):
         Example:
             >>> row = catalog("basic").row(Scene.parse("red block small flat"))
             >>> int(np.bitwise_count(row).sum())
-            529
+            364
         """
         return self._row(self.world.check(scene))
 

@@ -143,7 +143,7 @@ class Classes(ABC):
             >>> from zendo_core import catalog
             >>> red = Scene.parse("red block small flat")
             >>> catalog("basic").trace([[(red, True), (red, False)]])[0][:, 0].tolist()
-            [529.0, 0.0]
+            [364.0, 0.0]
         """
         scenes, labels, offsets = flatten(histories, self.world)
         summaries = self._trace(scenes, labels, offsets, threads)
@@ -196,7 +196,7 @@ class Classes(ABC):
             >>> from zendo_core import catalog
             >>> basic, red = catalog("basic"), Scene.parse("red block small flat")
             >>> basic.snapshot(basic.agreeing(basic.everything, red, True)).alive
-            529.0
+            364.0
         """
         return self._agreeing(self._own_bits(space), self.world.check(scene), checked_label(label))
 

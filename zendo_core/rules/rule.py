@@ -16,6 +16,10 @@ from zendo_core.worlds import World
 class Rule:
     """A rule, made by `parse`. `==` compares wording, and `equivalent` compares meaning.
 
+    Args:
+        formula: Its syntax tree.
+        vocabulary: The attributes and values that its words belong to.
+
     Example:
         >>> rule = Rule.parse("(EXISTS x (= red (colour x)))")
         >>> print(rule)
@@ -41,6 +45,10 @@ class Rule:
 
         Raises:
             RuleError: With the column at fault, and what was expected there.
+
+        Example:
+            >>> Rule.parse("(exists x (left_of x x))", "relational").nodes
+            2
         """
         where = None if world is None else world_of(world)
         return _parse(text, where) if isinstance(text, str) else Rule(parser.parse(text))
@@ -79,6 +87,7 @@ class Rule:
 
     @cached_property
     def code(self) -> Code:
+        """The rule as the kernels read it."""
         return compile_formula(self.formula, self.vocabulary)
 
     def __str__(self) -> str:
