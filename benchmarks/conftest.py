@@ -9,6 +9,7 @@ import numpy as np
 import pytest
 import threadpoolctl
 from cpuinfo import get_cpu_info
+from pytest_benchmark.utils import load_timer
 
 from pages import markdown_table, update_page
 from zendo_core.threads import available_cores
@@ -120,7 +121,7 @@ class Race:
 
 @pytest.fixture
 def race(benchmark, pytestconfig):
-    clock = pytestconfig.getoption("benchmark_timer").target
+    clock = load_timer(pytestconfig.getoption("benchmark_timer")).target
     with threadpoolctl.threadpool_limits(1):
         yield Race(benchmark, clock)
 
