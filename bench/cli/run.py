@@ -101,6 +101,11 @@ def _read_prompt(path: str) -> str:
     help="Go on if the server starts to answer under another model name.",
 )
 @click.option(
+    "--dry-run",
+    is_flag=True,
+    help="Show the first request and the number of games. Call nothing, and write nothing.",
+)
+@click.option(
     "--give-up",
     type=options.FiniteRange(0, 1),
     metavar="CHANCE",
@@ -108,10 +113,22 @@ def _read_prompt(path: str) -> str:
 )
 @models.model_options
 def command(
-    player: str, out: str, give_up: float | None, prompt_file: str | None, **settings: Any
+    player: str,
+    out: str,
+    give_up: float | None,
+    prompt_file: str | None,
+    dry_run: bool,
+    **settings: Any,
 ) -> None:
-    """Play games into a run file. The same command again resumes it."""
-    from zbench.cli.shared.running import play_repeats
+    """Play games into a run file. The same command again resumes it.
+
+    \b
+    Examples:
+      zbench run --player greedy --first 2 --out greedy.jsonl
+      zbench run --player openai --base-url http://localhost:8000/v1 \\
+          --model Qwen/Qwen3.5-4B --out qwen.jsonl --dry-run
+    """
+    from zbench.cli.shared.running import play_repeats, preview
     from zbench.players.choosing import hasty_teacher
 
     if prompt_file is not None:
@@ -123,4 +140,4 @@ def command(
         chosen = models.take_player(player, given)
         return hasty_teacher(give_up) if give_up else chosen
 
-    play_repeats(make_player, out, **settings)
+    (preview if dry_run else play_repeats)(make_player, out, **settings)

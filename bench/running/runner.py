@@ -118,6 +118,8 @@ def run(
         with contextlib.closing(Recording(out, header, arm_matters=arm is not None)) as recording:
             if not getattr(backend, "scripted", False):
                 recording.writer.set_room_aside()
+            if hasattr(backend, "foresee"):
+                backend.foresee(ordered)
             conversations = [recording.conversation(item) for item in ordered]
             return Loop(backend, recording, conversations, handling).run(progress)
 

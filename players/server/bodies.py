@@ -79,7 +79,7 @@ class BodyMaker:
 
     def _schema(self, request: Request) -> Mapping[str, Any] | None:
         if self._guided and not request.tools and (seen := request.observation):
-            return action_schema(seen.world, seen.available_actions)
+            return action_schema(seen.world, seen.available_actions, request.words)
         return request.schema
 
 

@@ -52,6 +52,21 @@ def test_a_reply_that_was_cut_off_has_none():
     assert find_action(A, "length").kind == "cut_off"
 
 
+@pytest.mark.parametrize(
+    "reply",
+    [
+        f"<think>{A}</think> {B} </think>",
+        B.replace('"', "\u201d"),
+        r'$\boxed{\{"action": "submit", "rule": "false"\}}$',
+        r'\left\{\text{"action"}: "submit",\ "rule": "false"\right\}',
+    ],
+)
+def test_new_readings_leave_the_first_version_alone(reply):
+    for presentation in ("stateless", "chat", "tools"):
+        assert find_action(reply, presentation=presentation) == Submit("false")
+    assert find_action(reply, presentation="stateless:1").kind == "no_action"
+
+
 def test_scenes():
     assert find_action(Experiment(scene("red")).to_text().lower()) == Experiment(scene("red"))
     assert find_action('{"action":"experiment","scene":"red"}').kind == "bad_scene"

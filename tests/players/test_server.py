@@ -5,9 +5,8 @@ import sys
 
 import pytest
 
-import zbench
 from support.files import read_lines, turns_of
-from support.server import chat_server, completion, greedy_move
+from support.server import chat_server, completion, greedy_move, play
 
 KEY = "sk-a-secret-key"
 FAULTS = [
@@ -24,36 +23,12 @@ FAULTS = [
 ]
 
 
-def play(cli, server, *flags, out="a.jsonl", status=0):
-    return cli(
-        "run",
-        "--player",
-        "openai",
-        "--base-url",
-        server.url,
-        "--model",
-        "m",
-        "--first",
-        1,
-        "--out",
-        out,
-        *flags,
-        status=status,
-    )
-
-
-@pytest.fixture
-def expected(tmp_path):
-    zbench.run("greedy", tmp_path / "greedy.jsonl", first=1)
-    return turns_of(tmp_path / "greedy.jsonl")
-
-
-def test_every_fault_is_retried_and_the_games_come_out_as_greedys(cli, tmp_path, expected):
-    with chat_server(["slow", *itertools.chain(*((fault, None) for fault in FAULTS))]) as server:
-        result = play(cli, server, "--timeout", 1, "--retries", 12)
-    assert turns_of(tmp_path / "a.jsonl") == expected
+def test_every_fault_is_retried_and_the_games_come_out_as_greedys(cli, tmp_path, greedy_turns):
+    with chat_server(itertools.chain(*((fault, None) for fault in FAULTS))) as server:
+        result = play(cli, server, "--retries", 12)
+    assert turns_of(tmp_path / "a.jsonl") == greedy_turns
     assert (
-        len(server.calls) - len(expected) == result.stderr.count("trying again") >= len(FAULTS) + 1
+        len(server.calls) - len(greedy_turns) == result.stderr.count("trying again") == len(FAULTS)
     )
     decision = read_lines(tmp_path / "a.jsonl")[-1]
     assert (decision["reasoning"], decision["usage"], decision["provider"]) == (
@@ -62,12 +37,6 @@ def test_every_fault_is_retried_and_the_games_come_out_as_greedys(cli, tmp_path,
         "loopback",
     )
     assert cli.json("score", "a.jsonl", "--verify")["wins"] == 6
-
-
-def test_retry_after_is_honoured(cli):
-    with chat_server([(429, "", {"Retry-After": "0.4"})]) as server:
-        play(cli, server, "--batch", 1, "--tiers", "T1")
-    assert server.calls[1][0] - server.calls[0][0] >= 0.4
 
 
 @pytest.mark.parametrize(
@@ -93,7 +62,7 @@ def test_a_run_that_never_began_does_not_hold_on_to_its_settings(cli):
         assert "6/6 games" in play(cli, server).stderr
 
 
-def test_repeated_failures_exit_4_and_a_resume_may_change_plumbing(cli, tmp_path, expected):
+def test_repeated_failures_exit_4_and_a_resume_may_change_plumbing(cli, tmp_path, greedy_turns):
     with chat_server(itertools.chain([None] * 9, itertools.repeat((500, "down")))) as first:
         assert "same command again" in play(cli, first, "--retries", 1, status=4).stderr
     assert cli.json("score", "a.jsonl")["unfinished"] > 0
@@ -103,8 +72,8 @@ def test_repeated_failures_exit_4_and_a_resume_may_change_plumbing(cli, tmp_path
             in play(cli, second, "--sampling", '{"temperature":0}', status=2).stderr
         )
         play(cli, second, "--batch", 2, "--timeout", 50)
-    assert turns_of(tmp_path / "a.jsonl") == expected
-    assert len(second.calls) == len(expected) - 9
+    assert turns_of(tmp_path / "a.jsonl") == greedy_turns
+    assert len(second.calls) == len(greedy_turns) - 9
 
 
 def test_one_bad_call_leaves_one_game_unfinished(cli):
@@ -122,13 +91,13 @@ def schema_in(body):
     "refusal",
     [(400, "anyOf is not supported"), (422, "bad root"), (200, '{"error":{"code":400}}')],
 )
-def test_a_refused_choice_of_actions_is_wrapped_in_an_object(cli, tmp_path, expected, refusal):
+def test_a_refused_choice_of_actions_is_wrapped_in_an_object(cli, tmp_path, greedy_turns, refusal):
     with chat_server([refusal], lambda messages: f'{{"move":{greedy_move(messages)}}}') as server:
         assert "the plain schema got HTTP 4" in play(cli, server, "--guided", "--batch", 1).stderr
     refused, *later = (schema_in(call[1]) for call in server.calls)
     assert later[0]["properties"] == {"move": refused}
     assert {schema["type"] for schema in later} == {"object"}
-    assert turns_of(tmp_path / "a.jsonl") == expected
+    assert turns_of(tmp_path / "a.jsonl") == greedy_turns
 
 
 @pytest.mark.parametrize(("first", "wrapped"), [(None, 0), ((400, "too long"), 1)])

@@ -17,48 +17,34 @@ from zbench.players import Reply
 
 PLAYER = """
 import os
-from support.server import greedy_move
+from support.server import greedy_reply
 
 calls = 0
 
-def play(messages):
+def play(messages, tools=None):
     global calls
     calls += 1
     if calls == int(os.environ.get("STOP_AT", 0)):
         os.kill(os.getpid(), int(os.environ["SIGNAL"]))
     with open("asked", "a") as log:
         log.write(".")
-    return greedy_move(messages)
+    return greedy_reply(messages, tools)
 """
+
+
+FLAGS = "run", "--player", "mine:play", "--first", "1", "--out", "a.jsonl"
 
 
 @pytest.fixture
 def start(tmp_path):
     (tmp_path / "mine.py").write_text(PLAYER)
-    zbench.run("greedy", tmp_path / "greedy.jsonl", first=1)
 
-    def run(before=None, **environment):
-        command = [
-            sys.executable,
-            "-m",
-            "zbench",
-            "run",
-            "--player",
-            "mine:play",
-            "--first",
-            "1",
-            "--out",
-            "a.jsonl",
-        ]
-        environment = (
-            os.environ
-            | {"PYTHONPATH": str(ROOT / "tests")}
-            | {k: str(int(v)) for k, v in environment.items()}
-        )
+    def run(*flags, before=None, **numbers):
+        environment = os.environ | {name: str(int(value)) for name, value in numbers.items()}
         return subprocess.run(
-            command,
+            [sys.executable, "-m", "zbench", *FLAGS, *flags],
             cwd=tmp_path,
-            env=environment,
+            env=environment | {"PYTHONPATH": str(ROOT / "tests")},
             preexec_fn=before,
             capture_output=True,
             text=True,
@@ -67,33 +53,42 @@ def start(tmp_path):
     return run
 
 
-def assert_nothing_lost_or_asked_twice(folder):
-    expected = turns_of(folder / "greedy.jsonl")
-    assert turns_of(folder / "a.jsonl") == expected
-    assert len((folder / "asked").read_text()) == len(expected)
-    assert not (folder / "a.jsonl.spare").exists()
+@pytest.fixture
+def finish(cli, tmp_path, greedy_turns, monkeypatch):
+    """Resume in this process, and see that nothing was lost or asked twice."""
+
+    def resume(*flags):
+        monkeypatch.syspath_prepend(tmp_path)
+        sys.modules.pop("mine", None)
+        cli(*FLAGS, *flags)
+        del sys.modules["mine"]
+        assert turns_of(tmp_path / "a.jsonl") == greedy_turns
+        assert len((tmp_path / "asked").read_text()) == len(greedy_turns)
+        assert not (tmp_path / "a.jsonl.spare").exists()
+        assert cli.json("score", "a.jsonl", "--verify")["wins"] == 6
+
+    return resume
 
 
-def test_signals_one_after_another(start, tmp_path):
-    for number, status in (
-        (signal.SIGKILL, -9),
-        (signal.SIGKILL, -9),
-        (signal.SIGINT, 130),
-        (signal.SIGTERM, 143),
-    ):
+@pytest.mark.parametrize("presentation", ["stateless", "chat", "tools"])
+def test_each_presentation_resumes_after_a_kill(start, finish, presentation):
+    flags = "--presentation", presentation
+    assert start(*flags, STOP_AT=9, SIGNAL=signal.SIGKILL).returncode == -9
+    finish(*flags)
+
+
+def test_signals_one_after_another(start, finish):
+    for number, status in ((signal.SIGINT, 130), (signal.SIGTERM, 143)):
         result = start(STOP_AT=5, SIGNAL=number)
-        assert result.returncode == status, result.stderr
-    assert "same command again" in result.stderr
-    assert start().returncode == 0
-    assert_nothing_lost_or_asked_twice(tmp_path)
+        assert (result.returncode, "same command again" in result.stderr) == (status, True)
+    finish()
 
 
-def test_a_full_disk(start, tmp_path):
-    result = start(lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (6000, 6000)))
+def test_a_full_disk(start, finish, tmp_path):
+    result = start(before=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (9000, 9000)))
     assert (result.returncode, "cannot write a.jsonl" in result.stderr) == (2, True)
     assert zbench.load(tmp_path / "a.jsonl", verify=True)[0].games
-    assert start().returncode == 0
-    assert_nothing_lost_or_asked_twice(tmp_path)
+    finish()
 
 
 @pytest.mark.parametrize("batch", [1, 4])

@@ -1,6 +1,7 @@
 """Small run files and transcripts, and edits to them."""
 
 import json
+from pathlib import Path
 
 import zbench
 from zbench.players import Reply
@@ -40,6 +41,10 @@ def read_lines(path):
 def write_lines(path, records):
     path.write_text("".join(json.dumps(record) + "\n" for record in records))
     return path
+
+
+def decisions_in(path):
+    return [record for record in read_lines(Path(path)) if record["type"] == "decision"]
 
 
 def turns_of(path):

@@ -1,20 +1,22 @@
 """A chat server on loopback that answers with greedy's moves, and fails when it is told to."""
 
 import contextlib
+import functools
 import json
 import threading
 import time
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
-from zbench.players.zendo.scripted import greedy
+import zbench
+from zbench.players.zendo.scripted import as_presented, greedy
 from zendo_core import Observation, Scene
+from zendo_core.definitions import STANDARD
 from zendo_core.game.observation import Sighting
-from zendo_core.worlds import WORLDS
 
 
 def greedy_move(messages):
     seen = json.loads(messages[-1]["content"])
-    world = next(w for w in WORLDS if w.max_pieces == seen["constraints"]["max_pieces"])
+    world = next(w for w in STANDARD.worlds if w.max_pieces == seen["constraints"]["max_pieces"])
     evidence = tuple(
         Sighting(Scene.from_json(e["scene"]), e["label"], ("seed",)) for e in seen["evidence"]
     )
@@ -24,12 +26,44 @@ def greedy_move(messages):
     ).text
 
 
-def completion(content, finish="stop"):
-    message = {"role": "assistant", "content": content, "reasoning_content": "hm"}
-    choices = [{"message": message, "finish_reason": finish}]
-    return json.dumps(
-        {"choices": choices, "usage": {"completion_tokens": 7}, "provider": "loopback"}
-    )
+def greedy_reply(messages, tools=None):
+    """Greedy's reply in any presentation, for the first dev game of each tier."""
+    if messages[1]["content"].startswith("{"):
+        return zbench.players.Reply(greedy_move(messages))
+    return _replies("tools" if tools else "chat")[json.dumps(messages)]
+
+
+@functools.cache
+def _replies(presentation):
+    replies = {}
+    for item in {item.tier: item for item in reversed(zbench.manifest().items)}.values():
+        conversation = zbench.Conversation(item, presentation)
+        while not conversation.outcome:
+            request = conversation.request()
+            reply = as_presented(greedy(request.observation, 0), request, item.world)
+            replies[json.dumps(request.messages)] = reply
+            conversation.reply(reply)
+    return replies
+
+
+def completion(content, finish="stop", message=(), choice=(), **top):
+    """A completion's JSON text. The last three add to its message, its choice and itself."""
+    fields = {"role": "assistant", "content": content, "reasoning_content": "hm", **dict(message)}
+    choices = [{"message": fields, "finish_reason": finish, **dict(choice)}]
+    usual = {"choices": choices, "usage": {"completion_tokens": 7}, "provider": "loopback"}
+    return json.dumps(usual | top)
+
+
+def calling(*calls):
+    """A completion with these tool calls, and no content."""
+    functions = [{"function": {"name": call.name, "arguments": call.arguments}} for call in calls]
+    return completion(None, "tool_calls", {"tool_calls": functions})
+
+
+def play(cli, server, *flags, out="a.jsonl", status=0):
+    """Play the first game of each tier against a server."""
+    player = "--player", "openai", "--base-url", server.url, "--model", "m"
+    return cli("run", *player, "--first", 1, "--out", out, *flags, status=status)
 
 
 def events(whole, size=16):
@@ -65,10 +99,10 @@ class Handler(BaseHTTPRequestHandler):
             self.server.calls.append((time.monotonic(), body, self.headers["Authorization"]))
             self.server.paths.append(self.path)
             fault = next(self.server.faults, None) or self.server.respond(body)
-        if fault == "slow":
-            time.sleep(1.5)
-        elif fault == "drip":
-            self.drip()
+        if fault == "drip":
+            self.drip("\n")
+        elif fault == "think":
+            self.drip(events(completion("a"))[1])
         elif fault == "half":
             self.send(200, "{", {"Content-Length": "999"})
         elif isinstance(fault, tuple):
@@ -88,13 +122,13 @@ class Handler(BaseHTTPRequestHandler):
         with contextlib.suppress(ConnectionError):
             self.wfile.write(text.encode())
 
-    def drip(self):
-        """Keep the call alive with newlines, until the client hangs up."""
+    def drip(self, text):
+        """Send the text again and again, until the client hangs up."""
         self.send_response(200)
         self.end_headers()
         with contextlib.suppress(ConnectionError):
             while True:
-                self.wfile.write(b"\n")
+                self.wfile.write(text.encode())
                 time.sleep(0.01)
 
     def log_message(self, *_):
@@ -109,7 +143,7 @@ class Server(ThreadingHTTPServer):
 def chat_server(faults=(), answer=greedy_move, respond=lambda body: None):
     """Each call gets the next of `faults`, or else what `respond` gives, or else `answer`'s text.
 
-    The first two may give None, a raw response as a tuple, "slow", "drip", "drop", "half", or a
+    The first two may give None, a raw response as a tuple, "drip", "think", "drop", "half", or a
     completion's JSON text, which is streamed if the call asks for that.
     """
     with Server(("127.0.0.1", 0), Handler) as server:

@@ -14,7 +14,7 @@ if TYPE_CHECKING:
 
 _TAKES = {
     "mlx": ("model", "revision", "adapter", "sampling", "thinking_tokens", "answer_tokens"),
-    "openai": ("model", "base_url", "sampling", "guided", "api_key_env", "timeout"),
+    "openai": ("model", "base_url", "sampling", "guided", "api_key_env", "timeout", "whole_reason"),
 }
 _NEEDS = {"mlx": ("model",), "openai": ("model", "base_url")}
 
@@ -41,7 +41,7 @@ thinking_tokens = click.option(
     "--thinking-tokens",
     type=NATURAL,
     metavar="N",
-    help="mlx: the thinking budget, 63,487 by default; 0 turns it off.",
+    help="mlx: the thinking budget, 63,487 if the model thinks; 0 turns it off.",
 )
 answer_tokens = click.option(
     "--answer-tokens",
@@ -80,13 +80,19 @@ model_options = together(
         metavar="SECONDS",
         help="openai: for one call, 3,600 by default.",
     ),
+    click.option(
+        "--whole-reason",
+        metavar="REASON",
+        multiple=True,
+        help="openai: a finish reason that means a whole reply, beside those that zbench knows.",
+    ),
 )
 
 
 def take_player(name: str, given: dict[str, Any]) -> Player:
     """The player that these options describe. It takes the model's options out of `given`."""
     values = {key: given.pop(key) for key in {*_TAKES["mlx"], *_TAKES["openai"]}}
-    chosen = {key: value for key, value in sorted(values.items()) if value is not None}
+    chosen = {key: value for key, value in sorted(values.items()) if value not in (None, ())}
     kind = name.lower()
     for key in chosen:
         if key not in _TAKES.get(kind, ()):
@@ -98,4 +104,6 @@ def take_player(name: str, given: dict[str, Any]) -> Player:
         return name
     from zbench import players
 
-    return players.MlxBackend(**chosen) if kind == "mlx" else players.ServerBackend(**chosen)
+    if kind == "mlx":
+        return players.MlxBackend(**chosen)
+    return players.ServerBackend(whole_reasons=chosen.pop("whole_reason", ()), **chosen)

@@ -1,5 +1,6 @@
 """Run games for a command: progress, a closing line, and the exit status of a stop."""
 
+import json
 from collections.abc import Callable
 from typing import Any
 
@@ -13,21 +14,24 @@ from zbench.running.runner import run
 from zendo_core.errors import printable
 
 _EXIT_STATUS = {"failures": 4, "refused": 2, "disk": 2, "no_action": 2}
+_AFTER_A_STOP = "Every finished decision is kept. Run the same command again to resume."
+_AFTER_NO_ACTION = (
+    "Mend the cause and run the command again. If the model really is that bad, add --keep-going."
+)
 
 
 def play(player: Player, out: str, **settings: Any) -> None:
     def show(tally: Tally) -> None:
-        rate = f", {tally.tokens / playing.elapsed:,.0f} tokens/s" if tally.tokens else ""
-        playing.update(tally.finished, tally.planned, _summary(tally) + rate)
+        if playing.is_due:
+            detail = _summary(tally) + _tokens(tally, playing.elapsed)
+            playing.update(tally.finished, tally.planned, detail)
 
     try:
         with meter("playing") as playing:
             tally = run(player, out, progress=show, **settings)
     except RunStopped as stop:
         click.echo(f"error: {printable(str(stop))}", err=True)
-        click.echo(
-            "Every finished decision is kept. Run the same command again to resume.", err=True
-        )
+        click.echo(_AFTER_NO_ACTION if stop.kind == "no_action" else _AFTER_A_STOP, err=True)
         raise click.exceptions.Exit(_EXIT_STATUS.get(stop.kind, 128 + stop.signal_number)) from None
     already = "" if tally.decisions else " (already complete)"
     click.echo(f"{printable(out)}: {_summary(tally)}{already}", err=True)
@@ -47,6 +51,26 @@ def play_repeats(
         click.echo(
             f"Give the {repeats} files together to any command, and they are pooled.", err=True
         )
+
+
+def preview(
+    make_player: Callable[[dict[str, Any]], Player], out: str, repeats: int, **settings: Any
+) -> None:
+    """Print the first request of a run, and say how many games it has."""
+    tally = run(make_player(settings), out, dry_run=True, **settings)
+    if isinstance(request := tally.first_request, str):
+        click.echo(request, nl=False)
+    elif request is not None:
+        click.echo(json.dumps(request, indent=2))
+    games = f"{tally.planned - tally.finished:,} of {tally.planned:,} games to play"
+    further = f", in the first of {repeats} repeats" if repeats > 1 else ""
+    click.echo(f"{printable(out)}: {games}{further}; nothing was called or written", err=True)
+
+
+def _tokens(tally: Tally, seconds: float) -> str:
+    """A stream's pieces stand in for the tokens of replies that are still coming."""
+    tokens = max(tally.tokens, tally.streamed)
+    return f", {tokens:,} tokens, {tokens / seconds:,.0f} a second" if tokens else ""
 
 
 def _summary(tally: Tally) -> str:
