@@ -8,14 +8,14 @@ from typing import Any
 
 import numpy as np
 
-from zbench.players.asking.domain import Dimension, key_of
+from zbench.players.asking.dimension import Dimension, key_of
 from zendo_core.errors import ZendoError, quoted
 from zendo_core.kernels.layout import Wires
 
 log = logging.getLogger("zbench")
 
 MAX_LIST_ITEMS = 200
-UNKNOWN = frozenset(["", "?", "n/a", "#n/a"])
+UNKNOWN = frozenset(["", "?", "n/a", "#n/a", "na"])
 _FLAGS = {
     **dict.fromkeys(("yes", "y", "true", "1", "1.0"), 0),
     **dict.fromkeys(("no", "n", "false", "0", "0.0"), 1),

@@ -1,43 +1,66 @@
-"""Play every target of a table, with a simulated person who is wrong now and then."""
+"""Play every row of a table, with the row in the table or left out of it."""
 
 from __future__ import annotations
 
 import math
+import operator
 import random
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections import Counter, defaultdict
+from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
 
 import numpy as np
 
-from zbench.analysis.averaging import mean
-from zbench.players.asking.belief import answers_by_value
+from zbench.asking.respondent import Answer, Respondent
 from zbench.players.asking.dialogue import Dialogue, TableSource
 from zbench.players.asking.domain import Domain
-from zbench.players.asking.records import Detail, Fact, Question
+from zbench.players.asking.records import Question, Result
 from zendo_core.errors import ZendoError
-from zendo_core.kernels.layout import Floats
+from zendo_core.kernels.layout import Ints
 
 USUAL_QUESTIONS = 8
 
 
 @dataclass(frozen=True)
 class Simulation:
-    """Each row counts once, whatever its prior."""
+    """How the dialogues went. Each row counts once, whatever its prior."""
 
     targets: int
+    """The rows that were played."""
     found: float
-    """The share whose result names the target."""
+    """The share whose result names the target, and only such others as the table cannot tell from
+    it. Of a row that was left out, the target must be the first name."""
     found_within_8: float
     questions: float
     most_questions: int
     bits_per_question: float | None
-    """How far a question brought the entropy down, on average."""
+    """The mutual information between the name and the result, over the questions."""
     entropy: float
-    """The bits to be found: no strategy averages fewer questions than this over their capacity."""
+    """The bits to be found: the entropy of the names, those with one and the same row being one."""
     capacity: float | None
     """The most bits that the questions asked could carry, on average."""
     inferred: int
     inferred_right: float | None
+    least_questions: float | None
+    """No questions of that capacity can learn as much of the name in fewer, on average."""
+    tied: float
+    """The share whose result has several names."""
+    nothing_fits: float
+    """The share whose result conflicts with an answer, and so only names the nearest."""
+    probability: float
+    """What the results claimed, on average. If it is above `found`, they were too sure."""
+    folds: int | None
+
+
+@dataclass
+class _Tally:
+    """Lists are by row, and bits are summed over the rows."""
+
+    results: list[Result] = field(default_factory=list)
+    found: list[bool] = field(default_factory=list)
+    details: list[bool] = field(default_factory=list)
+    capacity: float = 0.0
+    learned: float = 0.0
 
 
 def simulate(
@@ -45,90 +68,171 @@ def simulate(
     wrong: float = 0.0,
     seed: int = 0,
     progress: Callable[[int, int], None] = lambda *_: None,
+    *,
+    folds: int | None = None,
 ) -> Simulation:
-    """`wrong` is the chance of misreporting each fact of a multi-select, or each other answer."""
+    """Play a dialogue for every row of its table, with a simulated person.
+
+    Args:
+        dialogue: From `from_table` or `from_zendo`. It is not changed.
+        wrong: The chance of misreporting each fact of a multi-select, or each other answer.
+        seed: Decides the folds and the wrong answers.
+        progress: Called now and then with the rows that are done, and the rows in all.
+        folds: Cross-validate: deal the rows into so many parts, and play each part against a table
+            of the others. This measures new cases, which are rarely copies of a row.
+
+    Returns:
+        How often the target was found and in how many questions, with the bound on those.
+
+    Raises:
+        ZendoError: If the dialogue has no table, `wrong` is no rate, or the rows cannot be dealt
+            into that many folds.
+
+    Example:
+        >>> from zbench import asking
+        >>> asking.simulate(asking.from_table("instruments")).found
+        1.0
+    """
     if not isinstance(dialogue.source, TableSource):
         raise ZendoError("only a table has targets to simulate")
     if not 0 <= wrong <= 1:
         raise ZendoError(f"the rate of wrong answers lies between 0 and 1, not at {wrong}")
-    domain, rng = dialogue.source.domain, random.Random(seed)
-    lengths, found, details, capacities, gained = [], [], [], [], 0.0
-    # Targets that have given the same answers share a dialogue.
-    branches = [(dialogue, list(range(len(domain.row_names))))]
+    table = dialogue.source.domain
+    rng = random.Random(operator.index(seed))
+    outcomes = table.outcome_of[table.hypothesis_of_row]
+    tally = _Tally()
+    for start, rows in _parts(dialogue, table, folds, seed):
+        person = Respondent(table, start.belief().domain, wrong, rng)
+        pairs: list[tuple[int, Hashable]] = []
+        for result, own in _play(start, rows, person, tally):
+            _count(tally, table, result, own, person, left_out=folds is not None)
+            pairs += [(outcomes[row], tuple(result.targets)) for row in own]
+            progress(len(tally.results), len(outcomes))
+        tally.learned += len(pairs) * _mutual_information(pairs)
+    return _summary(tally, _entropy(outcomes.tolist()), folds)
+
+
+def deal_folds(table: Domain, folds: int, seed: int) -> Ints:
+    """Each row's fold. The rows of a name are spread evenly over the folds."""
+    size = len(table.row_names)
+    if not 2 <= folds <= size:
+        raise ZendoError(f"there can be 2 to {size:,} folds, not {folds}")
+    if table.name_of_row.max() + 1 == size:
+        raise ZendoError("every name has only one row, so a row that is left out cannot be found")
+    order = list(range(size))
+    random.Random(operator.index(seed)).shuffle(order)
+    order.sort(key=table.name_of_row.__getitem__)
+    return np.argsort(order) % folds
+
+
+def _parts(
+    dialogue: Dialogue, table: Domain, folds: int | None, seed: int
+) -> Iterator[tuple[Dialogue, list[int]]]:
+    """A new dialogue for each part of the rows."""
+
+    def start(domain: Domain) -> Dialogue:
+        return Dialogue(TableSource(domain), dialogue.slip, dialogue.max_questions)
+
+    if folds is None:
+        yield start(table), list(range(len(table.row_names)))
+        return
+    fold_of_row = deal_folds(table, folds, seed)
+    for fold in range(folds):
+        others = np.flatnonzero(fold_of_row != fold)
+        if not table.row_prior[others].any():
+            raise ZendoError(f"outside fold {fold + 1}, every row has a prior of 0")
+        yield start(table.of_rows(others)), np.flatnonzero(fold_of_row == fold).tolist()
+
+
+def _play(
+    start: Dialogue, rows: list[int], person: Respondent, tally: _Tally
+) -> Iterator[tuple[Result, list[int]]]:
+    """Each result, with the rows that reach it. Rows with the same answers share a dialogue."""
+    branches = [(start, rows)]
     while branches:
-        branch, rows = branches.pop()
-        if question := branch.ask():
-            by_answer: dict[tuple[int, ...] | None, list[int]] = {}
-            for row in rows:
-                by_answer.setdefault(_answer(domain, row, question, wrong, rng), []).append(row)
-            for answer, own in by_answer.items():
-                branches.append((branch.copy(), own))
-                branches[-1][0].answer(answer)
-            capacities += [
-                len(question.facts) if question.multi else math.log2(len(question.options))
-            ] * len(rows)
+        dialogue, rows = branches.pop()
+        question = dialogue.ask()
+        if question is None:
+            yield dialogue.result(), rows
             continue
-        result = branch.result()
-        named = set(result.targets)
-        lengths += [result.questions] * len(rows)
-        found += [domain.row_names[row] in named for row in rows]
-        details += [
-            right
-            for row in rows
-            for each in result.inferred
-            if (right := _is_right(domain, row, each)) is not None
-        ]
-        gained += len(rows) * (_entropy(domain.prior) - _entropy(branch.belief().weights))
-        progress(len(lengths), len(domain.row_names))
+        by_answer: dict[Answer, list[int]] = defaultdict(list)
+        for row, answer in zip(rows, person.answers(rows, question), strict=True):
+            by_answer[answer].append(row)
+        for answer, own in by_answer.items():
+            branch = dialogue.copy()
+            branch.answer(answer)
+            branches.append((branch, own))
+        tally.capacity += len(rows) * _capacity(question, None in by_answer)
+
+
+def _capacity(question: Question, is_ever_unknown: bool) -> float:
+    """The bits in its answers. "Don't know" is one more, since the next question depends on it."""
+    answers = 2 ** len(question.facts) if question.multi else len(question.options)
+    return math.log2(answers + is_ever_unknown)
+
+
+def _count(
+    tally: _Tally,
+    table: Domain,
+    result: Result,
+    rows: list[int],
+    person: Respondent,
+    left_out: bool,
+) -> None:
+    tally.results += [result] * len(rows)
+    if left_out:
+        tally.found += [table.row_names[row] == result.targets[0] for row in rows]
+    else:
+        tally.found += [_sets_apart(table, row, result.targets) for row in rows]
+    for detail in result.inferred:
+        truths = person.truths(rows, [detail.fact])
+        tally.details += [truth == 0 for truth in truths if truth is not None]
+
+
+def _sets_apart(table: Domain, row: int, names: list[str]) -> bool:
+    """Whether the names hold the row's own, and none that the table could tell from it."""
+    if table.row_names[row] not in names:
+        return False
+    if len(names) == 1:
+        return True
+    alike = table.alike(table.hypothesis_of_row[row], range(len(table.dimensions)))
+    return set(names) <= set(table.names(table.outcome_of[alike]))
+
+
+def _summary(tally: _Tally, entropy: float, folds: int | None) -> Simulation:
+    results = tally.results
+    lengths = np.array([result.questions for result in results])
+    asked = int(lengths.sum())
+    capacity = tally.capacity / asked if asked else None
     return Simulation(
-        targets=len(lengths),
-        found=sum(found) / len(found),
-        found_within_8=sum(
-            hit and n <= USUAL_QUESTIONS for hit, n in zip(found, lengths, strict=True)
-        )
-        / len(found),
-        questions=sum(lengths) / len(lengths),
-        most_questions=max(lengths),
-        bits_per_question=gained / sum(lengths) if any(lengths) else None,
-        entropy=_entropy(domain.prior),
-        capacity=mean(capacities),
-        inferred=len(details),
-        inferred_right=mean(details),
+        targets=len(results),
+        found=_mean(tally.found),
+        found_within_8=_mean((tally.found & (lengths <= USUAL_QUESTIONS)).tolist()),
+        questions=asked / len(results),
+        most_questions=int(lengths.max()),
+        bits_per_question=tally.learned / asked if asked else None,
+        entropy=entropy,
+        capacity=capacity,
+        inferred=len(tally.details),
+        inferred_right=_mean(tally.details) if tally.details else None,
+        least_questions=tally.learned / len(results) / capacity if capacity else None,
+        tied=_mean([len(result.targets) > 1 for result in results]),
+        nothing_fits=_mean([not result.fits for result in results]),
+        probability=_mean([result.probability for result in results]),
+        folds=folds,
     )
 
 
-def _value(domain: Domain, row: int, dimension: str) -> int | None:
-    k = domain.position[dimension]
-    code = int(domain.codes[k, domain.hypothesis_of_row[row]])
-    return code if code < len(domain.dimensions[k].values) else None
+def _mean(values: Sequence[float]) -> float:
+    return math.fsum(values) / len(values)
 
 
-def _answer(
-    domain: Domain, row: int, question: Question, wrong: float, rng: random.Random
-) -> tuple[int, ...] | None:
-    """An unknown cell is "don't know" on its own, and a guess among a multi-select's facts."""
-
-    def report(facts: list[Fact], value: int | None) -> int:
-        truth = rng.randrange(2) if value is None else int(answers_by_value(domain, facts)[value])
-        return (
-            rng.choice([k for k in range(len(facts) + 1) if k != truth])
-            if rng.random() < wrong
-            else truth
-        )
-
-    values = [_value(domain, row, fact.dimension) for fact in question.facts]
-    if values.count(None) == len(values):
-        return None
-    if not question.multi:
-        return (report(question.facts, values[0]),)
-    return tuple(k for k, fact in enumerate(question.facts) if report([fact], values[k]) == 0)
+def _mutual_information(pairs: Sequence[tuple[Hashable, Hashable]]) -> float:
+    firsts, seconds = zip(*pairs, strict=True)
+    return max(0.0, _entropy(firsts) + _entropy(seconds) - _entropy(pairs))
 
 
-def _is_right(domain: Domain, row: int, detail: Detail) -> bool | None:
-    value = _value(domain, row, detail.fact.dimension)
-    return None if value is None else bool(answers_by_value(domain, [detail.fact])[value] == 0)
-
-
-def _entropy(weights: Floats) -> float:
-    shares = weights[weights > 0] / weights.sum()
+def _entropy(observed: Iterable[Hashable]) -> float:
+    counts = np.array(list(Counter(observed).values()))
+    shares = counts / counts.sum()
     return float(-(shares * np.log2(shares)).sum()) + 0.0

@@ -8,7 +8,8 @@ import numpy as np
 from zbench.asking.targets import read_domain
 from zbench.files.errors import AnyPath
 from zbench.players.asking.dialogue import DEFAULT_SLIP, MAX_QUESTIONS, Dialogue, TableSource
-from zbench.players.asking.domain import Dimension, Domain
+from zbench.players.asking.dimension import Dimension
+from zbench.players.asking.domain import Domain
 from zbench.players.asking.model_source import ModelSource
 from zbench.players.choosing import Player, backend_for
 from zendo_core import Catalog, Scene, VersionSpace, catalog

@@ -10,7 +10,8 @@ from zbench.asking.config import ColumnConfig, Config, read_config
 from zbench.files.errors import AnyPath, FileError, Place
 from zbench.files.tables import Table, column_key, read_table
 from zbench.formats.arms import stem
-from zbench.players.asking.domain import DEFAULT_CONTEXT, Dimension, Domain
+from zbench.players.asking.dimension import DEFAULT_CONTEXT, Dimension
+from zbench.players.asking.domain import Domain
 from zendo_core.errors import quoted
 from zendo_core.kernels.layout import Floats, Wires
 

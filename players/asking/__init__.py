@@ -1,1 +1,1 @@
-"""The entropy reduction engine: one protocol, over a table of targets or over a model."""
+"""The engine of `zbench ask`: one protocol, over a table of targets or over a model."""

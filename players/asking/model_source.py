@@ -10,7 +10,7 @@ import msgspec
 
 from zbench.players.answers import last_object
 from zbench.players.asking.belief import Belief
-from zbench.players.asking.design import NEGLIGIBLE_BITS
+from zbench.players.asking.flags import NEGLIGIBLE_BITS
 from zbench.players.asking.dialogue import DEFAULT_SLIP, check_dimensions
 from zbench.players.asking.proposals import SCHEMA, Proposal, hypothesis_numbers, outlook_of
 from zbench.players.asking.protocol import SETTLED, Outlook, next_question, rejections
@@ -124,7 +124,7 @@ class ModelSource:
         if not belief.fitting[outlook.domain.is_named].any():
             return proposal, "every hypothesis conflicts with an answer"
         tells = question and (question.bits > NEGLIGIBLE_BITS or question.kind == "correction")
-        is_sure = belief.weights[belief.front_runner].sum() >= SETTLED
+        is_sure = belief.outcomes[belief.leader] >= SETTLED
         return proposal, "" if tells or is_sure else "no new question tells the hypotheses apart"
 
     def _state(self, history: Sequence[Exchange]) -> dict[str, Any]:

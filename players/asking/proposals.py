@@ -10,7 +10,8 @@ import numpy as np
 from msgspec import Struct
 
 from zbench.players.answers import strict_object
-from zbench.players.asking.domain import DEFAULT_CONTEXT, NO, YES, Dimension, Domain, key_of
+from zbench.players.asking.dimension import DEFAULT_CONTEXT, NO, YES, Dimension, key_of
+from zbench.players.asking.domain import Domain
 from zbench.players.asking.protocol import Outlook
 from zbench.players.asking.records import Exchange
 from zendo_core.errors import ZendoError

@@ -10,9 +10,11 @@ from msgspec.structs import replace
 
 from zbench.players.asking import design
 from zbench.players.asking.belief import Belief
-from zbench.players.asking.design import NEGLIGIBLE_BITS, Candidate
+from zbench.players.asking.design import Candidate
+from zbench.players.asking.flags import NEGLIGIBLE_BITS
 from zbench.players.asking.domain import Domain
 from zbench.players.asking.records import Exchange, Question, Steps
+from zendo_core.kernels.layout import Flags
 
 SETTLED = 0.956
 """Just surer than one answer can make us at a slip of 0.05, so that such an answer is checked."""
@@ -26,6 +28,8 @@ _WORTH_RESTATING = 0.8
 MAX_CORRECTIONS = 3
 """Of one dimension."""
 LEADERS = 8
+_FITTING_SHARE = 0.1
+"""A rival must be ruled out if this share of its rows fit every answer."""
 
 
 @dataclass(frozen=True)
@@ -52,46 +56,89 @@ def rejections(history: Sequence[Exchange]) -> int:
 
 
 def next_question(outlook: Outlook, belief: Belief, history: Sequence[Exchange]) -> Question | None:
-    """None when it is time to stop."""
+    """The question to ask after this history, or None when it is time to stop."""
     if _is_settled(outlook, belief, history):
         return None
-    rejected, doubts = rejections(history), _doubts(belief)
-    doubted = max(doubts, key=doubts.__getitem__, default=-1)
-    doubt = doubts.get(doubted, 0.0)
-    if not outlook.is_complete:
-        # Among sampled hypotheses doubt cannot be measured, so the source's word counts.
-        named = belief.domain.position.get(outlook.doubted or "", -1)
-        doubted = named if named in doubts else doubted
-        doubt = float(bool(doubts) and rejected >= 3 and history[-1].question.kind != "correction")
-    if rejected >= 3 and doubt >= REAL_DOUBT:
-        candidates = [design.correction(belief, doubted, outlook.readings)]
-    else:
-        candidates = _new_questions(belief, rejected > 0, must_inform=outlook.is_complete)
-        if doubt >= LAST_DOUBT and not (rejected and candidates):
-            restated = design.correction(belief, doubted)
-            if all(
-                each.question.bits < _WORTH_RESTATING * restated.question.bits
-                for each in candidates
-            ):
-                candidates = [restated]
+    candidates = _candidates(outlook, belief, history)
+    if not candidates and _rivals(belief).any():
+        # Two answers can tell the name together though neither does alone.
+        candidates = _new_questions(belief.about_rows(), rejections(history) > 0, must_inform=True)
     if not candidates:
         return None
     best = _choose(belief, candidates, outlook.unexplained or belief.unexplained())
     return replace(
         best.question,
         mindmap=belief.mindmap(),
-        progress=belief.resolved(range(len(belief.leaves))),
+        progress=_progress(belief, history),
         steps=_steps(belief, best, len(candidates)),
     )
 
 
+def _candidates(outlook: Outlook, belief: Belief, history: Sequence[Exchange]) -> list[Candidate]:
+    """New questions; or the correction of an answer that is in doubt."""
+    rejected = rejections(history)
+    doubted, doubt = _most_doubted(outlook, belief, history)
+    if rejected >= 3 and doubt >= REAL_DOUBT:
+        return [design.correction(belief, doubted, outlook.readings)]
+    candidates = _new_questions(belief, rejected > 0, must_inform=outlook.is_complete)
+    if doubt >= LAST_DOUBT and not (rejected and candidates):
+        restated = design.correction(belief, doubted)
+        bits = restated.question.bits
+        if (bits > NEGLIGIBLE_BITS or not belief.fitting.any()) and _most_bits(
+            candidates
+        ) <= _WORTH_RESTATING * bits:
+            return [restated]
+    return candidates
+
+
+def _most_doubted(
+    outlook: Outlook, belief: Belief, history: Sequence[Exchange]
+) -> tuple[int, float]:
+    """The dimension whose answer is likeliest to be wrong, and that chance."""
+    doubts = _doubts(belief)
+    if not doubts:
+        return -1, 0.0
+    doubted = max(doubts, key=doubts.__getitem__)
+    if outlook.is_complete:
+        return doubted, doubts[doubted]
+    # Among sampled hypotheses doubt cannot be measured, so the source's word counts.
+    named = belief.domain.position.get(outlook.doubted or "", -1)
+    is_due = rejections(history) >= 3 and history[-1].question.kind != "correction"
+    return named if named in doubts else doubted, float(is_due)
+
+
 def _is_settled(outlook: Outlook, belief: Belief, history: Sequence[Exchange]) -> bool:
-    if belief.weights[belief.front_runner].sum() < SETTLED:
+    if belief.outcomes[belief.leader] < SETTLED:
         return False
     if outlook.is_complete:
-        # However rare it is, a rival that fits every answer deserves its question.
-        return not (belief.fitting & ~belief.front_runner & (belief.weights > 0)).any()
+        return not _rivals(belief).any()
     return bool(history) and all(map(belief.resolved, belief.domain.contexts.values()))
+
+
+def _rivals(belief: Belief) -> Flags:
+    """The outcomes, beside the leader, that fit. However rare, each deserves its question."""
+    domain = belief.domain
+    fitting = domain.by_outcome(domain.prior * belief.fitting)
+    rivals = (fitting > 0) & (fitting >= _FITTING_SHARE * domain.by_outcome(domain.prior))
+    rivals[belief.leader] = False
+    return rivals
+
+
+def _progress(belief: Belief, history: Sequence[Exchange]) -> float:
+    """The share of the dimensions that the answers have resolved, at its highest so far.
+
+    A value that was likely from the start counts only once the answers have halved its doubt.
+    """
+    if not history:
+        return 0.0
+    before = Belief(belief.domain, (), belief.slip).chances
+    resolved = 0
+    for leaf, chances, earlier in zip(belief.leaves, belief.chances, before, strict=True):
+        best = chances.argmax()
+        is_surer = 1 - chances[best] <= (1 - earlier[best]) / 2 + 1e-9
+        resolved += leaf.state == "stated" or (leaf.state == "inferred" and bool(is_surer))
+    last = history[-1].question
+    return max(resolved / len(before), 0.0 if last.kind == "correction" else last.progress)
 
 
 def _doubts(belief: Belief) -> dict[int, float]:
@@ -105,27 +152,37 @@ def _doubts(belief: Belief) -> dict[int, float]:
 
 def _new_questions(belief: Belief, yes_or_no: bool, must_inform: bool) -> list[Candidate]:
     """About what is not inferred; failing that, about what is, if it can separate the leaders."""
+
+    def about(dimensions: list[int], spare: list[int]) -> list[Candidate]:
+        if yes_or_no:
+            return list(design.binaries(belief, dimensions))
+        return list(design.choices(belief, dimensions, spare))
+
     askable = [k for k in range(len(belief.leaves)) if len(belief.offerable(k))]
     inferred = [k for k in askable if belief.leaves[k].state == "inferred"]
     open_ones = [k for k in askable if belief.leaves[k].state != "inferred"]
-    only_flags = all(belief.domain.dimensions[k].kind == "flag" for k in open_ones)
-    every: list[Candidate] = []
-    for dimensions, spare in ((open_ones, inferred * only_flags), (inferred, [])):
-        every += (
-            design.binaries(belief, dimensions)
-            if yes_or_no
-            else design.choices(belief, dimensions, spare)
-        )
-        if informative := [each for each in every if each.question.bits > NEGLIGIBLE_BITS]:
-            return informative
-    return [] if must_inform else every
+    if belief.domain.has_cases:
+        # Any column tells a little about the names of past cases, if only by chance.
+        candidates = about(askable, [])
+    else:
+        only_flags = all(belief.domain.dimensions[k].kind == "flag" for k in open_ones)
+        candidates = about(open_ones, inferred if only_flags else [])
+        if _most_bits(candidates) <= NEGLIGIBLE_BITS:
+            candidates += about(inferred, [])
+    informative = [each for each in candidates if each.question.bits > NEGLIGIBLE_BITS]
+    return informative if informative or must_inform else candidates
+
+
+def _most_bits(candidates: Sequence[Candidate]) -> float:
+    return max((each.question.bits for each in candidates), default=0.0)
 
 
 def _choose(
     belief: Belief, candidates: Sequence[Candidate], unexplained: frozenset[str] | set[str]
 ) -> Candidate:
     """The most informative. Near-ties go to context, an unexplained link, the thinnest branch."""
-    domain, most = belief.domain, max(each.question.bits for each in candidates)
+    domain = belief.domain
+    most = _most_bits(candidates)
     thickness = {name: belief.resolved(own) for name, own in domain.contexts.items()}
 
     def preference(candidate: Candidate) -> tuple[float, ...]:
@@ -141,14 +198,16 @@ def _choose(
 
 
 def _steps(belief: Belief, chosen: Candidate, num_candidates: int) -> Steps:
-    domain, question, fitting = belief.domain, chosen.question, belief.fitting
+    domain = belief.domain
+    question = chosen.question
+    fitting = belief.fitting
     dropped = sum(int((~belief.allowed[k]).sum()) for k in chosen.dimensions if k in belief.allowed)
     return Steps(
         eliminate=f"{len(fitting) - fitting.sum():,} of {len(fitting):,} "
         "hypotheses conflict with an answer",
         hypothesize=[
-            (domain.first_names[k] or "something else", float(belief.weights[k]))
-            for k in belief.leaders(LEADERS)
+            (domain.first_name(outcome) or "something else", float(belief.outcomes[outcome]))
+            for outcome in belief.leaders(LEADERS)
         ],
         distinguish=f"{', '.join(domain.dimensions[k].name for k in chosen.dimensions)}: "
         f"{question.bits:.2f} bits, chosen from {num_candidates} questions",

@@ -19,12 +19,15 @@ class Fact(Struct, frozen=True, omit_defaults=True):
 
 
 class Option(Struct, frozen=True):
-    """The last option of a question rejects the others, and has only its text."""
+    """One answer to a question. The last option rejects the others, and has only its text."""
 
     text: str
+    """A statement that stands on its own."""
     attribute: str | None = None
     value: str | None = None
     fact: Fact | None = None
+    label: str = ""
+    """A shorter text, if one is enough under its question."""
 
 
 class Steps(Struct, frozen=True):
@@ -39,32 +42,48 @@ class Steps(Struct, frozen=True):
 
 
 class Question(Struct, frozen=True):
+    """What is asked. With `multi`, any number of the options can be chosen."""
+
     kind: Kind
     text: str
     multi: bool
     options: tuple[Option, ...]
     bits: float
-    """The information that it is expected to give."""
+    """The information that it is expected to give about the target's name."""
     mindmap: str = ""
     progress: float = 0.0
     steps: Steps | None = None
+    expects_denial: bool = False
+    """Its facts may well all be false, so the last option is an ordinary answer."""
 
     @property
     def facts(self) -> list[Fact]:
         return [option.fact for option in self.options if option.fact]
 
+    @property
+    def takes_number(self) -> bool:
+        """Whether the number itself can be given as the answer."""
+        return not self.multi and self.facts[0].span is not None
+
 
 class Exchange(Struct, frozen=True):
+    """A question and its answer."""
+
     question: Question
     chosen: tuple[int, ...] | None
-    """Positions among the options; None for "don't know"."""
+    """Positions among the options; None for "don't know", and none for a number."""
+    number: float | None = None
 
     @property
     def is_rejection(self) -> bool:
-        return self.chosen == (len(self.question.options) - 1,)
+        """Whether the options missed: the answer was an unexpected "None of these" or "No"."""
+        last = len(self.question.options) - 1
+        return self.chosen == (last,) and not self.question.expects_denial
 
 
 class Detail(Struct, frozen=True):
+    """Something that is probably true of the target, and was never asked."""
+
     text: str
     attribute: str
     value: str
@@ -72,9 +91,26 @@ class Detail(Struct, frozen=True):
     fact: Fact
 
 
-class Result(Struct, frozen=True):
+class Conflict(Struct, frozen=True):
+    """What a row says where an answer says otherwise."""
+
+    text: str
+    attribute: str
+    value: str
+
+
+class Nearest(Struct, frozen=True):
+    """A target's closest row, and where it differs from the answers."""
+
     targets: list[str]
-    """The leader, and all that no question could tell from it."""
+    conflicts: list[Conflict]
+
+
+class Result(Struct, frozen=True):
+    """What a dialogue concludes."""
+
+    targets: list[str]
+    """The leader, and all that no question could tell from it. Unless it `fits`, the nearest."""
     probability: float
     description: str
     inferred: list[Detail]
@@ -83,3 +119,11 @@ class Result(Struct, frozen=True):
     questions: int
     fits: bool
     """False if even these targets conflict with an answer: the real one may be missing."""
+    nearest: list[Nearest] = []
+    """Unless it `fits`: up to three targets, the likeliest first."""
+    rivals: list[tuple[str, float]] = []
+    """Other names that are still likely, with their probabilities."""
+    shown: dict[str, list[str]] = {}
+    """For each column that is only shown, what the targets' closest rows hold."""
+    cases: tuple[int, int] | None = None
+    """In a table of past cases: how many of the targets' rows fit, and how many rows in all."""

@@ -51,7 +51,7 @@ def test_16384_targets_take_at_most_8_questions(start):
 def test_a_questions_form_and_its_information(start):
     question = start(grid(2), slip=0.1).ask()
     assert [option.text for option in question.options] == [
-        *(f"d0: {v}" for v in "abcd"),
+        *(f"the d0 is {v}" for v in "abcd"),
         "None of these",
     ]
     answers = -sum(p * math.log2(p) for p in [0.975 / 4] * 4 + [0.025])
