@@ -75,9 +75,34 @@ class Measure:
 
 @dataclass(frozen=True, repr=False)
 class Comparison:
-    """a minus b. What needs turns is None if either arm is an outcome table.
+    """Arm a minus arm b, over the tasks that both finished. The repeats of a task make one pair.
 
-    Counts are of tasks: the repeats of a task make one pair.
+    What needs turns (`split`, `causes`, `w0` and `measures`) is None if an arm is an outcome table.
+
+    Attributes:
+        arm: The contrast's name, "a minus b" with the arms' names.
+        a: The first arm's name.
+        b: That of the arm which is subtracted.
+        confidence: The level of the intervals.
+        headline: The difference of the headlines, with its p-values.
+        tiers: The difference in each tier.
+        families: The difference in each family.
+        split: The headline as the sum of "evidence" and "use".
+        w0: The headline within each band of w0, the chance that one guess wins a game.
+        hold_out: The difference in "seen" and in "held_out" families, if any were named.
+        measures: The differences in other measures of a game, such as "experiments".
+        classes: The number of classes with a paired task.
+        items: The number of tasks that both arms planned.
+        scored: How many of them both finished.
+        unpaired: How many tasks only "a", and only "b", finished.
+        settings: Each setting that differs, with its value in a and in b.
+        warnings: Why the headline's interval is absent, or is not to be trusted.
+        verified: Whether every game of both arms was replayed from its replies.
+        files: The files that were read.
+        headline_tiers: The tiers that count in the headline.
+        rates: The headline of "a" and of "b" over the paired tasks.
+        causes: The difference in each cause of lost games. They add up to minus the headline.
+        replicates: Each replicate's own difference, if an arm is a group.
     """
 
     arm: str
@@ -88,28 +113,21 @@ class Comparison:
     tiers: dict[str, Figure]
     families: dict[str, Figure]
     split: dict[str, Figure] | None
-    """The headline as the sum of "evidence" and "use"."""
     w0: dict[str, Figure] | None
     hold_out: dict[str, Figure] | None
-    """The difference in "seen" and in "held_out" families."""
     measures: dict[str, Measure] | None
     classes: int
     items: int
     scored: int
     unpaired: dict[str, int]
-    """Games that only a, or only b, finished."""
     settings: dict[str, tuple[Any, Any]]
-    """Those that differ."""
     warnings: list[str]
     verified: bool
     files: list[FileDigest]
     headline_tiers: tuple[str, ...]
     rates: dict[str, float | None]
-    """The headline of "a" and of "b" over the paired games."""
     causes: dict[str, Figure] | None
-    """The difference in each cause of lost games. They add up to minus the headline."""
     replicates: dict[str, Figure]
-    """Each replicate's own difference, if an arm is a group."""
 
     def __repr__(self) -> str:
         return f"<Comparison {self.arm!r}: {self.headline.text('+.3f')}, {self.scored:,} games>"

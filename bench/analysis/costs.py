@@ -15,33 +15,47 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True)
 class Amount:
-    """One kind of cost. What was not recorded is None, and never 0."""
+    """One kind of cost. What was not recorded is None, and never 0.
+
+    Attributes:
+        total: The sum, which is known only if every finished game recorded it.
+        per_game: The mean over the games that recorded it.
+        per_win: Their sum over their wins, so that lost games count too. With no win it is None.
+        games: The number of games that recorded it.
+    """
 
     total: float | None = None
-    """Known only if every finished game recorded it."""
     per_game: float | None = None
     per_win: float | None = None
-    """Lost games count in the cost. With no win it is None."""
     games: int = 0
-    """Those that recorded it, on which `per_game` and `per_win` rest."""
 
 
 @dataclass(frozen=True)
 class Cost:
+    """What an arm's finished games took.
+
+    Attributes:
+        prompt_tokens: The tokens that the model was sent.
+        output_tokens: The tokens that it wrote, reasoning and answer together.
+        reasoning_tokens: The first part of those.
+        answer_tokens: The second part.
+        reported_cost: The price that the server reported, in its own currency.
+        reply_seconds: The time that replies took, added up.
+        elapsed_seconds: The time during which any reply was awaited.
+        retries: The tries beyond the first of each reply.
+    """
+
     prompt_tokens: Amount
     output_tokens: Amount
-    """Reasoning and answer together."""
     reasoning_tokens: Amount
     answer_tokens: Amount
     reported_cost: Amount
-    """In the server's own currency."""
     reply_seconds: Amount
-    """The time that replies took, added up."""
     elapsed_seconds: Amount
-    """The time during which a reply was awaited. Games in flight together count it once."""
     retries: Amount
 
     def tokens_per_game(self) -> float | None:
+        """Prompt and output together, or None unless both were recorded."""
         prompt, output = self.prompt_tokens.per_game, self.output_tokens.per_game
         return None if prompt is None or output is None else prompt + output
 

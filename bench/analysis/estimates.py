@@ -30,7 +30,25 @@ BANDS: dict[str, Callable[[float], bool]] = {
 
 @dataclass(frozen=True)
 class Figure:
-    """An estimate, with what it rests on. Where it or its interval is None, `reason` says why."""
+    """An estimate, with what it rests on.
+
+    Attributes:
+        estimate: The win rate or the difference, as a share.
+        ci: Its interval's lower and upper limit.
+        se: Its standard error.
+        df: The degrees of freedom of `se`.
+        n_eff: The effective number of games, where the method has one.
+        ci_method: The name of the interval's method.
+        reason: Why the estimate or the interval is None.
+        classes: The number of classes that it rests on.
+        items: The number of games planned.
+        scored: The number of games that it rests on.
+        wins: How many of those were won. A difference has None.
+
+    Example:
+        >>> Figure(0.25, (0.125, 0.5)).text()
+        '0.250 [0.125, 0.500]'
+    """
 
     estimate: float | None = None
     ci: tuple[float, float] | None = None
@@ -46,6 +64,7 @@ class Figure:
 
     @classmethod
     def of(cls, interval: stats.Interval, **counts: int) -> Figure:
+        """The interval, with counts such as `classes` and `scored`."""
         return cls(
             estimate=interval.estimate,
             ci=interval.ci,
@@ -105,6 +124,7 @@ class Estimator:
         return {tier: grouped[tier] for tier in self.tiers if tier in grouped}
 
     def in_headline(self, values: Values) -> Values:
+        """The values of the headline's tiers."""
         return [(game, value) for game, value in values if game.tier in self.headline_tiers]
 
     def group(self, values: Values, items: int | None = None) -> Figure:
@@ -204,6 +224,7 @@ class Estimator:
 def grouped_by(
     values: Iterable[tuple[Outcome, float]], key: Callable[[Outcome], Key]
 ) -> dict[Key, Values]:
+    """The values by their games' keys, in the order of first appearance."""
     grouped: dict[Key, list[tuple[Outcome, float]]] = {}
     for game, value in values:
         grouped.setdefault(key(game), []).append((game, value))

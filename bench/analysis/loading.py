@@ -3,11 +3,10 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable
 from typing import TYPE_CHECKING
 
 from zbench.files.errors import AnyPath, Place, at
-from zbench.files.lines import read_records
 from zbench.formats.arms import Arm
 from zbench.formats.definitions import AnyGame, load_game
 from zbench.formats.loader import Loader

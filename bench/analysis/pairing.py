@@ -51,6 +51,8 @@ class Pair(NamedTuple):
 
 @dataclass(frozen=True)
 class Pairing:
+    """Two arms, and the tasks that both finished."""
+
     a: Side
     b: Side
     pairs: list[Pair]
@@ -60,6 +62,7 @@ class Pairing:
     """The arm that has the tiers, cut down to those tasks."""
 
     def estimator(self, confidence: float, bound: float = 1) -> Estimator:
+        """That of differences over these tiers, whose intervals stop at `bound`."""
         return Estimator.of(self.guide, confidence, paired=True, bound=bound)
 
     def means(self, a: ByGame, b: ByGame) -> list[tuple[Outcome, float, float]]:
@@ -68,10 +71,12 @@ class Pairing:
         return [(task, x, y) for task, x, y in rows if x is not None and y is not None]
 
     def differences(self, a: ByGame, b: ByGame) -> Values:
+        """Each pair's mean of a minus its mean of b."""
         return [(task, x - y) for task, x, y in self.means(a, b)]
 
     @cached_property
     def wins(self) -> Values:
+        """Each pair's difference in wins."""
         return self.differences(self.a.wins, self.b.wins)
 
 
@@ -99,6 +104,7 @@ def pair(a: Side, b: Side, matched: bool = False) -> Pairing:
 
 
 def has_tiers(arm: Arm) -> bool:
+    """False for an outcome table with no column of tiers."""
     return arm.tiers != (ONLY_TIER,)
 
 

@@ -31,20 +31,27 @@ _FIELDS: dict[Lever, str] = {"classes": "clusters", "items": "items", "repeats":
 
 @dataclass(frozen=True)
 class Plan:
-    """A design for the headline tiers, and what it gives and takes."""
+    """A design for the headline tiers, and what it gives and takes.
+
+    Attributes:
+        classes: The number of classes.
+        items: The mean number of items in a class.
+        repeats: How often each item is played.
+        games: The number of games of one arm.
+        power: The chance that the paired interval excludes 0.
+        at_best: Whether that is an upper bound, as the benefit of items or repeats is unmeasured.
+        tokens: Those of both arms together, or None unless both pilots recorded them.
+        hours: Likewise.
+    """
 
     classes: int
     items: float
-    """The mean number in a class."""
     repeats: int
     games: int
-    """Those of one arm."""
     power: float
     at_best: bool
-    """Whether the power is an upper bound, as the benefit of its items or repeats is unmeasured."""
     tokens: float | None
     hours: float | None
-    """Like `tokens`, for both arms together. None unless both pilots recorded them."""
 
 
 @dataclass(frozen=True)
@@ -59,14 +66,26 @@ class Remedy:
 
 @dataclass(frozen=True, repr=False)
 class Power:
+    """What a design can detect, and which designs would be enough.
+
+    Attributes:
+        arm: Where the variances come from, in words.
+        confidence: The level of the interval.
+        difference: The true difference that is supposed.
+        target: The power that counts as enough.
+        design: The design that was asked about, with its power.
+        detectable: The smallest difference that it finds with the target's power, if there is one.
+        needed: What changing only the "classes", the "items" or the "repeats" can do.
+        variances: The sources of noise.
+        warnings: Why the pilots' own interval is not to be trusted.
+    """
+
     arm: str
-    """Where the variances come from."""
     confidence: float
     difference: float
     target: float
     design: Plan
     detectable: float | None
-    """The smallest difference that the design finds with the target's power, if any is possible."""
     needed: dict[Lever, Remedy]
     variances: stats.Variances
     warnings: list[str]

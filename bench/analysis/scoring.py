@@ -21,6 +21,8 @@ from zendo_core.game.moves import FaultKind
 
 @dataclass(frozen=True)
 class FileDigest:
+    """A file that a result was computed from."""
+
     name: str
     sha256: str | None
     """None for a pipe, which cannot be read twice."""
@@ -28,7 +30,17 @@ class FileDigest:
 
 @dataclass(frozen=True)
 class Malformed:
-    """Replies that held no valid action. Those that were cut off are not badly formed."""
+    """Replies of finished games that held no valid action.
+
+    Attributes:
+        decisions: The number of all replies.
+        count: The malformed ones. A reply that was cut off does not count as malformed.
+        rate: Their share of all replies, or None if there is no reply.
+        kinds: The malformed ones by their fault.
+        cut_off: The replies that were cut off.
+        cut_off_rate: Their share of all replies.
+        forced_closings: The thoughts that were closed at the thinking budget.
+    """
 
     decisions: int
     count: int
@@ -41,20 +53,57 @@ class Malformed:
 
 @dataclass(frozen=True)
 class Context:
+    """What a win rate can be held against.
+
+    Attributes:
+        seed_only_map_win: The headline of one ideal guess with no experiment, on the same games.
+    """
+
     seed_only_map_win: float | None
 
 
 @dataclass(frozen=True)
 class GameName:
+    """A game's name, and the hash of its definition."""
+
     name: str
     hash: str
 
 
 @dataclass(frozen=True, repr=False)
 class Score:
-    """Outcome tables have no turns, so their `malformed`, `w0`, `cost` and baseline are None.
+    """An arm's win rates, and what they rest on. Counts cover all its repeats and replicates.
 
-    Counts are of games, in all repeats and replicates.
+    An outcome table has no turns, so its `malformed`, `w0`, `cost` and baseline are None.
+
+    Attributes:
+        arm: The arm's name.
+        confidence: The level of the intervals.
+        headline: The mean of the win rates in `headline_tiers`.
+        tiers: The win rate in each tier that has a game planned.
+        families: The same for each family.
+        w0: The headline within each band of w0, the chance that one guess wins a game.
+        context: The baseline.
+        classes: The number of classes with a finished game.
+        items: The number of games planned.
+        scored: How many of them are finished.
+        unfinished: How many are not. They count in no figure.
+        wins: How many are won.
+        complete: Whether every planned game is finished.
+        missing_shards: The shards of the run that were not given, each as I/N.
+        manifest: The list of items that the run took its games from.
+        plan: A digest of the planned tasks' names.
+        verified: Whether every game was replayed from its replies.
+        hinted: The number of games that a person played with hints.
+        malformed: The replies that held no valid action.
+        settings: Those of the run.
+        files: The files that were read.
+        game: The game that was played, if it is known.
+        headline_tiers: The tiers that count in the headline.
+        tasks: The number of planned tasks, each counted once however often it is repeated.
+        repeats: Each repeat's own headline by its seed, if there are several.
+        replicates: Each replicate's own headline by its name, if the arm is a group.
+        cost: The tokens, money, time and retries that the finished games took.
     """
 
     arm: str
@@ -73,7 +122,6 @@ class Score:
     missing_shards: list[str]
     manifest: ManifestName | None
     plan: str
-    """A digest of the planned tasks' names."""
     verified: bool
     hinted: int
     malformed: Malformed | None
@@ -82,11 +130,8 @@ class Score:
     game: GameName | None
     headline_tiers: tuple[str, ...]
     tasks: int
-    """The planned tasks, each counted once however often it is repeated."""
     repeats: dict[str, Figure]
-    """Each repeat's own headline by its seed, if there are several."""
     replicates: dict[str, Figure]
-    """Each replicate's own headline by its name, if the arm is a group."""
     cost: Cost | None
 
     def __repr__(self) -> str:
@@ -223,6 +268,7 @@ def _malformed(arm: Arm) -> Malformed:
 
 
 def file_digests(arm: Arm) -> list[FileDigest]:
+    """The name and SHA-256 of each of the arm's files."""
     return [FileDigest(Path(path).name, _sha256(path)) for path in arm.paths]
 
 

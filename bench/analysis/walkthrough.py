@@ -35,6 +35,7 @@ class Moment(Struct, frozen=True):
 
 
 def walk_through(game: PlayedGame) -> list[Moment]:
+    """A moment for each turn of the game, measured under its own game's catalog."""
     world = game.item.world
     evidence = list(game.item.seeds)
     space = VersionSpace(world, evidence)

@@ -46,7 +46,9 @@ class RecordedGame(Struct, gc=False):
 
 def check_games(games: Sequence[RecordedGame]) -> list[PlayedGame]:
     """The games, without their texts, once the referee agrees with all that they state."""
-    accounts = [Account(game.item.world, game.hidden, game.item.seeds, game.turns) for game in games]
+    accounts = [
+        Account(game.item.world, game.hidden, game.item.seeds, game.turns) for game in games
+    ]
     return list(map(_checked, games, accounts, true_labels(accounts)))
 
 
@@ -99,7 +101,9 @@ class Section:
         """Take the record that starts a game."""
         plan = self._planned.get(record.task_id)
         if plan is None or plan.family != record.family or plan.tier.lower() != record.tier.lower():
-            raise MismatchError(place, f"{_name(record)} is not in the header's plan for its family")
+            raise MismatchError(
+                place, f"{_name(record)} is not in the header's plan for its family"
+            )
         try:
             seeds = record.read_seeds(self._definition.vocabulary)
         except ZendoError as error:

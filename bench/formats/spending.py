@@ -31,6 +31,7 @@ UNKNOWN = Spending()
 
 
 def spending_of(decisions: Sequence[Decision]) -> Spending:
+    """The sums over one game's decisions."""
     if not decisions or (decisions[0].usage is None and decisions[0].latency is None):
         return UNKNOWN
     usages = [decision.usage or {} for decision in decisions]

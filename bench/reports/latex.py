@@ -29,13 +29,18 @@ _COMMANDS = {
     "\N{LATIN CAPITAL LETTER O WITH STROKE}": r"\O{}",
 }
 _ACCENTS = dict(zip("\u0300\u0301\u0302\u0303\u0308\u030a\u030c\u0327", "`'^~\"rvc", strict=True))
+_PREAMBLE = (
+    r"% Needs \usepackage{booktabs}. With \usepackage{graphicx}, a wide table shrinks to fit.",
+    r"\providecommand{\resizebox}[3]{#3}",
+)
+_SHRINK_TO_FIT = r"\resizebox{\ifdim\width>\linewidth\linewidth\else\width\fi}{!}"
 _LIGATURE = re.compile(r"([-',])(?=\1)")
 _MINUS = re.compile(r"(?<![\w}-])-(?=\.?\d)")
 
 
 def render(blocks: Iterable[Block]) -> str:
     """A tabular for each table, a paragraph for each note, and a comment for each heading."""
-    parts = [r"% Needs \usepackage{booktabs}."]
+    parts = list(_PREAMBLE)
     for block in blocks:
         if isinstance(block, Grid):
             parts.append(_tabular(block))
@@ -64,13 +69,14 @@ def _character(character: str) -> str:
 def _tabular(grid: Grid) -> str:
     alignment = "l" * grid.labels + "r" * (len(grid.columns) - grid.labels)
     lines = [
-        rf"\par\medskip\noindent\begin{{tabular}}{{{alignment}}}",
+        rf"\par\medskip\noindent{_SHRINK_TO_FIT}{{%",
+        rf"\begin{{tabular}}{{{alignment}}}",
         r"\toprule",
         _line(grid.columns, len(grid.columns)),
         r"\midrule",
         *(_line(row, grid.labels) for row in grid.rows),
         r"\bottomrule",
-        r"\end{tabular}",
+        r"\end{tabular}}",
     ]
     return "\n".join(lines)
 

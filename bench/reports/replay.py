@@ -3,13 +3,17 @@
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
+from msgspec.structs import replace
 from rich.console import Console
 from rich.padding import Padding
 from rich.text import Text
 
+from zbench.analysis import causes
+from zbench.analysis.facts import measure_each
 from zbench.analysis.walkthrough import Moment
 from zbench.formats.arms import Arm
 from zbench.formats.games import PlayedGame
+from zbench.reports import losses
 from zbench.reports.blocks import Block, Grid, Note
 from zendo_core import Scene
 from zendo_core.errors import printable
@@ -77,9 +81,19 @@ def _opening(game: PlayedGame) -> Iterator[_Line]:
         yield _Line(game.header.notice, indent=0)
     yield _Line(f"The hidden rule: {game.hidden.rule.english}", indent=0)
     yield _Line(game.hidden.text, style="dim")
+    if game.outcome == "loss":
+        yield from _why(game)
     yield _heading("\nSeeds")
     for number, (scene, label) in enumerate(item.seeds, 1):
         yield _Line(scene_line(number, scene, label))
+
+
+def _why(game: PlayedGame) -> Iterator[_Line]:
+    (facts,) = measure_each([game])
+    (replays,) = causes.replay([game])
+    verdict = losses.explain(game, replace(facts, causes=replays))
+    yield _heading(f"\nWhy it was lost: {' and '.join(verdict.causes)}")
+    yield from map(_Line, verdict.sentences)
 
 
 def _turn(number: int, moment: Moment) -> Iterator[_Line]:

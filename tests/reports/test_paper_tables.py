@@ -33,15 +33,16 @@ def test_csv_keeps_numbers_and_disarms_formulas(value, cell):
 def test_latex_prints_names_as_they_are():
     name = "[a]\\input{x}_50%&$#^~--é中\n"
     blocks = [Heading("x\n\\y"), Grid(["arm", "gain"], [[name, "[-0.1, +0.2]"]]), Note("5%")]
-    assert latex.render(blocks).splitlines()[1:] == [
+    assert latex.render(blocks).splitlines()[2:] == [
         r"% x\textbackslash{}n\textbackslash{}y",
-        r"\par\medskip\noindent\begin{tabular}{lr}",
+        r"\par\medskip\noindent\resizebox{\ifdim\width>\linewidth\linewidth\else\width\fi}{!}{%",
+        r"\begin{tabular}{lr}",
         r"\toprule",
         r"arm & gain \\",
         r"\midrule",
         r"{[}a{]}\textbackslash{}input\{x\}\_50\%\&\$\#\textasciicircum{}\textasciitilde{}-{}-"
         r"\'{e}{[}U+4E2D{]}\textbackslash{}n & [$-$0.1, +0.2] \\",
         r"\bottomrule",
-        r"\end{tabular}",
+        r"\end{tabular}}",
         r"\par\smallskip\noindent{\footnotesize 5\%\par}",
     ]

@@ -25,6 +25,15 @@ def test_show(cli, tmp_path):
     assert "2 games match" in cli.error("show", "a.jsonl", "g")
 
 
+def test_show_says_why_a_game_was_lost(cli):
+    zbench.run("seed-only", "a.jsonl", tiers="T4", first=1)
+    zbench.run("greedy", "b.jsonl", tiers="T4", first=1)
+    needed = cli("show", "b.jsonl", "dev").stdout.count(". Experiment")
+    text = " ".join(cli("show", "a.jsonl", "dev").stdout.split())
+    assert "Why it was lost: stopping The player ran 0 experiments" in text
+    assert f"greedy wins after {needed}." in text
+
+
 def test_show_keeps_a_models_text_as_text(cli, tmp_path):
     zbench.run(
         lambda _: Reply("[/bold] :smile:", "\x1b[2Jhm"),

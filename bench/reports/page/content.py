@@ -29,10 +29,12 @@ class ArmReport:
 
     @property
     def facts(self) -> dict[str, GameFacts]:
+        """Those of each game, by its key in the arm."""
         return self.diagnosis.games if self.diagnosis else {}
 
 
 def analyse(arm: Arm, confidence: float) -> ArmReport:
+    """Score the arm and, if it has turns, diagnose it."""
     diagnosis = None if arm.table else diagnose(arm)
     games = diagnosis.games.values() if diagnosis else ()
     finished = [game for game in games if game.outcome != "unfinished"]

@@ -12,6 +12,8 @@ from zendo_core import GameDefinition, RuleClass
 
 @dataclass
 class FamilyRow:
+    """One family of rules, with each arm's win rate in it."""
+
     tier: str
     family: str
     example: RuleClass | None = None

@@ -40,6 +40,8 @@ Drawing = Callable[[Axes, Sequence[ArmReport]], Legend]
 
 
 class Plot(NamedTuple):
+    """One figure. Its `name` is that of its files."""
+
     name: str
     title: str
     caption: str
@@ -66,6 +68,7 @@ def render(plot: Plot, reports: Sequence[ArmReport], kind: str) -> bytes:
 
 
 def plots_for(reports: Sequence[ArmReport]) -> list[Plot]:
+    """The plots that these arms have data for. Outcome tables have only win rates."""
     return list(_PLOTS if any(report.alive for report in reports) else _PLOTS[:2])
 
 

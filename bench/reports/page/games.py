@@ -7,7 +7,7 @@ import msgspec
 
 from zbench.analysis.walkthrough import Moment, walk_through
 from zbench.formats.games import PlayedGame
-from zbench.reports.page import losses
+from zbench.reports import losses
 from zbench.reports.page.content import ArmReport
 from zendo_core import RuleClass, Scene
 from zendo_core.errors import printable
@@ -66,6 +66,7 @@ class GameEncoder:
         return _without_blanks(details) | {"turns": list(map(self._turn, moments))}
 
     def index(self) -> dict[str, Any]:
+        """What the list needs of every game added so far, and the values that games share."""
         return {
             "arms": self._arms.values,
             "items": self._items.values,

@@ -9,8 +9,8 @@ from typing import Any
 
 import jinja2
 
-from zbench.reports import costs, diagnosis, scores, verdicts
-from zbench.reports.page import families, figures, losses, summaries
+from zbench.reports import costs, diagnosis, losses, scores, verdicts
+from zbench.reports.page import families, figures, summaries
 from zbench.reports.page.content import ArmReport
 from zbench.reports.page.games import GameEncoder, embeddable
 from zendo_core.errors import printable

@@ -9,8 +9,8 @@ from zbench.analysis.estimates import Estimator, Figure
 from zbench.analysis.ranking import neighbours
 from zbench.reports import cells, diagnosis, scores
 from zbench.reports.blocks import Block, Grid, Heading
+from zbench.reports.losses import CAUSES
 from zbench.reports.page.content import ArmReport
-from zbench.reports.page.losses import CAUSES
 
 
 class CauseRow(NamedTuple):
@@ -30,6 +30,7 @@ class CauseRow(NamedTuple):
 
 
 def cause_rows(reports: Sequence[ArmReport]) -> list[CauseRow]:
+    """A row for each arm that has a finished game with turns."""
     rows = []
     for report in reports:
         if report.diagnosis and report.diagnosis.causes:
@@ -43,6 +44,7 @@ def cause_rows(reports: Sequence[ArmReport]) -> list[CauseRow]:
 
 
 def tier_cause_rows(report: ArmReport) -> list[CauseRow]:
+    """A row for each tier in which the arm finished a game."""
     by_tier = report.diagnosis.tier_causes if report.diagnosis else None
     return [
         CauseRow(tier, report.score.tiers[tier], causes, {"arm": report.name, "tier": tier})
@@ -80,6 +82,7 @@ def _with_baselines(grid: Grid, baselines: dict[str, float | None]) -> Grid:
 
 
 def diagnostics(reports: Sequence[ArmReport]) -> list[Block]:
+    """A row for each diagnostic, and a column for each arm."""
     rows_by_arm = {each.name: each.diagnosis.summary["all"] for each in reports if each.diagnosis}
     rows = [
         [name, meaning, *(diagnosis.cell(getattr(row, name)) for row in rows_by_arm.values())]

@@ -22,6 +22,8 @@ REPLAYS = (
 
 
 class Verdict(NamedTuple):
+    """Why a game was lost. That of a won game is empty."""
+
     causes: tuple[str, ...] = ()
     """The steps from one replay to the next that turn a loss into a win. A loss has one or two."""
     sentences: tuple[str, ...] = ()
@@ -30,6 +32,7 @@ class Verdict(NamedTuple):
 
 
 def explain(game: PlayedGame, facts: GameFacts) -> Verdict:
+    """The verdict on a game, from facts that include its replays."""
     if game.outcome is None:
         return Verdict(sentences=("The record ends here, so this game counts in no figure.",))
     if game.outcome == "win" or (replays := facts.causes) is None:
@@ -37,7 +40,7 @@ def explain(game: PlayedGame, facts: GameFacts) -> Verdict:
     causes = tuple(cause for cause in CAUSES if getattr(replays, cause) > 0)
     sentences = [_SENTENCES[cause](facts, replays) for cause in causes]
     if len(causes) > 1:
-        sentences.append("It has two causes, since a replay in between loses again by bad luck.")
+        sentences.append("It has two causes, since a replay in between loses again.")
     wins = replays.player, replays.reader, replays.chooser, replays.greedy
     return Verdict(causes, (*sentences, *_mistakes(game, facts)), tuple(map(bool, wins)))
 
