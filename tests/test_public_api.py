@@ -176,7 +176,7 @@ def stop(error):
 
 def test_a_worker_pool_hands_back_errors_and_values(values):
     with multiprocessing.get_context("fork").Pool(1) as pool:
-        with pytest.raises(zbench.RunStopped, match="^stopped$") as caught:
+        with pytest.raises(zbench.RunStopped, match=r"^stopped$") as caught:
             pool.apply_async(stop, [values["RunStopped"]]).get(20)
         space = pool.apply_async(copy.copy, [values["VersionSpace"]]).get(20)
     assert (caught.value.kind, caught.value.signal_number) == ("signal", 2)
