@@ -32,6 +32,6 @@ def share(value: Any, what: str) -> float:
 
 def tail(confidence: float) -> float:
     """The chance that is left on each side of an interval."""
-    if not 0 < confidence < 1:
+    if not 0 < real(confidence, "the confidence level") < 1:
         raise ValueError(f"the confidence level lies between 0 and 1, not at {confidence}")
     return (1 - float(confidence)) / 2

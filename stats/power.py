@@ -100,6 +100,14 @@ class Variances:
     knows_items: bool = True
     knows_repeats: bool = True
 
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "parts", checks.whole(self.parts, "parts"))
+        for name in ("cluster", "item", "repeat", "df_share"):
+            number = checks.real(getattr(self, name), name)
+            if number < 0:
+                raise ValueError(f"{name} is at least 0, not {number}")
+            object.__setattr__(self, name, number)
+
     @classmethod
     def from_rates(
         cls, a: float, b: float, correlation: float, parts: Sequence[int] = (2,)

@@ -4,6 +4,7 @@ import math
 from collections.abc import Sequence
 from dataclasses import replace
 
+from zbench.stats.checks import real
 from zbench.stats.clustered import Estimate, satterthwaite
 from zbench.stats.intervals import Interval, critical
 
@@ -40,19 +41,28 @@ def replicated(
         >>> round(low, 2), round(high, 2)
         (0.37, 0.63)
     """
-    centre = pooled.estimate
-    if centre is None or pooled.se is None:
+    if pooled.estimate is None or pooled.se is None:
         return pooled
+    centre = real(pooled.estimate, "the estimate")
     if any(spread.se is None for spread in spreads):
         return Interval(centre, method=pooled.method, reason="one replicate gives no interval")
     noisy = [(spread.se, spread.df) for spread in spreads if spread.se and spread.df]
     if pooled.ci is None and not noisy:
         return pooled
-    own = [(pooled.se, pooled.df)] if pooled.df else []
+    own = [(real(pooled.se, "se"), real(pooled.df, "df"))] if pooled.df else []
     se, df = satterthwaite([(se**2, df) for se, df in own + noisy])
     reaches = [critical(df, confidence) * se for se, df in noisy]
-    low, high = pooled.ci or (centre, centre)
+    low, high = (centre, centre) if pooled.ci is None else map(float, pooled.ci)
     low = max(centre - math.hypot(centre - low, *reaches), float(limits[0]))
     high = min(centre + math.hypot(high - centre, *reaches), float(limits[1]))
     method = f"{pooled.method}+replicates"
-    return replace(pooled, ci=(low, high), se=se, df=df, n_eff=None, method=method, reason=None)
+    return replace(
+        pooled,
+        estimate=centre,
+        ci=(low, high),
+        se=se,
+        df=df,
+        n_eff=None,
+        method=method,
+        reason=None,
+    )

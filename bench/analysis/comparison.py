@@ -16,6 +16,7 @@ from zbench.analysis.estimates import Estimator, Figure, Values, grouped_by
 from zbench.analysis.notebook import figures_html
 from zbench.analysis.pairing import ByGame, Pairing, Side, pair
 from zbench.analysis.scoring import FileDigest, family_figures, file_digests
+from zbench.arguments import plain_arguments
 from zbench.formats.arms import Arm, one_arm
 from zbench.formats.outcomes import Outcome
 from zbench.formats.records import differences
@@ -164,6 +165,7 @@ class _Analysed(Side):
         return file_digests(self.arm)
 
 
+@plain_arguments
 def compare(
     a: Arm | Sequence[Arm],
     b: Arm | Sequence[Arm],
@@ -203,6 +205,7 @@ def compare(
     return _compare(_Analysed(one_arm(a)), _Analysed(one_arm(b)), options)
 
 
+@plain_arguments
 def compare_many(
     arms: Iterable[Arm],
     baseline: Arm | Sequence[Arm] | None = None,

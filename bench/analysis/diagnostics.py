@@ -12,6 +12,7 @@ from zbench.analysis.averaging import mean
 from zbench.analysis.causes import CAUSES, replay
 from zbench.analysis.estimates import Estimator, Figure
 from zbench.analysis.facts import GameFacts, Prior, measure_each
+from zbench.arguments import plain_arguments
 from zbench.files.errors import FileError, Place
 from zbench.formats.arms import Arm, one_arm
 from zendo_core.definitions import STANDARD
@@ -87,6 +88,7 @@ class Diagnosis(Struct, frozen=True):
     tier_causes: dict[str, dict[str, Figure]] | None
 
 
+@plain_arguments
 def diagnose(
     arm: Arm | Sequence[Arm],
     *,

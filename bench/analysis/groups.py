@@ -6,12 +6,14 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 
 from zbench.analysis.pairing import Side, check_alike
+from zbench.arguments import plain_arguments
 from zbench.formats.arms import Arm, one_arm, pool_replicates
 from zendo_core.errors import ZendoError, one_of, quoted
 
 log = logging.getLogger("zbench")
 
 
+@plain_arguments
 def replicates(name: str, arms: Iterable[Arm | Sequence[Arm]]) -> Arm:
     """Join separately trained models of one recipe into a group, which is used like an arm.
 

@@ -6,6 +6,7 @@ import os
 from collections.abc import Callable, Iterable
 from typing import TYPE_CHECKING
 
+from zbench.arguments import plain_arguments
 from zbench.files.errors import AnyPath, Place, at
 from zbench.formats.arms import Arm
 from zbench.formats.definitions import AnyGame, load_game
@@ -17,6 +18,7 @@ if TYPE_CHECKING:
     from zbench.formats.runs import RecordReader
 
 
+@plain_arguments
 def load(
     *paths: AnyPath | Iterable[AnyPath],
     tiers: str | Iterable[str] | None = None,

@@ -13,6 +13,7 @@ from zbench import stats
 from zbench.analysis.comparison import contrast, coverage_warnings
 from zbench.analysis.costs import cost_of
 from zbench.analysis.pairing import Pairing, Side, pair
+from zbench.arguments import plain_arguments
 from zbench.formats.arms import Arm, one_arm
 from zbench.stats.power import mean_repeats
 from zbench.stats.solving import threshold
@@ -111,6 +112,7 @@ class _Basis:
     warnings: Sequence[str] = ()
 
 
+@plain_arguments
 def power(
     a: Arm | Sequence[Arm] | None = None,
     b: Arm | Sequence[Arm] | None = None,

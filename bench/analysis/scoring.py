@@ -13,6 +13,7 @@ from typing import Any, get_args
 from zbench.analysis.costs import Cost, cost_of
 from zbench.analysis.estimates import Estimator, Figure, Values, grouped_by
 from zbench.analysis.notebook import figures_html
+from zbench.arguments import plain_arguments
 from zbench.files.errors import AnyPath, Place, at
 from zbench.formats.arms import Arm, one_arm
 from zbench.formats.records import ManifestName, Planned
@@ -143,6 +144,7 @@ class Score:
         return figures_html(self.arm, "win rate", figures, self.confidence)
 
 
+@plain_arguments
 def score(arm: Arm | Sequence[Arm], *, confidence: float = 0.95) -> Score:
     """Give an arm's win rates with their intervals.
 

@@ -7,6 +7,7 @@ import operator
 from collections.abc import Mapping
 from typing import Any, Literal
 
+from zbench.arguments import plain_arguments
 from zbench.formats.records import Settings
 from zbench.players.protocol import Messages, Reply, Request
 from zbench.running.presentations import parse_presentation, presentation_of, prompts
@@ -46,6 +47,7 @@ class Conversation:
         ('loss', 6)
     """
 
+    @plain_arguments
     def __init__(
         self,
         item: Item,

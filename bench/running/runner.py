@@ -5,6 +5,7 @@ import logging
 from collections.abc import Callable, Iterable
 from operator import index
 
+from zbench.arguments import plain_arguments
 from zbench.files.errors import AnyPath
 from zbench.formats.arms import stem
 from zbench.formats.definitions import AnyGame
@@ -24,6 +25,7 @@ from zendo_core.seeding import derive_seed
 log = logging.getLogger("zbench")
 
 
+@plain_arguments
 def run(
     player: Player,
     out: AnyPath,

@@ -6,6 +6,7 @@ from typing import Any
 
 import msgspec
 
+from zbench.arguments import plain_arguments
 from zbench.files.errors import AnyPath, FileError, Place
 from zbench.files.storage import write_atomically
 from zbench.formats.arms import stem
@@ -21,6 +22,7 @@ from zendo_core import Item, ZendoError
 from zendo_core.errors import quoted
 
 
+@plain_arguments
 def save_run(
     path: AnyPath,
     conversations: Iterable[Conversation],

@@ -10,6 +10,7 @@ from functools import cached_property
 import numpy as np
 
 from zbench.analysis.facts import fitted
+from zbench.arguments import plain_arguments
 from zbench.players.protocol import Reply, Request
 from zbench.running.conversation import Conversation, as_reply, make_settings
 from zbench.training.items import train_class
@@ -70,6 +71,7 @@ class Step:
 class Environment:
     """Games of train items, under the evaluation's own rules and prompts. It is deterministic."""
 
+    @plain_arguments
     def __init__(
         self,
         interventions: Interventions | None = None,
@@ -111,6 +113,7 @@ class Environment:
             np.zeros(len(self.games)), [None] * len(self.games), [None] * len(self.games)
         )
 
+    @plain_arguments
     def fork(self, copies: int = 1, games: Sequence[int] | None = None) -> Environment:
         """A new environment with `copies` of each of these games in a row, as they stand."""
         chosen = np.repeat(range(len(self.games)) if games is None else games, copies).astype(int)

@@ -3,6 +3,7 @@
 import string
 from typing import Any
 
+from zbench.arguments import plain_arguments
 from zbench.formats.manifests import Manifest
 from zbench.players.extras import needs_extra
 from zbench.training import items, rewards
@@ -34,6 +35,7 @@ class ZendoEnv(gymnasium.Env[dict[str, str], str]):
         self.observation_space = gymnasium.spaces.Dict({"system": message, "user": message})  # type: ignore[assignment]
         self.action_space = gymnasium.spaces.Text(4096, min_length=0, charset=string.printable)
 
+    @plain_arguments
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
     ) -> tuple[dict[str, str], dict[str, Any]]:

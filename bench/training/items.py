@@ -4,6 +4,7 @@ import functools
 from collections.abc import Collection, Iterable
 from typing import Literal
 
+from zbench.arguments import plain_arguments
 from zbench.formats.definitions import AnyGame, load_game
 from zbench.formats.manifests import Manifest
 from zbench.formats.selection import parse_tiers
@@ -17,6 +18,7 @@ MAX_ITEMS = 200_000
 _ASIDE_ONE_IN = 11
 
 
+@plain_arguments
 def sample(
     n: int,
     seed: int = 0,

@@ -10,6 +10,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 
 from zbench.analysis.facts import GameFacts, measure_each
+from zbench.arguments import plain, plain_arguments
 from zbench.files.errors import Place
 from zbench.formats.games import PlayedGame
 from zbench.players.calling import describe_error
@@ -74,7 +75,7 @@ class Reward:
         total = 0.0
         for weight, term in self.terms:
             try:
-                value = term(episode)
+                value = plain(term(episode))
             except Exception as error:
                 raise ZendoError(f"the reward failed: {describe_error(error)}") from error
             if not isinstance(value, numbers.Real) or not math.isfinite(value):
@@ -83,12 +84,16 @@ class Reward:
         return total
 
 
+@plain_arguments
 def reward(spec: str | Term | Mapping[str | Term, float]) -> Reward:
     """From text such as "win+0.5*stop", a function of an `Episode`, or weights for either."""
     if isinstance(spec, str):
         weighted = _parse(spec)
     else:
         weighted = list(spec.items()) if isinstance(spec, Mapping) else [(spec, 1.0)]
+    for _, weight in weighted:
+        if not isinstance(weight, numbers.Real) or not math.isfinite(weight):
+            raise ZendoError(f"a reward's weight must be a finite number, not {quoted(weight)}")
     terms = tuple(
         (
             weight,

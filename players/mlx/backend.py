@@ -10,6 +10,7 @@ from collections.abc import Mapping
 from functools import cached_property
 from typing import Any
 
+from zbench.arguments import plain_arguments
 from zbench.players.extras import needs_extra
 from zbench.players.protocol import Answer, Failure, Reply, Request
 from zbench.players.zendo.grammar import action_grammar
@@ -57,6 +58,7 @@ class MlxBackend:
 
     batch = 36
 
+    @plain_arguments
     def __init__(
         self,
         model: str | os.PathLike[str] | LanguageModel,

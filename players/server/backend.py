@@ -6,6 +6,7 @@ import re
 from collections.abc import Iterable, Mapping, Set
 from typing import Any
 
+from zbench.arguments import plain_arguments
 from zbench.players.calling import AsyncBackend
 from zbench.players.endings import NO_REASON, ending_of
 from zbench.players.protocol import Failure, Reply, Request, ToolCall
@@ -63,6 +64,7 @@ class ServerBackend(AsyncBackend):
     batch = 8
     supports_tools = True
 
+    @plain_arguments
     def __init__(
         self,
         base_url: str,

@@ -82,7 +82,7 @@ def test_repeats_that_never_differ_are_found_not_to_help(cli):
         ([], "two pilot arms, or --rate"),
         ([PILOTS[0]], "must be 2 arms"),
         (["--rate", 0.3, "--difference", 5], "0.05 for 5 points"),
-        (["--rate", 0.3, "--difference", "nan"], "0.05 for 5 points"),
+        (["--rate", 0.3, "--difference", "nan"], "difference must be a number"),
         (["--rate", 0.98], "does not lie between 0 and 1"),
         (["--rate", 0.3, "--classes", 1], "needs 2 classes"),
         (["--rate", 0.3, "--power", 1], "the power lies between"),

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from zbench.analysis.loading import loader
 from zbench.analysis.ranking import leagues
+from zbench.arguments import plain_arguments
 from zbench.files.errors import AnyPath
 from zbench.files.storage import write_atomically
 from zbench.formats.arms import Arm
@@ -17,6 +18,7 @@ from zbench.players.extras import needs_extra
 from zendo_core.errors import ZendoError, printable, quoted
 
 
+@plain_arguments
 def report(
     arms: Arm | AnyPath | Iterable[Arm | AnyPath],
     out: AnyPath = "report.html",
