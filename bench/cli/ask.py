@@ -115,7 +115,7 @@ def _start(
             raise click.UsageError("--open needs a --model, or a --player of your own")
         chosen = models.take_player(player or ("openai" if rest["base_url"] else "mlx"), rest)
         return asking.from_model(topic, chosen, seed=seed, **limits)
-    if player or any(value is not None for value in rest.values()):
+    if player or any(value not in (None, ()) for value in rest.values()):
         raise click.UsageError("a model's options need --open")
     return (
         asking.from_zendo(zendo, **limits)
