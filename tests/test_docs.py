@@ -1,5 +1,6 @@
-"""The manual's examples. Blocks marked `console` need a person, a model or a server."""
+"""The manual's examples. Blocks marked `console` need a person, a real model or a long time."""
 
+import json
 import os
 import re
 import shlex
@@ -11,55 +12,127 @@ import click
 import pytest
 
 from support import ROOT
+from support.api import PUBLIC
+from support.server import chat_server, greedy_move
 from zbench.cli import main
 
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
-every_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: page.stem)
+README = ROOT / "README.md"
+TUTORIAL = ROOT / "docs" / "tutorial.md"
+PAGES = [README, *sorted((ROOT / "docs").glob("*.md"))]
 
 
 def blocks(page, language):
     return re.findall(rf"(?ms)^```{language}\n(.*?)^```", page.read_text())
 
 
+def follow(page, folder, **variables):
+    """Run the page's shell blocks and then its Python blocks, and return what they print."""
+    path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
+    printed = ""
+    for language, program in (("sh", ["sh", "-ec"]), ("python", [sys.executable, "-c"])):
+        if script := "\n".join(blocks(page, language)):
+            result = subprocess.run(
+                [*program, script],
+                cwd=folder,
+                env=os.environ | variables | {"PATH": path},
+                capture_output=True,
+                text=True,
+            )
+            assert result.returncode == 0, result.stderr
+            printed += result.stdout
+    return printed
+
+
 @pytest.mark.parametrize(
-    "page", [p for p in PAGES if blocks(p, "(?:sh|python)")], ids=lambda page: page.stem
+    "page",
+    [page for page in PAGES if blocks(page, "(?:sh|python)") and page != TUTORIAL],
+    ids=lambda page: page.stem,
 )
 def test_the_examples_run(page, tmp_path, runs):
     if "zbench demo" in "".join(blocks(page, "sh")):
         (tmp_path / "runs").mkdir()
         for path in runs.values():  # the demo then finds them finished
             (tmp_path / "runs" / path.name).write_bytes(path.read_bytes())
-    environment = os.environ | {
-        "PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
-    }
-    for language, program in (("sh", ["sh", "-ec"]), ("python", [sys.executable, "-c"])):
-        script = "\n".join(blocks(page, language))
-        result = subprocess.run(
-            [*program, script], cwd=tmp_path, env=environment, capture_output=True, text=True
-        )
-        assert result.returncode == 0, result.stderr
+    follow(page, tmp_path)
 
 
-def test_the_other_examples_use_options_that_exist():
-    text = "".join(block for page in PAGES for block in blocks(page, "console")).replace("\\\n", "")
-    lines = [shlex.split(line, comments=True) for line in re.findall(r"(?m)^\s*zbench (.*)", text)]
-    assert len(lines) > 10
-    for words in lines:
-        command = main
+def hasty_move(messages):
+    """Greedy's move, except that it submits as soon as it may after two experiments."""
+    seen = json.loads(messages[-1]["content"])
+    if len(seen["evidence"]) >= 4 and "submit" in seen["available_actions"]:
+        seen["available_actions"] = ["submit"]
+    return greedy_move([{"content": json.dumps(seen)}])
+
+
+def test_the_tutorial_finds_a_hasty_models_fault_and_its_remedy(tmp_path):
+    with chat_server(answer=hasty_move) as server:
+        printed = follow(TUTORIAL, tmp_path, URL=server.url, MODEL="hasty")
+    assert "Stops too early" in printed
+    (contrast,) = re.findall(r"(?m)^forced.*", (tmp_path / "contrasts.tex").read_text())
+    gain, lower, _ = map(float, re.findall(r"[\d.]+", contrast)[:3])
+    assert 0 < lower < gain
+    assert "toprule" in (tmp_path / "leaderboard.tex").read_text()
+    assert "forced" in (tmp_path / "report.html").read_text()
+
+
+def commands(group=main, words=()):
+    for name in group.list_commands(None):
+        command = group.get_command(None, name)
+        if isinstance(command, click.Group):
+            yield from commands(command, (*words, name))
+        else:
+            yield " ".join((*words, name)), command
+
+
+def check_options(text):
+    """Every zbench command in the text has only options that exist. Return how many there are."""
+    lines = re.findall(r"(?m)^\s*zbench (.*)", text.replace("\\\n", ""))
+    for line in lines:
+        words, command = shlex.split(line, comments=True), main
         while isinstance(command, click.Group):
             command = command.get_command(None, words.pop(0))
         known = {name for param in command.params for name in param.opts + param.secondary_opts}
-        assert {word for word in words if word.startswith("--")} <= known
+        assert {word for word in words if word.startswith("--")} <= known, line
+    return len(lines)
+
+
+def test_the_other_examples_use_options_that_exist():
+    assert check_options("".join(text for page in PAGES for text in blocks(page, "console"))) > 10
+
+
+def test_every_commands_help_has_an_example():
+    for name, command in commands():
+        _, found, examples = command.help.partition("Example")
+        assert found, name
+        assert f"zbench {name}" in examples
+        assert check_options(examples)
+
+
+def test_the_python_reference_names_all_that_is_public():
+    sections = re.split(r"(?m)^### ", (ROOT / "docs" / "python.md").read_text())
+    listed = {
+        f"{section.split()[0]}.{name}"
+        for section in sections[1:]
+        for cell in re.findall(r"(?m)^\| (`.*?) \|", section)
+        for name in re.findall(r"`(\w+)", cell)
+    }
+    assert listed == set(PUBLIC)
 
 
 def test_the_readmes_output_is_real(cli, runs):
-    printed = [line.rstrip() for line in cli("diagnose", runs["forgetful"]).stdout.splitlines()]
-    (shown,) = blocks(PAGES[0], "text")
+    printed = [line.rstrip() for line in cli("diagnose", *runs.values()).stdout.splitlines()]
+    _, shown = blocks(README, "text")
     assert [line for line in shown.splitlines() if line not in printed] == ["..."]
 
 
-@every_page
+def test_the_readme_lists_every_page():
+    assert all(f"(docs/{page.name})" in README.read_text() for page in PAGES[1:])
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.stem)
 def test_links_lead_somewhere(page):
-    for file, anchor in re.findall(r"\]\(([\w./-]+)#?([\w-]*)\)", page.read_text()):
-        target = (page.parent / file).read_text()
-        assert not anchor or f"# {anchor.replace('-', ' ')}\n" in target.lower()
+    for file, anchor in re.findall(r"\]\(([\w./-]*)#?([\w-]*)\)", page.read_text()):
+        target = (page.parent / file if file else page).read_text()
+        headings = re.findall(r"(?m)^#+ (.*)", target.lower())
+        anchors = [re.sub(r"[^\w -]", "", heading).replace(" ", "-") for heading in headings]
+        assert not anchor or anchor in anchors, f"{file}#{anchor}"
