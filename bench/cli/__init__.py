@@ -113,7 +113,7 @@ def main() -> None:
     stopped.
     """
     # Games hold no cycles, and at Python's usual rate of collection they load a third slower.
-    gc.set_threshold(100_000)
+    gc.set_threshold(200_000)
     for name in ("zbench", "zendo_core"):
         logger = logging.getLogger(name)
         logger.handlers = [_ToStandardError()]

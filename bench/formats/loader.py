@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import contextlib
+import itertools
 import logging
 import os
 from collections.abc import Callable, Iterable
@@ -23,29 +25,27 @@ if TYPE_CHECKING:
 
 log = logging.getLogger("zbench")
 
-_BATCH = 512
-_BATCH_WITH_TEXTS = 32
-"""Games are checked so many at a time. With its reasoning, one game can take a megabyte."""
-
 _GAMES = "games"
 _TABLE = "an outcome table"
 
 
 class Loader:
+    """Groups the games of files by arm. `GameReader` explains its other arguments.
+
+    Args:
+        default_arm: The arm of games that name none; by default, their file's stem.
+        advance: Is told the bytes that are read.
+    """
+
     def __init__(
         self,
-        verify: Callable[[RecordedGame], None] | None = None,
-        keep_texts: Callable[[str], bool] | None = None,
-        default_arm: str | None = None,
-        advance: Callable[[int], None] | None = None,
-        definition: GameDefinition | None = None,
-        reader_of: Callable[[AnyPath], RecordReader | None] | None = None,
+        verify: Callable[[RecordedGame], None] | None,
+        keep_texts: Callable[[str], bool] | None,
+        default_arm: str | None,
+        advance: Callable[[int], None] | None,
+        definition: GameDefinition | None,
+        reader_of: Callable[[AnyPath], RecordReader | None],
     ) -> None:
-        """`verify` checks each game of a run; `keep_texts` says by task id whose texts are kept.
-
-        `definition` is the game of any transcripts and tables; a run holds its own. `reader_of`
-        gives the reader of a file that is not JSON Lines.
-        """
         self._reader_of = reader_of
         self._definition = definition
         self._verify = verify
@@ -55,12 +55,15 @@ class Loader:
         self._drafts: dict[str, _Draft] = {}
         self._spellings = Spellings()
 
-    def load(self, paths: Iterable[AnyPath], selection: Selection) -> list[Arm]:
-        for path in {os.path.realpath(path): path for path in paths}.values():
-            if _is_table(path):
-                self._read_table(path)
+    def load(self, paths: Iterable[AnyPath], selection: Selection, processes: int = 1) -> list[Arm]:
+        """The files' arms. Large files are shared among so many processes."""
+        distinct = {os.path.realpath(path): path for path in paths}.values()
+        for are_tables, group in itertools.groupby(distinct, _is_table):
+            if are_tables:
+                for path in group:
+                    self._read_table(path)
             else:
-                self._read_games(path)
+                self._read_games(list(group), processes)
         if not self._drafts:
             raise ZendoError("no file was given")
         arms = [draft.finish(self._definition) for draft in self._drafts.values()]
@@ -69,46 +72,20 @@ class Loader:
                 log.warning(f"arm {quoted(arm.name)} has no file for shard {', '.join(missing)}")
         return select(arms, selection)
 
-    def _read_games(self, path: AnyPath) -> None:
-        from zbench.formats.runs import RecordedGame, read_games  # loads Numba; tables need none
+    def _read_games(self, paths: list[AnyPath], processes: int) -> None:
+        from zbench.formats.reading import GameReader  # loads Numba; tables need none
 
-        texts = self._verify is not None or self._keep_texts is not None
-        batch_size = _BATCH_WITH_TEXTS if texts else _BATCH
-        batch: list[RecordedGame] = []
-        place = None
-        read = self._reader_of(path) if self._reader_of else None
-        for place, entry in read_games(path, texts, self._advance, self._definition, read):
-            if len(batch) == batch_size or not isinstance(entry, RecordedGame):
-                self._add_games(batch)
-                batch = []
-            if isinstance(entry, RecordedGame):
-                batch.append(entry)
-            elif isinstance(entry, Header):
-                self._draft(entry.arm, place, _GAMES).add_header(entry, place)
-            else:
-                self._refuse_to_verify(place, "a transcript")
-                self._draft(entry[0], place, _GAMES).add_transcript(entry[1])
-        self._add_games(batch)
-        if place is None:
-            raise FileError(Place(path, 1), "the file holds no run and no transcript")
-
-    def _add_games(self, batch: list[RecordedGame]) -> None:
-        """Check games that share a header, and add them to its arm."""
-        from zbench.formats.recorded import check_games, with_texts
-
-        if not batch:
-            return
-        if self._verify:
-            for recorded in batch:
-                self._verify(recorded)
-        games = check_games(batch)
-        if self._keep_texts:
-            games = [
-                with_texts(game, recorded) if self._keep_texts(game.item.task_id) else game
-                for game, recorded in zip(games, batch, strict=True)
-            ]
-        header = batch[0].header
-        self._drafts[header.arm].add_run_games(header, games)
+        reader = GameReader(self._verify, self._keep_texts, self._definition, self._reader_of)
+        with contextlib.closing(reader.read_each(paths, self._advance, processes)) as files:
+            for place, entry in itertools.chain.from_iterable(files):
+                if isinstance(entry, Header):
+                    header = entry
+                    self._draft(header.arm, place, _GAMES).add_header(header, place)
+                elif isinstance(entry, list):
+                    self._drafts[header.arm].add_run_games(header, entry)
+                else:
+                    self._refuse_to_verify(place, "a transcript")
+                    self._draft(entry[0], place, _GAMES).add_transcript(entry[1])
 
     def _read_table(self, path: AnyPath) -> None:
         self._refuse_to_verify(Place(path), _TABLE)

@@ -4,7 +4,12 @@ import re
 
 import pytest
 
+import zbench
+from support import DATA
 from support.files import BLUE, RED, read_lines, scene, transcript, write_lines
+from zbench.analysis.loading import loader
+from zbench.formats import reading
+from zbench.formats.selection import Selection
 
 SAVED_AS = {
     "bom": lambda text: text.encode("utf-8-sig"),
@@ -144,3 +149,20 @@ def test_any_mix_of_files_is_grouped_by_arm(cli, small_run, tmp_path):
 def test_one_arm_has_one_set_of_settings(cli, small_run):
     cli("run", "--player", "greedy", "--tiers", "T6", "--arm", "small", "--out", "b.jsonl")
     assert "with another player" in cli.error("diagnose", small_run, "b.jsonl")
+
+
+def test_workers_give_the_same_arms_warnings_and_errors(runs, small_run, monkeypatch, caplog):
+    monkeypatch.setattr(reading, "WORTH_WORKERS", 0)
+    whole = small_run.read_bytes()
+    small_run.write_bytes(whole[:-20])
+    files = [runs["seed-only"], small_run, DATA / "transcripts.jsonl", DATA / "run-v2.jsonl.gz"]
+    alone = loader(verify=False).load(files, Selection())
+    warned = caplog.messages
+    caplog.clear()
+    monkeypatch.setattr(reading, "read_games", None)  # only a worker can still read
+    assert loader(verify=False).load(files, Selection(), processes=2) == alone
+    assert caplog.messages == warned != []
+
+    small_run.write_bytes(whole.replace(b'"label":true', b'"label":false', 1))
+    with pytest.raises(zbench.MismatchError, match=r"small.jsonl:2: .* seed \d"):
+        loader(verify=False).load(files[:2], Selection(), processes=2)

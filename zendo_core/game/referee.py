@@ -94,7 +94,7 @@ def settle(
         if is_won:
             raise Dispute("the game was already won", len(turns) + 1)
         # Nearly every turn is an experiment that was stated in full, and rightly.
-        is_experiment = turn.action == "experiment" and turn.rule is turn.correct is None
+        is_experiment = turn.action == "experiment" and turn.rule is None and turn.correct is None
         if not (is_experiment and scene and len(scene) <= longest and turn.label is truth):
             turn = _settle_turn(account, turn, truth, len(turns) + 1)
             is_won = bool(turn.correct)
@@ -115,7 +115,7 @@ def check_outcome(game: Game, turns: Sequence[Turn], stated: str | None) -> str 
 
 
 def _settle_seeds(account: Account, labels: list[bool]) -> tuple[tuple[Scene, bool], ...]:
-    seeds = []
+    seeds: list[tuple[Scene, bool]] = []
     for (scene, stated), truth in zip(account.seeds, labels, strict=False):
         if len(scene) > account.world.max_pieces:
             raise Dispute(account.world.size_error(scene), None, is_mismatch=False)

@@ -1,7 +1,6 @@
 """Load a command's files."""
 
 import contextlib
-import gc
 import os
 from collections.abc import Callable, Sequence
 from typing import Any
@@ -16,6 +15,7 @@ from zbench.files.errors import MismatchError
 from zbench.formats.arms import Arm, stem
 from zbench.formats.selection import Selection
 from zendo_core.errors import ZendoError, one_of, printable, quoted
+from zendo_core.threads import available_cores
 
 
 def read_arms(
@@ -25,6 +25,7 @@ def read_arms(
     default_arm: str | None = None,
     game: str | None = None,
     replicates: Sequence[str] = (),
+    threads: int | None = None,
     **selection: Any,
 ) -> list[Arm]:
     """The files' arms, with a progress bar. `replicates` are groups, each as NAME=ARM,ARM."""
@@ -39,12 +40,10 @@ def read_arms(
         # A compressed file gives more bytes than it has.
         reading.update(done, total, f"{done >> 20:,} MB" if done > total else "")
 
-    # Games pile up and hold no cycles, so frequent collections would only walk them again.
-    gc.set_threshold(200_000)
     with meter("reading") as reading:
         try:
             reader = loader(verify, keep_texts, default_arm, advance, game)
-            arms = reader.load(paths, Selection(**selection))
+            arms = reader.load(paths, Selection(**selection), threads or available_cores())
         except MismatchError as error:
             if not verify:
                 raise
