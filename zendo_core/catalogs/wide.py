@@ -170,12 +170,12 @@ class WideCatalog(Classes):
         table = self.base.pool_table
         wanted = np.empty((1, 1), np.uint64)
         pairs.hash_ands(labels[None], self._keys, wanted, 0, 1)
-        for index in np.flatnonzero(self._hashes.ravel() == wanted[0, 0]).tolist():
-            if is_member(index, among):
-                row, column = divmod(index, self._stride)
-                combine = np.bitwise_and if row < column else np.bitwise_or
-                if np.array_equal(labels, combine(table[row], table[column])):
-                    yield index
+        same_hash = bit_set_of(self._hashes.ravel() == wanted[0, 0])
+        for index in members(same_hash & among).tolist():
+            row, column = divmod(index, self._stride)
+            combine = np.bitwise_and if row < column else np.bitwise_or
+            if np.array_equal(labels, combine(table[row], table[column])):
+                yield index
 
     @cached_property
     def _positive(self) -> Ints:
