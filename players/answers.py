@@ -43,6 +43,8 @@ def without_thoughts(text: str, forgiving: bool = False, has_thought: bool = Fal
     With `forgiving`, only the first thought can have begun there, and a later closing tag is just
     stray. `has_thought` says that a server has already taken the first one out.
     """
+    if text.isascii() and "<" not in text and "think]" not in text.lower():
+        return text  # no tag can be in it
     for usual, others in _OTHER_TAGS.items():
         for other in others:
             text = text.replace(other, usual)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import copy
+import functools
 import operator
 from collections.abc import Mapping
 from typing import Any, Literal
@@ -11,10 +12,15 @@ from zbench.arguments import plain_arguments
 from zbench.formats.records import Settings
 from zbench.players.protocol import Messages, Reply, Request
 from zbench.running.presentations import parse_presentation, presentation_of, prompts
-from zbench.running.presentations.presentation import History
-from zendo_core import Game, Interventions, Item, Turn, ZendoError
+from zbench.running.presentations.presentation import History, Message
+from zendo_core import Experiment, Game, Interventions, Item, Submit, Turn, ZendoError
 from zendo_core.game.moves import Action
 from zendo_core.seeding import derive_seed
+
+Said = Reply | Action
+"""A reply; or a move that was made without text, and is spelled out only where text is needed."""
+
+_LONGEST_CACHED = 1024
 
 
 class Conversation:
@@ -33,7 +39,6 @@ class Conversation:
 
     Attributes:
         game: The game's state. It holds the hidden rule, so it is not for the player.
-        replies: The replies so far.
 
     Raises:
         ZendoError: If a setting is unknown or impossible.
@@ -62,11 +67,11 @@ class Conversation:
         self._holds_replies = True
 
     @classmethod
-    def _under(cls, item: Item, settings: Settings) -> Conversation:
-        """A conversation of a run. Its `replies` stay empty, since the run's file has them."""
+    def _under(cls, item: Item, settings: Settings, holds_replies: bool = False) -> Conversation:
+        """A conversation under shared settings. One of a run holds no replies: its file does."""
         conversation = cls.__new__(cls)
         conversation._start(item, settings)
-        conversation._holds_replies = False
+        conversation._holds_replies = holds_replies
         return conversation
 
     @property
@@ -77,7 +82,12 @@ class Conversation:
     @property
     def messages(self) -> Messages:
         """The chat messages to send next. After the end, they show how the game ended."""
-        return self.request().messages
+        return list(map(dict.copy, self._shared_messages()))
+
+    @property
+    def replies(self) -> tuple[Reply, ...]:
+        """The replies so far."""
+        return tuple(map(self._spelled, self._said))
 
     def request(self, *copy: int) -> Request:
         """Return all that the player is asked next: the messages, any tools, and a seed.
@@ -103,8 +113,8 @@ class Conversation:
             ZendoError: If the game has ended, or `reply` is neither text nor a `Reply`.
         """
         reply = as_reply(reply)
-        turn = self.game.step(self._read(reply))
-        self._remember(reply)
+        turn = self.game.preview(self._read(reply))
+        self._record(turn, reply)
         return turn
 
     def copy(self) -> Conversation:
@@ -120,26 +130,40 @@ class Conversation:
         self._settings = settings
         self._presentation = presentation_of(settings.presentation, settings.prompts)
         self.game = game = Game(item, settings.interventions)
-        self.replies: tuple[Reply, ...] = ()
+        self._said: tuple[Said, ...] = ()
         system = prompts.system_prompt(
             self._presentation, game.world, game.interventions, settings.scaffold, settings.prompt
         )
         opening = self._presentation.opening(game)
-        self._history: History = ({"role": "system", "content": system}, *opening)
+        self._history: History = (Message(role="system", content=system), *opening)
+
+    def _shared_messages(self) -> Messages:
+        """`messages`, without copies of those that cannot be changed."""
+        return self._presentation.messages(self._history, self.game)
 
     def _read(self, reply: Reply) -> Action:
         """The move that a reply would make."""
         return self._presentation.read(reply, self.game.world)
 
-    def _record(self, turn: Turn, reply: Reply) -> None:
+    def _record(self, turn: Turn, said: Said) -> None:
         """Apply a reply whose turn is already known, checking nothing."""
         self.game.record(turn)
-        self._remember(reply)
-
-    def _remember(self, reply: Reply) -> None:
-        self._history += self._presentation.exchange(self.game, reply)
+        if self._presentation.keeps_replies:
+            self._history += self._presentation.exchange(self.game, self._spelled(said))
         if self._holds_replies:
-            self.replies += (reply,)
+            self._said += (said,)
+
+    def _spelled(self, said: Said) -> Reply:
+        """The reply that makes a move in this presentation, or an empty one if none can."""
+        if isinstance(said, Reply):
+            return said
+        if isinstance(said, Submit):
+            return Reply(Submit(str(said.rule)).to_text())
+        if isinstance(said, Experiment):
+            scene = said.scene
+            if scene and max(scene) < len(scene.vocabulary.pieces):
+                return Reply(said.to_text(self._presentation.words))
+        return Reply("")
 
 
 def as_reply(reply: str | Reply) -> Reply:
@@ -147,7 +171,10 @@ def as_reply(reply: str | Reply) -> Reply:
         return reply
     if not isinstance(reply, str):
         raise ZendoError(f"a reply is text or a Reply, not {type(reply).__name__}")
-    return Reply(reply)
+    return Reply(reply) if len(reply) > _LONGEST_CACHED else _short_reply(reply)
+
+
+_short_reply = functools.lru_cache(maxsize=1 << 14)(Reply)
 
 
 def make_settings(

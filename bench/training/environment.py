@@ -8,68 +8,91 @@ from dataclasses import dataclass, field
 from functools import cached_property
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from zbench.analysis.facts import fitted
 from zbench.arguments import plain_arguments
-from zbench.players.protocol import Reply, Request
-from zbench.running.conversation import Conversation, as_reply, make_settings
-from zbench.training.items import train_class
-from zendo_core import (
-    Experiment,
-    Game,
-    Interventions,
-    Item,
-    Scene,
-    Submit,
-    Turn,
-    VersionSpace,
-    ZendoError,
-    catalog,
-)
-from zendo_core.circuits import scene_array
-from zendo_core.definitions import world_of
-from zendo_core.errors import quoted
+from zbench.formats.manifests import Manifest
+from zbench.players.protocol import Messages, Reply, Request
+from zbench.running.conversation import Conversation, Said, as_reply, make_settings
+from zbench.training.beliefs import Beliefs
+from zendo_core import Experiment, Game, Interventions, Item, Scene, Turn, ZendoError
+from zendo_core.checks import whole_number
 from zendo_core.game.moves import Action
 from zendo_core.kernels.layout import Flags, Floats, Ints
-from zendo_core.kernels.posterior import weigh_each
-from zendo_core.worlds import World
 
 
 @dataclass(frozen=True, eq=False)
 class Step:
-    """One entry a game. It is for rewards and logs: a policy should see only its `Request`."""
+    """What a step did, with one entry a game. It is for rewards and logs, not for the policy.
+
+    Args:
+        alive: How many classes fit the evidence, after the step.
+        p_ideal: The posterior probability of the likeliest of them.
+        bits: log2(alive before / alive after) for an experiment, and 0 for anything else.
+        consistent: Whether a valid submission fitted the evidence; None for anything else.
+        done: Whether the game has ended.
+        won: Whether it has been won.
+
+    Example:
+        >>> from zbench import training
+        >>> step = Environment().reset(training.sample(2).items)
+        >>> step.done.tolist(), bool(step.alive.min() > 100)
+        ([False, False], True)
+    """
 
     alive: Ints
     p_ideal: Floats
-    """Both are after the step."""
     bits: Floats
-    """log2(alive before / alive after) for an experiment, and 0 for anything else."""
     consistent: list[bool | None]
-    """Whether a valid submission fitted the evidence; None for anything else."""
     done: Flags
     won: Flags
-    _before: list[tuple[Game, int] | None] = field(repr=False)
+    _before: Beliefs = field(repr=False)
+    _movers: Sequence[int] = field(repr=False)
 
     @cached_property
     def best_bits(self) -> Floats:
         """The most bits that an experiment could be expected to give, before the step.
 
-        It searches a whole pool for each game, so it is computed only when it is read.
+        It is 0 for a game that did not move. It searches a whole pool of scenes for each game, so
+        it is computed only when it is read.
         """
-        bits = np.zeros(len(self._before))
-        for k, before in enumerate(self._before):
-            if before:
-                game, turns = before
-                bits[k] = (
-                    VersionSpace(game.world, game.item.evidence(game.turns[:turns]))
-                    .best_experiment()
-                    .bits
-                )
+        spaces = self._before.spaces()
+        bits = np.zeros(len(spaces))
+        for place in self._movers:
+            bits[place] = spaces[place].best_experiment().bits
         return bits
 
 
+_Move = tuple[int, Said, Turn | None]
+"""A game's place, what its player said, and the turn; None for an experiment not yet labelled."""
+
+
 class Environment:
-    """Games of train items, under the evaluation's own rules and prompts. It is deterministic."""
+    """Games of train items, under the evaluation's own rules and prompts. It is deterministic.
+
+    Args:
+        interventions: Changes to the rules of play.
+        scaffold: "entropy" adds a way of reasoning to the prompt.
+        seed: Seeds each request's `seed`, for a policy that samples.
+        presentation: "stateless", "chat" or "tools".
+
+    Attributes:
+        games: Each game's state, for rewards. It holds the hidden rule.
+        conversations: The same games with their text, for `Guard.trainable` and `save_run`.
+
+    Raises:
+        ZendoError: If a setting is unknown.
+
+    Example:
+        >>> from zbench import training
+        >>> games = Environment(presentation="chat")
+        >>> step = games.reset(training.sample(2).items)
+        >>> while any(prompts := games.messages()):
+        ...     step = games.step(['{"action": "submit", "rule": "true"}' for _ in prompts])
+        >>> step.won.tolist(), step.consistent
+        ([False, False], [False, False])
+    """
 
     @plain_arguments
     def __init__(
@@ -80,131 +103,174 @@ class Environment:
         seed: int = 0,
         presentation: str = "stateless",
     ) -> None:
-        """`seed` only seeds the requests, for a policy that samples."""
         self._settings = make_settings({}, presentation, interventions, None, scaffold, seed)
         self.reset([])
 
-    def reset(self, items: Iterable[Item]) -> Step:
-        """Start one game an item."""
-        self.conversations = [Conversation._under(item, self._settings) for item in items]
-        for conversation in self.conversations:
-            conversation._holds_replies = True
-        self.games = [each.game for each in self.conversations]
-        self._hidden = np.array([_hidden_index(game.item) for game in self.games], np.int64)
-        self._alive, self._p_ideal = np.zeros(len(self.games), np.int64), np.zeros(len(self.games))
-        self._spaces = np.full(
-            (
-                len(self.games),
-                max(
-                    len(catalog(w).everything)
-                    for w in {g.world for g in self.games} | {world_of("basic")}
-                ),
-            ),
-            ~np.uint64(0),
-        )
-        for seed in (0, 1):
-            shown = {k: game.item.seeds[seed] for k, game in enumerate(self.games)}
-            labels = self._show({k: scene for k, (scene, _) in shown.items()})
-            if wrong := [k for k, (_, label) in shown.items() if labels[k] != label]:
-                raise ZendoError(
-                    f"item {quoted(self.games[wrong[0]].item.task_id)} has a mislabelled seed"
-                )
-        return self._step(
-            np.zeros(len(self.games)), [None] * len(self.games), [None] * len(self.games)
-        )
+    def reset(self, items: Iterable[Item] | Manifest) -> Step:
+        """Start one game an item, in place of the games so far.
 
-    @plain_arguments
-    def fork(self, copies: int = 1, games: Sequence[int] | None = None) -> Environment:
-        """A new environment with `copies` of each of these games in a row, as they stand."""
-        chosen = np.repeat(range(len(self.games)) if games is None else games, copies).astype(int)
+        Args:
+            items: Train items of any games, such as those of `sample`.
+
+        Returns:
+            The measures of each game's seeds.
+
+        Raises:
+            ZendoError: If an item's rule is of the dev or sealed split, or a seed is mislabelled.
+                The games so far are then kept.
+        """
+        listed = list(items.items if isinstance(items, Manifest) else items)
+        beliefs = Beliefs.after_seeds(listed)
+        settings = self._settings
+        self._hold([Conversation._under(item, settings, True) for item in listed], beliefs)
+        return self.step([None] * len(listed))
+
+    def fork(self, copies: int = 1, games: ArrayLike | None = None) -> Environment:
+        """Copy games as they stand, to play several continuations of each.
+
+        Args:
+            copies: How many copies of each game there are, in a row.
+            games: The games' places, or a Boolean mask such as `~step.done`. By default, all.
+
+        Returns:
+            A new environment. This one is not changed, now or later.
+
+        Raises:
+            ZendoError: If a place is out of range, or a mask has another length than the batch.
+
+        Example:
+            >>> from zbench import training
+            >>> games = Environment()
+            >>> step = games.reset(training.sample(3).items)
+            >>> len(games.fork(4, [True, False, True]).games)
+            8
+        """
+        chosen = np.repeat(self._places(games), whole_number(copies, "copies", least=0))
         forked = copy.copy(self)
-        forked.conversations = [self.conversations[k].copy() for k in chosen]
-        forked.games = [each.game for each in forked.conversations]
-        forked._hidden, forked._spaces = self._hidden[chosen], self._spaces[chosen]
-        forked._alive, forked._p_ideal = self._alive[chosen], self._p_ideal[chosen]
+        forked._hold([self.conversations[k].copy() for k in chosen], self._beliefs.take(chosen))
         return forked
 
+    def messages(self) -> list[Messages | None]:
+        """Return the chat messages to send for each game, and None for one that has ended.
+
+        The lists are new. The messages in them are shared, so change only a copy of one.
+        """
+        return [
+            None if each.game.outcome else each._shared_messages() for each in self.conversations
+        ]
+
     def request(self, game: int) -> Request:
-        """What one game's policy is shown. Copies of a game get different seeds."""
+        """Return one game's messages, with its tools, its observation and a seed.
+
+        Args:
+            game: The game's place. Copies of a game get different seeds.
+        """
         return self.conversations[game].request(game)
 
     def requests(self) -> list[Request | None]:
-        """One a game, and None for a game that has ended."""
+        """Return each game's `request`, and None for one that has ended."""
         return [None if game.outcome else self.request(k) for k, game in enumerate(self.games)]
 
     def step(self, actions: Sequence[Action | Reply | str | None]) -> Step:
-        """Play an action or a reply in each game. None waits; an ended game ignores its entry."""
+        """Play one move in each game. An invalid move costs its price, and raises nothing.
+
+        Args:
+            actions: For each game a reply, as text or a `Reply`; or an `Experiment` or `Submit`;
+                or None, to wait. A game that has ended ignores its entry.
+
+        Returns:
+            The step's measures.
+
+        Raises:
+            ZendoError: If an entry is none of those, or there is not one a game. No game has then
+                moved.
+        """
+        moves, scenes = self._judged(actions)
+        before = self._beliefs
+        after, labels = before.shown(scenes)
+        bits = np.log2(before.alive / after.alive)
+        consistent: list[bool | None] = [None] * len(scenes)
+        for place, _, turn in moves:
+            if turn is not None:
+                bits[place] = 0
+                consistent[place] = _fits(turn, self.games[place])
+
+        self._apply(moves, scenes, labels.tolist())
+        self._beliefs = after
+        done = np.array([game.outcome is not None for game in self.games], bool)
+        won = np.array([game.outcome == "win" for game in self.games], bool)
+        movers = [place for place, _, _ in moves]
+        return Step(
+            after.alive.copy(), after.p_ideal.copy(), bits, consistent, done, won, before, movers
+        )
+
+    def _hold(self, conversations: list[Conversation], beliefs: Beliefs) -> None:
+        self.conversations = conversations
+        self.games = [each.game for each in conversations]
+        self._beliefs = beliefs
+
+    def _places(self, games: ArrayLike | None) -> Ints:
+        every = np.arange(len(self.games))
+        try:
+            choice = every if games is None else np.ravel(games)
+            places: Ints = every[choice] if choice.size else every[:0]
+        except (IndexError, ValueError):
+            raise ZendoError(
+                f"games are chosen by their places from 0 to {len(every) - 1}, "
+                f"or by a mask of {len(every)} Booleans"
+            ) from None
+        return places
+
+    def _judged(
+        self, actions: Sequence[Action | Reply | str | None]
+    ) -> tuple[list[_Move], list[Scene | None]]:
+        """Each move, and the scene that each game is to be shown. It changes nothing."""
+        self._check_one_a_game(actions)
+        moves: list[_Move] = []
+        scenes: list[Scene | None] = [None] * len(actions)
+        for place, (conversation, said) in enumerate(zip(self.conversations, actions, strict=True)):
+            game = conversation.game
+            if said is None or game.outcome:
+                continue
+            if isinstance(said, (str, Reply)):
+                said = as_reply(said)
+                action = conversation._read(said)
+            else:
+                action = _checked_action(said, place)
+            if isinstance(action, Experiment) and game.allows(action):
+                turn = None  # the whole batch is labelled in one call
+                scenes[place] = action.scene
+            else:
+                turn = game.preview(action)
+                scenes[place] = turn.scene
+            moves.append((place, said, turn))
+        return moves, scenes
+
+    def _check_one_a_game(self, actions: Sequence[object]) -> None:
+        if isinstance(actions, str) or not hasattr(actions, "__len__"):
+            raise ZendoError(f"expected a list of actions, not {type(actions).__name__}")
         if len(actions) != len(self.games):
             raise ZendoError(f"expected {len(self.games)} actions, one a game, not {len(actions)}")
-        tried: dict[int, Scene] = {}
-        replies: dict[int, Reply] = {}
-        counterexamples: dict[int, Scene] = {}
-        consistent: list[bool | None] = [None] * len(actions)
-        before: list[tuple[Game, int] | None] = [None] * len(actions)
-        for k, (game, action) in enumerate(zip(self.games, actions, strict=True)):
-            if action is None or game.outcome:
-                continue
-            before[k] = game, len(game.turns)
-            if isinstance(action, (str, Reply)):
-                replies[k] = as_reply(action)
-                action = self.conversations[k]._read(replies[k])
-            elif isinstance(action, Experiment):
-                replies[k] = Reply(action.to_text(words=True))
-            else:
-                replies[k] = Reply(action.to_text() if isinstance(action, Submit) else "")
-            if isinstance(action, Experiment) and game.allows(action):
-                tried[k] = action.scene  # labelled below, all at once
-                continue
-            evidence, turn = game.evidence, game.step(action)
-            self.conversations[k]._remember(replies[k])
-            if turn.action == "submit":
-                consistent[k] = all(fitted(str(turn.rule), evidence, game.world))
-            if turn.scene:
-                counterexamples[k] = turn.scene
-        alive, labels = self._alive.copy(), self._show(tried | counterexamples)
-        for k, scene in tried.items():
-            self.conversations[k]._record(Turn("experiment", scene, labels[k]), replies[k])
-        bits = np.log2(alive / self._alive)
-        bits[list(counterexamples)] = 0
-        return self._step(bits, consistent, before)
 
-    def _show(self, scenes: dict[int, Scene]) -> dict[int, bool]:
-        """Label a scene for each of some games, and narrow their version spaces by it."""
-        by_world: dict[World, list[int]] = {}
-        for k in scenes:
-            by_world.setdefault(self.games[k].world, []).append(k)
-        labels: dict[int, bool] = {}
-        for world, own in by_world.items():
-            classes, games = catalog(world), np.array(own)
-            rows, hidden = classes.rows(scene_array([scenes[k] for k in own])), self._hidden[games]
-            positive = rows[np.arange(len(rows)), hidden >> 6] >> (hidden & 63).astype(
-                np.uint64
-            ) & np.uint64(1)
-            spaces = (
-                self._spaces[games, : rows.shape[1]]
-                & (rows ^ (positive - np.uint64(1))[:, None])
-                & classes.everything
-            )
-            self._spaces[games, : rows.shape[1]] = spaces
-            self._alive[games], self._p_ideal[games] = weigh_each(spaces, classes.weights)
-            labels.update(zip(own, positive.astype(bool).tolist(), strict=True))
-        return labels
+    def _apply(self, moves: list[_Move], scenes: list[Scene | None], labels: list[bool]) -> None:
+        conversations = self.conversations
+        for place, said, turn in moves:
+            if turn is None:
+                turn = Turn("experiment", scenes[place], labels[place])
+            conversations[place]._record(turn, said)
 
-    def _step(
-        self, bits: Floats, consistent: list[bool | None], before: list[tuple[Game, int] | None]
-    ) -> Step:
-        outcomes = [game.outcome for game in self.games]
-        done, won = (
-            np.array(list(map(bool, outcomes)), bool),
-            np.array([each == "win" for each in outcomes], bool),
+
+def _checked_action(action: object, place: int) -> Action:
+    if not isinstance(action, Action):
+        raise ZendoError(
+            f"action {place} is {type(action).__name__}; "
+            "expected text, a Reply, an Experiment, a Submit or None"
         )
-        return Step(self._alive.copy(), self._p_ideal.copy(), bits, consistent, done, won, before)
+    return action
 
 
-def _hidden_index(item: Item) -> int:
-    try:
-        for scene, _ in item.seeds:
-            item.world.check(scene)
-        return train_class(item.rule, item.world).index
-    except ZendoError as error:
-        raise ZendoError(f"item {quoted(item.task_id)}: {error}") from None
+def _fits(turn: Turn, game: Game) -> bool | None:
+    """Whether a valid submission fits the evidence before it; None for another turn."""
+    if turn.action != "submit":
+        return None
+    return turn.correct or all(fitted(str(turn.rule), game.evidence, game.world))

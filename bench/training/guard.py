@@ -12,8 +12,9 @@ from zbench.formats.manifests import Manifest
 from zbench.players.answers import without_thoughts
 from zbench.running.conversation import Conversation
 from zbench.running.splits import split_of
+from zbench.training.items import train_class
 from zbench.training.mentions import mentions, unescaped
-from zendo_core import RuleClass, RuleError, ZendoError, catalog, equivalent
+from zendo_core import Item, RuleClass, RuleError, ZendoError, catalog, equivalent
 from zendo_core.definitions import GameDefinition
 from zendo_core.errors import quoted
 from zendo_core.worlds import World
@@ -67,6 +68,22 @@ class Guard:
         if len(text) > _LONGEST_CACHED:
             return _first_reason(text, self.definition, self.held_out, world)
         return _cached_first_reason(text, self.definition, self.held_out, world)
+
+    def check_item(self, item: Item) -> None:
+        """Refuse an item whose hidden rule is reserved.
+
+        Args:
+            item: An item of this guard's game.
+
+        Raises:
+            ZendoError: If the rule is of the dev or sealed split, or of a held-out family.
+        """
+        try:
+            family = str(train_class(item.rule, item.world).family)
+            if family.lower() in self.held_out:
+                raise ZendoError(f"the hidden rule's family, {family}, is held out")
+        except ZendoError as error:
+            raise ZendoError(f"item {quoted(item.task_id)}: {error}") from None
 
     def trainable(self, conversation: Conversation) -> list[bool]:
         """Say which of a policy's own decisions may take loss.

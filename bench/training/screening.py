@@ -99,7 +99,7 @@ def _mended(
     """A reply without the thoughts and prose that are at fault, or None if its action is."""
     if message["role"] != "assistant" or _reason(_action(message), guard, world):
         return None
-    thought, answer = _parts(message)
+    thought, answer = split_thought(message["content"])
     thought, lines = guard._without_reserved_lines(thought, world)
     is_prose_at_fault = bool(guard.reserved(answer, world))
     if is_prose_at_fault:
@@ -115,10 +115,10 @@ def _mended(
     return message | {"content": content}
 
 
-def _parts(message: Message) -> tuple[str, str]:
+def split_thought(reply: str) -> tuple[str, str]:
     """A reply's thought, and the rest."""
-    thought, closed, answer = message["content"].removeprefix(THINK_START).partition(THINK_END)
-    return (thought, answer) if closed else ("", message["content"])
+    thought, closed, answer = reply.removeprefix(THINK_START).partition(THINK_END)
+    return (thought, answer) if closed else ("", reply)
 
 
 def _action(message: Message) -> Message:
@@ -126,7 +126,8 @@ def _action(message: Message) -> Message:
     if "tool_calls" in message:
         return message | {"content": ""}
     action = last_object(message["content"], "action")
-    return message | {"content": _parts(message)[1] if action is None else compact_json(action)}
+    _, answer = split_thought(message["content"])
+    return message | {"content": answer if action is None else compact_json(action)}
 
 
 def _count(cut: Messages, guard: Guard, world: World | None, left_out: LeftOut) -> None:

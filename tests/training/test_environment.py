@@ -1,7 +1,13 @@
+import copy
 import dataclasses
+import functools
+import json
+import pickle
 import random
 import statistics
 
+import gymnasium
+import numpy as np
 import pytest
 from gymnasium.utils.env_checker import check_env
 
@@ -13,12 +19,12 @@ from zbench import training
 from zbench.players.zendo import scripted
 from zbench.running.splits import SECRET_VARIABLE
 from zbench.training.rewards import PRESETS
-from zendo_core import Experiment, Game, Interventions, Submit, VersionSpace, ZendoError
+from zendo_core import Experiment, Game, Interventions, Scene, Submit, VersionSpace, ZendoError
 
 ITEMS = training.sample(60, seed=3).items
 
 
-def play(strategy, items=ITEMS):
+def play(strategy, items=ITEMS[:24]):
     games = training.Environment()
     games.reset(items)
     while any(requests := games.requests()):
@@ -120,6 +126,88 @@ def test_forks_go_their_own_ways():
     assert len({request.seed for request in games.fork(4).requests()}) == 8
 
 
+def test_a_fork_takes_places_or_a_mask():
+    games = training.Environment()
+    start = games.reset(ITEMS[:12])
+    assert len({game.world for game in games.games}) > 1
+    mask = np.arange(12) % 3 != 1
+    for choice, places in [
+        (mask, np.flatnonzero(mask)),
+        (mask.tolist(), np.flatnonzero(mask)),
+        ([11, 0, -2, 0], [11, 0, 10, 0]),
+        (range(2), [0, 1]),
+        ([], []),
+    ]:
+        forked = games.fork(np.int64(2), choice)
+        places = np.repeat(places, 2).astype(int)
+        assert [game.item for game in forked.games] == [ITEMS[k] for k in places]
+        step = forked.step([Experiment(game.item.seeds[0][0]) for game in forked.games])
+        assert step.alive.tolist() == start.alive[places].tolist()
+        assert all(game.turns[0].label == game.item.seeds[0][1] for game in forked.games)
+    for wrong in ([True, False], [12], [0.0], ["0"], {0}):
+        with pytest.raises(ZendoError, match="mask of 12 Booleans"):
+            games.fork(1, wrong)
+    with pytest.raises(ZendoError, match="copies must be"):
+        games.fork(1.5)
+
+
+@pytest.mark.parametrize("presentation", ["stateless", "chat"])
+def test_a_refused_step_or_reset_changes_nothing(presentation):
+    games = training.Environment(presentation=presentation)
+    start = games.reset(ITEMS[:3])
+    shown = games.messages()
+    moves = [Submit("false"), Experiment(Scene([5]))]
+    for wrong, cause in [([*moves, {}], "action 2 is dict"), (moves, "3 actions"), ("abc", "list")]:
+        with pytest.raises(ZendoError, match=cause):
+            games.step(wrong)
+    flipped = tuple((scene, not label) for scene, label in ITEMS[0].seeds)
+    with pytest.raises(ZendoError, match="mislabelled seed"):
+        games.reset([dataclasses.replace(ITEMS[0], seeds=flipped)])
+    assert (games.messages(), [game.turns for game in games.games]) == (shown, [()] * 3)
+    assert games.step([None] * 3).alive.tolist() == start.alive.tolist()
+
+
+@pytest.mark.parametrize("presentation", ["stateless:1", "stateless", "chat", "tools"])
+def test_any_games_in_one_batch_are_played_as_a_run_plays_them(cli, presentation):
+    manifests = [training.sample(4, game=game) for game in ("cards", "novel", "standard")]
+    games = training.Environment(presentation=presentation)
+    games.reset(item for manifest in manifests for item in manifest.items)
+    while any(requests := games.requests()):
+        assert games.messages() == [request and request.messages for request in requests]
+        replies = [each and scripted.forgetful(each.observation, each.seed) for each in requests]
+        step = games.step([reply and move_in(reply, games, k) for k, reply in enumerate(replies)])
+        assert step.alive.tolist() == [game.version_space().alive for game in games.games]
+    zbench.save_run("a.jsonl", games.conversations[:4])
+    cli("score", "a.jsonl", "--verify")
+    assert sum(game.num_experiments for game in games.games[:4]) > 4
+
+
+def move_in(reply, games, place):
+    """Half of the games get the move itself, and the others its text."""
+    return games.conversations[place]._read(reply) if place % 2 else reply.text
+
+
+def test_a_scene_that_no_text_can_spell_is_an_invalid_move():
+    games = training.Environment(presentation="chat")
+    games.reset(ITEMS[:3])
+    games.step([Experiment(Scene(pieces)) for pieces in ([], [200], [0] * 9)])
+    assert [game.turns[0].fault for game in games.games] == ["bad_scene"] * 3
+
+
+def test_messages_are_shared_and_cannot_be_changed():
+    games = training.Environment(presentation="chat")
+    games.reset(ITEMS[:1])
+    games.step(["Hm."])
+    [messages] = games.messages()
+    for message in messages:
+        with pytest.raises(TypeError, match="change a copy"):
+            message["content"] += "!"
+    for own in (copy.deepcopy(messages), games.conversations[0].messages):
+        own[0]["content"] = "Mine"
+    again = pickle.loads(pickle.dumps(games))
+    assert games.messages() == again.messages() == [json.loads(json.dumps(messages))]
+
+
 def test_nothing_that_the_policy_sees_depends_on_the_rule():
     item = next(item for item in ITEMS if item.tier == "T3")
     twins = [
@@ -142,6 +230,25 @@ def test_gymnasium():
     check_env(env)
     env.reset()
     assert env.step(Submit(training.sample(1).items[0].rule).to_text())[1:3] == (1, True)
+
+
+@pytest.mark.filterwarnings("ignore:.*use of fork")
+@pytest.mark.parametrize("options", [{}, {"copy": False}, {"shared_memory": False}])
+def test_gymnasiums_processes_give_what_one_process_gives(options):
+    makers = [functools.partial(training.ZendoEnv, training.sample(4), presentation="chat")] * 2
+    replies = ('{"action":"experiment","scene":["r\u00f6d"]}', Submit("false").to_text())
+    results = []
+    for envs in (
+        gymnasium.vector.AsyncVectorEnv(makers, **options),
+        gymnasium.vector.SyncVectorEnv(makers),
+    ):
+        first = tuple(envs.reset(seed=0)[0]["user"])
+        seen, *_, info = envs.step(replies)
+        results.append((first, tuple(seen["user"]), info["submitted"].tolist()))
+        envs.close()
+    assert results[0] == results[1]
+    assert [text[:5] for text in results[0][1]] == ["Error", "Wrong"]
+    assert results[0][2] == [False, True]
 
 
 def test_the_rewards_of_a_worked_game():

@@ -1,6 +1,7 @@
 """All that a player is shown before a decision."""
 
 import functools
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
@@ -74,8 +75,12 @@ class Observation:
 
     def to_text(self) -> str:
         """Return the JSON that a model reads. Run files hold its digest, so it must not change."""
-        evidence = ",".join([_entry(*sighting) for sighting in self.evidence])
-        submissions = ",".join([compact_json(verdict._asdict()) for verdict in self.submissions])
+        return self._text_with(map(entry_text, self.evidence))
+
+    def _text_with(self, entries: Iterable[str]) -> str:
+        """`to_text`, given the `entry_text` of each sighting."""
+        evidence = ",".join(entries)
+        submissions = ",".join(map(_verdict_text, self.submissions))
         error = "null" if self.last_error is None else compact_json(self.last_error)
         shown = ""
         if self.consistent_rules:
@@ -89,11 +94,16 @@ class Observation:
         )
 
 
-@functools.lru_cache(maxsize=65536, typed=True)  # a scene's type tells its vocabulary
-def _entry(scene: Scene, label: bool, sources: tuple[Source, ...]) -> str:
-    listed = ",".join([f'{{"type":"{source}"}}' for source in sources])
+def _verdict_text(verdict: Verdict) -> str:
+    return compact_json(verdict._asdict())
+
+
+def entry_text(sighting: Sighting) -> str:
+    """A sighting as an observation's JSON lists it."""
+    scene, label, sources = sighting
+    listed = '"},{"type":"'.join(sources)
     truth = "true" if label else "false"
-    return f'{{"scene":{scene.to_text()},"label":{truth},"sources":[{listed}]}}'
+    return f'{{"scene":{scene.to_text()},"label":{truth},"sources":[{{"type":"{listed}"}}]}}'
 
 
 @functools.lru_cache(maxsize=256)

@@ -15,6 +15,7 @@ from zendo_core.game.observation import (
     Sighting,
     Source,
     Verdict,
+    entry_text,
 )
 from zendo_core.game.setup import Interventions, Item
 from zendo_core.rules.parser import MAX_CHARACTERS
@@ -62,6 +63,7 @@ class Game:
         self._identities: tuple[bytes, ...] = ()
         self._verdicts: tuple[Verdict, ...] = ()
         self._turns_sighted = 0
+        self._entries: tuple[str, ...] = ()
 
     def copy(self) -> Game:
         """Return a game that goes on independently from here."""
@@ -116,6 +118,12 @@ class Game:
             self.terms,
         )
 
+    def observation_text(self) -> str:
+        """Return `observation().to_text()`, writing only the evidence that is new."""
+        observation = self.observation()
+        self._entries += tuple(map(entry_text, self._sightings[len(self._entries) :]))
+        return observation._text_with(self._entries)
+
     def step(self, action: Action) -> Turn:
         """Play an action. An invalid one costs its price, and raises nothing.
 
@@ -128,22 +136,25 @@ class Game:
         Raises:
             ZendoError: If the game has ended.
         """
+        turn = self.preview(action)
+        self.record(turn)
+        return turn
+
+    def preview(self, action: Action) -> Turn:
+        """Return the turn that `step` would give for an action, and change nothing."""
         if self.outcome:
             raise ZendoError(f"the game has ended in a {self.outcome}")
         match action:
             case Experiment(scene) if self.can_experiment:
-                turn = self._experiment(scene)
+                return self._experiment(scene)
             case Submit(rule) if self.can_submit:
-                turn = self._submit(rule)
+                return self._submit(rule)
             case Experiment() | Submit():
                 error = f"that action is not on offer; expected {one_of(self.available_actions)}"
-                turn = Turn("invalid", fault="not_on_offer", error=error)
+                return Turn("invalid", fault="not_on_offer", error=error)
             case Malformed(kind, error):
-                turn = Turn("invalid", fault=kind, error=error)
-            case _:
-                raise ZendoError(f"expected an Experiment or a Submit, not {type(action).__name__}")
-        self.record(turn)
-        return turn
+                return Turn("invalid", fault=kind, error=error)
+        raise ZendoError(f"expected an Experiment or a Submit, not {type(action).__name__}")
 
     def allows(self, experiment: Experiment) -> bool:
         """Whether `step` would take this for a valid experiment."""
@@ -208,6 +219,7 @@ class Game:
         first = sightings[place]
         sightings[place] = Sighting(first.scene, first.label, (*first.sources, source))
         self._sightings = tuple(sightings)
+        self._entries = self._entries[:place]
 
     def __repr__(self) -> str:
         state = self.outcome or f"budget {self.budget}, {self.submissions_left} submissions left"

@@ -4,11 +4,13 @@ Earlier messages never change, so a server's cache holds, and a whole game is on
 sequence. A reply stays in the history as it was written, less its thoughts.
 """
 
+import functools
+
 from zbench.players.answers import visible_text
-from zbench.players.protocol import Reply, Request
+from zbench.players.protocol import Messages, Reply, Request
 from zbench.players.zendo.grammar import action_tools
 from zbench.running.presentations import prompts, replies
-from zbench.running.presentations.presentation import History
+from zbench.running.presentations.presentation import History, Message
 from zendo_core import Experiment, Game, Scene, catalog
 from zendo_core.definitions import Terms
 from zendo_core.game.moves import Action, compact_json
@@ -25,6 +27,7 @@ _WHAT_MESSAGES_HOLD = (
 
 class Chat:
     keeps_replies = True
+    words = True
 
     def explain_actions(self, world: World, terms: Terms) -> str:
         return prompts.actions(
@@ -36,13 +39,14 @@ class Chat:
 
     def opening(self, game: Game) -> History:
         seeds = [_labelled(scene, label) for scene, label in game.item.seeds]
-        return ({"role": "user", "content": "\n".join([*seeds, _standing(game, True)])},)
+        return (Message(role="user", content="\n".join([*seeds, _standing(game, True)])),)
 
     def exchange(self, game: Game, reply: Reply) -> History:
-        return (
-            {"role": "assistant", "content": _quotation(game, reply)},
-            {"role": "user", "content": _result(game)},
-        )
+        answer = Message(role="assistant", content=_quotation(game, reply))
+        return answer, _user_message(_result(game))
+
+    def messages(self, history: History, game: Game) -> Messages:
+        return list(history)
 
     def request(self, history: History, game: Game, seed: int) -> Request:
         system, latest = history[0]["content"], history[-1]["content"]
@@ -73,14 +77,19 @@ class Tools(Chat):
         call = {"id": identifier, "type": "function", "function": function}
         ignored = "\nOnly your first call was played" if len(reply.tool_calls) > 1 else ""
         return (
-            {"role": "assistant", "content": _visible(reply), "tool_calls": [call]},
-            {"role": "tool", "tool_call_id": identifier, "content": _result(game) + ignored},
+            Message(role="assistant", content=_visible(reply), tool_calls=[call]),
+            Message(role="tool", tool_call_id=identifier, content=_result(game) + ignored),
         )
 
     def request(self, history: History, game: Game, seed: int) -> Request:
         system, latest = history[0]["content"], history[-1]["content"]
         tools = action_tools(game.world)
         return Request(system, latest, seed, game.observation(), None, history, tools, True)
+
+
+@functools.lru_cache(maxsize=1024)  # most are a label and a budget
+def _user_message(text: str) -> Message:
+    return Message(role="user", content=text)
 
 
 def _visible(reply: Reply) -> str:
@@ -121,6 +130,6 @@ def _standing(game: Game, with_submissions: bool) -> str:
         text += f", submissions {game.submissions_left}"
     if game.interventions.show_consistent:
         text += f"\nconsistent_rules {game.version_space().alive} of {len(catalog(game.world))}"
-    if len(offered := game.available_actions) == 1:
-        text += f"\nOnly {offered[0]} is on offer"
+    if not game.outcome and game.can_experiment != game.can_submit:
+        text += f"\nOnly {game.available_actions[0]} is on offer"
     return text

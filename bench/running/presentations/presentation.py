@@ -1,18 +1,34 @@
 """What a conversation needs of a presentation."""
 
 import hashlib
-from collections.abc import Hashable, Mapping
-from typing import Any, Protocol
+from collections.abc import Hashable
+from typing import Any, NoReturn, Protocol
 
 import msgspec
 
-from zbench.players.protocol import Reply, Request
+from zbench.players.protocol import Messages, Reply, Request
 from zendo_core import Game
 from zendo_core.definitions import Terms
 from zendo_core.game.moves import Action
 from zendo_core.worlds import World
 
-Message = Mapping[str, Any]
+
+class Message(dict[str, Any]):
+    """A chat message that cannot be changed, so that games and their forks can share it."""
+
+    __slots__ = ()
+
+    def _refuse(self, *args: Any, **kwargs: Any) -> NoReturn:
+        raise TypeError("this message belongs to a game; change a copy, such as dict(message)")
+
+    __setitem__ = __delitem__ = __ior__ = _refuse
+    clear = pop = popitem = setdefault = update = _refuse
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """A deep copy is a plain dictionary, since it is made to be changed."""
+        return dict, (dict(self),)
+
+
 History = tuple[Message, ...]
 
 
@@ -21,6 +37,8 @@ class Presentation(Hashable, Protocol):
 
     keeps_replies: bool
     """Whether later messages quote earlier replies."""
+    words: bool
+    """Whether pieces are written in words."""
 
     def explain_actions(self, world: World, terms: Terms) -> str:
         """The system prompt's paragraph on what the messages hold and how to answer."""
@@ -30,6 +48,9 @@ class Presentation(Hashable, Protocol):
 
     def exchange(self, game: Game, reply: Reply) -> History:
         """What joins the history after a reply, whose move is the game's last turn."""
+
+    def messages(self, history: History, game: Game) -> Messages:
+        """The request's messages alone, in a new list. They may be the history's own."""
 
     def request(self, history: History, game: Game, seed: int) -> Request:
         """What the player is asked next."""

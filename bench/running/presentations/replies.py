@@ -17,6 +17,7 @@ CUT_OFF = ("length", "max_tokens", "content_filter")
 _WAS_CUT_OFF = Malformed("cut_off", "the reply was cut off before it ended")
 _NO_ACTION = Malformed("no_action", 'the reply holds no JSON object with an "action"')
 _EXPERIMENT_START = '{"action":"experiment","scene":['
+_LONGEST_CACHED = 2048
 
 
 def read_first_version(reply: Reply, world: World) -> Action:
@@ -62,6 +63,11 @@ def call_arguments(reply: Reply) -> dict[str, Any] | None:
 
 def _bare_experiment(text: str, vocabulary: Vocabulary, words: bool) -> Experiment | None:
     """A short cut, ten times as fast, for a reply that is just what `Experiment.to_text` writes."""
+    return _short_experiment(text, vocabulary, words) if len(text) < _LONGEST_CACHED else None
+
+
+@functools.lru_cache(maxsize=1 << 14)
+def _short_experiment(text: str, vocabulary: Vocabulary, words: bool) -> Experiment | None:
     opening, between, closing, number_of = _spelling(vocabulary, words)
     if not (text.startswith(opening) and text.endswith(closing)):
         return None

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from zbench.players.protocol import Reply, Request
+from zbench.players.protocol import Messages, Reply, Request
 from zbench.running.presentations import prompts
 from zbench.running.presentations.presentation import History
 from zendo_core import Experiment, Game
@@ -18,6 +18,7 @@ class Stateless:
 
     reader: Callable[[Reply, World], Action]
     keeps_replies = False
+    words = False
 
     def explain_actions(self, world: World, terms: Terms) -> str:
         return prompts.actions(
@@ -34,9 +35,11 @@ class Stateless:
     def exchange(self, game: Game, reply: Reply) -> History:
         return ()
 
+    def messages(self, history: History, game: Game) -> Messages:
+        return [history[0], {"role": "user", "content": game.observation_text()}]
+
     def request(self, history: History, game: Game, seed: int) -> Request:
-        observation = game.observation()
-        return Request(history[0]["content"], observation.to_text(), seed, observation)
+        return Request(history[0]["content"], game.observation_text(), seed, game.observation())
 
     def read(self, reply: Reply, world: World) -> Action:
         return self.reader(reply, world)
