@@ -1,168 +1,186 @@
 """From a column's cells to dimensions: yes/no, a category, a number, or a list."""
 
 import logging
-import math
 import re
-from collections.abc import Sequence
+from collections import defaultdict
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
+from zbench.asking import kinds, quantities
+from zbench.asking.kinds import Kind
+from zbench.asking.quantities import CellError
 from zbench.players.asking.dimension import Dimension, key_of
-from zendo_core.errors import ZendoError, quoted
+from zendo_core.errors import quoted
 from zendo_core.kernels.layout import Wires
 
 log = logging.getLogger("zbench")
 
 MAX_LIST_ITEMS = 200
-UNKNOWN = frozenset(["", "?", "n/a", "#n/a", "na"])
-_FLAGS = {
-    **dict.fromkeys(("yes", "y", "true", "1", "1.0"), 0),
-    **dict.fromkeys(("no", "n", "false", "0", "0.0"), 1),
-}
-_TICKS = ("x", "\u2713", "\u2714", "yes", "y", "true", "1")
-_GAP = re.compile(r"unknown|nan?|null|[-\u2013\u2014]+|#[a-z/0]+[!?]", re.IGNORECASE)
-_MARKS = re.compile(r"^[$€£¥]\s*|\s*[%€]$|(?<=\d)[\s'\u2019](?=\d{3}\b)")
-"""Currency and percent signs, and spaces or apostrophes between thousands."""
-_POINTED_THOUSANDS = re.compile(r"[+-]?[1-9]\d{0,2}(\.\d{3})+(,\d+)?", re.ASCII)
-_NUMBER = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)(e[+-]?\d+)?", re.IGNORECASE | re.ASCII)
-_THOUSANDS = re.compile(r"[+-]?[1-9]\d{0,2}(,\d{3})+(\.\d*)?", re.ASCII)
+_SERIAL = re.compile(r"\d{16,}")
+"""More digits than a float keeps."""
+_MOSTLY = 0.9
+_SHORT_WORDS = frozenset(["no", "ok", "on", "up"])
 
 
-class CellError(ZendoError):
-    def __init__(self, cell: str, cause: str) -> None:
-        super().__init__(f"{quoted(cell)} {cause}")
-        self.cell, self.cause = cell, cause
+@dataclass(frozen=True)
+class Column:
+    """A column as it was read."""
+
+    title: str
+    kind: Kind
+    dimensions: list[tuple[Dimension, Wires]]
+    """Each with its code for each of the column's distinct cells."""
+    unknown: list[str]
+    """The cells that are taken as unknown."""
 
 
-def read_column(
-    cells: Sequence[str], kind: str | None, delimiter: str, **fields: Any
-) -> list[tuple[Dimension, Wires]]:
-    """Each dimension with its codes. `fields` go to every `Dimension`."""
-    distinct: dict[str, int] = {}
-    rows = np.array([distinct.setdefault(cell, len(distinct)) for cell in cells])
-    known = [cell for cell in distinct if cell.casefold() not in UNKNOWN]
-    # Among words these may be real values; among numbers or yes and no, they are gaps.
-    stated = [cell for cell in known if not _GAP.fullmatch(cell)]
-    is_guessed, kind = kind is None, kind or _guess_kind(stated or known)
-    if is_guessed and "" in distinct and known and all(c.casefold() in _TICKS for c in known):
-        log.warning(f"{fields['attribute']}: an empty cell is unknown; write no if that is meant")
-    if stated and kind in ("yes/no", "number"):
-        known = stated
-    if not known:
-        return []
+class ColumnReader:
+    """Reads the distinct `cells` of one column. `fields` go to every `Dimension`."""
 
-    def coded(dimension: Dimension, code_of: dict[str, int]) -> tuple[Dimension, Wires]:
-        return dimension, np.array(
-            [code_of.get(cell, len(dimension.values)) for cell in distinct], np.int32
-        )[rows]
+    def __init__(self, title: str, cells: list[str], delimiter: str, **fields: Any) -> None:
+        self._title = title
+        self._cells = cells
+        self._delimiter = delimiter
+        self._fields = fields
+        self._known = [cell for cell in cells if cell.casefold() not in kinds.UNKNOWN]
 
-    if kind == "yes/no":
-        if odd := [cell for cell in known if cell.casefold() not in _FLAGS]:
-            raise CellError(odd[0], "is neither yes nor no")
-        return [
-            coded(
-                Dimension(kind="flag", **fields), {cell: _FLAGS[cell.casefold()] for cell in known}
-            )
-        ]
-    if kind == "number":
+    def plain_kind(self) -> Kind:
+        """The kind of its cells at face value."""
+        return kinds.plain_kind(kinds.without_gaps(self._known))
+
+    def as_given(self, kind: Kind) -> Column:
+        """The column, whose kind is known."""
+        if kind == "category":
+            return self._categories(self._known, key_of)
+        if kind == "list":
+            return self._lists(self._known)
+        stated = kinds.without_gaps(self._known)
+        return self._flags(stated) if kind == "yes/no" else self._numbers(stated)
+
+    def guessed(self) -> Column:
+        """The column, of the kind that its cells suggest."""
+        self._known = [cell for cell in self._known if cell not in kinds.UNKNOWN_IF_GUESSED]
+        stated = kinds.without_gaps(self._known)
+        if "" in self._cells and stated and all(cell.casefold() in kinds.TICKS for cell in stated):
+            ticks = dict.fromkeys(stated, 0) | {"": 1}
+            return self._column("yes/no", [(self._dimension("flag"), ticks)])
+        kind = kinds.plain_kind(stated)
+        if kind == "number" and any(map(_SERIAL.fullmatch, stated)):
+            return self._categories(stated, str)
+        if kind == "number" or len(quantities.units_of(stated)) == 1:
+            quantities.check_points(stated, self._delimiter)
+            return self._numbers(stated, warn=True)
+        if kind == "category":
+            self._warn_if_nearly_numbers(stated)
+            return self._categories(self._known, self._careful_key())
+        return self.as_given(kind)
+
+    def _flags(self, stated: list[str]) -> Column:
+        for cell in stated:
+            if cell.casefold() not in kinds.FLAGS:
+                raise CellError(cell, "is neither yes nor no")
+        codes = {cell: kinds.FLAGS[cell.casefold()] for cell in stated}
+        return self._column("yes/no", [(self._dimension("flag"), codes)])
+
+    def _numbers(self, stated: list[str], warn: bool = False) -> Column:
         numbers, firsts, codes = np.unique(
-            read_numbers(known, delimiter), return_index=True, return_inverse=True
+            quantities.read_numbers(stated, self._delimiter), return_index=True, return_inverse=True
         )
-        if is_guessed:
-            _warn_of_merged_codes(known, firsts[codes].tolist(), fields["attribute"])
-        dimension = Dimension(
-            kind="number", values=[known[k] for k in firsts], numbers=numbers, **fields
-        )
-        return [coded(dimension, dict(zip(known, codes.tolist(), strict=True)))]
-    if kind == "category":
-        values = _spellings(known)
-        place = {key: k for k, key in enumerate(values)}
-        return [
-            coded(
-                Dimension(kind="category", values=list(values.values()), **fields),
-                {cell: place[key_of(cell)] for cell in known},
+        values = [stated[first] for first in firsts.tolist()]
+        code_of = dict(zip(stated, codes.tolist(), strict=True))
+        if warn and len(values) < len(stated):
+            self._warn_of_merged_codes(values, code_of)
+        dimension = self._dimension("number", values=values, numbers=numbers)
+        return self._column("number", [(dimension, code_of)])
+
+    def _categories(self, known: list[str], key: Callable[[str], str]) -> Column:
+        spellings = _spellings(known, key)
+        place = {own: code for code, own in enumerate(spellings)}
+        dimension = self._dimension("category", values=list(spellings.values()))
+        return self._column("category", [(dimension, {cell: place[key(cell)] for cell in known})])
+
+    def _lists(self, known: list[str]) -> Column:
+        items = _spellings([item for cell in known for item in kinds.items_of(cell)], key_of)
+        if len(items) > MAX_LIST_ITEMS:
+            cause = f"is in a column of lists, which has at most {MAX_LIST_ITEMS} items"
+            raise CellError(known[-1], f"{cause}; --show or --ignore keeps it from being asked")
+        held = {cell: set(map(key_of, kinds.items_of(cell))) for cell in known}
+        flags = [
+            (
+                self._dimension("flag", item=item),
+                {cell: int(key not in own) for cell, own in held.items()},
             )
+            for key, item in items.items()
         ]
-    items = _spellings([item for cell in known for item in _items(cell)])
-    if len(items) > MAX_LIST_ITEMS:
-        raise CellError(
-            known[-1], f"is in a column of lists, which has at most {MAX_LIST_ITEMS} items"
-        )
-    held = {cell: set(map(key_of, _items(cell))) for cell in known}
-    return [
-        coded(
-            Dimension(kind="flag", item=item, **fields),
-            {cell: int(key not in own) for cell, own in held.items()},
-        )
-        for key, item in items.items()
-    ]
+        return self._column("list", flags)
 
+    def _dimension(self, kind: Any, **own: Any) -> Dimension:
+        return Dimension(self._title, kind, **own, **self._fields)
 
-def read_numbers(cells: Sequence[str], delimiter: str) -> list[float]:
-    """Commas group thousands if they all can, and are decimal points if not."""
-    bare = [_bare(cell) for cell in cells]
-    with_comma = [cell for cell in bare if "," in cell]
-    groups = bool(with_comma) and all(map(_THOUSANDS.fullmatch, with_comma))
-    if groups and delimiter != "," and not any("." in cell for cell in bare):
-        cell = cells[bare.index(with_comma[0])]
-        raise CellError(
-            cell, "could have a decimal comma or a thousands mark; use a point, or no mark"
-        )
-    numbers = []
-    for cell, text in zip(cells, bare, strict=True):
-        if with_comma and not groups and _POINTED_THOUSANDS.fullmatch(text):
-            text = text.replace(".", "")
-        text = text.replace(",", "" if groups else ".")
-        if not _NUMBER.fullmatch(text) or not math.isfinite(float(text)):
-            raise CellError(cell, "is no number")
-        numbers.append(float(text))
-    return numbers
+    def _column(self, kind: Kind, coded: Sequence[tuple[Dimension, Mapping[str, int]]]) -> Column:
+        """A cell without a code is unknown, and a column of only such cells has no dimension."""
+        dimensions = []
+        for dimension, code_of in coded:
+            unknown = len(dimension.values)
+            if code_of:
+                codes = np.array([code_of.get(cell, unknown) for cell in self._cells], np.int32)
+                dimensions.append((dimension, codes))
+        gaps = [cell for cell in self._cells if cell not in coded[0][1]] if coded else []
+        return Column(self._title, kind, dimensions, gaps)
 
+    def _careful_key(self) -> Callable[[str], str]:
+        """A key under which Red and red are one value, but mW and MW are two."""
+        variants: dict[str, dict[str, None]] = defaultdict(dict)
+        for cell in self._known:
+            variants[key_of(cell)][" ".join(cell.split())] = None
+        cased = {key: list(own) for key, own in variants.items() if len(own) > 1}
+        apart = {key for key, own in cased.items() if _case_matters(own)}
+        for keys, how in ((apart, "two values"), (cased.keys() - apart, "one value")):
+            if keys:
+                first, second, *_ = cased[min(keys)]
+                self._warn(f"{quoted(first)} and {quoted(second)} are taken to be {how}")
+        return lambda cell: " ".join(cell.split()) if key_of(cell) in apart else key_of(cell)
 
-def _warn_of_merged_codes(cells: Sequence[str], firsts: Sequence[int], attribute: str) -> None:
-    """Postcodes and versions look like numbers, but to them a zero matters."""
-    for cell, first in zip(cells, (cells[k] for k in firsts), strict=True):
-        if cell != first and cell.strip("0") == first.strip("0"):
-            log.warning(
-                f"{attribute}: {quoted(first)} and {quoted(cell)} are taken to be one number; "
-                'in the TOML file, give the column kind = "category" or "number"'
-            )
+    def _warn_of_merged_codes(self, values: list[str], code_of: Mapping[str, int]) -> None:
+        """Postcodes and versions look like numbers, but to them a zero matters."""
+        for cell, code in code_of.items():
+            first = values[code]
+            if cell != first and cell.strip("0") == first.strip("0"):
+                self._warn(
+                    f"{quoted(first)} and {quoted(cell)} are taken to be one number; "
+                    'in the TOML file, give the column kind = "category" or "number"'
+                )
+                return
+
+    def _warn_if_nearly_numbers(self, stated: list[str]) -> None:
+        if units := quantities.units_of(stated):
+            self._warn(f"read as categories, since it has both {units[0]} and {units[1]} as units")
             return
+        sample = stated[:1000]
+        words = [cell for cell in sample if not quantities.is_number(cell)]
+        if words and len(words) <= (1 - _MOSTLY) * len(sample):
+            self._warn(f"read as categories, since {quoted(words[0])} is no number")
+
+    def _warn(self, text: str) -> None:
+        log.warning(f"{self._title}: {text}")
 
 
-def _bare(cell: str) -> str:
-    return _MARKS.sub("", cell).replace("\u2212", "-")
-
-
-def _guess_kind(known: Sequence[str]) -> str:
-    if all(cell.casefold() in _FLAGS for cell in known):
-        return "yes/no"
-    are_numbers = all(
-        _NUMBER.fullmatch(text.replace(",", "."))
-        or _THOUSANDS.fullmatch(text)
-        or _POINTED_THOUSANDS.fullmatch(text)
-        for text in map(_bare, known)
+def _case_matters(variants: Sequence[str]) -> bool:
+    """It does in a symbol, such as Mb, and where the capitals are not those of ordinary writing."""
+    if len(variants[0]) <= 2 and variants[0].casefold() not in _SHORT_WORDS:
+        return True
+    return any(
+        each not in (each.lower(), each.upper(), each.title(), each.capitalize())
+        for each in variants
     )
-    if are_numbers and sum(any(mark in cell for cell in known) for mark in "$€£¥") < 2:
-        return "number"
-    if any(";" in cell or "|" in cell for cell in known):
-        return "list"
-    # Commas also stand in places and dates, whose cells all have as many parts, or hold numbers.
-    lists = [_items(cell) for cell in known]
-    items = [key_of(item) for own in lists for item in own]
-    varies = len({len(own) for own in lists}) > 1 and len(set(items)) < len(items)
-    return "list" if varies and not any(item[0].isdigit() for item in items) else "category"
 
 
-def _items(cell: str) -> list[str]:
-    parts = (part.strip() for part in re.split(r"[;|]" if re.search(r"[;|]", cell) else ",", cell))
-    return [part for part in parts if part and part.casefold() != "none"]
-
-
-def _spellings(values: Sequence[str]) -> dict[str, str]:
-    """Each value's first spelling, under a key that ignores case and spacing."""
+def _spellings(values: Sequence[str], key: Callable[[str], str]) -> dict[str, str]:
+    """Each value's first spelling, under its key."""
     first: dict[str, str] = {}
     for value in values:
-        first.setdefault(key_of(value), value)
+        first.setdefault(key(value), value)
     return first

@@ -1,19 +1,22 @@
-"""The TOML file that names a table's contexts and words its questions."""
+"""The TOML file that gives a table's columns their roles and contexts, and words its questions."""
 
 import tomllib
-from typing import Literal
 
 import msgspec
 
+from zbench.asking.kinds import Kind
 from zbench.files.errors import AnyPath, FileError, Place
 from zbench.files.storage import read_text
+from zbench.players.asking.domain import DEFAULT_VERDICT
 
 VERSION = 1
 _MAX_BYTES = 1 << 20
 
 
 class ColumnConfig(msgspec.Struct, forbid_unknown_fields=True):
-    kind: Literal["yes/no", "category", "number", "list"] | None = None
+    """How one column is read and worded."""
+
+    kind: Kind | None = None
     context: bool = False
     question: str | None = None
     fact: str | None = None
@@ -30,14 +33,21 @@ class ColumnConfig(msgspec.Struct, forbid_unknown_fields=True):
 
 
 class Config(msgspec.Struct, forbid_unknown_fields=True):
+    """The settings of a table. Columns are given by name, or by number from 1."""
+
     version: int = VERSION
     name: str | None = None
-    result: str = "It is {target}."
+    result: str = DEFAULT_VERDICT
+    header: bool = True
+    target: str | int | None = None
+    ignore: list[str | int] = []
+    show: list[str | int] = []
     contexts: dict[str, list[str]] = {}
     dimensions: dict[str, ColumnConfig] = {}
 
 
 def read_config(path: AnyPath) -> Config:
+    """The settings in a file, checked as far as they can be without the table."""
     text = read_text(path, _MAX_BYTES).replace("\r\n", "\n").replace("\r", "\n")
     try:
         fields = tomllib.loads(text)

@@ -1,17 +1,18 @@
 """A dialogue in a file: its answers, and the reasoning behind each question."""
 
-from typing import Any
+from typing import Any, Literal
 
 import msgspec
 
+from zbench.asking.targets import READING, FileSource
 from zbench.files.errors import AnyPath, Place, at
 from zbench.files.storage import read_document, write_atomically
-from zbench.players.asking.dialogue import Dialogue, checked_choice, checked_slip
+from zbench.players.asking.dialogue import Dialogue, checked_choice, checked_number
 from zbench.players.asking.records import Exchange
 from zendo_core.errors import ZendoError
 
 FORMAT = "zbench-dialogue"
-VERSION = 1
+VERSION = 2
 
 
 class _Saved(msgspec.Struct):
@@ -21,34 +22,87 @@ class _Saved(msgspec.Struct):
     slip: float
     exchanges: list[Exchange]
     memory: list[dict[str, Any]]
+    reading: Literal[1, 2] = 1
+    """The version of the rules by which the table's cells were read."""
 
 
 def save(dialogue: Dialogue, path: AnyPath) -> None:
+    """Write a dialogue to a file, so that it can be resumed.
+
+    Args:
+        dialogue: Finished or not.
+        path: The JSON file. It is replaced whole, or left as it was.
+
+    Raises:
+        ZendoError: If the file cannot be written.
+
+    Example:
+        >>> from zbench import asking
+        >>> asking.save(asking.from_table("outage"), "talk.json")
+    """
     source = dialogue.source
     saved = _Saved(
-        FORMAT, VERSION, source.identity, dialogue.slip, list(dialogue.history), source.memory
+        format=FORMAT,
+        version=VERSION,
+        source=source.identity,
+        slip=dialogue.slip,
+        exchanges=list(dialogue.history),
+        memory=source.memory,
+        reading=1 if getattr(source, "reading", READING) == 1 else 2,
     )
     write_atomically(path, msgspec.json.format(msgspec.json.encode(saved), indent=1) + b"\n")
 
 
 def resume(dialogue: Dialogue, path: AnyPath) -> None:
-    """Bring a new dialogue on the same table or topic to where the saved one stood."""
+    """Bring a new dialogue to where a saved one stood, with its slip.
+
+    The table's cells are read as they were when that dialogue began.
+
+    Args:
+        dialogue: On the same table, tier or topic, with the same columns asked.
+        path: A file that `save` or `zbench ask --save` wrote.
+
+    Raises:
+        ZendoError: If the file is damaged, or is about something else.
+
+    Example:
+        >>> from zbench import asking
+        >>> first = asking.from_table("outage")
+        >>> first.answer(0)
+        >>> asking.save(first, "talk.json")
+        >>> second = asking.from_table("outage")
+        >>> asking.resume(second, "talk.json")
+        >>> second.ask() == first.ask()
+        True
+    """
     saved = read_document(path, _Saved, FORMAT, VERSION)
+    source = dialogue.source
+    if isinstance(source, FileSource):
+        source = source.under(saved.reading)
     with at(Place(path)):
-        if saved.source != dialogue.source.identity:
-            raise ZendoError(
-                f"this dialogue is about {saved.source}, not {dialogue.source.identity}"
+        if saved.source != source.identity:
+            hint = "; its cells, or the columns that are asked, differ" * isinstance(
+                source, FileSource
             )
+            raise ZendoError(f"this dialogue is about {saved.source}, not {source.identity}{hint}")
         for exchange in saved.exchanges:
-            if (
-                not exchange.question.facts
-                or len(exchange.question.facts) != len(exchange.question.options) - 1
-            ):
-                raise ZendoError("a saved question has lost its facts")
-            if (
-                exchange.chosen is not None
-                and checked_choice(exchange.question, exchange.chosen) != exchange.chosen
-            ):
-                raise ZendoError("a saved answer is not one that its question allows")
-        dialogue.source.restore(saved.memory, saved.exchanges)
-        dialogue.history, dialogue.slip = tuple(saved.exchanges), checked_slip(saved.slip)
+            _check(exchange)
+        source.restore(saved.memory, saved.exchanges)
+        dialogue.switch(source, saved.exchanges, saved.slip)
+
+
+def reading_of(path: AnyPath) -> int:
+    """The version of the rules by which a saved dialogue's table is to be read."""
+    return read_document(path, _Saved, FORMAT, VERSION).reading
+
+
+def _check(exchange: Exchange) -> None:
+    question = exchange.question
+    if not question.facts or len(question.facts) != len(question.options) - 1:
+        raise ZendoError("a saved question has lost its facts")
+    if exchange.number is not None:
+        checked_number(question, exchange.number)
+    elif (
+        exchange.chosen is not None and checked_choice(question, exchange.chosen) != exchange.chosen
+    ):
+        raise ZendoError("a saved answer is not one that its question allows")

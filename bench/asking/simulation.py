@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import math
-import operator
 import random
 from collections import Counter, defaultdict
 from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
@@ -11,6 +10,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
+from zbench.arguments import plain_arguments
 from zbench.asking.respondent import Answer, Respondent
 from zbench.players.asking.dialogue import Dialogue, TableSource
 from zbench.players.asking.domain import Domain
@@ -63,6 +63,7 @@ class _Tally:
     learned: float = 0.0
 
 
+@plain_arguments
 def simulate(
     dialogue: Dialogue,
     wrong: float = 0.0,
@@ -98,7 +99,7 @@ def simulate(
     if not 0 <= wrong <= 1:
         raise ZendoError(f"the rate of wrong answers lies between 0 and 1, not at {wrong}")
     table = dialogue.source.domain
-    rng = random.Random(operator.index(seed))
+    rng = random.Random(seed)
     outcomes = table.outcome_of[table.hypothesis_of_row]
     tally = _Tally()
     for start, rows in _parts(dialogue, table, folds, seed):
@@ -120,7 +121,7 @@ def deal_folds(table: Domain, folds: int, seed: int) -> Ints:
     if table.name_of_row.max() + 1 == size:
         raise ZendoError("every name has only one row, so a row that is left out cannot be found")
     order = list(range(size))
-    random.Random(operator.index(seed)).shuffle(order)
+    random.Random(seed).shuffle(order)
     order.sort(key=table.name_of_row.__getitem__)
     return np.argsort(order) % folds
 

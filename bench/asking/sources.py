@@ -1,38 +1,115 @@
 """The three ways to start a dialogue."""
 
 import os
+from collections.abc import Iterable
 from pathlib import Path
 
-import numpy as np
+import msgspec
 
-from zbench.asking.targets import read_domain
-from zbench.files.errors import AnyPath
+from zbench.arguments import plain_arguments
+from zbench.asking import targets
+from zbench.asking.config import Config, read_config
+from zbench.files.errors import AnyPath, Place
+from zbench.files.tables import read_table
+from zbench.formats.arms import stem
+from zbench.formats.definitions import AnyGame, load_game
 from zbench.players.asking.dialogue import DEFAULT_SLIP, MAX_QUESTIONS, Dialogue, TableSource
-from zbench.players.asking.dimension import Dimension
-from zbench.players.asking.domain import Domain
 from zbench.players.asking.model_source import ModelSource
+from zbench.players.asking.rules import domain_of_tier
 from zbench.players.choosing import Player, backend_for
-from zendo_core import Catalog, Scene, VersionSpace, catalog
-from zendo_core.circuits import scene_array, unpack
-from zendo_core.worlds import parse_tier
 
 SHIPPED = {path.stem: path for path in sorted(Path(__file__).with_name("domains").glob("*.csv"))}
 MAX_OPEN_QUESTIONS = 12
 
+Columns = str | int | Iterable[str | int]
 
+
+@plain_arguments
 def from_table(
     table: AnyPath,
     config: AnyPath | None = None,
     *,
     slip: float = DEFAULT_SLIP,
     max_questions: int = MAX_QUESTIONS,
+    target: str | int | None = None,
+    ignore: Columns = (),
+    show: Columns = (),
+    header: bool = True,
 ) -> Dialogue:
-    """`table` is a CSV or a shipped domain's name. `config` defaults to the TOML file beside it."""
+    """Start a dialogue that finds one of a table's names.
+
+    Columns are given by name, or by number from 1. What is given here goes before the TOML file.
+
+    Args:
+        table: A CSV file, or one of the examples "outage" and "instruments".
+        config: A TOML file of settings and wording; by default, the one beside the table.
+        slip: The chance that an answer is wrong, from 0 to under 0.5.
+        max_questions: The dialogue stops after so many.
+        target: The column of names; by default, the first.
+        ignore: Columns that are left out.
+        show: Columns that are never asked, but shown with the result.
+        header: False if the first row is data.
+
+    Returns:
+        The dialogue. Its `source.summary` says how the columns were read.
+
+    Raises:
+        ZendoError: Naming the file, the line and the cause, if the table cannot be read.
+
+    Example:
+        >>> dialogue = from_table("instruments", show="heard in")
+        >>> dialogue.source.summary[0]
+        'The target is the column "instrument": 23 names in 23 rows.'
+    """
+    source = file_source(table, config, target, ignore, show, header)
+    return Dialogue(source, slip, max_questions)
+
+
+def file_source(
+    table: AnyPath,
+    config: AnyPath | None,
+    target: str | int | None,
+    ignore: Columns,
+    show: Columns,
+    header: bool,
+    reading: int = targets.READING,
+) -> targets.FileSource:
+    """The source of `from_table`, with the cells read by one version of the rules."""
     if not os.path.exists(table):
         table = SHIPPED.get(os.fspath(table), table)
-    return Dialogue(TableSource(read_domain(table, config)), slip, max_questions)
+    if config is None and (beside := Path(table).parent / f"{stem(table)}.toml").is_file():
+        config = beside
+    settings = Config() if config is None else read_config(config)
+    settings = _overridden(settings, target, _listed(ignore), _listed(show))
+    cells = read_table(
+        table,
+        targets.MAX_TARGETS,
+        has_header=header and settings.header,
+        max_cells=targets.MAX_CELLS + targets.MAX_TARGETS,
+    )
+    return targets.FileSource(cells, settings, Place(config or ""), reading)
 
 
+def _listed(columns: Columns) -> list[str | int]:
+    if isinstance(columns, str) or not isinstance(columns, Iterable):
+        return [columns]
+    return list(columns)
+
+
+def _overridden(
+    settings: Config, target: str | int | None, ignore: list[str | int], show: list[str | int]
+) -> Config:
+    """The settings, with these columns in these roles and no longer in any other."""
+    given = {target, *ignore, *show}
+    return msgspec.structs.replace(
+        settings,
+        target=settings.target if target is None else target,
+        ignore=[*(each for each in settings.ignore if each not in given), *ignore],
+        show=[*(each for each in settings.show if each not in given), *show],
+    )
+
+
+@plain_arguments
 def from_model(
     topic: str,
     player: Player,
@@ -41,44 +118,59 @@ def from_model(
     slip: float = DEFAULT_SLIP,
     max_questions: int = MAX_OPEN_QUESTIONS,
 ) -> Dialogue:
-    """`player` is a back end, or a function from chat messages to reply text."""
-    return Dialogue(ModelSource(topic, backend_for(player), seed), slip, max_questions)
+    """Start a dialogue in which a language model proposes the hypotheses and the questions.
+
+    Args:
+        topic: What is to be found, in a few words.
+        player: A back end, or a function from chat messages to reply text.
+        seed: Seeds the model's sampling.
+        slip: The chance that an answer is wrong, from 0 to under 0.5.
+        max_questions: The dialogue stops after so many.
+
+    Returns:
+        The dialogue. The model is first called by its `ask`.
+
+    Raises:
+        ZendoError: If the topic is empty, or the player is none.
+
+    Example:
+        >>> def model(messages):
+        ...     return '''{
+        ...       "hypotheses": [{"description": "It is tea", "weight": 1},
+        ...                      {"description": "It is cola", "weight": 1}],
+        ...       "questions": [{"dimension": "heat", "text": "How warm is it?", "options": [
+        ...         {"value": "hot", "hypotheses": [1]}, {"value": "cold", "hypotheses": [2]}]}]}'''
+        >>> from_model("a drink", model).ask().text
+        'How warm is it?'
+    """
+    source = ModelSource(topic, backend_for(player), seed)
+    return Dialogue(source, slip, max_questions)
 
 
+@plain_arguments
 def from_zendo(
-    tier: str, *, slip: float = DEFAULT_SLIP, max_questions: int = MAX_QUESTIONS
+    tier: str,
+    *,
+    slip: float = DEFAULT_SLIP,
+    max_questions: int = MAX_QUESTIONS,
+    game: AnyGame = "standard",
 ) -> Dialogue:
-    """Guess a rule of a tier, by asking which scenes it labels true."""
-    tier = parse_tier(tier)
-    rules = Catalog.from_rules((each.text for each in catalog(tier) if each.tier == tier), tier)
-    scenes = sorted(_separating_scenes(rules), key=lambda scene: (len(scene), scene))
-    dimensions = [
-        Dimension(
-            str(scene),
-            "flag",
-            context=f"Scenes of {len(scene)}",
-            wording={"yes": f"It is true of: {scene}", "no": f"It is false of: {scene}"},
-        )
-        for scene in scenes
-    ]
-    codes = (~unpack(rules.rows(scene_array(scenes)), len(rules))).astype(np.int32)
-    names = [f"{each.rule.english}: {each.text}" for each in rules]
-    domain = Domain(
-        f"A rule of {tier}",
-        names,
-        np.ones(len(rules)),
-        dimensions,
-        codes,
-        "Your rule is that {target}",
-    )
-    return Dialogue(TableSource(domain), slip, max_questions)
+    """Start a dialogue that guesses a Zendo rule, by asking which scenes it is true of.
 
+    Args:
+        tier: The tier of the game that the rule is from.
+        slip: The chance that an answer is wrong, from 0 to under 0.5.
+        max_questions: The dialogue stops after so many.
+        game: A game, the name of one that comes with zbench, or a game's file.
 
-def _separating_scenes(rules: Catalog) -> set[Scene]:
-    """Every experiment that greedy would try, for any of the rules."""
-    scenes, spaces = set(), [VersionSpace(rules)]
-    while spaces:
-        if (space := spaces.pop()).alive > 1:
-            scenes.add(scene := space.best_experiment().scene)
-            spaces += [space.observe(scene, True), space.observe(scene, False)]
-    return scenes
+    Returns:
+        The dialogue.
+
+    Raises:
+        ZendoError: If the game cannot be read, or has no such tier.
+
+    Example:
+        >>> from_zendo("T1").ask().text
+        'Which of these are true?'
+    """
+    return Dialogue(TableSource(domain_of_tier(load_game(game), tier)), slip, max_questions)

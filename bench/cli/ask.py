@@ -1,24 +1,47 @@
+"""`zbench ask`: find out what someone has in mind."""
+
 from __future__ import annotations
 
+import contextlib
 import dataclasses
+import itertools
 import json
 import os
-from typing import TYPE_CHECKING, Any
+from collections.abc import Iterator
+from typing import TYPE_CHECKING, Any, NoReturn
 
 import click
 
 from zbench.cli.shared import models, options
 
 if TYPE_CHECKING:
+    from zbench.asking.simulation import Simulation
     from zbench.players.asking.dialogue import Dialogue
+    from zbench.players.asking.model_source import UnusableReply
+    from zbench.reports.blocks import Block
+
+_LIMITS = ("slip", "max_questions")
+_SOURCES = {"table": "a TABLE", "zendo": "--zendo", "topic": "--open"}
+_BELONGS_TO = {
+    **dict.fromkeys(("config", "target", "ignore", "show", "no_header"), "table"),
+    "game": "zendo",
+}
+"""The source that an option needs. All the others are a model's."""
 
 
-@click.command("ask")
+@click.command("ask", cls=options.ManyValued)
 @click.argument("table", required=False)
 @click.option(
     "--config", metavar="FILE", help="The table's TOML file; by default, the one beside it."
 )
+@click.option("--target", metavar="COLUMN", help="The column of names; by default, the first.")
+@click.option("--ignore", metavar="COLUMN...", multiple=True, help="Columns to leave out.")
+@click.option(
+    "--show", metavar="COLUMN...", multiple=True, help="Columns to show in the result, not to ask."
+)
+@click.option("--no-header", is_flag=True, help="The first row is data. Columns go by number.")
 @click.option("--zendo", metavar="TIER", help="Guess the catalog rule that you have in mind.")
+@options.game
 @click.option("--open", "topic", metavar="TOPIC", help="Let a model propose the hypotheses.")
 @click.option(
     "--slip",
@@ -33,7 +56,13 @@ if TYPE_CHECKING:
     "--save", metavar="FILE", help="Keep the dialogue and its reasoning here, and resume from it."
 )
 @click.option("--jsonl", is_flag=True, help="Talk to a program, in JSON Lines.")
-@click.option("--simulate", is_flag=True, help="Play every target, and report how it went.")
+@click.option("--simulate", is_flag=True, help="Play every row, and report how it went.")
+@click.option(
+    "--folds",
+    type=click.IntRange(min=2),
+    metavar="N",
+    help="With --simulate: cross-validate, so that each row is played as a new case. 10 is usual.",
+)
 @click.option(
     "--wrong",
     type=options.FiniteRange(0, 1),
@@ -48,107 +77,166 @@ if TYPE_CHECKING:
 )
 @models.model_options
 def command(
-    save: str | None, jsonl: bool, simulate: bool, wrong: float | None, seed: int, **source: Any
+    save: str | None,
+    jsonl: bool,
+    simulate: bool,
+    folds: int | None,
+    wrong: float | None,
+    seed: int,
+    **given: Any,
 ) -> None:
     """Find out what you have in mind, in the fewest questions.
 
-    TABLE is a CSV with a target a row, or one of the examples: outage, instruments.
+    TABLE is a CSV with a column of names, or one of the examples: outage, instruments. A name may
+    have one row, or many past cases.
+
+    \b
+    Examples:
+      zbench ask outage
+      zbench ask cases.csv --target diagnosis --ignore id --show treatment
+      zbench ask cases.csv --target diagnosis --simulate --folds 10
     """
-    if simulate and (save or source["topic"] is not None):
+    if simulate and (save or given["topic"] is not None):
         raise click.UsageError("--simulate goes with neither --save nor --open")
-    if wrong is not None and not simulate:
-        raise click.UsageError("--wrong needs --simulate")
-    slip, dialogue = source["slip"], _start(seed, **source)
-    if simulate:
-        _simulate(dialogue, wrong or 0.0, seed, jsonl)
-        return
+    for name, value in (("--wrong", wrong), ("--folds", folds)):
+        if value is not None and not simulate:
+            raise click.UsageError(f"{name} needs --simulate")
+    saved = save if save and os.path.exists(save) and os.path.getsize(save) else None
+    dialogue = _start(given, seed, saved)
+    with contextlib.ExitStack() as stack:
+        if backend := getattr(dialogue.source, "backend", None):
+            stack.callback(backend.close)
+        if simulate:
+            _simulate(dialogue, wrong or 0.0, seed, folds, jsonl)
+        else:
+            _converse(dialogue, save, jsonl)
+
+
+def _start(given: dict[str, Any], seed: int, saved: str | None) -> Dialogue:
+    """The dialogue that the options ask for, resumed from `saved`."""
     from zbench import asking
-    from zbench.cli.interactive.partners import Person, Program, converse
-    from zbench.players.asking.model_source import RefusedCall, UnusableReply
     from zendo_core.errors import printable
 
-    if save and os.path.exists(save) and os.path.getsize(save):
-        asking.resume(dialogue, save)
-        dialogue.slip = dialogue.slip if slip is None else slip
-    try:
-        if not converse(
-            dialogue,
-            Program() if jsonl else Person(),
-            lambda: asking.save(dialogue, save) if save else None,
-        ):
-            click.echo(
-                f"\nStopped before the result.{f' {save} resumes it.' if save else ''}", err=True
-            )
-    except UnusableReply as error:
-        is_refused = isinstance(error, RefusedCall)
-        if is_refused and not dialogue.history:
-            raise
-        click.echo(f"error: {printable(str(error))}", err=True)
-        save = save or next(
-            name for k in range(1, 10**6) if not os.path.exists(name := f"dialogue-{k}.json")
-        )
-        asking.save(dialogue, save)
-        click.echo(f"The dialogue is saved. Resume it with --save {save}", err=True)
-        raise click.exceptions.Exit(2 if is_refused else 4) from None
+    limits = {name: value for name in _LIMITS if (value := given.pop(name)) is not None}
+    _check_together(given)
+    if given["topic"] is not None:
+        dialogue = _with_model(given, seed, limits)
+    elif given["zendo"] is not None:
+        dialogue = asking.from_zendo(given["zendo"], game=given["game"] or "standard", **limits)
+    else:
+        dialogue = _with_table(given, saved, limits)
+    if saved:
+        asking.resume(dialogue, saved)
+        dialogue.slip = limits.get("slip", dialogue.slip)
+    for line in getattr(dialogue.source, "summary", ()):
+        click.secho(printable(line), dim=True, err=True)
+    return dialogue
 
 
-def _start(
-    seed: int,
-    table: str | None,
-    config: str | None,
-    zendo: str | None,
-    topic: str | None,
-    player: str | None,
-    **rest: Any,
-) -> Dialogue:
+def _check_together(given: dict[str, Any]) -> None:
+    if sum(given[name] is not None for name in _SOURCES) != 1:
+        raise click.UsageError("give one of TABLE, --zendo and --open")
+    for name, value in given.items():
+        if name in _SOURCES or value is None or value is False or value == ():
+            continue
+        source = _BELONGS_TO.get(name, "topic")
+        if given[source] is None:
+            subject = "a model's options need" if source == "topic" else f"--{name} needs"
+            raise click.UsageError(f"{subject.replace('_', '-')} {_SOURCES[source]}")
+
+
+def _with_model(given: dict[str, Any], seed: int, limits: dict[str, Any]) -> Dialogue:
     from zbench import asking
 
-    if [table, zendo, topic].count(None) != 2:
-        raise click.UsageError("give one of TABLE, --zendo and --open")
-    if config and table is None:
-        raise click.UsageError("--config needs a TABLE")
-    limits = {
-        name: value for name in ("slip", "max_questions") if (value := rest.pop(name)) is not None
-    }
-    if topic is not None:
-        if not (player or rest["model"]):
-            raise click.UsageError("--open needs a --model, or a --player of your own")
-        chosen = models.take_player(player or ("openai" if rest["base_url"] else "mlx"), rest)
-        return asking.from_model(topic, chosen, seed=seed, **limits)
-    if player or any(value not in (None, ()) for value in rest.values()):
-        raise click.UsageError("a model's options need --open")
-    return (
-        asking.from_zendo(zendo, **limits)
-        if zendo
-        else asking.from_table(table or "", config, **limits)
+    if not (given["player"] or given["model"]):
+        raise click.UsageError("--open needs a --model, or a --player of your own")
+    name = given["player"] or ("openai" if given["base_url"] else "mlx")
+    return asking.from_model(given["topic"], models.take_player(name, given), seed=seed, **limits)
+
+
+def _with_table(given: dict[str, Any], saved: str | None, limits: dict[str, Any]) -> Dialogue:
+    from zbench.asking import saving, sources, targets
+    from zbench.players.asking.dialogue import Dialogue
+
+    source = sources.file_source(
+        given["table"],
+        given["config"],
+        given["target"],
+        given["ignore"],
+        given["show"],
+        header=not given["no_header"],
+        reading=saving.reading_of(saved) if saved else targets.READING,
     )
+    return Dialogue(source, **limits)
 
 
-def _simulate(dialogue: Dialogue, wrong: float, seed: int, jsonl: bool) -> None:
+def _converse(dialogue: Dialogue, save: str | None, jsonl: bool) -> None:
+    from zbench import asking
+    from zbench.cli.interactive.partners import Person, Program, converse
+    from zbench.players.asking.model_source import UnusableReply
+
+    def keep() -> None:
+        if save:
+            asking.save(dialogue, save)
+
+    try:
+        is_finished = converse(dialogue, Program() if jsonl else Person(), keep)
+    except UnusableReply as error:
+        _give_up(dialogue, save, error)
+    if not is_finished:
+        resuming = f" {save} resumes it." if save else ""
+        click.echo(f"\nStopped before the result.{resuming}", err=True)
+
+
+def _give_up(dialogue: Dialogue, save: str | None, error: UnusableReply) -> NoReturn:
+    """Save the answers so far, since the model has failed."""
+    from zbench import asking
+    from zbench.players.asking.model_source import RefusedCall
+    from zendo_core.errors import printable
+
+    is_refused = isinstance(error, RefusedCall)
+    if is_refused and not dialogue.history:
+        raise error
+    click.echo(f"error: {printable(str(error))}", err=True)
+    names = (f"dialogue-{number}.json" for number in itertools.count(1))
+    save = save or next(name for name in names if not os.path.exists(name))
+    asking.save(dialogue, save)
+    click.echo(f"The dialogue is saved. Resume it with --save {save}", err=True)
+    raise click.exceptions.Exit(2 if is_refused else 4) from None
+
+
+def _simulate(dialogue: Dialogue, wrong: float, seed: int, folds: int | None, jsonl: bool) -> None:
     from zbench import asking
     from zbench.cli.shared.progress import meter
     from zbench.reports import terminal
-    from zbench.reports.blocks import Grid
 
     with meter("simulating") as simulating:
-        s = asking.simulate(dialogue, wrong, seed, simulating.update)
+        played = asking.simulate(dialogue, wrong, seed, simulating.update, folds=folds)
     if jsonl:
-        click.echo(json.dumps({"type": "simulation", **dataclasses.asdict(s)}))
-        return
+        click.echo(json.dumps({"type": "simulation", **dataclasses.asdict(played)}))
+    else:
+        terminal.show(_blocks(played, wrong, dialogue.belief().domain.has_cases))
+
+
+def _blocks(played: Simulation, wrong: float, has_cases: bool) -> Iterator[Block]:
+    from zbench.reports.blocks import Grid, Note
+
     rows = [
-        ("found", s.found, ".1%"),
-        ("found within 8 questions", s.found_within_8, ".1%"),
-        ("questions, on average", s.questions, ".2f"),
-        ("questions, at most", s.most_questions, "d"),
-        ("bits to find", s.entropy, ".2f"),
-        ("bits a question, gained", s.bits_per_question, ".2f"),
-        ("bits a question, the bound for these options", s.capacity, ".2f"),
-        (
-            "questions that this bound allows, at least",
-            s.capacity and s.entropy / s.capacity,
-            ".2f",
-        ),
-        (f"inferred details that were right, of {s.inferred:,}", s.inferred_right, ".1%"),
+        ("found", played.found, ".1%"),
+        ("found within 8 questions", played.found_within_8, ".1%"),
+        ("probability that the results stated", played.probability, ".1%"),
+        ("results that were ties of several names", played.tied, ".1%"),
+        ("results that conflicted with an answer", played.nothing_fits, ".1%"),
+        ("questions, on average", played.questions, ".2f"),
+        ("questions, at most", played.most_questions, "d"),
+        ("bits in the name", played.entropy, ".2f"),
+        ("bits a question, learned", played.bits_per_question, ".2f"),
+        ("bits a question, the most that such options carry", played.capacity, ".2f"),
+        ("questions needed to learn as much, at least", played.least_questions, ".2f"),
+        (f"inferred details that were right, of {played.inferred:,}", played.inferred_right, ".1%"),
     ]
     cells = [[name, "-" if value is None else format(value, style)] for name, value, style in rows]
-    terminal.show([Grid([f"{s.targets:,} targets, {100 * wrong:g}% of answers wrong", ""], cells)])
+    where = f" left out in {played.folds} folds" if played.folds else ""
+    yield Grid([f"{played.targets:,} rows{where}, {100 * wrong:g}% of answers wrong", ""], cells)
+    if has_cases and not played.folds:
+        yield Note("These rows were all in the table. For new cases, add --folds 10.")

@@ -55,17 +55,13 @@ def best_flags(
         while left and len(chosen.flags) < MAX_FACTS:
             extended = (_with_flag(belief, chosen, k, noise[k]) for k in left)
             best = max(extended, key=lambda each: each.bits)
-            if chosen.flags and best.bits < chosen.bits + _least_gain(belief, chosen):
+            if chosen.flags and best.bits < chosen.bits + NEGLIGIBLE_BITS:
                 break
             left.remove(best.flags[-1])
             chosen = best
         if len(chosen.flags) >= MAX_FACTS - 1:
             break
     return chosen
-
-
-def _least_gain(belief: Belief, chosen: Selection) -> float:
-    return NEGLIGIBLE_BITS
 
 
 def _noise(belief: Belief, k: int) -> Floats:

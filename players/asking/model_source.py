@@ -10,8 +10,8 @@ import msgspec
 
 from zbench.players.answers import last_object
 from zbench.players.asking.belief import Belief
-from zbench.players.asking.flags import NEGLIGIBLE_BITS
 from zbench.players.asking.dialogue import DEFAULT_SLIP, check_dimensions
+from zbench.players.asking.flags import NEGLIGIBLE_BITS
 from zbench.players.asking.proposals import SCHEMA, Proposal, hypothesis_numbers, outlook_of
 from zbench.players.asking.protocol import SETTLED, Outlook, next_question, rejections
 from zbench.players.asking.records import Exchange

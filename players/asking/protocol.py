@@ -11,8 +11,8 @@ from msgspec.structs import replace
 from zbench.players.asking import design
 from zbench.players.asking.belief import Belief
 from zbench.players.asking.design import Candidate
-from zbench.players.asking.flags import NEGLIGIBLE_BITS
 from zbench.players.asking.domain import Domain
+from zbench.players.asking.flags import NEGLIGIBLE_BITS
 from zbench.players.asking.records import Exchange, Question, Steps
 from zendo_core.kernels.layout import Flags
 

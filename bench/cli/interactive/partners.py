@@ -5,137 +5,229 @@ from __future__ import annotations
 import json
 import re
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import Any, Literal, Protocol
 
 import click
+import msgspec
 
-from zbench.players.asking.dialogue import Dialogue
-from zbench.players.asking.records import Question, Result
-from zendo_core.errors import ZendoError, printable, quoted
+from zbench.asking.quantities import typed_number
+from zbench.cli.interactive import tree
+from zbench.players.asking.dialogue import Dialogue, checked_number
+from zbench.players.asking.records import Option, Question, Result
+from zendo_core.errors import ZendoError, one_of, printable, quoted
 
-Move = list[int] | Literal["unknown", "undo", "quit"]
+Move = list[int] | float | Literal["unknown", "undo", "quit"]
+"""Positions among the options, the number itself, or a command."""
+
 _MAX_LINE = 1 << 16
+_MOST_SHOWN = 3
+_COMMANDS: dict[str, Move] = {
+    "?": "unknown",
+    "don't know": "unknown",
+    "u": "undo",
+    "undo": "undo",
+    "q": "quit",
+    "quit": "quit",
+}
 
 
 class Partner(Protocol):
-    def show(self, question: Question, number: int) -> None: ...
-    def hear(self, line: str, question: Question) -> Move | None: ...
-    def object_to(self, error: ZendoError) -> None: ...
-    def conclude(self, result: Result) -> None: ...
+    """Whoever answers."""
+
+    def show(self, question: Question, dialogue: Dialogue) -> None:
+        """Put the question."""
+
+    def hear(self, line: str | None, question: Question, dialogue: Dialogue) -> Move | None:
+        """The move in a line, or None to ask again. A line of None is the end of the input."""
+
+    def object_to(self, error: ZendoError) -> None:
+        """Say why a line was no answer."""
+
+    def conclude(self, result: Result, dialogue: Dialogue) -> None:
+        """Give the result."""
 
 
 def converse(dialogue: Dialogue, partner: Partner, keep: Callable[[], None]) -> bool:
     """Return whether the dialogue came to its result. `keep` is called after every change."""
     while question := dialogue.ask():
         keep()
-        partner.show(question, len(dialogue.history) + 1)
-        while (line := sys.stdin.readline(_MAX_LINE)).isspace() and not sys.stdin.isatty():
-            pass
+        partner.show(question, dialogue)
         try:
-            move = partner.hear(line.strip().lstrip("\ufeff"), question) if line else "quit"
+            move = partner.hear(_next_line(), question, dialogue)
             if move == "quit":
                 return False
-            if move == "undo":
-                dialogue.undo()
-            elif move is not None:
-                dialogue.answer(None if move == "unknown" else move)
+            _make(move, dialogue)
         except ZendoError as error:
             partner.object_to(error)
         keep()
     keep()
-    partner.conclude(dialogue.result())
+    partner.conclude(dialogue.result(), dialogue)
     return True
 
 
+def _next_line() -> str | None:
+    """None at the end of the input. Blank lines count only at a terminal."""
+    line = sys.stdin.readline(_MAX_LINE)
+    while line.isspace() and not sys.stdin.isatty():
+        line = sys.stdin.readline(_MAX_LINE)
+    return line.strip().lstrip("\ufeff") if line else None
+
+
+def _make(move: Move | None, dialogue: Dialogue) -> None:
+    if move == "undo":
+        dialogue.undo()
+    elif move == "unknown":
+        dialogue.answer(None)
+    elif isinstance(move, float):
+        dialogue.answer_number(move)
+    elif isinstance(move, list):
+        dialogue.answer(move)
+
+
 class Person:
+    """Someone at a terminal."""
+
     def __init__(self) -> None:
         self._shown: Question | None = None
 
-    def show(self, question: Question, number: int) -> None:
+    def show(self, question: Question, dialogue: Dialogue) -> None:
         if self._shown is None:
-            click.secho("Answer by number. ? don't know, u undo, m mindmap, q quit.", dim=True)
+            keys = "? for don't know, u to undo, m for the mindmap or q to quit"
+            click.secho(f"Type an option's number, {keys}.", dim=True)
         if question is not self._shown:
             self._shown = question
+            number = len(dialogue.history) + 1
             click.secho(f"\n{number}. {printable(question.text)}", bold=True, nl=False)
-            how = "any number of them; " * question.multi
-            click.secho(f"  ({how}{question.progress:.0%} stated or inferred)", dim=True)
+            click.secho(f"  ({_hint(question)}{question.progress:.0%} known)", dim=True)
             for position, option in enumerate(question.options, 1):
-                click.echo(f"   {click.style(str(position), fg='cyan')}  {printable(option.text)}")
+                click.echo(f"   {click.style(str(position), fg='cyan')}  {_label(option)}")
         click.echo("> ", nl=False)
 
-    def hear(self, line: str, question: Question) -> Move | None:
+    def hear(self, line: str | None, question: Question, dialogue: Dialogue) -> Move | None:
+        if line is None:
+            return "quit"
         word = line.casefold()
         if word in ("m", "map", "mindmap"):
-            click.echo(question.mindmap)
+            tree.draw(dialogue.belief())
             return None
-        moves: dict[str, Move] = {
-            "?": "unknown",
-            "don't know": "unknown",
-            "u": "undo",
-            "undo": "undo",
-            "q": "quit",
-            "quit": "quit",
-        }
-        moves |= {
-            option.text.casefold(): [k]
-            for k, option in enumerate(question.options)
-            if not option.text.isdigit()
-        }
-        moves |= (
-            {"y": [0], "n": [1]}
-            if question.kind == "binary"
-            else {"none": [len(question.options) - 1]}
-        )
-        if word in moves or not word:
-            return moves.get(word)
-        digits = re.sub(r"[\s,]", "", word)
-        if not re.fullmatch(f"[1-{len(question.options)}]+", digits):
-            raise ZendoError(
-                f"type {'numbers' if question.multi else 'a number'} "
-                f"from 1 to {len(question.options)}, or ?, u, m or q"
-            )
-        chosen = [int(digit) - 1 for digit in digits]
+        if word in _COMMANDS or not word:
+            return _COMMANDS.get(word)
+        chosen = _chosen(line, question)
+        if chosen is None:
+            return self._number(line, question, dialogue)
         # Options can be numbers themselves, so say which ones were meant.
-        click.secho(f"  {'; '.join(printable(question.options[k].text) for k in chosen)}", dim=True)
+        click.secho(f"  {'; '.join(_label(question.options[k]) for k in chosen)}", dim=True)
         return chosen
+
+    def _number(self, line: str, question: Question, dialogue: Dialogue) -> float:
+        if question.takes_number:
+            domain = dialogue.belief().domain
+            dimension = domain.dimensions[domain.position[question.facts[0].dimension]]
+            unit = dimension.phrases.unit
+            number = typed_number(line.removeprefix("=").strip(), dimension.values, unit.strip())
+            if number is not None:
+                click.secho(f"  {number:.15g}{printable(unit)}", dim=True)
+                return number
+        wanted = "numbers" if question.multi else "a number"
+        raise ZendoError(f"type {wanted} from 1 to {len(question.options)}, or ?, u, m or q")
 
     def object_to(self, error: ZendoError) -> None:
         click.secho(printable(str(error)), fg="red")
 
-    def conclude(self, result: Result) -> None:
-        click.secho(f"\n{printable(result.description)}", bold=True, nl=False)
-        click.echo(f"  (probability {result.probability:.2f}, questions {result.questions})")
-        if not result.fits:
-            click.echo("It conflicts with an answer, so what you have in mind may be missing.")
-        for detail in result.inferred:
-            click.echo(f"Inferred: {printable(detail.text)}")
-        click.echo(f"\n{result.mindmap}")
+    def conclude(self, result: Result, dialogue: Dialogue) -> None:
+        click.secho(f"\n{printable(result.description)}", bold=True)
+        for line in _explanation(result):
+            click.echo(printable(line))
+        click.echo()
+        tree.draw(dialogue.belief())
+
+
+def _hint(question: Question) -> str:
+    if question.multi:
+        return "choose all that apply; "
+    return "or type the value after =; " if question.takes_number else ""
+
+
+def _label(option: Option) -> str:
+    return printable(option.label or option.text)
+
+
+def _chosen(line: str, question: Question) -> list[int] | None:
+    """The options that a line names, by their numbers or by one's text."""
+    size = len(question.options)
+    digits = re.sub(r"[\s,]", "", line)
+    if re.fullmatch(f"[1-{size}]+", digits) and (len(digits) == 1 or not question.takes_number):
+        return [int(digit) - 1 for digit in digits]
+    words = {"y": 0, "n": 1} if question.kind == "binary" or size == 2 else {}
+    words["none"] = size - 1
+    for position, option in enumerate(question.options):
+        words |= {text.casefold(): position for text in (option.text, option.label) if text}
+    exact = [k for k, option in enumerate(question.options) if option.label == line]
+    return exact or ([words[line.casefold()]] if line.casefold() in words else None)
+
+
+def _explanation(result: Result) -> Iterator[str]:
+    """The lines under a result's description."""
+    asked = f"{result.questions} question{'s' * (result.questions != 1)}"
+    if result.fits:
+        yield f"The probability is {_chance(result.probability)}, after {asked}."
+    else:
+        yield from _conflicts(result)
+    if result.fits and result.cases:
+        yield "So are {:,} of the {:,} past cases that fit your answers.".format(*result.cases)
+    if result.rivals:
+        rivals = (f"{name} ({_chance(chance)})" for name, chance in result.rivals)
+        yield f"It could also be {one_of(rivals)}."
+    for column, cells in result.shown.items():
+        more = f" (and {len(cells) - _MOST_SHOWN:,} more)" * (len(cells) > _MOST_SHOWN)
+        if cells:
+            yield f"{column}: {' | '.join(cells[:_MOST_SHOWN])}{more}"
+    for detail in result.inferred:
+        yield f"Probably also true: {detail.text}"
+
+
+def _conflicts(result: Result) -> Iterator[str]:
+    for near in result.nearest:
+        if near.conflicts:
+            differences = "; ".join(conflict.text for conflict in near.conflicts)
+            yield f"  Unlike your answers, for {one_of(near.targets[:_MOST_SHOWN])}: {differences}."
+    yield (
+        "Either an answer was wrong, or what you have in mind is missing. "
+        f"The nearest has a probability of {_chance(result.probability)}."
+    )
+
+
+def _chance(probability: float) -> str:
+    """Rounding must not make it certain, or impossible."""
+    if probability > 0.995:
+        return "over 0.99"
+    return "under 0.01" if probability < 0.005 else f"{probability:.2f}"
 
 
 class Program:
+    """A program on standard input and output."""
+
     def __init__(self) -> None:
         self._lines = 0
 
-    def show(self, question: Question, number: int) -> None:
-        options = [
-            {"text": each.text, "attribute": each.attribute, "value": each.value}
-            | ({"range": each.fact.span} if each.fact and each.fact.span else {})
-            | ({"one_of": each.fact.one_of} if each.fact and each.fact.one_of else {})
-            for each in question.options
-        ]
+    def show(self, question: Question, dialogue: Dialogue) -> None:
         _send(
             "question",
             kind=question.kind,
             text=question.text,
             multi=question.multi,
-            options=options,
+            options=list(map(_option_fields, question.options)),
             mindmap=question.mindmap,
             progress=question.progress,
         )
 
-    def hear(self, line: str, question: Question) -> Move | None:
+    def hear(self, line: str | None, question: Question, dialogue: Dialogue) -> Move | None:
         self._lines += 1
+        if line is None:
+            raise ZendoError(
+                f"the input ended before the answer to question {len(dialogue.history) + 1}"
+            )
         try:
             message = json.loads(line)
         except (ValueError, RecursionError):
@@ -147,34 +239,33 @@ class Program:
                 return "unknown"
             case {"choose": list(positions)}:
                 return positions
-        raise ZendoError(
-            f'expected {{"choose":[0]}}, {{"choose":null}} or {{"undo":true}}, not {quoted(line)}'
-        )
+            case {"number": number}:
+                return checked_number(question, number)
+        expected = '{"choose":[0]}, {"choose":null}, {"number":1.5} or {"undo":true}'
+        raise ZendoError(f"expected {expected}, not {quoted(line)}")
 
     def object_to(self, error: ZendoError) -> None:
         """A program that has lost the thread would loop on a repeated question, so this stops."""
         raise ZendoError(f"standard input:{self._lines}: {error}")
 
-    def conclude(self, result: Result) -> None:
-        inferred = [
-            {
-                "text": each.text,
-                "attribute": each.attribute,
-                "value": each.value,
-                "probability": each.probability,
-            }
-            for each in result.inferred
-        ]
-        _send(
-            "result",
-            targets=result.targets,
-            probability=result.probability,
-            description=result.description,
-            inferred=inferred,
-            mindmap=result.mindmap,
-            questions=result.questions,
-            fits=result.fits,
-        )
+    def conclude(self, result: Result, dialogue: Dialogue) -> None:
+        fields = msgspec.to_builtins(result)
+        for detail in fields["inferred"]:
+            del detail["fact"]
+        _send("result", **fields)
+
+
+def _option_fields(option: Option) -> dict[str, Any]:
+    fields: dict[str, Any] = {
+        "text": option.text,
+        "attribute": option.attribute,
+        "value": option.value,
+    }
+    if option.fact and option.fact.span:
+        fields["range"] = option.fact.span
+    if option.fact and option.fact.one_of:
+        fields["one_of"] = option.fact.one_of
+    return fields
 
 
 def _send(kind: str, /, **fields: Any) -> None:

@@ -1,0 +1,53 @@
+"""Tell from a column's cells whether it holds yes/no, numbers, lists or categories."""
+
+import re
+from collections.abc import Sequence
+from typing import Literal
+
+from zbench.asking.quantities import are_numbers
+from zbench.players.asking.dimension import key_of
+
+Kind = Literal["yes/no", "category", "number", "list"]
+
+UNKNOWN = frozenset(["", "?", "n/a", "#n/a"])
+"""In any column, and in any letter case."""
+UNKNOWN_IF_GUESSED = frozenset(["NA", "NaN", "nan", "NULL", "<NA>"])
+"""What R, pandas and databases write. Under a kind that is given, NA can be North America."""
+FLAGS = {
+    **dict.fromkeys(("yes", "y", "true", "1", "1.0"), 0),
+    **dict.fromkeys(("no", "n", "false", "0", "0.0"), 1),
+}
+"""The code of each way to write yes or no."""
+TICKS = frozenset(["x", "\u2713", "\u2714", "\u2705", "yes", "y", "true", "1"])
+_GAP = re.compile(r"unknown|nan?|null|[-\u2013\u2014]+|#[a-z/0]+[!?]", re.IGNORECASE)
+
+
+def without_gaps(known: list[str]) -> list[str]:
+    """Without such cells as "-". They may be real among words, but not among numbers."""
+    stated = [cell for cell in known if cell[-1].isdigit() or not _GAP.fullmatch(cell)]
+    return stated or known
+
+
+def plain_kind(cells: Sequence[str]) -> Kind:
+    """The kind of a column's known cells, taking each at face value.
+
+    Dialogues of version 1 were held on columns of these kinds, so it must not change.
+    """
+    if all(cell.casefold() in FLAGS for cell in cells):
+        return "yes/no"
+    if are_numbers(cells):
+        return "number"
+    if any(";" in cell or "|" in cell for cell in cells):
+        return "list"
+    # Commas also stand in places and dates, whose cells all have as many parts, or hold numbers.
+    lists = [items_of(cell) for cell in cells]
+    items = [key_of(item) for own in lists for item in own]
+    varies = len({len(own) for own in lists}) > 1 and len(set(items)) < len(items)
+    return "list" if varies and not any(item[0].isdigit() for item in items) else "category"
+
+
+def items_of(cell: str) -> list[str]:
+    """The items of a list. "none" is the empty one."""
+    separator = r"[;|]" if re.search(r"[;|]", cell) else ","
+    parts = (part.strip() for part in re.split(separator, cell))
+    return [part for part in parts if part and part.casefold() != "none"]

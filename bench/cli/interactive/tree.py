@@ -1,0 +1,63 @@
+"""A dialogue's mindmap, drawn as a tree in the terminal."""
+
+from rich.console import Console
+from rich.text import Text
+from rich.tree import Tree
+
+from zbench.players.asking.belief import Belief
+from zbench.players.asking.dimension import DEFAULT_CONTEXT, NO, Dimension
+from zbench.players.asking.mindmap import Leaf
+from zendo_core.errors import printable
+
+_MOST_INFERRED = 6
+_MOST_UNKNOWN = 8
+"""In one branch."""
+
+
+def draw(belief: Belief) -> None:
+    """Print what was stated, what is inferred, and what is unknown, with a branch a context."""
+    domain = belief.domain
+    tree = Tree(_text(domain.name, "bold"))
+    for context, dimensions in domain.contexts.items():
+        is_only = list(domain.contexts) == [DEFAULT_CONTEXT]
+        _fill(tree if is_only else tree.add(_text(context, "bold")), belief, dimensions)
+    Console(highlight=False).print(tree)
+
+
+def _fill(branch: Tree, belief: Belief, dimensions: list[int]) -> None:
+    every = belief.domain.dimensions
+    states: dict[str, list[int]] = {"stated": [], "inferred": [], "unknown": []}
+    for k in dimensions:
+        states[belief.leaves[k].state].append(k)
+    for k in states["stated"]:
+        branch.add(_text(f"{_subject(every[k])}: {_stated(belief, k)}"))
+    # A no is usually the less telling of a flag's values.
+    inferred = sorted(states["inferred"], key=lambda k: belief.leaves[k].value == NO)
+    for k in inferred[:_MOST_INFERRED]:
+        branch.add(_text(_inferred(every[k], belief.leaves[k]), "italic"))
+    if len(inferred) > _MOST_INFERRED:
+        branch.add(_text(f"{len(inferred) - _MOST_INFERRED:,} more inferred", "italic"))
+    if unknown := [_subject(every[k]) for k in states["unknown"]]:
+        more = f" and {len(unknown) - _MOST_UNKNOWN:,} more" * (len(unknown) > _MOST_UNKNOWN)
+        branch.add(_text(f"not known: {', '.join(unknown[:_MOST_UNKNOWN])}{more}", "dim"))
+
+
+def _subject(dimension: Dimension) -> str:
+    subject = dimension.phrases.subject
+    return subject if dimension.item is None else f"{subject} ({dimension.item})"
+
+
+def _stated(belief: Belief, k: int) -> str:
+    dimension = belief.domain.dimensions[k]
+    if k in belief.typed:
+        return belief.leaves[k].value + dimension.phrases.unit
+    said = belief.allowed[k].nonzero()[0]
+    return dimension.spoken(dimension.fact(said[0], said[-1]))
+
+
+def _inferred(dimension: Dimension, leaf: Leaf) -> str:
+    return f"{_subject(dimension)}: {leaf.value}{dimension.phrases.unit} (inferred)"
+
+
+def _text(text: str, style: str = "") -> Text:
+    return Text(printable(text), style)
