@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterable, Iterator
 
 from zbench.files.errors import AnyPath, FileError, Place
 from zbench.files.headers import Row, first_full_row
-from zbench.files.storage import MAX_FILE_BYTES
+from zbench.files.storage import MAX_FILE_BYTES, with_newlines
 
 DELIMITERS = ",;\t|"
 OPENING_ROWS = 200
@@ -33,6 +33,19 @@ def split_rows(
     Raises:
         FileError: A quotation mark is never closed.
     """
+    if '"' not in text and delimiter != " ":  # str.split takes 0.6 of the time of csv.reader
+        lines = with_newlines(text).split("\n")
+        return enumerate((line.split(delimiter) for line in lines), first_line)
+    return _quoted_rows(text, delimiter, path, first_line, on_doubt)
+
+
+def _quoted_rows(
+    text: str,
+    delimiter: str,
+    path: AnyPath,
+    first_line: int,
+    on_doubt: Callable[[FileError], None] | None,
+) -> Iterator[Row]:
     csv.field_size_limit(max(csv.field_size_limit(), MAX_FILE_BYTES))
     lines = itertools.chain(io.StringIO(text, newline=""), ["\n", _END])
     reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True)

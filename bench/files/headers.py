@@ -9,6 +9,7 @@ Row = tuple[int, list[str]]
 
 _VALUE = re.compile(r"[$€£¥]?[+-]?[\d.,]*\d%?|yes|no|true|false", re.IGNORECASE)
 """A cell that is more likely a value than the name of a column."""
+_YEAR = re.compile(r"(18|19|20)\d\d")
 _GAP = re.compile(r"|\?|-+|n/?a|nan|none|null|unknown", re.IGNORECASE)
 
 
@@ -59,6 +60,8 @@ def columns_headed(rows: Sequence[Row], position: int) -> int:
 def looks_like_data(rows: Sequence[Row], position: int) -> bool:
     """Whether at least half of a row's cells are like those below them."""
     header = rows[position][1]
+    if _counts_columns(header):
+        return False
     others = [rows[position], *(row for row in rows[position + 1 :] if row[1] != header)]
     alike = 0
     for column, cell in enumerate(header):
@@ -66,6 +69,15 @@ def looks_like_data(rows: Sequence[Row], position: int) -> bool:
         are_values = bool(below) and all(map(_VALUE.fullmatch, [cell, *below]))
         alike += cell in below or are_values
     return alike > 0 and 2 * alike >= sum(map(bool, header))
+
+
+def _counts_columns(header: Sequence[str]) -> bool:
+    """Whether a row's numbers are rising years, or number the columns as pandas does."""
+    values = list(filter(_VALUE.fullmatch, header))
+    if all(map(_YEAR.fullmatch, values)):
+        return len(values) > 1 and values == sorted(set(values))
+    counts = ([str(first + step) for step in range(len(values))] for first in (0, 1))
+    return len(values) > 2 and values in counts
 
 
 def _known_below(rows: Sequence[Row], position: int, column: int) -> list[str]:

@@ -67,7 +67,7 @@ class Block:
             except (ValueError, RecursionError) as error:
                 is_last = self.is_last and not any(map(_trimmed, lines[position + 1 :]))
                 if not (is_last and is_torn(line)):
-                    raise FileError(place, _cause(error)) from None
+                    raise FileError(place, _cause(error, line)) from None
                 log.warning(f"{place}: the last line is cut short; using the rest")
                 return
             yield place, record
@@ -126,9 +126,13 @@ def is_torn(line: bytes) -> bool:
     return False
 
 
-def _cause(error: Exception) -> str:
+def _cause(error: Exception, line: bytes) -> str:
     if isinstance(error, RecursionError):
         return "the JSON is nested too deeply"
+    if line.startswith(b"["):
+        return "expected one JSON object a line, not an array; jq -c '.[]' converts one"
+    if line.rstrip() == b"{":
+        return "expected one JSON object a line, not one over several lines; jq -c . converts it"
     if isinstance(error, UnicodeDecodeError):
         return "the line is not valid UTF-8"
     if isinstance(error, msgspec.DecodeError) and not isinstance(error, msgspec.ValidationError):

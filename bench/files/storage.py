@@ -49,6 +49,11 @@ def read_text(path: AnyPath, limit: int = MAX_FILE_BYTES) -> str:
     return text.lstrip("\ufeff")
 
 
+def with_newlines(text: str) -> str:
+    """The text with the line ends of Windows and of old Macs as plain newlines."""
+    return text.replace("\r\n", "\n").replace("\r", "\n") if "\r" in text else text
+
+
 def _read_bytes(path: AnyPath, limit: int) -> bytes:
     too_large = FileError(Place(path), f"the file is larger than the limit of {limit >> 20} MB")
     with open_bytes(path, may_be_cut=False) as file:

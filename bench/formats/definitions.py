@@ -3,7 +3,7 @@
 import os
 
 from zbench.files.errors import AnyPath, FileError, Place, at
-from zbench.files.storage import read_text
+from zbench.files.storage import read_text, with_newlines
 from zendo_core import shipped
 from zendo_core.definitions import GameDefinition
 from zendo_core.errors import one_of
@@ -36,7 +36,7 @@ def load_game(source: AnyGame = "standard") -> GameDefinition:
         raise FileError(Place(source), cause)
     from zendo_core import catalog  # loads Numba
 
-    text = read_text(source, MAX_GAME_BYTES)
+    text = with_newlines(read_text(source, MAX_GAME_BYTES))
     with at(Place(source)):
         definition = GameDefinition.from_toml(text)
         for world in definition.worlds:

@@ -1,7 +1,9 @@
 """Outcome tables: who won which game, from any harness."""
 
+import functools
 import logging
 import re
+import unicodedata
 from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
@@ -29,6 +31,8 @@ _WORDS = {
 
 
 class Outcome(NamedTuple):
+    """How one game ended."""
+
     task_id: str
     """In what `Arm.outcomes` returns, this is the game's key."""
     tier: str
@@ -41,6 +45,8 @@ class Outcome(NamedTuple):
 
 
 class Row(NamedTuple):
+    """An outcome, with the arm and the repeat that its row names."""
+
     place: Place
     arm: str | None
     repeat: str | None
@@ -48,21 +54,36 @@ class Row(NamedTuple):
 
 
 class Spellings:
-    """Names that differ only in case are one. As two classes, they would narrow an interval."""
+    """Names that only look different to a program are one, such as "Red" and "red", or 7 and 7.0.
+
+    As two classes, they would narrow an interval.
+    """
 
     def __init__(self) -> None:
         self._first: dict[tuple[str, str], str] = {}
         self._warned: set[str] = set()
 
     def first(self, what: str, name: str, place: Place) -> str:
-        first = self._first.setdefault((what, name.casefold()), name)
+        """The spelling in which a name first came. The first other one gets a warning."""
+        first = self._first.setdefault((what, _folded(name)), name)
         if first != name and what not in self._warned:
             self._warned.add(what)
             log.warning(f"{place}: the {what} {quoted(name)} is taken to be {quoted(first)}")
         return first
 
 
+@functools.lru_cache(maxsize=1 << 16)
+def _folded(name: str) -> str:
+    words = unicodedata.normalize("NFC", name).casefold().split()
+    return re.sub(r"^(\d+)\.0$", r"\1", " ".join(words))
+
+
 def read_outcomes(path: AnyPath, spellings: Spellings) -> Iterator[Row]:
+    """The rows of an outcome table.
+
+    Raises:
+        FileError: A required column or name is missing, or a win is neither yes nor no.
+    """
     table = read_table(path, MAX_ROWS, _is_header)
     columns = _columns(table)
     repeat_column = _repeat_column(table, columns)

@@ -7,6 +7,7 @@ import sys
 import msgspec
 import pytest
 
+import zbench
 from support.files import transcript
 from zbench.files import lines
 from zbench.files.errors import FileError
@@ -14,6 +15,7 @@ from zbench.files.lines import is_torn, read_blocks, read_records
 from zbench.files.storage import read_text
 from zbench.files.streams import starts_as_json
 from zbench.files.tables import read_table
+from zendo_core import shipped
 
 WIDE = [f"utf-{bits}{order}" for bits in (16, 32) for order in ("", "-le", "-be")]
 
@@ -61,6 +63,15 @@ def test_looking_into_a_pipe_uses_nothing_up(pack):
     os.close(writing)
     assert not starts_as_json(f"/dev/fd/{reading}")
     assert read_table(f"/dev/fd/{reading}", 9).rows == [(2, ["x", "1"])]
+    os.close(reading)
+
+
+@pytest.mark.parametrize("text", ["task_id,class,win\na,c,1\n", json.dumps(transcript())])
+def test_outcomes_and_games_come_through_a_pipe(cli, text):
+    reading, writing = os.pipe()
+    os.write(writing, text.encode())
+    os.close(writing)
+    assert cli.json("score", f"/dev/fd/{reading}")["wins"] == 1
     os.close(reading)
 
 
@@ -141,6 +152,45 @@ def test_a_table_with_no_header(table, caplog):
     assert "--no-header" in caplog.text
     bare = table("cat,4\nhen,2\n", has_header=False)
     assert (bare.columns, bare.column(0)) == (["column 1", "column 2"], ["cat", "hen"])
+
+
+@pytest.mark.parametrize("names", ["2019,2020,2024", "0,1,2"])
+def test_years_and_counts_can_name_columns(table, caplog, names):
+    assert table(f"name,{names}\nA,0,1,1\nB,1,0,2\n").header_line == 1
+    assert not caplog.text
+
+
+@pytest.mark.parametrize("end", ["\n", "\r\n", "\r"])
+def test_quotation_marks_change_nothing_else(table, end):
+    text = end.join(["Title", "", "name, a,b", "x\u2028y,, 1 ", ",,", "z,\x0c,2", ""])
+    expected = [(4, ["x\u2028y", "", "1"]), (6, ["z", "\x0c", "2"])]
+    assert table(text).rows == table(text.replace("z", '"z"')).rows == expected
+
+
+def test_classes_that_only_a_program_tells_apart_are_one(cli, tmp_path):
+    classes = ["7", "7.0", "a b", "A\xa0b", "é", "e\u0301", "1.1", "1.10"]
+    rows = "".join(f"g{number},{name},1\n" for number, name in enumerate(classes))
+    (tmp_path / "t.csv").write_text(f"task_id,class,win\n{rows}", encoding="utf-8")
+    assert cli.json("score", "t.csv")["classes"] == 5
+
+
+def test_prose_of_several_lines_hides_no_rows(cli, tmp_path):
+    reply = '"Let me think.\nI saw red, blue, green, and so I try red."'
+    (tmp_path / "t.csv").write_text(f"task_id,class,win,reply\na,c,1,{reply}\nb,d,0,ok\n")
+    assert cli.json("score", "t.csv")["scored"] == 2
+
+
+@pytest.mark.parametrize(
+    ("whole", "cause"), [([transcript()], "an array"), (transcript(), "one over several")]
+)
+def test_json_that_is_not_in_lines(cli, tmp_path, whole, cause):
+    (tmp_path / "a.json").write_text(json.dumps(whole, indent=1))
+    assert f"a.json:1: expected one JSON object a line, not {cause}" in cli.error("score", "a.json")
+
+
+def test_a_game_with_the_line_ends_of_an_old_mac(tmp_path):
+    (tmp_path / "g.toml").write_bytes(shipped.text("standard").replace("\n", "\r").encode())
+    assert zbench.load_game(tmp_path / "g.toml").hash == zbench.load_game().hash
 
 
 @pytest.mark.parametrize(("first", "columns"), [("012", 1), ("123", 1), ("234", 2), ("013", 2)])
