@@ -16,6 +16,7 @@ from zbench.formats.arms import Arm, pool_repeats, select, stem
 from zbench.formats.outcomes import MAX_TIERS, Outcome, Spellings, read_outcomes
 from zbench.formats.records import Header, Planned, differences
 from zbench.formats.selection import Ranker, Selection
+from zbench.formats.served import ServedNames
 from zendo_core.definitions import GameDefinition
 from zendo_core.errors import ZendoError, quoted
 
@@ -73,7 +74,7 @@ class Loader:
         return select(arms, selection)
 
     def _read_games(self, paths: list[AnyPath], processes: int) -> None:
-        from zbench.formats.reading import GameReader  # loads Numba; tables need none
+        from zbench.formats.reading import GameReader, RunGames  # loads Numba; tables need none
 
         reader = GameReader(self._verify, self._keep_texts, self._definition, self._reader_of)
         with contextlib.closing(reader.read_each(paths, self._advance, processes)) as files:
@@ -81,8 +82,10 @@ class Loader:
                 if isinstance(entry, Header):
                     header = entry
                     self._draft(header.arm, place, _GAMES).add_header(header, place)
-                elif isinstance(entry, list):
-                    self._drafts[header.arm].add_run_games(header, entry)
+                elif isinstance(entry, RunGames):
+                    draft = self._drafts[header.arm]
+                    draft.served.join(entry.served, header.arm, Place(place.path))
+                    draft.add_run_games(header, entry.games)
                 else:
                     self._refuse_to_verify(place, "a transcript")
                     self._draft(entry[0], place, _GAMES).add_transcript(entry[1])
@@ -128,6 +131,7 @@ class _Draft:
         self.source = source
         self.place = place
         self.paths: list[AnyPath] = []
+        self.served = ServedNames()
         self._verified = verified
         self._definition: GameDefinition | None = None
         self._runs: dict[str | None, Arm] = {}

@@ -18,11 +18,21 @@ from zbench.formats.games import PlayedGame
 from zbench.formats.recorded import RecordedGame, check_games, with_texts
 from zbench.formats.records import Header
 from zbench.formats.runs import RecordReader, read_games
+from zbench.formats.served import ServedNames
 from zendo_core.definitions import GameDefinition
 
 log = logging.getLogger("zbench")
 
-Checked = Header | list[PlayedGame] | tuple[str | None, PlayedGame]
+
+@dataclass(frozen=True)
+class RunGames:
+    """Some games of a run, and the names under which a server answered in them."""
+
+    games: list[PlayedGame]
+    served: ServedNames
+
+
+Checked = Header | RunGames | tuple[str | None, PlayedGame]
 """A header, some games under the latest header, or a transcript with the arm that it names."""
 
 _BATCH = 512
@@ -97,14 +107,14 @@ class GameReader:
         place = None
         for place, entry in read_games(path, texts, advance, self.definition, self.reader_of(path)):
             if batch and (len(batch) == batch_size or not isinstance(entry, RecordedGame)):
-                yield batch[0].place, self._checked(batch)
+                yield batch[0].place, RunGames(self._checked(batch), _served_in(batch))
                 batch = []
             if isinstance(entry, RecordedGame):
                 batch.append(entry)
             else:
                 yield place, entry
         if batch:
-            yield batch[0].place, self._checked(batch)
+            yield batch[0].place, RunGames(self._checked(batch), _served_in(batch))
         if place is None:
             raise FileError(Place(path, 1), "the file holds no run and no transcript")
 
@@ -119,6 +129,13 @@ class GameReader:
             with_texts(game, recorded) if self.keep_texts(game.item.task_id) else game
             for game, recorded in zip(games, batch, strict=True)
         ]
+
+
+def _served_in(batch: list[RecordedGame]) -> ServedNames:
+    served = ServedNames()
+    for recorded in batch:
+        served.add(recorded.decisions)
+    return served
 
 
 def _start_worker() -> None:

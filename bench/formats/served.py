@@ -1,28 +1,45 @@
 """The names under which a server answered. One arm has one, unless a run allowed a change."""
 
 from collections.abc import Iterable
+from typing import Self
 
+from zbench.files.errors import FileError, Place
 from zbench.formats.records import Decision
 from zendo_core.errors import quoted
 
 
 class ServedNames:
+    """The names in an arm's decisions."""
+
     def __init__(self) -> None:
         self.seen: set[str] = set()
-        self.pinned: set[str] = set()
+        self._pinned: set[str] = set()
         """Those of decisions that were made without `--allow-model-change`."""
 
     def add(self, decisions: Iterable[Decision]) -> None:
+        """Take note of the names in these decisions."""
         for decision in decisions:
             if decision.model:
                 self.seen.add(decision.model)
                 if not decision.any_model:
-                    self.pinned.add(decision.model)
+                    self._pinned.add(decision.model)
 
     def expected(self) -> set[str]:
         """The names that a further reply may have. If there is none yet, it may have any."""
-        return self.pinned or self.seen
+        return self._pinned or self.seen
+
+    def join(self, other: Self, arm: str, place: Place) -> None:
+        """Take in the names of more games. Shards or repeats of different models are refused."""
+        self.seen |= other.seen
+        self._pinned |= other._pinned
+        if len(self._pinned) > 1:
+            raise FileError(
+                place,
+                f"arm {quoted(arm)} was answered as {listed(self._pinned)}; analyse the files "
+                "apart, or if that is one model, play the later ones with --allow-model-change",
+            )
 
 
 def listed(names: Iterable[str]) -> str:
+    """The names, for a message."""
     return " and ".join(quoted(name, 200) for name in sorted(names))

@@ -9,6 +9,7 @@ import pytest
 
 import zbench
 from support.files import find_action, read_lines
+from support.models import answers
 from support.rules import WORLDS
 from zbench.players import MlxBackend
 from zbench.players.mlx import batching
@@ -25,15 +26,6 @@ EITHER = ("experiment", "submit")
 def requests(count):
     items, forced = zbench.manifest().items[::140][:count], Interventions(force=1)
     return [zbench.Conversation(item, interventions=forced).request() for item in items]
-
-
-def answers(backend, asked):
-    for request in asked:
-        backend.start(request)
-    replies = {}
-    while len(replies) < len(asked):
-        replies.update(backend.collect())
-    return [replies[request] for request in asked]
 
 
 @pytest.fixture(scope="module")

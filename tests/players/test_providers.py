@@ -273,6 +273,15 @@ def test_another_model_under_the_same_name_is_refused_unless_it_is_allowed(cli):
     assert cli.json("score", "a.jsonl", "--verify")["wins"] == 1
 
 
+def test_shards_that_other_models_answered_are_not_one_arm(cli):
+    for number, name in enumerate(["sft", "grpo", "sft"], 1):
+        with chat_server(respond=functools.partial(moves, model=name)) as server:
+            play(cli, server, "--shard", f"{number}/6", out=f"{number}.jsonl")
+    assert cli.json("score", "1.jsonl", "3.jsonl")["wins"] == 2
+    refusal = cli.error("score", "1.jsonl", "2.jsonl")
+    assert '2.jsonl: arm "m" was answered as "grpo" and "sft"' in refusal
+
+
 def test_a_dry_run_shows_the_body_that_is_sent_and_calls_nothing(cli):
     flags = "--guided", "--sampling", '{"top_k": 5}', "--batch", 1, "--tiers", "T1,T2"
     with chat_server([None, (401, "")]) as server:
