@@ -4,6 +4,8 @@ from .analysis.diagnostics import diagnose as diagnose
 from .analysis.groups import replicates as replicates
 from .analysis.loading import load as load
 from .analysis.planning import power as power
+from .analysis.rows import decision_rows as decision_rows
+from .analysis.rows import game_rows as game_rows
 from .analysis.scoring import score as score
 from .files.errors import MismatchError as MismatchError
 from .formats.definitions import load_game as load_game

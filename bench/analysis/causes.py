@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 from msgspec import Struct
 
+from zbench.analysis.timelines import batches
 from zbench.formats.games import PlayedGame
 from zendo_core import Catalog, Scene, VersionSpace, VersionSpaces, ZendoError, catalog, label
 from zendo_core.definitions import Terms
@@ -17,10 +18,8 @@ from zendo_core.errors import quoted
 from zendo_core.greedy import NO_CLASS, GreedyPaths, greedy_paths, most_probable
 from zendo_core.kernels.posterior import TIE
 from zendo_core.seeding import derive_seed
-from zendo_core.worlds import World
 
 CAUSES = ("reading", "choosing", "stopping", "beyond")
-_GAMES_AT_ONCE = 4096
 
 Evidence = list[tuple[Scene, bool]]
 
@@ -66,14 +65,9 @@ def replay(games: Sequence[PlayedGame], threads: int | None = None) -> list[Repl
     return [found[position] for position in range(len(games))]
 
 
-def batches(games: Sequence[PlayedGame]) -> Iterator[tuple[World, list[int]]]:
-    """The games' positions, in batches that are each of one world and fit in the caches."""
-    by_world: dict[World, list[int]] = {}
-    for position, game in enumerate(games):
-        by_world.setdefault(game.hidden.world or game.item.world, []).append(position)
-    for world, positions in by_world.items():
-        for start in range(0, len(positions), _GAMES_AT_ONCE):
-            yield world, positions[start : start + _GAMES_AT_ONCE]
+def usable_submissions(terms: Terms) -> int:
+    """How many of the submissions on offer the budget can pay for."""
+    return min(terms.submissions, terms.budget // terms.submission_cost)
 
 
 class _Plan(NamedTuple):
@@ -113,8 +107,7 @@ def _replays(player: bool, reader: bool, chooser: bool, greedy: bool, experiment
 @functools.cache
 def _greedy_legs(terms: Terms) -> list[int]:
     """`greedy` keeps back the price of its submissions, and spends the rest before the first."""
-    affordable = min(terms.submissions, terms.budget // terms.submission_cost)
-    return [terms.spare_experiments] + [0] * (affordable - 1)
+    return [terms.spare_experiments] + [0] * (usable_submissions(terms) - 1)
 
 
 def _legs(game: PlayedGame, terms: Terms) -> list[int]:

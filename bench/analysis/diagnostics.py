@@ -1,91 +1,86 @@
-"""The 19 diagnostics of an arm, for all its games and by outcome and tier."""
+"""An arm's diagnosis: why it lost, and its diagnostics by outcome and tier."""
 
 from __future__ import annotations
 
-import math
-import statistics
 from collections.abc import Sequence
 
-from msgspec import Struct, structs
+import numpy as np
+from msgspec import Struct
 
-from zbench.analysis.averaging import mean
-from zbench.analysis.causes import CAUSES, replay
+from zbench.analysis.causes import CAUSES, Replays, replay, usable_submissions
+from zbench.analysis.columns import Prior, has_wide_prior, measure_columns
 from zbench.analysis.estimates import Estimator, Figure
-from zbench.analysis.facts import GameFacts, Prior, measure_each
+from zbench.analysis.facts import GameFacts, records
+from zbench.analysis.notebook import figures_html
+from zbench.analysis.summaries import MEANINGS as MEANINGS
+from zbench.analysis.summaries import Habits, Row, Traits, habits_of, row_of
 from zbench.arguments import plain_arguments
 from zbench.files.errors import FileError, Place
 from zbench.formats.arms import Arm, one_arm
-from zendo_core.definitions import STANDARD
-
-
-class Share(Struct, frozen=True):
-    n: int
-    m: int
-
-    @classmethod
-    def of(cls, flags: Sequence[bool]) -> Share:
-        return cls(sum(flags), len(flags))
-
-
-class Row(Struct, frozen=True):
-    """`MEANINGS` explains the fields. None is undefined."""
-
-    games: int
-    wins: int
-    exp_per_game: float | None
-    bits_per_exp: float | None
-    eig: float | None
-    zero: float | None
-    repeats: int
-    alive_first: float | None
-    p_first: float | None
-    subs_per_game: float | None
-    nodes_ratio: float | None
-    over_simplest: Share
-    more_or_than_truth: Share
-    extra_or_per_sub: float | None
-    relational_outside_tier: Share
-    contradicting: Share
-    fits_ce: Share
-    certain_wrong: int
-    conversion: float | None
-
-
-MEANINGS = {
-    "games": "finished games",
-    "wins": "games won",
-    "exp_per_game": "valid experiments a game",
-    "bits_per_exp": "bits that an experiment gave: log2(alive before / alive after)",
-    "eig": "bits that it promised: the entropy of how it split the alive classes",
-    "zero": "share of experiments on which all alive classes agreed",
-    "repeats": "experiments on a scene that was already in the evidence",
-    "alive_first": "median number of classes alive at the first submission",
-    "p_first": "mean chance that an ideal player's first submission would have won",
-    "subs_per_game": "valid submissions a game",
-    "nodes_ratio": "a submission's nodes over the hidden rule's, on average",
-    "over_simplest": "submissions with more nodes than the smallest alive rule",
-    "more_or_than_truth": "submissions with more ors than the hidden rule",
-    "extra_or_per_sub": "mean surplus of ors, never below 0",
-    "relational_outside_tier": "submissions outside T5 that compare two pieces",
-    "contradicting": "submissions that mislabel a scene already in the evidence",
-    "fits_ce": "submissions after a counterexample that label it correctly",
-    "certain_wrong": "wrong submissions with exactly one class alive",
-    "conversion": "wins over summed p_first in T2-T6; second submissions can take it above 1",
-}
+from zbench.formats.games import PlayedGame
+from zbench.formats.outcomes import Outcome
+from zendo_core import ZendoError, catalog
+from zendo_core.definitions import STANDARD, GameDefinition
+from zendo_core.kernels.layout import Flags, Ints
 
 
 class Diagnosis(Struct, frozen=True):
+    """Why an arm lost its games, and how it played them.
+
+    Attributes:
+        arm: The arm's name.
+        prior: "catalog" or "wide".
+        planned: The number of games planned, in all repeats and replicates.
+        unfinished: How many of them have no outcome. They count in no figure.
+        forced_closings: How often a thought was closed at the thinking budget.
+        summary: The diagnostics of "all" finished games, the "wins", the "losses" and each tier.
+        games: The facts of each game that was started, by its key in the arm.
+        win_rate: The mean win rate over `averaged_tiers`.
+        causes: The share of games lost to "reading", "choosing", "stopping" and "beyond", averaged
+            in the same way, so that they add up to 1 - `win_rate`. None without replays.
+        tier_win_rates: The win rate in each tier that has a finished game.
+        tier_causes: The causes in each of those tiers. None without replays.
+        habits: How "all" finished games were played, and those of `averaged_tiers` that were lost
+            to each cause.
+        averaged_tiers: The headline's tiers that have a finished game; if none has, all that do.
+        wide_tiers: The tiers that are measured under the wide prior.
+        confidence: The level of the intervals.
+        game: The name of the game.
+        max_experiments: The limit on experiments that the arm played under, if it had one.
+        repeats: How many runs are pooled.
+        replicates: How many separately trained players are averaged.
+    """
+
     arm: str
     prior: str
     planned: int
     unfinished: int
     forced_closings: int
     summary: dict[str, Row]
-    """Keyed by "all", "wins", "losses" and the tiers."""
     games: dict[str, GameFacts]
+    win_rate: Figure
     causes: dict[str, Figure] | None
-    """The share of games lost to each cause, averaged as the headline is."""
+    tier_win_rates: dict[str, Figure]
     tier_causes: dict[str, dict[str, Figure]] | None
+    habits: dict[str, Habits]
+    averaged_tiers: tuple[str, ...]
+    wide_tiers: tuple[str, ...]
+    confidence: float
+    game: str
+    max_experiments: int | None
+    repeats: int
+    replicates: int
+
+    def __repr__(self) -> str:
+        parts = [f"wins {self.win_rate.text()}"]
+        causes = (self.causes or {}).items()
+        parts += [f"{cause} {figure.estimate:.3f}" for cause, figure in causes if figure.estimate]
+        games = f"{self.planned - self.unfinished:,} of {self.planned:,} games"
+        return f"<Diagnosis {self.arm!r}: {', '.join(parts)}, {games}>"
+
+    def _repr_html_(self) -> str:
+        losses = [(f"lost to {cause}", figure) for cause, figure in (self.causes or {}).items()]
+        return figures_html(self.arm, "share", [("won", self.win_rate), *losses], self.confidence)
 
 
 @plain_arguments
@@ -94,81 +89,176 @@ def diagnose(
     *,
     prior: Prior = "catalog",
     causes: bool = True,
+    confidence: float = 0.95,
     threads: int | None = None,
 ) -> Diagnosis:
-    """With the wide prior, T1-T4 are measured under the wide catalog; T5 and T6 keep their own."""
+    """Say why an arm loses, and measure each of its decisions against what the evidence allowed.
+
+    Args:
+        arm: An arm, a group from `replicates`, or a list of one arm as `load` returns it.
+        prior: "wide" counts the alive classes in the wide catalog, in the worlds that are small
+            enough to have one: T1-T4 in the standard game. The causes do not depend on it.
+        causes: Replay the games to split the losses by cause. It takes most of the time.
+        confidence: The level of the intervals.
+        threads: How many threads to use; by default, one a core. Results do not depend on it.
+
+    Returns:
+        The win rate, the causes of the losses, the diagnostics, and each game's own facts.
+
+    Raises:
+        ZendoError: If the arm is an outcome table, which has no turns, if the list does not hold
+            exactly one arm, or if the prior is wide and no world of the game is small enough.
+
+    Example:
+        >>> import zbench
+        >>> _ = zbench.run("seed-only", "hasty.jsonl", tiers="T2", first=8)
+        >>> diagnosis = zbench.diagnose(zbench.load("hasty.jsonl"))
+        >>> diagnosis.causes["reading"].estimate, diagnosis.summary["all"].exp_per_game
+        (0.0, 0.0)
+    """
     arm = one_arm(arm)
     if arm.table:
         raise FileError(Place(arm.paths[0]), "an outcome table has no turns to diagnose; score it")
-    each = measure_each(list(arm.games.values()), prior, threads)
-    facts = dict(zip(arm.games, each, strict=True))
-    overall, by_tier = None, None
-    if causes:
-        ended = [outcome for outcome in arm.outcomes() if outcome.win is not None]
-        replays = replay([arm.games[outcome.task_id] for outcome in ended], threads)
-        for outcome, own in zip(ended, replays, strict=True):
-            facts[outcome.task_id] = structs.replace(facts[outcome.task_id], causes=own)
-        estimator = Estimator.of(arm, paired=True, bound=1)
-        overall, by_tier = {}, {}
-        for cause in CAUSES:
-            values = list(zip(ended, [getattr(own, cause) for own in replays], strict=True))
-            overall[cause] = estimator.headline(values, partial=True)
-            for tier, part in estimator.by_tier(values).items():
-                by_tier.setdefault(tier, {})[cause] = estimator.group(part)
-    finished = [game for game in facts.values() if game.outcome != "unfinished"]
-    groups = {
-        "all": finished,
-        "wins": [game for game in finished if game.outcome == "win"],
-        "losses": [game for game in finished if game.outcome == "loss"],
-        **{tier: [game for game in finished if game.tier == tier] for tier in arm.tiers},
-    }
+    definition = arm.definition or STANDARD
+    wide_tiers = _wide_tiers(definition) if prior == "wide" else ()
+    averages = _Averages(arm, confidence)
+    games = _Games(arm, definition)
+    columns = measure_columns(games.played, prior, threads)
+    replays = games.replays(threads) if causes else [None] * len(games.played)
+    losses = _losses(replays) if causes else {}
+    needed = _replay_column(replays, "greedy_experiments") if causes else None
+
+    is_averaged = games.in_tiers(averages.tiers)
+    lost_to = {cause: is_averaged & (values > 0) for cause, values in losses.items()}
+    win_rate, tier_win_rates = averages.rates(games.traits.won[games.finished])
+    by_cause = {cause: averages.differences(own[games.finished]) for cause, own in losses.items()}
     return Diagnosis(
-        arm.name,
-        prior,
-        len(arm.planned),
-        len(arm.planned) - len(finished),
-        sum(game.forced_closings for game in arm.games.values()),
-        {name: _row(games, arm) for name, games in groups.items()},
-        facts,
-        overall,
-        by_tier,
-    )
-
-
-def _row(games: Sequence[GameFacts], arm: Arm) -> Row:
-    experiments = [each for game in games for each in game.experiments]
-    submissions = [each for game in games for each in game.submissions]
-    firsts = [game.submissions[0] for game in games if game.submissions]
-    headline = [game for game in games if game.submissions and game.tier in arm.headline_tiers]
-    expected_wins = math.fsum(game.submissions[0].p_ideal for game in headline)
-    return Row(
-        games=len(games),
-        wins=sum(game.outcome == "win" for game in games),
-        exp_per_game=mean([len(game.experiments) for game in games]),
-        bits_per_exp=mean([each.bits for each in experiments]),
-        eig=mean([each.eig for each in experiments]),
-        zero=mean([each.bits == 0 for each in experiments]),
-        repeats=sum(each.repeat for each in experiments),
-        alive_first=float(statistics.median(first.alive for first in firsts)) if firsts else None,
-        p_first=mean([first.p_ideal for first in firsts]),
-        subs_per_game=mean([len(game.submissions) for game in games]),
-        nodes_ratio=mean([each.nodes_ratio for each in submissions]),
-        over_simplest=Share.of([each.over_simplest for each in submissions]),
-        more_or_than_truth=Share.of([each.extra_ors > 0 for each in submissions]),
-        extra_or_per_sub=mean([each.extra_ors for each in submissions]),
-        relational_outside_tier=Share.of(
-            [
-                each.relational and not (arm.definition or STANDARD).world_of(game.tier).ordered
-                for game in games
-                for each in game.submissions
-            ]
-        ),
-        contradicting=Share.of([not each.consistent for each in submissions]),
-        fits_ce=Share.of(
-            [fit for each in submissions if (fit := each.fits_counterexample) is not None]
-        ),
-        certain_wrong=sum(each.alive == 1 and not each.correct for each in submissions),
-        conversion=sum(game.outcome == "win" for game in headline) / expected_wins
-        if headline
+        arm=arm.name,
+        prior=prior,
+        planned=len(arm.planned),
+        unfinished=len(arm.planned) - int(games.finished.sum()),
+        forced_closings=sum(game.forced_closings for game in games.played),
+        summary={
+            name: row_of(columns.of_games(chosen), games.traits)
+            for name, chosen in games.groups().items()
+        },
+        games=dict(zip(arm.games, records(games.played, columns, replays), strict=True)),
+        win_rate=win_rate,
+        causes={cause: overall for cause, (overall, _) in by_cause.items()} or None,
+        tier_win_rates=tier_win_rates,
+        tier_causes=_by_tier(by_cause) if causes else None,
+        habits={
+            name: habits_of(columns.of_games(chosen), games.traits, needed)
+            for name, chosen in {"all": games.finished, **lost_to}.items()
+        },
+        averaged_tiers=averages.tiers,
+        wide_tiers=wide_tiers,
+        confidence=averages.confidence,
+        game=definition.name,
+        max_experiments=limit
+        if isinstance(limit := arm.settings.get("max_experiments"), int)
         else None,
+        repeats=len(arm.repeats) or 1,
+        replicates=len(arm.replicates) or 1,
     )
+
+
+class _Games:
+    """The games that an arm started, and flags that choose among them."""
+
+    def __init__(self, arm: Arm, definition: GameDefinition) -> None:
+        self.played = list(arm.games.values())
+        self.finished = np.array([game.outcome is not None for game in self.played], bool)
+        self._numbers = {tier: number for number, tier in enumerate(definition.tiers)}
+        self._tiers = np.array([self._numbers[game.item.tier] for game in self.played], np.int64)
+        played_tiers = [definition.tiers[number] for number in set(self._tiers.tolist())]
+        relational = [tier for tier in played_tiers if _compares_pieces(definition, tier)]
+        self.traits = Traits(
+            won=np.array([game.outcome == "win" for game in self.played], bool),
+            in_headline=self.in_tiers(definition.headline_tiers),
+            in_relational_tier=self.in_tiers(relational),
+            submissions_allowed=np.array(list(map(_submissions_allowed, self.played)), np.int64),
+        )
+
+    def in_tiers(self, tiers: Sequence[str]) -> Flags:
+        return np.array([tier in tiers for tier in self._numbers])[self._tiers]
+
+    def groups(self) -> dict[str, Flags]:
+        """The sets of finished games that each get a row of diagnostics."""
+        won = self.traits.won
+        outcomes = {"all": self.finished, "wins": won, "losses": self.finished & ~won}
+        # A tier of a user's game may be called "all", and must not take that row's place.
+        return outcomes | {
+            f"tier {tier}" if tier in outcomes else tier: self.finished & self.in_tiers([tier])
+            for tier in self._numbers
+        }
+
+    def replays(self, threads: int | None) -> list[Replays | None]:
+        """Those of each game, or None where it is unfinished."""
+        found = iter(replay([game for game in self.played if game.outcome], threads))
+        return [next(found) if game.outcome else None for game in self.played]
+
+
+_Figures = tuple[Figure, dict[str, Figure]]
+"""A mean over the averaged tiers, and each tier's own."""
+
+
+class _Averages:
+    """Averages a number for each finished game as the headline does, over the tiers present."""
+
+    def __init__(self, arm: Arm, confidence: float) -> None:
+        self._games: list[Outcome] = [game for game in arm.outcomes() if game.win is not None]
+        played = {game.tier for game in self._games}
+        self._present = tuple(tier for tier in arm.tiers if tier in played)
+        in_headline = tuple(tier for tier in self._present if tier in arm.headline_tiers)
+        self.tiers = in_headline or self._present
+        self._of_rates = Estimator(confidence, tiers=self._present, headline_tiers=self.tiers)
+        self.confidence = self._of_rates.confidence
+
+    def rates(self, won: Flags) -> _Figures:
+        return self._figures(self._of_rates, won.astype(np.int64))
+
+    def differences(self, values: Ints) -> _Figures:
+        paired = Estimator(self.confidence, True, 1, self._present, self.tiers)
+        return self._figures(paired, values)
+
+    def _figures(self, estimator: Estimator, numbers: Ints) -> _Figures:
+        values = list(zip(self._games, numbers.astype(float).tolist(), strict=True))
+        by_tier = {tier: estimator.group(own) for tier, own in estimator.by_tier(values).items()}
+        return estimator.headline(values, partial=True), by_tier
+
+
+def _by_tier(by_cause: dict[str, _Figures]) -> dict[str, dict[str, Figure]]:
+    by_tier: dict[str, dict[str, Figure]] = {}
+    for cause, (_, own) in by_cause.items():
+        for tier, figure in own.items():
+            by_tier.setdefault(tier, {})[cause] = figure
+    return by_tier
+
+
+def _losses(replays: Sequence[Replays | None]) -> dict[str, Ints]:
+    return {cause: _replay_column(replays, cause) for cause in CAUSES}
+
+
+def _replay_column(replays: Sequence[Replays | None], field: str) -> Ints:
+    return np.array([getattr(own, field) if own else 0 for own in replays], np.int64)
+
+
+def _submissions_allowed(game: PlayedGame) -> int:
+    """Only a lost game can have left one unused, so the others' terms are not looked up."""
+    return usable_submissions(game.terms) if game.outcome == "loss" else 0
+
+
+def _compares_pieces(definition: GameDefinition, tier: str) -> bool:
+    """Whether some hidden rule of the tier compares two pieces."""
+    classes = catalog(definition.world_of(tier))
+    return any(classes[index].tier == tier for index in np.flatnonzero(classes.compares_pieces))
+
+
+def _wide_tiers(definition: GameDefinition) -> tuple[str, ...]:
+    tiers = tuple(tier for tier in definition.tiers if has_wide_prior(definition.world_of(tier)))
+    if not tiers:
+        raise ZendoError(
+            f"no world of the game {definition.name} is small enough for the wide prior"
+        )
+    return tiers

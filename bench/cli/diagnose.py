@@ -1,52 +1,127 @@
-from typing import Any, Literal
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any, Literal
 
 import click
 
 from zbench.cli.shared import options
 
+if TYPE_CHECKING:
+    from zbench.analysis.diagnostics import Diagnosis
+    from zbench.formats.arms import Arm
+    from zbench.reports.blocks import Block
+    from zbench.reports.csv import Sheet
+
 
 @click.command("diagnose")
 @options.files
 @click.option(
+    "--causes/--no-causes", default=True, help="Replay the games to say why they were lost."
+)
+@click.option("--by-tier", is_flag=True, help="Also print every diagnostic by outcome and tier.")
+@click.option("--legend", is_flag=True, help="The same, with what each diagnostic means.")
+@click.option(
     "--prior",
     type=click.Choice(["catalog", "wide"], case_sensitive=False),
     default="catalog",
-    help="wide measures T1-T4 against 2.2 million classes.",
+    help="wide also counts the and and the or of every two rules: 2.2 million in T1-T4.",
 )
-@click.option("--legend", is_flag=True, help="Say what each diagnostic means.")
+@options.replicates
 @options.game_of_transcripts
+@options.confidence
 @options.selection
 @options.outputs
+@options.paper_tables
+@click.option("--games", "games_path", metavar="PATH", help="Write a CSV with a row for each game.")
+@click.option("--decisions", "decisions_path", metavar="PATH", help="Likewise for each decision.")
 @options.threads
 def command(
     files: tuple[str, ...],
-    prior: Literal["catalog", "wide"],
+    causes: bool,
+    by_tier: bool,
     legend: bool,
-    json_path: str | None,
-    markdown_path: str | None,
+    prior: Literal["catalog", "wide"],
+    confidence: float,
     threads: int | None,
-    **selection: Any,
+    **reading: Any,
 ) -> None:
-    """Measure every decision against what the evidence allowed.
+    """Say why each player loses, and what to fix.
 
-    FILE is a run file, a shard or a file of transcripts, and may be gzipped. There is one report
-    for each arm.
+    FILE is a run file, a shard or a file of transcripts, and may be gzipped. Runs of one arm that
+    differ only in their seed are pooled. Lost games are put down to reading the evidence, choosing
+    experiments or stopping too early, by replaying them with that part of the player made ideal.
+
+    \b
+    Examples:
+      zbench diagnose runs/*.jsonl
+      zbench diagnose runs/forgetful.jsonl --by-tier
+      zbench diagnose runs/*.jsonl --games games.csv --markdown diagnosis.md
     """
     from zbench.analysis.diagnostics import diagnose
-    from zbench.cli.shared.output import emit
     from zbench.cli.shared.reading import read_arms
-    from zbench.reports import diagnosis
+
+    paths = {name: reading.pop(name) for name in list(reading) if name.endswith("_path")}
+    arms = read_arms(files, **reading)
+    diagnoses = [
+        diagnose(arm, prior=prior, causes=causes, confidence=confidence, threads=threads)
+        for arm in arms
+    ]
+    _write(arms, diagnoses, files, by_tier or legend, legend, paths)
+
+
+def _write(
+    arms: list[Arm],
+    diagnoses: list[Diagnosis],
+    files: tuple[str, ...],
+    by_tier: bool,
+    legend: bool,
+    paths: dict[str, str | None],
+) -> None:
+    from zbench.cli.shared.output import PaperTable, emit
+    from zbench.reports import diagnosis, overview
     from zbench.reports.blocks import Note
 
-    reports = [diagnose(arm, prior=prior, threads=threads) for arm in read_arms(files, **selection)]
+    first_screen = overview.overview(diagnoses)
     key = diagnosis.legend() if legend else []
-    terminal = [block for report in reports for block in diagnosis.layout(report, narrow=True)]
-    terminal += key or [Note("Add --legend for what each line means.")]
+    if by_tier:
+        details = [block for each in diagnoses for block in diagnosis.with_causes(each, True)]
+        details += key or [Note("Add --legend for what each line means.")]
+    else:
+        details = [Note("Add --by-tier for every diagnostic by tier, and the causes' intervals.")]
+
+    def section(each: Diagnosis) -> list[Block]:
+        if "{arm}" in (paths["markdown_path"] or ""):
+            return overview.overview([each]) + diagnosis.with_causes(each) + key
+        return diagnosis.with_causes(each) + (key if each is diagnoses[-1] else [])
+
+    sheet, paper = overview.sheet(diagnoses), overview.paper_tables(diagnoses)
     emit(
-        reports,
-        lambda report: diagnosis.layout(report) + key,
-        terminal,
-        json_path,
-        markdown_path,
+        diagnoses,
+        section,
+        first_screen + details,
+        paths["json_path"],
+        paths["markdown_path"],
         files,
+        preface=first_screen,
+        table=PaperTable(paths["csv_path"], paths["latex_path"], sheet, paper),
+        sheets=_flat_sheets(arms, diagnoses, paths),
     )
+
+
+def _flat_sheets(
+    arms: list[Arm], diagnoses: list[Diagnosis], paths: dict[str, str | None]
+) -> list[tuple[str, Sheet]]:
+    from itertools import chain
+
+    from zbench.analysis import rows
+    from zbench.reports.csv import Sheet
+
+    sheets = []
+    for path, columns, rows_of in [
+        (paths["games_path"], rows.GAME_COLUMNS, rows.each_game),
+        (paths["decisions_path"], rows.DECISION_COLUMNS, rows.each_decision),
+    ]:
+        if path is not None:
+            each_row = chain.from_iterable(map(rows_of, arms, diagnoses))
+            sheets.append((path, Sheet(columns, (row.values() for row in each_row))))
+    return sheets

@@ -6,11 +6,15 @@ from dataclasses import dataclass
 
 @dataclass(frozen=True)
 class Heading:
+    """The title of what follows."""
+
     text: str
 
 
 @dataclass(frozen=True)
 class Note:
+    """A paragraph."""
+
     text: str
 
 
@@ -22,5 +26,13 @@ class Grid:
     rows: Sequence[Sequence[str]]
     labels: int = 1
 
+
+class Bar(str):
+    """A cell that draws shares as runs of the characters in `MARKS`. A terminal colours them."""
+
+    __slots__ = ()
+
+
+MARKS = {"won": "\N{FULL BLOCK}", "reading": "r", "choosing": "c", "stopping": "s", "beyond": "b"}
 
 Block = Heading | Note | Grid

@@ -1,5 +1,7 @@
 """How estimates are written in tables."""
 
+import itertools
+import string
 from collections.abc import Iterable, Mapping, Sequence
 
 from zbench.analysis.estimates import Figure
@@ -85,3 +87,38 @@ def reasons(figures: Iterable[tuple[str, Figure]]) -> list[Block]:
 
 def digests(files: Iterable[FileDigest]) -> list[Block]:
     return [Note(f"SHA-256 of {file.name}: {file.sha256}") for file in files if file.sha256]
+
+
+def counted(count: int, noun: str, plural: str | None = None) -> str:
+    """As "1 game" or "1,200 games"."""
+    return f"{count:,} {noun if count == 1 else plural or noun + 's'}"
+
+
+def percent(share: float | None) -> str:
+    """In whole percent, but never 0% for some or 100% for nearly all."""
+    if share is None:
+        return "-"
+    if 0 < share < 0.01 or 0.99 < share < 1:
+        return "<1%" if share < 0.5 else ">99%"
+    return f"{share:.0%}"
+
+
+def points(share: float | None) -> str:
+    """A share in points of 100, to one decimal. Only an exact 0 is "0"."""
+    if share is None:
+        return "-"
+    return "0" if share == 0 else f"{100 * share:.1f}"
+
+
+def points_interval(figure: Figure) -> str:
+    return "-" if figure.ci is None else f"[{100 * figure.ci[0]:.1f}, {100 * figure.ci[1]:.1f}]"
+
+
+def tiers_named(tiers: Sequence[str]) -> str:
+    """As "T2-T6" if they are numbered in a row, and else as a list."""
+    stem = tiers[0].rstrip(string.digits) if tiers else ""
+    if len(tiers) > 2 and stem != tiers[0]:
+        numbers = itertools.count(int(tiers[0][len(stem) :]))
+        if all(tier == f"{stem}{number}" for tier, number in zip(tiers, numbers, strict=False)):
+            return f"{tiers[0]}-{tiers[-1]}"
+    return ", ".join(tiers)

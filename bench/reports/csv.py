@@ -19,7 +19,7 @@ class Sheet(NamedTuple):
     """A table for programs, whose cells are numbers, texts or None."""
 
     columns: Sequence[str]
-    rows: Sequence[Sequence[object]]
+    rows: Iterable[Iterable[object]]
 
 
 def render_rows(columns: Sequence[str], rows: Iterable[Iterable[object]]) -> str:

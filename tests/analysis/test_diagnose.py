@@ -48,7 +48,8 @@ def test_a_worked_row(cli, tmp_path):
 
 def test_the_table_fits_80_columns_and_has_a_legend(cli, runs):
     assert tuple(MEANINGS) == Row.__struct_fields__
-    lines = cli("diagnose", runs["random"]).stdout.splitlines()
+    lines = cli("diagnose", runs["random"], "--by-tier", "--no-causes").stdout.splitlines()
+    lines = lines[lines.index("random: 460 of 460 games finished") :]
     assert max(map(len, lines)) <= 80
     assert all(
         len(next(line for line in lines if line.startswith(name + " ")).split()) == 10
@@ -77,7 +78,7 @@ def test_the_wide_prior_changes_only_the_basic_world(cli, small_run):
     seeded = VersionSpace(wide_catalog(), Game(game.item).evidence)
     facts = wide.games[game.item.task_id]
     assert (facts.alive_seeds, facts.p_seeds) == (seeded.alive, pytest.approx(seeded.p_ideal))
-    assert "T5 and T6 keep their own" in cli("diagnose", small_run, "--prior", "wide").stdout
+    assert "The wide prior holds in T1-T4." in cli("diagnose", small_run, "--prior", "wide").stdout
 
 
 def test_reports_go_to_one_file_an_arm(cli, tmp_path):

@@ -39,7 +39,7 @@ def test_demo_plays_and_diagnoses(cli, runs, tmp_path):
     (tmp_path / "runs").mkdir()
     for name in ("greedy", "random"):
         shutil.copy(runs[name], tmp_path / "runs")
-    assert cli("demo").stdout.count("460 of 460 games finished") == 4
+    assert "Stops too early (64 points)" in cli("demo").stdout
     assert (tmp_path / "runs" / "forgetful.jsonl").read_bytes() == runs["forgetful"].read_bytes()
 
 

@@ -46,30 +46,24 @@ def emit(
     inputs: Iterable[AnyPath],
     preface: Sequence[Block] = (),
     table: PaperTable | None = None,
+    sheets: Sequence[tuple[str, csv.Sheet]] = (),
 ) -> None:
     """Write every report that was asked for, or none of them if one path is refused.
 
     `terminal` is printed unless a path is "-". Markdown with no {arm} in its path is one document,
-    which `preface` leads.
+    which `preface` leads. `sheets` are further CSV files, each with its path.
     """
     others = [*_json(json_path, records), *_markdown(markdown_path, records, layout, preface)]
-    sheets = []
     if table and table.latex_path:
         others.append((table.latex_path, latex.render(table.blocks)))
     if table and table.csv_path:
-        sheets.append((table.csv_path, csv.render_rows(*table.sheet)))
-    printed = [text for path, text in others + sheets if path == "-"]
+        sheets = [(table.csv_path, table.sheet), *sheets]
+    texts = others + [(path, csv.render_rows(*sheet)) for path, sheet in sheets]
+    printed = [text for path, text in texts if path == "-"]
     if len(printed) > 1:
         raise click.UsageError("only one report can go to standard output")
-    other_files = [path for path, _ in others if path != "-"]
-    inputs = list(inputs)
-    check_outputs(other_files, inputs)
-    check_outputs(
-        [path for path, _ in sheets if path != "-"],
-        inputs + other_files,
-        own_columns=table.sheet.columns[:_OWN_COLUMNS] if table else (),
-    )
-    for path, text in others + sheets:
+    _check_paths([path for path, _ in others], sheets, list(inputs))
+    for path, text in texts:
         if path != "-":
             write_atomically(path, text.encode())
     if printed:
@@ -78,6 +72,17 @@ def emit(
         from zbench.reports.terminal import show
 
         show(terminal)
+
+
+def _check_paths(
+    paths: Sequence[str], sheets: Sequence[tuple[str, csv.Sheet]], inputs: list[AnyPath]
+) -> None:
+    files = [path for path in paths if path != "-"]
+    check_outputs(files, inputs)
+    for path, sheet in sheets:
+        if path != "-":
+            check_outputs([path], inputs + files, own_columns=sheet.columns[:_OWN_COLUMNS])
+            files.append(path)
 
 
 def _json(pattern: str | None, records: Sequence[Report]) -> list[tuple[str, str]]:

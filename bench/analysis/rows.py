@@ -1,0 +1,166 @@
+"""Games and decisions as flat rows, for a data frame or a spreadsheet."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from typing import Any
+
+from msgspec import structs
+
+from zbench.analysis.causes import CAUSES
+from zbench.analysis.columns import Prior
+from zbench.analysis.diagnostics import Diagnosis, diagnose
+from zbench.analysis.facts import GameFacts
+from zbench.arguments import plain_arguments
+from zbench.formats.arms import Arm
+from zbench.formats.games import PlayedGame
+from zendo_core import Turn
+
+_NAMES = ("arm", "task_id", "seed", "replicate", "tier", "family", "hidden_rule", "outcome")
+GAME_COLUMNS = (
+    *_NAMES,
+    *("win", *CAUSES, "greedy_experiments"),
+    *("experiments", "submissions", "malformed", "cut_off"),
+    *("w0", "alive_seeds", "p_seeds", "alive_first", "p_first", "alive_end", "p_end"),
+    *("bits", "uninformative", "repeats", "contradicting"),
+)
+DECISION_COLUMNS = (
+    *_NAMES,
+    *("decision", "action", "scene", "label", "rule", "fault", "error"),
+    *("alive", "bits", "eig", "repeat", "p_ideal", "correct", "consistent"),
+    *("fits_counterexample", "nodes_ratio", "over_simplest", "extra_ors", "relational"),
+)
+
+FlatRow = dict[str, Any]
+
+
+@plain_arguments
+def game_rows(
+    arms: Arm | Iterable[Arm],
+    *,
+    prior: Prior = "catalog",
+    causes: bool = True,
+    threads: int | None = None,
+) -> list[FlatRow]:
+    """Give a flat row for each game that was started, as `zbench diagnose --games` writes them.
+
+    Args:
+        arms: One arm, or several as `load` returns them.
+        prior: As for `diagnose`.
+        causes: Replay the games. Without it, the columns of the causes hold None.
+        threads: How many threads to use; by default, one a core.
+
+    Returns:
+        Dictionaries with the same keys, ready for `pandas.DataFrame`. None is undefined.
+
+    Raises:
+        ZendoError: If an arm is an outcome table, which has no turns.
+
+    Example:
+        >>> import zbench
+        >>> _ = zbench.run("greedy", "greedy.jsonl", tiers="T2", first=3)
+        >>> [row["win"] for row in zbench.game_rows(zbench.load("greedy.jsonl"))]
+        [1, 1, 1]
+    """
+    return [
+        row
+        for arm in _listed(arms)
+        for row in each_game(arm, diagnose(arm, prior=prior, causes=causes, threads=threads))
+    ]
+
+
+@plain_arguments
+def decision_rows(
+    arms: Arm | Iterable[Arm], *, prior: Prior = "catalog", threads: int | None = None
+) -> list[FlatRow]:
+    """Give a flat row for each decision, as `zbench diagnose --decisions` writes them.
+
+    Args:
+        arms: One arm, or several as `load` returns them.
+        prior: As for `diagnose`.
+        threads: How many threads to use; by default, one a core.
+
+    Returns:
+        Dictionaries with the same keys, ready for `pandas.DataFrame`. A key that does not apply to
+        a decision holds None.
+
+    Raises:
+        ZendoError: If an arm is an outcome table, which has no turns.
+
+    Example:
+        >>> import zbench
+        >>> _ = zbench.run("greedy", "greedy.jsonl", tiers="T2", first=1)
+        >>> last = zbench.decision_rows(zbench.load("greedy.jsonl"))[-1]
+        >>> last["action"], last["alive"], last["correct"]
+        ('submit', 1, True)
+    """
+    return [
+        row
+        for arm in _listed(arms)
+        for row in each_decision(arm, diagnose(arm, prior=prior, causes=False, threads=threads))
+    ]
+
+
+def each_game(arm: Arm, diagnosis: Diagnosis) -> Iterator[FlatRow]:
+    """The rows of an arm that has been diagnosed, with the keys `GAME_COLUMNS`."""
+    for key, game in arm.games.items():
+        facts = diagnosis.games[key]
+        replays = structs.asdict(facts.causes) if facts.causes else {}
+        yield _row(GAME_COLUMNS, _names(arm, key, facts) | replays | _game_figures(game, facts))
+
+
+def each_decision(arm: Arm, diagnosis: Diagnosis) -> Iterator[FlatRow]:
+    """The rows of an arm that has been diagnosed, with the keys `DECISION_COLUMNS`."""
+    for key, game in arm.games.items():
+        facts = diagnosis.games[key]
+        names = _names(arm, key, facts)
+        for number, figures in enumerate(_decision_figures(game.turns, facts), 1):
+            yield _row(DECISION_COLUMNS, names | figures | {"decision": number})
+
+
+def _listed(arms: Arm | Iterable[Arm]) -> Iterable[Arm]:
+    return [arms] if isinstance(arms, Arm) else arms
+
+
+def _row(columns: Sequence[str], values: Mapping[str, Any]) -> FlatRow:
+    return dict(zip(columns, map(values.get, columns), strict=True))
+
+
+def _names(arm: Arm, key: str, facts: GameFacts) -> FlatRow:
+    game = arm.games[key]
+    return {
+        "arm": arm.name,
+        "task_id": game.item.task_id,
+        "seed": game.header.settings.seed if game.header else None,
+        "replicate": arm.replicate_of.get(key),
+        "tier": facts.tier,
+        "family": facts.family,
+        "hidden_rule": game.hidden.text,
+        "outcome": facts.outcome,
+    }
+
+
+def _game_figures(game: PlayedGame, facts: GameFacts) -> FlatRow:
+    first = facts.submissions[0] if facts.submissions else None
+    cut_off = sum(turn.fault == "cut_off" for turn in game.turns)
+    return structs.asdict(facts) | {
+        "win": None if game.outcome is None else int(game.outcome == "win"),
+        "experiments": len(facts.experiments),
+        "submissions": len(facts.submissions),
+        "malformed": sum(turn.action == "invalid" for turn in game.turns) - cut_off,
+        "cut_off": cut_off,
+        "alive_first": first.alive if first else None,
+        "p_first": first.p_ideal if first else None,
+        "bits": sum((each.bits for each in facts.experiments), 0.0),
+        "uninformative": sum(each.bits == 0 for each in facts.experiments),
+        "repeats": sum(each.repeat for each in facts.experiments),
+        "contradicting": sum(not each.consistent for each in facts.submissions),
+    }
+
+
+def _decision_figures(turns: Sequence[Turn], facts: GameFacts) -> Iterator[FlatRow]:
+    valid = {"experiment": iter(facts.experiments), "submit": iter(facts.submissions)}
+    for turn in turns:
+        figures = structs.asdict(next(valid[turn.action])) if turn.action in valid else {}
+        scene = None if turn.scene is None else str(turn.scene)
+        yield structs.asdict(turn) | figures | {"scene": scene}
