@@ -93,23 +93,6 @@ def resource_row(race, job, seconds, megabytes, most_seconds=None, most_megabyte
     )
 
 
-def test_diagnose_as_it_grows(race, greedy, tmp_path):
-    smaller = None
-    for copies in (1, 10, 100) if race.timed else (1, 2):
-        path = workloads.copies_of_run(greedy, tmp_path / "many.jsonl", copies)
-        args = "diagnose", path, "--markdown", tmp_path / "a.md"
-        measure = race.other if smaller else race.ours  # a test has one benchmark of its own
-        megabytes, seconds = measure(lambda args=args: peak_megabytes(*args), 1)
-        assert f"| wins | {460 * copies} |" in (tmp_path / "a.md").read_text()
-        job = f"`diagnose`, {460 * copies:,} games"
-        if smaller:
-            more = 460 * (copies - smaller[0])
-            job += f": {1000 * (seconds - smaller[1]) / more:.2f} ms and "
-            job += f"{1000 * (megabytes - smaller[2]) / more:.1f} kB for each further game"
-        resource_row(race, job, seconds, megabytes, most_megabytes=400 if copies == 1 else None)
-        smaller = copies, seconds, megabytes
-
-
 def test_diagnose_long_reasoning(race, greedy, tmp_path):
     line = 'Scene 3 is "true", so the rule may be (exists x0 (= (color x0) RED)) → or not.\n\n'
     thought = line * (1250 if race.timed else 10)

@@ -1,0 +1,144 @@
+"""Whole jobs on many games, against the time that merely decoding their run file takes."""
+
+import json
+import subprocess
+import sys
+import time
+
+import psutil
+import pytest
+
+import zbench
+from zbench.training import sample
+
+# The small job pays for start-up: imports, kernels and catalogs. Every large one is a new process.
+BEYOND_START_UP = """
+import json, sys, time
+import msgspec
+from zbench.cli import main
+
+def decode():
+    start = time.perf_counter()
+    for line in lines:
+        msgspec.json.decode(line)
+    return time.perf_counter() - start
+
+small, large, run_file = json.loads(sys.argv[1])
+main(small, standalone_mode=False)
+start = time.perf_counter()
+main(large, standalone_mode=False)
+seconds = time.perf_counter() - start
+lines = open(run_file, "rb").readlines()
+print(json.dumps([seconds, min(decode() for _ in range(3))]))
+"""
+JOBS = {
+    "diagnose --no-causes": ("diagnose --no-causes {run}", 4),
+    "diagnose": ("diagnose --threads 2 {run}", 15),
+    "score --verify": ("score --verify {run}", 20),
+    "run --player greedy": ("run --player greedy --manifest {manifest} --out {out}", 45),
+    "sft-export": ("sft-export {run} --out {out}", None),
+}
+
+
+@pytest.fixture(scope="module")
+def inputs(request, tmp_path_factory):
+    """Manifests and greedy's runs of them: one game a tier, and then many."""
+    many = 100 if request.config.getoption("benchmark_disable") else 5000
+    folder = tmp_path_factory.mktemp("jobs")
+    manifest, run = folder / "train.json", folder / "greedy.jsonl"
+    sample(many).save(manifest)
+    zbench.run("greedy", run, manifest=manifest)
+    few = sample(30, seed=1)
+    assert len({item.world for item in few.items}) == 3
+    few.save(folder / "few.json")
+    zbench.run("greedy", folder / "few.jsonl", manifest=folder / "few.json")
+    small = {"manifest": folder / "few.json", "run": folder / "few.jsonl"}
+    return small, {"manifest": manifest, "run": run}, many
+
+
+def beyond_start_up(template, inputs, folder):
+    """The job's seconds, and those of one decode."""
+    *sizes, games = inputs
+    outs = [folder / "small.out", folder / "large.out"]
+    commands = [
+        [word.format(**files, out=out) for word in template.split()]
+        for files, out in zip(sizes, outs, strict=True)
+    ]
+    argument = json.dumps([*commands, str(sizes[1]["run"])])
+    script = [sys.executable, "-c", BEYOND_START_UP, argument]
+    result = subprocess.run(script, capture_output=True, text=True, check=True)
+    if "{out}" in template:
+        assert outs[1].read_bytes().count(b"\n") > 5 * games
+    else:
+        assert f"{games:,}" in result.stdout
+    for out in outs:
+        out.unlink(missing_ok=True)
+    return json.loads(result.stdout.splitlines()[-1])
+
+
+def test_whole_jobs(race, inputs, tmp_path):
+    def each_job():
+        return {name: beyond_start_up(job[0], inputs, tmp_path) for name, job in JOBS.items()}
+
+    first, _ = race.ours(each_job, 1)
+    rounds = [first, *(each_job() for _ in range(2 * race.timed))]
+    decode = min(times[1] for each in rounds for times in each.values())
+    seconds = {name: min(each[name][0] for each in rounds) for name in JOBS}
+    for name, (_, most) in JOBS.items():
+        if most:
+            target, is_met = f"{most}", seconds[name] <= most * decode
+        else:
+            ratio = seconds[name] / seconds["score --verify"]
+            target, is_met = f"1.3 times `--verify`: {ratio:.2f}", ratio <= 1.3
+        race.row(
+            "jobs",
+            job=f"`{name}`",
+            time=race.duration(seconds[name]),
+            **{"games a second": f"{inputs[2] / seconds[name]:,.0f}"},
+            decodes=f"{seconds[name] / decode:.1f}",
+            target=f"{target}, {'met' if is_met else '**missed**'}",
+        )
+
+
+def watch(*args):
+    """Run a command. Return the peak megabytes of it and its workers together, and its CPU time."""
+    before = psutil.Process().cpu_times()
+    child = psutil.Popen(
+        [sys.executable, "-m", "zbench", *map(str, args)], stdout=subprocess.DEVNULL
+    )
+    peak = 0
+    while child.poll() is None:
+        try:
+            family = [child, *child.children(recursive=True)]
+            peak = max(peak, sum(each.memory_info().rss for each in family))
+        except psutil.NoSuchProcess:
+            continue
+        time.sleep(0.2)
+    assert child.returncode == 0
+    after = psutil.Process().cpu_times()
+    spent = sum(
+        getattr(after, k) - getattr(before, k) for k in ("children_user", "children_system")
+    )
+    return peak >> 20, spent
+
+
+def test_diagnose_many_files(race, inputs, tmp_path):
+    _, large, games = inputs
+    header, body = large["run"].read_bytes().split(b"\n", 1)
+    files = [tmp_path / f"arm{number}.jsonl" for number in range(92 if race.timed else 2)]
+    for file in files:
+        own = json.dumps(json.loads(header) | {"arm": file.stem}).encode()
+        file.write_bytes(own + b"\n" + body)
+    table = tmp_path / "table.csv"
+    (megabytes, spent), seconds = race.ours(lambda: watch("diagnose", *files, "--csv", table), 1)
+    assert all(file.stem in table.read_text() for file in files)
+    for file in files:
+        file.unlink()
+    race.row(
+        "resources",
+        job=f"`diagnose`, {games * len(files):,} games in {len(files)} files, "
+        f"keeping {spent / seconds:.1f} cores busy",
+        time=race.duration(seconds),
+        memory=f"{megabytes:,} MB",
+        target=f"1,500 MB, {'met' if megabytes < 1500 else '**missed**'}",
+    )
