@@ -100,9 +100,14 @@ def test_whole_jobs(race, inputs, tmp_path):
         )
 
 
+def childrens_cpu_seconds():
+    times = psutil.Process().cpu_times()
+    return times.children_user + times.children_system
+
+
 def watch(*args):
     """Run a command. Return the peak megabytes of it and its workers together, and its CPU time."""
-    before = psutil.Process().cpu_times()
+    before = childrens_cpu_seconds()
     child = psutil.Popen(
         [sys.executable, "-m", "zbench", *map(str, args)], stdout=subprocess.DEVNULL
     )
@@ -115,11 +120,7 @@ def watch(*args):
             continue
         time.sleep(0.2)
     assert child.returncode == 0
-    after = psutil.Process().cpu_times()
-    spent = sum(
-        getattr(after, k) - getattr(before, k) for k in ("children_user", "children_system")
-    )
-    return peak >> 20, spent
+    return peak >> 20, childrens_cpu_seconds() - before
 
 
 def test_diagnose_many_files(race, inputs, tmp_path):

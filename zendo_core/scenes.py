@@ -307,6 +307,3 @@ def _piece_in(vocabulary: Vocabulary, number: int) -> Piece:
 _standard = shipped.table("standard")
 Scene.vocabulary = vocabulary_of(_standard["attributes"], _standard["larger"], _standard["noun"])
 Scene.vocabulary._make_scenes_of(Scene)
-
-ATTRIBUTES, ATTRIBUTE_OF = Scene.vocabulary.attributes, Scene.vocabulary.attribute_of
-VALUES, PIECES = Scene.vocabulary.values, Scene.vocabulary.pieces

@@ -84,21 +84,3 @@ class World:
 
     def __repr__(self) -> str:
         return f"<World {self.name!r} of the game {self.definition.name!r}>"
-
-
-def __getattr__(name: str) -> Any:
-    if name.startswith("_"):
-        raise AttributeError(name)
-    from zendo_core.definitions import STANDARD, world_of
-
-    names = {
-        "WORLDS": STANDARD.worlds,
-        "TIERS": STANDARD.tiers,
-        "HEADLINE_TIERS": STANDARD.headline_tiers,
-        "parse_tier": STANDARD.parse_tier,
-        "world_of": world_of,
-        **{world.name.upper(): world for world in STANDARD.worlds},
-    }
-    if name not in names:
-        raise AttributeError(name)
-    return names[name]

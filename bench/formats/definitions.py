@@ -20,6 +20,9 @@ def load_game(source: AnyGame = "standard") -> GameDefinition:
     Args:
         source: "standard", "cards" or "novel", or the path of a game's TOML file.
 
+    Returns:
+        The game, which any function with a `game` argument takes.
+
     Raises:
         ZendoError: Naming the file, the key or family at fault, and the cause.
 

@@ -17,7 +17,7 @@ from zbench.players.mlx.models import LanguageModel
 from zbench.players.mlx.sampling import Generation, Sampling, allowed
 from zbench.players.zendo.grammar import action_grammar
 from zendo_core import Experiment, Interventions, Rule, Scene, Submit, catalog, random_scenes
-from zendo_core.worlds import world_of
+from zendo_core.definitions import world_of
 
 both = pytest.mark.parametrize("architecture", ["llama", "qwen3_5"])
 EITHER = ("experiment", "submit")

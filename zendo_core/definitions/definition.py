@@ -33,6 +33,9 @@ class GameDefinition:
     Games with the same content are the very same object. The families' rules are checked when a
     world's `catalog` is first built.
 
+    Args:
+        content: The checked keys as JSON, which those three methods supply.
+
     Attributes:
         name: What reports call the game.
         hash: A SHA-256 of the content. Comments and spacing do not count.

@@ -10,11 +10,6 @@ from zendo_core.game.moves import compact_json
 from zendo_core.scenes import Scene
 from zendo_core.worlds import World
 
-BUDGET = 30
-SUBMISSIONS = 2
-EXPERIMENT_COST = 1
-SUBMISSION_COST = 3
-
 Source = Literal["seed", "experiment", "counterexample"]
 
 
