@@ -141,6 +141,10 @@ class Conversation:
         """`messages`, without copies of those that cannot be changed."""
         return self._presentation.messages(self._history, self.game)
 
+    def _digest(self) -> str:
+        """What a run file keeps of the next request."""
+        return self._presentation.digest(self._history, self.game)
+
     def _read(self, reply: Reply) -> Action:
         """The move that a reply would make."""
         return self._presentation.read(reply, self.game.world)

@@ -4,14 +4,17 @@ from zbench.files.errors import MismatchError, at
 from zbench.formats.records import FullDecision, item_digest
 from zbench.formats.runs import RecordedGame
 from zbench.running.conversation import Conversation
-from zbench.running.presentations.presentation import digest
 from zbench.running.splits import is_dev_item, manifest
-from zendo_core import Item, Turn
+from zendo_core import Experiment, Game, Item, Turn
 from zendo_core.errors import quoted
+from zendo_core.game.moves import Action
 
 
 def replay(recorded: RecordedGame) -> None:
-    """Raises `MismatchError` at the first decision that comes out differently."""
+    """Raise `MismatchError` at the first decision that comes out differently.
+
+    The labels of experiments are left to `check_games`, which every game also goes through.
+    """
     with at(recorded.place, _name(recorded)):
         conversation = Conversation._under(recorded.item, recorded.header.settings)
     for decision, stated in zip(recorded.decisions, recorded.turns, strict=True):
@@ -32,10 +35,25 @@ def _disagreement(conversation: Conversation, decision: FullDecision, stated: Tu
     """Play a decision's reply, and say how that differs from its record."""
     if conversation.outcome:
         return f"the game had already ended in a {conversation.outcome}"
-    if digest(conversation.request()) != decision.shown:
+    if conversation._digest() != decision.shown:
         return "the player was shown something else"
-    replayed = conversation.reply(decision.to_reply())
-    return None if replayed == stated else _difference(stated, replayed)
+    reply = decision.to_reply()
+    action = conversation._read(reply)
+    if not _is_experiment_as_stated(action, stated, conversation.game):
+        replayed = conversation.game.preview(action)
+        if replayed != stated:
+            return _difference(stated, replayed)
+    conversation._record(stated, reply)
+    return None
+
+
+def _is_experiment_as_stated(action: Action, stated: Turn, game: Game) -> bool:
+    """Whether all but the label is as stated, which the referee checks for many games at once."""
+    return (
+        isinstance(action, Experiment)
+        and stated == Turn("experiment", action.scene, bool(stated.label))
+        and game.allows(action)
+    )
 
 
 def _is_as_planned(recorded: RecordedGame, item: Item) -> bool:

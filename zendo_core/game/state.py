@@ -120,9 +120,7 @@ class Game:
 
     def observation_text(self) -> str:
         """Return `observation().to_text()`, writing only the evidence that is new."""
-        observation = self.observation()
-        self._entries += tuple(map(entry_text, self._sightings[len(self._entries) :]))
-        return observation._text_with(self._entries)
+        return self._text_of(self.observation())
 
     def step(self, action: Action) -> Turn:
         """Play an action. An invalid one costs its price, and raises nothing.
@@ -174,6 +172,10 @@ class Game:
         elif not self.submissions_left or self.budget < self.terms.submission_cost:
             self.outcome = "loss"
 
+    def _text_of(self, latest: Observation) -> str:
+        self._entries += tuple(map(entry_text, self._sightings[len(self._entries) :]))
+        return latest._text_with(self._entries)
+
     def _experiment(self, scene: Scene) -> Turn:
         try:
             return Turn("experiment", scene, self._label(scene))
@@ -186,6 +188,8 @@ class Game:
         except RuleError as error:
             shown = str(text)[:MAX_CHARACTERS]
             return Turn("invalid", rule=shown, fault="invalid_rule", error=str(error))
+        if rule.text == self.item.rule:
+            return Turn("submit", rule=rule.text, correct=True)
         seed = derive_seed(self.item.seed, self.terms.submissions - self.submissions_left)
         scene = counterexample(self.item.rule, rule, self.world, seed)
         if scene is None:

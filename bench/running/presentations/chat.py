@@ -10,7 +10,7 @@ from zbench.players.answers import visible_text
 from zbench.players.protocol import Messages, Reply, Request
 from zbench.players.zendo.grammar import action_tools
 from zbench.running.presentations import prompts, replies
-from zbench.running.presentations.presentation import History, Message
+from zbench.running.presentations.presentation import History, Message, digest_of_chat
 from zendo_core import Experiment, Game, Scene, catalog
 from zendo_core.definitions import Terms
 from zendo_core.game.moves import Action, compact_json
@@ -47,6 +47,9 @@ class Chat:
 
     def messages(self, history: History, game: Game) -> Messages:
         return list(history)
+
+    def digest(self, history: History, game: Game) -> str:
+        return digest_of_chat(history, None)
 
     def request(self, history: History, game: Game, seed: int) -> Request:
         system, latest = history[0]["content"], history[-1]["content"]
@@ -85,6 +88,9 @@ class Tools(Chat):
         system, latest = history[0]["content"], history[-1]["content"]
         tools = action_tools(game.world)
         return Request(system, latest, seed, game.observation(), None, history, tools, True)
+
+    def digest(self, history: History, game: Game) -> str:
+        return digest_of_chat(history, action_tools(game.world))
 
 
 @functools.lru_cache(maxsize=1024)  # most are a label and a budget

@@ -1,5 +1,6 @@
 """What a conversation needs of a presentation."""
 
+import functools
 import hashlib
 from collections.abc import Hashable
 from typing import Any, NoReturn, Protocol
@@ -55,6 +56,9 @@ class Presentation(Hashable, Protocol):
     def request(self, history: History, game: Game, seed: int) -> Request:
         """What the player is asked next."""
 
+    def digest(self, history: History, game: Game) -> str:
+        """The `digest` of the request, without the time that making one takes."""
+
     def read(self, reply: Reply, world: World) -> Action:
         """The move that a reply makes."""
 
@@ -62,7 +66,20 @@ class Presentation(Hashable, Protocol):
 def digest(request: Request) -> str:
     """What a run file keeps of all that the player was sent."""
     if request.chat is None:
-        shown = f"{request.system}\0{request.user}".encode()
-    else:
-        shown = msgspec.json.encode([request.chat, request.tools])
-    return hashlib.sha256(shown).hexdigest()[:16]
+        return digest_of_pair(request.system, request.user)
+    return digest_of_chat(request.chat, request.tools)
+
+
+def digest_of_pair(system: str, user: str) -> str:
+    hashed = _hash_of_opening(system).copy()
+    hashed.update(user.encode())
+    return hashed.hexdigest()[:16]
+
+
+def digest_of_chat(chat: object, tools: object) -> str:
+    return hashlib.sha256(msgspec.json.encode([chat, tools])).hexdigest()[:16]
+
+
+@functools.lru_cache(maxsize=64)
+def _hash_of_opening(system: str) -> "hashlib._Hash":
+    return hashlib.sha256(f"{system}\0".encode())

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from zbench.players.protocol import Messages, Reply, Request
 from zbench.running.presentations import prompts
-from zbench.running.presentations.presentation import History
+from zbench.running.presentations.presentation import History, digest_of_pair
 from zendo_core import Experiment, Game
 from zendo_core.definitions import Terms
 from zendo_core.game.moves import Action
@@ -39,7 +39,11 @@ class Stateless:
         return [history[0], {"role": "user", "content": game.observation_text()}]
 
     def request(self, history: History, game: Game, seed: int) -> Request:
-        return Request(history[0]["content"], game.observation_text(), seed, game.observation())
+        observation = game.observation()
+        return Request(history[0]["content"], game._text_of(observation), seed, observation)
+
+    def digest(self, history: History, game: Game) -> str:
+        return digest_of_pair(history[0]["content"], game.observation_text())
 
     def read(self, reply: Reply, world: World) -> Action:
         return self.reader(reply, world)
