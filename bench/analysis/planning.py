@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, Literal
 
 from zbench import stats
-from zbench.analysis.comparison import contrast, coverage_warnings
+from zbench.analysis.comparison import Contrast, contrast, coverage_warnings
 from zbench.analysis.costs import cost_of
 from zbench.analysis.pairing import Pairing, Side, pair
 from zbench.arguments import plain_arguments
@@ -25,6 +25,8 @@ if TYPE_CHECKING:
 Lever = Literal["classes", "items", "repeats"]
 
 DEFAULT_CORRELATION = 0.5
+_FAR = 0.2
+"""Pilots whose own difference is further than this from the one asked about get a warning."""
 _MOST = 10**9
 """As good as endlessly many classes, items or repeats."""
 _FIELDS: dict[Lever, str] = {"classes": "clusters", "items": "items", "repeats": "repeats"}
@@ -160,7 +162,7 @@ def power(
     try:
         _check_aims(difference, target, confidence)
         if a is not None and b is not None and all(x is None for x in (rate, correlation, games)):
-            basis = _from_pilots(one_arm(a), one_arm(b))
+            basis = _from_pilots(one_arm(a), one_arm(b), difference)
         elif a is None and b is None and rate is not None:
             stated = DEFAULT_CORRELATION if correlation is None else correlation
             basis = _from_rate(float(rate), stated, games, classes)
@@ -284,7 +286,7 @@ def _design_of(games: Sequence[Item] | None) -> tuple[list[int], stats.Design]:
     return sizes, stats.Design(sum(sizes), sum(map(len, rules.values())) / sum(sizes))
 
 
-def _from_pilots(a: Arm, b: Arm) -> _Basis:
+def _from_pilots(a: Arm, b: Arm, difference: float) -> _Basis:
     if group := next((arm for arm in (a, b) if arm.replicates), None):
         raise ZendoError(f"{quoted(group.name)} is a group; take one of its replicates as a pilot")
     pairing = pair(Side(a), Side(b))
@@ -303,8 +305,19 @@ def _from_pilots(a: Arm, b: Arm) -> _Basis:
         variances=lambda difference: variances,
         tokens=_total([cost.tokens_per_game() if cost else None for cost in costs]),
         seconds=_total([cost.elapsed_seconds.per_game if cost else None for cost in costs]),
-        warnings=coverage_warnings(wins, headline),
+        warnings=coverage_warnings(wins, headline) + _far_warnings(headline, difference),
     )
+
+
+def _far_warnings(headline: Contrast, difference: float) -> list[str]:
+    """The variance of wins depends on the win rates, so pilots must resemble the study's arms."""
+    observed = abs(headline.estimate or 0)
+    if abs(observed - abs(difference)) <= _FAR:
+        return []
+    return [
+        f"They differ by {100 * observed:.0f} points, so their noise may be unlike that of two "
+        f"arms that differ by {100 * abs(difference):.3g}."
+    ]
 
 
 def _pilot_items(pairing: Pairing) -> list[list[stats.PilotItem]]:

@@ -1,6 +1,6 @@
 """The layouts of what games cost."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 from zbench.analysis.costs import Amount
 from zbench.analysis.scoring import Score
@@ -17,6 +17,15 @@ _NAMES = {
     "elapsed_seconds": "seconds elapsed",
     "retries": "retries",
 }
+_COLUMNS = {
+    "prompt": "prompt_tokens",
+    "output": "output_tokens",
+    "reasoning": "reasoning_tokens",
+    "cost": "reported_cost",
+    "seconds": "reply_seconds",
+    "retries": "retries",
+}
+_PARTIAL = "*"
 
 
 def cost(score: Score) -> list[Block]:
@@ -41,22 +50,28 @@ def cost(score: Score) -> list[Block]:
 
 def costs(scores: Sequence[Score]) -> list[Block]:
     """The arms side by side, for each game and for each win. Nothing if none recorded a cost."""
-    arms = [(score, vars(score.cost)) for score in scores if score.cost]
-    if not any(amount.games for _, amounts in arms for amount in amounts.values()):
+    arms = [score for score in scores if score.cost]
+    if not any(amount.games for score in arms for amount in vars(score.cost).values()):
         return []
-    shown = [name for name in _NAMES if name not in ("answer_tokens", "elapsed_seconds")]
-    columns = ["prompt", "output", "reasoning", "cost", "seconds", "retries"]
-    per_game = [[s.arm, *(quantity(own[name].per_game) for name in shown)] for s, own in arms]
-    per_win = [[s.arm, *(_per_win(own[name]) for name in shown)] for s, own in arms]
-    blocks: list[Block] = [
-        Grid(["for each game", *columns], per_game),
-        Grid(["for each win", *columns], per_win),
-        Note("Prompt, output and reasoning are tokens; the output includes the reasoning."),
+    per_game = [_row(score, lambda amount: quantity(amount.per_game)) for score in arms]
+    per_win = [_row(score, _per_win) for score in arms]
+    key = "Prompt, output and reasoning are tokens; the output includes the reasoning."
+    if any(cell.startswith(_PARTIAL) for row in per_game for cell in row[1:]):
+        key += " A star marks a mean over only some games, since the others did not record it."
+    return [
+        Grid(["for each game", *_COLUMNS], per_game),
+        Grid(["for each win", *_COLUMNS], per_win),
+        Note(key),
     ]
-    partial = [s.arm for s, own in arms if any(0 < x.games < s.scored for x in own.values())]
-    if partial:
-        blocks.append(Note(f"Only some games recorded their costs in {', '.join(partial)}."))
-    return blocks
+
+
+def _row(score: Score, write: Callable[[Amount], str]) -> list[str]:
+    row = [score.arm]
+    for name in _COLUMNS.values():
+        amount: Amount = getattr(score.cost, name)
+        is_partial = 0 < amount.games < score.scored
+        row.append((_PARTIAL if is_partial else "") + write(amount))
+    return row
 
 
 def quantity(value: float | None) -> str:

@@ -14,10 +14,10 @@ CAUSES = {
     "beyond": "the game is out of greedy's reach too",
 }
 REPLAYS = (
-    "the player",
-    "an ideal reader, who sees what the player saw and submits the most probable rule",
-    "that reader, with as many experiments as the player ran, each the best on offer",
-    "greedy, who runs the best experiments until one class is left or the budget ends",
+    "The player",
+    "An ideal reader, who sees what the player saw and submits the most probable rule",
+    "That reader, with as many experiments as the player ran, each the best on offer",
+    "Greedy, who runs the best experiments until one class is left or the budget ends",
 )
 
 
@@ -42,7 +42,9 @@ def explain(game: PlayedGame, facts: GameFacts) -> Verdict:
     if len(causes) > 1:
         sentences.append("It has two causes, since a replay in between loses again.")
     wins = replays.player, replays.reader, replays.chooser, replays.greedy
-    return Verdict(causes, (*sentences, *_mistakes(game, facts)), tuple(map(bool, wins)))
+    return Verdict(
+        causes, (*_bad_replies(game), *sentences, *_mistakes(facts)), tuple(map(bool, wins))
+    )
 
 
 def _reading(facts: GameFacts, replays: Replays) -> str:
@@ -81,13 +83,17 @@ def _beyond(facts: GameFacts, replays: Replays) -> str:
 _SENTENCES = {"reading": _reading, "choosing": _choosing, "stopping": _stopping, "beyond": _beyond}
 
 
-def _mistakes(game: PlayedGame, facts: GameFacts) -> Iterator[str]:
-    """What the player did that no ideal one does, whatever the cause."""
+def _bad_replies(game: PlayedGame) -> Iterator[str]:
+    """They come first, since a player that wastes its moves only seems to stop early."""
     invalid = [turn for turn in game.turns if turn.action == "invalid"]
     cut_off = sum(turn.fault == "cut_off" for turn in invalid)
     if invalid:
         part = f" ({cut_off} cut off)" if cut_off else ""
         yield f"Replies that held no valid move: {len(invalid)} of {len(game.turns)}{part}."
+
+
+def _mistakes(facts: GameFacts) -> Iterator[str]:
+    """What the player did that no ideal one does, whatever the cause."""
     if contradicting := sum(not each.consistent for each in facts.submissions):
         total = len(facts.submissions)
         yield f"Submissions that contradict a scene already shown: {contradicting} of {total}."

@@ -206,7 +206,7 @@ def test_each_repeat_has_an_address(visit, folder):
     for seed, suffix in ((0, ""), (0, "@0"), (1, "@1")):
         task, game = next(iter(loaded(folder / f"twice{seed}.jsonl").games.items()))
         page = visit(f"game?arm=twice&task={task}{suffix}")
-        expect(page.locator("#twins [aria-current=true]")).to_contain_text(f"repeat {seed}")
+        expect(page.locator("#twins [aria-current=true]")).to_contain_text(f"seed {seed}")
         words = page.locator("#turns .scene").nth(2).locator(".piece div").all_inner_texts()
         assert " ".join(words) == str(game.turns[0].scene).replace(",", "")
 

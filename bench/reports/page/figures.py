@@ -185,7 +185,8 @@ _PLOTS = (
         "alive",
         "Classes alive",
         "How many classes still fit after each experiment, as the geometric mean over finished "
-        "games. A game that stops experimenting keeps its last value.",
+        "games. A game that stops experimenting keeps its last value. The broad line is greedy, "
+        "with no limit on its experiments.",
         _alive,
     ),
     Plot(

@@ -54,7 +54,8 @@ function stepsView(game, state) {
 function twinsView(game) {
   const twins = GAMES.filter((other) => other.item === game.item);
   const isRepeated = (twin) => twins.some((other) => other !== twin && other.arm === twin.arm);
-  const name = (twin) => (isRepeated(twin) ? `${twin.arm}, repeat ${twin.repeat}` : twin.arm);
+  const repeatName = ({ repeat }) => (/^-?\d+$/.test(repeat) ? `seed ${repeat}` : repeat);
+  const name = (twin) => (isRepeated(twin) ? `${twin.arm} (${repeatName(twin)})` : twin.arm);
   return twins.length > 1 && html("p", { id: "twins", class: "links" }, "The same game:",
     twins.map((twin) => html("a", { href: addressOf(twin), "aria-current": twin === game },
       `${name(twin)}: ${OUTCOMES[twin.outcome]}`)));
@@ -62,7 +63,7 @@ function twinsView(game) {
 
 function whyView(game, details) {
   const replays = (details.replays || []).map((won, k) =>
-    html("li", {}, html("b", {}, OUTCOMES[won ? "win" : "loss"]), " ", index.replays[k]));
+    html("li", {}, html("b", {}, OUTCOMES[won ? "win" : "loss"]), index.replays[k]));
   return details.why && html("div", { id: "why" },
     html("h3", {}, game.outcome === "loss" ? "Why it was lost " : "Why it is unfinished ", causeTags(game)),
     details.why.map((sentence) => html("p", {}, sentence)),
