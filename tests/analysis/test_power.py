@@ -67,6 +67,14 @@ def test_a_pilots_own_design_has_the_error_of_compare(cli):
     assert cli.json("power", *PILOTS, "--repeats", 3)["design"]["at_best"]
 
 
+def test_pilots_far_from_the_difference_in_question_get_a_warning():
+    pilots = zbench.load(PILOTS)
+    observed = abs(zbench.compare(*pilots).headline.estimate)
+    assert zbench.power(*pilots, difference=observed + 0.19).warnings == []
+    (warning,) = zbench.power(*pilots, difference=observed + 0.21).warnings
+    assert f"differ by {100 * observed:.0f} points" in warning
+
+
 def test_repeats_that_never_differ_are_found_not_to_help(cli):
     for player in ("greedy", "seed-only"):
         cli("run", "--player", player, "--first", 8, "--out", f"{player}.jsonl", "--repeats", 2)

@@ -36,6 +36,7 @@ class GameEncoder:
         self._arms: _Pool[str] = _Pool()
         self._items: _Pool[dict[str, Any]] = _Pool()
         self._phrases: _Pool[str] = _Pool()
+        self._phrase_places: dict[Hashable, int] = {}
         self._pieces: _Pool[dict[str, str]] = _Pool()
         self._rows: list[list[Any]] = []
 
@@ -120,8 +121,11 @@ class GameEncoder:
         ]
 
     def _phrase(self, rule_class: RuleClass) -> int:
-        english = rule_class.rule.english
-        return self._phrases.place(english, english)
+        key = rule_class.world, rule_class.text
+        if key not in self._phrase_places:  # putting a rule into English is slow
+            english = rule_class.rule.english
+            self._phrase_places[key] = self._phrases.place(english, english)
+        return self._phrase_places[key]
 
 
 def _repeat(game: PlayedGame, key: str) -> str:

@@ -3,15 +3,16 @@
 import base64
 import hashlib
 import importlib.metadata
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
 import jinja2
 
 from zbench.reports import costs, diagnosis, losses, scores, verdicts
-from zbench.reports.page import families, figures, summaries
+from zbench.reports.page import families, summaries
 from zbench.reports.page.content import ArmReport
+from zbench.reports.page.figures import Plot
 from zbench.reports.page.games import GameEncoder, embeddable
 from zendo_core.errors import printable
 
@@ -22,7 +23,9 @@ _SCRIPTS = ("dom", "address", "pieces", "list", "game", "families", "views")
 """They become one script, in this order."""
 
 
-def render_page(reports: Sequence[ArmReport], progress: Progress) -> Iterator[bytes]:
+def render_page(
+    reports: Sequence[ArmReport], svgs: Mapping[Plot, bytes], progress: Progress
+) -> Iterator[bytes]:
     """The page in pieces, so that no more than one game is held as text."""
     encoder = GameEncoder()
     script = '"use strict";\n' + "\n".join(_read(f"{name}.js") for name in _SCRIPTS)
@@ -39,6 +42,7 @@ def render_page(reports: Sequence[ArmReport], progress: Progress) -> Iterator[by
     page = template.generate(
         **overview,
         reports=reports,
+        plots=[(plot, _base64(svg)) for plot, svg in svgs.items()],
         notices=sorted({report.arm.notice for report in reports if report.arm.notice}),
         views={view: title for view, title in views.items() if title},
         families=family_rows,
@@ -65,10 +69,6 @@ def _overview(reports: Sequence[ArmReport]) -> dict[str, Any]:
         },
         "tier_table": families.tier_table(reports),
         "leaderboard": summaries.leaderboard(reports),
-        "plots": [
-            (plot, _base64(figures.render(plot, reports, "svg")))
-            for plot in figures.plots_for(reports)
-        ],
         "cost": costs.costs([report.score for report in reports]),
         "diagnostics": summaries.diagnostics(reports),
         "score_layout": scores.layout,

@@ -65,14 +65,14 @@ def report(
     by_name = {arm.name: analyse(arm, confidence) for arm in loaded}
     ranked = leagues([each.score for each in by_name.values()])
     reports = [by_name[score.arm] for league in ranked for score in league]
-    images = {
-        Path(figures, f"{plot.name}.{kind}"): render(plot, reports, kind)
-        for plot in plots_for(reports)
-        for kind in ("svg", "pdf")
-        if figures
-    }
+    svgs = {plot: render(plot, reports, "svg") for plot in plots_for(reports)}
+    images = {}
+    if figures:
+        for plot, svg in svgs.items():
+            images[Path(figures, f"{plot.name}.svg")] = svg
+            images[Path(figures, f"{plot.name}.pdf")] = render(plot, reports, "pdf")
     check_outputs([out, *images], inputs)
-    write_atomically(out, render_page(reports, progress))
+    write_atomically(out, render_page(reports, svgs, progress))
     for path, image in images.items():
         write_atomically(path, image)
     return Path(out)
