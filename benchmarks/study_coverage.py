@@ -28,7 +28,8 @@ class Study:
     Half the variance of the effects of classes and items is common to all arms of a study.
     """
 
-    def __init__(self, rng, games, runs, class_share=0.4, item_share=0.2):
+    def __init__(self, name, rng, games, runs, class_share=0.4, item_share=0.2):
+        self.name = name
         self.rng = rng
         self.games = games
         self.runs = runs
@@ -84,14 +85,14 @@ def share(flags):
     return f"{np.mean(flags):.1%}"
 
 
-def repeats_row(study, name, rate, repeats):
+def repeats_row(study, rate, repeats):
     single, paired = [], []
     for _ in study.draws():
         a, b = study.arm("a", rate, repeats), study.arm("b", rate - 0.1, repeats)
         single.append(holds(headline(a), rate))
         paired.append(holds(difference(a, b), 0.1))
     return {
-        "design": name,
+        "design": study.name,
         "win rates": f"{rate:g}, {rate - 0.1:g}",
         "repeats": repeats,
         "headline": share(single),
@@ -99,7 +100,7 @@ def repeats_row(study, name, rate, repeats):
     }
 
 
-def replicates_row(study, name, count, spread):
+def replicates_row(study, count, spread):
     single, paired, plain = [], [], []
     for _ in study.draws():
         group = study.group(0.5, spread, count)
@@ -109,7 +110,7 @@ def replicates_row(study, name, count, spread):
         one_t = stats.Estimate(gain.estimate, gain.se, gain.df, gain.classes, gain.scored)
         plain.append(holds(stats.student_t(one_t), 0.2))
     return {
-        "design": name,
+        "design": study.name,
         "replicates": count,
         "their deviation": spread,
         "headline": share(single),
@@ -118,7 +119,7 @@ def replicates_row(study, name, count, spread):
     }
 
 
-def null_arms_row(study, name, rate):
+def null_arms_row(study, rate):
     unadjusted, holm = [], []
     for _ in study.draws():
         base, *others = (Side(study.arm(f"a{k}", rate)) for k in range(11))
@@ -126,14 +127,19 @@ def null_arms_row(study, name, rate):
         tested = [each for each in contrasts if each.p is not None]
         unadjusted.append(any(each.p < 0.05 for each in tested))
         holm.append(any(each.p_holm < 0.05 for each in tested))
-    return {"design": name, "win rate": rate, "by p": share(unadjusted), "by p Holm": share(holm)}
+    return {
+        "design": study.name,
+        "win rate": rate,
+        "by p": share(unadjusted),
+        "by p Holm": share(holm),
+    }
 
 
 def excludes_zero(figure):
     return figure.ci is not None and not holds(figure, 0)
 
 
-def stated_power_row(study, name, rate, gain):
+def stated_power_row(study, rate, gain):
     found, products = [], []
     twins = np.triu(study.classes[:, None] == study.classes, 1).nonzero()
     for _ in study.draws():
@@ -144,10 +150,10 @@ def stated_power_row(study, name, rate, gain):
     correlation = np.mean(products) / (rate * (1 - rate))
     items = [item for item in zbench.manifest().items if item.task_id in study.plans]
     predicted = zbench.power(rate=rate, difference=gain, correlation=correlation, games=items)
-    return power_row("stated rates", name, 1, rate, gain, [predicted.design.power], found)
+    return power_row("stated rates", study, 1, rate, gain, [predicted.design.power], found)
 
 
-def pilot_power_row(pilot, study, name, repeats, rate, gain):
+def pilot_power_row(pilot, study, repeats, rate, gain):
     """Pilots with 2 repeats predict the power of a study with another design."""
     size = study.classes.max() + 1
     shape = {"classes": size, "items": len(study.games) / size, "repeats": repeats}
@@ -163,15 +169,14 @@ def pilot_power_row(pilot, study, name, repeats, rate, gain):
         )
         for _ in study.draws()
     ]
-    source = "pilots on dev" if pilot is study else "pilots on the subset"
-    return power_row(source, name, repeats, rate, gain, predicted, found)
+    return power_row(f"pilots on {pilot.name}", study, repeats, rate, gain, predicted, found)
 
 
-def power_row(source, name, repeats, rate, gain, predicted, found):
+def power_row(source, study, repeats, rate, gain, predicted, found):
     deviation = f" ({100 * np.std(predicted):.1f})" if len(predicted) > 1 else ""
     return {
         "from": source,
-        "design": name,
+        "design": study.name,
         "repeats": repeats,
         "win rates": f"{rate + gain:g}, {rate:g}",
         "predicted": share(predicted) + deviation,
@@ -182,26 +187,27 @@ def power_row(source, name, repeats, rate, gain, predicted, found):
 def main(page):
     gc.set_threshold(200_000)  # the tables are many small tuples, with no cycles
     rng = np.random.default_rng(0)
-    dev, subset = Study(rng, design(None), 1000), Study(rng, design(2), 2000)
+    dev = Study("dev", rng, design(None), runs=1000)
+    subset = Study("subset", rng, design(2), runs=2000)
     tables = {
         "repeats": [
-            repeats_row(dev, "dev", 0.3, 3),
-            repeats_row(subset, "subset", 0.15, 3),
-            repeats_row(subset, "subset", 0.5, 3),
-            repeats_row(subset, "subset", 0.9, 5),
+            repeats_row(dev, 0.3, 3),
+            repeats_row(subset, 0.15, 3),
+            repeats_row(subset, 0.5, 3),
+            repeats_row(subset, 0.9, 5),
         ],
         "replicates": [
-            replicates_row(dev, "dev", 3, 0.1),
-            *(replicates_row(subset, "subset", n, sd) for n in (3, 5) for sd in (0.03, 0.2)),
+            replicates_row(dev, 3, 0.1),
+            *(replicates_row(subset, n, sd) for n in (3, 5) for sd in (0.03, 0.2)),
         ],
-        "null-arms": [null_arms_row(subset, "subset", rate) for rate in (0.1, 0.5)],
+        "null-arms": [null_arms_row(subset, rate) for rate in (0.1, 0.5)],
         "power": [
-            stated_power_row(dev, "dev", 0.3, 0.1),
-            stated_power_row(subset, "subset", 0.1, 0.1),
-            stated_power_row(subset, "subset", 0.3, 0.2),
-            pilot_power_row(dev, dev, "dev", 3, 0.3, 0.05),
-            pilot_power_row(subset, dev, "dev", 1, 0.3, 0.1),
-            pilot_power_row(subset, subset, "subset", 5, 0.3, 0.1),
+            stated_power_row(dev, 0.3, 0.1),
+            stated_power_row(subset, 0.1, 0.1),
+            stated_power_row(subset, 0.3, 0.2),
+            pilot_power_row(dev, dev, 3, 0.3, 0.05),
+            pilot_power_row(subset, dev, 1, 0.3, 0.1),
+            pilot_power_row(subset, subset, 5, 0.3, 0.1),
         ],
     }
     update_page(page, {name: markdown_table(rows) for name, rows in tables.items()})

@@ -96,7 +96,7 @@ def headline(score):
     "options",
     [
         {"presentation": "stateless"},
-        {"presentation": "chat"},
+        {"presentation": "chat", "game": "cards"},
         {"presentation": "tools", "max_experiments": 6},
     ],
     ids=lambda options: options["presentation"],

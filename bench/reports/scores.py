@@ -9,6 +9,7 @@ from zbench.analysis.estimates import Figure
 from zbench.analysis.ranking import leagues
 from zbench.analysis.ranking import rank as rank
 from zbench.analysis.scoring import Malformed, Score
+from zbench.formats.outcomes import ONLY_TIER
 from zbench.reports import cells
 from zbench.reports.blocks import Block, Grid, Heading, Note
 from zbench.reports.costs import cost
@@ -22,11 +23,12 @@ _TIER_COLUMNS = 6
 def layout(score: Score, families: bool = True) -> list[Block]:
     """All of one arm's score."""
     blocks = _coverage(score)
+    is_untiered = list(score.tiers) == [ONLY_TIER] == list(score.headline_tiers)
     rows = [
         (cells.headline_name(score.headline_tiers), score.headline),
         *((f"  seed {seed}", figure) for seed, figure in score.repeats.items()),
         *((f"  {name}", figure) for name, figure in score.replicates.items()),
-        *cells.tier_rows(score.tiers, score.headline_tiers),
+        *([] if is_untiered else cells.tier_rows(score.tiers, score.headline_tiers)),
         *(score.w0 or {}).items(),
     ]
     blocks += cells.figure_table("", "win rate", rows, score.confidence)
@@ -50,9 +52,7 @@ def leaderboard(
     ranked = leagues(scores)
     for league in ranked:
         if len(ranked) > 1:
-            game = next((score.game for score in league if score.game), None)
-            title = f"The game {game.name} ({game.hash[:8]})" if game else "Outcome tables"
-            blocks.append(Note(f"{title}, ranked apart:"))
+            blocks.append(Note(f"{_league_title(league)}, ranked apart:"))
         blocks.append(_league(league, leads or {}))
         blocks += cells.reasons((score.arm, score.headline) for score in league)
         manifests = {score.manifest.hash for score in league if score.manifest}
@@ -89,6 +89,16 @@ def leaderboard_sheet(scores: Sequence[Score], leads: Mapping[str, Contrast]) ->
         row += [limit for tier in tiers for limit in cells.limits(score.tiers.get(tier, Figure()))]
         rows.append(row)
     return Sheet(columns, rows)
+
+
+def _league_title(scores: Sequence[Score]) -> str:
+    if game := next((score.game for score in scores if score.game), None):
+        return f"The game {game.name} ({game.hash[:8]})"
+    tiers = scores[0].headline_tiers
+    if tiers == (ONLY_TIER,):
+        return "Tables without tiers"
+    more = ", ..." if len(tiers) > _TIER_COLUMNS else ""
+    return f"Tables of {', '.join(tiers[:_TIER_COLUMNS])}{more}"
 
 
 def _league(scores: Sequence[Score], leads: Mapping[str, Contrast]) -> Grid:
