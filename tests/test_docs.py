@@ -11,10 +11,12 @@ from pathlib import Path
 import click
 import pytest
 
+import zbench
 from support import ROOT
 from support.api import PUBLIC
 from support.server import chat_server, greedy_move
 from zbench.cli import main
+from zendo_core import Experiment, Game, Scene, Submit
 
 README = ROOT / "README.md"
 TUTORIAL = ROOT / "docs" / "tutorial.md"
@@ -123,6 +125,16 @@ def test_the_readmes_output_is_real(cli, runs):
     printed = [line.rstrip() for line in cli("diagnose", *runs.values()).stdout.splitlines()]
     _, shown = blocks(README, "text")
     assert [line for line in shown.splitlines() if line not in printed] == ["..."]
+
+
+def test_the_readmes_game_is_real():
+    *scenes, submission = [re.split("  +", line) for line in blocks(README, "text")[0].splitlines()]
+    shown = [(Scene.parse(scene), label == "true") for _, scene, label in scenes]
+    (item,) = [item for item in zbench.manifest().items if list(item.seeds) == shown[:2]]
+    game = Game(item)
+    for scene, label in shown[2:]:
+        assert game.step(Experiment(scene)).label == label
+    assert game.step(Submit(submission[1])).correct
 
 
 def test_the_readme_lists_every_page():
