@@ -15,7 +15,7 @@ from zbench.players.protocol import Backend, Failure, Reply, Request
 from zbench.players.retrying import Call, Retrier
 from zbench.running.conversation import Conversation
 from zbench.running.recording import Recording, decide
-from zbench.running.screening import Screen, fitted
+from zbench.running.screening import Screen, fitted, plainly_cut_off
 from zbench.running.signals import deferred_signals
 from zbench.running.trial import Played, Trial
 from zendo_core import ZendoError
@@ -98,6 +98,8 @@ class Handling:
 
 
 class Loop:
+    """Plays conversations to their ends, with up to `batch` of them waiting for a reply."""
+
     def __init__(
         self,
         backend: Backend,
@@ -127,27 +129,33 @@ class Loop:
         self._stopped: RunStopped | None = None
 
     def run(self, progress: Callable[[Tally], None]) -> Tally:
-        tally = self._tally
+        """Play every game, or raise `RunStopped`."""
         with deferred_signals() as self._signals:
             try:
-                while (self._waiting or self._asked) and not self._reason_to_stop():
-                    tally.streamed = getattr(self._backend, "streamed", 0)
-                    progress(tally)
-                    self._ask()
-                    self._take(self._calls.collect())
-                self._take(self._calls.collect_in_flight())  # whatever was finished meanwhile
+                self._play(progress)
             finally:
                 self._end_trial()
-        progress(tally)
+        progress(self._tally)
         self._screen.report()
-        left = tally.planned - tally.finished
+        self._check_complete()
+        return self._tally
+
+    def _play(self, progress: Callable[[Tally], None]) -> None:
+        while (self._waiting or self._asked) and not self._reason_to_stop():
+            self._tally.streamed = getattr(self._backend, "streamed", 0)
+            progress(self._tally)
+            self._ask()
+            self._take(self._calls.collect())
+        self._take(self._calls.collect_in_flight())  # whatever was finished meanwhile
+
+    def _check_complete(self) -> None:
+        left = self._tally.planned - self._tally.finished
         stop = self._reason_to_stop()
         if stop and (left or stop.kind == "disk"):
             raise stop
         if left:
             cause = f"{left} games are unfinished, after: {self._last_failure}"
             raise RunStopped(cause, "failures")
-        return tally
 
     def _reason_to_stop(self) -> RunStopped | None:
         if (writer := self._recording.writer).failure:
@@ -170,8 +178,10 @@ class Loop:
             self._calls.start(request, conversation.game.item.task_id)
 
     def _check(self, call: Call, reply: Reply) -> Reply | Failure:
-        refusal = self._screen.check(call.label, reply)
-        return refusal or fitted(reply, self._asked[call.request])
+        if refusal := self._screen.check(call.label, reply):
+            return refusal
+        conversation = self._asked[call.request]
+        return fitted(plainly_cut_off(reply, conversation), conversation)
 
     def _take(self, ended: Iterable[tuple[Call, Reply | Failure]]) -> None:
         for call, result in ended:

@@ -82,6 +82,17 @@ class Screen:
         return None
 
 
+def plainly_cut_off(reply: Reply, conversation: Conversation) -> Reply:
+    """The reply, under a finish reason that keeps a cut-off one from being read.
+
+    The first presentation knows only three such reasons, and its reading is frozen.
+    """
+    if ending_of(reply.finish) == "whole":
+        return reply
+    plain = dataclasses.replace(reply, finish="length")
+    return reply if conversation._read(reply) == conversation._read(plain) else plain
+
+
 def fitted(reply: Reply, conversation: Conversation) -> Reply | Failure:
     """The reply, shortened if a run file's line cannot hold it and its move stays the same."""
     if _fits(reply):

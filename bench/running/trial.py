@@ -22,6 +22,8 @@ _SHOWN_CHARACTERS = 300
 
 
 class Played(NamedTuple):
+    """A reply whose move has been made, with its record."""
+
     item: Item
     decision: FullDecision
     reply: Reply
@@ -29,6 +31,8 @@ class Played(NamedTuple):
 
 
 class Trial:
+    """Counts the actions in the first replies. `held` has those that wait for the verdict."""
+
     def __init__(self) -> None:
         self.held: list[Played] = []
         self._held_games: set[str] = set()

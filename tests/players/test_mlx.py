@@ -66,19 +66,16 @@ def test_replies_that_wait_for_memory_come_out_the_same(tiny_models, architectur
     assert answers(backend, asked[:2]) == unhindered[:2]
 
 
-@both
-def test_a_run_has_no_malformed_reply_and_verifies(cli, tiny_models, tmp_path, architecture):
-    flags = [
-        "--model",
-        tiny_models[architecture],
-        "--thinking-tokens",
-        4,
-        "--force",
-        1,
-        "--max-experiments",
-        2,
-    ]
-    cli("run", "--player", "mlx", "--tiers", "T1,T5", "--first", 1, "--out", "a.jsonl", *flags)
+@pytest.mark.parametrize(
+    ("architecture", "presentation", "tier"),
+    [("llama", "stateless", "T5"), ("qwen3_5", "chat", "T1")],
+)
+def test_a_run_has_no_malformed_reply_and_verifies(
+    cli, tiny_models, tmp_path, architecture, presentation, tier
+):
+    player = "--player", "mlx", "--model", tiny_models[architecture], "--thinking-tokens", 4
+    game = "--tiers", tier, "--first", 1, "--force", 1, "--max-experiments", 1, "--submissions", 1
+    cli("run", *player, *game, "--presentation", presentation, "--out", "a.jsonl")
     report = cli.json("score", "a.jsonl", "--verify")
     assert (report["complete"], report["malformed"]["count"]) == (True, 0)
     assert bool(report["malformed"]["forced_closings"]) == (architecture == "qwen3_5")

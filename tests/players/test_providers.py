@@ -81,6 +81,14 @@ def test_a_draft_in_a_reply_that_was_cut_off_is_not_played(cli, finish, native):
     assert cli.json("score", "a.jsonl", "--verify")["wins"] == 1
 
 
+def test_a_run_of_the_first_version_plays_no_draft_either(cli):
+    with chat_server([completion(DRAFT, "model_length")]) as server:
+        play(cli, server, *ONE_GAME, "--presentation", "stateless:1")
+    first = decisions_in("a.jsonl")[0]
+    assert (first["finish"], first["raw_finish"]) == ("length", {"finish_reason": "model_length"})
+    assert cli.json("score", "a.jsonl", "--verify")["malformed"]["cut_off"] == 1
+
+
 def test_a_server_that_never_gives_a_reason_is_played_with_a_warning(cli):
     with chat_server(respond=functools.partial(moves, finish=None)) as server:
         assert play(cli, server, *ONE_GAME).stderr.count("sends no finish reasons") == 1

@@ -21,45 +21,22 @@ REVISION = "12fd25f77366fa6b3b4b768ec3050bf629380bac"
 SHORT = ["--tiers", "T1,T5", "--first", 1, "--out", "a.jsonl"]
 
 
-def test_games_through_mlx_have_no_malformed_reply(cli, tmp_path):
-    cli(
-        "run",
-        "--player",
-        "mlx",
-        "--model",
-        MODEL,
-        "--revision",
-        REVISION,
-        "--force",
-        1,
-        "--max-experiments",
-        1,
-        *SHORT,
-    )
+@pytest.mark.parametrize(("presentation", "tier"), [("stateless", "T1"), ("chat", "T5")])
+def test_a_game_through_mlx_has_no_malformed_reply(cli, presentation, tier):
+    player = "--player", "mlx", "--model", MODEL, "--revision", REVISION
+    one_experiment = "--force", 1, "--max-experiments", 1
+    cli("run", *player, "--presentation", presentation, *one_experiment, *SHORT, "--tiers", tier)
     report = cli.json("score", "a.jsonl", "--verify")
-    assert (report["scored"], report["malformed"]["count"], report["settings"]["revision"]) == (
-        2,
-        0,
-        REVISION,
-    )
+    assert (report["scored"], report["malformed"]["count"]) == (1, 0)
+    assert report["settings"]["revision"] == REVISION
 
 
 @contextlib.contextmanager
 def mlx_server(folder):
     with socket.create_server(("127.0.0.1", 0)) as probe:
         port = probe.getsockname()[1]
-    command = [
-        sys.executable,
-        "-m",
-        "mlx_lm",
-        "server",
-        "--model",
-        folder,
-        "--host",
-        "127.0.0.1",
-        "--port",
-        str(port),
-    ]
+    address = "--host", "127.0.0.1", "--port", str(port)
+    command = [sys.executable, "-m", "mlx_lm", "server", "--model", folder, *address]
     with subprocess.Popen(
         command, env=os.environ | {"HF_HUB_OFFLINE": "1"}, stderr=subprocess.DEVNULL
     ) as server:
@@ -80,22 +57,15 @@ def test_a_game_through_a_real_mlx_server(cli, tmp_path):
         str(folder),
         dtype="float32" if mx.default_device() == mx.cpu else None,
     )
+    flags = "--model", folder, "--sampling", '{"max_tokens": 6}', "--budget", 6, *SHORT
     with mlx_server(folder) as url:
-        cli(
-            "run",
-            "--player",
-            "openai",
-            "--base-url",
-            url,
-            "--model",
-            folder,
-            "--sampling",
-            '{"max_tokens": 6}',
-            *SHORT,
-        )
+        command = "run", "--player", "openai", "--base-url", url, *flags
+        assert "raise max_tokens" in cli(*command, status=2).stderr
+        assert "one at a time" in cli(*command, "--keep-going").stderr
     report = cli.json("score", "a.jsonl", "--verify")
     assert (report["scored"], report["settings"]["model"]) == (2, "smol")
     assert read_lines(tmp_path / "a.jsonl")[-1]["usage"]["completion_tokens"] > 0
+    assert str(tmp_path) not in (tmp_path / "a.jsonl").read_text()
 
 
 def test_lora_steps_and_a_game_with_the_adapter(cli, tmp_path):
