@@ -110,7 +110,7 @@ def test_every_public_function_with_a_number_makes_its_arguments_plain():
     for name in PUBLIC:
         function = pkgutil.resolve_name(name)
         if inspect.isfunction(function) and not name.startswith(
-            ("zbench.stats", "zendo_core", "zbench.asking")
+            ("zbench.stats", "zendo_core")
         ):
             kinds = {getattr(each, "__name__", each) for each in function.__annotations__.values()}
             assert hasattr(function, "__wrapped__") or not kinds & NUMBERS, name

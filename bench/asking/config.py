@@ -6,7 +6,7 @@ import msgspec
 
 from zbench.asking.kinds import Kind
 from zbench.files.errors import AnyPath, FileError, Place
-from zbench.files.storage import read_text
+from zbench.files.storage import read_text, with_newlines
 from zbench.players.asking.domain import DEFAULT_VERDICT
 
 VERSION = 1
@@ -48,7 +48,7 @@ class Config(msgspec.Struct, forbid_unknown_fields=True):
 
 def read_config(path: AnyPath) -> Config:
     """The settings in a file, checked as far as they can be without the table."""
-    text = read_text(path, _MAX_BYTES).replace("\r\n", "\n").replace("\r", "\n")
+    text = with_newlines(read_text(path, _MAX_BYTES))
     try:
         fields = tomllib.loads(text)
         if isinstance(version := fields.get("version"), int) and version > VERSION:

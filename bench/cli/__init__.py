@@ -109,8 +109,8 @@ def main() -> None:
     A player builds scenes, sees how a hidden rule labels them, and tries to name the rule. Start
     with "zbench demo". Each command has its own --help, with an example.
 
-    The exit status is 1 for a failed check, 2 for bad input, and 4 for a run that its back end
-    stopped.
+    The exit status is 1 for a failed check, 2 for bad input, 4 for a run that its back end
+    stopped, and 141 for a pipe whose reader left.
     """
     # Games hold no cycles, and at Python's usual rate of collection they load a third slower.
     gc.set_threshold(200_000)

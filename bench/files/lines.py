@@ -13,7 +13,7 @@ import msgspec
 
 from zbench.files.errors import AnyPath, FileError, Place
 from zbench.files.storage import decode_python_json
-from zbench.files.streams import open_bytes as open_bytes
+from zbench.files.streams import open_bytes
 
 MAX_LINE_BYTES = 64 << 20
 BLOCK_BYTES = 1 << 20
