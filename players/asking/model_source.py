@@ -8,7 +8,7 @@ from typing import Any
 
 import msgspec
 
-from zbench.players.answers import last_object
+from zbench.players.answers import find_object
 from zbench.players.asking.belief import Belief
 from zbench.players.asking.dialogue import DEFAULT_SLIP, check_dimensions
 from zbench.players.asking.flags import NEGLIGIBLE_BITS
@@ -111,7 +111,7 @@ class ModelSource:
         """The proposal, and what is poor about it, if anything. An unusable one raises."""
         if ending_of(reply.finish) != "whole":
             raise ZendoError("it was cut off")
-        if (found := last_object(reply.text, "hypotheses")) is None:
+        if (found := find_object(reply, "hypotheses")) is None:
             raise ZendoError('it held no JSON object with "hypotheses"')
         proposal = msgspec.convert(found, Proposal, strict=False)
         outlook = outlook_of(self.topic, [*self._proposals(len(history)), proposal], history)
