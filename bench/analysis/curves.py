@@ -1,17 +1,21 @@
 """How fast version spaces shrink, and how well the evidence foretells a win."""
 
-import functools
 import statistics
 from collections.abc import Sequence
 from typing import NamedTuple
 
+import numpy as np
+
 from zbench.analysis.facts import GameFacts
-from zendo_core import Item, VersionSpace, label
+from zendo_core import Item, VersionSpaces, catalog
+from zendo_core.greedy import greedy_paths
 
 _BINS = 5
 
 
 class Point(NamedTuple):
+    """The games of one bin: their mean p_first, and how often they were won."""
+
     p_first: float
     win_rate: float
     games: int
@@ -29,19 +33,24 @@ def alive_by_experiment(games: Sequence[GameFacts]) -> list[float]:
 
 def greedy_by_experiment(items: Sequence[Item]) -> list[float]:
     """The same for the `greedy` player, on these items."""
-    return _mean_curve(list(map(greedy_path, items)))
+    return _mean_curve(greedy_alive(items))
 
 
-@functools.lru_cache(maxsize=65536)
+def greedy_alive(items: Sequence[Item]) -> list[list[int]]:
+    """For each item, the classes alive before `greedy`'s first experiment, and after each."""
+    found: dict[Item, list[int]] = {}
+    for world in dict.fromkeys(item.world for item in items):
+        classes = catalog(world)
+        own = list(dict.fromkeys(item for item in items if item.world == world))
+        seeded = VersionSpaces.of(classes, [item.seeds for item in own])
+        paths = greedy_paths(seeded, np.array([classes.index_of(item.rule) for item in own]))
+        found |= {item: paths.alive(row) for row, item in enumerate(own)}
+    return [found[item] for item in items]
+
+
 def greedy_path(item: Item) -> list[int]:
-    """The classes alive before `greedy`'s first experiment, and after each."""
-    space = VersionSpace(item.world, item.seeds)
-    path = [space.alive]
-    while space.alive > 1:
-        scene = space.best_experiment().scene
-        space = space.observe(scene, label(item.rule, [scene], item.world)[0])
-        path.append(space.alive)
-    return path
+    """The same for one item."""
+    return greedy_alive([item])[0]
 
 
 def _mean_curve(paths: Sequence[Sequence[int]]) -> list[float]:

@@ -128,8 +128,8 @@ def diagnose(
     losses = _losses(replays) if causes else {}
     needed = _replay_column(replays, "greedy_experiments") if causes else None
 
-    is_averaged = games.in_tiers(averages.tiers)
-    lost_to = {cause: is_averaged & (values > 0) for cause, values in losses.items()}
+    is_lost = games.in_tiers(averages.tiers) & ~games.traits.won
+    lost_to = {cause: is_lost & (values > 0) for cause, values in losses.items()}
     win_rate, tier_win_rates = averages.rates(games.traits.won[games.finished])
     by_cause = {cause: averages.differences(own[games.finished]) for cause, own in losses.items()}
     return Diagnosis(
@@ -155,9 +155,7 @@ def diagnose(
         wide_tiers=wide_tiers,
         confidence=averages.confidence,
         game=definition.name,
-        max_experiments=limit
-        if isinstance(limit := arm.settings.get("max_experiments"), int)
-        else None,
+        max_experiments=_experiment_limit(arm),
         repeats=len(arm.repeats) or 1,
         replicates=len(arm.replicates) or 1,
     )
@@ -242,6 +240,12 @@ def _losses(replays: Sequence[Replays | None]) -> dict[str, Ints]:
 
 def _replay_column(replays: Sequence[Replays | None], field: str) -> Ints:
     return np.array([getattr(own, field) if own else 0 for own in replays], np.int64)
+
+
+def _experiment_limit(arm: Arm) -> int | None:
+    """The settings of a group hold a list where its members differ."""
+    limit = arm.settings.get("max_experiments")
+    return limit if isinstance(limit, int) else None
 
 
 def _submissions_allowed(game: PlayedGame) -> int:

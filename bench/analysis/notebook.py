@@ -28,6 +28,7 @@ def figures_html(
     confidence: float,
     style: str = ".3f",
 ) -> str:
+    """A row for each named figure, with its interval and its number of games."""
     columns = ["", f"{quantity} [{100 * confidence:g}% interval]", "games"]
     rows = ([name, figure.text(style), f"{figure.scored:,}"] for name, figure in figures)
     return table_html(caption, columns, rows)

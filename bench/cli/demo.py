@@ -14,7 +14,14 @@ PLAYERS = ("greedy", "random", "seed-only", "forgetful")
     help="Where the run files go.",
 )
 def command(out: str) -> None:
-    """Play four scripted players on dev, and diagnose them."""
+    """Play four scripted players on dev, and diagnose them.
+
+    Games that the folder holds already are not played again.
+
+    \b
+    Example:
+      zbench demo --out runs
+    """
     from zbench.cli import diagnose
     from zbench.cli.shared.running import play
 

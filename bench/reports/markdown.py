@@ -13,10 +13,12 @@ _MARKUP = re.compile(
 
 
 def render(blocks: Iterable[Block]) -> str:
+    """One document, with GitHub's tables."""
     return "\n\n".join(map(_block, blocks)) + "\n"
 
 
 def escape(text: str) -> str:
+    """Markdown that shows the text as it is, with no link, formula or HTML made of it."""
     text = printable(text).replace("&", "&amp;").replace("<", "&lt;").replace(">", "&gt;")
     return _MARKUP.sub(r"\\\g<0>", text)
 

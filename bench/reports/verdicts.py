@@ -63,16 +63,18 @@ def _bad_replies(habits: Habits) -> str:
 
 
 def _findings(diagnosis: Diagnosis) -> list[str]:
-    """The causes that the games establish, the largest loss first and any gain last."""
+    """The causes that the games establish, the largest first, whether loss or gain."""
     won = diagnosis.win_rate
     if not won.scored:
         return [] if diagnosis.unfinished else ["No game was planned."]
     causes = diagnosis.causes or {}
     established = [name for name in causes if is_established(causes[name], diagnosis.confidence)]
     sizes = {cause: causes[cause].estimate or 0 for cause in established}
-    losses = sorted((cause for cause in sizes if sizes[cause] > 0), key=lambda cause: -sizes[cause])
-    found = [_loss(cause, sizes[cause], diagnosis) for cause in losses] or [_no_cause(diagnosis)]
-    return found + [_gain(cause, -size) for cause, size in sizes.items() if size < 0]
+    # A gain can make up for a whole cause, as when a player submits the hidden rule at once.
+    named = [cause for cause in sizes if sizes[cause] < 0 or diagnosis.habits[cause].games]
+    named.sort(key=lambda cause: -abs(sizes[cause]))
+    found = [_finding(cause, sizes[cause], diagnosis) for cause in named]
+    return found if any(sizes[cause] > 0 for cause in named) else [_no_cause(diagnosis), *found]
 
 
 def is_established(cause: Figure, confidence: float) -> bool:
@@ -101,7 +103,9 @@ def _no_cause(diagnosis: Diagnosis) -> str:
     return f"Loses {lost:,} of its {games}, which is too little evidence to name a cause."
 
 
-def _loss(cause: str, size: float, diagnosis: Diagnosis) -> str:
+def _finding(cause: str, size: float, diagnosis: Diagnosis) -> str:
+    if size < 0:
+        return _GAINS[cause].format(f"{_points(-size)} gained")
     title, symptom = _LOSSES[cause]
     text = f"{title} ({_points(size)}): {symptom(diagnosis.habits[cause])}."
     if cause == "stopping" and diagnosis.max_experiments is not None:
@@ -159,10 +163,6 @@ _GAINS = {
     "choosing": "Gathers better evidence than as many of greedy's experiments give ({}).",
     "stopping": "Gains from experiments that greedy does not run ({}).",
 }
-
-
-def _gain(cause: str, size: float) -> str:
-    return _GAINS[cause].format(f"{_points(size)} gained")
 
 
 def _points(share: float) -> str:

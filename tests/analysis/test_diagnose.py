@@ -1,22 +1,33 @@
+import gzip
 import json
+import random
 
 import pytest
 
 import zbench
-from support import DATA, assert_close, shared_file
+from support import DATA, assert_close
 from support.files import BLUE, RED, scene, transcript, write_lines
-from zbench.analysis.diagnostics import MEANINGS, Row
+from zbench.analysis import curves
+from zbench.analysis.facts import measure_each
+from zbench.analysis.summaries import MEANINGS, Row
 from zendo_core import Game, VersionSpace, wide_catalog
 
 
+def unpacked(name):
+    return gzip.decompress((DATA / name).read_bytes())
+
+
 def test_the_reference_transcripts(cli):
-    expected = json.loads(shared_file("reference/games.diagnose.json").read_text())
-    assert_close(cli.json("diagnose", shared_file("reference/games.jsonl")), expected)
+    expected = json.loads(unpacked("reference-diagnosis.json.gz"))
+    report = cli.json("diagnose", DATA / "reference-games.jsonl.gz")
+    assert_close(report, {key: expected[key] for key in ("summary", "games")})
 
 
-def test_a_sample_of_the_reference_transcripts(cli):
-    expected = json.loads((DATA / "transcripts.facts.json").read_text())
-    assert_close(cli.json("diagnose", DATA / "transcripts.jsonl")["games"], expected)
+def test_every_key_of_the_first_release_keeps_its_value(cli):
+    files = ["run-v1.jsonl.gz", "unfinished-v1.jsonl.gz", "transcripts.jsonl"]
+    printed = cli("diagnose", *(DATA / name for name in files), "--json", "-").stdout
+    released = unpacked("diagnoses-v1.jsonl.gz").splitlines()
+    assert_close(list(map(json.loads, printed.splitlines())), list(map(json.loads, released)))
 
 
 def test_a_worked_row(cli, tmp_path):
@@ -44,6 +55,56 @@ def test_a_worked_row(cli, tmp_path):
         "fits_ce": {"n": 1, "m": 2}, "certain_wrong": 0, "conversion": None,
     }  # fmt: skip
     assert_close(report["summary"]["all"], expected)
+    habits = {
+        "malformed": {"n": 2, "m": 8}, "cut_off": {"n": 0, "m": 8},
+        "invalid_rules": {"n": 1, "m": 5}, "uninformative": {"n": 1, "m": 2},
+        "experiments_first": 1.0, "unsubmitted": 0, "contradicted": 2, "unspent": 0,
+    }  # fmt: skip
+    assert_close(report["habits"]["all"], habits)
+
+
+def test_a_games_facts_do_not_depend_on_the_games_beside_it(runs):
+    (arm,) = zbench.load(runs["forgetful"], first=6)
+    games = list(arm.games.values())
+    random.Random(0).shuffle(games)
+    assert measure_each(games) == [measure_each([game])[0] for game in games]
+    assert measure_each([]) == []
+
+
+def test_the_order_of_pieces_makes_a_new_scene_only_in_a_row(cli, tmp_path):
+    both_ways = [
+        {"action": "experiment", "scene": scene(*colors).to_json()}
+        for colors in (("red", "blue"), ("blue", "red"), ("red", "blue"))
+    ]
+    item = zbench.manifest().items[330]
+    seeds = [{"scene": shown.to_json()} for shown, _ in item.seeds]
+    in_a_row = transcript(task_id="row", tier=item.tier, rule=item.rule, seeds=seeds)
+    games = [transcript(turns=both_ways), in_a_row | {"turns": both_ways}]
+    summary = cli.json("diagnose", write_lines(tmp_path / "a.jsonl", games))["summary"]
+    assert (summary["T1"]["repeats"], summary["T5"]["repeats"]) == (2, 1)
+
+
+def test_conversion_is_the_ratio_of_its_terms(runs):
+    diagnosis = zbench.diagnose(zbench.load(runs["seed-only"], first=12), causes=False)
+    games = [game for game in diagnosis.games.values() if game.tier != "T1"]
+    row = diagnosis.summary["all"]
+    assert row.conversion_wins == sum(game.outcome == "win" for game in games) > 0
+    assert row.conversion_expected == pytest.approx(sum(game.p_seeds for game in games))
+    assert row.conversion == row.conversion_wins / row.conversion_expected
+
+
+def test_a_diagnosis_is_short_in_a_shell_and_a_table_in_a_notebook(tmp_path):
+    path = write_lines(tmp_path / "a.jsonl", [transcript(arm="<b>$x$", turns=[])])
+    diagnosis = zbench.diagnose(zbench.load(path))
+    assert repr(diagnosis) == "<Diagnosis '<b>$x$': wins 0.000, stopping 1.000, 1 of 1 games>"
+    assert "&lt;b&gt;" in diagnosis._repr_html_()
+    assert "<th>lost to stopping</th><td>1.000</td>" in diagnosis._repr_html_()
+
+
+def test_the_curve_of_greedy_is_that_of_its_run(runs):
+    (arm,) = zbench.load(runs["greedy"], first=4)
+    played = curves.alive_by_experiment(list(zbench.diagnose(arm).games.values()))
+    assert curves.greedy_by_experiment([game.item for game in arm.finished()]) == played
 
 
 def test_the_table_fits_80_columns_and_has_a_legend(cli, runs):
@@ -55,10 +116,13 @@ def test_the_table_fits_80_columns_and_has_a_legend(cli, runs):
         len(next(line for line in lines if line.startswith(name + " ")).split()) == 10
         for name in MEANINGS
     )
-    assert "valid experiments a game" in cli("diagnose", runs["random"], "--legend").stdout
+    assert (
+        "valid experiments a game"
+        in cli("diagnose", runs["random"], "--legend", "--first", 1).stdout
+    )
 
 
-def test_results_do_not_depend_on_threads(cli, runs, tmp_path):
+def test_results_do_not_depend_on_threads(cli, tmp_path):
     many = write_lines(
         tmp_path / "a.jsonl",
         [transcript(task_id=k, turns=transcript()["turns"][k % 3 :]) for k in range(1500)],
