@@ -9,7 +9,7 @@ INSTALL := PYTHONWARNINGS=ignore $(BIN)/python -m pip install --quiet \
 OPENBLAS := $(firstword $(wildcard /usr/lib/*/openblas-pthread/libopenblas.so.0))
 FAST_MLX := $(if $(OPENBLAS),LD_PRELOAD=$(OPENBLAS))
 
-.PHONY: demo test test-models test-inspect check test-oldest test-long bench bench-docs bench-check intervals study
+.PHONY: demo test test-models test-inspect test-trl check test-oldest test-long bench bench-docs bench-check intervals study
 
 demo: .venv/base
 	$(BIN)/zbench demo
@@ -22,6 +22,9 @@ test-models: .venv/dev
 
 test-inspect: .venv/inspect
 	$(BIN)/pytest -m inspect tests/test_inspect.py
+
+test-trl: .venv/trl
+	$(FAST_MLX) $(BIN)/pytest -m trl tests/training/test_trl.py
 
 check: .venv/dev
 	$(BIN)/ruff check .
@@ -74,6 +77,13 @@ $(BIN)/python:
 
 .venv/inspect: .venv/dev
 	$(INSTALL) '.[dev,inspect]'
+	@touch $@
+
+# Name another build of PyTorch to test that one: make test-trl TORCH=torch
+TORCH ?= torch==2.13.0
+.venv/trl: .venv/dev
+	$(BIN)/python -m pip install --quiet --no-compile '$(TORCH)'
+	$(INSTALL) '.[dev,trl]' --no-compile
 	@touch $@
 
 .venv/oldest/ready: pyproject.toml $(FOLDERS) | $(BIN)/python

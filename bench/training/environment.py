@@ -125,6 +125,7 @@ class Environment:
         self._hold([Conversation._under(item, settings, True) for item in listed], beliefs)
         return self.step([None] * len(listed))
 
+    @plain_arguments
     def fork(self, copies: int = 1, games: ArrayLike | None = None) -> Environment:
         """Copy games as they stand, to play several continuations of each.
 
