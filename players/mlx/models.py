@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import hashlib
+import json
 import os
 from collections.abc import Iterable
 from functools import cached_property
@@ -45,7 +46,10 @@ class LanguageModel:
         }
         try:
             loaded: Any = mlx_lm.load(
-                str(self.folder), adapter_path=adapter and os.fspath(adapter), return_config=True
+                str(self.folder),
+                model_config=_rotary_settings(self.folder),
+                adapter_path=adapter and os.fspath(adapter),
+                return_config=True,
             )
         except (OSError, ValueError, KeyError, TypeError, AttributeError, RuntimeError) as error:
             raise ZendoError(f"cannot load the model {name}: {quoted(error, 400)}") from None
@@ -112,6 +116,16 @@ class LanguageModel:
         return llguidance.hf.from_tokenizer(
             self.tokenizer._tokenizer, self.vocabulary, self.stop_tokens
         )
+
+
+def _rotary_settings(folder: Path) -> dict[str, Any]:
+    """Transformers 5 saves them under a key that most of mlx-lm's models silently ignore."""
+    config = json.loads((folder / "config.json").read_bytes())
+    nested = config.get("rope_parameters") or {}
+    if "rope_theta" in config or "rope_theta" not in nested:
+        return {}
+    is_scaled = nested.get("rope_type", "default") != "default"
+    return {"rope_theta": nested["rope_theta"]} | ({"rope_scaling": nested} if is_scaled else {})
 
 
 def _locate(name: str, revision: str | None) -> Path:

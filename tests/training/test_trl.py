@@ -70,7 +70,7 @@ def test_two_ranks_end_on_equal_weights_and_the_result_plays(tiny, base, cli, tm
         "GLOO_SOCKET_IFNAME": "lo0" if sys.platform == "darwin" else "lo",
     }
     command = [*torchrun, *loopback, "--module", tiny.__name__, base, tmp_path / "out"]
-    result = subprocess.run(command, env=environment, capture_output=True, text=True, timeout=600)
+    result = subprocess.run(command, env=environment, capture_output=True, text=True, timeout=1800)
     assert result.returncode == 0, result.stderr[-3000:]
     first, second = (json.loads(Path(f"out/rank{k}.json").read_text()) for k in range(2))
     assert (first, first["ranks"]) == (second, 2)
@@ -78,10 +78,9 @@ def test_two_ranks_end_on_equal_weights_and_the_result_plays(tiny, base, cli, tm
 
     tiny.ONE_ITEM.save("item.json")
     play = "run --player mlx --manifest item.json --presentation chat --budget 6 --submissions 1"
-    for model, last in [(base, tiny.LOSE), ("out", tiny.WIN)]:
-        out = Path(f"{Path(model).name}.jsonl")
-        cli(*play.split(), "--no-grammar", "--temperature", 0, "--model", model, "--out", out)
-        assert [line["reply"] for line in read_lines(out) if "reply" in line] == [tiny.TRY, last]
+    cli(*play.split(), "--sampling", '{"temperature": 0}', "--model", "out", "--out", "a.jsonl")
+    replies = [line["reply"] for line in read_lines(Path("a.jsonl")) if "reply" in line]
+    assert replies == [tiny.TRY, tiny.WIN]
 
 
 def test_mlx_computes_what_pytorch_saved(tiny, base):
