@@ -9,6 +9,8 @@ import zbench
 from zbench import training
 from zbench.players.asking.dialogue import Dialogue, TableSource
 from zbench.players.asking.domain import Dimension, Domain
+from zbench.players.zendo.methodical import methodical
+from zbench.players.zendo.scripted import as_presented
 from zendo_core import Experiment, Submit, random_scenes
 from zendo_core.kernels.questions import tally
 
@@ -36,25 +38,77 @@ def test_the_harness(race, tmp_path):
     )
 
 
-def test_the_environment(race):
-    start = training.Environment()
-    start.reset(training.sample(1024).items)
-    turns = [list(map(Experiment, random_scenes("basic", 1024, seed))) for seed in range(16)]
+def random_experiments(items, seed):
+    """16 turns, each with a random scene for every game, from the game's own world."""
+    worlds = {item.world for item in items}
+    scenes = {world: iter(random_scenes(world, 16 * len(items), seed)) for world in worlds}
+    return [[Experiment(next(scenes[item.world])) for item in items] for _ in range(16)]
+
+
+def texts_of(turns, presentation):
+    return [[move.to_text(words=presentation == "chat") for move in turn] for turn in turns]
+
+
+def teachers_reply(request):
+    reply = methodical(request.observation, request.seed)
+    return as_presented(reply, request, request.observation.world).text
+
+
+def teachers_replies(items, presentation):
+    """What `methodical` writes at each turn of these games, submissions included."""
+    games = training.Environment(presentation=presentation)
+    games.reset(items)
+    turns = []
+    while any(requests := games.requests()):
+        turns.append([request and teachers_reply(request) for request in requests])
+        games.step(turns[-1])
+    return turns
+
+
+def steps_a_second(race, presentation, rounds, prompts=training.Environment.messages):
+    """Each round has its own items and moves, so caches help no more than they do in training."""
+    waiting = list(rounds)
 
     def play():
-        games = start.fork()
-        return [games.step(actions) for actions in turns][-1]
+        items, turns = waiting.pop()
+        games = training.Environment(presentation=presentation)
+        games.reset(items)
+        for actions in turns:
+            prompts(games)
+            last = games.step(actions)
+        assert 1 <= last.alive.min() <= last.alive.mean() < 40
+        assert not any(turn.fault for turn in games.games[0].turns)
+        return sum(len(game.turns) for game in games.games)
 
-    last, seconds = race.ours(play)
-    assert 1 <= last.alive.min() <= last.alive.mean() < 40
-    rate = 16 * 1024 / seconds
-    rate_row(
-        race,
-        "environment steps a second, in batches of 1,024",
-        f"{rate:,.0f}",
-        "100,000",
-        rate >= 1e5,
-    )
+    steps, seconds = race.ours(play, max(len(rounds) - 1, 1))
+    return steps / seconds
+
+
+def batches(race):
+    """The items of a warm-up and two rounds."""
+    size, count = (1024, 3) if race.timed else (64, 1)
+    return [training.sample(size, seed).items for seed in range(count)]
+
+
+@pytest.mark.parametrize(("presentation", "target"), [("stateless", 40_000), ("chat", 80_000)])
+@pytest.mark.parametrize("moves", ["random experiments", "`methodical`'s whole games"])
+def test_the_environment_in_text(race, presentation, target, moves):
+    def replies(items, seed):
+        if moves == "random experiments":
+            return texts_of(random_experiments(items, seed), presentation)
+        return teachers_replies(items, presentation)
+
+    rounds = [(items, replies(items, seed)) for seed, items in enumerate(batches(race))]
+    rate = steps_a_second(race, presentation, rounds)
+    job = f"environment steps a second, text in and out, {presentation}, {moves}"
+    rate_row(race, job, f"{rate:,.0f}", f"{target:,}", rate >= target)
+
+
+def test_the_environment_without_text(race):
+    rounds = [(items, random_experiments(items, seed)) for seed, items in enumerate(batches(race))]
+    rate = steps_a_second(race, "stateless", rounds, prompts=lambda games: None)
+    job = "environment steps a second, no text, random experiments"
+    rate_row(race, job, f"{rate:,.0f}", "100,000", rate >= 1e5)
 
 
 @pytest.fixture(scope="module")

@@ -1,4 +1,4 @@
-"""Items to train on, and the guard that keeps evaluation classes out."""
+"""Items to train on, and the check that a hidden rule is of the train split."""
 
 import functools
 from collections.abc import Collection, Iterable
@@ -28,10 +28,26 @@ def sample(
     game: AnyGame = "standard",
     classes: Literal["all", "fit", "aside"] = "all",
 ) -> Manifest:
-    """Train items: a tier at random, then one of its classes. A larger `n` extends a smaller.
+    """Draw items from the train split: a tier at random, and then one of its classes.
 
-    About one in 11 of each family's train classes is kept aside, to tune on. `classes` takes only
-    those ("aside"), only the others ("fit"), or both.
+    Args:
+        n: How many items. A larger sample extends a smaller one.
+        seed: Decides the classes and their seeds.
+        hold_out: Families to leave out. The manifest remembers them, for the guard.
+        tiers: The tiers to draw from, such as "T1-T4"; by default, all.
+        game: A shipped game's name, a game's file or a `GameDefinition`.
+        classes: About one in 11 of each family's train classes is kept aside, to tune on. This
+            takes only those ("aside"), only the others ("fit"), or both ("all").
+
+    Returns:
+        A manifest, whose `items` can be played.
+
+    Raises:
+        ZendoError: If a name is unknown, `n` is out of range, or no class is left.
+
+    Example:
+        >>> [item.tier for item in sample(2, tiers="T3").items]
+        ['T3', 'T3']
     """
     if classes not in ("all", "fit", "aside"):
         raise ZendoError(f"unknown classes {quoted(classes)}; expected all, fit or aside")

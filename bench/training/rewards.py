@@ -26,7 +26,18 @@ log = logging.getLogger("zbench")
 
 @dataclass(frozen=True)
 class Episode:
-    """A game's turns, and its facts as `zbench diagnose` measures them."""
+    """One game, as a reward sees it.
+
+    Args:
+        turns: Each action, with what came of it.
+        facts: What `zbench diagnose` measures of the game, such as its `outcome`, and its
+            `experiments` and `submissions` with their exact posteriors.
+
+    Example:
+        >>> def brevity(episode: Episode) -> float:
+        ...     return -len(episode.turns)
+        >>> mine = reward({"win": 1, brevity: 0.01})
+    """
 
     turns: tuple[Turn, ...]
     facts: GameFacts
@@ -86,7 +97,27 @@ class Reward:
 
 @plain_arguments
 def reward(spec: str | Term | Mapping[str | Term, float]) -> Reward:
-    """From text such as "win+0.5*stop", a function of an `Episode`, or weights for either."""
+    """Build a reward from named terms and your own functions.
+
+    Args:
+        spec: A sum such as "win+0.5*stop", a function of an `Episode`, or a weight for each of
+            several names and functions. The names are "win", "stop", "information" and
+            "consistency", and "module:function" for one of yours. In a sum, "all" is the four.
+
+    Returns:
+        A function that takes a list of games, and returns one number for each.
+
+    Raises:
+        ZendoError: If the sum cannot be read, or a name is unknown.
+
+    Example:
+        >>> from zbench import training
+        >>> from zendo_core import Submit
+        >>> game = Game(training.sample(1).items[0])
+        >>> turn = game.step(Submit(game.item.rule))
+        >>> reward("2*win + consistency")([game])
+        [2.0]
+    """
     if isinstance(spec, str):
         weighted = _parse(spec)
     else:
@@ -94,18 +125,17 @@ def reward(spec: str | Term | Mapping[str | Term, float]) -> Reward:
     for _, weight in weighted:
         if not isinstance(weight, numbers.Real) or not math.isfinite(weight):
             raise ZendoError(f"a reward's weight must be a finite number, not {quoted(weight)}")
-    terms = tuple(
-        (
-            weight,
-            (TERMS.get(term.lower()) or import_object(term, "reward", [*TERMS, "all"]))
-            if isinstance(term, str)
-            else term,
-        )
-        for term, weight in weighted
-    )
+    terms = tuple((weight, _function_of(term)) for term, weight in weighted)
     if all(term in (stop, information, consistency) for _, term in terms):
         log.warning("without win, this reward can be earned by a player that never wins")
     return Reward(terms)
+
+
+def _function_of(term: str | Term) -> Term:
+    if not isinstance(term, str):
+        return term
+    function: Term = TERMS.get(term.lower()) or import_object(term, "reward", [*TERMS, "all"])
+    return function
 
 
 def _parse(spec: str) -> list[tuple[str | Term, float]]:
