@@ -1,9 +1,12 @@
+import itertools
 from collections.abc import Iterator
 from typing import Any
 
 import click
 
 from zbench.cli.shared import options
+
+_LINES_A_WRITE = 32
 
 
 @click.command("sft-export", cls=options.ManyValued)
@@ -31,7 +34,7 @@ def command(runs: tuple[str, ...], out: str, **filters: Any) -> None:
     Example:
       zbench sft-export teacher.jsonl --no-reasoning --out traces.jsonl
     """
-    from msgspec.json import encode
+    from msgspec.json import Encoder
 
     from zbench.cli.shared.output import check_outputs
     from zbench.files.storage import write_atomically
@@ -44,9 +47,10 @@ def command(runs: tuple[str, ...], out: str, **filters: Any) -> None:
 
     def lines() -> Iterator[bytes]:
         nonlocal count
-        for chat in export(runs, left_out=left_out, **filters):
-            count += 1
-            yield encode(chat) + b"\n"
+        chats = export(runs, left_out=left_out, **filters)
+        while batch := list(itertools.islice(chats, _LINES_A_WRITE)):
+            count += len(batch)
+            yield Encoder().encode_lines(batch)
         if not count:
             raise ZendoError(f"no decision of a finished game passes those filters; {left_out}")
 

@@ -3,6 +3,7 @@
 from zbench.files.errors import MismatchError, at
 from zbench.formats.records import FullDecision, item_digest
 from zbench.formats.runs import RecordedGame
+from zbench.players.protocol import Messages
 from zbench.running.conversation import Conversation
 from zbench.running.splits import is_dev_item, manifest
 from zendo_core import Experiment, Game, Item, Turn
@@ -10,15 +11,18 @@ from zendo_core.errors import quoted
 from zendo_core.game.moves import Action
 
 
-def replay(recorded: RecordedGame) -> None:
+def replay(recorded: RecordedGame, shown: list[Messages] | None = None) -> None:
     """Raise `MismatchError` at the first decision that comes out differently.
 
     The labels of experiments are left to `check_games`, which every game also goes through.
+    Each decision's prompt is added to `shown`.
     """
     with at(recorded.place, _name(recorded)):
         conversation = Conversation._under(recorded.item, recorded.header.settings)
     for decision, stated in zip(recorded.decisions, recorded.turns, strict=True):
         assert isinstance(decision, FullDecision), "the file was read without its texts"
+        if shown is not None:
+            shown.append(conversation._shared_messages())
         if cause := _disagreement(conversation, decision, stated):
             subject = f"{_name(recorded)}, decision {decision.number}"
             raise MismatchError(recorded.place_of(decision.number), f"{subject}: {cause}")

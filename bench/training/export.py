@@ -3,24 +3,34 @@
 from __future__ import annotations
 
 import hashlib
+import itertools
 from collections.abc import Collection, Iterable, Iterator
-from typing import Literal
+from typing import Literal, NamedTuple
 
 import msgspec
 
+from zbench.analysis.facts import fitted
 from zbench.files.errors import AnyPath, FileError, at
+from zbench.formats.games import PlayedGame
+from zbench.formats.recorded import check_games
 from zbench.formats.records import FullDecision, Header
 from zbench.formats.runs import RecordedGame, read_games
 from zbench.players.protocol import Messages, Reply, ToolCall
 from zbench.players.zendo.grammar import action_tools
 from zbench.running.conversation import Conversation
+from zbench.running.presentations import presentation_of
 from zbench.running.verification import replay
 from zbench.training.guard import Guard, parse_families
 from zbench.training.items import train_class
 from zbench.training.screening import THINK_END, THINK_START, LeftOut, Message
 from zbench.training.traces import Chat, Origin, guarded
-from zendo_core import Experiment, Game, Submit, Turn, ZendoError, label
+from zendo_core import Experiment, Submit, Turn, ZendoError
 from zendo_core.errors import quoted
+
+_BATCH = 32
+"""Games are checked so many at a time. With its reasoning, one game can take a megabyte."""
+
+_Moves = Iterable[tuple[int, tuple[Turn, FullDecision]]]
 
 
 def export(
@@ -34,25 +44,40 @@ def export(
     """The examples of the runs' finished games, verified and guarded. A copy counts once."""
     left_out = LeftOut() if left_out is None else left_out
     seen: set[bytes] = set()
-    for recorded, guard in _games(paths, hold_out):
-        with at(recorded.place, f"game {quoted(recorded.item.task_id)}"):
-            world = recorded.item.world
-            train_class(recorded.item.rule, world)
-        replay(recorded)
-        played = recorded.checked()
+    for replayed, played in _verified(_games(paths, hold_out)):
+        recorded, guard, _ = replayed
         key = _identity(recorded)
         if not played.outcome or outcome not in ("any", played.outcome) or key in seen:
             continue
         seen.add(key)
         origin = Origin.of(played.item, guard)
-        conversation = Conversation._under(played.item, recorded.header.settings)
-        is_tools = recorded.header.settings.presentation == "tools"
-        tools = action_tools(world) if is_tools else None
-        examples = _Examples(conversation, is_tools, consistent, reasoning)
+        examples = _Examples(replayed, consistent, reasoning)
         with at(recorded.place):
-            for messages in examples.of(played.turns, recorded):
+            for messages in examples:
                 if messages := guarded(messages, origin, guard, left_out):
-                    yield Chat(messages, origin, tools)
+                    yield Chat(messages, origin, examples.tools)
+
+
+class _Replayed(NamedTuple):
+    recorded: RecordedGame
+    guard: Guard
+    prompts: list[Messages]
+
+
+def _verified(
+    games: Iterator[tuple[RecordedGame, Guard]],
+) -> Iterator[tuple[_Replayed, PlayedGame]]:
+    """Check games as `score --verify` does, and keep the prompts that this writes."""
+    while batch := list(itertools.starmap(_replayed, itertools.islice(games, _BATCH))):
+        yield from zip(batch, check_games([each.recorded for each in batch]), strict=True)
+
+
+def _replayed(recorded: RecordedGame, guard: Guard) -> _Replayed:
+    with at(recorded.place, f"game {quoted(recorded.item.task_id)}"):
+        train_class(recorded.item.rule, recorded.item.world)
+    prompts: list[Messages] = []
+    replay(recorded, prompts)
+    return _Replayed(recorded, guard, prompts)
 
 
 def _identity(recorded: RecordedGame) -> bytes:
@@ -89,37 +114,37 @@ def _check_covers(first: Guard, later: Guard) -> None:
 
 
 class _Examples:
-    """Plays a game again, and cuts it into examples whose prompts are those of evaluation."""
+    """A verified game, cut into examples whose prompts are those of evaluation."""
 
-    def __init__(
-        self, conversation: Conversation, is_tools: bool, consistent: bool, reasoning: bool
-    ) -> None:
-        self._conversation = conversation
-        self._is_tools = is_tools
+    def __init__(self, replayed: _Replayed, consistent: bool, reasoning: bool) -> None:
+        self._recorded = recorded = replayed.recorded
+        self._prompts = replayed.prompts
         self._consistent = consistent
         self._reasoning = reasoning
+        is_tools = recorded.header.settings.presentation == "tools"
+        self.tools = action_tools(recorded.item.world) if is_tools else None
 
-    def of(self, turns: Iterable[Turn], recorded: RecordedGame) -> Iterator[Messages]:
+    def __iter__(self) -> Iterator[Messages]:
+        recorded = self._recorded
+        settings = recorded.header.settings
         decisions = [each for each in recorded.decisions if isinstance(each, FullDecision)]
-        moves = zip(turns, decisions, strict=True)
-        is_chat = self._conversation._presentation.keeps_replies
+        moves = enumerate(zip(recorded.turns, decisions, strict=True))
+        is_chat = presentation_of(settings.presentation, settings.prompts).keeps_replies
         return self._whole_game(moves) if is_chat else self._each_decision(moves)
 
-    def _each_decision(self, moves: Iterable[tuple[Turn, FullDecision]]) -> Iterator[Messages]:
-        conversation = self._conversation
-        for turn, decision in moves:
-            if self._is_lesson(turn):
+    def _each_decision(self, moves: _Moves) -> Iterator[Messages]:
+        for number, (turn, decision) in moves:
+            if self._is_lesson(number):
                 content = _with_thought(decision) if self._reasoning else _action(turn, False)
-                yield [*conversation.messages, {"role": "assistant", "content": content}]
-            conversation.game.record(turn)
+                yield [*self._prompts[number], {"role": "assistant", "content": content}]
 
-    def _whole_game(self, moves: Iterable[tuple[Turn, FullDecision]]) -> Iterator[Messages]:
+    def _whole_game(self, moves: _Moves) -> Iterator[Messages]:
         """One example, but that a thought ends one: no later prompt shows it."""
-        conversation = self._conversation
+        conversation = Conversation._under(self._recorded.item, self._recorded.header.settings)
         messages = conversation.messages
         has_lesson = False
-        for turn, decision in moves:
-            is_lesson = self._is_lesson(turn)
+        for number, (turn, decision) in moves:
+            is_lesson = self._is_lesson(number)
             conversation._record(turn, self._reply(turn, decision))
             answer, result = map(dict, conversation._history[-2:])
             if is_lesson and self._reasoning and _has_thought(decision):
@@ -132,24 +157,21 @@ class _Examples:
         if has_lesson:
             yield messages
 
-    def _is_lesson(self, turn: Turn) -> bool:
+    def _is_lesson(self, number: int) -> bool:
+        item, turns = self._recorded.item, self._recorded.turns
+        turn = turns[number]
         if turn.action == "submit" and self._consistent:
-            return _fits(str(turn.rule), self._conversation.game)
+            return all(fitted(str(turn.rule), item.evidence(turns[:number]), item.world))
         return turn.action != "invalid"
 
     def _reply(self, turn: Turn, decision: FullDecision) -> Reply:
         if self._reasoning or turn.action == "invalid":
             return decision.to_reply()
         text = _action(turn, True)
-        if not self._is_tools:
+        if not self.tools:
             return Reply(text)
         arguments = "{" + text.partition(",")[2]  # all but the action's name
         return Reply("", tool_calls=(ToolCall(turn.action, arguments),))
-
-
-def _fits(rule: str, game: Game) -> bool:
-    scenes, labels = zip(*game.evidence, strict=True)
-    return tuple(label(rule, scenes, game.world)) == labels
 
 
 def _as_context(message: Message) -> Message:

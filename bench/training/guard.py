@@ -65,6 +65,8 @@ class Guard:
         Returns:
             "dev", "sealed" or "held-out" for the first such rule, or None if there is none.
         """
+        if " " not in text and "(" not in text and "\\" not in text:
+            return None  # as most of a stateless game is
         if len(text) > _LONGEST_CACHED:
             return _first_reason(text, self.definition, self.held_out, world)
         return _cached_first_reason(text, self.definition, self.held_out, world)

@@ -18,8 +18,8 @@ from zendo_core.rules.rule import Rule
 MAX_REORDERED = 4
 """The English of an `and` or `or` with more operands is known only in the catalog's own order."""
 
-_ESCAPE = re.compile(r"\\+(?:u([0-9a-fA-F]{4})|[nrt])")
-_BRACKETED = re.compile(r"\([\w\s()!<>=]+")
+_ESCAPE = re.compile(r"(?<!\\)(?:((?:\\++u[0-9a-fA-F]{4})+)|\\++[fnrt])")
+_BRACKETED = re.compile(r"\([\w\s()!<>=\x80-\U0010ffff]+")  # a variable may hold accents
 _BRACKET = re.compile(r"[()]")
 _OPERATOR = re.compile(
     rf"\(\s*(?:[!<>=]|(?:{'|'.join(sorted(parser.KEYWORDS))})\b)", flags=re.IGNORECASE
@@ -41,11 +41,12 @@ class Mention(NamedTuple):
 def unescaped(text: str) -> str:
     """The text with JSON's escapes undone, and with the same lines as before."""
 
-    def character(escape: re.Match[str]) -> str:
-        found = chr(int(escape[1], 16)) if escape[1] else " "
-        return found if found.isprintable() else " "
+    def characters(escape: re.Match[str]) -> str:
+        units = bytes.fromhex(re.sub(r"\\+u", "", escape[1] or "0020"))
+        found = units.decode("utf-16-be", errors="replace")
+        return "".join(each if each.isprintable() else " " for each in found)
 
-    return _ESCAPE.sub(character, text) if "\\" in text else text
+    return _ESCAPE.sub(characters, text) if "\\" in text else text
 
 
 def mentions(text: str, definition: GameDefinition) -> Iterator[Mention]:

@@ -125,6 +125,8 @@ def test_every_wording_of_a_reserved_class_is_known_and_no_train_class_is_taken_
     [
         plain.write(rewrite(random.Random(1), plain.read(DEV))),
         json.dumps(DEV.replace(" ", "\n")).replace("(", "\\u0028"),
+        json.dumps(DEV.replace("x0", "\U0001d465").replace(" ", "\f")),
+        DEV.replace("x0", "pie\u0300ce"),
         f"(my guess (for now) is {DEV}, or so)",
         DEV[:-1] + " is my guess",
         "Some piece\nis **upright**.",

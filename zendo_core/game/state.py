@@ -64,6 +64,7 @@ class Game:
         self._verdicts: tuple[Verdict, ...] = ()
         self._turns_sighted = 0
         self._entries: tuple[str, ...] = ()
+        self._text = ""
 
     def copy(self) -> Game:
         """Return a game that goes on independently from here."""
@@ -120,7 +121,7 @@ class Game:
 
     def observation_text(self) -> str:
         """Return `observation().to_text()`, writing only the evidence that is new."""
-        return self._text_of(self.observation())
+        return self._text or self._text_of(self.observation())
 
     def step(self, action: Action) -> Turn:
         """Play an action. An invalid one costs its price, and raises nothing.
@@ -161,6 +162,7 @@ class Game:
     def record(self, turn: Turn) -> None:
         """Apply a turn whose result is already known, checking nothing."""
         self.turns += (turn,)
+        self._text = ""
         if turn.rule is None:
             self.budget -= self.terms.experiment_cost
             self.num_experiments += turn.action == "experiment"
@@ -174,7 +176,8 @@ class Game:
 
     def _text_of(self, latest: Observation) -> str:
         self._entries += tuple(map(entry_text, self._sightings[len(self._entries) :]))
-        return latest._text_with(self._entries)
+        self._text = latest._text_with(self._entries)
+        return self._text
 
     def _experiment(self, scene: Scene) -> Turn:
         try:
