@@ -239,11 +239,11 @@ def _tier_figures(arm: Arm, wins: Values, estimator: Estimator) -> dict[str, Fig
 
 
 def _w0(arm: Arm, wins: Values) -> dict[str, float]:
-    from zbench.analysis.facts import measure_each  # loads Numba; tables need none
+    from zbench.analysis.columns import measure_columns  # loads Numba; tables need none
 
     keys = [game.task_id for game, _ in wins]
-    facts = measure_each([arm.games[key] for key in keys])
-    return {key: own.w0 for key, own in zip(keys, facts, strict=True)}
+    columns = measure_columns([arm.games[key] for key in keys])
+    return dict(zip(keys, columns.games.w0.tolist(), strict=True))
 
 
 def _baseline(arm: Arm, wins: Values, w0: Mapping[str, float]) -> float | None:

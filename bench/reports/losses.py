@@ -3,16 +3,11 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from zbench.analysis.causes import Replays
+from zbench.analysis.causes import CAUSES, Replays
 from zbench.analysis.facts import GameFacts
 from zbench.formats.games import PlayedGame
+from zbench.reports.cells import counted
 
-CAUSES = {
-    "reading": "the evidence was there, and the player did not turn it into the rule",
-    "choosing": "as many experiments, better chosen, would have been enough",
-    "stopping": "more experiments were needed",
-    "beyond": "the game is out of greedy's reach too",
-}
 REPLAYS = (
     "The player",
     "An ideal reader, who sees what the player saw and submits the most probable rule",
@@ -59,19 +54,17 @@ def _choosing(facts: GameFacts, replays: Replays) -> str:
     wasted = f" Of the player's own, {idle} ruled nothing out." if idle else ""
     return (
         f"An ideal reader loses with the player's evidence, but wins with no more than "
-        f"{_counted(count, 'experiment')} if they are the best on offer.{wasted}"
+        f"{counted(count, 'experiment')} if they are the best on offer.{wasted}"
     )
 
 
 def _stopping(facts: GameFacts, replays: Replays) -> str:
     count = len(facts.experiments)
-    state = (
-        f"first submitted with {_classes(facts.submissions[0].alive)} alive"
-        if facts.submissions
-        else f"ended with {_classes(facts.alive_end)} alive"
-    )
+    moment = "first submitted" if facts.submissions else "ended"
+    alive = facts.submissions[0].alive if facts.submissions else facts.alive_end
+    state = f"{moment} with {counted(alive, 'class', 'classes')} alive"
     return (
-        f"The player ran {_counted(count, 'experiment')} and {state}. "
+        f"The player ran {counted(count, 'experiment')} and {state}. "
         f"With so few an ideal player loses too; greedy wins after {replays.greedy_experiments}."
     )
 
@@ -99,11 +92,3 @@ def _mistakes(facts: GameFacts) -> Iterator[str]:
         yield f"Submissions that contradict a scene already shown: {contradicting} of {total}."
     if any(each.alive == 1 for each in facts.submissions):
         yield "It submitted a wrong rule when only one class was alive."
-
-
-def _counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
-
-
-def _classes(count: int) -> str:
-    return "1 class" if count == 1 else f"{count:,} classes"

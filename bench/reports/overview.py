@@ -1,6 +1,6 @@
 """The first screen of a diagnosis: all arms side by side."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 
 from msgspec import structs
 
@@ -14,7 +14,7 @@ from zbench.reports.csv import Sheet
 from zbench.reports.diagnosis import conditions, shown_causes
 from zbench.reports.verdicts import sentences
 
-_CAUSES_IN_WORDS = {
+CAUSES_IN_WORDS = {
     "reading": "an ideal reader would have won from the same evidence",
     "choosing": "as many experiments, better chosen, would have been enough",
     "stopping": "more experiments were needed",
@@ -49,8 +49,8 @@ def outcomes(diagnoses: Sequence[Diagnosis], bars: bool = True) -> list[Block]:
     return [
         Heading(f"{title} ({_scale(diagnoses)})"),
         Grid(columns, rows),
-        *(Note(f"{cause}: {_CAUSES_IN_WORDS[cause]}.") for cause in causes),
-        *_caveats(diagnoses),
+        *(Note(f"{cause}: {CAUSES_IN_WORDS[cause]}.") for cause in causes),
+        *caveats(diagnoses),
     ]
 
 
@@ -79,21 +79,25 @@ def diagnostics(diagnoses: Sequence[Diagnosis]) -> list[Block]:
 
 
 def bar(diagnosis: Diagnosis, width: int) -> Bar:
-    """The games won and those lost to each cause, as runs of marks.
+    """The games won and those lost to each cause, as runs of marks."""
+    marks = ""
+    reached = 0.0
+    for part, share in bar_shares(diagnosis.win_rate, diagnosis.causes).items():
+        reached += share
+        marks = marks.ljust(round(reached * width), MARKS[part])
+    return Bar(marks)
+
+
+def bar_shares(won: Figure, causes: Mapping[str, Figure] | None) -> dict[str, float]:
+    """The lengths of a bar's parts, which add up to 1.
 
     A negative cause cannot be drawn, so the others share the length that the wins leave.
     """
-    won = diagnosis.win_rate.estimate
-    if won is None or diagnosis.causes is None:
-        return Bar("")
-    losses = {cause: max(0, figure.estimate or 0) for cause, figure in diagnosis.causes.items()}
-    scale = (1 - won) / (sum(losses.values()) or 1)
-    marks = MARKS["won"] * round(won * width)
-    reached = won
-    for cause, share in losses.items():
-        reached += share * scale
-        marks = marks.ljust(round(reached * width), MARKS[cause])
-    return Bar(marks)
+    if won.estimate is None or causes is None:
+        return {}
+    losses = {cause: max(0, figure.estimate or 0) for cause, figure in causes.items()}
+    scale = (1 - won.estimate) / (sum(losses.values()) or 1)
+    return {"won": won.estimate} | {cause: share * scale for cause, share in losses.items()}
 
 
 def sheet(diagnoses: Sequence[Diagnosis]) -> Sheet:
@@ -136,7 +140,7 @@ def _scale(diagnoses: Sequence[Diagnosis]) -> str:
     return f"points of 100, over {cells.tiers_named(averaged.pop())}"
 
 
-def _caveats(diagnoses: Sequence[Diagnosis]) -> list[Block]:
+def caveats(diagnoses: Sequence[Diagnosis]) -> list[Block]:
     """Whatever keeps the rows from being read as like against like."""
     notes: list[Block] = []
     played = [each for each in diagnoses if each.averaged_tiers]

@@ -17,9 +17,11 @@ from zbench.cli import main
 from zbench.players import Reply
 from zbench.players.calling import InlineBackend
 from zbench.players.zendo.scripted import forgetful
+from zbench.reports import verdicts
 from zendo_core import ZendoError
 
 MARKUP = '</script><!--<img src=x onerror="document.title=1">$\\x$ {{ 7 }} &arm=a#b+c%20' + "W" * 40
+PATIENCE_MS = 120_000  # a busy machine must fail no test
 OFFLINE = [
     "--disable-background-networking",
     "--disable-component-update",
@@ -28,9 +30,11 @@ OFFLINE = [
 
 
 def wordy(request):
+    usage = {"prompt_tokens": 100}
     if request.observation.budget_remaining == 30:
-        return Reply(f"no action {MARKUP}")
-    return Reply(forgetful(request.observation, request.seed).text, f"secret thought {MARKUP}")
+        return Reply(f"no action {MARKUP}", usage=usage)
+    move = forgetful(request.observation, request.seed).text
+    return Reply(move, f"secret thought {MARKUP}", usage=usage)
 
 
 @pytest.fixture(scope="module")
@@ -72,6 +76,8 @@ def tab(folder):
     with sync_playwright() as playwright:
         browser = playwright.chromium.launch(executable_path=program, args=OFFLINE)
         tab = browser.new_page(viewport={"width": 360, "height": 740}, offline=True)
+        tab.set_default_timeout(PATIENCE_MS)
+        expect.set_options(timeout=PATIENCE_MS)
         tab.trouble = trouble = []
         tab.on("console", lambda message: trouble.append(message.text))
         tab.on("pageerror", lambda error: trouble.append(error))
@@ -125,7 +131,10 @@ def test_the_page_leads_with_the_causes_and_they_lead_to_their_games(visit, runs
         assert sum(map(float, cells[:5])) == pytest.approx(100, abs=0.3)
     assert float(rows["cards"][4]) > 0  # its budget is too small for greedy too
 
-    facts = zbench.diagnose(loaded(runs["forgetful"], first=10)).games
+    diagnosis = zbench.diagnose(loaded(runs["forgetful"], first=10))
+    assert "\n".join(["forgetful", *verdicts.sentences(diagnosis)]) in page.inner_text(".verdicts")
+    assert "twice pools 2 repeats" in page.inner_text("#causes")
+    facts = diagnosis.games
     page.click("#causes a[href*='forgetful'][href*='reading']")
     misread = [key for key, game in facts.items() if game.causes.reading == 1]
     expect(page.locator("#list a")).to_have_count(len(misread))
@@ -146,6 +155,14 @@ def test_the_overview_has_the_baseline_the_plots_and_every_meaning(visit, runs):
     assert drawn == [True] * 4
     assert {"tier", "w0", "arm", "alive"} <= set(page.locator("dfn").all_text_contents())
     assert "experiments a game" in page.inner_text("#diagnostics")
+
+
+def test_costs_are_shown_and_what_was_not_recorded_is_unknown(visit, folder):
+    games = loaded(folder / "wordy.jsonl").games.values()
+    tokens = 100 * sum(len(game.turns) for game in games) / len(games)
+    rows = table(visit("cost"), "#cost .scroll:first-of-type")
+    assert rows[MARKUP][:2] == [f"{tokens:.0f}", "unknown"]
+    assert rows["greedy"] == ["unknown"] * 6
 
 
 def test_filters_and_the_place_survive_leaving_and_reloading(visit, folder, runs):

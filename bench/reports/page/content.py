@@ -35,7 +35,7 @@ class ArmReport:
 
 def analyse(arm: Arm, confidence: float) -> ArmReport:
     """Score the arm and, if it has turns, diagnose it."""
-    diagnosis = None if arm.table else diagnose(arm)
+    diagnosis = None if arm.table else diagnose(arm, confidence=confidence)
     games = diagnosis.games.values() if diagnosis else ()
     finished = [game for game in games if game.outcome != "unfinished"]
     return ArmReport(

@@ -5,6 +5,7 @@ from typing import Any, Generic, TypeVar
 
 import msgspec
 
+from zbench.analysis.causes import CAUSES
 from zbench.analysis.walkthrough import Moment, walk_through
 from zbench.formats.games import PlayedGame
 from zbench.reports import losses
@@ -74,7 +75,7 @@ class GameEncoder:
             "games": self._rows,
             "phrases": self._phrases.values,
             "pieces": self._pieces.values,
-            "causes": list(losses.CAUSES),
+            "causes": CAUSES,
             "replays": losses.REPLAYS,
         }
 

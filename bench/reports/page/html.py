@@ -9,7 +9,8 @@ from typing import Any
 
 import jinja2
 
-from zbench.reports import costs, diagnosis, losses, scores, verdicts
+from zbench.analysis.diagnostics import Diagnosis
+from zbench.reports import cells, costs, diagnosis, overview, scores, verdicts
 from zbench.reports.page import families, summaries
 from zbench.reports.page.content import ArmReport
 from zbench.reports.page.figures import Plot
@@ -28,52 +29,56 @@ def render_page(
 ) -> Iterator[bytes]:
     """The page in pieces, so that no more than one game is held as text."""
     encoder = GameEncoder()
-    script = '"use strict";\n' + "\n".join(_read(f"{name}.js") for name in _SCRIPTS)
-    overview = _overview(reports)
-    has_games = any(report.arm.games for report in reports)
-    family_rows = families.family_rows(reports)
-    views = {
-        "overview": "Overview",
-        "diagnostics": overview["diagnostics"] and "Diagnostics",
-        "families": family_rows and "Families",
-        "games": has_games and "Games",
-    }
     template = _environment().get_template("report.html")
     page = template.generate(
-        **overview,
+        **_assets(),
+        **_cause_tables([report.diagnosis for report in reports if report.diagnosis]),
+        **_result_tables(reports),
         reports=reports,
         plots=[(plot, _base64(svg)) for plot, svg in svgs.items()],
         notices=sorted({report.arm.notice for report in reports if report.arm.notice}),
-        views={view: title for view, title in views.items() if title},
-        families=family_rows,
-        has_games=has_games,
+        has_games=any(report.arm.games for report in reports),
         games=_games(reports, encoder, progress),
         index=lambda: embeddable(encoder.index()),  # called after the games, which fill it
-        script=script,
-        script_digest=_base64(hashlib.sha256(script.encode()).digest()),
-        style=_read("report.css"),
-        version=importlib.metadata.version("zbench"),
     )
     return (piece.encode() for piece in page)
 
 
-def _overview(reports: Sequence[ArmReport]) -> dict[str, Any]:
-    """The variables of overview.html."""
+def _assets() -> dict[str, str]:
+    script = '"use strict";\n' + "\n".join(_read(f"{name}.js") for name in _SCRIPTS)
     return {
-        "level": f"{100 * reports[0].score.confidence:g}%",
-        "causes": losses.CAUSES,
-        "shown_causes": summaries.shown_causes(reports),
-        "cause_rows": summaries.cause_rows(reports),
-        "verdicts": {
-            each.name: verdicts.sentences(each.diagnosis) for each in reports if each.diagnosis
+        "script": script,
+        "script_digest": _base64(hashlib.sha256(script.encode()).digest()),
+        "style": _read("report.css"),
+        "version": importlib.metadata.version("zbench"),
+    }
+
+
+def _cause_tables(diagnoses: Sequence[Diagnosis]) -> dict[str, Any]:
+    """What the templates show of the arms that have turns."""
+    return {
+        "causes": {
+            cause: overview.CAUSES_IN_WORDS[cause] for cause in diagnosis.shown_causes(diagnoses)
         },
+        "cause_rows": summaries.cause_rows(diagnoses),
+        "caveats": overview.caveats(diagnoses),
+        "verdicts": {each.arm: verdicts.sentences(each) for each in diagnoses},
+        "diagnostics": diagnoses and overview.diagnostics(diagnoses),
+        "all_diagnostics": summaries.all_diagnostics(diagnoses),
+        "tier_cause_rows": summaries.tier_cause_rows,
+        "diagnosis_layout": diagnosis.layout,
+    }
+
+
+def _result_tables(reports: Sequence[ArmReport]) -> dict[str, Any]:
+    """What the templates show of every arm."""
+    return {
+        "level": cells.level(reports[0].score.confidence),
         "tier_table": families.tier_table(reports),
         "leaderboard": summaries.leaderboard(reports),
         "cost": costs.costs([report.score for report in reports]),
-        "diagnostics": summaries.diagnostics(reports),
+        "families": families.family_rows(reports),
         "score_layout": scores.layout,
-        "tier_cause_rows": summaries.tier_cause_rows,
-        "diagnosis_layout": diagnosis.layout,
     }
 
 

@@ -4,13 +4,13 @@ import dataclasses
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from zbench.analysis.diagnostics import MEANINGS
-from zbench.analysis.estimates import Estimator, Figure
+from zbench.analysis.diagnostics import MEANINGS, Diagnosis
+from zbench.analysis.estimates import Figure
 from zbench.analysis.ranking import neighbours
-from zbench.reports import cells, diagnosis, scores
+from zbench.reports import cells, diagnosis, overview, scores
 from zbench.reports.blocks import Block, Grid, Heading
-from zbench.reports.losses import CAUSES
 from zbench.reports.page.content import ArmReport
+from zendo_core.errors import printable
 
 
 class CauseRow(NamedTuple):
@@ -23,40 +23,27 @@ class CauseRow(NamedTuple):
     """Those that list its games."""
 
     def shares(self) -> dict[str, float]:
-        """The parts of its bar. A negative cause has none."""
-        losses = {cause: max(0, figure.estimate or 0) for cause, figure in self.causes.items()}
-        parts = {"won": self.won.estimate or 0, **losses}
-        return {name: share for name, share in parts.items() if share > 0}
+        """The parts of its bar that have a length."""
+        shares = overview.bar_shares(self.won, self.causes)
+        return {part: share for part, share in shares.items() if share > 0}
 
 
-def cause_rows(reports: Sequence[ArmReport]) -> list[CauseRow]:
-    """A row for each arm that has a finished game with turns."""
-    rows = []
-    for report in reports:
-        if report.diagnosis and report.diagnosis.causes:
-            # The causes are over the tiers that have games, where a score would withhold its own.
-            wins = [
-                (game, float(game.win)) for game in report.arm.outcomes() if game.win is not None
-            ]
-            won = Estimator.of(report.arm, report.score.confidence).headline(wins, partial=True)
-            rows.append(CauseRow(report.name, won, report.diagnosis.causes, {"arm": report.name}))
-    return rows
-
-
-def tier_cause_rows(report: ArmReport) -> list[CauseRow]:
-    """A row for each tier in which the arm finished a game."""
-    by_tier = report.diagnosis.tier_causes if report.diagnosis else None
+def cause_rows(diagnoses: Sequence[Diagnosis]) -> list[CauseRow]:
+    """A row for each arm."""
     return [
-        CauseRow(tier, report.score.tiers[tier], causes, {"arm": report.name, "tier": tier})
-        for tier, causes in (by_tier or {}).items()
+        CauseRow(each.arm, each.win_rate, each.causes, {"arm": printable(each.arm)})
+        for each in diagnoses
+        if each.causes
     ]
 
 
-def shown_causes(reports: Sequence[ArmReport]) -> list[str]:
-    """`beyond` is left out unless some game has it, as none has under the standard budget."""
-    games = (game for report in reports for game in report.facts.values())
-    is_beyond = any(game.causes and game.causes.beyond for game in games)
-    return [cause for cause in CAUSES if cause != "beyond" or is_beyond]
+def tier_cause_rows(own: Diagnosis) -> list[CauseRow]:
+    """A row for each tier in which the arm finished a game."""
+    arm = printable(own.arm)
+    return [
+        CauseRow(tier, own.tier_win_rates[tier], causes, {"arm": arm, "tier": tier})
+        for tier, causes in (own.tier_causes or {}).items()
+    ]
 
 
 def leaderboard(reports: Sequence[ArmReport]) -> list[Block]:
@@ -81,11 +68,11 @@ def _with_baselines(grid: Grid, baselines: dict[str, float | None]) -> Grid:
     )
 
 
-def diagnostics(reports: Sequence[ArmReport]) -> list[Block]:
-    """A row for each diagnostic, and a column for each arm."""
-    rows_by_arm = {each.name: each.diagnosis.summary["all"] for each in reports if each.diagnosis}
+def all_diagnostics(diagnoses: Sequence[Diagnosis]) -> list[Block]:
+    """A row for each diagnostic with its meaning, and a column for each arm."""
+    summaries = [each.summary["all"] for each in diagnoses]
     rows = [
-        [name, meaning, *(diagnosis.cell(getattr(row, name)) for row in rows_by_arm.values())]
+        [name, meaning, *(diagnosis.cell(getattr(summary, name)) for summary in summaries)]
         for name, meaning in MEANINGS.items()
     ]
-    return [Grid(["diagnostic", "meaning", *rows_by_arm], rows, labels=2)] if rows_by_arm else []
+    return [Grid(["diagnostic", "meaning", *(each.arm for each in diagnoses)], rows, labels=2)]
