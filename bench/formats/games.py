@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Mapping, Sequence
 
 from msgspec import Struct
 
@@ -14,6 +14,8 @@ from zendo_core.catalogs.classes import RuleClass
 from zendo_core.definitions import GameDefinition, Terms
 from zendo_core.errors import quoted
 from zendo_core.game.referee import Account, Dispute, settle, true_labels
+
+_LABELLED_AT_ONCE = 512
 
 
 class PlayedGame(Struct, frozen=True, gc=False):
@@ -89,11 +91,29 @@ def settled_item(
     place: Place,
 ) -> tuple[Item, tuple[Turn, ...]]:
     """The item and the turns of a game that one place describes, with nothing left unstated."""
-    tier = str(hidden.tier)
-    account = Account(definition.world_of(tier), hidden, seeds, turns)
+    account = Account(definition.world_of(str(hidden.tier)), hidden, seeds, turns)
+    return _settled(task_id, definition, account, true_labels([account])[0], place)
+
+
+def settled_items(
+    accounts: Mapping[str, Account], definition: GameDefinition, place: Place
+) -> Iterator[Item]:
+    """The items of accounts by task id. Their seeds are labelled many at a time."""
+    task_ids = list(accounts)
+    for start in range(0, len(task_ids), _LABELLED_AT_ONCE):
+        batch = task_ids[start : start + _LABELLED_AT_ONCE]
+        labels = true_labels([accounts[task_id] for task_id in batch])
+        for task_id, own in zip(batch, labels, strict=True):
+            yield _settled(task_id, definition, accounts[task_id], own, place)[0]
+
+
+def _settled(
+    task_id: str, definition: GameDefinition, account: Account, labels: list[bool], place: Place
+) -> tuple[Item, tuple[Turn, ...]]:
     try:
-        true_seeds, true_turns = settle(account, true_labels([account])[0])
+        seeds, turns = settle(account, labels)
     except Dispute as dispute:
         raise dispute_at(place, task_id, dispute) from None
-    item = Item(task_id, tier, str(hidden.family), hidden.text, true_seeds, definition)
-    return item, true_turns
+    hidden = account.hidden
+    item = Item(task_id, str(hidden.tier), str(hidden.family), hidden.text, seeds, definition)
+    return item, turns

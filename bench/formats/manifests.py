@@ -9,11 +9,12 @@ import msgspec
 
 from zbench.files.errors import AnyPath, FileError, Place, at
 from zbench.files.storage import read_document, write_atomically
-from zbench.formats.games import hidden_class, settled_item
+from zbench.formats.games import hidden_class, settled_items
 from zbench.formats.records import StoredItem
 from zendo_core import Item
 from zendo_core.definitions import STANDARD, GameDefinition
 from zendo_core.errors import ZendoError, quoted
+from zendo_core.game.referee import Account
 
 FORMAT = "zbench-manifest"
 VERSION = 2
@@ -79,17 +80,18 @@ def read_manifest(path: AnyPath, definition: GameDefinition | None = None) -> Ma
             )
         definition = own
     definition = definition or STANDARD
-    items: dict[str, Item] = {}
+    accounts: dict[str, Account] = {}
     for entry in stored.items:
         task_id = entry.task_id
         with at(place, f"item {quoted(task_id)}"):
             tier = definition.parse_tier(entry.tier)
             seeds = entry.read_seeds(definition.vocabulary)
-        if task_id in items:
+        if task_id in accounts:
             raise FileError(place, f"two items are named {quoted(task_id)}")
         hidden = hidden_class(entry.rule, tier, definition, place, task_id)
-        items[task_id], _ = settled_item(task_id, definition, hidden, seeds, (), place)
-    manifest = Manifest(stored.name, tuple(items.values()), stored.held_out)
+        accounts[task_id] = Account(definition.world_of(tier), hidden, seeds, ())
+    items = tuple(settled_items(accounts, definition, place))
+    manifest = Manifest(stored.name, items, stored.held_out)
     if stored.hash not in (None, manifest.hash):
         raise FileError(place, 'the items do not match the hash; if you edited them, remove "hash"')
     if not items:
