@@ -20,6 +20,8 @@ from zendo_core.worlds import World
 _SURE_ENOUGH = 0.6
 """The posterior at which it submits, while it has another submission to fall back on."""
 _TELLING_BITS = 0.5
+_LAST_EXPERIMENTS = 6
+"""Only so many may be taken from the method to finish in time."""
 
 
 def methodical(observation: Observation, seed: int, give_up: float = 0.0) -> Reply:
@@ -29,7 +31,8 @@ def methodical(observation: Observation, seed: int, give_up: float = 0.0) -> Rep
     """
     step, finding = _planned(observation)
     gives_up = derive_seed(seed, "give up") % 10**9 < give_up * 10**9
-    if step is None or _is_short(observation):
+    spare = _spare_experiments(observation)
+    if step is None or (spare <= _LAST_EXPERIMENTS and _must_halve(_space(observation), spare)):
         step = _closing_step(observation, has_time=step is None)
     if not should_experiment(observation, wanted=step is not None and not gives_up):
         conclusion = "guess now" if step else "submit the rule that fits"
@@ -60,15 +63,14 @@ def _planned(observation: Observation) -> tuple[Step | None, str]:
     return step, method.finding
 
 
-def _is_short(observation: Observation) -> bool:
+def _spare_experiments(observation: Observation) -> int:
+    reserve = observation.terms.submission_cost * observation.submissions_remaining
+    return (observation.budget_remaining - reserve) // observation.terms.experiment_cost
+
+
+def _must_halve(space: VersionSpace, spare: int) -> bool:
     """Whether the experiments that are left suffice only if each halves the possible rules."""
-    terms = observation.terms
-    reserve = terms.submission_cost * observation.submissions_remaining
-    spare = (observation.budget_remaining - reserve) // terms.experiment_cost
-    if spare > math.log2(len(catalog(observation.world))) + 1:
-        return False
-    alive = _space(observation).alive
-    return alive > 1 and spare <= math.log2(alive) + 1
+    return space.alive > 1 and spare <= math.log2(space.alive) + 1
 
 
 def _closing_step(observation: Observation, has_time: bool) -> Step | None:
@@ -104,5 +106,6 @@ def _pieces(world: World) -> Pieces:
     return Pieces(world.vocabulary.attributes)
 
 
+@functools.lru_cache(maxsize=1)
 def _space(observation: Observation) -> VersionSpace:
     return VersionSpace(catalog(observation.world), observation.labelled)

@@ -6,6 +6,7 @@ It never skips a scene whose label is known: a pattern with no exceptions is eas
 
 from __future__ import annotations
 
+import functools
 import math
 from collections.abc import Generator, Iterable, Mapping, Sequence
 from typing import NamedTuple, TypeVar
@@ -43,6 +44,7 @@ class Pieces:
         self.attributes = attributes
         sizes = [len(values) for values in attributes.values()]
         self._strides = {name: math.prod(sizes[k + 1 :]) for k, name in enumerate(attributes)}
+        self.changes = functools.cache(self._changes)
 
     def value(self, piece: int, attribute: str) -> int:
         """The position of the piece's value in the attribute's list."""
@@ -57,7 +59,7 @@ class Pieces:
         """The piece with a value so much further down the attribute's list."""
         return self.with_value(piece, attribute, self.value(piece, attribute) + distance)
 
-    def changes(self, piece: int, every_value: bool) -> list[Change]:
+    def _changes(self, piece: int, every_value: bool) -> list[Change]:
         """Each attribute in turn moved to its next value, or through all its other values."""
         return [
             Change(name, self.moved(piece, name, distance))
