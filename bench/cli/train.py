@@ -1,7 +1,7 @@
 from __future__ import annotations
 
 import dataclasses
-import functools
+import itertools
 from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -13,9 +13,22 @@ from zbench.cli.shared.options import NATURAL, POSITIVE
 from zbench.players.extras import needs_extra
 
 if TYPE_CHECKING:
+    from zbench.formats.manifests import Manifest
     from zbench.players.mlx.models import LanguageModel
+    from zbench.training.playing import Playing
     from zbench.training.reinforcement import Reinforcement
     from zbench.training.supervised import Supervised
+
+_TOKENS_AT_ONCE = 1280
+_CHATS_FOR_TOKENIZER = 20_000
+"""`init` reads so many examples of each file."""
+_MOST_PROMPTS = 16
+"""With more system prompts than this, `init` makes none of them a token."""
+
+
+def _count(name: str, default: int, text: str, least: click.IntRange = POSITIVE) -> Any:
+    return click.option(name, type=least, metavar="N", default=default, help=text)
+
 
 _data = click.option(
     "--data", metavar="FILE...", multiple=True, required=True, help="Examples from sft-export."
@@ -27,54 +40,102 @@ _training = options.together(
     click.option(
         "--out", metavar="FOLDER", required=True, help="For the adapter, checkpoint and metrics."
     ),
-    click.option(
-        "--steps", type=POSITIVE, metavar="N", default=100, help="In all; a resume may raise it."
-    ),
+    _count("--steps", 100, "In all. With a constant rate, a resume may raise it."),
     click.option(
         "--learning-rate",
         type=options.FiniteRange(0, 1, min_open=True),
         metavar="RATE",
         default=1e-4,
-        help="Adam's, after 10 steps of warm-up.",
+        help="The highest, after 10 steps of warm-up.",
+    ),
+    click.option(
+        "--schedule",
+        type=click.Choice(["constant", "linear"]),
+        default="constant",
+        help="linear: the rate falls to 0 over the steps.",
+    ),
+    click.option(
+        "--optimizer",
+        type=click.Choice(["adam", "muon"]),
+        default="adam",
+        help="muon: Muon for the hidden matrices, and Adam for the rest.",
     ),
     click.option("--full", is_flag=True, help="Train all weights, without LoRA."),
-    click.option("--rank", type=POSITIVE, metavar="N", default=8, help="LoRA's rank."),
+    _count("--rank", 8, "LoRA's rank."),
+    _count("--layers", 16, "LoRA goes on the last N layers."),
+    _count("--max-tokens", 4096, "The longest example. None is ever cut."),
+    _count("--save-every", 10, "Steps between checkpoints."),
     click.option(
-        "--layers", type=POSITIVE, metavar="N", default=16, help="LoRA goes on the last N layers."
+        "--validate",
+        metavar="FILE",
+        help="Show the win rate on these items, from train-sample --classes aside.",
+    ),
+    _count("--validate-every", 100, "Steps between validations."),
+    click.option(
+        "--validate-temperature",
+        type=options.FiniteRange(0, 10),
+        metavar="T",
+        default=0.0,
+        help="Of the sampling in validation.",
     ),
     click.option(
-        "--max-tokens",
-        type=POSITIVE,
-        metavar="N",
-        default=4096,
-        help="The longest example. None is ever cut.",
+        "--presentation",
+        type=click.Choice(["stateless", "chat"]),
+        default="stateless",
+        help="How the games that the model plays are shown to it.",
     ),
-    click.option(
-        "--save-every", type=POSITIVE, metavar="N", default=10, help="Steps between checkpoints."
-    ),
+    _count("--thinking-tokens", 0, "The thinking budget in those games.", NATURAL),
+    _count("--answer-tokens", 2048, "The answer's budget in those games."),
     options.seed,
 )
-_TOKENS_AT_ONCE = 2048
 
 
 @click.group("train")
 def command() -> None:
-    """Train a model on MLX. The same command again resumes."""
+    """Train a model on MLX. The same command again resumes.
+
+    \b
+    Example:
+      zbench train init --data traces.jsonl --out tiny
+      zbench train sft --data traces.jsonl --model tiny --full --out trained
+    """
 
 
 @command.command(cls=options.ManyValued)
 @_data
 @_training
-@click.option("--batch", type=POSITIVE, metavar="N", default=8, help="Examples a step.")
+@_count("--batch", 8, "Examples a step.")
+@click.option(
+    "--last-weight",
+    type=options.FiniteRange(0.01, 100),
+    metavar="WEIGHT",
+    default=1.0,
+    help="Of the tokens of an example's last reply, which in a whole game is the rule.",
+)
 @click.option(
     "--skip-long", is_flag=True, help="Leave out examples over --max-tokens, with a warning."
 )
-def sft(data: tuple[str, ...], batch: int, max_tokens: int, skip_long: bool, **common: Any) -> None:
-    """Learn from a teacher's traces."""
+def sft(
+    data: tuple[str, ...],
+    batch: int,
+    max_tokens: int,
+    skip_long: bool,
+    last_weight: float,
+    **common: Any,
+) -> None:
+    """Learn from a teacher's traces.
+
+    \b
+    Example:
+      zbench train sft --data traces.jsonl --model tiny --full --steps 1000 --out trained
+    """
     with needs_extra("mlx"):
         from zbench.training.supervised import Supervised
 
-    _train(lambda model: Supervised(model, data, batch, max_tokens, skip_long), **common)
+    _train(
+        lambda model, _: Supervised(model, data, batch, max_tokens, skip_long, last_weight),
+        **common,
+    )
 
 
 @command.command()
@@ -86,31 +147,29 @@ def sft(data: tuple[str, ...], batch: int, max_tokens: int, skip_long: bool, **c
     help="Such as win+0.5*stop: of win, stop, information, consistency, all, module:function.",
 )
 @_training
-@click.option("--items", type=POSITIVE, metavar="N", default=4, help="Items a step.")
-@click.option("--group", type=click.IntRange(min=2), metavar="N", default=8, help="Games an item.")
-@click.option(
-    "--thinking-tokens", type=NATURAL, metavar="N", default=0, help="The thinking budget."
-)
-@click.option(
-    "--answer-tokens", type=POSITIVE, metavar="N", default=2048, help="The answer's budget."
-)
+@_count("--items", 4, "Items a step.")
+@_count("--group", 8, "Games an item.", click.IntRange(min=2))
 @click.option("--max-experiments", type=NATURAL, metavar="N", help="No more than N experiments.")
+@click.option(
+    "--turn-credit",
+    type=options.FiniteRange(0, 100),
+    metavar="WEIGHT",
+    default=0.0,
+    help="Also credit each turn with what it did to the exact posterior.",
+)
 def grpo(manifest: str, reward: str, **given: Any) -> None:
-    """Learn from a reward, by playing."""
-    from zbench.files.errors import Place, at
-    from zbench.running import splits
-    from zbench.training import Environment
+    """Learn from a reward, by playing.
 
+    \b
+    Example:
+      zbench train grpo --manifest items.json --model tiny --adapter trained --out rewarded
+    """
     with needs_extra("mlx"):
         from zbench.training.reinforcement import Reinforcement, Rollouts
 
-    with at(Place(manifest)):
-        items = splits.manifest(manifest)
-        Environment().reset(items.items)  # refuses evaluation classes before the model loads
-    rollouts = Rollouts(
-        **{field.name: given.pop(field.name) for field in dataclasses.fields(Rollouts)}
-    )
-    _train(lambda model: Reinforcement(model, items, reward, rollouts), **given)
+    items = _train_items(manifest)
+    rollouts = Rollouts(**_take_fields(Rollouts, given))
+    _train(lambda model, playing: Reinforcement(model, items, reward, rollouts, playing), **given)
 
 
 @command.command(cls=options.ManyValued)
@@ -119,10 +178,21 @@ def grpo(manifest: str, reward: str, **given: Any) -> None:
 @click.option(
     "--width", type=click.Choice([32, 64, 96, 128, 256]), default=96, help="The hidden size."
 )
-@click.option("--layers", type=POSITIVE, metavar="N", default=3, help="How many layers.")
+@_count("--layers", 3, "How many layers.")
+@click.option("--heads", type=click.Choice([1, 2, 4, 8]), default=2, help="Attention heads.")
+@click.option(
+    "--roles/--no-roles",
+    default=True,
+    help="Mark where each turn starts and ends. Without, a chat game has half the tokens.",
+)
 @options.seed
 def init(data: tuple[str, ...], out: str, **shape: Any) -> None:
-    """Build a tiny untrained model, with a tokenizer for these examples."""
+    """Build a tiny untrained model, with a tokenizer for these examples.
+
+    \b
+    Example:
+      zbench train init --data traces.jsonl --width 64 --layers 4 --no-roles --out tiny
+    """
     from zbench.files.errors import FileError, Place, at
     from zbench.training.traces import THINK_START, read_chats
 
@@ -131,53 +201,87 @@ def init(data: tuple[str, ...], out: str, **shape: Any) -> None:
 
     if any(Path(out).glob("*")):
         raise FileError(Place(out), "the folder is not empty")
-    texts = [
-        message["content"] for path in data for _, chat in read_chats(path) for message in chat
-    ]
+    texts: list[str] = []
+    prompts: set[str] = set()
+    for path in data:
+        for _, chat in itertools.islice(read_chats(path), _CHATS_FOR_TOKENIZER):
+            prompts.update(each["content"] for each in chat if each["role"] == "system")
+            texts += [each["content"] for each in chat if each["role"] != "system"]
+    thinking = any(text.startswith(THINK_START) for text in texts)
+    systems = sorted(prompts) if len(prompts) <= _MOST_PROMPTS else []
+    texts += prompts.difference(systems)
     with at(Place(out)):
-        size = create_model(
-            Path(out), texts, thinking=any(text.startswith(THINK_START) for text in texts), **shape
-        )
+        size = create_model(Path(out), texts, thinking=thinking, systems=systems, **shape)
     click.echo(f"{out}: {size:,} parameters", err=True)
 
 
+def _train_items(path: str) -> Manifest:
+    """A manifest, refused before any model loads if it has an evaluation class."""
+    from zbench.files.errors import Place, at
+    from zbench.running import splits
+    from zbench.training import Environment
+
+    with at(Place(path)):
+        manifest = splits.manifest(path)
+        Environment().reset(manifest.items)
+    return manifest
+
+
+def _take_fields(record: Any, given: dict[str, Any]) -> dict[str, Any]:
+    return {field.name: given.pop(field.name) for field in dataclasses.fields(record)}
+
+
 def _train(
-    method_for: Callable[[LanguageModel], Supervised | Reinforcement],
+    method_for: Callable[[LanguageModel, Playing], Supervised | Reinforcement],
     model: str,
     revision: str | None,
     adapter: str | None,
     out: str,
     steps: int,
+    schedule: str,
     save_every: int,
+    validate: str | None,
+    validate_every: int,
+    validate_temperature: float,
     **tuning: Any,
 ) -> None:
     from zbench.cli.shared.progress import meter
     from zbench.players.mlx.models import LanguageModel
     from zbench.players.mlx.trainer import Trainer, Tuning
-    from zbench.training.checkpoints import train
+    from zbench.training import checkpoints, playing
 
-    def show(step: int, metrics: dict[str, float]) -> None:
-        figures = (f"{name} {metrics[name]:.3f}" for name in ("loss", "reward") if name in metrics)
-        training.update(step, steps, f"step {step:,}/{steps:,}, {', '.join(figures)}")
+    def take_step(number: int) -> checkpoints.Metrics:
+        metrics = method.step(trainer, _TOKENS_AT_ONCE, number)
+        if aside and (number % validate_every == 0 or number == steps):
+            metrics |= playing.validate(loaded, aside, how, validate_temperature)
+        return metrics
+
+    def show(step: int, metrics: checkpoints.Metrics) -> None:
+        latest.update(metrics)
+        training.update(step, steps, f"step {step:,}/{steps:,}, {_figures(latest)}")
 
     if adapter and Path(adapter).resolve() == Path(out).resolve():
         raise click.UsageError(
             "--out must differ from --adapter; to resume, repeat the first command"
         )
+    aside = _train_items(validate) if validate else None
+    how = playing.Playing(**_take_fields(playing.Playing, tuning))
+    tuning["last_step"] = steps if schedule == "linear" else None
     loaded = LanguageModel(model, revision, adapter)
-    method = method_for(loaded)
+    method = method_for(loaded, how)
     trainer = Trainer(loaded, Tuning(**tuning), Path(adapter) if adapter else None)
-    take_step = functools.partial(method.step, trainer, _TOKENS_AT_ONCE)
+    settings = loaded.settings | method.settings | tuning
+    latest: checkpoints.Metrics = {}
     with meter("training") as training:
-        train(
-            trainer,
-            take_step,
-            Path(out),
-            loaded.settings | method.settings | tuning,
-            steps,
-            save_every,
-            show,
-        )
-    click.echo(
-        f"{out}: {trainer.steps:,} steps; play it with --player mlx --adapter {out}", err=True
-    )
+        checkpoints.train(trainer, take_step, Path(out), settings, steps, save_every, show)
+    summary = ", ".join(filter(None, [f"{trainer.steps:,} steps", _figures(latest)]))
+    click.echo(f"{out}: {summary}; play it with --player mlx --adapter {out}", err=True)
+
+
+def _figures(metrics: dict[str, float]) -> str:
+    forms = {
+        "loss": "loss {:.3f}",
+        "reward": "reward {:.3f}",
+        "validation_wins": "wins {:.0%} of validation",
+    }
+    return ", ".join(form.format(metrics[name]) for name, form in forms.items() if name in metrics)

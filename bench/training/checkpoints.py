@@ -18,6 +18,14 @@ from zbench.running.signals import deferred_signals
 FORMAT = "zbench-checkpoint"
 VERSION = 1
 _FIRST_METRICS = b'{"step": 1, '
+_OPTIONAL_SETTINGS = {
+    "optimizer": "adam",
+    "last_step": None,
+    "last_weight": 1.0,
+    "presentation": "stateless",
+    "turn_credit": 0.0,
+}
+"""What a checkpoint means if it does not state one of these."""
 
 Metrics = dict[str, float]
 
@@ -86,7 +94,9 @@ def _resume(trainer: Trainer, folder: Path, settings: dict[str, Any]) -> None:
     with at(Place(path)):
         arrays, note = read_checkpoint(path)
         check_version(note, FORMAT, VERSION)
-    if changed := differences(note["settings"], settings):
+    unstated = {name: value for name, value in _OPTIONAL_SETTINGS.items() if name in settings}
+    stored = unstated | note["settings"]
+    if changed := differences(stored, settings):
         causes = "; ".join(
             f"{name} was {then}, and is now {now}" for name, (then, now) in changed.items()
         )

@@ -1,107 +1,110 @@
 """The steps of GRPO: groups of whole games from one start, each judged against its group."""
 
-import contextlib
+import itertools
 import statistics
 from dataclasses import asdict, dataclass
+from typing import Any
 
 from zbench.formats.manifests import Manifest
-from zbench.players.mlx.backend import MlxBackend
-from zbench.players.mlx.losses import Example, advantages
+from zbench.players.mlx.losses import Example, joined
 from zbench.players.mlx.models import LanguageModel
-from zbench.players.mlx.sampling import Trace
 from zbench.players.mlx.trainer import Trainer
-from zbench.players.protocol import Failure, Reply, Request
 from zbench.training import rewards
 from zbench.training.checkpoints import Metrics
+from zbench.training.credit import advantages, turn_credit
 from zbench.training.environment import Environment
-from zendo_core import Interventions, ZendoError
+from zbench.training.guard import Guard
+from zbench.training.playing import Decision, Playing, play
+from zendo_core import Game, Interventions, ZendoError
 from zendo_core.seeding import derive_seed
-
-# The loss takes the policy to be the model's softmax under the grammar, and nothing else.
-PLAIN_SAMPLING = {"temperature": 1.0, "top_p": 1.0, "top_k": 0, "presence_penalty": 0.0}
 
 
 @dataclass(frozen=True)
 class Rollouts:
+    """The games of one step: `group` of them on each of `items` items."""
+
     items: int
     group: int
-    thinking_tokens: int
-    answer_tokens: int
     max_experiments: int | None
     max_tokens: int
+    turn_credit: float
+    """The weight of each turn's own credit, which is added to its game's advantage."""
 
 
 class Reinforcement:
+    """Plays a batch of games a step, and makes one update from it."""
+
     def __init__(
-        self, model: LanguageModel, manifest: Manifest, reward: str, rollouts: Rollouts
+        self,
+        model: LanguageModel,
+        manifest: Manifest,
+        reward: str,
+        rollouts: Rollouts,
+        playing: Playing,
     ) -> None:
-        self.model, self.items, self.rollouts = model, manifest.items, rollouts
+        self.model = model
+        self.items = manifest.items
+        self.guard = Guard.of(manifest)
+        self.rollouts = rollouts
+        self.playing = playing
         self.reward = rewards.reward(reward)
-        self.settings = {
+        self.settings: dict[str, Any] = {
             "method": "grpo",
             "manifest": manifest.hash[:16],
             "reward": reward,
             **asdict(rollouts),
+            **asdict(playing),
         }
         del self.settings["max_tokens"]  # it can only stop a run, so a resume may raise it
 
     def step(self, trainer: Trainer, tokens_at_once: int, number: int) -> Metrics:
-        plan, seed = self.rollouts, derive_seed(trainer.tuning.seed, number)
-        starts = Environment(Interventions(max_experiments=plan.max_experiments), seed=seed)
-        starts.reset(self.items[derive_seed(seed, k) % len(self.items)] for k in range(plan.items))
-        games = starts.fork(plan.group)
-        traces, played = self._play(games), rewards.episodes(games.games)
+        """Play and learn from the games of the step with this number."""
+        games = self._starts(derive_seed(trainer.tuning.seed, number)).fork(self.rollouts.group)
+        decisions = play(self.model, games, self.playing, temperature=1.0)
+        played = rewards.episodes(games.games)
         earned = [self.reward.of(episode) for episode in played]
-        gains = [
-            gain
-            for k in range(0, len(earned), plan.group)
-            for gain in advantages(earned[k : k + plan.group])
-        ]
+        allowed = [self.guard.trainable(each) for each in games.conversations]
+        gains = self._advantages(earned)
         examples = [
-            Example.sampled(trace, gain)
-            for own, gain in zip(traces, gains, strict=True)
-            for trace in own
+            example
+            for game in zip(games.games, decisions, allowed, gains, strict=True)
+            for example in self._examples(*game)
         ]
-        if (longest := max(len(example.tokens) for example in examples)) > plan.max_tokens:
-            raise ZendoError(
-                f"a decision of step {number} has {longest:,} tokens, more than the limit of "
-                f"{plan.max_tokens:,}; raise --max-tokens"
-            )
+        self._check_lengths(examples, number)
         return {
             "reward": statistics.fmean(earned),
             "wins": statistics.fmean(map(rewards.win, played)),
             "experiments": statistics.fmean(len(episode.facts.experiments) for episode in played),
+            "left_out": sum(own.count(False) for own in allowed),
             **trainer.step(examples, tokens_at_once),
         }
 
-    def _play(self, games: Environment) -> list[list[Trace]]:
-        """Play every game to its end, and return each one's decisions."""
+    def _starts(self, seed: int) -> Environment:
         plan = self.rollouts
-        # A new back end, because the cache of the system prompt goes stale with every update.
-        backend = MlxBackend(
-            self.model,
-            sampling=PLAIN_SAMPLING,
-            thinking_tokens=plan.thinking_tokens,
-            answer_tokens=plan.answer_tokens,
+        interventions = Interventions(max_experiments=plan.max_experiments)
+        starts = Environment(interventions, seed=seed, presentation=self.playing.presentation)
+        starts.reset(self.items[derive_seed(seed, k) % len(self.items)] for k in range(plan.items))
+        return starts
+
+    def _advantages(self, earned: list[float]) -> list[float]:
+        size = self.rollouts.group
+        groups = (earned[start : start + size] for start in range(0, len(earned), size))
+        return [gain for group in groups for gain in advantages(group)]
+
+    def _examples(
+        self, game: Game, decisions: list[Decision], allowed: list[bool], gain: float
+    ) -> list[Example]:
+        weight = self.rollouts.turn_credit
+        moves = itertools.compress(zip(game.turns, decisions, strict=True), allowed)
+        return joined(
+            Example.sampled(trace, gain + weight * float(turn_credit(turn, before, after)))
+            for turn, (trace, before, after) in moves
         )
-        kept = backend.keep_traces()
-        traces: list[list[Trace]] = [[] for _ in games.games]
-        with contextlib.closing(backend):
-            while any(requests := games.requests()):
-                replies = _answers(backend, [request for request in requests if request])
-                for own, request in zip(traces, requests, strict=True):
-                    own += [kept[request]] if request else []
-                games.step([replies[request] if request else None for request in requests])
-        return traces
 
-
-def _answers(backend: MlxBackend, requests: list[Request]) -> dict[Request, Reply]:
-    for request in requests:
-        backend.start(request)
-    replies: dict[Request, Reply] = {}
-    while len(replies) < len(requests):
-        for request, result in backend.collect():
-            if isinstance(result, Failure):
-                raise ZendoError(result.cause)
-            replies[request] = result
-    return replies
+    def _check_lengths(self, examples: list[Example], number: int) -> None:
+        longest = max((len(each.tokens) for each in examples), default=0)
+        if longest > self.rollouts.max_tokens:
+            raise ZendoError(
+                f"a decision of step {number} has {longest:,} tokens, more than the limit of "
+                f"{self.rollouts.max_tokens:,}; raise --max-tokens"
+            )

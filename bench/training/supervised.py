@@ -3,15 +3,17 @@
 import functools
 import hashlib
 import logging
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from typing import Any
 
-from zbench.files.errors import AnyPath, FileError, Place
+from zbench.files.errors import AnyPath, FileError, Place, at
+from zbench.players.mlx.encoding import Encoder
 from zbench.players.mlx.losses import Example
 from zbench.players.mlx.models import LanguageModel
 from zbench.players.mlx.trainer import Trainer
-from zbench.players.protocol import Messages
 from zbench.training.checkpoints import Metrics
-from zbench.training.traces import THINK_END, THINK_START, read_chats
+from zbench.training.examples import ExampleFile
+from zbench.training.traces import read_chats
 from zendo_core.errors import ZendoError
 from zendo_core.seeding import derive_seed
 
@@ -19,6 +21,8 @@ log = logging.getLogger("zbench")
 
 
 class Supervised:
+    """Checks and encodes all its data at the start, and then reads it from disk a batch a step."""
+
     def __init__(
         self,
         model: LanguageModel,
@@ -26,18 +30,19 @@ class Supervised:
         batch: int,
         max_tokens: int,
         skip_long: bool,
+        last_weight: float = 1.0,
     ) -> None:
-        self.examples: list[Example] = []
-        limit, digest = min(max_tokens, model.context), hashlib.sha256()
+        self.examples = ExampleFile()
+        self._batch = batch
+        limit = min(max_tokens, model.context)
+        digest = hashlib.sha256()
         too_long: list[tuple[Place, int]] = []
-        for path in paths:
-            for place, messages in read_chats(path):
-                example = encode(model, messages, place)
-                if len(example.tokens) > limit:
-                    too_long.append((place, len(example.tokens)))
-                else:
-                    self.examples.append(example)
-                    digest.update(repr(example.tokens).encode())
+        for place, example in _encoded(Encoder(model, last_weight), paths):
+            if len(example.tokens) > limit:
+                too_long.append((place, len(example.tokens)))
+            else:
+                self.examples.append(example)
+                digest.update(repr(example.tokens).encode())
         if too_long:
             place, size = too_long[0]
             cause = f"{size:,} tokens are over the limit of {limit:,} ({len(too_long):,} too long)"
@@ -46,10 +51,15 @@ class Supervised:
             log.warning(f"{place}: {cause}; they are left out")
         if not self.examples:
             raise ZendoError("there is no example to train on")
-        self.settings = {"method": "sft", "data": digest.hexdigest()[:16], "batch": batch}
-        self._batch = batch
+        self.settings: dict[str, Any] = {
+            "method": "sft",
+            "data": digest.hexdigest()[:16],
+            "batch": batch,
+            "last_weight": last_weight,
+        }
 
     def step(self, trainer: Trainer, tokens_at_once: int, number: int) -> Metrics:
+        """Train on the batch with this number. Each pass over the data has its own order."""
         size, seed = len(self.examples), trainer.tuning.seed
         places = (divmod(k, size) for k in range((number - 1) * self._batch, number * self._batch))
         return trainer.step(
@@ -57,22 +67,14 @@ class Supervised:
         )
 
 
+def _encoded(encoder: Encoder, paths: Sequence[AnyPath]) -> Iterator[tuple[Place, Example]]:
+    for path in paths:
+        for place, messages in read_chats(path):
+            with at(place):
+                examples = encoder.examples(messages)
+            yield from ((place, example) for example in examples)
+
+
 @functools.lru_cache(maxsize=2)
 def _order(seed: int, epoch: int, size: int) -> list[int]:
     return sorted(range(size), key=lambda k: derive_seed(seed, epoch, k))
-
-
-def encode(model: LanguageModel, messages: Messages, place: Place) -> Example:
-    """The prompt as the MLX player would build it, then the reply as it would generate it."""
-    reply = messages[-1]["content"]
-    thought, closed, answer = reply.removeprefix(THINK_START).partition(THINK_END)
-    thinks = reply.startswith(THINK_START) and bool(closed)
-    if thinks and not model.can_think:
-        raise FileError(
-            place, "this model has no thinking mode; export the traces with --no-reasoning"
-        )
-    parts = [thought.strip(), model.thought_end, answer.lstrip()] if thinks else [reply]
-    tokens = [token for part in parts for token in model.encode(part)]
-    return Example.supervised(
-        model.prompt(messages[:-1], thinks), [*tokens, model.tokenizer.eos_token_id]
-    )

@@ -23,6 +23,7 @@ with needs_extra("mlx"):
 
     from zbench.players.mlx.batching import Batch, Job
     from zbench.players.mlx.calls import CallForm
+    from zbench.players.mlx.lean import LeanBatch
     from zbench.players.mlx.models import LanguageModel
     from zbench.players.mlx.sampling import Generation, Sampling, Trace
 
@@ -85,7 +86,7 @@ class MlxBackend:
             "answer_tokens": answer_tokens,
         }
         self._traces: dict[Request, Trace] | None = None
-        self._batch = Batch(self._model)
+        self._batch = (LeanBatch if self._model.is_lean else Batch)(self._model)
         self._refused: list[Answer] = []
 
     def keep_traces(self) -> dict[Request, Trace]:

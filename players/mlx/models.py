@@ -24,6 +24,8 @@ from zendo_core.errors import ZendoError, quoted
 
 _PINNED = ("model*.safetensors", "config.json", "tokenizer*", "chat_template.*")
 _UNKNOWN_CONTEXT = 4096
+_NO_FORCING = '%llguidance {"no_forcing": true}\n'
+"""Text that a grammar forces is otherwise tokenized apart, which would break a unit into bytes."""
 
 
 class LanguageModel:
@@ -63,6 +65,10 @@ class LanguageModel:
         self.context: int = config.get("text_config", config).get(
             "max_position_embeddings", _UNKNOWN_CONTEXT
         )
+        self.has_units: bool = "zbench_units" in config
+        """Whether it is from `zbench train init`, whose tokens are whole pieces and tests."""
+        self.is_lean: bool = config.get("zbench_units") == "lean"
+        """Whether it is also a llama whose template marks no turns."""
         try:
             self.template = ChatTemplate(self.tokenizer)
         except jinja2.TemplateError as error:
@@ -101,8 +107,10 @@ class LanguageModel:
         """A matcher at the start of the grammar."""
         if grammar not in self._matchers:
             limits = llguidance.LLParserLimits(max_items_in_row=100_000, step_max_items=10_000_000)
+            is_lark = not grammar.startswith("{")
+            options = _NO_FORCING if self.has_units and is_lark else ""
             matcher = llguidance.LLMatcher(
-                self._grammar_tokenizer, grammar, log_level=0, limits=limits
+                self._grammar_tokenizer, options + grammar, log_level=0, limits=limits
             )
             if matcher.is_error():
                 raise ZendoError(

@@ -15,8 +15,10 @@ from mlx.nn.utils import value_and_grad
 from mlx.utils import tree_flatten, tree_map, tree_unflatten
 from mlx_lm.tuner.utils import linear_to_lora_layers
 
+from zbench.players.mlx import tiny
 from zbench.players.mlx.losses import Example, summed_loss
 from zbench.players.mlx.models import LanguageModel
+from zbench.players.mlx.optimizing import optimizer_for
 from zendo_core.errors import ZendoError
 
 LORA_SCALE = 2.0
@@ -32,6 +34,14 @@ class Tuning:
     layers: int = 16
     """LoRA goes on so many of the last layers."""
     seed: int = 0
+    optimizer: str = "adam"
+    last_step: int | None = None
+    """If it is given, the rate falls in a straight line to reach 0 just after this step."""
+
+    def rate_at(self, step: int) -> float:
+        """The learning rate of a step, counted from 1."""
+        left = 1 - (step - 1) / self.last_step if self.last_step else 1
+        return self.learning_rate * min(1, step / WARM_UP_STEPS) * left
 
 
 class Trainer:
@@ -51,7 +61,13 @@ class Trainer:
                 )
             self.network.freeze()
             self.network.unfreeze(keys=["lora_a", "lora_b"])
-        self.optimizer = optimizers.Adam(tuning.learning_rate, bias_correction=True)
+        # Half precision loses most updates to rounding, or overflows.
+        self.network.update(
+            tree_map(lambda weight: weight.astype(mx.float32), self.network.trainable_parameters())
+        )
+        is_full = self.config.get("fine_tune_type") == "full"
+        words = tiny.words_of(model) if is_full else None
+        self.optimizer = optimizer_for(tuning.optimizer, tuning.learning_rate, words)
         self.optimizer.init(self.network.trainable_parameters())
 
     def step(self, examples: Sequence[Example], tokens_at_once: int) -> dict[str, float]:
@@ -60,7 +76,8 @@ class Trainer:
         targets = sum(len(example.targets) for example in examples)
         loss, total = 0.0, None
         self.network.train()
-        for batch in _batches([example for example in examples if example.weight], tokens_at_once):
+        weighty = [example for example in examples if any(example.weights)]
+        for batch in _batches(weighty, tokens_at_once):
             part, gradients = value_and_grad(self.network, summed_loss)(self.network, batch)
             total = gradients if total is None else tree_map(mx.add, total, gradients)
             mx.eval(part, total)
@@ -75,9 +92,7 @@ class Trainer:
             raise ZendoError(
                 f"the gradient of step {self.steps} is not finite; lower the learning rate"
             )
-        self.optimizer.learning_rate = self.tuning.learning_rate * min(
-            1, self.steps / WARM_UP_STEPS
-        )
+        self.optimizer.learning_rate = self.tuning.rate_at(self.steps)
         self.optimizer.update(self.network, total)
         mx.eval(self.network.parameters(), self.optimizer.state)
         return {"loss": loss, "gradient_norm": float(norm), "tokens": targets}

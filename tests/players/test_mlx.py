@@ -197,9 +197,8 @@ def test_the_grammar_accepts_every_catalog_rule_and_valid_scenes(llama, world):
 @pytest.mark.parametrize("world", WORLDS)
 def test_whatever_the_grammar_generates_is_valid(llama, world):
     rng, sizes = random.Random(0), []
-    shy = {
-        token for token in range(llama.vocabulary) if llama.decode([token])[:1] in ("t", "f", ")")
-    }
+    texts = [llama.decode([token]).strip() for token in range(llama.vocabulary)]
+    shy = {token for token, text in enumerate(texts) if text[:1] in ("t", "f") or ")" in text}
     for walk in range(40):
         matcher, tokens = llama.matcher(action_grammar(world_of(world), EITHER)), []
         while not matcher.is_accepting():

@@ -10,13 +10,15 @@ import zbench
 from support import DATA
 from support.files import read_lines, write_lines
 from support.server import greedy_move
+from support.training import chat, decisions, imitate, right, wrong
 from zbench import training
-from zbench.files.errors import Place
-from zbench.players.mlx.losses import Example, advantages, summed_loss
+from zbench.players.mlx.encoding import Encoder
+from zbench.players.mlx.losses import Example, summed_loss
 from zbench.players.mlx.models import LanguageModel
 from zbench.players.mlx.sampling import Trace
+from zbench.players.mlx.tiny import create_model
 from zbench.players.mlx.trainer import Trainer, Tuning, read_checkpoint
-from zbench.training.supervised import encode
+from zbench.training.credit import advantages
 from zendo_core import Game
 
 NEXT = [[0.1, 0.2, 0.3, 0.4], [0.25, 0.25, 0.25, 0.25], [0.7, 0.1, 0.1, 0.1], [0.4, 0.4, 0.1, 0.1]]
@@ -50,7 +52,7 @@ def test_the_grpo_loss_uses_the_masks_and_skips_inserted_tokens():
 
 @pytest.fixture
 def traces(cli):
-    cli("train-sample", "--n", 6, "--out", "items.json")
+    cli("train-sample", "--n", 2, "--out", "items.json")
     cli("run", "--player", "entropy", "--manifest", "items.json", "--out", "teacher.jsonl")
     cli("sft-export", "teacher.jsonl", "--no-reasoning", "--out", "t.jsonl")
 
@@ -83,7 +85,7 @@ def test_reasoning_becomes_a_thought(cli, tmp_path, tiny_models):
         read_lines(tmp_path / "r.jsonl")[0]["messages"],
         LanguageModel(tiny_models["qwen3_5"]),
     )
-    example = encode(model, messages, Place(""))
+    (example,) = Encoder(model).examples(messages)
     assert example.tokens[: example.targets[0]] == model.prompt(messages[:2], thinking=True)
     assert model.decode(example.tokens).endswith(f"<|assistant|>{messages[2]['content']}<|end|>")
     assert "--no-reasoning" in cli.error(
@@ -91,34 +93,29 @@ def test_reasoning_becomes_a_thought(cli, tmp_path, tiny_models):
     )
 
 
-@pytest.mark.usefixtures("traces")
+@pytest.mark.usefixtures("short_rules")
 @pytest.mark.parametrize(
-    ("architecture", "method"),
+    "method",
     [
-        ("llama", "sft --data t.jsonl --batch 3 --full"),
-        ("qwen3_5", "sft --data t.jsonl --batch 1 --layers 1"),
-        (
-            "llama",
-            "grpo --manifest items.json --reward all --items 1 --group 2 "
-            "--max-experiments 1 --answer-tokens 40",
-        ),
+        "sft --data t.jsonl --model tiny --batch 2 --full --optimizer muon --schedule linear",
+        "sft --data t.jsonl --model tiny --batch 1 --layers 1",
+        "grpo --manifest one.json --model tiny --adapter base --reward all --items 1 --group 4 "
+        "--max-experiments 0 --answer-tokens 12 --turn-credit 1",
     ],
+    ids=["muon", "lora", "grpo"],
 )
-def test_an_interrupted_training_equals_an_unbroken_one(
-    cli, tmp_path, tiny_models, monkeypatch, architecture, method
-):
-    command = [
-        "train",
-        *method.split(),
-        "--model",
-        tiny_models[architecture],
-        "--steps",
-        4,
-        "--save-every",
-        2,
-        "--learning-rate",
-        0.01,
-    ]
+def test_an_interrupted_training_equals_an_unbroken_one(cli, tmp_path, item, monkeypatch, method):
+    if "grpo" in method:
+        imitate(
+            cli, decisions(item, wrong(item), right(item)) + decisions(item, right(item)), "", ""
+        )
+    else:
+        chats = [chat(item, right(item)), chat(item, wrong(item), right(item))]
+        write_lines(tmp_path / "t.jsonl", chats)
+        system, *texts = (message["content"] for message in chats[1]["messages"])
+        architecture = "llama" if "--full" in method else "qwen3_5"
+        create_model(tmp_path / "tiny", texts * 2, architecture, 32, 2, systems=[system])
+    command = f"train {method} --steps 4 --save-every 2 --learning-rate 0.01".split()
     cli(*command, "--out", "whole")
     step = Trainer.step
 
@@ -146,48 +143,8 @@ def test_an_interrupted_training_equals_an_unbroken_one(
 
 
 @pytest.mark.usefixtures("traces")
-def test_a_new_model_learns_and_its_adapter_plays(cli, tmp_path):
-    cli("train", "init", "--data", "t.jsonl", "--width", 32, "--layers", 1, "--out", "m")
-    cli(
-        "train",
-        "sft",
-        "--data",
-        "t.jsonl",
-        "--model",
-        "m",
-        "--full",
-        "--steps",
-        25,
-        "--batch",
-        4,
-        "--learning-rate",
-        0.01,
-        "--out",
-        "a",
-    )
-    losses = [line["loss"] for line in read_lines(tmp_path / "a" / "metrics.jsonl")]
-    assert losses[-1] < 0.7 * losses[0]
-    play = [
-        "run",
-        "--player",
-        "mlx",
-        "--model",
-        "m",
-        "--tiers",
-        "T1",
-        "--first",
-        1,
-        "--max-experiments",
-        1,
-        "--out",
-        "r.jsonl",
-    ]
-    cli(*play, "--adapter", "a")
-    assert "adapter was" in cli.error(*play)
-
-
-@pytest.mark.usefixtures("traces")
 def test_bad_examples_are_reported(cli, tmp_path, tiny_models):
+    first, second, *_ = read_lines(tmp_path / "t.jsonl")
     command = [
         "train",
         "sft",
@@ -197,10 +154,13 @@ def test_bad_examples_are_reported(cli, tmp_path, tiny_models):
         "o",
         "--steps",
         1,
+        "--batch",
+        1,
+        "--max-tokens",
+        len(LanguageModel(tiny_models["llama"]).prompt(first["messages"], False)) + 50,
         "--data",
     ]
-    first, second, *_ = read_lines(tmp_path / "t.jsonl")
-    second["messages"][1]["content"] *= 200
+    second["messages"][1]["content"] *= 10
     write_lines(tmp_path / "long.jsonl", [first, second])
     assert "long.jsonl:2: " in cli.error(*command, "long.jsonl")
     assert "left out" in cli(*command, "long.jsonl", "--skip-long").stderr

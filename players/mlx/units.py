@@ -1,0 +1,70 @@
+"""The tokenizer of a tiny model: whole units of a game's text, and bytes for all else.
+
+A unit is a piece, a test, a label or a bit of syntax, with the punctuation around it. No unit spans
+two tests or two pieces, so the tokenizer knows nothing of which rules there are.
+"""
+
+from __future__ import annotations
+
+import re
+from collections import Counter
+from collections.abc import Iterable, Sequence
+
+import numpy as np
+import tokenizers
+from numpy.typing import NDArray
+
+_LEAST_COUNT = 2
+_UNITS = "|".join(
+    [
+        r'\{"action":"submit","rule":"',
+        r'(?:\{"action":"experiment","scene":)?[\[,]"[^"\[\]{}]+"(?=[,\]])(?:\]\})?',
+        r'\{"color":[^}]*\}',
+        r'\{"action":"experiment","scene":\[',
+        r'\],"label":[a-z]+,"sources":\[',
+        r'"[a-z]+_remaining":\d+,',
+        r"(?:\] is )?(?:true|false)\n(?:Budget \d+(?:, submissions \d+)?)?",
+        r"\nOnly \w+ is on offer",
+        r" ?\(!?= \(\w+ x\d\) (?:\w+|\(\w+ x\d\))\)",
+        r" ?\([^\s()]+(?: x\d){0,2}",
+        r'\)+(?:"\})?',
+        r" ?\w+",
+        r"[^\w\s]+ ?",
+        r"\s+",
+    ]
+)
+_WORD = re.compile(r"\w+")
+
+
+def unit_tokenizer(texts: Iterable[str], special: Sequence[str], most: int) -> tokenizers.Tokenizer:
+    """A tokenizer with a token for each byte, and up to `most` in all for the commonest units."""
+    split = tokenizers.pre_tokenizers
+    splitter = split.Sequence(
+        [
+            split.Split(tokenizers.Regex(_UNITS), "isolated"),
+            split.ByteLevel(add_prefix_space=False, use_regex=False),
+        ]
+    )
+    counts: Counter[str] = Counter()
+    for text, times in Counter(texts).items():
+        for unit, _ in splitter.pre_tokenize_str(text):
+            counts[unit] += times
+    common = [unit for unit, count in counts.most_common() if count >= _LEAST_COUNT]
+    tokens = list(dict.fromkeys([*special, *sorted(split.ByteLevel.alphabet()), *common]))[:most]
+    numbers = {token: number for number, token in enumerate(tokens)}
+    tokenizer = tokenizers.Tokenizer(tokenizers.models.BPE(numbers, [], ignore_merges=True))
+    tokenizer.pre_tokenizer = splitter
+    tokenizer.decoder = tokenizers.decoders.ByteLevel()
+    tokenizer.add_special_tokens(list(special))
+    return tokenizer
+
+
+def word_matrix(texts: Sequence[str]) -> NDArray[np.float32]:
+    """Which words each token's text holds: a row for each token, a column for each shared word.
+
+    A token's punctuation, taken together, counts as one more word.
+    """
+    held = [{*_WORD.findall(text.lower()), _WORD.sub("", text)} - {""} for text in texts]
+    counts = Counter(word for words in held for word in words)
+    shared = sorted(word for word, count in counts.items() if count > 1)
+    return np.array([[word in words for word in shared] for words in held], np.float32)
