@@ -9,7 +9,7 @@ INSTALL := PYTHONWARNINGS=ignore $(BIN)/python -m pip install --quiet \
 OPENBLAS := $(firstword $(wildcard /usr/lib/*/openblas-pthread/libopenblas.so.0))
 FAST_MLX := $(if $(OPENBLAS),LD_PRELOAD=$(OPENBLAS))
 
-.PHONY: demo test test-models test-inspect test-trl check test-oldest test-long bench bench-docs bench-check intervals study
+.PHONY: demo test test-models test-inspect test-trl check test-oldest test-long bench bench-docs bench-check intervals learn study
 
 demo: .venv/base
 	$(BIN)/zbench demo
@@ -60,8 +60,10 @@ intervals: .venv/dev
 	$(BIN)/python benchmarks/interval_coverage.py docs/statistics.md
 	$(BIN)/python benchmarks/study_coverage.py docs/statistics.md
 
-study: .venv/dev
-	$(FAST_MLX) OPENBLAS_NUM_THREADS=1 $(BIN)/python benchmarks/study.py runs/study docs/training.md
+# Both resume if they are stopped. DOCS=1 rewrites their figures in docs/training.md.
+RECIPE = $(FAST_MLX) OPENBLAS_NUM_THREADS=1 $(BIN)/python benchmarks/$@.py runs/$@
+learn study: .venv/dev
+	$(RECIPE) $(if $(DOCS),--write-docs)
 
 $(BIN)/python:
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "zbench needs Python 3.11+")'

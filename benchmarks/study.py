@@ -1,102 +1,209 @@
-"""The training study in miniature, through zbench's own commands. It resumes if it is stopped.
+"""Which signal cures a hasty model? The study, through zbench's own commands. It resumes.
 
-Usage: study.py FOLDER PAGE
+Usage: study.py FOLDER [--write-docs]
 """
 
-import json
-import shlex
-import subprocess
 import sys
-import time
+import textwrap
 from pathlib import Path
 
+from recipes import CHAT, FROM_NOTHING, SHAPE, Workshop, draw_curves, play, traces
+
+import zbench
 from pages import markdown_table, update_page
 
-HELD_OUT = "count=1-2-or forall-3-and count=2-2-or left-of more"
-# The published defaults suit a large thinking model; this one is played as it was trained.
-PLAIN = shlex.quote('{"top_k": 0, "top_p": 1, "presence_penalty": 0}')
-GRPO = "grpo --manifest items.json --steps 40 --items 6 --group 8 --learning-rate 3e-4"
-SFT = "sft --batch 16 --learning-rate 3e-3"
+ROOT = Path(__file__).parents[1]
+HELD_OUT = ("count=1-2-or", "forall-3-and", "count=2-2-or", "left-of", "more")
+HOLD_OUT = f"--hold-out {' '.join(HELD_OUT)}"
+SEEDS = (1, 2, 3)
+BASE_STEPS = 2000
+STEPS = 40
+GAMES_A_STEP = 48
+
+# Haste is a chance of submitting, so it shows only when the model is sampled.
+WATCHED = f"--model tiny --full {CHAT} --answer-tokens 48 --validate aside.json"
+SAMPLED = f"{WATCHED} --validate-temperature 1"
+SFT = f"sft --batch {GAMES_A_STEP} --optimizer muon --learning-rate 0.002 --schedule linear"
+GRPO = f"grpo --manifest method.json --items {GAMES_A_STEP // 8} --group 8 --learning-rate 2e-4"
 SIGNALS = {
-    "traces": f"{SFT} --adapter base --data entropy.sft.jsonl --steps 300",
-    "win": f"{GRPO} --adapter base --reward win",
-    "stop": f"{GRPO} --adapter base --reward win+stop",
+    "traces": f"{SFT} --data fresh.traces.jsonl",
+    "entropy": f"{SFT} --data entropy.traces.jsonl",
+    "win": f"{GRPO} --reward win",
+    "stop": f"{GRPO} --reward win+stop",
+    "credit": f"{GRPO} --reward win --turn-credit 2",
+}
+TITLES = {
+    "traces": "methodical's traces",
+    "entropy": "entropy's traces",
+    "win": "win",
+    "stop": "win+stop",
+    "credit": "win, credit by turn",
 }
 
 
-def zbench(command):
-    print(f"$ zbench {command}", flush=True)
-    words = [sys.executable, "-m", "zbench", *shlex.split(command)]
-    return subprocess.run(words, cwd=FOLDER, check=True, stdout=subprocess.PIPE, text=True).stdout
-
-
-def train_all():
-    zbench(f"train-sample --n 1500 --seed 1 --hold-out {HELD_OUT} --out items.json")
-    for teacher in ("forgetful", "entropy"):
-        zbench(f"run --player {teacher} --manifest items.json --out {teacher}.jsonl")
-        zbench(f"sft-export {teacher}.jsonl --no-reasoning --out {teacher}.sft.jsonl")
-    if not (FOLDER / "tiny").exists():
-        data = "forgetful.sft.jsonl entropy.sft.jsonl"
-        zbench(f"train init --data {data} --width 64 --layers 2 --out tiny")
-    base = f"{SFT} --data forgetful.sft.jsonl --steps 400"
-    for arm, how in {"base": base, **SIGNALS}.items():
-        zbench(f"train {how} --model tiny --full --out {arm}")
-        play = f"run --player mlx --model tiny --adapter {arm} --sampling {PLAIN}"
-        zbench(f"{play} --out dev/{arm}.jsonl")
-        zbench(f"{play} --max-experiments 0 --out dev/{arm}-prior.jsonl")
-
-
-def shown(figure, digits=3):
-    interval = (
-        "[{:+.{d}f}, {:+.{d}f}]".format(*figure["ci"], d=digits)
-        if figure["ci"]
-        else "(no interval)"
+def make_base(workshop):
+    """A model that has learned the method, and then a habit of giving up."""
+    workshop.stage(
+        traces("method", f"--n 25000 --seed 11 --tiers T2,T3,T4,T5,T6 {HOLD_OUT}"),
+        [
+            *traces("hasty", f"--n 6000 --seed 12 {HOLD_OUT}", "methodical --give-up 0.2"),
+            *traces("blind", f"--n 600 --seed 13 {HOLD_OUT}", "methodical --max-experiments 0"),
+            *traces("steady", f"--n 4000 --seed 16 {HOLD_OUT}"),
+            *traces("fresh", f"--n 2000 --seed 14 {HOLD_OUT}"),
+            *traces("entropy", f"--n 2000 --seed 14 {HOLD_OUT}", "entropy"),
+            f"train-sample --classes aside --n 128 --seed 15 {HOLD_OUT} --out aside.json",
+        ],
     )
-    return f"{figure['estimate']:+.{digits}f} {interval}"
+    every = " ".join(f"{name}.traces.jsonl" for name in ("method", "hasty", "blind", "entropy"))
+    workshop.stage(
+        [
+            f"train init --data {every} {SHAPE} --out tiny",
+            f"train sft --data method.traces.jsonl {WATCHED} {FROM_NOTHING} --steps {BASE_STEPS} "
+            f"--validate-every {BASE_STEPS} --save-every 100 --out able",
+            f"train {SFT} --data hasty.traces.jsonl blind.traces.jsonl steady.traces.jsonl "
+            f"{SAMPLED} --adapter able "
+            "--steps 200 --validate-every 200 --out base",
+        ]
+    )
 
 
-def main(page):
-    started = time.monotonic()
-    train_all()
-    columns, gains = {}, {}
-    for arm in SIGNALS:
-        full = json.loads(
-            zbench(
-                f"compare --a dev/{arm}.jsonl --b dev/base.jsonl "
-                f"--hold-out {HELD_OUT} --verify --json -"
-            )
-        )
-        prior = json.loads(
-            zbench(f"compare --a dev/{arm}-prior.jsonl --b dev/base-prior.jsonl --json -")
-        )
-        gains[arm] = full["measures"]["experiments"]["difference"]
-        columns[arm] = {
-            "experiments a game": shown(gains[arm], 2),
-            "p_first": shown(full["measures"]["p_first"]["difference"]),
-            "wins, T2-T6": shown(full["headline"]),
-            "of which evidence gathered": shown(full["split"]["evidence"]),
-            "of which use made of it": shown(full["split"]["use"]),
-            "wins in seen families": shown(full["hold_out"]["seen"]),
-            "wins in held-out families": shown(full["hold_out"]["held_out"]),
-            "wins with no experiment": shown(prior["headline"]),
-        }
-    rows = [
-        {"change from the base": name, **{arm: own[name] for arm, own in columns.items()}}
-        for name in columns["win"]
+def evaluation(arm):
+    return [
+        f"{play(arm, 1)} --answer-tokens 48 {flags} --out {folder}/{arm}.jsonl"
+        for folder, flags in {
+            "dev": "",
+            "blind": "--max-experiments 0",
+            "novel": "--game novel",
+        }.items()
     ]
-    base = json.loads(zbench("diagnose dev/base.jsonl --json -"))["summary"]["all"]
-    text = (
-        f"The base runs {base['exp_per_game']:.2f} experiments a game, with a p_first of "
-        f"{base['p_first']:.3f}, and wins {base['wins']} of {base['games']}. "
-        f"The study took {(time.monotonic() - started) / 60:.0f} minutes.\n\n{markdown_table(rows)}"
+
+
+def train_arms(workshop):
+    arms = [
+        [
+            f"train {how} {SAMPLED} --adapter base --steps {STEPS} --validate-every {STEPS // 4} "
+            f"--seed {seed} --out {signal}-{seed}",
+            *evaluation(f"{signal}-{seed}"),
+        ]
+        for seed in SEEDS
+        for signal, how in SIGNALS.items()
+    ]
+    references = [
+        f"{play('able', 1)} --answer-tokens 48 --out more/able.jsonl",
+        f"{play('base', 0)} --answer-tokens 48 --out more/greedy-base.jsonl",
+    ]
+    workshop.stage(evaluation("base"), *arms, references)
+
+
+def load(workshop, folder):
+    """The base, and a group of replicates for each signal."""
+    groups = [
+        zbench.replicates(
+            signal,
+            zbench.load(*(workshop.folder / folder / f"{signal}-{seed}.jsonl" for seed in SEEDS)),
+        )
+        for signal in SIGNALS
+    ]
+    return zbench.load(workshop.folder / folder / "base.jsonl")[0], groups
+
+
+def shown(figure, form="+.1f", scale=100):
+    """A figure with its interval, by default in percentage points."""
+    ends = ", ".join(format(scale * end, form) for end in figure.ci or ())
+    return f"{scale * figure.estimate:{form}} " + (f"[{ends}]" if ends else "(no interval)")
+
+
+def tables(workshop):
+    base, groups = load(workshop, "dev")
+    dev = zbench.compare_many(groups, base, hold_out=HELD_OUT)
+    blind, novel = (
+        zbench.compare_many(others, own)
+        for own, others in (load(workshop, "blind"), load(workshop, "novel"))
     )
-    print(text)
-    update_page(page, {"study": text})
-    if failed := [arm for arm in ("traces", "stop") if not gains[arm]["ci"][0] > 0]:
-        sys.exit(f"experiments a game did not rise under: {', '.join(failed)}")
+    wins, causes, transfer = [], [], []
+    for group, gain, unaided, new in zip(groups, dev, blind, novel, strict=True):
+        score, title = zbench.score(group), {"signal": TITLES[group.name]}
+        seeds = ", ".join(f"{100 * each.estimate:.1f}" for each in score.replicates.values())
+        wins.append(
+            title
+            | {
+                "wins, %": shown(score.headline, ".1f"),
+                "each seed": seeds,
+                "gain over the base, points": shown(gain.headline),
+                "Holm's p": f"{gain.headline.p_holm:.2g}" if gain.headline.ci else "none",
+                "experiments a game": f"{gain.measures['experiments'].a:.1f}",
+                "mean p-first": f"{gain.measures['p_first'].a:.2f}",
+            }
+        )
+        causes.append(title | {name: shown(figure) for name, figure in gain.causes.items()})
+        transfer.append(
+            title
+            | {
+                "seen families": shown(gain.hold_out["seen"]),
+                "held-out families": shown(gain.hold_out["held_out"]),
+                "no experiment": shown(unaided.headline),
+                "`novel`": shown(new.headline),
+            }
+        )
+    return {
+        "study-base": about_base(workshop, base, dev[0], blind[0], novel[0]),
+        "study-wins": markdown_table(wins),
+        "study-causes": markdown_table(causes),
+        "study-transfer": markdown_table(transfer),
+    }
+
+
+def about_base(workshop, base, dev, blind, novel):
+    able, greedy = zbench.load(
+        *(workshop.folder / "more" / f"{name}.jsonl" for name in ("able", "greedy-base"))
+    )
+
+    def held_out(arm):
+        families = zbench.score(arm).families
+        wins, games = (
+            sum(getattr(families[name], key) for name in HELD_OUT) for key in ("wins", "scored")
+        )
+        return f"{wins} of the {games} games of held-out families"
+
+    def headline(arm):
+        return f"{shown(zbench.score(arm).headline, '.1f')}%"
+
+    return textwrap.fill(
+        f"The base wins {headline(base)} of the headline, with "
+        f"{dev.measures['experiments'].b:.1f} experiments a game and a p_first of "
+        f"{dev.measures['p_first'].b:.2f}. It wins {held_out(base)}, {blind.rates['b']:.1%} with "
+        f"no experiment, and {novel.rates['b']:.1%} of `novel`. Before it was made hasty it won "
+        f"{headline(able)}, and {held_out(able)}. At temperature 0, which hides most of its haste, "
+        f"the base wins {headline(greedy)}. The study took {workshop.time_taken()}.",
+        100,
+        break_on_hyphens=False,
+    )
+
+
+def curves(workshop):
+    start = (0, workshop.metrics("base")[-1]["validation_wins"])
+
+    def curve(arm):
+        measured = [line for line in workshop.metrics(arm) if "validation_wins" in line]
+        return [
+            start,
+            *((each["step"] * GAMES_A_STEP, each["validation_wins"]) for each in measured),
+        ]
+
+    return {TITLES[signal]: [curve(f"{signal}-{seed}") for seed in SEEDS] for signal in SIGNALS}
+
+
+def main(folder, writes_docs):
+    workshop = Workshop(folder)
+    make_base(workshop)
+    train_arms(workshop)
+    texts = tables(workshop)
+    picture = ROOT / "docs" / "study.svg" if writes_docs else workshop.folder / "study.svg"
+    draw_curves(picture, curves(workshop), "games trained on, after the base")
+    print(*texts.values(), f"The learning curves are in {picture}.", sep="\n\n")
+    if writes_docs:
+        update_page(ROOT / "docs" / "training.md", texts)
 
 
 if __name__ == "__main__":
-    FOLDER = Path(sys.argv[1])
-    FOLDER.mkdir(parents=True, exist_ok=True)
-    main(sys.argv[2])
+    main(sys.argv[1], "--write-docs" in sys.argv[2:])
