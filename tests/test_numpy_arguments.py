@@ -11,7 +11,7 @@ import pytest
 import zbench
 from support import DATA
 from support.api import PUBLIC
-from zbench import players, stats, training
+from zbench import asking, players, stats, training
 from zendo_core import Submit, ZendoError
 
 TABLE = DATA / "force16.csv"
@@ -52,13 +52,25 @@ def server_settings(**settings):
     return backend.settings
 
 
+def saved_dialogue(choice=0, **settings):
+    dialogue = asking.from_table("outage", **settings)
+    dialogue.answer(choice)
+    asking.save(dialogue, path := next(_files))
+    with open(path) as file:
+        return file.read()
+
+
 CALLS = {
+    "slip": (0.25, lambda value: saved_dialogue(slip=value)),
+    "seed of a simulation": (
+        2,
+        lambda value: asking.simulate(asking.from_table("instruments"), 0.1, value),
+    ),
     "seed": (2, lambda value: run(seed=value)),
     "first": (2, lambda value: zbench.score(zbench.load(TABLE, first=value))),
     "batch": (2, lambda value: run(batch=value)),
     "force": (2, lambda value: run(force=value)),
     "n": (2, lambda value: training.sample(value).hash),
-    "copies": (100, lambda value: len(environment().fork(value).games)),
     "repeats": (100, lambda value: zbench.power(rate=0.5, repeats=value)),
     "seed of a sample": (2, lambda value: training.sample(2, value).hash),
     "seed of a conversation": (2, lambda value: saved_conversation(value)),
@@ -102,6 +114,8 @@ def test_arrays_and_text_become_plain_wherever_they_are():
     assert saved_conversation(player={"k": [np.int8(2)]}) == saved_conversation(player={"k": [2]})
     settings = server_settings(sampling={"top_k": np.int64(2)})
     assert b'"top_k":2' in msgspec.json.encode(settings)
+    assert saved_dialogue(np.array(1)) == saved_dialogue(np.uint8([1])) == saved_dialogue(1)
+    assert len(environment().fork(np.uint8(100), np.array([True, False, True])).games) == 200
     assert rewards(lambda _: np.True_) == [1, 1, 1]
 
 
@@ -109,9 +123,7 @@ def test_every_public_function_with_a_number_makes_its_arguments_plain():
     """The statistics and the core have checks of their own."""
     for name in PUBLIC:
         function = pkgutil.resolve_name(name)
-        if inspect.isfunction(function) and not name.startswith(
-            ("zbench.stats", "zendo_core")
-        ):
+        if inspect.isfunction(function) and not name.startswith(("zbench.stats", "zendo_core")):
             kinds = {getattr(each, "__name__", each) for each in function.__annotations__.values()}
             assert hasattr(function, "__wrapped__") or not kinds & NUMBERS, name
 

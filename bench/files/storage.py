@@ -16,7 +16,14 @@ from zendo_core.errors import ZendoError
 
 MAX_FILE_BYTES = 256 << 20
 _WORKBOOK_MARKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
-_EMPTY = (b"", codecs.BOM_UTF8, codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
+_EMPTY = (
+    b"",
+    codecs.BOM_UTF8,
+    codecs.BOM_UTF16_LE,
+    codecs.BOM_UTF16_BE,
+    codecs.BOM_UTF32_LE,
+    codecs.BOM_UTF32_BE,
+)
 
 Document = TypeVar("Document")
 
@@ -40,10 +47,10 @@ def read_text(path: AnyPath, limit: int = MAX_FILE_BYTES) -> str:
     if data in _EMPTY:
         return ""
     # Statistical detectors misread short files: they took "£3" in Windows-1252 for UTF-16.
-    encodings = [json.detect_encoding(data), "windows-1252"]
+    encodings = (json.detect_encoding(data).removesuffix("-sig"), "windows-1252")
     decoded = UnicodeDammit(data, user_encodings=encodings)
     text = decoded.unicode_markup or ""
-    is_known = (decoded.original_encoding or "utf").startswith(("utf", "windows-1252"))
+    is_known = (decoded.original_encoding or "").startswith(encodings)
     if not is_known or decoded.contains_replacement_characters or "\0" in text:
         raise FileError(Place(path), "this is not text in UTF-8, UTF-16, UTF-32 or Windows-1252")
     return text.lstrip("\ufeff")
