@@ -16,7 +16,7 @@ from zbench.files.errors import FileError, Place, at
 from zbench.files.tables import UNNAMED, Table, column_key
 from zbench.formats.arms import stem
 from zbench.players.asking.dialogue import TableSource
-from zbench.players.asking.dimension import DEFAULT_CONTEXT, Dimension
+from zbench.players.asking.dimension import DEFAULT_CONTEXT, Dimension, key_of
 from zbench.players.asking.domain import DEFAULT_VERDICT, Domain
 from zbench.players.asking.wording import plain_words
 from zendo_core.errors import ZendoError, quoted
@@ -197,7 +197,7 @@ def _without_digit_index(table: Table) -> Table:
 def _warn_of_like_names(names: Sequence[str], place: Place) -> None:
     spellings: dict[str, str] = {}
     for name in dict.fromkeys(names):
-        if (first := spellings.setdefault(name.casefold(), name)) != name:
+        if (first := spellings.setdefault(key_of(name), name)) != name:
             log.warning(f"{place}: {quoted(first)} and {quoted(name)} are taken to be two targets")
             return
 

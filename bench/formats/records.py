@@ -9,7 +9,9 @@ from msgspec import Raw, Struct
 
 from zbench.formats.turns import read_scene, write_scene, write_turn
 from zbench.players.protocol import Reply, ToolCall
+from zendo_core import shipped
 from zendo_core.definitions import STANDARD, GameDefinition, Terms
+from zendo_core.errors import ZendoError
 from zendo_core.game.moves import Turn
 from zendo_core.game.setup import Interventions, Item
 from zendo_core.scenes import Scene, Vocabulary
@@ -85,7 +87,7 @@ class Header(Struct, tag="header", kw_only=True, omit_defaults=True, dict=True):
 
     @functools.cached_property
     def definition(self) -> GameDefinition:
-        return STANDARD if self.game is None else GameDefinition.from_json(self.game)
+        return STANDARD if self.game is None else _stored_game(self.game)
 
     @functools.cached_property
     def terms(self) -> Terms:
@@ -221,3 +223,16 @@ class FullDecision(Decision, tag="decision"):
     def to_reply(self) -> Reply:
         """All of the reply that a presentation reads."""
         return Reply(self.reply, self.reasoning, self.finish, tool_calls=self.tool_calls)
+
+
+def _stored_game(table: dict[str, Any]) -> GameDefinition:
+    """A header's game. The order of its attributes and tiers is lost if a tool sorts the keys."""
+    if "version" not in table or next(iter(table)) == "version":
+        return GameDefinition.from_json(table)
+    for name in shipped.NAMES:
+        if table == GameDefinition.named(name).to_json():
+            return GameDefinition.named(name)
+    raise ZendoError(
+        "the game's keys were put in another order, as by jq -S, but their order is part of the "
+        "game; use the file as zbench wrote it"
+    )

@@ -7,6 +7,7 @@ import numbers
 from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple, Protocol
 
+from zbench.arguments import plain
 from zbench.players.asking.belief import Belief
 from zbench.players.asking.domain import Domain
 from zbench.players.asking.protocol import Outlook, next_question
@@ -222,7 +223,8 @@ def checked_number(question: Question, number: object) -> float:
 def checked_choice(question: Question, choose: int | Iterable[int]) -> tuple[int, ...]:
     """The positions in order, if the question allows them. None of a multi-select is its last."""
     last = len(question.options) - 1
-    given = list(choose) if isinstance(choose, Iterable) else [choose]
+    choice = plain(choose)
+    given = list(choice) if isinstance(choice, Iterable) else [choice]
     for position in given:
         is_whole = isinstance(position, numbers.Integral) and not isinstance(position, bool)
         if not (is_whole and 0 <= position <= last):

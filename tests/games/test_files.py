@@ -1,6 +1,7 @@
 import gzip
 import json
 import os
+import re
 import subprocess
 import sys
 
@@ -8,7 +9,7 @@ import msgspec
 import pytest
 
 import zbench
-from support.files import transcript
+from support.files import read_lines, transcript
 from zbench.files import lines
 from zbench.files.errors import FileError
 from zbench.files.lines import is_torn, read_blocks, read_records
@@ -186,6 +187,22 @@ def test_prose_of_several_lines_hides_no_rows(cli, tmp_path):
 def test_json_that_is_not_in_lines(cli, tmp_path, whole, cause):
     (tmp_path / "a.json").write_text(json.dumps(whole, indent=1))
     assert f"a.json:1: expected one JSON object a line, not {cause}" in cli.error("score", "a.json")
+
+
+def test_a_run_whose_keys_were_sorted(cli, tmp_path, small_run):
+    def write(records):
+        text = "".join(json.dumps(record, sort_keys=True) + "\n" for record in records)
+        (tmp_path / "sorted.jsonl").write_text(text)
+
+    records = read_lines(small_run)
+    write(records)
+    assert (
+        cli.json("score", "sorted.jsonl", "--verify")["wins"]
+        == cli.json("score", small_run)["wins"]
+    )
+    records[0]["game"]["name"] = "mine"
+    write(records)
+    assert re.search(r"sorted.jsonl:1: .*another order", cli.error("score", "sorted.jsonl"))
 
 
 def test_a_game_with_the_line_ends_of_an_old_mac(tmp_path):
