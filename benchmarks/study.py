@@ -17,12 +17,13 @@ HELD_OUT = ("count=1-2-or", "forall-3-and", "count=2-2-or", "left-of", "more")
 HOLD_OUT = f"--hold-out {' '.join(HELD_OUT)}"
 SEEDS = (1, 2, 3)
 BASE_STEPS = 2000
-STEPS = 40
+STEPS = 30
 GAMES_A_STEP = 48
 
 # Haste is a chance of submitting, so it shows only when the model is sampled.
 WATCHED = f"--model tiny --full {CHAT} --answer-tokens 48 --validate aside.json"
 SAMPLED = f"{WATCHED} --validate-temperature 1"
+PLAYING = "--answer-tokens 48 --keep-going"
 SFT = f"sft --batch {GAMES_A_STEP} --optimizer muon --learning-rate 0.002 --schedule linear"
 GRPO = f"grpo --manifest method.json --items {GAMES_A_STEP // 8} --group 8 --learning-rate 2e-4"
 SIGNALS = {
@@ -69,7 +70,7 @@ def make_base(workshop):
 
 def evaluation(arm):
     return [
-        f"{play(arm, 1)} --answer-tokens 48 {flags} --out {folder}/{arm}.jsonl"
+        f"{play(arm, 1)} {PLAYING} {flags} --out {folder}/{arm}.jsonl"
         for folder, flags in {
             "dev": "",
             "blind": "--max-experiments 0",
@@ -81,7 +82,7 @@ def evaluation(arm):
 def train_arms(workshop):
     arms = [
         [
-            f"train {how} {SAMPLED} --adapter base --steps {STEPS} --validate-every {STEPS // 4} "
+            f"train {how} {SAMPLED} --adapter base --steps {STEPS} --validate-every {STEPS // 3} "
             f"--seed {seed} --out {signal}-{seed}",
             *evaluation(f"{signal}-{seed}"),
         ]
@@ -89,8 +90,9 @@ def train_arms(workshop):
         for signal, how in SIGNALS.items()
     ]
     references = [
-        f"{play('able', 1)} --answer-tokens 48 --out more/able.jsonl",
-        f"{play('base', 0)} --answer-tokens 48 --out more/greedy-base.jsonl",
+        f"{play('able', 1)} {PLAYING} --out more/able.jsonl",
+        f"{play('able', 1)} {PLAYING} --game novel --out more/able-novel.jsonl",
+        f"{play('base', 0)} {PLAYING} --out more/greedy-base.jsonl",
     ]
     workshop.stage(evaluation("base"), *arms, references)
 

@@ -115,14 +115,8 @@ def command() -> None:
 @click.option(
     "--skip-long", is_flag=True, help="Leave out examples over --max-tokens, with a warning."
 )
-def sft(
-    data: tuple[str, ...],
-    batch: int,
-    max_tokens: int,
-    skip_long: bool,
-    last_weight: float,
-    **common: Any,
-) -> None:
+@options.hold_out
+def sft(**given: Any) -> None:
     """Learn from a teacher's traces.
 
     \b
@@ -130,12 +124,10 @@ def sft(
       zbench train sft --data traces.jsonl --model tiny --full --steps 1000 --out trained
     """
     with needs_extra("mlx"):
-        from zbench.training.supervised import Supervised
+        from zbench.training.supervised import Lessons, Supervised
 
-    _train(
-        lambda model, _: Supervised(model, data, batch, max_tokens, skip_long, last_weight),
-        **common,
-    )
+    lessons = Lessons(**_take_fields(Lessons, given))
+    _train(lambda model, _: Supervised(model, lessons), **given)
 
 
 @command.command()

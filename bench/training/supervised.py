@@ -3,7 +3,8 @@
 import functools
 import hashlib
 import logging
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
 from typing import Any
 
 from zbench.files.errors import AnyPath, FileError, Place, at
@@ -20,42 +21,36 @@ from zendo_core.seeding import derive_seed
 log = logging.getLogger("zbench")
 
 
+@dataclass(frozen=True)
+class Lessons:
+    """The examples to learn from, and how they are batched and weighted."""
+
+    data: Sequence[AnyPath]
+    hold_out: Sequence[str]
+    batch: int
+    max_tokens: int
+    skip_long: bool
+    last_weight: float
+
+
 class Supervised:
     """Checks and encodes all its data at the start, and then reads it from disk a batch a step."""
 
-    def __init__(
-        self,
-        model: LanguageModel,
-        paths: Sequence[AnyPath],
-        batch: int,
-        max_tokens: int,
-        skip_long: bool,
-        last_weight: float = 1.0,
-    ) -> None:
+    def __init__(self, model: LanguageModel, lessons: Lessons) -> None:
         self.examples = ExampleFile()
-        self._batch = batch
-        limit = min(max_tokens, model.context)
+        self._batch = lessons.batch
+        limit = min(lessons.max_tokens, model.context)
         digest = hashlib.sha256()
-        too_long: list[tuple[Place, int]] = []
-        for place, example in _encoded(Encoder(model, last_weight), paths):
-            if len(example.tokens) > limit:
-                too_long.append((place, len(example.tokens)))
-            else:
-                self.examples.append(example)
-                digest.update(repr(example.tokens).encode())
-        if too_long:
-            place, size = too_long[0]
-            cause = f"{size:,} tokens are over the limit of {limit:,} ({len(too_long):,} too long)"
-            if not skip_long:
-                raise FileError(place, f"{cause}; raise --max-tokens, or pass --skip-long")
-            log.warning(f"{place}: {cause}; they are left out")
+        for example in _within(limit, _encoded(model, lessons), lessons.skip_long):
+            self.examples.append(example)
+            digest.update(repr(example.tokens).encode())
         if not self.examples:
             raise ZendoError("there is no example to train on")
         self.settings: dict[str, Any] = {
             "method": "sft",
             "data": digest.hexdigest()[:16],
-            "batch": batch,
-            "last_weight": last_weight,
+            "batch": lessons.batch,
+            "last_weight": lessons.last_weight,
         }
 
     def step(self, trainer: Trainer, tokens_at_once: int, number: int) -> Metrics:
@@ -67,12 +62,31 @@ class Supervised:
         )
 
 
-def _encoded(encoder: Encoder, paths: Sequence[AnyPath]) -> Iterator[tuple[Place, Example]]:
-    for path in paths:
-        for place, messages in read_chats(path):
+def _encoded(model: LanguageModel, lessons: Lessons) -> Iterator[tuple[Place, Example]]:
+    encoder = Encoder(model, lessons.last_weight)
+    for path in lessons.data:
+        for place, messages in read_chats(path, lessons.hold_out):
             with at(place):
                 examples = encoder.examples(messages)
             yield from ((place, example) for example in examples)
+
+
+def _within(
+    limit: int, examples: Iterable[tuple[Place, Example]], skip_long: bool
+) -> Iterator[Example]:
+    """The examples of at most `limit` tokens. Any others are reported together at the end."""
+    too_long: list[tuple[Place, int]] = []
+    for place, example in examples:
+        if len(example.tokens) > limit:
+            too_long.append((place, len(example.tokens)))
+        else:
+            yield example
+    if too_long:
+        place, size = too_long[0]
+        cause = f"{size:,} tokens are over the limit of {limit:,} ({len(too_long):,} too long)"
+        if not skip_long:
+            raise FileError(place, f"{cause}; raise --max-tokens, or pass --skip-long")
+        log.warning(f"{place}: {cause}; they are left out")
 
 
 @functools.lru_cache(maxsize=2)
