@@ -84,6 +84,8 @@ class Columns(NamedTuple):
 
     def of_games(self, chosen: Flags) -> Columns:
         """The rows of some games. `chosen` has a flag for each game that was measured."""
+        if chosen[self.games.game].all():
+            return self
         return Columns._make(_rows(table, np.flatnonzero(chosen[table.game])) for table in self)  # type: ignore[type-var]
 
 

@@ -8,7 +8,7 @@ import numpy as np
 from msgspec import Struct
 
 from zbench.analysis.causes import CAUSES, Replays, replay, usable_submissions
-from zbench.analysis.columns import Prior, has_wide_prior, measure_columns
+from zbench.analysis.columns import Columns, Prior, has_wide_prior, measure_columns
 from zbench.analysis.estimates import Estimator, Figure
 from zbench.analysis.facts import GameFacts, records
 from zbench.analysis.notebook import figures_html
@@ -89,6 +89,7 @@ def diagnose(
     *,
     prior: Prior = "catalog",
     causes: bool = True,
+    each_game: bool = True,
     confidence: float = 0.95,
     threads: int | None = None,
 ) -> Diagnosis:
@@ -99,6 +100,7 @@ def diagnose(
         prior: "wide" counts the alive classes in the wide catalog, in the worlds that are small
             enough to have one: T1-T4 in the standard game. The causes do not depend on it.
         causes: Replay the games to split the losses by cause. It takes most of the time.
+        each_game: Keep each game's own facts in `games`. Leaving it empty saves memory.
         confidence: The level of the intervals.
         threads: How many threads to use; by default, one a core. Results do not depend on it.
 
@@ -142,7 +144,7 @@ def diagnose(
             name: row_of(columns.of_games(chosen), games.traits)
             for name, chosen in games.groups().items()
         },
-        games=dict(zip(arm.games, records(games.played, columns, replays), strict=True)),
+        games=_facts_by_key(arm, columns, replays) if each_game else {},
         win_rate=win_rate,
         causes={cause: overall for cause, (overall, _) in by_cause.items()} or None,
         tier_win_rates=tier_win_rates,
@@ -224,6 +226,12 @@ class _Averages:
         values = list(zip(self._games, numbers.astype(float).tolist(), strict=True))
         by_tier = {tier: estimator.group(own) for tier, own in estimator.by_tier(values).items()}
         return estimator.headline(values, partial=True), by_tier
+
+
+def _facts_by_key(
+    arm: Arm, columns: Columns, replays: Sequence[Replays | None]
+) -> dict[str, GameFacts]:
+    return dict(zip(arm.games, records(list(arm.games.values()), columns, replays), strict=True))
 
 
 def _by_tier(by_cause: dict[str, _Figures]) -> dict[str, dict[str, Figure]]:

@@ -185,7 +185,8 @@ def _count(flags: Flags) -> int:
 
 
 def _mean(values: NDArray[Any]) -> float | None:
-    return mean(values.tolist())
+    """A memoryview gives Python's numbers one at a time, where a list would hold them all."""
+    return mean(values.data)
 
 
 def _median(values: Ints) -> float | None:

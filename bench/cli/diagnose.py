@@ -12,6 +12,8 @@ if TYPE_CHECKING:
     from zbench.reports.blocks import Block
     from zbench.reports.csv import Sheet
 
+_PATHS_WITH_GAMES = ("json_path", "games_path", "decisions_path")
+
 
 @click.command("diagnose")
 @options.files
@@ -62,10 +64,9 @@ def command(
 
     paths = {name: reading.pop(name) for name in list(reading) if name.endswith("_path")}
     arms = read_arms(files, **reading)
-    diagnoses = [
-        diagnose(arm, prior=prior, causes=causes, confidence=confidence, threads=threads)
-        for arm in arms
-    ]
+    each_game = any(paths[name] is not None for name in _PATHS_WITH_GAMES)
+    method: dict[str, Any] = {"prior": prior, "causes": causes, "confidence": confidence}
+    diagnoses = [diagnose(arm, each_game=each_game, threads=threads, **method) for arm in arms]
     _write(arms, diagnoses, files, by_tier or legend, legend, paths)
 
 

@@ -21,6 +21,8 @@ _STYLES = {
 _NARROWEST_TITLE = 11
 """A longer title over numbers is folded to this width if the table would not fit otherwise."""
 _NARROWEST_LABEL = 12
+_WIDEST_NAME = 24
+"""In a table of words alone, a longer name is folded to leave the room to the last column."""
 
 _Column = list[Text]
 """A title, and then the cells under it."""
@@ -88,7 +90,9 @@ def _table(labels: Sequence[_Column], numbers: Sequence[_Column], console: Conso
     lines = box.ASCII2 if console.options.ascii_only else _RULE_UNDER_HEAD
     table = Table(box=lines, show_edge=False, pad_edge=False, padding=(0, 0, 0, int(is_roomy)))
     for column in labels:
-        table.add_column(column[0], overflow="fold")
+        leads_prose = must_fold and not numbers and column is not labels[-1]
+        most = _WIDEST_NAME if leads_prose else None
+        table.add_column(column[0], overflow="fold", max_width=most)
     for column in numbers:
         width = _folded_width(column) if must_fold else _width(column)
         column[0].no_wrap = False
