@@ -213,23 +213,29 @@ class VersionSpaces:
         return len(self.bits)
 
     def __getitem__(self, history: int) -> VersionSpace:
-        bits = self.catalog._own_bits(self.bits[operator.index(history)])
+        bits = self.catalog._own_bits(self.bits[operator.index(history)].copy())
         return VersionSpace._of_bits(self.catalog, bits)
 
     def _stepped(
         self, scenes: NewScenes, labels: Flags, hidden: Ints | None, threads: int | None
     ) -> tuple[VersionSpaces, Flags]:
         """The step itself. With `hidden`, it fills in `labels`."""
-        catalog = _listed(self.catalog)
-        if self.bits.dtype != np.uint64 or self.bits.shape[1:] != catalog.everything.shape:
-            raise ZendoError(f"these bits are not sets of the classes of {catalog!r}")
+        catalog = self.catalog
+        before = self._checked_bits()
         present, has_scene = self._present(scenes)
         offsets = np.zeros(len(self) + 1, np.int64)
         np.cumsum(has_scene, out=offsets[1:])
         shown = Shown(*catalog._locate(present, threads), labels[has_scene], offsets)
-        bits, summaries = narrow(catalog, np.ascontiguousarray(self.bits), shown, hidden, threads)
+        bits, summaries = narrow(catalog, before, shown, hidden, threads)
         labels[has_scene] = shown.labels
         return self._of_step(catalog, bits, summaries), labels
+
+    def _checked_bits(self) -> Bits:
+        """The bits, if they have the shape of the catalog's sets. They may hold stray members."""
+        shape = _listed(self.catalog)._everything.shape
+        if self.bits.dtype != np.uint64 or self.bits.shape[1:] != shape:
+            raise ZendoError(f"these bits are not sets of the classes of {self.catalog!r}")
+        return np.ascontiguousarray(self.bits)
 
     def _present(self, scenes: NewScenes) -> tuple[Bytes, Flags]:
         """The scene array of the scenes that are there, and which games have one."""

@@ -44,10 +44,14 @@ class Circuit:
     @classmethod
     def of_rules(cls, rules: Sequence[Rule], world: World) -> Circuit:
         """Compile rules that are valid in the world. They share the gates that they can."""
-        code = b"".join(rule.code.instructions + OUTPUT for rule in rules)
+        # Rules about the same tests share most. Side by side, they hold few registers at a time.
+        order = sorted(range(len(rules)), key=lambda k: rules[k].code.tests)
+        code = b"".join(rules[k].code.instructions + OUTPUT for k in order)
         program, num_registers = lower_code(code, world)
-        # The program is a view of a much larger array, which a copy frees.
-        return cls(world, program.copy(), num_registers, len(rules))
+        program = program.copy()  # it was a view of a much larger array
+        is_output = program[:, 0] < 0
+        program[is_output, 0] = np.invert(order)
+        return cls(world, program, num_registers, len(rules))
 
     def table(self, planes: Bits, threads: int | None = 1) -> Bits:
         """For each rule, the bit set of the scenes that it labels positive."""

@@ -83,10 +83,12 @@ def greedy_paths(
         (431, 1, [7])
     """
     catalog = spaces.catalog
+    bits = _bits_of(spaces)
     truths = _class_of_each(spaces, hidden, lowest=0)
     # The pool separates every two classes, so each experiment rules out at least one.
     limits = spaces.alive - 1 if most is None else np.minimum(spaces.alive - 1, most)
-    offsets = np.concatenate([[0], np.cumsum(np.maximum(limits, 0) + 1)])
+    offsets = np.zeros(len(spaces) + 1, np.int64)
+    offsets[1:] = np.cumsum(np.maximum(limits, 0) + 1)
     steps = np.empty((offsets[-1], 4), np.int64)
     lengths = np.empty(len(spaces), np.int64)
     if catalog not in _memos:
@@ -95,19 +97,22 @@ def greedy_paths(
 
     def work(start: int, stop: int) -> None:
         own = slice(start, stop)
-        greedy.play(*shared, spaces.bits[own], truths[own], offsets[start:], steps, lengths[own])
+        greedy.play(*shared, bits[own], truths[own], offsets[start:], steps, lengths[own])
 
     for_ranges(work, len(spaces), _GAMES_A_CALL, threads)
     return GreedyPaths(catalog, lengths, offsets, steps)
 
 
 def most_probable(spaces: VersionSpaces, preferred: ArrayLike) -> Ints:
-    """Return the index of each space's most probable class, or `NO_CLASS` if none is alive.
+    """Make the best guess in each game.
 
     Args:
         spaces: A batch of version spaces.
         preferred: For each, the class to choose if it is one of the tied best, or `NO_CLASS`.
             Otherwise the first in catalog order is chosen.
+
+    Returns:
+        The index of each space's most probable class, or `NO_CLASS` if none is alive.
 
     Raises:
         ZendoError: If `preferred` does not have one entry for each space.
@@ -119,7 +124,11 @@ def most_probable(spaces: VersionSpaces, preferred: ArrayLike) -> Ints:
         True
     """
     wishes = _class_of_each(spaces, preferred, lowest=NO_CLASS)
-    return greedy.choose(spaces.bits, spaces.catalog.weights, wishes)
+    return greedy.choose(_bits_of(spaces), spaces.catalog.weights, wishes)
+
+
+def _bits_of(spaces: VersionSpaces) -> Bits:
+    return spaces._checked_bits() & spaces.catalog._everything
 
 
 def _class_of_each(spaces: VersionSpaces, indexes: ArrayLike, lowest: int) -> Ints:

@@ -57,10 +57,15 @@ class VersionSpace:
     """
 
     def __init__(self, catalog: Classes | World | str, evidence: Evidence = ()) -> None:
-        self.catalog = catalog if isinstance(catalog, Classes) else worlds_catalog(catalog)
-        self._bits = self.catalog.everything
+        self._catalog = catalog if isinstance(catalog, Classes) else worlds_catalog(catalog)
+        self._bits = self.catalog._everything
         for scene, label in evidence:
             self._bits = self._agreeing(scene, label)
+
+    @property
+    def catalog(self) -> Classes:
+        """The classes that it started from."""
+        return self._catalog
 
     def observe(self, scene: Scene, label: bool) -> VersionSpace:
         """Take in one more labelled scene.
@@ -86,9 +91,9 @@ class VersionSpace:
         """How many classes fit the evidence."""
         return posterior.count_members(self._bits)
 
-    @cached_property
+    @property
     def indexes(self) -> Ints:
-        """The alive classes' indexes in the catalog, in order. Do not change them."""
+        """The alive classes' indexes in the catalog, in order."""
         return members(self._bits)
 
     @property
@@ -114,14 +119,13 @@ class VersionSpace:
             >>> [candidate.probability for candidate in space.posterior()]
             [0.5, 0.5]
         """
-        weights = self.catalog.weights[self.indexes]
+        indexes = self.indexes
+        weights = self.catalog.weights[indexes]
         total = weights.sum()
         order = np.argsort(-weights, kind="stable")
         if limit is not None:
             order = order[: whole_number(limit, "limit")]
-        return [
-            Candidate(self.catalog[int(self.indexes[k])], float(weights[k] / total)) for k in order
-        ]
+        return [Candidate(self.catalog[int(indexes[k])], float(weights[k] / total)) for k in order]
 
     def w0(self, hidden: Rule | str) -> float:
         """Find the chance of winning by submitting the most probable class now.
@@ -185,8 +189,9 @@ class VersionSpace:
             raise ZendoError("experiments are chosen under a Catalog, not under a wide one")
         if self.alive < 2:
             return Proposal(catalog.pool_scene(0), 0.0)
-        weights = catalog.weights[self.indexes]
-        number, share = evenest_split(catalog.pool_table, len(catalog.pool), self.indexes, weights)
+        indexes = self.indexes
+        weights = catalog.weights[indexes]
+        number, share = evenest_split(catalog.pool_table, len(catalog.pool), indexes, weights)
         return Proposal(catalog.pool_scene(number), binary_entropy(share))
 
     def __contains__(self, rule: Rule | str) -> bool:
@@ -201,7 +206,7 @@ class VersionSpace:
     def _of_bits(cls, catalog: Classes, bits: Bits) -> VersionSpace:
         """The version space of bits that are known to be a set of the catalog's classes."""
         space = cls.__new__(cls)
-        space.catalog = catalog
+        space._catalog = catalog
         space._bits = bits
         return space
 

@@ -117,9 +117,7 @@ def test_widening_equals_listing_every_pair(widened_and_listed, threads):
 
 def test_equal_hashes_are_confirmed_on_the_rows(widened_and_listed, monkeypatch):
     base, listed = widened_and_listed
-    keys = pairs.hash_keys
-    monkeypatch.setattr(
-        pairs, "hash_keys", lambda n: keys(n) * (np.arange(n) < 40).astype(np.uint64)
-    )
+    whole = pairs.hash_ands
+    monkeypatch.setattr(pairs, "hash_ands", lambda table, *rest: whole(table[:, :48].copy(), *rest))
     weak = WideCatalog(base)
     assert len(np.unique(weak._hashes)) < len(weak) == len(listed)

@@ -34,7 +34,7 @@ def test_compiled_vectors_do_what_their_python_bodies_do():
         prefetch(words, 1 << 40)
         store(results[0], 0, (a & b) ^ (a << five))
         store(results[1], 0, (a | b) >> five)
-        stream(results[2], 0, a * b + a)
+        stream(results[2], 0, a ^ b)
         store(results[3], 0, repeat(occupied(b)))
         return results
 

@@ -57,6 +57,7 @@ class Catalog(Classes):
         self.world = world
         self._arrays = arrays
         self._texts: list[str] = arrays["texts"].tobytes().decode().splitlines()
+        self._everything = bit_set_of(np.ones(len(self), bool))
         self._circuit = Circuit(world, arrays["program"], int(arrays["registers"]), len(self))
         self._row = functools.lru_cache(maxsize=16384)(self._compute_row)
 
@@ -102,10 +103,6 @@ class Catalog(Classes):
         return catalog, (self.world,)
 
     @cached_property
-    def everything(self) -> Bits:
-        return bit_set_of(np.ones(len(self), bool))
-
-    @cached_property
     def weights(self) -> Floats:
         return posterior_weights(self._arrays["positive"], self.world)
 
@@ -142,10 +139,13 @@ class Catalog(Classes):
         return self._circuit.rows(self.pool)
 
     def pool_scene(self, number: int) -> Scene:
-        """Return one of the pool's scenes.
+        """Look up one of the pool's scenes.
 
         Args:
             number: Its place in `pool`.
+
+        Returns:
+            The scene.
 
         Raises:
             IndexError: If the pool is not that large.
@@ -201,10 +201,13 @@ class Catalog(Classes):
         return self._circuit.rows(checked_scene_array(scenes, self.world), threads)
 
     def row(self, scene: Scene) -> Bits:
-        """Return the bit set of the classes that label a scene positive. Do not change it.
+        """Label one scene under every class.
 
         Args:
             scene: A scene of this world.
+
+        Returns:
+            The bit set of the classes that label it positive.
 
         Raises:
             SceneError: If the world does not have it.
@@ -214,7 +217,7 @@ class Catalog(Classes):
             >>> int(np.bitwise_count(row).sum())
             364
         """
-        return self._row(self.world.check(scene))
+        return self._row(self.world.check(scene)).copy()
 
     def index_of(self, rule: Rule | str) -> int | None:
         if (index := self._by_text.get(str(rule))) is not None:
@@ -261,7 +264,7 @@ class Catalog(Classes):
 
     def _locate(self, scenes: Bytes, threads: int | None = 1) -> tuple[Bits, Ints]:
         """Rows that include those of these checked scenes, and which of them is each scene's."""
-        row_bytes = len(self.pool) * self.everything.nbytes
+        row_bytes = len(self.pool) * self._everything.nbytes
         if self.world.is_small and row_bytes <= _MOST_KEPT_ROW_BYTES:
             return self.pool_rows, scene_numbers(scenes, self.world)
         return self._circuit.rows(scenes, threads), np.arange(len(scenes))

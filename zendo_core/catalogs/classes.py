@@ -87,11 +87,12 @@ class Classes(ABC):
     """The part of a catalog that a version space needs. Arrays are indexed by class."""
 
     world: World
+    _everything: Bits
 
     @property
-    @abstractmethod
     def everything(self) -> Bits:
-        """The bit set of all classes: class i is bit `i % 64` of word `i // 64`."""
+        """A new bit set of all classes: class i is bit `i % 64` of word `i // 64`."""
+        return self._everything.copy()
 
     @property
     @abstractmethod
@@ -220,7 +221,7 @@ class Classes(ABC):
         return self._snapshot(self._own_bits(space))
 
     def __len__(self) -> int:
-        return posterior.count_members(self.everything)
+        return posterior.count_members(self._everything)
 
     @abstractmethod
     def _agreeing(self, space: Bits, scene: Scene, label: bool) -> Bits:
@@ -238,8 +239,8 @@ class Classes(ABC):
     def _own_bits(self, space: Bits) -> Bits:
         """The bit set, laid out as kernels need it, if all its members are classes of ours."""
         bits = np.ascontiguousarray(space)
-        has_our_form = bits.dtype == np.uint64 and bits.shape == self.everything.shape
-        if not has_our_form or (bits & ~self.everything).any():
+        has_our_form = bits.dtype == np.uint64 and bits.shape == self._everything.shape
+        if not has_our_form or (bits & ~self._everything).any():
             raise ZendoError(f"these bits are not a set of the classes of {self!r}")
         return bits
 

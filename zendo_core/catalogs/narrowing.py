@@ -43,13 +43,13 @@ def narrow(
     """
     count = len(shown.offsets) - 1
     if before is None:
-        before = classes.everything[None]
+        before = classes._everything[None]
         parents = np.zeros(count, np.int64)
     else:
         parents = np.arange(count)
     if hidden is None:
         hidden = np.full(count, posterior.LABELS_GIVEN)
-    after = empty_bit_sets(count, len(classes.everything))
+    after = empty_bit_sets(count, len(classes._everything))
     summaries = np.empty((count, posterior.TOP + 1))
 
     def work(start: int, stop: int) -> None:
@@ -65,8 +65,8 @@ def follow(classes: Classes, shown: Shown, summaries: Floats) -> None:
     """Write the whole summary after each single scene of each game, starting from all classes."""
     count = len(shown.labels)
     # Space 0 holds all classes, and space s + 1 is the one after scene s.
-    spaces = empty_bit_sets(count + 1, len(classes.everything))
-    spaces[0] = classes.everything
+    spaces = empty_bit_sets(count + 1, len(classes._everything))
+    spaces[0] = classes._everything
     parents = np.arange(count + 1)
     parents[shown.offsets] = 0
     one_by_one = shown._replace(offsets=np.arange(count + 1))
@@ -83,5 +83,5 @@ def _step(
     after: Bits,
     summaries: Floats,
 ) -> None:
-    catalog_arrays = classes.everything, classes.weights, classes.nodes
+    catalog_arrays = classes._everything, classes.weights, classes.nodes
     posterior.narrow(*shown, hidden, parents, before, *catalog_arrays, after, summaries)

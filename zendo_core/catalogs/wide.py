@@ -61,7 +61,6 @@ class WideCatalog(Classes):
         self._threads = threads
         self._stride = 64 * layout.words_for(len(base))
         self._shape = (len(base), self._stride)
-        self._keys = pairs.hash_keys(base.pool_table.shape[1])
         self._hashes = self._hash()
         self._everything = self._deduplicate()
 
@@ -69,10 +68,6 @@ class WideCatalog(Classes):
     def num_candidates(self) -> int:
         """How many rules there were before constants and repeats were dropped."""
         return len(self.base) ** 2
-
-    @property
-    def everything(self) -> Bits:
-        return self._everything
 
     @cached_property
     def weights(self) -> Floats:
@@ -88,7 +83,7 @@ class WideCatalog(Classes):
 
     def __getitem__(self, index: int) -> RuleClass:
         index = operator.index(index)
-        if not is_member(index, self.everything):
+        if not is_member(index, self._everything):
             raise IndexError(f"no class has the index {index}; iterate, or use index_of")
         row, column = divmod(index, self._stride)
         if row == column:
@@ -103,7 +98,7 @@ class WideCatalog(Classes):
 
     def __iter__(self) -> Iterator[RuleClass]:
         """The base's classes, then the rest."""
-        indexes = members(self.everything)
+        indexes = members(self._everything)
         is_pair = indexes % (self._stride + 1) != 0
         return (self[int(index)] for index in indexes[np.argsort(is_pair, kind="stable")])
 
@@ -121,7 +116,7 @@ class WideCatalog(Classes):
             return index * (self._stride + 1)
         circuit = Circuit.of_rules([rule_in(rule, self.world)], self.world)
         labels = circuit.table(planes_of(self.base.pool, self.world))
-        return next(self._with_labels(labels[0], self.everything), None)
+        return next(self._with_labels(labels[0], self._everything), None)
 
     def _agreeing(self, space: Bits, scene: Scene, label: bool) -> Bits:
         return pairs.narrow_pairs(space, self.base._row(scene), label)
@@ -133,7 +128,7 @@ class WideCatalog(Classes):
 
         def work(start: int, stop: int) -> None:
             for history in range(start, stop):
-                space = self.everything
+                space = self._everything
                 for step in range(offsets[history], offsets[history + 1]):
                     space = pairs.narrow_pairs(space, rows[step], bool(labels[step]))
                     summaries[step] = self._snapshot(space)
@@ -144,19 +139,21 @@ class WideCatalog(Classes):
     def _hash(self) -> Bits:
         """A hash of each candidate's labels on every scene of the world."""
         hashes = np.zeros(self._shape, np.uint64)
-        self._by_rows(functools.partial(pairs.hash_ands, self.base.pool_table, self._keys, hashes))
-        pairs.derive_ors(hashes)
+        self._by_rows(functools.partial(pairs.hash_ands, self.base.pool_table, hashes))
+        pairs.derive_or_hashes(hashes)
         return hashes
 
     def _deduplicate(self) -> Bits:
         """The bit set of the first candidate of each class, but for the two constant classes."""
         table = self.base.pool_table
-        pending = np.tile(self.base.everything, len(self.base))
+        pending = np.tile(self.base._everything, len(self.base))
         kept = empty_bit_sets(1, len(pending)).ravel()
         kept[:] = 0
-        twins = np.empty(self._hashes.size, np.int64)
+        twins = np.empty(self._hashes.size, np.int32)
+        num_slots = 1 << (2 * self.num_candidates).bit_length()
         while pending.any():  # more than once only if two different rows share a hash
-            pairs.match_hashes(self._hashes, pending, twins)
+            slots = np.full(num_slots, pairs.EMPTY, np.int32)
+            pairs.match_hashes(self._hashes, pending, slots, twins)
             self._by_rows(functools.partial(pairs.confirm, table, twins, pending, kept))
         for constant in (False, True):
             labels = bit_set_of(np.full(len(self.base.pool), constant))
@@ -169,7 +166,7 @@ class WideCatalog(Classes):
         """Those of some candidates that give every scene these labels."""
         table = self.base.pool_table
         wanted = np.empty((1, 1), np.uint64)
-        pairs.hash_ands(labels[None], self._keys, wanted, 0, 1)
+        pairs.hash_ands(labels[None], wanted, 0, 1)
         same_hash = bit_set_of(self._hashes.ravel() == wanted[0, 0])
         for index in members(same_hash & among).tolist():
             row, column = divmod(index, self._stride)
@@ -182,10 +179,10 @@ class WideCatalog(Classes):
         """Each candidate's mass, in units of 1 / `world.total_weight`."""
         scenes, weights, bounds = _grouped_by_weight(self.base.pool, self.world)
         table = self.base.table(planes_of(scenes, self.world))
-        sums = np.zeros(self._shape, np.uint64)
+        sums = np.zeros(self._shape, np.int64)
         self._by_rows(functools.partial(pairs.weigh_ands, table, weights, bounds, sums))
-        pairs.derive_ors(sums)
-        return sums.view(np.int64).ravel()
+        pairs.derive_or_weights(sums)
+        return sums.ravel()
 
     def _by_rows(self, work: functools.partial[None]) -> None:
         for_ranges(work, len(self.base), pairs.TILE, self._threads)

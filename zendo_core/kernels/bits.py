@@ -1,10 +1,15 @@
-"""Word-level helpers, and the kernels that pack scenes and transpose tables."""
+"""Helpers on single words, and the two kernels that turn data on its side.
+
+A rule is evaluated on 64 scenes with one instruction if each scene is one bit of a word. `pack`
+brings scenes into that form, the planes. What comes out has a bit for each scene and a row for each
+rule, whereas a version space needs a bit for each rule, so `transpose` turns it back.
+"""
 
 import numpy as np
 
 from zendo_core.kernels.jit import helper, kernel
 from zendo_core.kernels.layout import ALL, LANES, ONE, ZERO, Bits, Bytes, Ints, words_for
-from zendo_core.kernels.vectors import load, repeat, store
+from zendo_core.kernels.vectors import Vector, load, repeat, store
 
 _PAIRS = np.uint64(0x5555555555555555)
 _NIBBLES = np.uint64(0x3333333333333333)
@@ -26,6 +31,7 @@ def popcount(word: np.uint64) -> int:
 
 @helper
 def lowest_bit(word: np.uint64) -> int:
+    """The place of the lowest set bit, found by counting the zeros below it."""
     return popcount(~word & (word - ONE))
 
 
@@ -53,30 +59,39 @@ def split_mix(seed: int, index: int) -> np.uint64:
 @helper
 def planes_a_slot(piece_masks: Ints) -> int:
     """The highest bit of any piece's mask is that of a slot's last plane."""
-    count = 0
-    while piece_masks[0] >> count:
-        count += 1
-    return count
+    mask = np.uint64(piece_masks[0])
+    for shift in (1, 2, 4, 8, 16, 32):
+        mask |= mask >> np.uint64(shift)  # sets every bit below the highest
+    return popcount(mask)
 
 
 @kernel
 def pack(scenes: Bytes, num_slots: int, piece_masks: Ints) -> Bits:
-    """The planes of a scene array. A vector's lanes each gather one plane's word of 64 scenes."""
+    """The planes of a scene array."""
     num_planes = planes_a_slot(piece_masks)
     planes = np.zeros((num_slots * num_planes, _words_for(len(scenes))), np.uint64)
     words = np.empty(LANES, np.uint64)
     for first_plane in range(0, num_planes, LANES):
-        plane_of_lane = load(_PLANE_NUMBERS, first_plane)
         for first in range(0, len(scenes), 64):
             for slot in range(num_slots):
-                passing = repeat(ZERO)
-                for bit, piece in enumerate(scenes[first : first + 64, slot]):
-                    passes = (repeat(np.uint64(piece_masks[piece])) >> plane_of_lane) & repeat(ONE)
-                    passing = passing | (passes << repeat(np.uint64(bit)))
-                store(words, 0, passing)
+                store(
+                    words, 0, _passing(scenes[first : first + 64, slot], piece_masks, first_plane)
+                )
                 for plane in range(first_plane, min(first_plane + LANES, num_planes)):
                     planes[slot * num_planes + plane, first >> 6] = words[plane - first_plane]
     return planes
+
+
+@helper
+def _passing(pieces: Bytes, piece_masks: Ints, first_plane: int) -> Vector:
+    """Lane k has a bit for each of up to 64 pieces that is in the plane `first_plane + k`."""
+    plane_of_lane = load(_PLANE_NUMBERS, first_plane)
+    passing = repeat(ZERO)
+    for bit, piece in enumerate(pieces):
+        mask = repeat(np.uint64(piece_masks[piece]))
+        passes = (mask >> plane_of_lane) & repeat(ONE)
+        passing = passing | (passes << repeat(np.uint64(bit)))
+    return passing
 
 
 @kernel
@@ -97,12 +112,14 @@ def transpose(table: Bits, rows: Bits) -> None:
 @helper
 def _transpose_squares(squares: Bits) -> None:
     """Transpose each lane, a square of 64 by 64 bits, by swapping ever smaller corners."""
-    half, mask = 32, np.uint64(0xFFFFFFFF)
+    half = 32
+    mask = np.uint64(0xFFFFFFFF)  # the low half of every run of 2 * half bits
     while half:
         shift = repeat(np.uint64(half))
         for block in range(0, 64, 2 * half):
             for line in range(block, block + half):
-                upper, lower = load(squares[line], 0), load(squares[line + half], 0)
+                upper = load(squares[line], 0)
+                lower = load(squares[line + half], 0)
                 swapped = ((upper >> shift) ^ lower) & repeat(mask)
                 store(squares[line], 0, upper ^ (swapped << shift))
                 store(squares[line + half], 0, lower ^ swapped)

@@ -1,5 +1,9 @@
 """Ideal play for a batch of version spaces: whole games of best experiments, and best guesses.
 
+A game keeps its alive classes as a list, which soon becomes short. It asks `splitting` for the
+scene that splits them most evenly, and keeps the side that its hidden class is on. Games with like
+evidence reach the same spaces, so each answer is remembered.
+
 Memo
     `uint64[slots, 2]`: the best experiments of version spaces met before, shared by all threads.
     A slot holds two hashes of the alive classes, and the scene in the low half of the second.
@@ -67,22 +71,26 @@ def choose(spaces: Bits, weights: Floats, preferred: Ints) -> Ints:
 
 @kernel
 def _best_scene(table: Bits, num_scenes: int, classes: Ints, weights: Floats, memo: Bits) -> int:
-    first, second = ZERO, ZERO
+    """The evenest split of these classes, from the memo if it is there."""
+    first = ZERO
+    second = ZERO
     for member in classes:
         first += split_mix(0, 2 * member)
         second += split_mix(0, 2 * member + 1)
     slot = memo[(second & _LOW_HALF) % np.uint64(len(memo))]
     stored = slot[1]
-    if slot[0] == first and stored ^ second <= _LOW_HALF:
+    high_halves_match = (stored ^ second) <= _LOW_HALF
+    if slot[0] == first and high_halves_match:
         return np.int64(stored & _LOW_HALF)  # type: ignore[return-value]
     scene, _ = evenest_split(table, num_scenes, classes, weights[classes])
     slot[0] = first
-    slot[1] = second & ~_LOW_HALF | np.uint64(scene)
+    slot[1] = (second & ~_LOW_HALF) | np.uint64(scene)
     return scene
 
 
 @helper
 def _list_members(space: Bits, classes: Ints) -> int:
+    """Write a bit set's members at the front of `classes`, and count them."""
     count = 0
     for word in range(len(space)):
         left = space[word]
@@ -106,10 +114,12 @@ def _keep_agreeing(table: Bits, scene: int, label: bool, classes: Ints) -> int:
 @helper
 def _leader(classes: Ints, weights: Floats) -> int:
     """The first class of the largest weight; -1 if there is none."""
-    leader, top = -1, 0.0
+    leader = -1
+    top = 0.0
     for member in classes:
         if weights[member] > top:
-            leader, top = member, weights[member]
+            leader = member
+            top = weights[member]
     return leader
 
 

@@ -1,4 +1,10 @@
-"""Run a flat program over planes, a block of words at a time."""
+"""Label scenes, by running the program of AND gates that `lowering` makes of some rules.
+
+Each scene is one bit, so a gate labels a whole vector of scenes in a few instructions. A register
+holds one gate's value for a *block* of scenes, and the program runs once for each block. Reading a
+step is then paid for by thousands of scenes, while the registers still fit in cache. Register 0 is
+false, the planes come next, and the others are scratch.
+"""
 
 import numpy as np
 
@@ -35,7 +41,8 @@ def label_scenes(
 ) -> Flags:
     """A one-output program's label for each scene."""
     planes = pack(scenes, slots, piece_masks)
-    table, labels = empty_bit_sets(1, planes.shape[1]), np.empty(len(scenes), np.bool_)
+    table = empty_bit_sets(1, planes.shape[1])
+    labels = np.empty(len(scenes), np.bool_)
     fill_table(program, num_registers, planes, table, np.int64(0), planes.shape[1])  # type: ignore[arg-type]
     for scene in range(len(scenes)):
         labels[scene] = bit_at(table[0, scene >> 6], scene)
@@ -53,13 +60,17 @@ def label_scene(
             registers[1 + slot * planes_a_slot + plane] = piece_masks[scene[slot]] >> plane & 1
     result = 0
     for step in range(len(program)):
-        left = registers[program[step, 1] >> 1] ^ (program[step, 1] & 1)
-        right = registers[program[step, 2] >> 1] ^ (program[step, 2] & 1)
-        result = left & right
-        if program[step, 0] < 0:
-            break
-        registers[program[step, 0]] = result
-    return bool(result)
+        target = program[step, 0]
+        result = _value(registers, program[step, 1]) & _value(registers, program[step, 2])
+        if target >= 0:
+            registers[target] = result
+    return bool(result)  # the last step is the output
+
+
+@helper
+def _value(registers: Bytes, wire: int) -> int:
+    value: int = registers[wire >> 1] ^ (wire & 1)
+    return value
 
 
 @helper
@@ -67,9 +78,13 @@ def run_block(program: Wires, registers: Bits, width: int, table: Bits, first: i
     """Run the program on registers whose first rows hold zeros and then the planes."""
     is_large = table.size > _CACHED_WORDS
     for step in range(len(program)):
-        target, a, b = program[step, 0], program[step, 1], program[step, 2]
-        left, negate_left = registers[np.uint32(a >> 1)], repeat(spread(a & 1))
-        right, negate_right = registers[np.uint32(b >> 1)], repeat(spread(b & 1))
+        target = program[step, 0]
+        left_wire = program[step, 1]
+        right_wire = program[step, 2]
+        left = registers[np.uint32(left_wire >> 1)]  # an unsigned index needs no test of its sign
+        right = registers[np.uint32(right_wire >> 1)]
+        negate_left = repeat(spread(left_wire & 1))
+        negate_right = repeat(spread(right_wire & 1))
         for word in range(0, width, LANES):
             result = (load(left, word) ^ negate_left) & (load(right, word) ^ negate_right)
             if target >= 0:

@@ -34,10 +34,12 @@ Wires = NDArray[np.int32]
 
 LANES = 16
 MAX_PIECES = 7
+MAX_BINDERS = 3
 SCENE_BYTES = 8
 NO_PIECE = 255
 
-# Opcodes, with their operands.
+# Opcodes, with their operands. Those before NOT push a value, those before AND replace the top
+# one, and the rest take one away.
 CONSTANT = 0  # truth
 HAS = 1  # variable; one test
 SAME = 2  # variable, variable; an attribute's tests
@@ -66,4 +68,5 @@ ALL = ~ZERO
 
 
 def words_for(num_bits: int) -> int:
+    """The length of a bit set with room for so many members."""
     return -(-num_bits // (64 * LANES)) * LANES

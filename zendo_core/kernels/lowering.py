@@ -9,27 +9,39 @@ While code runs, a stack entry holds one value for each assignment of slots to t
 scope. A value is in unary: its wire k says "more than k". A truth is wire 0 alone.
 """
 
+from typing import NamedTuple
+
 import numpy as np
 
 from zendo_core.kernels import layout as op
 from zendo_core.kernels.jit import helper, kernel
 from zendo_core.kernels.layout import Bytes, Wires
 
-Netlist = tuple[Wires, Wires, int]
-"""Gates as (wire, wire, next in its hash bucket), the buckets, and the number of planes a slot.
-
-`gates[0, 0]` counts the gates.
-"""
-
-_FALSE, _TRUE = 0, 1
+_FALSE = 0
+_TRUE = 1
+_OPCODE, _DEPTH, _OPERAND, _, _FIRST_TEST, _STOP_TEST = range(op.INSTRUCTION_BYTES)
+_LEFT, _RIGHT, _NEXT = range(3)
+"""The columns of a gate: its two wires, and the next gate in its bucket."""
+_COUNT = (0, 0)
+"""Gate 0 has no wires, so this place in its row holds the number of gates."""
 _IS_OUTPUT = -1
-_MAX_STACK = 100
+"""In place of the next gate. An output is in no bucket, as two outputs are never merged."""
+
 _DIGITS = np.fromfunction(
     lambda base, number, place: number // np.maximum(base, 1) ** place % np.maximum(base, 1),
-    (op.MAX_PIECES + 1, op.MAX_PIECES**3, 3),
+    (op.MAX_PIECES + 1, op.MAX_PIECES**op.MAX_BINDERS, op.MAX_BINDERS),
     dtype=np.int64,
 )
 """An assignment is a number in base `slots`, with a digit for each variable, the innermost last."""
+
+
+class Netlist(NamedTuple):
+    """The gates built so far, in a hash table that finds a gate by its wires."""
+
+    gates: Wires
+    buckets: Wires
+    """The newest gate of each bucket, or 0."""
+    planes_a_slot: int
 
 
 @kernel
@@ -39,25 +51,47 @@ def lower(code: Bytes, slots: int, planes_a_slot: int) -> tuple[Wires, int]:
     A step is (target, wire, wire), its wires naming registers as they did gates. The target is a
     register, or `~k` for output k.
     """
-    first_gate = capacity = 1 + slots * planes_a_slot
-    unary = slots + 2 - slots % 2  # even, and past the largest count
+    first_gate = 1 + slots * planes_a_slot
+    unary = slots + 2 - slots % 2  # the wires of a value: even, and past the largest count
+    capacity = first_gate
     for line in range(len(code)):
-        capacity += _most_gates(code[line], slots, unary) * _power(slots, code[line, 1])
+        capacity += _most_gates(code[line], slots, unary) * _power(slots, code[line, _DEPTH])
     gates = np.empty((capacity, 3), np.int32)
-    gates[0, 0] = first_gate
-    net = gates, np.zeros(capacity // 2 + 1, np.int32), planes_a_slot
-    stack = np.empty((_MAX_STACK, _power(slots, 3), unary), np.int32)
+    gates[_COUNT] = first_gate
+    net = Netlist(gates, np.zeros(capacity // 2 + 1, np.int32), planes_a_slot)
+    num_entries = _stack_height(code) + 1  # a binder works in the entry above the top
+    stack = np.empty((num_entries, _power(slots, op.MAX_BINDERS), unary), np.int32)
     top = -1
     for line in range(len(code)):
-        top = _execute(net, code[line], slots, stack, top)
-    return _assign_registers(gates[: gates[0, 0]], first_gate)
+        top += _growth(code[line, _OPCODE])
+        _execute(net, code[line], slots, stack, top)
+    return _assign_registers(gates[: gates[_COUNT]], first_gate)
+
+
+@helper
+def _growth(opcode: int) -> int:
+    """How an instruction changes the stack's height. Opcodes are in order of their operands."""
+    if opcode < op.NOT:
+        return 1
+    return 0 if opcode < op.AND else -1
+
+
+@helper
+def _stack_height(code: Bytes) -> int:
+    """The most entries that the code has on the stack at once."""
+    height = 0
+    highest = 0
+    for line in range(len(code)):
+        height += _growth(code[line, _OPCODE])
+        highest = max(highest, height)
+    return highest
 
 
 @helper
 def _most_gates(instruction: Bytes, slots: int, unary: int) -> int:
     """The most gates that an instruction adds under one assignment."""
-    opcode = instruction[0]
-    tests = int(instruction[5]) - int(instruction[4])
+    opcode = instruction[_OPCODE]
+    tests = int(instruction[_STOP_TEST]) - int(instruction[_FIRST_TEST])
     if opcode == op.SAME or opcode == op.LARGER:
         return 3 * tests
     if opcode == op.DISTINCT:
@@ -72,39 +106,39 @@ def _most_gates(instruction: Bytes, slots: int, unary: int) -> int:
 
 
 @helper
-def _execute(net: Netlist, instruction: Bytes, slots: int, stack: Wires, top: int) -> int:
-    """Run one instruction under every assignment, and return the stack's new top."""
-    opcode, depth = instruction[0], instruction[1]
+def _execute(net: Netlist, instruction: Bytes, slots: int, stack: Wires, top: int) -> None:
+    """Run one instruction under every assignment. `top` is the stack's top after it."""
+    opcode = instruction[_OPCODE]
+    depth = instruction[_DEPTH]
     if opcode == op.OUTPUT:
         # Every scene has a first piece, so this AND clears just the spare bits.
-        _append(net[0], stack[top, 0, 0], _present(net, 0), _IS_OUTPUT)
-        return top - 1
-    top += 1 if opcode < op.NOT else 0 if opcode < op.AND else -1
+        _append(net.gates, stack[top + 1, 0, 0], _present(net, 0), _IS_OUTPUT)
+        return
     for assignment in range(_power(slots, depth)):
         value = stack[top, assignment]
         if opcode < op.NUMERAL:
             value[0] = _atom(net, instruction, slots, assignment)
         elif opcode == op.NUMERAL:
             for k in range(len(value)):
-                value[k] = _TRUE if instruction[2] > k else _FALSE
+                value[k] = _TRUE if instruction[_OPERAND] > k else _FALSE
         elif opcode == op.DISTINCT:
-            _distinct(net, instruction[4], instruction[5], slots, value)
+            _distinct(net, instruction[_FIRST_TEST], instruction[_STOP_TEST], slots, value)
         elif opcode == op.NOT:
             value[0] ^= 1
         elif opcode == op.ODD:
             value[0] = _odd(net, value)
-        elif opcode < op.AND:
+        elif opcode == op.EXISTS or opcode == op.COUNT:
             bodies = stack[top, assignment * slots : (assignment + 1) * slots]
             _bind(net, bodies, 1 if opcode == op.EXISTS else slots, stack[top + 1, 0])
             for k in range(len(value)):
                 value[k] = stack[top + 1, 0, k]
         else:
             value[0] = _combine(net, opcode, value, stack[top + 1, assignment])
-    return top
 
 
 @helper
 def _atom(net: Netlist, instruction: Bytes, slots: int, assignment: int) -> int:
+    """The wire of a constant, or of a test on the pieces in the slots that are assigned."""
     opcode, depth, first, second, first_test, stop_test = instruction
     if opcode == op.CONSTANT:
         return _TRUE if first else _FALSE
@@ -112,22 +146,36 @@ def _atom(net: Netlist, instruction: Bytes, slots: int, assignment: int) -> int:
     if opcode == op.HAS:
         return _plane(net, x, first_test)
     y = _DIGITS[slots, assignment, depth - 1 - second]
-    if x != y and opcode == op.SAME:
-        same = _FALSE
-        for test in range(first_test, stop_test):
-            same = _or(net, same, _and(net, _plane(net, x, test), _plane(net, y, test)))
-        return same
-    if x != y and opcode == op.LARGER:
-        larger = y_is_smaller = _FALSE
-        for test in range(first_test + 1, stop_test):
-            y_is_smaller = _or(net, y_is_smaller, _plane(net, y, test - 1))
-            larger = _or(net, larger, _and(net, _plane(net, x, test), y_is_smaller))
-        return larger
+    if opcode == op.SAME:
+        return _TRUE if x == y else _same(net, x, y, first_test, stop_test)
+    if opcode == op.LARGER:
+        return _FALSE if x == y else _larger(net, x, y, first_test, stop_test)
     if opcode == op.LEFT_OF:
         return _TRUE if x < y else _FALSE
     if opcode == op.TOUCHING:
         return _TRUE if abs(x - y) == 1 else _FALSE
-    return _TRUE if x == y and opcode != op.LARGER else _FALSE
+    return _TRUE if x == y else _FALSE
+
+
+@helper
+def _same(net: Netlist, x: int, y: int, first_test: int, stop_test: int) -> int:
+    """Some one of an attribute's tests is passed in both slots."""
+    same = _FALSE
+    for test in range(first_test, stop_test):
+        both = _and(net, _plane(net, x, test), _plane(net, y, test))
+        same = _or(net, same, both)
+    return same
+
+
+@helper
+def _larger(net: Netlist, x: int, y: int, first_test: int, stop_test: int) -> int:
+    """Slot x passes some test of an attribute, and slot y an earlier one."""
+    larger = _FALSE
+    y_is_smaller = _FALSE
+    for test in range(first_test + 1, stop_test):
+        y_is_smaller = _or(net, y_is_smaller, _plane(net, y, test - 1))
+        larger = _or(net, larger, _and(net, _plane(net, x, test), y_is_smaller))
+    return larger
 
 
 @helper
@@ -141,6 +189,7 @@ def _bind(net: Netlist, bodies: Wires, up_to: int, count: Wires) -> None:
 
 @helper
 def _distinct(net: Netlist, first_test: int, stop_test: int, slots: int, count: Wires) -> None:
+    """Count the tests of an attribute that some slot passes."""
     count[:] = _FALSE
     for test in range(first_test, stop_test):
         occurs = _FALSE
@@ -151,6 +200,7 @@ def _distinct(net: Netlist, first_test: int, stop_test: int, slots: int, count: 
 
 @helper
 def _increment(net: Netlist, count: Wires, condition: int) -> None:
+    """Add one to a count where the condition holds."""
     for k in range(len(count) - 1, 0, -1):
         count[k] = _or(net, count[k], _and(net, count[k - 1], condition))
     count[0] = _or(net, count[0], condition)
@@ -158,6 +208,7 @@ def _increment(net: Netlist, count: Wires, condition: int) -> None:
 
 @helper
 def _odd(net: Netlist, count: Wires) -> int:
+    """A count is odd if, for some even k, it is more than k but not more than k + 1."""
     odd = _FALSE
     for k in range(0, len(count), 2):
         odd = _or(net, odd, _and(net, count[k], count[k + 1] ^ 1))
@@ -166,6 +217,7 @@ def _odd(net: Netlist, count: Wires) -> int:
 
 @helper
 def _combine(net: Netlist, opcode: int, left: Wires, right: Wires) -> int:
+    """The wire of an operator on two values."""
     a, b = left[0], right[0]
     if opcode == op.AND:
         return _and(net, a, b)
@@ -180,6 +232,7 @@ def _combine(net: Netlist, opcode: int, left: Wires, right: Wires) -> int:
 
 @helper
 def _at_least(net: Netlist, left: Wires, right: Wires) -> int:
+    """For every k, if the right count is more than k then so is the left."""
     holds = _TRUE
     for k in range(len(left)):
         # Skipping the terms that a neighbour implies leaves a comparison with a numeral one wire.
@@ -199,38 +252,45 @@ def _or(net: Netlist, a: int, b: int) -> int:
 
 @helper
 def _and(net: Netlist, a: int, b: int) -> int:
-    low, high = int(min(a, b)), int(max(a, b))
+    """The wire of an AND. A gate is added only if the AND is neither trivial nor built already."""
+    low = int(min(a, b))
+    high = int(max(a, b))
     if low == _FALSE or low == high ^ 1:
         return _FALSE
     if low == _TRUE or low == high:
         return high
-    gates, buckets, _ = net
-    bucket = ((low * 0x9E3779B1 + high * 0x85EBCA6B) & 0xFFFFFFFF) * len(buckets) >> 32
-    gate = buckets[bucket]
-    while gate and (gates[gate, 0] != low or gates[gate, 1] != high):
-        gate = gates[gate, 2]
+    gates = net.gates
+    hashed = (low * 0x9E3779B1 + high * 0x85EBCA6B) & 0xFFFFFFFF
+    bucket = hashed * len(net.buckets) >> 32
+    gate: int = net.buckets[bucket]
+    while gate and (gates[gate, _LEFT] != low or gates[gate, _RIGHT] != high):
+        gate = gates[gate, _NEXT]
     if not gate:
-        gate = buckets[bucket] = _append(gates, low, high, buckets[bucket])
-    return 2 * gate  # type: ignore[no-any-return]
+        gate = _append(gates, low, high, net.buckets[bucket])
+        net.buckets[bucket] = gate
+    return 2 * gate
 
 
 @helper
-def _append(gates: Wires, a: int, b: int, link: int) -> int:
-    gate: int = gates[0, 0]
-    gates[gate, 0], gates[gate, 1], gates[gate, 2] = a, b, link
-    gates[0, 0] += 1
+def _append(gates: Wires, left: int, right: int, following: int) -> int:
+    gate: int = gates[_COUNT]
+    gates[gate, _LEFT] = left
+    gates[gate, _RIGHT] = right
+    gates[gate, _NEXT] = following
+    gates[_COUNT] = gate + 1
     return gate
 
 
 @helper
 def _plane(net: Netlist, slot: int, plane: int) -> int:
-    return 2 * (1 + slot * net[2] + np.int64(plane))  # type: ignore[return-value]
+    """The wire of one of a slot's planes."""
+    return 2 * (1 + slot * net.planes_a_slot + np.int64(plane))  # type: ignore[return-value]
 
 
 @helper
 def _present(net: Netlist, slot: int) -> int:
     """The wire which says that the slot holds a piece."""
-    return _plane(net, slot, net[2] - 1)
+    return _plane(net, slot, net.planes_a_slot - 1)
 
 
 @helper
@@ -247,33 +307,43 @@ def _assign_registers(gates: Wires, first_gate: int) -> tuple[Wires, int]:
 
     Going backwards, a gate takes a register at its last use and gives it up where it is computed.
     """
-    register = np.zeros(len(gates), np.int32)
-    free = np.empty(len(gates), np.int32)
+    register_of = np.zeros(len(gates), np.int32)  # 0 until a use is found
+    _place_inputs_and_outputs(gates, first_gate, register_of)
     program = np.empty((len(gates), 3), np.int32)
-    num_free, num_registers, step = 0, first_gate, len(gates)
-    num_outputs = 0
-    for gate in range(1, len(gates)):
-        if gate < first_gate:
-            register[gate] = gate
-        elif gates[gate, 2] == _IS_OUTPUT:
-            register[gate] = ~num_outputs
-            num_outputs += 1
+    step = len(program)
+    free = np.empty(len(gates), np.int32)
+    num_free = 0
+    num_registers = first_gate
     for gate in range(len(gates) - 1, first_gate - 1, -1):
-        if not register[gate]:
+        target = register_of[gate]
+        if not target:
             continue
         step -= 1
-        program[step, 0] = register[gate]
-        if register[gate] > 0:
-            free[num_free] = register[gate]
+        program[step, 0] = target
+        if target > 0:
+            free[num_free] = target
             num_free += 1
         for side in range(2):
             source = gates[gate, side] >> 1
-            if source and not register[source]:
+            is_negated = gates[gate, side] & 1
+            if source and not register_of[source]:
                 if num_free:
                     num_free -= 1
-                    register[source] = free[num_free]
+                    register_of[source] = free[num_free]
                 else:
-                    register[source] = num_registers
+                    register_of[source] = num_registers
                     num_registers += 1
-            program[step, 1 + side] = 2 * register[source] + (gates[gate, side] & 1)
+            program[step, 1 + side] = 2 * register_of[source] + is_negated
     return program[step:], num_registers
+
+
+@helper
+def _place_inputs_and_outputs(gates: Wires, first_gate: int, register_of: Wires) -> None:
+    """A plane keeps its gate's number as its register, and output k has the target `~k`."""
+    for plane in range(first_gate):
+        register_of[plane] = plane
+    num_outputs = 0
+    for gate in range(first_gate, len(gates)):
+        if gates[gate, _NEXT] == _IS_OUTPUT:
+            register_of[gate] = ~num_outputs
+            num_outputs += 1

@@ -69,16 +69,6 @@ def narrow(
 
 
 @kernel
-def weigh_each(spaces: Bits, weights: Floats) -> tuple[Ints, Floats]:
-    """Each version space's size and largest probability."""
-    alive, p_ideal = np.empty(len(spaces), np.int64), np.empty(len(spaces))
-    for k in range(len(spaces)):
-        count, total, top = _weigh(spaces[k], weights)
-        alive[k], p_ideal[k] = count, top / total if count else 0.0
-    return alive, p_ideal
-
-
-@kernel
 def summarise(space: Bits, weights: Floats, nodes: Ints, summary: Floats) -> None:
     """Write one version space's summary."""
     _summarise(space, weights, nodes, summary)

@@ -6,6 +6,8 @@ scene. The rounding's error is known, so only the few scenes that might beat the
 summed exactly.
 """
 
+from typing import NamedTuple
+
 import numpy as np
 
 from zendo_core.kernels.bits import lowest_bit, spread
@@ -13,65 +15,101 @@ from zendo_core.kernels.jit import helper, kernel
 from zendo_core.kernels.layout import ALL, LANES, ONE, ZERO, Bits, Floats, Ints
 from zendo_core.kernels.vectors import LINE, Vector, empty_bit_sets, load, prefetch, repeat, store
 
-Addends = tuple[Bits, Ints]
-"""For each plane, the classes whose weight has that bit, in fours; and how many they are."""
-
 _EXACT_TOTAL = 2.0**60
 _MEAN_ROUGH_WEIGHT = 96
 """At least this, and under twice it. More slows the adder; less leaves more scenes in doubt."""
+
+
+class WholeWeights(NamedTuple):
+    """The weights as integers, whose sums do not depend on order, so that equal splits tie."""
+
+    exact: Ints
+    rough: Ints
+    unit: int
+    """What a rough 1 is worth exactly."""
+    error: int
+    """The most by which rounding can change the difference between the two sides of a split."""
+
+
+class Addends(NamedTuple):
+    """For each plane, the classes whose rough weight has that bit."""
+
+    fours: Bits
+    """By plane, in groups of four. A plane's last group is not full."""
+    counts: Ints
 
 
 @kernel
 def evenest_split(
     table: Bits, num_scenes: int, classes: Ints, weights: Floats
 ) -> tuple[int, float]:
-    """The first scene whose positive classes hold closest to half the weight, and their share."""
+    """The first scene whose positive classes hold closest to half the weight, and their share.
+
+    A scene's *gap* is the difference in weight between its positive and its negative classes.
+    """
     exact, rough, unit, error = _whole_weights(weights)
-    total, half, levels = exact.sum(), (rough.sum() + 1) // 2, 1
-    while half >> levels:
-        levels += 1
-    addends = _addends(classes, rough, levels + 1)
-    sums, rivals = empty_bit_sets(levels + 1, LANES), np.empty(LANES, np.uint64)
+    total = exact.sum()
+    rough_half = (rough.sum() + 1) // 2
+    top_plane = _bit_length(rough_half)
+    start = (1 << top_plane) - rough_half  # so the top plane says which side of half a sum is on
+    addends = _addends(classes, rough, top_plane + 1)
+    sums = empty_bit_sets(top_plane + 1, LANES)
     # A queue holds at most a carry for every two classes, three odd rows and three of padding.
     carries = empty_bit_sets(2, (len(classes) + 8) * LANES)
-    best, best_weight, gap, limit = 0, 0, total + 1, 1 << levels
+    rivals = np.empty(LANES, np.uint64)  # the scenes of this vector that might beat the best
+    best = 0
+    best_weight = 0
+    best_gap = total + 1
+    reach = 1 << top_plane  # how far from half a rival's rough sum can be
     for first in range(0, table.shape[1], LANES):
-        # With this start, the top plane says which side of half a sum is on.
-        _add_up(table, first, classes, addends, (1 << levels) - half, carries, sums)
-        store(rivals, 0, _near_half(sums, limit))
+        _add_up(table, first, classes, addends, start, carries, sums)
+        store(rivals, 0, _near_half(sums, reach))
         for lane in range(LANES):
             while rivals[lane]:
                 scene = (first + lane) * 64 + lowest_bit(rivals[lane])
-                if scene >= num_scenes or gap == 0:
+                if scene >= num_scenes or best_gap == 0:
                     return best, best_weight / total
-                weight, alike = _exact_sum(table, scene, classes, exact, (total + gap) // 2)
-                if abs(2 * weight - total) < gap:
-                    best, best_weight, gap = scene, weight, abs(2 * weight - total)
+                weight, alike = _exact_sum(table, scene, classes, exact, (total + best_gap) // 2)
+                gap = abs(2 * weight - total)
+                if gap < best_gap:
+                    best = scene
+                    best_weight = weight
+                    best_gap = gap
                     # A better scene's rough gap is under this one's exact gap plus the error.
-                    limit = (gap + error) // (2 * unit)
-                    store(rivals, 0, load(rivals, 0) & _near_half(sums, limit))
+                    reach = (gap + error) // (2 * unit)
+                    store(rivals, 0, load(rivals, 0) & _near_half(sums, reach))
                 rivals[lane] &= ~alike
     return best, best_weight / total
 
 
-@kernel
-def _whole_weights(weights: Floats) -> tuple[Ints, Ints, int, int]:
-    """Exact weights, rough ones, the exact size of a rough unit, and the sum of rounding errors.
+@helper
+def _bit_length(number: int) -> int:
+    """The bits that a positive number takes."""
+    length = 1
+    while number >> length:
+        length += 1
+    return length
 
-    Integer sums do not depend on their order, so equal splits tie exactly.
-    """
-    total, least = 0.0, np.inf
+
+@kernel
+def _whole_weights(weights: Floats) -> WholeWeights:
+    total = 0.0
+    least = np.inf
     for weight in weights:
-        total, least = total + weight, min(least, weight)
+        total += weight
+        least = min(least, weight)
+    scale = _EXACT_TOTAL / total
     # The unit makes the least weight a power of two. Most are near it, and so have few bits set.
     doublings = np.floor(np.log2(total / len(weights) / least / _MEAN_ROUGH_WEIGHT))
-    unit, error = int(_EXACT_TOTAL / total * least * 2.0**doublings), 0
-    exact, rough = np.empty(len(weights), np.int64), np.empty(len(weights), np.int64)
+    unit = int(scale * least * 2.0**doublings)
+    exact = np.empty(len(weights), np.int64)
+    rough = np.empty(len(weights), np.int64)
+    error = 0
     for k in range(len(weights)):
-        exact[k] = _EXACT_TOTAL / total * weights[k]
+        exact[k] = scale * weights[k]
         rough[k] = (exact[k] + unit // 2) // unit
         error += abs(exact[k] - rough[k] * unit)
-    return exact, rough, unit, error
+    return WholeWeights(exact, rough, unit, error)
 
 
 @kernel
@@ -81,10 +119,10 @@ def _addends(classes: Ints, weights: Ints, num_planes: int) -> Addends:
     for plane in range(num_planes):
         count = 0
         for k in range(len(classes)):
-            fours[plane, count >> 2, count & 3] = classes[k]
+            fours[plane, count >> 2, count & 3] = classes[k]  # kept only if the count moves on
             count += weights[k] >> plane & 1
         counts[plane] = count
-    return fours, counts
+    return Addends(fours, counts)
 
 
 @helper
@@ -94,36 +132,52 @@ def _add_up(
     """Write the planes of `start` plus the weights, for the vector of scenes at this word.
 
     A plane takes its rows four at a time, so a carry skips a plane. The even and the odd planes
-    each have a queue of carries, which they rewrite in place.
+    each have a queue of carries, which they rewrite in place. It is one function so that `ones`
+    and `twos`, the running sums of this plane and the next, stay in the processor's registers.
     """
-    fours, counts = addends
-    twos, waiting, waiting_above, asked = repeat(spread(start & 1)), 0, 0, 0
+    twos = repeat(spread(start & 1))
+    queued = 0  # words in this plane's queue
+    queued_above = 0  # and in the next plane's
+    asked = 0  # classes whose next vector has been prefetched
     for plane in range(len(sums)):
-        ones, twos = twos, repeat(spread(start >> (plane + 1) & 1))
-        count, queue, carried = counts[plane], carries[plane & 1], 0
-        for row in fours[plane, count >> 2, : count & 3]:
-            store(queue, waiting, load(table[row], word))
-            waiting += LANES
-        for spare in range(3):
-            store(queue, waiting + spare * LANES, repeat(ZERO))
-        for k in range(0, waiting, 4 * LANES):
+        ones = twos
+        twos = repeat(spread(start >> (plane + 1) & 1))
+        queue = carries[plane & 1]
+        num_fours = addends.counts[plane] >> 2
+        odd_rows = addends.fours[plane, num_fours, : addends.counts[plane] & 3]
+        queued = _join_queue(table, word, odd_rows, queue, queued)
+        carried = 0
+        for k in range(0, queued, 4 * LANES):
             asked = _ask_for_next(table, word, classes, asked)
             a, b = load(queue, k), load(queue, k + LANES)
             c, d = load(queue, k + 2 * LANES), load(queue, k + 3 * LANES)
             ones, twos, carry = _add_four(ones, twos, a, b, c, d)
             store(queue, carried, carry)
             carried += LANES
-        for k in range(count >> 2):
-            asked, rows = _ask_for_next(table, word, classes, asked), fours[plane, k]
+        for k in range(num_fours):
+            asked = _ask_for_next(table, word, classes, asked)
+            rows = addends.fours[plane, k]
             a, b = load(table[rows[0]], word), load(table[rows[1]], word)
             c, d = load(table[rows[2]], word), load(table[rows[3]], word)
             ones, twos, carry = _add_four(ones, twos, a, b, c, d)
             store(queue, carried, carry)
             carried += LANES
         store(sums[plane], 0, ones)
-        waiting, waiting_above = waiting_above, carried
+        queued = queued_above
+        queued_above = carried
     while asked < len(classes):
         asked = _ask_for_next(table, word, classes, asked)
+
+
+@helper
+def _join_queue(table: Bits, word: int, rows: Bits, queue: Bits, queued: int) -> int:
+    """Append rows to a queue, and return its length. Zeros after it fill up its last four."""
+    for row in rows:
+        store(queue, queued, load(table[row], word))
+        queued += LANES
+    for spare in range(3):
+        store(queue, queued + spare * LANES, repeat(ZERO))
+    return queued
 
 
 @helper
@@ -139,6 +193,7 @@ def _ask_for_next(table: Bits, word: int, classes: Ints, k: int) -> int:
 def _add_four(
     ones: Vector, twos: Vector, a: Vector, b: Vector, c: Vector, d: Vector
 ) -> tuple[Vector, Vector, Vector]:
+    """Add four bits to a number of two bits, and return its new bits and the carry."""
     ones, first = _add_three(ones, a, b)
     ones, second = _add_three(ones, c, d)
     twos, carry = _add_three(twos, first, second)
@@ -147,20 +202,25 @@ def _add_four(
 
 @helper
 def _add_three(a: Vector, b: Vector, c: Vector) -> tuple[Vector, Vector]:
+    """A full adder: the low and the high bit of the sum of three bits."""
     odd = b ^ c
     return a ^ odd, (b & c) | (a & odd)
 
 
 @helper
-def _near_half(sums: Bits, limit: int) -> Vector:
-    """The scenes whose sum is at most `limit` over half, or one more than that under it."""
-    levels, near = len(sums) - 1, repeat(ALL)
-    if limit >> levels:
+def _near_half(sums: Bits, reach: int) -> Vector:
+    """The scenes whose sum is at most `reach` over half, or one more than that under it.
+
+    It compares each distance from half with `reach`, bit by bit from the lowest.
+    """
+    top_plane = len(sums) - 1
+    near = repeat(ALL)
+    if reach >> top_plane:
         return near
-    over = load(sums[levels], 0)
-    for plane in range(levels):
+    over = load(sums[top_plane], 0)
+    for plane in range(top_plane):
         clear = load(sums[plane], 0) ^ over  # where the distance from half lacks this bit
-        near = near | clear if limit >> plane & 1 else near & clear
+        near = near | clear if reach >> plane & 1 else near & clear
     return near
 
 
@@ -172,10 +232,13 @@ def _exact_sum(
 
     With it come the scenes in the same word for which the answer would be the same.
     """
-    word, total, unlike = np.uint64(scene >> 6), 0, ZERO
+    word = np.uint64(scene >> 6)
+    bit = np.uint64(scene & 63)
+    total = 0
+    unlike = ZERO
     for k in range(len(classes)):
         labels = table[np.uint64(classes[k]), word]
-        positive = ZERO - (labels >> np.uint64(scene & 63) & ONE)
+        positive = ZERO - (labels >> bit & ONE)  # all ones or all zeros, with no branch
         total += weights[k] & np.int64(positive)
         unlike |= labels ^ positive
         if total > most:  # the exit also keeps the loop scalar, which beats gathering vectors

@@ -27,10 +27,12 @@ LINE = 8
 
 
 def load(words: Bits, first: int) -> Vector:
+    """The `LANES` words from `first` on."""
     return words[first : first + LANES].copy()
 
 
 def store(words: Bits, first: int, vector: Vector) -> None:
+    """Write the `LANES` words from `first` on."""
     words[first : first + LANES] = vector
 
 
@@ -43,6 +45,7 @@ def stream(words: Bits, first: int, vector: Vector) -> None:
 
 
 def repeat(word: np.uint64) -> Vector:
+    """The word in every lane."""
     return np.full(LANES, word)
 
 
@@ -71,7 +74,8 @@ class _VectorType(types.Type):  # type: ignore[misc]
     pass
 
 
-_VECTOR, _PLACE = _VectorType("vector"), (types.Array, types.Integer)
+_VECTOR = _VectorType("vector")
+_PLACE = (types.Array, types.Integer)
 register_model(_VectorType)(
     lambda manager, kind: models.PrimitiveModel(manager, kind, _LLVM_VECTOR)
 )
@@ -148,5 +152,3 @@ _define_operator(operator.or_, ir.IRBuilder.or_)
 _define_operator(operator.xor, ir.IRBuilder.xor)
 _define_operator(operator.lshift, ir.IRBuilder.shl)
 _define_operator(operator.rshift, ir.IRBuilder.lshr)
-_define_operator(operator.add, ir.IRBuilder.add)
-_define_operator(operator.mul, ir.IRBuilder.mul)

@@ -4,6 +4,7 @@ import functools
 import operator
 from typing import NamedTuple
 
+from zendo_core.errors import RuleError
 from zendo_core.kernels import layout as op
 from zendo_core.rules import tree
 from zendo_core.scenes import Vocabulary
@@ -27,6 +28,8 @@ _NEGATED = frozenset(["not", "forall", "!=", "<", ">", "even"])
 
 
 class Code(NamedTuple):
+    """A compiled rule."""
+
     instructions: bytes
     tests: int
     """A bit for each test "attribute = value" that the rule can depend on."""
@@ -35,8 +38,12 @@ class Code(NamedTuple):
 
 
 def compile_formula(formula: tree.Formula, vocabulary: Vocabulary) -> Code:
+    """The code of a formula whose words are the vocabulary's."""
     compiler = _Compiler(vocabulary)
     compiler.formula(formula, {}, 0)
+    depths = compiler.code[1 :: op.INSTRUCTION_BYTES]
+    if max(depths) > op.MAX_BINDERS:  # the parser refuses this, but a tree can be built by hand
+        raise RuleError(f"at most {op.MAX_BINDERS} of exists, forall and count can be nested")
     return Code(bytes(compiler.code), compiler.tests, compiler.positional)
 
 
@@ -46,6 +53,8 @@ def _test_numbers(vocabulary: Vocabulary) -> dict[str, int]:
 
 
 class _Compiler:
+    """Walks a tree. `scope` gives each variable's binder, and `depth` counts the binders."""
+
     def __init__(self, vocabulary: Vocabulary) -> None:
         self.vocabulary = vocabulary
         self.test_of = _test_numbers(vocabulary)

@@ -4,13 +4,14 @@ import re
 from typing import NamedTuple, NoReturn
 
 from zendo_core.errors import RuleError, one_of, quoted
+from zendo_core.kernels import layout
 from zendo_core.rules import tree
 from zendo_core.scenes import Scene
 from zendo_core.worlds import World
 
 MAX_CHARACTERS = 8192
 MAX_NODES = 96
-MAX_BINDERS = 3
+MAX_BINDERS = layout.MAX_BINDERS
 MAX_NUMBER = 99
 
 COMPARISONS = ("=", "!=", "<", "<=", ">", ">=")
