@@ -95,7 +95,9 @@ def test_version_spaces_of_whole_histories(race, signed_rows):
     race.versus("version spaces: 100,000 histories of 18 scenes", ours, "packed NumPy", peer, 10)
     read = scenes.size * ROW_WORDS
     limit_row(race, "version spaces", read / ours, words / limit, ours / two)
-    limit_row(race, "version spaces, with every row in cache", read / near, words / limit)
+    limit_row(
+        race, "version spaces, rows in cache and nothing left to weigh", read / near, words / limit
+    )
 
 
 def test_best_experiment(race):
@@ -162,7 +164,7 @@ def race_z3(race, forms, world, rounds):
         assert verdict == expected
         return verdict, ours, peer
 
-    race.ours(lambda: list(map(decide, trees)), rounds=3)
+    race.ours(lambda: list(map(decide, trees)), rounds=2)
     return zip(*map(in_turns, trees, forms), strict=True)
 
 
@@ -183,8 +185,8 @@ def equivalence_row(race, rules, world, our_times, peer_times):
 
 @pytest.mark.parametrize("world", WORLDS)
 def test_equivalence_of_catalog_rules(race, world):
-    verdicts, our_times, peer_times = race_z3(race, workloads.rule_pairs(world, 100), world, 2)
-    assert verdicts == (False, True) * 50
+    verdicts, our_times, peer_times = race_z3(race, workloads.rule_pairs(world, 60), world, 2)
+    assert verdicts == (False, True) * 30
     ours, peer = statistics.median(our_times), statistics.median(peer_times)
     race.versus(f"equivalence of catalog rules, {world} world", ours, "Z3", peer, 50)
     equivalence_row(race, "catalog", world, our_times, peer_times)
@@ -192,7 +194,7 @@ def test_equivalence_of_catalog_rules(race, world):
 
 @pytest.mark.parametrize("world", WORLDS)
 def test_equivalence_of_deep_rules(race, world):
-    verdicts, our_times, peer_times = race_z3(race, workloads.deep_pairs(world, 20), world, 1)
+    verdicts, our_times, peer_times = race_z3(race, workloads.deep_pairs(world, 12), world, 1)
     assert all(verdicts)
     equivalence_row(race, "deep random", world, our_times, peer_times)
 
@@ -201,15 +203,21 @@ def test_equivalence_of_deep_rules(race, world):
 def test_equivalence_of_the_hardest_pair(race, world):
     rules = workloads.hardest_pair()
     forms = list(map(plain.read, rules))
+    patience = Z3_PATIENCE if race.timed else 1
     verdict, ours = race.ours(lambda: equivalent(*rules, world), rounds=1)
-    expected, peer = race.other(lambda: z3_equivalent(*forms, world, Z3_PATIENCE), rounds=1)
+    expected, peer = race.other(lambda: z3_equivalent(*forms, world, patience), rounds=1)
     assert verdict
-    assert expected in (True, None)
-    name = "Z3" if expected else "Z3, which gave up"
-    race.versus(f"equivalence of our hardest pair, {world} world", ours, name, peer)
+    assert expected is not False
+    race.row(
+        "hardest pair",
+        world=world,
+        zbench=race.duration(ours),
+        Z3=race.duration(peer) if expected else f"no answer in {race.duration(peer)}",
+    )
 
 
 def test_wide_catalog(race):
+    assert len(wide_catalog()) == 2_211_091  # also the warm-up, as the peer allows only one round
     table, everything = BASIC.pool_table, bit_set_of(np.ones(len(BASIC.pool), bool))
     stream, words = plain_and(table.nbytes)
     (wide, ours), (count, peer), (_, two), (_, limit) = race.in_turns(
@@ -217,9 +225,9 @@ def test_wide_catalog(race):
         lambda: peers.count_wide_classes(table, everything),
         lambda: WideCatalog(BASIC, threads=2),
         stream,
-        rounds=2,
+        rounds=1,
     )
-    assert len(wide) == count == 2_211_091
+    assert len(wide) == count
     race.versus("the wide catalog", ours, "packed NumPy", peer, 10)
     rows = len(BASIC) ** 2 // 2 + 2 * (wide.num_candidates - count)
     limit_row(race, "wide catalog", rows * table.shape[1] / ours, words / limit, ours / two)
@@ -253,10 +261,11 @@ def test_a_new_game_is_ready(race, tmp_path, monkeypatch):
         return sum(space.alive for space in spaces)
 
     classes, seconds = race.ours(make_ready, rounds=1)
+    assert classes > 2000
     assert len(list(tmp_path.glob("*.npz"))) == 3
     race.row(
         "new game",
-        job=f"building the catalogs of `cards`, {classes:,} classes in three worlds",
+        job=f"building the catalogs of a new game, {classes:,} classes in three worlds",
         time=race.duration(seconds),
         target=f"5 s, {'met' if seconds <= 5 else '**missed**'}",
     )

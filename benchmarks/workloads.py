@@ -3,7 +3,6 @@
 import itertools
 import json
 import random
-import uuid
 
 import numpy as np
 
@@ -70,9 +69,9 @@ def deep_pairs(world, count):
 
 
 def new_game():
-    """The game `cards` under a name that no cache has seen."""
-    table = GameDefinition.named("cards").to_json()
-    return GameDefinition.from_json(table | {"name": f"new-{uuid.uuid4().hex[:8]}"})
+    """The standard game under a name that no cache has seen, so that nothing of it is built."""
+    table = GameDefinition.named("standard").to_json()
+    return GameDefinition.from_json(table | {"name": "new"})
 
 
 def hardest_pair():

@@ -12,12 +12,12 @@ from zendo_core.errors import ZendoError, quoted
 from zendo_core.kernels.layout import Flags, Ints
 
 
-def checked_label(label: object) -> bool:
+def checked_label(label: object, what: str = "a label") -> bool:
     """True or False, for a Boolean, a 1 or a 0 of any numeric type."""
     if label is True or label is False:
         return label
     if not isinstance(label, np.bool_ | Real) or label not in (True, False):
-        raise ZendoError(f"a label is True or False, not {quoted(label)}")
+        raise ZendoError(f"{what} is True or False, not {quoted(label)}")
     return bool(label)
 
 

@@ -16,10 +16,13 @@ from zendo_core.kernels.layout import Bits, Bytes, Flags, Ints, Wires
 from zendo_core.kernels.lowering import lower
 from zendo_core.kernels.vectors import empty_bit_sets
 from zendo_core.rules.rule import Rule
-from zendo_core.scene_arrays import checked_scene_array, draw_scene_array, piece_masks
-from zendo_core.scene_arrays import planes_of as planes_of
-from zendo_core.scene_arrays import scene_array as scene_array
-from zendo_core.scene_arrays import scene_from as scene_from
+from zendo_core.scene_arrays import (
+    checked_scene_array,
+    draw_scene_array,
+    piece_masks,
+    planes_of,
+    scene_from,
+)
 from zendo_core.scenes import Scene
 from zendo_core.threads import for_ranges
 from zendo_core.worlds import World

@@ -40,6 +40,7 @@ def test_counts_and_digest():
 
 
 def test_catalogs_equal_the_reference():
+    """`test_counts_and_digest` guards the same result where the reference is not at hand."""
     with shared_file("reference/catalogs.tsv").open() as file:
         rows = list(csv.DictReader(file, delimiter="\t"))
     assert [(c.tier, c.family, c.text) for c in CLASSES] == [

@@ -54,6 +54,8 @@ def test_a_vector_is_not_loaded_from_scattered_words():
 def test_kernels_give_the_same_as_plain_python_which_checks_their_bounds():
     script = """
 import zendo_core as zendo
+from zendo_core.catalogs import deduplication
+deduplication._DRAWS = 1100  # a pool of two vectors
 rules = [f"(>= (count x (= (color x) {c})) {n})" for c in ("RED", "BLUE", "GREEN") for n in (1, 2)]
 classes, scenes = zendo.Catalog.from_rules(rules, "T5"), zendo.random_scenes("T5", 70)
 history = list(zip(scenes, zendo.label(rules[0], scenes, "T5")))

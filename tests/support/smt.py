@@ -27,7 +27,7 @@ def z3_equivalent(a, b, world, patience=None):
     lines.append(f"(assert (distinct {_term(a, slots, {})} {_term(b, slots, {})}))")
     solver = _SOLVER
     if patience:
-        solver = z3.SolverFor("QF_BV")  # slower to start, and quicker on a hard problem
+        solver = z3.SolverFor("QF_BV")  # a solver of its own, so that only it has the limit
         solver.set(timeout=1000 * patience)
     solver.push()
     solver.add(z3.parse_smt2_string("".join(lines)))

@@ -11,12 +11,13 @@ from msgspec import Struct
 
 from zendo_core.catalogs.catalog import catalog
 from zendo_core.catalogs.classes import RuleClass
-from zendo_core.circuits import label, scene_array
+from zendo_core.circuits import label
 from zendo_core.equivalence import equivalent
 from zendo_core.errors import ZendoError
 from zendo_core.game.moves import Turn
 from zendo_core.game.state import Game
 from zendo_core.rules.rule import Rule
+from zendo_core.scene_arrays import scene_array
 from zendo_core.scenes import Scene
 from zendo_core.worlds import World
 

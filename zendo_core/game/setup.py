@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-import operator
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import Any
 
+from zendo_core.checks import checked_label, whole_number
 from zendo_core.definitions import STANDARD, GameDefinition, Terms
 from zendo_core.errors import ZendoError
 from zendo_core.game.moves import Turn
@@ -39,6 +39,10 @@ class Item:
     rule: str
     seeds: tuple[tuple[Scene, bool], ...]
     definition: GameDefinition = field(default=STANDARD, repr=False)
+
+    def __post_init__(self) -> None:
+        seeds = tuple([(scene, checked_label(label)) for scene, label in self.seeds])
+        object.__setattr__(self, "seeds", seeds)
 
     @property
     def world(self) -> World:
@@ -99,8 +103,9 @@ class Interventions:
     def __post_init__(self) -> None:
         for name in ("force", "max_experiments", "budget", "submissions"):
             if (number := getattr(self, name)) is not None:
-                object.__setattr__(self, name, operator.index(number))  # NumPy's are no JSON
-        object.__setattr__(self, "show_consistent", bool(self.show_consistent))
+                object.__setattr__(self, name, whole_number(number, name))  # NumPy's are no JSON
+        shows = checked_label(self.show_consistent, "show_consistent")
+        object.__setattr__(self, "show_consistent", shows)
         if self.force < 0 or (self.max_experiments or 0) < 0:
             raise ZendoError("a number of experiments cannot be negative")
         if self.max_experiments is not None and self.force > self.max_experiments:
