@@ -17,6 +17,7 @@ log = logging.getLogger("zbench")
 _NAMES_OF_TARGETS = ("class", "label", "target", "diagnosis", "disease", "species", "cause", "name")
 _NAMES_OF_SERIALS = ("#", "id", "no", "no.", "nr", "index", "row", "rownames", "unnamed:0")
 _COLUMNS_LISTED = 8
+_ROWS_TO_JUDGE = 20
 
 
 @dataclass(frozen=True)
@@ -97,7 +98,7 @@ def warn_of_serials(table: Table, roles: Roles, has_cases: bool) -> None:
     for column in roles.asked:
         title = table.columns[column]
         is_named_so = column_key(title) in _NAMES_OF_SERIALS
-        if not (is_named_so or has_cases):
+        if not (is_named_so or (has_cases and len(table.lines) >= _ROWS_TO_JUDGE)):
             continue
         cells = table.distinct(column)[0]
         is_unique = len(cells) == len(table.lines)

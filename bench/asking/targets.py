@@ -18,7 +18,7 @@ from zbench.formats.arms import stem
 from zbench.players.asking.dialogue import TableSource
 from zbench.players.asking.dimension import DEFAULT_CONTEXT, Dimension, key_of
 from zbench.players.asking.domain import DEFAULT_VERDICT, Domain
-from zbench.players.asking.wording import plain_words
+from zbench.players.asking.wording import Wording, capital
 from zendo_core.errors import ZendoError, quoted
 from zendo_core.kernels.layout import Floats, Wires
 
@@ -168,7 +168,7 @@ class _TableReader:
         title = self.table.columns[self.roles.target]
         is_bare = title != UNNAMED and not roles.holds_words(self.table, self.roles.target)
         if is_bare and self._config.result == DEFAULT_VERDICT:
-            return f"{plain_words(title)}: {{target}}."
+            return capital(Wording(title, {}).statement("{target}")) + "."
         return self._config.result
 
     @contextmanager

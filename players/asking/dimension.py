@@ -96,7 +96,7 @@ class Dimension:
 
     def spoken(self, fact: Fact) -> str:
         """A fact's value with its unit. A range at an end of a sampled scale is open there."""
-        value = fact.value
+        value = " ".join(fact.value.split())
         if self.is_sampled and fact.span and self.numbers is not None:
             first, last = np.searchsorted(self.numbers, fact.span)
             is_measured = len(self.values) > FEW_NUMBERS

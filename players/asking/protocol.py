@@ -69,7 +69,7 @@ def next_question(outlook: Outlook, belief: Belief, history: Sequence[Exchange])
     return replace(
         best.question,
         mindmap=belief.mindmap(),
-        progress=_progress(belief, history),
+        progress=_progress(belief, history, best.dimensions),
         steps=_steps(belief, best, len(candidates)),
     )
 
@@ -124,19 +124,21 @@ def _rivals(belief: Belief) -> Flags:
     return rivals
 
 
-def _progress(belief: Belief, history: Sequence[Exchange]) -> float:
+def _progress(belief: Belief, history: Sequence[Exchange], asked: Sequence[int]) -> float:
     """The share of the dimensions that the answers have resolved, at its highest so far.
 
     A value that was likely from the start counts only once the answers have halved its doubt.
+    What is about to be `asked` does not count.
     """
     if not history:
         return 0.0
     before = Belief(belief.domain, (), belief.slip).chances
     resolved = 0
-    for leaf, chances, earlier in zip(belief.leaves, belief.chances, before, strict=True):
-        best = chances.argmax()
-        is_surer = 1 - chances[best] <= (1 - earlier[best]) / 2 + 1e-9
-        resolved += leaf.state == "stated" or (leaf.state == "inferred" and bool(is_surer))
+    for k in set(range(len(before))) - set(asked):
+        state = belief.leaves[k].state
+        best = belief.chances[k].argmax()
+        is_surer = 1 - belief.chances[k][best] <= (1 - before[k][best]) / 2 + 1e-9
+        resolved += state == "stated" or (state == "inferred" and bool(is_surer))
     last = history[-1].question
     return max(resolved / len(before), 0.0 if last.kind == "correction" else last.progress)
 

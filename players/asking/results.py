@@ -96,13 +96,14 @@ def _chance_of_being_listed(belief: Belief) -> float:
 
 def _nearest(belief: Belief) -> list[Nearest]:
     domain = belief.domain
-    nearest = []
+    nearest: list[Nearest] = []
     for outcome in filter(domain.first_name, belief.leaders(_MOST_LISTED).tolist()):
         row = _closest_row(belief, outcome)
         conflicts = [
             _conflict(belief, k, row) for k in belief.allowed if not belief.agreeing(k)[row]
         ]
-        nearest.append(Nearest(domain.names([outcome]), conflicts))
+        if not nearest or len(conflicts) <= len(nearest[0].conflicts) + 1:
+            nearest.append(Nearest(domain.names([outcome]), conflicts))
     return nearest
 
 
@@ -110,9 +111,7 @@ def _conflict(belief: Belief, k: int, hypothesis: int) -> Conflict:
     dimension = belief.domain.dimensions[k]
     value = int(belief.domain.codes[k, hypothesis])
     if value >= dimension.num_named:
-        return Conflict(
-            f"your answer on {dimension.phrases.subject} is new", dimension.attribute, ""
-        )
+        return Conflict(f"no row has your {dimension.phrases.subject}", dimension.attribute, "")
     option = dimension.exactly(value)
     return Conflict(option.text, dimension.attribute, str(option.value))
 

@@ -23,6 +23,7 @@ _AUXILIARIES = {
     "can": ("Can it", "cannot"),
 }
 """How a yes/no column that starts with one of these is asked, and denied."""
+_PARTICIPLE = re.compile(rf"([a-z]{{2,}}[^e\W]ed|made|heard|found|built|seen) {_PREPOSITION} ")
 _SENTENCE_OPENER = re.compile(r"(A|An|All|It|Its|No|Only|The|There|They)\b(?= )")
 
 Form = Literal["noun", "plural", "preposition", "other"]
@@ -64,13 +65,13 @@ class Wording:
         if "question" in self._given:
             return self._given["question"]
         if name.endswith("?"):
-            return _capital(name)
+            return capital(name)
         if self._form == "preposition":
-            return f"{_capital(name)} what?"
+            return f"{capital(name)} what?"
         if phrase := _VERB_AND_OBJECT.fullmatch(name):
-            return f"{_capital(phrase[1])} which {phrase[2]}?"
+            return f"{capital(phrase[1])} which {phrase[2]}?"
         if self._form == "other":
-            return f"{_capital(name)}: which of these?"
+            return f"{capital(name)}: which of these?"
         if not is_number:
             return f"Which {name}?"
         return f"How many {name}?" if self._form == "plural" else f"What is the {name}?"
@@ -135,7 +136,7 @@ class Wording:
         if self.denial and "no" not in self._given:
             verb, _, rest = self._name.partition(" ")
             return f"{_AUXILIARIES[verb.lower()][0]} {rest}?"
-        return _capital(self._name) if self._name.endswith("?") else _yes_or_no(self._name)
+        return capital(self._name) if self._name.endswith("?") else _yes_or_no(self._name)
 
 
 def _form_of(name: str) -> Form:
@@ -152,9 +153,11 @@ def _yes_or_no(statement: str) -> str:
     statement = statement.rstrip(".")
     if _SENTENCE_OPENER.match(statement):
         return f"Is it true that {statement[0].lower()}{statement[1:]}?"
-    return f"{_capital(statement)}, yes or no?"
+    if _PARTICIPLE.match(statement):
+        return f"Is it {statement}?"
+    return f"{capital(statement)}, yes or no?"
 
 
-def _capital(text: str) -> str:
+def capital(text: str) -> str:
     """The text as a sentence starts, unless its first word has capitals of its own, as pH has."""
     return text[0].upper() + text[1:] if text.split()[0].islower() else text

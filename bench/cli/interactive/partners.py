@@ -117,20 +117,30 @@ class Person:
         if chosen is None:
             return self._number(line, question, dialogue)
         # Options can be numbers themselves, so say which ones were meant.
-        click.secho(f"  {'; '.join(_label(question.options[k]) for k in chosen)}", dim=True)
+        labels = [_label(question.options[k]) for k in chosen]
+        click.secho(f"  {'; '.join(labels)}", dim=True)
+        if question.takes_number and line not in labels and line in map(_label, question.options):
+            click.echo(
+                f"  That was option {line}. If you meant the value, type u and then ={line}."
+            )
         return chosen
 
     def _number(self, line: str, question: Question, dialogue: Dialogue) -> float:
-        if question.takes_number:
-            domain = dialogue.belief().domain
-            dimension = domain.dimensions[domain.position[question.facts[0].dimension]]
-            unit = dimension.phrases.unit
-            number = typed_number(line.removeprefix("=").strip(), dimension.values, unit.strip())
-            if number is not None:
-                click.secho(f"  {number:.15g}{printable(unit)}", dim=True)
-                return number
         wanted = "numbers" if question.multi else "a number"
-        raise ZendoError(f"type {wanted} from 1 to {len(question.options)}, or ?, u, m or q")
+        misread = ZendoError(f"type {wanted} from 1 to {len(question.options)}, or ?, u, m or q")
+        if not question.takes_number:
+            raise misread
+        domain = dialogue.belief().domain
+        dimension = domain.dimensions[domain.position[question.facts[0].dimension]]
+        unit = dimension.phrases.unit
+        number = typed_number(line.removeprefix("=").strip(), dimension.values, unit.strip())
+        if number is None:
+            raise misread
+        click.secho(f"  {number:.15g}{printable(unit)}", dim=True)
+        whole = dimension.fact(0, len(dimension.values) - 1)
+        if whole.span and not whole.span[0] <= number <= whole.span[1]:
+            click.echo(printable(f"  The table has only {whole.value}{unit}. u takes it back."))
+        return number
 
     def object_to(self, error: ZendoError) -> None:
         click.secho(printable(str(error)), fg="red")
@@ -138,7 +148,7 @@ class Person:
     def conclude(self, result: Result, dialogue: Dialogue) -> None:
         click.secho(f"\n{printable(result.description)}", bold=True)
         for line in _explanation(result):
-            click.echo(printable(line))
+            click.echo(printable(line, keep_lines=True))
         click.echo()
         tree.draw(dialogue.belief())
 
@@ -146,7 +156,7 @@ class Person:
 def _hint(question: Question) -> str:
     if question.multi:
         return "choose all that apply; "
-    return "or type the value after =; " if question.takes_number else ""
+    return "or type = and the value; " if question.takes_number else ""
 
 
 def _label(option: Option) -> str:
@@ -175,7 +185,7 @@ def _explanation(result: Result) -> Iterator[str]:
     else:
         yield from _conflicts(result)
     if result.fits and result.cases:
-        yield "So are {:,} of the {:,} past cases that fit your answers.".format(*result.cases)
+        yield "Of the past cases that fit your answers, {:,} in {:,} agree.".format(*result.cases)
     if result.rivals:
         rivals = (f"{name} ({_chance(chance)})" for name, chance in result.rivals)
         yield f"It could also be {one_of(rivals)}."
@@ -183,15 +193,15 @@ def _explanation(result: Result) -> Iterator[str]:
         more = f" (and {len(cells) - _MOST_SHOWN:,} more)" * (len(cells) > _MOST_SHOWN)
         if cells:
             yield f"{column}: {' | '.join(cells[:_MOST_SHOWN])}{more}"
-    for detail in result.inferred:
-        yield f"Probably also true: {detail.text}"
+    if result.inferred:
+        yield f"Probably also true: {'; '.join(detail.text for detail in result.inferred)}."
 
 
 def _conflicts(result: Result) -> Iterator[str]:
     for near in result.nearest:
         if near.conflicts:
             differences = "; ".join(conflict.text for conflict in near.conflicts)
-            yield f"  Unlike your answers, for {one_of(near.targets[:_MOST_SHOWN])}: {differences}."
+            yield f"  The table says otherwise of {one_of(near.targets[:_MOST_SHOWN])}: {differences}."
     yield (
         "Either an answer was wrong, or what you have in mind is missing. "
         f"The nearest has a probability of {_chance(result.probability)}."

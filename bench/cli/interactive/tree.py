@@ -6,7 +6,6 @@ from rich.tree import Tree
 
 from zbench.players.asking.belief import Belief
 from zbench.players.asking.dimension import DEFAULT_CONTEXT, NO, Dimension
-from zbench.players.asking.mindmap import Leaf
 from zendo_core.errors import printable
 
 _MOST_INFERRED = 6
@@ -26,18 +25,20 @@ def draw(belief: Belief) -> None:
 
 def _fill(branch: Tree, belief: Belief, dimensions: list[int]) -> None:
     every = belief.domain.dimensions
-    states: dict[str, list[int]] = {"stated": [], "inferred": [], "unknown": []}
+    leaves = belief.leaves
     for k in dimensions:
-        states[belief.leaves[k].state].append(k)
-    for k in states["stated"]:
-        branch.add(_text(f"{_subject(every[k])}: {_stated(belief, k)}"))
-    # A no is usually the less telling of a flag's values.
-    inferred = sorted(states["inferred"], key=lambda k: belief.leaves[k].value == NO)
+        if leaves[k].state == "stated":
+            branch.add(_text(_line(every[k], _stated(belief, k))))
+    # That a list lacks an item goes without saying, and any other no is the less telling value.
+    inferred = [k for k in dimensions if leaves[k].state == "inferred"]
+    inferred = [k for k in inferred if every[k].item is None or leaves[k].value != NO]
+    inferred.sort(key=lambda k: leaves[k].value == NO)
     for k in inferred[:_MOST_INFERRED]:
-        branch.add(_text(_inferred(every[k], belief.leaves[k]), "italic"))
+        value = leaves[k].value + every[k].phrases.unit
+        branch.add(_text(f"{_line(every[k], value)} (inferred)", "italic"))
     if len(inferred) > _MOST_INFERRED:
         branch.add(_text(f"{len(inferred) - _MOST_INFERRED:,} more inferred", "italic"))
-    if unknown := [_subject(every[k]) for k in states["unknown"]]:
+    if unknown := [_subject(every[k]) for k in dimensions if leaves[k].state == "unknown"]:
         more = f" and {len(unknown) - _MOST_UNKNOWN:,} more" * (len(unknown) > _MOST_UNKNOWN)
         branch.add(_text(f"not known: {', '.join(unknown[:_MOST_UNKNOWN])}{more}", "dim"))
 
@@ -55,8 +56,10 @@ def _stated(belief: Belief, k: int) -> str:
     return dimension.spoken(dimension.fact(said[0], said[-1]))
 
 
-def _inferred(dimension: Dimension, leaf: Leaf) -> str:
-    return f"{_subject(dimension)}: {leaf.value}{dimension.phrases.unit} (inferred)"
+def _line(dimension: Dimension, value: str) -> str:
+    if dimension.item is not None:
+        value = f"not {dimension.item}" if value == NO else dimension.item
+    return f"{dimension.phrases.subject}: {' '.join(value.split())}"
 
 
 def _text(text: str, style: str = "") -> Text:
