@@ -12,6 +12,7 @@ import numpy as np
 
 from zbench.players.asking.dimension import Dimension
 from zendo_core.kernels.layout import Flags, Floats, Ints, Wires
+from zendo_core.kernels.questions import tally
 
 DEFAULT_VERDICT = "It is {target}."
 
@@ -118,10 +119,9 @@ class Domain:
     @cached_property
     def frequencies(self) -> list[Floats]:
         """For each dimension, what an unknown cell may hold: the known ones' values, smoothed."""
-        counts = (
-            np.bincount(codes, minlength=len(dimension.values) + 1)[:-1] + 1.0
-            for dimension, codes in zip(self.dimensions, self.codes, strict=True)
-        )
+        is_distinct = np.bincount(self._distinct, minlength=len(self.prior)).astype(float)
+        masses = np.split(tally(self.codes, is_distinct, self.starts), self.starts[1:-1])
+        counts = (own[:-1] + 1.0 for own in masses[: len(self.dimensions)])
         return [own / own.sum() for own in counts]
 
     @cached_property
@@ -129,9 +129,14 @@ class Domain:
         """Of what answers refer to: wording and priors may change under a saved dialogue."""
         values = [(each.name, list(each.values)) for each in self.dimensions]
         text = json.dumps([list(self.row_names), values])
-        _, distinct_rows = np.unique(self._patterns, return_index=True)
-        codes = self.codes[:, self.hypothesis_of_row[distinct_rows]]
+        codes = self.codes[:, self._distinct]
         return hashlib.sha256(text.encode() + codes.astype("<i4").tobytes()).hexdigest()[:16]
+
+    @cached_property
+    def _distinct(self) -> Ints:
+        """A hypothesis for each distinct row of cells, whatever its name, in the table's order."""
+        _, rows = np.unique(self._patterns, return_index=True)
+        return self.hypothesis_of_row[rows]
 
     @cached_property
     def contexts(self) -> dict[str, list[int]]:

@@ -4,7 +4,7 @@ import shutil
 import pytest
 
 from support import DATA
-from support.asking import grid, write_table
+from support.asking import TABLES, grid, write_table
 from zbench.asking import targets
 
 
@@ -124,3 +124,56 @@ def test_a_header_with_a_colon_is_still_the_header(cli, tmp_path):
         "Animal:,legs,colour,\ncat,4,black,note\ndog,4,red,\nhen,2,red,"
     )
     assert 'holds "note", but has no name on line 1' in cli.error("ask", "t.csv")
+
+
+def test_a_dialogue_of_version_1_keeps_the_meaning_of_its_cells(cli, tmp_path):
+    """Each column of this table is read differently for a new dialogue, and one is refused."""
+    for suffix in ("csv", "toml", "json"):
+        shutil.copy(TABLES / f"things-v1.{suffix}", tmp_path)
+    assert "thousands mark" in cli.error("ask", "things-v1.csv")
+    for _ in range(2):  # the second time, as it was saved again
+        command = "ask", "things-v1.csv", "--save", "things-v1.json", "--max-questions", 1
+        (result,) = lines(cli(*command, "--jsonl"))
+        assert result["description"] == "You mean B."
+        assert result["probability"] == pytest.approx(0.98 / (2 * 0.98 + 4 * 0.005))
+
+
+def test_a_stored_dialogue_of_version_2_resumes(cli, tmp_path):
+    shutil.copy(DATA / "dialogue-v2.json", tmp_path)
+    command = "ask", TABLES / "penguins.csv", "--save", "dialogue-v2.json"
+    shown = cli(*command).stdout
+    assert "It is Gentoo." in shown
+    assert "├── flipper length: 221.5 mm" in shown
+
+
+def test_a_person_types_a_value_and_sees_a_tree(cli, tmp_path):
+    (tmp_path / "t.csv").write_text("name,legs,fix\na,0,oil\nb,2,glue\nc,4,[b]tape\n")
+    shown = cli("ask", "t.csv", "--show", "fix", input="m\n=4\n")
+    assert 'The target is the column "name"' in shown.stderr
+    assert "└── not known: legs" in shown.stdout
+    assert "It is c." in shown.stdout
+    assert "fix: [b]tape" in shown.stdout
+    assert "root((" not in shown.stdout
+    assert lines(cli("ask", "t.csv", "--jsonl", "--ignore", "fix", input='{"number":2}'))[-1][
+        "targets"
+    ] == ["b"]
+
+
+def test_json_lines_fail_if_the_input_ends_early(cli, tmp_path):
+    write_table(tmp_path / "t.csv", grid(2))
+    error = cli.error("ask", "t.csv", "--jsonl", "--save", "d.json", input='{"choose":[0]}\n')
+    assert "the input ended before the answer to question 2" in error
+    assert len(json.loads((tmp_path / "d.json").read_text())["exchanges"]) == 1
+
+
+@pytest.mark.parametrize(
+    ("flags", "message"),
+    [
+        (["outage", "--folds", 10], "--folds needs --simulate"),
+        (["outage", "--game", "cards"], "--game needs --zendo"),
+        (["--zendo", "T1", "--no-header"], "--no-header needs a TABLE"),
+        (["outage", "--model", "m"], "a model's options need --open"),
+    ],
+)
+def test_options_that_do_not_go_together(cli, flags, message):
+    assert message in cli.error("ask", *flags)

@@ -6,6 +6,7 @@ import pytest
 from support.asking import finish, grid, stand_in_model
 from support.server import chat_server
 from zbench import asking
+from zbench.players import retrying
 
 
 def question(dimension, *groups, **more):
@@ -183,3 +184,12 @@ def test_a_bad_key_exits_2_and_leaves_no_empty_dialogue(cli, tmp_path):
             "ask", "--open", "x", "--base-url", server.url, "--model", "m"
         )
     assert not list(tmp_path.iterdir())
+
+
+def test_a_busy_server_is_tried_again_and_one_without_schemas_gets_none(cli, monkeypatch):
+    monkeypatch.setattr(retrying, "FIRST_WAIT", 0)
+    faults = [(503, "busy"), (400, "This response_format type is unavailable now")]
+    with chat_server(faults, lambda _: proposal(question("a", *EVEN))) as server:
+        shown = cli("ask", "--open", "x", "--base-url", server.url, "--model", "m", input="q\n")
+    assert "1. a?" in shown.stdout
+    assert ["response_format" in call[1] for call in server.calls] == [True, True, False]

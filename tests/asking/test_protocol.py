@@ -1,43 +1,16 @@
-import csv
 import math
 import random
 
 import pytest
 
-from support import shared_file
-from support.asking import finish, grid, honest, write_table
+from support.asking import finish, grid, honest
 from zbench import asking
 from zbench.players.asking.mindmap import Leaf, mindmap
 from zendo_core import ZendoError
 
 
-@pytest.fixture
-def start(tmp_path):
-    def dialogue(rows, toml=None, **options):
-        if toml:
-            (tmp_path / "t.toml").write_text(toml)
-        return asking.from_table(write_table(tmp_path / "t.csv", rows), **options)
-
-    return dialogue
-
-
 def asked(question):
     return {option.attribute for option in question.options[:-1]}
-
-
-def test_every_animal_of_the_zoo_is_found_in_three_questions():
-    path = shared_file("data/zoo.csv")
-    with path.open() as file:
-        rows = list(csv.DictReader(file))
-    fresh = asking.from_table(path)
-    results = [finish(fresh.copy(), row) for row in rows]
-    for row, result in zip(rows, results, strict=True):
-        assert result.targets == [
-            other["name"] for other in rows if other | {"name": 0} == row | {"name": 0}
-        ]
-    assert sum(result.questions for result in results) <= 3 * len(rows)
-    noisy = [asking.simulate(asking.from_table(path, slip=0.05), 0.05, seed) for seed in range(5)]
-    assert sum(each.found_within_8 for each in noisy) / 5 >= 0.95
 
 
 def test_16384_targets_take_at_most_8_questions(start):
@@ -182,8 +155,13 @@ def test_the_shipped_domains(name):
     assert asking.simulate(asking.from_table(name, slip=0.05), 0.05).inferred_right >= 0.7
 
 
-def test_a_zendo_rule_is_guessed():
-    assert asking.simulate(asking.from_zendo("t1")).found == 1
+@pytest.mark.parametrize(
+    ("game", "tier", "word"), [("standard", "t1", "red"), ("cards", "C1", "hearts")]
+)
+def test_a_zendo_rule_is_guessed(game, tier, word):
+    dialogue = asking.from_zendo(tier, game=game)
+    assert word in dialogue.ask().mindmap.lower()
+    assert asking.simulate(dialogue).found == 1
 
 
 def test_names_stay_text_in_the_mindmap():
@@ -210,18 +188,3 @@ def test_rows_of_one_name_pool_their_weight(start):
 def test_many_values_are_halved_in_groups(start):
     played = asking.simulate(start([{"name": f"t{k}", "c": f"v{k}"} for k in range(50)]))
     assert (played.found, played.most_questions < 15) == (1, True)
-
-
-@pytest.mark.parametrize(
-    ("cells", "kind"),
-    [
-        (["$1,200", "$1,500", "unknown"], "number"),
-        (["1.200,5", "1 300,5", "#DIV/0!"], "number"),
-        (["yes", "-", "No"], "flag"),
-        (["Paris, France", "Lyon, France", "unknown"], "category"),
-        (["red, blue", "red", "blue, green"], "flag"),
-    ],
-)
-def test_kinds_of_column(start, cells, kind):
-    domain = start([{"name": k, "x": cell} for k, cell in enumerate(cells)]).source.domain
-    assert domain.dimensions[0].kind == kind

@@ -5,6 +5,13 @@ import itertools
 import json
 import random
 
+import numpy as np
+
+from support import DATA
+from zbench.asking.simulation import deal_folds
+
+TABLES = DATA / "asking"
+
 
 def write_table(path, rows):
     with path.open("w", newline="") as file:
@@ -31,6 +38,30 @@ def finish(dialogue, row):
     while question := dialogue.ask():
         dialogue.answer(honest(question, row))
     return dialogue.result()
+
+
+def decision_tree(domain, folds, seed):
+    """The share of left-out rows that scikit-learn's tree names, and the tests that it makes.
+
+    It has its default settings and the folds of `simulate`. A category is a column for each value,
+    and an unknown cell is NaN.
+    """
+    from sklearn.tree import DecisionTreeClassifier
+
+    columns = []
+    codes_by_row = domain.codes[:, domain.hypothesis_of_row]
+    for dimension, codes in zip(domain.dimensions, codes_by_row, strict=True):
+        scales = np.eye(len(dimension.values)) if dimension.numbers is None else [dimension.numbers]
+        columns += [np.append(scale, np.nan)[codes] for scale in scales]
+    cells, names = np.column_stack(columns), np.array(domain.row_names)
+    fold_of_row = deal_folds(domain, folds, seed)
+    right = tests = 0
+    for fold in range(folds):
+        out = fold_of_row == fold
+        tree = DecisionTreeClassifier(random_state=seed).fit(cells[~out], names[~out])
+        right += (tree.predict(cells[out]) == names[out]).sum()
+        tests += tree.decision_path(cells[out]).sum() - out.sum()
+    return right / len(names), tests / len(names)
 
 
 def stand_in_model(rows):

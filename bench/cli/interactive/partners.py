@@ -200,8 +200,9 @@ def _explanation(result: Result) -> Iterator[str]:
 def _conflicts(result: Result) -> Iterator[str]:
     for near in result.nearest:
         if near.conflicts:
+            names = one_of(near.targets[:_MOST_SHOWN])
             differences = "; ".join(conflict.text for conflict in near.conflicts)
-            yield f"  The table says otherwise of {one_of(near.targets[:_MOST_SHOWN])}: {differences}."
+            yield f"  The table says otherwise of {names}: {differences}."
     yield (
         "Either an answer was wrong, or what you have in mind is missing. "
         f"The nearest has a probability of {_chance(result.probability)}."

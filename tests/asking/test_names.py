@@ -1,0 +1,157 @@
+"""The target is the name: information, stopping, results and simulation."""
+
+import itertools
+import math
+import random
+
+import pytest
+
+from support.asking import finish, grid
+from zbench import asking
+from zendo_core import ZendoError
+
+
+def entropy(chances):
+    return -sum(chance * math.log2(chance) for chance in chances if chance)
+
+
+def birds(share=0.5):
+    rng = random.Random(0)
+    return [
+        {"kind": "bird" if is_bird else "cat", "age": rng.randrange(40)}
+        | {"has wings": "yes" if is_bird else "no", "weight": rng.randrange(40)}
+        for is_bird in (k < 80 * share for k in range(80))
+    ]
+
+
+def sizes():
+    return [{"name": "small", "size_mm": 10 + k} for k in range(10)] + [
+        {"name": "large", "size_mm": 40 + k} for k in range(30)
+    ]
+
+
+@pytest.mark.parametrize("share", [0.5, 0.72])
+def test_one_column_that_gives_the_name_is_the_one_question(start, share):
+    dialogue = start(birds(share), slip=0.01)
+    assert dialogue.ask().text == "Does it have wings?"
+    played = asking.simulate(dialogue)
+    assert (played.found, played.most_questions) == (1, 1)
+
+
+@pytest.mark.parametrize("values", [("yes", "no"), ("u", "v", "w")])
+def test_a_questions_bits_are_the_mutual_information_with_the_name(start, values):
+    rng = random.Random(1)
+    rows = [
+        {"name": rng.choice("pqr")} | {column: rng.choice(values) for column in "abc"}
+        for _ in range(30)
+    ]
+    question = start(rows, slip=0.1).ask()
+    facts = question.options[:-1]
+
+    def chance(row, answer):
+        holds = [row[fact.attribute] == fact.value for fact in facts]
+        if question.multi:
+            return math.prod(0.9 if a == b else 0.1 for a, b in zip(holds, answer, strict=True))
+        return 0.9 if [*holds, not any(holds)][answer] else 0.1 / len(facts)
+
+    answers = range(len(facts) + 1)
+    if question.multi:
+        answers = list(itertools.product([True, False], repeat=len(facts)))
+    joint = [
+        [sum(chance(row, answer) for row in rows if row["name"] == name) / 30 for answer in answers]
+        for name in "pqr"
+    ]
+    margins = entropy(map(sum, joint)) + entropy(map(sum, zip(*joint, strict=True)))
+    assert question.multi == (len(values) == 2)
+    assert question.bits == pytest.approx(margins - entropy(itertools.chain(*joint)))
+
+
+def test_a_number_is_cut_where_the_name_changes(start):
+    question = start(sizes()).ask()
+    labels = [option.label for option in question.options[:-1]]
+    assert (question.text, labels) == ("What is the size?", ["at most 19 mm", "at least 40 mm"])
+
+
+@pytest.mark.parametrize(
+    ("number", "name", "fits"), [(17.5, "small", True), (38, "large", True), (900, "large", False)]
+)
+def test_a_typed_number_need_not_be_in_the_table(start, number, name, fits):
+    dialogue = start(sizes())
+    dialogue.answer_number(number)
+    assert (dialogue.result().targets, dialogue.result().fits) == ([name], fits)
+    assert dialogue.ask() is None or not fits
+
+
+def test_a_typed_number_singles_out_its_row(start):
+    dialogue = start([{"name": f"n{k}", "size": 100 + k} for k in range(4)])
+    for bad in (math.nan, math.inf, "3", True):
+        with pytest.raises(ZendoError, match="is no number"):
+            dialogue.answer_number(bad)
+    dialogue.answer_number(102)
+    assert (dialogue.ask(), dialogue.result().targets) == (None, ["n2"])
+    with pytest.raises(ZendoError, match="takes an option"):
+        start(grid(2)).answer_number(1)
+
+
+def test_two_columns_that_tell_the_name_only_together_are_asked(start):
+    rows = [{"name": "same" if a == b else "mixed", "a": a, "b": b} for a in "uv" for b in "uv"]
+    assert asking.simulate(start(rows)).found == 1
+
+
+def test_like_cases_of_different_names_are_weighed(start):
+    names = {"crew": ["lost"] * 9 + ["saved"], "first": ["lost"] * 2 + ["saved"] * 8}
+    rows = [{"name": name, "deck": deck} for deck in names for name in names[deck]]
+    dialogue = start(rows, slip=0)
+    result = finish(dialogue.copy(), {"deck": "crew"})
+    assert (result.targets, result.cases) == (["lost"], (9, 10))
+    assert result.rivals == [("saved", pytest.approx(0.1))]
+    assert asking.simulate(dialogue).found == 17 / 20
+
+
+def test_nothing_fits_comes_first_with_the_nearest_rows(start):
+    rows = [{"name": value, **dict.fromkeys("abcdef", value)} for value in "uv"]
+    dialogue = start(rows, slip=0.3)
+    result = finish(dialogue, dict.fromkeys("abcdef", "w") | {"a": "u"})
+    assert result.description == "Nothing fits all of your answers. The nearest is u."
+    assert (result.fits, result.nearest[0].targets) == (False, ["u"])
+    asked = {exchange.question.options[0].attribute for exchange in dialogue.history}
+    assert {each.attribute for each in result.nearest[0].conflicts} == asked - {"a"} != set()
+    assert result.probability < 0.5
+
+
+def test_progress_starts_at_0_and_falls_only_after_a_correction():
+    fresh = asking.from_table("outage")
+    rng = random.Random(0)
+    for _ in range(8):
+        dialogue = fresh.copy()
+        while question := dialogue.ask():
+            dialogue.answer(rng.randrange(len(question.options)))
+        questions = [exchange.question for exchange in dialogue.history]
+        assert questions[0].progress == 0 < questions[-1].progress < 1
+        for earlier, later in itertools.pairwise(questions):
+            assert later.progress >= earlier.progress or earlier.kind == "correction"
+
+
+def test_the_bound_is_on_names_and_can_be_met(start):
+    rows = [row | {"name": row["d0"], "d0": int(row["d0"] == "a")} for row in grid(5, "ab")]
+    played = asking.simulate(start([row | {"prior": 1 + k % 2} for k, row in enumerate(rows)]))
+    assert (played.entropy, played.questions) == (1, 1)
+    assert played.least_questions == pytest.approx(1)
+
+
+def test_a_tie_is_reported_and_found_only_if_the_table_cannot_do_better(start):
+    twins = asking.simulate(start("name,a\nx,u\ny,u\nz,v\nw,t\n"))
+    assert (twins.found, twins.tied) == (1, 0.5)
+    # Without the second cell, the result names both rows that have it. Only the first is found.
+    gaps = asking.simulate(start("name,a,b\nx,u,?\ny,u,p\nz,u,q\nw,v,p\n", max_questions=1))
+    assert gaps.found < 1
+
+
+def test_a_left_out_row_is_not_in_its_table(start):
+    rng = random.Random(0)
+    noise = start([{"name": rng.choice("ab"), "x": rng.random()} for _ in range(60)])
+    assert asking.simulate(noise).found > 0.9
+    assert asking.simulate(noise, folds=3).found < 0.7
+    assert asking.simulate(start(sizes()), folds=5).found == 1
+    with pytest.raises(ZendoError, match="only one row"):
+        asking.simulate(start(grid(2)), folds=2)
