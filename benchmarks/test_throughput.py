@@ -8,7 +8,8 @@ import pytest
 import zbench
 from zbench import training
 from zbench.players.asking.dialogue import Dialogue, TableSource
-from zbench.players.asking.domain import Dimension, Domain
+from zbench.players.asking.dimension import Dimension
+from zbench.players.asking.domain import Domain
 from zbench.players.zendo.methodical import methodical
 from zbench.players.zendo.scripted import as_presented
 from zendo_core import Experiment, Submit, random_scenes

@@ -12,6 +12,8 @@ _SPECIAL = re.compile(r"[^\w ,?'/.-]|_|(?<![^\W_])-|\.(?!\d)")
 
 
 class Leaf(NamedTuple):
+    """What is known of one dimension."""
+
     dimension: str
     value: str = "???"
     state: Literal["stated", "inferred", "unknown"] = "unknown"

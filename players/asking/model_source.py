@@ -22,6 +22,7 @@ from zendo_core.errors import ZendoError
 from zendo_core.seeding import derive_seed
 
 TRIES = 4
+"""For a usable proposal; and, through the `Retrier`, for each call. Someone is waiting."""
 
 SYSTEM = """\
 You help to identify something that a person has in mind, in as few questions as possible. You are \
@@ -48,10 +49,14 @@ class RefusedCall(UnusableReply):
 
 
 class ModelSource:
+    """Asks a model for new hypotheses at every turn, and keeps them so that none is asked twice."""
+
     def __init__(self, topic: str, backend: Backend, seed: int = 0) -> None:
         if not topic.strip():
             raise ZendoError("the topic is empty")
-        self.topic, self.backend, self.seed = topic, backend, seed
+        self.topic = topic
+        self.backend = backend
+        self.seed = seed
         self.identity = f"the topic {json.dumps(topic)}"
         self.memory: list[Any] = []
         """For each turn: the proposal, the model's reasoning, and the answer that it came after."""
@@ -84,7 +89,9 @@ class ModelSource:
 
     def _propose(self, history: Sequence[Exchange]) -> tuple[Proposal, str]:
         """A poor proposal gets one more try, and is used if that is no better."""
-        state, cause, poor = self._state(history), "", None
+        state = self._state(history)
+        cause = ""
+        poor = None
         for attempt in range(TRIES):
             seed = derive_seed(self.seed, len(history), attempt)
             request = Request(SYSTEM, json.dumps(state, ensure_ascii=False), seed, schema=SCHEMA)

@@ -24,6 +24,8 @@ _ESCAPES = ("none of these", "none of the above", "other", "something else", "")
 
 
 class Hypothesis(Struct):
+    """A candidate, with the model's own weight for it."""
+
     description: str
     weight: float
 
@@ -33,12 +35,16 @@ class Hypothesis(Struct):
 
 
 class ProposedOption(Struct):
+    """One answer to a proposed question."""
+
     value: str
     hypotheses: list[int]
     """Those that would choose it, numbered from 1."""
 
 
 class ProposedQuestion(Struct):
+    """A question, which the protocol may or may not ask."""
+
     dimension: str
     text: str
     options: list[ProposedOption]
@@ -48,6 +54,8 @@ class ProposedQuestion(Struct):
 
 
 class Proposal(Struct):
+    """A model's whole reply. Its system prompt explains the fields."""
+
     hypotheses: list[Hypothesis]
     questions: list[ProposedQuestion]
     unexplained: str = ""
@@ -112,14 +120,16 @@ def outlook_of(topic: str, proposals: Sequence[Proposal], history: Sequence[Exch
     )
     if not columns:
         raise ZendoError("no question has a usable option")
-    names, codes = [*(each.name for each in latest.hypotheses), ""], []
+    names = [*(each.name for each in latest.hypotheses), ""]
+    codes = []
     for dimension, given in columns.values():
         place = {key_of(value): k for k, value in enumerate(dimension.values)}
         codes.append([place.get(given.get(key_of(name), "\0"), len(place)) for name in names])
     weights = np.array([each.weight for each in latest.hypotheses])
     prior = np.append(weights / weights.sum() * (1 - UNTHOUGHT_OF), UNTHOUGHT_OF)
     dimensions = [dimension for dimension, _ in columns.values()]
-    doubted, unexplained = columns.get(key_of(latest.doubted)), key_of(latest.unexplained)
+    doubted = columns.get(key_of(latest.doubted))
+    unexplained = key_of(latest.unexplained)
     return Outlook(
         Domain(
             topic, names, prior, dimensions, np.array(codes, np.int32), "{target}.", merge=False
@@ -163,6 +173,7 @@ def _check(proposal: Proposal) -> None:
 
 
 def hypothesis_numbers(proposal: Proposal) -> list[int]:
+    """Every number by which an option refers to a hypothesis."""
     return [k for each in proposal.questions for option in each.options for k in option.hypotheses]
 
 

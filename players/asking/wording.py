@@ -145,7 +145,9 @@ def _form_of(name: str) -> Form:
     if name.endswith("?") or _NO_NOUN.match(name) or _VERB_AND_OBJECT.fullmatch(name):
         return "other"
     head = re.split(rf" {_PREPOSITION} ", name)[0]
-    is_plural = re.search(r"[A-Za-z][a-z][^isu\W]s$", head) and not head.endswith(("pecies", "series"))
+    is_plural = re.search(r"[A-Za-z][a-z][^isu\W]s$", head) and not head.endswith(
+        ("pecies", "series")
+    )
     return "plural" if is_plural else "noun"
 
 
