@@ -6,10 +6,10 @@ from collections.abc import Iterator, Mapping, Sequence
 
 from msgspec import Struct
 
-from zbench.files.errors import FileError, MismatchError, Place, at
+from zbench.files.errors import FileError, MismatchError, Place
 from zbench.formats.records import FullDecision, Header
 from zbench.formats.spending import UNKNOWN, Spending
-from zendo_core import Item, Scene, Turn, catalog
+from zendo_core import Item, Scene, Turn, ZendoError, catalog
 from zendo_core.catalogs.classes import RuleClass
 from zendo_core.definitions import GameDefinition, Terms
 from zendo_core.errors import quoted
@@ -58,18 +58,20 @@ def hidden_class(
 ) -> RuleClass:
     """The class of a game's hidden rule, which must be in the catalog and of this tier."""
     world = definition.world_of(tier)
-    subject = f"game {quoted(task_id)}: the hidden rule"
-    with at(place, subject):
+    try:
         found = catalog(world).find(rule)
+    except ZendoError as error:
+        raise FileError(place, f"game {quoted(task_id)}: the hidden rule: {error}") from None
+    if found is not None and found.tier == tier:
+        return found
     if found is None:
-        raise MismatchError(
-            place,
-            f"{subject} is no class of the {world.name} world's catalog in the game "
-            f"{definition.name}; other rules need a game that lists them, given with --game",
+        cause = (
+            f"is no class of the {world.name} world's catalog in the game {definition.name}; "
+            "other rules need a game that lists them, given with --game"
         )
-    if found.tier != tier:
-        raise MismatchError(place, f"{subject} belongs to {found.tier}, not to {tier}")
-    return found
+    else:
+        cause = f"belongs to {found.tier}, not to {tier}"
+    raise MismatchError(place, f"game {quoted(task_id)}: the hidden rule {cause}")
 
 
 def dispute_at(place: Place, task_id: str, dispute: Dispute, word: str = "turn") -> FileError:
