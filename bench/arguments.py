@@ -61,7 +61,8 @@ def _whole(value: Any, name: str) -> int:
 
 
 def _real(value: Any, name: str) -> float:
-    if not isinstance(value, Real) or math.isnan(value):
+    is_real = isinstance(value, Real)
+    if not is_real or math.isnan(value):
         raise ZendoError(f"{name} must be a number, not {quoted(value)}")
     return value if type(value) is int else float(value)
 

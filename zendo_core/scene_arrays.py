@@ -27,7 +27,7 @@ def checked_scene_array(scenes: Iterable[Scene] | Bytes, world: World) -> Bytes:
     """The scene array of a caller's scenes, or the caller's own array, if the world has them."""
     if isinstance(scenes, np.ndarray) and scenes.dtype != object:
         return _checked_array(scenes, world)
-    listed: list[Scene] = list(scenes)  # type: ignore[arg-type]
+    listed: list[Scene] = list(scenes)
     if not _plainly_holds(world, listed):
         for scene in listed:
             world.check(scene)

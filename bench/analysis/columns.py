@@ -260,12 +260,13 @@ def _parsed_wording(text: str, world: World) -> tuple[int, int, bool]:
 
 
 def _rows(table: Table, rows: Ints) -> Table:
-    return table._make(column[rows] for column in table)
+    return type(table)._make(column[rows] for column in table)
 
 
 def _joined(parts: Sequence[Table]) -> Table:
     order = np.argsort(np.concatenate([part.game for part in parts]), kind="stable")
-    return parts[0]._make(np.concatenate(column)[order] for column in zip(*parts, strict=True))
+    columns = (np.concatenate(pieces) for pieces in zip(*parts, strict=True))
+    return type(parts[0])._make(column[order] for column in columns)
 
 
 def _no_games() -> Columns:

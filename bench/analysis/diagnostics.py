@@ -264,7 +264,8 @@ def _submissions_allowed(game: PlayedGame) -> int:
 def _compares_pieces(definition: GameDefinition, tier: str) -> bool:
     """Whether some hidden rule of the tier compares two pieces."""
     classes = catalog(definition.world_of(tier))
-    return any(classes[index].tier == tier for index in np.flatnonzero(classes.compares_pieces))
+    comparing = np.flatnonzero(classes.compares_pieces).tolist()
+    return any(classes[index].tier == tier for index in comparing)
 
 
 def _wide_tiers(definition: GameDefinition) -> tuple[str, ...]:

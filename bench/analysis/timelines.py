@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import itertools
 from collections.abc import Iterator, Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -78,9 +78,9 @@ class Timeline:
 
     def _steps(self, games: Sequence[PlayedGame], offsets: Ints) -> Steps:
         seeds = [seed for game in games for seed in game.item.seeds]
-        shown = [turn for turn in self.turns if turn.scene is not None]
-        scenes = scene_array([scene for scene, _ in seeds] + [turn.scene for turn in shown])  # type: ignore[operator]
-        labels = _small_numbers([label for _, label in seeds] + [turn.label for turn in shown])  # type: ignore[operator]
+        shown: list[Any] = [turn for turn in self.turns if turn.scene is not None]
+        scenes = scene_array([scene for scene, _ in seeds] + [turn.scene for turn in shown])
+        labels = _small_numbers([label for _, label in seeds] + [turn.label for turn in shown])
         is_seed = np.ones(offsets[-1], bool)
         is_seed[self.latest[self.has_scene] + 1] = False
         sources = np.where(is_seed, np.cumsum(is_seed), len(seeds) + np.cumsum(~is_seed)) - 1

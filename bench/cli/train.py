@@ -26,7 +26,9 @@ _MOST_PROMPTS = 16
 """With more system prompts than this, `init` makes none of them a token."""
 
 
-def _count(name: str, default: int, text: str, least: click.IntRange = POSITIVE) -> Any:
+def _count(
+    name: str, default: int, text: str, least: click.IntRange = POSITIVE
+) -> Callable[[options.Command], options.Command]:
     return click.option(name, type=least, metavar="N", default=default, help=text)
 
 

@@ -52,7 +52,7 @@ def starts_as_json(path: AnyPath) -> bool:
 def _open(path: AnyPath) -> io.BufferedReader:
     if pipe := _waiting_pipes.pop(_identity(path), None):
         return pipe
-    file = io.BufferedReader(io.FileIO(path), _BUFFER_BYTES)
+    file: io.BufferedReader = io.BufferedReader(io.FileIO(path), _BUFFER_BYTES)
     if file.peek(2).startswith(GZIP_MARK):
         return io.BufferedReader(_Unzipped(file, path), _BUFFER_BYTES)
     return file

@@ -94,6 +94,8 @@ class Environment:
         ([False, False], [False, False])
     """
 
+    _beliefs: Beliefs
+
     @plain_arguments
     def __init__(
         self,
@@ -104,7 +106,7 @@ class Environment:
         presentation: str = "stateless",
     ) -> None:
         self._settings = make_settings({}, presentation, interventions, None, scaffold, seed)
-        self.reset([])
+        self._hold([], Beliefs.after_seeds([]))
 
     def reset(self, items: Iterable[Item] | Manifest) -> Step:
         """Start one game an item, in place of the games so far.

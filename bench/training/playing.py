@@ -53,7 +53,7 @@ def play(
     with contextlib.closing(backend):
         while any(requests := games.requests()):
             replies = _answers(backend, [request for request in requests if request])
-            after = games.step([request and replies[request] for request in requests]).p_ideal
+            after = games.step([replies[each] if each else None for each in requests]).p_ideal
             for k, request in enumerate(requests):
                 if request:
                     decisions[k].append(Decision(traces[request], before[k], after[k]))

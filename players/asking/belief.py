@@ -106,7 +106,8 @@ class Belief:
     def agreeing(self, k: int) -> Flags:
         """The hypotheses that do not conflict with what was said of a dimension."""
         allowed = self.allowed[k]
-        return np.append(allowed, allowed.any())[self.domain.codes[k]]
+        agrees: Flags = np.append(allowed, allowed.any())[self.domain.codes[k]]
+        return agrees
 
     @cached_property
     def fitting(self) -> Flags:
@@ -224,7 +225,8 @@ class Belief:
     def cell_likelihood(self, k: int) -> Floats:
         """How well each hypothesis explains what was said of a dimension, 1 being the best."""
         own = self.likelihood[k]
-        return np.append(own, own @ self.domain.frequencies[k])[self.domain.codes[k]]
+        explains: Floats = np.append(own, own @ self.domain.frequencies[k])[self.domain.codes[k]]
+        return explains
 
     def _weights(self, heard: Sequence[int]) -> Floats:
         weights: Floats = self.domain.prior / self.domain.prior.sum()

@@ -67,7 +67,8 @@ class Domain:
         return list(dict.fromkeys(self.row_names[row] for row in rows.tolist()))
 
     def first_name(self, outcome: int) -> str:
-        return self.row_names[self.first_rows[np.searchsorted(self.outcome_of, outcome)]]
+        hypothesis = np.searchsorted(self.outcome_of, outcome)
+        return self.row_names[int(self.first_rows[hypothesis])]
 
     def by_outcome(self, weights: Floats) -> Floats:
         """The weights of hypotheses, added up for each outcome."""

@@ -99,7 +99,8 @@ def _sigmoid_gradient(x: mx.array, upstream: mx.array, sigmoid: mx.array) -> mx.
 
 
 def _silu(x: mx.array) -> Any:
-    return x * _sigmoid(x)
+    sigmoid: Any = _sigmoid(x)
+    return x * sigmoid
 
 
 @mx.custom_function
