@@ -88,7 +88,7 @@ class Variances:
         knows_repeats: Whether `repeat` could be told from the other two.
 
     Example:
-        >>> Variances.from_rates(0.5, 0.5, correlation=0.2).cluster
+        >>> round(Variances.from_rates(0.5, 0.5, correlation=0.2).cluster, 9)
         0.1
     """
 

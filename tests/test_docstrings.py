@@ -14,11 +14,11 @@ from support.api import PUBLIC
 
 
 def modules_with_examples():
-    """By name, without importing the modules: some need an extra."""
+    """By name. The examples that need a heavy extra are run by that extra's own tests."""
     for package in (zendo_core, zbench):
         for module in pkgutil.walk_packages(package.__path__, f"{package.__name__}."):
             source = module.module_finder.find_spec(module.name).loader.get_source(module.name)
-            if ">>>" in source and "import torch" not in source:
+            if ">>>" in source and not re.search("import torch|from inspect_ai", source):
                 yield module.name
 
 
@@ -32,7 +32,8 @@ def test_the_examples_give_what_they_show(name, tmp_path, monkeypatch):
 
 
 def undocumented_arguments(function, docstring):
-    arguments = set(inspect.signature(function).parameters) - {"self", "cls"}
+    names = inspect.signature(function).parameters
+    arguments = {name for name in names if not name.startswith("_")} - {"self", "cls"}
     described = " ".join(re.findall(r"(?m)^ +([*\w, ]+):", docstring))
     return sorted(arguments - set(re.findall(r"\w+", described)))
 

@@ -89,8 +89,8 @@ def decision_rows(
 
     Example:
         >>> import zbench
-        >>> _ = zbench.run("greedy", "greedy.jsonl", tiers="T2", first=1)
-        >>> last = zbench.decision_rows(zbench.load("greedy.jsonl"))[-1]
+        >>> _ = zbench.run("greedy", "one.jsonl", tiers="T2", first=1)
+        >>> last = zbench.decision_rows(zbench.load("one.jsonl"))[-1]
         >>> last["action"], last["alive"], last["correct"]
         ('submit', 1, True)
     """

@@ -27,7 +27,12 @@ def command(
     tiers: tuple[str, ...] | None,
     classes: Literal["all", "fit", "aside"],
 ) -> None:
-    """Write a manifest of train items, for "run --manifest"."""
+    """Write a manifest of train items, for "run --manifest".
+
+    \b
+    Example:
+      zbench train-sample --n 2000 --seed 1 --hold-out more left-of --out items.json
+    """
     from zbench.cli.shared.output import check_outputs
     from zbench.training import sample
 

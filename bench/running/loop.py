@@ -64,10 +64,11 @@ class Tally:
 class RunStopped(ZendoError):
     """A run ended early. All that it finished is recorded, and the same call resumes it.
 
-    Attributes:
+    Args:
+        cause: Why, in words. It is the error's message.
         kind: "failures" if calls kept failing, "refused" if none can work, "no_action" if the
             first replies held no action, "disk" if the disk is full, or "signal".
-        signal_number: The signal that stopped it, or 0.
+        number: The signal that stopped it, or 0. It is kept as `signal_number`.
 
     Example:
         >>> import zbench

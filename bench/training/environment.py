@@ -48,7 +48,7 @@ class Step:
     done: Flags
     won: Flags
     _before: Beliefs = field(repr=False)
-    _movers: Sequence[int] = field(repr=False)
+    _movers: Sequence[int] = field(default=(), repr=False)
 
     @cached_property
     def best_bits(self) -> Floats:

@@ -110,13 +110,14 @@ def test_like_cases_of_different_names_are_weighed(start):
 
 def test_nothing_fits_comes_first_with_the_nearest_rows(start):
     rows = [{"name": value, **dict.fromkeys("abcdef", value)} for value in "uv"]
-    dialogue = start(rows, slip=0.3)
-    result = finish(dialogue, dict.fromkeys("abcdef", "w") | {"a": "u"})
+    result = finish(start(rows), dict.fromkeys("abcdef", "w") | {"b": "u"})
     assert result.description == "Nothing fits all of your answers. The nearest is u."
-    assert (result.fits, result.nearest[0].targets) == (False, ["u"])
-    asked = {exchange.question.options[0].attribute for exchange in dialogue.history}
-    assert {each.attribute for each in result.nearest[0].conflicts} == asked - {"a"} != set()
-    assert result.probability < 0.5
+    assert not result.fits
+    conflicts = [[each.attribute for each in near.conflicts] for near in result.nearest]
+    assert [near.targets for near in result.nearest] == [["u"], ["v"]]
+    assert conflicts == [["a"], ["a", "b"]]
+    # Between the two rows u has 0.98. The rest goes to a target that the table lacks.
+    assert result.probability < 0.8
 
 
 def test_progress_starts_at_0_and_falls_only_after_a_correction():

@@ -129,9 +129,10 @@ def test_shards_on_several_servers_score_as_the_whole(cli):
         play(cli, one, "--shard", "1/2", "--first", 2, out="1.jsonl")
         play(cli, two, "--shard", "2/2", "--first", 2, out="2.jsonl")
         play(cli, one, "--arm", "m", "--first", 2)
-    assert cli.json("score", "1.jsonl", "2.jsonl") | {"files": 0} == cli.json(
-        "score", "a.jsonl"
-    ) | {"files": 0}
+    shards, whole = cli.json("score", "1.jsonl", "2.jsonl"), cli.json("score", "a.jsonl")
+    for score in (shards, whole):
+        del score["files"], score["cost"]["seconds"]
+    assert shards == whole
 
 
 @pytest.mark.parametrize(
