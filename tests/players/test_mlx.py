@@ -21,11 +21,15 @@ from zendo_core.definitions import world_of
 
 both = pytest.mark.parametrize("architecture", ["llama", "qwen3_5"])
 EITHER = ("experiment", "submit")
+# On a CPU, the hybrid model takes seconds to read the standard prompt.
+SHORT_PROMPT = "You play a game. Build scenes, see their labels, and then name the hidden rule."
+BRIEF = {"thinking_tokens": 12, "answer_tokens": 40}
 
 
 def requests(count):
     items, forced = zbench.manifest().items[::140][:count], Interventions(force=1)
-    return [zbench.Conversation(item, interventions=forced).request() for item in items]
+    games = (zbench.Conversation(item, interventions=forced, prompt=SHORT_PROMPT) for item in items)
+    return [game.request() for game in games]
 
 
 @pytest.fixture(scope="module")
@@ -35,7 +39,7 @@ def llama(tiny_models):
 
 @both
 def test_batch_equals_single_with_or_without_the_shared_prefix(tiny_models, architecture):
-    backend, asked = MlxBackend(tiny_models[architecture], thinking_tokens=12), requests(4)
+    backend, asked = MlxBackend(tiny_models[architecture], **BRIEF), requests(4)
     together = answers(backend, asked)
     assert len({reply.text for reply in together}) > 2
     assert all(len(tokens) > 10 for tokens, _ in backend._batch._prefixes._systems.values())
@@ -45,7 +49,7 @@ def test_batch_equals_single_with_or_without_the_shared_prefix(tiny_models, arch
 
 @both
 def test_replies_that_wait_for_memory_come_out_the_same(tiny_models, architecture, monkeypatch):
-    backend, asked = MlxBackend(tiny_models[architecture], thinking_tokens=12), requests(4)
+    backend, asked = MlxBackend(tiny_models[architecture], **BRIEF), requests(4)
     traces, batch = backend.keep_traces(), backend._batch
     unhindered, sizes = answers(backend, asked), []
     assert batch.room > 100_000

@@ -131,7 +131,7 @@ def test_shards_on_several_servers_score_as_the_whole(cli):
         play(cli, one, "--arm", "m", "--first", 2)
     shards, whole = cli.json("score", "1.jsonl", "2.jsonl"), cli.json("score", "a.jsonl")
     for score in (shards, whole):
-        del score["files"], score["cost"]["seconds"]
+        del score["files"], score["cost"]["reply_seconds"], score["cost"]["elapsed_seconds"]
     assert shards == whole
 
 
