@@ -23,6 +23,10 @@ GAMES_A_STEP = 48
 # Haste is a chance of submitting, so it shows only when the model is sampled.
 WATCHED = f"--model tiny --full {CHAT} --answer-tokens 48 --validate aside.json"
 SAMPLED = f"{WATCHED} --validate-temperature 1"
+METHOD_ITEMS = f"--n 25000 --seed 11 --tiers T2,T3,T4,T5,T6 {HOLD_OUT}"
+LEARNING = (
+    f"{WATCHED} {FROM_NOTHING} --steps {BASE_STEPS} --validate-every {BASE_STEPS} --save-every 100"
+)
 PLAYING = "--answer-tokens 48 --keep-going"
 SFT = f"sft --batch {GAMES_A_STEP} --optimizer muon --learning-rate 0.002 --schedule linear"
 GRPO = f"grpo --manifest method.json --items {GAMES_A_STEP // 8} --group 8 --learning-rate 2e-4"
@@ -45,7 +49,7 @@ TITLES = {
 def make_base(workshop):
     """A model that has learned the method, and then a habit of giving up."""
     workshop.stage(
-        traces("method", f"--n 25000 --seed 11 --tiers T2,T3,T4,T5,T6 {HOLD_OUT}"),
+        traces("method", METHOD_ITEMS),
         [
             *traces("hasty", f"--n 6000 --seed 12 {HOLD_OUT}", "methodical --give-up 0.2"),
             *traces("blind", f"--n 600 --seed 13 {HOLD_OUT}", "methodical --max-experiments 0"),
@@ -59,8 +63,7 @@ def make_base(workshop):
     workshop.stage(
         [
             f"train init --data {every} {SHAPE} --out tiny",
-            f"train sft --data method.traces.jsonl {WATCHED} {FROM_NOTHING} --steps {BASE_STEPS} "
-            f"--validate-every {BASE_STEPS} --save-every 100 --out able",
+            f"train sft --data method.traces.jsonl {LEARNING} --out able",
             f"train {SFT} --data hasty.traces.jsonl blind.traces.jsonl steady.traces.jsonl "
             f"{SAMPLED} --adapter able "
             "--steps 200 --validate-every 200 --out base",
@@ -79,6 +82,15 @@ def evaluation(arm):
     ]
 
 
+def train_control():
+    """`able` again, from nothing, on the same items as played by `entropy`."""
+    return [
+        *traces("control", METHOD_ITEMS, "entropy"),
+        f"train sft --data control.traces.jsonl {LEARNING} --out control",
+        f"{play('control', 1)} {PLAYING} --out more/control.jsonl",
+    ]
+
+
 def train_arms(workshop):
     arms = [
         [
@@ -94,7 +106,7 @@ def train_arms(workshop):
         f"{play('able', 1)} {PLAYING} --game novel --out more/able-novel.jsonl",
         f"{play('base', 0)} {PLAYING} --out more/greedy-base.jsonl",
     ]
-    workshop.stage(evaluation("base"), *arms, references)
+    workshop.stage(train_control(), evaluation("base"), *arms, references)
 
 
 def load(workshop, folder):

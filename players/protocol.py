@@ -78,6 +78,7 @@ class Reply:
         text: The visible answer.
         reasoning: The thought before it, which is never read for a move.
         finish: Why it ended. "stop" marks a whole reply, and "length" one that was cut off.
+            None is taken as "stop". If a server that usually names a reason gave none, pass "none".
         forced_close: The thinking budget ran out, and the thought was closed for the model.
         usage: Token counts, under the names of the OpenAI chat API.
         provider: Who served the call, if a router says.

@@ -7,7 +7,7 @@ import time
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
-from zbench.players.endings import ending_of
+from zbench.players.endings import NO_REASON, ending_of
 from zbench.players.protocol import Backend, Failure, Reply, Request
 from zendo_core.errors import quoted
 
@@ -51,13 +51,19 @@ def doubt(reply: Reply, trusting: bool = False) -> Failure | None:
             f"the finish reason {quoted(reply.finish)} is not known to mean a whole reply "
             "(--whole-reason says that it does; --keep-going counts such replies as cut off)"
         )
-    if ending == "whole" and not (reply.tool_calls or _has_text(reply)):
-        return Failure("the reply is empty")
-    return None
-
-
-def _has_text(reply: Reply) -> bool:
-    return bool(reply.text.strip() or reply.reasoning.strip())
+    if reply.finish == NO_REASON and not reply.tokens:
+        return Failure("the reply ended with no finish reason and no count of tokens")
+    if reply.tool_calls or reply.text.strip():
+        return None
+    has_thought = bool(reply.reasoning.strip())
+    if ending == "whole" and has_thought:
+        return Failure(
+            "the reply is all in the reasoning field (--reasoning-parser, in vLLM, must suit the "
+            "model; --keep-going counts such replies against it)"
+        )
+    # A model can spend all its tokens on a thought that the server does not show.
+    has_run_out = ending == "cut_off" and (has_thought or reply.tokens)
+    return None if has_run_out else Failure("the reply is empty")
 
 
 class Retrier:

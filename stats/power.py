@@ -140,11 +140,14 @@ class Variances:
         return cls(correlation * total, 0, within, len(sizes), df_share, knows_repeats=False)
 
     @classmethod
-    def from_pilot(cls, parts: Sequence[Sequence[PilotItem]]) -> Variances:
+    def from_pilot(
+        cls, parts: Sequence[Sequence[PilotItem]], planned: Sequence[int] | None = None
+    ) -> Variances:
         """Split the squared standard error of a pilot's difference by its sources.
 
         Args:
             parts: The items of each part; the estimate is the `average` of the parts.
+            planned: The clusters in each part of the study, if its shares are not the pilot's.
 
         Returns:
             The variances.
@@ -153,19 +156,35 @@ class Variances:
             ValueError: A part has fewer than two clusters, or the differences do not vary.
         """
         sources = [_sources(part) for part in parts]
-        overall = average([clustered_mean(_samples(part)) for part in parts])
+        means = [clustered_mean(_samples(part)) for part in parts]
+        overall = average(means)
         if overall.se is None or overall.df is None:
             cause = "a single cluster" if overall.se is None else "no variance"
             raise ValueError(f"a pilot with {cause} predicts nothing")
-        total = overall.se**2
-        within = min(total, math.fsum(each.within for each in sources) / len(parts) ** 2)
-        repeat = min(within, math.fsum(each.repeat for each in sources) / len(parts) ** 2)
+        own = [mean.clusters for mean in means]
+        sizes = [checks.whole(n, "the number of clusters in a part", 2) for n in planned or own]
+        # A part with a smaller share of the study than of the pilot adds that much more variance.
+        weights = [
+            (before / sum(own)) / (after / sum(sizes)) / len(parts) ** 2
+            for before, after in zip(own, sizes, strict=True)
+        ]
+
+        def weighted(variances: Iterable[float]) -> list[float]:
+            return [weight * each for weight, each in zip(weights, variances, strict=True)]
+
+        terms = weighted((mean.se or 0) ** 2 for mean in means)
+        _, df = satterthwaite(list(zip(terms, (size - 1 for size in sizes), strict=True)))
+        total = math.fsum(terms)
+        within = min(total, math.fsum(weighted(each.within for each in sources)))
+        repeat = min(within, math.fsum(weighted(each.repeat for each in sources)))
         return cls(
             cluster=(total - within) * overall.clusters,
             item=(within - repeat) * overall.size,
             repeat=repeat * overall.size * mean_repeats(item for part in parts for item in part),
             parts=len(parts),
-            df_share=overall.df / (overall.clusters - len(parts)),
+            df_share=overall.df / (sum(own) - len(parts))
+            if planned is None or df is None
+            else df / (sum(sizes) - len(parts)),
             knows_items=all(each.knows_items for each in sources),
             knows_repeats=all(each.knows_repeats for each in sources),
         )

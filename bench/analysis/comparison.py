@@ -155,10 +155,12 @@ class _Analysed(Side):
 
     @cached_property
     def measures(self) -> dict[str, ByGame]:
-        return {
+        measures: dict[str, ByGame] = {
             name: {key: read(game) for key, game in self.facts.items()}
             for name, read in MEASURES.items()
         }
+        invalid = [sum(bool(turn.fault) for turn in game.turns) for game in self.arm.finished()]
+        return measures | {"bad_replies": dict(zip(self.wins, invalid, strict=True))}
 
     @cached_property
     def files(self) -> list[FileDigest]:
@@ -343,7 +345,7 @@ def _measures(
 ) -> dict[str, Measure]:
     return {
         name: _measure(pairing.means(a.measures[name], b.measures[name]), estimator.confidence)
-        for name in MEASURES
+        for name in a.measures
     }
 
 
@@ -389,10 +391,11 @@ def coverage_warnings(wins: Values, headline: Figure) -> list[str]:
     classes = grouped_by(wins, lambda game: game.rule_class)
     means = [mean([value for _, value in own]) for own in classes.values()]
     differing = len(means) - means.count(0)
+    swept = max(means.count(1), means.count(-1))
     if differing < FEW_CLASSES:
         cause = f"Only {differing} of {len(means)} classes differ"
-    elif len(means) - max(means.count(1), means.count(-1)) < FEW_CLASSES:
-        cause = f"Nearly all classes differ ({differing} of {len(means)})"
+    elif len(means) - swept < FEW_CLASSES:
+        cause = f"Only {len(means) - swept} of {len(means)} classes are not all won by one arm"
     else:
         return []
     return [f"{cause}, so the paired interval may cover less often than it states."]

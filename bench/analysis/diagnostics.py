@@ -12,7 +12,6 @@ from zbench.analysis.columns import Columns, Prior, has_wide_prior, measure_colu
 from zbench.analysis.estimates import Estimator, Figure
 from zbench.analysis.facts import GameFacts, records
 from zbench.analysis.notebook import figures_html
-from zbench.analysis.summaries import MEANINGS as MEANINGS
 from zbench.analysis.summaries import Habits, Row, Traits, habits_of, row_of
 from zbench.arguments import plain_arguments
 from zbench.files.errors import FileError, Place

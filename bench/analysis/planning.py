@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, Literal
 from zbench import stats
 from zbench.analysis.comparison import Contrast, contrast, coverage_warnings
 from zbench.analysis.costs import cost_of
+from zbench.analysis.notebook import table_html
 from zbench.analysis.pairing import Pairing, Side, pair
 from zbench.arguments import plain_arguments
 from zbench.formats.arms import Arm, one_arm
@@ -97,6 +98,16 @@ class Power:
         chance = f"{self.design.power:.0%} for {self.difference:+g}"
         return f"<Power {self.arm!r}: {chance} with {self.design.games:,} games an arm>"
 
+    def _repr_html_(self) -> str:
+        plans = {"this design": self.design}
+        plans |= {f"by {lever}": own.plan for lever, own in self.needed.items() if own.plan}
+        rows = (
+            [name, f"{plan.classes:,}", f"{plan.games:,}", f"{plan.power:.0%}"]
+            for name, plan in plans.items()
+        )
+        caption = f"The chance to see {self.difference:+g}, from {self.arm}"
+        return table_html(caption, ["", "classes", "games an arm", "power"], rows)
+
 
 @dataclass(frozen=True)
 class _Basis:
@@ -112,6 +123,8 @@ class _Basis:
     seconds: float | None = None
     """Like `tokens`, for one game of each arm."""
     warnings: Sequence[str] = ()
+    measured: stats.Design | None = None
+    """The pilots' own design."""
 
 
 @plain_arguments
@@ -139,7 +152,8 @@ def power(
         difference: The true difference of the headline; 0.05 is 5 points.
         rate: The win rate of the arm to beat. The other wins `rate + difference`.
         correlation: With `rate`, that of an arm's games within a class. It is 0.5 if not given.
-        games: With `rate`, the items whose design is meant. They are those of dev if not given.
+        games: The items that the study would play. By default they are the pilots' own, or with
+            `rate` those of dev.
         classes: The classes in the headline tiers, in place of the pilot's or those of `games`.
         items: The items in a class, likewise.
         repeats: How often each item is played, likewise.
@@ -161,13 +175,13 @@ def power(
     """
     try:
         _check_aims(difference, target, confidence)
-        if a is not None and b is not None and all(x is None for x in (rate, correlation, games)):
-            basis = _from_pilots(one_arm(a), one_arm(b), difference)
+        if a is not None and b is not None and rate is None and correlation is None:
+            basis = _from_pilots(one_arm(a), one_arm(b), difference, games)
         elif a is None and b is None and rate is not None:
             stated = DEFAULT_CORRELATION if correlation is None else correlation
             basis = _from_rate(float(rate), stated, games, classes)
         else:
-            raise ZendoError("give either two pilot arms, or a rate with its correlation and games")
+            raise ZendoError("give either two pilot arms, or a rate with its correlation")
         changes = {"clusters": classes, "items": items, "repeats": repeats}
         given = {name: value for name, value in changes.items() if value is not None}
         design = dataclasses.replace(basis.design, **given)  # type: ignore[arg-type]
@@ -235,8 +249,9 @@ def _remedy(
 
 
 def _plan(basis: _Basis, variances: stats.Variances, design: stats.Design, chance: float) -> Plan:
-    more_items = design.items > basis.design.items and not variances.knows_items
-    more_repeats = design.repeats > basis.design.repeats and not variances.knows_repeats
+    known = basis.measured or basis.design
+    more_items = design.items > known.items and not variances.knows_items
+    more_repeats = design.repeats > known.repeats and not variances.knows_repeats
     return Plan(
         classes=design.clusters,
         items=design.items,
@@ -286,7 +301,7 @@ def _design_of(games: Sequence[Item] | None) -> tuple[list[int], stats.Design]:
     return sizes, stats.Design(sum(sizes), sum(map(len, rules.values())) / sum(sizes))
 
 
-def _from_pilots(a: Arm, b: Arm, difference: float) -> _Basis:
+def _from_pilots(a: Arm, b: Arm, difference: float, games: Sequence[Item] | None) -> _Basis:
     if group := next((arm for arm in (a, b) if arm.replicates), None):
         raise ZendoError(f"{quoted(group.name)} is a group; take one of its replicates as a pilot")
     pairing = pair(Side(a), Side(b))
@@ -294,14 +309,19 @@ def _from_pilots(a: Arm, b: Arm, difference: float) -> _Basis:
     if headline.ci is None:
         raise ZendoError(f"these pilots predict nothing: {headline.reason}; state a rate instead")
     parts = _pilot_items(pairing)
-    variances = stats.Variances.from_pilot(parts)
     # Rounded down, except that a few unfinished games do not cost a whole repeat.
     repeats = math.floor(mean_repeats(item for part in parts for item in part) + 0.2)
+    design = stats.Design(headline.classes, headline.scored / headline.classes, repeats)
+    sizes, study = (None, design) if games is None else _design_of(games)
+    if games and games[0].definition.headline_tiers != pairing.guide.headline_tiers:
+        raise ZendoError("the pilots have other tiers than these games; give numbers of classes")
+    variances = stats.Variances.from_pilot(parts, sizes)
     wins = pairing.estimator(0.95).in_headline(pairing.wins)
     costs = [cost_of(arm) for arm in (a, b)]
     return _Basis(
         name=f"the pilots {a.name} and {b.name}",
-        design=stats.Design(headline.classes, headline.scored / headline.classes, repeats),
+        design=study,
+        measured=design,
         variances=lambda difference: variances,
         tokens=_total([cost.tokens_per_game() if cost else None for cost in costs]),
         seconds=_total([cost.elapsed_seconds.per_game if cost else None for cost in costs]),

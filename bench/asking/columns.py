@@ -64,14 +64,23 @@ class ColumnReader:
         """The column, of the kind that its cells suggest."""
         self._known = [cell for cell in self._known if cell not in kinds.UNKNOWN_IF_GUESSED]
         stated = kinds.without_gaps(self._known)
-        if "" in self._cells and stated and all(cell.casefold() in kinds.TICKS for cell in stated):
+        if "" in self._cells and stated and kinds.are_ticks(stated):
             ticks = dict.fromkeys(stated, 0) | {"": 1}
             return self._column("yes/no", [(self._dimension("flag"), ticks)])
+        if "" in self._cells and len(stated) == 1:
+            only = quoted(stated[0])
+            self._warn(
+                f"it tells nothing: it has only {only}, and an empty cell is unknown, not no"
+            )
         kind = kinds.plain_kind(stated)
+        if kind == "number" and quantities.has_some_percentages(stated):
+            self._warn("read as categories, since only some of its numbers have a %")
+            return self._categories(stated, str)
         if kind == "number" and any(map(_SERIAL.fullmatch, stated)):
             return self._categories(stated, str)
         if kind == "number" or len(quantities.units_of(stated)) == 1:
-            quantities.check_points(stated, self._delimiter)
+            if cell := quantities.check_points(stated, self._delimiter):
+                self._warn(f"the point in {quoted(cell)} is taken as decimal, not for thousands")
             return self._numbers(stated, warn=True)
         if kind == "category":
             self._warn_if_nearly_numbers(stated)

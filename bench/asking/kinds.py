@@ -18,7 +18,8 @@ FLAGS = {
     **dict.fromkeys(("no", "n", "false", "0", "0.0"), 1),
 }
 """The code of each way to write yes or no."""
-TICKS = frozenset(["x", "\u2713", "\u2714", "\u2705", "yes", "y", "true", "1"])
+_TICKS = frozenset(["x", "\u2713", "\u2714", "\u2705", "yes", "y", "true", "1"])
+_CROSSES = frozenset("\u2717\u2718\u274c\u2610\u25cb.")
 _GAP = re.compile(r"unknown|nan?|null|[-\u2013\u2014]+|#[a-z/0]+[!?]", re.IGNORECASE)
 
 
@@ -26,6 +27,15 @@ def without_gaps(known: list[str]) -> list[str]:
     """Without such cells as "-". They may be real among words, but not among numbers."""
     stated = [cell for cell in known if cell[-1].isdigit() or not _GAP.fullmatch(cell)]
     return stated or known
+
+
+def are_ticks(stated: Sequence[str]) -> bool:
+    """Whether a column's filled cells all say yes: in a known way, or as one mark."""
+    if all(cell.casefold() in _TICKS for cell in stated):
+        return True
+    mark, *others = stated
+    is_mark = len(mark) <= 2 and not any(map(str.isalnum, mark))
+    return is_mark and not others and mark[0] not in _CROSSES and not _GAP.fullmatch(mark)
 
 
 def plain_kind(cells: Sequence[str]) -> Kind:

@@ -93,11 +93,11 @@ def read_numbers(cells: Sequence[str], delimiter: str) -> Floats:
     return np.array(bare, float)
 
 
-def check_points(cells: Sequence[str], delimiter: str) -> None:
+def check_points(cells: Sequence[str], delimiter: str) -> str | None:
     """Refuse numbers whose points could all be marks between thousands, where that is plausible.
 
     It is in a file with semicolons, which is how a decimal comma is saved, and where 12.500 stands
-    beside a number with no point.
+    beside a number with no point. If that is only 12.575, the first such cell is returned.
     """
     pointed = []
     for cell in cells:
@@ -105,14 +105,22 @@ def check_points(cells: Sequence[str], delimiter: str) -> None:
         if "." in text and _POINTED_THOUSANDS.fullmatch(text) and text.count(".") == 1:
             pointed.append((cell, text))
         if "," in text or not (text.lstrip("+-").isdigit() or (pointed and pointed[-1][0] == cell)):
-            return
-    is_uneven = len(pointed) < len(cells) and any(text.endswith("0") for _, text in pointed)
-    if pointed and (delimiter == ";" or is_uneven):
+            return None
+    is_uneven = 0 < len(pointed) < len(cells)
+    is_padded = is_uneven and any(text.endswith("0") for _, text in pointed)
+    if pointed and (delimiter == ";" or is_padded):
         raise CellError(
             pointed[0][0],
             "could have a decimal point or a thousands mark; remove the marks, or, if they are "
             'decimal points, give the column kind = "number" in the TOML file',
         )
+    return pointed[0][0] if is_uneven else None
+
+
+def has_some_percentages(cells: Sequence[str]) -> bool:
+    """Whether percentages stand beside other numbers, which may be shares or percentages."""
+    with_sign = "".join(cells).count("%")
+    return 0 < with_sign < len(cells) - cells.count("0")
 
 
 def typed_number(text: str, values: Sequence[str], unit: str = "") -> float | None:
@@ -124,8 +132,13 @@ def typed_number(text: str, values: Sequence[str], unit: str = "") -> float | No
     if not is_number(bare):
         return None
     unit = split_unit(f"1 {unit}")[1] or split_unit(values[-1])[1]
-    if typed_unit and typed_unit.casefold() != unit.casefold():
+    case_matters = re.fullmatch("[mM].|.[bB]", unit)  # as in mW and MW, or Gb and GB
+    is_same = typed_unit == unit or (not case_matters and typed_unit.casefold() == unit.casefold())
+    if typed_unit and not is_same:
         raise ZendoError(f"type the number in {unit}" if unit else "type the number with no unit")
+    typed_sign, sign = (set(each) & set("$€£¥%") for each in (text, values[-1]))
+    if typed_sign and sign and typed_sign != sign:
+        raise ZendoError(f"type the number in {min(sign)}")
     has_decimal_comma = any(re.search(r",(\d{1,2}|\d{4,})(\D|$)", value) for value in values)
     if has_decimal_comma:
         return float(read_numbers([bare, "0,5"], ";")[0])

@@ -135,7 +135,7 @@ def _start(given: dict[str, Any], seed: int, saved: str | None) -> Dialogue:
 
 def _check_together(given: dict[str, Any]) -> None:
     if sum(given[name] is not None for name in _SOURCES) != 1:
-        raise click.UsageError("give one of TABLE, --zendo and --open")
+        raise click.UsageError("give one of TABLE, --zendo and --open; TABLE goes before any list")
     for name, value in given.items():
         if name in _SOURCES or value is None or value is False or value == ():
             continue

@@ -43,9 +43,9 @@ def command(
     Example:
       zbench catalog --game cards --tiers C5,C6
     """
-    from zbench.cli.shared.output import check_outputs
     from zbench.files.storage import write_atomically
     from zbench.formats.definitions import load_game
+    from zbench.formats.overwriting import check_outputs
     from zbench.formats.selection import parse_tiers
     from zbench.reports import markdown, terminal
     from zendo_core import catalog, wide_catalog

@@ -1,8 +1,15 @@
-from typing import Any
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any
 
 import click
 
 from zbench.cli.shared import options
+
+if TYPE_CHECKING:
+    from zbench.analysis.comparison import Comparison
+    from zbench.files.errors import AnyPath
+    from zbench.reports.blocks import Block
 
 _WAYS = "give --a FILE... --b FILE..., or --baseline FILE FILE..., or --all-pairs FILE..."
 
@@ -76,11 +83,11 @@ def command(
 
 
 def _write(
-    results: list[Any],
-    terminal: list[Any],
-    preface: list[Any],
-    paper: list[Any],
-    inputs: list[Any],
+    results: list[Comparison],
+    terminal: list[Block],
+    preface: list[Block],
+    paper: list[Block],
+    inputs: list[AnyPath],
     **paths: str | None,
 ) -> None:
     from zbench.cli.shared.output import PaperTable, emit

@@ -1,8 +1,14 @@
-from typing import Any
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any
 
 import click
 
 from zbench.cli.shared import options
+
+if TYPE_CHECKING:
+    from zbench.formats.definitions import AnyGame
+    from zendo_core import Item
 
 _SHARE = options.FiniteRange(0, 1)
 
@@ -20,7 +26,7 @@ _SHARE = options.FiniteRange(0, 1)
     show_default="0.5",
     help="With --rate: how alike the games of one class are.",
 )
-@click.option("--manifest", metavar="dev|sealed|FILE", help="With --rate: the items to play.")
+@click.option("--manifest", metavar="dev|sealed|FILE", help="The items that the study would play.")
 @options.game
 @options.selection
 @click.option("--classes", type=options.POSITIVE, metavar="N", help="Another number of classes.")
@@ -44,7 +50,8 @@ def command(
     """Say how many games a difference needs, and what some games can detect.
 
     Power is the chance that the interval of compare excludes 0. It is predicted from the files of
-    two pilot arms, or from a stated --rate.
+    two pilot arms, or from a stated --rate. --manifest and the flags that select games describe
+    the study.
 
     \b
     Examples:
@@ -60,11 +67,13 @@ def command(
     if bool(files) == (question["rate"] is not None):
         raise click.UsageError("give either the files of two pilot arms, or --rate")
     if files:
-        if manifest or question["correlation"] is not None:
-            raise click.UsageError("--manifest and --correlation go with --rate, not with pilots")
-        pilots = read_many(files, None, game=game, **selection)
+        if question["correlation"] is not None:
+            raise click.UsageError("--correlation goes with --rate, not with pilots")
+        pilots = read_many(files, None, game=game)
         if len(pilots) != 2:
             raise click.UsageError(f"the pilots must be 2 arms, but the files hold {len(pilots)}")
+        if manifest or any(selection.values()):
+            question["games"] = _items(manifest or "dev", game or pilots[0].definition, selection)
         result = power(*pilots, **question)
     elif manifest or game or any(selection.values()):
         result = power(games=_items(manifest or "dev", game, selection), **question)
@@ -73,7 +82,7 @@ def command(
     emit([result], layout, layout(result), json_path, markdown_path, files)
 
 
-def _items(name: str, game: str | None, selection: dict[str, Any]) -> list[Any]:
+def _items(name: str, game: AnyGame | None, selection: dict[str, Any]) -> list[Item]:
     """Those that `zbench run` would play."""
     from zbench.formats.selection import Selection
     from zbench.running.runner import plan

@@ -36,8 +36,8 @@ def command(runs: tuple[str, ...], out: str, **filters: Any) -> None:
     """
     from msgspec.json import Encoder
 
-    from zbench.cli.shared.output import check_outputs
     from zbench.files.storage import write_atomically
+    from zbench.formats.overwriting import check_outputs
     from zbench.training.export import export
     from zbench.training.screening import LeftOut
     from zendo_core.errors import ZendoError

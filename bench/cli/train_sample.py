@@ -33,7 +33,7 @@ def command(
     Example:
       zbench train-sample --n 2000 --seed 1 --hold-out more left-of --out items.json
     """
-    from zbench.cli.shared.output import check_outputs
+    from zbench.formats.overwriting import check_outputs
     from zbench.training import sample
 
     check_outputs([out], own_format="zbench-manifest")

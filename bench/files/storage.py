@@ -2,6 +2,7 @@
 
 import codecs
 import json
+import logging
 import os
 from collections.abc import Callable, Iterable
 from pathlib import Path
@@ -10,7 +11,6 @@ from typing import Any, TypeVar
 import msgspec
 
 from zbench.files.errors import AnyPath, FileError, Place, at
-from zbench.files.streams import GZIP_MARK as GZIP_MARK
 from zbench.files.streams import open_bytes
 from zendo_core.errors import ZendoError
 
@@ -41,6 +41,7 @@ def read_text(path: AnyPath, limit: int = MAX_FILE_BYTES) -> str:
     """
     from bs4.dammit import UnicodeDammit
 
+    logging.getLogger("bs4.dammit").setLevel(logging.ERROR)  # the error below says it better
     data = _read_bytes(path, limit)
     if data.startswith(_WORKBOOK_MARKS):
         raise FileError(Place(path), "this is a workbook or an archive; save it as CSV")

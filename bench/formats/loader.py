@@ -8,13 +8,13 @@ import logging
 import os
 from collections.abc import Callable, Iterable
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from zbench.files.errors import AnyPath, FileError, Place, at
 from zbench.files.streams import starts_as_json
 from zbench.formats.arms import Arm, pool_repeats, select, stem
 from zbench.formats.outcomes import MAX_TIERS, Outcome, Spellings, read_outcomes
-from zbench.formats.records import Header, Planned, differences
+from zbench.formats.records import Header, Planned, changed_settings
 from zbench.formats.selection import Ranker, Selection
 from zbench.formats.served import ServedNames
 from zendo_core.definitions import GameDefinition
@@ -22,7 +22,8 @@ from zendo_core.errors import ZendoError, quoted
 
 if TYPE_CHECKING:
     from zbench.formats.games import PlayedGame
-    from zbench.formats.runs import RecordedGame, RecordReader
+    from zbench.formats.recorded import RecordedGame
+    from zbench.formats.runs import RecordReader
 
 log = logging.getLogger("zbench")
 
@@ -137,25 +138,25 @@ class _Draft:
         self._runs: dict[str | None, Arm] = {}
         self._ranker = Ranker()
         self._plans: dict[str, Planned] = {}
-        self._first_header: tuple[Place, dict[str, Any]] | None = None
+        self._first_headers: dict[int, tuple[Place, Header]] = {}
+        """The first of each version of the format."""
         self._first_games: dict[str, PlayedGame] = {}
         self._row_places: dict[tuple[int, str], Place] = {}
         self._first_of_task: dict[str, tuple[Place, Outcome]] = {}
         self._first_of_class: dict[str, tuple[Place, Outcome]] = {}
 
     def add_header(self, header: Header, place: Place) -> None:
-        settings = header.flat_settings()
-        self._first_header = self._first_header or (place, settings)
-        first, earlier = self._first_header
-        if changed := [name for name in differences(earlier, settings) if name != "seed"]:
-            raise FileError(
-                place,
-                f"arm {quoted(self.name)} is also in {first} with another {', '.join(changed)}; "
-                "analyse them apart, or give each run its own --arm",
-            )
+        self._first_headers.setdefault(header.version, (place, header))
+        for first, earlier in self._first_headers.values():
+            if changed := [name for name in changed_settings(earlier, header) if name != "seed"]:
+                raise FileError(
+                    place,
+                    f"arm {quoted(self.name)} is also in {first} with another "
+                    f"{', '.join(changed)}; analyse them apart, or give each run its own --arm",
+                )
         self._set_definition(header.definition, place)
         run = self._run(str(header.settings.seed), place)
-        run.settings = settings
+        run.settings = header.flat_settings()
         run.notice = header.notice
         run.manifest = header.manifest
         run.planned.update((plan.task_id, plan) for plan in header.planned)
@@ -213,6 +214,10 @@ class _Draft:
             run.table_game = table_game if run.table else None
             if run.table and not set(tiers) <= set(run.tiers):
                 run.free_tiers = tiers
+        for part, count in self.served.dropped.items():
+            log.warning(
+                f"arm {quoted(self.name)} has {count:,} decisions made without {quoted(part)}"
+            )
         seeds = sorted(self._runs, key=lambda seed: (len(seed or ""), seed or ""))
         return pool_repeats({str(seed): self._runs[seed] for seed in seeds})
 

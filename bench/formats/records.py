@@ -108,6 +108,17 @@ class Header(Struct, tag="header", kw_only=True, omit_defaults=True, dict=True):
         }
 
 
+def changed_settings(a: Header, b: Header) -> dict[str, tuple[Any, Any]]:
+    """The settings in which two runs differ, with the value in each."""
+    changed = differences(a.flat_settings(), b.flat_settings())
+    for old, new in ((a, b), (b, a)):
+        if old.version == 1 < new.version:
+            # What a player has said of itself only since then cannot be held against the old file.
+            for name in new.settings.player.keys() - old.settings.player.keys():
+                changed.pop(name, None)
+    return changed
+
+
 def differences(a: dict[str, Any], b: dict[str, Any]) -> dict[str, tuple[Any, Any]]:
     return {name: (a.get(name), b.get(name)) for name in a | b if a.get(name) != b.get(name)}
 
@@ -164,6 +175,7 @@ class Decision(Struct, tag="decision", omit_defaults=True, gc=False):
     time: float | None = None
     latency: float | None = None
     tries: int | None = None
+    dropped: tuple[str, ...] = ()
 
 
 class Timing(Struct, frozen=True):
@@ -183,7 +195,6 @@ class FullDecision(Decision, tag="decision"):
     tool_calls: tuple[ToolCall, ...] = ()
     fingerprint: str | None = None
     raw_finish: dict[str, Any] | None = None
-    dropped: tuple[str, ...] = ()
 
     @classmethod
     def of(

@@ -11,8 +11,7 @@ from zbench.files.errors import AnyPath, FileError, Place, at
 from zbench.files.lines import Block, read_blocks
 from zbench.files.storage import check_version
 from zbench.formats.games import PlayedGame
-from zbench.formats.recorded import RecordedGame as RecordedGame
-from zbench.formats.recorded import Section
+from zbench.formats.recorded import RecordedGame, Section
 from zbench.formats.records import FORMAT, VERSION, Decision, FullDecision, GameStart, Header, Hint
 from zbench.formats.transcripts import read_transcript
 from zendo_core.definitions import GameDefinition

@@ -1,5 +1,6 @@
 """The names under which a server answered. One arm has one, unless a run allowed a change."""
 
+from collections import Counter
 from collections.abc import Iterable
 from typing import Self
 
@@ -9,16 +10,19 @@ from zendo_core.errors import quoted
 
 
 class ServedNames:
-    """The names in an arm's decisions."""
+    """The names in an arm's decisions, and what was `dropped` from how many of them."""
 
     def __init__(self) -> None:
         self.seen: set[str] = set()
+        self.dropped: Counter[str] = Counter()
         self._pinned: set[str] = set()
         """Those of decisions that were made without `--allow-model-change`."""
 
     def add(self, decisions: Iterable[Decision]) -> None:
         """Take note of the names in these decisions."""
         for decision in decisions:
+            if decision.dropped:
+                self.dropped.update(decision.dropped)
             if decision.model:
                 self.seen.add(decision.model)
                 if not decision.any_model:
@@ -31,6 +35,7 @@ class ServedNames:
     def join(self, other: Self, arm: str, place: Place) -> None:
         """Take in the names of more games. Shards or repeats of different models are refused."""
         self.seen |= other.seen
+        self.dropped += other.dropped
         self._pinned |= other._pinned
         if len(self._pinned) > 1:
             raise FileError(

@@ -14,7 +14,8 @@ import msgspec
 from zbench.files.errors import AnyPath, FileError, Place, at
 from zbench.files.lines import MAX_LINE_BYTES, is_torn
 from zbench.files.locking import lock
-from zbench.files.storage import GZIP_MARK, wide_encoding
+from zbench.files.storage import wide_encoding
+from zbench.files.streams import GZIP_MARK
 
 _SPARE_BYTES = 16 << 20
 _SYNC_SECONDS = 1.0

@@ -46,7 +46,7 @@ def layout(comparison: Comparison) -> list[Block]:
         causes = [(title, comparison.causes[name]) for name, title in _CAUSES.items()]
         blocks += cells.figure_table("games lost to", "a - b", causes, confidence, _SIGNED)
     if comparison.measures:
-        blocks += _measures(comparison.measures, confidence)
+        blocks += _measures(comparison.measures, confidence) + _bad_replies(comparison)
     return blocks + cells.digests(comparison.files)
 
 
@@ -134,11 +134,39 @@ def _footnotes(comparisons: Sequence[Comparison]) -> list[Block]:
             )
         )
     notes += cells.reasons((each.arm, each.headline) for each in comparisons)
+    for each in comparisons:
+        notes += _partly_paired(each) + _bad_replies(each)
     return notes + [
         Note(f"Warning for {each.arm}: {warning}")
         for each in comparisons
         for warning in each.warnings
         if each.headline.ci
+    ]
+
+
+def _partly_paired(comparison: Comparison) -> list[Block]:
+    """Rates over the shared games are not the arms' own scores."""
+    if not any(comparison.unpaired.values()):
+        return []
+    a, b = (cells.number(rate) for rate in comparison.rates.values())
+    shared = cells.counted(comparison.scored, "game")
+    return [
+        Note(
+            f"{comparison.a} and {comparison.b} share only {shared}, and are compared on those, "
+            f"in {cells.tiers_named(comparison.headline_tiers)}. They win {a} and {b} there."
+        )
+    ]
+
+
+def _bad_replies(comparison: Comparison) -> list[Block]:
+    bad = (comparison.measures or {}).get("bad_replies")
+    if bad is None or not (bad.a or bad.b):
+        return []
+    return [
+        Note(
+            f"{comparison.a} has {bad.a:.2f} malformed or cut-off replies a game, and "
+            f"{comparison.b} {bad.b:.2f}. The games that these lose count like any other loss."
+        )
     ]
 
 

@@ -64,7 +64,7 @@ def _stopping(facts: GameFacts, replays: Replays) -> str:
     alive = facts.submissions[0].alive if facts.submissions else facts.alive_end
     state = f"{moment} with {counted(alive, 'class', 'classes')} alive"
     return (
-        f"The player ran {counted(count, 'experiment')} and {state}. "
+        f"The player ran {counted(count, 'experiment')} in all, and {state}. "
         f"With so few an ideal player loses too; greedy wins after {replays.greedy_experiments}."
     )
 

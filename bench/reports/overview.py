@@ -12,13 +12,13 @@ from zbench.reports import cells
 from zbench.reports.blocks import MARKS, Bar, Block, Grid, Heading, Note
 from zbench.reports.csv import Sheet
 from zbench.reports.diagnosis import conditions, shown_causes
-from zbench.reports.verdicts import sentences
+from zbench.reports.verdicts import causes_of_bad_replies, sentences
 
 CAUSES_IN_WORDS = {
     "reading": "an ideal reader would have won from the same evidence",
     "choosing": "as many experiments, better chosen, would have been enough",
     "stopping": "more experiments were needed",
-    "beyond": "greedy, the ideal player, loses too within this budget",
+    "beyond": "greedy, which keeps back the price of every submission, loses too",
 }
 _WIDE_BAR = 16
 _NARROW_BAR = 10
@@ -150,7 +150,12 @@ def caveats(diagnoses: Sequence[Diagnosis]) -> list[Block]:
             for each in played
         )
         notes.append(Note(f"The arms are averaged over different tiers. {scopes}."))
+    elif len({each.win_rate.classes for each in played}) > 1:
+        notes.append(Note("These arms finished different games. compare pairs those they share."))
     for each in diagnoses:
+        if causes := causes_of_bad_replies(each):
+            lost = " and ".join(causes)
+            notes.append(Note(f"{each.arm}: its losses to {lost} come from bad replies."))
         if each.replicates > 1:
             notes.append(Note(f"{each.arm} is the mean of {each.replicates} replicates."))
         if each.repeats > 1:

@@ -18,6 +18,8 @@ def layout(power: Power) -> list[Block]:
     plans = {"this design": power.design}
     plans |= {f"by {lever}": own.plan for lever, own in power.needed.items() if own.plan}
     notes = [*_dead_ends(power), *_cheapest(power)]
+    if power.design.tokens is not None or power.design.hours is not None:
+        notes.append("Games are one arm's. Tokens and hours are both arms', played as piloted.")
     if any(plan.at_best for plan in plans.values()):
         notes.append(_AT_BEST)
     notes += [f"Warning about the pilots: {warning}" for warning in power.warnings]

@@ -7,7 +7,6 @@ from zbench.analysis.comparison import Contrast
 from zbench.analysis.costs import Amount, Cost
 from zbench.analysis.estimates import Figure
 from zbench.analysis.ranking import leagues
-from zbench.analysis.ranking import rank as rank
 from zbench.analysis.scoring import Malformed, Score
 from zbench.formats.outcomes import ONLY_TIER
 from zbench.reports import cells
@@ -74,14 +73,23 @@ def leaderboard_sheet(scores: Sequence[Score], leads: Mapping[str, Contrast]) ->
     """The leaderboard with every number unrounded in a column of its own."""
     tiers = list(dict.fromkeys(tier for score in scores for tier in score.tiers))
     columns = ["arm", "win_rate", "low", "high", "confidence", "game", "scored", "planned"]
-    columns += ["classes", "repeats", "replicates", "lead_over_next", "p_next", "p_holm_next"]
+    columns += [
+        "headline_tiers",
+        "classes",
+        "repeats",
+        "replicates",
+        "lead_over_next",
+        "p_next",
+        "p_holm_next",
+    ]
     columns += [f"{name}_per_{unit}" for name in _COSTS for unit in ("game", "win")]
     columns += [f"{name}_{tier}" for tier in tiers for name in ("win_rate", "low", "high")]
     rows = []
     for score in (score for league in leagues(scores) for score in league):
         lead = leads.get(score.arm, Contrast())
         row: list[object] = [score.arm, *cells.limits(score.headline), score.confidence]
-        row += [score.game and score.game.name, score.scored, score.items, score.classes]
+        row += [score.game and score.game.name, score.scored, score.items]
+        row += [" ".join(score.headline_tiers), score.classes]
         row += [len(score.repeats) or None, len(score.replicates) or None]
         row += [lead.estimate, lead.p, lead.p_holm]
         amounts = [getattr(score.cost, name) if score.cost else Amount() for name in _COSTS]

@@ -2,6 +2,7 @@
 
 from zbench.analysis.survey import CLASSES_TRIED, FamilySurvey, Survey
 from zbench.reports.blocks import Block, Grid, Heading, Note
+from zbench.reports.cells import counted
 
 _KEY = (
     "A class is a set of equivalent rules, and its mass is the share of random scenes that it "
@@ -14,8 +15,9 @@ _KEY = (
 def layout(survey: Survey) -> list[Block]:
     definition, terms = survey.definition, survey.definition.terms
     classes = sum(family.classes for family in survey.families)
+    families = counted(len(survey.families), "family", "families")
     return [
-        Heading(f"{definition.name}: {classes:,} classes in {len(survey.families)} families"),
+        Heading(f"{definition.name}: {counted(classes, 'class', 'classes')} in {families}"),
         Note(
             f"{len(definition.vocabulary.pieces)} pieces. A budget of {terms.budget} pays for "
             f"{terms.spare_experiments} experiments and {terms.submissions} submissions. "

@@ -10,6 +10,8 @@ from zbench.reports.cells import counted, percent, tiers_named
 _MOST_SENTENCES = 3
 _DOMINANT = 0.5
 """Faults lead when they make up this share of the replies, of the submissions or of the games."""
+_MORE_EXPERIMENTS = 0.5
+"""So many a game after the first submission are worth a mention."""
 
 
 def sentences(diagnosis: Diagnosis) -> list[str]:
@@ -40,6 +42,12 @@ def _unfinished(diagnosis: Diagnosis) -> str:
     games = f"{diagnosis.unfinished:,} of {counted(diagnosis.planned, 'game')}"
     verbs = "is unfinished and counts" if diagnosis.unfinished == 1 else "are unfinished and count"
     return f"{games} {verbs} in no figure."
+
+
+def causes_of_bad_replies(diagnosis: Diagnosis) -> list[str]:
+    """The causes whose games were mostly bad replies, so that they say nothing of a method."""
+    causes = diagnosis.causes or ()
+    return [cause for cause in causes if _replies_dominate(diagnosis.habits[cause])]
 
 
 def _replies_dominate(habits: Habits) -> bool:
@@ -106,8 +114,12 @@ def _no_cause(diagnosis: Diagnosis) -> str:
 def _finding(cause: str, size: float, diagnosis: Diagnosis) -> str:
     if size < 0:
         return _GAINS[cause].format(f"{_points(-size)} gained")
+    habits = diagnosis.habits[cause]
+    if _replies_dominate(habits):
+        points = f"{_points(size)}, shown as {cause}"
+        return f"Loses to bad replies ({points}): in those games {_bad_replies(habits)}."
     title, symptom = _LOSSES[cause]
-    text = f"{title} ({_points(size)}): {symptom(diagnosis.habits[cause])}."
+    text = f"{title} ({_points(size)}): {symptom(habits)}."
     if cause == "stopping" and diagnosis.max_experiments is not None:
         text += f" This run allowed {counted(diagnosis.max_experiments, 'experiment')}."
     return text
@@ -135,8 +147,8 @@ def _choosing(habits: Habits) -> str:
 
 def _stopping(habits: Habits) -> str:
     needed = f"greedy needs {habits.greedy_experiments:.1f}"
+    each = habits.uninformative.m / habits.games
     if habits.alive_first is None:
-        each = habits.uninformative.m / habits.games
         return f"in those games it runs {each:.1f} experiments; {needed}"
     alive = counted(round(habits.alive_first), "rule")
     ran = (
@@ -144,18 +156,20 @@ def _stopping(habits: Habits) -> str:
         if habits.experiments_first
         else "no experiment"
     )
+    if each - (habits.experiments_first or 0) >= _MORE_EXPERIMENTS:
+        ran += f", and runs {each:.1f} in all"
     return f"in those games it submits with {alive} alive after {ran}; {needed}"
 
 
 def _beyond(habits: Habits) -> str:
-    return f"greedy too loses {counted(habits.games, 'game')} within the budget"
+    return f"greedy too loses {counted(habits.games, 'game')} on these terms"
 
 
 _LOSSES: dict[str, tuple[str, Callable[[Habits], str]]] = {
     "reading": ("Misreads its evidence", _reading),
     "choosing": ("Chooses weak experiments", _choosing),
     "stopping": ("Stops too early", _stopping),
-    "beyond": ("Needs a larger budget", _beyond),
+    "beyond": ("Has a tight budget", _beyond),
 }
 _GAINS = {
     "reading": "Beats the ideal reader ({}): it wins games that its evidence leaves open, so it "

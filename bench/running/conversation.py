@@ -11,6 +11,7 @@ from typing import Any, Literal
 from zbench.arguments import plain_arguments
 from zbench.formats.records import Settings
 from zbench.players.protocol import Messages, Reply, Request
+from zbench.players.retrying import doubt
 from zbench.running.presentations import parse_presentation, presentation_of, prompts
 from zbench.running.presentations.presentation import History, Message
 from zendo_core import Experiment, Game, Interventions, Item, Submit, Turn, ZendoError
@@ -110,9 +111,12 @@ class Conversation:
             The action and what came of it.
 
         Raises:
-            ZendoError: If the game has ended, or `reply` is neither text nor a `Reply`.
+            ZendoError: If the game has ended, if `reply` is neither text nor a `Reply`, or if its
+                finish reason says that the server gave up on it. The game is then unchanged.
         """
         reply = as_reply(reply)
+        if failure := doubt(reply, trusting=True):
+            raise ZendoError(f"{failure.cause}; ask again, or leave the game unfinished")
         turn = self.game.preview(self._read(reply))
         self._record(turn, reply)
         return turn

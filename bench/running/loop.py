@@ -17,7 +17,7 @@ from zbench.running.conversation import Conversation
 from zbench.running.recording import Recording, decide
 from zbench.running.screening import Screen, fitted, plainly_cut_off
 from zbench.running.signals import deferred_signals
-from zbench.running.trial import Played, Trial
+from zbench.running.trial import Played, Trial, Watch, has_action
 from zendo_core import ZendoError
 
 GIVE_UPS_IN_A_ROW = 3
@@ -66,8 +66,8 @@ class RunStopped(ZendoError):
 
     Args:
         cause: Why, in words. It is the error's message.
-        kind: "failures" if calls kept failing, "refused" if none can work, "no_action" if the
-            first replies held no action, "disk" if the disk is full, or "signal".
+        kind: "failures" if calls kept failing, "refused" if none can work, "no_action" if nearly
+            all replies held no action, "disk" if the disk is full, or "signal".
         number: The signal that stopped it, or 0. It is kept as `signal_number`.
 
     Example:
@@ -119,12 +119,13 @@ class Loop:
             handling.allow_model_change,
         )
         self._calls = Retrier(backend, handling.retries, None if self._is_scripted else self._check)
-        self._trial = None if self._is_scripted or handling.keep_going else Trial()
         self._tally = Tally.of(conversations)
         self._waiting = deque(each for each in conversations if not each.outcome)
         self._asked: dict[Request, Conversation] = {}
         self._give_ups = 0
         self._has_decisions = any(each.game.turns for each in conversations)
+        is_trusted = self._is_scripted or handling.keep_going
+        self._trial = None if is_trusted else Trial(holds_all=not self._has_decisions)
         self._last_failure = ""
         self._signals: list[int] = []
         self._stopped: RunStopped | None = None
@@ -175,7 +176,7 @@ class Loop:
             request = conversation.request()
             self._asked[request] = conversation
             if self._trial:
-                self._trial.asked(request)
+                self._trial.asked(request, conversation.game.turns)
             self._calls.start(request, conversation.game.item.task_id)
 
     def _check(self, call: Call, reply: Reply) -> Reply | Failure:
@@ -210,6 +211,8 @@ class Loop:
         self._recording.served.add([decision])
         item = conversation.game.item
         played = Played(item, decision, reply, conversation.game.turns[-1])
+        if not (self._trial or self._handling.keep_going or has_action(played.turn)):
+            self._start_watch()
         trial = self._trial
         if not (trial and trial.holds(call.request, played)):
             self._recording.write(item, decision)
@@ -217,6 +220,11 @@ class Loop:
             self._end_trial()
         elif trial and trial.is_failed and not self._stopped:
             self._stop(trial.verdict(), "no_action")
+
+    def _start_watch(self) -> None:
+        self._trial = Watch()
+        for request, conversation in reversed(self._asked.items()):
+            self._trial.asked(request, conversation.game.turns)
 
     def _end_trial(self) -> None:
         """Write the decisions that waited for the verdict, or set them aside."""
@@ -228,8 +236,9 @@ class Loop:
                 self._recording.write(item, decision)
             return
         self._stop(trial.verdict(), "no_action")
+        cause = f"the {trial.which} replies held no action"
         for item, decision, reply, _ in trial.held:
-            self._screen.set_aside(item.task_id, reply, "the first replies held no action")
+            self._screen.set_aside(item.task_id, reply, cause)
             self._count(reply, decision.outcome, -1)
 
     def _count(self, reply: Reply, outcome: str | None, sign: int) -> None:

@@ -15,6 +15,7 @@ import msgspec
 from zbench.files.errors import AnyPath, FileError, Place, at
 from zbench.formats import records
 from zbench.formats.manifests import Manifest
+from zbench.formats.recorded import RecordedGame
 from zbench.formats.records import (
     FullDecision,
     GameStart,
@@ -23,7 +24,7 @@ from zbench.formats.records import (
     Settings,
     Timing,
 )
-from zbench.formats.runs import RecordedGame, read_games
+from zbench.formats.runs import read_games
 from zbench.formats.served import ServedNames
 from zbench.formats.writer import RunWriter, is_unused
 from zbench.players.protocol import Reply, Request
@@ -136,12 +137,8 @@ class RunSoFar:
         self._resumed[played.item.task_id] = conversation
 
     def _check_same(self, stored: Header, place: Place, arm_matters: bool) -> None:
-        changed = records.differences(stored.flat_settings(), self.header.flat_settings())
+        changed = records.changed_settings(stored, self.header)
         changed.pop("prompts", None)  # a run keeps the version of the presentation it began with
-        if stored.version == 1:
-            # What a player has said of itself only since then cannot be held against the file.
-            for name in self.header.settings.player.keys() - stored.settings.player.keys():
-                changed.pop(name, None)
         if arm_matters and stored.arm != self.header.arm:
             changed["arm"] = stored.arm, self.header.arm
         causes = [

@@ -18,8 +18,8 @@ from zbench.players.retrying import doubt
 from zbench.running.conversation import Conversation
 from zendo_core.errors import quoted
 
-MOST_UNKNOWN = 20
-"""After so many unknown finish reasons and no known one, asking again is a waste of money."""
+MOST_DOUBTED = 20
+"""After so many replies that point to a wrong set-up, and no good one, asking again is a waste."""
 _KEPT_CHARACTERS = 1 << 20
 _REST_OF_A_RECORD = 1 << 18
 
@@ -37,7 +37,7 @@ class Screen:
         self._served = served
         self._keep_going = keep_going
         self._admitted = 0
-        self._unknown = 0
+        self._doubted = 0
         self._unplayed: Counter[str] = Counter()
         self._cut_off: Counter[str] = Counter()
 
@@ -51,8 +51,8 @@ class Screen:
                 self._cut_off[reply.finish] += 1
             return None
         self.set_aside(task_id, reply, failure.cause.partition(" (--")[0])
-        self._unknown += ending == "unknown"
-        if self._unknown >= MOST_UNKNOWN and not self._admitted:
+        self._doubted += ending == "unknown" or (ending == "whole" and bool(reply.reasoning))
+        if self._doubted >= MOST_DOUBTED and not self._admitted:
             return Failure(failure.cause, "fatal")
         return failure
 

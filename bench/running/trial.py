@@ -1,23 +1,23 @@
-"""Stop a run whose first replies hold no action, before any of them has become a loss.
+"""Stop a run whose replies hold no action, before any of them has become a loss.
 
-The sample is the first requests that are sent, not the first replies to arrive, since short replies
-come first. Until the verdict, a game with such a reply goes on but is not written. So a run that is
-stopped leaves no trace of them in its file, and asks again when it is resumed.
+A sample is of requests in the order in which they are sent, not of the first replies to arrive,
+since short replies come first. Until the verdict, a game with such a reply goes on but is not
+written. So a run that is stopped leaves no trace of them in its file, and asks again on a resume.
 """
 
 from collections import Counter
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from zbench.formats.records import FullDecision
-from zbench.players.answers import find_object, visible_text
+from zbench.players.answers import visible_text
 from zbench.players.endings import NO_REASON, ending_of
 from zbench.players.protocol import Reply, Request
 from zendo_core import Item, Turn
 from zendo_core.errors import quoted
 
 SAMPLE = 20
-ENOUGH = 3
-"""So many replies of the sample must hold an action."""
+_FEWEST_GAMES_LOST = 5
 _SHOWN_CHARACTERS = 300
 
 
@@ -31,10 +31,19 @@ class Played(NamedTuple):
 
 
 class Trial:
-    """Counts the actions in the first replies. `held` has those that wait for the verdict."""
+    """Counts the actions in the first replies. `held` has those that wait for the verdict.
 
-    def __init__(self) -> None:
+    With `holds_all`, good replies wait too. A new run that is stopped then has no decision, so it
+    can start again with other settings.
+    """
+
+    enough = 3
+    """So many replies of the sample must hold an action."""
+    which = "first"
+
+    def __init__(self, holds_all: bool = False) -> None:
         self.held: list[Played] = []
+        self._holds_all = holds_all
         self._held_games: set[str] = set()
         self._awaited: set[Request] = set()
         self._sampled: Counter[bool] = Counter()
@@ -43,19 +52,20 @@ class Trial:
 
     @property
     def is_passed(self) -> bool:
-        return self._sampled[True] >= ENOUGH
+        return self._sampled[True] >= self.enough
 
     @property
     def is_failed(self) -> bool:
-        return self._sampled[False] > SAMPLE - ENOUGH
+        return self._sampled[False] > SAMPLE - self.enough
 
     @property
     def looks_bad(self) -> bool:
         """The verdict on the replies so far, for a run that ends before the sample is full."""
-        is_rare = self._all[True] * SAMPLE < self._all.total() * ENOUGH
+        is_rare = self._all[True] * SAMPLE < self._all.total() * self.enough
         return self.is_failed or is_rare
 
-    def asked(self, request: Request) -> None:
+    def asked(self, request: Request, turns: Sequence[Turn]) -> None:
+        """Take a request into the sample, if that has room. `turns` are those of its game."""
         if len(self._awaited) + self._sampled.total() < SAMPLE:
             self._awaited.add(request)
 
@@ -65,12 +75,12 @@ class Trial:
 
     def holds(self, request: Request, played: Played) -> bool:
         """Count a reply, and say whether its record must wait for the verdict."""
-        has_action = _has_action(played.turn)
-        self._all[has_action] += 1
+        is_action = has_action(played.turn)
+        self._all[is_action] += 1
         if request in self._awaited:
             self._awaited.remove(request)
-            self._sampled[has_action] += 1
-        if has_action and played.item.task_id not in self._held_games:
+            self._sampled[is_action] += 1
+        if is_action and not self._holds_all and played.item.task_id not in self._held_games:
             return False
         self._held_games.add(played.item.task_id)
         self.held.append(played)
@@ -78,19 +88,39 @@ class Trial:
 
     def verdict(self) -> str:
         """The likely cause, with a sample."""
-        replies = [each.reply for each in self.held if not _has_action(each.turn)]
+        replies = [each.reply for each in self.held if not has_action(each.turn)]
         causes = [_likely_cause(reply) for reply in replies]
         ((cause, _),) = Counter(causes).most_common(1)
         reply = replies[causes.index(cause)]
-        text = reply.text.strip() or reply.reasoning.strip() or " ".join(map(str, reply.tool_calls))
+        calls = " ".join(call.arguments for call in reply.tool_calls)
+        text = reply.text.strip() or reply.reasoning.strip() or calls
         sample = quoted(" ".join(text[-_SHOWN_CHARACTERS:].split()), _SHOWN_CHARACTERS)
         return (
-            f"{self._all[False]:,} of the first {self._all.total():,} replies hold no action, and "
-            f"none of them is counted. {cause}. One of them ends: {sample}"
+            f"{self._all[False]:,} of the {self.which} {self._all.total():,} replies hold no "
+            f"action, and none of them is counted. {cause}. One of them ends: {sample}"
         )
 
 
-def _has_action(turn: Turn) -> bool:
+class Watch(Trial):
+    """The same for a run that began well. It starts at any reply that holds no action.
+
+    A model can be stuck in a few games, whereas a server that has gone wrong spoils them all. So
+    the sample is only of games that had not yet gone wrong, and one action in it is enough.
+    """
+
+    enough = 1
+    which = "latest"
+
+    @property
+    def looks_bad(self) -> bool:
+        return self._sampled[False] >= _FEWEST_GAMES_LOST
+
+    def asked(self, request: Request, turns: Sequence[Turn]) -> None:
+        if not turns or has_action(turns[-1]):
+            super().asked(request, turns)
+
+
+def has_action(turn: Turn) -> bool:
     return turn.fault not in ("no_action", "cut_off")
 
 
@@ -103,11 +133,9 @@ def _likely_cause(reply: Reply) -> str:
             "--sampling, the server's context, or for MLX --answer-tokens"
         )
     if reply.tool_calls:
-        return "They are calls of tools: try --presentation tools"
-    if find_object(Reply(reply.reasoning), "action") and not reply.text.strip():
         return (
-            "The answer is in the reasoning field: the server's reasoning parser (in vLLM, "
-            "--reasoning-parser) does not suit this model"
+            f"They call a tool, {quoted(reply.tool_calls[0].name)}: the tools are experiment and "
+            "submit, and --presentation tools offers them"
         )
     if not visible_text(reply).strip():
         return "They are all thought: check the server's reasoning parser and chat template"

@@ -1,8 +1,8 @@
 """Play a recorded game again from its replies, and hold every record against the result."""
 
 from zbench.files.errors import MismatchError, at
+from zbench.formats.recorded import RecordedGame
 from zbench.formats.records import FullDecision, item_digest
-from zbench.formats.runs import RecordedGame
 from zbench.players.protocol import Messages
 from zbench.running.conversation import Conversation
 from zbench.running.splits import is_dev_item, manifest

@@ -12,9 +12,9 @@ import msgspec
 from zbench.analysis.facts import fitted
 from zbench.files.errors import AnyPath, FileError, at
 from zbench.formats.games import PlayedGame
-from zbench.formats.recorded import check_games
+from zbench.formats.recorded import RecordedGame, check_games
 from zbench.formats.records import FullDecision, Header
-from zbench.formats.runs import RecordedGame, read_games
+from zbench.formats.runs import read_games
 from zbench.players.protocol import Messages, Reply, ToolCall
 from zbench.players.zendo.grammar import action_tools
 from zbench.running.conversation import Conversation

@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+import bisect
 import contextlib
 import functools
-from collections.abc import Collection, Iterator
+import re
+from collections.abc import Callable, Collection, Iterator, Sequence
 from typing import Literal, cast
 
 from zbench.formats.definitions import AnyGame, load_game
@@ -22,7 +24,10 @@ from zendo_core.worlds import World
 Reason = Literal["dev", "sealed", "held-out"]
 REASONS: tuple[Reason, ...] = ("dev", "sealed", "held-out")
 
+Decode = Callable[[list[int]], str]
+
 _LONGEST_CACHED = 512
+_SUBMITS = re.compile(r'"action"\s*:\s*"submit')
 
 
 class Guard:
@@ -108,19 +113,46 @@ class Guard:
             >>> Guard().trainable(conversation)
             [True, False, False]
         """
+        return [verdict == "whole" for verdict in self._verdicts(conversation)]
+
+    def _trainable_tokens(
+        self, conversation: Conversation, replies: Sequence[list[int]], decode: Decode
+    ) -> list[int]:
+        """How many of each reply's first tokens may take loss.
+
+        A reserved rule is nearly always a wrong guess. If the whole reply went free, guessing early
+        would be rewarded when it wins and spared when it loses. So the choice to submit is kept.
+        """
+        counts = []
+        for tokens, verdict in zip(replies, self._verdicts(conversation), strict=True):
+            count = len(tokens) if verdict == "whole" else 0
+            if verdict == "opening":
+                opening = _choice_to_submit(tokens, decode)
+                count = (
+                    0 if self.reserved(decode(opening), conversation.game.world) else len(opening)
+                )
+            counts.append(count)
+        return counts
+
+    def _verdicts(
+        self, conversation: Conversation
+    ) -> Iterator[Literal["whole", "opening", "none"]]:
+        """For each decision: all of it is free of reserved rules, at most its start, or nothing."""
         game = conversation.game
         quotes_replies = conversation._presentation.keeps_replies
         is_shown = False
-        allowed = []
         for reply, turn in zip(conversation.replies, game.turns, strict=True):
             calls = [call.arguments for call in reply.tool_calls]
             echoed = [turn.rule or "", turn.error or ""]
             if quotes_replies:
                 echoed += [without_thoughts(reply.text), *calls]
-            is_shown = is_shown or any(self.reserved(text, game.world) for text in echoed)
+            if is_shown:
+                yield "none"
+                continue
+            is_shown = any(self.reserved(text, game.world) for text in echoed)
             written = [reply.text, reply.reasoning, *calls]
-            allowed.append(not (is_shown or any(self.reserved(t, game.world) for t in written)))
-        return allowed
+            is_written = is_shown or any(self.reserved(text, game.world) for text in written)
+            yield "opening" if is_written else "whole"
 
     def _without_reserved_lines(self, text: str, world: World | None) -> tuple[str, int]:
         """The text less each line that has a part in a reserved rule, and how many those were."""
@@ -149,6 +181,15 @@ def parse_families(names: Collection[str], definition: GameDefinition) -> tuple[
     if unknown := families - {family.name.lower() for family in definition.families}:
         raise ZendoError(f"no family is named {quoted(min(unknown))}; zbench catalog lists them")
     return tuple(sorted(families))
+
+
+def _choice_to_submit(tokens: list[int], decode: Decode) -> list[int]:
+    """A reply's tokens up to the one that names its action, if that is a submission."""
+    ends = [found.end() for found in _SUBMITS.finditer(decode(tokens))]
+    if not ends:
+        return []
+    counts = range(len(tokens) + 1)
+    return tokens[: bisect.bisect_left(counts, ends[-1], key=lambda k: len(decode(tokens[:k])))]
 
 
 def _findings(

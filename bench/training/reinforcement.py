@@ -1,6 +1,5 @@
 """The steps of GRPO: groups of whole games from one start, each judged against its group."""
 
-import itertools
 import statistics
 from dataclasses import asdict, dataclass
 from typing import Any
@@ -8,7 +7,9 @@ from typing import Any
 from zbench.formats.manifests import Manifest
 from zbench.players.mlx.losses import Example, joined
 from zbench.players.mlx.models import LanguageModel
+from zbench.players.mlx.sampling import Trace
 from zbench.players.mlx.trainer import Trainer
+from zbench.running.conversation import Conversation
 from zbench.training import rewards
 from zbench.training.checkpoints import Metrics
 from zbench.training.credit import advantages, turn_credit
@@ -63,7 +64,7 @@ class Reinforcement:
         decisions = play(self.model, games, self.playing, temperature=1.0)
         played = rewards.episodes(games.games)
         earned = [self.reward.of(episode) for episode in played]
-        allowed = [self.guard.trainable(each) for each in games.conversations]
+        allowed = list(map(self._trainable_tokens, games.conversations, decisions))
         gains = self._advantages(earned)
         examples = [
             example
@@ -75,7 +76,9 @@ class Reinforcement:
             "reward": statistics.fmean(earned),
             "wins": statistics.fmean(map(rewards.win, played)),
             "experiments": statistics.fmean(len(episode.facts.experiments) for episode in played),
-            "left_out": sum(own.count(False) for own in allowed),
+            "left_out": sum(
+                self.guard.trainable(each).count(False) for each in games.conversations
+            ),
             **trainer.step(examples, tokens_at_once),
         }
 
@@ -91,15 +94,20 @@ class Reinforcement:
         groups = (earned[start : start + size] for start in range(0, len(earned), size))
         return [gain for group in groups for gain in advantages(group)]
 
+    def _trainable_tokens(self, game: Conversation, decisions: list[Decision]) -> list[int]:
+        replies = [decision.trace.tokens for decision in decisions]
+        return self.guard._trainable_tokens(game, replies, self.model.decode)
+
     def _examples(
-        self, game: Game, decisions: list[Decision], allowed: list[bool], gain: float
+        self, game: Game, decisions: list[Decision], allowed: list[int], gain: float
     ) -> list[Example]:
         weight = self.rollouts.turn_credit
-        moves = itertools.compress(zip(game.turns, decisions, strict=True), allowed)
-        return joined(
-            Example.sampled(trace, gain + weight * float(turn_credit(turn, before, after)))
-            for turn, (trace, before, after) in moves
-        )
+        examples = []
+        for turn, (trace, before, after), count in zip(game.turns, decisions, allowed, strict=True):
+            start = Trace(trace.prompt, trace.tokens[:count], trace.masks[:count])
+            credit = weight * float(turn_credit(turn, before, after))
+            examples.append(Example.sampled(start, gain + credit))
+        return joined(examples)
 
     def _check_lengths(self, examples: list[Example], number: int) -> None:
         longest = max((len(each.tokens) for each in examples), default=0)

@@ -50,7 +50,7 @@ class Stretches:
         self.all: list[Stretch] = []
         self._tokenizer = tokenizer
         self._text = ""
-        self._num_replies = 0
+        self.replies: list[list[int]] = []
 
     def prompt(self, text: str) -> list[int]:
         """Take a decision's whole prompt, and return its tokens. Sampled ones stay as sampled."""
@@ -66,16 +66,26 @@ class Stretches:
         stretch = self.all[-1]
         start = len(stretch.tokens)
         stretch.tokens += tokens
-        stretch.replies.append(Span(self._num_replies, start, len(stretch.tokens), logprobs))
+        stretch.replies.append(Span(len(self.replies), start, len(stretch.tokens), logprobs))
         self._text += decode(self._tokenizer, tokens)
-        self._num_replies += 1
+        self.replies.append(list(tokens))
 
-    def allowed(self, is_trainable: Sequence[bool]) -> list[Stretch]:
-        """Each stretch up to its first reply that may not be trained on, if any is left."""
+    def allowed(self, counts: Sequence[int]) -> list[Stretch]:
+        """Each stretch up to its first token that may not be trained on, if any reply is left.
+
+        `counts` says how many of each reply's first tokens may be.
+        """
         allowed = []
         for stretch in self.all:
-            verdicts = [*(is_trainable[span.number] for span in stretch.replies), False]
-            if replies := stretch.replies[: verdicts.index(False)]:
+            replies = []
+            for span in stretch.replies:
+                count = counts[span.number]
+                if count:
+                    start = span._replace(stop=span.start + count, logprobs=span.logprobs[:count])
+                    replies.append(start)
+                if count < span.stop - span.start:
+                    break
+            if replies:
                 allowed.append(Stretch(stretch.tokens[: replies[-1].stop], replies))
         return allowed
 

@@ -22,8 +22,6 @@ from zbench.running import splits
 from zbench.running.presentations import replies
 from zbench.training.guard import Guard
 from zbench.training.items import train_class
-from zbench.training.screening import THINK_END as THINK_END
-from zbench.training.screening import THINK_START as THINK_START
 from zbench.training.screening import LeftOut, Message, screened, takes_loss
 from zendo_core import Item, RuleError, Scene, SceneError, Submit, catalog, shipped
 from zendo_core.definitions import GameDefinition

@@ -96,10 +96,10 @@ class Rollouts:
         tokens = [Stretches(trainer.processing_class) for _ in prompts]
         while policy.is_any_game_on(chats := games.messages()):
             games.step(policy.replies(chats, tokens))
-        verdicts = [self._guard.trainable(each) for each in games.conversations]
+        text_of = functools.partial(decode, trainer.processing_class)
         rows = [
-            policy.row(own, allowed, place)
-            for place, (own, allowed) in enumerate(zip(tokens, verdicts, strict=True))
+            policy.row(own, self._guard._trainable_tokens(game, own.replies, text_of), place)
+            for place, (own, game) in enumerate(zip(tokens, games.conversations, strict=True))
         ]
         return {
             "prompt_ids": [row.prompt for row in rows],
@@ -107,7 +107,7 @@ class Rollouts:
             "env_mask": [row.mask for row in rows],
             "logprobs": [row.logprobs for row in rows] if trainer.use_vllm else None,
             "episode": rewards.episodes(games.games),
-            "guarded": [allowed.count(False) for allowed in verdicts],
+            "guarded": [self._guard.trainable(each).count(False) for each in games.conversations],
         }
 
     def reward(
@@ -291,10 +291,10 @@ class _Policy:
             replies[place] = self._reply(whole.tokens[:length])
         return replies
 
-    def row(self, tokens: Stretches, is_trainable: Sequence[bool], place: int) -> _Row:
+    def row(self, tokens: Stretches, counts: Sequence[int], place: int) -> _Row:
         """The trainer takes one sequence a game, so of several stretches one is drawn."""
         trainer = self._trainer
-        stretches = tokens.allowed(is_trainable)
+        stretches = tokens.allowed(counts)
         if not stretches:
             end = self._template.end_of_turn
             return _Row([end], [end], [0], [0.0])

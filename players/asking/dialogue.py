@@ -215,7 +215,7 @@ def checked_number(question: Question, number: object) -> float:
     if not question.takes_number:
         raise ZendoError("this question takes an option, not a number")
     is_number = isinstance(number, numbers.Real) and not isinstance(number, bool)
-    if not (is_number and abs(number) < 1e150):  # type: ignore[arg-type]
+    if not (is_number and abs(plain(number)) < 1e150):
         raise ZendoError(f"{quoted(number)} is no number, or too large")
     return float(number)  # type: ignore[arg-type]
 

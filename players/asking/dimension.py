@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import dataclasses
+import re
 import unicodedata
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
@@ -20,6 +21,7 @@ YES, NO = "yes", "no"
 DEFAULT_CONTEXT = "Attributes"
 FEW_NUMBERS = 8
 """A number with more values than this is a measurement, and is always asked by range."""
+_PLAIN_NUMBER = re.compile(r"-?\d+(\.\d+)?")
 
 
 @dataclass(frozen=True, eq=False)
@@ -95,16 +97,32 @@ class Dimension:
         return self.phrases.check(self.spoken(fact), self.kind == "number")
 
     def spoken(self, fact: Fact) -> str:
-        """A fact's value with its unit. A range at an end of a sampled scale is open there."""
+        """A fact's value with its unit. A range of a sampled scale takes in the cases to come."""
         value = " ".join(fact.value.split())
-        if self.is_sampled and fact.span and self.numbers is not None:
-            first, last = np.searchsorted(self.numbers, fact.span)
-            is_measured = len(self.values) > FEW_NUMBERS
-            if is_measured and first == 0:
-                value = f"at most {self.values[last]}"
-            elif is_measured and last == len(self.values) - 1:
-                value = f"at least {self.values[first]}"
+        is_measured = self.is_sampled and len(self.values) > FEW_NUMBERS
+        if is_measured and fact.span and self.numbers is not None:
+            first, last = np.searchsorted(self.numbers, fact.span).tolist()
+            value = self._widened(first, last) or value
         return value + self.phrases.unit
+
+    def _widened(self, first: int, last: int) -> str | None:
+        """A range that is open at an end of the scale, and else reaches half way to the next value.
+
+        Numbers with marks or units are left as the table writes them, so only the ends are opened.
+        """
+        is_plain = all(_PLAIN_NUMBER.fullmatch(self.values[k]) for k in (0, first, last, -1))
+        is_top = last == len(self.values) - 1
+        if first == 0:
+            is_halved = is_plain and not is_top
+            return f"under {self._above(last)}" if is_halved else f"at most {self.values[last]}"
+        if is_top:
+            return (
+                f"over {self._above(first - 1)}" if is_plain else f"at least {self.values[first]}"
+            )
+        return f"{self._above(first - 1)} to {self._above(last)}" if is_plain else None
+
+    def _above(self, value: int) -> str:
+        return f"{np.asarray(self.numbers)[value : value + 2].mean():.15g}"
 
     def holds(self, fact: Fact) -> Flags:
         """For each value, whether the fact is true of it."""

@@ -37,6 +37,14 @@ def conclude(outlook: Outlook, belief: Belief, questions: int) -> Result:
     if not belief.fitting[domain.is_named].any():
         description = f"Nothing fits all of your answers. The nearest is {_spelled_out(targets)}."
         probability *= _chance_of_being_listed(belief) if outlook.is_complete else 1.0
+    elif not fits:
+        fitting = domain.names(
+            np.unique(domain.outcome_of[belief.fitting & domain.is_named]).tolist()
+        )
+        description = (
+            f"Only {_spelled_out(fitting)} fits all of your answers, but it is likelier that one "
+            f"of them is wrong, and that it is {_spelled_out(targets)}."
+        )
     return Result(
         targets,
         probability,
@@ -113,7 +121,9 @@ def _conflict(belief: Belief, k: int, hypothesis: int) -> Conflict:
     if value >= dimension.num_named:
         return Conflict(f"no row has your {dimension.phrases.subject}", dimension.attribute, "")
     option = dimension.exactly(value)
-    return Conflict(option.text, dimension.attribute, str(option.value))
+    is_bare = dimension.kind == "flag" and dimension.item is None and not dimension.phrases.denial
+    text = f"{dimension.phrases.subject} = {option.value}" if is_bare else option.text
+    return Conflict(text, dimension.attribute, str(option.value))
 
 
 def _rivals(belief: Belief, winners: list[int]) -> list[tuple[str, float]]:

@@ -76,7 +76,9 @@ class Completion:
 
     @property
     def tool_calls(self) -> tuple[ToolCall, ...]:
-        return tuple(ToolCall(call.name, str(call.arguments)) for call in self._calls)
+        """Some servers send an empty stub of a call with every reply. It is no call."""
+        calls = (call for call in self._calls if call.name or call.arguments)
+        return tuple(ToolCall(call.name, str(call.arguments)) for call in calls)
 
     @property
     def finish_reason(self) -> Any:

@@ -82,7 +82,7 @@ class Method:
         self.max_pieces = max_pieces
         self.positive = positive
         self.negative = negative
-        self.finding = "I know only the seeds"
+        self.finding = "I have concluded nothing yet"
         self._mattering: list[str] = []
 
     def unordered(self) -> Steps[None]:

@@ -69,7 +69,7 @@ def test_warnings(cli, runs):
     assert "zero variance" in same["warnings"][0]
     assert "Only" in compare(cli, runs["greedy"], runs["random"], "--first", 12)["warnings"][0]
     assert (
-        "Nearly all"
+        "not all won by one arm"
         in compare(cli, runs["greedy"], runs["forgetful"], "--per-family", 1)["warnings"][0]
     )
     assert compare(cli, runs["random"], runs["forgetful"])["warnings"] == []

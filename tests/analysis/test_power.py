@@ -95,8 +95,25 @@ def test_repeats_that_never_differ_are_found_not_to_help(cli):
         (["--rate", 0.3, "--classes", 1], "needs 2 classes"),
         (["--rate", 0.3, "--power", 1], "the power lies between"),
         (["--rate", 0.3, "--tiers", "T2"], "at least 2 classes in T3"),
-        ([*PILOTS, "--tiers", "T2"], "no game is scored in T3"),
+        ([*PILOTS, "--tiers", "T2"], "needs at least 2 classes in T3"),
     ],
 )
 def test_questions_that_have_no_answer(cli, words, cause):
     assert cause in cli.error("power", *words)
+
+
+def test_a_pilot_predicts_for_a_study_with_other_shares_of_the_tiers():
+    def part(noise):
+        return [stats.PilotItem("", str(k), [noise * (k % 2)], [0]) for k in range(10)]
+
+    # The differences have the variances 1/3.6 and 4/3.6, and each tier weighs a half.
+    noise = stats.Variances.from_pilot([part(1), part(2)], planned=[80, 20])
+    variance = (noise.cluster + noise.item + noise.repeat) / 100
+    assert variance == pytest.approx((1 / 3.6 / 80 + 4 / 3.6 / 20) / 4)
+
+
+def test_with_pilots_too_the_flags_of_run_give_the_design(cli):
+    for player in ("random", "seed-only"):
+        zbench.run(player, f"{player}.jsonl", first=8)
+    design = cli.json("power", "random.jsonl", "seed-only.jsonl", "--per-family", 2)["design"]
+    assert (design["games"], design["classes"]) == (92, 85)

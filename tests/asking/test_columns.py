@@ -26,6 +26,11 @@ def column(start, cells, toml=None):
         (["yes", "-", "No"], "flag", [0, 2, 1], ""),
         (["Y", "", "?"], "flag", [0, 1, 2], ""),
         (["X", ""], "flag", [0, 1], ""),
+        (["●", "", "●"], "flag", [0, 1, 0], ""),
+        (["ja", ""], "category", [0, 1], "tells nothing"),
+        (["5%", "5", "0.5"], "category", [0, 1, 2], "only some of its numbers have a %"),
+        (["5%", "0", "20%"], "number", [1, 0, 2], ""),
+        (["1.234", "950"], "number", [0, 1], "taken as decimal"),
         (["male", "NA", "female"], "category", [0, 2, 1], ""),
         (["K", "Na", "Ca"], "category", [0, 1, 2], ""),
         (["Paris, France", "Lyon, France", "unknown"], "category", [0, 1, 2], ""),
@@ -146,6 +151,9 @@ def test_typed_numbers():
     assert typed_number("4.5 KG", ["3 kg"]) == typed_number("4,5", ["3"]) == 4.5
     assert typed_number("1,250", ["0,5"]) == 1.25
     assert typed_number("many", ["3"]) is None
+    for text, value in (("5 MW", "5 mW"), ("€5", "$5")):
+        with pytest.raises(ZendoError, match="type the number in"):
+            typed_number(text, [value])
     for text, message in (("4 lb", "in kg"), ("1,200", "could have a decimal comma")):
         with pytest.raises(ZendoError, match=message):
             typed_number(text, ["3 kg"])

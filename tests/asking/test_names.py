@@ -69,7 +69,7 @@ def test_a_questions_bits_are_the_mutual_information_with_the_name(start, values
 def test_a_number_is_cut_where_the_name_changes(start):
     question = start(sizes()).ask()
     labels = [option.label for option in question.options[:-1]]
-    assert (question.text, labels) == ("What is the size?", ["at most 19 mm", "at least 40 mm"])
+    assert (question.text, labels) == ("What is the size?", ["under 29.5 mm", "over 29.5 mm"])
 
 
 @pytest.mark.parametrize(

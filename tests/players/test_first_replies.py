@@ -1,6 +1,7 @@
 """A run whose first replies hold no action stops, and those replies never become losses."""
 
 import itertools
+import json
 import pickle
 from pathlib import Path
 
@@ -9,7 +10,8 @@ import pytest
 import zbench
 from support.files import decisions_in, read_lines, turns_of
 from support.server import calling, chat_server, completion, greedy_move, play
-from zbench.players import ToolCall
+from zbench.players import Reply, ToolCall
+from zendo_core import ZendoError
 
 MOVE = '{"action":"submit","rule":"true"}'
 
@@ -35,17 +37,66 @@ def test_the_stop_names_the_likely_cause(cli, reply, flags, cause):
 
 
 def test_a_mended_run_comes_out_as_if_nothing_had_happened(cli, greedy_turns):
-    def wrong_parser(body):
-        return completion(None, message={"reasoning_content": greedy_move(body["messages"])})
-
     with chat_server([None] * 5 + [(401, "")]) as server:
         play(cli, server, "--batch", 1, status=2)
-    with chat_server(respond=wrong_parser) as server:
+    with chat_server(answer=lambda messages: "Hm.") as server:
         assert "18 of the first 18" in play(cli, server, "--batch", 1, status=2).stderr
     assert (len(server.calls), len(decisions_in("a.jsonl"))) == (18, 5)
     with chat_server() as server:
         play(cli, server)
     assert turns_of(Path("a.jsonl")) == greedy_turns
+
+
+FAULTS = {
+    "prose": completion("Hm."),
+    "a wrong parser": completion(None, message={"reasoning_content": MOVE}),
+    "a blank": completion("\n", None, {"reasoning_content": ""}, usage=None),
+    "no tokens": completion("", "length", {"reasoning_content": ""}, usage=None),
+    "a filtered prompt": completion("", "content_filter", {"reasoning_content": ""}, usage=None),
+    "a dead upstream": completion('{"action":', None, usage=None),
+}
+
+
+@pytest.mark.parametrize("batch", [1, 8])
+@pytest.mark.parametrize("fault", FAULTS)
+def test_a_server_that_goes_wrong_later_loses_no_game(cli, greedy_turns, fault, batch):
+    with chat_server(itertools.chain([None] * 8, itertools.repeat(FAULTS[fault]))) as server:
+        flags = "--batch", batch, "--retries", 0
+        play(cli, server, *flags, status=2 if fault == "prose" else 4)
+    with chat_server() as server:
+        play(cli, server)
+    report = cli.json("score", "a.jsonl", "--verify")
+    assert report["wins"] == 6
+    # In a batch, a good reply that was already on its way can vouch for a few bad ones.
+    assert report["malformed"]["count"] <= (12 if (fault, batch) == ("prose", 8) else 0)
+
+
+@pytest.mark.parametrize("batch", [1, 8])
+def test_a_model_that_is_stuck_in_a_few_games_loses_them(tmp_path, batch):
+    def player(messages):
+        seen = json.loads(messages[-1]["content"])
+        is_stuck = seen["constraints"]["max_pieces"] > 3 and len(seen["evidence"]) > 4
+        return "Hm." if is_stuck else greedy_move(messages)
+
+    tally = zbench.run(player, tmp_path / "a.jsonl", first=1, batch=batch)
+    assert (tally.finished, tally.wins) == (6, 4)
+
+
+def test_the_advice_of_a_stop_can_be_followed(cli):
+    with chat_server(
+        itertools.chain([None], itertools.repeat(completion("{", "length")))
+    ) as server:
+        assert "raise max_tokens" in play(cli, server, status=2).stderr
+    with chat_server() as server:
+        play(cli, server, "--sampling", '{"max_tokens": 1000}')
+
+
+def test_a_conversation_plays_no_reply_that_is_not_whole():
+    conversation = zbench.Conversation(zbench.manifest().items[0])
+    with pytest.raises(ZendoError, match="the server gave up"):
+        conversation.reply(Reply("", finish="error"))
+    assert not conversation.game.turns
+    assert conversation.reply(Reply(MOVE, finish="none")).fault == "cut_off"
 
 
 def test_one_flag_goes_on_with_a_model_that_really_is_that_bad(cli):

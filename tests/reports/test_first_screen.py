@@ -1,5 +1,6 @@
 import csv
 import io
+import json
 import re
 
 import pytest
@@ -7,6 +8,7 @@ from msgspec import structs
 
 import zbench
 from support.files import BLUE, RED, transcript, write_lines
+from support.server import greedy_move
 from zbench.analysis.estimates import Figure
 from zbench.players import Reply
 from zbench.reports import cells
@@ -216,3 +218,36 @@ def test_no_file_is_written_if_two_share_a_path(cli, small_run, tmp_path):
         "diagnose", small_run, "--games", "a.csv", "--decisions", "a.csv"
     )
     assert not (tmp_path / "a.csv").exists()
+
+
+def test_bad_replies_that_cause_every_loss_are_blamed_though_most_replies_are_good(cli):
+    def mistyping(messages):
+        move = greedy_move(messages)
+        is_basic = json.loads(messages[-1]["content"])["constraints"]["max_pieces"] == 3
+        return move if is_basic or "submit" not in move else move.replace("(", "[", 1)
+
+    zbench.run(mistyping, "typos.jsonl", first=8)
+    zbench.run("greedy", "greedy.jsonl", first=4)
+    said = " ".join(cli("diagnose", "typos.jsonl", "greedy.jsonl").stdout.split())
+    assert "Misreads" not in said
+    assert "typos: its losses to reading come from bad replies" in said
+    assert "These arms finished different games" in said
+    zbench.run(mistyping, "few.jsonl", first=8, tiers="T1,T2,T3,T6")
+    assert sentences(zbench.diagnose(zbench.load("few.jsonl")))[0].startswith(
+        "Loses to bad replies"
+    )
+    said = " ".join(cli("compare", "--baseline", "greedy.jsonl", "typos.jsonl").stdout.split())
+    assert "typos and greedy share only 24 games" in said
+    assert "typos has 0.67 malformed or cut-off replies a game, and greedy 0.00" in said
+
+
+def test_experiments_after_a_first_guess_are_mentioned(tmp_path):
+    def guesser(messages):
+        seen = json.loads(messages[-1]["content"])
+        if seen["submissions_remaining"] == 2 or len(seen["evidence"]) >= 5:
+            seen["available_actions"] = ["submit"]
+        return greedy_move([{"content": json.dumps(seen)}])
+
+    zbench.run(guesser, tmp_path / "a.jsonl", first=8)
+    first, *_ = sentences(zbench.diagnose(zbench.load(tmp_path / "a.jsonl")))
+    assert "after no experiment, and runs 2.0 in all" in first

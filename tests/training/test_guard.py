@@ -255,3 +255,18 @@ def test_a_policys_own_reserved_rules_take_no_loss(presentation, expected):
         expected,
         [False, True, True, True, True],
     ]
+
+
+def test_the_choice_to_submit_takes_loss_though_the_reserved_rule_does_not():
+    def taught(*replies):
+        game = zbench.Conversation(ITEM, "chat")
+        for reply in replies:
+            game.reply(reply)
+        letters = [list(reply.encode()) for reply in replies]
+        counts = training.Guard()._trainable_tokens(game, letters, lambda own: bytes(own).decode())
+        return [reply[:count] for reply, count in zip(replies, counts, strict=True)]
+
+    guess = Submit(DEV).to_text()
+    assert taught(TRY, guess, TRY) == [TRY, '{"action":"submit', ""]
+    assert taught(f"It is {DEV}. {guess}") == [""]
+    assert taught(json.dumps({"rule": DEV, "action": "submit"})) == [""]

@@ -92,14 +92,16 @@ def test_a_chat_game_is_one_sequence_in_which_each_turn_has_its_credit(cli, item
     assert model.decode([example.tokens[place] for place in example.targets]) == wrong(item) * 2
 
 
-def test_a_rollout_takes_no_loss_once_it_names_a_held_out_rule(cli, item):
+def test_a_rollout_takes_loss_up_to_the_held_out_rule_that_it_names(cli, item):
     others = training.sample(20, tiers="T1").items
     other = next(each for each in others if each.family != item.family)
     imitate(cli, [chat(item, EXPERIMENT, right(other), right(item))])
     model = LanguageModel("tiny", adapter="base")
     manifest = Manifest("train", (item,), (other.family,))
     (example, _), measured = rollouts(model, manifest, credit=1.0)
-    assert model.decode([example.tokens[place] for place in example.targets]) == EXPERIMENT
+    assert model.decode([example.tokens[place] for place in example.targets]) == (
+        EXPERIMENT + '{"action":"submit","rule":"'
+    )
     assert (measured["wins"], measured["left_out"]) == (1, 4)
 
 

@@ -166,9 +166,12 @@ def test_of_several_stretches_each_is_drawn_with_its_true_prompt(tiny, kind):
 def test_a_rollout_ends_before_a_reserved_rule(tiny):
     words = tiny.tokenizer()
     row, _ = scripted_rollout(words, [text + END for text in (tiny.TRY, DEV, tiny.WIN)])
-    assert (row.own, row.guarded, row.episode.facts.outcome) == (tiny.TRY + END, 2, "win")
-    assert row.whole.endswith(row.own)
-    row, _ = scripted_rollout(words, [DEV + END, tiny.WIN + END])
+    assert (row.guarded, row.episode.facts.outcome) == (2, "win")
+    opening = row.own.removeprefix(tiny.TRY + END)
+    assert "submit" in opening
+    assert "(" not in opening
+    assert row.whole.endswith(opening)
+    row, _ = scripted_rollout(words, [f"I think {DEV}{END}", tiny.WIN + END])
     assert (row.env_mask, row.whole) == ([0], END + END)
 
 

@@ -41,7 +41,7 @@ Type a scene to see its label (costs {terms.experiment_cost}), its words in any 
   {example.scene}, {other_piece}
 {values}
 Type a rule to submit it (costs {terms.submission_cost}; a mistyped one costs nothing):
-  (exists x (= ({attribute} x) {value}))
+  (exists x0 (= ({attribute} x0) {value}))
 Also: rules, hint, evidence, help, quit"""
 _RULES = """\
 (not F)  (and F F ...)  (or F F ...)  (implies F F)  (exists x F)  (forall x F)

@@ -10,7 +10,7 @@ import msgspec
 
 from zbench.files.errors import AnyPath
 from zbench.files.storage import write_atomically
-from zbench.formats.overwriting import check_outputs as check_outputs
+from zbench.formats.overwriting import check_outputs
 from zbench.reports import csv, latex, markdown
 from zbench.reports.blocks import Block
 

@@ -4,9 +4,10 @@ import dataclasses
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from zbench.analysis.diagnostics import MEANINGS, Diagnosis
+from zbench.analysis.diagnostics import Diagnosis
 from zbench.analysis.estimates import Figure
 from zbench.analysis.ranking import neighbours
+from zbench.analysis.summaries import MEANINGS
 from zbench.reports import cells, diagnosis, overview, scores
 from zbench.reports.blocks import Block, Grid, Heading
 from zbench.reports.page.content import ArmReport
