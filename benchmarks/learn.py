@@ -55,6 +55,14 @@ def results(workshop, arm):
     }
 
 
+def in_a_sentence(student):
+    basic = student["T1-T4"]
+    return (
+        f"On rules that it never saw, it wins **{shown(student['T2-T6'])}** of the headline games,\n"
+        f"and {basic['wins']} of the {basic['scored']} games of the four easier tiers."
+    )
+
+
 def main(folder, writes_docs):
     workshop = Workshop(folder)
     train(workshop)
@@ -82,6 +90,7 @@ def main(folder, writes_docs):
     print(f"\n{text}\nThe learning curve is in {picture}.")
     if writes_docs:
         update_page(ROOT / "docs" / "training.md", {"learn": text})
+        update_page(ROOT / "README.md", {"learn": in_a_sentence(student)})
     if missed := [name for name, least in TARGETS.items() if student[name]["estimate"] < least]:
         sys.exit(f"the student missed its target in {' and '.join(missed)}")
 

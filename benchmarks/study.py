@@ -160,38 +160,41 @@ def tables(workshop):
             }
         )
     return {
-        "study-base": about_base(workshop, base, dev[0], blind[0], novel[0]),
+        "study-base": about_base(workshop),
         "study-wins": markdown_table(wins),
         "study-causes": markdown_table(causes),
         "study-transfer": markdown_table(transfer),
     }
 
 
-def about_base(workshop, base, dev, blind, novel):
-    able, greedy = zbench.load(
-        *(workshop.folder / "more" / f"{name}.jsonl" for name in ("able", "greedy-base"))
+def about_base(workshop):
+    """The base, beside the models from before it was made hasty."""
+
+    def played(name):
+        return zbench.score(zbench.load(workshop.folder / f"{name}.jsonl"))
+
+    def wins(figures):
+        return f"{sum(each.wins for each in figures)} of {sum(each.scored for each in figures)}"
+
+    models = {
+        "taught by `entropy`": "more/control",
+        "taught by `methodical`": "more/able",
+        "then made hasty: the base": "dev/base",
+        "the base at temperature 0": "more/greedy-base",
+    }
+    scores = {title: played(name) for title, name in models.items()}
+    rows = [
+        {"model": title, "wins, %": shown(score.headline, ".1f")}
+        | {f"`{family}`": wins([score.families[family]]) for family in HELD_OUT}
+        for title, score in scores.items()
+    ]
+    blind, novel, able = map(played, ("blind/base", "novel/base", "more/able-novel"))
+    text = (
+        f"With no experiment the base wins {shown(blind.headline, '.1f')}%. Of `novel` it wins "
+        f"{wins(novel.tiers.values())}, and before it was made hasty {wins(able.tiers.values())}. "
+        f"The study took {workshop.time_taken()}."
     )
-
-    def held_out(arm):
-        families = zbench.score(arm).families
-        wins, games = (
-            sum(getattr(families[name], key) for name in HELD_OUT) for key in ("wins", "scored")
-        )
-        return f"{wins} of the {games} games of held-out families"
-
-    def headline(arm):
-        return f"{shown(zbench.score(arm).headline, '.1f')}%"
-
-    return textwrap.fill(
-        f"The base wins {headline(base)} of the headline, with "
-        f"{dev.measures['experiments'].b:.1f} experiments a game and a p_first of "
-        f"{dev.measures['p_first'].b:.2f}. It wins {held_out(base)}, {blind.rates['b']:.1%} with "
-        f"no experiment, and {novel.rates['b']:.1%} of `novel`. Before it was made hasty it won "
-        f"{headline(able)}, and {held_out(able)}. At temperature 0, which hides most of its haste, "
-        f"the base wins {headline(greedy)}. The study took {workshop.time_taken()}.",
-        100,
-        break_on_hyphens=False,
-    )
+    return f"{markdown_table(rows)}\n\n{textwrap.fill(text, 100, break_on_hyphens=False)}"
 
 
 def curves(workshop):
