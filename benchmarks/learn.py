@@ -56,9 +56,9 @@ def results(workshop, arm):
 
 
 def in_a_sentence(student):
-    basic = student["T1-T4"]
+    headline, basic = shown(student["T2-T6"]), student["T1-T4"]
     return (
-        f"On rules that it never saw, it wins **{shown(student['T2-T6'])}** of the headline games,\n"
+        f"On rules that it never saw, it wins **{headline}** of the headline games,\n"
         f"and {basic['wins']} of the {basic['scored']} games of the four easier tiers."
     )
 
