@@ -56,7 +56,7 @@ def against_baseline(comparisons: Sequence[Comparison]) -> list[Block]:
     rows = [[each.a, cells.number(each.rates["a"]), *_test(each)] for each in comparisons]
     rates = {cells.number(each.rates["b"]) for each in comparisons}
     rate = rates.pop() if len(rates) == 1 else "varies"
-    columns = ["arm", "wins", *_test_columns(first.confidence)]
+    columns = ["arm", "win rate", *_test_columns(first.confidence)]
     baseline = [f"{first.b} (baseline)", rate, *[""] * (len(columns) - 2)]
     blocks: list[Block] = [Heading(f"Each arm minus {first.b}"), Grid(columns, [baseline, *rows])]
     return blocks + _footnotes(comparisons)

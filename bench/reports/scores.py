@@ -17,6 +17,10 @@ from zbench.reports.csv import Sheet
 _COSTS = [field.name for field in dataclasses.fields(Cost)]
 _TIER_COLUMNS = 6
 """With more tiers than this, the leaderboard would not fit a line, and shows none."""
+_OWN_TIERS = (
+    "Tiers that are all named as a game's are scored as that game's. For the mean of just these, "
+    "rename them, or drop the tier column."
+)
 
 
 def layout(score: Score, families: bool = True) -> list[Block]:
@@ -31,6 +35,8 @@ def layout(score: Score, families: bool = True) -> list[Block]:
         *(score.w0 or {}).items(),
     ]
     blocks += cells.figure_table("", "win rate", rows, score.confidence)
+    if score.game is None and not set(score.headline_tiers) <= set(score.tiers):
+        blocks.append(Note(_OWN_TIERS))
     if (baseline := score.context.seed_only_map_win) is not None:
         blocks.append(Note(f"Seed-only baseline (one submission, no experiment): {baseline:.3f}"))
     if score.malformed:
@@ -124,7 +130,7 @@ def _league(scores: Sequence[Score], leads: Mapping[str, Contrast]) -> Grid:
         ]
         for score in scores
     ]
-    columns = ["arm", "wins", cells.level(scores[0].confidence), *tiers, "games"]
+    columns = ["arm", "win rate", cells.level(scores[0].confidence), *tiers, "games"]
     return Grid([*columns, "vs next"] if tested else columns, rows)
 
 
