@@ -31,7 +31,7 @@ def command(
 
     \b
     Example:
-      zbench train-sample --n 2000 --seed 1 --hold-out more left-of --out items.json
+      zbench train-sample --n 2000 --hold-out more left-of --out items.json
     """
     from zbench.formats.overwriting import check_outputs
     from zbench.training import sample
