@@ -126,6 +126,7 @@ class Loop:
         self._has_decisions = any(each.game.turns for each in conversations)
         is_trusted = self._is_scripted or handling.keep_going
         self._trial = None if is_trusted else Trial(holds_all=not self._has_decisions)
+        self._stuck: set[str] = set()
         self._last_failure = ""
         self._signals: list[int] = []
         self._stopped: RunStopped | None = None
@@ -176,7 +177,7 @@ class Loop:
             request = conversation.request()
             self._asked[request] = conversation
             if self._trial:
-                self._trial.asked(request, conversation.game.turns)
+                self._trial.asked(request, conversation.game)
             self._calls.start(request, conversation.game.item.task_id)
 
     def _check(self, call: Call, reply: Reply) -> Reply | Failure:
@@ -212,7 +213,7 @@ class Loop:
         item = conversation.game.item
         played = Played(item, decision, reply, conversation.game.turns[-1])
         if not (self._trial or self._handling.keep_going or has_action(played.turn)):
-            self._start_watch()
+            self._trial = Watch(self._stuck)
         trial = self._trial
         if not (trial and trial.holds(call.request, played)):
             self._recording.write(item, decision)
@@ -220,11 +221,6 @@ class Loop:
             self._end_trial()
         elif trial and trial.is_failed and not self._stopped:
             self._stop(trial.verdict(), "no_action")
-
-    def _start_watch(self) -> None:
-        self._trial = Watch()
-        for request, conversation in reversed(self._asked.items()):
-            self._trial.asked(request, conversation.game.turns)
 
     def _end_trial(self) -> None:
         """Write the decisions that waited for the verdict, or set them aside."""

@@ -6,14 +6,13 @@ written. So a run that is stopped leaves no trace of them in its file, and asks 
 """
 
 from collections import Counter
-from collections.abc import Sequence
 from typing import NamedTuple
 
 from zbench.formats.records import FullDecision
 from zbench.players.answers import visible_text
 from zbench.players.endings import NO_REASON, ending_of
 from zbench.players.protocol import Reply, Request
-from zendo_core import Item, Turn
+from zendo_core import Game, Item, Turn
 from zendo_core.errors import quoted
 
 SAMPLE = 20
@@ -64,8 +63,8 @@ class Trial:
         is_rare = self._all[True] * SAMPLE < self._all.total() * self.enough
         return self.is_failed or is_rare
 
-    def asked(self, request: Request, turns: Sequence[Turn]) -> None:
-        """Take a request into the sample, if that has room. `turns` are those of its game."""
+    def asked(self, request: Request, game: Game) -> None:
+        """Take a game's request into the sample, if that has room."""
         if len(self._awaited) + self._sampled.total() < SAMPLE:
             self._awaited.add(request)
 
@@ -105,19 +104,41 @@ class Watch(Trial):
     """The same for a run that began well. It starts at any reply that holds no action.
 
     A model can be stuck in a few games, whereas a server that has gone wrong spoils them all. So
-    the sample is only of games that had not yet gone wrong, and one action in it is enough.
+    the sample has one request from each game, and any action ends the watch. Requests from before
+    its start do not count, since their replies may come from before the fault.
+
+    Args:
+        stuck: The games that went wrong while the server was seen to work. They are not sampled
+            until they recover. A watch that passes adds its own.
     """
 
     enough = 1
     which = "latest"
 
+    def __init__(self, stuck: set[str]) -> None:
+        super().__init__()
+        self._stuck = stuck
+        self._sampled_games: set[str] = set()
+        self._sent: set[Request] = set()
+
     @property
     def looks_bad(self) -> bool:
         return self._sampled[False] >= _FEWEST_GAMES_LOST
 
-    def asked(self, request: Request, turns: Sequence[Turn]) -> None:
-        if not turns or has_action(turns[-1]):
-            super().asked(request, turns)
+    def asked(self, request: Request, game: Game) -> None:
+        self._sent.add(request)
+        task_id = game.item.task_id
+        is_stuck = task_id in self._stuck and not has_action(game.turns[-1])
+        if not is_stuck and task_id not in self._sampled_games:
+            self._sampled_games.add(task_id)
+            super().asked(request, game)
+
+    def holds(self, request: Request, played: Played) -> bool:
+        if request in self._sent and has_action(played.turn):
+            self._awaited.add(request)
+            self._stuck.update(self._held_games)
+        self._sent.discard(request)
+        return super().holds(request, played)
 
 
 def has_action(turn: Turn) -> bool:

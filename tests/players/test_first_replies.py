@@ -1,8 +1,10 @@
 """A run whose first replies hold no action stops, and those replies never become losses."""
 
+import collections
 import itertools
 import json
 import pickle
+import threading
 from pathlib import Path
 
 import pytest
@@ -67,8 +69,27 @@ def test_a_server_that_goes_wrong_later_loses_no_game(cli, greedy_turns, fault, 
         play(cli, server)
     report = cli.json("score", "a.jsonl", "--verify")
     assert report["wins"] == 6
-    # In a batch, a good reply that was already on its way can vouch for a few bad ones.
-    assert report["malformed"]["count"] <= (12 if (fault, batch) == ("prose", 8) else 0)
+    assert report["malformed"]["count"] == 0
+
+
+def test_a_reply_that_was_already_on_its_way_vouches_for_no_bad_one(cli):
+    numbers = itertools.count(1)
+    has_gone_wrong = threading.Event()
+
+    def answer(messages):
+        number = next(numbers)
+        if number in (7, 8):
+            has_gone_wrong.wait(20)
+        if number == 20:
+            has_gone_wrong.set()
+        return greedy_move(messages) if number <= 8 else "Hm."
+
+    with chat_server(answer=answer) as server:
+        play(cli, server, "--batch", 8, status=2)
+    assert "Hm." not in Path("a.jsonl").read_text()
+    with chat_server() as server:
+        play(cli, server)
+    assert cli.json("score", "a.jsonl")["wins"] == 6
 
 
 @pytest.mark.parametrize("batch", [1, 8])
@@ -80,6 +101,20 @@ def test_a_model_that_is_stuck_in_a_few_games_loses_them(tmp_path, batch):
 
     tally = zbench.run(player, tmp_path / "a.jsonl", first=1, batch=batch)
     assert (tally.finished, tally.wins) == (6, 4)
+
+
+def test_a_model_that_stumbles_in_every_game_at_once_plays_on(tmp_path):
+    def player(messages):
+        seen = json.loads(messages[-1]["content"])
+        stumbles[game := json.dumps(seen["evidence"][:4])] += len(seen["evidence"]) == 4
+        if stumbles[game] == 1:
+            together.wait(20)
+        return "Hm." if 1 <= stumbles[game] <= 3 else greedy_move(messages)
+
+    stumbles, together = collections.Counter(), threading.Barrier(6)
+    tally = zbench.run(player, tmp_path / "a.jsonl", first=1, batch=8)
+    assert (tally.finished, tally.wins) == (6, 6)
+    assert (tmp_path / "a.jsonl").read_text().count('"fault":"no_action"') == 18
 
 
 def test_the_advice_of_a_stop_can_be_followed(cli):
