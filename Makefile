@@ -43,11 +43,13 @@ test-long: .venv/dev
 		--hypothesis-profile=long --hypothesis-seed=$(SEED)
 
 # The kernels beside their peers: make bench [K=filter] [SAVE=name] [COMPARE=name]
+SAVED = $(or $(lastword $(sort $(wildcard .benchmarks/*/????_$(COMPARE).json))), \
+	$(error nothing is saved as $(COMPARE); run make bench SAVE=$(COMPARE) first))
 bench: .venv/dev
 	$(BIN)/pytest benchmarks/test_kernels.py -q -p no:cacheprovider -k '$(K)' \
 		--benchmark-columns=min,median,rounds --benchmark-sort=name \
 		$(if $(SAVE),--benchmark-save=$(SAVE)) \
-		$(if $(COMPARE),--benchmark-compare='*_$(COMPARE)' --benchmark-compare-fail=min:20%)
+		$(if $(COMPARE),--benchmark-compare='$(SAVED)' --benchmark-compare-fail=min:20%)
 
 # Every benchmark, and the rewrite of the tables in docs/.
 bench-docs: .venv/dev

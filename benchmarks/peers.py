@@ -1,6 +1,7 @@
 """The same jobs in NumPy, each the fastest of the forms that we tried."""
 
 import functools
+import itertools
 import operator
 
 import numpy as np
@@ -36,6 +37,19 @@ def version_spaces(signed_rows, weights, scenes, labels, batch=1024):
     return alive, p_ideal
 
 
+def pool_numbers(numbers, scenes):
+    """`numbers` is a dictionary from each scene of the pool to its place."""
+    return np.fromiter(map(numbers.__getitem__, scenes), np.int64, len(scenes))
+
+
+def numbered(numbers, histories):
+    """Lists of (scene, label), all of one length, as an array of places and one of labels."""
+    steps = list(itertools.chain.from_iterable(histories))
+    scenes = pool_numbers(numbers, [scene for scene, _ in steps])
+    labels = np.array([label for _, label in steps])
+    return scenes.reshape(len(histories), -1), labels.reshape(len(histories), -1)
+
+
 def step_games(signed_rows, weights, spaces, turns, hidden):
     """Label, narrow and weigh after each turn. A turn has each game's scene, by its pool number."""
     flat = signed_rows.reshape(-1, signed_rows.shape[-1])
@@ -56,15 +70,29 @@ def best_experiment(alive_rows, weights):
     return near[np.flatnonzero(exact <= exact.min() + 1e-13)[0]]
 
 
+def best_packed_experiment(octets, num_scenes, weights):
+    """The same, from packed rows. It unpacks tiles of them, which stay in cache."""
+    shares = weights / weights.sum()
+    rough, width = shares.astype(np.float32), max(64, 16384 // len(octets))
+    masses = [
+        rough @ np.unpackbits(octets[:, k : k + width], axis=1, bitorder="little").astype("f4")
+        for k in range(0, octets.shape[1], width)
+    ]
+    gaps = np.abs(np.concatenate(masses)[:num_scenes] - np.float32(0.5))
+    near = np.flatnonzero(gaps <= gaps.min() + 1e-5)
+    exact = np.abs(shares @ (octets[:, near >> 3] >> (near & 7).astype(np.uint8) & 1) - 0.5)
+    return near[np.flatnonzero(exact <= exact.min() + 1e-13)[0]]
+
+
 def greedy_game(table, num_scenes, weights, alive, hidden):
-    """The scenes that one greedy game tries. Its alive classes' rows are unpacked once."""
+    """The scenes that one greedy game tries."""
     octets = table[alive].view(np.uint8)
-    rows = np.unpackbits(octets, axis=1, count=num_scenes, bitorder="little").astype(np.float32)
     tried = []
     while len(alive) > 1:
-        scene = best_experiment(rows, weights[alive])
-        agrees = rows[:, scene] == rows[alive == hidden, scene]
-        rows, alive = rows[agrees], alive[agrees]
+        scene = best_packed_experiment(octets, num_scenes, weights[alive])
+        labels = octets[:, scene >> 3] >> (scene & 7) & 1
+        agrees = labels == labels[alive == hidden]
+        octets, alive = octets[agrees], alive[agrees]
         tried.append(scene)
     return tried
 

@@ -60,8 +60,9 @@ def test_460_games_against_the_floor(race, greedy, tmp_path, job, floors):
     def args():
         return *job.split(), next(fresh) if job.startswith("run") else greedy
 
-    result, ours = race.ours(lambda: python("-m", "zbench", *args()), 3)
-    _, floor = race.other(lambda: python(tmp_path / "floor.py"), 3)
+    (result, ours), (_, floor) = race.in_turns(
+        lambda: python("-m", "zbench", *args()), lambda: python(tmp_path / "floor.py"), rounds=3
+    )
     assert "460" in result.stdout + result.stderr
     race.row(
         "floors",
@@ -97,8 +98,11 @@ def test_diagnose_long_reasoning(race, greedy, tmp_path):
     line = 'Scene 3 is "true", so the rule may be (exists x0 (= (color x0) RED)) → or not.\n\n'
     thought = line * (1250 if race.timed else 10)
     path = workloads.copies_of_run(greedy, tmp_path / "long.jsonl", 1, thought)
-    result, ours = race.ours(lambda: python("-m", "zbench", "diagnose", path, "--json", "-"), 3)
-    parsed, peer = race.other(lambda: python("-c", PARSE, path), 3)
+    (result, ours), (parsed, peer) = race.in_turns(
+        lambda: python("-m", "zbench", "diagnose", path, "--threads", 1, "--json", "-"),
+        lambda: python("-c", PARSE, path),
+        rounds=3,
+    )
     row = json.loads(result.stdout)["summary"]["all"]
     assert int(parsed.stdout) == 1 + round(
         row["games"] * (1 + row["exp_per_game"] + row["subs_per_game"])

@@ -137,7 +137,7 @@ def test_diagnose_many_files(race, inputs, tmp_path):
         file.unlink()
     race.row(
         "resources",
-        job=f"`diagnose`, {games * len(files):,} games in {len(files)} files, "
+        job=f"`diagnose`, {games * len(files):,} games as {len(files)} copies of one file, "
         f"keeping {spent / seconds:.1f} cores busy",
         time=race.duration(seconds),
         memory=f"{megabytes:,} MB",

@@ -39,10 +39,16 @@ def signed_rows():
     return np.stack([~rows & BASIC.everything[:ROW_WORDS], rows])
 
 
+@pytest.fixture(scope="module")
+def places():
+    """Each scene of the pool, in order, with its place there."""
+    return {BASIC.pool_scene(number): number for number in range(len(BASIC.pool))}
+
+
 def plain_and(footprint):
-    """NumPy's AND of two arrays that together are this large, and its number of words."""
+    """NumPy's AND of two arrays that together are this large, and the words of both."""
     a, b = np.ones((2, footprint // 16), np.uint64)
-    return lambda: np.bitwise_and(a, b, out=a), len(a)
+    return lambda: np.bitwise_and(a, b, out=a), len(a) + len(b)
 
 
 def limit_row(race, kernel, rate, plain_rate, gain=None):
@@ -56,25 +62,30 @@ def limit_row(race, kernel, rate, plain_rate, gain=None):
     )
 
 
-def test_version_spaces_step_by_step(race, signed_rows):
-    """The call that the training environment makes at each step."""
+@pytest.mark.parametrize("form", ["an array", "a list"])
+def test_version_spaces_step_by_step(race, signed_rows, places, form):
+    """The training environment makes this call at each step, with a list."""
     numbers, labels, hidden = workloads.histories(1024, 18)
     seeded = VersionSpaces.of_pool_scenes(BASIC, numbers[:, :2], labels[:, :2])
     turns = np.ascontiguousarray(numbers[:, 2:].T)
-    scene_arrays, bits = BASIC.pool[turns], seeded.bits[:, :ROW_WORDS].copy()
+    pool, bits = list(places), seeded.bits[:, :ROW_WORDS].copy()
+    lists = [[pool[number] for number in turn] for turn in turns]
+    given = lists if form == "a list" else BASIC.pool[turns]
 
     def play():
         spaces = seeded
-        for scenes in scene_arrays:
+        for scenes in given:
             spaces, _ = spaces.experiment(scenes, hidden)
         return spaces
 
-    (spaces, ours), ((alive, p_ideal), peer) = race.in_turns(
-        play, lambda: peers.step_games(signed_rows, BASIC.weights, bits, turns, hidden)
-    )
+    def play_in_numpy():
+        own = [peers.pool_numbers(places, each) for each in lists] if given is lists else turns
+        return peers.step_games(signed_rows, BASIC.weights, bits, own, hidden)
+
+    (spaces, ours), ((alive, p_ideal), peer) = race.in_turns(play, play_in_numpy)
     assert np.array_equal(spaces.alive, alive)
     assert np.allclose(spaces.p_ideal, p_ideal, rtol=1e-12)
-    job = "version spaces: one step of 1,024 games"
+    job = f"version spaces: one step of 1,024 games, as {form}"
     race.versus(job, ours / len(turns), "packed NumPy", peer / len(turns), 10)
 
 
@@ -92,7 +103,9 @@ def test_version_spaces_of_whole_histories(race, signed_rows):
     )
     assert np.array_equal(spaces.alive, alive)
     assert np.allclose(spaces.p_ideal, p_ideal, rtol=1e-12)
-    race.versus("version spaces: 100,000 histories of 18 scenes", ours, "packed NumPy", peer, 10)
+    race.versus(
+        "version spaces: 100,000 histories of 18 scenes, as arrays", ours, "packed NumPy", peer, 10
+    )
     read = scenes.size * ROW_WORDS
     limit_row(race, "version spaces", read / ours, words / limit, ours / two)
     limit_row(
@@ -100,18 +113,44 @@ def test_version_spaces_of_whole_histories(race, signed_rows):
     )
 
 
+def test_version_spaces_of_listed_histories(race, signed_rows, places):
+    """The call that the replays of `diagnose` make."""
+    numbers, labels, _ = workloads.histories(10_000, 18)
+    pool = list(places)
+    histories = [
+        [(pool[number], label) for number, label in zip(*own, strict=True)]
+        for own in zip(numbers.tolist(), labels.tolist(), strict=True)
+    ]
+    (spaces, ours), ((alive, p_ideal), peer) = race.in_turns(
+        lambda: VersionSpaces.of(BASIC, histories, threads=1),
+        lambda: peers.version_spaces(
+            signed_rows, BASIC.weights, *peers.numbered(places, histories)
+        ),
+        rounds=3,
+    )
+    assert np.array_equal(spaces.alive, alive)
+    assert np.allclose(spaces.p_ideal, p_ideal, rtol=1e-12)
+    job = "version spaces: 10,000 histories of 18 scenes, as lists"
+    race.versus(job, ours, "packed NumPy", peer, 10)
+
+
 def test_best_experiment(race):
     spaces, table = workloads.spaces_of_about(240, 8), BASIC.pool_table
     alive_rows = [unpack(table[space.indexes], len(BASIC.pool)).astype("f4") for space in spaces]
     weights = [BASIC.weights[space.indexes] for space in spaces]
     stream, words = plain_and(table[:240].nbytes)
-    (best, ours), (numbers, peer), (_, limit) = race.in_turns(
+    packed = [table[space.indexes].view(np.uint8) for space in spaces]
+    sizes = [len(BASIC.pool)] * len(spaces)
+    (best, ours), *products, (_, limit) = race.in_turns(
         lambda: [space.best_experiment().scene for space in spaces],
         lambda: list(map(peers.best_experiment, alive_rows, weights)),
+        lambda: list(map(peers.best_packed_experiment, packed, sizes, weights)),
         stream,
         rounds=15,
     )
-    assert best == [BASIC.pool_scene(number) for number in numbers]
+    for numbers, _ in products:
+        assert best == [BASIC.pool_scene(number) for number in numbers]
+    peer = min(seconds for _, seconds in products)
     job = "the best of 67,524 experiments for 240 classes"
     race.versus(job, ours / 8, "NumPy matrix product", peer / 8, 20)
     limit_row(race, "best experiment", 8 * table[:240].size / ours, words / limit)
@@ -229,7 +268,7 @@ def test_wide_catalog(race):
     )
     assert len(wide) == count
     race.versus("the wide catalog", ours, "packed NumPy", peer, 10)
-    rows = len(BASIC) ** 2 // 2 + 2 * (wide.num_candidates - count)
+    rows = len(BASIC) ** 2 + 4 * (wide.num_candidates - count)
     limit_row(race, "wide catalog", rows * table.shape[1] / ours, words / limit, ours / two)
 
 
@@ -247,7 +286,7 @@ def test_wide_update(race):
     assert space.observe(scene, True).alive + space.observe(scene, False).alive == space.alive
     job = "one scene's update of the wide version space"
     race.versus(job, ours / 100, "copying its bytes", peer / 100, 0.5)
-    limit_row(race, "wide update", 100 * len(bits) / ours, words / limit)
+    limit_row(race, "wide update", 200 * len(bits) / ours, words / limit)
 
 
 def test_a_new_game_is_ready(race, tmp_path, monkeypatch):

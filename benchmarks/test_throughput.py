@@ -12,8 +12,16 @@ from zbench.players.asking.dimension import Dimension
 from zbench.players.asking.domain import Domain
 from zbench.players.zendo.methodical import methodical
 from zbench.players.zendo.scripted import as_presented
+from zbench.running.conversation import _short_reply
+from zbench.running.presentations.replies import _short_experiment
+from zbench.training.items import train_class
 from zendo_core import Experiment, Submit, random_scenes
+from zendo_core.circuits import _circuit
 from zendo_core.kernels.questions import tally
+from zendo_core.rules.rule import _parse
+
+FILLED_BY_PLAYING = (_circuit, _parse, _short_experiment, _short_reply, train_class)
+"""The caches that writing the teacher's replies would leave warm for the very same games."""
 
 
 def rate_row(race, job, measured, target, met):
@@ -68,7 +76,9 @@ def teachers_replies(items, presentation):
 
 def steps_a_second(race, presentation, rounds, prompts=training.Environment.messages):
     """Each round has its own items and moves, so caches help no more than they do in training."""
-    waiting = list(rounds)
+    waiting, rates = list(rounds), []
+    for cached in FILLED_BY_PLAYING:
+        cached.cache_clear()
 
     def play():
         items, turns = waiting.pop()
@@ -81,8 +91,12 @@ def steps_a_second(race, presentation, rounds, prompts=training.Environment.mess
         assert not any(turn.fault for turn in games.games[0].turns)
         return sum(len(game.turns) for game in games.games)
 
-    steps, seconds = race.ours(play, max(len(rounds) - 1, 1))
-    return steps / seconds
+    def timed_play():
+        steps, seconds = race.stopwatch(play)
+        rates.append(steps / seconds)
+
+    race.ours(timed_play, max(len(rounds) - 1, 1))
+    return max(rates)
 
 
 def batches(race):
@@ -148,12 +162,12 @@ def test_a_question(race, domain):
 
 
 def test_weighing_the_answers(race, domain):
-    masses, ours = race.ours(lambda: tally(domain.codes, domain.prior, domain.starts))
     codes, sizes = domain.codes.astype(np.intp), np.diff(domain.starts)
-    expected, peer = race.other(
+    (masses, ours), (expected, peer) = race.in_turns(
+        lambda: tally(domain.codes, domain.prior, domain.starts),
         lambda: [
             np.bincount(row, domain.prior, size) for row, size in zip(codes, sizes, strict=True)
-        ]
+        ],
     )
     assert np.allclose(masses, np.concatenate(expected))
     race.versus(

@@ -75,7 +75,7 @@ def new_game():
 
 
 def hardest_pair():
-    """Two equivalent rules of nearly 96 nodes that tell all 72 pieces apart.
+    """Two equivalent rules of 96 nodes that tell all 72 pieces apart.
 
     Every part sits under three binders and uses all three, so that none can be hoisted or shared;
     the parts are counts, the costliest form; and the second rule counts their complements, so that

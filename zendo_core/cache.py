@@ -1,7 +1,7 @@
 """The folder that keeps compiled kernels and built catalogs between processes.
 
-Each file in it ends in a *seal*, the digest of what comes before. A file whose seal is wrong is
-treated as missing, and a folder that cannot be written as empty, so the cache never raises.
+Each file in it ends in a *seal*, the hexadecimal digest of what comes before. A file whose seal is
+wrong counts as missing, and a folder that cannot be written as empty, so the cache never raises.
 """
 
 import contextlib
@@ -19,7 +19,7 @@ from numpy.typing import NDArray
 
 Arrays = dict[str, NDArray[Any]]
 
-_SEAL_BYTES = hashlib.sha256().digest_size
+_SEAL_BYTES = 2 * hashlib.sha256().digest_size
 
 
 @functools.cache
@@ -52,7 +52,7 @@ def read_sealed(path: Path) -> bytes | None:
     except OSError:
         return None
     content = stored[:-_SEAL_BYTES]
-    is_sound = hashlib.sha256(content).digest() == stored[-_SEAL_BYTES:]
+    is_sound = _seal(content) == stored[-_SEAL_BYTES:]
     return content if is_sound else None
 
 
@@ -62,5 +62,9 @@ def write_sealed(path: Path, content: bytes) -> None:
         path.parent.mkdir(parents=True, exist_ok=True)
         with tempfile.TemporaryDirectory(dir=path.parent) as scratch:
             draft = Path(scratch, "draft")
-            draft.write_bytes(content + hashlib.sha256(content).digest())
+            draft.write_bytes(content + _seal(content))
             os.replace(draft, path)
+
+
+def _seal(content: bytes) -> bytes:
+    return hashlib.sha256(content).hexdigest().encode()

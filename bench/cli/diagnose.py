@@ -63,7 +63,7 @@ def command(
     from zbench.cli.shared.reading import read_arms
 
     paths = {name: reading.pop(name) for name in list(reading) if name.endswith("_path")}
-    arms = read_arms(files, **reading)
+    arms = read_arms(files, threads=threads, **reading)
     each_game = any(paths[name] is not None for name in _PATHS_WITH_GAMES)
     method: dict[str, Any] = {"prior": prior, "causes": causes, "confidence": confidence}
     diagnoses = [diagnose(arm, each_game=each_game, threads=threads, **method) for arm in arms]

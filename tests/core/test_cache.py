@@ -1,4 +1,5 @@
 import os
+import pickle
 import subprocess
 import sys
 
@@ -6,6 +7,7 @@ import numpy as np
 import pytest
 
 from zendo_core import cache
+from zendo_core.kernels import caching
 
 CALL = """
 import sys, numba, numpy
@@ -42,6 +44,18 @@ def test_kernels_are_compiled_once_and_again_after_a_block_is_zeroed(tmp_path, k
 def test_no_writable_folder_is_needed(tmp_path, kind):
     (tmp_path / "file").touch()
     assert compiles(tmp_path / "file" / "cache", kind)
+
+
+def test_an_exit_seals_new_files_and_none_that_was_damaged_since_its_sealing(tmp_path):
+    new, damaged = tmp_path / "new.nbc", tmp_path / "damaged.nbc"
+    content = pickle.dumps(b"code" * 4096)
+    new.write_bytes(content)
+    cache.write_sealed(damaged, content)
+    sound = damaged.read_bytes()
+    damaged.write_bytes(sound[:256] + bytes(4096) + sound[256 + 4096 :])
+    caching._seal_new_files(tmp_path)
+    assert cache.read_sealed(new) == content
+    assert cache.read_sealed(damaged) is None
 
 
 def test_no_damage_passes_the_seal(tmp_path):

@@ -166,3 +166,9 @@ def test_workers_give_the_same_arms_warnings_and_errors(runs, small_run, monkeyp
     small_run.write_bytes(whole.replace(b'"label":true', b'"label":false', 1))
     with pytest.raises(zbench.MismatchError, match=r"small.jsonl:2: .* seed \d"):
         loader(verify=False).load(files[:2], Selection(), processes=2)
+
+
+def test_one_thread_starts_no_workers(runs, small_run, cli, monkeypatch):
+    monkeypatch.setattr(reading, "WORTH_WORKERS", 0)
+    monkeypatch.setattr(reading, "ProcessPoolExecutor", None)
+    assert "seed-only" in cli("diagnose", runs["seed-only"], small_run, "--threads", "1").stdout

@@ -6,7 +6,8 @@ run. Each file is therefore sealed with its digest, and checked before it is loa
 
 On the versions of Numba that we have tested, private hooks let us store each kernel ourselves, and
 load it without importing the compiler, which halves the start-up. On any other version the public
-cache does the storing, and its files are checked at import and sealed at exit.
+cache does the storing, and its files are checked at import and sealed at exit. There, damage
+between a file's writing and its sealing goes unseen.
 """
 
 import atexit
@@ -85,33 +86,31 @@ class _SealedCache:
 def _checked_public_folder() -> Path | None:
     """A folder for Numba's public cache that holds only sound files; None if it is not writable."""
     folder = folder_for("kernels") / f"numba-{numba.__version__}"
-    sound_sizes = {}
     try:
         folder.mkdir(parents=True, exist_ok=True)
         tempfile.TemporaryFile(dir=folder).close()
         for path in folder.rglob("*.nb[ci]"):
             if read_sealed(path) is None:
                 path.unlink(missing_ok=True)
-            else:
-                sound_sizes[path] = path.stat().st_size
+        if not any(folder.rglob("*.nbc")):
+            _announce_compiling()
     except OSError:
         return None
-    if not sound_sizes:
-        _announce_compiling()
-    atexit.register(_seal_new_files, folder, sound_sizes)
+    atexit.register(_seal_new_files, folder)
     return folder
 
 
-def _seal_new_files(folder: Path, sound_sizes: dict[Path, int]) -> None:
-    """Seal what Numba has written since the check. An index that it rewrites changes in size.
+def _seal_new_files(folder: Path) -> None:
+    """Seal the files that are as Numba wrote them.
 
-    Its files are pickles, and unpickling stops at a pickle's end, so a seal is not in its way.
+    They are pickles, which end in a full stop. A seal never does, so a file that was sealed and
+    then damaged is not sealed again. Unpickling ends at that stop, and never sees the seal.
     """
     with contextlib.suppress(OSError):
         for path in list(folder.rglob("*.nb[ci]")):
-            is_new = path.stat().st_size != sound_sizes.get(path)
-            if is_new and read_sealed(path) is None:
-                write_sealed(path, path.read_bytes())
+            content = path.read_bytes()
+            if content.endswith(pickle.STOP):
+                write_sealed(path, content)
 
 
 @functools.cache
