@@ -141,6 +141,8 @@ class Scene(bytes):
         return ", ".join(self.vocabulary.phrases[number] for number in self)
 
     def __repr__(self) -> str:
+        if max(self, default=0) >= len(self.vocabulary.pieces):
+            return f"Scene({list(self)})"
         return f"Scene.parse({str(self)!r})"
 
     def __reduce__(self) -> tuple[Any, ...]:

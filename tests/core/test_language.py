@@ -120,6 +120,10 @@ def test_scenes_in_any_spelling():
     assert Scene.from_json(shuffled) == scene[:1]
 
 
+def test_a_scene_of_no_known_piece_can_still_be_shown():
+    assert repr(Scene([3, 72])) == "Scene([3, 72])"
+
+
 @pytest.mark.parametrize(
     ("pieces", "cause"),
     [
