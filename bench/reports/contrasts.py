@@ -162,10 +162,11 @@ def _bad_replies(comparison: Comparison) -> list[Block]:
     bad = (comparison.measures or {}).get("bad_replies")
     if bad is None or not (bad.a or bad.b):
         return []
+    a, b = (f"{mean:.2f}" if not 0 < mean < 0.01 else "<0.01" for mean in (bad.a or 0, bad.b or 0))
     return [
         Note(
-            f"{comparison.a} has {bad.a:.2f} malformed or cut-off replies a game, and "
-            f"{comparison.b} {bad.b:.2f}. The games that these lose count like any other loss."
+            f"{comparison.a} has {a} malformed or cut-off replies a game, and "
+            f"{comparison.b} {b}. The games that these lose count like any other loss."
         )
     ]
 

@@ -2,6 +2,7 @@ import csv
 import io
 import json
 import re
+from dataclasses import replace
 
 import pytest
 from msgspec import structs
@@ -11,7 +12,7 @@ from support.files import BLUE, RED, transcript, write_lines
 from support.server import greedy_move
 from zbench.analysis.estimates import Figure
 from zbench.players import Reply
-from zbench.reports import cells
+from zbench.reports import cells, contrasts
 from zbench.reports.overview import bar
 from zbench.reports.verdicts import sentences
 from zendo_core import Submit
@@ -239,6 +240,13 @@ def test_bad_replies_that_cause_every_loss_are_blamed_though_most_replies_are_go
     said = " ".join(cli("compare", "--baseline", "greedy.jsonl", "typos.jsonl").stdout.split())
     assert "typos and greedy share only 24 games" in said
     assert "typos has 0.67 malformed or cut-off replies a game, and greedy 0.00" in said
+
+
+def test_one_bad_reply_in_many_games_is_not_shown_as_none(runs):
+    comparison = zbench.compare(zbench.load(runs["forgetful"]), zbench.load(runs["greedy"]))
+    rare = replace(comparison.measures["bad_replies"], a=1 / 460)
+    comparison = replace(comparison, measures=comparison.measures | {"bad_replies": rare})
+    assert "has <0.01 malformed or cut-off replies" in str(contrasts.against_baseline([comparison]))
 
 
 def test_experiments_after_a_first_guess_are_mentioned(tmp_path):
