@@ -25,7 +25,8 @@ SHORT = ["--tiers", "T1,T5", "--first", 1, "--out", "a.jsonl"]
 def test_a_game_through_mlx_has_no_malformed_reply(cli, presentation, tier):
     player = "--player", "mlx", "--model", MODEL, "--revision", REVISION
     one_experiment = "--force", 1, "--max-experiments", 1
-    cli("run", *player, "--presentation", presentation, *one_experiment, *SHORT, "--tiers", tier)
+    one_game = "--tiers", tier, "--first", 1, "--out", "a.jsonl"
+    cli("run", *player, "--presentation", presentation, *one_experiment, *one_game)
     report = cli.json("score", "a.jsonl", "--verify")
     assert (report["scored"], report["malformed"]["count"]) == (1, 0)
     assert report["settings"]["revision"] == REVISION
