@@ -92,7 +92,7 @@ def reinforce(model, folder, reward="win", games_a_rank=16):
     games = Rollouts(ONE_ITEM, reward, interventions=RULES)
     config = trl.GRPOConfig(
         str(folder),
-        max_steps=15,
+        max_steps=40,
         learning_rate=3e-3,
         num_generations=16,
         per_device_train_batch_size=games_a_rank,

@@ -58,7 +58,7 @@ def test_the_reward_rises(tiny, base, tmp_path, reward, goal):
     trainer = tiny.reinforce(base, tmp_path, reward)
     wins, earned = tiny.logged(trainer, "zendo/wins"), tiny.logged(trainer, "reward")
     assert 0.1 < statistics.fmean(wins[:2]) < 0.5
-    assert statistics.fmean(wins[-3:]) == pytest.approx(goal, abs=0.07)
+    assert statistics.fmean(wins[-8:]) == pytest.approx(goal, abs=0.07)
     assert earned == pytest.approx(wins if goal else [-each for each in wins])
 
 
@@ -74,7 +74,7 @@ def test_two_ranks_end_on_equal_weights_and_the_result_plays(tiny, base, cli, tm
     assert result.returncode == 0, result.stderr[-3000:]
     first, second = (json.loads(Path(f"out/rank{k}.json").read_text()) for k in range(2))
     assert (first, first["ranks"]) == (second, 2)
-    assert statistics.fmean(first["wins"][:2]) < 0.5 < 0.9 < statistics.fmean(first["wins"][-3:])
+    assert statistics.fmean(first["wins"][:2]) < 0.5 < 0.9 < statistics.fmean(first["wins"][-8:])
 
     tiny.ONE_ITEM.save("item.json")
     play = "run --player mlx --manifest item.json --presentation chat --budget 6 --submissions 1"
@@ -171,7 +171,8 @@ def test_a_rollout_ends_before_a_reserved_rule(tiny):
     assert "submit" in opening
     assert "(" not in opening
     assert row.whole.endswith(opening)
-    row, _ = scripted_rollout(words, [f"I think {DEV}{END}", tiny.WIN + END])
+    rule_first = f"I think {json.loads(DEV)['rule']}, so {tiny.LOSE}{END}"
+    row, _ = scripted_rollout(words, [rule_first, tiny.WIN + END])
     assert (row.env_mask, row.whole) == ([0], END + END)
 
 
