@@ -24,6 +24,8 @@ from zendo_core.errors import ZendoError, quoted
 
 _PINNED = ("model*.safetensors", "config.json", "tokenizer*", "chat_template.*")
 _UNKNOWN_CONTEXT = 4096
+_LONGEST_TOKEN = 1024
+"""In bytes. llguidance panics at a longer one."""
 _NO_FORCING = '%llguidance {"no_forcing": true}\n'
 """Text that a grammar forces is otherwise tokenized apart, which would break a unit into bytes."""
 
@@ -121,6 +123,13 @@ class LanguageModel:
 
     @cached_property
     def _grammar_tokenizer(self) -> llguidance.LLTokenizer:
+        for text, token in self.tokenizer.get_vocab().items():
+            may_be_long = 4 * len(text) > _LONGEST_TOKEN  # a character is at most 4 bytes
+            if may_be_long and len(self.decode([token]).encode()) > _LONGEST_TOKEN:
+                raise ZendoError(
+                    f"token {token} of {self.settings['model']} is over {_LONGEST_TOKEN:,} bytes, "
+                    f"which the answer's grammar cannot take: {quoted(text)}"
+                )
         return llguidance.hf.from_tokenizer(
             self.tokenizer._tokenizer, self.vocabulary, self.stop_tokens
         )

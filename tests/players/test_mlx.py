@@ -16,7 +16,16 @@ from zbench.players.mlx import batching
 from zbench.players.mlx.models import LanguageModel
 from zbench.players.mlx.sampling import Generation, Sampling, allowed
 from zbench.players.zendo.grammar import action_grammar
-from zendo_core import Experiment, Interventions, Rule, Scene, Submit, catalog, random_scenes
+from zendo_core import (
+    Experiment,
+    Interventions,
+    Rule,
+    Scene,
+    Submit,
+    ZendoError,
+    catalog,
+    random_scenes,
+)
 from zendo_core.definitions import world_of
 
 both = pytest.mark.parametrize("architecture", ["llama", "qwen3_5"])
@@ -218,6 +227,13 @@ def test_whatever_the_grammar_generates_is_valid(llama, world):
         else:
             world_of(world).check(action.scene)
     assert max(sizes) > 15
+
+
+def test_a_token_too_long_for_the_grammar_is_refused(tiny_models):
+    model = LanguageModel(tiny_models["llama"])
+    model.tokenizer._tokenizer.add_tokens(["é" * 513])
+    with pytest.raises(ZendoError, match="is over 1,024 bytes"):
+        model.matcher('start: "a"')
 
 
 def test_when_mlx_fails_the_calls_in_flight_are_tried_again(tiny_models):

@@ -38,13 +38,14 @@ ON_A_CPU = {
 
 
 def tokenizer(template=CHAT_ML, extra=()):
-    """Bytes, and one token for each of the task's long texts. A turn does not end in its EOS."""
+    """Bytes, and a few tokens for each of the task's long texts. A turn does not end in its EOS."""
     alphabet = sorted(tokenizers.pre_tokenizers.ByteLevel.alphabet())
     inner = tokenizers.Tokenizer(tokenizers.models.BPE({c: k for k, c in enumerate(alphabet)}, []))
     inner.pre_tokenizer = tokenizers.pre_tokenizers.ByteLevel(add_prefix_space=False)
     inner.decoder = tokenizers.decoders.ByteLevel()
     inner.add_special_tokens(["<|endoftext|>", "<|im_start|>", "<|im_end|>"])
-    opening = [message["content"] for message in conversation().messages]
+    texts = [message["content"] for message in conversation().messages]
+    opening = [text[at : at + 1000] for text in texts for at in range(0, len(text), 1000)]
     inner.add_tokens([*opening, TRY, WIN, LOSE, "assistant", "Budget", *extra])
     return transformers.PreTrainedTokenizerFast(
         tokenizer_object=inner, eos_token="<|endoftext|>", chat_template=template
