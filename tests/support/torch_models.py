@@ -63,6 +63,7 @@ def create_model(folder):
         rope_parameters={"rope_type": "default", "rope_theta": 50.0},
         bos_token_id=None,
         eos_token_id=words.eos_token_id,
+        zbench_units="plain",  # a whole reply is one token, which the grammar must not break up
     )
     transformers.set_seed(0)
     transformers.LlamaForCausalLM(config).save_pretrained(folder)
@@ -93,8 +94,8 @@ def reinforce(model, folder, reward="win", games_a_rank=16):
     games = Rollouts(ONE_ITEM, reward, interventions=RULES)
     config = trl.GRPOConfig(
         str(folder),
-        max_steps=40,
-        learning_rate=3e-3,
+        max_steps=80,
+        learning_rate=1e-3,
         num_generations=16,
         per_device_train_batch_size=games_a_rank,
         max_completion_length=3,
