@@ -20,7 +20,7 @@ from inspect_ai.log import EvalLog, read_eval_log
 from inspect_ai.scorer import Metric, SampleScore, Score, Scorer, Target, metric, scorer
 from inspect_ai.solver import Generate, Solver, TaskState, solver
 
-from zbench.analysis.estimates import Estimator
+from zbench.analysis.scores.estimates import Estimator
 from zbench.files.errors import AnyPath, FileError, Place, at
 from zbench.files.storage import read_text
 from zbench.formats.outcomes import Outcome

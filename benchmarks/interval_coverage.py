@@ -6,8 +6,8 @@ import numpy as np
 
 import zbench
 from pages import markdown_table, update_page
-from zbench.analysis.comparison import coverage_warnings
-from zbench.analysis.estimates import Estimator
+from zbench.analysis.scores.comparison import coverage_warnings
+from zbench.analysis.scores.estimates import Estimator
 from zbench.formats.outcomes import Outcome
 from zbench.formats.selection import Selection
 from zbench.running.runner import plan

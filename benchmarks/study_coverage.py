@@ -13,9 +13,9 @@ from scipy import special
 import zbench
 from pages import markdown_table, update_page
 from zbench import stats
-from zbench.analysis.comparison import adjusted, contrast
-from zbench.analysis.estimates import Estimator
-from zbench.analysis.pairing import Side, pair
+from zbench.analysis.scores.comparison import adjusted, contrast
+from zbench.analysis.scores.estimates import Estimator
+from zbench.analysis.scores.pairing import Side, pair
 from zbench.formats.arms import Arm, pool_repeats, pool_replicates
 from zbench.formats.selection import Ranker
 

@@ -7,9 +7,9 @@ import pytest
 
 import zbench
 from zbench import training
-from zbench.players.asking.dialogue import Dialogue, TableSource
-from zbench.players.asking.dimension import Dimension
-from zbench.players.asking.domain import Domain
+from zbench.asking.engine.dialogue import Dialogue, TableSource
+from zbench.asking.engine.dimension import Dimension
+from zbench.asking.engine.domain import Domain
 from zbench.players.zendo.methodical import methodical
 from zbench.players.zendo.scripted import as_presented
 from zbench.running.conversation import _short_reply

@@ -71,7 +71,7 @@ def small_run(tmp_path):
 @pytest.fixture(scope="session")
 def tiny_models(tmp_path_factory):
     """Untrained models by architecture. The qwen3_5 one thinks, and has a hybrid cache."""
-    from zbench.players.mlx.tiny import create_model
+    from zbench.players.mlx.tiny.creating import create_model
     from zbench.players.zendo.scripted import forgetful
 
     texts = []

@@ -7,10 +7,10 @@ from typing import Any
 
 from msgspec import structs
 
-from zbench.analysis.causes import CAUSES
-from zbench.analysis.columns import Prior
-from zbench.analysis.diagnostics import Diagnosis, diagnose
-from zbench.analysis.facts import GameFacts
+from zbench.analysis.diagnosis.causes import CAUSES
+from zbench.analysis.diagnosis.columns import Prior
+from zbench.analysis.diagnosis.diagnostics import Diagnosis, diagnose
+from zbench.analysis.diagnosis.facts import GameFacts
 from zbench.arguments import plain_arguments
 from zbench.formats.arms import Arm
 from zbench.formats.games import PlayedGame

@@ -3,7 +3,7 @@
 import statistics
 from dataclasses import dataclass
 
-from zbench.analysis.curves import greedy_path
+from zbench.analysis.diagnosis.curves import greedy_path
 from zbench.running.splits import make_item, split_classes
 from zendo_core import GameDefinition, RuleClass
 from zendo_core.seeding import derive_seed

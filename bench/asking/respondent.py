@@ -5,8 +5,8 @@ from __future__ import annotations
 import random
 from collections.abc import Sequence
 
-from zbench.players.asking.domain import Domain
-from zbench.players.asking.records import Fact, Question
+from zbench.asking.engine.domain import Domain
+from zbench.asking.engine.records import Fact, Question
 
 Answer = tuple[int, ...] | None
 

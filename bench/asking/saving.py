@@ -4,11 +4,11 @@ from typing import Any, Literal
 
 import msgspec
 
-from zbench.asking.targets import READING, FileSource
+from zbench.asking.engine.dialogue import Dialogue, checked_choice, checked_number
+from zbench.asking.engine.records import Exchange
+from zbench.asking.tables.targets import READING, FileSource
 from zbench.files.errors import AnyPath, Place, at
 from zbench.files.storage import read_document, write_atomically
-from zbench.players.asking.dialogue import Dialogue, checked_choice, checked_number
-from zbench.players.asking.records import Exchange
 from zendo_core.errors import ZendoError
 
 FORMAT = "zbench-dialogue"

@@ -11,10 +11,10 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from zbench.arguments import plain_arguments
+from zbench.asking.engine.dialogue import Dialogue, TableSource
+from zbench.asking.engine.domain import Domain
+from zbench.asking.engine.records import Question, Result
 from zbench.asking.respondent import Answer, Respondent
-from zbench.players.asking.dialogue import Dialogue, TableSource
-from zbench.players.asking.domain import Domain
-from zbench.players.asking.records import Question, Result
 from zendo_core.errors import ZendoError
 from zendo_core.kernels.layout import Ints
 

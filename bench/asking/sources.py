@@ -7,15 +7,15 @@ from pathlib import Path
 import msgspec
 
 from zbench.arguments import plain_arguments
-from zbench.asking import targets
-from zbench.asking.config import Config, read_config
+from zbench.asking.engine.dialogue import DEFAULT_SLIP, MAX_QUESTIONS, Dialogue, TableSource
+from zbench.asking.engine.model_source import ModelSource
+from zbench.asking.engine.rules import domain_of_tier
+from zbench.asking.tables import targets
+from zbench.asking.tables.config import Config, read_config
 from zbench.files.errors import AnyPath, Place
 from zbench.files.tables import read_table
 from zbench.formats.arms import stem
 from zbench.formats.definitions import AnyGame, load_game
-from zbench.players.asking.dialogue import DEFAULT_SLIP, MAX_QUESTIONS, Dialogue, TableSource
-from zbench.players.asking.model_source import ModelSource
-from zbench.players.asking.rules import domain_of_tier
 from zbench.players.choosing import Player, backend_for
 
 SHIPPED = {path.stem: path for path in sorted(Path(__file__).with_name("domains").glob("*.csv"))}

@@ -15,9 +15,9 @@ import click
 from zbench.cli.shared import models, options
 
 if TYPE_CHECKING:
+    from zbench.asking.engine.dialogue import Dialogue
+    from zbench.asking.engine.model_source import UnusableReply
     from zbench.asking.simulation import Simulation
-    from zbench.players.asking.dialogue import Dialogue
-    from zbench.players.asking.model_source import UnusableReply
     from zbench.reports.blocks import Block
 
 _LIMITS = ("slip", "max_questions")
@@ -155,8 +155,9 @@ def _with_model(given: dict[str, Any], seed: int, limits: dict[str, Any]) -> Dia
 
 
 def _with_table(given: dict[str, Any], saved: str | None, limits: dict[str, Any]) -> Dialogue:
-    from zbench.asking import saving, sources, targets
-    from zbench.players.asking.dialogue import Dialogue
+    from zbench.asking import saving, sources
+    from zbench.asking.engine.dialogue import Dialogue
+    from zbench.asking.tables import targets
 
     source = sources.file_source(
         given["table"],
@@ -172,8 +173,8 @@ def _with_table(given: dict[str, Any], saved: str | None, limits: dict[str, Any]
 
 def _converse(dialogue: Dialogue, save: str | None, jsonl: bool) -> None:
     from zbench import asking
+    from zbench.asking.engine.model_source import UnusableReply
     from zbench.cli.interactive.partners import Person, Program, converse
-    from zbench.players.asking.model_source import UnusableReply
 
     def keep() -> None:
         if save:
@@ -191,7 +192,7 @@ def _converse(dialogue: Dialogue, save: str | None, jsonl: bool) -> None:
 def _give_up(dialogue: Dialogue, save: str | None, error: UnusableReply) -> NoReturn:
     """Save the answers so far, since the model has failed."""
     from zbench import asking
-    from zbench.players.asking.model_source import RefusedCall
+    from zbench.asking.engine.model_source import RefusedCall
     from zendo_core.errors import printable
 
     is_refused = isinstance(error, RefusedCall)
@@ -208,7 +209,7 @@ def _give_up(dialogue: Dialogue, save: str | None, error: UnusableReply) -> NoRe
 def _simulate(dialogue: Dialogue, wrong: float, seed: int, folds: int | None, jsonl: bool) -> None:
     from zbench import asking
     from zbench.cli.shared.progress import meter
-    from zbench.reports import terminal
+    from zbench.reports.renderers import terminal
 
     with meter("simulating") as simulating:
         played = asking.simulate(dialogue, wrong, seed, simulating.update, folds=folds)

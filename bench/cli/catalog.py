@@ -47,7 +47,7 @@ def command(
     from zbench.formats.definitions import load_game
     from zbench.formats.overwriting import check_outputs
     from zbench.formats.selection import parse_tiers
-    from zbench.reports import markdown, terminal
+    from zbench.reports.renderers import markdown, terminal
     from zendo_core import catalog, wide_catalog
 
     if wide and tiers:

@@ -7,7 +7,7 @@ import click
 from zbench.cli.shared import options
 
 if TYPE_CHECKING:
-    from zbench.analysis.comparison import Comparison
+    from zbench.analysis.scores.comparison import Comparison
     from zbench.files.errors import AnyPath
     from zbench.reports.blocks import Block
 
@@ -57,9 +57,9 @@ def command(
       zbench compare --baseline runs/seed-only.jsonl runs/*.jsonl --csv gains.csv
       zbench compare --all-pairs runs/*.jsonl
     """
-    from zbench.analysis.comparison import compare, compare_many
-    from zbench.cli.shared.reading import read_many, read_two
-    from zbench.reports import contrasts
+    from zbench.analysis.scores.comparison import compare, compare_many
+    from zbench.cli.shared.inputs import read_many, read_two
+    from zbench.reports.layouts import contrasts
 
     two = bool(a or b or a_arm or b_arm)
     if two + (baseline is not None) + all_pairs != 1 or (two and (files or not (a and b))):
@@ -91,7 +91,7 @@ def _write(
     **paths: str | None,
 ) -> None:
     from zbench.cli.shared.output import PaperTable, emit
-    from zbench.reports import contrasts
+    from zbench.reports.layouts import contrasts
     from zendo_core.errors import printable
 
     if "-" in paths.values():

@@ -7,10 +7,10 @@ import click
 from zbench.cli.shared import options
 
 if TYPE_CHECKING:
-    from zbench.analysis.diagnostics import Diagnosis
+    from zbench.analysis.diagnosis.diagnostics import Diagnosis
     from zbench.formats.arms import Arm
     from zbench.reports.blocks import Block
-    from zbench.reports.csv import Sheet
+    from zbench.reports.renderers.csv import Sheet
 
 _PATHS_WITH_GAMES = ("json_path", "games_path", "decisions_path")
 
@@ -59,8 +59,8 @@ def command(
       zbench diagnose runs/forgetful.jsonl --by-tier
       zbench diagnose runs/*.jsonl --games games.csv --markdown diagnosis.md
     """
-    from zbench.analysis.diagnostics import diagnose
-    from zbench.cli.shared.reading import read_arms
+    from zbench.analysis.diagnosis.diagnostics import diagnose
+    from zbench.cli.shared.inputs import read_arms
 
     paths = {name: reading.pop(name) for name in list(reading) if name.endswith("_path")}
     arms = read_arms(files, threads=threads, **reading)
@@ -79,8 +79,8 @@ def _write(
     paths: dict[str, str | None],
 ) -> None:
     from zbench.cli.shared.output import PaperTable, emit
-    from zbench.reports import diagnosis, overview
     from zbench.reports.blocks import Note
+    from zbench.reports.layouts import diagnosis, overview
 
     first_screen = overview.overview(diagnoses)
     key = diagnosis.legend() if legend else []
@@ -115,7 +115,7 @@ def _flat_sheets(
     from itertools import chain
 
     from zbench.analysis import rows
-    from zbench.reports.csv import Sheet
+    from zbench.reports.renderers.csv import Sheet
 
     sheets = []
     for path, columns, rows_of in [

@@ -29,7 +29,7 @@ def command(game: str, print_file: bool) -> None:
         click.echo(read_text(game, MAX_GAME_BYTES), nl=False)
     else:
         from zbench.analysis.survey import survey
-        from zbench.reports import terminal
-        from zbench.reports.survey import layout
+        from zbench.reports.layouts.survey import layout
+        from zbench.reports.renderers import terminal
 
         terminal.show(layout(survey(load_game(game))))

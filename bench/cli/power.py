@@ -58,10 +58,10 @@ def command(
       zbench power runs/random.jsonl runs/forgetful.jsonl --difference 0.05
       zbench power --rate 0.2 --per-family 2
     """
-    from zbench.analysis.planning import power
+    from zbench.analysis.scores.power import power
+    from zbench.cli.shared.inputs import read_many
     from zbench.cli.shared.output import emit
-    from zbench.cli.shared.reading import read_many
-    from zbench.reports.power import layout
+    from zbench.reports.layouts.power import layout
 
     selection = {name: question.pop(name) for name in ("tiers", "first", "per_family")}
     if bool(files) == (question["rate"] is not None):

@@ -38,8 +38,8 @@ def command(
     Example:
       zbench report runs/*.jsonl --out report.html
     """
+    from zbench.cli.shared.inputs import read_arms
     from zbench.cli.shared.progress import meter
-    from zbench.cli.shared.reading import read_arms
     from zbench.formats.overwriting import check_outputs
     from zbench.reports.page.writing import report
 

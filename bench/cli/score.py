@@ -36,13 +36,13 @@ def command(
       zbench score runs/*.jsonl --latex leaderboard.tex
       zbench score runs/*.jsonl --replicates 'tuned=tuned-*'
     """
-    from zbench.analysis.ranking import neighbours
-    from zbench.analysis.scoring import score
+    from zbench.analysis.scores.ranking import neighbours
+    from zbench.analysis.scores.scoring import score
+    from zbench.cli.shared.inputs import read_arms
     from zbench.cli.shared.output import PaperTable, emit
-    from zbench.cli.shared.reading import read_arms
     from zbench.reports.blocks import Note
-    from zbench.reports.costs import costs
-    from zbench.reports.scores import layout, leaderboard, leaderboard_sheet
+    from zbench.reports.layouts.costs import costs
+    from zbench.reports.layouts.scores import layout, leaderboard, leaderboard_sheet
 
     arms = read_arms(files, **reading)
     scores = [score(arm, confidence=confidence) for arm in arms]

@@ -39,7 +39,7 @@ def command(runs: tuple[str, ...], out: str, **filters: Any) -> None:
     from zbench.files.storage import write_atomically
     from zbench.formats.overwriting import check_outputs
     from zbench.training.export import export
-    from zbench.training.screening import LeftOut
+    from zbench.training.redaction import LeftOut
     from zendo_core.errors import ZendoError
 
     count = 0

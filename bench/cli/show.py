@@ -22,10 +22,11 @@ def command(
     Example:
       zbench show runs/forgetful.jsonl dev-9c51
     """
-    from zbench.analysis.walkthrough import walk_through
-    from zbench.cli.shared.reading import choose_arm, read_arms
+    from zbench.analysis.diagnosis.walkthrough import walk_through
+    from zbench.cli.shared.inputs import choose_arm, read_arms
     from zbench.files.errors import FileError, Place
-    from zbench.reports import replay, terminal
+    from zbench.reports.layouts import turns
+    from zbench.reports.renderers import terminal
 
     sought_id = (task or "").partition("@")[0]  # the rest names a repeat
     keep_texts = (lambda task_id: sought_id in task_id) if task and reasoning else None
@@ -33,10 +34,10 @@ def command(
     if not chosen.games:
         raise FileError(Place(file), "it holds no game with turns to show")
     if task is None:
-        terminal.show(replay.game_list(chosen))
+        terminal.show(turns.game_list(chosen))
         return
     played = chosen.games[_find(task, chosen.games, file)]
-    replay.show_game(played, walk_through(played))
+    turns.show_game(played, walk_through(played))
 
 
 def _find(task: str, keys: Collection[str], file: str) -> str:

@@ -188,11 +188,11 @@ def init(data: tuple[str, ...], out: str, **shape: Any) -> None:
       zbench train init --data traces.jsonl --width 64 --layers 4 --no-roles --out tiny
     """
     from zbench.files.errors import FileError, Place, at
-    from zbench.training.screening import THINK_START
+    from zbench.training.redaction import THINK_START
     from zbench.training.traces import read_chats
 
     with needs_extra("mlx"):
-        from zbench.players.mlx.tiny import create_model
+        from zbench.players.mlx.tiny.creating import create_model
 
     if any(Path(out).glob("*")):
         raise FileError(Place(out), "the folder is not empty")

@@ -4,8 +4,8 @@ import itertools
 import string
 from collections.abc import Iterable, Mapping, Sequence
 
-from zbench.analysis.estimates import Figure
-from zbench.analysis.scoring import FileDigest
+from zbench.analysis.scores.estimates import Figure
+from zbench.analysis.scores.scoring import FileDigest
 from zbench.reports.blocks import Block, Grid, Note
 from zendo_core.definitions import STANDARD
 

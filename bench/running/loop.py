@@ -14,10 +14,10 @@ from zbench.formats.records import Timing
 from zbench.players.protocol import Backend, Failure, Reply, Request
 from zbench.players.retrying import Call, Retrier
 from zbench.running.conversation import Conversation
+from zbench.running.early_stop import Played, Trial, Watch, has_action
 from zbench.running.recording import Recording, decide
-from zbench.running.screening import Screen, fitted, plainly_cut_off
+from zbench.running.reply_checks import Screen, fitted, plainly_cut_off
 from zbench.running.signals import deferred_signals
-from zbench.running.trial import Played, Trial, Watch, has_action
 from zendo_core import ZendoError
 
 GIVE_UPS_IN_A_ROW = 3

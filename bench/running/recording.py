@@ -15,7 +15,6 @@ import msgspec
 from zbench.files.errors import AnyPath, FileError, Place, at
 from zbench.formats import records
 from zbench.formats.manifests import Manifest
-from zbench.formats.recorded import RecordedGame
 from zbench.formats.records import (
     FullDecision,
     GameStart,
@@ -24,10 +23,11 @@ from zbench.formats.records import (
     Settings,
     Timing,
 )
-from zbench.formats.runs import read_games
 from zbench.formats.served import ServedNames
 from zbench.formats.writer import RunWriter, is_unused
 from zbench.players.protocol import Reply, Request
+from zbench.reading.sections import RecordedGame
+from zbench.reading.stream import read_games
 from zbench.running.conversation import Conversation
 from zbench.running.presentations import presentation_of
 from zbench.running.presentations.presentation import digest

@@ -7,7 +7,7 @@ from pathlib import Path
 from zbench.files.errors import AnyPath, FileError, Place
 from zbench.formats.arms import stem
 from zbench.formats.records import Header
-from zbench.formats.runs import read_games
+from zbench.reading.stream import read_games
 
 
 def repeat_files(out: str, first_seed: int, count: int) -> dict[int, str]:

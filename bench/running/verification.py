@@ -1,9 +1,9 @@
 """Play a recorded game again from its replies, and hold every record against the result."""
 
 from zbench.files.errors import MismatchError, at
-from zbench.formats.recorded import RecordedGame
 from zbench.formats.records import FullDecision, item_digest
 from zbench.players.protocol import Messages
+from zbench.reading.sections import RecordedGame
 from zbench.running.conversation import Conversation
 from zbench.running.splits import is_dev_item, manifest
 from zendo_core import Experiment, Game, Item, Turn

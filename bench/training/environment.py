@@ -10,7 +10,7 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import ArrayLike
 
-from zbench.analysis.facts import fitted
+from zbench.analysis.diagnosis.facts import fitted
 from zbench.arguments import plain_arguments
 from zbench.formats.manifests import Manifest
 from zbench.players.protocol import Messages, Reply, Request

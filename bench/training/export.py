@@ -9,20 +9,20 @@ from typing import Literal, NamedTuple
 
 import msgspec
 
-from zbench.analysis.facts import fitted
+from zbench.analysis.diagnosis.facts import fitted
 from zbench.files.errors import AnyPath, FileError, at
 from zbench.formats.games import PlayedGame
-from zbench.formats.recorded import RecordedGame, check_games
 from zbench.formats.records import FullDecision, Header
-from zbench.formats.runs import read_games
 from zbench.players.protocol import Messages, Reply, ToolCall
 from zbench.players.zendo.grammar import action_tools
+from zbench.reading.sections import RecordedGame, check_games
+from zbench.reading.stream import read_games
 from zbench.running.conversation import Conversation
 from zbench.running.presentations import presentation_of
 from zbench.running.verification import replay
 from zbench.training.guard import Guard, parse_families
 from zbench.training.items import train_class
-from zbench.training.screening import THINK_END, THINK_START, LeftOut, Message
+from zbench.training.redaction import THINK_END, THINK_START, LeftOut, Message
 from zbench.training.traces import Chat, Origin, guarded
 from zendo_core import Experiment, Submit, Turn, ZendoError
 from zendo_core.errors import quoted

@@ -9,7 +9,7 @@ import re
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 
-from zbench.analysis.facts import GameFacts, measure_each
+from zbench.analysis.diagnosis.facts import GameFacts, measure_each
 from zbench.arguments import plain, plain_arguments
 from zbench.files.errors import Place
 from zbench.formats.games import PlayedGame

@@ -22,7 +22,7 @@ from zbench.running import splits
 from zbench.running.presentations import replies
 from zbench.training.guard import Guard
 from zbench.training.items import train_class
-from zbench.training.screening import LeftOut, Message, screened, takes_loss
+from zbench.training.redaction import LeftOut, Message, screened, takes_loss
 from zendo_core import Item, RuleError, Scene, SceneError, Submit, catalog, shipped
 from zendo_core.definitions import GameDefinition
 from zendo_core.errors import ZendoError

@@ -18,8 +18,8 @@ from zbench.players.protocol import Messages, Reply
 from zbench.training import rewards
 from zbench.training.environment import Environment
 from zbench.training.guard import Guard
-from zbench.training.screening import THINK_END, THINK_START, split_thought, takes_loss
-from zbench.training.stretches import Stretch, Stretches, decode
+from zbench.training.redaction import THINK_END, THINK_START, split_thought, takes_loss
+from zbench.training.sequences import Stretch, Stretches, decode
 from zbench.training.traces import read_chats
 from zendo_core import Interventions, Item, ZendoError
 from zendo_core.errors import quoted

@@ -23,9 +23,9 @@ with needs_extra("mlx"):
 
     from zbench.players.mlx.batching import Batch, Job
     from zbench.players.mlx.calls import CallForm
-    from zbench.players.mlx.lean import LeanBatch
     from zbench.players.mlx.models import LanguageModel
     from zbench.players.mlx.sampling import Generation, Sampling, Trace
+    from zbench.players.mlx.tiny.lean import LeanBatch
 
 THINKING_TOKENS = 63_487
 _LEAST_ANSWER = 16
@@ -51,7 +51,7 @@ class MlxBackend:
 
     Example:
         >>> from pathlib import Path
-        >>> from zbench.players.mlx.tiny import create_model
+        >>> from zbench.players.mlx.tiny.creating import create_model
         >>> parameters = create_model(Path("tiny"), ["a few words"], width=32, layers=1)
         >>> MlxBackend("tiny").settings["thinking_tokens"]
         0

@@ -10,8 +10,8 @@ from typing import Any
 import mlx.core as mx
 import numpy as np
 
-from zbench.players.mlx import llama
 from zbench.players.mlx.sampling import Mask, Trace, allowed
+from zbench.players.mlx.tiny import llama
 
 
 @dataclass(frozen=True)

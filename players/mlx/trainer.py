@@ -15,10 +15,10 @@ from mlx.nn.utils import value_and_grad
 from mlx.utils import tree_flatten, tree_map, tree_unflatten
 from mlx_lm.tuner.utils import linear_to_lora_layers
 
-from zbench.players.mlx import tiny
 from zbench.players.mlx.losses import Example, summed_loss
 from zbench.players.mlx.models import LanguageModel
 from zbench.players.mlx.optimizing import optimizer_for
+from zbench.players.mlx.tiny import creating
 from zendo_core.errors import ZendoError
 
 LORA_SCALE = 2.0
@@ -66,7 +66,7 @@ class Trainer:
             tree_map(lambda weight: weight.astype(mx.float32), self.network.trainable_parameters())
         )
         is_full = self.config.get("fine_tune_type") == "full"
-        words = tiny.words_of(model) if is_full else None
+        words = creating.words_of(model) if is_full else None
         self.optimizer = optimizer_for(tuning.optimizer, tuning.learning_rate, words)
         self.optimizer.init(self.network.trainable_parameters())
 

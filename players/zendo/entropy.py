@@ -5,7 +5,7 @@ import re
 
 import numpy as np
 
-from zbench.players.asking.mindmap import INFERRED_ABOVE, Leaf, mindmap
+from zbench.players.mindmap import INFERRED_ABOVE, Leaf, mindmap
 from zbench.players.protocol import Reply
 from zbench.players.zendo.scripted import should_experiment
 from zendo_core import Experiment, Observation, Scene, Submit, VersionSpace, catalog, random_scenes

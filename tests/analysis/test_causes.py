@@ -5,7 +5,7 @@ import pytest
 
 import zbench
 from support.files import BLUE, RED, transcript, write_lines
-from zbench.analysis.causes import CAUSES, replay
+from zbench.analysis.diagnosis.causes import CAUSES, replay
 from zbench.files.errors import Place
 from zbench.formats.games import PlayedGame
 from zendo_core import (

@@ -7,7 +7,7 @@ import pytest
 
 import zbench
 from support.files import read_lines, write_lines
-from zbench.analysis.costs import Amount
+from zbench.analysis.scores.costs import Amount
 
 USAGE = {
     "prompt_tokens": 100,

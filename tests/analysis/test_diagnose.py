@@ -7,9 +7,9 @@ import pytest
 import zbench
 from support import DATA, assert_close
 from support.files import BLUE, RED, scene, transcript, write_lines
-from zbench.analysis import curves
-from zbench.analysis.facts import measure_each
-from zbench.analysis.summaries import MEANINGS, Row
+from zbench.analysis.diagnosis import curves
+from zbench.analysis.diagnosis.facts import measure_each
+from zbench.analysis.diagnosis.summaries import MEANINGS, Row
 from zendo_core import Game, VersionSpace, wide_catalog
 
 

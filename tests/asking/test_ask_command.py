@@ -5,7 +5,7 @@ import pytest
 
 from support import DATA
 from support.asking import TABLES, grid, write_table
-from zbench.asking import targets
+from zbench.asking.tables import targets
 
 
 def lines(result):

@@ -2,8 +2,8 @@
 
 import pytest
 
-from zbench.asking.quantities import typed_number
-from zbench.players.asking.wording import Wording
+from zbench.asking.engine.wording import Wording
+from zbench.asking.tables.quantities import typed_number
 from zendo_core import ZendoError
 
 

@@ -5,7 +5,7 @@ import pytest
 
 from support.asking import finish, grid, honest
 from zbench import asking
-from zbench.players.asking.mindmap import Leaf, mindmap
+from zbench.players.mindmap import Leaf, mindmap
 from zendo_core import ZendoError
 
 

@@ -10,11 +10,12 @@ from msgspec import structs
 import zbench
 from support.files import BLUE, RED, transcript, write_lines
 from support.server import greedy_move
-from zbench.analysis.estimates import Figure
+from zbench.analysis.scores.estimates import Figure
 from zbench.players import Reply
-from zbench.reports import cells, contrasts
-from zbench.reports.overview import bar
-from zbench.reports.verdicts import sentences
+from zbench.reports import cells
+from zbench.reports.layouts import contrasts
+from zbench.reports.layouts.overview import bar
+from zbench.reports.layouts.verdicts import sentences
 from zendo_core import Submit
 
 

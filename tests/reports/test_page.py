@@ -12,12 +12,12 @@ from playwright.sync_api import expect, sync_playwright
 
 import zbench
 from support import DATA
-from zbench.analysis import curves
+from zbench.analysis.diagnosis import curves
 from zbench.cli import main
 from zbench.players import Reply
 from zbench.players.calling import InlineBackend
 from zbench.players.zendo.scripted import forgetful
-from zbench.reports import verdicts
+from zbench.reports.layouts import verdicts
 from zendo_core import ZendoError
 
 MARKUP = '</script><!--<img src=x onerror="document.title=1">$\\x$ {{ 7 }} &arm=a#b+c%20' + "W" * 40

@@ -3,9 +3,9 @@ import io
 
 import pytest
 
-from zbench.reports import csv as csv_report
-from zbench.reports import latex
 from zbench.reports.blocks import Grid, Heading, Note
+from zbench.reports.renderers import csv as csv_report
+from zbench.reports.renderers import latex
 
 
 @pytest.mark.parametrize(

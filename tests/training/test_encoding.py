@@ -6,7 +6,7 @@ import zbench
 from zbench import training
 from zbench.players.mlx.encoding import Encoder
 from zbench.players.mlx.models import LanguageModel
-from zbench.players.mlx.tiny import create_model
+from zbench.players.mlx.tiny.creating import create_model
 from zbench.players.zendo.methodical import methodical
 from zbench.players.zendo.scripted import as_presented
 from zendo_core import Interventions

@@ -16,7 +16,7 @@ from zbench import training
 from zbench.players.protocol import Reply
 from zbench.running.splits import split_classes
 from zbench.training.export import export
-from zbench.training.screening import LeftOut
+from zbench.training.redaction import LeftOut
 from zbench.training.traces import read_chats, read_traces
 from zendo_core import Experiment, GameDefinition, Submit, ZendoError, catalog
 

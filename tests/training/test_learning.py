@@ -10,10 +10,10 @@ import zbench
 from support.training import EXPERIMENT, chat, imitate, metrics, right, wrong
 from zbench import training
 from zbench.formats.manifests import Manifest
-from zbench.players.mlx import llama
-from zbench.players.mlx.lean import LeanLlama
 from zbench.players.mlx.losses import Example, summed_loss
 from zbench.players.mlx.models import LanguageModel
+from zbench.players.mlx.tiny import llama
+from zbench.players.mlx.tiny.lean import LeanLlama
 from zbench.players.mlx.trainer import Trainer, Tuning
 from zbench.training import Environment
 from zbench.training.credit import turn_credit

@@ -16,7 +16,7 @@ from zbench.players.mlx.encoding import Encoder
 from zbench.players.mlx.losses import Example, summed_loss
 from zbench.players.mlx.models import LanguageModel
 from zbench.players.mlx.sampling import Trace
-from zbench.players.mlx.tiny import create_model
+from zbench.players.mlx.tiny.creating import create_model
 from zbench.players.mlx.trainer import Trainer, Tuning, read_checkpoint
 from zbench.training.credit import advantages
 from zendo_core import Game

@@ -11,10 +11,10 @@ from typing import Any, Literal, Protocol
 import click
 import msgspec
 
-from zbench.asking.quantities import typed_number
+from zbench.asking.engine.dialogue import Dialogue, checked_number
+from zbench.asking.engine.records import Option, Question, Result
+from zbench.asking.tables.quantities import typed_number
 from zbench.cli.interactive import tree
-from zbench.players.asking.dialogue import Dialogue, checked_number
-from zbench.players.asking.records import Option, Question, Result
 from zendo_core.errors import ZendoError, one_of, printable, quoted
 
 Move = list[int] | float | Literal["unknown", "undo", "quit"]

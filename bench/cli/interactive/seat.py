@@ -7,16 +7,16 @@ from pathlib import Path
 
 from rich.console import Console
 
-from zbench.analysis.curves import greedy_path
-from zbench.analysis.loading import load
-from zbench.analysis.walkthrough import walk_through
+from zbench.analysis.diagnosis.curves import greedy_path
+from zbench.analysis.diagnosis.walkthrough import walk_through
 from zbench.files.errors import FileError, Place
 from zbench.formats.arms import stem
 from zbench.formats.manifests import Manifest
 from zbench.formats.records import Hint
 from zbench.formats.selection import Selection
+from zbench.loading import load
 from zbench.players.protocol import Reply
-from zbench.reports.replay import scene_line, show_game
+from zbench.reports.layouts.turns import scene_line, show_game
 from zbench.running.conversation import Conversation, make_settings
 from zbench.running.recording import Recording, make_header
 from zbench.running.runner import plan

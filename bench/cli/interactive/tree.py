@@ -4,8 +4,8 @@ from rich.console import Console
 from rich.text import Text
 from rich.tree import Tree
 
-from zbench.players.asking.belief import Belief
-from zbench.players.asking.dimension import DEFAULT_CONTEXT, NO, Dimension
+from zbench.asking.engine.belief import Belief
+from zbench.asking.engine.dimension import DEFAULT_CONTEXT, NO, Dimension
 from zendo_core.errors import printable
 
 _MOST_INFERRED = 6

@@ -11,8 +11,8 @@ import msgspec
 from zbench.files.errors import AnyPath
 from zbench.files.storage import write_atomically
 from zbench.formats.overwriting import check_outputs
-from zbench.reports import csv, latex, markdown
 from zbench.reports.blocks import Block
+from zbench.reports.renderers import csv, latex, markdown
 
 REPORT_VERSION = 1
 _OWN_COLUMNS = 3
@@ -69,7 +69,7 @@ def emit(
     if printed:
         click.echo(printed[0].encode(), nl=False)
     else:
-        from zbench.reports.terminal import show
+        from zbench.reports.renderers.terminal import show
 
         show(terminal)
 

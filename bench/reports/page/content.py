@@ -3,10 +3,10 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from zbench.analysis import curves
-from zbench.analysis.diagnostics import Diagnosis, diagnose
-from zbench.analysis.facts import GameFacts
-from zbench.analysis.scoring import Score, score
+from zbench.analysis.diagnosis import curves
+from zbench.analysis.diagnosis.diagnostics import Diagnosis, diagnose
+from zbench.analysis.diagnosis.facts import GameFacts
+from zbench.analysis.scores.scoring import Score, score
 from zbench.formats.arms import Arm
 from zendo_core.errors import printable
 

@@ -12,7 +12,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator, PercentFormatter, StrMethodFormatter
 
-from zbench.analysis import estimates
+from zbench.analysis.scores import estimates
 from zbench.reports.page.content import ArmReport, tiers_of
 from zendo_core.errors import printable
 

@@ -5,10 +5,10 @@ from typing import Any, Generic, TypeVar
 
 import msgspec
 
-from zbench.analysis.causes import CAUSES
-from zbench.analysis.walkthrough import Moment, walk_through
+from zbench.analysis.diagnosis.causes import CAUSES
+from zbench.analysis.diagnosis.walkthrough import Moment, walk_through
 from zbench.formats.games import PlayedGame
-from zbench.reports import losses
+from zbench.reports.layouts import accounts
 from zbench.reports.page.content import ArmReport
 from zendo_core import RuleClass, Scene
 from zendo_core.errors import printable
@@ -45,7 +45,7 @@ class GameEncoder:
         """Put a game into the index, and return all that is needed only to open it."""
         game = report.arm.games[key]
         moments = walk_through(game)
-        verdict = losses.explain(game, report.facts[key])
+        verdict = accounts.explain(game, report.facts[key])
         self._rows.append(
             [
                 self._arms.place(report.name, report.name),
@@ -76,7 +76,7 @@ class GameEncoder:
             "phrases": self._phrases.values,
             "pieces": self._pieces.values,
             "causes": CAUSES,
-            "replays": losses.REPLAYS,
+            "replays": accounts.REPLAYS,
         }
 
     def _item(self, game: PlayedGame) -> int:

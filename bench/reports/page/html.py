@@ -9,8 +9,9 @@ from typing import Any
 
 import jinja2
 
-from zbench.analysis.diagnostics import Diagnosis
-from zbench.reports import cells, costs, diagnosis, overview, scores, verdicts
+from zbench.analysis.diagnosis.diagnostics import Diagnosis
+from zbench.reports import cells
+from zbench.reports.layouts import costs, diagnosis, overview, scores, verdicts
 from zbench.reports.page import families, summaries
 from zbench.reports.page.content import ArmReport
 from zbench.reports.page.figures import Plot

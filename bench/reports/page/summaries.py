@@ -4,12 +4,13 @@ import dataclasses
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from zbench.analysis.diagnostics import Diagnosis
-from zbench.analysis.estimates import Figure
-from zbench.analysis.ranking import neighbours
-from zbench.analysis.summaries import MEANINGS
-from zbench.reports import cells, diagnosis, overview, scores
+from zbench.analysis.diagnosis.diagnostics import Diagnosis
+from zbench.analysis.diagnosis.summaries import MEANINGS
+from zbench.analysis.scores.estimates import Figure
+from zbench.analysis.scores.ranking import neighbours
+from zbench.reports import cells
 from zbench.reports.blocks import Block, Grid, Heading
+from zbench.reports.layouts import diagnosis, overview, scores
 from zbench.reports.page.content import ArmReport
 from zendo_core.errors import printable
 

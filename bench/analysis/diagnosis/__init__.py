@@ -1,0 +1,1 @@
+"""What the evidence allowed at every move, and why games were lost."""

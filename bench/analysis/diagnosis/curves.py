@@ -1,0 +1,76 @@
+"""How fast version spaces shrink, and how well the evidence foretells a win."""
+
+import statistics
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from zbench.analysis.diagnosis.facts import GameFacts
+from zendo_core import Item, VersionSpaces, catalog
+from zendo_core.greedy import greedy_paths
+
+_BINS = 5
+
+
+class Point(NamedTuple):
+    """The games of one bin: their mean p_first, and how often they were won."""
+
+    p_first: float
+    win_rate: float
+    games: int
+
+
+def alive_by_experiment(games: Sequence[GameFacts]) -> list[float]:
+    """The geometric mean of alive after 0, 1, 2... experiments."""
+    return _mean_curve(
+        [
+            [game.alive_seeds, *(round(each.alive / 2**each.bits) for each in game.experiments)]
+            for game in games
+        ]
+    )
+
+
+def greedy_by_experiment(items: Sequence[Item]) -> list[float]:
+    """The same for the `greedy` player, on these items."""
+    return _mean_curve(greedy_alive(items))
+
+
+def greedy_alive(items: Sequence[Item]) -> list[list[int]]:
+    """For each item, the classes alive before `greedy`'s first experiment, and after each."""
+    found: dict[Item, list[int]] = {}
+    for world in dict.fromkeys(item.world for item in items):
+        classes = catalog(world)
+        own = list(dict.fromkeys(item for item in items if item.world == world))
+        seeded = VersionSpaces.of(classes, [item.seeds for item in own])
+        paths = greedy_paths(seeded, np.array([classes.index_of(item.rule) for item in own]))
+        found |= {item: paths.alive(row) for row, item in enumerate(own)}
+    return [found[item] for item in items]
+
+
+def greedy_path(item: Item) -> list[int]:
+    """The same for one item."""
+    return greedy_alive([item])[0]
+
+
+def _mean_curve(paths: Sequence[Sequence[int]]) -> list[float]:
+    """A game that has stopped experimenting keeps its last value."""
+    steps = range(max(map(len, paths), default=0))
+    return [statistics.geometric_mean(path[min(k, len(path) - 1)] for path in paths) for k in steps]
+
+
+def wins_by_p_first(games: Sequence[GameFacts]) -> list[Point]:
+    """Games with a submission, in five bins of p_first."""
+    bins: dict[int, list[tuple[float, bool]]] = {}
+    for game in games:
+        if game.submissions:
+            p_first = game.submissions[0].p_ideal
+            bins.setdefault(min(int(p_first * _BINS), _BINS - 1), []).append(
+                (p_first, game.outcome == "win")
+            )
+    return [
+        Point(
+            statistics.fmean(p for p, _ in own), statistics.fmean(won for _, won in own), len(own)
+        )
+        for _, own in sorted(bins.items())
+    ]

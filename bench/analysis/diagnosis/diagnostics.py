@@ -1,0 +1,276 @@
+"""An arm's diagnosis: why it lost, and its diagnostics by outcome and tier."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+import numpy as np
+from msgspec import Struct
+
+from zbench.analysis.diagnosis.causes import CAUSES, Replays, replay, usable_submissions
+from zbench.analysis.diagnosis.columns import Columns, Prior, has_wide_prior, measure_columns
+from zbench.analysis.diagnosis.facts import GameFacts, records
+from zbench.analysis.diagnosis.summaries import Habits, Row, Traits, habits_of, row_of
+from zbench.analysis.notebook import figures_html
+from zbench.analysis.scores.estimates import Estimator, Figure
+from zbench.arguments import plain_arguments
+from zbench.files.errors import FileError, Place
+from zbench.formats.arms import Arm, one_arm
+from zbench.formats.games import PlayedGame
+from zbench.formats.outcomes import Outcome
+from zendo_core import ZendoError, catalog
+from zendo_core.definitions import STANDARD, GameDefinition
+from zendo_core.kernels.layout import Flags, Ints
+
+
+class Diagnosis(Struct, frozen=True):
+    """Why an arm lost its games, and how it played them.
+
+    Attributes:
+        arm: The arm's name.
+        prior: "catalog" or "wide".
+        planned: The number of games planned, in all repeats and replicates.
+        unfinished: How many of them have no outcome. They count in no figure.
+        forced_closings: How often a thought was closed at the thinking budget.
+        summary: The diagnostics of "all" finished games, the "wins", the "losses" and each tier.
+        games: The facts of each game that was started, by its key in the arm.
+        win_rate: The mean win rate over `averaged_tiers`.
+        causes: The share of games lost to "reading", "choosing", "stopping" and "beyond", averaged
+            in the same way, so that they add up to 1 - `win_rate`. None without replays.
+        tier_win_rates: The win rate in each tier that has a finished game.
+        tier_causes: The causes in each of those tiers. None without replays.
+        habits: How "all" finished games were played, and those of `averaged_tiers` that were lost
+            to each cause.
+        averaged_tiers: The headline's tiers that have a finished game; if none has, all that do.
+        wide_tiers: The tiers that are measured under the wide prior.
+        confidence: The level of the intervals.
+        game: The name of the game.
+        max_experiments: The limit on experiments that the arm played under, if it had one.
+        repeats: How many runs are pooled.
+        replicates: How many separately trained players are averaged.
+    """
+
+    arm: str
+    prior: str
+    planned: int
+    unfinished: int
+    forced_closings: int
+    summary: dict[str, Row]
+    games: dict[str, GameFacts]
+    win_rate: Figure
+    causes: dict[str, Figure] | None
+    tier_win_rates: dict[str, Figure]
+    tier_causes: dict[str, dict[str, Figure]] | None
+    habits: dict[str, Habits]
+    averaged_tiers: tuple[str, ...]
+    wide_tiers: tuple[str, ...]
+    confidence: float
+    game: str
+    max_experiments: int | None
+    repeats: int
+    replicates: int
+
+    def __repr__(self) -> str:
+        parts = [f"wins {self.win_rate.text()}"]
+        causes = (self.causes or {}).items()
+        parts += [f"{cause} {figure.estimate:.3f}" for cause, figure in causes if figure.estimate]
+        games = f"{self.planned - self.unfinished:,} of {self.planned:,} games"
+        return f"<Diagnosis {self.arm!r}: {', '.join(parts)}, {games}>"
+
+    def _repr_html_(self) -> str:
+        losses = [(f"lost to {cause}", figure) for cause, figure in (self.causes or {}).items()]
+        return figures_html(self.arm, "share", [("won", self.win_rate), *losses], self.confidence)
+
+
+@plain_arguments
+def diagnose(
+    arm: Arm | Sequence[Arm],
+    *,
+    prior: Prior = "catalog",
+    causes: bool = True,
+    each_game: bool = True,
+    confidence: float = 0.95,
+    threads: int | None = None,
+) -> Diagnosis:
+    """Say why an arm loses, and measure each of its decisions against what the evidence allowed.
+
+    Args:
+        arm: An arm, a group from `replicates`, or a list of one arm as `load` returns it.
+        prior: "wide" counts the alive classes in the wide catalog, in the worlds that are small
+            enough to have one: T1-T4 in the standard game. The causes do not depend on it.
+        causes: Replay the games to split the losses by cause. It takes most of the time.
+        each_game: Keep each game's own facts in `games`. Leaving it empty saves memory.
+        confidence: The level of the intervals.
+        threads: How many threads to use; by default, one a core. Results do not depend on it.
+
+    Returns:
+        The win rate, the causes of the losses, the diagnostics, and each game's own facts.
+
+    Raises:
+        ZendoError: If the arm is an outcome table, which has no turns, if the list does not hold
+            exactly one arm, or if the prior is wide and no world of the game is small enough.
+
+    Example:
+        >>> import zbench
+        >>> _ = zbench.run("seed-only", "hasty.jsonl", tiers="T2", first=8)
+        >>> diagnosis = zbench.diagnose(zbench.load("hasty.jsonl"))
+        >>> diagnosis.causes["reading"].estimate, diagnosis.summary["all"].exp_per_game
+        (0.0, 0.0)
+    """
+    arm = one_arm(arm)
+    if arm.table:
+        raise FileError(Place(arm.paths[0]), "an outcome table has no turns to diagnose; score it")
+    definition = arm.definition or STANDARD
+    wide_tiers = _wide_tiers(definition) if prior == "wide" else ()
+    averages = _Averages(arm, confidence)
+    games = _Games(arm, definition)
+    columns = measure_columns(games.played, prior, threads)
+    replays = games.replays(threads) if causes else [None] * len(games.played)
+    losses = _losses(replays) if causes else {}
+    needed = _replay_column(replays, "greedy_experiments") if causes else None
+
+    is_lost = games.in_tiers(averages.tiers) & ~games.traits.won
+    lost_to = {cause: is_lost & (values > 0) for cause, values in losses.items()}
+    win_rate, tier_win_rates = averages.rates(games.traits.won[games.finished])
+    by_cause = {cause: averages.differences(own[games.finished]) for cause, own in losses.items()}
+    return Diagnosis(
+        arm=arm.name,
+        prior=prior,
+        planned=len(arm.planned),
+        unfinished=len(arm.planned) - int(games.finished.sum()),
+        forced_closings=sum(game.forced_closings for game in games.played),
+        summary={
+            name: row_of(columns.of_games(chosen), games.traits)
+            for name, chosen in games.groups().items()
+        },
+        games=_facts_by_key(arm, columns, replays) if each_game else {},
+        win_rate=win_rate,
+        causes={cause: overall for cause, (overall, _) in by_cause.items()} or None,
+        tier_win_rates=tier_win_rates,
+        tier_causes=_by_tier(by_cause) if causes else None,
+        habits={
+            name: habits_of(columns.of_games(chosen), games.traits, needed)
+            for name, chosen in {"all": games.finished, **lost_to}.items()
+        },
+        averaged_tiers=averages.tiers,
+        wide_tiers=wide_tiers,
+        confidence=averages.confidence,
+        game=definition.name,
+        max_experiments=_experiment_limit(arm),
+        repeats=len(arm.repeats) or 1,
+        replicates=len(arm.replicates) or 1,
+    )
+
+
+class _Games:
+    """The games that an arm started, and flags that choose among them."""
+
+    def __init__(self, arm: Arm, definition: GameDefinition) -> None:
+        self.played = list(arm.games.values())
+        self.finished = np.array([game.outcome is not None for game in self.played], bool)
+        self._numbers = {tier: number for number, tier in enumerate(definition.tiers)}
+        self._tiers = np.array([self._numbers[game.item.tier] for game in self.played], np.int64)
+        played_tiers = [definition.tiers[number] for number in set(self._tiers.tolist())]
+        relational = [tier for tier in played_tiers if _compares_pieces(definition, tier)]
+        self.traits = Traits(
+            won=np.array([game.outcome == "win" for game in self.played], bool),
+            in_headline=self.in_tiers(definition.headline_tiers),
+            in_relational_tier=self.in_tiers(relational),
+            submissions_allowed=np.array(list(map(_submissions_allowed, self.played)), np.int64),
+        )
+
+    def in_tiers(self, tiers: Sequence[str]) -> Flags:
+        return np.array([tier in tiers for tier in self._numbers])[self._tiers]
+
+    def groups(self) -> dict[str, Flags]:
+        """The sets of finished games that each get a row of diagnostics."""
+        won = self.traits.won
+        outcomes = {"all": self.finished, "wins": won, "losses": self.finished & ~won}
+        # A tier of a user's game may be called "all", and must not take that row's place.
+        return outcomes | {
+            f"tier {tier}" if tier in outcomes else tier: self.finished & self.in_tiers([tier])
+            for tier in self._numbers
+        }
+
+    def replays(self, threads: int | None) -> list[Replays | None]:
+        """Those of each game, or None where it is unfinished."""
+        found = iter(replay([game for game in self.played if game.outcome], threads))
+        return [next(found) if game.outcome else None for game in self.played]
+
+
+_Figures = tuple[Figure, dict[str, Figure]]
+"""A mean over the averaged tiers, and each tier's own."""
+
+
+class _Averages:
+    """Averages a number for each finished game as the headline does, over the tiers present."""
+
+    def __init__(self, arm: Arm, confidence: float) -> None:
+        self._games: list[Outcome] = [game for game in arm.outcomes() if game.win is not None]
+        played = {game.tier for game in self._games}
+        self._present = tuple(tier for tier in arm.tiers if tier in played)
+        in_headline = tuple(tier for tier in self._present if tier in arm.headline_tiers)
+        self.tiers = in_headline or self._present
+        self._of_rates = Estimator(confidence, tiers=self._present, headline_tiers=self.tiers)
+        self.confidence = self._of_rates.confidence
+
+    def rates(self, won: Flags) -> _Figures:
+        return self._figures(self._of_rates, won.astype(np.int64))
+
+    def differences(self, values: Ints) -> _Figures:
+        paired = Estimator(self.confidence, True, 1, self._present, self.tiers)
+        return self._figures(paired, values)
+
+    def _figures(self, estimator: Estimator, numbers: Ints) -> _Figures:
+        values = list(zip(self._games, numbers.astype(float).tolist(), strict=True))
+        by_tier = {tier: estimator.group(own) for tier, own in estimator.by_tier(values).items()}
+        return estimator.headline(values, partial=True), by_tier
+
+
+def _facts_by_key(
+    arm: Arm, columns: Columns, replays: Sequence[Replays | None]
+) -> dict[str, GameFacts]:
+    return dict(zip(arm.games, records(list(arm.games.values()), columns, replays), strict=True))
+
+
+def _by_tier(by_cause: dict[str, _Figures]) -> dict[str, dict[str, Figure]]:
+    by_tier: dict[str, dict[str, Figure]] = {}
+    for cause, (_, own) in by_cause.items():
+        for tier, figure in own.items():
+            by_tier.setdefault(tier, {})[cause] = figure
+    return by_tier
+
+
+def _losses(replays: Sequence[Replays | None]) -> dict[str, Ints]:
+    return {cause: _replay_column(replays, cause) for cause in CAUSES}
+
+
+def _replay_column(replays: Sequence[Replays | None], field: str) -> Ints:
+    return np.array([getattr(own, field) if own else 0 for own in replays], np.int64)
+
+
+def _experiment_limit(arm: Arm) -> int | None:
+    """The settings of a group hold a list where its members differ."""
+    limit = arm.settings.get("max_experiments")
+    return limit if isinstance(limit, int) else None
+
+
+def _submissions_allowed(game: PlayedGame) -> int:
+    """Only a lost game can have left one unused, so the others' terms are not looked up."""
+    return usable_submissions(game.terms) if game.outcome == "loss" else 0
+
+
+def _compares_pieces(definition: GameDefinition, tier: str) -> bool:
+    """Whether some hidden rule of the tier compares two pieces."""
+    classes = catalog(definition.world_of(tier))
+    comparing = np.flatnonzero(classes.compares_pieces).tolist()
+    return any(classes[index].tier == tier for index in comparing)
+
+
+def _wide_tiers(definition: GameDefinition) -> tuple[str, ...]:
+    tiers = tuple(tier for tier in definition.tiers if has_wide_prior(definition.world_of(tier)))
+    if not tiers:
+        raise ZendoError(
+            f"no world of the game {definition.name} is small enough for the wide prior"
+        )
+    return tiers

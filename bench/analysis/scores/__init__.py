@@ -1,0 +1,1 @@
+"""Who won how often: scores, comparisons and power, with their intervals."""

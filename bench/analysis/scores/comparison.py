@@ -1,0 +1,401 @@
+"""Arms paired by game: how much better is a than b, and why."""
+
+from __future__ import annotations
+
+import dataclasses
+import itertools
+import math
+from collections.abc import Callable, Collection, Iterable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+from zbench import stats
+from zbench.analysis.averaging import mean
+from zbench.analysis.notebook import figures_html
+from zbench.analysis.scores.estimates import Estimator, Figure, Values, grouped_by
+from zbench.analysis.scores.pairing import ByGame, Pairing, Side, pair
+from zbench.analysis.scores.scoring import FileDigest, family_figures, file_digests
+from zbench.arguments import plain_arguments
+from zbench.formats.arms import Arm, one_arm
+from zbench.formats.outcomes import Outcome
+from zbench.formats.records import differences
+from zendo_core.errors import ZendoError, quoted
+
+if TYPE_CHECKING:
+    from zbench.analysis.diagnosis.causes import Replays
+    from zbench.analysis.diagnosis.facts import GameFacts
+
+FEW_CLASSES = 10
+"""With fewer classes that differ, or fewer that do not, the paired interval covers too seldom."""
+
+MAX_CONTRASTS = 1000
+
+MEASURES: dict[str, Callable[[GameFacts], float | None]] = {
+    "experiments": lambda game: len(game.experiments),
+    "bits": lambda game: math.fsum(each.bits for each in game.experiments),
+    "bits_per_exp": lambda game: mean([each.bits for each in game.experiments]),
+    "p_first": lambda game: game.submissions[0].p_ideal if game.submissions else None,
+    "submissions": lambda game: len(game.submissions),
+    "contradicting": lambda game: mean([not each.consistent for each in game.submissions]),
+}
+"""A game's value of each measure, or None where it has none."""
+
+_Part = tuple[Callable[["Replays"], float], int]
+"""A game's value of something that the replays give, and the most that two games can differ."""
+
+_SPLIT: dict[str, _Part] = {
+    "evidence": (lambda game: game.reader, 1),
+    "use": (lambda game: -game.reading, 2),
+}
+_CAUSES: dict[str, _Part] = {
+    "reading": (lambda game: game.reading, 2),
+    "choosing": (lambda game: game.choosing, 2),
+    "stopping": (lambda game: game.stopping, 2),
+    "beyond": (lambda game: game.beyond, 1),
+}
+
+
+@dataclass(frozen=True)
+class Contrast(Figure):
+    """A headline difference. It has p-values exactly when it has an interval."""
+
+    p: float | None = None
+    p_holm: float | None = None
+    """Adjusted for all the contrasts that were asked for together."""
+
+
+@dataclass(frozen=True)
+class Measure:
+    """A per-game measure: each arm's mean over the paired games, and their difference."""
+
+    a: float | None
+    b: float | None
+    difference: Figure
+
+
+@dataclass(frozen=True, repr=False)
+class Comparison:
+    """Arm a minus arm b, over the tasks that both finished. The repeats of a task make one pair.
+
+    What needs turns (`split`, `causes`, `w0` and `measures`) is None if an arm is an outcome table.
+
+    Attributes:
+        arm: The contrast's name, "a minus b" with the arms' names.
+        a: The first arm's name.
+        b: That of the arm which is subtracted.
+        confidence: The level of the intervals.
+        headline: The difference of the headlines, with its p-values.
+        tiers: The difference in each tier.
+        families: The difference in each family.
+        split: The headline as the sum of "evidence" and "use".
+        w0: The headline within each band of w0, the chance that one guess wins a game.
+        hold_out: The difference in "seen" and in "held_out" families, if any were named.
+        measures: The differences in other measures of a game, such as "experiments".
+        classes: The number of classes with a paired task.
+        items: The number of tasks that both arms planned.
+        scored: How many of them both finished.
+        unpaired: How many tasks only "a", and only "b", finished.
+        settings: Each setting that differs, with its value in a and in b.
+        warnings: Why the headline's interval is absent, or is not to be trusted.
+        verified: Whether every game of both arms was replayed from its replies.
+        files: The files that were read.
+        headline_tiers: The tiers that count in the headline.
+        rates: The headline of "a" and of "b" over the paired tasks.
+        causes: The difference in each cause of lost games. They add up to minus the headline.
+        replicates: Each replicate's own difference, if an arm is a group.
+    """
+
+    arm: str
+    a: str
+    b: str
+    confidence: float
+    headline: Contrast
+    tiers: dict[str, Figure]
+    families: dict[str, Figure]
+    split: dict[str, Figure] | None
+    w0: dict[str, Figure] | None
+    hold_out: dict[str, Figure] | None
+    measures: dict[str, Measure] | None
+    classes: int
+    items: int
+    scored: int
+    unpaired: dict[str, int]
+    settings: dict[str, tuple[Any, Any]]
+    warnings: list[str]
+    verified: bool
+    files: list[FileDigest]
+    headline_tiers: tuple[str, ...]
+    rates: dict[str, float | None]
+    causes: dict[str, Figure] | None
+    replicates: dict[str, Figure]
+
+    def __repr__(self) -> str:
+        return f"<Comparison {self.arm!r}: {self.headline.text('+.3f')}, {self.scored:,} games>"
+
+    def _repr_html_(self) -> str:
+        figures = [("headline", self.headline), *(self.split or {}).items(), *self.tiers.items()]
+        return figures_html(self.arm, "wins a - b", figures, self.confidence, "+.3f")
+
+
+class _Analysed(Side):
+    """An arm whose games are measured once, however many contrasts it is in."""
+
+    @cached_property
+    def facts(self) -> dict[str, GameFacts]:
+        from zbench.analysis.diagnosis.facts import measure_each  # loads Numba; tables need none
+
+        return dict(zip(self.wins, measure_each(self.arm.finished()), strict=True))
+
+    @cached_property
+    def replays(self) -> dict[str, Replays]:
+        from zbench.analysis.diagnosis.causes import replay
+
+        return dict(zip(self.wins, replay(self.arm.finished()), strict=True))
+
+    @cached_property
+    def measures(self) -> dict[str, ByGame]:
+        measures: dict[str, ByGame] = {
+            name: {key: read(game) for key, game in self.facts.items()}
+            for name, read in MEASURES.items()
+        }
+        invalid = [sum(bool(turn.fault) for turn in game.turns) for game in self.arm.finished()]
+        return measures | {"bad_replies": dict(zip(self.wins, invalid, strict=True))}
+
+    @cached_property
+    def files(self) -> list[FileDigest]:
+        return file_digests(self.arm)
+
+
+@plain_arguments
+def compare(
+    a: Arm | Sequence[Arm],
+    b: Arm | Sequence[Arm],
+    *,
+    confidence: float = 0.95,
+    hold_out: Collection[str] = (),
+    causes: bool = True,
+    matched: bool = False,
+) -> Comparison:
+    """Pair the games that two arms both finished, and give a minus b.
+
+    Args:
+        a: An arm, a group from `replicates`, or a list of one arm as `load` returns it.
+        b: The arm to subtract.
+        confidence: The level of the intervals.
+        hold_out: Families to report apart from the others.
+        causes: Whether to replay the games, which `split` and `causes` need.
+        matched: Pair two groups' replicates in order, because each of a was trained from its
+            partner in b. Otherwise the groups count as independent.
+
+    Returns:
+        The differences, with their intervals.
+
+    Raises:
+        ZendoError: The arms played different games or share no finished one, or a held-out family
+            is unknown.
+
+    Example:
+        >>> import zbench
+        >>> for player in ("greedy", "seed-only"):
+        ...     _ = zbench.run(player, f"{player}.jsonl", first=6)
+        >>> result = zbench.compare(*zbench.load("greedy.jsonl", "seed-only.jsonl"))
+        >>> result.split["use"].estimate
+        0.0
+    """
+    options = _Options(confidence, hold_out, causes, matched)
+    return _compare(_Analysed(one_arm(a)), _Analysed(one_arm(b)), options)
+
+
+@plain_arguments
+def compare_many(
+    arms: Iterable[Arm],
+    baseline: Arm | Sequence[Arm] | None = None,
+    *,
+    confidence: float = 0.95,
+    hold_out: Collection[str] = (),
+    causes: bool = True,
+    matched: bool = False,
+) -> list[Comparison]:
+    """Compare each arm with a baseline, or every two arms, and adjust for the number of contrasts.
+
+    Args:
+        arms: The arms, which may include the baseline.
+        baseline: The arm to subtract from each other one. Without one, each later arm is
+            subtracted from each earlier one.
+        confidence: The level of the intervals, which are not adjusted.
+        hold_out: Families to report apart from the others.
+        causes: Whether to replay the games, which `split` and `causes` need.
+        matched: Pair the replicates of groups in order, as in `compare`.
+
+    Returns:
+        One comparison for each contrast, whose `headline.p_holm` is adjusted for them all.
+
+    Raises:
+        ZendoError: There is no contrast or more than 1,000, or `compare` refuses one.
+
+    Example:
+        >>> import zbench
+        >>> players = ("seed-only", "random", "greedy")
+        >>> for player in players:
+        ...     _ = zbench.run(player, f"{player}.jsonl", first=6)
+        >>> arms = zbench.load(f"{player}.jsonl" for player in players)
+        >>> [each.arm for each in zbench.compare_many(arms, baseline=arms[0])]
+        ['random minus seed-only', 'greedy minus seed-only']
+    """
+    base = None if baseline is None else _Analysed(one_arm(baseline))
+    sides = [_Analysed(one_arm(arm)) for arm in arms if base is None or arm != base.arm]
+    contrasts = [(side, base) for side in sides] if base else list(itertools.combinations(sides, 2))
+    if not contrasts:
+        raise ZendoError("a comparison needs at least two arms")
+    if len(contrasts) > MAX_CONTRASTS:
+        raise ZendoError(f"that makes {len(contrasts):,} contrasts; the limit is {MAX_CONTRASTS:,}")
+    options = _Options(confidence, hold_out, causes, matched)
+    results = [_compare(a, b, options) for a, b in contrasts]
+    return [
+        dataclasses.replace(result, headline=headline)
+        for result, headline in zip(results, adjusted([r.headline for r in results]), strict=True)
+    ]
+
+
+def contrast(pairing: Pairing, confidence: float) -> Contrast:
+    """The headline's difference, as the only contrast."""
+    estimator = pairing.estimator(confidence)
+    planned = sum(plan.tier in estimator.headline_tiers for plan in pairing.planned)
+    figure, p = estimator.tested_headline(pairing.wins, planned)
+    return Contrast(**vars(figure), p=p, p_holm=p)
+
+
+def adjusted(contrasts: Sequence[Contrast]) -> list[Contrast]:
+    """The contrasts, with `p_holm` adjusted for them all."""
+    p_holms = stats.holm(each.p for each in contrasts)
+    return [dataclasses.replace(each, p_holm=p) for each, p in zip(contrasts, p_holms, strict=True)]
+
+
+@dataclass(frozen=True)
+class _Options:
+    confidence: float
+    hold_out: Collection[str]
+    causes: bool
+    matched: bool
+
+
+def _compare(a: _Analysed, b: _Analysed, options: _Options) -> Comparison:
+    pairing = pair(a, b, options.matched)
+    estimator = pairing.estimator(options.confidence)
+    wins = pairing.wins
+    headline = contrast(pairing, options.confidence)
+    scored = len({task.task_id for task, _ in wins})
+    has_turns = not (a.arm.table or b.arm.table)
+    replayed = has_turns and options.causes
+    has_settings = a.arm.settings and b.arm.settings
+    return Comparison(
+        arm=f"{a.arm.name} minus {b.arm.name}",
+        a=a.arm.name,
+        b=b.arm.name,
+        confidence=estimator.confidence,
+        headline=headline,
+        tiers={tier: estimator.group(own) for tier, own in estimator.by_tier(wins).items()},
+        families=family_figures(pairing.planned, wins, estimator),
+        split=_replayed(_SPLIT, a, b, pairing, estimator) if replayed else None,
+        w0=estimator.bands(wins, _w0(a)) if has_turns else None,
+        hold_out=_held_out(pairing, options.hold_out, estimator) if options.hold_out else None,
+        measures=_measures(a, b, pairing, estimator) if has_turns else None,
+        classes=len({task.rule_class for task, _ in wins}),
+        items=len(pairing.planned),
+        scored=scored,
+        unpaired={"a": len(a.tasks) - scored, "b": len(b.tasks) - scored},
+        settings=differences(a.arm.settings, b.arm.settings) if has_settings else {},
+        warnings=coverage_warnings(estimator.in_headline(wins), headline),
+        verified=a.arm.verified and b.arm.verified,
+        files=a.files + b.files,
+        headline_tiers=estimator.headline_tiers,
+        rates=_rates(pairing, estimator),
+        causes=_replayed(_CAUSES, a, b, pairing, estimator) if replayed else None,
+        replicates=estimator.each_replicate(wins),
+    )
+
+
+def _rates(pairing: Pairing, estimator: Estimator) -> dict[str, float | None]:
+    means = pairing.means(pairing.a.wins, pairing.b.wins)
+    return {
+        "a": estimator.headline([(task, ours) for task, ours, _ in means]).estimate,
+        "b": estimator.headline([(task, theirs) for task, _, theirs in means]).estimate,
+    }
+
+
+def _w0(side: _Analysed) -> dict[str, float]:
+    return {task_id: side.facts[game.task_id].w0 for task_id, game in side.tasks.items()}
+
+
+def _replayed(
+    parts: dict[str, _Part], a: _Analysed, b: _Analysed, pairing: Pairing, estimator: Estimator
+) -> dict[str, Figure]:
+    figures = {}
+    for name, (read, bound) in parts.items():
+        ours = {key: read(game) for key, game in a.replays.items()}
+        theirs = {key: read(game) for key, game in b.replays.items()}
+        bounded = dataclasses.replace(estimator, bound=bound)
+        figures[name] = bounded.headline(pairing.differences(ours, theirs))
+    return figures
+
+
+def _measures(
+    a: _Analysed, b: _Analysed, pairing: Pairing, estimator: Estimator
+) -> dict[str, Measure]:
+    return {
+        name: _measure(pairing.means(a.measures[name], b.measures[name]), estimator.confidence)
+        for name in a.measures
+    }
+
+
+def _measure(means: Sequence[tuple[Outcome, float, float]], confidence: float) -> Measure:
+    ours = [x for _, x, _ in means]
+    theirs = [y for _, _, y in means]
+    if means and means[0][0].replicates:
+        # With each task as a class of its own, this is the same t, widened for the replicates.
+        values = [
+            (t._replace(tier="", family="", rule_class=t.task_id), x - y) for t, x, y in means
+        ]
+        difference = Estimator(confidence, paired=True).group(values)
+    else:
+        interval = stats.paired_t(ours, theirs, confidence)
+        difference = Figure.of(interval, items=len(means), scored=len(means))
+    return Measure(mean(ours), mean(theirs), difference)
+
+
+def _held_out(
+    pairing: Pairing, families: Collection[str], estimator: Estimator
+) -> dict[str, Figure]:
+    known = {plan.family.lower() for plan in pairing.planned}
+    held = {
+        part.strip()
+        for name in map(str.lower, [families] if isinstance(families, str) else families)
+        for part in ([name] if name in known else name.split(","))
+    }
+    if unknown := held - known:
+        raise ZendoError(f"the arms share no game of the family {quoted(min(unknown))}")
+    groups = grouped_by(pairing.wins, lambda task: task.family.lower() in held)
+    return {
+        "seen": estimator.headline(groups.get(False, ()), partial=True),
+        "held_out": estimator.headline(groups.get(True, ()), partial=True),
+    }
+
+
+def coverage_warnings(wins: Values, headline: Figure) -> list[str]:
+    """Why the paired interval of these headline games is absent, or not to be trusted."""
+    if headline.se == 0:
+        return ["The win differences have zero variance, so the headline has no interval."]
+    if headline.ci is None:
+        return []
+    classes = grouped_by(wins, lambda game: game.rule_class)
+    means = [mean([value for _, value in own]) for own in classes.values()]
+    differing = len(means) - means.count(0)
+    swept = max(means.count(1), means.count(-1))
+    if differing < FEW_CLASSES:
+        cause = f"Only {differing} of {len(means)} classes differ"
+    elif len(means) - swept < FEW_CLASSES:
+        cause = f"Only {len(means) - swept} of {len(means)} classes are not all won by one arm"
+    else:
+        return []
+    return [f"{cause}, so the paired interval may cover less often than it states."]

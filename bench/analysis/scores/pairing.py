@@ -1,0 +1,173 @@
+"""Line two arms up task by task, whatever repeats and replicates each of them has."""
+
+from __future__ import annotations
+
+import itertools
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
+
+from zbench.analysis.averaging import mean
+from zbench.analysis.scores.estimates import Estimator, Values
+from zbench.formats.arms import Arm
+from zbench.formats.outcomes import ONLY_TIER, Outcome
+from zbench.formats.records import Planned
+from zendo_core.errors import ZendoError, quoted
+from zendo_core.game.setup import Item
+
+ByGame = Mapping[str, float | None]
+"""A number for each game of an arm, by its key. None is a game that has none."""
+
+
+class Side:
+    """An arm's finished games, found by task."""
+
+    def __init__(self, arm: Arm) -> None:
+        self.arm = arm
+        self.wins: dict[str, float] = {}
+        self.tasks: dict[str, Outcome] = {}
+        """The first finished game of each task."""
+        self.plays: dict[tuple[str, ...], dict[str, list[str]]] = {
+            (name,): {} for name in arm.replicates
+        } or {(): {}}
+        """For each replicate and task, the keys of its games."""
+        for game in arm.outcomes():
+            if game.win is not None:
+                task_id = arm.planned[game.task_id].task_id
+                self.wins[game.task_id] = float(game.win)
+                self.tasks.setdefault(task_id, game)
+                self.plays[game.replicates].setdefault(task_id, []).append(game.task_id)
+
+
+class Pair(NamedTuple):
+    """One task, as one replicate of each arm played it."""
+
+    task: Outcome
+    a: list[str]
+    b: list[str]
+    """The keys of each arm's games of the task: one for each repeat."""
+
+
+@dataclass(frozen=True)
+class Pairing:
+    """Two arms, and the tasks that both finished."""
+
+    a: Side
+    b: Side
+    pairs: list[Pair]
+    planned: list[Planned]
+    """The tasks that both arms planned."""
+    guide: Arm
+    """The arm that has the tiers, cut down to those tasks."""
+
+    def estimator(self, confidence: float, bound: float = 1) -> Estimator:
+        """That of differences over these tiers, whose intervals stop at `bound`."""
+        return Estimator.of(self.guide, confidence, paired=True, bound=bound)
+
+    def means(self, a: ByGame, b: ByGame) -> list[tuple[Outcome, float, float]]:
+        """Each arm's mean over its repeats, for the pairs in which both have a value."""
+        rows = ((pair.task, _mean(a, pair.a), _mean(b, pair.b)) for pair in self.pairs)
+        return [(task, x, y) for task, x, y in rows if x is not None and y is not None]
+
+    def differences(self, a: ByGame, b: ByGame) -> Values:
+        """Each pair's mean of a minus its mean of b."""
+        return [(task, x - y) for task, x, y in self.means(a, b)]
+
+    @cached_property
+    def wins(self) -> Values:
+        """Each pair's difference in wins."""
+        return self.differences(self.a.wins, self.b.wins)
+
+
+def pair(a: Side, b: Side, matched: bool = False) -> Pairing:
+    """Pair the tasks that both arms finished.
+
+    Each replicate of a meets each of b; or, if `matched`, only the one in the same position.
+    """
+    check_alike(a, b)
+    guide = max(a.arm, b.arm, key=lambda arm: (arm.definition is not None, has_tiers(arm)))
+    planned = _shared_plans(guide, b.arm if guide is a.arm else a.arm)
+    classes = (a if guide is a.arm else b).tasks
+    pairs = []
+    for ours, theirs, replicates in _meetings(a, b, matched):
+        for task_id, keys in a.plays[ours].items():
+            if task_id in b.plays[theirs]:
+                plan = planned[task_id]
+                rule_class = classes[task_id].rule_class
+                task = Outcome(task_id, plan.tier, plan.family, rule_class, None, replicates)
+                pairs.append(Pair(task, keys, b.plays[theirs][task_id]))
+    if not pairs:
+        raise ZendoError(f"{_both(a, b)} finished no game with the same task id")
+    shared = guide.where(lambda plan: plan.task_id in planned)
+    return Pairing(a, b, pairs, list(planned.values()), shared)
+
+
+def has_tiers(arm: Arm) -> bool:
+    """False for an outcome table with no column of tiers."""
+    return arm.tiers != (ONLY_TIER,)
+
+
+def check_alike(a: Side, b: Side) -> None:
+    """Refuse arms of different games, or in which one task id stands for different tasks."""
+    ours, theirs = a.arm.known_game, b.arm.known_game
+    if ours and theirs and ours.hash != theirs.hash:
+        names = " and ".join(f"{quoted(each.name)} {each.hash[:8]}" for each in (ours, theirs))
+        raise ZendoError(f"{_both(a, b)} played different games ({names}), and cannot be matched")
+    tiered = has_tiers(a.arm) and has_tiers(b.arm)
+    classes: dict[tuple[Side, str], str] = {}
+    for task_id, x in a.tasks.items():
+        if (y := b.tasks.get(task_id)) is None:
+            continue
+        # Tables may name classes differently, but must group the same games.
+        same_class = (
+            classes.setdefault((a, x.rule_class), y.rule_class) == y.rule_class
+            and classes.setdefault((b, y.rule_class), x.rule_class) == x.rule_class
+        )
+        if not same_class or (tiered and x.tier.casefold() != y.tier.casefold()):
+            raise ZendoError(f"game {quoted(task_id)} has another tier or class in {_both(a, b)}")
+        if x.family and y.family and x.family != y.family:
+            raise ZendoError(f"game {quoted(task_id)} has another family in {_both(a, b)}")
+        if a.arm.games and b.arm.games:
+            one, other = a.arm.games[x.task_id], b.arm.games[y.task_id]
+            if one.hidden != other.hidden or _seeds(one.item) != _seeds(other.item):
+                raise ZendoError(
+                    f"{one.place}: game {quoted(task_id)} "
+                    f"has another rule or other seeds at {other.place}"
+                )
+
+
+def _shared_plans(guide: Arm, other: Arm) -> dict[str, Planned]:
+    """The guide's plans, with the other's families if it has none."""
+    families = {plan.task_id: plan.family for plan in other.planned.values()}
+    return {
+        plan.task_id: plan
+        if plan.family
+        else Planned(plan.task_id, plan.tier, families[plan.task_id], plan.tier_rank, 0)
+        for plan in guide.planned.values()
+        if plan.task_id in families
+    }
+
+
+def _meetings(a: Side, b: Side, matched: bool) -> list[tuple[tuple[str, ...], ...]]:
+    """Which replicate of a meets which of b, and the replicates that their difference counts as."""
+    if not matched:
+        return [(x, y, x + y) for x, y in itertools.product(a.plays, b.plays)]
+    if not a.arm.replicates or len(a.arm.replicates) != len(b.arm.replicates):
+        raise ZendoError(
+            f"to be matched, {_both(a, b)} must be groups of equally many replicates, not of "
+            f"{len(a.plays)} and {len(b.plays)}"
+        )
+    return [(x, y, (f"{x[0]} minus {y[0]}",)) for x, y in zip(a.plays, b.plays, strict=True)]
+
+
+def _mean(values: ByGame, keys: Sequence[str]) -> float | None:
+    return mean([value for key in keys if (value := values[key]) is not None])
+
+
+def _both(a: Side, b: Side) -> str:
+    return f"{quoted(a.arm.name)} and {quoted(b.arm.name)}"
+
+
+def _seeds(item: Item) -> set[bytes]:
+    return {item.world.identity(scene) for scene, _ in item.seeds}

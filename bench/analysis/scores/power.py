@@ -1,0 +1,356 @@
+"""How many games a difference needs, and which difference a design can detect."""
+
+from __future__ import annotations
+
+import bisect
+import dataclasses
+import math
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Literal
+
+from zbench import stats
+from zbench.analysis.notebook import table_html
+from zbench.analysis.scores.comparison import Contrast, contrast, coverage_warnings
+from zbench.analysis.scores.costs import cost_of
+from zbench.analysis.scores.pairing import Pairing, Side, pair
+from zbench.arguments import plain_arguments
+from zbench.formats.arms import Arm, one_arm
+from zbench.stats.power import mean_repeats
+from zbench.stats.solving import threshold
+from zendo_core.errors import ZendoError, quoted
+
+if TYPE_CHECKING:
+    from zendo_core import Item
+
+Lever = Literal["classes", "items", "repeats"]
+
+DEFAULT_CORRELATION = 0.5
+_FAR = 0.2
+"""Pilots whose own difference is further than this from the one asked about get a warning."""
+_MOST = 10**9
+"""As good as endlessly many classes, items or repeats."""
+_FIELDS: dict[Lever, str] = {"classes": "clusters", "items": "items", "repeats": "repeats"}
+
+
+@dataclass(frozen=True)
+class Plan:
+    """A design for the headline tiers, and what it gives and takes.
+
+    Attributes:
+        classes: The number of classes.
+        items: The mean number of items in a class.
+        repeats: How often each item is played.
+        games: The number of games of one arm.
+        power: The chance that the paired interval excludes 0.
+        at_best: Whether that is an upper bound, as the benefit of items or repeats is unmeasured.
+        tokens: Those of both arms together, or None unless both pilots recorded them.
+        hours: Likewise.
+    """
+
+    classes: int
+    items: float
+    repeats: int
+    games: int
+    power: float
+    at_best: bool
+    tokens: float | None
+    hours: float | None
+
+
+@dataclass(frozen=True)
+class Remedy:
+    """What changing one number of the design can do."""
+
+    plan: Plan | None
+    """The smallest that reaches the target, or None if no number is enough."""
+    ceiling: float
+    """The power that endlessly many would give."""
+
+
+@dataclass(frozen=True, repr=False)
+class Power:
+    """What a design can detect, and which designs would be enough.
+
+    Attributes:
+        arm: Where the variances come from, in words.
+        confidence: The level of the interval.
+        difference: The true difference that is supposed.
+        target: The power that counts as enough.
+        design: The design that was asked about, with its power.
+        detectable: The smallest difference that it finds with the target's power, if there is one.
+        needed: What changing only the "classes", the "items" or the "repeats" can do.
+        variances: The sources of noise.
+        warnings: Why the pilots' own interval is not to be trusted.
+    """
+
+    arm: str
+    confidence: float
+    difference: float
+    target: float
+    design: Plan
+    detectable: float | None
+    needed: dict[Lever, Remedy]
+    variances: stats.Variances
+    warnings: list[str]
+
+    def __repr__(self) -> str:
+        chance = f"{self.design.power:.0%} for {self.difference:+g}"
+        return f"<Power {self.arm!r}: {chance} with {self.design.games:,} games an arm>"
+
+    def _repr_html_(self) -> str:
+        plans = {"this design": self.design}
+        plans |= {f"by {lever}": own.plan for lever, own in self.needed.items() if own.plan}
+        rows = (
+            [name, f"{plan.classes:,}", f"{plan.games:,}", f"{plan.power:.0%}"]
+            for name, plan in plans.items()
+        )
+        caption = f"The chance to see {self.difference:+g}, from {self.arm}"
+        return table_html(caption, ["", "classes", "games an arm", "power"], rows)
+
+
+@dataclass(frozen=True)
+class _Basis:
+    """What predictions start from."""
+
+    name: str
+    design: stats.Design
+    variances: Callable[[float], stats.Variances]
+    """At a true difference."""
+    room: tuple[float, float] = (-1, 1)
+    """The differences that are possible."""
+    tokens: float | None = None
+    seconds: float | None = None
+    """Like `tokens`, for one game of each arm."""
+    warnings: Sequence[str] = ()
+    measured: stats.Design | None = None
+    """The pilots' own design."""
+
+
+@plain_arguments
+def power(
+    a: Arm | Sequence[Arm] | None = None,
+    b: Arm | Sequence[Arm] | None = None,
+    *,
+    difference: float = 0.05,
+    rate: float | None = None,
+    correlation: float | None = None,
+    games: Sequence[Item] | None = None,
+    classes: int | None = None,
+    items: float | None = None,
+    repeats: int | None = None,
+    target: float = 0.8,
+    confidence: float = 0.95,
+) -> Power:
+    """Predict the chance that `compare`'s interval excludes 0, and how many games would be enough.
+
+    Give either two pilot arms, or a `rate`.
+
+    Args:
+        a: One pilot arm.
+        b: The other.
+        difference: The true difference of the headline; 0.05 is 5 points.
+        rate: The win rate of the arm to beat. The other wins `rate + difference`.
+        correlation: With `rate`, that of an arm's games within a class. It is 0.5 if not given.
+        games: The items that the study would play. By default they are the pilots' own, or with
+            `rate` those of dev.
+        classes: The classes in the headline tiers, in place of the pilot's or those of `games`.
+        items: The items in a class, likewise.
+        repeats: How often each item is played, likewise.
+        target: The power that counts as enough.
+        confidence: The level of the interval.
+
+    Returns:
+        The design's power, the difference that it can detect, and the designs that would be enough.
+
+    Raises:
+        ZendoError: The arguments mix the two ways or are out of range, or the pilots give no
+            interval.
+
+    Example:
+        >>> import zbench
+        >>> plan = zbench.power(rate=0.3, difference=0.05, classes=200, items=2)
+        >>> round(plan.design.power, 2), plan.needed["repeats"].plan
+        (0.23, None)
+    """
+    try:
+        _check_aims(difference, target, confidence)
+        if a is not None and b is not None and rate is None and correlation is None:
+            basis = _from_pilots(one_arm(a), one_arm(b), difference, games)
+        elif a is None and b is None and rate is not None:
+            stated = DEFAULT_CORRELATION if correlation is None else correlation
+            basis = _from_rate(float(rate), stated, games, classes)
+        else:
+            raise ZendoError("give either two pilot arms, or a rate with its correlation")
+        changes = {"clusters": classes, "items": items, "repeats": repeats}
+        given = {name: value for name, value in changes.items() if value is not None}
+        design = dataclasses.replace(basis.design, **given)  # type: ignore[arg-type]
+        return _predict(basis, design, float(difference), float(target), float(confidence))
+    except ZendoError:
+        raise
+    except ValueError as error:
+        raise ZendoError(str(error).replace("clusters", "classes")) from None
+
+
+def _check_aims(difference: float, target: float, confidence: float) -> None:
+    if not 0 < abs(difference) < 1:
+        raise ZendoError(f"a difference is a share, such as 0.05 for 5 points, not {difference:g}")
+    if not 0 < confidence < 1:
+        raise ZendoError(f"the confidence level lies between 0 and 1, not at {confidence}")
+    if not 1 - confidence < target < 1:
+        raise ZendoError(f"the power lies between {1 - confidence:.3g} and 1, not at {target:g}")
+
+
+def _predict(
+    basis: _Basis, design: stats.Design, difference: float, target: float, confidence: float
+) -> Power:
+    if not basis.room[0] <= round(difference, 12) <= basis.room[1]:
+        raise ZendoError(f"the rate plus {difference:+g} does not lie between 0 and 1")
+    variances = basis.variances(difference)
+    if design.clusters < 2 * variances.parts:
+        raise ZendoError(f"an interval needs 2 classes a tier, so at least {2 * variances.parts}")
+
+    def plan(candidate: stats.Design) -> Plan:
+        chance = stats.paired_power(variances, candidate, difference, confidence)
+        return _plan(basis, variances, candidate, chance)
+
+    def is_detected(size: float) -> bool:
+        signed = math.copysign(size, difference)
+        return stats.paired_power(basis.variances(signed), design, signed, confidence) >= target
+
+    # At the very limit an arm may have no variance, and so no interval.
+    largest = abs(basis.room[difference > 0]) * (1 - 1e-9)
+    return Power(
+        arm=basis.name,
+        confidence=confidence,
+        difference=difference,
+        target=target,
+        design=plan(design),
+        detectable=math.copysign(threshold(is_detected, 0, largest), difference)
+        if is_detected(largest)
+        else None,
+        needed={lever: _remedy(plan, design, field, target) for lever, field in _FIELDS.items()},
+        variances=variances,
+        warnings=list(basis.warnings),
+    )
+
+
+def _remedy(
+    plan: Callable[[stats.Design], Plan], design: stats.Design, field: str, target: float
+) -> Remedy:
+    def changed(count: int) -> Plan:
+        return plan(dataclasses.replace(design, **{field: count}))
+
+    ceiling = changed(_MOST).power
+    if ceiling < target:
+        return Remedy(None, ceiling)
+    least = bisect.bisect_left(range(_MOST), True, 1, key=lambda n: changed(n).power >= target)
+    return Remedy(changed(least), ceiling)
+
+
+def _plan(basis: _Basis, variances: stats.Variances, design: stats.Design, chance: float) -> Plan:
+    known = basis.measured or basis.design
+    more_items = design.items > known.items and not variances.knows_items
+    more_repeats = design.repeats > known.repeats and not variances.knows_repeats
+    return Plan(
+        classes=design.clusters,
+        items=design.items,
+        repeats=design.repeats,
+        games=design.size,
+        power=chance,
+        at_best=more_items or more_repeats,
+        tokens=None if basis.tokens is None else basis.tokens * design.size,
+        hours=None if basis.seconds is None else basis.seconds * design.size / 3600,
+    )
+
+
+def _from_rate(
+    rate: float, correlation: float, games: Sequence[Item] | None, classes: int | None
+) -> _Basis:
+    if not 0 <= rate <= 1:
+        raise ZendoError(f"a win rate is a share, such as 0.3 for 30%, not {rate:g}")
+    if games is None and classes is not None:
+        sizes, design = [2], stats.Design(classes)
+    else:
+        sizes, design = _design_of(games)
+    return _Basis(
+        name=f"a win rate of {rate:g}, with a correlation of {correlation:g} within a class",
+        design=design,
+        variances=lambda difference: stats.Variances.from_rates(
+            min(max(rate + difference, 0), 1), rate, correlation, sizes
+        ),
+        room=(-rate, round(1 - rate, 12)),
+    )
+
+
+def _design_of(games: Sequence[Item] | None) -> tuple[list[int], stats.Design]:
+    """The classes in each headline tier, and the design as a whole."""
+    if games is None:
+        from zbench.running.splits import manifest  # loads Numba; stated numbers need none
+
+        games = manifest().items
+    if not games:
+        raise ZendoError("a design needs games")
+    rules: dict[str, list[str]] = {tier: [] for tier in games[0].definition.headline_tiers}
+    for item in games:
+        if item.tier in rules:
+            rules[item.tier].append(item.rule)
+    if few := [tier for tier, own in rules.items() if len(set(own)) < 2]:
+        raise ZendoError(f"the headline's interval needs at least 2 classes in {', '.join(few)}")
+    sizes = [len(set(own)) for own in rules.values()]
+    return sizes, stats.Design(sum(sizes), sum(map(len, rules.values())) / sum(sizes))
+
+
+def _from_pilots(a: Arm, b: Arm, difference: float, games: Sequence[Item] | None) -> _Basis:
+    if group := next((arm for arm in (a, b) if arm.replicates), None):
+        raise ZendoError(f"{quoted(group.name)} is a group; take one of its replicates as a pilot")
+    pairing = pair(Side(a), Side(b))
+    headline = contrast(pairing, confidence=0.95)
+    if headline.ci is None:
+        raise ZendoError(f"these pilots predict nothing: {headline.reason}; state a rate instead")
+    parts = _pilot_items(pairing)
+    # Rounded down, except that a few unfinished games do not cost a whole repeat.
+    repeats = math.floor(mean_repeats(item for part in parts for item in part) + 0.2)
+    design = stats.Design(headline.classes, headline.scored / headline.classes, repeats)
+    sizes, study = (None, design) if games is None else _design_of(games)
+    if games and games[0].definition.headline_tiers != pairing.guide.headline_tiers:
+        raise ZendoError("the pilots have other tiers than these games; give numbers of classes")
+    variances = stats.Variances.from_pilot(parts, sizes)
+    wins = pairing.estimator(0.95).in_headline(pairing.wins)
+    costs = [cost_of(arm) for arm in (a, b)]
+    return _Basis(
+        name=f"the pilots {a.name} and {b.name}",
+        design=study,
+        measured=design,
+        variances=lambda difference: variances,
+        tokens=_total([cost.tokens_per_game() if cost else None for cost in costs]),
+        seconds=_total([cost.elapsed_seconds.per_game if cost else None for cost in costs]),
+        warnings=coverage_warnings(wins, headline) + _far_warnings(headline, difference),
+    )
+
+
+def _far_warnings(headline: Contrast, difference: float) -> list[str]:
+    """The variance of wins depends on the win rates, so pilots must resemble the study's arms."""
+    observed = abs(headline.estimate or 0)
+    if abs(observed - abs(difference)) <= _FAR:
+        return []
+    return [
+        f"They differ by {100 * observed:.0f} points, so their noise may be unlike that of two "
+        f"arms that differ by {100 * abs(difference):.3g}."
+    ]
+
+
+def _pilot_items(pairing: Pairing) -> list[list[stats.PilotItem]]:
+    """The paired tasks of each headline tier."""
+    parts: dict[str, list[stats.PilotItem]] = {tier: [] for tier in pairing.guide.headline_tiers}
+    for task, ours, theirs in pairing.pairs:
+        if task.tier in parts:
+            wins_a = [pairing.a.wins[key] for key in ours]
+            wins_b = [pairing.b.wins[key] for key in theirs]
+            parts[task.tier].append(stats.PilotItem(task.family, task.rule_class, wins_a, wins_b))
+    return list(parts.values())
+
+
+def _total(amounts: Sequence[float | None]) -> float | None:
+    known = [amount for amount in amounts if amount is not None]
+    return math.fsum(known) if len(known) == len(amounts) else None

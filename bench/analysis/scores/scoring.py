@@ -1,0 +1,281 @@
+"""An arm's win rates, with their intervals and their context."""
+
+from __future__ import annotations
+
+import hashlib
+import os
+from collections import Counter
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, get_args
+
+from zbench.analysis.notebook import figures_html
+from zbench.analysis.scores.costs import Cost, cost_of
+from zbench.analysis.scores.estimates import Estimator, Figure, Values, grouped_by
+from zbench.arguments import plain_arguments
+from zbench.files.errors import AnyPath, Place, at
+from zbench.formats.arms import Arm, one_arm
+from zbench.formats.records import ManifestName, Planned
+from zendo_core.game.moves import FaultKind
+
+
+@dataclass(frozen=True)
+class FileDigest:
+    """A file that a result was computed from."""
+
+    name: str
+    sha256: str | None
+    """None for a pipe, which cannot be read twice."""
+
+
+@dataclass(frozen=True)
+class Malformed:
+    """Replies of finished games that held no valid action.
+
+    Attributes:
+        decisions: The number of all replies.
+        count: The malformed ones. A reply that was cut off does not count as malformed.
+        rate: Their share of all replies, or None if there is no reply.
+        kinds: The malformed ones by their fault.
+        cut_off: The replies that were cut off.
+        cut_off_rate: Their share of all replies.
+        forced_closings: The thoughts that were closed at the thinking budget.
+    """
+
+    decisions: int
+    count: int
+    rate: float | None
+    kinds: dict[str, int]
+    cut_off: int
+    cut_off_rate: float | None
+    forced_closings: int
+
+
+@dataclass(frozen=True)
+class Context:
+    """What a win rate can be held against.
+
+    Attributes:
+        seed_only_map_win: The headline of one ideal guess with no experiment, on the same games.
+    """
+
+    seed_only_map_win: float | None
+
+
+@dataclass(frozen=True)
+class GameName:
+    """A game's name, and the hash of its definition."""
+
+    name: str
+    hash: str
+
+
+@dataclass(frozen=True, repr=False)
+class Score:
+    """An arm's win rates, and what they rest on. Counts cover all its repeats and replicates.
+
+    An outcome table has no turns, so its `malformed`, `w0`, `cost` and baseline are None.
+
+    Attributes:
+        arm: The arm's name.
+        confidence: The level of the intervals.
+        headline: The mean of the win rates in `headline_tiers`.
+        tiers: The win rate in each tier that has a game planned.
+        families: The same for each family.
+        w0: The headline within each band of w0, the chance that one guess wins a game.
+        context: The baseline.
+        classes: The number of classes with a finished game.
+        items: The number of games planned.
+        scored: How many of them are finished.
+        unfinished: How many are not. They count in no figure.
+        wins: How many are won.
+        complete: Whether every planned game is finished.
+        missing_shards: The shards of the run that were not given, each as I/N.
+        manifest: The list of items that the run took its games from.
+        plan: A digest of the planned tasks' names.
+        verified: Whether every game was replayed from its replies.
+        hinted: The number of games that a person played with hints.
+        malformed: The replies that held no valid action.
+        settings: Those of the run.
+        files: The files that were read.
+        game: The game that was played, if it is known.
+        headline_tiers: The tiers that count in the headline.
+        tasks: The number of planned tasks, each counted once however often it is repeated.
+        repeats: Each repeat's own headline by its seed, if there are several.
+        replicates: Each replicate's own headline by its name, if the arm is a group.
+        cost: The tokens, money, time and retries that the finished games took.
+    """
+
+    arm: str
+    confidence: float
+    headline: Figure
+    tiers: dict[str, Figure]
+    families: dict[str, Figure]
+    w0: dict[str, Figure] | None
+    context: Context
+    classes: int
+    items: int
+    scored: int
+    unfinished: int
+    wins: int
+    complete: bool
+    missing_shards: list[str]
+    manifest: ManifestName | None
+    plan: str
+    verified: bool
+    hinted: int
+    malformed: Malformed | None
+    settings: dict[str, Any]
+    files: list[FileDigest]
+    game: GameName | None
+    headline_tiers: tuple[str, ...]
+    tasks: int
+    repeats: dict[str, Figure]
+    replicates: dict[str, Figure]
+    cost: Cost | None
+
+    def __repr__(self) -> str:
+        games = f"{self.scored:,} of {self.items:,} games"
+        return f"<Score {self.arm!r}: {self.headline.text()}, {games}>"
+
+    def _repr_html_(self) -> str:
+        figures = [("headline", self.headline), *self.tiers.items()]
+        return figures_html(self.arm, "win rate", figures, self.confidence)
+
+
+@plain_arguments
+def score(arm: Arm | Sequence[Arm], *, confidence: float = 0.95) -> Score:
+    """Give an arm's win rates with their intervals.
+
+    Args:
+        arm: An arm, a group from `replicates`, or a list of one arm as `load` returns it.
+        confidence: The level of the intervals.
+
+    Returns:
+        The headline, the rate in each tier and family, and what they rest on.
+
+    Raises:
+        ZendoError: The list does not hold exactly one arm, or the level is not between 0 and 1.
+
+    Example:
+        >>> import zbench
+        >>> _ = zbench.run("greedy", "greedy.jsonl", first=4)
+        >>> zbench.score(zbench.load("greedy.jsonl")).headline.estimate
+        1.0
+    """
+    arm = one_arm(arm)
+    estimator = Estimator.of(arm, confidence)
+    wins = _wins(arm)
+    w0 = None if arm.table else _w0(arm, wins)
+    tasks = sorted({plan.task_id for plan in arm.planned.values()})
+    return Score(
+        arm=arm.name,
+        confidence=estimator.confidence,
+        headline=_headline(arm, wins, estimator),
+        tiers=_tier_figures(arm, wins, estimator),
+        families=family_figures(arm.planned.values(), wins, estimator),
+        w0=None if w0 is None else estimator.bands(wins, w0),
+        context=Context(None if w0 is None else _baseline(arm, wins, w0)),
+        classes=len({game.rule_class for game, _ in wins}),
+        items=len(arm.planned),
+        scored=len(wins),
+        unfinished=len(arm.planned) - len(wins),
+        wins=sum(bool(win) for _, win in wins),
+        complete=len(wins) == len(arm.planned),
+        missing_shards=arm.missing_shards(),
+        manifest=arm.manifest,
+        plan=hashlib.sha256("\n".join(tasks).encode()).hexdigest()[:16],
+        verified=arm.verified,
+        hinted=sum(game.hints > 0 for game in arm.games.values()),
+        malformed=None if arm.table else _malformed(arm),
+        settings=arm.settings,
+        files=file_digests(arm),
+        game=GameName(game.name, game.hash) if (game := arm.known_game) else None,
+        headline_tiers=arm.headline_tiers,
+        tasks=len(tasks),
+        repeats=_own_headlines(arm.repeats, estimator),
+        replicates=_own_headlines(arm.replicates, estimator),
+        cost=cost_of(arm),
+    )
+
+
+def family_figures(
+    plans: Iterable[Planned], values: Values, estimator: Estimator
+) -> dict[str, Figure]:
+    """By family, under its name; a name that two tiers share gets its tier in front."""
+    planned = Counter((plan.tier, plan.family) for plan in plans if plan.family)
+    uses = Counter(family for _, family in planned)
+    grouped = grouped_by(values, lambda game: (game.tier, game.family))
+    return {
+        family if uses[family] == 1 else f"{tier}/{family}": estimator.group(
+            grouped.get((tier, family), ()), count
+        )
+        for (tier, family), count in planned.items()
+    }
+
+
+def _wins(arm: Arm) -> Values:
+    return [(game, float(game.win)) for game in arm.outcomes() if game.win is not None]
+
+
+def _headline(arm: Arm, wins: Values, estimator: Estimator) -> Figure:
+    planned = sum(plan.tier in estimator.headline_tiers for plan in arm.planned.values())
+    return estimator.headline(wins, planned)
+
+
+def _own_headlines(parts: Mapping[str, Arm], estimator: Estimator) -> dict[str, Figure]:
+    return {name: _headline(part, _wins(part), estimator) for name, part in parts.items()}
+
+
+def _tier_figures(arm: Arm, wins: Values, estimator: Estimator) -> dict[str, Figure]:
+    planned = Counter(plan.tier for plan in arm.planned.values())
+    by_tier = estimator.by_tier(wins)
+    return {
+        tier: estimator.group(by_tier.get(tier, ()), planned[tier])
+        for tier in arm.tiers
+        if planned[tier]
+    }
+
+
+def _w0(arm: Arm, wins: Values) -> dict[str, float]:
+    from zbench.analysis.diagnosis.columns import measure_columns  # loads Numba; tables need none
+
+    keys = [game.task_id for game, _ in wins]
+    columns = measure_columns([arm.games[key] for key in keys])
+    return dict(zip(keys, columns.games.w0.tolist(), strict=True))
+
+
+def _baseline(arm: Arm, wins: Values, w0: Mapping[str, float]) -> float | None:
+    values = [(game, w0[game.task_id]) for game, _ in wins]
+    return Estimator.of(arm, paired=True).headline(values).estimate
+
+
+def _malformed(arm: Arm) -> Malformed:
+    games = arm.finished()
+    faults = Counter(turn.fault for game in games for turn in game.turns)
+    kinds = {kind: faults[kind] for kind in get_args(FaultKind) if kind != "cut_off"}
+    decisions = faults.total()
+    count = sum(kinds.values())
+    cut_off = faults["cut_off"]
+    return Malformed(
+        decisions,
+        count,
+        count / decisions if decisions else None,
+        kinds,
+        cut_off,
+        cut_off / decisions if decisions else None,
+        sum(game.forced_closings for game in games),
+    )
+
+
+def file_digests(arm: Arm) -> list[FileDigest]:
+    """The name and SHA-256 of each of the arm's files."""
+    return [FileDigest(Path(path).name, _sha256(path)) for path in arm.paths]
+
+
+def _sha256(path: AnyPath) -> str | None:
+    if not os.path.isfile(path):
+        return None
+    with at(Place(path)), open(path, "rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()

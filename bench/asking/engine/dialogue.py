@@ -1,0 +1,239 @@
+"""A dialogue: ask, answer, and in the end a result."""
+
+from __future__ import annotations
+
+import copy
+import numbers
+from collections.abc import Iterable, Sequence
+from typing import Any, NamedTuple, Protocol
+
+from zbench.arguments import plain
+from zbench.asking.engine.belief import Belief
+from zbench.asking.engine.domain import Domain
+from zbench.asking.engine.protocol import Outlook, next_question
+from zbench.asking.engine.records import Exchange, Question, Result
+from zbench.asking.engine.results import conclude
+from zendo_core.errors import ZendoError, quoted
+
+DEFAULT_SLIP = 0.02
+MAX_QUESTIONS = 30
+
+
+class Source(Protocol):
+    """Where hypotheses come from."""
+
+    memory: list[Any]
+    """JSON that a saved dialogue keeps for it."""
+
+    @property
+    def identity(self) -> str:
+        """What a saved dialogue must find unchanged."""
+
+    def outlook(self, history: Sequence[Exchange]) -> Outlook:
+        """The hypotheses for the turn after this history."""
+
+    def restore(self, memory: list[Any], history: Sequence[Exchange]) -> None:
+        """Take up a saved dialogue, or raise if it does not fit."""
+
+
+class TableSource:
+    """The same hypotheses at every turn."""
+
+    def __init__(self, domain: Domain) -> None:
+        self.domain = domain
+        self.memory: list[Any] = []
+
+    @property
+    def identity(self) -> str:
+        return f"the table {self.domain.digest}"
+
+    def outlook(self, history: Sequence[Exchange]) -> Outlook:
+        return Outlook(self.domain)
+
+    def restore(self, memory: list[Any], history: Sequence[Exchange]) -> None:
+        check_dimensions(self.domain, history)
+
+
+class _Turn(NamedTuple):
+    history: tuple[Exchange, ...]
+    outlook: Outlook
+    belief: Belief
+    question: Question | None
+
+
+class Dialogue:
+    """A search for one target. `from_table`, `from_zendo` and `from_model` start one.
+
+    Attributes:
+        history: The questions so far, each with its answer.
+        slip: The chance that an answer, or one fact of a multi-select, is wrong.
+        max_questions: It stops after so many, settled or not.
+
+    Example:
+        >>> from zbench import asking
+        >>> dialogue = asking.from_table("instruments")
+        >>> while dialogue.ask():
+        ...     dialogue.answer(0)
+        >>> dialogue.result().questions == len(dialogue.history)
+        True
+    """
+
+    def __init__(
+        self, source: Source, slip: float = DEFAULT_SLIP, max_questions: int = MAX_QUESTIONS
+    ) -> None:
+        self.source = source
+        self.slip = checked_slip(slip)
+        self.max_questions = max_questions
+        self.history: tuple[Exchange, ...] = ()
+        self._turn: _Turn | None = None
+
+    def ask(self) -> Question | None:
+        """Choose the next question. It stays the same until it is answered.
+
+        Returns:
+            The question, or None when it is time for the `result`.
+
+        Raises:
+            ZendoError: If a model that proposes the hypotheses gives no usable reply.
+        """
+        return self._current().question
+
+    def answer(self, choose: int | Iterable[int] | None) -> None:
+        """Answer the open question by its options.
+
+        Args:
+            choose: A position among the options, from 0; several for a multi-select; or None for
+                "don't know".
+
+        Raises:
+            ZendoError: If no question is open, or it does not allow that choice.
+        """
+        question = self._open_question()
+        chosen = None if choose is None else checked_choice(question, choose)
+        self.history += (Exchange(question, chosen),)
+
+    def answer_number(self, number: float) -> None:
+        """Answer a question about a number with the number itself.
+
+        Args:
+            number: The value, in the unit of its column. It need not be in the table.
+
+        Raises:
+            ZendoError: If no question that `takes_number` is open, or the number is not finite.
+        """
+        question = self._open_question()
+        self.history += (Exchange(question, (), checked_number(question, number)),)
+
+    def undo(self) -> None:
+        """Take the last answer back.
+
+        Raises:
+            ZendoError: If there is none.
+        """
+        if not self.history:
+            raise ZendoError("there is no answer to undo")
+        self.history = self.history[:-1]
+
+    def result(self) -> Result:
+        """Conclude from the answers so far, whether or not a question is still open.
+
+        Returns:
+            The likeliest target, its probability, and whether it fits every answer.
+        """
+        turn = self._current()
+        return conclude(turn.outlook, turn.belief, len(self.history))
+
+    def belief(self) -> Belief:
+        """Look at what the answers so far imply.
+
+        Returns:
+            The posterior, with a probability for each distinct row in its `weights`.
+        """
+        return self._current().belief
+
+    def copy(self) -> Dialogue:
+        """Branch the dialogue.
+
+        Returns:
+            One with the same source and history, which can be answered differently.
+        """
+        return copy.copy(self)
+
+    def _open_question(self) -> Question:
+        if (question := self.ask()) is None:
+            raise ZendoError("no question is open")
+        return question
+
+    def _current(self) -> _Turn:
+        if self._turn is None or self._turn.history is not self.history:
+            outlook = self.source.outlook(self.history)
+            belief = Belief(outlook.domain, self.history, self.slip)
+            may_ask = len(self.history) < self.max_questions
+            question = next_question(outlook, belief, self.history) if may_ask else None
+            self._turn = _Turn(self.history, outlook, belief, question)
+        return self._turn
+
+    def switch(self, source: Source, history: Sequence[Exchange], slip: float) -> None:
+        """Go on from a saved history, as `asking.resume` does.
+
+        Args:
+            source: What the history is about.
+            history: The questions and their answers.
+            slip: The chance that an answer is wrong.
+
+        Raises:
+            ZendoError: If the slip is not from 0 to under 0.5.
+        """
+        self.slip = checked_slip(slip)
+        self.source = source
+        self.history = tuple(history)
+        self._turn = None
+
+
+def checked_slip(slip: float) -> float:
+    """The slip, if it is a rate at which an answer still tells something."""
+    if not 0 <= slip < 0.5:
+        raise ZendoError(f"the slip is at least 0 and under 0.5, not {slip}")
+    return float(slip)
+
+
+def check_dimensions(domain: Domain, history: Sequence[Exchange]) -> None:
+    """Raise unless every answer is about a dimension of the domain, and of the right kind."""
+    for exchange in history:
+        for fact in exchange.question.facts:
+            if fact.dimension not in domain.position:
+                raise ZendoError(
+                    f"an answer is about {quoted(fact.dimension)}, which is no dimension"
+                )
+            kind = domain.dimensions[domain.position[fact.dimension]].kind
+            if exchange.number is not None and kind != "number":
+                raise ZendoError(f"a number is given for {quoted(fact.dimension)}, which is none")
+
+
+def checked_number(question: Question, number: object) -> float:
+    """The number, if it can answer the question."""
+    if not question.takes_number:
+        raise ZendoError("this question takes an option, not a number")
+    is_number = isinstance(number, numbers.Real) and not isinstance(number, bool)
+    if not (is_number and abs(plain(number)) < 1e150):
+        raise ZendoError(f"{quoted(number)} is no number, or too large")
+    return float(number)  # type: ignore[arg-type]
+
+
+def checked_choice(question: Question, choose: int | Iterable[int]) -> tuple[int, ...]:
+    """The positions in order, if the question allows them. None of a multi-select is its last."""
+    last = len(question.options) - 1
+    choice = plain(choose)
+    given = list(choice) if isinstance(choice, Iterable) else [choice]
+    for position in given:
+        is_whole = isinstance(position, numbers.Integral) and not isinstance(position, bool)
+        if not (is_whole and 0 <= position <= last):
+            raise ZendoError(f"options are numbered 0 to {last}, so {quoted(position)} is none")
+    chosen = tuple(sorted(set(map(int, given))))
+    if question.multi and not chosen:
+        return (last,)
+    if len(chosen) != 1 and not question.multi:
+        raise ZendoError("this question takes exactly one option")
+    if len(chosen) > 1 and last in chosen:
+        raise ZendoError('"None of these" cannot go with another option')
+    return chosen

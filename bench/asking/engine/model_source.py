@@ -1,0 +1,156 @@
+"""Hypotheses from a language model, for domains that have no table."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Sequence
+from typing import Any
+
+import msgspec
+
+from zbench.asking.engine.belief import Belief
+from zbench.asking.engine.dialogue import DEFAULT_SLIP, check_dimensions
+from zbench.asking.engine.flags import NEGLIGIBLE_BITS
+from zbench.asking.engine.proposals import SCHEMA, Proposal, hypothesis_numbers, outlook_of
+from zbench.asking.engine.protocol import SETTLED, Outlook, next_question, rejections
+from zbench.asking.engine.records import Exchange
+from zbench.players.answers import find_object
+from zbench.players.endings import ending_of
+from zbench.players.protocol import Backend, Failure, Reply, Request
+from zbench.players.retrying import Retrier
+from zendo_core.errors import ZendoError
+from zendo_core.seeding import derive_seed
+
+TRIES = 4
+"""For a usable proposal; and, through the `Retrier`, for each call. Someone is waiting."""
+
+SYSTEM = """\
+You help to identify something that a person has in mind, in as few questions as possible. You are \
+given the topic, their answers so far, and a mindmap of what is known. Reply with one JSON object.
+"hypotheses": the 4 to 8 likeliest candidates that fit every answer, or fewer if no more fit. Each \
+has a "description", one specific sentence in the present tense, and a "weight" from 1 to 100.
+"questions": up to 4 that would tell those candidates apart, on things not yet answered. Each has \
+a "dimension" (a short name; reuse a name for the same thing), its "context" (the branch of the \
+mindmap), "is_context" (true if it asks what the thing is, not how it looks or works), the "text" \
+to ask, "multi" (true if several options can hold at once) and 3 or 4 "options". An option has a \
+"value", one fact, and "hypotheses": the numbers, from 1, of those that would choose it. Make \
+options about equally likely, and leave out "none of these".
+"unexplained": a context with a fact that you cannot connect to the others, or "".
+"doubted": the dimension whose answer is likeliest to be wrong, or "". "other_readings": what the \
+person may have meant by that answer."""
+
+
+class UnusableReply(ZendoError):
+    """The model gave nothing to go on. The dialogue stands as it was."""
+
+
+class RefusedCall(UnusableReply):
+    """No call can work, as with a bad key or model name."""
+
+
+class ModelSource:
+    """Asks a model for new hypotheses at every turn, and keeps them so that none is asked twice."""
+
+    def __init__(self, topic: str, backend: Backend, seed: int = 0) -> None:
+        if not topic.strip():
+            raise ZendoError("the topic is empty")
+        self.topic = topic
+        self.backend = backend
+        self.seed = seed
+        self.identity = f"the topic {json.dumps(topic)}"
+        self.memory: list[Any] = []
+        """For each turn: the proposal, the model's reasoning, and the answer that it came after."""
+
+    def outlook(self, history: Sequence[Exchange]) -> Outlook:
+        turn = len(history)
+        after = list(history[-1].chosen or ()) if history else []
+        if turn < len(self.memory) and self.memory[turn].get("after") != after:
+            del self.memory[turn:]  # an answer was undone, and given differently
+        if turn >= len(self.memory):
+            proposal, reasoning = self._propose(history)
+            self.memory.append(
+                {"after": after, "proposal": msgspec.to_builtins(proposal), "reasoning": reasoning}
+            )
+        return outlook_of(self.topic, self._proposals(turn + 1), history)
+
+    def restore(self, memory: list[Any], history: Sequence[Exchange]) -> None:
+        self.memory = memory
+        try:
+            for turn in range(len(history)):
+                earlier = outlook_of(self.topic, self._proposals(turn + 1), history[:turn])
+                check_dimensions(earlier.domain, history[: turn + 1])
+            if len(self._proposals(len(memory))) < len(history):
+                raise KeyError("proposal")
+        except (LookupError, msgspec.ValidationError):
+            raise ZendoError("the model's saved proposals are damaged") from None
+
+    def _proposals(self, count: int) -> list[Proposal]:
+        return [msgspec.convert(entry["proposal"], Proposal) for entry in self.memory[:count]]
+
+    def _propose(self, history: Sequence[Exchange]) -> tuple[Proposal, str]:
+        """A poor proposal gets one more try, and is used if that is no better."""
+        state = self._state(history)
+        cause = ""
+        poor = None
+        for attempt in range(TRIES):
+            seed = derive_seed(self.seed, len(history), attempt)
+            request = Request(SYSTEM, json.dumps(state, ensure_ascii=False), seed, schema=SCHEMA)
+            reply = Retrier(self.backend, TRIES - 1).ask(request, "the model")
+            if isinstance(reply, Failure):
+                if not reply.is_transient:
+                    raise (RefusedCall if reply.kind == "fatal" else UnusableReply)(reply.cause)
+                cause = reply.cause
+                break
+            try:
+                proposal, cause = self._read(reply, history)
+            except (ZendoError, msgspec.ValidationError) as error:
+                cause = str(error)
+            else:
+                if poor or not cause:
+                    return proposal, reply.reasoning
+                poor = proposal, reply.reasoning
+            state["your_last_reply_was_unusable"] = cause
+        if poor:
+            return poor
+        raise UnusableReply(f"the model gave no usable reply in {TRIES} tries: {cause}")
+
+    def _read(self, reply: Reply, history: Sequence[Exchange]) -> tuple[Proposal, str]:
+        """The proposal, and what is poor about it, if anything. An unusable one raises."""
+        if ending_of(reply.finish) != "whole":
+            raise ZendoError("it was cut off")
+        if (found := find_object(reply, "hypotheses")) is None:
+            raise ZendoError('it held no JSON object with "hypotheses"')
+        proposal = msgspec.convert(found, Proposal, strict=False)
+        outlook = outlook_of(self.topic, [*self._proposals(len(history)), proposal], history)
+        belief = Belief(outlook.domain, history, DEFAULT_SLIP)
+        question = next_question(outlook, belief, history)
+        if question is None and not history:
+            raise ZendoError("it held no question to ask")
+        if max(hypothesis_numbers(proposal), default=0) > len(proposal.hypotheses):
+            return proposal, "an option names a hypothesis that is not there"
+        if not belief.fitting[outlook.domain.is_named].any():
+            return proposal, "every hypothesis conflicts with an answer"
+        tells = question and (question.bits > NEGLIGIBLE_BITS or question.kind == "correction")
+        is_sure = belief.outcomes[belief.leader] >= SETTLED
+        return proposal, "" if tells or is_sure else "no new question tells the hypotheses apart"
+
+    def _state(self, history: Sequence[Exchange]) -> dict[str, Any]:
+        state: dict[str, Any] = {"topic": self.topic, "answers": list(map(_summary, history))}
+        if history:
+            earlier = outlook_of(self.topic, self._proposals(len(history)), history[:-1])
+            state["mindmap"] = Belief(earlier.domain, history, DEFAULT_SLIP).mindmap()
+            state["rejections_in_a_row"] = rejections(history)
+        return state
+
+
+def _summary(exchange: Exchange) -> dict[str, Any]:
+    facts = [(option.attribute, option.value) for option in exchange.question.options[:-1]]
+    if exchange.chosen is None:
+        return {"not_known": list(dict.fromkeys(attribute for attribute, _ in facts))}
+    summary: dict[str, Any] = {
+        "true": [fact for k, fact in enumerate(facts) if k in exchange.chosen],
+        "false": [fact for k, fact in enumerate(facts) if k not in exchange.chosen],
+    }
+    return summary | (
+        {"replaces_earlier_answers": True} if exchange.question.kind == "correction" else {}
+    )

@@ -1,0 +1,223 @@
+"""The protocol's decisions: which question comes next, when to stop, and what to conclude."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+import numpy as np
+from msgspec.structs import replace
+
+from zbench.asking.engine import design
+from zbench.asking.engine.belief import Belief
+from zbench.asking.engine.design import Candidate
+from zbench.asking.engine.domain import Domain
+from zbench.asking.engine.flags import NEGLIGIBLE_BITS
+from zbench.asking.engine.records import Exchange, Question, Steps
+from zendo_core.kernels.layout import Flags
+
+SETTLED = 0.956
+"""Just surer than one answer can make us at a slip of 0.05, so that such an answer is checked."""
+NEAR_TIE = 0.9
+"""A question with this share of the best one's information is about as informative."""
+REAL_DOUBT = 0.15
+"""After three rejections, an answer that is this likely to be wrong is restated."""
+LAST_DOUBT = 0.035
+"""One that is this likely to be wrong is restated if no new question tells nearly as much."""
+_WORTH_RESTATING = 0.8
+MAX_CORRECTIONS = 3
+"""Of one dimension."""
+LEADERS = 8
+_FITTING_SHARE = 0.1
+"""A rival must be ruled out if this share of its rows fit every answer."""
+
+
+@dataclass(frozen=True)
+class Outlook:
+    """What a source of hypotheses offers for one turn."""
+
+    domain: Domain
+    is_complete: bool = True
+    """False if the hypotheses are only a sample, and the target may well be none of them."""
+    doubted: str | None = None
+    """A dimension whose answer the source itself doubts."""
+    readings: tuple[str, ...] = ()
+    """What may have been meant by that answer."""
+    unexplained: frozenset[str] = field(default_factory=frozenset)
+
+
+def rejections(history: Sequence[Exchange]) -> int:
+    """How many answers in a row were "None of these" or "No". A "don't know" changes nothing."""
+    run = 0
+    for exchange in history:
+        if exchange.chosen is not None:
+            run = run + 1 if exchange.is_rejection else 0
+    return run
+
+
+def next_question(outlook: Outlook, belief: Belief, history: Sequence[Exchange]) -> Question | None:
+    """The question to ask after this history, or None when it is time to stop."""
+    if _is_settled(outlook, belief, history):
+        return None
+    candidates = _candidates(outlook, belief, history)
+    if not candidates and _rivals(belief).any():
+        # Two answers can tell the name together though neither does alone.
+        candidates = _new_questions(belief.about_rows(), rejections(history) > 0, must_inform=True)
+    if not candidates:
+        return None
+    best = _choose(belief, candidates, outlook.unexplained or belief.unexplained())
+    return replace(
+        best.question,
+        mindmap=belief.mindmap(),
+        progress=_progress(belief, history, best.dimensions),
+        steps=_steps(belief, best, len(candidates)),
+    )
+
+
+def _candidates(outlook: Outlook, belief: Belief, history: Sequence[Exchange]) -> list[Candidate]:
+    """New questions; or the correction of an answer that is in doubt."""
+    rejected = rejections(history)
+    doubted, doubt = _most_doubted(outlook, belief, history)
+    if rejected >= 3 and doubt >= REAL_DOUBT:
+        return [design.correction(belief, doubted, outlook.readings)]
+    candidates = _new_questions(belief, rejected > 0, must_inform=outlook.is_complete)
+    if doubt >= LAST_DOUBT and not (rejected and candidates):
+        restated = design.correction(belief, doubted)
+        bits = restated.question.bits
+        if (bits > NEGLIGIBLE_BITS or not belief.fitting.any()) and _most_bits(
+            candidates
+        ) <= _WORTH_RESTATING * bits:
+            return [restated]
+    return candidates
+
+
+def _most_doubted(
+    outlook: Outlook, belief: Belief, history: Sequence[Exchange]
+) -> tuple[int, float]:
+    """The dimension whose answer is likeliest to be wrong, and that chance."""
+    doubts = _doubts(belief)
+    if not doubts:
+        return -1, 0.0
+    doubted = max(doubts, key=doubts.__getitem__)
+    if outlook.is_complete:
+        return doubted, doubts[doubted]
+    # Among sampled hypotheses doubt cannot be measured, so the source's word counts.
+    named = belief.domain.position.get(outlook.doubted or "", -1)
+    is_due = rejections(history) >= 3 and history[-1].question.kind != "correction"
+    return named if named in doubts else doubted, float(is_due)
+
+
+def _is_settled(outlook: Outlook, belief: Belief, history: Sequence[Exchange]) -> bool:
+    if belief.outcomes[belief.leader] < SETTLED:
+        return False
+    if outlook.is_complete:
+        return not _rivals(belief).any()
+    return bool(history) and all(map(belief.resolved, belief.domain.contexts.values()))
+
+
+def _rivals(belief: Belief) -> Flags:
+    """The outcomes, beside the leader, that fit. However rare, each deserves its question."""
+    domain = belief.domain
+    fitting = domain.by_outcome(domain.prior * belief.fitting)
+    rivals = (fitting > 0) & (fitting >= _FITTING_SHARE * domain.by_outcome(domain.prior))
+    rivals[belief.leader] = False
+    return rivals
+
+
+def _progress(belief: Belief, history: Sequence[Exchange], asked: Sequence[int]) -> float:
+    """The share of the dimensions that the answers have resolved, at its highest so far.
+
+    A value that was likely from the start counts only once the answers have halved its doubt.
+    What is about to be `asked` does not count.
+    """
+    if not history:
+        return 0.0
+    before = Belief(belief.domain, (), belief.slip).chances
+    resolved = 0
+    for k in set(range(len(before))) - set(asked):
+        state = belief.leaves[k].state
+        best = belief.chances[k].argmax()
+        is_surer = 1 - belief.chances[k][best] <= (1 - before[k][best]) / 2 + 1e-9
+        resolved += state == "stated" or (state == "inferred" and bool(is_surer))
+    last = history[-1].question
+    return max(resolved / len(before), 0.0 if last.kind == "correction" else last.progress)
+
+
+def _doubts(belief: Belief) -> dict[int, float]:
+    """Of the answers that can be restated."""
+    return {
+        k: belief.doubt(k)
+        for k in belief.allowed
+        if belief.corrections[k] < MAX_CORRECTIONS and k not in belief.skipped | belief.exhausted
+    }
+
+
+def _new_questions(belief: Belief, yes_or_no: bool, must_inform: bool) -> list[Candidate]:
+    """About what is not inferred; failing that, about what is, if it can separate the leaders."""
+
+    def about(dimensions: list[int], spare: list[int]) -> list[Candidate]:
+        if yes_or_no:
+            return list(design.binaries(belief, dimensions))
+        return list(design.choices(belief, dimensions, spare))
+
+    askable = [k for k in range(len(belief.leaves)) if len(belief.offerable(k))]
+    inferred = [k for k in askable if belief.leaves[k].state == "inferred"]
+    open_ones = [k for k in askable if belief.leaves[k].state != "inferred"]
+    if belief.domain.has_cases:
+        # Any column tells a little about the names of past cases, if only by chance.
+        candidates = about(askable, [])
+    else:
+        only_flags = all(belief.domain.dimensions[k].kind == "flag" for k in open_ones)
+        candidates = about(open_ones, inferred if only_flags else [])
+        if _most_bits(candidates) <= NEGLIGIBLE_BITS:
+            candidates += about(inferred, [])
+    informative = [each for each in candidates if each.question.bits > NEGLIGIBLE_BITS]
+    return informative if informative or must_inform else candidates
+
+
+def _most_bits(candidates: Sequence[Candidate]) -> float:
+    return max((each.question.bits for each in candidates), default=0.0)
+
+
+def _choose(
+    belief: Belief, candidates: Sequence[Candidate], unexplained: frozenset[str] | set[str]
+) -> Candidate:
+    """The most informative. Near-ties go to context, an unexplained link, the thinnest branch."""
+    domain = belief.domain
+    most = _most_bits(candidates)
+    thickness = {name: belief.resolved(own) for name, own in domain.contexts.items()}
+
+    def preference(candidate: Candidate) -> tuple[float, ...]:
+        own = [domain.dimensions[k] for k in candidate.dimensions]
+        marks = [
+            (each.is_context, each.context in unexplained, -thickness[each.context]) for each in own
+        ]
+        return *np.array(marks).mean(axis=0).round(9).tolist(), candidate.question.bits
+
+    return max(
+        (each for each in candidates if each.question.bits >= NEAR_TIE * most), key=preference
+    )
+
+
+def _steps(belief: Belief, chosen: Candidate, num_candidates: int) -> Steps:
+    domain = belief.domain
+    question = chosen.question
+    fitting = belief.fitting
+    dropped = sum(int((~belief.allowed[k]).sum()) for k in chosen.dimensions if k in belief.allowed)
+    return Steps(
+        eliminate=f"{len(fitting) - fitting.sum():,} of {len(fitting):,} "
+        "hypotheses conflict with an answer",
+        hypothesize=[
+            (domain.first_name(outcome) or "something else", float(belief.outcomes[outcome]))
+            for outcome in belief.leaders(LEADERS)
+        ],
+        distinguish=f"{', '.join(domain.dimensions[k].name for k in chosen.dimensions)}: "
+        f"{question.bits:.2f} bits, chosen from {num_candidates} questions",
+        design=[
+            (option.text, chance)
+            for option, chance in zip(question.options, chosen.chances, strict=False)
+        ],
+        verify="an earlier answer is restated"
+        if question.kind == "correction"
+        else f"{dropped} values dropped as conflicting",
+    )

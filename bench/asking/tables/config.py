@@ -1,0 +1,66 @@
+"""The TOML file that gives a table's columns their roles and contexts, and words its questions."""
+
+import tomllib
+
+import msgspec
+
+from zbench.asking.engine.domain import DEFAULT_VERDICT
+from zbench.asking.tables.kinds import Kind
+from zbench.files.errors import AnyPath, FileError, Place
+from zbench.files.storage import read_text, with_newlines
+
+VERSION = 1
+_MAX_BYTES = 1 << 20
+
+
+class ColumnConfig(msgspec.Struct, forbid_unknown_fields=True):
+    """How one column is read and worded."""
+
+    kind: Kind | None = None
+    context: bool = False
+    question: str | None = None
+    fact: str | None = None
+    yes: str | None = None
+    no: str | None = None
+
+    @property
+    def wording(self) -> dict[str, str]:
+        return {
+            name: text
+            for name in ("question", "fact", "yes", "no")
+            if (text := getattr(self, name))
+        }
+
+
+class Config(msgspec.Struct, forbid_unknown_fields=True):
+    """The settings of a table. Columns are given by name, or by number from 1."""
+
+    version: int = VERSION
+    name: str | None = None
+    result: str = DEFAULT_VERDICT
+    header: bool = True
+    target: str | int | None = None
+    ignore: list[str | int] = []
+    show: list[str | int] = []
+    contexts: dict[str, list[str]] = {}
+    dimensions: dict[str, ColumnConfig] = {}
+
+
+def read_config(path: AnyPath) -> Config:
+    """The settings in a file, checked as far as they can be without the table."""
+    text = with_newlines(read_text(path, _MAX_BYTES))
+    try:
+        fields = tomllib.loads(text)
+        if isinstance(version := fields.get("version"), int) and version > VERSION:
+            raise FileError(
+                Place(path), f"version {version} is newer than this zbench reads; upgrade zbench"
+            )
+        config = msgspec.convert(fields, Config)
+    except (tomllib.TOMLDecodeError, msgspec.ValidationError, RecursionError) as error:
+        raise FileError(Place(path), str(error)) from None
+    if "{target}" not in config.result:
+        raise FileError(Place(path), "result must hold {target}")
+    for name, column in config.dimensions.items():
+        if column.fact and "{value}" not in column.fact:
+            raise FileError(Place(path), f"dimensions.{name}.fact must hold {{value}}")
+    return config

@@ -1,0 +1,125 @@
+"""Load a command's files."""
+
+import contextlib
+import os
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import click
+
+from zbench.analysis.scores.groups import members_of, with_groups
+from zbench.analysis.scores.pairing import has_tiers
+from zbench.cli.shared.progress import meter
+from zbench.files.errors import MismatchError
+from zbench.formats.arms import Arm, stem
+from zbench.formats.selection import Selection
+from zbench.loading import loader
+from zendo_core.errors import ZendoError, one_of, printable, quoted
+from zendo_core.threads import available_cores
+
+
+def read_arms(
+    paths: Sequence[str],
+    verify: bool = False,
+    keep_texts: Callable[[str], bool] | None = None,
+    default_arm: str | None = None,
+    game: str | None = None,
+    replicates: Sequence[str] = (),
+    threads: int | None = None,
+    **selection: Any,
+) -> list[Arm]:
+    """The files' arms, with a progress bar. `replicates` are groups, each as NAME=ARM,ARM."""
+    total = done = 0
+    for path in paths:
+        with contextlib.suppress(OSError):
+            total += os.path.getsize(path)
+
+    def advance(size: int) -> None:
+        nonlocal done
+        done += size
+        # A compressed file gives more bytes than it has.
+        reading.update(done, total, f"{done >> 20:,} MB" if done > total else "")
+
+    with meter("reading") as reading:
+        try:
+            reader = loader(verify, keep_texts, default_arm, advance, game)
+            arms = reader.load(paths, Selection(**selection), threads or available_cores())
+        except MismatchError as error:
+            if not verify:
+                raise
+            click.echo(f"mismatch: {printable(str(error))}", err=True)
+            raise click.exceptions.Exit(1) from None
+    return with_groups(arms, replicates)
+
+
+def read_two(
+    a: tuple[Sequence[str], str | None],
+    b: tuple[Sequence[str], str | None],
+    verify: bool = False,
+    game: str | None = None,
+    replicates: Sequence[str] = (),
+    **selection: Any,
+) -> list[Arm]:
+    """The arms of --a and --b, each given as its files and perhaps its name."""
+    sides = []
+    unused = set(replicates)
+    for flag, (files, name) in {"--a-arm": a, "--b-arm": b}.items():
+        default_arm = None if name or replicates else stem(files[0])
+        arms = read_arms(files, verify, default_arm=default_arm, game=game)
+        groups = [group for group in replicates if members_of(group, arms)]
+        unused -= set(groups)
+        sides.append(choose_arm(with_groups(arms, groups), name, flag))
+    if unused:
+        raise ZendoError(f"no arm belongs to the group {quoted(min(unused))}")
+    return _cut_alike(sides, Selection(**selection))
+
+
+def read_many(
+    files: Sequence[str],
+    baseline: str | None,
+    verify: bool = False,
+    game: str | None = None,
+    replicates: Sequence[str] = (),
+    **selection: Any,
+) -> list[Arm]:
+    """The files' arms. That of `baseline`, which is a file or an arm's name, comes first."""
+    is_file = baseline is not None and os.path.exists(baseline) and not os.path.isdir(baseline)
+    paths = [baseline, *files] if baseline and is_file else files
+    arms = read_arms(paths, verify, game=game, replicates=replicates)
+    if baseline is not None:
+        candidates = [arm for arm in arms if not is_file or _has_file(arm, baseline)]
+        first = choose_arm(candidates, None if is_file else baseline, "--baseline")
+        arms = [first, *(arm for arm in arms if arm is not first)]
+    return _cut_alike(arms, Selection(**selection))
+
+
+def _has_file(arm: Arm, path: str) -> bool:
+    return os.path.realpath(path) in map(os.path.realpath, arm.paths)
+
+
+def _cut_alike(arms: Sequence[Arm], selection: Selection) -> list[Arm]:
+    """Cut all arms by one order: a run's own, or else that of the first table's lines."""
+    selection = selection.among(dict.fromkeys(tier for arm in arms for tier in arm.tiers))
+    guide = max(
+        arms,
+        key=lambda arm: (
+            bool(arm.settings),
+            has_tiers(arm),
+            any(plan.family for plan in arm.planned.values()),
+        ),
+    )
+    kept = {plan.task_id for plan in guide.planned.values() if selection.admits(plan)}
+    by_rank = selection.first or selection.per_family
+    return [
+        arm.where(lambda plan: plan.task_id in kept)
+        if by_rank or (selection.tiers and not has_tiers(arm))
+        else arm.where(selection.admits)
+        for arm in arms
+    ]
+
+
+def choose_arm(arms: Sequence[Arm], name: str | None, flag: str) -> Arm:
+    """The only arm, or the one that `flag` names."""
+    if len(chosen := [arm for arm in arms if name in (None, arm.name)]) != 1:
+        raise ZendoError(f"choose an arm with {flag}: {one_of(quoted(arm.name) for arm in arms)}")
+    return chosen[0]

@@ -1,0 +1,83 @@
+"""Load arms for analysis."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Callable, Iterable
+from typing import TYPE_CHECKING
+
+from zbench.arguments import plain_arguments
+from zbench.files.errors import AnyPath, Place, at
+from zbench.formats.arms import Arm
+from zbench.formats.definitions import AnyGame, load_game
+from zbench.formats.selection import Selection, listed
+from zbench.players.extras import needs_extra
+from zbench.reading.pooling import Loader
+
+if TYPE_CHECKING:
+    from zbench.reading.stream import RecordReader
+
+
+@plain_arguments
+def load(
+    *paths: AnyPath | Iterable[AnyPath],
+    tiers: str | Iterable[str] | None = None,
+    first: int | None = None,
+    per_family: int | None = None,
+    verify: bool = False,
+    game: AnyGame | None = None,
+) -> list[Arm]:
+    """Read run files, transcripts and outcome tables, and group their games by arm.
+
+    Shards of one run are joined, and runs of one arm that differ only in their seed are pooled.
+
+    Args:
+        paths: Files, or lists of files.
+        tiers: Keep only these tiers.
+        first: Keep only so many games of each tier.
+        per_family: Keep only so many games of each family.
+        verify: Replay every game from its replies.
+        game: The game of any transcripts and outcome tables. A run file holds its own.
+
+    Returns:
+        The arms, in the order in which they first appear.
+
+    Raises:
+        MismatchError: A record says something other than what the game's rules give.
+        ZendoError: A file cannot be read, or holds one arm under different settings.
+
+    Example:
+        >>> import zbench
+        >>> _ = zbench.run("greedy", "greedy.jsonl", first=2)
+        >>> zbench.load("greedy.jsonl", tiers="T2,T3")
+        [<Arm 'greedy': 4 games planned>]
+    """
+    flat = [
+        path for each in paths for path in ([each] if isinstance(each, str | os.PathLike) else each)
+    ]
+    return loader(verify, game=game).load(flat, Selection(listed(tiers), first, per_family))
+
+
+def loader(
+    verify: bool,
+    keep_texts: Callable[[str], bool] | None = None,
+    default_arm: str | None = None,
+    advance: Callable[[int], None] | None = None,
+    game: AnyGame | None = None,
+) -> Loader:
+    definition = None if game is None else load_game(game)
+    if not verify:
+        return Loader(None, keep_texts, default_arm, advance, definition, _reader_of)
+    from zbench.running.verification import replay  # loads Numba; tables need none
+
+    return Loader(replay, keep_texts, default_arm, advance, definition, _reader_of)
+
+
+def _reader_of(path: AnyPath) -> RecordReader | None:
+    """A log of Inspect holds a run's records in a form of its own."""
+    if not os.fspath(path).lower().endswith(".eval"):
+        return None
+    with at(Place(path)), needs_extra("inspect"):
+        from zbench.inspect_task import read_log
+
+    return read_log

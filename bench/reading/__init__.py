@@ -1,0 +1,1 @@
+"""From files to arms: `stream` gives records, `sections` games, and `pooling` arms."""

@@ -1,0 +1,279 @@
+"""Read any mix of run files, shards, repeats, transcripts and outcome tables into arms."""
+
+from __future__ import annotations
+
+import contextlib
+import itertools
+import logging
+import os
+from collections.abc import Callable, Iterable
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from zbench.files.errors import AnyPath, FileError, Place, at
+from zbench.files.streams import starts_as_json
+from zbench.formats.arms import Arm, pool_repeats, select, stem
+from zbench.formats.outcomes import MAX_TIERS, Outcome, Spellings, read_outcomes
+from zbench.formats.records import Header, Planned, changed_settings
+from zbench.formats.selection import Ranker, Selection
+from zbench.formats.served import ServedNames
+from zendo_core.definitions import GameDefinition
+from zendo_core.errors import ZendoError, quoted
+
+if TYPE_CHECKING:
+    from zbench.formats.games import PlayedGame
+    from zbench.reading.sections import RecordedGame
+    from zbench.reading.stream import RecordReader
+
+log = logging.getLogger("zbench")
+
+_GAMES = "games"
+_TABLE = "an outcome table"
+
+
+class Loader:
+    """Groups the games of files by arm. `GameReader` explains its other arguments.
+
+    Args:
+        default_arm: The arm of games that name none; by default, their file's stem.
+        advance: Is told the bytes that are read.
+    """
+
+    def __init__(
+        self,
+        verify: Callable[[RecordedGame], None] | None,
+        keep_texts: Callable[[str], bool] | None,
+        default_arm: str | None,
+        advance: Callable[[int], None] | None,
+        definition: GameDefinition | None,
+        reader_of: Callable[[AnyPath], RecordReader | None],
+    ) -> None:
+        self._reader_of = reader_of
+        self._definition = definition
+        self._verify = verify
+        self._keep_texts = keep_texts
+        self._default_arm = default_arm
+        self._advance = advance
+        self._drafts: dict[str, _Draft] = {}
+        self._spellings = Spellings()
+
+    def load(self, paths: Iterable[AnyPath], selection: Selection, processes: int = 1) -> list[Arm]:
+        """The files' arms. Large files are shared among so many processes."""
+        distinct = {os.path.realpath(path): path for path in paths}.values()
+        for are_tables, group in itertools.groupby(distinct, _is_table):
+            if are_tables:
+                for path in group:
+                    self._read_table(path)
+            else:
+                self._read_games(list(group), processes)
+        if not self._drafts:
+            raise ZendoError("no file was given")
+        arms = [draft.finish(self._definition) for draft in self._drafts.values()]
+        for arm in arms:
+            if missing := arm.missing_shards():
+                log.warning(f"arm {quoted(arm.name)} has no file for shard {', '.join(missing)}")
+        return select(arms, selection)
+
+    def _read_games(self, paths: list[AnyPath], processes: int) -> None:
+        from zbench.reading.workers import GameReader, RunGames  # loads Numba; tables need none
+
+        reader = GameReader(self._verify, self._keep_texts, self._definition, self._reader_of)
+        with contextlib.closing(reader.read_each(paths, self._advance, processes)) as files:
+            for place, entry in itertools.chain.from_iterable(files):
+                if isinstance(entry, Header):
+                    header = entry
+                    self._draft(header.arm, place, _GAMES).add_header(header, place)
+                elif isinstance(entry, RunGames):
+                    draft = self._drafts[header.arm]
+                    draft.served.join(entry.served, header.arm, Place(place.path))
+                    draft.add_run_games(header, entry.games)
+                else:
+                    self._refuse_to_verify(place, "a transcript")
+                    self._draft(entry[0], place, _GAMES).add_transcript(entry[1])
+
+    def _read_table(self, path: AnyPath) -> None:
+        self._refuse_to_verify(Place(path), _TABLE)
+        for place, name, repeat, outcome in read_outcomes(path, self._spellings):
+            if self._definition:
+                with at(place):
+                    outcome = outcome._replace(tier=self._definition.parse_tier(outcome.tier))
+            self._draft(name, place, _TABLE).add_row(outcome, repeat, place)
+
+    def _draft(self, name: str | None, place: Place, source: str) -> _Draft:
+        named_after_file = name is None and not self._default_arm
+        if name is None:
+            name = self._default_arm or stem(place.path)
+        if name not in self._drafts:
+            self._drafts[name] = _Draft(name, source, place, verified=bool(self._verify))
+        draft = self._drafts[name]
+        if place.path not in draft.paths:
+            if named_after_file and draft.paths:
+                log.warning(f"{place.path} and {draft.paths[0]} make one arm, {quoted(name)}")
+            draft.paths.append(place.path)
+        if draft.source != source:
+            raise FileError(
+                place,
+                f"arm {quoted(name)} comes from {source} here, and {draft.source} at {draft.place}",
+            )
+        return draft
+
+    def _refuse_to_verify(self, place: Place, what: str) -> None:
+        if self._verify:
+            raise FileError(
+                place, f"{what} has no replies to replay; only run files can be verified"
+            )
+
+
+class _Draft:
+    """An arm that is being read. Each of its repeats is an arm of its own until the end."""
+
+    def __init__(self, name: str, source: str, place: Place, verified: bool) -> None:
+        self.name = name
+        self.source = source
+        self.place = place
+        self.paths: list[AnyPath] = []
+        self.served = ServedNames()
+        self._verified = verified
+        self._definition: GameDefinition | None = None
+        self._runs: dict[str | None, Arm] = {}
+        self._ranker = Ranker()
+        self._plans: dict[str, Planned] = {}
+        self._first_headers: dict[int, tuple[Place, Header]] = {}
+        """The first of each version of the format."""
+        self._first_games: dict[str, PlayedGame] = {}
+        self._row_places: dict[tuple[int, str], Place] = {}
+        self._first_of_task: dict[str, tuple[Place, Outcome]] = {}
+        self._first_of_class: dict[str, tuple[Place, Outcome]] = {}
+
+    def add_header(self, header: Header, place: Place) -> None:
+        self._first_headers.setdefault(header.version, (place, header))
+        for first, earlier in self._first_headers.values():
+            if changed := [name for name in changed_settings(earlier, header) if name != "seed"]:
+                raise FileError(
+                    place,
+                    f"arm {quoted(self.name)} is also in {first} with another "
+                    f"{', '.join(changed)}; analyse them apart, or give each run its own --arm",
+                )
+        self._set_definition(header.definition, place)
+        run = self._run(str(header.settings.seed), place)
+        run.settings = header.flat_settings()
+        run.notice = header.notice
+        run.manifest = header.manifest
+        run.planned.update((plan.task_id, plan) for plan in header.planned)
+        if header.shard:
+            run.shards.add(header.shard)
+
+    def add_run_games(self, header: Header, games: list[PlayedGame]) -> None:
+        run = self._run(str(header.settings.seed), games[0].place)
+        for game in games:
+            self._add_game(run, game)
+
+    def add_transcript(self, game: PlayedGame) -> None:
+        item = game.item
+        self._set_definition(item.definition, game.place)
+        run = self._run(None, game.place)
+        self._plan(run, item.task_id, item.tier, item.family)
+        self._add_game(run, game)
+
+    def _add_game(self, run: Arm, game: PlayedGame) -> None:
+        task_id = game.item.task_id
+        first = self._first_games.setdefault(task_id, game)
+        if first is not game and (first.hidden, first.item.seeds) != (game.hidden, game.item.seeds):
+            raise self._conflict(game, first)
+        known = run.games.setdefault(task_id, game)
+        if known is not game and not known.continues(game):
+            if not game.continues(known):
+                raise self._conflict(game, known)
+            run.games[task_id] = game
+
+    def add_row(self, row: Outcome, repeat: str | None, place: Place) -> None:
+        run = self._run(repeat, place)
+        folded = row.task_id.casefold()
+        _, same_task = self._first_of_task.setdefault(folded, (place, row))
+        first = self._row_places.setdefault((id(run), folded), place)
+        if first != place:
+            spelling = same_task.task_id
+            how = "" if spelling == row.task_id else f", as {quoted(spelling)}"
+            raise FileError(
+                place,
+                f"game {quoted(row.task_id)} is already at {first}{how}; "
+                "if it was played again, number the plays in a column named repeat",
+            )
+        same_class = self._first_of_class.setdefault(row.rule_class, (place, row))
+        _check_same(f"class {quoted(row.rule_class)}", row, place, same_class)
+        _check_same(f"game {quoted(row.task_id)}", row, place, self._first_of_task[folded])
+        self._plan(run, same_task.task_id, row.tier, row.family)
+        run.table[same_task.task_id] = row._replace(task_id=same_task.task_id)
+
+    def finish(self, table_game: GameDefinition | None) -> Arm:
+        tiers = tuple(dict.fromkeys(plan.tier for plan in self._plans.values()))
+        if len(tiers) > MAX_TIERS:
+            raise FileError(self.place, f"an arm has at most {MAX_TIERS:,} tiers")
+        for run in self._runs.values():
+            run.definition = self._definition
+            run.table_game = table_game if run.table else None
+            if run.table and not set(tiers) <= set(run.tiers):
+                run.free_tiers = tiers
+        for part, count in self.served.dropped.items():
+            log.warning(
+                f"arm {quoted(self.name)} has {count:,} decisions made without {quoted(part)}"
+            )
+        seeds = sorted(self._runs, key=lambda seed: (len(seed or ""), seed or ""))
+        return pool_repeats({str(seed): self._runs[seed] for seed in seeds})
+
+    def _set_definition(self, definition: GameDefinition, place: Place) -> None:
+        self._definition = self._definition or definition
+        if definition.hash != self._definition.hash:
+            raise FileError(
+                place,
+                f"arm {quoted(self.name)} plays another game here than at {self.place}; "
+                "analyse them apart, or give each run its own --arm",
+            )
+
+    def _run(self, seed: str | None, place: Place) -> Arm:
+        """The repeat with this seed. What names none belongs to the first repeat."""
+        if seed is None:
+            seed = next(iter(self._runs), None)
+        elif None in self._runs:
+            self._runs[seed] = self._runs.pop(None)
+        if seed not in self._runs:
+            self._runs[seed] = Arm(self.name, verified=self._verified)
+        run = self._runs[seed]
+        if place.path not in run.paths:
+            run.paths.append(place.path)
+        return run
+
+    def _plan(self, run: Arm, task_id: str, tier: str, family: str) -> None:
+        """Plan a game that no header did. It has the same ranks in every repeat."""
+        if task_id not in run.planned:
+            if task_id not in self._plans:
+                self._plans[task_id] = self._ranker.plan(task_id, tier, family)
+            run.planned[task_id] = self._plans[task_id]
+
+    def _conflict(self, game: PlayedGame, other: PlayedGame) -> FileError:
+        return FileError(
+            game.place,
+            f"game {quoted(game.item.task_id)} of arm {quoted(self.name)} has a different record "
+            f"at {other.place}",
+        )
+
+
+def _check_same(subject: str, row: Outcome, place: Place, earlier: tuple[Place, Outcome]) -> None:
+    first, other = earlier
+    for what, here, there in (
+        ("tier", row.tier, other.tier),
+        ("family", row.family, other.family),
+        ("class", row.rule_class, other.rule_class),
+    ):
+        if here != there:
+            raise FileError(
+                place,
+                f"{subject} is in {what} {quoted(here)} here, but in {quoted(there)} at {first}",
+            )
+
+
+def _is_table(path: AnyPath) -> bool:
+    suffix = Path(Path(path).name.lower().removesuffix(".gz")).suffix
+    if suffix in (".csv", ".tsv", ".xlsx", ".xls"):
+        return True
+    return suffix not in (".jsonl", ".ndjson", ".json", ".eval") and not starts_as_json(path)

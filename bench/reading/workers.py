@@ -1,0 +1,150 @@
+"""Read files of games and check them: one after another, or many at once in worker processes."""
+
+from __future__ import annotations
+
+import gc
+import logging
+import logging.handlers
+import multiprocessing
+import os
+import signal
+import threading
+from collections.abc import Callable, Generator, Iterator, Sequence
+from concurrent.futures import ProcessPoolExecutor
+from dataclasses import dataclass
+
+from zbench.files.errors import AnyPath, FileError, Place
+from zbench.formats.games import PlayedGame
+from zbench.formats.records import Header
+from zbench.formats.served import ServedNames
+from zbench.reading.sections import RecordedGame, check_games, with_texts
+from zbench.reading.stream import RecordReader, read_games
+from zendo_core.definitions import GameDefinition
+
+log = logging.getLogger("zbench")
+
+
+@dataclass(frozen=True)
+class RunGames:
+    """Some games of a run, and the names under which a server answered in them."""
+
+    games: list[PlayedGame]
+    served: ServedNames
+
+
+Checked = Header | RunGames | tuple[str | None, PlayedGame]
+"""A header, some games under the latest header, or a transcript with the arm that it names."""
+
+_BATCH = 512
+_BATCH_WITH_TEXTS = 32
+"""Games are checked so many at a time. With its reasoning, one game can take a megabyte."""
+
+WORTH_WORKERS = 200 << 20
+"""Files of so many bytes in all take long enough to repay the start of workers."""
+_VERIFYING_TAKES = 8
+"""About so many times as long as reading."""
+
+
+@dataclass(frozen=True)
+class GameReader:
+    """How files of games are read.
+
+    Attributes:
+        verify: Replays a game of a run, and raises if it comes out differently.
+        keep_texts: Says by task id whose replies and reasoning are kept.
+        definition: The game of any transcripts. A run holds its own.
+        reader_of: Gives the reader of a file that is not JSON Lines.
+    """
+
+    verify: Callable[[RecordedGame], None] | None
+    keep_texts: Callable[[str], bool] | None
+    definition: GameDefinition | None
+    reader_of: Callable[[AnyPath], RecordReader | None]
+
+    def read_each(
+        self, paths: Sequence[AnyPath], advance: Callable[[int], None] | None, processes: int
+    ) -> Generator[Iterator[tuple[Place, Checked]], None, None]:
+        """Each file's entries, in order. The number of processes changes nothing but the time."""
+        processes = min(processes, len(paths))
+        if processes < 2 or not self._is_worth_workers(paths):
+            yield from (self._read(path, advance) for path in paths)
+            return
+        pool = ProcessPoolExecutor(processes, multiprocessing.get_context("spawn"), _start_worker)
+        try:
+            for path, (entries, warnings) in zip(paths, pool.map(self._whole, paths), strict=True):
+                for warning in warnings:
+                    log.warning(warning)
+                if advance:
+                    advance(os.path.getsize(path))
+                yield iter(entries)
+        finally:
+            pool.shutdown(cancel_futures=True)
+
+    def _is_worth_workers(self, paths: Sequence[AnyPath]) -> bool:
+        # A worker cannot open this process's pipes and descriptors.
+        are_shared = all(
+            os.path.isfile(path) and not os.fspath(path).startswith(("/dev/", "/proc/"))
+            for path in paths
+        )
+        if self.keep_texts or not are_shared:
+            return False
+        work = sum(map(os.path.getsize, paths)) * (_VERIFYING_TAKES if self.verify else 1)
+        return work >= WORTH_WORKERS
+
+    def _whole(self, path: AnyPath) -> tuple[list[tuple[Place, Checked]], list[str]]:
+        """In a worker: a file's entries, and the warnings that reading it gave."""
+        heard = logging.handlers.BufferingHandler(capacity=1 << 62)
+        log.handlers = [heard]
+        entries = list(self._read(path, None))
+        return entries, [record.getMessage() for record in heard.buffer]
+
+    def _read(
+        self, path: AnyPath, advance: Callable[[int], None] | None
+    ) -> Iterator[tuple[Place, Checked]]:
+        texts = bool(self.verify or self.keep_texts)
+        batch_size = _BATCH_WITH_TEXTS if texts else _BATCH
+        batch: list[RecordedGame] = []
+        place = None
+        for place, entry in read_games(path, texts, advance, self.definition, self.reader_of(path)):
+            if batch and (len(batch) == batch_size or not isinstance(entry, RecordedGame)):
+                yield batch[0].place, RunGames(self._checked(batch), _served_in(batch))
+                batch = []
+            if isinstance(entry, RecordedGame):
+                batch.append(entry)
+            else:
+                yield place, entry
+        if batch:
+            yield batch[0].place, RunGames(self._checked(batch), _served_in(batch))
+        if place is None:
+            raise FileError(Place(path, 1), "the file holds no run and no transcript")
+
+    def _checked(self, batch: list[RecordedGame]) -> list[PlayedGame]:
+        if self.verify:
+            for recorded in batch:
+                self.verify(recorded)
+        games = check_games(batch)
+        if not self.keep_texts:
+            return games
+        return [
+            with_texts(game, recorded) if self.keep_texts(game.item.task_id) else game
+            for game, recorded in zip(games, batch, strict=True)
+        ]
+
+
+def _served_in(batch: list[RecordedGame]) -> ServedNames:
+    served = ServedNames()
+    for recorded in batch:
+        served.add(recorded.decisions)
+    return served
+
+
+def _start_worker() -> None:
+    gc.disable()  # games hold no cycles
+    signal.signal(signal.SIGINT, signal.SIG_DFL)  # Ctrl-C ends it without a traceback
+    threading.Thread(target=_end_with_parent, daemon=True).start()
+
+
+def _end_with_parent() -> None:
+    if parent := multiprocessing.parent_process():
+        parent.join()
+        os._exit(1)

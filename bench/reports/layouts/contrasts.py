@@ -1,0 +1,209 @@
+"""The layouts of one comparison, and of many."""
+
+import hashlib
+import json
+from collections.abc import Sequence
+
+from zbench.analysis.scores.comparison import Comparison, Measure
+from zbench.analysis.scores.estimates import Figure
+from zbench.reports import cells
+from zbench.reports.blocks import Block, Grid, Heading, Note
+from zbench.reports.renderers.csv import Sheet
+
+_SIGNED = "+.3f"
+_LONGEST_SETTING = 48
+_SPLIT = {"evidence": "evidence gathered", "use": "use made of it"}
+_CAUSES = {
+    "reading": "reading",
+    "choosing": "choosing",
+    "stopping": "stopping",
+    "beyond": "beyond greedy",
+}
+_HOLD_OUT = {"seen": "seen families", "held_out": "held-out families"}
+
+
+def layout(comparison: Comparison) -> list[Block]:
+    """All of one comparison."""
+    blocks: list[Block] = [Heading(f"{comparison.arm}: {comparison.scored:,} games paired")]
+    if any(comparison.unpaired.values()):
+        only_a, only_b = comparison.unpaired.values()
+        blocks.append(Note(f"Left out: {only_a} games that only a finished, {only_b} only b."))
+    if comparison.verified:
+        blocks.append(cells.VERIFIED)
+    if comparison.settings:
+        rows = [[name, *map(_setting, values)] for name, values in comparison.settings.items()]
+        blocks.append(Grid(["setting", "a", "b"], rows, labels=3))
+    confidence = comparison.confidence
+    blocks += cells.figure_table("", "wins a - b", _win_rows(comparison), confidence, _SIGNED)
+    if comparison.headline.p is not None:
+        blocks.append(Note(f"The headline's two-sided p: {cells.p_value(comparison.headline.p)}"))
+    blocks += [Note(f"Warning: {warning}") for warning in comparison.warnings]
+    if comparison.replicates:
+        own = list(comparison.replicates.items())
+        blocks += cells.figure_table("replicate", "wins a - b", own, confidence, _SIGNED)
+        blocks.append(Note("The other intervals count the spread of these replicates."))
+    if comparison.causes and comparison.headline.estimate is not None:
+        causes = [(title, comparison.causes[name]) for name, title in _CAUSES.items()]
+        blocks += cells.figure_table("games lost to", "a - b", causes, confidence, _SIGNED)
+    if comparison.measures:
+        blocks += _measures(comparison.measures, confidence) + _bad_replies(comparison)
+    return blocks + cells.digests(comparison.files)
+
+
+def against_baseline(comparisons: Sequence[Comparison]) -> list[Block]:
+    """A row for each arm. All comparisons subtract the same one."""
+    first = comparisons[0]
+    rows = [[each.a, cells.number(each.rates["a"]), *_test(each)] for each in comparisons]
+    rates = {cells.number(each.rates["b"]) for each in comparisons}
+    rate = rates.pop() if len(rates) == 1 else "varies"
+    columns = ["arm", "win rate", *_test_columns(first.confidence)]
+    baseline = [f"{first.b} (baseline)", rate, *[""] * (len(columns) - 2)]
+    blocks: list[Block] = [Heading(f"Each arm minus {first.b}"), Grid(columns, [baseline, *rows])]
+    return blocks + _footnotes(comparisons)
+
+
+def listing(comparisons: Sequence[Comparison]) -> list[Block]:
+    """A row for each pair of arms."""
+    rows = [[each.a, each.b, *_test(each)] for each in comparisons]
+    columns = ["a", "b", *_test_columns(comparisons[0].confidence)]
+    return [Grid(columns, rows, labels=2), *_footnotes(comparisons)]
+
+
+def matrix(comparisons: Sequence[Comparison]) -> list[Block]:
+    """Every two arms, with numbers for the columns so that long names fit."""
+    names = list(dict.fromkeys(name for each in comparisons for name in (each.a, each.b)))
+    alpha = 1 - comparisons[0].confidence
+    entries = {}
+    for each in comparisons:
+        difference, p_holm = each.headline.estimate, each.headline.p_holm
+        mark = "*" if p_holm is not None and p_holm < alpha else ""
+        for row, column, sign in ((each.a, each.b, 1), (each.b, each.a, -1)):
+            text = "-" if difference is None else f"{sign * difference:+z.2f}"
+            entries[row, column] = mark + text
+    rows = [
+        [f"{number}. {row}", *(entries.get((row, column), "") for column in names)]
+        for number, row in enumerate(names, 1)
+    ]
+    return [
+        Heading("Each row's arm minus each column's"),
+        Grid(["arm", *(f"{number}." for number in range(1, len(names) + 1))], rows),
+        Note(f"A star marks a Holm-adjusted p below {alpha:.3g}."),
+    ]
+
+
+def sheet(comparisons: Sequence[Comparison]) -> Sheet:
+    """A row for each contrast, with every number unrounded in a column of its own."""
+    parts = [*_SPLIT, *_CAUSES, *_HOLD_OUT]
+    columns = ["a", "b", "difference", "low", "high", "confidence", "p", "p_holm"]
+    columns += ["win_rate_a", "win_rate_b", "games", "classes"]
+    columns += [f"{part}{suffix}" for part in parts for suffix in ("", "_low", "_high")]
+    rows = []
+    for each in comparisons:
+        headline = each.headline
+        figures = (each.split or {}) | (each.causes or {}) | (each.hold_out or {})
+        row: list[object] = [each.a, each.b, *cells.limits(headline), each.confidence]
+        row += [headline.p, headline.p_holm, each.rates["a"], each.rates["b"]]
+        row += [headline.scored, headline.classes]
+        row += [limit for part in parts for limit in cells.limits(figures.get(part, Figure()))]
+        rows.append(row)
+    return Sheet(columns, rows)
+
+
+def _test_columns(confidence: float) -> list[str]:
+    return ["gain", cells.level(confidence), "p", "p Holm", "games"]
+
+
+def _test(comparison: Comparison) -> list[str]:
+    headline = comparison.headline
+    return [
+        cells.number(headline.estimate, _SIGNED),
+        cells.interval(headline, _SIGNED),
+        cells.p_value(headline.p),
+        cells.p_value(headline.p_holm),
+        str(headline.scored),
+    ]
+
+
+def _footnotes(comparisons: Sequence[Comparison]) -> list[Block]:
+    notes: list[Block] = []
+    if len(comparisons) > 1:
+        tested = sum(each.headline.p is not None for each in comparisons)
+        notes.append(
+            Note(
+                f"p Holm is adjusted for {tested} tested contrasts. The intervals are not adjusted."
+            )
+        )
+    notes += cells.reasons((each.arm, each.headline) for each in comparisons)
+    for each in comparisons:
+        notes += _partly_paired(each) + _bad_replies(each)
+    return notes + [
+        Note(f"Warning for {each.arm}: {warning}")
+        for each in comparisons
+        for warning in each.warnings
+        if each.headline.ci
+    ]
+
+
+def _partly_paired(comparison: Comparison) -> list[Block]:
+    """Rates over the shared games are not the arms' own scores."""
+    if not any(comparison.unpaired.values()):
+        return []
+    a, b = (cells.number(rate) for rate in comparison.rates.values())
+    shared = cells.counted(comparison.scored, "game")
+    return [
+        Note(
+            f"{comparison.a} and {comparison.b} share only {shared}, and are compared on those, "
+            f"in {cells.tiers_named(comparison.headline_tiers)}. They win {a} and {b} there."
+        )
+    ]
+
+
+def _bad_replies(comparison: Comparison) -> list[Block]:
+    bad = (comparison.measures or {}).get("bad_replies")
+    if bad is None or not (bad.a or bad.b):
+        return []
+    a, b = (f"{mean:.2f}" if not 0 < mean < 0.01 else "<0.01" for mean in (bad.a or 0, bad.b or 0))
+    return [
+        Note(
+            f"{comparison.a} has {a} malformed or cut-off replies a game, and "
+            f"{comparison.b} {b}. The games that these lose count like any other loss."
+        )
+    ]
+
+
+def _win_rows(comparison: Comparison) -> list[tuple[str, Figure]]:
+    return [
+        (cells.headline_name(comparison.headline_tiers), comparison.headline),
+        *((f"  {_SPLIT[name]}", figure) for name, figure in (comparison.split or {}).items()),
+        *cells.tier_rows(comparison.tiers, comparison.headline_tiers),
+        *(comparison.w0 or {}).items(),
+        *((_HOLD_OUT[name], figure) for name, figure in (comparison.hold_out or {}).items()),
+    ]
+
+
+def _measures(measures: dict[str, Measure], confidence: float) -> list[Block]:
+    rows = [
+        [
+            name,
+            cells.number(measure.a),
+            cells.number(measure.b),
+            cells.number(measure.difference.estimate, _SIGNED),
+            cells.interval(measure.difference, _SIGNED),
+            str(measure.difference.scored),
+        ]
+        for name, measure in measures.items()
+    ]
+    columns = ["a game's", "a", "b", "a - b", cells.level(confidence), "games"]
+    differences = ((name, measure.difference) for name, measure in measures.items())
+    return [Grid(columns, rows), *cells.reasons(differences)]
+
+
+def _setting(value: object) -> str:
+    """A long value, such as a prompt, is shown by its start, its length and a digest."""
+    if value is None:
+        return "-"
+    text = value if isinstance(value, str) else json.dumps(value)
+    if len(text) <= _LONGEST_SETTING or not any(map(str.isspace, text)):
+        return text
+    digest = hashlib.sha256(text.encode(errors="replace")).hexdigest()[:6]
+    return f"{' '.join(text.split())[:24]}... ({len(text):,} characters, {digest})"

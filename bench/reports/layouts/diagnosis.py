@@ -1,0 +1,107 @@
+"""The layout of one arm's whole diagnosis, by outcome and tier."""
+
+from collections.abc import Sequence
+
+from zbench.analysis.diagnosis.causes import CAUSES
+from zbench.analysis.diagnosis.diagnostics import Diagnosis
+from zbench.analysis.diagnosis.summaries import MEANINGS, Row, Share
+from zbench.analysis.scores.estimates import Figure
+from zbench.reports import cells
+from zbench.reports.blocks import Block, Grid, Heading, Note
+
+_OUTCOMES = ("all", "wins", "losses")
+_SHARES = {
+    "submissions": (
+        "over_simplest",
+        "more_or_than_truth",
+        "relational_outside_tier",
+        "contradicting",
+    ),
+    "those after one": ("fits_ce",),
+}
+"""The diagnostics that are n/m, by what their m counts."""
+
+
+def layout(diagnosis: Diagnosis, narrow: bool = False) -> list[Block]:
+    """Diagnostics run down the page. A narrow one puts each n/m's m in a row of its own."""
+    finished = diagnosis.summary["all"].games
+    blocks: list[Block] = [
+        Heading(f"{diagnosis.arm}: {finished:,} of {diagnosis.planned:,} games finished"),
+        *conditions(diagnosis),
+    ]
+    if closings := diagnosis.forced_closings:
+        blocks.append(Note(f"Thoughts closed at the thinking budget: {closings:,}."))
+    groups = {
+        name: row for name, row in diagnosis.summary.items() if row.games or name in _OUTCOMES
+    }
+    lines = _narrow_lines if narrow else _lines
+    return [*blocks, Grid(["", *groups], lines(list(groups.values())))]
+
+
+def with_causes(diagnosis: Diagnosis, narrow: bool = False) -> list[Block]:
+    """The layout, and then each cause with its interval, overall and in each tier."""
+    blocks = layout(diagnosis, narrow)
+    if not (diagnosis.causes and diagnosis.tier_causes):
+        return blocks
+    causes = shown_causes([diagnosis])
+    groups = {cells.tiers_named(diagnosis.averaged_tiers): diagnosis.causes} | diagnosis.tier_causes
+    rows = [[name, *(_points(own[cause]) for cause in causes)] for name, own in groups.items()]
+    level = cells.level(diagnosis.confidence)
+    key = Note(f"With the {level}, except where a cause does not vary or there is one class.")
+    return [*blocks, Grid(["points lost", *causes], rows), key]
+
+
+def shown_causes(diagnoses: Sequence[Diagnosis]) -> list[str]:
+    """No game is `beyond` under the standard budget, so that is shown only if one is."""
+    replayed = [each for each in diagnoses if each.causes]
+    if not replayed:
+        return []
+    tiers = [tier for each in replayed for tier in (each.tier_causes or {}).values()]
+    is_beyond = any(tier["beyond"].estimate for tier in tiers)
+    return [cause for cause in CAUSES if cause != "beyond" or is_beyond]
+
+
+def conditions(diagnosis: Diagnosis) -> list[Note]:
+    """Which tiers the wide prior holds in, if it was asked for."""
+    if not diagnosis.wide_tiers:
+        return []
+    wide = cells.tiers_named(diagnosis.wide_tiers)
+    others = "Other tiers, and the causes, keep the game's own catalog."
+    return [Note(f"The wide prior holds in {wide}. {others}")]
+
+
+def _lines(rows: Sequence[Row]) -> list[list[str]]:
+    return [[name, *(cell(getattr(row, name)) for row in rows)] for name in MEANINGS]
+
+
+def _narrow_lines(rows: Sequence[Row]) -> list[list[str]]:
+    shares = {name for names in _SHARES.values() for name in names}
+    lines = [line for line in _lines(rows) if line[0] not in shares]
+    for total, names in _SHARES.items():
+        lines += [[name, *(str(getattr(row, name).n) for row in rows)] for name in names]
+        lines.append([f"  of {total}", *(str(getattr(row, names[0]).m) for row in rows)])
+    return lines
+
+
+def _points(figure: Figure) -> str:
+    interval = f" {cells.points_interval(figure)}" if figure.ci else ""
+    return cells.points(figure.estimate) + interval
+
+
+def legend() -> list[Block]:
+    """What each diagnostic means."""
+    return [Heading("Legend"), Grid(["diagnostic", "meaning"], list(MEANINGS.items()), labels=2)]
+
+
+def cell(value: Share | float | None) -> str:
+    """A diagnostic in about five characters."""
+    if value is None:
+        return "-"
+    if isinstance(value, Share):
+        return f"{value.n}/{value.m}"
+    if isinstance(value, int):
+        return str(value)
+    if value >= 99_999.5:  # a median under the wide prior; five characters are all that fit
+        return f"{value / 1000:.0f}k"
+    decimals = 3 if value < 0.9995 else 2 if value < 9.995 else 1 if value < 99.95 else 0
+    return f"{value:.{decimals}f}"

@@ -1,0 +1,206 @@
+"""The first screen of a diagnosis: all arms side by side."""
+
+from collections.abc import Callable, Iterable, Mapping, Sequence
+
+from msgspec import structs
+
+from zbench.analysis.diagnosis.causes import CAUSES
+from zbench.analysis.diagnosis.diagnostics import Diagnosis
+from zbench.analysis.diagnosis.summaries import Habits, Row, Share
+from zbench.analysis.scores.estimates import Figure
+from zbench.reports import cells
+from zbench.reports.blocks import MARKS, Bar, Block, Grid, Heading, Note
+from zbench.reports.layouts.diagnosis import conditions, shown_causes
+from zbench.reports.layouts.verdicts import causes_of_bad_replies, sentences
+from zbench.reports.renderers.csv import Sheet
+
+CAUSES_IN_WORDS = {
+    "reading": "an ideal reader would have won from the same evidence",
+    "choosing": "as many experiments, better chosen, would have been enough",
+    "stopping": "more experiments were needed",
+    "beyond": "greedy, which keeps back the price of every submission, loses too",
+}
+_WIDE_BAR = 16
+_NARROW_BAR = 10
+_LONGEST_NAME_BESIDE_A_WIDE_BAR = 11
+
+
+def overview(diagnoses: Sequence[Diagnosis]) -> list[Block]:
+    """Where each arm's games went, what to fix in it, and its main diagnostics."""
+    return [*outcomes(diagnoses), verdicts(diagnoses), *diagnostics(diagnoses)]
+
+
+def paper_tables(diagnoses: Sequence[Diagnosis]) -> list[Block]:
+    """The overview's two tables, without the bars."""
+    return [*outcomes(diagnoses, bars=False), *diagnostics(diagnoses)]
+
+
+def outcomes(diagnoses: Sequence[Diagnosis], bars: bool = True) -> list[Block]:
+    """A row for each arm: its win rate, and the points that it lost to each cause."""
+    causes = shown_causes(diagnoses)
+    columns = ["arm", "won", cells.level(diagnoses[0].confidence), *causes]
+    rows = [_outcome_row(diagnosis, causes) for diagnosis in diagnoses]
+    if bars and causes:
+        is_roomy = max(len(each.arm) for each in diagnoses) <= _LONGEST_NAME_BESIDE_A_WIDE_BAR
+        width = _WIDE_BAR if is_roomy and "beyond" not in causes else _NARROW_BAR
+        columns.append("")
+        rows = [[*row, bar(each, width)] for row, each in zip(rows, diagnoses, strict=True)]
+    title = "Games won, and why the others were lost" if causes else "Games won"
+    return [
+        Heading(f"{title} ({_scale(diagnoses)})"),
+        Grid(columns, rows),
+        *(Note(f"{cause}: {CAUSES_IN_WORDS[cause]}.") for cause in causes),
+        *caveats(diagnoses),
+    ]
+
+
+def verdicts(diagnoses: Sequence[Diagnosis]) -> Grid:
+    """Each arm's sentences, beside its name."""
+    rows = [
+        ["" if number else diagnosis.arm, sentence]
+        for diagnosis in diagnoses
+        for number, sentence in enumerate(sentences(diagnosis))
+    ]
+    return Grid(["arm", "what to fix"], rows, labels=2)
+
+
+def diagnostics(diagnoses: Sequence[Diagnosis]) -> list[Block]:
+    """The main diagnostics in words, with a column for each arm."""
+    arms = [(diagnosis.summary["all"], diagnosis.habits["all"]) for diagnosis in diagnoses]
+    rows = [[name, *(write(*arm) for arm in arms)] for name, write in _DIAGNOSTICS.items()]
+    if any(habits.malformed.n or habits.cut_off.n for _, habits in arms):
+        rows.append(["replies malformed", *(_share(habits.malformed) for _, habits in arms)])
+        rows.append(["replies cut off", *(_share(habits.cut_off) for _, habits in arms)])
+    return [
+        Grid(["in all tiers", *(diagnosis.arm for diagnosis in diagnoses)], rows),
+        Note("A rule is alive while it fits all the evidence. greedy is the ideal player."),
+        *dict.fromkeys(note for diagnosis in diagnoses for note in conditions(diagnosis)),
+    ]
+
+
+def bar(diagnosis: Diagnosis, width: int) -> Bar:
+    """The games won and those lost to each cause, as runs of marks."""
+    marks = ""
+    reached = 0.0
+    for part, share in bar_shares(diagnosis.win_rate, diagnosis.causes).items():
+        reached += share
+        marks = marks.ljust(round(reached * width), MARKS[part])
+    return Bar(marks)
+
+
+def bar_shares(won: Figure, causes: Mapping[str, Figure] | None) -> dict[str, float]:
+    """The lengths of a bar's parts, which add up to 1.
+
+    A negative cause cannot be drawn, so the others share the length that the wins leave.
+    """
+    if won.estimate is None or causes is None:
+        return {}
+    losses = {cause: max(0, figure.estimate or 0) for cause, figure in causes.items()}
+    scale = (1 - won.estimate) / (sum(losses.values()) or 1)
+    return {"won": won.estimate} | {cause: share * scale for cause, share in losses.items()}
+
+
+def sheet(diagnoses: Sequence[Diagnosis]) -> Sheet:
+    """A row for each arm, with every figure of the overview unrounded in a column of its own."""
+    rows = [dict(_sheet_cells(diagnosis)) for diagnosis in diagnoses]
+    return Sheet(list(rows[0]), [list(row.values()) for row in rows])
+
+
+def _sheet_cells(diagnosis: Diagnosis) -> Iterable[tuple[str, object]]:
+    for name in ("arm", "game", "prior", "planned", "unfinished", "confidence"):
+        yield name, getattr(diagnosis, name)
+    yield "averaged_tiers", " ".join(diagnosis.averaged_tiers)
+    causes = diagnosis.causes or dict.fromkeys(CAUSES, Figure())
+    for name, figure in {"win_rate": diagnosis.win_rate, **causes}.items():
+        yield from zip((name, f"{name}_low", f"{name}_high"), cells.limits(figure), strict=True)
+    habits = diagnosis.habits["all"]
+    replies = {"malformed": habits.malformed, "cut_off": habits.cut_off}
+    for name, value in (structs.asdict(diagnosis.summary["all"]) | replies).items():
+        if isinstance(value, Share):
+            yield from ((f"{name}_n", value.n), (f"{name}_m", value.m))
+        else:
+            yield name, value
+
+
+def _outcome_row(diagnosis: Diagnosis, causes: Sequence[str]) -> list[str]:
+    lost = [(diagnosis.causes or {}).get(cause, Figure()).estimate for cause in causes]
+    won = diagnosis.win_rate
+    return [
+        diagnosis.arm,
+        cells.points(won.estimate),
+        cells.points_interval(won),
+        *map(cells.points, lost),
+    ]
+
+
+def _scale(diagnoses: Sequence[Diagnosis]) -> str:
+    averaged = {each.averaged_tiers for each in diagnoses if each.averaged_tiers}
+    if len(averaged) != 1:
+        return "points of 100"
+    return f"points of 100, over {cells.tiers_named(averaged.pop())}"
+
+
+def caveats(diagnoses: Sequence[Diagnosis]) -> list[Block]:
+    """Whatever keeps the rows from being read as like against like."""
+    notes: list[Block] = []
+    played = [each for each in diagnoses if each.averaged_tiers]
+    if len({(each.game, each.averaged_tiers) for each in played}) > 1:
+        scopes = "; ".join(
+            f"{each.arm}: {cells.tiers_named(each.averaged_tiers)} of the {each.game} game"
+            for each in played
+        )
+        notes.append(Note(f"The arms are averaged over different tiers. {scopes}."))
+    elif len({each.win_rate.classes for each in played}) > 1:
+        notes.append(Note("These arms finished different games. compare pairs those they share."))
+    for each in diagnoses:
+        if causes := causes_of_bad_replies(each):
+            lost = " and ".join(causes)
+            notes.append(Note(f"{each.arm}: its losses to {lost} come from bad replies."))
+        if each.replicates > 1:
+            notes.append(Note(f"{each.arm} is the mean of {each.replicates} replicates."))
+        if each.repeats > 1:
+            notes.append(Note(f"{each.arm} pools {each.repeats} repeats."))
+    return notes + cells.reasons((each.arm, each.win_rate) for each in diagnoses)
+
+
+def _share(share: Share) -> str:
+    if not share.m:
+        return "-"
+    return f"{share.n:,} ({cells.percent(share.rate)})" if share.n else "0"
+
+
+def _ignored(fits: Share) -> str:
+    return _share(Share(fits.m - fits.n, fits.m))
+
+
+def _alive(median: float | None) -> str:
+    return "-" if median is None else f"{median:,.1f}".removesuffix(".0")
+
+
+def _conversion_terms(row: Row) -> str:
+    if row.conversion is None:
+        return "-"
+    expected = row.conversion_expected
+    return f"{row.conversion_wins}/{expected:.{0 if expected >= 999.95 else 1}f}"
+
+
+_DIAGNOSTICS: dict[str, Callable[[Row, Habits], str]] = {
+    "finished games": lambda row, _: f"{row.games:,}",
+    "experiments a game": lambda row, _: cells.number(row.exp_per_game, ".1f"),
+    "  bits gained by each": lambda row, _: cells.number(row.bits_per_exp, ".2f"),
+    "  that ruled nothing out": lambda _, habits: _share(habits.uninformative),
+    "  that repeated a scene": lambda row, habits: _share(
+        Share(row.repeats, habits.uninformative.m)
+    ),
+    "submissions a game": lambda row, _: cells.number(row.subs_per_game, ".1f"),
+    "  median rules alive at first": lambda row, _: _alive(row.alive_first),
+    "  ideal chance of the first": lambda row, _: cells.percent(row.p_first),
+    "  that contradict a scene": lambda row, _: _share(row.contradicting),
+    "  that ignore a counterexample": lambda row, _: _ignored(row.fits_ce),
+    "  wrong with one rule alive": lambda row, _: _share(
+        Share(row.certain_wrong, row.contradicting.m)
+    ),
+    "  longer than an alive rule": lambda row, _: _share(row.over_simplest),
+    "conversion, in headline tiers": lambda row, _: cells.number(row.conversion, ".2f"),
+    "  wins / ideal first-try wins": lambda row, _: _conversion_terms(row),
+}

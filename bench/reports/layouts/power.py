@@ -1,0 +1,88 @@
+"""The layout of a power analysis."""
+
+from collections.abc import Iterator
+
+from zbench.analysis.scores.power import Plan, Power
+from zbench.reports.blocks import Block, Grid, Heading, Note
+from zbench.reports.layouts.costs import quantity
+
+_NOUNS = {"classes": "classes", "items": "items a class", "repeats": "repeats"}
+_AT_BEST = (
+    '"At best" takes all noise that was not measured to average out. Pilots with 2 items a class '
+    "and --repeats 2 measure it."
+)
+
+
+def layout(power: Power) -> list[Block]:
+    """What the design can detect, and then the designs that would be enough."""
+    plans = {"this design": power.design}
+    plans |= {f"by {lever}": own.plan for lever, own in power.needed.items() if own.plan}
+    notes = [*_dead_ends(power), *_cheapest(power)]
+    if power.design.tokens is not None or power.design.hours is not None:
+        notes.append("Games are one arm's. Tokens and hours are both arms', played as piloted.")
+    if any(plan.at_best for plan in plans.values()):
+        notes.append(_AT_BEST)
+    notes += [f"Warning about the pilots: {warning}" for warning in power.warnings]
+    return [
+        Heading(f"The chance to see {_points(power.difference)}, from {power.arm}"),
+        *map(Note, _reach(power)),
+        _table(plans),
+        *map(Note, notes),
+    ]
+
+
+def _reach(power: Power) -> Iterator[str]:
+    yield (
+        f"With {power.design.games:,} headline games an arm, the {100 * power.confidence:g}% "
+        f"interval excludes 0 in {_chance(power.design.power)} of studies."
+    )
+    if power.detectable is None:
+        yield f"These games can detect no possible difference with {_aim(power)}."
+    else:
+        yield f"These games can detect {_points(power.detectable)} or more, with {_aim(power)}."
+
+
+def _dead_ends(power: Power) -> Iterator[str]:
+    for lever, remedy in power.needed.items():
+        if remedy.plan is None:
+            ceiling = min(remedy.ceiling + 0.005, power.target)  # so that it is rounded up
+            yield f"No number of {_NOUNS[lever]} is enough: the power stays below {ceiling:.0%}."
+
+
+def _cheapest(power: Power) -> Iterator[str]:
+    enough = [(lever, own.plan) for lever, own in power.needed.items() if own.plan]
+    if enough:
+        lever, plan = min(enough, key=lambda entry: (entry[1].games, entry[1].at_best))
+        count = f"{getattr(plan, lever):,.0f} {_NOUNS[lever]}"
+        fewest = f"{plan.games:,} an arm{' at best' if plan.at_best else ''}"
+        yield f"The fewest games for {_aim(power)}: {fewest}, with {count}."
+
+
+def _aim(power: Power) -> str:
+    return f"{power.target:.0%} power"
+
+
+def _table(plans: dict[str, Plan]) -> Grid:
+    costed = any(plan.tokens is not None or plan.hours is not None for plan in plans.values())
+    rows = [
+        [
+            name,
+            f"{plan.classes:,}",
+            quantity(plan.items),
+            f"{plan.repeats:,}",
+            f"{plan.games:,}",
+            ("at best " if plan.at_best else "") + _chance(plan.power),
+            *([quantity(plan.tokens), quantity(plan.hours)] if costed else []),
+        ]
+        for name, plan in plans.items()
+    ]
+    columns = ["", "classes", "items", "repeats", "games", "power"]
+    return Grid([*columns, "tokens", "hours"] if costed else columns, rows)
+
+
+def _points(difference: float) -> str:
+    return f"{100 * difference:+.3g} points"
+
+
+def _chance(power: float) -> str:
+    return ">99%" if power > 0.99 else f"{power:.0%}"

@@ -1,0 +1,190 @@
+"""The layouts of scores and leaderboards."""
+
+import dataclasses
+from collections.abc import Mapping, Sequence
+
+from zbench.analysis.scores.comparison import Contrast
+from zbench.analysis.scores.costs import Amount, Cost
+from zbench.analysis.scores.estimates import Figure
+from zbench.analysis.scores.ranking import leagues
+from zbench.analysis.scores.scoring import Malformed, Score
+from zbench.formats.outcomes import ONLY_TIER
+from zbench.reports import cells
+from zbench.reports.blocks import Block, Grid, Heading, Note
+from zbench.reports.layouts.costs import cost
+from zbench.reports.renderers.csv import Sheet
+
+_COSTS = [field.name for field in dataclasses.fields(Cost)]
+_TIER_COLUMNS = 6
+"""With more tiers than this, the leaderboard would not fit a line, and shows none."""
+_OWN_TIERS = (
+    "Tiers that are all named as a game's are scored as that game's. For the mean of just these, "
+    "rename them, or drop the tier column."
+)
+
+
+def layout(score: Score, families: bool = True) -> list[Block]:
+    """All of one arm's score."""
+    blocks = _coverage(score)
+    is_untiered = list(score.tiers) == [ONLY_TIER] == list(score.headline_tiers)
+    rows = [
+        (cells.headline_name(score.headline_tiers), score.headline),
+        *((f"  seed {seed}", figure) for seed, figure in score.repeats.items()),
+        *((f"  {name}", figure) for name, figure in score.replicates.items()),
+        *([] if is_untiered else cells.tier_rows(score.tiers, score.headline_tiers)),
+        *(score.w0 or {}).items(),
+    ]
+    blocks += cells.figure_table("", "win rate", rows, score.confidence)
+    if score.game is None and not set(score.headline_tiers) <= set(score.tiers):
+        blocks.append(Note(_OWN_TIERS))
+    if (baseline := score.context.seed_only_map_win) is not None:
+        blocks.append(Note(f"Seed-only baseline (one submission, no experiment): {baseline:.3f}"))
+    if score.malformed:
+        blocks += _malformed(score.malformed)
+    blocks += cost(score)
+    if families and score.families:
+        blocks += cells.figure_table(
+            "family", "win rate", list(score.families.items()), score.confidence
+        )
+    return blocks + cells.digests(score.files)
+
+
+def leaderboard(
+    scores: Sequence[Score], leads: Mapping[str, Contrast] | None = None
+) -> list[Block]:
+    """The arms in order. `leads`, from `neighbours`, adds which of them can be told apart."""
+    blocks: list[Block] = [Heading("Leaderboard")]
+    ranked = leagues(scores)
+    for league in ranked:
+        if len(ranked) > 1:
+            blocks.append(Note(f"{_league_title(league)}, ranked apart:"))
+        blocks.append(_league(league, leads or {}))
+        blocks += cells.reasons((score.arm, score.headline) for score in league)
+        manifests = {score.manifest.hash for score in league if score.manifest}
+        if len(manifests) > 1 or len({score.plan for score in league}) > 1:
+            blocks.append(
+                Note("These arms played different games. compare pairs those they share.")
+            )
+    if leads:
+        blocks.append(
+            Note(
+                "The last column pairs each arm with the next. It is unclear if the two cannot be "
+                f"told apart: the Holm-adjusted p is {1 - scores[0].confidence:.3g} or more."
+            )
+        )
+    return blocks
+
+
+def leaderboard_sheet(scores: Sequence[Score], leads: Mapping[str, Contrast]) -> Sheet:
+    """The leaderboard with every number unrounded in a column of its own."""
+    tiers = list(dict.fromkeys(tier for score in scores for tier in score.tiers))
+    columns = ["arm", "win_rate", "low", "high", "confidence", "game", "scored", "planned"]
+    columns += [
+        "headline_tiers",
+        "classes",
+        "repeats",
+        "replicates",
+        "lead_over_next",
+        "p_next",
+        "p_holm_next",
+    ]
+    columns += [f"{name}_per_{unit}" for name in _COSTS for unit in ("game", "win")]
+    columns += [f"{name}_{tier}" for tier in tiers for name in ("win_rate", "low", "high")]
+    rows = []
+    for score in (score for league in leagues(scores) for score in league):
+        lead = leads.get(score.arm, Contrast())
+        row: list[object] = [score.arm, *cells.limits(score.headline), score.confidence]
+        row += [score.game and score.game.name, score.scored, score.items]
+        row += [" ".join(score.headline_tiers), score.classes]
+        row += [len(score.repeats) or None, len(score.replicates) or None]
+        row += [lead.estimate, lead.p, lead.p_holm]
+        amounts = [getattr(score.cost, name) if score.cost else Amount() for name in _COSTS]
+        row += [value for amount in amounts for value in (amount.per_game, amount.per_win)]
+        row += [limit for tier in tiers for limit in cells.limits(score.tiers.get(tier, Figure()))]
+        rows.append(row)
+    return Sheet(columns, rows)
+
+
+def _league_title(scores: Sequence[Score]) -> str:
+    if game := next((score.game for score in scores if score.game), None):
+        return f"The game {game.name} ({game.hash[:8]})"
+    tiers = scores[0].headline_tiers
+    if tiers == (ONLY_TIER,):
+        return "Tables without tiers"
+    more = ", ..." if len(tiers) > _TIER_COLUMNS else ""
+    return f"Tables of {', '.join(tiers[:_TIER_COLUMNS])}{more}"
+
+
+def _league(scores: Sequence[Score], leads: Mapping[str, Contrast]) -> Grid:
+    tiers = scores[0].headline_tiers
+    tiers = tiers if 1 < len(tiers) <= _TIER_COLUMNS else ()
+    tested = any(score.arm in leads for score in scores)
+    rows = [
+        [
+            score.arm,
+            cells.number(score.headline.estimate),
+            cells.interval(score.headline),
+            *(cells.number(score.tiers.get(tier, Figure()).estimate, ".2f") for tier in tiers),
+            _games(score.headline),
+            *([_verdict(leads.get(score.arm), score.confidence)] if tested else []),
+        ]
+        for score in scores
+    ]
+    columns = ["arm", "win rate", cells.level(scores[0].confidence), *tiers, "games"]
+    return Grid([*columns, "vs next"] if tested else columns, rows)
+
+
+def _games(figure: Figure) -> str:
+    complete = figure.scored == figure.items
+    return str(figure.scored) if complete else f"{figure.scored}/{figure.items}"
+
+
+def _verdict(lead: Contrast | None, confidence: float) -> str:
+    if lead is None:
+        return ""
+    if lead.p_holm is None or lead.estimate is None:
+        return "unclear" if lead.estimate == 0 else "no test"
+    if lead.p_holm >= 1 - confidence:
+        return "unclear"
+    # On the games that two arms share, the order can be the other way round.
+    return "better" if lead.estimate > 0 else "worse"
+
+
+def _coverage(score: Score) -> list[Block]:
+    """Which games the score rests on."""
+    state = "complete" if score.complete else f"{score.unfinished:,} unfinished or unscored"
+    if score.missing_shards:
+        state += f", but without shard {', '.join(score.missing_shards)}"
+    blocks: list[Block] = [
+        Heading(f"{score.arm}: {score.scored:,} of {score.items:,} games finished ({state})")
+    ]
+    if (manifest := score.manifest) and manifest.games:
+        share = "All" if score.tasks == manifest.games else f"Planned: {score.tasks:,} of the"
+        blocks.append(Note(f"{share} {manifest.games:,} games of the {manifest.name} manifest."))
+    if score.repeats:
+        blocks.append(Note(f"{len(score.repeats)} repeats are pooled."))
+    if score.replicates:
+        count = len(score.replicates)
+        blocks.append(Note(f"The mean of {count} replicates. Intervals count their spread."))
+    if score.verified:
+        blocks.append(cells.VERIFIED)
+    if score.hinted:
+        blocks.append(Note(f"Games played with hints: {score.hinted}."))
+    return blocks
+
+
+def _malformed(malformed: Malformed) -> list[Block]:
+    kinds = ", ".join(
+        f"{kind.replace('_', ' ')} {count}" for kind, count in malformed.kinds.items() if count
+    )
+    rate = cells.number(malformed.rate, ".1%")
+    return [
+        Note(
+            f"Malformed: {malformed.count:,} of {malformed.decisions:,} replies ({rate})"
+            + (f": {kinds}." if kinds else ".")
+        ),
+        Note(
+            f"Cut off: {malformed.cut_off:,} ({cells.number(malformed.cut_off_rate, '.1%')}). "
+            f"Thoughts closed at the thinking budget: {malformed.forced_closings:,}."
+        ),
+    ]

@@ -1,0 +1,188 @@
+"""A diagnosis in plain sentences, none of which claims more than its interval supports."""
+
+from collections.abc import Callable
+
+from zbench.analysis.diagnosis.diagnostics import Diagnosis
+from zbench.analysis.diagnosis.summaries import Habits, Share
+from zbench.analysis.scores.estimates import Figure
+from zbench.reports.cells import counted, percent, tiers_named
+
+_MOST_SENTENCES = 3
+_DOMINANT = 0.5
+"""Faults lead when they make up this share of the replies, of the submissions or of the games."""
+_MORE_EXPERIMENTS = 0.5
+"""So many a game after the first submission are worth a mention."""
+
+
+def sentences(diagnosis: Diagnosis) -> list[str]:
+    """One to three sentences on what to fix in an arm, the most important first."""
+    leading, trailing = _faults(diagnosis)
+    # The replays would blame a player that makes no valid move for stopping early.
+    findings = [] if _replies_dominate(diagnosis.habits["all"]) else _findings(diagnosis)
+    last = [" ".join(trailing)] if trailing else []
+    return (leading + findings)[: _MOST_SENTENCES - len(last)] + last
+
+
+def _faults(diagnosis: Diagnosis) -> tuple[list[str], list[str]]:
+    """What went wrong outside the game itself: that which dominates, and that which does not."""
+    leading: list[str] = []
+    trailing: list[str] = []
+    if diagnosis.unfinished:
+        dominates = diagnosis.unfinished >= _DOMINANT * diagnosis.planned
+        (leading if dominates else trailing).append(_unfinished(diagnosis))
+    habits = diagnosis.habits["all"]
+    if _replies_dominate(habits):
+        leading.append(f"Fix the replies first: {_bad_replies(habits)}.")
+    elif habits.malformed.n or habits.cut_off.n:
+        trailing.append(f"{_bad_replies(habits)}.")
+    return leading, trailing
+
+
+def _unfinished(diagnosis: Diagnosis) -> str:
+    games = f"{diagnosis.unfinished:,} of {counted(diagnosis.planned, 'game')}"
+    verbs = "is unfinished and counts" if diagnosis.unfinished == 1 else "are unfinished and count"
+    return f"{games} {verbs} in no figure."
+
+
+def causes_of_bad_replies(diagnosis: Diagnosis) -> list[str]:
+    """The causes whose games were mostly bad replies, so that they say nothing of a method."""
+    causes = diagnosis.causes or ()
+    return [cause for cause in causes if _replies_dominate(diagnosis.habits[cause])]
+
+
+def _replies_dominate(habits: Habits) -> bool:
+    invalid = Share(habits.malformed.n + habits.cut_off.n, habits.malformed.m)
+    return max(invalid.rate or 0, habits.invalid_rules.rate or 0) >= _DOMINANT
+
+
+def _bad_replies(habits: Habits) -> str:
+    """As "9 of 80 replies (11%) were cut off, and 2 (2.5%) were malformed"."""
+    kinds = [(habits.cut_off, "cut off"), (habits.malformed, "malformed")]
+    parts: list[str] = []
+    for share, kind in sorted(kinds, key=lambda entry: -entry[0].n):
+        if share.n:
+            whole = "" if parts else f" of {counted(share.m, 'reply', 'replies')}"
+            verb = "was" if share.n == 1 else "were"
+            parts.append(f"{share.n:,}{whole} ({percent(share.rate)}) {verb} {kind}")
+    text = ", and ".join(parts)
+    if (rules := habits.invalid_rules).n:
+        text += f"; {rules.n:,} of {counted(rules.m, 'submission')} held an invalid rule"
+    return text
+
+
+def _findings(diagnosis: Diagnosis) -> list[str]:
+    """The causes that the games establish, the largest first, whether loss or gain."""
+    won = diagnosis.win_rate
+    if not won.scored:
+        return [] if diagnosis.unfinished else ["No game was planned."]
+    causes = diagnosis.causes or {}
+    established = [name for name in causes if is_established(causes[name], diagnosis.confidence)]
+    sizes = {cause: causes[cause].estimate or 0 for cause in established}
+    # A gain can make up for a whole cause, as when a player submits the hidden rule at once.
+    named = [cause for cause in sizes if sizes[cause] < 0 or diagnosis.habits[cause].games]
+    named.sort(key=lambda cause: -abs(sizes[cause]))
+    found = [_finding(cause, sizes[cause], diagnosis) for cause in named]
+    return found if any(sizes[cause] > 0 for cause in named) else [_no_cause(diagnosis), *found]
+
+
+def is_established(cause: Figure, confidence: float) -> bool:
+    """Whether a cause's interval excludes 0.
+
+    A cause that does not vary between classes has no interval. It counts if it holds in so many
+    classes that a fair coin would hardly fall the same way as often: six, at 95%.
+    """
+    if cause.ci:
+        return cause.ci[0] > 0 or cause.ci[1] < 0
+    classes_affected = abs(cause.estimate or 0) * cause.classes
+    return cause.se == 0 and 0.5**classes_affected <= (1 - confidence) / 2
+
+
+def _no_cause(diagnosis: Diagnosis) -> str:
+    won, overall = diagnosis.win_rate, diagnosis.summary["all"]
+    if overall.wins == overall.games:
+        return f"Loses none of its {counted(overall.games, 'game')}."
+    games = counted(won.scored, "game")
+    if won.scored < overall.games:
+        games += f" in {tiers_named(diagnosis.averaged_tiers)}"
+    if not (lost := won.scored - (won.wins or 0)):
+        return f"Loses none of its {games}."
+    if diagnosis.causes is None:
+        return f"Loses {lost:,} of its {games}."
+    return f"Loses {lost:,} of its {games}, which is too little evidence to name a cause."
+
+
+def _finding(cause: str, size: float, diagnosis: Diagnosis) -> str:
+    if size < 0:
+        return _GAINS[cause].format(f"{_points(-size)} gained")
+    habits = diagnosis.habits[cause]
+    if _replies_dominate(habits):
+        points = f"{_points(size)}, shown as {cause}"
+        return f"Loses to bad replies ({points}): in those games {_bad_replies(habits)}."
+    title, symptom = _LOSSES[cause]
+    text = f"{title} ({_points(size)}): {symptom(habits)}."
+    if cause == "stopping" and diagnosis.max_experiments is not None:
+        text += f" This run allowed {counted(diagnosis.max_experiments, 'experiment')}."
+    return text
+
+
+def _reading(habits: Habits) -> str:
+    symptoms = {
+        "it submits no valid rule": habits.unsubmitted,
+        "it submits a rule that contradicts a scene it has seen": habits.contradicted,
+        "it leaves a submission unused": habits.unspent,
+    }
+    commonest = max(symptoms, key=symptoms.__getitem__)
+    if (share := symptoms[commonest] / habits.games) < _DOMINANT:
+        return "it passes over the most probable rule, which would have won those games"
+    return f"in {_most(share)} of those games {commonest}"
+
+
+def _choosing(habits: Habits) -> str:
+    if habits.eig is None:
+        return "better evidence would have won those games"
+    if (idle := habits.uninformative.rate or 0) >= _DOMINANT:
+        return f"in those games {_most(idle)} of them rule nothing out"
+    return f"in those games each promises {habits.eig:.2f} bits, where an even split gives 1"
+
+
+def _stopping(habits: Habits) -> str:
+    needed = f"greedy needs {habits.greedy_experiments:.1f}"
+    each = habits.uninformative.m / habits.games
+    if habits.alive_first is None:
+        return f"in those games it runs {each:.1f} experiments; {needed}"
+    alive = counted(round(habits.alive_first), "rule")
+    ran = (
+        f"{habits.experiments_first:.1f} experiments"
+        if habits.experiments_first
+        else "no experiment"
+    )
+    if each - (habits.experiments_first or 0) >= _MORE_EXPERIMENTS:
+        ran += f", and runs {each:.1f} in all"
+    return f"in those games it submits with {alive} alive after {ran}; {needed}"
+
+
+def _beyond(habits: Habits) -> str:
+    return f"greedy too loses {counted(habits.games, 'game')} on these terms"
+
+
+_LOSSES: dict[str, tuple[str, Callable[[Habits], str]]] = {
+    "reading": ("Misreads its evidence", _reading),
+    "choosing": ("Chooses weak experiments", _choosing),
+    "stopping": ("Stops too early", _stopping),
+    "beyond": ("Has a tight budget", _beyond),
+}
+_GAINS = {
+    "reading": "Beats the ideal reader ({}): it wins games that its evidence leaves open, so it "
+    "knows something that the catalog does not say.",
+    "choosing": "Gathers better evidence than as many of greedy's experiments give ({}).",
+    "stopping": "Gains from experiments that greedy does not run ({}).",
+}
+
+
+def _points(share: float) -> str:
+    points = 100 * share
+    return f"{points:.1f} points" if points < 1.5 else f"{points:.0f} points"
+
+
+def _most(share: float) -> str:
+    return "all" if share == 1 else percent(share)

@@ -1,0 +1,1 @@
+"""How blocks are written, for each kind of reader."""

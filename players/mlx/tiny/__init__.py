@@ -1,0 +1,1 @@
+"""Models that are small enough to train from nothing on a CPU."""
