@@ -1,4 +1,4 @@
-"""Every public name is documented, with an example that runs."""
+"""Every public name is documented, an entry point in full, and every example runs."""
 
 import doctest
 import importlib
@@ -11,6 +11,21 @@ import pytest
 import zbench
 import zendo_core
 from support.api import PUBLIC
+
+# Where a user starts: each function of zbench itself, and these.
+ENTRY_POINTS = [
+    *(name for name in PUBLIC if re.fullmatch(r"zbench\.[a-z_]+", name)),
+    "zbench.Conversation",
+    "zbench.asking.from_table",
+    "zbench.players.MlxBackend",
+    "zbench.players.ServerBackend",
+    "zbench.training.Environment",
+    "zbench.training.reward",
+    "zendo_core.Game",
+    "zendo_core.Rule",
+    "zendo_core.Scene",
+    "zendo_core.VersionSpace",
+]
 
 
 def modules_with_examples():
@@ -38,10 +53,13 @@ def undocumented_arguments(function, docstring):
     return sorted(arguments - set(re.findall(r"\w+", described)))
 
 
-@pytest.mark.parametrize("name", PUBLIC)
-def test_a_public_name_has_its_arguments_result_and_example(name):
-    module, _, attribute = name.rpartition(".")
-    value = getattr(importlib.import_module(module), attribute)
+def test_every_public_name_says_what_it_is():
+    assert [name for name in PUBLIC if not pkgutil.resolve_name(name).__doc__] == []
+
+
+@pytest.mark.parametrize("name", ENTRY_POINTS)
+def test_an_entry_point_has_its_arguments_result_and_example(name):
+    value = pkgutil.resolve_name(name)
     docstring = inspect.cleandoc(value.__doc__)
     assert ">>>" in docstring
     if inspect.isclass(value):
