@@ -12,8 +12,9 @@ from zbench.players.endings import NO_REASON, ending_of
 from zbench.players.protocol import Failure, Reply, Request, ToolCall
 from zbench.players.server.bodies import NAMES_A_SCHEMA, ROOT_CHOICE, BodyMaker, refused_part
 from zbench.players.server.completions import Completion, NoCompletion, ServerError
+from zbench.players.server.credentials import Credentials
 from zbench.players.server.names import model_settings, served_name
-from zbench.players.server.transport import Endpoint
+from zbench.players.server.transport import Endpoint, Redirected
 from zendo_core.errors import ZendoError, quoted
 
 log = logging.getLogger("zbench")
@@ -49,6 +50,8 @@ class ServerBackend(AsyncBackend):
         sampling: Joins each request's body. A None in it leaves a field out.
         guided: Send a JSON Schema for the answer, or with tools demand a call.
         api_key_env: The environment variable that holds the key, OPENAI_API_KEY by default.
+        header_env: Further headers, each with the variable that holds its value, such as
+            {"api-key": "AZURE_KEY"}. OPENAI_API_KEY is then sent only if `api_key_env` names it.
         timeout: The seconds that one call may take, from connecting to its last byte.
         whole_reasons: Finish reasons that mean a whole reply, beside those that zbench knows.
 
@@ -73,6 +76,7 @@ class ServerBackend(AsyncBackend):
         sampling: Mapping[str, Any] | None = None,
         guided: bool = False,
         api_key_env: str | None = None,
+        header_env: Mapping[str, str] | None = None,
         timeout: float = 3600.0,
         whole_reasons: Iterable[str] = (),
     ) -> None:
@@ -82,7 +86,8 @@ class ServerBackend(AsyncBackend):
         self._whole_reasons = _checked_reasons(whole_reasons)
         self._model = model
         self._guided = guided
-        self._endpoint = Endpoint(base_url, api_key_env, timeout)
+        self._credentials = Credentials(base_url, api_key_env, header_env or {})
+        self._endpoint = Endpoint(self._credentials, timeout)
         self._bodies = BodyMaker(model, sampling, guided)
         self._dropped: set[str] = set()
         self._accepted: set[str] = set()
@@ -118,6 +123,10 @@ class ServerBackend(AsyncBackend):
             return await self._judge(body, completion, dropped)
         except ServerError as error:
             return self._failure(error, request)
+        except Redirected as error:
+            cause = f"the server redirects to {self._shown(error.args[0])}, where no key follows"
+            advice = "if you trust that address, make it the base URL"
+            return Failure(f"{cause}; {advice}", "transient" if self._has_answered else "fatal")
         except NoCompletion as error:
             cause, *seen = error.args
             return Failure(f"{cause}: {self._shown(seen[0])}" if seen else cause)
@@ -154,8 +163,8 @@ class ServerBackend(AsyncBackend):
         self, body: dict[str, Any], completion: Completion, dropped: Set[str]
     ) -> Reply | Failure:
         """The reply, with a finish that says whether it is whole."""
-        hidden = self._endpoint.hidden
-        about = completion.about
+        hidden = self._credentials.hidden
+        about = hidden(completion.about)
         if completion.finish_reason:
             self._gives_reasons = True
         is_empty = not (
@@ -173,10 +182,12 @@ class ServerBackend(AsyncBackend):
             hidden(await self._finish_of(body, completion)),
             usage=about.get("usage"),
             provider=about.get("provider") or fingerprint,
-            tool_calls=tuple(ToolCall(c.name, hidden(c.arguments)) for c in completion.tool_calls),
+            tool_calls=tuple(
+                ToolCall(hidden(c.name), hidden(c.arguments)) for c in completion.tool_calls
+            ),
             model=served_name(about.get("model")),
             fingerprint=fingerprint,
-            raw_finish={"finish_reason": None} | completion.raw_finish,
+            raw_finish={"finish_reason": None} | hidden(completion.raw_finish),
             dropped=tuple(sorted(dropped)),
         )
         if is_empty and not reply.tokens and ending_of(reply.finish) == "whole":
@@ -248,8 +259,8 @@ class ServerBackend(AsyncBackend):
 
     def _fatal_cause(self, error: ServerError, request: Request) -> str | None:
         """Why no call at all can work, if the error shows that."""
-        key_state = "was refused" if self._endpoint.has_key else "is not set"
-        bad_key = f"the API key in {self._endpoint.key_variable} {key_state}"
+        key_state = "was refused" if self._credentials.has_key else "is not set"
+        bad_key = f"the API key in {self._credentials.key_variable} {key_state}"
         if error.status == 401:
             return bad_key
         if error.status == 402 or _NO_CREDIT.search(error.text):
@@ -272,7 +283,7 @@ class ServerBackend(AsyncBackend):
         return f"HTTP {error.status}: {self._shown(error.text)}"
 
     def _shown(self, text: str) -> str:
-        return quoted(" ".join(self._endpoint.hidden(text).split()), 300)
+        return quoted(" ".join(self._credentials.hidden(text).split()), 300)
 
     def _warn(self, topic: str, message: str) -> None:
         if topic not in self._warned:

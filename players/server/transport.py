@@ -1,52 +1,44 @@
-"""HTTP to one chat endpoint: its URL and key, connections, time limits and secrets."""
+"""HTTP to one chat endpoint: connections, redirects and time limits."""
 
 import contextlib
 import email.utils
 import json
-import os
 import re
 import socket
 import ssl
 import sys
 import time
-import urllib.parse
-import urllib.request
 from collections.abc import Mapping
 from typing import Any
 
 from zbench.players.extras import needs_extra
 from zbench.players.server.completions import Completion, NoCompletion, ServerError
-from zendo_core.errors import ZendoError
+from zbench.players.server.credentials import Credentials
 
 with needs_extra("openai"):
     import aiohttp
     import certifi
 
-DEFAULT_KEY_VARIABLE = "OPENAI_API_KEY"
 CONNECT_SECONDS = 10.0
 _KEEPALIVE_SECONDS = 45
 _IDLE_SECONDS = 4.0
 """Uvicorn, under vLLM, closes a connection after 5 idle seconds, and would race the next call."""
 _ERROR_BYTES = 1 << 16
 _SPARE_FILES = 256
-_SHORTEST_SECRET = 8
-"""Placeholders such as "none" or "test" are no secret, and do occur in honest replies."""
-_ACCOUNT_HEADERS = {"OpenAI-Organization": "OPENAI_ORG_ID", "OpenAI-Project": "OPENAI_PROJECT_ID"}
+
+
+class Redirected(Exception):
+    """The server sent the call on to another host. Its one argument is the address there."""
 
 
 class Endpoint:
-    """Posts request bodies. All but the constructor and `hidden` run on one event loop."""
+    """Posts request bodies. All but the constructor runs on one event loop."""
 
-    def __init__(self, base_url: str, key_variable: str | None, timeout: float) -> None:
-        self.key_variable = key_variable or DEFAULT_KEY_VARIABLE
-        key = _read_key(self.key_variable, required=key_variable is not None)
-        self.has_key = bool(key)
+    def __init__(self, credentials: Credentials, timeout: float) -> None:
         self.chunks = 0
         """The pieces of replies that have come, over all calls."""
-        self._url = _completions_url(base_url)
+        self._credentials = credentials
         self._timeout = timeout
-        self._headers = _headers(self._url, key)
-        self._secrets = _secrets_pattern(self._url, key)
         self._session: aiohttp.ClientSession | None = None
         self._open_calls = 0
         self._most_calls = 0
@@ -75,13 +67,18 @@ class Endpoint:
         if session:
             await session.close()
 
-    def hidden(self, text: str) -> str:
-        """The text without the key, or any that the URL holds."""
-        return self._secrets.sub("[key]", text) if self._secrets else text
-
     async def _exchange(self, body: bytes) -> Completion:
         self._session = self._session or self._new_session()
-        async with self._session.post(self._url.geturl(), data=body) as response:
+        to = self._credentials
+        # No header is the session's, since aiohttp also sends those to a proxy.
+        async with self._session.post(
+            to.url.geturl(),
+            data=body,
+            headers=to.headers,
+            proxy=to.proxy,
+            proxy_headers=to.proxy_headers,
+            middlewares=[_SameOrigin()],
+        ) as response:
             if response.status >= 300:
                 text = await _start_of(response)
                 raise ServerError(response.status, text, _retry_after(response.headers))
@@ -98,70 +95,26 @@ class Endpoint:
             limit=0,  # the caller chooses how many calls are in flight
             keepalive_timeout=_IDLE_SECONDS,
             socket_factory=_kept_alive_socket,
-            ssl=_tls_context() if self._url.scheme == "https" else True,
+            ssl=_tls_context() if self._credentials.url.scheme == "https" else True,
         )
         timeout = aiohttp.ClientTimeout(total=self._timeout, sock_connect=CONNECT_SECONDS)
-        return aiohttp.ClientSession(
-            connector=connector, headers=self._headers, timeout=timeout, proxy=_proxy(self._url)
-        )
+        return aiohttp.ClientSession(connector=connector, timeout=timeout)
 
 
-def _completions_url(base_url: str) -> urllib.parse.SplitResult:
-    """The endpoint under a base URL, with the query that Azure needs."""
-    try:
-        url = urllib.parse.urlsplit(base_url.strip())
-        is_sound = url.scheme in ("http", "https") and url.hostname and url.port != 0
-    except ValueError:
-        is_sound = False
-    if not is_sound:
-        raise ZendoError("the base URL must look like http://localhost:8000/v1")
-    folder = url.path.rstrip("/").removesuffix("/chat/completions")
-    return url._replace(path=f"{folder}/chat/completions", fragment="")
+class _SameOrigin:
+    """Lets one call follow redirects only within the scheme, host and port where it began."""
 
+    _first: tuple[str, str | None, int | None] | None = None
 
-def _read_key(variable: str, required: bool) -> str:
-    key = os.environ.get(variable, "").strip()
-    if required and not key:
-        # The name is not repeated, in case it is the key itself.
-        raise ZendoError("--api-key-env must name an environment variable that is set")
-    if not (key.isascii() and key.isprintable()):
-        raise ZendoError(f"the API key in {variable} holds a character that no key has")
-    return key
-
-
-def _headers(url: urllib.parse.SplitResult, key: str) -> dict[str, str]:
-    headers = {"Content-Type": "application/json", "User-Agent": "zbench"}
-    if url.username is None:  # a name and password in the URL take the key's place
-        headers["Authorization"] = f"Bearer {key or 'none'}"
-    for header, variable in _ACCOUNT_HEADERS.items():
-        if value := os.environ.get(variable):
-            headers[header] = value
-    return headers
-
-
-def _secrets_pattern(url: urllib.parse.SplitResult, key: str) -> re.Pattern[str] | None:
-    in_query = [
-        value
-        for name, value in urllib.parse.parse_qsl(url.query)
-        if re.search("key|token|secret|sig|code", name, re.IGNORECASE)
-    ]
-    secrets = [key, url.password or "", *in_query]
-    # A server's JSON may escape any character of one.
-    spellings = [
-        "".join(rf"(?:\\?{re.escape(c)}|(?i:\\u{ord(c):04x}))" for c in secret)
-        for secret in secrets
-        if len(secret) >= _SHORTEST_SECRET
-    ]
-    return re.compile("|".join(spellings)) if spellings else None
-
-
-def _proxy(url: urllib.parse.SplitResult) -> str | None:
-    """The environment's proxy. aiohttp's own look-up takes a thread for every call."""
-    proxies = urllib.request.getproxies()
-    proxy = proxies.get(url.scheme) or proxies.get("all")
-    if not proxy or urllib.request.proxy_bypass(url.netloc.rpartition("@")[2]):
-        return None
-    return proxy if "://" in proxy else f"http://{proxy}"
+    async def __call__(
+        self, request: aiohttp.ClientRequest, send: aiohttp.ClientHandlerType
+    ) -> aiohttp.ClientResponse:
+        url = request.url
+        origin = url.scheme, url.host, url.port
+        self._first = self._first or origin
+        if origin != self._first:
+            raise Redirected(str(url.with_user(None).with_query(None)))
+        return await send(request)
 
 
 def _tls_context() -> ssl.SSLContext:

@@ -98,6 +98,7 @@ class Handler(BaseHTTPRequestHandler):
         with self.server.lock:
             self.server.calls.append((time.monotonic(), body, self.headers["Authorization"]))
             self.server.paths.append(self.path)
+            self.server.headers.append(self.headers)
             fault = next(self.server.faults, None) or self.server.respond(body)
         if fault == "drip":
             self.drip("\n")
@@ -113,6 +114,11 @@ class Handler(BaseHTTPRequestHandler):
                 self.send(200, "".join(events(whole)), {"Content-Type": "text/event-stream"})
             else:
                 self.send(200, whole)
+
+    def do_CONNECT(self):
+        """As a proxy that opens no tunnel."""
+        self.server.headers.append(self.headers)
+        self.send(407, "")
 
     def send(self, status, text, headers=()):
         self.send_response(status)
@@ -148,7 +154,8 @@ def chat_server(faults=(), answer=greedy_move, respond=lambda body: None):
     """
     with Server(("127.0.0.1", 0), Handler) as server:
         server.faults, server.answer, server.respond = iter(faults), answer, respond
-        server.calls, server.paths, server.lock = [], [], threading.Lock()
+        server.calls, server.paths, server.headers = [], [], []
+        server.lock = threading.Lock()
         server.url = f"http://127.0.0.1:{server.server_port}/v1"
         threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
         try:

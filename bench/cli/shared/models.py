@@ -14,7 +14,16 @@ if TYPE_CHECKING:
 
 _TAKES = {
     "mlx": ("model", "revision", "adapter", "sampling", "thinking_tokens", "answer_tokens"),
-    "openai": ("model", "base_url", "sampling", "guided", "api_key_env", "timeout", "whole_reason"),
+    "openai": (
+        "model",
+        "base_url",
+        "sampling",
+        "guided",
+        "api_key_env",
+        "header_env",
+        "timeout",
+        "whole_reason",
+    ),
 }
 _NEEDS = {"mlx": ("model",), "openai": ("model", "base_url")}
 
@@ -72,6 +81,12 @@ model_options = together(
         help="openai: where the key is; OPENAI_API_KEY by default.",
     ),
     click.option(
+        "--header-env",
+        metavar="HEADER=VARIABLE",
+        multiple=True,
+        help="openai: a further header, and where its value is, such as api-key=AZURE_KEY.",
+    ),
+    click.option(
         "--guided", is_flag=True, default=None, help="openai: send a JSON Schema for the answer."
     ),
     click.option(
@@ -106,4 +121,6 @@ def take_player(name: str, given: dict[str, Any]) -> Player:
 
     if kind == "mlx":
         return players.MlxBackend(**chosen)
-    return players.ServerBackend(whole_reasons=chosen.pop("whole_reason", ()), **chosen)
+    headers = dict(each.partition("=")[::2] for each in chosen.pop("header_env", ()))
+    reasons = chosen.pop("whole_reason", ())
+    return players.ServerBackend(header_env=headers, whole_reasons=reasons, **chosen)
