@@ -29,8 +29,9 @@ from zbench.formats.selection import Selection, parse_tiers
 from zbench.players.protocol import Reply, Request, ToolCall
 from zbench.players.retrying import doubt
 from zbench.running import runner, splits
-from zbench.running.conversation import Conversation, make_settings
+from zbench.running.conversation import make_settings
 from zbench.running.recording import decide, make_header
+from zbench.running.text_game import TextGame
 from zendo_core import Interventions, Item, ZendoError
 
 _KEY = "zbench"
@@ -109,7 +110,7 @@ def zendo(
 
 
 def _sample(item: Item, settings: Settings) -> Sample:
-    opening = list(map(_message, Conversation._under(item, settings).messages))
+    opening = list(map(_message, TextGame(item, settings).messages()))
     metadata = {"tier": item.tier, "family": item.family, "class": item.rule}
     return Sample(opening, target=item.rule, id=item.task_id, metadata=metadata)
 
@@ -117,7 +118,7 @@ def _sample(item: Item, settings: Settings) -> Sample:
 def _play(items: Mapping[str, Item], settings: Settings) -> Solver:
     async def solve(state: TaskState, generate: Generate) -> TaskState:
         item = items[str(state.sample_id)]
-        conversation = Conversation._under(item, settings)
+        conversation = TextGame(item, settings)
         records = [_line(GameStart.of(item))]
         state.store.set(_KEY, records)  # it grows in place, so an error keeps the moves before it
         while not conversation.outcome:
@@ -265,7 +266,7 @@ def _as_played(header: Header, log: EvalLog, epoch: int) -> Header:
     chosen = set(map(str, log.eval.dataset.sample_ids or ()))
     return msgspec.structs.replace(
         header,
-        arm=header.arm or runner._describe(settings, header.definition),
+        arm=header.arm or runner.default_arm(settings, header.definition),
         settings=msgspec.structs.replace(settings, seed=first_seed + epoch - 1),
         planned=[plan for plan in header.planned if plan.task_id in chosen],
     )

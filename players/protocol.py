@@ -25,6 +25,7 @@ class Request:
         chat: The whole list of messages, if there are more than `system` and `user`.
         tools: The tools that the player may call, as the OpenAI chat API defines them.
         words: Whether pieces are written in words, such as "red block small flat".
+        attached: What earlier replies had `attached`, by their places in `chat`.
 
     Example:
         >>> Request("Be brief.", "Hello", seed=0).messages[1]
@@ -39,13 +40,28 @@ class Request:
     chat: Sequence[Mapping[str, Any]] | None = None
     tools: Sequence[Mapping[str, Any]] | None = None
     words: bool = False
+    attached: Mapping[int, Mapping[str, Any]] | None = None
 
     @property
     def messages(self) -> Messages:
         """The messages to send, in a new list."""
         if self.chat is not None:
-            return [dict(message) for message in self.chat]
+            return with_attached([dict(message) for message in self.chat], self.attached or {})
         return [{"role": "system", "content": self.system}, {"role": "user", "content": self.user}]
+
+
+def with_attached(messages: Messages, attached: Mapping[int, Mapping[str, Any]]) -> Messages:
+    """Replace each message that holds a tool call by one that also has the server's own fields."""
+    taken: set[str] = set()
+    for place, fields in attached.items():
+        (shown,) = messages[place]["tool_calls"]
+        call = {**shown, **(fields.get("tool_calls") or [{}])[0]}
+        if not call["id"] or call["id"] in taken:  # some servers give every call the same id
+            call["id"] = shown["id"]
+        taken.add(call["id"])
+        messages[place] = {**messages[place], **fields, "tool_calls": [call]}
+        messages[place + 1] = {**messages[place + 1], "tool_call_id": call["id"]}
+    return messages
 
 
 def without_system_role(messages: Messages) -> Messages:
@@ -87,6 +103,8 @@ class Reply:
         fingerprint: The server's `system_fingerprint`.
         raw_finish: The server's own fields on why the reply ended, nulls included.
         dropped: The parts of the request that were left out because the server refuses them.
+        attached: Fields of the server's message, such as signed thoughts, that go back to it with
+            this turn in the `tools` presentation. Those of the first call are in "tool_calls".
 
     Example:
         >>> Reply("{}", usage={"completion_tokens": 2}).tokens
@@ -104,6 +122,7 @@ class Reply:
     fingerprint: str | None = None
     raw_finish: dict[str, Any] | None = None
     dropped: tuple[str, ...] = ()
+    attached: dict[str, Any] | None = None
 
     def __post_init__(self) -> None:
         if not self._is_plain():
@@ -120,7 +139,7 @@ class Reply:
             and self.forced_close is False
             and self.tool_calls == ()
             and self.dropped == ()
-            and self.usage is self.raw_finish is None
+            and self.usage is self.raw_finish is self.attached is None
             and self.provider is self.model is self.fingerprint is None
         )
 
@@ -137,6 +156,7 @@ class Reply:
             "fingerprint": _storable(self.fingerprint) or None,
             "raw_finish": _storable_object(self.raw_finish),
             "dropped": tuple(map(_storable, self.dropped or ())),
+            "attached": _storable_object(self.attached) or None,
         }
 
     @property

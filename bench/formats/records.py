@@ -195,6 +195,10 @@ class FullDecision(Decision, tag="decision"):
     tool_calls: tuple[ToolCall, ...] = ()
     fingerprint: str | None = None
     raw_finish: dict[str, Any] | None = None
+    attached: dict[str, Any] | None = None
+    """What goes back to the server with this turn. No `shown` covers it."""
+    source: str | None = None
+    """The hash of the function that replied, where it is not the header's."""
 
     @classmethod
     def of(
@@ -224,6 +228,7 @@ class FullDecision(Decision, tag="decision"):
             fingerprint=reply.fingerprint,
             raw_finish=reply.raw_finish,
             dropped=reply.dropped,
+            attached=reply.attached,
         )
         if timing:
             decision.time = timing.time
@@ -232,8 +237,9 @@ class FullDecision(Decision, tag="decision"):
         return decision
 
     def to_reply(self) -> Reply:
-        """All of the reply that a presentation reads."""
-        return Reply(self.reply, self.reasoning, self.finish, tool_calls=self.tool_calls)
+        """All of the reply that its move and later messages depend on."""
+        calls, attached = self.tool_calls, self.attached
+        return Reply(self.reply, self.reasoning, self.finish, tool_calls=calls, attached=attached)
 
 
 def _stored_game(table: dict[str, Any]) -> GameDefinition:

@@ -1,8 +1,7 @@
-"""One game in text: messages out, a reply in, until the end."""
+"""The public face of a game in text: messages out, a reply in, until the end."""
 
 from __future__ import annotations
 
-import copy
 import functools
 import operator
 from collections.abc import Mapping
@@ -12,14 +11,9 @@ from zbench.arguments import plain_arguments
 from zbench.formats.records import Settings
 from zbench.players.protocol import Messages, Reply, Request
 from zbench.players.retrying import doubt
-from zbench.running.presentations import parse_presentation, presentation_of, prompts
-from zbench.running.presentations.presentation import History, Message
-from zendo_core import Experiment, Game, Interventions, Item, Submit, Turn, ZendoError
-from zendo_core.game.moves import Action
-from zendo_core.seeding import derive_seed
-
-Said = Reply | Action
-"""A reply; or a move that was made without text, and is spelled out only where text is needed."""
+from zbench.running.presentations import parse_presentation, prompts
+from zbench.running.text_game import TextGame
+from zendo_core import Game, Interventions, Item, Turn, ZendoError
 
 _LONGEST_CACHED = 1024
 
@@ -37,9 +31,6 @@ class Conversation:
         prompt: Your own system prompt, with placeholders such as `{language}`.
         scaffold: "entropy" adds a way of reasoning to the prompt.
         seed: Seeds each request's `seed`, for a player that samples.
-
-    Attributes:
-        game: The game's state. It holds the hidden rule, so it is not for the player.
 
     Raises:
         ZendoError: If a setting is unknown or impossible.
@@ -64,16 +55,13 @@ class Conversation:
         scaffold: str | None = None,
         seed: int = 0,
     ) -> None:
-        self._start(item, make_settings({}, presentation, interventions, prompt, scaffold, seed))
-        self._holds_replies = True
+        settings = make_settings({}, presentation, interventions, prompt, scaffold, seed)
+        self._inner = TextGame(item, settings, holds_replies=True)
 
-    @classmethod
-    def _under(cls, item: Item, settings: Settings, holds_replies: bool = False) -> Conversation:
-        """A conversation under shared settings. One of a run holds no replies: its file does."""
-        conversation = cls.__new__(cls)
-        conversation._start(item, settings)
-        conversation._holds_replies = holds_replies
-        return conversation
+    @property
+    def game(self) -> Game:
+        """The game's state. It holds the hidden rule, so it is not for the player."""
+        return self._inner.game
 
     @property
     def outcome(self) -> Literal["win", "loss"] | None:
@@ -83,12 +71,12 @@ class Conversation:
     @property
     def messages(self) -> Messages:
         """The chat messages to send next. After the end, they show how the game ended."""
-        return list(map(dict.copy, self._shared_messages()))
+        return list(map(dict.copy, self._inner.messages()))
 
     @property
     def replies(self) -> tuple[Reply, ...]:
         """The replies so far."""
-        return tuple(map(self._spelled, self._said))
+        return self._inner.replies
 
     def request(self, *copy: int) -> Request:
         """Return all that the player is asked next: the messages, any tools, and a seed.
@@ -96,9 +84,7 @@ class Conversation:
         Args:
             *copy: A number that tells copies of one game apart. It changes only the seed.
         """
-        game = self.game
-        seed = derive_seed(self._settings.seed, game.item.task_id, len(game.turns), *copy)
-        return self._presentation.request(self._history, game, seed)
+        return self._inner.request(*copy)
 
     def reply(self, reply: str | Reply) -> Turn:
         """Play the player's answer. One that holds no valid action costs its price.
@@ -117,61 +103,27 @@ class Conversation:
         reply = as_reply(reply)
         if failure := doubt(reply, trusting=True):
             raise ZendoError(f"{failure.cause}; ask again, or leave the game unfinished")
-        turn = self.game.preview(self._read(reply))
-        self._record(turn, reply)
-        return turn
+        return self._inner.play(reply)
 
     def copy(self) -> Conversation:
         """Return a conversation that goes on independently from here."""
-        twin = copy.copy(self)
-        twin.game = self.game.copy()
-        return twin
+        return conversation_of(self._inner.copy())
 
     def __repr__(self) -> str:
-        return f"<Conversation in {self._settings.presentation}: {self.game!r}>"
+        return f"<Conversation in {self._inner.settings.presentation}: {self.game!r}>"
 
-    def _start(self, item: Item, settings: Settings) -> None:
-        self._settings = settings
-        self._presentation = presentation_of(settings.presentation, settings.prompts)
-        self.game = game = Game(item, settings.interventions)
-        self._said: tuple[Said, ...] = ()
-        system = prompts.system_prompt(
-            self._presentation, game.world, game.interventions, settings.scaffold, settings.prompt
-        )
-        opening = self._presentation.opening(game)
-        self._history: History = (Message(role="system", content=system), *opening)
 
-    def _shared_messages(self) -> Messages:
-        """`messages`, without copies of those that cannot be changed."""
-        return self._presentation.messages(self._history, self.game)
+# These two are the only doors between the public class and the inner one.
 
-    def _digest(self) -> str:
-        """What a run file keeps of the next request."""
-        return self._presentation.digest(self._history, self.game)
 
-    def _read(self, reply: Reply) -> Action:
-        """The move that a reply would make."""
-        return self._presentation.read(reply, self.game.world)
+def conversation_of(text_game: TextGame) -> Conversation:
+    conversation = Conversation.__new__(Conversation)
+    conversation._inner = text_game
+    return conversation
 
-    def _record(self, turn: Turn, said: Said) -> None:
-        """Apply a reply whose turn is already known, checking nothing."""
-        self.game.record(turn)
-        if self._presentation.keeps_replies:
-            self._history += self._presentation.exchange(self.game, self._spelled(said))
-        if self._holds_replies:
-            self._said += (said,)
 
-    def _spelled(self, said: Said) -> Reply:
-        """The reply that makes a move in this presentation, or an empty one if none can."""
-        if isinstance(said, Reply):
-            return said
-        if isinstance(said, Submit):
-            return Reply(Submit(str(said.rule)).to_text())
-        if isinstance(said, Experiment):
-            scene = said.scene
-            if scene and max(scene) < len(scene.vocabulary.pieces):
-                return Reply(said.to_text(self._presentation.words))
-        return Reply("")
+def text_game_of(conversation: Conversation) -> TextGame:
+    return conversation._inner
 
 
 def as_reply(reply: str | Reply) -> Reply:

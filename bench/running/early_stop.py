@@ -85,7 +85,7 @@ class Trial:
         self.held.append(played)
         return True
 
-    def verdict(self) -> str:
+    def explanation(self) -> str:
         """The likely cause, with a sample."""
         replies = [each.reply for each in self.held if not has_action(each.turn)]
         causes = [_likely_cause(reply) for reply in replies]

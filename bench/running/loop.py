@@ -16,8 +16,9 @@ from zbench.players.retrying import Call, Retrier
 from zbench.running.conversation import Conversation
 from zbench.running.early_stop import Played, Trial, Watch, has_action
 from zbench.running.recording import Recording, decide
-from zbench.running.reply_checks import Screen, fitted, plainly_cut_off
+from zbench.running.reply_checks import Screen, plainly_cut_off, shortened
 from zbench.running.signals import deferred_signals
+from zbench.running.text_game import TextGame
 from zendo_core import ZendoError
 
 GIVE_UPS_IN_A_ROW = 3
@@ -55,9 +56,9 @@ class Tally:
     first_request: Any = field(default=None, repr=False)
 
     @classmethod
-    def of(cls, conversations: Sequence[Conversation]) -> Tally:
+    def of(cls, conversations: Sequence[Conversation | TextGame]) -> Tally:
         """Return the tally of these games as they stand."""
-        outcomes = [conversation.outcome for conversation in conversations]
+        outcomes = [each.outcome for each in conversations]
         return cls(len(outcomes), len(outcomes) - outcomes.count(None), outcomes.count("win"))
 
 
@@ -99,13 +100,13 @@ class Handling:
 
 
 class Loop:
-    """Plays conversations to their ends, with up to `batch` of them waiting for a reply."""
+    """Plays games to their ends, with up to `batch` of them waiting for a reply."""
 
     def __init__(
         self,
         backend: Backend,
         recording: Recording,
-        conversations: Sequence[Conversation],
+        text_games: Sequence[TextGame],
         handling: Handling,
     ) -> None:
         self._backend = backend
@@ -119,11 +120,11 @@ class Loop:
             handling.allow_model_change,
         )
         self._calls = Retrier(backend, handling.retries, None if self._is_scripted else self._check)
-        self._tally = Tally.of(conversations)
-        self._waiting = deque(each for each in conversations if not each.outcome)
-        self._asked: dict[Request, Conversation] = {}
+        self._tally = Tally.of(text_games)
+        self._waiting = deque(each for each in text_games if not each.outcome)
+        self._asked: dict[Request, TextGame] = {}
         self._give_ups = 0
-        self._has_decisions = any(each.game.turns for each in conversations)
+        self._has_decisions = any(each.game.turns for each in text_games)
         is_trusted = self._is_scripted or handling.keep_going
         self._trial = None if is_trusted else Trial(holds_all=not self._has_decisions)
         self._stuck: set[str] = set()
@@ -173,45 +174,45 @@ class Loop:
 
     def _ask(self) -> None:
         while self._waiting and len(self._asked) < self._handling.batch:
-            conversation = self._waiting.popleft()
-            request = conversation.request()
-            self._asked[request] = conversation
+            text_game = self._waiting.popleft()
+            request = text_game.request()
+            self._asked[request] = text_game
             if self._trial:
-                self._trial.asked(request, conversation.game)
-            self._calls.start(request, conversation.game.item.task_id)
+                self._trial.asked(request, text_game.game)
+            self._calls.start(request, text_game.game.item.task_id)
 
     def _check(self, call: Call, reply: Reply) -> Reply | Failure:
         if refusal := self._screen.check(call.label, reply):
             return refusal
-        conversation = self._asked[call.request]
-        return fitted(plainly_cut_off(reply, conversation), conversation)
+        text_game = self._asked[call.request]
+        return shortened(plainly_cut_off(reply, text_game), text_game)
 
     def _take(self, ended: Iterable[tuple[Call, Reply | Failure]]) -> None:
         for call, result in ended:
-            conversation = self._asked.pop(call.request)
+            text_game = self._asked.pop(call.request)
             if isinstance(result, Reply):
-                self._answered(conversation, call, result)
+                self._answered(text_game, call, result)
             else:
                 self._failed(call, result)
 
-    def _answered(self, conversation: Conversation, call: Call, reply: Reply) -> None:
+    def _answered(self, text_game: TextGame, call: Call, reply: Reply) -> None:
         if self._is_scripted:
-            self._recording.play(conversation, call.request, reply)
+            self._recording.play(text_game, call.request, reply)
         else:
-            self._play_model_reply(conversation, call, reply)
+            self._play_model_reply(text_game, call, reply)
         self._give_ups = 0
         self._has_decisions = True
-        self._count(reply, conversation.outcome, 1)
-        if not conversation.outcome:
-            self._waiting.appendleft(conversation)
+        self._count(reply, text_game.outcome, 1)
+        if not text_game.outcome:
+            self._waiting.appendleft(text_game)
 
-    def _play_model_reply(self, conversation: Conversation, call: Call, reply: Reply) -> None:
+    def _play_model_reply(self, text_game: TextGame, call: Call, reply: Reply) -> None:
         timing = Timing(round(time.time(), 3), round(call.latency, 3), call.tries)
-        decision = decide(conversation, call.request, reply, timing)
+        decision = decide(text_game, call.request, reply, timing)
         decision.any_model = self._handling.allow_model_change and bool(reply.model)
         self._recording.served.add([decision])
-        item = conversation.game.item
-        played = Played(item, decision, reply, conversation.game.turns[-1])
+        item = text_game.game.item
+        played = Played(item, decision, reply, text_game.game.turns[-1])
         if not (self._trial or self._handling.keep_going or has_action(played.turn)):
             self._trial = Watch(self._stuck)
         trial = self._trial
@@ -220,7 +221,7 @@ class Loop:
         if trial and trial.is_passed:
             self._end_trial()
         elif trial and trial.is_failed and not self._stopped:
-            self._stop(trial.verdict(), "no_action")
+            self._stop(trial.explanation(), "no_action")
 
     def _end_trial(self) -> None:
         """Write the decisions that waited for the verdict, or set them aside."""
@@ -231,7 +232,7 @@ class Loop:
             for item, decision, *_ in trial.held:
                 self._recording.write(item, decision)
             return
-        self._stop(trial.verdict(), "no_action")
+        self._stop(trial.explanation(), "no_action")
         cause = f"the {trial.which} replies held no action"
         for item, decision, reply, _ in trial.held:
             self._screen.set_aside(item.task_id, reply, cause)

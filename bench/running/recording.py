@@ -28,10 +28,10 @@ from zbench.formats.writer import RunWriter, is_unused
 from zbench.players.protocol import Reply, Request
 from zbench.reading.sections import RecordedGame
 from zbench.reading.stream import read_games
-from zbench.running.conversation import Conversation
 from zbench.running.presentations import presentation_of
 from zbench.running.presentations.presentation import digest
 from zbench.running.splits import SEALED_NOTICE
+from zbench.running.text_game import TextGame
 from zendo_core import Item, Turn
 
 _UNREAD = Reply("")
@@ -65,11 +65,11 @@ def make_header(
 
 
 def decide(
-    conversation: Conversation, request: Request, reply: Reply, timing: Timing | None = None
+    text_game: TextGame, request: Request, reply: Reply, timing: Timing | None = None
 ) -> FullDecision:
     """Play the reply to a request, and return its record."""
-    turn = conversation.reply(reply)
-    game = conversation.game
+    turn = text_game.play(reply)
+    game = text_game.game
     return FullDecision.of(
         game.item.task_id,
         len(game.turns),
@@ -88,7 +88,7 @@ class RunSoFar:
         self.header = header
         self.served = ServedNames()
         self._begun: set[str] = set()
-        self._resumed: dict[str, Conversation] = {}
+        self._resumed: dict[str, TextGame] = {}
 
     @classmethod
     def peek(cls, path: AnyPath, header: Header, arm_matters: bool) -> RunSoFar:
@@ -101,10 +101,10 @@ class RunSoFar:
                 run._resume(path, arm_matters)
         return run
 
-    def conversation(self, item: Item) -> Conversation:
-        """An item's conversation, as far as the file has it. Ask once for each item."""
+    def text_game(self, item: Item) -> TextGame:
+        """An item's game, as far as the file has it. Ask once for each item."""
         resumed = self._resumed.pop(item.task_id, None)
-        return resumed or Conversation._under(item, self.header.settings)
+        return resumed or TextGame(item, self.header.settings)
 
     def _resume(self, path: AnyPath, arm_matters: bool) -> None:
         found = False
@@ -126,15 +126,15 @@ class RunSoFar:
     def _restore(self, recorded: RecordedGame) -> None:
         played = recorded.checked()
         with at(recorded.place):
-            conversation = Conversation._under(played.item, self.header.settings)
+            text_game = TextGame(played.item, self.header.settings)
         for turn, decision in zip(played.turns, recorded.decisions, strict=True):
             is_quoted = isinstance(decision, FullDecision) and not played.outcome
-            conversation._record(
+            text_game.record(
                 turn, cast(FullDecision, decision).to_reply() if is_quoted else _UNREAD
             )
         self.served.add(recorded.decisions)
         self._begun.add(played.item.task_id)
-        self._resumed[played.item.task_id] = conversation
+        self._resumed[played.item.task_id] = text_game
 
     def _check_same(self, stored: Header, place: Place, arm_matters: bool) -> None:
         changed = records.changed_settings(stored, self.header)
@@ -186,10 +186,10 @@ class Recording(RunSoFar):
         self.begin(item)
         self.writer.append(decision)
 
-    def play(self, conversation: Conversation, request: Request, reply: Reply) -> Turn:
+    def play(self, text_game: TextGame, request: Request, reply: Reply) -> Turn:
         """Make the reply's move in the game, and record it."""
-        self.write(conversation.game.item, decide(conversation, request, reply))
-        return conversation.game.turns[-1]
+        self.write(text_game.game.item, decide(text_game, request, reply))
+        return text_game.game.turns[-1]
 
     def close(self) -> None:
         self.writer.close()

@@ -15,7 +15,7 @@ from zbench.players.answers import visible_text
 from zbench.players.endings import ending_of
 from zbench.players.protocol import Failure, Reply
 from zbench.players.retrying import doubt
-from zbench.running.conversation import Conversation
+from zbench.running.text_game import TextGame
 from zendo_core.errors import quoted
 
 MOST_DOUBTED = 20
@@ -82,7 +82,7 @@ class Screen:
         return None
 
 
-def plainly_cut_off(reply: Reply, conversation: Conversation) -> Reply:
+def plainly_cut_off(reply: Reply, text_game: TextGame) -> Reply:
     """The reply, under a finish reason that keeps a cut-off one from being read.
 
     The first presentation knows only three such reasons, and its reading is frozen.
@@ -90,10 +90,10 @@ def plainly_cut_off(reply: Reply, conversation: Conversation) -> Reply:
     if ending_of(reply.finish) == "whole":
         return reply
     plain = dataclasses.replace(reply, finish="length")
-    return reply if conversation._read(reply) == conversation._read(plain) else plain
+    return reply if text_game.read(reply) == text_game.read(plain) else plain
 
 
-def fitted(reply: Reply, conversation: Conversation) -> Reply | Failure:
+def shortened(reply: Reply, text_game: TextGame) -> Reply | Failure:
     """The reply, shortened if a run file's line cannot hold it and its move stays the same."""
     if _fits(reply):
         return reply
@@ -105,9 +105,9 @@ def fitted(reply: Reply, conversation: Conversation) -> Reply | Failure:
         dropped=(*reply.dropped, "the start of the reply"),
     )
     subject = f"the reply is over the {MAX_LINE_BYTES >> 20} MB that a run file's line can hold"
-    if not _fits(short) or conversation._read(short) != conversation._read(reply):
+    if not _fits(short) or text_game.read(short) != text_game.read(reply):
         return Failure(subject, "request")
-    log.warning(f"{conversation.game.item.task_id}: {subject}; only its end is kept")
+    log.warning(f"{text_game.game.item.task_id}: {subject}; only its end is kept")
     return short
 
 

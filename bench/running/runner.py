@@ -15,9 +15,10 @@ from zbench.formats.selection import Ranker, Selection, parse_tiers
 from zbench.players.choosing import Player, backend_for
 from zbench.players.protocol import Backend
 from zbench.running import splits
-from zbench.running.conversation import Conversation, make_settings
+from zbench.running.conversation import make_settings
 from zbench.running.loop import Handling, Loop, Tally
 from zbench.running.recording import Recording, RunSoFar, make_header
+from zbench.running.text_game import TextGame
 from zendo_core import Interventions, ZendoError
 from zendo_core.definitions import STANDARD, GameDefinition
 from zendo_core.seeding import derive_seed
@@ -107,14 +108,14 @@ def run(
             source, Selection(parse_tiers(tiers, source.definition.tiers), first, per_family), shard
         )
         # Shards have different files, so they are named after what they share.
-        name = arm or (_describe(settings, source.definition) if shard else stem(out))
+        name = arm or (default_arm(settings, source.definition) if shard else stem(out))
         header = make_header(name, source, planned, settings, shard)
         items = {item.task_id: item for item in source.items}
         ordered = [items[each.task_id] for each in planned]
-        _check_playable(backend, Conversation._under(ordered[0], settings))  # before a file is made
+        _check_playable(backend, TextGame(ordered[0], settings))  # before a file is made
         if dry_run:
             stored = RunSoFar.peek(out, header, arm_matters=arm is not None)
-            return _preview(backend, [stored.conversation(item) for item in ordered])
+            return _preview(backend, [stored.text_game(item) for item in ordered])
         in_flight = batch or getattr(backend, "batch", 1)
         handling = Handling(in_flight, retries, keep_going, allow_model_change)
         with contextlib.closing(Recording(out, header, arm_matters=arm is not None)) as recording:
@@ -122,12 +123,12 @@ def run(
                 recording.writer.set_room_aside()
             if hasattr(backend, "foresee"):
                 backend.foresee(ordered)
-            conversations = [recording.conversation(item) for item in ordered]
-            return Loop(backend, recording, conversations, handling).run(progress)
+            text_games = [recording.text_game(item) for item in ordered]
+            return Loop(backend, recording, text_games, handling).run(progress)
 
 
-def _check_playable(backend: Backend, conversation: Conversation) -> None:
-    if conversation.request().tools and not getattr(backend, "supports_tools", False):
+def _check_playable(backend: Backend, text_game: TextGame) -> None:
+    if text_game.request().tools and not getattr(backend, "supports_tools", False):
         raise ZendoError(
             "this player has no tools, so use --presentation chat. An MLX model needs a chat "
             "template with tool calls, a function a `tools` argument, and a Backend "
@@ -135,9 +136,9 @@ def _check_playable(backend: Backend, conversation: Conversation) -> None:
         )
 
 
-def _preview(backend: Backend, conversations: list[Conversation]) -> Tally:
-    tally = Tally.of(conversations)
-    if first := next((each for each in conversations if not each.outcome), None):
+def _preview(backend: Backend, text_games: list[TextGame]) -> Tally:
+    tally = Tally.of(text_games)
+    if first := next((each for each in text_games if not each.outcome), None):
         request = first.request()
         plain = {"messages": request.messages} | ({"tools": request.tools} if request.tools else {})
         tally.first_request = backend.sent(request) if hasattr(backend, "sent") else plain
@@ -174,7 +175,7 @@ def plan(
     return [each for _, each in sorted(chosen, key=lambda entry: entry[0])]
 
 
-def _describe(settings: Settings, definition: GameDefinition) -> str:
+def default_arm(settings: Settings, definition: GameDefinition) -> str:
     parts = [
         str(settings.player.get("model") or settings.player.get("player")).rsplit("/")[-1],
         definition is not STANDARD and definition.name,

@@ -15,9 +15,10 @@ from zbench.formats.records import GameStart
 from zbench.formats.selection import Selection
 from zbench.formats.writer import line_of
 from zbench.running import splits
-from zbench.running.conversation import Conversation
+from zbench.running.conversation import Conversation, text_game_of
 from zbench.running.recording import decide, make_header
 from zbench.running.runner import plan
+from zbench.running.text_game import TextGame
 from zendo_core import Item, ZendoError
 from zendo_core.errors import quoted
 
@@ -71,11 +72,11 @@ def run_records(
         stranger = min(item.task_id for item in strangers)
         raise ZendoError(f"item {quoted(stranger)} is not in the manifest {quoted(manifest.name)}")
     described = {"player": "conversation", **(player or {})}
-    settings = msgspec.structs.replace(conversations[0]._settings, player=described)
+    settings = msgspec.structs.replace(text_game_of(conversations[0]).settings, player=described)
     planned = [each for each in plan(manifest, Selection()) if each.task_id in items]
     yield make_header(arm, manifest, planned, settings)
     for conversation in conversations:
-        again = Conversation._under(conversation.game.item, settings)
+        again = TextGame(conversation.game.item, settings)
         records = [decide(again, again.request(), reply) for reply in conversation.replies]
         if again.game.turns != conversation.game.turns:
             raise ZendoError(
@@ -98,8 +99,8 @@ def _items_of_one_run(conversations: Sequence[Conversation]) -> dict[str, Item]:
                 f"two conversations play {quoted(item.task_id)}; "
                 "save each repeat as a run of its own, with its own seed"
             )
-        if (conversation._settings, item.definition) != (
-            first._settings,
+        if (text_game_of(conversation).settings, item.definition) != (
+            text_game_of(first).settings,
             first.game.item.definition,
         ):
             raise ZendoError(

@@ -4,8 +4,8 @@ from zbench.files.errors import MismatchError, at
 from zbench.formats.records import FullDecision, item_digest
 from zbench.players.protocol import Messages
 from zbench.reading.sections import RecordedGame
-from zbench.running.conversation import Conversation
 from zbench.running.splits import is_dev_item, manifest
+from zbench.running.text_game import TextGame
 from zendo_core import Experiment, Game, Item, Turn
 from zendo_core.errors import quoted
 from zendo_core.game.moves import Action
@@ -18,12 +18,12 @@ def replay(recorded: RecordedGame, shown: list[Messages] | None = None) -> None:
     Each decision's prompt is added to `shown`.
     """
     with at(recorded.place, _name(recorded)):
-        conversation = Conversation._under(recorded.item, recorded.header.settings)
+        text_game = TextGame(recorded.item, recorded.header.settings)
     for decision, stated in zip(recorded.decisions, recorded.turns, strict=True):
         assert isinstance(decision, FullDecision), "the file was read without its texts"
         if shown is not None:
-            shown.append(conversation._shared_messages())
-        if cause := _disagreement(conversation, decision, stated):
+            shown.append(text_game.shown())
+        if cause := _disagreement(text_game, decision, stated):
             subject = f"{_name(recorded)}, decision {decision.number}"
             raise MismatchError(recorded.place_of(decision.number), f"{subject}: {cause}")
     if not _is_as_planned(recorded, recorded.item):
@@ -35,19 +35,19 @@ def _name(recorded: RecordedGame) -> str:
     return f"game {quoted(recorded.item.task_id)}"
 
 
-def _disagreement(conversation: Conversation, decision: FullDecision, stated: Turn) -> str | None:
+def _disagreement(text_game: TextGame, decision: FullDecision, stated: Turn) -> str | None:
     """Play a decision's reply, and say how that differs from its record."""
-    if conversation.outcome:
-        return f"the game had already ended in a {conversation.outcome}"
-    if conversation._digest() != decision.shown:
+    if text_game.outcome:
+        return f"the game had already ended in a {text_game.outcome}"
+    if text_game.digest() != decision.shown:
         return "the player was shown something else"
     reply = decision.to_reply()
-    action = conversation._read(reply)
-    if not _is_experiment_as_stated(action, stated, conversation.game):
-        replayed = conversation.game.preview(action)
+    action = text_game.read(reply)
+    if not _is_experiment_as_stated(action, stated, text_game.game):
+        replayed = text_game.game.preview(action)
         if replayed != stated:
             return _difference(stated, replayed)
-    conversation._record(stated, reply)
+    text_game.record(stated, reply)
     return None
 
 

@@ -14,7 +14,8 @@ from zbench.analysis.diagnosis.facts import fitted
 from zbench.arguments import plain_arguments
 from zbench.formats.manifests import Manifest
 from zbench.players.protocol import Messages, Reply, Request
-from zbench.running.conversation import Conversation, Said, as_reply, make_settings
+from zbench.running.conversation import as_reply, conversation_of, make_settings
+from zbench.running.text_game import Said, TextGame
 from zbench.training.beliefs import Beliefs
 from zendo_core import Experiment, Game, Interventions, Item, Scene, Turn, ZendoError
 from zendo_core.checks import whole_number
@@ -124,7 +125,7 @@ class Environment:
         listed = list(items.items if isinstance(items, Manifest) else items)
         beliefs = Beliefs.after_seeds(listed)
         settings = self._settings
-        self._hold([Conversation._under(item, settings, True) for item in listed], beliefs)
+        self._hold([TextGame(item, settings, True) for item in listed], beliefs)
         return self.step([None] * len(listed))
 
     @plain_arguments
@@ -150,7 +151,7 @@ class Environment:
         """
         chosen = np.repeat(self._places(games), whole_number(copies, "copies", least=0))
         forked = copy.copy(self)
-        forked._hold([self.conversations[k].copy() for k in chosen], self._beliefs.take(chosen))
+        forked._hold([self._text_games[k].copy() for k in chosen], self._beliefs.take(chosen))
         return forked
 
     def messages(self) -> list[Messages | None]:
@@ -158,9 +159,7 @@ class Environment:
 
         The lists are new. The messages in them are shared, so change only a copy of one.
         """
-        return [
-            None if each.game.outcome else each._shared_messages() for each in self.conversations
-        ]
+        return [None if each.game.outcome else each.messages() for each in self._text_games]
 
     def request(self, game: int) -> Request:
         """Return one game's messages, with its tools, its observation and a seed.
@@ -168,7 +167,7 @@ class Environment:
         Args:
             game: The game's place. Copies of a game get different seeds.
         """
-        return self.conversations[game].request(game)
+        return self._text_games[game].request(game)
 
     def requests(self) -> list[Request | None]:
         """Return each game's `request`, and None for one that has ended."""
@@ -207,9 +206,10 @@ class Environment:
             after.alive.copy(), after.p_ideal.copy(), bits, consistent, done, won, before, movers
         )
 
-    def _hold(self, conversations: list[Conversation], beliefs: Beliefs) -> None:
-        self.conversations = conversations
-        self.games = [each.game for each in conversations]
+    def _hold(self, text_games: list[TextGame], beliefs: Beliefs) -> None:
+        self._text_games = text_games
+        self.conversations = list(map(conversation_of, text_games))
+        self.games = [each.game for each in text_games]
         self._beliefs = beliefs
 
     def _places(self, games: ArrayLike | None) -> Ints:
@@ -231,13 +231,13 @@ class Environment:
         self._check_one_a_game(actions)
         moves: list[_Move] = []
         scenes: list[Scene | None] = [None] * len(actions)
-        for place, (conversation, said) in enumerate(zip(self.conversations, actions, strict=True)):
-            game = conversation.game
+        for place, (text_game, said) in enumerate(zip(self._text_games, actions, strict=True)):
+            game = text_game.game
             if said is None or game.outcome:
                 continue
             if isinstance(said, (str, Reply)):
                 said = as_reply(said)
-                action = conversation._read(said)
+                action = text_game.read(said)
             else:
                 action = _checked_action(said, place)
             if isinstance(action, Experiment) and game.allows(action):
@@ -256,11 +256,11 @@ class Environment:
             raise ZendoError(f"expected {len(self.games)} actions, one a game, not {len(actions)}")
 
     def _apply(self, moves: list[_Move], scenes: list[Scene | None], labels: list[bool]) -> None:
-        conversations = self.conversations
+        text_games = self._text_games
         for place, said, turn in moves:
             if turn is None:
                 turn = Turn("experiment", scenes[place], labels[place])
-            conversations[place]._record(turn, said)
+            text_games[place].record(turn, said)
 
 
 def _checked_action(action: object, place: int) -> Action:

@@ -17,8 +17,8 @@ from zbench.players.protocol import Messages, Reply, ToolCall
 from zbench.players.zendo.grammar import action_tools
 from zbench.reading.sections import RecordedGame, check_games
 from zbench.reading.stream import read_games
-from zbench.running.conversation import Conversation
 from zbench.running.presentations import presentation_of
+from zbench.running.text_game import TextGame
 from zbench.running.verification import replay
 from zbench.training.guard import Guard, parse_families
 from zbench.training.items import train_class
@@ -140,13 +140,13 @@ class _Examples:
 
     def _whole_game(self, moves: _Moves) -> Iterator[Messages]:
         """One example, but that a thought ends one: no later prompt shows it."""
-        conversation = Conversation._under(self._recorded.item, self._recorded.header.settings)
-        messages = conversation.messages
+        text_game = TextGame(self._recorded.item, self._recorded.header.settings)
+        messages = text_game.shown()
         has_lesson = False
         for number, (turn, decision) in moves:
             is_lesson = self._is_lesson(number)
-            conversation._record(turn, self._reply(turn, decision))
-            answer, result = map(dict, conversation._history[-2:])
+            text_game.record(turn, self._reply(turn, decision))
+            answer, result = map(dict, text_game.history[-2:])
             if is_lesson and self._reasoning and _has_thought(decision):
                 yield [*messages, answer | {"content": _with_thought(decision)}]
                 messages = [*map(_as_context, messages), _as_context(answer), result]

@@ -12,7 +12,7 @@ from typing import Literal, cast
 from zbench.formats.definitions import AnyGame, load_game
 from zbench.formats.manifests import Manifest
 from zbench.players.answers import without_thoughts
-from zbench.running.conversation import Conversation
+from zbench.running.conversation import Conversation, text_game_of
 from zbench.running.splits import split_of
 from zbench.training.items import train_class
 from zbench.training.mentions import mentions, unescaped
@@ -139,7 +139,7 @@ class Guard:
     ) -> Iterator[Literal["whole", "opening", "none"]]:
         """For each decision: all of it is free of reserved rules, at most its start, or nothing."""
         game = conversation.game
-        quotes_replies = conversation._presentation.keeps_replies
+        quotes_replies = text_game_of(conversation).presentation.keeps_replies
         is_shown = False
         for reply, turn in zip(conversation.replies, game.turns, strict=True):
             calls = [call.arguments for call in reply.tool_calls]

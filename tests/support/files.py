@@ -5,6 +5,7 @@ from pathlib import Path
 
 import zbench
 from zbench.players import Reply
+from zbench.running.conversation import text_game_of
 from zendo_core import Scene
 
 RED = "(exists x0 (= (color x0) RED))"
@@ -57,4 +58,4 @@ def turns_of(path):
 def find_action(text, finish="stop", presentation="stateless"):
     """The move that a reply makes in the standard game."""
     conversation = zbench.Conversation(zbench.manifest().items[0], presentation)
-    return conversation._read(Reply(text, finish=finish))
+    return text_game_of(conversation).read(Reply(text, finish=finish))

@@ -17,6 +17,7 @@ from support.files import find_action
 from support.rules import rewrite
 from zbench import training
 from zbench.players.zendo import scripted
+from zbench.running.conversation import text_game_of
 from zbench.running.splits import SECRET_VARIABLE
 from zbench.training.rewards import PRESETS
 from zendo_core import Experiment, Game, Interventions, Scene, Submit, VersionSpace, ZendoError
@@ -184,7 +185,7 @@ def test_any_games_in_one_batch_are_played_as_a_run_plays_them(cli, presentation
 
 def move_in(reply, games, place):
     """Half of the games get the move itself, and the others its text."""
-    return games.conversations[place]._read(reply) if place % 2 else reply.text
+    return text_game_of(games.conversations[place]).read(reply) if place % 2 else reply.text
 
 
 def test_a_scene_that_no_text_can_spell_is_an_invalid_move():

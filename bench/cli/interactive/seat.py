@@ -17,10 +17,11 @@ from zbench.formats.selection import Selection
 from zbench.loading import load
 from zbench.players.protocol import Reply
 from zbench.reports.layouts.turns import scene_line, show_game
-from zbench.running.conversation import Conversation, make_settings
+from zbench.running.conversation import make_settings
 from zbench.running.recording import Recording, make_header
 from zbench.running.runner import plan
 from zbench.running.splits import manifest, split_classes
+from zbench.running.text_game import TextGame
 from zbench.training import sample
 from zendo_core import (
     Experiment,
@@ -68,11 +69,11 @@ def _in_words_of(world: World, template: str) -> str:
 class Seat:
     def __init__(self, item: Item, out: str | None) -> None:
         self.out, self.console = out, Console(highlight=False, markup=False, emoji=False)
-        self.conversation = Conversation(item)
+        self._text_game = TextGame(item, make_settings({}))
 
     @property
     def game(self) -> Game:
-        return self.conversation.game
+        return self._text_game.game
 
     def play(self) -> None:
         with contextlib.suppress(ImportError):
@@ -89,7 +90,7 @@ class Seat:
         with tempfile.TemporaryDirectory() as scratch:
             path = self.out or Path(scratch, "game.jsonl")
             with contextlib.closing(Recording(path, header, arm_matters=False)) as recording:
-                self.conversation = recording.conversation(item)
+                self._text_game = recording.text_game(item)
                 recording.begin(item)
                 self._introduce()
                 while not self.game.outcome and self._take_turn(recording):
@@ -158,8 +159,8 @@ class Seat:
 
     def _move(self, action: Experiment | Submit, recording: Recording) -> None:
         known = len(self.game.evidence)
-        request = self.conversation.request()
-        turn = recording.play(self.conversation, request, Reply(action.to_text()))
+        request = self._text_game.request()
+        turn = recording.play(self._text_game, request, Reply(action.to_text()))
         if isinstance(action, Submit):
             verdict = "Correct!" if turn.correct else "Wrong. It mislabels this scene:"
             self.console.print(

@@ -1,0 +1,98 @@
+"""A game with its messages: what `Conversation` shows to users, and the rest of zbench works on."""
+
+import copy
+import dataclasses
+from typing import Any, Literal, Self
+
+from zbench.formats.records import Settings
+from zbench.players.protocol import Messages, Reply, Request, with_attached
+from zbench.running.presentations import presentation_of, prompts
+from zbench.running.presentations.presentation import History, Message
+from zendo_core import Experiment, Game, Item, Submit, Turn
+from zendo_core.game.moves import Action
+from zendo_core.seeding import derive_seed
+
+Said = Reply | Action
+"""A reply; or a move that was made without text, and is spelled out only where text is needed."""
+
+
+class TextGame:
+    """It checks no argument. A run's games hold no replies, since its file does."""
+
+    def __init__(self, item: Item, settings: Settings, holds_replies: bool = False) -> None:
+        self.settings = settings
+        self.presentation = presentation_of(settings.presentation, settings.prompts)
+        self.game = game = Game(item, settings.interventions)
+        system = prompts.system_prompt(
+            self.presentation, game.world, game.interventions, settings.scaffold, settings.prompt
+        )
+        opening = self.presentation.opening(game)
+        self.history: History = (Message(role="system", content=system), *opening)
+        self._holds_replies = holds_replies
+        self._said: tuple[Said, ...] = ()
+        self._attached: dict[int, dict[str, Any]] = {}
+        """Replaced and never changed, so that copies can share it."""
+
+    @property
+    def outcome(self) -> Literal["win", "loss"] | None:
+        return self.game.outcome
+
+    @property
+    def replies(self) -> tuple[Reply, ...]:
+        return tuple(map(self._spelled, self._said))
+
+    def shown(self) -> Messages:
+        """The messages that `digest` covers, in a new list. They may be the history's own."""
+        return self.presentation.messages(self.history, self.game)
+
+    def messages(self) -> Messages:
+        """`shown`, with what a server attached to its own turns."""
+        return with_attached(self.shown(), self._attached) if self._attached else self.shown()
+
+    def digest(self) -> str:
+        """What a run file keeps of the next request."""
+        return self.presentation.digest(self.history, self.game)
+
+    def request(self, *copy: int) -> Request:
+        game = self.game
+        seed = derive_seed(self.settings.seed, game.item.task_id, len(game.turns), *copy)
+        request = self.presentation.request(self.history, game, seed)
+        return dataclasses.replace(request, attached=self._attached) if self._attached else request
+
+    def read(self, reply: Reply) -> Action:
+        """The move that a reply would make."""
+        return self.presentation.read(reply, self.game.world)
+
+    def play(self, reply: Reply) -> Turn:
+        turn = self.game.preview(self.read(reply))
+        self.record(turn, reply)
+        return turn
+
+    def record(self, turn: Turn, said: Said) -> None:
+        """Apply a reply whose turn is already known."""
+        self.game.record(turn)
+        if self.presentation.keeps_replies:
+            reply = self._spelled(said)
+            exchange = self.presentation.exchange(self.game, reply)
+            if reply.attached and "tool_calls" in exchange[0]:
+                self._attached = {**self._attached, len(self.history): reply.attached}
+            self.history += exchange
+        if self._holds_replies:
+            self._said += (said,)
+
+    def copy(self) -> Self:
+        twin = copy.copy(self)
+        twin.game = self.game.copy()
+        return twin
+
+    def _spelled(self, said: Said) -> Reply:
+        """The reply that makes a move in this presentation, or an empty one if none can."""
+        if isinstance(said, Reply):
+            return said
+        if isinstance(said, Submit):
+            return Reply(Submit(str(said.rule)).to_text())
+        if isinstance(said, Experiment):
+            scene = said.scene
+            if scene and max(scene) < len(scene.vocabulary.pieces):
+                return Reply(said.to_text(self.presentation.words))
+        return Reply("")
