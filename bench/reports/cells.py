@@ -1,5 +1,6 @@
 """How estimates are written in tables."""
 
+import dataclasses
 import itertools
 import string
 from collections.abc import Iterable, Mapping, Sequence
@@ -7,7 +8,6 @@ from collections.abc import Iterable, Mapping, Sequence
 from zbench.analysis.scores.estimates import Figure
 from zbench.analysis.scores.scoring import FileDigest
 from zbench.reports.blocks import Block, Grid, Note
-from zendo_core.definitions import STANDARD
 
 VERIFIED = Note("Verified: every game replays from its recorded replies.")
 _NAMES_IN_A_NOTE = 6
@@ -17,8 +17,15 @@ def number(value: float | None, style: str = ".3f") -> str:
     return "-" if value is None else format(value, style)
 
 
+def estimate(figure: Figure, style: str = ".3f") -> str:
+    """The estimate, or the wide bounds that take its place."""
+    return figure.text(style) if figure.wide_bounds else number(figure.estimate, style)
+
+
 def interval(figure: Figure, style: str = ".3f") -> str:
-    return "-" if figure.ci is None else f"[{figure.ci[0]:{style}}, {figure.ci[1]:{style}}]"
+    if figure.ci is None or figure.wide_bounds:
+        return "-"
+    return f"[{figure.ci[0]:{style}}, {figure.ci[1]:{style}}]"
 
 
 def level(confidence: float) -> str:
@@ -30,12 +37,40 @@ def p_value(p: float | None) -> str:
 
 
 def limits(figure: Figure) -> list[float | None]:
-    """The estimate, and its lower and upper limit, for a sheet."""
-    return [figure.estimate, *(figure.ci or (None, None))]
+    """The estimate, and its lower and upper limit, for a sheet. Wide bounds leave them empty."""
+    return [None] * 3 if figure.wide_bounds else [figure.estimate, *(figure.ci or (None, None))]
 
 
-def headline_name(headline_tiers: Sequence[str]) -> str:
-    return "headline T2-T6" if tuple(headline_tiers) == STANDARD.headline_tiers else "headline"
+def bounds(figure: Figure) -> dict[str, float | None]:
+    """The last two columns of a sheet."""
+    low, high = figure.bounds or (None, None)
+    return {"bound_low": low, "bound_high": high}
+
+
+def headline_name(averaged_tiers: Sequence[str], headline_tiers: Sequence[str]) -> str:
+    """As "headline T2-T6", or as "mean of T2, T3" if those are not all of the headline's tiers."""
+    if averaged_tiers and tuple(averaged_tiers) != tuple(headline_tiers):
+        return f"mean of {tiers_named(averaged_tiers)}"
+    span = tiers_named(headline_tiers)
+    return "headline" if span == ", ".join(headline_tiers) else f"headline {span}"
+
+
+def unscored(figures: Iterable[tuple[str, Figure]], style: str = ".3f") -> list[Block]:
+    """For each named win rate that has bounds, what they are."""
+    notes: list[Block] = []
+    for name, figure in figures:
+        if figure.bounds:
+            low, high = (format(bound, style) for bound in figure.bounds)
+            games = f"{figure.items - figure.scored:,} of {counted(figure.items, 'game')}"
+            text = (
+                f"{name}: with {games} unfinished or unscored, the win rate lies between {low} "
+                f"(all lost) and {high} (all won)."
+            )
+            if figure.wide_bounds and figure.estimate is not None:
+                alone = dataclasses.replace(figure, bounds=None).text(style)
+                text += f" The others alone give {alone}, but may be the easy ones."
+            notes.append(Note(text))
+    return notes
 
 
 def tier_rows(
@@ -62,7 +97,7 @@ def figure_table(
     rows = [
         [
             name,
-            number(figure.estimate, style),
+            estimate(figure, style),
             interval(figure, style),
             str(figure.scored) if figure.wins is None else f"{figure.wins}/{figure.scored}",
             str(figure.classes or "-"),
@@ -76,7 +111,7 @@ def figure_table(
 def reasons(figures: Iterable[tuple[str, Figure]]) -> list[Block]:
     names: dict[str, list[str]] = {}
     for name, figure in figures:
-        if figure.reason:
+        if figure.reason and not figure.wide_bounds:
             names.setdefault(figure.reason, []).append(name.strip())
     notes: list[Block] = []
     for reason, own in names.items():
@@ -110,8 +145,14 @@ def points(share: float | None) -> str:
     return "0" if share == 0 else f"{100 * share:.1f}"
 
 
+def points_estimate(figure: Figure) -> str:
+    return " to ".join(map(points, figure.wide_bounds or [figure.estimate]))
+
+
 def points_interval(figure: Figure) -> str:
-    return "-" if figure.ci is None else f"[{100 * figure.ci[0]:.1f}, {100 * figure.ci[1]:.1f}]"
+    if figure.ci is None or figure.wide_bounds:
+        return "-"
+    return f"[{100 * figure.ci[0]:.1f}, {100 * figure.ci[1]:.1f}]"
 
 
 def tiers_named(tiers: Sequence[str]) -> str:

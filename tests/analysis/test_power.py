@@ -94,8 +94,8 @@ def test_repeats_that_never_differ_are_found_not_to_help(cli):
         (["--rate", 0.98], "does not lie between 0 and 1"),
         (["--rate", 0.3, "--classes", 1], "needs 2 classes"),
         (["--rate", 0.3, "--power", 1], "the power lies between"),
-        (["--rate", 0.3, "--tiers", "T2"], "at least 2 classes in T3"),
-        ([*PILOTS, "--tiers", "T2"], "needs at least 2 classes in T3"),
+        (["--rate", 0.3, "--first", 1], "at least 2 classes in T2"),
+        ([*PILOTS, "--tiers", "T2"], "other tiers than these games"),
     ],
 )
 def test_questions_that_have_no_answer(cli, words, cause):

@@ -97,7 +97,7 @@ def test_unscored_games_arms_and_missing_intervals(cli, tmp_path):
         None,
         "one class gives no interval, in T6",
     )
-    assert "no game is scored in T4, T5, T6" in cli("score", "t.csv", "--tiers", "T2,T3").stdout
+    assert "mean of T2, T3" in cli("score", "t.csv", "--tiers", "T2,T3").stdout
     assert "Leaderboard" in cli("score", "t.csv").stdout
 
 

@@ -133,7 +133,7 @@ def test_a_few_faults_are_named_last_even_beside_three_causes(forgetful):
     *causes, last = sentences(with_causes(faulty, reading=large, choosing=large, stopping=large))
     assert len(causes) == 2
     assert last == (
-        "2 of 460 games are unfinished and count in no figure. "
+        "2 of 460 games are unfinished and count only in the bounds. "
         "1 of 2,022 replies (<1%) was cut off."
     )
 
@@ -141,8 +141,8 @@ def test_a_few_faults_are_named_last_even_beside_three_causes(forgetful):
 def test_unfinished_games_lead_when_they_dominate(cli, tmp_path):
     unfinished = transcript(task_id="open", turns=[], finished=False)
     assert said_of(tmp_path, [transcript(), unfinished]) == [
-        "1 of 2 games is unfinished and counts in no figure.",
-        "Loses none of its 1 game.",
+        "1 of 2 games is unfinished and counts only in the bounds.",
+        "Loses none of its 1 finished game.",
     ]
     write_lines(tmp_path / "none.jsonl", [unfinished])
     assert "1 of 1 game is unfinished" in cli("diagnose", "none.jsonl", "--by-tier").stdout

@@ -12,12 +12,11 @@ from zbench.analysis.diagnosis.columns import Columns, Prior, has_wide_prior, me
 from zbench.analysis.diagnosis.facts import GameFacts, records
 from zbench.analysis.diagnosis.summaries import Habits, Row, Traits, habits_of, row_of
 from zbench.analysis.notebook import figures_html
-from zbench.analysis.scores.estimates import Estimator, Figure
+from zbench.analysis.scores.estimates import Estimator, Figure, wins_of
 from zbench.arguments import plain_arguments
 from zbench.files.errors import FileError, Place
 from zbench.formats.arms import Arm, one_arm
 from zbench.formats.games import PlayedGame
-from zbench.formats.outcomes import Outcome
 from zendo_core import ZendoError, catalog
 from zendo_core.definitions import STANDARD, GameDefinition
 from zendo_core.kernels.layout import Flags, Ints
@@ -30,7 +29,7 @@ class Diagnosis(Struct, frozen=True):
         arm: The arm's name.
         prior: "catalog" or "wide".
         planned: The number of games planned, in all repeats and replicates.
-        unfinished: How many of them have no outcome. They count in no figure.
+        unfinished: How many of them have no outcome. They count only in the win rates' `bounds`.
         forced_closings: How often a thought was closed at the thinking budget.
         summary: The diagnostics of "all" finished games, the "wins", the "losses" and each tier.
         games: The facts of each game that was started, by its key in the arm.
@@ -41,7 +40,7 @@ class Diagnosis(Struct, frozen=True):
         tier_causes: The causes in each of those tiers. None without replays.
         habits: How "all" finished games were played, and those of `averaged_tiers` that were lost
             to each cause.
-        averaged_tiers: The headline's tiers that have a finished game; if none has, all that do.
+        averaged_tiers: The tiers that the win rate is the mean of, as in a `Score`.
         wide_tiers: The tiers that are measured under the wide prior.
         confidence: The level of the intervals.
         game: The name of the game.
@@ -131,7 +130,7 @@ def diagnose(
 
     is_lost = games.in_tiers(averages.tiers) & ~games.traits.won
     lost_to = {cause: is_lost & (values > 0) for cause, values in losses.items()}
-    win_rate, tier_win_rates = averages.rates(games.traits.won[games.finished])
+    win_rate, tier_win_rates = averages.rates()
     by_cause = {cause: averages.differences(own[games.finished]) for cause, own in losses.items()}
     return Diagnosis(
         arm=arm.name,
@@ -206,25 +205,21 @@ class _Averages:
     """Averages a number for each finished game as the headline does, over the tiers present."""
 
     def __init__(self, arm: Arm, confidence: float) -> None:
-        self._games: list[Outcome] = [game for game in arm.outcomes() if game.win is not None]
-        played = {game.tier for game in self._games}
-        self._present = tuple(tier for tier in arm.tiers if tier in played)
-        in_headline = tuple(tier for tier in self._present if tier in arm.headline_tiers)
-        self.tiers = in_headline or self._present
-        self._of_rates = Estimator(confidence, tiers=self._present, headline_tiers=self.tiers)
+        self._wins, self._gaps = wins_of(arm)
+        self._of_rates = Estimator.of(arm, confidence)
+        self._of_differences = Estimator.of(arm, confidence, paired=True, bound=1)
+        self.tiers = self._of_rates.averaged_tiers(self._wins)
         self.confidence = self._of_rates.confidence
 
-    def rates(self, won: Flags) -> _Figures:
-        return self._figures(self._of_rates, won.astype(np.int64))
+    def rates(self) -> _Figures:
+        by_tier = self._of_rates.each_tier(self._wins, self._gaps)
+        played = {tier: figure for tier, figure in by_tier.items() if figure.scored}
+        return self._of_rates.headline(self._wins, self._gaps), played
 
-    def differences(self, values: Ints) -> _Figures:
-        paired = Estimator(self.confidence, True, 1, self._present, self.tiers)
-        return self._figures(paired, values)
-
-    def _figures(self, estimator: Estimator, numbers: Ints) -> _Figures:
-        values = list(zip(self._games, numbers.astype(float).tolist(), strict=True))
-        by_tier = {tier: estimator.group(own) for tier, own in estimator.by_tier(values).items()}
-        return estimator.headline(values, partial=True), by_tier
+    def differences(self, numbers: Ints) -> _Figures:
+        games = [game for game, _ in self._wins]
+        values = list(zip(games, numbers.astype(float).tolist(), strict=True))
+        return self._of_differences.headline(values), self._of_differences.each_tier(values)
 
 
 def _facts_by_key(

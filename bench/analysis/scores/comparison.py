@@ -58,7 +58,7 @@ _CAUSES: dict[str, _Part] = {
 
 @dataclass(frozen=True)
 class Contrast(Figure):
-    """A headline difference. It has p-values exactly when it has an interval."""
+    """A headline difference. It has p-values if it has an interval, and no wide bounds."""
 
     p: float | None = None
     p_holm: float | None = None
@@ -104,6 +104,7 @@ class Comparison:
         rates: The headline of "a" and of "b" over the paired tasks.
         causes: The difference in each cause of lost games. They add up to minus the headline.
         replicates: Each replicate's own difference, if an arm is a group.
+        averaged_tiers: The tiers that the headline is the mean of, as in a `Score`.
     """
 
     arm: str
@@ -129,6 +130,7 @@ class Comparison:
     rates: dict[str, float | None]
     causes: dict[str, Figure] | None
     replicates: dict[str, Figure]
+    averaged_tiers: tuple[str, ...]
 
     def __repr__(self) -> str:
         return f"<Comparison {self.arm!r}: {self.headline.text('+.3f')}, {self.scored:,} games>"
@@ -260,9 +262,7 @@ def compare_many(
 
 def contrast(pairing: Pairing, confidence: float) -> Contrast:
     """The headline's difference, as the only contrast."""
-    estimator = pairing.estimator(confidence)
-    planned = sum(plan.tier in estimator.headline_tiers for plan in pairing.planned)
-    figure, p = estimator.tested_headline(pairing.wins, planned)
+    figure, p = pairing.estimator(confidence).tested_headline(pairing.wins, pairing.gaps)
     return Contrast(**vars(figure), p=p, p_holm=p)
 
 
@@ -295,8 +295,8 @@ def _compare(a: _Analysed, b: _Analysed, options: _Options) -> Comparison:
         b=b.arm.name,
         confidence=estimator.confidence,
         headline=headline,
-        tiers={tier: estimator.group(own) for tier, own in estimator.by_tier(wins).items()},
-        families=family_figures(pairing.planned, wins, estimator),
+        tiers=estimator.each_tier(wins, pairing.gaps),
+        families=family_figures(pairing.planned, wins, pairing.gaps, estimator),
         split=_replayed(_SPLIT, a, b, pairing, estimator) if replayed else None,
         w0=estimator.bands(wins, _w0(a)) if has_turns else None,
         hold_out=_held_out(pairing, options.hold_out, estimator) if options.hold_out else None,
@@ -309,10 +309,11 @@ def _compare(a: _Analysed, b: _Analysed, options: _Options) -> Comparison:
         warnings=coverage_warnings(estimator.in_headline(wins), headline),
         verified=a.arm.verified and b.arm.verified,
         files=a.files + b.files,
-        headline_tiers=estimator.headline_tiers,
+        headline_tiers=pairing.guide.headline_tiers,
         rates=_rates(pairing, estimator),
         causes=_replayed(_CAUSES, a, b, pairing, estimator) if replayed else None,
-        replicates=estimator.each_replicate(wins),
+        replicates=estimator.each_replicate(wins, pairing.gaps),
+        averaged_tiers=estimator.averaged_tiers(wins),
     )
 
 
@@ -360,7 +361,7 @@ def _measure(means: Sequence[tuple[Outcome, float, float]], confidence: float) -
         difference = Estimator(confidence, paired=True).group(values)
     else:
         interval = stats.paired_t(ours, theirs, confidence)
-        difference = Figure.of(interval, items=len(means), scored=len(means))
+        difference = Figure.of(interval, games=len(means))
     return Measure(mean(ours), mean(theirs), difference)
 
 
@@ -375,15 +376,23 @@ def _held_out(
     }
     if unknown := held - known:
         raise ZendoError(f"the arms share no game of the family {quoted(min(unknown))}")
-    groups = grouped_by(pairing.wins, lambda task: task.family.lower() in held)
+
+    def side(task: Outcome) -> str:
+        return "held_out" if task.family.lower() in held else "seen"
+
+    wins = grouped_by(pairing.wins, side)
+    gaps = grouped_by(pairing.gaps, side)
     return {
-        "seen": estimator.headline(groups.get(False, ()), partial=True),
-        "held_out": estimator.headline(groups.get(True, ()), partial=True),
+        name: estimator.headline(wins.get(name, ()), gaps.get(name, ()))
+        for name in ("seen", "held_out")
     }
 
 
 def coverage_warnings(wins: Values, headline: Figure) -> list[str]:
     """Why the paired interval of these headline games is absent, or not to be trusted."""
+    if headline.wide_bounds:
+        unscored = "Unfinished or unscored games leave the difference anywhere from"
+        return [f"{unscored} {headline.text('+.3f')}, so there is no verdict."]
     if headline.se == 0:
         return ["The win differences have zero variance, so the headline has no interval."]
     if headline.ci is None:

@@ -4,10 +4,10 @@ from __future__ import annotations
 
 import dataclasses
 import math
-from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from operator import itemgetter
-from typing import NamedTuple, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 from zbench import stats
 from zbench.analysis.averaging import mean
@@ -19,7 +19,16 @@ from zendo_core.errors import ZendoError
 Values = Sequence[tuple[Outcome, float]]
 """A number for each of some games."""
 
+Gap = tuple[Outcome, float, float]
+"""A planned game that is not wholly scored, with the least and the most that its number can be."""
+
 Key = TypeVar("Key", bound=Hashable)
+Entry = TypeVar("Entry", tuple[Outcome, float], Gap)
+
+WIDEST_BOUNDS = 0.03
+"""If unscored games can move a figure by more than this, the scored ones do not speak for all."""
+
+_NO_GAME = "no game is scored"
 
 BANDS: dict[str, Callable[[float], bool]] = {
     "w0=0": lambda w0: w0 == 0,
@@ -44,10 +53,8 @@ class Figure:
         items: The number of games planned.
         scored: The number of games that it rests on.
         wins: How many of those were won. A difference has None.
-
-    Example:
-        >>> Figure(0.25, (0.125, 0.5)).text()
-        '0.250 [0.125, 0.500]'
+        bounds: Where planned games are unscored, the least and the most that the estimate could
+            become with them. For a win rate, that is with all of them lost, and all won.
     """
 
     estimate: float | None = None
@@ -61,10 +68,17 @@ class Figure:
     items: int = 0
     scored: int = 0
     wins: int | None = None
+    bounds: tuple[float, float] | None = None
+
+    @property
+    def wide_bounds(self) -> tuple[float, float] | None:
+        """The bounds, if they are so far apart that they take the estimate's place."""
+        is_wide = self.bounds and self.bounds[1] - self.bounds[0] > WIDEST_BOUNDS + 1e-9
+        return self.bounds if is_wide else None
 
     @classmethod
-    def of(cls, interval: stats.Interval, **counts: int) -> Figure:
-        """The interval, with counts such as `classes` and `scored`."""
+    def of(cls, interval: stats.Interval, classes: int = 0, games: int = 0) -> Figure:
+        """The interval, with the classes and the games that it rests on."""
         return cls(
             estimate=interval.estimate,
             ci=interval.ci,
@@ -73,11 +87,15 @@ class Figure:
             n_eff=interval.n_eff,
             ci_method=interval.method,
             reason=interval.reason,
-            **counts,
+            classes=classes,
+            items=games,
+            scored=games,
         )
 
     def text(self, style: str = ".3f") -> str:
-        """As "0.191 [0.114, 0.348]"."""
+        """As "0.191 [0.114, 0.348]", or with wide bounds as "0.270 to 1.000"."""
+        if bounds := self.wide_bounds:
+            return f"{bounds[0]:{style}} to {bounds[1]:{style}}"
         if self.estimate is None:
             return "none"
         limits = f" [{self.ci[0]:{style}}, {self.ci[1]:{style}}]" if self.ci else ""
@@ -115,22 +133,41 @@ class Estimator:
     def of(
         cls, arm: Arm, confidence: float = 0.95, paired: bool = False, bound: float = math.inf
     ) -> Estimator:
-        """The estimator with an arm's own tiers."""
-        return cls(confidence, paired, bound, arm.tiers, arm.headline_tiers)
+        """The estimator for the tiers that an arm planned."""
+        planned = {plan.tier for plan in arm.planned.values()}
+        tiers = tuple(tier for tier in arm.tiers if tier in planned)
+        return cls(confidence, paired, bound, tiers, counted_tiers(tiers, arm.headline_tiers))
 
-    def by_tier(self, values: Values) -> dict[str, Values]:
-        """The values of each tier that has any, in the order of `tiers`."""
-        grouped = grouped_by(values, lambda game: game.tier)
-        return {tier: grouped[tier] for tier in self.tiers if tier in grouped}
+    def averaged_tiers(self, values: Values) -> tuple[str, ...]:
+        """The headline's tiers that have a value."""
+        present = {game.tier for game, _ in values}
+        return tuple(tier for tier in self.headline_tiers if tier in present)
 
-    def in_headline(self, values: Values) -> Values:
-        """The values of the headline's tiers."""
-        return [(game, value) for game, value in values if game.tier in self.headline_tiers]
+    def in_headline(self, entries: Sequence[Entry]) -> list[Entry]:
+        """The values, or the gaps, of the headline's tiers."""
+        counted = set(self.headline_tiers)
+        return [entry for entry in entries if entry[0].tier in counted]
 
-    def group(self, values: Values, items: int | None = None) -> Figure:
-        """The figure of one tier or family. `items` is the number of games planned."""
+    def each_tier(self, values: Values, gaps: Sequence[Gap] = ()) -> dict[str, Figure]:
+        """The figure of each tier that has a value or a gap."""
+        figures = self.each_group(values, gaps, lambda game: game.tier)
+        return {tier: figures[tier] for tier in self.tiers if tier in figures}
+
+    def each_group(
+        self, values: Values, gaps: Sequence[Gap], key: Callable[[Outcome], Key]
+    ) -> dict[Key, Figure]:
+        """The figure of the games with each key. Those of one key lie in one tier."""
+        scored = grouped_by(values, key)
+        unscored = grouped_by(gaps, key)
+        return {
+            name: self.group(scored.get(name, ()), unscored.get(name, ()))
+            for name in dict.fromkeys([*scored, *unscored])
+        }
+
+    def group(self, values: Values, gaps: Sequence[Gap] = ()) -> Figure:
+        """The figure of one tier or family."""
         if not values:
-            return self._withheld("no game is scored", values, items)
+            return self._counted(Figure(reason=_NO_GAME), values, gaps)
         parts = _parts(values)
         if self.paired:
             interval = stats.student_t(parts.overall, self.confidence, self.bound)
@@ -138,97 +175,132 @@ class Estimator:
             interval = stats.korn_graubard(parts.overall, self.confidence)
         if parts.overall.se is None:
             interval = dataclasses.replace(interval, reason="one class gives no interval")
-        return self._figure(interval, parts, values, items)
+        return self._counted(self._figure(interval, parts), values, gaps)
 
-    def headline(self, values: Values, items: int | None = None, partial: bool = False) -> Figure:
-        """The mean over the headline tiers; if `partial`, over those of them that have games."""
-        return self._headline(values, items, partial)[0]
+    def headline(self, values: Values, gaps: Sequence[Gap] = ()) -> Figure:
+        """The mean over those of the headline's tiers that have a value."""
+        return self._headline(values, gaps)[0]
 
-    def tested_headline(
-        self, values: Values, items: int | None = None
-    ) -> tuple[Figure, float | None]:
-        """A paired headline, and its p-value against no difference if it has an interval."""
-        figure, parts = self._headline(values, items, partial=False)
-        return figure, stats.p_value(parts.overall, parts.spreads) if parts else None
+    def tested_headline(self, values: Values, gaps: Sequence[Gap]) -> tuple[Figure, float | None]:
+        """A paired headline, and its p-value if it has an interval and no wide bounds."""
+        figure, parts = self._headline(values, gaps)
+        if parts is None or figure.wide_bounds:
+            return figure, None
+        return figure, stats.p_value(parts.overall, parts.spreads)
 
-    def each_replicate(self, values: Values) -> dict[str, Figure]:
+    def each_replicate(self, values: Values, gaps: Sequence[Gap] = ()) -> dict[str, Figure]:
         """Each replicate's own headline. In a difference, it meets the whole of the other arm."""
-        own: dict[tuple[int, str], list[tuple[Outcome, float]]] = {}
-        for game, value in values:
-            for group, name in enumerate(game.replicates):
-                others = game.replicates[:group] + game.replicates[group + 1 :]
-                own.setdefault((group, name), []).append((game._replace(replicates=others), value))
+        scored = _by_replicate(values)
+        unscored = _by_replicate(gaps)
         return {
-            name: self.headline(own[group, name]) for group, name in sorted(own, key=itemgetter(0))
+            key[1]: self.headline(scored[key], unscored.get(key, ()))
+            for key in sorted(scored, key=itemgetter(0))
         }
 
     def bands(self, values: Values, w0: Mapping[str, float]) -> dict[str, Figure]:
         """The headline within each band of w0, which is keyed as the games are."""
         return {
-            name: self.headline(
-                [(game, value) for game, value in values if holds(w0[game.task_id])], partial=True
-            )
+            name: self.headline([entry for entry in values if holds(w0[entry[0].task_id])])
             for name, holds in BANDS.items()
         }
 
-    def _headline(
-        self, values: Values, items: int | None, partial: bool
-    ) -> tuple[Figure, _Parts | None]:
+    def _headline(self, values: Values, gaps: Sequence[Gap]) -> tuple[Figure, _Parts | None]:
         values = self.in_headline(values)
-        if reason := self._why_no_headline(values, partial):
-            return self._withheld(reason, values, items), None
+        gaps = self.in_headline(gaps)
+        if reason := self._why_no_headline(values):
+            return self._counted(Figure(reason=reason), values, gaps), None
         parts = _parts(values)
         if self.paired:
             interval = stats.student_t(parts.overall, self.confidence, self.bound)
         else:
             interval = stats.mover(list(parts.tiers.values()), self.confidence)
-        if lone := [tier for tier in self.by_tier(values) if parts.tiers[tier].se is None]:
+        if lone := [tier for tier, estimate in parts.tiers.items() if estimate.se is None]:
             reason = f"one class gives no interval, in {', '.join(lone)}"
             interval = dataclasses.replace(interval, reason=reason)
-        return self._figure(interval, parts, values, items), parts
+        return self._counted(self._figure(interval, parts), values, gaps), parts
 
-    def _why_no_headline(self, values: Values, partial: bool) -> str | None:
-        if not self.headline_tiers or (partial and not values):
-            return "no game is scored"
-        if partial:
-            return None
-        cells = grouped_by(values, lambda game: game.replicates) or {(): ()}
-        for replicates, own in cells.items():
-            present = {game.tier for game, _ in own}
-            if missing := [tier for tier in self.headline_tiers if tier not in present]:
-                whose = f" of {' against '.join(replicates)}" if replicates else ""
-                return f"no game{whose} is scored in {', '.join(missing)}"
+    def _why_no_headline(self, values: Values) -> str | None:
+        if not values:
+            return _NO_GAME
+        tiers = self.averaged_tiers(values)
+        for replicates, own in grouped_by(values, lambda game: game.replicates).items():
+            present = self.averaged_tiers(own)
+            if missing := [tier for tier in tiers if tier not in present]:
+                return (
+                    f"no game of {' against '.join(replicates)} is scored in {', '.join(missing)}"
+                )
         return None
 
-    def _figure(
-        self, interval: stats.Interval, parts: _Parts, values: Values, items: int | None
-    ) -> Figure:
+    def _figure(self, interval: stats.Interval, parts: _Parts) -> Figure:
         if parts.spreads:
             limits = (-self.bound, self.bound) if self.paired else (0, 1)
             interval = _moved(interval, parts.overall.value)
             interval = stats.replicated(interval, parts.spreads, self.confidence, limits)
-        scored = _count(values)
-        figure = Figure.of(
-            interval, classes=parts.overall.clusters, items=items or scored, scored=scored
+        return Figure.of(interval, classes=parts.overall.clusters)
+
+    def _counted(self, figure: Figure, values: Values, gaps: Sequence[Gap]) -> Figure:
+        """With its counts and bounds. A game has a value for each replicate, and counts once."""
+        scored = {game.task_id for game, _ in values}
+        return dataclasses.replace(
+            figure,
+            items=len(scored) + len({game.task_id for game, _, _ in gaps} - scored),
+            scored=len(scored),
+            wins=None if self.paired else round(sum(value for _, value in values)),
+            bounds=_bounds(values, gaps) if gaps else None,
         )
-        return dataclasses.replace(figure, wins=self._wins(values))
-
-    def _withheld(self, reason: str, values: Values, items: int | None) -> Figure:
-        wins = self._wins(values)
-        return Figure(reason=reason, items=items or 0, scored=_count(values), wins=wins)
-
-    def _wins(self, values: Values) -> int | None:
-        return None if self.paired else round(sum(value for _, value in values))
 
 
-def grouped_by(
-    values: Iterable[tuple[Outcome, float]], key: Callable[[Outcome], Key]
-) -> dict[Key, Values]:
-    """The values by their games' keys, in the order of first appearance."""
-    grouped: dict[Key, list[tuple[Outcome, float]]] = {}
-    for game, value in values:
-        grouped.setdefault(key(game), []).append((game, value))
-    return dict(grouped)
+def counted_tiers(planned: Collection[str], headline_tiers: Sequence[str]) -> tuple[str, ...]:
+    """The headline's tiers among those planned; if it has none of them, all that are planned."""
+    return tuple(tier for tier in headline_tiers if tier in planned) or tuple(planned)
+
+
+def wins_of(arm: Arm) -> tuple[Values, list[Gap]]:
+    """The wins of an arm's scored games, and a gap for each other planned one.
+
+    A run does not record the class of a game that it never started. Unless another repeat did
+    start it, it counts as a class of its own.
+    """
+    started = arm.outcomes()
+    wins = [(game, float(game.win)) for game in started if game.win is not None]
+    unscored = [game for game in started if game.win is None]
+    if len(started) < len(arm.planned):
+        classes = {arm.planned[game.task_id].task_id: game.rule_class for game in started}
+        keys = {game.task_id for game in started}
+        for key, plan in arm.planned.items():
+            if key not in keys:
+                rule_class = classes.get(plan.task_id, plan.task_id)
+                replicates = (arm.replicate_of[key],) if arm.replicates else ()
+                unscored.append(Outcome(key, plan.tier, plan.family, rule_class, None, replicates))
+    return wins, [(game, 0.0, 1.0) for game in unscored]
+
+
+def grouped_by(entries: Iterable[Entry], key: Callable[[Outcome], Key]) -> dict[Key, list[Entry]]:
+    """Values or gaps by their games' keys, in the order of first appearance."""
+    grouped: dict[Key, list[Entry]] = {}
+    for entry in entries:
+        grouped.setdefault(key(entry[0]), []).append(entry)
+    return grouped
+
+
+def _by_replicate(entries: Iterable[Entry]) -> dict[tuple[int, str], list[Entry]]:
+    own: dict[tuple[int, str], list[Entry]] = {}
+    for entry in entries:
+        game: Outcome = entry[0]
+        for group, name in enumerate(game.replicates):
+            others = game.replicates[:group] + game.replicates[group + 1 :]
+            moved: Any = (game._replace(replicates=others), *entry[1:])
+            own.setdefault((group, name), []).append(moved)
+    return own
+
+
+def _bounds(values: Values, gaps: Sequence[Gap]) -> tuple[float, float]:
+    """A gap takes the place of a value that only some of a game's repeats gave."""
+    unsure = {(game.task_id, game.replicates) for game, _, _ in gaps}
+    sure = [entry for entry in values if (entry[0].task_id, entry[0].replicates) not in unsure]
+    least = _parts(sure + [(game, low) for game, low, _ in gaps])
+    most = _parts(sure + [(game, high) for game, _, high in gaps])
+    return least.overall.value, most.overall.value
 
 
 def _moved(interval: stats.Interval, centre: float) -> stats.Interval:
@@ -237,11 +309,6 @@ def _moved(interval: stats.Interval, centre: float) -> stats.Interval:
         return dataclasses.replace(interval, estimate=centre)
     low, high = (limit - interval.estimate + centre for limit in interval.ci)
     return dataclasses.replace(interval, estimate=centre, ci=(low, high))
-
-
-def _count(values: Values) -> int:
-    """A paired game has a value for each pair of replicates, and still counts once."""
-    return len({game.task_id for game, _ in values})
 
 
 def _parts(values: Values) -> _Parts:

@@ -9,7 +9,7 @@ from functools import cached_property
 from typing import NamedTuple
 
 from zbench.analysis.averaging import mean
-from zbench.analysis.scores.estimates import Estimator, Values
+from zbench.analysis.scores.estimates import Estimator, Gap, Values, wins_of
 from zbench.formats.arms import Arm
 from zbench.formats.outcomes import ONLY_TIER, Outcome
 from zbench.formats.records import Planned
@@ -32,12 +32,29 @@ class Side:
             (name,): {} for name in arm.replicates
         } or {(): {}}
         """For each replicate and task, the keys of its games."""
-        for game in arm.outcomes():
-            if game.win is not None:
-                task_id = arm.planned[game.task_id].task_id
-                self.wins[game.task_id] = float(game.win)
-                self.tasks.setdefault(task_id, game)
-                self.plays[game.replicates].setdefault(task_id, []).append(game.task_id)
+        self.unscored: dict[tuple[tuple[str, ...], str], int] = {}
+        """For each replicate and task, how many of its planned games have no outcome."""
+        self.classes: dict[str, str] = {}
+        """The class of each planned task."""
+        wins, gaps = wins_of(arm)
+        for game, win in wins:
+            task_id = arm.planned[game.task_id].task_id
+            self.wins[game.task_id] = win
+            self.tasks.setdefault(task_id, game)
+            self.classes[task_id] = game.rule_class
+            self.plays[game.replicates].setdefault(task_id, []).append(game.task_id)
+        for game, _, _ in gaps:
+            task_id = arm.planned[game.task_id].task_id
+            self.classes.setdefault(task_id, game.rule_class)
+            key = game.replicates, task_id
+            self.unscored[key] = self.unscored.get(key, 0) + 1
+
+    def bounds(self, replicates: tuple[str, ...], task_id: str) -> tuple[float, float] | None:
+        """A task's mean with its unscored games all lost, and all won. None if none is planned."""
+        wins = [self.wins[key] for key in self.plays[replicates].get(task_id, ())]
+        unscored = self.unscored.get((replicates, task_id), 0)
+        games = len(wins) + unscored
+        return (sum(wins) / games, (sum(wins) + unscored) / games) if games else None
 
 
 class Pair(NamedTuple):
@@ -56,6 +73,8 @@ class Pairing:
     a: Side
     b: Side
     pairs: list[Pair]
+    gaps: list[Gap]
+    """What the difference in wins can be, in each task that an arm has not wholly scored."""
     planned: list[Planned]
     """The tasks that both arms planned."""
     guide: Arm
@@ -88,19 +107,23 @@ def pair(a: Side, b: Side, matched: bool = False) -> Pairing:
     check_alike(a, b)
     guide = max(a.arm, b.arm, key=lambda arm: (arm.definition is not None, has_tiers(arm)))
     planned = _shared_plans(guide, b.arm if guide is a.arm else a.arm)
-    classes = (a if guide is a.arm else b).tasks
+    classes = (a if guide is a.arm else b).classes
     pairs = []
+    gaps = []
     for ours, theirs, replicates in _meetings(a, b, matched):
-        for task_id, keys in a.plays[ours].items():
-            if task_id in b.plays[theirs]:
-                plan = planned[task_id]
-                rule_class = classes[task_id].rule_class
-                task = Outcome(task_id, plan.tier, plan.family, rule_class, None, replicates)
-                pairs.append(Pair(task, keys, b.plays[theirs][task_id]))
+        for task_id, plan in planned.items():
+            task = Outcome(task_id, plan.tier, plan.family, classes[task_id], None, replicates)
+            if task_id in a.plays[ours] and task_id in b.plays[theirs]:
+                pairs.append(Pair(task, a.plays[ours][task_id], b.plays[theirs][task_id]))
+            if (ours, task_id) in a.unscored or (theirs, task_id) in b.unscored:
+                x = a.bounds(ours, task_id)
+                y = b.bounds(theirs, task_id)
+                if x and y:
+                    gaps.append((task, x[0] - y[1], x[1] - y[0]))
     if not pairs:
         raise ZendoError(f"{_both(a, b)} finished no game with the same task id")
     shared = guide.where(lambda plan: plan.task_id in planned)
-    return Pairing(a, b, pairs, list(planned.values()), shared)
+    return Pairing(a, b, pairs, gaps, list(planned.values()), shared)
 
 
 def has_tiers(arm: Arm) -> bool:

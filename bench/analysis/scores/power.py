@@ -13,6 +13,7 @@ from zbench import stats
 from zbench.analysis.notebook import table_html
 from zbench.analysis.scores.comparison import Contrast, contrast, coverage_warnings
 from zbench.analysis.scores.costs import cost_of
+from zbench.analysis.scores.estimates import counted_tiers
 from zbench.analysis.scores.pairing import Pairing, Side, pair
 from zbench.arguments import plain_arguments
 from zbench.formats.arms import Arm, one_arm
@@ -291,7 +292,7 @@ def _design_of(games: Sequence[Item] | None) -> tuple[list[int], stats.Design]:
         games = manifest().items
     if not games:
         raise ZendoError("a design needs games")
-    rules: dict[str, list[str]] = {tier: [] for tier in games[0].definition.headline_tiers}
+    rules: dict[str, list[str]] = {tier: [] for tier in _counted_tiers(games)}
     for item in games:
         if item.tier in rules:
             rules[item.tier].append(item.rule)
@@ -299,6 +300,11 @@ def _design_of(games: Sequence[Item] | None) -> tuple[list[int], stats.Design]:
         raise ZendoError(f"the headline's interval needs at least 2 classes in {', '.join(few)}")
     sizes = [len(set(own)) for own in rules.values()]
     return sizes, stats.Design(sum(sizes), sum(map(len, rules.values())) / sum(sizes))
+
+
+def _counted_tiers(games: Sequence[Item]) -> tuple[str, ...]:
+    planned = dict.fromkeys(item.tier for item in games)
+    return counted_tiers(planned, games[0].definition.headline_tiers)
 
 
 def _from_pilots(a: Arm, b: Arm, difference: float, games: Sequence[Item] | None) -> _Basis:
@@ -313,7 +319,7 @@ def _from_pilots(a: Arm, b: Arm, difference: float, games: Sequence[Item] | None
     repeats = math.floor(mean_repeats(item for part in parts for item in part) + 0.2)
     design = stats.Design(headline.classes, headline.scored / headline.classes, repeats)
     sizes, study = (None, design) if games is None else _design_of(games)
-    if games and games[0].definition.headline_tiers != pairing.guide.headline_tiers:
+    if games and _counted_tiers(games) != pairing.estimator(0.95).averaged_tiers(pairing.wins):
         raise ZendoError("the pilots have other tiers than these games; give numbers of classes")
     variances = stats.Variances.from_pilot(parts, sizes)
     wins = pairing.estimator(0.95).in_headline(pairing.wins)
@@ -342,7 +348,8 @@ def _far_warnings(headline: Contrast, difference: float) -> list[str]:
 
 def _pilot_items(pairing: Pairing) -> list[list[stats.PilotItem]]:
     """The paired tasks of each headline tier."""
-    parts: dict[str, list[stats.PilotItem]] = {tier: [] for tier in pairing.guide.headline_tiers}
+    tiers = pairing.estimator(0.95).averaged_tiers(pairing.wins)
+    parts: dict[str, list[stats.PilotItem]] = {tier: [] for tier in tiers}
     for task, ours, theirs in pairing.pairs:
         if task.tier in parts:
             wins_a = [pairing.a.wins[key] for key in ours]

@@ -4,6 +4,7 @@ import itertools
 from collections.abc import Sequence
 
 from zbench.analysis.scores.comparison import Contrast, adjusted, contrast
+from zbench.analysis.scores.estimates import counted_tiers
 from zbench.analysis.scores.pairing import Side, pair
 from zbench.analysis.scores.scoring import Score
 from zbench.formats.arms import Arm
@@ -11,18 +12,23 @@ from zendo_core.definitions import STANDARD
 from zendo_core.errors import ZendoError
 
 
-def rank(score: Score) -> tuple[bool, float]:
-    """Sorts the best arm first, and those with no headline last."""
-    return score.headline.estimate is None, -(score.headline.estimate or 0)
+def is_ranked(score: Score) -> bool:
+    """An arm has no rank without a headline, or if its unscored games could move that far."""
+    return score.headline.estimate is not None and not score.headline.wide_bounds
+
+
+def _order(score: Score) -> tuple[bool, float]:
+    return (False, -(score.headline.estimate or 0)) if is_ranked(score) else (True, 0)
 
 
 def leagues(scores: Sequence[Score]) -> list[list[Score]]:
-    """The scores in order, with one list for each game: only those of one game can be ranked."""
+    """The scores in order, with one list for each game and set of tiers. The unranked are last."""
     grouped: dict[tuple[str, frozenset[str]], list[Score]] = {}
     for score in scores:
         game = score.game.hash if score.game else STANDARD.hash
-        grouped.setdefault((game, frozenset(score.headline_tiers)), []).append(score)
-    return [sorted(league, key=rank) for league in grouped.values()]
+        tiers = frozenset(counted_tiers(score.tiers, score.headline_tiers))
+        grouped.setdefault((game, tiers), []).append(score)
+    return [sorted(league, key=_order) for league in grouped.values()]
 
 
 def neighbours(arms: Sequence[Arm], scores: Sequence[Score]) -> dict[str, Contrast]:
@@ -30,7 +36,7 @@ def neighbours(arms: Sequence[Arm], scores: Sequence[Score]) -> dict[str, Contra
     sides = {arm.name: Side(arm) for arm in arms}
     leads = {}
     for league in leagues(scores):
-        for upper, lower in itertools.pairwise(league):
+        for upper, lower in itertools.pairwise(filter(is_ranked, league)):
             try:
                 leads[upper.arm] = contrast(
                     pair(sides[upper.arm], sides[lower.arm]), upper.confidence

@@ -12,7 +12,7 @@ from typing import Any, get_args
 
 from zbench.analysis.notebook import figures_html
 from zbench.analysis.scores.costs import Cost, cost_of
-from zbench.analysis.scores.estimates import Estimator, Figure, Values, grouped_by
+from zbench.analysis.scores.estimates import Estimator, Figure, Gap, Values, wins_of
 from zbench.arguments import plain_arguments
 from zbench.files.errors import AnyPath, Place, at
 from zbench.formats.arms import Arm, one_arm
@@ -31,7 +31,7 @@ class FileDigest:
 
 @dataclass(frozen=True)
 class Malformed:
-    """Replies of finished games that held no valid action.
+    """Replies that held no valid action, in finished and unfinished games.
 
     Attributes:
         decisions: The number of all replies.
@@ -80,7 +80,7 @@ class Score:
     Attributes:
         arm: The arm's name.
         confidence: The level of the intervals.
-        headline: The mean of the win rates in `headline_tiers`.
+        headline: The mean of the win rates in `averaged_tiers`.
         tiers: The win rate in each tier that has a game planned.
         families: The same for each family.
         w0: The headline within each band of w0, the chance that one guess wins a game.
@@ -88,7 +88,7 @@ class Score:
         classes: The number of classes with a finished game.
         items: The number of games planned.
         scored: How many of them are finished.
-        unfinished: How many are not. They count in no figure.
+        unfinished: How many are not. They count only in the `bounds` of the figures.
         wins: How many are won.
         complete: Whether every planned game is finished.
         missing_shards: The shards of the run that were not given, each as I/N.
@@ -105,6 +105,8 @@ class Score:
         repeats: Each repeat's own headline by its seed, if there are several.
         replicates: Each replicate's own headline by its name, if the arm is a group.
         cost: The tokens, money, time and retries that the finished games took.
+        averaged_tiers: The headline's tiers that have a finished game. If the arm planned none of
+            the headline's, those that it did play.
     """
 
     arm: str
@@ -134,6 +136,7 @@ class Score:
     repeats: dict[str, Figure]
     replicates: dict[str, Figure]
     cost: Cost | None
+    averaged_tiers: tuple[str, ...]
 
     def __repr__(self) -> str:
         games = f"{self.scored:,} of {self.items:,} games"
@@ -166,15 +169,15 @@ def score(arm: Arm | Sequence[Arm], *, confidence: float = 0.95) -> Score:
     """
     arm = one_arm(arm)
     estimator = Estimator.of(arm, confidence)
-    wins = _wins(arm)
+    wins, gaps = wins_of(arm)
     w0 = None if arm.table else _w0(arm, wins)
     tasks = sorted({plan.task_id for plan in arm.planned.values()})
     return Score(
         arm=arm.name,
         confidence=estimator.confidence,
-        headline=_headline(arm, wins, estimator),
-        tiers=_tier_figures(arm, wins, estimator),
-        families=family_figures(arm.planned.values(), wins, estimator),
+        headline=estimator.headline(wins, gaps),
+        tiers=estimator.each_tier(wins, gaps),
+        families=family_figures(arm.planned.values(), wins, gaps, estimator),
         w0=None if w0 is None else estimator.bands(wins, w0),
         context=Context(None if w0 is None else _baseline(arm, wins, w0)),
         classes=len({game.rule_class for game, _ in wins}),
@@ -197,45 +200,27 @@ def score(arm: Arm | Sequence[Arm], *, confidence: float = 0.95) -> Score:
         repeats=_own_headlines(arm.repeats, estimator),
         replicates=_own_headlines(arm.replicates, estimator),
         cost=cost_of(arm),
+        averaged_tiers=estimator.averaged_tiers(wins),
     )
 
 
 def family_figures(
-    plans: Iterable[Planned], values: Values, estimator: Estimator
+    plans: Iterable[Planned], values: Values, gaps: Sequence[Gap], estimator: Estimator
 ) -> dict[str, Figure]:
     """By family, under its name; a name that two tiers share gets its tier in front."""
-    planned = Counter((plan.tier, plan.family) for plan in plans if plan.family)
+    planned = dict.fromkeys((plan.tier, plan.family) for plan in plans if plan.family)
+    if not planned:
+        return {}
     uses = Counter(family for _, family in planned)
-    grouped = grouped_by(values, lambda game: (game.tier, game.family))
+    figures = estimator.each_group(values, gaps, lambda game: (game.tier, game.family))
     return {
-        family if uses[family] == 1 else f"{tier}/{family}": estimator.group(
-            grouped.get((tier, family), ()), count
-        )
-        for (tier, family), count in planned.items()
+        family if uses[family] == 1 else f"{tier}/{family}": figures.get((tier, family), Figure())
+        for tier, family in planned
     }
-
-
-def _wins(arm: Arm) -> Values:
-    return [(game, float(game.win)) for game in arm.outcomes() if game.win is not None]
-
-
-def _headline(arm: Arm, wins: Values, estimator: Estimator) -> Figure:
-    planned = sum(plan.tier in estimator.headline_tiers for plan in arm.planned.values())
-    return estimator.headline(wins, planned)
 
 
 def _own_headlines(parts: Mapping[str, Arm], estimator: Estimator) -> dict[str, Figure]:
-    return {name: _headline(part, _wins(part), estimator) for name, part in parts.items()}
-
-
-def _tier_figures(arm: Arm, wins: Values, estimator: Estimator) -> dict[str, Figure]:
-    planned = Counter(plan.tier for plan in arm.planned.values())
-    by_tier = estimator.by_tier(wins)
-    return {
-        tier: estimator.group(by_tier.get(tier, ()), planned[tier])
-        for tier in arm.tiers
-        if planned[tier]
-    }
+    return {name: estimator.headline(*wins_of(part)) for name, part in parts.items()}
 
 
 def _w0(arm: Arm, wins: Values) -> dict[str, float]:
@@ -252,7 +237,7 @@ def _baseline(arm: Arm, wins: Values, w0: Mapping[str, float]) -> float | None:
 
 
 def _malformed(arm: Arm) -> Malformed:
-    games = arm.finished()
+    games = arm.games.values()
     faults = Counter(turn.fault for game in games for turn in game.turns)
     kinds = {kind: faults[kind] for kind in get_args(FaultKind) if kind != "cut_off"}
     decisions = faults.total()

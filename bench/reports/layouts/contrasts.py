@@ -25,6 +25,9 @@ _HOLD_OUT = {"seen": "seen families", "held_out": "held-out families"}
 def layout(comparison: Comparison) -> list[Block]:
     """All of one comparison."""
     blocks: list[Block] = [Heading(f"{comparison.arm}: {comparison.scored:,} games paired")]
+    warnings = [Note(f"Warning: {warning}") for warning in comparison.warnings]
+    if comparison.headline.wide_bounds:
+        return [*blocks, *warnings, *_bounds_only(comparison), *cells.digests(comparison.files)]
     if any(comparison.unpaired.values()):
         only_a, only_b = comparison.unpaired.values()
         blocks.append(Note(f"Left out: {only_a} games that only a finished, {only_b} only b."))
@@ -37,7 +40,7 @@ def layout(comparison: Comparison) -> list[Block]:
     blocks += cells.figure_table("", "wins a - b", _win_rows(comparison), confidence, _SIGNED)
     if comparison.headline.p is not None:
         blocks.append(Note(f"The headline's two-sided p: {cells.p_value(comparison.headline.p)}"))
-    blocks += [Note(f"Warning: {warning}") for warning in comparison.warnings]
+    blocks += _narrow_bounds(comparison) + warnings
     if comparison.replicates:
         own = list(comparison.replicates.items())
         blocks += cells.figure_table("replicate", "wins a - b", own, confidence, _SIGNED)
@@ -50,11 +53,39 @@ def layout(comparison: Comparison) -> list[Block]:
     return blocks + cells.digests(comparison.files)
 
 
+def _bounds_only(comparison: Comparison) -> list[Block]:
+    """Whatever else the finished games give would be read as a verdict."""
+    rows = [
+        (_headline_name(comparison), comparison.headline),
+        *cells.tier_rows(comparison.tiers, comparison.headline_tiers),
+    ]
+    return [
+        *cells.figure_table("", "wins a - b", rows, comparison.confidence, _SIGNED),
+        Note("Finish the runs to compare them. --json has the figures of the finished games."),
+    ]
+
+
+def _narrow_bounds(comparison: Comparison) -> list[Block]:
+    bounds = comparison.headline.bounds
+    if bounds is None or comparison.headline.wide_bounds:
+        return []
+    span = f"between {bounds[0]:{_SIGNED}} and {bounds[1]:{_SIGNED}}"
+    return [Note(f"With the unfinished or unscored games, {comparison.arm} lies {span}.")]
+
+
+def _headline_name(comparison: Comparison) -> str:
+    return cells.headline_name(comparison.averaged_tiers, comparison.headline_tiers)
+
+
+def _rate(comparison: Comparison, side: str) -> float | None:
+    return None if comparison.headline.wide_bounds else comparison.rates[side]
+
+
 def against_baseline(comparisons: Sequence[Comparison]) -> list[Block]:
     """A row for each arm. All comparisons subtract the same one."""
     first = comparisons[0]
-    rows = [[each.a, cells.number(each.rates["a"]), *_test(each)] for each in comparisons]
-    rates = {cells.number(each.rates["b"]) for each in comparisons}
+    rows = [[each.a, cells.number(_rate(each, "a")), *_test(each)] for each in comparisons]
+    rates = {cells.number(_rate(each, "b")) for each in comparisons} - {"-"} or {"-"}
     rate = rates.pop() if len(rates) == 1 else "varies"
     columns = ["arm", "win rate", *_test_columns(first.confidence)]
     baseline = [f"{first.b} (baseline)", rate, *[""] * (len(columns) - 2)]
@@ -75,11 +106,12 @@ def matrix(comparisons: Sequence[Comparison]) -> list[Block]:
     alpha = 1 - comparisons[0].confidence
     entries = {}
     for each in comparisons:
-        difference, p_holm = each.headline.estimate, each.headline.p_holm
-        mark = "*" if p_holm is not None and p_holm < alpha else ""
+        headline = each.headline
+        mark = "*" if headline.p_holm is not None and headline.p_holm < alpha else ""
         for row, column, sign in ((each.a, each.b, 1), (each.b, each.a, -1)):
-            text = "-" if difference is None else f"{sign * difference:+z.2f}"
-            entries[row, column] = mark + text
+            numbers = headline.wide_bounds or [headline.estimate]
+            signed = sorted(sign * number for number in numbers if number is not None)
+            entries[row, column] = mark + (" to ".join(f"{x:+z.2f}" for x in signed) or "-")
     rows = [
         [f"{number}. {row}", *(entries.get((row, column), "") for column in names)]
         for number, row in enumerate(names, 1)
@@ -97,15 +129,17 @@ def sheet(comparisons: Sequence[Comparison]) -> Sheet:
     columns = ["a", "b", "difference", "low", "high", "confidence", "p", "p_holm"]
     columns += ["win_rate_a", "win_rate_b", "games", "classes"]
     columns += [f"{part}{suffix}" for part in parts for suffix in ("", "_low", "_high")]
+    columns += ["averaged_tiers", *cells.bounds(Figure())]
     rows = []
     for each in comparisons:
         headline = each.headline
         figures = (each.split or {}) | (each.causes or {}) | (each.hold_out or {})
+        figures = {} if headline.wide_bounds else figures
         row: list[object] = [each.a, each.b, *cells.limits(headline), each.confidence]
-        row += [headline.p, headline.p_holm, each.rates["a"], each.rates["b"]]
+        row += [headline.p, headline.p_holm, _rate(each, "a"), _rate(each, "b")]
         row += [headline.scored, headline.classes]
         row += [limit for part in parts for limit in cells.limits(figures.get(part, Figure()))]
-        rows.append(row)
+        rows.append([*row, " ".join(each.averaged_tiers), *cells.bounds(headline).values()])
     return Sheet(columns, rows)
 
 
@@ -116,7 +150,7 @@ def _test_columns(confidence: float) -> list[str]:
 def _test(comparison: Comparison) -> list[str]:
     headline = comparison.headline
     return [
-        cells.number(headline.estimate, _SIGNED),
+        cells.estimate(headline, _SIGNED),
         cells.interval(headline, _SIGNED),
         cells.p_value(headline.p),
         cells.p_value(headline.p_holm),
@@ -133,27 +167,32 @@ def _footnotes(comparisons: Sequence[Comparison]) -> list[Block]:
                 f"p Holm is adjusted for {tested} tested contrasts. The intervals are not adjusted."
             )
         )
+    for name in dict.fromkeys(map(_headline_name, comparisons)):
+        own = [each.arm for each in comparisons if _headline_name(each) == name]
+        if not name.startswith("headline"):
+            subject = "Each difference" if len(own) == len(comparisons) else ", ".join(own)
+            notes.append(Note(f"{subject}: the {name} only."))
     notes += cells.reasons((each.arm, each.headline) for each in comparisons)
     for each in comparisons:
-        notes += _partly_paired(each) + _bad_replies(each)
+        notes += _partly_paired(each) + _narrow_bounds(each) + _bad_replies(each)
     return notes + [
         Note(f"Warning for {each.arm}: {warning}")
         for each in comparisons
         for warning in each.warnings
-        if each.headline.ci
+        if each.headline.ci or each.headline.wide_bounds
     ]
 
 
 def _partly_paired(comparison: Comparison) -> list[Block]:
     """Rates over the shared games are not the arms' own scores."""
-    if not any(comparison.unpaired.values()):
+    if not any(comparison.unpaired.values()) or comparison.headline.wide_bounds:
         return []
     a, b = (cells.number(rate) for rate in comparison.rates.values())
     shared = cells.counted(comparison.scored, "game")
     return [
         Note(
             f"{comparison.a} and {comparison.b} share only {shared}, and are compared on those, "
-            f"in {cells.tiers_named(comparison.headline_tiers)}. They win {a} and {b} there."
+            f"in {cells.tiers_named(comparison.averaged_tiers)}. They win {a} and {b} there."
         )
     ]
 
@@ -173,7 +212,7 @@ def _bad_replies(comparison: Comparison) -> list[Block]:
 
 def _win_rows(comparison: Comparison) -> list[tuple[str, Figure]]:
     return [
-        (cells.headline_name(comparison.headline_tiers), comparison.headline),
+        (_headline_name(comparison), comparison.headline),
         *((f"  {_SPLIT[name]}", figure) for name, figure in (comparison.split or {}).items()),
         *cells.tier_rows(comparison.tiers, comparison.headline_tiers),
         *(comparison.w0 or {}).items(),

@@ -93,7 +93,7 @@ def bar_shares(won: Figure, causes: Mapping[str, Figure] | None) -> dict[str, fl
 
     A negative cause cannot be drawn, so the others share the length that the wins leave.
     """
-    if won.estimate is None or causes is None:
+    if won.estimate is None or won.wide_bounds or causes is None:
         return {}
     losses = {cause: max(0, figure.estimate or 0) for cause, figure in causes.items()}
     scale = (1 - won.estimate) / (sum(losses.values()) or 1)
@@ -120,6 +120,7 @@ def _sheet_cells(diagnosis: Diagnosis) -> Iterable[tuple[str, object]]:
             yield from ((f"{name}_n", value.n), (f"{name}_m", value.m))
         else:
             yield name, value
+    yield from cells.bounds(diagnosis.win_rate).items()
 
 
 def _outcome_row(diagnosis: Diagnosis, causes: Sequence[str]) -> list[str]:
@@ -127,7 +128,7 @@ def _outcome_row(diagnosis: Diagnosis, causes: Sequence[str]) -> list[str]:
     won = diagnosis.win_rate
     return [
         diagnosis.arm,
-        cells.points(won.estimate),
+        cells.points_estimate(won),
         cells.points_interval(won),
         *map(cells.points, lost),
     ]
@@ -160,7 +161,8 @@ def caveats(diagnoses: Sequence[Diagnosis]) -> list[Block]:
             notes.append(Note(f"{each.arm} is the mean of {each.replicates} replicates."))
         if each.repeats > 1:
             notes.append(Note(f"{each.arm} pools {each.repeats} repeats."))
-    return notes + cells.reasons((each.arm, each.win_rate) for each in diagnoses)
+    win_rates = [(each.arm, each.win_rate) for each in diagnoses]
+    return cells.unscored(win_rates, ".1%") + notes + cells.reasons(win_rates)
 
 
 def _share(share: Share) -> str:

@@ -5,8 +5,8 @@ from collections.abc import Mapping, Sequence
 
 from zbench.analysis.scores.comparison import Contrast
 from zbench.analysis.scores.costs import Amount, Cost
-from zbench.analysis.scores.estimates import Figure
-from zbench.analysis.scores.ranking import leagues
+from zbench.analysis.scores.estimates import Figure, counted_tiers
+from zbench.analysis.scores.ranking import is_ranked, leagues
 from zbench.analysis.scores.scoring import Malformed, Score
 from zbench.formats.outcomes import ONLY_TIER
 from zbench.reports import cells
@@ -17,26 +17,20 @@ from zbench.reports.renderers.csv import Sheet
 _COSTS = [field.name for field in dataclasses.fields(Cost)]
 _TIER_COLUMNS = 6
 """With more tiers than this, the leaderboard would not fit a line, and shows none."""
-_OWN_TIERS = (
-    "Tiers that are all named as a game's are scored as that game's. For the mean of just these, "
-    "rename them, or drop the tier column."
-)
 
 
 def layout(score: Score, families: bool = True) -> list[Block]:
     """All of one arm's score."""
-    blocks = _coverage(score)
+    blocks = _coverage(score) + cells.unscored([(score.arm, score.headline)])
     is_untiered = list(score.tiers) == [ONLY_TIER] == list(score.headline_tiers)
     rows = [
-        (cells.headline_name(score.headline_tiers), score.headline),
+        (cells.headline_name(score.averaged_tiers, score.headline_tiers), score.headline),
         *((f"  seed {seed}", figure) for seed, figure in score.repeats.items()),
         *((f"  {name}", figure) for name, figure in score.replicates.items()),
         *([] if is_untiered else cells.tier_rows(score.tiers, score.headline_tiers)),
-        *(score.w0 or {}).items(),
+        *({} if score.headline.wide_bounds else score.w0 or {}).items(),
     ]
     blocks += cells.figure_table("", "win rate", rows, score.confidence)
-    if score.game is None and not set(score.headline_tiers) <= set(score.tiers):
-        blocks.append(Note(_OWN_TIERS))
     if (baseline := score.context.seed_only_map_win) is not None:
         blocks.append(Note(f"Seed-only baseline (one submission, no experiment): {baseline:.3f}"))
     if score.malformed:
@@ -56,9 +50,13 @@ def leaderboard(
     blocks: list[Block] = [Heading("Leaderboard")]
     ranked = leagues(scores)
     for league in ranked:
+        tiers = counted_tiers(league[0].tiers, league[0].headline_tiers)
         if len(ranked) > 1:
             blocks.append(Note(f"{_league_title(league)}, ranked apart:"))
-        blocks.append(_league(league, leads or {}))
+        if tiers != league[0].headline_tiers:
+            blocks.append(Note(f"These win rates are the mean of {cells.tiers_named(tiers)} only."))
+        blocks.append(_league(league, tiers, leads or {}))
+        blocks += cells.unscored((score.arm, score.headline) for score in league)
         blocks += cells.reasons((score.arm, score.headline) for score in league)
         manifests = {score.manifest.hash for score in league if score.manifest}
         if len(manifests) > 1 or len({score.plan for score in league}) > 1:
@@ -90,18 +88,19 @@ def leaderboard_sheet(scores: Sequence[Score], leads: Mapping[str, Contrast]) ->
     ]
     columns += [f"{name}_per_{unit}" for name in _COSTS for unit in ("game", "win")]
     columns += [f"{name}_{tier}" for tier in tiers for name in ("win_rate", "low", "high")]
+    columns += cells.bounds(Figure())
     rows = []
     for score in (score for league in leagues(scores) for score in league):
         lead = leads.get(score.arm, Contrast())
         row: list[object] = [score.arm, *cells.limits(score.headline), score.confidence]
         row += [score.game and score.game.name, score.scored, score.items]
-        row += [" ".join(score.headline_tiers), score.classes]
+        row += [" ".join(score.averaged_tiers), score.classes]
         row += [len(score.repeats) or None, len(score.replicates) or None]
         row += [lead.estimate, lead.p, lead.p_holm]
         amounts = [getattr(score.cost, name) if score.cost else Amount() for name in _COSTS]
         row += [value for amount in amounts for value in (amount.per_game, amount.per_win)]
         row += [limit for tier in tiers for limit in cells.limits(score.tiers.get(tier, Figure()))]
-        rows.append(row)
+        rows.append([*row, *cells.bounds(score.headline).values()])
     return Sheet(columns, rows)
 
 
@@ -115,18 +114,17 @@ def _league_title(scores: Sequence[Score]) -> str:
     return f"Tables of {', '.join(tiers[:_TIER_COLUMNS])}{more}"
 
 
-def _league(scores: Sequence[Score], leads: Mapping[str, Contrast]) -> Grid:
-    tiers = scores[0].headline_tiers
+def _league(scores: Sequence[Score], tiers: Sequence[str], leads: Mapping[str, Contrast]) -> Grid:
     tiers = tiers if 1 < len(tiers) <= _TIER_COLUMNS else ()
-    tested = any(score.arm in leads for score in scores)
+    tested = len(scores) > 1 and any(score.arm in leads or not is_ranked(score) for score in scores)
     rows = [
         [
             score.arm,
-            cells.number(score.headline.estimate),
+            cells.estimate(score.headline),
             cells.interval(score.headline),
-            *(cells.number(score.tiers.get(tier, Figure()).estimate, ".2f") for tier in tiers),
+            *(_tier_rate(score, tier) for tier in tiers),
             _games(score.headline),
-            *([_verdict(leads.get(score.arm), score.confidence)] if tested else []),
+            *([_standing(score, leads.get(score.arm))] if tested else []),
         ]
         for score in scores
     ]
@@ -134,17 +132,25 @@ def _league(scores: Sequence[Score], leads: Mapping[str, Contrast]) -> Grid:
     return Grid([*columns, "vs next"] if tested else columns, rows)
 
 
+def _tier_rate(score: Score, tier: str) -> str:
+    """Bounds would not fit the column, and are in the arm's own table."""
+    figure = score.tiers.get(tier, Figure())
+    return "-" if figure.wide_bounds else cells.number(figure.estimate, ".2f")
+
+
 def _games(figure: Figure) -> str:
     complete = figure.scored == figure.items
     return str(figure.scored) if complete else f"{figure.scored}/{figure.items}"
 
 
-def _verdict(lead: Contrast | None, confidence: float) -> str:
+def _standing(score: Score, lead: Contrast | None) -> str:
+    if not is_ranked(score):
+        return "no rank"
     if lead is None:
         return ""
     if lead.p_holm is None or lead.estimate is None:
-        return "unclear" if lead.estimate == 0 else "no test"
-    if lead.p_holm >= 1 - confidence:
+        return "unclear" if lead.estimate == 0 and not lead.wide_bounds else "no test"
+    if lead.p_holm >= 1 - score.confidence:
         return "unclear"
     # On the games that two arms share, the order can be the other way round.
     return "better" if lead.estimate > 0 else "worse"

@@ -9,7 +9,7 @@ from zbench.reports.cells import counted, percent, tiers_named
 
 _MOST_SENTENCES = 3
 _DOMINANT = 0.5
-"""Faults lead when they make up this share of the replies, of the submissions or of the games."""
+"""Faults lead when they make up this share of the replies or of the submissions."""
 _MORE_EXPERIMENTS = 0.5
 """So many a game after the first submission are worth a mention."""
 
@@ -28,8 +28,7 @@ def _faults(diagnosis: Diagnosis) -> tuple[list[str], list[str]]:
     leading: list[str] = []
     trailing: list[str] = []
     if diagnosis.unfinished:
-        dominates = diagnosis.unfinished >= _DOMINANT * diagnosis.planned
-        (leading if dominates else trailing).append(_unfinished(diagnosis))
+        (leading if diagnosis.win_rate.wide_bounds else trailing).append(_unfinished(diagnosis))
     habits = diagnosis.habits["all"]
     if _replies_dominate(habits):
         leading.append(f"Fix the replies first: {_bad_replies(habits)}.")
@@ -41,7 +40,7 @@ def _faults(diagnosis: Diagnosis) -> tuple[list[str], list[str]]:
 def _unfinished(diagnosis: Diagnosis) -> str:
     games = f"{diagnosis.unfinished:,} of {counted(diagnosis.planned, 'game')}"
     verbs = "is unfinished and counts" if diagnosis.unfinished == 1 else "are unfinished and count"
-    return f"{games} {verbs} in no figure."
+    return f"{games} {verbs} only in the bounds."
 
 
 def causes_of_bad_replies(diagnosis: Diagnosis) -> list[str]:
@@ -99,9 +98,10 @@ def is_established(cause: Figure, confidence: float) -> bool:
 
 def _no_cause(diagnosis: Diagnosis) -> str:
     won, overall = diagnosis.win_rate, diagnosis.summary["all"]
+    noun = "finished game" if diagnosis.unfinished else "game"
     if overall.wins == overall.games:
-        return f"Loses none of its {counted(overall.games, 'game')}."
-    games = counted(won.scored, "game")
+        return f"Loses none of its {counted(overall.games, noun)}."
+    games = counted(won.scored, noun)
     if won.scored < overall.games:
         games += f" in {tiers_named(diagnosis.averaged_tiers)}"
     if not (lost := won.scored - (won.wins or 0)):

@@ -24,6 +24,7 @@ _NAME_WIDTH = 24
 _LONGEST_NAME = 120
 _TIER_LETTERS = 36  # as many fit side by side under a plot
 _GREY = "#555555"
+_BOUNDS: Any = {"linewidth": 6, "alpha": 0.4}
 _STYLE: Any = {
     "text.parse_math": False,
     "font.size": 10,
@@ -99,7 +100,9 @@ def _win_rates(axes: Axes, reports: Sequence[ArmReport]) -> Legend:
     for k, report in enumerate(reports):
         headline = report.score.headline
         baseline = report.score.context.seed_only_map_win
-        if headline.estimate is None:
+        if bounds := headline.wide_bounds:
+            axes.hlines(k, *bounds, _look(k)["color"], **_BOUNDS)
+        elif headline.estimate is None:
             axes.text(0.5, k, "withheld: a tier has no game", ha="center", va="center", color=_GREY)
         else:
             axes.errorbar(headline.estimate, k, xerr=_reach(headline), capsize=3, **_look(k))
@@ -112,11 +115,15 @@ def _win_rates(axes: Axes, reports: Sequence[ArmReport]) -> Legend:
 
 
 def _tiers(axes: Axes, reports: Sequence[ArmReport]) -> Legend:
-    legend = {}
+    legend: dict[int, tuple[Any, str]] = {}
     tiers = tiers_of(reports)
     for (k, report), (x, tier) in itertools.product(enumerate(reports), enumerate(tiers)):
-        if (figure := report.score.tiers.get(tier)) and figure.estimate is not None:
-            place = x + 0.7 * ((k + 0.5) / len(reports) - 0.5)
+        figure = report.score.tiers.get(tier, estimates.Figure())
+        place = x + 0.7 * ((k + 0.5) / len(reports) - 0.5)
+        if bounds := figure.wide_bounds:
+            band = axes.vlines(place, *bounds, _look(k)["color"], **_BOUNDS)
+            legend.setdefault(k, (band, _name(report)))
+        elif figure.estimate is not None:
             bar = axes.errorbar(
                 place, figure.estimate, _reach(figure), linestyle="", linewidth=1, **_look(k)
             )
@@ -172,7 +179,8 @@ _PLOTS = (
     Plot(
         "win-rates",
         "Win rates",
-        "The win rates of the table above, with their intervals.",
+        "The win rates of the table above, with their intervals. A pale band with no mark spans "
+        "from all unfinished games lost to all won.",
         _win_rates,
     ),
     Plot(

@@ -1,0 +1,95 @@
+import csv
+import io
+
+import pytest
+
+import zbench
+from support.files import read_lines, write_lines
+
+
+def table(path, wins):
+    rows = [f"g{k},c{k},{win}" for k, win in enumerate(wins)]
+    path.write_text("\n".join(["task_id,class,win", *rows]))
+    return path
+
+
+@pytest.fixture
+def tables(tmp_path):
+    """The truth of "easy" is 0.27, but only its wins are scored."""
+    table(tmp_path / "easy.csv", [1] * 27 + [""] * 73)
+    table(tmp_path / "good.csv", [1, 1, 1, 0] * 25)
+    table(tmp_path / "poor.csv", [0, 1, 0, 0] * 24 + [0, 0, "", ""])
+    return ["easy.csv", "good.csv", "poor.csv"]
+
+
+def test_wide_bounds_lead_and_give_no_rank(cli, tables):
+    assert cli.json("score", "easy.csv")["headline"]["bounds"] == [0.27, 1]
+    assert cli.json("score", "good.csv")["headline"]["bounds"] is None
+    rows = [line.split() for line in cli("score", *tables).stdout.splitlines()]
+    good, poor, easy = [row for row in rows if row[:1] in (["easy"], ["good"], ["poor"])]
+    assert (good[-1], poor[:2]) == ("better", ["poor", "0.245"])
+    assert easy == ["easy", "0.270", "to", "1.000", "-", "27/100", "no", "rank"]
+    assert "between 0.240 (all lost)" in cli("score", "poor.csv", "--markdown", "-").stdout
+    assert "easy & 0.270 to 1.000 &" in cli("score", *tables, "--latex", "-").stdout
+    *_, row = csv.DictReader(io.StringIO(cli("score", *tables, "--csv", "-").stdout))
+    assert (row["win_rate"], row["bound_low"], row["bound_high"]) == ("", "0.27", "1.0")
+
+
+def test_wide_bounds_give_no_verdict(cli, tables):
+    wide = cli.json("compare", "--a", "easy.csv", "--b", "poor.csv")["headline"]
+    assert wide["bounds"] == pytest.approx([0.27 - 0.26, 1 - 0.24])
+    assert wide["p"] is wide["p_holm"] is None
+    narrow = cli.json("compare", "--a", "good.csv", "--b", "poor.csv")["headline"]
+    assert narrow["bounds"] == pytest.approx([0.49, 0.51])
+    assert narrow["p"] < 0.001
+    for way in (["--a", "easy.csv", "--b", "poor.csv"], ["--all-pairs", *tables]):
+        text = cli("compare", *way, "--markdown", "-").stdout
+        assert "0.010 to +0.760" in text
+        assert "no verdict" in text
+
+
+def test_bounds_weigh_tiers_classes_and_repeats_as_the_headline_does(cli, tmp_path):
+    rows = ["a,x,A,1,1", "b,x,A,1,", "c,y,A,1,0", "d,z,B,1,", "a,x,A,2,", "c,y,A,2,0"]
+    (tmp_path / "t.csv").write_text("\n".join(["task_id,class,tier,repeat,win", *rows]))
+    score = cli.json("score", "t.csv")
+    assert score["tiers"]["A"]["bounds"] == pytest.approx([1 / 6, 1 / 2])
+    assert score["headline"]["bounds"] == pytest.approx([1 / 12, 3 / 4])
+
+
+def test_a_run_whose_losses_are_unfinished(cli, tmp_path):
+    zbench.run("seed-only", tmp_path / "all.jsonl", first=8)
+    truth = cli.json("score", "all.jsonl")["headline"]["estimate"]
+    records = read_lines(tmp_path / "all.jsonl")
+    lost = [each["task_id"] for each in records if each.get("outcome") == "loss"]
+    never_started = set(lost[::2])
+    write_lines(
+        tmp_path / "won.jsonl",
+        [
+            each | {"arm": "won"} if each["type"] == "header" else each
+            for each in records
+            if each.get("outcome") != "loss" and each.get("task_id") not in never_started
+        ],
+    )
+    headline = cli.json("score", "won.jsonl")["headline"]
+    assert headline["bounds"] == pytest.approx([truth, 1])
+    assert cli.json("diagnose", "won.jsonl")["win_rate"] == headline
+    span = f"{100 * truth:.1f} to 100.0"
+    assert span in cli("diagnose", "won.jsonl").stdout
+    cli("report", "won.jsonl", "all.jsonl", "--out", "page.html")
+    page = (tmp_path / "page.html").read_text()
+    assert span in page
+    assert "no rank" in page
+
+
+def test_all_commands_average_the_tiers_that_were_played(cli, runs):
+    tiers = ["--tiers", "T1,T2,T3"]
+    score = cli.json("score", runs["random"], *tiers)
+    mean = (score["tiers"]["T2"]["estimate"] + score["tiers"]["T3"]["estimate"]) / 2
+    assert score["headline"]["estimate"] == pytest.approx(mean)
+    assert (
+        cli.json("diagnose", runs["random"], "--no-causes", *tiers)["win_rate"] == score["headline"]
+    )
+    compare = ["compare", "--a", runs["greedy"], "--b", runs["random"], "--no-causes", *tiers]
+    assert cli.json(*compare)["headline"]["estimate"] == pytest.approx(1 - mean)
+    assert "mean of T2, T3" in cli("score", runs["random"], *tiers).stdout
+    assert "mean of T2, T3" in cli(*compare).stdout
