@@ -23,6 +23,7 @@ from zendo_core import (
     wide_catalog,
 )
 from zendo_core.circuits import bit_set_of, members, unpack
+from zendo_core.histories import Histories
 from zendo_core.scene_arrays import planes_of
 
 BASIC = catalog("basic")
@@ -162,15 +163,18 @@ def test_greedy_game(race):
     shared = BASIC.pool_table, len(BASIC.pool), BASIC.weights
     starts = list(zip(map(members, seeded.bits), hidden, strict=True))
 
+    seeds = Histories(BASIC.pool[scenes.ravel()], labels.ravel(), np.arange(17) * 2)
+    rules = [BASIC[index].text for index in hidden]
+
     def play():
-        greedy._memos.pop(BASIC, None)  # or each round after the first would only look games up
-        return greedy.greedy_paths(seeded, hidden, threads=1)
+        vars(BASIC).pop("_memo", None)  # or each round after the first would only look games up
+        return BASIC.ideal_paths(seeds, rules, threads=1)
 
     (paths, ours), (tried, peer) = race.in_turns(
         play, lambda: [peers.greedy_game(*shared, *start) for start in starts], rounds=3
     )
     for game, numbers in enumerate(tried):
-        assert [scene for scene, _ in paths.evidence(game)] == list(map(BASIC.pool_scene, numbers))
+        assert np.array_equal(paths.experiments.take([game]).scenes, BASIC.pool[numbers])
     race.versus("a whole greedy game", ours / 16, "NumPy matrix products", peer / 16)
 
 

@@ -1,7 +1,6 @@
 from .batches import VersionSpaces as VersionSpaces
 from .catalogs.catalog import Catalog as Catalog
 from .catalogs.catalog import catalog as catalog
-from .catalogs.classes import RuleClass as RuleClass
 from .catalogs.wide import WideCatalog as WideCatalog
 from .catalogs.wide import wide_catalog as wide_catalog
 from .circuits import label as label
@@ -21,6 +20,7 @@ from .game.observation import Observation as Observation
 from .game.setup import Interventions as Interventions
 from .game.setup import Item as Item
 from .game.state import Game as Game
+from .hypotheses import RuleClass as RuleClass
 from .rules.rule import Rule as Rule
 from .scenes import Scene as Scene
 from .version_space import VersionSpace as VersionSpace

@@ -1,14 +1,18 @@
 """Exact questions about all of a world's scenes: equivalence, witnesses, masses, random draws."""
 
+from collections.abc import Sequence
 from fractions import Fraction
 
+import numpy as np
+
 from zendo_core.checks import checked_seed
-from zendo_core.circuits import OUTPUT, Circuit, lower_code
+from zendo_core.circuits import OUTPUT, Circuit, label_one, lower_code
 from zendo_core.definitions import world_of
+from zendo_core.histories import Histories
 from zendo_core.kernels import layout
 from zendo_core.kernels.scanning import scan
 from zendo_core.rules.rule import Rule, rule_in
-from zendo_core.scene_arrays import draw_scene_array, piece_masks, scene_from
+from zendo_core.scene_arrays import draw_scene_array, piece_masks, scene_array, scene_from
 from zendo_core.scenes import Scene
 from zendo_core.seeding import derive_seed
 from zendo_core.worlds import World
@@ -84,6 +88,19 @@ def counterexample(a: Rule | str, b: Rule | str, world: World | str, seed: int =
         True
     """
     return _Disagreement(a, b, world).draw(checked_seed(seed))
+
+
+def counterexamples(
+    hidden: Sequence[str], wrong: Sequence[str], world: World, seeds: Sequence[int]
+) -> Histories:
+    """For each game, what `counterexample` draws, as one step that its hidden rule labels.
+
+    A game whose two rules are equivalent has no step.
+    """
+    games = zip(hidden, wrong, seeds, strict=True)
+    scenes = [counterexample(a, b, world, seed) for a, b, seed in games]
+    labels = [bool(s and label_one(rule, s, world)) for rule, s in zip(hidden, scenes, strict=True)]
+    return Histories.one_each(scene_array(s or b"" for s in scenes), np.array(labels, bool))
 
 
 def mass(rule: Rule | str, world: World | str) -> Fraction:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import weakref
 from dataclasses import dataclass
+from typing import cast
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -82,7 +83,7 @@ def greedy_paths(
         >>> paths.alive(0)[0], paths.alive(0)[-1], paths.leaders(after=99).tolist()
         (431, 1, [7])
     """
-    catalog = spaces.catalog
+    catalog = cast(Catalog, spaces.catalog)
     bits = _bits_of(spaces)
     truths = _class_of_each(spaces, hidden, lowest=0)
     # The pool separates every two classes, so each experiment rules out at least one.
@@ -128,7 +129,7 @@ def most_probable(spaces: VersionSpaces, preferred: ArrayLike) -> Ints:
 
 
 def _bits_of(spaces: VersionSpaces) -> Bits:
-    return spaces._checked_bits() & spaces.catalog._everything
+    return spaces.bits & spaces.catalog.everything
 
 
 def _class_of_each(spaces: VersionSpaces, indexes: ArrayLike, lowest: int) -> Ints:

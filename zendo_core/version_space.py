@@ -8,15 +8,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from zendo_core.catalogs.catalog import Catalog
 from zendo_core.catalogs.catalog import catalog as worlds_catalog
-from zendo_core.catalogs.classes import Classes, Evidence, RuleClass, Snapshot
-from zendo_core.checks import checked_label, whole_number
+from zendo_core.checks import whole_number
 from zendo_core.circuits import is_member, members
-from zendo_core.errors import ZendoError
+from zendo_core.histories import Evidence
+from zendo_core.hypotheses import HypothesisSpace, RuleClass, Snapshot
 from zendo_core.kernels import posterior
 from zendo_core.kernels.layout import Bits, Ints
-from zendo_core.kernels.splitting import evenest_split
 from zendo_core.rules.rule import Rule
 from zendo_core.scenes import Scene
 from zendo_core.worlds import World
@@ -43,9 +41,10 @@ class VersionSpace:
     catalog. `rule in space` says whether a rule's class is alive.
 
     Args:
-        catalog: A catalog, wide or not. A world, or the name of a standard world or tier, stands
+        catalog: Any space of hypotheses. A world, or the name of a standard world or tier, stands
             for that world's own catalog.
         evidence: Scenes with their labels.
+        among: The bit set of the classes to start from; by default, all.
 
     Raises:
         ZendoError: If a scene is not of the catalog's world, or a label is not True or False.
@@ -56,35 +55,27 @@ class VersionSpace:
         (364, True)
     """
 
-    def __init__(self, catalog: Classes | World | str, evidence: Evidence = ()) -> None:
-        self._catalog = catalog if isinstance(catalog, Classes) else worlds_catalog(catalog)
-        self._bits = self.catalog._everything
+    def __init__(
+        self,
+        catalog: HypothesisSpace | World | str,
+        evidence: Evidence = (),
+        *,
+        among: Bits | None = None,
+    ) -> None:
+        space = catalog if isinstance(catalog, HypothesisSpace) else worlds_catalog(catalog)
+        self._catalog = space
+        self._bits = space.everything if among is None else space.checked_bits(among).copy()
         for scene, label in evidence:
-            self._bits = self._agreeing(scene, label)
+            self._bits = space.agreeing(self._bits, scene, label)
 
     @property
-    def catalog(self) -> Classes:
+    def catalog(self) -> HypothesisSpace:
         """The classes that it started from."""
         return self._catalog
 
     def observe(self, scene: Scene, label: bool) -> VersionSpace:
-        """Take in one more labelled scene.
-
-        Args:
-            scene: A scene of the catalog's world.
-            label: Whether the hidden rule is true of it.
-
-        Returns:
-            A new version space, of the alive classes that give the scene this label.
-
-        Raises:
-            ZendoError: If the scene is not of this world, or the label is not True or False.
-
-        Example:
-            >>> VersionSpace("basic").observe(Scene.parse("red block small flat"), False).alive
-            1401
-        """
-        return self._of_bits(self.catalog, self._agreeing(scene, label))
+        """A new version space, of the alive classes that give the scene this label."""
+        return VersionSpace(self.catalog, [(scene, label)], among=self._bits)
 
     @cached_property
     def alive(self) -> int:
@@ -102,23 +93,7 @@ class VersionSpace:
         return self._snapshot.p_ideal
 
     def posterior(self, limit: int | None = None) -> list[Candidate]:
-        """List the alive classes.
-
-        Args:
-            limit: How many to list at most; by default, all.
-
-        Returns:
-            Each class with its probability, the most probable first and ties in catalog order.
-
-        Raises:
-            ZendoError: If the limit is no whole number.
-
-        Example:
-            >>> rules = [f"(exists x (= (color x) {color}))" for color in ("RED", "BLUE")]
-            >>> space = VersionSpace(Catalog.from_rules(rules, "basic"))
-            >>> [candidate.probability for candidate in space.posterior()]
-            [0.5, 0.5]
-        """
+        """The alive classes, or `limit` of them: the most probable first, and ties in order."""
         indexes = self.indexes
         weights = self.catalog.weights[indexes]
         total = weights.sum()
@@ -128,71 +103,26 @@ class VersionSpace:
         return [Candidate(self.catalog[int(indexes[k])], float(weights[k] / total)) for k in order]
 
     def w0(self, hidden: Rule | str) -> float:
-        """Find the chance of winning by submitting the most probable class now.
-
-        Args:
-            hidden: The hidden rule, in whatever wording.
-
-        Returns:
-            1 over the number of most probable classes if the hidden one is among them; else 0.
-
-        Raises:
-            RuleError: If the rule is malformed, or uses what the world lacks.
-
-        Example:
-            >>> rules = [f"(exists x (= (color x) {color}))" for color in ("RED", "BLUE")]
-            >>> VersionSpace(Catalog.from_rules(rules, "basic")).w0(rules[1])
-            0.5
-        """
+        """The chance of winning against this hidden rule by submitting a most probable class."""
         index = self.catalog.index_of(hidden)
         if index is None or not is_member(index, self._bits):
             return 0.0
         return self._snapshot.chance_of_choosing(self.catalog.weights[index])
 
     def information(self, scene: Scene) -> float:
-        """Find how much an experiment is expected to tell.
-
-        Args:
-            scene: A scene of the catalog's world.
-
-        Returns:
-            The entropy of its label under the posterior, from 0 to 1 bit.
-
-        Raises:
-            SceneError: If the scene is not of this world.
-
-        Example:
-            >>> rules = [f"(exists x (= (color x) {color}))" for color in ("RED", "BLUE")]
-            >>> space = VersionSpace(Catalog.from_rules(rules, "basic"))
-            >>> space.information(Scene.parse("red block small flat"))
-            1.0
-        """
-        positive = self.observe(scene, True)._snapshot.total_weight
-        return binary_entropy(positive / self._snapshot.total_weight) if self.alive else 0.0
+        """The entropy of a scene's label under the posterior, from 0 to 1 bit."""
+        positive = self.catalog.snapshot(self.catalog.agreeing(self._bits, scene, True))
+        total = self._snapshot.total_weight
+        return binary_entropy(positive.total_weight / total) if self.alive else 0.0
 
     def best_experiment(self) -> Proposal:
-        """Search the catalog's pool, which in a small world is every scene.
+        """The scene of most `information`, with that information. A wide catalog refuses.
 
-        Returns:
-            The scene of most `information`, with that information. Of equals it is the first in
-            the pool, and so one of fewest pieces.
-
-        Raises:
-            ZendoError: If the catalog is a wide one.
-
-        Example:
-            >>> round(VersionSpace("basic").best_experiment().bits, 3)
-            0.304
+        A catalog searches its pool, which in a small world is every scene. Of equals it gives the
+        first, and so one of fewest pieces.
         """
-        catalog = self.catalog
-        if not isinstance(catalog, Catalog):
-            raise ZendoError("experiments are chosen under a Catalog, not under a wide one")
-        if self.alive < 2:
-            return Proposal(catalog.pool_scene(0), 0.0)
-        indexes = self.indexes
-        weights = catalog.weights[indexes]
-        number, share = evenest_split(catalog.pool_table, len(catalog.pool), indexes, weights)
-        return Proposal(catalog.pool_scene(number), binary_entropy(share))
+        scene, share = self.catalog.best_split(self._bits)
+        return Proposal(scene, binary_entropy(share))
 
     def __contains__(self, rule: Rule | str) -> bool:
         index = self.catalog.index_of(rule)
@@ -202,21 +132,11 @@ class VersionSpace:
         size = len(self.catalog)
         return f"<VersionSpace: {self.alive:,} of {size:,} alive, p_ideal {self.p_ideal:.3f}>"
 
-    @classmethod
-    def _of_bits(cls, catalog: Classes, bits: Bits) -> VersionSpace:
-        """The version space of bits that are known to be a set of the catalog's classes."""
-        space = cls.__new__(cls)
-        space._catalog = catalog
-        space._bits = bits
-        return space
 
-    def _agreeing(self, scene: Scene, label: bool) -> Bits:
-        catalog = self.catalog
-        return catalog._agreeing(self._bits, catalog.world.check(scene), checked_label(label))
 
     @cached_property
     def _snapshot(self) -> Snapshot:
-        return self.catalog._snapshot(self._bits)
+        return self.catalog.snapshot(self._bits)
 
 
 def binary_entropy(share: float) -> float:

@@ -8,8 +8,8 @@ from collections.abc import Sequence
 
 from zbench.players.protocol import Reply
 from zbench.players.zendo import scripted
-from zendo_core import Experiment, Item, Observation, Scene, Submit, VersionSpaces, catalog
-from zendo_core.greedy import greedy_paths
+from zendo_core import Experiment, Item, Observation, Scene, Submit, catalog
+from zendo_core.histories import Histories
 from zendo_core.worlds import World
 
 GAMES_AT_ONCE = 1024
@@ -47,14 +47,14 @@ class RehearsedGreedy:
         coming = self._items[first : first + GAMES_AT_ONCE]
         for world in dict.fromkeys(item.world for item in coming):
             classes = catalog(world)
-            found = [(item, classes.index_of(item.rule)) for item in coming if item.world is world]
-            items = [item for item, hidden in found if hidden is not None]
-            spaces = VersionSpaces.of(classes, [item.seeds for item in items])
-            paths = greedy_paths(spaces, [hidden for _, hidden in found if hidden is not None])
-            leaders = paths.leaders(paths.lengths).tolist()
+            own = (item for item in coming if item.world is world)
+            items = [item for item in own if classes.index_of(item.rule) is not None]
+            seeds = Histories.of([item.seeds for item in items], world)
+            paths = classes.ideal_paths(seeds, [item.rule for item in items])
+            leaders = paths.leaders_after(paths.experiments.lengths).tolist()
             for game, item in enumerate(items):
                 evidence = item.seeds
-                for scene, label in paths.evidence(game):
+                for scene, label in paths.experiments.evidence(game, world):
                     self._moves[world, evidence] = Experiment(scene)
                     evidence += ((scene, label),)
                 self._moves[world, evidence] = Submit(classes[leaders[game]].text)

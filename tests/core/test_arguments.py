@@ -24,7 +24,6 @@ from zendo_core import (
     mass,
     random_scenes,
 )
-from zendo_core.greedy import greedy_paths, most_probable
 from zendo_core.rules import tree
 
 TWO = Catalog.from_rules([RED, BLUE], "basic")
@@ -102,8 +101,6 @@ def test_stray_bits_in_a_batch_are_no_classes():
     single = spaces[0]
     spaces.bits[:] = 2**64 - 1
     assert single.alive == spaces.observe([None], [True]).alive[0] == 2
-    assert greedy_paths(spaces, [1]).alive(0) == [2, 1]
-    assert most_probable(spaces, [1]).tolist() == [1]
 
 
 def test_changing_the_bits_that_a_catalog_gave_out_leaves_it_whole():

@@ -8,15 +8,18 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from zendo_core.cache import Arrays, cached_arrays
 from zendo_core.catalogs.building import NO_FAMILY, arrays_of_own_rules, enumerate_families
-from zendo_core.catalogs.classes import Classes, RuleClass, Snapshot, posterior_weights
-from zendo_core.catalogs.narrowing import Shown, follow
-from zendo_core.circuits import Circuit, bit_set_of
+from zendo_core.circuits import Circuit, bit_set_of, members
 from zendo_core.definitions import world_of
 from zendo_core.equivalence import equivalent
-from zendo_core.errors import ZendoError
+from zendo_core.errors import ZendoError, quoted
+from zendo_core.histories import Histories, offsets_of, runs
+from zendo_core.hypotheses import HypothesisSpace, Paths, RuleClass
+from zendo_core.kernels import greedy
+from zendo_core.kernels.splitting import evenest_split
 from zendo_core.kernels.layout import LANES, Bits, Bytes, Flags, Floats, Ints
 from zendo_core.rules.rule import Rule, rule_in
 from zendo_core.scene_arrays import (
@@ -33,11 +36,11 @@ from zendo_core.worlds import World
 _MOST_KEPT_ROW_BYTES = 64 << 20
 """A small world keeps every scene's row if they fit in this. The basic world's take 17 MB."""
 
-_HISTORIES_AT_ONCE = 256
-"""So few that the version spaces after all their steps stay in cache."""
+_MEMO_SLOTS = 1 << 18
+_GAMES_A_CALL = 32
 
 
-class Catalog(Classes):
+class Catalog(HypothesisSpace):
     """Rule classes in order: none is always true or always false, and no two are equivalent.
 
     Get a world's own with `catalog`, or make one with `Catalog.from_rules`. Index it or iterate
@@ -54,10 +57,9 @@ class Catalog(Classes):
     """
 
     def __init__(self, world: World, arrays: Arrays) -> None:
-        self.world = world
         self._arrays = arrays
         self._texts: list[str] = arrays["texts"].tobytes().decode().splitlines()
-        self._everything = bit_set_of(np.ones(len(self), bool))
+        super().__init__(world, bit_set_of(np.ones(len(self), bool)))
         self._circuit = Circuit(world, arrays["program"], int(arrays["registers"]), len(self))
         self._row = functools.lru_cache(maxsize=16384)(self._compute_row)
 
@@ -104,6 +106,7 @@ class Catalog(Classes):
 
     @cached_property
     def weights(self) -> Floats:
+        """Each class's weight, which is 1 / (mass * (1 - mass))."""
         return posterior_weights(self._arrays["positive"], self.world)
 
     @property
@@ -139,41 +142,11 @@ class Catalog(Classes):
         return self._circuit.rows(self.pool)
 
     def pool_scene(self, number: int) -> Scene:
-        """Look up one of the pool's scenes.
-
-        Args:
-            number: Its place in `pool`.
-
-        Returns:
-            The scene.
-
-        Raises:
-            IndexError: If the pool is not that large.
-
-        Example:
-            >>> print(catalog("basic").pool_scene(0))
-            red pyramid small upright
-        """
+        """The scene at this place in `pool`."""
         return scene_from(self.pool[number], self.world)
 
     def table(self, planes: Bits, threads: int | None = 1) -> Bits:
-        """Compute a truth table. `rows` gives its transpose, and takes plain scenes.
-
-        Args:
-            planes: Scenes, as `zendo_core.scene_arrays.planes_of` packs them.
-            threads: How many threads share the work; None for one a core.
-
-        Returns:
-            For each class, the bit set of the scenes that it labels positive.
-
-        Raises:
-            ZendoError: If the planes are not of this world's shape.
-
-        Example:
-            >>> basic = catalog("basic")
-            >>> int(basic.table(planes_of(basic.pool[17:19], basic.world))[0, 0])
-            1
-        """
+        """For each class, the bit set of its positives among scenes packed by `planes_of`."""
         planes = np.ascontiguousarray(planes)
         num_planes = self.world.max_pieces * (len(self.world.vocabulary.values) + 1)
         is_matrix = planes.dtype == np.uint64 and planes.ndim == 2
@@ -182,41 +155,9 @@ class Catalog(Classes):
         return self._circuit.table(planes, threads)
 
     def rows(self, scenes: Sequence[Scene] | Bytes, threads: int | None = 1) -> Bits:
-        """Label many scenes under every class.
-
-        Args:
-            scenes: Scenes of this world, or a scene array like `pool`.
-            threads: How many threads share the work; None for one a core.
-
-        Returns:
-            For each scene, the bit set of the classes that label it positive.
-
-        Raises:
-            SceneError: If the world does not have one of the scenes.
-
-        Example:
-            >>> catalog("basic").rows([Scene.parse("red block small flat")]).shape
-            (1, 32)
-        """
         return self._circuit.rows(checked_scene_array(scenes, self.world), threads)
 
     def row(self, scene: Scene) -> Bits:
-        """Label one scene under every class.
-
-        Args:
-            scene: A scene of this world.
-
-        Returns:
-            The bit set of the classes that label it positive.
-
-        Raises:
-            SceneError: If the world does not have it.
-
-        Example:
-            >>> row = catalog("basic").row(Scene.parse("red block small flat"))
-            >>> int(np.bitwise_count(row).sum())
-            364
-        """
         return self._row(self.world.check(scene)).copy()
 
     def index_of(self, rule: Rule | str) -> int | None:
@@ -230,51 +171,70 @@ class Catalog(Classes):
         return None
 
     def find(self, rule: Rule | str) -> RuleClass | None:
-        """Find the class that holds a rule.
-
-        Args:
-            rule: The rule, in whatever wording.
-
-        Returns:
-            The class, or None if the rule is equivalent to no class of this catalog.
-
-        Raises:
-            RuleError: If the rule is malformed, or uses what the world lacks.
-
-        Example:
-            >>> catalog("basic").find("(not (forall y (!= (color y) RED)))").text
-            '(exists x0 (= (color x0) RED))'
-        """
+        """The class that holds a rule, in whatever wording; None if none does."""
         index = self.index_of(rule)
         return None if index is None else self[index]
 
-    def _trace(self, scenes: Bytes, labels: Flags, offsets: Ints, threads: int | None) -> Floats:
-        summaries = np.empty((len(scenes), len(Snapshot._fields)))
-
-        def work(start: int, stop: int) -> None:
-            for first in range(start, stop, _HISTORIES_AT_ONCE):
-                bounds = offsets[first : min(first + _HISTORIES_AT_ONCE, stop) + 1]
-                steps = slice(bounds[0], bounds[-1])
-                shown = Shown(*self._locate(scenes[steps]), labels[steps], bounds - bounds[0])
-                follow(self, shown, summaries[steps])
-
-        self._locate(scenes[:0])  # the kept rows are built once, before the threads need them
-        for_ranges(work, len(offsets) - 1, 4 * _HISTORIES_AT_ONCE, threads)
-        return summaries
-
-    def _locate(self, scenes: Bytes, threads: int | None = 1) -> tuple[Bits, Ints]:
-        """Rows that include those of these checked scenes, and which of them is each scene's."""
+    def locate(self, scenes: Bytes) -> tuple[Bits, Ints]:
         row_bytes = len(self.pool) * self._everything.nbytes
         if self.world.is_small and row_bytes <= _MOST_KEPT_ROW_BYTES:
             return self.pool_rows, scene_numbers(scenes, self.world)
-        return self._circuit.rows(scenes, threads), np.arange(len(scenes))
+        return self._circuit.rows(scenes), np.arange(len(scenes))
 
-    def _agreeing(self, space: Bits, scene: Scene, label: bool) -> Bits:
-        row = self._row(scene)
-        return space & row if label else space & ~row
+    def best_split(self, space: Bits) -> tuple[Scene, float]:
+        """Of the pool's scenes that split the weight most evenly, the first, so a smallest."""
+        alive = members(self.checked_bits(space))
+        if len(alive) < 2:
+            return self.pool_scene(0), 0.0
+        number, share = evenest_split(self.pool_table, len(self.pool), alive, self.weights[alive])
+        return self.pool_scene(number), share
+
+    def ideal_paths(
+        self,
+        histories: Histories,
+        hidden: Sequence[str],
+        most: ArrayLike | None = None,
+        threads: int | None = None,
+    ) -> Paths:
+        """`greedy` runs the best split until one class is left. Hidden rules must be classes."""
+        truths = self._indexes_of(hidden, histories.num_games)
+        spaces, summaries = self.narrow(histories, threads=threads)
+        # The pool separates every two classes, so each experiment rules out at least one.
+        needed = summaries[:, 0].astype(np.int64) - 1
+        limits = needed if most is None else np.minimum(needed, most).astype(np.int64)
+        offsets = offsets_of(np.maximum(limits, 0) + 1)
+        steps = np.empty((offsets[-1], 4), np.int64)
+        lengths = np.empty(len(spaces), np.int64)
+        shared = self.pool_table, len(self.pool), self.weights, self._memo
+
+        def work(start: int, stop: int) -> None:
+            own = slice(start, stop)
+            greedy.play(*shared, spaces[own], truths[own], offsets[start:], steps, lengths[own])
+
+        for_ranges(work, len(spaces), _GAMES_A_CALL, threads)
+        tried = steps[runs(offsets[:-1] + 1, lengths)]
+        scenes = self.pool[tried[:, greedy.SCENE]]
+        experiments = Histories(scenes, tried[:, greedy.LABEL] > 0, offsets_of(lengths))
+        reached = runs(offsets[:-1], lengths + 1)
+        return Paths(experiments, steps[reached, greedy.LEADER], steps[reached, greedy.ALIVE])
+
+    def _indexes_of(self, hidden: Sequence[str], count: int) -> Ints:
+        if len(hidden) != count:
+            raise ZendoError(f"expected {count} hidden rules, one a game, not {len(hidden)}")
+        index_of = {rule: self.index_of(rule) for rule in dict.fromkeys(hidden)}
+        for rule, index in index_of.items():
+            if index is None:
+                raise ZendoError(f"the hidden rule {quoted(rule)} is no class of {self!r}")
+        return np.array([index_of[rule] for rule in hidden], np.int64)
+
+    @cached_property
+    def _memo(self) -> Bits:
+        return np.zeros((_MEMO_SLOTS, 2), np.uint64)
+
+
 
     def _compute_row(self, scene: Scene) -> Bits:
-        rows, row_of = self._locate(scene_array([scene]))
+        rows, row_of = self.locate(scene_array([scene]))
         row: Bits = rows[row_of[0]]
         return row
 
@@ -306,6 +266,12 @@ class Catalog(Classes):
         for index, labels in enumerate(self.pool_table):
             found.setdefault(hash(labels.tobytes()), []).append(index)
         return found
+
+
+def posterior_weights(positive: Ints, world: World) -> Floats:
+    """From whole numbers, so that a mass and its complement get the very same weight."""
+    product = positive.astype(np.float64) * (world.total_weight - positive)
+    return np.divide(float(world.total_weight) ** 2, product, out=product, where=product > 0)
 
 
 def catalog(world: World | str) -> Catalog:

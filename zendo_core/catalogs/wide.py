@@ -12,16 +12,18 @@ import math
 import operator
 from collections.abc import Iterator
 from functools import cached_property
-from typing import Any
+from typing import Any, NoReturn
 
 import numpy as np
 
-from zendo_core.catalogs.catalog import Catalog, catalog
-from zendo_core.catalogs.classes import Classes, RuleClass, Snapshot, posterior_weights
+from zendo_core.catalogs.catalog import Catalog, catalog, posterior_weights
+from zendo_core.checks import checked_label
+from zendo_core.histories import Histories
+from zendo_core.hypotheses import HypothesisSpace, RuleClass, Snapshot
 from zendo_core.circuits import Circuit, bit_set_of, is_member, members
 from zendo_core.definitions import world_of
 from zendo_core.errors import ZendoError
-from zendo_core.kernels import layout, pairs
+from zendo_core.kernels import layout, pairs, posterior
 from zendo_core.kernels.layout import Bits, Bytes, Flags, Floats, Ints
 from zendo_core.kernels.vectors import empty_bit_sets
 from zendo_core.rules.rule import Rule, rule_in
@@ -34,7 +36,7 @@ MAX_BASE_CLASSES = 4096
 _HISTORIES_A_THREAD = 8
 
 
-class WideCatalog(Classes):
+class WideCatalog(HypothesisSpace):
     """A catalog's classes, and the `and` and the `or` of every two, without constants or repeats.
 
     It serves as a broader prior for a `VersionSpace`. Its indexes have gaps, so iterate over it or
@@ -57,12 +59,11 @@ class WideCatalog(Classes):
         if obstacle := why_not_wide(base):
             raise ZendoError(obstacle)
         self.base = base
-        self.world = base.world
         self._threads = threads
         self._stride = 64 * layout.words_for(len(base))
         self._shape = (len(base), self._stride)
         self._hashes = self._hash()
-        self._everything = self._deduplicate()
+        super().__init__(base.world, self._deduplicate())
 
     @property
     def num_candidates(self) -> int:
@@ -118,20 +119,30 @@ class WideCatalog(Classes):
         labels = circuit.table(planes_of(self.base.pool, self.world))
         return next(self._with_labels(labels[0], self._everything), None)
 
-    def _agreeing(self, space: Bits, scene: Scene, label: bool) -> Bits:
-        return pairs.narrow_pairs(space, self.base._row(scene), label)
+    def rows(self, *_: object, **__: object) -> NoReturn:
+        raise ZendoError('a batch needs a Catalog, such as catalog("basic"), not a wide one')
 
-    def _trace(self, scenes: Bytes, labels: Flags, offsets: Ints, threads: int | None) -> Floats:
+    def best_split(self, *_: object, **__: object) -> NoReturn:
+        raise ZendoError("experiments are chosen under a Catalog, not under a wide one")
+
+    ideal_paths = best_split
+
+    def agreeing(self, space: Bits, scene: Scene, label: bool) -> Bits:
+        row = self.base.row(scene)
+        return pairs.narrow_pairs(self.checked_bits(space), row, checked_label(label))
+
+    def summaries(self, histories: Histories, threads: int | None = None) -> Floats:
+        scenes, labels, offsets = histories
         rows = self.base.rows(scenes)
         summaries = np.empty((len(scenes), len(Snapshot._fields)))
-        _ = self.weights, self.nodes  # computed once, before the threads need them
+        prior = self.weights, self.nodes
 
         def work(start: int, stop: int) -> None:
             for history in range(start, stop):
                 space = self._everything
                 for step in range(offsets[history], offsets[history + 1]):
                     space = pairs.narrow_pairs(space, rows[step], bool(labels[step]))
-                    summaries[step] = self._snapshot(space)
+                    posterior.summarise(space, *prior, summaries[step])
 
         for_ranges(work, len(offsets) - 1, _HISTORIES_A_THREAD, threads)
         return summaries
@@ -146,7 +157,7 @@ class WideCatalog(Classes):
     def _deduplicate(self) -> Bits:
         """The bit set of the first candidate of each class, but for the two constant classes."""
         table = self.base.pool_table
-        pending = np.tile(self.base._everything, len(self.base))
+        pending = np.tile(self.base.everything, len(self.base))
         kept = empty_bit_sets(1, len(pending)).ravel()
         kept[:] = 0
         twins = np.empty(self._hashes.size, np.int32)

@@ -1,0 +1,302 @@
+"""A space of hypotheses: numbered classes of rules, and what evidence leaves of them."""
+
+from __future__ import annotations
+
+import itertools
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from zendo_core.checks import checked_label
+from zendo_core.errors import ZendoError
+from zendo_core.histories import Evidence, Histories
+from zendo_core.kernels import greedy, posterior
+from zendo_core.kernels.layout import SCENE_BYTES, Bits, Bytes, Flags, Floats, Ints
+from zendo_core.kernels.posterior import TIE as TIE
+from zendo_core.kernels.vectors import empty_bit_sets
+from zendo_core.rules.rule import Rule
+from zendo_core.scenes import Scene
+from zendo_core.threads import for_ranges
+from zendo_core.worlds import World
+
+NO_CLASS = -1
+"""In place of a class's index."""
+
+_CACHED_BYTES = 1 << 20
+_MOST_ROW_BYTES = 32 << 20
+
+
+@dataclass(frozen=True, slots=True)
+class RuleClass:
+    """All the rules that are equivalent to one: they give every scene the same label.
+
+    Attributes:
+        index: Its place in its catalog.
+        text: The first of its rules in the catalog's order, in the standard spelling.
+        mass: The probability that a scene from the scene law is positive.
+        tier: The tier that draws hidden rules from it; None if no family made it.
+        family: The template that made it; None if `tier` is.
+        world: The world whose scenes it labels.
+    """
+
+    index: int
+    text: str
+    mass: float
+    tier: str | None = None
+    family: str | None = None
+    world: World | None = field(default=None, compare=False, repr=False)
+
+    @property
+    def rule(self) -> Rule:
+        """The text, parsed."""
+        return Rule.parse(self.text, self.world)
+
+
+class Snapshot(NamedTuple):
+    """A version space in five numbers. Weights are not normalised.
+
+    Attributes:
+        alive: How many classes it holds.
+        total_weight: The sum of their weights.
+        top_weight: The largest of their weights.
+        ties: How many have that weight.
+        fewest_nodes: The size of the smallest rule among them; infinite if none is alive.
+    """
+
+    alive: float
+    total_weight: float
+    top_weight: float
+    ties: float
+    fewest_nodes: float
+
+    @property
+    def p_ideal(self) -> float:
+        """The largest posterior probability; 0 if nothing is alive."""
+        return self.top_weight / self.total_weight if self.alive else 0.0
+
+    def chance_of_choosing(self, weight: float) -> float:
+        """The chance that an alive class of this weight is picked as the most probable."""
+        return 1 / self.ties if weight >= self.top_weight * (1 - TIE) else 0.0
+
+
+class Paths(NamedTuple):
+    """An ideal player's experiments in each game, and where each of them left it.
+
+    `leaders` and `alive` have an entry for each game's start, and one after each experiment.
+    """
+
+    experiments: Histories
+    leaders: Ints
+    alive: Ints
+
+    def leaders_after(self, experiments: ArrayLike) -> Ints:
+        """Each game's most probable class after so many experiments, or after its last."""
+        starts = self.experiments.offsets[:-1] + np.arange(self.experiments.num_games)
+        leaders: Ints = self.leaders[starts + np.minimum(experiments, self.experiments.lengths)]
+        return leaders
+
+    def alive_in(self, game: int) -> list[int]:
+        """The number of classes alive at a game's start, and after each experiment."""
+        start, stop = self.experiments.offsets[game : game + 2] + game
+        counts: list[int] = self.alive[start : stop + 1].tolist()
+        return counts
+
+
+class Shown(NamedTuple):
+    """`Histories` whose scenes' rows are at hand: that of step s is `rows[row_of[s]]`."""
+
+    rows: Bits
+    row_of: Ints
+    labels: Flags
+    offsets: Ints
+
+
+class HypothesisSpace(ABC):
+    """Numbered classes of rules, each with a weight. Arrays and bit sets are indexed by class.
+
+    Version spaces, replays and players ask only this, and never which kind of space they have.
+    All but the abstract methods are built on `rows`; a space overrides those that it can do faster.
+    """
+
+    def __init__(self, world: World, everything: Bits) -> None:
+        self.world = world
+        self._everything = everything
+
+    @property
+    @abstractmethod
+    def weights(self) -> Floats:
+        """Each class's weight. An alive class's probability is in proportion to it."""
+
+    @property
+    @abstractmethod
+    def nodes(self) -> Ints:
+        """The size of each class's rule."""
+
+    @abstractmethod
+    def __getitem__(self, index: int) -> RuleClass: ...
+
+    @abstractmethod
+    def index_of(self, rule: Rule | str) -> int | None:
+        """The index of the class that holds a rule, in whatever wording; None if none does."""
+
+    @abstractmethod
+    def rows(self, scenes: Sequence[Scene] | Bytes, threads: int | None = 1) -> Bits:
+        """For each scene of a list or a scene array, the bit set of the classes true of it."""
+
+    @abstractmethod
+    def best_split(self, space: Bits) -> tuple[Scene, float]:
+        """The best experiment for a bit set of classes, and the share of weight true of it."""
+
+    @abstractmethod
+    def ideal_paths(
+        self,
+        histories: Histories,
+        hidden: Sequence[str],
+        most: ArrayLike | None = None,
+        threads: int | None = None,
+    ) -> Paths:
+        """Let this space's ideal player go on from each history, until it would submit.
+
+        Args:
+            histories: The evidence that each game starts from.
+            hidden: Each game's hidden rule, which labels its experiments.
+            most: The most experiments to run: one number, or one for each game.
+            threads: How many threads share the work; by default, one a core.
+        """
+
+    def __len__(self) -> int:
+        return posterior.count_members(self._everything)
+
+    @property
+    def everything(self) -> Bits:
+        """A new bit set of all classes: class i is bit `i % 64` of word `i // 64`."""
+        return self._everything.copy()
+
+    def checked_bits(self, space: Bits) -> Bits:
+        """A bit set, laid out as kernels need it, if all its members are classes of this space."""
+        bits = np.ascontiguousarray(space)
+        has_our_form = bits.dtype == np.uint64 and bits.shape == self._everything.shape
+        if not has_our_form or np.count_nonzero(bits & ~self._everything):
+            raise ZendoError(f"these bits are not a set of the classes of {self!r}")
+        return bits
+
+    def row(self, scene: Scene) -> Bits:
+        """The bit set of the classes that label one scene positive."""
+        row: Bits = self.rows([scene])[0]
+        return row
+
+    def locate(self, scenes: Bytes) -> tuple[Bits, Ints]:
+        """Rows that include those of a checked scene array, and which of them is each scene's."""
+        return self.rows(scenes), np.arange(len(scenes))
+
+    def agreeing(self, space: Bits, scene: Scene, label: bool) -> Bits:
+        """Those of a bit set of classes that give the scene this label, as a new bit set."""
+        row = self.row(scene)
+        return self.checked_bits(space) & (row if checked_label(label) else ~row)
+
+    def snapshot(self, space: Bits) -> Snapshot:
+        """Weigh a bit set of classes."""
+        summary = np.empty(len(Snapshot._fields))
+        posterior.summarise(self.checked_bits(space), self.weights, self.nodes, summary)
+        return Snapshot(*summary.tolist())
+
+    def summaries(self, histories: Histories, threads: int | None = None) -> Floats:
+        """A row for each step, of the fields of the `Snapshot` after it."""
+        summaries = np.empty((len(histories.labels), len(Snapshot._fields)))
+
+        def work(games: slice, steps: slice) -> None:
+            # Space 0 holds all classes, and space s + 1 is the one after step s.
+            count = steps.stop - steps.start
+            spaces = empty_bit_sets(count + 1, len(self._everything))
+            spaces[0] = self._everything
+            parents = np.arange(count + 1)
+            parents[histories.offsets[games] - steps.start] = 0
+            shown = *self.locate(histories.scenes[steps]), histories.labels[steps]
+            one_by_one = np.arange(count + 1), np.full(count, posterior.LABELS_GIVEN)
+            posterior.narrow(
+                *shown, *one_by_one, parents, spaces, *prior, spaces[1:], summaries[steps]
+            )
+
+        prior = self._prior()
+        self._in_parts(work, histories.offsets, _CACHED_BYTES, threads)
+        return summaries
+
+    def leaders(
+        self, histories: Histories, preferred: ArrayLike | None = None, threads: int | None = None
+    ) -> Ints:
+        """The most probable class after each history; `NO_CLASS` where none is alive.
+
+        Of tied classes it is the game's `preferred` one if that is among them, and else the first.
+        """
+        count = histories.num_games
+        wishes = np.full(count, NO_CLASS) if preferred is None else np.array(preferred, np.int64)
+        if wishes.shape != (count,) or ((wishes < NO_CLASS) | (wishes >= len(self))).any():
+            raise ZendoError(f"expected for each game one class, from 0 to {len(self) - 1:,}")
+        return greedy.choose(self.narrow(histories, threads=threads)[0], self.weights, wishes)
+
+    def narrow(
+        self,
+        shown: Histories | Shown,
+        before: Bits | None = None,
+        hidden: Ints | None = None,
+        threads: int | None = 1,
+    ) -> tuple[Bits, Floats]:
+        """Each game's bit set after all its steps, and the first three fields of its `Snapshot`.
+
+        `before` has a bit set for each game; None starts each with all classes. If `hidden` gives
+        each game's class, the labels are written from it. Nothing is checked.
+        """
+        count = len(shown.offsets) - 1
+        starts = self._everything[None] if before is None else before
+        parents = np.zeros(count, np.int64) if before is None else np.arange(count)
+        truths = np.full(count, posterior.LABELS_GIVEN) if hidden is None else hidden
+        after = empty_bit_sets(count, len(self._everything))
+        summaries = np.empty((count, posterior.TOP + 1))
+
+        def work(games: slice, steps: slice) -> None:
+            if isinstance(shown, Shown):
+                rows = shown.rows, shown.row_of[steps]
+            else:
+                rows = self.locate(shown.scenes[steps])
+            offsets = shown.offsets[games.start : games.stop + 1] - steps.start
+            own = shown.labels[steps], offsets, truths[games], parents[games]
+            posterior.narrow(*rows, *own, starts, *prior, after[games], summaries[games])
+
+        prior = self._prior()
+        self._in_parts(work, shown.offsets, _MOST_ROW_BYTES, threads)
+        return after, summaries
+
+    def trace(self, histories: Sequence[Evidence], threads: int | None = None) -> list[Floats]:
+        """For each list of scenes with labels, an array of the `Snapshot` after each scene."""
+        steps = Histories.of(histories, self.world)
+        summaries = self.summaries(steps, threads)
+        return [summaries[start:stop] for start, stop in itertools.pairwise(steps.offsets.tolist())]
+
+    def trace_steps(
+        self, scenes: Bytes, labels: ArrayLike, offsets: ArrayLike, threads: int | None = None
+    ) -> Floats:
+        """The arrays of `trace` end to end, for a caller's own arrays as `Histories` holds them."""
+        return self.summaries(Histories.checked(scenes, labels, offsets, self.world), threads)
+
+    def _prior(self) -> tuple[Bits, Floats, Ints]:
+        """What the kernel needs of this space. All that is lazy is built before threads ask."""
+        self.locate(np.empty((0, SCENE_BYTES), np.uint8))
+        return self._everything, self.weights, self.nodes
+
+    def _in_parts(
+        self, work: Callable[[slice, slice], None], offsets: Ints, budget: int, threads: int | None
+    ) -> None:
+        """Call `work(games, steps)` on so few games at once that a row a step fits the budget."""
+        count = len(offsets) - 1
+        at_once = max(1, budget * count // (self._everything.nbytes * max(1, int(offsets[-1]))))
+
+        def each_part(start: int, stop: int) -> None:
+            for first in range(start, stop, at_once):
+                last = min(first + at_once, stop)
+                work(slice(first, last), slice(offsets[first], offsets[last]))
+
+        for_ranges(each_part, count, at_once, threads)
