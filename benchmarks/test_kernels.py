@@ -18,7 +18,6 @@ from zendo_core import (
     cache,
     catalog,
     equivalent,
-    greedy,
     random_scenes,
     wide_catalog,
 )

@@ -10,10 +10,10 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from zendo_core.catalogs.catalog import Catalog
-from zendo_core.histories import Evidence, Histories
-from zendo_core.hypotheses import HypothesisSpace, Shown
 from zendo_core.checks import checked_indexes, checked_labels, whole_number
 from zendo_core.errors import ZendoError
+from zendo_core.histories import Evidence, Histories
+from zendo_core.hypotheses import HypothesisSpace, Shown
 from zendo_core.kernels.layout import NO_PIECE, SCENE_BYTES, Bits, Bytes, Flags, Floats, Ints
 from zendo_core.kernels.posterior import ALIVE, TOP, TOTAL
 from zendo_core.scene_arrays import checked_scene_array
@@ -163,5 +163,3 @@ class VersionSpaces:
         p_ideal = np.zeros(len(alive))
         np.divide(summaries[:, TOP], summaries[:, TOTAL], out=p_ideal, where=alive > 0)
         return cls(catalog, bits, alive, p_ideal)
-
-

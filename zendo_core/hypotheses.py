@@ -207,6 +207,7 @@ class HypothesisSpace(ABC):
     def summaries(self, histories: Histories, threads: int | None = None) -> Floats:
         """A row for each step, of the fields of the `Snapshot` after it."""
         summaries = np.empty((len(histories.labels), len(Snapshot._fields)))
+        prior = self._prior()
 
         def work(games: slice, steps: slice) -> None:
             # Space 0 holds all classes, and space s + 1 is the one after step s.
@@ -221,7 +222,6 @@ class HypothesisSpace(ABC):
                 *shown, *one_by_one, parents, spaces, *prior, spaces[1:], summaries[steps]
             )
 
-        prior = self._prior()
         self._in_parts(work, histories.offsets, _CACHED_BYTES, threads)
         return summaries
 
@@ -256,6 +256,7 @@ class HypothesisSpace(ABC):
         truths = np.full(count, posterior.LABELS_GIVEN) if hidden is None else hidden
         after = empty_bit_sets(count, len(self._everything))
         summaries = np.empty((count, posterior.TOP + 1))
+        prior = self._prior()
 
         def work(games: slice, steps: slice) -> None:
             if isinstance(shown, Shown):
@@ -266,7 +267,6 @@ class HypothesisSpace(ABC):
             own = shown.labels[steps], offsets, truths[games], parents[games]
             posterior.narrow(*rows, *own, starts, *prior, after[games], summaries[games])
 
-        prior = self._prior()
         self._in_parts(work, shown.offsets, _MOST_ROW_BYTES, threads)
         return after, summaries
 

@@ -132,8 +132,6 @@ class VersionSpace:
         size = len(self.catalog)
         return f"<VersionSpace: {self.alive:,} of {size:,} alive, p_ideal {self.p_ideal:.3f}>"
 
-
-
     @cached_property
     def _snapshot(self) -> Snapshot:
         return self.catalog.snapshot(self._bits)

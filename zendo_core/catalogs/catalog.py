@@ -19,8 +19,8 @@ from zendo_core.errors import ZendoError, quoted
 from zendo_core.histories import Histories, offsets_of, runs
 from zendo_core.hypotheses import HypothesisSpace, Paths, RuleClass
 from zendo_core.kernels import greedy
-from zendo_core.kernels.splitting import evenest_split
 from zendo_core.kernels.layout import LANES, Bits, Bytes, Flags, Floats, Ints
+from zendo_core.kernels.splitting import evenest_split
 from zendo_core.rules.rule import Rule, rule_in
 from zendo_core.scene_arrays import (
     checked_scene_array,
@@ -230,8 +230,6 @@ class Catalog(HypothesisSpace):
     @cached_property
     def _memo(self) -> Bits:
         return np.zeros((_MEMO_SLOTS, 2), np.uint64)
-
-
 
     def _compute_row(self, scene: Scene) -> Bits:
         rows, row_of = self.locate(scene_array([scene]))

@@ -18,13 +18,13 @@ import numpy as np
 
 from zendo_core.catalogs.catalog import Catalog, catalog, posterior_weights
 from zendo_core.checks import checked_label
-from zendo_core.histories import Histories
-from zendo_core.hypotheses import HypothesisSpace, RuleClass, Snapshot
 from zendo_core.circuits import Circuit, bit_set_of, is_member, members
 from zendo_core.definitions import world_of
 from zendo_core.errors import ZendoError
+from zendo_core.histories import Histories
+from zendo_core.hypotheses import HypothesisSpace, RuleClass, Snapshot
 from zendo_core.kernels import layout, pairs, posterior
-from zendo_core.kernels.layout import Bits, Bytes, Flags, Floats, Ints
+from zendo_core.kernels.layout import Bits, Bytes, Floats, Ints
 from zendo_core.kernels.vectors import empty_bit_sets
 from zendo_core.rules.rule import Rule, rule_in
 from zendo_core.scene_arrays import planes_of
