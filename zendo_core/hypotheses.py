@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import itertools
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -207,7 +207,6 @@ class HypothesisSpace(ABC):
     def summaries(self, histories: Histories, threads: int | None = None) -> Floats:
         """A row for each step, of the fields of the `Snapshot` after it."""
         summaries = np.empty((len(histories.labels), len(Snapshot._fields)))
-        prior = self._prior()
 
         def work(games: slice, steps: slice) -> None:
             # Space 0 holds all classes, and space s + 1 is the one after step s.
@@ -216,27 +215,35 @@ class HypothesisSpace(ABC):
             spaces[0] = self._everything
             parents = np.arange(count + 1)
             parents[histories.offsets[games] - steps.start] = 0
-            shown = *self.locate(histories.scenes[steps]), histories.labels[steps]
-            one_by_one = np.arange(count + 1), np.full(count, posterior.LABELS_GIVEN)
-            posterior.narrow(
-                *shown, *one_by_one, parents, spaces, *prior, spaces[1:], summaries[steps]
-            )
+            rows, row_of = self.locate(histories.scenes[steps])
+            one_by_one = Shown(rows, row_of, histories.labels[steps], np.arange(count + 1))
+            hidden = np.full(count, posterior.LABELS_GIVEN)
+            self._step(one_by_one, hidden, parents, spaces, spaces[1:], summaries[steps])
 
         self._in_parts(work, histories.offsets, _CACHED_BYTES, threads)
         return summaries
 
     def leaders(
-        self, histories: Histories, preferred: ArrayLike | None = None, threads: int | None = None
+        self,
+        histories: Histories,
+        preferred: ArrayLike | None = None,
+        barred: Sequence[Collection[int]] = (),
+        threads: int | None = None,
     ) -> Ints:
         """The most probable class after each history; `NO_CLASS` where none is alive.
 
         Of tied classes it is the game's `preferred` one if that is among them, and else the first.
+        `barred` may give each game classes that are known to be wrong, though they fit.
         """
         count = histories.num_games
         wishes = np.full(count, NO_CLASS) if preferred is None else np.array(preferred, np.int64)
         if wishes.shape != (count,) or ((wishes < NO_CLASS) | (wishes >= len(self))).any():
             raise ZendoError(f"expected for each game one class, from 0 to {len(self) - 1:,}")
-        return greedy.choose(self.narrow(histories, threads=threads)[0], self.weights, wishes)
+        spaces, _ = self.narrow(histories, threads=threads)
+        for game, wrong in enumerate(barred):
+            for index in (int(each) for each in wrong if each != NO_CLASS):
+                spaces[game, index // 64] &= ~np.uint64(1 << index % 64)
+        return greedy.choose(spaces, self.weights, wishes)
 
     def narrow(
         self,
@@ -256,16 +263,15 @@ class HypothesisSpace(ABC):
         truths = np.full(count, posterior.LABELS_GIVEN) if hidden is None else hidden
         after = empty_bit_sets(count, len(self._everything))
         summaries = np.empty((count, posterior.TOP + 1))
-        prior = self._prior()
 
         def work(games: slice, steps: slice) -> None:
             if isinstance(shown, Shown):
-                rows = shown.rows, shown.row_of[steps]
+                rows, row_of = shown.rows, shown.row_of[steps]
             else:
-                rows = self.locate(shown.scenes[steps])
+                rows, row_of = self.locate(shown.scenes[steps])
             offsets = shown.offsets[games.start : games.stop + 1] - steps.start
-            own = shown.labels[steps], offsets, truths[games], parents[games]
-            posterior.narrow(*rows, *own, starts, *prior, after[games], summaries[games])
+            own = Shown(rows, row_of, shown.labels[steps], offsets)
+            self._step(own, truths[games], parents[games], starts, after[games], summaries[games])
 
         self._in_parts(work, shown.offsets, _MOST_ROW_BYTES, threads)
         return after, summaries
@@ -282,15 +288,18 @@ class HypothesisSpace(ABC):
         """The arrays of `trace` end to end, for a caller's own arrays as `Histories` holds them."""
         return self.summaries(Histories.checked(scenes, labels, offsets, self.world), threads)
 
-    def _prior(self) -> tuple[Bits, Floats, Ints]:
-        """What the kernel needs of this space. All that is lazy is built before threads ask."""
-        self.locate(np.empty((0, SCENE_BYTES), np.uint8))
-        return self._everything, self.weights, self.nodes
+    def _step(
+        self, shown: Shown, hidden: Ints, parents: Ints, before: Bits, after: Bits, sums: Floats
+    ) -> None:
+        prior = self._everything, self.weights, self.nodes
+        posterior.narrow(*shown, hidden, parents, before, *prior, after, sums)
 
     def _in_parts(
         self, work: Callable[[slice, slice], None], offsets: Ints, budget: int, threads: int | None
     ) -> None:
         """Call `work(games, steps)` on so few games at once that a row a step fits the budget."""
+        # What is lazy is built now, and not by each thread.
+        _ = self.locate(np.empty((0, SCENE_BYTES), np.uint8)), self.weights, self.nodes
         count = len(offsets) - 1
         at_once = max(1, budget * count // (self._everything.nbytes * max(1, int(offsets[-1]))))
 

@@ -75,6 +75,7 @@ def test_a_leader_is_the_preferred_class_only_if_that_ties():
     histories = Histories.of([[], [], [(scene, True)]], two.world)
     assert two.leaders(histories, [NO_CLASS, 1, 1]).tolist() == [0, 1, 0]
     assert two.leaders(histories).tolist() == [0, 0, 0]
+    assert two.leaders(histories, [0, 1, 0], [{0}, {NO_CLASS}, {0}]).tolist() == [1, 1, NO_CLASS]
     with pytest.raises(ZendoError, match="one class"):
         two.leaders(histories, [0, 0, 2])
 
