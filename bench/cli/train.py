@@ -159,11 +159,11 @@ def grpo(manifest: str, reward: str, **given: Any) -> None:
       zbench train grpo --manifest items.json --model tiny --adapter trained --out rewarded
     """
     with needs_extra("mlx"):
-        from zbench.training.reinforcement import Reinforcement, Rollouts
+        from zbench.training.reinforcement import Reinforcement, StepPlan
 
     items = _train_items(manifest)
-    rollouts = Rollouts(**_take_fields(Rollouts, given))
-    _train(lambda model, playing: Reinforcement(model, items, reward, rollouts, playing), **given)
+    plan = StepPlan(**_take_fields(StepPlan, given))
+    _train(lambda model, playing: Reinforcement(model, items, reward, plan, playing), **given)
 
 
 @command.command(cls=options.ManyValued)

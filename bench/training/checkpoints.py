@@ -96,7 +96,17 @@ def _resume(trainer: Trainer, folder: Path, settings: dict[str, Any]) -> None:
         check_version(note, FORMAT, VERSION)
     unstated = {name: value for name, value in _OPTIONAL_SETTINGS.items() if name in settings}
     stored = unstated | note["settings"]
-    if changed := differences(stored, settings):
+    changed = differences(stored, settings)
+    # A checkpoint that does not state its reward functions is taken to have had today's.
+    then, now = changed.pop("reward_functions", (None, None))
+    if then and not changed:
+        edited = next(new["player"] for old, new in zip(then, now, strict=True) if old != new)
+        raise FileError(
+            Place(path),
+            f"cannot resume: the reward function {edited} was edited. Undo that, or go on from "
+            f"these weights with --adapter {folder} and another --out",
+        )
+    if changed:
         causes = "; ".join(
             f"{name} was {then}, and is now {now}" for name, (then, now) in changed.items()
         )

@@ -7,7 +7,7 @@ import weakref
 
 import numpy as np
 
-from zbench.players.mlx.losses import Example
+from zbench.players.mlx.encoding import Example
 
 _TOKEN = np.dtype([("token", np.int32), ("weight", np.float32)])
 

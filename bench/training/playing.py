@@ -28,7 +28,7 @@ class Playing:
     answer_tokens: int
 
 
-class Decision(NamedTuple):
+class SampledTurn(NamedTuple):
     """A reply's tokens, and p_ideal before and after its turn."""
 
     trace: Trace
@@ -38,7 +38,7 @@ class Decision(NamedTuple):
 
 def play(
     model: LanguageModel, games: Environment, how: Playing, temperature: float
-) -> list[list[Decision]]:
+) -> list[list[SampledTurn]]:
     """Play every game to its end, and return each one's decisions."""
     # A new back end, because its caches go stale with every update of the weights.
     backend = MlxBackend(
@@ -48,7 +48,7 @@ def play(
         answer_tokens=how.answer_tokens,
     )
     traces = backend.keep_traces()
-    decisions: list[list[Decision]] = [[] for _ in games.games]
+    decisions: list[list[SampledTurn]] = [[] for _ in games.games]
     before = games.step([None] * len(decisions)).p_ideal
     with contextlib.closing(backend):
         while any(requests := games.requests()):
@@ -56,7 +56,7 @@ def play(
             after = games.step([replies[each] if each else None for each in requests]).p_ideal
             for k, request in enumerate(requests):
                 if request:
-                    decisions[k].append(Decision(traces[request], before[k], after[k]))
+                    decisions[k].append(SampledTurn(traces[request], before[k], after[k]))
             before = after
     return decisions
 

@@ -5,9 +5,9 @@ from dataclasses import asdict, dataclass
 from typing import Any
 
 from zbench.formats.manifests import Manifest
-from zbench.players.mlx.losses import Example, joined
+from zbench.players.identity import function_settings
+from zbench.players.mlx.encoding import Example, joined
 from zbench.players.mlx.models import LanguageModel
-from zbench.players.mlx.sampling import Trace
 from zbench.players.mlx.trainer import Trainer
 from zbench.running.conversation import Conversation
 from zbench.training import rewards
@@ -15,13 +15,13 @@ from zbench.training.checkpoints import Metrics
 from zbench.training.credit import advantages, turn_credit
 from zbench.training.environment import Environment
 from zbench.training.guard import Guard
-from zbench.training.playing import Decision, Playing, play
+from zbench.training.playing import Playing, SampledTurn, play
 from zendo_core import Game, Interventions, ZendoError
 from zendo_core.seeding import derive_seed
 
 
 @dataclass(frozen=True)
-class Rollouts:
+class StepPlan:
     """The games of one step: `group` of them on each of `items` items."""
 
     items: int
@@ -40,27 +40,29 @@ class Reinforcement:
         model: LanguageModel,
         manifest: Manifest,
         reward: str,
-        rollouts: Rollouts,
+        plan: StepPlan,
         playing: Playing,
     ) -> None:
         self.model = model
         self.items = manifest.items
         self.guard = Guard.of(manifest)
-        self.rollouts = rollouts
+        self.plan = plan
         self.playing = playing
         self.reward = rewards.reward(reward)
         self.settings: dict[str, Any] = {
             "method": "grpo",
             "manifest": manifest.hash[:16],
             "reward": reward,
-            **asdict(rollouts),
+            **asdict(plan),
             **asdict(playing),
         }
         del self.settings["max_tokens"]  # it can only stop a run, so a resume may raise it
+        if own := [term for _, term in self.reward.terms if term not in rewards.TERMS.values()]:
+            self.settings["reward_functions"] = [function_settings(term) for term in own]
 
     def step(self, trainer: Trainer, tokens_at_once: int, number: int) -> Metrics:
         """Play and learn from the games of the step with this number."""
-        games = self._starts(derive_seed(trainer.tuning.seed, number)).fork(self.rollouts.group)
+        games = self._starts(derive_seed(trainer.tuning.seed, number)).fork(self.plan.group)
         decisions = play(self.model, games, self.playing, temperature=1.0)
         played = rewards.episodes(games.games)
         earned = [self.reward.of(episode) for episode in played]
@@ -83,36 +85,35 @@ class Reinforcement:
         }
 
     def _starts(self, seed: int) -> Environment:
-        plan = self.rollouts
+        plan = self.plan
         interventions = Interventions(max_experiments=plan.max_experiments)
         starts = Environment(interventions, seed=seed, presentation=self.playing.presentation)
         starts.reset(self.items[derive_seed(seed, k) % len(self.items)] for k in range(plan.items))
         return starts
 
     def _advantages(self, earned: list[float]) -> list[float]:
-        size = self.rollouts.group
+        size = self.plan.group
         groups = (earned[start : start + size] for start in range(0, len(earned), size))
         return [gain for group in groups for gain in advantages(group)]
 
-    def _trainable_tokens(self, game: Conversation, decisions: list[Decision]) -> list[int]:
+    def _trainable_tokens(self, game: Conversation, decisions: list[SampledTurn]) -> list[int]:
         replies = [decision.trace.tokens for decision in decisions]
         return self.guard._trainable_tokens(game, replies, self.model.decode)
 
     def _examples(
-        self, game: Game, decisions: list[Decision], allowed: list[int], gain: float
+        self, game: Game, decisions: list[SampledTurn], allowed: list[int], gain: float
     ) -> list[Example]:
-        weight = self.rollouts.turn_credit
+        weight = self.plan.turn_credit
         examples = []
         for turn, (trace, before, after), count in zip(game.turns, decisions, allowed, strict=True):
-            start = Trace(trace.prompt, trace.tokens[:count], trace.masks[:count])
             credit = weight * float(turn_credit(turn, before, after))
-            examples.append(Example.sampled(start, gain + credit))
+            examples.append(trace.example(count, gain + credit))
         return joined(examples)
 
     def _check_lengths(self, examples: list[Example], number: int) -> None:
         longest = max((len(each.tokens) for each in examples), default=0)
-        if longest > self.rollouts.max_tokens:
+        if longest > self.plan.max_tokens:
             raise ZendoError(
                 f"a decision of step {number} has {longest:,} tokens, more than the limit of "
-                f"{self.rollouts.max_tokens:,}; raise --max-tokens"
+                f"{self.plan.max_tokens:,}; raise --max-tokens"
             )

@@ -8,12 +8,12 @@ from dataclasses import dataclass
 from typing import Any
 
 from zbench.files.errors import AnyPath, FileError, Place, at
-from zbench.players.mlx.encoding import Encoder
-from zbench.players.mlx.losses import Example
+from zbench.players.mlx.encoding import Encoder, Example, has_thought
 from zbench.players.mlx.models import LanguageModel
 from zbench.players.mlx.trainer import Trainer
 from zbench.training.checkpoints import Metrics
 from zbench.training.examples import ExampleFile
+from zbench.training.redaction import takes_loss
 from zbench.training.traces import read_chats
 from zendo_core.errors import ZendoError
 from zendo_core.seeding import derive_seed
@@ -63,9 +63,14 @@ class Supervised:
 
 
 def _encoded(model: LanguageModel, lessons: Lessons) -> Iterator[tuple[Place, Example]]:
-    encoder = Encoder(model, lessons.last_weight)
+    encoder = Encoder(model.template, lessons.last_weight, model.has_units)
     for path in lessons.data:
         for place, messages in read_chats(path, lessons.hold_out):
+            replies = (each["content"] for each in messages if takes_loss(each))
+            if model.template.thought is None and any(map(has_thought, replies)):
+                raise FileError(
+                    place, "this model has no thinking mode; export with --no-reasoning"
+                )
             with at(place):
                 examples = encoder.examples(messages)
             yield from ((place, example) for example in examples)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import atexit
+import copy
 import functools
 import os
 import shutil
@@ -18,8 +19,6 @@ from zbench.players.protocol import Messages, Reply
 from zbench.training import rewards
 from zbench.training.environment import Environment
 from zbench.training.guard import Guard
-from zbench.training.redaction import THINK_END, THINK_START, split_thought, takes_loss
-from zbench.training.sequences import Stretch, Stretches, decode
 from zbench.training.traces import read_chats
 from zendo_core import Interventions, Item, ZendoError
 from zendo_core.errors import quoted
@@ -30,9 +29,12 @@ with needs_extra("trl"):
     import torch
     from trl.models import unwrap_model_for_generation
 
-    from zbench.players.mlx.templates import ChatTemplate, ThoughtForm  # it needs no MLX
+    from zbench.players.mlx.encoding import THINK_END, THINK_START, Encoder, Example, joined
+    from zbench.players.mlx.templates import ChatTemplate, ThoughtForm
 
 _NO_LOSS = -100
+_NO_FILTER = {"top_p": (1,), "top_k": (0, -1), "min_p": (0,), "structured_outputs": ()}
+"""The values, besides None, at which each of vLLM's settings leaves all tokens possible."""
 
 
 class Rollouts:
@@ -81,31 +83,23 @@ class Rollouts:
         self.dataset = datasets.Dataset.from_dict({"prompt": list(self._items)})
 
     def play(self, prompts: Sequence[str], trainer: Any) -> dict[str, Any]:
-        """Play one game for each prompt. This is the trainer's `rollout_func`.
-
-        Args:
-            prompts: Task ids from `dataset`, which the trainer has already repeated.
-            trainer: The `GRPOTrainer`, whose model or vLLM writes the replies.
-
-        Returns:
-            One row of tokens a game, with its mask. Reward functions get the "episode" too.
-        """
+        """The trainer's `rollout_func`: a game for each task id, as one row of tokens."""
         games = self._games
         games.reset(map(self._item, prompts))
         policy = _Policy(trainer)
-        tokens = [Stretches(trainer.processing_class) for _ in prompts]
+        transcripts = [_Transcript(policy.template) for _ in prompts]
         while policy.is_any_game_on(chats := games.messages()):
-            games.step(policy.replies(chats, tokens))
-        text_of = functools.partial(decode, trainer.processing_class)
-        rows = [
-            policy.row(own, self._guard._trainable_tokens(game, own.replies, text_of), place)
-            for place, (own, game) in enumerate(zip(tokens, games.conversations, strict=True))
-        ]
+            games.step(policy.replies(chats, transcripts))
+        rows = []
+        for place, (own, game) in enumerate(zip(transcripts, games.conversations, strict=True)):
+            replies = [sample.tokens for sample in own.samples]
+            counts = self._guard._trainable_tokens(game, replies, policy.template.decode)
+            rows.append(policy.row(own.sequences(counts), place))
         return {
-            "prompt_ids": [row.prompt for row in rows],
-            "completion_ids": [row.completion for row in rows],
-            "env_mask": [row.mask for row in rows],
-            "logprobs": [row.logprobs for row in rows] if trainer.use_vllm else None,
+            "prompt_ids": [row.tokens[: row.targets[0]] for row in rows],
+            "completion_ids": [row.tokens[row.targets[0] :] for row in rows],
+            "env_mask": [_spread(row, map(int, row.weights)) for row in rows],
+            "logprobs": [_spread(row, row.draws) for row in rows] if trainer.use_vllm else None,
             "episode": rewards.episodes(games.games),
             "guarded": [self._guard.trainable(each).count(False) for each in games.conversations],
         }
@@ -117,17 +111,7 @@ class Rollouts:
         log_metric: Callable[[str, float], None],
         **others: Any,
     ) -> list[float]:
-        """Score the games that `play` returned. This is one of the trainer's `reward_funcs`.
-
-        Args:
-            episode: Each game's turns and facts.
-            guarded: How many of each game's decisions the guard kept from training.
-            log_metric: Takes the means that the trainer logs under "zendo/".
-            **others: The trainer's other arguments, which are ignored.
-
-        Returns:
-            Each game's reward.
-        """
+        """One of the trainer's `reward_funcs`. It also logs the games' means under "zendo/"."""
         measures: dict[str, Sequence[float]] = {
             "wins": [rewards.win(each) for each in episode],
             "experiments": [len(each.facts.experiments) for each in episode],
@@ -155,7 +139,7 @@ def sft_dataset(
 
     Args:
         paths: Files from `zbench sft-export`, or other JSON Lines of `messages`.
-        tokenizer: The model's tokenizer, with its chat template.
+        tokenizer: The model's tokenizer or processor, with its chat template.
         config: The `SFTConfig` that the trainer will get. It is checked, not changed.
         hold_out: Families to leave out, besides those that the traces name.
         game: The game of examples that do not say where they came from.
@@ -172,14 +156,14 @@ def sft_dataset(
     listed = [paths] if isinstance(paths, (str, os.PathLike)) else list(paths)
 
     def rows() -> Iterator[dict[str, list[int]]]:
-        template = _Template(tokenizer)
+        encoder = Encoder(_Template(tokenizer))
         is_empty = True
         for path in listed:
             for place, messages in read_chats(path, hold_out, game):
                 is_empty = False
                 with at(place):
-                    stretches = _lessons(messages, template, tokenizer)
-                    labelled = [_labelled(each, config.max_length) for each in stretches]
+                    examples = encoder.examples(messages)
+                    labelled = [_labelled(each, config.max_length) for each in examples]
                 yield from labelled
         if is_empty:
             raise ZendoError("the traces hold no example that may be trained on")
@@ -200,33 +184,34 @@ def _on_disk(rows: Callable[[], Iterator[dict[str, list[int]]]]) -> Any:
         raise
 
 
-def _lessons(messages: Messages, template: _Template, tokenizer: Any) -> list[Stretch]:
-    stretches = Stretches(tokenizer)
-    for number, message in enumerate(messages):
-        if takes_loss(message):
-            reply = message["content"]
-            thought, answer = split_thought(reply)
-            form = template.thought if thought.strip() else None
-            if form:
-                reply = thought.strip() + form.forced_end + answer.lstrip()
-            stretches.prompt(template.prompt(messages[:number], thinking=bool(form)))
-            stretches.reply([*template.encode(reply), template.end_of_turn])
-    return stretches.all
-
-
-def _labelled(stretch: Stretch, max_length: int | None) -> dict[str, list[int]]:
-    tokens = stretch.tokens
+def _labelled(example: Example, max_length: int | None) -> dict[str, list[int]]:
+    tokens = example.tokens
     if max_length is not None and len(tokens) > max_length:
         raise ZendoError(
             f"this example has {len(tokens):,} tokens, and the trainer would cut it at "
             f"{max_length:,}; give SFTConfig max_length=None"
         )
-    labels = [token if own else _NO_LOSS for token, own in zip(tokens, stretch.mask(), strict=True)]
+    targets = set(example.targets)
+    labels = [token if k in targets else _NO_LOSS for k, token in enumerate(tokens)]
     return {"input_ids": tokens, "labels": labels}
+
+
+def _spread(row: Example, values: Iterable[Any]) -> list[Any]:
+    """The targets' values in their places among the completion's tokens, with 0 for the others."""
+    at_place = dict(zip(row.targets, values, strict=True))
+    return [at_place.get(k, 0) for k in range(row.targets[0], len(row.tokens))]
 
 
 class _Template(ChatTemplate):
     """The MLX player's reading of a chat template, for a tokenizer of Transformers."""
+
+    def __init__(self, processing_class: Any) -> None:
+        """A model that also takes images has a processor, which may hold the only template."""
+        self.tokenizer = copy.copy(getattr(processing_class, "tokenizer", processing_class))
+        self.tokenizer.chat_template = (
+            self.tokenizer.chat_template or processing_class.chat_template
+        )
+        super().__init__(self.tokenizer)
 
     @functools.cached_property
     def thought(self) -> ThoughtForm | None:
@@ -243,20 +228,65 @@ class _Sample(NamedTuple):
     logprobs: list[float | None]
 
 
-class _Row(NamedTuple):
-    prompt: list[int]
-    completion: list[int]
-    mask: list[int]
-    logprobs: list[float | None]
+class _Transcript:
+    """One game's prompts and replies. In a later prompt, tokens stay as they were sampled."""
+
+    def __init__(self, template: ChatTemplate) -> None:
+        self.prompts: list[list[int]] = []
+        self.samples: list[_Sample] = []
+        self._template = template
+        self._text = ""
+
+    def prompt(self, text: str) -> list[int]:
+        """Take the next decision's prompt, and return its tokens."""
+        self.prompts.append(self._extended(text) or self._template.encode(text))
+        self._text = text
+        return self.prompts[-1]
+
+    def sequences(self, counts: Sequence[int]) -> list[Example]:
+        """With loss on so many of each reply's first tokens."""
+        return joined(
+            Example.of_reply(prompt, tokens[:count], draws=logprobs[:count])
+            for prompt, (tokens, logprobs), count in zip(
+                self.prompts, self.samples, counts, strict=True
+            )
+        )
+
+    def _extended(self, text: str) -> list[int] | None:
+        if not self.samples:
+            return None
+        reply = self.samples[-1].tokens
+        before = self._text + self._template.decode(reply)
+        if not text.startswith(before):
+            return None
+        # Some tokenizers put a space before a text, so the rest is not encoded alone.
+        first, *added = self._template.encode(
+            self._template.decode(reply[-1:]) + text[len(before) :]
+        )
+        return self.prompts[-1] + reply + added if first == reply[-1] else None
+
+
+def _check_sampling(config: Any) -> None:
+    """TRL takes no candidate sets from a rollout, so it would misjudge every filtered sample."""
+    if not (config.use_vllm and config.vllm_importance_sampling_correction):
+        return
+    settings = vars(config) | {"structured_outputs": config.vllm_structured_outputs_regex}
+    settings |= config.generation_kwargs or {}
+    for name, harmless in _NO_FILTER.items():
+        if settings[name] not in (None, *harmless):
+            raise ZendoError(
+                f"with {name}, vLLM's log-probabilities are not the model's, and TRL would shrink "
+                "the gradients; leave it unset, or set vllm_importance_sampling_correction=False"
+            )
 
 
 class _Policy:
     """The model that is being trained, as a player of one batch of games."""
 
     def __init__(self, trainer: Any) -> None:
+        _check_sampling(trainer.args)
         self._trainer = trainer
-        self._tokenizer = trainer.processing_class
-        self._template = template = _Template(self._tokenizer)
+        self.template = template = _Template(trainer.processing_class)
         self._stop_tokens = {*trainer.eos_token_ids, template.end_of_turn}
         options = dict(trainer.args.chat_template_kwargs or {})
         should_think = options.pop("enable_thinking", template.thinks)
@@ -274,37 +304,34 @@ class _Policy:
         return bool(accelerator.gather(is_on).any())
 
     def replies(
-        self, chats: Sequence[Messages | None], tokens: Sequence[Stretches]
+        self, chats: Sequence[Messages | None], transcripts: Sequence[_Transcript]
     ) -> list[Reply | None]:
-        """Answer each game that is on, and add the decision to its tokens."""
+        """Answer each game that is on, and add the decision to its transcript."""
         prompts = {
-            place: tokens[place].prompt(self._template.prompt(chat, bool(self._thought)))
+            place: transcripts[place].prompt(self.template.prompt(chat, bool(self._thought)))
             for place, chat in enumerate(chats)
             if chat
         }
-        filler = [[self._template.end_of_turn]]  # for a rank whose games have all ended
+        filler = [[self.template.end_of_turn]]  # for a rank whose games have all ended
         sample = self._sample_with_vllm if self._trainer.use_vllm else self._sample_with_model
         replies: list[Reply | None] = [None] * len(chats)
         for place, whole in zip(prompts, sample(list(prompts.values()) or filler), strict=False):
             length = self._length(whole.tokens)
-            tokens[place].reply(whole.tokens[:length], whole.logprobs[:length])
+            transcripts[place].samples.append(
+                _Sample(whole.tokens[:length], whole.logprobs[:length])
+            )
             replies[place] = self._reply(whole.tokens[:length])
         return replies
 
-    def row(self, tokens: Stretches, counts: Sequence[int], place: int) -> _Row:
-        """The trainer takes one sequence a game, so of several stretches one is drawn."""
+    def row(self, sequences: Sequence[Example], place: int) -> Example:
+        """The trainer takes one sequence a game, so of several one is drawn."""
         trainer = self._trainer
-        stretches = tokens.allowed(counts)
-        if not stretches:
-            end = self._template.end_of_turn
-            return _Row([end], [end], [0], [0.0])
+        if not sequences:
+            end = [self.template.end_of_turn]
+            return Example.of_reply(end, end, weight=0, draws=[0.0])
         rank = trainer.accelerator.process_index
         draw = derive_seed(trainer.args.seed, trainer.state.global_step, rank, place)
-        stretch = stretches[draw % len(stretches)]
-        start = stretch.replies[0].start
-        prompt = stretch.tokens[:start]
-        completion = stretch.tokens[start:]
-        return _Row(prompt, completion, stretch.mask()[start:], stretch.logprobs()[start:])
+        return sequences[draw % len(sequences)]
 
     def _length(self, tokens: list[int]) -> int:
         """How many tokens the reply has, with the one that ends it."""
@@ -313,10 +340,10 @@ class _Policy:
 
     def _reply(self, tokens: list[int]) -> Reply:
         has_ended = tokens[-1] in self._stop_tokens
-        text = decode(self._tokenizer, tokens[:-1] if has_ended else tokens)
+        text = self.template.decode(tokens[:-1] if has_ended else tokens)
         thought = ""
         if form := self._thought:
-            thought, _, text = text.partition(decode(self._tokenizer, form.end_tokens))
+            thought, _, text = text.partition(self.template.decode(form.end_tokens))
             text = text.removeprefix(form.after_end)
         return Reply(text, thought, "stop" if has_ended else "length")
 
@@ -330,7 +357,7 @@ class _Policy:
 
     def _sample_with_model(self, prompts: list[list[int]]) -> list[_Sample]:
         trainer = self._trainer
-        batch = self._tokenizer.pad(
+        batch = self.template.tokenizer.pad(
             {"input_ids": prompts}, padding_side="left", return_tensors="pt"
         ).to(trainer.accelerator.device)
         unwrapped = unwrap_model_for_generation(

@@ -145,7 +145,8 @@ class MlxBackend:
             prompt = model.encode(self.sent(request))
         except (jinja2.TemplateError, TypeError) as error:
             return Failure(f"the chat template refuses the chat: {quoted(error, 200)}", "request")
-        closing = len(model.encode(model.thought_end)) + 1 if self._thinking_tokens else 0
+        form = model.template.thought if self._thinking_tokens else None
+        closing = len(model.encode(form.forced_end)) + 1 if form else 0
         room = model.context - len(prompt) - closing
         if room < min(self._answer_tokens, _LEAST_ANSWER):
             cause = f"the prompt's {len(prompt):,} tokens fill the model's context"
@@ -182,7 +183,7 @@ class MlxBackend:
 
 def _thinking_budget(model: LanguageModel, wanted: int | None) -> int:
     """The template decides, unless the user asks for a thought that the vocabulary allows."""
-    if not model.can_think:
+    if model.template.thought is None:
         return 0
     if model.template.thinks:
         return THINKING_TOKENS if wanted is None else wanted

@@ -19,7 +19,7 @@ from mlx_lm.generate import BatchGenerator
 from mlx_lm.models.cache import make_prompt_cache
 
 from zbench.players.mlx.models import LanguageModel
-from zbench.players.mlx.prefixes import Prefixes
+from zbench.players.mlx.prefixes import Prefixes, cache_parts
 from zbench.players.mlx.sampling import Generation
 from zbench.players.protocol import Request
 
@@ -54,18 +54,29 @@ class Batch:
 
     @cached_property
     def room(self) -> int:
-        """Tokens that the cache may hold: half the free memory, as changing rows copies it."""
-        cache = make_prompt_cache(self._model.network)
-        self._model.network(mx.array([[0]]), cache=cache)
-        token_bytes = sum(
-            (layer.keys.nbytes + layer.values.nbytes) // layer.keys.shape[2]
-            for layer in cache
-            if isinstance(getattr(layer, "keys", None), mx.array)
-        )
+        """Bytes that the caches may hold: half the free memory, as changing rows copies them."""
         memory = mx.device_info().get("max_recommended_working_set_size") or (
             os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")
         )
-        return (int(memory) - mx.get_active_memory()) // 2 // max(int(token_bytes), 1)
+        return (int(memory) - mx.get_active_memory()) // 2
+
+    def padded_bytes(self, *jobs: Job) -> int:
+        """The size of these jobs' cache, as one batch."""
+        a_sequence, a_token = self._costs
+        return len(jobs) * (a_sequence + a_token * max(map(len, jobs), default=0))
+
+    @cached_property
+    def _costs(self) -> tuple[int, int]:
+        """The bytes of a sequence's recurrent state, and of a token's keys and values."""
+        cache = make_prompt_cache(self._model.network)
+        self._model.network(mx.array([[0]]), cache=cache)
+        a_sequence = a_token = 0
+        for part in cache_parts(cache):
+            if isinstance(getattr(part, "keys", None), mx.array):
+                a_token += part.nbytes // part.keys.shape[2]
+            else:
+                a_sequence += part.nbytes
+        return a_sequence, a_token
 
     def add(self, job: Job) -> None:
         self._waiting.append(job)
@@ -102,18 +113,19 @@ class Batch:
 
     def _fit(self) -> None:
         running, waiting = self._running, self._waiting
-        while len(running) > 1 and _padded_size(*running.values()) > self.room:
+        while len(running) > 1 and self.padded_bytes(*running.values()) > self.room:
             shortest = min(running, key=lambda number: len(running[number]))
             self._generator.remove([shortest])
             self._lasting.pop(shortest, None)
             waiting.appendleft(running.pop(shortest))
         while waiting and (
-            not running or _padded_size(*running.values(), waiting[0]) * _ROOM_TO_GROW <= self.room
+            not running
+            or self.padded_bytes(*running.values(), waiting[0]) * _ROOM_TO_GROW <= self.room
         ):
             self._insert(waiting[0])
             waiting.popleft()  # only now, so that a fault in between loses no job
         # Caches that wait for a chat's next turn get only the room that the batch leaves.
-        in_use = _padded_size(*running.values()) if running else 0
+        in_use = self.padded_bytes(*running.values())
         self._prefixes.trim(2 * self._most_jobs, self.room - in_use)
 
     def _insert(self, job: Job) -> None:
@@ -144,11 +156,6 @@ class Batch:
         )
 
     def _cache_arrays(self) -> list[mx.array]:
-        fields: Any = tree_flatten(
-            [vars(layer) for layer in self._generator._generation_batch.prompt_cache]
-        )
+        batch = self._generator._generation_batch
+        fields: Any = tree_flatten([vars(part) for part in cache_parts(batch.prompt_cache)])
         return [value for _, value in fields if isinstance(value, mx.array)]
-
-
-def _padded_size(*jobs: Job) -> int:
-    return len(jobs) * max(map(len, jobs))

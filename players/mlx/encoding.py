@@ -1,19 +1,57 @@
-"""From a chat to training examples, token for token as the MLX player would see and write it."""
+"""Training sequences, token for token as a player sees and writes them. This needs no MLX."""
 
 from __future__ import annotations
 
 import functools
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+from typing import Any
 
-from zbench.players.mlx.losses import Example
-from zbench.players.mlx.models import LanguageModel
+from zbench.players.mlx.templates import ChatTemplate
 from zbench.players.protocol import Messages
-from zendo_core.errors import ZendoError
 
 THINK_START, THINK_END = "<think>", "</think>"
 _SLOT = "ZBENCHSLOT{}X"
 _ANY_SLOT = re.compile(_SLOT.format(r"\d+"))
+
+
+@dataclass(frozen=True)
+class Example:
+    """A sequence, the positions of the tokens that take loss, and the weight of each of them."""
+
+    tokens: list[int]
+    targets: list[int]
+    weights: list[float]
+    draws: list[Any] = field(default_factory=list)
+    """How each target was sampled, if it was: on MLX its mask, and in TRL its log-probability."""
+
+    @classmethod
+    def of_reply(
+        cls, prompt: list[int], reply: list[int], weight: float = 1.0, draws: Sequence[Any] = ()
+    ) -> Example:
+        """Loss on the whole reply."""
+        targets = list(range(len(prompt), len(prompt) + len(reply)))
+        return cls(prompt + reply, targets, [weight] * len(reply), list(draws))
+
+
+def joined(decisions: Iterable[Example]) -> list[Example]:
+    """One game's sampled decisions, as one sequence wherever a prompt extends the one before."""
+    examples: list[Example] = []
+    for new in decisions:
+        if not new.targets:
+            continue
+        prompt = new.tokens[: new.targets[0]]
+        if examples and prompt[: len(examples[-1].tokens)] == examples[-1].tokens:
+            old = examples.pop()
+            targets = old.targets + new.targets
+            new = Example(new.tokens, targets, old.weights + new.weights, old.draws + new.draws)
+        examples.append(new)
+    return examples
+
+
+def has_thought(reply: str) -> bool:
+    return reply.startswith(THINK_START) and THINK_END in reply
 
 
 class Encoder:
@@ -23,13 +61,15 @@ class Encoder:
     if a reply holds a thought, each reply is an example of its own.
     """
 
-    def __init__(self, model: LanguageModel, last_weight: float = 1.0) -> None:
+    def __init__(
+        self, template: ChatTemplate, last_weight: float = 1.0, is_tiny: bool = False
+    ) -> None:
         """The tokens of a chat's last message count `last_weight` times."""
-        self._model = model
+        self._template = template
         self._last_weight = last_weight
-        self._tokens = functools.lru_cache(maxsize=2**17)(model.encode)
+        self._tokens = functools.lru_cache(maxsize=2**17)(template.encode)
         self._frame = functools.lru_cache(maxsize=1024)(self._frame_of)
-        self._ending = self._turn_ending()
+        self._ending = self._turn_ending(is_tiny)
 
     def examples(self, messages: Messages) -> list[Example]:
         """The examples of a chat that ends in the assistant's message."""
@@ -44,13 +84,12 @@ class Encoder:
 
     def _last_reply(self, messages: Messages, weight: float) -> Example:
         reply = messages[-1]["content"]
-        thought, closed, answer = reply.removeprefix(THINK_START).partition(THINK_END)
-        thinks = reply.startswith(THINK_START) and bool(closed)
-        if thinks and not self._model.can_think:
-            raise ZendoError("this model has no thinking mode; export with --no-reasoning")
-        parts = [thought.strip(), self._model.thought_end, answer.lstrip()] if thinks else [reply]
+        form = self._template.thought if has_thought(reply) else None
+        thought, _, answer = reply.removeprefix(THINK_START).partition(THINK_END)
+        parts = [thought.strip(), form.forced_end, answer.lstrip()] if form else [reply]
         tokens = [token for part in [*parts, self._ending] for token in self._tokens(part)]
-        return Example.supervised(self._model.prompt(messages[:-1], thinks), tokens, weight)
+        prompt = self._template.prompt(messages[:-1], thinking=bool(form))
+        return Example.of_reply(self._template.encode(prompt), tokens, weight)
 
     def _whole(self, messages: Messages, weights: dict[int, float]) -> Example | None:
         system = messages[0]["content"] if messages[0]["role"] == "system" else None
@@ -64,7 +103,10 @@ class Encoder:
             if k not in weights:
                 unread += before + text
             else:
-                example.tokens.extend(self._tokens(unread + before))
+                # Some tokenizers put a space before a text, so it is encoded in its true place.
+                lead = self._ending if example.tokens else ""
+                tokens = self._tokens(lead + unread + before)
+                example.tokens.extend(tokens[len(self._tokens(lead)) :])
                 reply = self._tokens(text) + self._tokens(self._ending)
                 example.targets.extend(range(len(example.tokens), len(example.tokens) + len(reply)))
                 example.tokens.extend(reply)
@@ -84,7 +126,7 @@ class Encoder:
         text = ""
         for k, role in enumerate(roles):
             if role == "assistant":
-                prompt = self._model.template.prompt([*start, *slots[:k]], thinking=False)
+                prompt = self._template.prompt([*start, *slots[:k]], thinking=False)
                 if not prompt.startswith(text):
                     return None
                 text = prompt + slots[k]["content"] + self._ending
@@ -96,12 +138,12 @@ class Encoder:
             for before, follows in zip(_ANY_SLOT.split(text)[:-1], follows_reply, strict=False)
         ]
 
-    def _turn_ending(self) -> str:
+    def _turn_ending(self, is_tiny: bool) -> str:
         """The token after a reply; or nothing, for a tiny model whose template marks no turns."""
-        text = self._model.template.prompt(_slots(("user", "assistant", "user")), thinking=False)
-        if self._model.has_units and not _ANY_SLOT.sub("", text):
+        text = self._template.prompt(_slots(("user", "assistant", "user")), thinking=False)
+        if is_tiny and not _ANY_SLOT.sub("", text):
             return ""
-        return self._model.decode([self._model.end_of_turn])
+        return self._template.decode([self._template.end_of_turn])
 
 
 def _slots(roles: Sequence[str]) -> Messages:

@@ -75,35 +75,19 @@ class LanguageModel:
             self.template = ChatTemplate(self.tokenizer)
         except jinja2.TemplateError as error:
             raise ZendoError(f"the chat template of {name} fails: {quoted(error, 400)}") from None
-        self.end_of_turn = self.template.end_of_turn
-        """The token that the chat template ends a reply with, and so a training target too."""
-        self.stop_tokens: list[int] = sorted({*self.tokenizer.eos_token_ids, self.end_of_turn})
+        self.encode = self.template.encode
+        self.decode = self.template.decode
+        self.stop_tokens = sorted({*self.tokenizer.eos_token_ids, self.template.end_of_turn})
         self._matchers: dict[str, llguidance.LLMatcher] = {}
-
-    @property
-    def can_think(self) -> bool:
-        """Whether it has the tokens for a thought. `template.thinks` says if it uses them."""
-        return self.template.thought is not None
 
     @cached_property
     def vocabulary(self) -> int:
         """The width of the logits, which may be more than the tokenizer has."""
         return int(self.network(mx.array([[0]])).shape[-1])
 
-    def encode(self, text: str) -> list[int]:
-        return self.template.encode(text)
-
-    def decode(self, tokens: list[int]) -> str:
-        return str(self.tokenizer.decode(tokens, clean_up_tokenization_spaces=False))
-
     def prompt(self, messages: Messages, thinking: bool, tools: Tools = None) -> list[int]:
         """The chat, up to the first token of the thought if there is one, or else of the answer."""
         return self.encode(self.template.prompt(messages, thinking, tools))
-
-    @property
-    def thought_end(self) -> str:
-        """All that stands between a thought and its answer."""
-        return self.template.thought.forced_end if self.template.thought else ""
 
     def matcher(self, grammar: str) -> llguidance.LLMatcher:
         """A matcher at the start of the grammar."""
@@ -130,9 +114,8 @@ class LanguageModel:
                     f"token {token} of {self.settings['model']} is over {_LONGEST_TOKEN:,} bytes, "
                     f"which the answer's grammar cannot take: {quoted(text)}"
                 )
-        return llguidance.hf.from_tokenizer(
-            self.tokenizer._tokenizer, self.vocabulary, self.stop_tokens
-        )
+        inner = self.tokenizer._tokenizer
+        return llguidance.hf.from_tokenizer(inner, self.vocabulary, self.stop_tokens)
 
 
 def _rotary_settings(folder: Path) -> dict[str, Any]:

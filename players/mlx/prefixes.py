@@ -11,7 +11,7 @@ from collections import deque
 from typing import Any, NamedTuple
 
 import mlx.core as mx
-from mlx_lm.models.cache import make_prompt_cache
+from mlx_lm.models.cache import ArraysCache, make_prompt_cache
 
 from zbench.players.mlx.models import LanguageModel
 from zbench.players.mlx.templates import QUESTION, shared_length
@@ -21,6 +21,21 @@ from zbench.players.protocol import Request
 class Prefix(NamedTuple):
     tokens: list[int]
     cache: Any
+    nbytes: int
+
+    @classmethod
+    def of(cls, tokens: list[int], cache: Any) -> Prefix:
+        """A copy of one row. A view of it, or a row not yet evaluated, would pin its batch."""
+        for part in cache_parts(cache):
+            if isinstance(part, ArraysCache):
+                part.cache = [None if each is None else mx.contiguous(each) for each in part.cache]
+        mx.eval([layer.state for layer in cache])
+        return cls(tokens, cache, sum(layer.nbytes for layer in cache))
+
+
+def cache_parts(cache: Any) -> list[Any]:
+    """Its attention caches and recurrent states. In some models one layer has both."""
+    return [part for layer in cache for part in getattr(layer, "caches", [layer])]
 
 
 class Prefixes:
@@ -37,10 +52,10 @@ class Prefixes:
         fitting = [k for k, chat in enumerate(chats) if _leads(chat.tokens, prompt)]
         if fitting:
             longest = max(fitting, key=lambda k: len(self._chats[k].tokens))
-            tokens, cache = self._chats[longest]
+            tokens, cache, _ = self._chats[longest]
             del self._chats[longest]
             return len(tokens), cache
-        tokens, cache = self._system(request, thinking)
+        tokens, cache, _ = self._system(request, thinking)
         return (len(tokens), copy.deepcopy(cache)) if _leads(tokens, prompt) else (0, None)
 
     def lasting_length(self, prompt: list[int], thinking: bool) -> int:
@@ -54,14 +69,13 @@ class Prefixes:
         return len(prompt) - max(1, self._turn_openings[thinking])
 
     def keep(self, tokens: list[int], cache: Any) -> None:
-        # Until it is evaluated, one row of a batch's cache holds on to all of them.
-        mx.eval([layer.state for layer in cache])
-        self._chats.append(Prefix(tokens, cache))
+        self._chats.append(Prefix.of(tokens, cache))
 
-    def trim(self, most_chats: int, most_tokens: int) -> None:
-        tokens = sum(len(chat.tokens) for chat in self._chats)
-        while self._chats and (len(self._chats) > most_chats or tokens > most_tokens):
-            tokens -= len(self._chats.popleft().tokens)
+    def trim(self, most_chats: int, most_bytes: int) -> None:
+        """Forget the oldest chats, until the rest are within both limits."""
+        size = sum(chat.nbytes for chat in self._chats)
+        while self._chats and (len(self._chats) > most_chats or size > most_bytes):
+            size -= self._chats.popleft().nbytes
 
     def _system(self, request: Request, thinking: bool) -> Prefix:
         key = request.system, json.dumps(request.tools), thinking
@@ -76,8 +90,7 @@ class Prefixes:
             cache = make_prompt_cache(self._model.network)
             if tokens:
                 self._model.network(mx.array([tokens]), cache=cache)
-                mx.eval([layer.state for layer in cache])
-            self._systems[key] = Prefix(tokens, cache)
+            self._systems[key] = Prefix.of(tokens, cache) if tokens else Prefix([], cache, 0)
         return self._systems[key]
 
 

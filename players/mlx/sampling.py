@@ -14,6 +14,7 @@ import msgspec
 import numpy as np
 from numpy.typing import NDArray
 
+from zbench.players.mlx.encoding import Example
 from zbench.players.mlx.models import LanguageModel
 from zbench.players.protocol import Failure, Reply
 from zendo_core.errors import ZendoError
@@ -73,6 +74,16 @@ class Trace:
     prompt: list[int]
     tokens: list[int]
     masks: list[Mask | None]
+
+    def example(self, count: int, advantage: float) -> Example:
+        """Loss on those of the first tokens that the model chose. One with no rival has none."""
+        chosen = {
+            len(self.prompt) + k: mask
+            for k, mask in enumerate(self.masks[:count])
+            if mask is not None and np.count_nonzero(np.unpackbits(mask)) > 1
+        }
+        tokens = (self.prompt + self.tokens)[: max(chosen, default=0) + 1]
+        return Example(tokens, list(chosen), [advantage] * len(chosen), list(chosen.values()))
 
 
 def allowed(mask: Mask, vocabulary: int) -> mx.array:

@@ -49,6 +49,10 @@ class ChatTemplate:
     def encode(self, text: str) -> list[int]:
         return list(self._tokenizer.encode(text, add_special_tokens=False))
 
+    def decode(self, tokens: Sequence[int]) -> str:
+        """The exact text, special tokens included."""
+        return str(self._tokenizer.decode(list(tokens), clean_up_tokenization_spaces=False))
+
     def render(
         self, messages: Messages, thinking: bool, tools: Tools = None, answers: bool = True
     ) -> str:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import io
 import json
 from collections.abc import Iterator, Sequence
@@ -15,7 +16,8 @@ from mlx.nn.utils import value_and_grad
 from mlx.utils import tree_flatten, tree_map, tree_unflatten
 from mlx_lm.tuner.utils import linear_to_lora_layers
 
-from zbench.players.mlx.losses import Example, summed_loss
+from zbench.players.mlx.encoding import Example
+from zbench.players.mlx.losses import summed_loss
 from zbench.players.mlx.models import LanguageModel
 from zbench.players.mlx.optimizing import optimizer_for
 from zbench.players.mlx.tiny import creating
@@ -47,12 +49,21 @@ class Tuning:
 class Trainer:
     def __init__(self, model: LanguageModel, tuning: Tuning, adapter: Path | None = None) -> None:
         """With the folder of the model's `adapter`, training goes on in that adapter's form."""
-        self.network, self.tuning, self.steps = model.network, tuning, 0
+        self.network = model.network
+        self.tuning = tuning
+        self.steps = 0
+        self._loss = functools.partial(summed_loss, self.network, is_tiny=model.has_units)
         mx.random.seed(tuning.seed % 2**63)
         self.config = _adapter_config(tuning, len(self.network.layers))
         if adapter:
             self.config = json.loads((adapter / "adapter_config.json").read_text())
-        if self.config.get("fine_tune_type") != "full":
+        is_full = self.config.get("fine_tune_type") == "full"
+        if is_full and any(hasattr(layer, "bits") for layer in self.network.modules()):
+            raise ZendoError(
+                f"{model.settings['model']} is quantised, and such weights cannot be trained; "
+                "train LoRA weights, without --full, or use the model's unquantised form"
+            )
+        if not is_full:
             if tuning.full:
                 raise ZendoError(f"{adapter} is a LoRA adapter, so it cannot be trained in full")
             if not adapter:
@@ -65,7 +76,6 @@ class Trainer:
         self.network.update(
             tree_map(lambda weight: weight.astype(mx.float32), self.network.trainable_parameters())
         )
-        is_full = self.config.get("fine_tune_type") == "full"
         words = creating.words_of(model) if is_full else None
         self.optimizer = optimizer_for(tuning.optimizer, tuning.learning_rate, words)
         self.optimizer.init(self.network.trainable_parameters())
@@ -78,7 +88,7 @@ class Trainer:
         self.network.train()
         weighty = [example for example in examples if any(example.weights)]
         for batch in _batches(weighty, tokens_at_once):
-            part, gradients = value_and_grad(self.network, summed_loss)(self.network, batch)
+            part, gradients = value_and_grad(self.network, self._loss)(batch)
             total = gradients if total is None else tree_map(mx.add, total, gradients)
             mx.eval(part, total)
             loss += float(part) / targets

@@ -6,6 +6,7 @@ import shutil
 import mlx.core as mx
 import numpy as np
 import pytest
+from mlx_lm.models.cache import ArraysCache, CacheList, make_prompt_cache
 
 import zbench
 from support.files import find_action, read_lines
@@ -14,6 +15,7 @@ from support.rules import WORLDS
 from zbench.players import MlxBackend
 from zbench.players.mlx import batching
 from zbench.players.mlx.models import LanguageModel
+from zbench.players.mlx.prefixes import Prefix
 from zbench.players.mlx.sampling import Generation, Sampling, allowed
 from zbench.players.zendo.grammar import action_grammar
 from zendo_core import (
@@ -51,7 +53,7 @@ def test_batch_equals_single_with_or_without_the_shared_prefix(tiny_models, arch
     backend, asked = MlxBackend(tiny_models[architecture], **BRIEF), requests(4)
     together = answers(backend, asked)
     assert len({reply.text for reply in together}) > 2
-    assert all(len(tokens) > 10 for tokens, _ in backend._batch._prefixes._systems.values())
+    assert all(len(tokens) > 10 for tokens, *_ in backend._batch._prefixes._systems.values())
     backend._batch._prefixes.take = lambda *_: (0, None)
     assert [answers(backend, [request])[0] for request in asked] == together
 
@@ -63,12 +65,13 @@ def test_replies_that_wait_for_memory_come_out_the_same(tiny_models, architectur
     unhindered, sizes = answers(backend, asked), []
     assert batch.room > 100_000
     # All four prompts fit, but not their replies.
-    batch.room = 4 * (max(len(trace.prompt) for trace in traces.values()) + 1)
+    longest = max((trace.prompt for trace in traces.values()), key=len)
+    batch.room = batch.padded_bytes(*[[*longest, 0]] * 4)
     monkeypatch.setattr(batching, "_ROOM_TO_GROW", 1)
     step = batch._generator.next
 
     def measured_step():
-        sizes.append(batching._padded_size(*batch._running.values()))
+        sizes.append(batch.padded_bytes(*batch._running.values()))
         return step()
 
     batch._generator.next = measured_step
@@ -77,6 +80,27 @@ def test_replies_that_wait_for_memory_come_out_the_same(tiny_models, architectur
     assert batch._generator._uid_count > 2 * len(asked)
     batch.room = 0
     assert answers(backend, asked[:2]) == unhindered[:2]
+
+
+@both
+def test_the_memory_budget_is_the_caches_true_size(tiny_models, architecture):
+    model = LanguageModel(tiny_models[architecture])
+    cache, tokens = make_prompt_cache(model.network), [[0] * 256] * 3  # keys grow by 256 tokens
+    model.network(mx.array(tokens), cache=cache)
+    assert batching.Batch(model).padded_bytes(*tokens) == sum(layer.nbytes for layer in cache)
+
+
+@pytest.mark.parametrize("wrap", [lambda state: state, CacheList], ids=["alone", "in a list"])
+def test_a_kept_recurrent_state_does_not_pin_its_batch(wrap):
+    row = 2**20
+    before = mx.get_active_memory()
+    state = ArraysCache(1)
+    state[0] = mx.arange(16 * row, dtype=mx.int32).astype(mx.uint8).reshape(16, row)
+    kept = Prefix.of([0], [wrap(state).extract(3)])
+    del state
+    mx.synchronize()
+    assert kept.nbytes == row
+    assert mx.get_active_memory() - before < 2 * row
 
 
 @pytest.mark.parametrize(

@@ -71,7 +71,7 @@ def test_the_final_channel_is_opened_before_the_answer(tmp_path, thinking_tokens
 
 def test_a_turn_ends_with_the_templates_token(tmp_path):
     model = LanguageModel(model_with(tmp_path, template(), SPECIAL))
-    assert model.decode([model.end_of_turn]) == "<end_of_turn>"
+    assert model.decode([model.template.end_of_turn]) == "<end_of_turn>"
     assert model.decode(model.stop_tokens) == "<eos><end_of_turn>"
 
 

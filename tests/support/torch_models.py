@@ -52,9 +52,8 @@ def tokenizer(template=CHAT_ML, extra=()):
     )
 
 
-def create_model(folder):
-    words = tokenizer()
-    config = transformers.LlamaConfig(
+def llama_config(words):
+    return transformers.LlamaConfig(
         vocab_size=len(words),
         hidden_size=32,
         intermediate_size=64,
@@ -65,9 +64,29 @@ def create_model(folder):
         eos_token_id=words.eos_token_id,
         zbench_units="plain",  # a whole reply is one token, which the grammar must not break up
     )
+
+
+def create_model(folder):
+    words = tokenizer()
     transformers.set_seed(0)
-    transformers.LlamaForCausalLM(config).save_pretrained(folder)
+    transformers.LlamaForCausalLM(llama_config(words)).save_pretrained(folder)
     words.save_pretrained(folder)
+    return str(folder)
+
+
+def create_vision_model(folder):
+    """Its processor has the chat template, and its tokenizer has none."""
+    words = tokenizer(None, ["<image>"])
+    eye = transformers.CLIPVisionConfig(
+        hidden_size=8, intermediate_size=8, num_hidden_layers=1, num_attention_heads=1
+    )
+    config = transformers.LlavaConfig(
+        vision_config=eye, text_config=llama_config(words), image_token_index=len(words) - 1
+    )
+    transformers.set_seed(0)
+    transformers.LlavaForConditionalGeneration(config).save_pretrained(folder)
+    images = transformers.CLIPImageProcessor()
+    transformers.LlavaProcessor(images, words, chat_template=CHAT_ML).save_pretrained(folder)
     return str(folder)
 
 
@@ -83,18 +102,18 @@ def teach(model, folder):
     games = [conversation(TRY, last) for last in (WIN, LOSE, LOSE, LOSE)]
     traces = write_lines(folder / "t.jsonl", [{"messages": each.messages[:-1]} for each in games])
     config = trl.SFTConfig(str(folder), max_steps=60, learning_rate=1e-2, **ON_A_CPU)
-    data = sft_dataset(traces, transformers.AutoTokenizer.from_pretrained(model), config)
+    data = sft_dataset(traces, transformers.AutoProcessor.from_pretrained(model), config)
     trainer = trl.SFTTrainer(model, args=config, train_dataset=data)
     trainer.train()
     trainer.save_model()
     return str(folder)
 
 
-def reinforce(model, folder, reward="win", games_a_rank=16):
+def reinforce(model, folder, reward="win", games_a_rank=16, steps=80):
     games = Rollouts(ONE_ITEM, reward, interventions=RULES)
     config = trl.GRPOConfig(
         str(folder),
-        max_steps=80,
+        max_steps=steps,
         learning_rate=1e-3,
         num_generations=16,
         per_device_train_batch_size=games_a_rank,

@@ -53,7 +53,7 @@ def test_each_reply_follows_the_players_prompt_and_ends_as_the_template_does(
 ):
     model = model_for(game, tmp_path, template, roles)
     masked = [*game[:4], game[4] | {"weight": 0}, *game[5:]]
-    examples = Encoder(model, last_weight=3).examples(masked)
+    examples = Encoder(model.template, last_weight=3, is_tiny=True).examples(masked)
     taught = [k for k in range(2, len(game), 2) if k != 4]
     assert len(examples) == (1 if is_whole else len(taught))
     found = [

@@ -1,5 +1,8 @@
 """That each trainer makes a model win more, and the parts that make it quick."""
 
+import shutil
+from unittest import mock
+
 import mlx.core as mx
 import numpy as np
 import pytest
@@ -10,7 +13,8 @@ import zbench
 from support.training import EXPERIMENT, chat, imitate, metrics, right, wrong
 from zbench import training
 from zbench.formats.manifests import Manifest
-from zbench.players.mlx.losses import Example, summed_loss
+from zbench.players.mlx.encoding import Example
+from zbench.players.mlx.losses import summed_loss
 from zbench.players.mlx.models import LanguageModel
 from zbench.players.mlx.tiny import llama
 from zbench.players.mlx.tiny.lean import LeanLlama
@@ -19,7 +23,7 @@ from zbench.training import Environment
 from zbench.training.credit import turn_credit
 from zbench.training.examples import ExampleFile
 from zbench.training.playing import Playing, play, validate
-from zbench.training.reinforcement import Reinforcement, Rollouts
+from zbench.training.reinforcement import Reinforcement, StepPlan
 from zendo_core import Game, Interventions, Submit, Turn, VersionSpace
 
 pytestmark = pytest.mark.usefixtures("short_rules")
@@ -72,7 +76,7 @@ class Spy:
 def rollouts(model, manifest, credit):
     """The examples and metrics of one step of two games, by a model made sure of its replies."""
     model.network.lm_head.weight *= 20
-    plan = Rollouts(items=1, group=2, max_experiments=None, max_tokens=99, turn_credit=credit)
+    plan = StepPlan(items=1, group=2, max_experiments=None, max_tokens=99, turn_credit=credit)
     spy = Spy()
     measured = Reinforcement(model, manifest, "win", plan, CHAT).step(spy, 99, 1)
     return spy.examples, measured
@@ -123,7 +127,7 @@ def test_the_lean_player_samples_the_tokens_of_mlx_lms_generator(cli, item):
 
 def test_the_lean_llama_has_the_logits_of_mlx_lm_however_a_sequence_is_cut(tiny_models):
     model = LanguageModel(tiny_models["llama"])
-    Trainer(model, Tuning(0.5)).step([Example.supervised([300], [301, 302])], 99)
+    Trainer(model, Tuning(0.5)).step([Example.of_reply([300], [301, 302])], 99)
     for layer in model.network.layers:  # so that attention is sharp
         layer.input_layernorm.weight *= 4
     lean = LeanLlama(model.network)
@@ -135,7 +139,7 @@ def test_the_lean_llama_has_the_logits_of_mlx_lm_however_a_sequence_is_cut(tiny_
 
 
 @pytest.mark.parametrize("full", [True, False])
-def test_the_cpu_llama_has_the_loss_and_gradients_of_mlx_lm(tiny_models, monkeypatch, full):
+def test_the_cpu_llama_has_the_loss_and_gradients_of_mlx_lm(tiny_models, full):
     model = LanguageModel(tiny_models["llama"])
     Trainer(model, Tuning(0.1, full=full))
     network = model.network
@@ -143,15 +147,24 @@ def test_the_cpu_llama_has_the_loss_and_gradients_of_mlx_lm(tiny_models, monkeyp
         layer.input_layernorm.weight *= 4
         layer.post_attention_layernorm.weight *= 12
     tokens = np.random.default_rng(0).integers(model.vocabulary, size=140).tolist()
-    examples = [Example.supervised(tokens[:9], tokens[9:]), Example.supervised([3], tokens[:5], -2)]
+    examples = [Example.of_reply(tokens[:9], tokens[9:]), Example.of_reply([3], tokens[:5], -2)]
     assert llama.suits(network)
-    ours, our_gradients = value_and_grad(network, summed_loss)(network, examples)
-    monkeypatch.setattr(llama, "suits", lambda _: False)
+    ours, our_gradients = value_and_grad(network, summed_loss)(network, examples, True)
     theirs, their_gradients = value_and_grad(network, summed_loss)(network, examples)
     assert float(ours) == pytest.approx(float(theirs), rel=1e-4)
     pairs = zip(tree_flatten(our_gradients), tree_flatten(their_gradients), strict=True)
     for (name, one), (_, other) in pairs:
         assert mx.linalg.norm(one - other) <= 2e-3 * mx.linalg.norm(other), name
+
+
+@pytest.mark.parametrize("is_tiny", [True, False])
+def test_only_a_tiny_llama_takes_the_tiny_forward_pass(tiny_models, tmp_path, monkeypatch, is_tiny):
+    path = shutil.copytree(tiny_models["llama"], tmp_path / "m") / "config.json"
+    if not is_tiny:
+        path.write_text(path.read_text().replace("zbench_units", "other"))
+    monkeypatch.setattr(llama, "logits_at", spy := mock.Mock(wraps=llama.logits_at))
+    Trainer(LanguageModel(path.parent), Tuning(0.1)).step([Example.of_reply([300], [301])], 99)
+    assert spy.called == is_tiny
 
 
 def test_the_linear_schedule_warms_up_and_falls_to_nothing():
@@ -166,7 +179,7 @@ def test_weights_of_half_precision_are_trained_in_float32(tiny_models, optimizer
     model.network.set_dtype(mx.bfloat16)
     before = model.network.layers[0].mlp.up_proj.weight
     trainer = Trainer(model, Tuning(1e-5, full=True, optimizer=optimizer))
-    trainer.step([Example.supervised([300, 301], [302, 303])], 99)
+    trainer.step([Example.of_reply([300, 301], [302, 303])], 99)
     assert {weight.dtype for _, weight in tree_flatten(model.network.parameters())} == {mx.float32}
     assert (model.network.layers[0].mlp.up_proj.weight != before).mean() > 0.9
 

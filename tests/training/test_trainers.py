@@ -1,8 +1,10 @@
 import json
 import math
 import shutil
+import sys
 
 import mlx.core as mx
+import mlx_lm
 import numpy as np
 import pytest
 
@@ -12,8 +14,8 @@ from support.files import read_lines, write_lines
 from support.server import greedy_move
 from support.training import chat, decisions, imitate, right, wrong
 from zbench import training
-from zbench.players.mlx.encoding import Encoder
-from zbench.players.mlx.losses import Example, summed_loss
+from zbench.players.mlx.encoding import Encoder, Example
+from zbench.players.mlx.losses import summed_loss
 from zbench.players.mlx.models import LanguageModel
 from zbench.players.mlx.sampling import Trace
 from zbench.players.mlx.tiny.creating import create_model
@@ -33,7 +35,7 @@ def mask(bits):
 
 
 def test_the_supervised_loss_falls_on_the_reply_and_not_on_prompt_or_padding():
-    examples = [Example.supervised([1, 0], [3, 1]), Example.supervised([2], [0])]
+    examples = [Example.of_reply([1, 0], [3, 1]), Example.of_reply([2], [0])]
     assert float(summed_loss(bigram, examples)) == pytest.approx(
         -math.log(0.4 * 0.4 * 0.7), abs=1e-5
     )
@@ -45,9 +47,9 @@ def test_the_grpo_loss_uses_the_masks_and_skips_inserted_tokens():
     good = Trace([0], [2, 3, 1], [mask(0b0110), None, mask(0b1011)])
     bad = Trace([2], [1], [mask(0b0011)])
     expected = -2 * math.log(0.3 / 0.5 * 0.4 / 0.9) + 0.5 * math.log(0.1 / 0.8)
-    assert float(
-        summed_loss(bigram, [Example.sampled(good, 2), Example.sampled(bad, -0.5)])
-    ) == pytest.approx(expected, abs=1e-5)
+    assert float(summed_loss(bigram, [good.example(3, 2), bad.example(1, -0.5)])) == pytest.approx(
+        expected, abs=1e-5
+    )
 
 
 @pytest.fixture
@@ -85,7 +87,7 @@ def test_reasoning_becomes_a_thought(cli, tmp_path, tiny_models):
         read_lines(tmp_path / "r.jsonl")[0]["messages"],
         LanguageModel(tiny_models["qwen3_5"]),
     )
-    (example,) = Encoder(model).examples(messages)
+    (example,) = Encoder(model.template).examples(messages)
     assert example.tokens[: example.targets[0]] == model.prompt(messages[:2], thinking=True)
     assert model.decode(example.tokens).endswith(f"<|assistant|>{messages[2]['content']}<|end|>")
     assert "--no-reasoning" in cli.error(
@@ -173,6 +175,88 @@ def test_bad_examples_are_reported(cli, tmp_path, tiny_models):
     assert "seeds of a dev item" in cli.error(
         *command, write_lines(tmp_path / "dev.jsonl", [{"messages": first["messages"]}])
     )
+
+
+def test_a_quantised_model_takes_lora_and_refuses_full_training(cli, tmp_path, item):
+    write_lines(tmp_path / "t.jsonl", [chat(item, right(item))] * 2)
+    cli("train", "init", "--data", "t.jsonl", "--width", 32, "--layers", 1, "--out", "tiny")
+    mlx_lm.convert("tiny", "small", quantize=True, q_group_size=32)
+    command = [
+        "train",
+        "sft",
+        "--data",
+        "t.jsonl",
+        "--model",
+        "small",
+        "--steps",
+        "1",
+        "--batch",
+        "1",
+        "--out",
+        "o",
+    ]
+    assert "small is quantised" in cli.error(*command, "--full")
+    cli(*command)
+    assert read_lines(tmp_path / "o/metrics.jsonl")[0]["gradient_norm"] > 0
+
+
+@pytest.mark.usefixtures("short_rules")
+def test_an_edited_reward_function_is_noticed_on_resume(cli, tmp_path, item):
+    def write_reward(value):
+        (tmp_path / "own_reward.py").write_text(f"def bonus(episode):\n    return {value}\n")
+        sys.modules.pop("own_reward", None)
+
+    write_lines(tmp_path / "t.jsonl", [chat(item, right(item))] * 2)
+    cli(
+        *[
+            "train",
+            "init",
+            "--data",
+            "t.jsonl",
+            "--width",
+            "32",
+            "--layers",
+            "1",
+            "--no-roles",
+            "--out",
+            "tiny",
+        ]
+    )
+    command = [
+        "train",
+        "grpo",
+        "--manifest",
+        "one.json",
+        "--model",
+        "tiny",
+        "--reward",
+        "win+own_reward:bonus",
+        "--items",
+        "1",
+        "--group",
+        "2",
+        "--max-experiments",
+        "0",
+        "--answer-tokens",
+        "1",
+        "--presentation",
+        "chat",
+        "--out",
+        "o",
+        "--steps",
+    ]
+    write_reward("1")
+    cli(*command, 1)
+    cli(*command, 2)
+    write_reward("1000")
+    assert "the reward function own_reward:bonus was edited" in cli.error(*command, 3)
+
+    path = tmp_path / "o/checkpoint.safetensors"
+    arrays, note = read_checkpoint(path)
+    del note["settings"]["reward_functions"]  # as the first checkpoints were written
+    mx.save_safetensors(str(path), arrays, {"zbench": json.dumps(note)})
+    cli(*command, 3)
+    assert [line["reward"] for line in read_lines(tmp_path / "o/metrics.jsonl")] == [1, 1, 1000]
 
 
 def test_stored_files_of_version_1_still_open(cli, tmp_path):

@@ -44,6 +44,7 @@ def tiny():
         patch.setenv("OMP_NUM_THREADS", "1")
         from support import torch_models
 
+        assert sys.modules["huggingface_hub"].constants.HF_HUB_DISABLE_TELEMETRY
         yield torch_models
 
 
@@ -95,11 +96,12 @@ def test_mlx_computes_what_pytorch_saved(tiny, base):
     assert np.allclose(LanguageModel(base).network(mx.array(tokens)), expected, atol=1e-3)
 
 
-def scripted_rollout(words, replies, presentation="chat", step=0, other_rank_turns=0):
+def scripted_rollout(words, replies, presentation="chat", step=0, other_rank_turns=0, **settings):
     """One game, against a stand-in for a trainer with vLLM. Returns its row and its prompts."""
     import torch
+    import trl
 
-    from support.torch_models import ONE_ITEM
+    from support.torch_models import ON_A_CPU, ONE_ITEM
     from zbench.training.trl import Rollouts
 
     prompts = []
@@ -119,7 +121,7 @@ def scripted_rollout(words, replies, presentation="chat", step=0, other_rank_tur
         use_vllm=True,
         vllm_generation=SimpleNamespace(generate=generate),
         accelerator=SimpleNamespace(device="cpu", gather=gather, process_index=0),
-        args=SimpleNamespace(seed=0, chat_template_kwargs=None),
+        args=trl.GRPOConfig(seed=0, use_vllm=True, **ON_A_CPU, **settings),
         state=SimpleNamespace(global_step=step),
     )
     games = Rollouts(ONE_ITEM, presentation=presentation)
@@ -145,7 +147,7 @@ def test_a_chat_is_one_row_with_loss_on_the_models_own_tokens(tiny):
 
 
 @pytest.mark.parametrize("kind", ["stateless", "thinking", "cut off"])
-def test_of_several_stretches_each_is_drawn_with_its_true_prompt(tiny, kind):
+def test_of_several_sequences_each_is_drawn_with_its_true_prompt(tiny, kind):
     words = tiny.tokenizer()
     replies = [tiny.LOSE + END, tiny.WIN + END]
     if kind == "thinking":
@@ -174,6 +176,30 @@ def test_a_rollout_ends_before_a_reserved_rule(tiny):
     rule_first = f"I think {json.loads(DEV)['rule']}, so {tiny.LOSE}{END}"
     row, _ = scripted_rollout(words, [rule_first, tiny.WIN + END])
     assert (row.env_mask, row.whole) == ([0], END + END)
+
+
+@pytest.mark.parametrize(
+    "settings",
+    [
+        {"top_p": 0.9, "top_k": 512},
+        {"top_k": 20},
+        {"generation_kwargs": {"min_p": 0.1}},
+        {"generation_kwargs": {"structured_outputs": {"regex": ".*"}}, "top_k": 512},
+    ],
+)
+def test_filtered_sampling_is_refused_where_it_would_shrink_the_gradients(tiny, settings):
+    play = functools.partial(scripted_rollout, tiny.tokenizer(), [tiny.WIN + END], **settings)
+    with pytest.raises(ZendoError, match="would shrink the gradients"):
+        play()
+    assert play(vllm_importance_sampling_correction=False)[0].own == tiny.WIN + END
+
+
+def test_a_model_that_takes_images_trains_through_its_processor(tiny, tmp_path):
+    model = tiny.create_vision_model(tmp_path / "untrained")
+    trainer = tiny.reinforce(tiny.teach(model, tmp_path), tmp_path / "out", steps=1)
+    assert isinstance(trainer.processing_class, tiny.transformers.ProcessorMixin)
+    assert 0 < tiny.logged(trainer, "zendo/wins")[0] < 1
+    assert tiny.logged(trainer, "grad_norm")[0] > 0
 
 
 def test_what_cannot_be_trained_on_is_refused(tiny):
