@@ -39,7 +39,6 @@ THINKING = (
 @pytest.fixture(scope="module")
 def tiny():
     with pytest.MonkeyPatch.context() as patch:
-        patch.setenv("HF_HUB_DISABLE_TELEMETRY", "1")
         patch.setenv("TRL_EXPERIMENTAL_SILENCE", "1")
         patch.setenv("OMP_NUM_THREADS", "1")
         from support import torch_models
