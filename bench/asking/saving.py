@@ -4,7 +4,8 @@ from typing import Any, Literal
 
 import msgspec
 
-from zbench.asking.engine.dialogue import Dialogue, checked_choice, checked_number
+from zbench.asking.engine.belief import DEFAULT_SURE
+from zbench.asking.engine.dialogue import Dialogue, checked_choice, checked_number, checked_sure
 from zbench.asking.engine.records import Exchange
 from zbench.asking.tables.targets import READING, FileSource
 from zbench.files.errors import AnyPath, Place, at
@@ -24,28 +25,18 @@ class _Saved(msgspec.Struct):
     memory: list[dict[str, Any]]
     reading: Literal[1, 2] = 1
     """The version of the rules by which the table's cells were read."""
+    sure: float = DEFAULT_SURE
 
 
 def save(dialogue: Dialogue, path: AnyPath) -> None:
-    """Write a dialogue to a file, so that it can be resumed.
-
-    Args:
-        dialogue: Finished or not.
-        path: The JSON file. It is replaced whole, or left as it was.
-
-    Raises:
-        ZendoError: If the file cannot be written.
-
-    Example:
-        >>> from zbench import asking
-        >>> asking.save(asking.from_table("outage"), "talk.json")
-    """
+    """Write a dialogue as JSON, for `resume`. The file is replaced whole, or left as it was."""
     source = dialogue.source
     saved = _Saved(
         format=FORMAT,
         version=VERSION,
         source=source.identity,
         slip=dialogue.slip,
+        sure=dialogue.sure,
         exchanges=list(dialogue.history),
         memory=source.memory,
         reading=1 if getattr(source, "reading", READING) == 1 else 2,
@@ -54,26 +45,10 @@ def save(dialogue: Dialogue, path: AnyPath) -> None:
 
 
 def resume(dialogue: Dialogue, path: AnyPath) -> None:
-    """Bring a new dialogue to where a saved one stood, with its slip.
+    """Bring a new dialogue to where a saved one stood, with that one's `slip` and `sure`.
 
-    The table's cells are read as they were when that dialogue began.
-
-    Args:
-        dialogue: On the same table, tier or topic, with the same columns asked.
-        path: A file that `save` or `zbench ask --save` wrote.
-
-    Raises:
-        ZendoError: If the file is damaged, or is about something else.
-
-    Example:
-        >>> from zbench import asking
-        >>> first = asking.from_table("outage")
-        >>> first.answer(0)
-        >>> asking.save(first, "talk.json")
-        >>> second = asking.from_table("outage")
-        >>> asking.resume(second, "talk.json")
-        >>> second.ask() == first.ask()
-        True
+    It must be on the same table, tier or topic, with the same columns asked. The table's cells are
+    read as they were when the saved dialogue began.
     """
     saved = read_document(path, _Saved, FORMAT, VERSION)
     source = dialogue.source
@@ -88,6 +63,7 @@ def resume(dialogue: Dialogue, path: AnyPath) -> None:
         for exchange in saved.exchanges:
             _check(exchange)
         source.restore(saved.memory, saved.exchanges)
+        dialogue.sure = checked_sure(saved.sure)
         dialogue.switch(source, saved.exchanges, saved.slip)
 
 

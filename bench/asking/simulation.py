@@ -22,6 +22,16 @@ USUAL_QUESTIONS = 8
 
 
 @dataclass(frozen=True)
+class Miss:
+    """So many `rows`, of all the rows `of` a name, ended in a result with these other names."""
+
+    name: str
+    taken_for: tuple[str, ...]
+    rows: int
+    of: int
+
+
+@dataclass(frozen=True)
 class Simulation:
     """How the dialogues went. Each row counts once, whatever its prior."""
 
@@ -50,12 +60,15 @@ class Simulation:
     probability: float
     """What the results claimed, on average. If it is above `found`, they were too sure."""
     folds: int | None
+    missed: tuple[Miss, ...] = ()
+    """The rows that were not found, the most frequent mistake first."""
 
 
 @dataclass
 class _Tally:
     """Lists are by row, and bits are summed over the rows."""
 
+    names: list[str] = field(default_factory=list)
     results: list[Result] = field(default_factory=list)
     found: list[bool] = field(default_factory=list)
     details: list[bool] = field(default_factory=list)
@@ -81,18 +94,6 @@ def simulate(
         progress: Called now and then with the rows that are done, and the rows in all.
         folds: Cross-validate: deal the rows into so many parts, and play each part against a table
             of the others. This measures new cases, which are rarely copies of a row.
-
-    Returns:
-        How often the target was found and in how many questions, with the bound on those.
-
-    Raises:
-        ZendoError: If the dialogue has no table, `wrong` is no rate, or the rows cannot be dealt
-            into that many folds.
-
-    Example:
-        >>> from zbench import asking
-        >>> asking.simulate(asking.from_table("instruments")).found
-        1.0
     """
     if not isinstance(dialogue.source, TableSource):
         raise ZendoError("only a table has targets to simulate")
@@ -132,7 +133,7 @@ def _parts(
     """A new dialogue for each part of the rows."""
 
     def start(domain: Domain) -> Dialogue:
-        return Dialogue(TableSource(domain), dialogue.slip, dialogue.max_questions)
+        return Dialogue(TableSource(domain), dialogue.slip, dialogue.max_questions, dialogue.sure)
 
     if folds is None:
         yield start(table), list(range(len(table.row_names)))
@@ -180,6 +181,7 @@ def _count(
     person: Respondent,
     left_out: bool,
 ) -> None:
+    tally.names += [table.row_names[row] for row in rows]
     tally.results += [result] * len(rows)
     if left_out:
         tally.found += [table.row_names[row] == result.targets[0] for row in rows]
@@ -221,6 +223,17 @@ def _summary(tally: _Tally, entropy: float, folds: int | None) -> Simulation:
         nothing_fits=_mean([not result.fits for result in results]),
         probability=_mean([result.probability for result in results]),
         folds=folds,
+        missed=_missed(tally),
+    )
+
+
+def _missed(tally: _Tally) -> tuple[Miss, ...]:
+    rows_of = Counter(tally.names)
+    played = zip(tally.names, tally.results, tally.found, strict=True)
+    misses = Counter((name, tuple(result.targets)) for name, result, found in played if not found)
+    return tuple(
+        Miss(name, taken_for, rows, rows_of[name])
+        for (name, taken_for), rows in misses.most_common()
     )
 
 

@@ -7,6 +7,7 @@ from pathlib import Path
 import msgspec
 
 from zbench.arguments import plain_arguments
+from zbench.asking.engine.belief import DEFAULT_SURE
 from zbench.asking.engine.dialogue import DEFAULT_SLIP, MAX_QUESTIONS, Dialogue, TableSource
 from zbench.asking.engine.model_source import ModelSource
 from zbench.asking.engine.rules import domain_of_tier
@@ -30,6 +31,7 @@ def from_table(
     config: AnyPath | None = None,
     *,
     slip: float = DEFAULT_SLIP,
+    sure: float = DEFAULT_SURE,
     max_questions: int = MAX_QUESTIONS,
     target: str | int | None = None,
     ignore: Columns = (),
@@ -44,6 +46,7 @@ def from_table(
         table: A CSV file, or one of the examples "outage" and "instruments".
         config: A TOML file of settings and wording; by default, the one beside the table.
         slip: The chance that an answer is wrong, from 0 to under 0.5.
+        sure: The probability that a name needs. Raise it where a rare name is costly to miss.
         max_questions: The dialogue stops after so many.
         target: The column of names; by default, the first.
         ignore: Columns that are left out.
@@ -62,7 +65,7 @@ def from_table(
         'The target is the column "instrument": 23 names in 23 rows.'
     """
     source = file_source(table, config, target, ignore, show, header)
-    return Dialogue(source, slip, max_questions)
+    return Dialogue(source, slip, max_questions, sure)
 
 
 def file_source(
@@ -120,28 +123,9 @@ def from_model(
 ) -> Dialogue:
     """Start a dialogue in which a language model proposes the hypotheses and the questions.
 
-    Args:
-        topic: What is to be found, in a few words.
-        player: A back end, or a function from chat messages to reply text.
-        seed: Seeds the model's sampling.
-        slip: The chance that an answer is wrong, from 0 to under 0.5.
-        max_questions: The dialogue stops after so many.
-
-    Returns:
-        The dialogue. The model is first called by its `ask`.
-
-    Raises:
-        ZendoError: If the topic is empty, or the player is none.
-
-    Example:
-        >>> def model(messages):
-        ...     return '''{
-        ...       "hypotheses": [{"description": "It is tea", "weight": 1},
-        ...                      {"description": "It is cola", "weight": 1}],
-        ...       "questions": [{"dimension": "heat", "text": "How warm is it?", "options": [
-        ...         {"value": "hot", "hypotheses": [1]}, {"value": "cold", "hypotheses": [2]}]}]}'''
-        >>> from_model("a drink", model).ask().text
-        'How warm is it?'
+    `topic` says in a few words what is to be found. `player` is a back end, or a function from chat
+    messages to reply text; it is first called by `ask`, and `seed` seeds its sampling. The limits
+    are those of `from_table`.
     """
     source = ModelSource(topic, backend_for(player), seed)
     return Dialogue(source, slip, max_questions)
@@ -152,25 +136,13 @@ def from_zendo(
     tier: str,
     *,
     slip: float = DEFAULT_SLIP,
+    sure: float = DEFAULT_SURE,
     max_questions: int = MAX_QUESTIONS,
     game: AnyGame = "standard",
 ) -> Dialogue:
     """Start a dialogue that guesses a Zendo rule, by asking which scenes it is true of.
 
-    Args:
-        tier: The tier of the game that the rule is from.
-        slip: The chance that an answer is wrong, from 0 to under 0.5.
-        max_questions: The dialogue stops after so many.
-        game: A game, the name of one that comes with zbench, or a game's file.
-
-    Returns:
-        The dialogue.
-
-    Raises:
-        ZendoError: If the game cannot be read, or has no such tier.
-
-    Example:
-        >>> from_zendo("T1").ask().text
-        'Which of these are true?'
+    The rule is of this `tier` of `game`: a definition, a shipped game's name or a game's file. The
+    limits are those of `from_table`.
     """
-    return Dialogue(TableSource(domain_of_tier(load_game(game), tier)), slip, max_questions)
+    return Dialogue(TableSource(domain_of_tier(load_game(game), tier)), slip, max_questions, sure)

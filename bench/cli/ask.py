@@ -7,7 +7,7 @@ import dataclasses
 import itertools
 import json
 import os
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING, Any, NoReturn
 
 import click
@@ -17,10 +17,11 @@ from zbench.cli.shared import models, options
 if TYPE_CHECKING:
     from zbench.asking.engine.dialogue import Dialogue
     from zbench.asking.engine.model_source import UnusableReply
-    from zbench.asking.simulation import Simulation
+    from zbench.asking.simulation import Miss, Simulation
     from zbench.reports.blocks import Block
 
-_LIMITS = ("slip", "max_questions")
+_LIMITS = ("slip", "sure", "max_questions")
+_MOST_MISSES = 12
 _SOURCES = {"table": "a TABLE", "zendo": "--zendo", "topic": "--open"}
 _BELONGS_TO = {
     **dict.fromkeys(("config", "target", "ignore", "show", "no_header"), "table"),
@@ -48,6 +49,13 @@ _BELONGS_TO = {
     type=options.FiniteRange(0, 0.5, max_open=True),
     metavar="RATE",
     help="How often an answer is taken to be wrong: 0.02 by default.",
+)
+@click.option(
+    "--sure",
+    type=options.FiniteRange(0.5, 1, max_open=True),
+    metavar="P",
+    help="Ask until a name has this probability: 0.956 by default. Raise it, as to 0.999, where "
+    "a rare name is costly to miss.",
 )
 @click.option(
     "--max-questions", type=options.POSITIVE, metavar="N", help="30 by default; with --open, 12."
@@ -128,6 +136,7 @@ def _start(given: dict[str, Any], seed: int, saved: str | None) -> Dialogue:
     if saved:
         asking.resume(dialogue, saved)
         dialogue.slip = limits.get("slip", dialogue.slip)
+        dialogue.sure = limits.get("sure", dialogue.sure)
     for line in getattr(dialogue.source, "summary", ()):
         click.secho(printable(line), dim=True, err=True)
     return dialogue
@@ -148,6 +157,8 @@ def _check_together(given: dict[str, Any]) -> None:
 def _with_model(given: dict[str, Any], seed: int, limits: dict[str, Any]) -> Dialogue:
     from zbench import asking
 
+    if "sure" in limits:
+        raise click.UsageError("--sure needs a TABLE or --zendo: a model's weights are no chances")
     if not (given["player"] or given["model"]):
         raise click.UsageError("--open needs a --model, or a --player of your own")
     name = given["player"] or ("openai" if given["base_url"] else "mlx")
@@ -239,5 +250,25 @@ def _blocks(played: Simulation, wrong: float, has_cases: bool) -> Iterator[Block
     cells = [[name, "-" if value is None else format(value, style)] for name, value, style in rows]
     where = f" left out in {played.folds} folds" if played.folds else ""
     yield Grid([f"{played.targets:,} rows{where}, {100 * wrong:g}% of answers wrong", ""], cells)
+    if played.missed:
+        yield from _misses(played.missed)
     if has_cases and not played.folds:
         yield Note("These rows were all in the table. For new cases, add --folds 10.")
+
+
+def _misses(missed: Sequence[Miss]) -> Iterator[Block]:
+    from zbench.reports.blocks import Grid, Note
+
+    rows = [
+        [miss.name, _shortened(miss.taken_for), f"{miss.rows:,} of {miss.of:,}"]
+        for miss in missed[:_MOST_MISSES]
+    ]
+    yield Grid(["missed", "taken for", "rows"], rows)
+    more = len(missed) - len(rows)
+    rest = f"--jsonl lists {more:,} more. " if more else ""
+    yield Note(f"{rest}With a higher --sure, it asks more before it settles on a name.")
+
+
+def _shortened(names: Sequence[str]) -> str:
+    more = f" or {len(names) - 3:,} more" if len(names) > 3 else ""
+    return " or ".join(names[:3]) + more

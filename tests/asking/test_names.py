@@ -3,11 +3,14 @@
 import itertools
 import math
 import random
+import re
 
+import numpy as np
 import pytest
 
 from support.asking import finish, grid
 from zbench import asking
+from zbench.asking.simulation import Miss
 from zendo_core import ZendoError
 
 
@@ -69,7 +72,7 @@ def test_a_questions_bits_are_the_mutual_information_with_the_name(start, values
 def test_a_number_is_cut_where_the_name_changes(start):
     question = start(sizes()).ask()
     labels = [option.label for option in question.options[:-1]]
-    assert (question.text, labels) == ("What is the size?", ["under 29.5 mm", "over 29.5 mm"])
+    assert (question.text, labels) == ("What is the size?", ["under 30 mm", "over 30 mm"])
 
 
 @pytest.mark.parametrize(
@@ -156,3 +159,94 @@ def test_a_left_out_row_is_not_in_its_table(start):
     assert asking.simulate(start(sizes()), folds=5).found == 1
     with pytest.raises(ZendoError, match="only one row"):
         asking.simulate(start(grid(2)), folds=2)
+
+
+def bridges(rare=4, common=200):
+    """Most weak bridges sag. A few only have a crack."""
+    kinds = [
+        ("sound", "no", "level", common),
+        ("weak", "no", "sags", common),
+        ("weak", "yes", "level", rare),
+    ]
+    return [
+        {"state": state, "deck": deck, "has a crack": crack}
+        for state, crack, deck, count in kinds
+        for _ in range(count)
+    ]
+
+
+@pytest.mark.parametrize("slip", [0, 0.02])
+@pytest.mark.parametrize(("rare", "common", "sure"), [(4, 200, 0.99), (1, 20_000, 0.99999)])
+def test_a_rare_name_is_found_if_the_result_must_be_sure_enough(start, slip, rare, common, sure):
+    rows = bridges(rare, common)
+    usual = asking.simulate(start(rows, slip=slip))
+    assert usual.missed == (Miss("weak", ("sound",), rare, common + rare),)
+    dialogue = start(rows, slip=slip, sure=sure)
+    careful = asking.simulate(dialogue)
+    assert (careful.found, careful.missed) == (1, ())
+    assert finish(dialogue, rows[0]).probability >= sure
+
+
+def test_a_surer_dialogue_is_wrong_less_often_when_answers_are(start):
+    rows = grid(2) * 60
+    usual, careful = (
+        asking.simulate(start(rows, slip=0.05, sure=sure), wrong=0.05) for sure in (0.9, 0.999)
+    )
+    assert usual.found < 0.99 < 0.995 < careful.found
+
+
+def test_a_saved_dialogue_keeps_how_sure_it_must_be(start, cli):
+    start(bridges())
+    first = cli(
+        "ask", "t.csv", "--sure", 0.99999, "--save", "d.json", "--max-questions", 1, input="1\n"
+    )
+    assert "less sure than the 0.99999 that you asked for" in first.stdout
+    assert "2. Does it have a crack?" in cli("ask", "t.csv", "--save", "d.json", input="q\n").stdout
+    assert "2. " not in cli("ask", "t.csv", "--save", "d.json", "--sure", 0.9).stdout
+    assert re.search(r"weak +sound +4 of 204", cli("ask", "t.csv", "--simulate").stdout)
+    with pytest.raises(ZendoError, match="under 1, not 99"):
+        start(bridges(), sure=99)
+
+
+@pytest.mark.parametrize(
+    ("typed", "fitting"), [(99, [96, 100]), (104, [96, 100]), (100, [100]), (11, [10])]
+)
+def test_a_number_that_no_row_has_counts_for_each_row_near_it(start, typed, fitting):
+    loads = np.array([10, 50, 96, 100])
+    dialogue = start([{"name": f"n{load}", "load": load} for load in loads])
+    dialogue.answer_number(typed)
+    assert loads[dialogue.belief().fitting].tolist() == fitting
+    assert dialogue.result().targets == [f"n{fitting[-1]}"]
+
+
+@pytest.mark.parametrize(("size", "names"), [(40, 3), (40, 40), (20_000, 3), (20_000, 20_000)])
+def test_the_bounds_of_ranges_are_round_and_true(start, size, names):
+    lengths = np.sort(np.random.default_rng(0).uniform(10, 40, size)).round(6)
+    rows = [{"name": f"n{k * names // size}", "length": each} for k, each in enumerate(lengths)]
+    for option in start(rows).ask().options[:-1]:
+        bounds = re.findall(r"[\d.]+", option.label)
+        assert all(len(bound) <= len("22.44") for bound in bounds), option.label
+        low = 0 if "under" in option.label else float(bounds[0])
+        high = 99 if "over" in option.label else float(bounds[-1])
+        inside = lengths[(low < lengths) & (lengths < high)]
+        assert (inside[0], inside[-1]) == option.fact.span
+
+
+def test_free_text_is_left_out_with_a_warning(start, caplog):
+    def rows(count):
+        return [
+            {"name": f"n{k}", "size": k, "log": f"seen {k} times; crate {k}"} for k in range(count)
+        ]
+
+    assert "Left out: log." in start(rows(150)).source.summary
+    assert "log: left out, as free text" in caplog.text
+    start(rows(6))
+    assert "log: read as lists, though no item recurs" in caplog.text
+    with pytest.raises(ZendoError, match="has at most 200 items"):
+        start(rows(150), '[dimensions]\nlog = { kind = "list" }')
+
+
+@pytest.mark.parametrize("delimiter", [" ", "   ", ":"])
+def test_another_delimiter_is_named_as_the_cause(start, delimiter):
+    with pytest.raises(ZendoError, match=r"t.csv:1: .* separate the cells with commas"):
+        start("tree,tall\noak,1\nyew,0\n".replace(",", delimiter), target="tree")

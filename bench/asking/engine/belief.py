@@ -16,9 +16,12 @@ from zbench.players.mindmap import INFERRED_ABOVE, Leaf, mindmap
 from zendo_core.kernels.layout import Flags, Floats, Ints, Wires
 from zendo_core.kernels.questions import information, information_within, tally
 
+DEFAULT_SURE = 0.956
+"""Just surer than one answer can make us at a slip of 0.05, so that such an answer is checked."""
 UNLIKELY = 0.1
 """A stated fact that the other contexts give less than this chance is an unexplained link."""
 LEAVES_A_BRANCH = 24
+_NEGLIGIBLE_BITS = 1e-3
 _LEAST_SLIP = 1e-12
 """Even with no slip allowed, answers that contradict each other must leave something."""
 _ROUNDING = 0.1
@@ -33,9 +36,14 @@ class Belief:
     Dictionaries and lists are by dimension, and their arrays by its values.
     """
 
-    def __init__(self, domain: Domain, history: Sequence[Exchange], slip: float) -> None:
+    def __init__(
+        self, domain: Domain, history: Sequence[Exchange], slip: float, sure: float = DEFAULT_SURE
+    ) -> None:
         self.domain = domain
         self.slip = max(slip, _LEAST_SLIP)
+        self.sure = sure
+        self.negligible_bits = _NEGLIGIBLE_BITS * min(1.0, (1 - sure) / (1 - DEFAULT_SURE))
+        """The surer a result must be, the less a question needs to tell."""
         self.likelihood: dict[int, Floats] = {}
         self.allowed: dict[int, Flags] = {}
         """The values that agree with what was said."""
@@ -206,14 +214,20 @@ class Belief:
 
     def _hear_number(self, k: int, number: float, corrects: bool) -> None:
         """A value is the likelier, the nearer it is. Only past cases blur an exact match."""
-        distances = np.abs(np.asarray(self.domain.dimensions[k].numbers) - number)
+        numbers = np.asarray(self.domain.dimensions[k].numbers)
+        distances = np.abs(numbers - number)
         width = _CASE_WIDTH * self.domain.scatter(k) if self.domain.has_cases else 0.0
         reach = 3 * width + _ROUNDING * abs(number)
         width = max(width, distances.min(), np.finfo(float).tiny)
         steps = np.minimum(distances, 10 * width) / width
-        likelihood = (1 - self.slip) * np.exp(-(steps**2) / 2) + self.slip / 4
+        closeness = np.exp(-(steps**2) / 2)
+        allowed = (steps <= 3) & (distances <= reach)
+        if distances.min():  # no row has the number, so it counts for every row that is near
+            is_near = distances <= _ROUNDING * min(abs(number), np.ptp(numbers))
+            closeness = np.maximum(closeness, is_near * (distances.min() / distances) ** 2 / 2)
+            allowed |= is_near
         self.typed[k] = number
-        self._update(k, likelihood, (steps <= 3) & (distances <= reach), corrects)
+        self._update(k, (1 - self.slip) * closeness + self.slip / 4, allowed, corrects)
 
     def _update(self, k: int, likelihood: Floats, allowed: Flags, corrects: bool) -> None:
         """Both answers count as evidence, but a correction replaces what is taken as said."""

@@ -8,7 +8,7 @@ from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple, Protocol
 
 from zbench.arguments import plain
-from zbench.asking.engine.belief import Belief
+from zbench.asking.engine.belief import DEFAULT_SURE, Belief
 from zbench.asking.engine.domain import Domain
 from zbench.asking.engine.protocol import Outlook, next_question
 from zbench.asking.engine.records import Exchange, Question, Result
@@ -67,96 +67,56 @@ class Dialogue:
     Attributes:
         history: The questions so far, each with its answer.
         slip: The chance that an answer, or one fact of a multi-select, is wrong.
+        sure: It asks until a name has this probability, or no question can tell more.
         max_questions: It stops after so many, settled or not.
-
-    Example:
-        >>> from zbench import asking
-        >>> dialogue = asking.from_table("instruments")
-        >>> while dialogue.ask():
-        ...     dialogue.answer(0)
-        >>> dialogue.result().questions == len(dialogue.history)
-        True
     """
 
     def __init__(
-        self, source: Source, slip: float = DEFAULT_SLIP, max_questions: int = MAX_QUESTIONS
+        self,
+        source: Source,
+        slip: float = DEFAULT_SLIP,
+        max_questions: int = MAX_QUESTIONS,
+        sure: float = DEFAULT_SURE,
     ) -> None:
         self.source = source
         self.slip = checked_slip(slip)
+        self.sure = checked_sure(sure)
         self.max_questions = max_questions
         self.history: tuple[Exchange, ...] = ()
         self._turn: _Turn | None = None
 
     def ask(self) -> Question | None:
-        """Choose the next question. It stays the same until it is answered.
-
-        Returns:
-            The question, or None when it is time for the `result`.
-
-        Raises:
-            ZendoError: If a model that proposes the hypotheses gives no usable reply.
-        """
+        """The next question, the same until it is answered; or None, when the `result` is due."""
         return self._current().question
 
     def answer(self, choose: int | Iterable[int] | None) -> None:
-        """Answer the open question by its options.
-
-        Args:
-            choose: A position among the options, from 0; several for a multi-select; or None for
-                "don't know".
-
-        Raises:
-            ZendoError: If no question is open, or it does not allow that choice.
-        """
+        """Choose a position among the options, from 0; or several; or None for "don't know"."""
         question = self._open_question()
         chosen = None if choose is None else checked_choice(question, choose)
         self.history += (Exchange(question, chosen),)
 
     def answer_number(self, number: float) -> None:
-        """Answer a question about a number with the number itself.
-
-        Args:
-            number: The value, in the unit of its column. It need not be in the table.
-
-        Raises:
-            ZendoError: If no question that `takes_number` is open, or the number is not finite.
-        """
+        """Answer a question that `takes_number` with a value, in the unit of its column."""
         question = self._open_question()
         self.history += (Exchange(question, (), checked_number(question, number)),)
 
     def undo(self) -> None:
-        """Take the last answer back.
-
-        Raises:
-            ZendoError: If there is none.
-        """
+        """Take the last answer back."""
         if not self.history:
             raise ZendoError("there is no answer to undo")
         self.history = self.history[:-1]
 
     def result(self) -> Result:
-        """Conclude from the answers so far, whether or not a question is still open.
-
-        Returns:
-            The likeliest target, its probability, and whether it fits every answer.
-        """
+        """Conclude from the answers so far, whether or not a question is still open."""
         turn = self._current()
         return conclude(turn.outlook, turn.belief, len(self.history))
 
     def belief(self) -> Belief:
-        """Look at what the answers so far imply.
-
-        Returns:
-            The posterior, with a probability for each distinct row in its `weights`.
-        """
+        """What the answers imply. Its `weights` are the probabilities of the distinct rows."""
         return self._current().belief
 
     def copy(self) -> Dialogue:
-        """Branch the dialogue.
-
-        Returns:
-            One with the same source and history, which can be answered differently.
-        """
+        """A dialogue with the same source and history, which can be answered differently."""
         return copy.copy(self)
 
     def _open_question(self) -> Question:
@@ -167,23 +127,14 @@ class Dialogue:
     def _current(self) -> _Turn:
         if self._turn is None or self._turn.history is not self.history:
             outlook = self.source.outlook(self.history)
-            belief = Belief(outlook.domain, self.history, self.slip)
+            belief = Belief(outlook.domain, self.history, self.slip, self.sure)
             may_ask = len(self.history) < self.max_questions
             question = next_question(outlook, belief, self.history) if may_ask else None
             self._turn = _Turn(self.history, outlook, belief, question)
         return self._turn
 
     def switch(self, source: Source, history: Sequence[Exchange], slip: float) -> None:
-        """Go on from a saved history, as `asking.resume` does.
-
-        Args:
-            source: What the history is about.
-            history: The questions and their answers.
-            slip: The chance that an answer is wrong.
-
-        Raises:
-            ZendoError: If the slip is not from 0 to under 0.5.
-        """
+        """Go on from a saved history, as `asking.resume` does."""
         self.slip = checked_slip(slip)
         self.source = source
         self.history = tuple(history)
@@ -195,6 +146,12 @@ def checked_slip(slip: float) -> float:
     if not 0 <= slip < 0.5:
         raise ZendoError(f"the slip is at least 0 and under 0.5, not {slip}")
     return float(slip)
+
+
+def checked_sure(sure: float) -> float:
+    if not 0.5 <= sure < 1:
+        raise ZendoError(f"sure is a probability of at least 0.5 and under 1, not {sure}")
+    return float(sure)
 
 
 def check_dimensions(domain: Domain, history: Sequence[Exchange]) -> None:

@@ -22,6 +22,7 @@ DEFAULT_CONTEXT = "Attributes"
 FEW_NUMBERS = 8
 """A number with more values than this is a measurement, and is always asked by range."""
 _PLAIN_NUMBER = re.compile(r"-?\d+(\.\d+)?")
+_LONG_NUMBER = re.compile(r"-?\d+\.0*[1-9]\d{3,}")
 
 
 @dataclass(frozen=True, eq=False)
@@ -100,13 +101,18 @@ class Dimension:
         """A fact's value with its unit. A range of a sampled scale takes in the cases to come."""
         value = " ".join(fact.value.split())
         is_measured = self.is_sampled and len(self.values) > FEW_NUMBERS
-        if is_measured and fact.span and self.numbers is not None:
+        if fact.span and self.numbers is not None:
             first, last = np.searchsorted(self.numbers, fact.span).tolist()
-            value = self._widened(first, last) or value
+            if is_measured or (first < last and self._has_long_numbers):
+                value = self._widened(first, last) or value
         return value + self.phrases.unit
 
+    @cached_property
+    def _has_long_numbers(self) -> bool:
+        return any(map(_LONG_NUMBER.fullmatch, self.values))
+
     def _widened(self, first: int, last: int) -> str | None:
-        """A range that is open at an end of the scale, and else reaches half way to the next value.
+        """A range that is open at an end of the scale, and else has round bounds between values.
 
         Numbers with marks or units are left as the table writes them, so only the ends are opened.
         """
@@ -122,7 +128,12 @@ class Dimension:
         return f"{self._above(first - 1)} to {self._above(last)}" if is_plain else None
 
     def _above(self, value: int) -> str:
-        return f"{np.asarray(self.numbers)[value : value + 2].mean():.15g}"
+        """The roundest number in the gap after a value. A wide gap is cut in its middle half."""
+        numbers = np.asarray(self.numbers)
+        low, high = numbers[value : value + 2].tolist()
+        is_wide = high - low > (numbers[-1] - numbers[0]) / 100
+        margin = (high - low) / (4 if is_wide else 1000)
+        return f"{roundest(low + margin, high - margin):.15g}"
 
     def holds(self, fact: Fact) -> Flags:
         """For each value, whether the fact is true of it."""
@@ -146,6 +157,13 @@ class Dimension:
         spoken = self.spoken(fact)
         text = self.phrases.statement(spoken, self.kind == "number")
         return Option(text, self.attribute, fact.value, fact, self.phrases.label(spoken))
+
+
+def roundest(low: float, high: float) -> float:
+    """The number from `low` to `high` with the fewest digits, and of those the most central."""
+    middle = (low + high) / 2
+    rounded = (0.0, *(float(f"{middle:.{digits}g}") for digits in range(1, 18)))
+    return next(number for number in rounded if low <= number <= high)
 
 
 def key_of(text: str) -> str:

@@ -13,7 +13,6 @@ from zendo_core.kernels.questions import tally_within
 
 MAX_FACTS = 4
 """With "None of these", five options."""
-NEGLIGIBLE_BITS = 1e-3
 _SHORTLIST = 32
 """A multi-select is put together from so many of the best single flags."""
 _CELL_STATES = 3
@@ -55,7 +54,7 @@ def best_flags(
         while left and len(chosen.flags) < MAX_FACTS:
             extended = (_with_flag(belief, chosen, k, noise[k]) for k in left)
             best = max(extended, key=lambda each: each.bits)
-            if chosen.flags and best.bits < chosen.bits + NEGLIGIBLE_BITS:
+            if chosen.flags and best.bits < chosen.bits + belief.negligible_bits:
                 break
             left.remove(best.flags[-1])
             chosen = best

@@ -10,9 +10,8 @@ import msgspec
 
 from zbench.asking.engine.belief import Belief
 from zbench.asking.engine.dialogue import DEFAULT_SLIP, check_dimensions
-from zbench.asking.engine.flags import NEGLIGIBLE_BITS
 from zbench.asking.engine.proposals import SCHEMA, Proposal, hypothesis_numbers, outlook_of
-from zbench.asking.engine.protocol import SETTLED, Outlook, next_question, rejections
+from zbench.asking.engine.protocol import Outlook, next_question, rejections
 from zbench.asking.engine.records import Exchange
 from zbench.players.answers import find_object
 from zbench.players.endings import ending_of
@@ -130,8 +129,10 @@ class ModelSource:
             return proposal, "an option names a hypothesis that is not there"
         if not belief.fitting[outlook.domain.is_named].any():
             return proposal, "every hypothesis conflicts with an answer"
-        tells = question and (question.bits > NEGLIGIBLE_BITS or question.kind == "correction")
-        is_sure = belief.outcomes[belief.leader] >= SETTLED
+        tells = question and (
+            question.bits > belief.negligible_bits or question.kind == "correction"
+        )
+        is_sure = belief.outcomes[belief.leader] >= belief.sure
         return proposal, "" if tells or is_sure else "no new question tells the hypotheses apart"
 
     def _state(self, history: Sequence[Exchange]) -> dict[str, Any]:

@@ -1,4 +1,4 @@
-"""The protocol's decisions: which question comes next, when to stop, and what to conclude."""
+"""The protocol's decisions: which question comes next, and when to stop."""
 
 from __future__ import annotations
 
@@ -9,15 +9,12 @@ import numpy as np
 from msgspec.structs import replace
 
 from zbench.asking.engine import design
-from zbench.asking.engine.belief import Belief
+from zbench.asking.engine.belief import DEFAULT_SURE, Belief
 from zbench.asking.engine.design import Candidate
 from zbench.asking.engine.domain import Domain
-from zbench.asking.engine.flags import NEGLIGIBLE_BITS
 from zbench.asking.engine.records import Exchange, Question, Steps
 from zendo_core.kernels.layout import Flags
 
-SETTLED = 0.956
-"""Just surer than one answer can make us at a slip of 0.05, so that such an answer is checked."""
 NEAR_TIE = 0.9
 """A question with this share of the best one's information is about as informative."""
 REAL_DOUBT = 0.15
@@ -81,12 +78,15 @@ def _candidates(outlook: Outlook, belief: Belief, history: Sequence[Exchange]) -
     if rejected >= 3 and doubt >= REAL_DOUBT:
         return [design.correction(belief, doubted, outlook.readings)]
     candidates = _new_questions(belief, rejected > 0, must_inform=outlook.is_complete)
-    if doubt >= LAST_DOUBT and not (rejected and candidates):
-        restated = design.correction(belief, doubted)
+    doubtful = [doubted] if doubt >= LAST_DOUBT else []
+    if belief.sure > DEFAULT_SURE:  # the last doubt may be spread thinly over all the answers
+        doubtful = _restatable(belief)
+    if doubtful and not (rejected and candidates):
+        corrections = (design.correction(belief, k) for k in doubtful)
+        restated = max(corrections, key=lambda each: each.question.bits)
         bits = restated.question.bits
-        if (bits > NEGLIGIBLE_BITS or not belief.fitting.any()) and _most_bits(
-            candidates
-        ) <= _WORTH_RESTATING * bits:
+        is_useful = bits > belief.negligible_bits or not belief.fitting.any()
+        if is_useful and _most_bits(candidates) <= _WORTH_RESTATING * bits:
             return [restated]
     return candidates
 
@@ -95,7 +95,7 @@ def _most_doubted(
     outlook: Outlook, belief: Belief, history: Sequence[Exchange]
 ) -> tuple[int, float]:
     """The dimension whose answer is likeliest to be wrong, and that chance."""
-    doubts = _doubts(belief)
+    doubts = {k: belief.doubt(k) for k in _restatable(belief) if k not in belief.exhausted}
     if not doubts:
         return -1, 0.0
     doubted = max(doubts, key=doubts.__getitem__)
@@ -108,7 +108,7 @@ def _most_doubted(
 
 
 def _is_settled(outlook: Outlook, belief: Belief, history: Sequence[Exchange]) -> bool:
-    if belief.outcomes[belief.leader] < SETTLED:
+    if belief.outcomes[belief.leader] < belief.sure:
         return False
     if outlook.is_complete:
         return not _rivals(belief).any()
@@ -143,13 +143,10 @@ def _progress(belief: Belief, history: Sequence[Exchange], asked: Sequence[int])
     return max(resolved / len(before), 0.0 if last.kind == "correction" else last.progress)
 
 
-def _doubts(belief: Belief) -> dict[int, float]:
-    """Of the answers that can be restated."""
-    return {
-        k: belief.doubt(k)
-        for k in belief.allowed
-        if belief.corrections[k] < MAX_CORRECTIONS and k not in belief.skipped | belief.exhausted
-    }
+def _restatable(belief: Belief) -> list[int]:
+    """The dimensions whose answers may be asked again."""
+    answered = (k for k in belief.allowed if k not in belief.skipped)
+    return [k for k in answered if belief.corrections[k] < MAX_CORRECTIONS]
 
 
 def _new_questions(belief: Belief, yes_or_no: bool, must_inform: bool) -> list[Candidate]:
@@ -169,9 +166,9 @@ def _new_questions(belief: Belief, yes_or_no: bool, must_inform: bool) -> list[C
     else:
         only_flags = all(belief.domain.dimensions[k].kind == "flag" for k in open_ones)
         candidates = about(open_ones, inferred if only_flags else [])
-        if _most_bits(candidates) <= NEGLIGIBLE_BITS:
+        if _most_bits(candidates) <= belief.negligible_bits:
             candidates += about(inferred, [])
-    informative = [each for each in candidates if each.question.bits > NEGLIGIBLE_BITS]
+    informative = [each for each in candidates if each.question.bits > belief.negligible_bits]
     return informative if informative or must_inform else candidates
 
 

@@ -4,9 +4,9 @@ import math
 
 import numpy as np
 
-from zbench.asking.engine.belief import Belief
+from zbench.asking.engine.belief import DEFAULT_SURE, Belief
 from zbench.asking.engine.dimension import NO
-from zbench.asking.engine.protocol import SETTLED, Outlook
+from zbench.asking.engine.protocol import Outlook
 from zbench.asking.engine.records import Conflict, Detail, Nearest, Result
 from zendo_core.errors import one_of
 from zendo_core.kernels.layout import Flags
@@ -63,7 +63,7 @@ def conclude(outlook: Outlook, belief: Belief, questions: int) -> Result:
 def _winners(belief: Belief) -> list[int]:
     """The leader; and, unless it is settled, the outcomes that only unknowns keep from it."""
     domain = belief.domain
-    if belief.outcomes[belief.leader] >= SETTLED:
+    if belief.outcomes[belief.leader] >= DEFAULT_SURE:
         return [belief.leader]
     known = [k for k in range(len(domain.dimensions)) if k not in belief.skipped]
     alike = domain.alike(_closest_row(belief, belief.leader), known) & (belief.weights > 0)

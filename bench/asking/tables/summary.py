@@ -22,7 +22,7 @@ def summary_of(table: Table, roles: Roles, columns: Sequence[Column], domain: Do
     groups["Weights"] = [] if roles.prior is None else [table.columns[roles.prior]]
     groups["Shown with the result"] = [table.columns[column] for column in roles.shown]
     groups["Ignored"] = [table.columns[column] for column in roles.ignored]
-    groups["Empty"] = [column.title for column in columns if not column.dimensions]
+    groups["Left out"] = [column.title for column in columns if not column.dimensions]
     gaps = (cell for column in read for cell in column.unknown)
     groups["Taken as unknown"] = [
         quoted(cell) if cell else "empty cells" for cell in dict.fromkeys(gaps)

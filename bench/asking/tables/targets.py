@@ -55,6 +55,13 @@ class _TableReader:
         self._is_version_1 = reading == 1
         if self._is_version_1:
             table = _without_digit_index(table)
+        if len(table.columns) == 1:
+            raise FileError(
+                Place(table.path, table.header_line),
+                "the table has no attribute to ask about, only the column "
+                f"{quoted(table.columns[0])}; separate the cells with commas, semicolons, tabs "
+                "or bars, since no other delimiter is read, not even a space",
+            )
         with at(Place(table.path)):
             self.roles = roles.roles_of(table, config)
         self.table = table if self._is_version_1 else self._named_rows(table)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import math
 import re
 import sys
 from collections.abc import Callable, Iterator
@@ -11,6 +12,7 @@ from typing import Any, Literal, Protocol
 import click
 import msgspec
 
+from zbench.asking.engine.belief import DEFAULT_SURE
 from zbench.asking.engine.dialogue import Dialogue, checked_number
 from zbench.asking.engine.records import Option, Question, Result
 from zbench.asking.tables.quantities import typed_number
@@ -149,6 +151,8 @@ class Person:
         click.secho(f"\n{printable(result.description)}", bold=True)
         for line in _explanation(result):
             click.echo(printable(line, keep_lines=True))
+        if dialogue.sure > max(DEFAULT_SURE, result.probability):
+            click.secho(f"That is less sure than the {dialogue.sure} that you asked for.", fg="red")
         click.echo()
         tree.draw(dialogue.belief())
 
@@ -212,7 +216,7 @@ def _conflicts(result: Result) -> Iterator[str]:
 def _chance(probability: float) -> str:
     """Rounding must not make it certain, or impossible."""
     if probability > 0.995:
-        return "over 0.99"
+        return "over 0." + "9" * min(6, int(-math.log10(max(1 - probability, 1e-9))))
     return "under 0.01" if probability < 0.005 else f"{probability:.2f}"
 
 
