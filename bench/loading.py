@@ -68,9 +68,9 @@ def loader(
     definition = None if game is None else load_game(game)
     if not verify:
         return Loader(None, keep_texts, default_arm, advance, definition, _reader_of)
-    from zbench.running.verification import replay  # loads Numba; tables need none
+    from zbench.running.verification import verify_game  # loads Numba; tables need none
 
-    return Loader(replay, keep_texts, default_arm, advance, definition, _reader_of)
+    return Loader(verify_game, keep_texts, default_arm, advance, definition, _reader_of)
 
 
 def _reader_of(path: AnyPath) -> RecordReader | None:

@@ -8,12 +8,11 @@ from typing import Any
 from msgspec import structs
 
 from zbench.analysis.diagnosis.causes import CAUSES
-from zbench.analysis.diagnosis.columns import Prior
 from zbench.analysis.diagnosis.diagnostics import Diagnosis, diagnose
 from zbench.analysis.diagnosis.facts import GameFacts
+from zbench.analysis.diagnosis.spaces import Prior
 from zbench.arguments import plain_arguments
 from zbench.formats.arms import Arm
-from zbench.formats.games import PlayedGame
 from zendo_core import Turn
 
 _NAMES = ("arm", "task_id", "seed", "replicate", "tier", "family", "hidden_rule", "outcome")
@@ -103,10 +102,11 @@ def decision_rows(
 
 def each_game(arm: Arm, diagnosis: Diagnosis) -> Iterator[FlatRow]:
     """The rows of an arm that has been diagnosed, with the keys `GAME_COLUMNS`."""
-    for key, game in arm.games.items():
-        facts = diagnosis.games[key]
+    malformed, cut_off = (counts.tolist() for counts in arm.game_table().bad_replies())
+    for row, (key, facts) in enumerate(diagnosis.games.items()):
+        faults = {"malformed": malformed[row], "cut_off": cut_off[row]}
         replays = structs.asdict(facts.causes) if facts.causes else {}
-        yield _row(GAME_COLUMNS, _names(arm, key, facts) | replays | _game_figures(game, facts))
+        yield _row(GAME_COLUMNS, _names(arm, key, facts) | replays | faults | _game_figures(facts))
 
 
 def each_decision(arm: Arm, diagnosis: Diagnosis) -> Iterator[FlatRow]:
@@ -140,15 +140,12 @@ def _names(arm: Arm, key: str, facts: GameFacts) -> FlatRow:
     }
 
 
-def _game_figures(game: PlayedGame, facts: GameFacts) -> FlatRow:
+def _game_figures(facts: GameFacts) -> FlatRow:
     first = facts.submissions[0] if facts.submissions else None
-    cut_off = sum(turn.fault == "cut_off" for turn in game.turns)
     return structs.asdict(facts) | {
-        "win": None if game.outcome is None else int(game.outcome == "win"),
+        "win": {"win": 1, "loss": 0}.get(facts.outcome),
         "experiments": len(facts.experiments),
         "submissions": len(facts.submissions),
-        "malformed": sum(turn.action == "invalid" for turn in game.turns) - cut_off,
-        "cut_off": cut_off,
         "alive_first": first.alive if first else None,
         "p_first": first.p_ideal if first else None,
         "bits": sum((each.bits for each in facts.experiments), 0.0),

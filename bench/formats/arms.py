@@ -6,10 +6,11 @@ import dataclasses
 from collections import Counter
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from zbench.files.errors import AnyPath
+from zbench.files.errors import AnyPath, FileError, Place
 from zbench.formats.outcomes import Outcome
 from zbench.formats.records import ManifestName, Planned
 from zbench.formats.selection import Selection
@@ -18,6 +19,7 @@ from zendo_core.errors import ZendoError, quoted
 
 if TYPE_CHECKING:
     from zbench.formats.games import PlayedGame
+    from zbench.formats.table import GameTable  # loads Numba; outcome tables need none
 
 
 @dataclass(repr=False)
@@ -32,7 +34,8 @@ class Arm:
     paths: list[AnyPath] = field(default_factory=list)
     settings: dict[str, Any] = field(default_factory=dict)
     planned: dict[str, Planned] = field(default_factory=dict)
-    games: dict[str, PlayedGame] = field(default_factory=dict)
+    played: GameTable | None = None
+    """The games that it started, unless it comes from outcome tables."""
     table: dict[str, Outcome] = field(default_factory=dict)
     """Its rows, if it comes from outcome tables. It then has no `games`."""
     notice: str | None = None
@@ -52,6 +55,18 @@ class Arm:
     replicate_of: dict[str, str] = field(default_factory=dict)
     """In such a group, the name of the replicate that plays each game."""
 
+    @cached_property
+    def games(self) -> dict[str, PlayedGame]:
+        """Each game that was started. They are made from `played` when first asked for."""
+        return dict(zip(self.played.keys, self.played, strict=True)) if self.played else {}
+
+    def game_table(self) -> GameTable:
+        """`played`, for an analysis that needs turns."""
+        if self.played is None:
+            cause = "an outcome table has no turns to diagnose; score it"
+            raise FileError(Place(self.paths[0]), cause)
+        return self.played
+
     @property
     def known_game(self) -> GameDefinition | None:
         return self.definition or self.table_game
@@ -70,16 +85,7 @@ class Arm:
 
     def outcomes(self) -> list[Outcome]:
         """One for each game that was started, with the game's key as its `task_id`."""
-        outcomes = list(self.table.values()) or [
-            Outcome(
-                key,
-                game.item.tier,
-                str(game.hidden.family),
-                game.hidden.text,
-                None if game.outcome is None else game.outcome == "win",
-            )
-            for key, game in self.games.items()
-        ]
+        outcomes = self.played.outcomes() if self.played else list(self.table.values())
         if not self.replicates:
             return outcomes
         return [each._replace(replicates=(self.replicate_of[each.task_id],)) for each in outcomes]
@@ -112,7 +118,7 @@ class Arm:
         return dataclasses.replace(
             self,
             planned=planned,
-            games={key: self.games[key] for key in planned if key in self.games},
+            played=self.played and self.played.named(planned),
             table={key: self.table[key] for key in planned if key in self.table},
             repeats={seed: part.where(keep) for seed, part in self.repeats.items()},
             replicates={name: part.where(keep) for name, part in self.replicates.items()},
@@ -143,38 +149,44 @@ def pool_repeats(runs: Mapping[str, Arm]) -> Arm:
     if not others:
         return first
     uses = Counter(task_id for run in runs.values() for task_id in run.planned)
-    pooled = _joined(first.name, list(runs.values()))
-    for seed, run in runs.items():
-        _add(pooled, run, {key: f"{key}@{seed}" if uses[key] > 1 else key for key in run.planned})
+    keys = [
+        {key: f"{key}@{seed}" if uses[key] > 1 else key for key in run.planned}
+        for seed, run in runs.items()
+    ]
+    pooled = _joined(first.name, list(runs.values()), keys)
     pooled.repeats = dict(runs)
     return pooled
 
 
 def pool_replicates(name: str, members: Sequence[Arm]) -> Arm:
     """One arm from separately trained players, which `check_alike` has accepted."""
-    pooled = _joined(name, members)
-    for member in members:
-        keys = {key: f"{key}@{member.name}" for key in member.planned}
-        _add(pooled, member, keys)
-        pooled.replicate_of.update(dict.fromkeys(keys.values(), member.name))
+    keys = [{key: f"{key}@{member.name}" for key in member.planned} for member in members]
+    pooled = _joined(name, members, keys)
+    for member, own in zip(members, keys, strict=True):
+        pooled.replicate_of.update(dict.fromkeys(own.values(), member.name))
     pooled.replicates = {member.name: member for member in members}
     return pooled.where(lambda plan: True)
 
 
-def _joined(name: str, parts: Sequence[Arm]) -> Arm:
-    """An arm with all that the parts have, except their games."""
+def _joined(name: str, parts: Sequence[Arm], keys: Sequence[Mapping[str, str]]) -> Arm:
+    """An arm with all that the parts have. `keys` gives the games of each their new keys."""
     first = parts[0]
     settings = {}
     for setting in dict.fromkeys(setting for part in parts for setting in part.settings):
         values = [part.settings.get(setting) for part in parts]
         settings[setting] = values[0] if values.count(values[0]) == len(values) else values
-    return dataclasses.replace(
+    tables = [
+        part.played.renamed([own[key] for key in part.played.keys])
+        for part, own in zip(parts, keys, strict=True)
+        if part.played is not None
+    ]
+    pooled = dataclasses.replace(
         first,
         name=name,
         paths=_distinct(path for part in parts for path in part.paths),
         settings=settings,
         planned={},
-        games={},
+        played=tables[0].joined(tables) if tables else None,
         table={},
         verified=all(part.verified for part in parts),
         shards=set(),
@@ -182,6 +194,9 @@ def _joined(name: str, parts: Sequence[Arm]) -> Arm:
         repeats={},
         replicate_of={},
     )
+    for part, own in zip(parts, keys, strict=True):
+        _add(pooled, part, own)
+    return pooled
 
 
 def _add(pooled: Arm, part: Arm, keys: Mapping[str, str]) -> None:
@@ -189,8 +204,6 @@ def _add(pooled: Arm, part: Arm, keys: Mapping[str, str]) -> None:
         if new in pooled.planned:
             raise ZendoError(f"two games of arm {quoted(pooled.name)} would be named {quoted(new)}")
         pooled.planned[new] = part.planned[old]
-        if old in part.games:
-            pooled.games[new] = part.games[old]
         if old in part.table:
             pooled.table[new] = part.table[old]._replace(task_id=new)
 

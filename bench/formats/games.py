@@ -1,25 +1,49 @@
-"""A game as a file gives it, once the referee has checked it."""
+"""One game: as a reader gathers it for the table, and as the table shows it."""
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
 
 from msgspec import Struct
 
-from zbench.files.errors import FileError, MismatchError, Place
-from zbench.formats.records import FullDecision, Header
+from zbench.files.errors import AnyPath, FileError, MismatchError, Place
+from zbench.formats.records import Decision, FullDecision, Header
 from zbench.formats.spending import UNKNOWN, Spending
-from zendo_core import Item, Scene, Turn, ZendoError, catalog
-from zendo_core.catalogs.classes import RuleClass
+from zendo_core import Item, RuleClass, Turn, ZendoError, catalog
 from zendo_core.definitions import GameDefinition, Terms
 from zendo_core.errors import quoted
-from zendo_core.game.referee import Account, Dispute, settle, true_labels
 
-_LABELLED_AT_ONCE = 512
+
+@dataclass(frozen=True, eq=False)
+class Source:
+    """Where some games come from: a run under its header, or a file's transcripts of one arm."""
+
+    path: AnyPath
+    definition: GameDefinition
+    terms: Terms
+    header: Header | None = None
+    arm: str | None = None
+
+
+class NewGame(Struct, gc=False):
+    """A row for `GameTable.of_new`. Its steps are rows from `steps`, the seeds first."""
+
+    source: Source
+    task_id: str
+    hidden: RuleClass
+    rule: str
+    line: int | None
+    seeds: int
+    steps: list[bytes]
+    lines: list[int]
+    """The line of each step, or 0."""
+    outcome: str | None = None
+    decisions: list[Decision] = []
+    hints: int = 0
 
 
 class PlayedGame(Struct, frozen=True, gc=False):
-    """A game whose labels and verdicts are known to be right."""
+    """One game of a table."""
 
     item: Item
     hidden: RuleClass
@@ -34,11 +58,19 @@ class PlayedGame(Struct, frozen=True, gc=False):
     decisions: tuple[FullDecision, ...] = ()
     """With their texts, if those were asked for."""
     spending: Spending = UNKNOWN
+    cut_off: int = 0
+    """How many of its replies were cut off."""
+    lines: tuple[int, ...] = ()
+    """The line of each turn, or 0."""
 
     @property
     def terms(self) -> Terms:
         """The budget and costs that it was played under; for a transcript, its game's own."""
         return self.header.terms if self.header else self.item.definition.terms
+
+    def place_of(self, number: int) -> Place:
+        """Where the turn with this number is, counted from 1."""
+        return Place(self.place.path, self.lines[number - 1] or None)
 
     def continues(self, other: PlayedGame) -> bool:
         """Whether the other is a record of this very game, perhaps an earlier one."""
@@ -72,50 +104,3 @@ def hidden_class(
     else:
         cause = f"belongs to {found.tier}, not to {tier}"
     raise MismatchError(place, f"game {quoted(task_id)}: the hidden rule {cause}")
-
-
-def dispute_at(place: Place, task_id: str, dispute: Dispute, word: str = "turn") -> FileError:
-    """The error for a dispute. `word` is what the file calls a turn."""
-    if dispute.turn:
-        part = f"{word} {dispute.turn}"
-    else:
-        part = f"seed {dispute.seed}" if dispute.seed else "seeds"
-    kind = MismatchError if dispute.is_mismatch else FileError
-    return kind(place, f"game {quoted(task_id)}, {part}: {dispute.cause}")
-
-
-def settled_item(
-    task_id: str,
-    definition: GameDefinition,
-    hidden: RuleClass,
-    seeds: Sequence[tuple[Scene, bool | None]],
-    turns: Sequence[Turn],
-    place: Place,
-) -> tuple[Item, tuple[Turn, ...]]:
-    """The item and the turns of a game that one place describes, with nothing left unstated."""
-    account = Account(definition.world_of(str(hidden.tier)), hidden, seeds, turns)
-    return _settled(task_id, definition, account, true_labels([account])[0], place)
-
-
-def settled_items(
-    accounts: Mapping[str, Account], definition: GameDefinition, place: Place
-) -> Iterator[Item]:
-    """The items of accounts by task id. Their seeds are labelled many at a time."""
-    task_ids = list(accounts)
-    for start in range(0, len(task_ids), _LABELLED_AT_ONCE):
-        batch = task_ids[start : start + _LABELLED_AT_ONCE]
-        labels = true_labels([accounts[task_id] for task_id in batch])
-        for task_id, own in zip(batch, labels, strict=True):
-            yield _settled(task_id, definition, accounts[task_id], own, place)[0]
-
-
-def _settled(
-    task_id: str, definition: GameDefinition, account: Account, labels: list[bool], place: Place
-) -> tuple[Item, tuple[Turn, ...]]:
-    try:
-        seeds, turns = settle(account, labels)
-    except Dispute as dispute:
-        raise dispute_at(place, task_id, dispute) from None
-    hidden = account.hidden
-    item = Item(task_id, str(hidden.tier), str(hidden.family), hidden.text, seeds, definition)
-    return item, turns

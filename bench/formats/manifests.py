@@ -9,12 +9,14 @@ import msgspec
 
 from zbench.files.errors import AnyPath, FileError, Place, at
 from zbench.files.storage import read_document, write_atomically
-from zbench.formats.games import hidden_class, settled_items
+from zbench.formats.games import NewGame, Source, hidden_class
 from zbench.formats.records import StoredItem
+from zbench.formats.referee import refereed
+from zbench.formats.steps import Texts, pack_seeds
+from zbench.formats.table import GameTable
 from zendo_core import Item
 from zendo_core.definitions import STANDARD, GameDefinition
 from zendo_core.errors import ZendoError, quoted
-from zendo_core.game.referee import Account
 
 FORMAT = "zbench-manifest"
 VERSION = 2
@@ -80,17 +82,19 @@ def read_manifest(path: AnyPath, definition: GameDefinition | None = None) -> Ma
             )
         definition = own
     definition = definition or STANDARD
-    accounts: dict[str, Account] = {}
+    source = Source(path, definition, definition.terms)
+    games: dict[str, NewGame] = {}
     for entry in stored.items:
         task_id = entry.task_id
         with at(place, f"item {quoted(task_id)}"):
             tier = definition.parse_tier(entry.tier)
-            seeds = entry.read_seeds(definition.vocabulary)
-        if task_id in accounts:
+            seeds = pack_seeds(entry.read_seeds(definition.vocabulary), definition.world_of(tier))
+        if task_id in games:
             raise FileError(place, f"two items are named {quoted(task_id)}")
         hidden = hidden_class(entry.rule, tier, definition, place, task_id)
-        accounts[task_id] = Account(definition.world_of(tier), hidden, seeds, ())
-    items = tuple(settled_items(accounts, definition, place))
+        lines = [0] * len(seeds)
+        games[task_id] = NewGame(source, task_id, hidden, hidden.text, 0, len(seeds), seeds, lines)
+    items = tuple(refereed(GameTable.of_new(list(games.values()), Texts())).items())
     manifest = Manifest(stored.name, items, stored.held_out)
     if stored.hash not in (None, manifest.hash):
         raise FileError(place, 'the items do not match the hash; if you edited them, remove "hash"')

@@ -94,6 +94,11 @@ class Header(Struct, tag="header", kw_only=True, omit_defaults=True, dict=True):
         """The budget and costs that the run was played under."""
         return self.settings.interventions.terms(self.definition)
 
+    @functools.cached_property
+    def plans(self) -> dict[str, Planned]:
+        """`planned`, by task id."""
+        return {plan.task_id: plan for plan in self.planned}
+
     def flat_settings(self) -> dict[str, Any]:
         """The settings under one-word names, for comparing."""
         settings = {name: getattr(self.settings, name) for name in Settings.__struct_fields__}

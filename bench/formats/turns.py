@@ -1,4 +1,4 @@
-"""A turn as a run file spells it. Long runs repeat their turns, so each spelling is read once."""
+"""A turn as a run file spells it."""
 
 from __future__ import annotations
 
@@ -18,8 +18,6 @@ _ACTIONS = get_args(ActionName)
 _NULL = Raw(b"null")
 _EXPERIMENT_START = b'{"action":"experiment","scene":'
 _LABEL_OF_ENDING = {b'"label":true}': True, b'"label":false}': False}
-_MAX_REMEMBERED = 1 << 17
-_MAX_REMEMBERED_BYTES = 1000
 
 
 class _StoredTurn(Struct, omit_defaults=True, gc=False):
@@ -71,37 +69,19 @@ def write_turn(turn: Turn) -> Raw:
     return Raw(msgspec.json.encode(stored))
 
 
-class TurnReader(dict[bytes, Turn]):
-    """Turns by their JSON. Looking up a new one reads it, and may raise a `ZendoError`."""
-
-    def __init__(self, vocabulary: Vocabulary) -> None:
-        self._vocabulary = vocabulary
-
-    def __missing__(self, text: bytes) -> Turn:
-        turn = self._plain_experiment(text) or self._any_turn(text)
-        if len(self) >= _MAX_REMEMBERED:
-            self.clear()
-        if len(text) <= _MAX_REMEMBERED_BYTES:
-            self[text] = turn
-        return turn
-
-    def _plain_experiment(self, text: bytes) -> Turn | None:
-        """A short cut, twice as fast, for an experiment that is spelled as `write_turn` does it."""
-        scene_text, _, ending = text.removeprefix(_EXPERIMENT_START).rpartition(b",")
-        label = _LABEL_OF_ENDING.get(ending)
-        if label is None:
-            return None
-        scene = self._vocabulary.from_compact_json(scene_text)
-        return Turn("experiment", scene, label) if scene else None
-
-    def _any_turn(self, text: bytes) -> Turn:
-        try:
-            stored = decode_python_json(text, _decode_turn)
-        except (ValueError, RecursionError) as error:
-            raise ZendoError(f'in "turn": {error}') from None
-        action = parse_action(stored.action)
-        shown = stored.scene if action == "experiment" else stored.counterexample
-        scene = None if shown == _NULL else read_scene(shown, self._vocabulary)
-        return Turn(
-            action, scene, stored.label, stored.rule, stored.correct, stored.fault, stored.error
-        )
+def read_turn(text: bytes, vocabulary: Vocabulary) -> Turn:
+    """The turn that some JSON describes."""
+    # A short cut, twice as fast, for an experiment that is spelled as `write_turn` does it.
+    scene_text, _, ending = text.removeprefix(_EXPERIMENT_START).rpartition(b",")
+    if ending in _LABEL_OF_ENDING and (scene := vocabulary.from_compact_json(scene_text)):
+        return Turn("experiment", scene, _LABEL_OF_ENDING[ending])
+    try:
+        stored = decode_python_json(text, _decode_turn)
+    except (ValueError, RecursionError) as error:
+        raise ZendoError(f'in "turn": {error}') from None
+    action = parse_action(stored.action)
+    shown = stored.scene if action == "experiment" else stored.counterexample
+    scene = None if shown == _NULL else read_scene(shown, vocabulary)
+    return Turn(
+        action, scene, stored.label, stored.rule, stored.correct, stored.fault, stored.error
+    )

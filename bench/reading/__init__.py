@@ -1,1 +1,1 @@
-"""From files to arms: `stream` gives records, `sections` games, and `pooling` arms."""
+"""From files to arms: `stream` gives tables of games, and `pooling` makes arms of them."""

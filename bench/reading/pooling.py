@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import functools
 import itertools
 import logging
 import os
@@ -22,7 +23,7 @@ from zendo_core.errors import ZendoError, quoted
 
 if TYPE_CHECKING:
     from zbench.formats.games import PlayedGame
-    from zbench.reading.sections import RecordedGame
+    from zbench.formats.table import GameTable
     from zbench.reading.stream import RecordReader
 
 log = logging.getLogger("zbench")
@@ -41,7 +42,7 @@ class Loader:
 
     def __init__(
         self,
-        verify: Callable[[RecordedGame], None] | None,
+        verify: Callable[[PlayedGame], None] | None,
         keep_texts: Callable[[str], bool] | None,
         default_arm: str | None,
         advance: Callable[[int], None] | None,
@@ -75,21 +76,24 @@ class Loader:
         return select(arms, selection)
 
     def _read_games(self, paths: list[AnyPath], processes: int) -> None:
-        from zbench.reading.workers import GameReader, RunGames  # loads Numba; tables need none
+        from zbench.reading.workers import GameReader  # loads Numba; tables need none
 
         reader = GameReader(self._verify, self._keep_texts, self._definition, self._reader_of)
         with contextlib.closing(reader.read_each(paths, self._advance, processes)) as files:
             for place, entry in itertools.chain.from_iterable(files):
                 if isinstance(entry, Header):
-                    header = entry
-                    self._draft(header.arm, place, _GAMES).add_header(header, place)
-                elif isinstance(entry, RunGames):
-                    draft = self._drafts[header.arm]
-                    draft.served.join(entry.served, header.arm, Place(place.path))
-                    draft.add_run_games(header, entry.games)
+                    self._draft(entry.arm, place, _GAMES).add_header(entry, place)
                 else:
-                    self._refuse_to_verify(place, "a transcript")
-                    self._draft(entry[0], place, _GAMES).add_transcript(entry[1])
+                    self._add_games(*entry)
+
+    def _add_games(self, table: GameTable, served: ServedNames) -> None:
+        for number, source in enumerate(table.sources):
+            own = table.take(table.games["source"] == number)
+            if not own.header:
+                self._refuse_to_verify(own.place(0), "a transcript")
+            draft = self._draft(source.arm, own.place(0), _GAMES)
+            draft.served.join(served, draft.name, Place(source.path))
+            draft.add_games(own)
 
     def _read_table(self, path: AnyPath) -> None:
         self._refuse_to_verify(Place(path), _TABLE)
@@ -140,7 +144,7 @@ class _Draft:
         self._plans: dict[str, Planned] = {}
         self._first_headers: dict[int, tuple[Place, Header]] = {}
         """The first of each version of the format."""
-        self._first_games: dict[str, PlayedGame] = {}
+        self._tables: list[tuple[Arm, GameTable]] = []
         self._row_places: dict[tuple[int, str], Place] = {}
         self._first_of_task: dict[str, tuple[Place, Outcome]] = {}
         self._first_of_class: dict[str, tuple[Place, Outcome]] = {}
@@ -163,28 +167,15 @@ class _Draft:
         if header.shard:
             run.shards.add(header.shard)
 
-    def add_run_games(self, header: Header, games: list[PlayedGame]) -> None:
-        run = self._run(str(header.settings.seed), games[0].place)
-        for game in games:
-            self._add_game(run, game)
-
-    def add_transcript(self, game: PlayedGame) -> None:
-        item = game.item
-        self._set_definition(item.definition, game.place)
-        run = self._run(None, game.place)
-        self._plan(run, item.task_id, item.tier, item.family)
-        self._add_game(run, game)
-
-    def _add_game(self, run: Arm, game: PlayedGame) -> None:
-        task_id = game.item.task_id
-        first = self._first_games.setdefault(task_id, game)
-        if first is not game and (first.hidden, first.item.seeds) != (game.hidden, game.item.seeds):
-            raise self._conflict(game, first)
-        known = run.games.setdefault(task_id, game)
-        if known is not game and not known.continues(game):
-            if not game.continues(known):
-                raise self._conflict(game, known)
-            run.games[task_id] = game
+    def add_games(self, table: GameTable) -> None:
+        header = table.header
+        place = table.place(0)
+        run = self._run(str(header.settings.seed) if header else None, place)
+        self._tables.append((run, table))
+        if not header:
+            self._set_definition(table.definition, place)
+            for task_id, hidden in table.games[["task_id", "hidden"]].tolist():
+                self._plan(run, task_id, hidden.tier, hidden.family)
 
     def add_row(self, row: Outcome, repeat: str | None, place: Place) -> None:
         run = self._run(repeat, place)
@@ -209,6 +200,8 @@ class _Draft:
         tiers = tuple(dict.fromkeys(plan.tier for plan in self._plans.values()))
         if len(tiers) > MAX_TIERS:
             raise FileError(self.place, f"an arm has at most {MAX_TIERS:,} tiers")
+        if self.source == _GAMES:
+            self._share_out_games()
         for run in self._runs.values():
             run.definition = self._definition
             run.table_game = table_game if run.table else None
@@ -220,6 +213,28 @@ class _Draft:
             )
         seeds = sorted(self._runs, key=lambda seed: (len(seed or ""), seed or ""))
         return pool_repeats({str(seed): self._runs[seed] for seed in seeds})
+
+    def _share_out_games(self) -> None:
+        """Give each repeat its games. Of a game that it has twice, the longer record counts."""
+        from zbench.formats.table import GameTable
+
+        runs = [run for run, table in self._tables for _ in range(len(table))]
+        table = GameTable.joined([table for _, table in self._tables])
+        self._tables.clear()
+        first_rows: dict[str, int] = {}
+        firsts = [first_rows.setdefault(key, row) for row, key in enumerate(table.keys)]
+        for row in table.differs_at_start(firsts)[:1]:
+            raise self._conflict(*table.take([row, firsts[row]]))
+        rows: dict[int, dict[str, int]] = {id(run): {} for run in self._runs.values()}
+        games = functools.cache(lambda: list(table))
+        for row, (run, key) in enumerate(zip(runs, table.keys, strict=True)):
+            known = rows[id(run)].setdefault(key, row)
+            if known != row and not games()[known].continues(games()[row]):
+                if not games()[row].continues(games()[known]):
+                    raise self._conflict(games()[row], games()[known])
+                rows[id(run)][key] = row
+        for run in self._runs.values():
+            run.played = table.take(list(rows[id(run)].values()))
 
     def _set_definition(self, definition: GameDefinition, place: Place) -> None:
         self._definition = self._definition or definition

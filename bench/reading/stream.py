@@ -10,19 +10,23 @@ import msgspec
 from zbench.files.errors import AnyPath, FileError, Place, at
 from zbench.files.lines import Block, read_blocks
 from zbench.files.storage import check_version
-from zbench.formats.games import PlayedGame
+from zbench.formats.games import NewGame, PlayedGame
 from zbench.formats.records import FORMAT, VERSION, Decision, FullDecision, GameStart, Header, Hint
-from zbench.reading.sections import RecordedGame, Section
-from zbench.reading.transcripts import read_transcript
-from zendo_core.definitions import GameDefinition
+from zbench.formats.referee import refereed
+from zbench.formats.steps import Texts
+from zbench.formats.table import GameTable
+from zbench.reading.sections import Section
+from zbench.reading.transcripts import Transcripts
+from zendo_core.definitions import STANDARD, GameDefinition
 
 RecordReader = Callable[[AnyPath, Callable[[bytes], Any]], Iterator[tuple[Place, Any]]]
 """Like `read_records`, for files that keep their records in another way than one a line."""
 
-Entry = Header | RecordedGame | tuple[str | None, PlayedGame]
-"""What a file holds. The pair is a transcript: the arm that it names, and its game."""
-
 _Numbered = Iterable[tuple[int | None, Any]]
+
+_BATCH = 1024
+_BATCH_WITH_TEXTS = 64
+"""Games are checked so many at a time. With its reasoning, one game can take a megabyte."""
 
 
 def read_games(
@@ -31,8 +35,11 @@ def read_games(
     advance: Callable[[int], None] | None = None,
     definition: GameDefinition | None = None,
     read: RecordReader | None = None,
-) -> Iterator[tuple[Place, Entry]]:
-    """Headers, a run's games (each as it ends, the unfinished last), and transcripts.
+    verify: Callable[[PlayedGame], None] | None = None,
+) -> Iterator[tuple[Place, Header | GameTable]]:
+    """Headers, and refereed tables of games: each of one run, or else of transcripts.
+
+    A run's games come as they end, the unfinished last, and still hold their decisions.
 
     Args:
         path: The file.
@@ -40,34 +47,59 @@ def read_games(
         advance: Is told the bytes that are read.
         definition: The game of any transcripts. A run holds its own.
         read: Gives the records of a file that is not JSON Lines.
+        verify: Is shown each game of a run as it is stated, before the referee sees it.
     """
+    numbering = Texts()
+    batch: list[NewGame] = []
+
+    def flush() -> Iterator[tuple[Place, GameTable]]:
+        if batch:
+            table = GameTable.of_new(batch, numbering)
+            if verify and batch[0].source.header:
+                for game in table:
+                    verify(game)
+            batch.clear()
+            yield table.place(0), refereed(table)
+
+    records = _RecordDecoder(texts).batches(path, advance, read)
+    size = _BATCH_WITH_TEXTS if texts else _BATCH
+    for entry in _entries(records, path, definition or STANDARD, numbering):
+        if isinstance(entry, NewGame):
+            if batch and (len(batch) == size or entry.source.header is not batch[0].source.header):
+                yield from flush()
+            batch.append(entry)
+        else:
+            yield from flush()
+            yield entry
+    yield from flush()
+
+
+def _entries(
+    batches: Iterable[_Numbered], path: AnyPath, definition: GameDefinition, texts: Texts
+) -> Iterator[tuple[Place, Header] | NewGame]:
     section: Section | None = None
-    for records in _RecordDecoder(texts).batches(path, advance, read):
+    transcripts = Transcripts(path, definition, texts)
+    for records in batches:
         for line, record in records:
             if section and isinstance(record, Decision):
-                if game := section.decide(record, path, line):
-                    yield game.place, game
+                if game := section.decide(record, line):
+                    yield game
                 continue
             place = Place(path, line)
             if isinstance(record, Header):
-                yield from _unfinished(section)
+                yield from section.playing.values() if section else ()
                 with at(place):
-                    section = Section(record)
+                    section = Section(record, path, texts)
                 yield place, record
             elif not isinstance(record, (GameStart, Decision, Hint)):
-                yield place, read_transcript(record, place, definition)
+                yield transcripts.read(record, place)
             elif section is None:
                 raise FileError(place, "a run file must start with its header")
             elif isinstance(record, GameStart):
                 section.start(record, place)
             elif isinstance(record, Hint):
                 section.hint(record, place)
-    yield from _unfinished(section)
-
-
-def _unfinished(section: Section | None) -> Iterator[tuple[Place, RecordedGame]]:
-    if section:
-        yield from ((game.place, game) for game in section.playing.values())
+    yield from section.playing.values() if section else ()
 
 
 class _RecordDecoder:

@@ -1,47 +1,58 @@
 """Games that another harness played, one a line."""
 
+import functools
 from collections.abc import Mapping
 from typing import Any
 
-from zbench.files.errors import Place, at
-from zbench.formats.games import PlayedGame, hidden_class, settled_item
+from zbench.files.errors import AnyPath, Place, at
+from zbench.formats.games import NewGame, Source, hidden_class
+from zbench.formats.steps import Texts, pack_seeds, pack_turn
 from zbench.formats.turns import parse_action
 from zendo_core import Scene, Turn, ZendoError
-from zendo_core.definitions import STANDARD, GameDefinition
+from zendo_core.definitions import GameDefinition
 from zendo_core.errors import quoted
 from zendo_core.scenes import Vocabulary
 
 MAX_TURNS = 10_000
 
 
-def read_transcript(
-    value: Any, place: Place, definition: GameDefinition | None = None
-) -> tuple[str | None, PlayedGame]:
-    """A decoded line's arm, if it names one, and its game."""
-    definition = definition or STANDARD
-    with at(place):
-        fields = _object(value, "a transcript")
-        task_id, rule = _name(fields, "task_id"), _name(fields, "rule")
-        arm = None if fields.get("arm") in (None, "") else _name(fields, "arm")
-    with at(place, f"game {quoted(task_id)}"):
-        tier, finished = definition.parse_tier(_name(fields, "tier")), _flag(fields, "finished")
-        seeds, turns = _list(fields, "seeds"), _list(fields, "turns")
-    hidden = hidden_class(rule, tier, definition, place, task_id)
-    stated_seeds: list[tuple[Scene, bool | None]] = []
-    stated_turns: list[Turn] = []
-    try:
-        for seed in seeds:
-            part = f"seed {len(stated_seeds) + 1}"
-            stated_seeds.append(_seed(seed, definition.vocabulary))
-        for turn in turns:
-            part = f"turn {len(stated_turns) + 1}"
-            stated_turns.append(_turn(turn, definition.vocabulary))
-    except ZendoError:
-        with at(place, f"game {quoted(task_id)}, {part}"):
-            raise
-    item, settled = settled_item(task_id, definition, hidden, stated_seeds, stated_turns, place)
-    outcome = "win" if settled and settled[-1].correct else None if finished is False else "loss"
-    return arm, PlayedGame(item, hidden, settled, outcome, place)
+class Transcripts:
+    """Reads the transcripts of one file, which play one game."""
+
+    def __init__(self, path: AnyPath, definition: GameDefinition, texts: Texts) -> None:
+        self._definition = definition
+        self._texts = texts
+        self._source = functools.cache(
+            lambda arm: Source(path, definition, definition.terms, None, arm)
+        )
+
+    def read(self, value: Any, place: Place) -> NewGame:
+        """A decoded line's game. It is lost or unfinished until the referee finds it won."""
+        definition = self._definition
+        with at(place):
+            fields = _object(value, "a transcript")
+            task_id, rule = _name(fields, "task_id"), _name(fields, "rule")
+            arm = None if fields.get("arm") in (None, "") else _name(fields, "arm")
+        with at(place, f"game {quoted(task_id)}"):
+            tier = definition.parse_tier(_name(fields, "tier"))
+            outcome = None if _flag(fields, "finished") is False else "loss"
+            seeds, turns = _list(fields, "seeds"), _list(fields, "turns")
+        hidden = hidden_class(rule, tier, definition, place, task_id)
+        world = definition.world_of(tier)
+        steps: list[bytes] = []
+        try:
+            for number, seed in enumerate(seeds, 1):
+                part = f"seed {number}"
+                steps += pack_seeds([_seed(seed, world.vocabulary)], world)
+            for number, turn in enumerate(turns, 1):
+                part = f"turn {number}"
+                steps.append(pack_turn(_turn(turn, world.vocabulary), world, self._texts))
+        except ZendoError:
+            with at(place, f"game {quoted(task_id)}, {part}"):
+                raise
+        names = self._source(arm), task_id, hidden, hidden.text
+        lines = [place.line or 0] * len(steps)
+        return NewGame(*names, place.line, len(seeds), steps, lines, outcome)
 
 
 def _seed(value: Any, vocabulary: Vocabulary) -> tuple[Scene, bool | None]:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import gc
+import itertools
 import logging
 import logging.handlers
 import multiprocessing
@@ -11,33 +12,23 @@ import signal
 import threading
 from collections.abc import Callable, Generator, Iterator, Sequence
 from concurrent.futures import ProcessPoolExecutor
+from concurrent.futures.process import BrokenProcessPool
 from dataclasses import dataclass
 
 from zbench.files.errors import AnyPath, FileError, Place
 from zbench.formats.games import PlayedGame
 from zbench.formats.records import Header
 from zbench.formats.served import ServedNames
-from zbench.reading.sections import RecordedGame, check_games, with_texts
+from zbench.formats.table import GameTable
 from zbench.reading.stream import RecordReader, read_games
 from zendo_core.definitions import GameDefinition
+from zendo_core.errors import ZendoError
 
 log = logging.getLogger("zbench")
 
 
-@dataclass(frozen=True)
-class RunGames:
-    """Some games of a run, and the names under which a server answered in them."""
-
-    games: list[PlayedGame]
-    served: ServedNames
-
-
-Checked = Header | RunGames | tuple[str | None, PlayedGame]
-"""A header, some games under the latest header, or a transcript with the arm that it names."""
-
-_BATCH = 512
-_BATCH_WITH_TEXTS = 32
-"""Games are checked so many at a time. With its reasoning, one game can take a megabyte."""
+Checked = Header | tuple[GameTable, ServedNames]
+"""A header; or some games, and the names under which a server answered in them."""
 
 WORTH_WORKERS = 200 << 20
 """Files of so many bytes in all take long enough to repay the start of workers."""
@@ -56,7 +47,7 @@ class GameReader:
         reader_of: Gives the reader of a file that is not JSON Lines.
     """
 
-    verify: Callable[[RecordedGame], None] | None
+    verify: Callable[[PlayedGame], None] | None
     keep_texts: Callable[[str], bool] | None
     definition: GameDefinition | None
     reader_of: Callable[[AnyPath], RecordReader | None]
@@ -77,6 +68,11 @@ class GameReader:
                 if advance:
                     advance(os.path.getsize(path))
                 yield iter(entries)
+        except BrokenProcessPool:
+            raise ZendoError(
+                "a process that was reading the files was killed, perhaps for lack of memory; "
+                "try again with fewer files, or with --threads 1"
+            ) from None
         finally:
             pool.shutdown(cancel_futures=True)
 
@@ -102,40 +98,20 @@ class GameReader:
         self, path: AnyPath, advance: Callable[[int], None] | None
     ) -> Iterator[tuple[Place, Checked]]:
         texts = bool(self.verify or self.keep_texts)
-        batch_size = _BATCH_WITH_TEXTS if texts else _BATCH
-        batch: list[RecordedGame] = []
+        read = self.reader_of(path)
         place = None
-        for place, entry in read_games(path, texts, advance, self.definition, self.reader_of(path)):
-            if batch and (len(batch) == batch_size or not isinstance(entry, RecordedGame)):
-                yield batch[0].place, RunGames(self._checked(batch), _served_in(batch))
-                batch = []
-            if isinstance(entry, RecordedGame):
-                batch.append(entry)
-            else:
-                yield place, entry
-        if batch:
-            yield batch[0].place, RunGames(self._checked(batch), _served_in(batch))
+        for place, entry in read_games(path, texts, advance, self.definition, read, self.verify):
+            yield place, entry if isinstance(entry, Header) else self._without_decisions(entry)
         if place is None:
             raise FileError(Place(path, 1), "the file holds no run and no transcript")
 
-    def _checked(self, batch: list[RecordedGame]) -> list[PlayedGame]:
-        if self.verify:
-            for recorded in batch:
-                self.verify(recorded)
-        games = check_games(batch)
-        if not self.keep_texts:
-            return games
-        return [
-            with_texts(game, recorded) if self.keep_texts(game.item.task_id) else game
-            for game, recorded in zip(games, batch, strict=True)
-        ]
-
-
-def _served_in(batch: list[RecordedGame]) -> ServedNames:
-    served = ServedNames()
-    for recorded in batch:
-        served.add(recorded.decisions)
-    return served
+    def _without_decisions(self, table: GameTable) -> tuple[GameTable, ServedNames]:
+        decisions = table.games["decisions"]
+        served = ServedNames()
+        served.add(itertools.chain.from_iterable(decisions))
+        keep = self.keep_texts
+        decisions[[not keep(key) for key in table.keys] if keep else slice(None)] = None
+        return table, served
 
 
 def _start_worker() -> None:

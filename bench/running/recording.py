@@ -8,12 +8,13 @@ import os
 import platform
 import textwrap
 from collections.abc import Sequence
-from typing import Any, cast
+from typing import Any
 
 import msgspec
 
 from zbench.files.errors import AnyPath, FileError, Place, at
 from zbench.formats import records
+from zbench.formats.games import PlayedGame
 from zbench.formats.manifests import Manifest
 from zbench.formats.records import (
     FullDecision,
@@ -26,7 +27,6 @@ from zbench.formats.records import (
 from zbench.formats.served import ServedNames
 from zbench.formats.writer import RunWriter, is_unused
 from zbench.players.protocol import Reply, Request
-from zbench.reading.sections import RecordedGame
 from zbench.reading.stream import read_games
 from zbench.running.presentations import presentation_of
 from zbench.running.presentations.presentation import digest
@@ -114,8 +114,9 @@ class RunSoFar:
             if isinstance(entry, Header):
                 self._check_same(entry, place, arm_matters)
                 found = True
-            elif isinstance(entry, RecordedGame):
-                self._restore(entry)
+            elif entry.header:
+                for game in entry:
+                    self._restore(game)
             else:
                 raise FileError(
                     place, "this is a transcript, not a run to resume; choose another --out"
@@ -123,16 +124,13 @@ class RunSoFar:
         if not found:
             raise FileError(Place(path), "this is no run to resume; choose another --out")
 
-    def _restore(self, recorded: RecordedGame) -> None:
-        played = recorded.checked()
-        with at(recorded.place):
+    def _restore(self, played: PlayedGame) -> None:
+        with at(played.place):
             text_game = TextGame(played.item, self.header.settings)
-        for turn, decision in zip(played.turns, recorded.decisions, strict=True):
+        for turn, decision in zip(played.turns, played.decisions, strict=True):
             is_quoted = isinstance(decision, FullDecision) and not played.outcome
-            text_game.record(
-                turn, cast(FullDecision, decision).to_reply() if is_quoted else _UNREAD
-            )
-        self.served.add(recorded.decisions)
+            text_game.record(turn, decision.to_reply() if is_quoted else _UNREAD)
+        self.served.add(played.decisions)
         self._begun.add(played.item.task_id)
         self._resumed[played.item.task_id] = text_game
 

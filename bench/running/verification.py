@@ -1,9 +1,9 @@
 """Play a recorded game again from its replies, and hold every record against the result."""
 
 from zbench.files.errors import MismatchError, at
-from zbench.formats.records import FullDecision, item_digest
+from zbench.formats.games import PlayedGame
+from zbench.formats.records import FullDecision, Header, item_digest
 from zbench.players.protocol import Messages
-from zbench.reading.sections import RecordedGame
 from zbench.running.splits import is_dev_item, manifest
 from zbench.running.text_game import TextGame
 from zendo_core import Experiment, Game, Item, Turn
@@ -11,14 +11,16 @@ from zendo_core.errors import quoted
 from zendo_core.game.moves import Action
 
 
-def replay(recorded: RecordedGame, shown: list[Messages] | None = None) -> None:
+def verify_game(recorded: PlayedGame, shown: list[Messages] | None = None) -> None:
     """Raise `MismatchError` at the first decision that comes out differently.
 
-    The labels of experiments are left to `check_games`, which every game also goes through.
+    The labels of experiments are left to the referee, which every game also goes through.
     Each decision's prompt is added to `shown`.
     """
+    header = recorded.header
+    assert header, "a transcript has no replies"
     with at(recorded.place, _name(recorded)):
-        text_game = TextGame(recorded.item, recorded.header.settings)
+        text_game = TextGame(recorded.item, header.settings)
     for decision, stated in zip(recorded.decisions, recorded.turns, strict=True):
         assert isinstance(decision, FullDecision), "the file was read without its texts"
         if shown is not None:
@@ -26,12 +28,12 @@ def replay(recorded: RecordedGame, shown: list[Messages] | None = None) -> None:
         if cause := _disagreement(text_game, decision, stated):
             subject = f"{_name(recorded)}, decision {decision.number}"
             raise MismatchError(recorded.place_of(decision.number), f"{subject}: {cause}")
-    if not _is_as_planned(recorded, recorded.item):
-        cause = f"this is not its item in the manifest {quoted(recorded.header.manifest.name)}"
+    if not _is_as_planned(header, recorded.item):
+        cause = f"this is not its item in the manifest {quoted(header.manifest.name)}"
         raise MismatchError(recorded.place, f"{_name(recorded)}: {cause}")
 
 
-def _name(recorded: RecordedGame) -> str:
+def _name(recorded: PlayedGame) -> str:
     return f"game {quoted(recorded.item.task_id)}"
 
 
@@ -60,12 +62,12 @@ def _is_experiment_as_stated(action: Action, stated: Turn, game: Game) -> bool:
     )
 
 
-def _is_as_planned(recorded: RecordedGame, item: Item) -> bool:
+def _is_as_planned(header: Header, item: Item) -> bool:
     """A dev item is held against zbench's own; any other against its digest in the header."""
-    if recorded.header.manifest.name == "dev":
+    if header.manifest.name == "dev":
         dev = manifest("dev", item.definition)
-        return recorded.header.manifest.hash == dev.hash and is_dev_item(item)
-    return recorded.plan.digest == item_digest(item)
+        return header.manifest.hash == dev.hash and is_dev_item(item)
+    return header.plans[item.task_id].digest == item_digest(item)
 
 
 def _difference(stated: Turn, replayed: Turn) -> str:

@@ -3,16 +3,16 @@
 from __future__ import annotations
 
 import copy
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from zbench.analysis.diagnosis.facts import fitted
 from zbench.arguments import plain_arguments
 from zbench.formats.manifests import Manifest
+from zbench.formats.table import GameTable
 from zbench.players.protocol import Messages, Reply, Request
 from zbench.running.conversation import as_reply, conversation_of, make_settings
 from zbench.running.text_game import Said, TextGame
@@ -195,9 +195,12 @@ class Environment:
         for place, _, turn in moves:
             if turn is not None:
                 bits[place] = 0
-                consistent[place] = _fits(turn, self.games[place])
+                consistent[place] = True if turn.action == "submit" else None
 
         self._apply(moves, scenes, labels.tolist())
+        wrong = [place for place, _, turn in moves if turn and turn.correct is False]
+        for row in _contradicting([self.games[place] for place in wrong]):
+            consistent[wrong[row]] = False
         self._beliefs = after
         done = np.array([game.outcome is not None for game in self.games], bool)
         won = np.array([game.outcome == "win" for game in self.games], bool)
@@ -272,8 +275,7 @@ def _checked_action(action: object, place: int) -> Action:
     return action
 
 
-def _fits(turn: Turn, game: Game) -> bool | None:
-    """Whether a valid submission fits the evidence before it; None for another turn."""
-    if turn.action != "submit":
-        return None
-    return turn.correct or all(fitted(str(turn.rule), game.evidence, game.world))
+def _contradicting(games: Sequence[Game]) -> Iterator[int]:
+    """The places of those games whose last turn, a submission, does not fit the evidence."""
+    for world, rows, part in GameTable.of(games).by_world() if games else ():
+        yield from rows[part.mislabelled(part.offsets[1:] - 1, world)[0]].tolist()

@@ -3,32 +3,27 @@
 from __future__ import annotations
 
 import hashlib
-import itertools
 from collections.abc import Collection, Iterable, Iterator
-from typing import Literal, NamedTuple
+from typing import Literal
 
 import msgspec
 
-from zbench.analysis.diagnosis.facts import fitted
+from zbench.analysis.diagnosis.walkthrough import contradictions
 from zbench.files.errors import AnyPath, FileError, at
 from zbench.formats.games import PlayedGame
-from zbench.formats.records import FullDecision, Header
+from zbench.formats.records import FullDecision, Header, Settings
 from zbench.players.protocol import Messages, Reply, ToolCall
 from zbench.players.zendo.grammar import action_tools
-from zbench.reading.sections import RecordedGame, check_games
 from zbench.reading.stream import read_games
 from zbench.running.presentations import presentation_of
 from zbench.running.text_game import TextGame
-from zbench.running.verification import replay
+from zbench.running.verification import verify_game
 from zbench.training.guard import Guard, parse_families
 from zbench.training.items import train_class
 from zbench.training.redaction import THINK_END, THINK_START, LeftOut, Message
 from zbench.training.traces import Chat, Origin, guarded
 from zendo_core import Experiment, Submit, Turn, ZendoError
 from zendo_core.errors import quoted
-
-_BATCH = 32
-"""Games are checked so many at a time. With its reasoning, one game can take a megabyte."""
 
 _Moves = Iterable[tuple[int, tuple[Turn, FullDecision]]]
 
@@ -44,56 +39,31 @@ def export(
     """The examples of the runs' finished games, verified and guarded. A copy counts once."""
     left_out = LeftOut() if left_out is None else left_out
     seen: set[bytes] = set()
-    for replayed, played in _verified(_games(paths, hold_out)):
-        recorded, guard, _ = replayed
-        key = _identity(recorded)
-        if not played.outcome or outcome not in ("any", played.outcome) or key in seen:
+    for header, game, guard in _games(paths, hold_out):
+        with at(game.place, f"game {quoted(game.item.task_id)}"):
+            train_class(game.item.rule, game.item.world)
+        prompts: list[Messages] = []
+        verify_game(game, prompts)
+        key = hashlib.sha256(msgspec.json.encode(game.decisions)).digest()[:16]
+        if not game.outcome or outcome not in ("any", game.outcome) or key in seen:
             continue
         seen.add(key)
-        origin = Origin.of(played.item, guard)
-        examples = _Examples(replayed, consistent, reasoning)
-        with at(recorded.place):
+        origin = Origin.of(game.item, guard)
+        examples = _Examples(game, header.settings, prompts, consistent, reasoning)
+        with at(game.place):
             for messages in examples:
                 if messages := guarded(messages, origin, guard, left_out):
                     yield Chat(messages, origin, examples.tools)
 
 
-class _Replayed(NamedTuple):
-    recorded: RecordedGame
-    guard: Guard
-    prompts: list[Messages]
-
-
-def _verified(
-    games: Iterator[tuple[RecordedGame, Guard]],
-) -> Iterator[tuple[_Replayed, PlayedGame]]:
-    """Check games as `score --verify` does, and keep the prompts that this writes."""
-    while batch := list(itertools.starmap(_replayed, itertools.islice(games, _BATCH))):
-        yield from zip(batch, check_games([each.recorded for each in batch]), strict=True)
-
-
-def _replayed(recorded: RecordedGame, guard: Guard) -> _Replayed:
-    with at(recorded.place, f"game {quoted(recorded.item.task_id)}"):
-        train_class(recorded.item.rule, recorded.item.world)
-    prompts: list[Messages] = []
-    replay(recorded, prompts)
-    return _Replayed(recorded, guard, prompts)
-
-
-def _identity(recorded: RecordedGame) -> bytes:
-    return hashlib.sha256(msgspec.json.encode(recorded.decisions)).digest()[:16]
-
-
 def _games(
     paths: Iterable[AnyPath], hold_out: Collection[str]
-) -> Iterator[tuple[RecordedGame, Guard]]:
+) -> Iterator[tuple[Header, PlayedGame, Guard]]:
     """Each game, with its guard. A family that one run holds out is held out of them all."""
     guards: dict[str, Guard] = {}
     for path in paths:
         for place, entry in read_games(path, texts=True):
-            if isinstance(entry, RecordedGame):
-                yield entry, guards[entry.header.definition.hash]
-            elif isinstance(entry, Header):
+            if isinstance(entry, Header):
                 with at(place):
                     families = [
                         *parse_families(hold_out, entry.definition),
@@ -101,6 +71,8 @@ def _games(
                     ]
                     own = Guard(entry.definition, families)
                     _check_covers(guards.setdefault(entry.definition.hash, own), own)
+            elif header := entry.header:
+                yield from ((header, game, guards[header.definition.hash]) for game in entry)
             else:
                 raise FileError(place, "a transcript has no replies to learn from; give run files")
 
@@ -116,19 +88,24 @@ def _check_covers(first: Guard, later: Guard) -> None:
 class _Examples:
     """A verified game, cut into examples whose prompts are those of evaluation."""
 
-    def __init__(self, replayed: _Replayed, consistent: bool, reasoning: bool) -> None:
-        self._recorded = recorded = replayed.recorded
-        self._prompts = replayed.prompts
-        self._consistent = consistent
+    def __init__(
+        self,
+        game: PlayedGame,
+        settings: Settings,
+        prompts: list[Messages],
+        consistent: bool,
+        reasoning: bool,
+    ) -> None:
+        self._game = game
+        self._settings = settings
+        self._prompts = prompts
+        self._misfits = contradictions(game) if consistent else {}
         self._reasoning = reasoning
-        is_tools = recorded.header.settings.presentation == "tools"
-        self.tools = action_tools(recorded.item.world) if is_tools else None
+        self.tools = action_tools(game.item.world) if settings.presentation == "tools" else None
 
     def __iter__(self) -> Iterator[Messages]:
-        recorded = self._recorded
-        settings = recorded.header.settings
-        decisions = [each for each in recorded.decisions if isinstance(each, FullDecision)]
-        moves = enumerate(zip(recorded.turns, decisions, strict=True))
+        settings = self._settings
+        moves = enumerate(zip(self._game.turns, self._game.decisions, strict=True))
         is_chat = presentation_of(settings.presentation, settings.prompts).keeps_replies
         return self._whole_game(moves) if is_chat else self._each_decision(moves)
 
@@ -140,7 +117,7 @@ class _Examples:
 
     def _whole_game(self, moves: _Moves) -> Iterator[Messages]:
         """One example, but that a thought ends one: no later prompt shows it."""
-        text_game = TextGame(self._recorded.item, self._recorded.header.settings)
+        text_game = TextGame(self._game.item, self._settings)
         messages = text_game.shown()
         has_lesson = False
         for number, (turn, decision) in moves:
@@ -158,11 +135,7 @@ class _Examples:
             yield messages
 
     def _is_lesson(self, number: int) -> bool:
-        item, turns = self._recorded.item, self._recorded.turns
-        turn = turns[number]
-        if turn.action == "submit" and self._consistent:
-            return all(fitted(str(turn.rule), item.evidence(turns[:number]), item.world))
-        return turn.action != "invalid"
+        return self._game.turns[number].action != "invalid" and number not in self._misfits
 
     def _reply(self, turn: Turn, decision: FullDecision) -> Reply:
         if self._reasoning or turn.action == "invalid":

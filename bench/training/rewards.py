@@ -11,8 +11,7 @@ from dataclasses import dataclass
 
 from zbench.analysis.diagnosis.facts import GameFacts, measure_each
 from zbench.arguments import plain, plain_arguments
-from zbench.files.errors import Place
-from zbench.formats.games import PlayedGame
+from zbench.formats.table import GameTable
 from zbench.players.calling import describe_error
 from zbench.players.choosing import import_object
 from zbench.training.items import train_class
@@ -155,12 +154,7 @@ def _parse(spec: str) -> list[tuple[str | Term, float]]:
 
 
 def episodes(games: Sequence[Game]) -> list[Episode]:
-    played = []
     for game in games:
-        hidden = train_class(game.item.rule, game.item.world)
-        played.append(
-            PlayedGame(game.item, hidden, game.turns, game.outcome, Place(game.item.task_id))
-        )
-    return [
-        Episode(game.turns, facts) for game, facts in zip(games, measure_each(played), strict=True)
-    ]
+        train_class(game.item.rule, game.item.world)
+    measured = measure_each(GameTable.of(games))
+    return [Episode(game.turns, facts) for game, facts in zip(games, measured, strict=True)]

@@ -5,16 +5,15 @@ import pytest
 
 import zbench
 from support.files import BLUE, RED, transcript, write_lines
-from zbench.analysis.diagnosis.causes import CAUSES, replay
-from zbench.files.errors import Place
-from zbench.formats.games import PlayedGame
+from zbench.analysis.diagnosis import causes
+from zbench.analysis.diagnosis.causes import CAUSES
+from zbench.formats.table import GameTable
 from zendo_core import (
     Experiment,
     Game,
     Interventions,
     Submit,
     VersionSpace,
-    ZendoError,
     catalog,
     random_scenes,
 )
@@ -32,9 +31,12 @@ def played(player, items=ITEMS):
             game.step(action)
             if game.outcome:
                 break
-        hidden = catalog(item.world).find(item.rule)
-        games.append(PlayedGame(item, hidden, tuple(game.turns), game.outcome, Place("test")))
+        games.append(game)
     return games
+
+
+def replay(games):
+    return causes.replay(GameTable.of(games)).each()
 
 
 def tied_best(space):
@@ -119,8 +121,8 @@ def test_the_causes_of_the_scripted_players(cli, runs, player, expected):
     report = cli.json("diagnose", runs.get(player, "hasty.jsonl"))
     figures = [report["win_rate"], *(report["causes"][cause] for cause in CAUSES)]
     assert [figure["estimate"] for figure in figures] == pytest.approx([*expected, 0], abs=1e-6)
-    for tier, causes in report["tier_causes"].items():
-        lost = sum(figure["estimate"] for figure in causes.values())
+    for tier, figures in report["tier_causes"].items():
+        lost = sum(figure["estimate"] for figure in figures.values())
         assert lost == pytest.approx(1 - report["tier_win_rates"][tier]["estimate"])
 
 
@@ -207,8 +209,6 @@ def test_an_unfinished_game_has_no_cause(tmp_path):
     (arm,) = zbench.load(path)
     diagnosis = zbench.diagnose(arm)
     assert (diagnosis.games["g1"].causes, diagnosis.causes["reading"].estimate) == (None, None)
-    with pytest.raises(ZendoError, match="unfinished"):
-        replay(list(arm.games.values()))
 
 
 def test_no_causes_leaves_all_else_as_it_is(cli, small_run):

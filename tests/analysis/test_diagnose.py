@@ -65,10 +65,9 @@ def test_a_worked_row(cli, tmp_path):
 
 def test_a_games_facts_do_not_depend_on_the_games_beside_it(runs):
     (arm,) = zbench.load(runs["forgetful"], first=6)
-    games = list(arm.games.values())
-    random.Random(0).shuffle(games)
-    assert measure_each(games) == [measure_each([game])[0] for game in games]
-    assert measure_each([]) == []
+    table = arm.played.take(random.Random(0).sample(range(36), 36))
+    assert measure_each(table) == [measure_each(table.take([row]))[0] for row in range(36)]
+    assert measure_each(table.take([])) == []
 
 
 def test_the_order_of_pieces_makes_a_new_scene_only_in_a_row(cli, tmp_path):
@@ -104,7 +103,7 @@ def test_a_diagnosis_is_short_in_a_shell_and_a_table_in_a_notebook(tmp_path):
 def test_the_curve_of_greedy_is_that_of_its_run(runs):
     (arm,) = zbench.load(runs["greedy"], first=4)
     played = curves.alive_by_experiment(list(zbench.diagnose(arm).games.values()))
-    assert curves.greedy_by_experiment([game.item for game in arm.finished()]) == played
+    assert curves.greedy_by_experiment(arm.played) == played
 
 
 def test_the_table_fits_80_columns_and_has_a_legend(cli, runs):
@@ -162,4 +161,4 @@ def test_reports_go_to_one_file_an_arm(cli, tmp_path):
 
 def test_a_report_never_replaces_a_run(cli, small_run, runs):
     assert "already reads" in cli.error("diagnose", small_run, "--json", small_run)
-    assert "holds games" in cli.error("diagnose", runs["greedy"], "--json", small_run)
+    assert "would be lost" in cli.error("diagnose", runs["greedy"], "--json", small_run)

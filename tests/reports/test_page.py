@@ -341,5 +341,5 @@ def test_greedys_curve_is_the_greedy_players(runs):
     (arm,) = zbench.load(runs["greedy"], first=5)
     games = list(zbench.diagnose(arm).games.values())
     curve = curves.alive_by_experiment(games)
-    assert curve == curves.greedy_by_experiment([game.item for game in arm.finished()])
+    assert curve == curves.greedy_by_experiment(arm.played)
     assert (curve[-1], curves.wins_by_p_first(games)) == (1, [(1, 1, 30)])

@@ -4,11 +4,10 @@ import statistics
 from collections.abc import Sequence
 from typing import NamedTuple
 
-import numpy as np
-
 from zbench.analysis.diagnosis.facts import GameFacts
-from zendo_core import Item, VersionSpaces, catalog
-from zendo_core.greedy import greedy_paths
+from zbench.analysis.diagnosis.replays import first_paths
+from zbench.formats.table import GameTable
+from zendo_core import Game, Item, catalog
 
 _BINS = 5
 
@@ -31,26 +30,21 @@ def alive_by_experiment(games: Sequence[GameFacts]) -> list[float]:
     )
 
 
-def greedy_by_experiment(items: Sequence[Item]) -> list[float]:
-    """The same for the `greedy` player, on these items."""
-    return _mean_curve(greedy_alive(items))
-
-
-def greedy_alive(items: Sequence[Item]) -> list[list[int]]:
-    """For each item, the classes alive before `greedy`'s first experiment, and after each."""
-    found: dict[Item, list[int]] = {}
-    for world in dict.fromkeys(item.world for item in items):
-        classes = catalog(world)
-        own = list(dict.fromkeys(item for item in items if item.world == world))
-        seeded = VersionSpaces.of(classes, [item.seeds for item in own])
-        paths = greedy_paths(seeded, np.array([classes.index_of(item.rule) for item in own]))
-        found |= {item: paths.alive(row) for row, item in enumerate(own)}
-    return [found[item] for item in items]
+def greedy_by_experiment(table: GameTable) -> list[float]:
+    """The same for the `greedy` player, in these games."""
+    return _mean_curve(_greedy_alive(table))
 
 
 def greedy_path(item: Item) -> list[int]:
-    """The same for one item."""
-    return greedy_alive([item])[0]
+    """The classes alive before `greedy`'s first experiment, and after each."""
+    return _greedy_alive(GameTable.of([Game(item)]))[0]
+
+
+def _greedy_alive(table: GameTable) -> list[list[int]]:
+    alive: list[list[int]] = []
+    for world, _, part in table.by_world():
+        alive += map(first_paths(part, catalog(world), None, None).alive_in, range(len(part)))
+    return alive
 
 
 def _mean_curve(paths: Sequence[Sequence[int]]) -> list[float]:

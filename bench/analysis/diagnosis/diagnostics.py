@@ -4,20 +4,19 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-import numpy as np
 from msgspec import Struct
 
-from zbench.analysis.diagnosis.causes import CAUSES, Replays, replay, usable_submissions
-from zbench.analysis.diagnosis.columns import Columns, Prior, has_wide_prior, measure_columns
+from zbench.analysis.diagnosis.causes import replay
+from zbench.analysis.diagnosis.columns import measure
 from zbench.analysis.diagnosis.facts import GameFacts, records
-from zbench.analysis.diagnosis.summaries import Habits, Row, Traits, habits_of, row_of
+from zbench.analysis.diagnosis.spaces import Prior, has_wide_prior, spaces_under
+from zbench.analysis.diagnosis.summaries import Habits, Row, habits_of, row_of
 from zbench.analysis.notebook import figures_html
 from zbench.analysis.scores.estimates import Estimator, Figure, wins_of
 from zbench.arguments import plain_arguments
-from zbench.files.errors import FileError, Place
 from zbench.formats.arms import Arm, one_arm
-from zbench.formats.games import PlayedGame
-from zendo_core import ZendoError, catalog
+from zbench.formats.table import UNFINISHED, GameTable
+from zendo_core import ZendoError
 from zendo_core.definitions import STANDARD, GameDefinition
 from zendo_core.kernels.layout import Flags, Ints
 
@@ -117,39 +116,39 @@ def diagnose(
         (0.0, 0.0)
     """
     arm = one_arm(arm)
-    if arm.table:
-        raise FileError(Place(arm.paths[0]), "an outcome table has no turns to diagnose; score it")
+    table = arm.game_table()
     definition = arm.definition or STANDARD
     wide_tiers = _wide_tiers(definition) if prior == "wide" else ()
     averages = _Averages(arm, confidence)
-    games = _Games(arm, definition)
-    columns = measure_columns(games.played, prior, threads)
-    replays = games.replays(threads) if causes else [None] * len(games.played)
-    losses = _losses(replays) if causes else {}
-    needed = _replay_column(replays, "greedy_experiments") if causes else None
+    columns = measure(table, spaces_under(prior, threads), threads)
+    replayed = replay(table, threads=threads) if causes else None
+    losses = replayed.causes() if replayed else {}
+    needed = replayed.ideal_experiments() if replayed else None
+    facts = records(table, columns, replayed) if each_game else []
 
-    is_lost = games.in_tiers(averages.tiers) & ~games.traits.won
+    finished = table.games["outcome"] != UNFINISHED
+    is_lost = table.in_tiers(averages.tiers) & ~table.won
     lost_to = {cause: is_lost & (values > 0) for cause, values in losses.items()}
     win_rate, tier_win_rates = averages.rates()
-    by_cause = {cause: averages.differences(own[games.finished]) for cause, own in losses.items()}
+    by_cause = {cause: averages.differences(own[finished]) for cause, own in losses.items()}
     return Diagnosis(
         arm=arm.name,
         prior=prior,
         planned=len(arm.planned),
-        unfinished=len(arm.planned) - int(games.finished.sum()),
-        forced_closings=sum(game.forced_closings for game in games.played),
+        unfinished=len(arm.planned) - int(finished.sum()),
+        forced_closings=int(table.games["forced_closings"].sum()),
         summary={
-            name: row_of(columns.of_games(chosen), games.traits)
-            for name, chosen in games.groups().items()
+            name: row_of(columns.of_games(chosen))
+            for name, chosen in _groups(table, finished, definition.tiers).items()
         },
-        games=_facts_by_key(arm, columns, replays) if each_game else {},
+        games=dict(zip(table.keys, facts, strict=False)),
         win_rate=win_rate,
         causes={cause: overall for cause, (overall, _) in by_cause.items()} or None,
         tier_win_rates=tier_win_rates,
         tier_causes=_by_tier(by_cause) if causes else None,
         habits={
-            name: habits_of(columns.of_games(chosen), games.traits, needed)
-            for name, chosen in {"all": games.finished, **lost_to}.items()
+            name: habits_of(columns.of_games(chosen), needed)
+            for name, chosen in {"all": finished, **lost_to}.items()
         },
         averaged_tiers=averages.tiers,
         wide_tiers=wide_tiers,
@@ -161,40 +160,14 @@ def diagnose(
     )
 
 
-class _Games:
-    """The games that an arm started, and flags that choose among them."""
-
-    def __init__(self, arm: Arm, definition: GameDefinition) -> None:
-        self.played = list(arm.games.values())
-        self.finished = np.array([game.outcome is not None for game in self.played], bool)
-        self._numbers = {tier: number for number, tier in enumerate(definition.tiers)}
-        self._tiers = np.array([self._numbers[game.item.tier] for game in self.played], np.int64)
-        played_tiers = [definition.tiers[number] for number in set(self._tiers.tolist())]
-        relational = [tier for tier in played_tiers if _compares_pieces(definition, tier)]
-        self.traits = Traits(
-            won=np.array([game.outcome == "win" for game in self.played], bool),
-            in_headline=self.in_tiers(definition.headline_tiers),
-            in_relational_tier=self.in_tiers(relational),
-            submissions_allowed=np.array(list(map(_submissions_allowed, self.played)), np.int64),
-        )
-
-    def in_tiers(self, tiers: Sequence[str]) -> Flags:
-        return np.array([tier in tiers for tier in self._numbers])[self._tiers]
-
-    def groups(self) -> dict[str, Flags]:
-        """The sets of finished games that each get a row of diagnostics."""
-        won = self.traits.won
-        outcomes = {"all": self.finished, "wins": won, "losses": self.finished & ~won}
-        # A tier of a user's game may be called "all", and must not take that row's place.
-        return outcomes | {
-            f"tier {tier}" if tier in outcomes else tier: self.finished & self.in_tiers([tier])
-            for tier in self._numbers
-        }
-
-    def replays(self, threads: int | None) -> list[Replays | None]:
-        """Those of each game, or None where it is unfinished."""
-        found = iter(replay([game for game in self.played if game.outcome], threads))
-        return [next(found) if game.outcome else None for game in self.played]
+def _groups(table: GameTable, finished: Flags, tiers: Sequence[str]) -> dict[str, Flags]:
+    """The sets of finished games that each get a row of diagnostics."""
+    outcomes = {"all": finished, "wins": table.won, "losses": finished & ~table.won}
+    # A tier of a user's game may be called "all", and must not take that row's place.
+    return outcomes | {
+        f"tier {tier}" if tier in outcomes else tier: finished & table.in_tiers([tier])
+        for tier in tiers
+    }
 
 
 _Figures = tuple[Figure, dict[str, Figure]]
@@ -222,12 +195,6 @@ class _Averages:
         return self._of_differences.headline(values), self._of_differences.each_tier(values)
 
 
-def _facts_by_key(
-    arm: Arm, columns: Columns, replays: Sequence[Replays | None]
-) -> dict[str, GameFacts]:
-    return dict(zip(arm.games, records(list(arm.games.values()), columns, replays), strict=True))
-
-
 def _by_tier(by_cause: dict[str, _Figures]) -> dict[str, dict[str, Figure]]:
     by_tier: dict[str, dict[str, Figure]] = {}
     for cause, (_, own) in by_cause.items():
@@ -236,30 +203,10 @@ def _by_tier(by_cause: dict[str, _Figures]) -> dict[str, dict[str, Figure]]:
     return by_tier
 
 
-def _losses(replays: Sequence[Replays | None]) -> dict[str, Ints]:
-    return {cause: _replay_column(replays, cause) for cause in CAUSES}
-
-
-def _replay_column(replays: Sequence[Replays | None], field: str) -> Ints:
-    return np.array([getattr(own, field) if own else 0 for own in replays], np.int64)
-
-
 def _experiment_limit(arm: Arm) -> int | None:
     """The settings of a group hold a list where its members differ."""
     limit = arm.settings.get("max_experiments")
     return limit if isinstance(limit, int) else None
-
-
-def _submissions_allowed(game: PlayedGame) -> int:
-    """Only a lost game can have left one unused, so the others' terms are not looked up."""
-    return usable_submissions(game.terms) if game.outcome == "loss" else 0
-
-
-def _compares_pieces(definition: GameDefinition, tier: str) -> bool:
-    """Whether some hidden rule of the tier compares two pieces."""
-    classes = catalog(definition.world_of(tier))
-    comparing = np.flatnonzero(classes.compares_pieces).tolist()
-    return any(classes[index].tier == tier for index in comparing)
 
 
 def _wide_tiers(definition: GameDefinition) -> tuple[str, ...]:

@@ -3,24 +3,16 @@
 from __future__ import annotations
 
 import itertools
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from typing import Any, TypeVar
 
 import numpy as np
 from msgspec import Struct
 
-from zbench.analysis.diagnosis.causes import Replays
-from zbench.analysis.diagnosis.columns import (
-    Columns,
-    Experiments,
-    Prior,
-    Submissions,
-    measure_columns,
-)
-from zbench.formats.games import PlayedGame
-from zendo_core import Rule, Scene, label
+from zbench.analysis.diagnosis.causes import Replayed, Replays
+from zbench.analysis.diagnosis.columns import Columns, Experiments, Submissions, measure
+from zbench.formats.table import OUTCOMES, GameTable
 from zendo_core.kernels.layout import Ints
-from zendo_core.worlds import World
 
 Record = TypeVar("Record")
 
@@ -97,39 +89,27 @@ class GameFacts(Struct, frozen=True, gc=False):
     causes: Replays | None = None
 
 
-def measure_each(
-    games: Sequence[PlayedGame], prior: Prior = "catalog", threads: int | None = None
-) -> list[GameFacts]:
-    """Each game's facts, without its replays. One call for many games is far the fastest."""
-    return records(games, measure_columns(games, prior, threads), itertools.repeat(None))
+def measure_each(table: GameTable) -> list[GameFacts]:
+    """Each game's facts under the catalog, without its replays."""
+    return records(table, measure(table), None)
 
 
-def records(
-    games: Sequence[PlayedGame], columns: Columns, replays: Iterable[Replays | None]
-) -> list[GameFacts]:
+def records(table: GameTable, columns: Columns, replayed: Replayed | None) -> list[GameFacts]:
     """The columns of these games, cut into a record for each."""
     own = columns.games
     figures = own.w0, own.alive_seeds, own.p_seeds, own.alive_end, own.p_end
     experiments = _experiment_records(columns.experiments)
     submissions = _submission_records(columns.submissions)
     fields: list[Iterable[Any]] = [
-        [game.item.tier for game in games],
-        [game.hidden.family for game in games],
-        [game.outcome or "unfinished" for game in games],
+        [hidden.tier for hidden in table.games["hidden"]],
+        [hidden.family for hidden in table.games["hidden"]],
+        [OUTCOMES[outcome] or "unfinished" for outcome in table.games["outcome"].tolist()],
         *(column.tolist() for column in figures),
-        _by_game(experiments, columns.experiments.game, len(games)),
-        _by_game(submissions, columns.submissions.game, len(games)),
-        replays,
+        _by_game(experiments, columns.experiments.game, len(table)),
+        _by_game(submissions, columns.submissions.game, len(table)),
+        replayed.each() if replayed else itertools.repeat(None),
     ]
     return list(map(GameFacts, *fields))
-
-
-def fitted(
-    rule: Rule | str, evidence: Sequence[tuple[Scene, bool]], world: World | str
-) -> list[bool]:
-    """Whether the rule labels each scene as it was shown."""
-    labels = label(rule, [scene for scene, _ in evidence], world)
-    return [given == shown for given, (_, shown) in zip(labels, evidence, strict=True)]
 
 
 def _experiment_records(table: Experiments) -> tuple[ExperimentFacts, ...]:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 from msgspec import Struct
@@ -114,30 +114,21 @@ class Habits(Struct, frozen=True):
     greedy_experiments: float | None
 
 
-class Traits(NamedTuple):
-    """What summaries need of each measured game, besides its columns."""
-
-    won: Flags
-    in_headline: Flags
-    in_relational_tier: Flags
-    submissions_allowed: Ints
-
-
-def row_of(columns: Columns, traits: Traits) -> Row:
+def row_of(columns: Columns) -> Row:
     """The diagnostics of the games in `columns`."""
-    games, experiments, submissions, _ = columns
+    games, experiments, submissions = columns
     firsts = submissions.is_first
-    counted = np.flatnonzero(firsts & traits.in_headline[submissions.game])
-    wins = _count(traits.won[submissions.game[counted]])
+    counted = np.flatnonzero(firsts & submissions.in_headline)
+    wins = _count(games.won[np.searchsorted(games.game, submissions.game[counted])])
     expected = math.fsum(submissions.p_ideal[counted].tolist())
-    is_misplaced = submissions.relational & ~traits.in_relational_tier[submissions.game]
+    is_misplaced = submissions.relational & ~submissions.in_relational_tier
     return Row(
         games=len(games.game),
-        wins=_count(traits.won[games.game]),
+        wins=_count(games.won),
         exp_per_game=Share(len(experiments.game), len(games.game)).rate,
         bits_per_exp=_mean(experiments.bits),
         eig=_mean(experiments.eig),
-        zero=Share.of(experiments.bits == 0).rate,
+        zero=Share.of(experiments.alive == experiments.alive_after).rate,
         repeats=_count(experiments.repeat),
         alive_first=_median(submissions.alive[firsts]),
         p_first=_mean(submissions.p_ideal[firsts]),
@@ -156,26 +147,25 @@ def row_of(columns: Columns, traits: Traits) -> Row:
     )
 
 
-def habits_of(columns: Columns, traits: Traits, greedy_experiments: Ints | None) -> Habits:
+def habits_of(columns: Columns, greedy_experiments: Ints | None) -> Habits:
     """The habits in the games of `columns`. `greedy_experiments` has one for each measured game."""
-    games, experiments, submissions, faults = columns
-    replies = len(experiments.game) + len(submissions.game) + len(faults.game)
-    attempts = np.concatenate([submissions.game, faults.game[faults.is_invalid_rule]])
-    used = np.bincount(attempts, minlength=len(traits.won))
-    is_unspent = ~traits.won & (used < traits.submissions_allowed)
+    games, experiments, submissions = columns
+    malformed, cut_off = int(games.malformed.sum()), int(games.cut_off.sum())
+    replies = len(experiments.game) + len(submissions.game) + malformed + cut_off
+    attempts = int(games.attempts.sum())
     needed = None if greedy_experiments is None else _mean(greedy_experiments[games.game])
     return Habits(
         games=len(games.game),
-        malformed=Share(_count(~faults.is_cut_off), replies),
-        cut_off=Share(_count(faults.is_cut_off), replies),
-        invalid_rules=Share(_count(faults.is_invalid_rule), len(attempts)),
-        uninformative=Share.of(experiments.bits == 0),
+        malformed=Share(malformed, replies),
+        cut_off=Share(cut_off, replies),
+        invalid_rules=Share(attempts - len(submissions.game), attempts),
+        uninformative=Share.of(experiments.alive == experiments.alive_after),
         eig=_mean(experiments.eig),
         experiments_first=_mean(submissions.experiments_before[submissions.is_first]),
         alive_first=_median(submissions.alive[submissions.is_first]),
         unsubmitted=len(games.game) - _count(submissions.is_first),
         contradicted=len(set(submissions.game[~submissions.consistent].tolist())),
-        unspent=_count(is_unspent[games.game]),
+        unspent=_count(~games.won & (games.attempts < games.allowed)),
         greedy_experiments=needed,
     )
 

@@ -4,15 +4,17 @@ from __future__ import annotations
 
 import math
 
+import numpy as np
 from msgspec import Struct
 from msgspec.structs import replace
 
 from zbench.formats.games import PlayedGame
 from zbench.formats.records import FullDecision
+from zbench.formats.steps import SUBMIT
+from zbench.formats.table import GameTable
 from zbench.players.answers import without_thoughts
-from zendo_core import Rule, Scene, Turn, VersionSpace, label
+from zendo_core import Game, Rule, Turn, VersionSpace
 from zendo_core.version_space import Candidate
-from zendo_core.worlds import World
 
 LEADERS = 3
 
@@ -37,8 +39,9 @@ class Moment(Struct, frozen=True):
 def walk_through(game: PlayedGame) -> list[Moment]:
     """A moment for each turn of the game, measured under its own game's catalog."""
     world = game.item.world
-    evidence = list(game.item.seeds)
-    space = VersionSpace(world, evidence)
+    space = VersionSpace(world, game.item.seeds)
+    shown = len(game.item.seeds)
+    mislabelled = contradictions(game)
     moments = []
     for number, turn in enumerate(game.turns):
         after = space.observe(turn.scene, bool(turn.label)) if turn.scene else space
@@ -46,7 +49,7 @@ def walk_through(game: PlayedGame) -> list[Moment]:
             turn,
             space.alive,
             space.posterior(LEADERS),
-            scene_number=len(evidence) + 1 if turn.scene else None,
+            scene_number=shown + 1 if turn.scene else None,
             reasoning=_reasoning(game.decisions[number], turn) if game.decisions else "",
         )
         if turn.action == "experiment" and turn.scene:
@@ -58,18 +61,26 @@ def walk_through(game: PlayedGame) -> list[Moment]:
             )
         elif turn.action == "submit":
             rule = Rule.parse(str(turn.rule), world)
-            contradicts = _mislabelled(rule, evidence, world)
+            contradicts = tuple(mislabelled.get(number, ()))
             moment = replace(moment, english=rule.english, contradicts=contradicts)
         moments.append(moment)
-        if turn.scene:
-            evidence.append((turn.scene, bool(turn.label)))
+        shown += turn.scene is not None
         space = after
     return moments
 
 
-def _mislabelled(rule: Rule, evidence: list[tuple[Scene, bool]], world: World) -> tuple[int, ...]:
-    given = label(rule, [scene for scene, _ in evidence], world)
-    return tuple(k + 1 for k, (_, shown) in enumerate(evidence) if given[k] != shown)
+def contradictions(game: PlayedGame | Game) -> dict[int, list[int]]:
+    """For each submission that mislabels scenes, by its place in `turns`: those scenes' numbers."""
+    table = GameTable.of([game])
+    submissions = np.flatnonzero(table.does(SUBMIT))
+    rows, steps = table.mislabelled(submissions, game.item.world)
+    turns = submissions[rows] - len(game.item.seeds)
+    found: dict[int, list[int]] = {}
+    for turn, number in zip(
+        turns.tolist(), np.cumsum(table.has_scene)[steps].tolist(), strict=True
+    ):
+        found.setdefault(turn, []).append(number)
+    return found
 
 
 def _reasoning(decision: FullDecision, turn: Turn) -> str:

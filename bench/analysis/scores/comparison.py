@@ -147,13 +147,14 @@ class _Analysed(Side):
     def facts(self) -> dict[str, GameFacts]:
         from zbench.analysis.diagnosis.facts import measure_each  # loads Numba; tables need none
 
-        return dict(zip(self.wins, measure_each(self.arm.finished()), strict=True))
+        return dict(zip(self.wins, measure_each(self.arm.game_table().finished()), strict=True))
 
     @cached_property
     def replays(self) -> dict[str, Replays]:
         from zbench.analysis.diagnosis.causes import replay
 
-        return dict(zip(self.wins, replay(self.arm.finished()), strict=True))
+        table = self.arm.game_table()
+        return {key: own for key, own in zip(table.keys, replay(table).each(), strict=True) if own}
 
     @cached_property
     def measures(self) -> dict[str, ByGame]:
@@ -161,7 +162,8 @@ class _Analysed(Side):
             name: {key: read(game) for key, game in self.facts.items()}
             for name, read in MEASURES.items()
         }
-        invalid = [sum(bool(turn.fault) for turn in game.turns) for game in self.arm.finished()]
+        malformed, cut_off = self.arm.game_table().finished().bad_replies()
+        invalid = (malformed + cut_off).tolist()
         return measures | {"bad_replies": dict(zip(self.wins, invalid, strict=True))}
 
     @cached_property

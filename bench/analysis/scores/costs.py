@@ -5,12 +5,9 @@ from __future__ import annotations
 import math
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
 
 from zbench.formats.arms import Arm
-
-if TYPE_CHECKING:
-    from zbench.formats.games import PlayedGame
+from zbench.formats.spending import Spending
 
 
 @dataclass(frozen=True)
@@ -64,9 +61,10 @@ def cost_of(arm: Arm) -> Cost | None:
     """None for an outcome table."""
     if arm.table:
         return None
-    games = arm.finished()
-    timed = [game for game in games if game.spending.spans is not None]
-    elapsed = _covered(span for game in timed for span in game.spending.spans or ())
+    table = arm.game_table().finished()
+    games = list(zip(table.games["spending"].tolist(), table.won.tolist(), strict=True))
+    timed = [won for spending, won in games if spending.spans is not None]
+    elapsed = _covered(span for spending, _ in games for span in spending.spans or ())
     return Cost(
         prompt_tokens=_summed(games, "prompt_tokens"),
         output_tokens=_summed(games, "output_tokens"),
@@ -79,16 +77,16 @@ def cost_of(arm: Arm) -> Cost | None:
     )
 
 
-def _summed(games: Sequence[PlayedGame], field: str) -> Amount:
-    recorded = [game for game in games if getattr(game.spending, field) is not None]
-    total = math.fsum(getattr(game.spending, field) for game in recorded)
-    return _amount(total, recorded, len(games))
+def _summed(games: Sequence[tuple[Spending, bool]], field: str) -> Amount:
+    recorded = [(own, won) for each, won in games if (own := getattr(each, field)) is not None]
+    return _amount(math.fsum(own for own, _ in recorded), [won for _, won in recorded], len(games))
 
 
-def _amount(total: float, recorded: Sequence[PlayedGame], finished: int) -> Amount:
+def _amount(total: float, recorded: Sequence[bool], finished: int) -> Amount:
+    """`recorded` says of each game that recorded the amount whether it was won."""
     if not recorded:
         return Amount()
-    wins = sum(game.outcome == "win" for game in recorded)
+    wins = sum(recorded)
     return Amount(
         total=total if len(recorded) == finished else None,
         per_game=total / len(recorded),

@@ -170,7 +170,7 @@ def score(arm: Arm | Sequence[Arm], *, confidence: float = 0.95) -> Score:
     arm = one_arm(arm)
     estimator = Estimator.of(arm, confidence)
     wins, gaps = wins_of(arm)
-    w0 = None if arm.table else _w0(arm, wins)
+    w0 = None if arm.table else _w0(arm)
     tasks = sorted({plan.task_id for plan in arm.planned.values()})
     return Score(
         arm=arm.name,
@@ -190,7 +190,7 @@ def score(arm: Arm | Sequence[Arm], *, confidence: float = 0.95) -> Score:
         manifest=arm.manifest,
         plan=hashlib.sha256("\n".join(tasks).encode()).hexdigest()[:16],
         verified=arm.verified,
-        hinted=sum(game.hints > 0 for game in arm.games.values()),
+        hinted=int((arm.played.games["hints"] > 0).sum()) if arm.played else 0,
         malformed=None if arm.table else _malformed(arm),
         settings=arm.settings,
         files=file_digests(arm),
@@ -223,12 +223,11 @@ def _own_headlines(parts: Mapping[str, Arm], estimator: Estimator) -> dict[str, 
     return {name: estimator.headline(*wins_of(part)) for name, part in parts.items()}
 
 
-def _w0(arm: Arm, wins: Values) -> dict[str, float]:
-    from zbench.analysis.diagnosis.columns import measure_columns  # loads Numba; tables need none
+def _w0(arm: Arm) -> dict[str, float]:
+    from zbench.analysis.diagnosis.columns import measure  # loads Numba; tables need none
 
-    keys = [game.task_id for game, _ in wins]
-    columns = measure_columns([arm.games[key] for key in keys])
-    return dict(zip(keys, columns.games.w0.tolist(), strict=True))
+    table = arm.game_table().finished()
+    return dict(zip(table.keys, measure(table).games.w0.tolist(), strict=True))
 
 
 def _baseline(arm: Arm, wins: Values, w0: Mapping[str, float]) -> float | None:
@@ -237,12 +236,11 @@ def _baseline(arm: Arm, wins: Values, w0: Mapping[str, float]) -> float | None:
 
 
 def _malformed(arm: Arm) -> Malformed:
-    games = arm.games.values()
-    faults = Counter(turn.fault for game in games for turn in game.turns)
-    kinds = {kind: faults[kind] for kind in get_args(FaultKind) if kind != "cut_off"}
-    decisions = faults.total()
+    table = arm.game_table()
+    kinds = {kind: int(table.faults(kind).sum()) for kind in get_args(FaultKind)}
+    cut_off = kinds.pop("cut_off")
+    decisions = len(table.steps) - int(table.games["seeds"].sum())
     count = sum(kinds.values())
-    cut_off = faults["cut_off"]
     return Malformed(
         decisions,
         count,
@@ -250,7 +248,7 @@ def _malformed(arm: Arm) -> Malformed:
         kinds,
         cut_off,
         cut_off / decisions if decisions else None,
-        sum(game.forced_closings for game in games),
+        int(table.games["forced_closings"].sum()),
     )
 
 

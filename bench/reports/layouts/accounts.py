@@ -79,9 +79,8 @@ _SENTENCES = {"reading": _reading, "choosing": _choosing, "stopping": _stopping,
 def _bad_replies(game: PlayedGame) -> Iterator[str]:
     """They come first, since a player that wastes its moves only seems to stop early."""
     invalid = [turn for turn in game.turns if turn.action == "invalid"]
-    cut_off = sum(turn.fault == "cut_off" for turn in invalid)
     if invalid:
-        part = f" ({cut_off} cut off)" if cut_off else ""
+        part = f" ({game.cut_off} cut off)" if game.cut_off else ""
         yield f"Replies that held no valid move: {len(invalid)} of {len(game.turns)}{part}."
 
 

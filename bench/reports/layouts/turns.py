@@ -3,16 +3,17 @@
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from msgspec.structs import replace
 from rich.console import Console
 from rich.padding import Padding
 from rich.text import Text
 
-from zbench.analysis.diagnosis import causes
-from zbench.analysis.diagnosis.facts import measure_each
+from zbench.analysis.diagnosis.causes import replay
+from zbench.analysis.diagnosis.columns import measure
+from zbench.analysis.diagnosis.facts import records
 from zbench.analysis.diagnosis.walkthrough import Moment
 from zbench.formats.arms import Arm
 from zbench.formats.games import PlayedGame
+from zbench.formats.table import GameTable
 from zbench.reports.blocks import Block, Grid, Note
 from zbench.reports.layouts import accounts
 from zendo_core import Scene
@@ -89,9 +90,9 @@ def _opening(game: PlayedGame) -> Iterator[_Line]:
 
 
 def _why(game: PlayedGame) -> Iterator[_Line]:
-    (facts,) = measure_each([game])
-    (replays,) = causes.replay([game])
-    verdict = accounts.explain(game, replace(facts, causes=replays))
+    table = GameTable.of([game])
+    (facts,) = records(table, measure(table), replay(table))
+    verdict = accounts.explain(game, facts)
     yield _heading(f"\nWhy it was lost: {' and '.join(verdict.causes)}")
     yield from map(_Line, verdict.sentences)
 

@@ -43,7 +43,7 @@ def analyse(arm: Arm, confidence: float) -> ArmReport:
         score(arm, confidence=confidence),
         diagnosis,
         curves.alive_by_experiment(finished),
-        curves.greedy_by_experiment([game.item for game in arm.finished()]),
+        curves.greedy_by_experiment(arm.played.finished()) if arm.played else [],
         curves.wins_by_p_first(finished),
     )
 

@@ -1,0 +1,100 @@
+"""A step, which is a seed or a turn, as a row of bytes."""
+
+from __future__ import annotations
+
+import struct
+from collections.abc import Iterable
+from typing import Any, get_args
+
+import numpy as np
+
+from zendo_core import Scene, Turn, ZendoError
+from zendo_core.game.moves import FaultKind
+from zendo_core.kernels.layout import NO_PIECE, SCENE_BYTES
+from zendo_core.scenes import Vocabulary
+from zendo_core.worlds import World
+
+EXPERIMENT, SUBMIT, INVALID, SEED = range(4)
+ACTIONS: tuple[Any, ...] = ("experiment", "submit", "invalid", "seed")
+FAULTS: tuple[Any, ...] = (None, *get_args(FaultKind))
+NONE = -1
+"""Stands for no text, and for a label or a verdict that is not stated."""
+
+STEP = np.dtype(
+    [
+        ("scene", np.uint8, SCENE_BYTES),  # a row of a scene array; all NO_PIECE if there is none
+        ("action", np.uint8),
+        ("label", np.int8),
+        ("correct", np.int8),
+        ("fault", np.uint8),
+        ("rule", np.int32),  # its number among the table's `Texts`
+        ("error", np.int32),  # likewise
+        ("line", np.uint32),
+    ]
+)
+TEXT_COLUMNS = ("rule", "error")
+
+_ROW = struct.Struct(f"={SCENE_BYTES}sBbbBii4x")
+_PADDING = bytes([NO_PIECE])
+_NUMBERS = {None: NONE, False: 0, True: 1}
+_FLAGS = (False, True, None)
+_ACTION_NUMBERS = {name: number for number, name in enumerate(ACTIONS)}
+_FAULT_NUMBERS = {name: number for number, name in enumerate(FAULTS)}
+
+
+class Texts(dict[str | None, int]):
+    """Numbers each distinct text as it is first looked up. It only grows, so tables share one."""
+
+    def __init__(self) -> None:
+        super().__init__({None: NONE})
+        self.listed: list[str] = []
+
+    def __missing__(self, text: str) -> int:
+        self[text] = len(self.listed)
+        self.listed.append(text)
+        return self[text]
+
+
+def pack_seeds(seeds: Iterable[tuple[Scene, bool | None]], world: World) -> list[bytes]:
+    """The rows of a game's seeds. A scene that is too large for the world is refused."""
+    return [
+        _ROW.pack(_padded(scene, world), SEED, _NUMBERS[label], NONE, 0, NONE, NONE)
+        for scene, label in seeds
+    ]
+
+
+def pack_turn(turn: Turn, world: World, texts: Texts) -> bytes:
+    """The row of a turn. A scene that is too large for the world is refused."""
+    return _ROW.pack(
+        _padded(turn.scene, world),
+        _ACTION_NUMBERS[turn.action],
+        _NUMBERS[turn.label],
+        _NUMBERS[turn.correct],
+        _FAULT_NUMBERS[turn.fault],
+        texts[turn.rule],
+        texts[turn.error],
+    )
+
+
+def unpack(rows: bytes, vocabulary: Vocabulary, texts: Texts) -> list[Turn]:
+    """Rows as turns, with "seed" for an action too. Equal rows share one."""
+    fields = list(_ROW.iter_unpack(rows))
+    turns = {
+        (scene, action, label, correct, fault, rule, error): Turn(
+            ACTIONS[action],
+            vocabulary.scene(scene.rstrip(_PADDING)) or None,
+            _FLAGS[label],
+            None if rule == NONE else texts.listed[rule],
+            _FLAGS[correct],
+            FAULTS[fault],
+            None if error == NONE else texts.listed[error],
+        )
+        for scene, action, label, correct, fault, rule, error in set(fields)
+    }
+    return list(map(turns.__getitem__, fields))
+
+
+def _padded(scene: Scene | None, world: World) -> bytes:
+    if scene and len(scene) > world.max_pieces:
+        raise ZendoError(world.size_error(scene))
+    return (scene or b"").ljust(SCENE_BYTES, _PADDING)
