@@ -10,7 +10,7 @@ from typing import Any
 from zbench.players.calling import InlineBackend, describe_error, function_backend
 from zbench.players.identity import function_settings
 from zbench.players.protocol import Backend, Reply, Request
-from zbench.players.zendo import entropy, methodical, scripted
+from zbench.players.zendo import entropy, methodical, scripted, systematic
 from zbench.players.zendo.rehearsal import RehearsedGreedy
 from zendo_core.errors import ZendoError, one_of, quoted
 
@@ -24,6 +24,7 @@ STRATEGIES: dict[str, scripted.Strategy] = {
     "forgetful": scripted.forgetful,
     "entropy": entropy.entropy,
     "methodical": methodical.methodical,
+    "systematic": systematic.systematic,
 }
 
 

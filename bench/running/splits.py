@@ -10,7 +10,8 @@ from typing import TypeVar
 from zbench.files.errors import AnyPath, FileError, Place
 from zbench.formats.definitions import AnyGame, load_game
 from zbench.formats.manifests import Manifest, read_manifest
-from zendo_core import Item, RuleClass, ZendoError, catalog, counterexample
+from zendo_core import Item, RuleClass, ZendoError, counterexample
+from zendo_core.catalogs.catalog import split_classes
 from zendo_core.definitions import STANDARD, GameDefinition
 from zendo_core.seeding import derive_seed
 from zendo_core.worlds import World
@@ -20,24 +21,6 @@ SEALED_NOTICE = "This shows sealed items: their rules and seeds. Whoever reads i
 ITEMS_A_CLASS = 2
 
 Element = TypeVar("Element")
-
-
-@functools.cache
-def split_classes(definition: GameDefinition = STANDARD) -> dict[str, dict[str, list[RuleClass]]]:
-    """Each split's classes, by family. A small family fills dev first, and then sealed."""
-    families: dict[str, list[RuleClass]] = {}
-    for rule_class in itertools.chain(*map(catalog, definition.worlds)):
-        families.setdefault(str(rule_class.family), []).append(rule_class)
-    stated = {family.name: family.dev for family in definition.families}
-    splits: dict[str, dict[str, list[RuleClass]]] = {"dev": {}, "sealed": {}, "train": {}}
-    for name, classes in families.items():
-        classes.sort(key=lambda rule_class: derive_seed("split", rule_class.text))
-        if (size := stated[name]) is None:
-            size = max(1, len(classes) // 4)
-        splits["dev"][name] = classes[:size]
-        splits["sealed"][name] = classes[size : 2 * size]
-        splits["train"][name] = classes[2 * size :]
-    return splits
 
 
 def split_of(rule_class: RuleClass) -> str:

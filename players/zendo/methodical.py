@@ -11,11 +11,10 @@ import math
 from collections.abc import Iterator
 
 from zbench.players.protocol import Reply
-from zbench.players.zendo.methodical_steps import Method, Pieces, Row, Step
+from zbench.players.zendo.methodical_steps import Method, Row, Step, pieces_of
 from zbench.players.zendo.scripted import should_experiment
 from zendo_core import Experiment, Observation, Submit, VersionSpace, catalog, random_scenes
 from zendo_core.seeding import derive_seed
-from zendo_core.worlds import World
 
 _SURE_ENOUGH = 0.6
 """The posterior at which it submits, while it has another submission to fall back on."""
@@ -29,7 +28,7 @@ def methodical(observation: Observation, seed: int, give_up: float = 0.0) -> Rep
 
     At each decision it gives up with the chance `give_up`, and submits its best guess.
     """
-    step, finding = _planned(observation)
+    step, finding = Method.next_step(observation)
     gives_up = derive_seed(seed, "give up") % 10**9 < give_up * 10**9
     spare = _spare_experiments(observation)
     if step is None or (spare <= _LAST_EXPERIMENTS and _must_halve(_space(observation), spare)):
@@ -42,25 +41,6 @@ def methodical(observation: Observation, seed: int, give_up: float = 0.0) -> Rep
         step = Step(tuple(random_scenes(observation.world, 1, seed)[0]), "must try some scene")
     scene = observation.world.vocabulary.scene(step.row)
     return Reply(Experiment(scene).to_text(), f"{finding}, so I {step.purpose}.")
-
-
-def _planned(observation: Observation) -> tuple[Step | None, str]:
-    """The method's next step, if it has one, and its finding. It is replayed from the seeds."""
-    world = observation.world
-    labels = {world.identity(seen.scene): seen.label for seen in observation.evidence}
-    seeds = {seen.label: tuple(seen.scene) for seen in observation.evidence[:2]}
-    method = Method(_pieces(world), world.max_pieces, seeds[True], seeds[False])
-    steps = method.ordered() if world.ordered else method.unordered()
-    try:
-        step = next(steps)
-        for _ in range(observation.num_experiments):
-            label = labels.get(bytes(step.row if world.ordered else sorted(step.row)))
-            if label is None:
-                break
-            step = steps.send(label)
-    except StopIteration:
-        return None, method.finding
-    return step, method.finding
 
 
 def _spare_experiments(observation: Observation) -> int:
@@ -96,14 +76,9 @@ def _edits(observation: Observation) -> Iterator[Step]:
                 yield Step((*before, piece, piece, *after), "add a copy to an earlier scene")
             if len(row) > 1:
                 yield Step(before + after, "take one piece from an earlier scene")
-            for change in _pieces(world).changes(piece, every_value=True):
+            for change in pieces_of(world).changes(piece, every_value=True):
                 purpose = f"change only the {change.attribute} of one piece of an earlier scene"
                 yield Step((*before, change.piece, *after), purpose)
-
-
-@functools.lru_cache(maxsize=64)
-def _pieces(world: World) -> Pieces:
-    return Pieces(world.vocabulary.attributes)
 
 
 @functools.lru_cache(maxsize=1)

@@ -11,6 +11,9 @@ import math
 from collections.abc import Generator, Iterable, Mapping, Sequence
 from typing import NamedTuple, TypeVar
 
+from zendo_core import Observation
+from zendo_core.worlds import World
+
 Row = tuple[int, ...]
 """A scene, as its pieces' numbers."""
 Found = TypeVar("Found")
@@ -74,6 +77,12 @@ class Pieces:
         return piece
 
 
+@functools.lru_cache(maxsize=64)
+def pieces_of(world: World) -> Pieces:
+    """The edits of a world's pieces."""
+    return Pieces(world.vocabulary.attributes)
+
+
 class Method:
     """One game's experiments. `finding` says what has been concluded so far."""
 
@@ -85,18 +94,37 @@ class Method:
         self.finding = "I have concluded nothing yet"
         self._mattering: list[str] = []
 
+    @classmethod
+    def next_step(cls, observation: Observation) -> tuple[Step | None, str]:
+        """The next experiment, if there is one, and the finding. It is replayed from the seeds."""
+        world = observation.world
+        labels = {world.identity(seen.scene): seen.label for seen in observation.evidence}
+        seeds = {seen.label: tuple(seen.scene) for seen in observation.evidence[:2]}
+        method = cls(pieces_of(world), world.max_pieces, seeds[True], seeds[False])
+        steps = method.ordered() if world.ordered else method.unordered()
+        try:
+            step = next(steps)
+            for _ in range(observation.num_experiments):
+                label = labels.get(bytes(step.row if world.ordered else sorted(step.row)))
+                if label is None:
+                    break
+                step = steps.send(label)
+        except StopIteration:
+            return None, method.finding
+        return step, method.finding
+
     def unordered(self) -> Steps[None]:
         """Find a piece whose copies are true, and vary one of them."""
         base = yield from self._true_copies()
         if base is None:
             self.finding = "No one piece is enough"
-            yield from self._paint(self.positive)
+            yield from self.paint(self.positive)
             return
         self.finding = "One piece is enough" if len(base) == 1 else f"{len(base)} copies are true"
         if len(base) < self.max_pieces:
             yield Step((*base, base[0]), "add a copy")
         is_thorough = self.max_pieces > _SMALL_WORLD
-        misses = yield from self._vary(
+        misses = yield from self.vary(
             base, len(base) - 1, self.pieces.changes(base[0], is_thorough)
         )
         attributes = {miss.attribute for miss in misses}
@@ -106,7 +134,7 @@ class Method:
         if falses and len(attributes) < 2:
             changes = self.pieces.changes(falses[0], every_value=True)
             others = [change for change in changes if change.attribute not in attributes]
-            yield from self._vary((*base[1:], falses[0]), len(base) - 1, others, label=False)
+            yield from self.vary((*base[1:], falses[0]), len(base) - 1, others, label=False)
         if len(base) == 1 and self.max_pieces > 1:
             for false in falses if len(attributes) == 1 else falses[:1]:
                 yield Step((*base, false), "put the true piece beside a false one")
@@ -115,14 +143,14 @@ class Method:
 
     def ordered(self) -> Steps[None]:
         """Cut the true seed down to the pieces that it needs, and vary each of them."""
-        core = yield from self._cut_down(self.positive)
+        core = yield from self.cut_down(self.positive)
         if len(core) == 1:
             self.finding = "One piece is enough"
             yield from self._explain_false_seed(core[0])
             return
         self.finding = f"{len(core)} pieces are needed"
         for place, piece in enumerate(core):
-            yield from self._vary(core, place, self.pieces.changes(piece, every_value=False))
+            yield from self.vary(core, place, self.pieces.changes(piece, every_value=False))
         for name in self.pieces.attributes if len(core) == 2 else ():
             moved = tuple(self.pieces.moved(piece, name, 1) for piece in core)
             yield Step(moved, f"change the {name} of both pieces")
@@ -148,7 +176,7 @@ class Method:
                 return [piece]
         return []
 
-    def _vary(
+    def vary(
         self, row: Row, place: int, changes: Iterable[Change], label: bool = True
     ) -> Steps[list[Change]]:
         """Make each change alone at one place of a row, and return those that flip its label."""
@@ -160,19 +188,21 @@ class Method:
                 self._conclude(change.attribute)
         return flips
 
-    def _paint(self, row: Row) -> Steps[None]:
-        """Give all pieces one value. Only a value that the rule needs keeps the scene true."""
+    def paint(self, row: Row, label: bool = True) -> Steps[None]:
+        """Give all pieces one value. Only a value that the rule needs keeps the label."""
         for name, values in self.pieces.attributes.items():
             for value in range(len(values)):
                 painted = tuple(self.pieces.with_value(piece, name, value) for piece in row)
-                if not (yield Step(painted, f"give every piece one {name}")):
+                if (yield Step(painted, f"give every piece one {name}")) != label:
                     self._conclude(name)
 
-    def _cut_down(self, row: Row) -> Steps[Row]:
+    def cut_down(self, row: Row, label: bool = True, fewest: int = 1) -> Steps[Row]:
+        """Take out each piece without which the row keeps its label, and return what is left."""
+        purpose = f"take one piece from the smallest {str(label).lower()} scene"
         place = 0
-        while place < len(row) > 1:
+        while place < len(row) > fewest:
             shorter = row[:place] + row[place + 1 :]
-            if (yield Step(shorter, "take one piece from the smallest true scene")):
+            if (yield Step(shorter, purpose)) == label:
                 row = shorter
             else:
                 place += 1
@@ -187,21 +217,21 @@ class Method:
         self.finding = "No piece is false alone"
         if self.max_pieces > 1:
             twins = yield Step((true, true), "add a copy")
-            yield from self._vary((true, true), 1, self.pieces.changes(true, False), twins)
+            yield from self.vary((true, true), 1, self.pieces.changes(true, False), twins)
         if self.max_pieces > 2:
             yield Step((true, self.pieces.unlike(true, 1), true), "part the neighbours")
 
     def _contrast(self, true: int, false: int) -> Steps[None]:
         """Either the true piece has something, or the false piece lacks a neighbour."""
         self.finding = "One piece is true alone and another is false"
-        if (yield from self._vary((false,), 0, self.pieces.changes(false, False), label=False)):
+        if (yield from self.vary((false,), 0, self.pieces.changes(false, False), label=False)):
             for distance in range(max(map(len, self.pieces.attributes.values()))):
                 pair = (false, self.pieces.unlike(false, distance))
                 if self.max_pieces > 1 and (yield Step(pair, "give the false piece a neighbour")):
-                    yield from self._vary(pair, 1, self.pieces.changes(pair[1], False))
+                    yield from self.vary(pair, 1, self.pieces.changes(pair[1], False))
                     break
         else:
-            yield from self._vary((true,), 0, self.pieces.changes(true, False))
+            yield from self.vary((true,), 0, self.pieces.changes(true, False))
         if self.max_pieces > 1:
             yield Step((true, false), "put the true piece before the false one")
             yield Step((false, true), "put the true piece after the false one")

@@ -8,7 +8,7 @@ import numpy as np
 from zendo_core.cache import Arrays
 from zendo_core.catalogs.deduplication import deduplicate
 from zendo_core.circuits import Circuit
-from zendo_core.definitions.families import Family
+from zendo_core.definitions.definition import AnyFamily
 from zendo_core.definitions.schema import MAX_CANDIDATES, under
 from zendo_core.equivalence import positive_weight
 from zendo_core.errors import RuleError, ZendoError, quoted
@@ -38,25 +38,28 @@ def arrays_of_own_rules(rules: Iterable[Rule | str], world: World) -> Arrays:
     return _arrays_of(firsts, [NO_FAMILY] * len(firsts), pool, world)
 
 
-def enumerate_families(world: World) -> Arrays:
-    """Fill in a world's templates, drop constant rules, and keep the first of equivalent ones."""
+def enumerate_families(world: World, avoided: Iterable[Rule]) -> Arrays:
+    """List a world's candidates, and keep the first of each class but the constant and avoided."""
     families = dict(enumerate(world.definition.families))
     families = {number: each for number, each in families.items() if each.tier in world.tiers}
     _check_size(families.values(), world)
-    candidates: list[Rule] = []
-    owners: list[int] = []
+    candidates = list(avoided)
+    owners = [NO_FAMILY] * len(candidates)
     for number, family in families.items():
-        own = [_candidate(text, family, world) for text in family.candidates()]
+        with under(f"family {quoted(family.name)}"):
+            texts = list(family.candidates())
+        own = [_candidate(text, family, world) for text in texts]
         candidates += own
         owners += [number] * len(own)
     kept, pool = deduplicate(candidates, world)
+    kept = [position for position in kept if owners[position] != NO_FAMILY]
     kept_owners = [owners[position] for position in kept]
     for number, family in families.items():
         _check_classes(family, owners.count(number), kept_owners.count(number))
     return _arrays_of([candidates[position] for position in kept], kept_owners, pool, world)
 
 
-def _check_size(families: Iterable[Family], world: World) -> None:
+def _check_size(families: Iterable[AnyFamily], world: World) -> None:
     count = 0
     for family in families:
         with under(f"family {quoted(family.name)}"):
@@ -68,14 +71,14 @@ def _check_size(families: Iterable[Family], world: World) -> None:
         )
 
 
-def _candidate(text: str, family: Family, world: World) -> Rule:
+def _candidate(text: str, family: AnyFamily, world: World) -> Rule:
     try:
         return Rule.parse(text, world)
     except RuleError as error:
         raise RuleError(f"family {quoted(family.name)}: in {quoted(text, 200)}, {error}") from None
 
 
-def _check_classes(family: Family, candidates: int, classes: int) -> None:
+def _check_classes(family: AnyFamily, candidates: int, classes: int) -> None:
     with under(f"family {quoted(family.name)}"):
         if not candidates:
             raise ZendoError("it has no class: where allows no choice of its parameters")

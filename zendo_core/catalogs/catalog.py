@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import contextlib
 import functools
+import itertools
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
 from typing import Any
@@ -13,9 +15,9 @@ from numpy.typing import ArrayLike
 from zendo_core.cache import Arrays, cached_arrays
 from zendo_core.catalogs.building import NO_FAMILY, arrays_of_own_rules, enumerate_families
 from zendo_core.circuits import Circuit, bit_set_of, members
-from zendo_core.definitions import world_of
+from zendo_core.definitions import STANDARD, GameDefinition, world_of
 from zendo_core.equivalence import equivalent
-from zendo_core.errors import ZendoError, quoted
+from zendo_core.errors import RuleError, ZendoError, quoted
 from zendo_core.histories import Histories, offsets_of, runs
 from zendo_core.hypotheses import HypothesisSpace, Paths, RuleClass
 from zendo_core.kernels import greedy
@@ -30,6 +32,7 @@ from zendo_core.scene_arrays import (
     scene_numbers,
 )
 from zendo_core.scenes import Scene
+from zendo_core.seeding import derive_seed
 from zendo_core.threads import for_ranges
 from zendo_core.worlds import World
 
@@ -297,4 +300,36 @@ def catalog(world: World | str) -> Catalog:
 @functools.cache
 def _of_families(world: World) -> Catalog:
     name = f"{world.definition.hash[:32]}-{world.definition.worlds.index(world)}"
-    return Catalog(world, cached_arrays(name, lambda: enumerate_families(world)))
+    arrays = cached_arrays(name, lambda: enumerate_families(world, avoided_rules(world)))
+    return Catalog(world, arrays)
+
+
+@functools.cache
+def split_classes(definition: GameDefinition = STANDARD) -> dict[str, dict[str, list[RuleClass]]]:
+    """Each split's classes, by family. A small family fills dev first, and then sealed."""
+    families: dict[str, list[RuleClass]] = {}
+    for rule_class in itertools.chain(*map(catalog, definition.worlds)):
+        families.setdefault(str(rule_class.family), []).append(rule_class)
+    stated = {family.name: family.dev for family in definition.families}
+    splits: dict[str, dict[str, list[RuleClass]]] = {"dev": {}, "sealed": {}, "train": {}}
+    for name, classes in families.items():
+        classes.sort(key=lambda rule_class: derive_seed("split", rule_class.text))
+        if (size := stated[name]) is None:
+            size = max(1, len(classes) // 4)
+        splits["dev"][name] = classes[:size]
+        splits["sealed"][name] = classes[size : 2 * size]
+        splits["train"][name] = classes[2 * size :]
+    return splits
+
+
+def avoided_rules(world: World) -> dict[Rule, str]:
+    """The dev and sealed rules of the games that this one avoids, if they are valid in the world.
+
+    Each comes with the name of its split. They are from every world of their own game.
+    """
+    avoided: dict[Rule, str] = {}
+    for game, split in itertools.product(world.definition.avoided, ("dev", "sealed")):
+        for rule_class in itertools.chain(*split_classes(game)[split].values()):
+            with contextlib.suppress(RuleError):
+                avoided.setdefault(Rule.parse(rule_class.text, world), split)
+    return avoided

@@ -11,11 +11,14 @@ import msgspec
 
 from zendo_core import shipped
 from zendo_core.definitions.families import Family
+from zendo_core.definitions.grammars import GrammarFamily
 from zendo_core.definitions.schema import MAX_SCENES, GameKeys, read_keys, under
 from zendo_core.errors import ZendoError, one_of, quoted
 from zendo_core.rules import english, parser
 from zendo_core.scenes import Scene, vocabulary_of
 from zendo_core.worlds import World
+
+AnyFamily = Family | GrammarFamily
 
 
 class Example(NamedTuple):
@@ -44,6 +47,7 @@ class GameDefinition:
         tiers: The tiers' names, in the file's order.
         headline_tiers: Those that count in the headline.
         terms: The budget, the number of submissions and the costs.
+        avoided: The games whose dev and sealed classes it keeps out of its catalogs and traces.
 
     Example:
         >>> cards = GameDefinition.named("cards")
@@ -62,6 +66,7 @@ class GameDefinition:
         self.headline_tiers = tuple(name for name, tier in keys.tiers.items() if tier.headline)
         self.terms = keys.play
         self.families = tuple(self._family(number, keys) for number in range(len(keys.families)))
+        self.avoided = tuple(map(self._avoided, keys.avoid))
         self.example = self._example(keys)
         self._tier_named = {tier.lower(): tier for tier in self.tiers}
         self._world_named = {
@@ -76,7 +81,7 @@ class GameDefinition:
         """Return a game that comes with zbench.
 
         Args:
-            name: "standard", "cards" or "novel".
+            name: "standard", "cards", "novel" or "open".
 
         Raises:
             ZendoError: For any other name.
@@ -165,9 +170,20 @@ class GameDefinition:
             )
         return world
 
-    def _family(self, number: int, keys: GameKeys) -> Family:
-        with under(f"family {quoted(keys.families[number].name)}"):
-            return Family(keys.families[number], self.vocabulary)
+    def _family(self, number: int, keys: GameKeys) -> AnyFamily:
+        own = keys.families[number]
+        world = next(each for each in self.worlds if own.tier in each.tiers)
+        with under(f"family {quoted(own.name)}"):
+            if own.is_drawn:
+                return GrammarFamily(own, keys.grammar, world)
+            return Family(own, self.vocabulary)
+
+    def _avoided(self, name: str) -> GameDefinition:
+        with under("avoid"):
+            other = GameDefinition.named(name)
+            if other.vocabulary.attributes != self.vocabulary.attributes:
+                raise ZendoError(f"{name} has other attributes, so none of its rules can occur")
+        return other
 
     def _example(self, keys: GameKeys) -> Example:
         given, vocabulary = keys.example, self.vocabulary

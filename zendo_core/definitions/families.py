@@ -28,7 +28,7 @@ MAX_COMPARISON = 200
 MAX_COMBINATIONS = 50_000_000
 """Of one template's parameters, before `where` thins them out."""
 
-_FIELD = re.compile(r"\{\s*(\w+)\s*(?::\s*(\w+)\s*)?\}")
+FIELD = re.compile(r"\{\s*(\w+)\s*(?::\s*(\w+)\s*)?\}")
 _COMPARISON = re.compile(r"""(<=|>=|==|!=|<|>|=)(?=(?:[^'"]|'[^']*'|"[^"]*")*$)""")
 """An operator outside quotation marks."""
 _COMPARE: dict[str, Callable[[Any, Any], Any]] = {
@@ -63,7 +63,7 @@ class Family:
         self.name = keys.name
         self.tier = keys.tier
         self.dev = keys.dev
-        self.templates = _several(keys.rule)
+        self.templates = several(keys.rule)
         self._vocabulary = vocabulary
         self._order = keys.order
         self._choices: dict[str, Sequence[int | str]] = {
@@ -73,7 +73,7 @@ class Family:
         }
         self._used = {name for each in self.templates for name in self._parameters(each)}
         self._check(keys)
-        self._conditions = [each for text in _several(keys.where) for each in self._parse(text)]
+        self._conditions = [each for text in several(keys.where) for each in self._parse(text)]
 
     def num_candidates(self) -> int:
         """How many rules the templates stand for. It builds none of them."""
@@ -107,7 +107,7 @@ class Family:
                 return f"(= ({self._vocabulary.attribute_of[choice]} {variable}) {choice})"
             return f"({choice} {variable})" if variable else choice
 
-        return _FIELD.sub(fill, template)
+        return FIELD.sub(fill, template)
 
     def _allowed(self, names: list[str]) -> NDArray[np.bool_]:
         """An axis for each parameter, true where all conditions on these parameters hold."""
@@ -124,14 +124,12 @@ class Family:
 
     def _parameters(self, template: str) -> list[str]:
         """A template's parameters, the slowest first."""
-        mentioned = [name for name, _ in _FIELD.findall(template)]
+        mentioned = [name for name, _ in FIELD.findall(template)]
         return [name for name in dict.fromkeys([*self._order, *mentioned]) if name in mentioned]
 
     def _check(self, keys: FamilyKeys) -> None:
         if not self.templates:
             raise ZendoError("rule: the list is empty")
-        if (keys.dev or 0) < 0:
-            raise ZendoError("dev cannot be negative")
         for name, values in keys.values.items():
             if name in TEST_PARAMETERS + ATTRIBUTE_PARAMETERS:
                 raise ZendoError(f"values: {name} has its range already; narrow it with where")
@@ -144,12 +142,12 @@ class Family:
                 raise ZendoError(f"{key}: no template has the parameter {quoted(min(unused))}")
 
     def _check_template(self, template: str) -> None:
-        if set("{}") & set(_FIELD.sub("", template)):
+        if set("{}") & set(FIELD.sub("", template)):
             raise ZendoError(
                 f"rule: {quoted(template, 200)} has a brace that is not part of "
                 "a parameter such as {A:x0} or {k}"
             )
-        for name, variable in _FIELD.findall(template):
+        for name, variable in FIELD.findall(template):
             if name not in self._choices:
                 raise ZendoError(
                     f"rule: unknown parameter {quoted(name)}; "
@@ -220,5 +218,6 @@ class Family:
         raise ZendoError(f"{quoted(text)} is neither a parameter of the rule nor {kind}")
 
 
-def _several(entry: str | tuple[str, ...]) -> tuple[str, ...]:
+def several(entry: str | tuple[str, ...]) -> tuple[str, ...]:
+    """The value of a key that takes one text or a list of them."""
     return (entry,) if isinstance(entry, str) else entry

@@ -26,6 +26,8 @@ _USUAL_VARIABLE = re.compile(r"x\d+")
 _NAME = re.compile(r"[^\s,/]{1,80}")
 
 Keys = TypeVar("Keys", bound=msgspec.Struct)
+Grammar = dict[str, dict[str, int]]
+"""Each symbol's productions, with their weights."""
 
 
 class _Keys(msgspec.Struct, frozen=True, forbid_unknown_fields=True, omit_defaults=True):
@@ -82,6 +84,14 @@ class FamilyKeys(_Keys, frozen=True):
     values: dict[str, tuple[int | str, ...]] = {}
     order: tuple[str, ...] = ()
     dev: int | None = None
+    rules: int | None = None
+    seed: int = 0
+    grammar: Grammar = {}
+
+    @property
+    def is_drawn(self) -> bool:
+        """Whether its rules are drawn from a grammar, and not listed by templates."""
+        return self.rules is not None or bool(self.seed or self.grammar)
 
 
 class GameKeys(_Keys, frozen=True, kw_only=True):
@@ -94,6 +104,8 @@ class GameKeys(_Keys, frozen=True, kw_only=True):
     tiers: dict[str, TierKeys]
     play: Terms = Terms()
     example: ExampleKeys = ExampleKeys()
+    avoid: tuple[str, ...] = ()
+    grammar: Grammar = {}
     families: tuple[FamilyKeys, ...]
 
 
@@ -213,6 +225,8 @@ def _check_references(keys: GameKeys) -> None:
             raise ZendoError(f"tiers.{name}: another world has that name")
     for family in keys.families:
         _check_known(f"family {quoted(family.name)}", family.tier, "tier", keys.tiers)
+        if (family.dev or 0) < 0:
+            raise ZendoError(f"family {quoted(family.name)}: dev cannot be negative")
     for name, world in keys.worlds.items():
         if not 1 <= world.max_pieces <= MAX_PIECES_A_SCENE:
             raise ZendoError(

@@ -5,7 +5,7 @@ import tomllib
 from pathlib import Path
 from typing import Any
 
-NAMES = ("standard", "cards", "novel")
+NAMES = ("standard", "cards", "novel", "open")
 
 
 def text(name: str) -> str:
