@@ -70,12 +70,12 @@ class Workshop:
             ledger.write(json.dumps(entry) + "\n")
 
 
-def traces(name, sample, player="methodical"):
+def traces(name, sample, player="methodical", keep=""):
     """The commands that make NAME.traces.jsonl: one example for each of a teacher's games."""
     return [
         f"train-sample --classes fit {sample} --out {name}.json",
         f"run --player {player} {CHAT} --manifest {name}.json --out {name}.jsonl",
-        f"sft-export {name}.jsonl --no-reasoning --out {name}.traces.jsonl",
+        f"sft-export {name}.jsonl --no-reasoning --out {name}.traces.jsonl {keep}".strip(),
     ]
 
 

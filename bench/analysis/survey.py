@@ -4,8 +4,9 @@ import statistics
 from dataclasses import dataclass
 
 from zbench.analysis.diagnosis.curves import greedy_path
-from zbench.running.splits import make_item, split_classes
+from zbench.running.splits import make_item
 from zendo_core import GameDefinition, RuleClass
+from zendo_core.catalogs.catalog import split_classes
 from zendo_core.seeding import derive_seed
 
 CLASSES_TRIED = 24

@@ -11,8 +11,8 @@ import click
 def command(game: str, print_file: bool) -> None:
     """Check a game, or print its file.
 
-    NAME is standard, cards or novel. Checking shows each family's classes, how often their rules
-    are true, and how many experiments the greedy player needs to find them.
+    NAME is standard, cards, novel or open. Checking shows each family's classes, how often their
+    rules are true, and how many experiments the greedy player needs to find them.
 
     \b
     Example:

@@ -16,7 +16,8 @@ from zbench.running.conversation import Conversation, text_game_of
 from zbench.running.splits import split_of
 from zbench.training.items import train_class
 from zbench.training.mentions import mentions, unescaped
-from zendo_core import Item, RuleClass, RuleError, ZendoError, catalog, equivalent
+from zendo_core import Catalog, Item, Rule, RuleClass, RuleError, ZendoError, catalog, equivalent
+from zendo_core.catalogs.catalog import avoided_rules
 from zendo_core.definitions import GameDefinition
 from zendo_core.errors import quoted
 from zendo_core.worlds import World
@@ -33,6 +34,7 @@ _SUBMITS = re.compile(r'"action"\s*:\s*"submit')
 class Guard:
     """Recognises reserved rules: those of the dev and sealed splits, and of held-out families.
 
+    The dev and sealed rules of the games that its game avoids are reserved too.
     It knows an s-expression in any wording, zbench's own English, and `entropy`'s mindmaps. It
     cannot read a model's own paraphrase of a rule.
 
@@ -221,7 +223,19 @@ def _reason(
             return cast(Reason, split)
         if str(rule_class.family).lower() in held_out:
             return "held-out"
+    for each in (world,) if world else definition.worlds:
+        classes, splits = _avoided(each)
+        with contextlib.suppress(RuleError):
+            if classes and (found := classes.find(rule)):
+                return cast(Reason, splits[found.rule])
     return None
+
+
+@functools.cache
+def _avoided(world: World) -> tuple[Catalog | None, dict[Rule, str]]:
+    """The classes that a world takes from no family, and the split that each has in its game."""
+    splits = avoided_rules(world)
+    return Catalog.from_rules(splits, world) if splits else None, splits
 
 
 def _classes_of(rule: str, definition: GameDefinition, world: World | None) -> list[RuleClass]:

@@ -8,8 +8,9 @@ from zbench.arguments import plain_arguments
 from zbench.formats.definitions import AnyGame, load_game
 from zbench.formats.manifests import Manifest
 from zbench.formats.selection import parse_tiers
-from zbench.running.splits import make_item, split_classes, split_of
+from zbench.running.splits import make_item, split_of
 from zendo_core import RuleClass, ZendoError, catalog
+from zendo_core.catalogs.catalog import split_classes
 from zendo_core.errors import quoted
 from zendo_core.seeding import derive_seed
 from zendo_core.worlds import World

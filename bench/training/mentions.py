@@ -11,6 +11,7 @@ from typing import Any, NamedTuple
 
 from zbench.players.zendo.entropy import role_of
 from zendo_core import RuleClass, RuleError, catalog
+from zendo_core.catalogs.catalog import avoided_rules
 from zendo_core.definitions import GameDefinition
 from zendo_core.rules import english, parser, tree
 from zendo_core.rules.rule import Rule
@@ -99,13 +100,14 @@ def _is_rule(text: str, definition: GameDefinition) -> bool:
 
 
 class _Phrasebook:
-    """The English of every class of a game, as a tree of words."""
+    """The English of every class of a game, and of those that it avoids, as a tree of words."""
 
     def __init__(self, definition: GameDefinition) -> None:
         self._tree: dict[str, Any] = {}
-        for rule_class in _classes(definition):
-            for formula in _reorderings(rule_class.rule.formula):
-                self._add(english.describe(formula), rule_class.text)
+        avoided = itertools.chain(*map(avoided_rules, definition.worlds))
+        for rule in itertools.chain((each.rule for each in _classes(definition)), avoided):
+            for formula in _reorderings(rule.formula):
+                self._add(english.describe(formula), rule.text)
         openings = [
             rf"{re.escape(first)}\W+{re.escape(second)}"
             for first, following in self._tree.items()

@@ -7,8 +7,9 @@ import pytest
 import zbench
 from support import plain
 from support.files import read_lines
-from zbench.running.splits import SECRET_VARIABLE, split_classes
+from zbench.running.splits import SECRET_VARIABLE
 from zendo_core import Game, ZendoError
+from zendo_core.catalogs.catalog import split_classes
 
 
 def test_dev_has_its_shape_and_never_changes():

@@ -14,11 +14,11 @@ from support.files import read_lines, write_lines
 from support.rules import rewrite
 from zbench import training
 from zbench.players.protocol import Reply
-from zbench.running.splits import split_classes
 from zbench.training.export import export
 from zbench.training.redaction import LeftOut
 from zbench.training.traces import read_chats, read_traces
 from zendo_core import Experiment, GameDefinition, Submit, ZendoError, catalog
+from zendo_core.catalogs.catalog import split_classes
 
 HELD_OUT = ("count=1-2-or", "forall-3-and", "count=2-2-or", "left-of", "more")
 DEV = "(exists x0 (= (orientation x0) UPRIGHT))"

@@ -20,7 +20,7 @@ from zbench.reports.layouts.turns import scene_line, show_game
 from zbench.running.conversation import make_settings
 from zbench.running.recording import Recording, make_header
 from zbench.running.runner import plan
-from zbench.running.splits import manifest, split_classes
+from zbench.running.splits import manifest
 from zbench.running.text_game import TextGame
 from zbench.training import sample
 from zendo_core import (
@@ -34,6 +34,7 @@ from zendo_core import (
     Submit,
     ZendoError,
 )
+from zendo_core.catalogs.catalog import split_classes
 from zendo_core.errors import quoted
 from zendo_core.worlds import World
 

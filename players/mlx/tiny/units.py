@@ -19,7 +19,7 @@ _UNITS = "|".join(
     [
         r'\{"action":"submit","rule":"',
         r'(?:\{"action":"experiment","scene":)?[\[,]"[^"\[\]{}]+"(?=[,\]])(?:\]\})?',
-        r'\{"color":[^}]*\}',
+        r'\{(?!"action")"\w+":"[A-Z]\w*"(?:,"\w+":"[A-Z]\w*")*\}',  # a piece, as an object
         r'\{"action":"experiment","scene":\[',
         r'\],"label":[a-z]+,"sources":\[',
         r'"[a-z]+_remaining":\d+,',
