@@ -13,6 +13,7 @@ SAMPLES = {
     "short": "--n 27000 --seed 2 --tiers O1-O9",
     "basic": "--n 16500 --seed 3 --tiers O2-O4",
 }
+ASIDE = "--n 192 --seed 4 --tiers O1-O9"
 
 
 def train(workshop):
@@ -21,9 +22,7 @@ def train(workshop):
             traces(name, f"--game open {sample}", "systematic", "--outcome win")
             for name, sample in SAMPLES.items()
         ),
-        [
-            "train-sample --game open --classes aside --n 192 --seed 4 --tiers O1-O9 --out aside.json"
-        ],
+        [f"train-sample --game open --classes aside {ASIDE} --out aside.json"],
     )
     data = "--data " + " ".join(f"{name}.traces.jsonl" for name in SAMPLES)
     workshop.stage(

@@ -90,7 +90,7 @@ def test_where_compares_with_constants(condition, count):
         ("(odd (count", "(od (count", 'family "my-own": in "(od (count x0 true))", column 2'),
         ('tier = "hard"', 'tier = "warm-up"', "tiers.hard: no family"),
         ("ordered = true", "ordered = false", "left_of needs a row of pieces"),
-        ("A < B", "A < A", 'family "some-and": it has no class: where allows no'),
+        ("A < B", "A < A", 'family "some-and": it has no class: no rule is left by where'),
         ("k = [1, 2]", "k = [9]", 'family "some-and": it has no class: each of its rules'),
         ("A < B", "__import__('os').getpid()", "expected a comparison"),
         ("A < B", "A < k", "it compares a test with a number"),

@@ -147,6 +147,22 @@ def test_a_rule_counts_in_every_world_where_it_means_the_same():
     assert not novel.reserved(even, novel.definition.world_of("counting"))
 
 
+def test_open_guards_the_rules_of_the_games_that_it_avoids(tmp_path):
+    guard = training.Guard("open")
+    for game in ("standard", "novel"):
+        for each in list(reserved_classes(game, ()))[::20]:
+            world = guard.definition.world_of(each.world.name)
+            assert guard.reserved(f"(not (not {each.text}))", world) in ("dev", "sealed")
+            assert guard.reserved(f"Perhaps {each.rule.english}.")
+    item = training.sample(1, tiers="O2", game="open").items[0]
+    conversation = zbench.Conversation(item, "chat")
+    for reply in (TRY, Submit(DEV).to_text(), Submit(item.rule).to_text()):
+        conversation.reply(reply)
+    zbench.save_run(tmp_path / "a.jsonl", [conversation])
+    assert [lessons(chat.messages) for chat in export([tmp_path / "a.jsonl"])] == [[TRY]]
+    assert guard.reserved(item.rule, item.world) is None
+
+
 def test_a_chat_is_one_example_with_no_loss_on_faults(tmp_path):
     replies = [TRY, "Hm.", Submit("false").to_text(), f"Got it. {WIN}"]
     conversation = zbench.Conversation(ITEM, "chat")

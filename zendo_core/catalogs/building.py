@@ -81,11 +81,13 @@ def _candidate(text: str, family: AnyFamily, world: World) -> Rule:
 def _check_classes(family: AnyFamily, candidates: int, classes: int) -> None:
     with under(f"family {quoted(family.name)}"):
         if not candidates:
-            raise ZendoError("it has no class: where allows no choice of its parameters")
+            raise ZendoError(
+                "it has no class: no rule is left by where, or by the limit on symbols"
+            )
         if not classes:
             raise ZendoError(
                 "it has no class: each of its rules is always true, always false, "
-                "or equivalent to an earlier one"
+                "avoided, or equivalent to an earlier one"
             )
         if (family.dev or 0) > classes:
             raise ZendoError(f"dev is {family.dev:,}, but it has only {classes:,} classes")

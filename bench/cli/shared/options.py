@@ -131,7 +131,7 @@ reasoning = click.option(
 game = click.option(
     "--game",
     metavar="NAME|FILE",
-    help="The game: standard (the default), cards, novel, or a file of your own.",
+    help="The game: standard (the default), cards, novel, open, or a file of your own.",
 )
 game_of_transcripts = click.option(
     "--game",
