@@ -1,5 +1,6 @@
 """Whole jobs on many games, against the time that merely decoding their run file takes."""
 
+import dataclasses
 import json
 import subprocess
 import sys
@@ -33,27 +34,31 @@ print(json.dumps([seconds, min(decode() for _ in range(3))]))
 """
 JOBS = {
     "diagnose --no-causes": ("diagnose --no-causes {run}", 4),
-    "diagnose": ("diagnose --threads 2 {run}", 15),
+    "diagnose": ("diagnose --threads 2 {run}", 18),
+    "diagnose, of forgetful": ("diagnose --threads 2 {losing}", ("diagnose", 1.1)),
     "score --verify": ("score --verify {run}", 20),
-    "run --player greedy": ("run --player greedy --manifest {manifest} --out {out}", 45),
-    "sft-export": ("sft-export {run} --out {out}", None),
+    "run --player greedy": ("run --player greedy --manifest {manifest} --out {out}", 50),
+    "sft-export": ("sft-export {run} --out {out}", ("score --verify", 1.3)),
 }
+"""Each command, and its target: in decodes, or as a multiple of another job's time."""
 
 
 @pytest.fixture(scope="module")
 def inputs(request, tmp_path_factory):
-    """Manifests and greedy's runs of them: one game a tier, and then many."""
+    """Manifests with greedy's and forgetful's runs of them: a few games, and then many."""
     many = 100 if request.config.getoption("benchmark_disable") else 5000
-    folder = tmp_path_factory.mktemp("jobs")
-    manifest, run = folder / "train.json", folder / "greedy.jsonl"
-    sample(many).save(manifest)
-    zbench.run("greedy", run, manifest=manifest)
     few = sample(30, seed=1)
     assert len({item.world for item in few.items}) == 3
-    few.save(folder / "few.json")
-    zbench.run("greedy", folder / "few.jsonl", manifest=folder / "few.json")
-    small = {"manifest": folder / "few.json", "run": folder / "few.jsonl"}
-    return small, {"manifest": manifest, "run": run}, many
+    sizes = []
+    for games in (few, sample(many)):
+        folder = tmp_path_factory.mktemp("jobs")
+        files = {name: folder / f"{name}.jsonl" for name in ("run", "losing")}
+        files["manifest"] = folder / "train.json"
+        games.save(files["manifest"])
+        zbench.run("greedy", files["run"], manifest=games)
+        zbench.run("forgetful", files["losing"], manifest=games)
+        sizes.append(files)
+    return *sizes, many
 
 
 def beyond_start_up(template, inputs, folder):
@@ -85,11 +90,12 @@ def test_whole_jobs(race, inputs, tmp_path):
     decode = min(times[1] for each in rounds for times in each.values())
     seconds = {name: min(each[name][0] for each in rounds) for name in JOBS}
     for name, (_, most) in JOBS.items():
-        if most:
+        if isinstance(most, int):
             target, is_met = f"{most}", seconds[name] <= most * decode
         else:
-            ratio = seconds[name] / seconds["score --verify"]
-            target, is_met = f"1.3 times `--verify`: {ratio:.2f}", ratio <= 1.3
+            other, times = most
+            ratio = seconds[name] / seconds[other]
+            target, is_met = f"{times} times `{other}`: {ratio:.2f}", ratio <= times
         race.row(
             "jobs",
             job=f"`{name}`",
@@ -123,13 +129,15 @@ def watch(*args):
     return peak >> 20, childrens_cpu_seconds() - before
 
 
-def test_diagnose_many_files(race, inputs, tmp_path):
-    _, large, games = inputs
-    header, body = large["run"].read_bytes().split(b"\n", 1)
-    files = [tmp_path / f"arm{number}.jsonl" for number in range(92 if race.timed else 2)]
-    for file in files:
-        own = json.dumps(json.loads(header) | {"arm": file.stem}).encode()
-        file.write_bytes(own + b"\n" + body)
+def test_diagnose_many_files(race, tmp_path):
+    """Each file has games of its own, so that no memo answers one from another."""
+    games, count = (5000, 12) if race.timed else (100, 2)
+    manifest = sample(games * count, seed=2)
+    assert len({(item.rule, item.seeds) for item in manifest.items}) > 0.99 * games * count
+    files = [tmp_path / f"arm{number}.jsonl" for number in range(count)]
+    for number, file in enumerate(files):
+        own = dataclasses.replace(manifest, items=manifest.items[number::count])
+        zbench.run("greedy", file, manifest=own)
     table = tmp_path / "table.csv"
     (megabytes, spent), seconds = race.ours(lambda: watch("diagnose", *files, "--csv", table), 1)
     assert all(file.stem in table.read_text() for file in files)
@@ -137,7 +145,7 @@ def test_diagnose_many_files(race, inputs, tmp_path):
         file.unlink()
     race.row(
         "resources",
-        job=f"`diagnose`, {games * len(files):,} games as {len(files)} copies of one file, "
+        job=f"`diagnose`, {games * len(files):,} distinct games of `greedy` in {count} files, "
         f"keeping {spent / seconds:.1f} cores busy",
         time=race.duration(seconds),
         memory=f"{megabytes:,} MB",

@@ -8,10 +8,10 @@ from typing import Any, get_args
 
 import numpy as np
 
-from zendo_core import Scene, Turn, ZendoError
-from zendo_core.game.moves import FaultKind
+from zendo_core.errors import ZendoError
+from zendo_core.game.moves import FaultKind, Turn
 from zendo_core.kernels.layout import NO_PIECE, SCENE_BYTES
-from zendo_core.scenes import Vocabulary
+from zendo_core.scenes import Scene, Vocabulary
 from zendo_core.worlds import World
 
 EXPERIMENT, SUBMIT, INVALID, SEED = range(4)
@@ -40,6 +40,13 @@ _NUMBERS = {None: NONE, False: 0, True: 1}
 _FLAGS = (False, True, None)
 _ACTION_NUMBERS = {name: number for number, name in enumerate(ACTIONS)}
 _FAULT_NUMBERS = {name: number for number, name in enumerate(FAULTS)}
+_ENDINGS = [
+    {
+        label: _ROW.pack(b"", action, number, NONE, 0, NONE, NONE)[SCENE_BYTES:]
+        for label, number in _NUMBERS.items()
+    }
+    for action in range(len(ACTIONS))
+]
 
 
 class Texts(dict[str | None, int]):
@@ -55,12 +62,14 @@ class Texts(dict[str | None, int]):
         return self[text]
 
 
+def pack_scene(action: int, scene: Scene, label: bool | None, world: World) -> bytes:
+    """The row of a step that is nothing but a scene. One too large for the world is refused."""
+    return _padded(scene, world) + _ENDINGS[action][label]
+
+
 def pack_seeds(seeds: Iterable[tuple[Scene, bool | None]], world: World) -> list[bytes]:
-    """The rows of a game's seeds. A scene that is too large for the world is refused."""
-    return [
-        _ROW.pack(_padded(scene, world), SEED, _NUMBERS[label], NONE, 0, NONE, NONE)
-        for scene, label in seeds
-    ]
+    """The rows of a game's seeds."""
+    return [pack_scene(SEED, scene, label, world) for scene, label in seeds]
 
 
 def pack_turn(turn: Turn, world: World, texts: Texts) -> bytes:

@@ -286,8 +286,9 @@ class GameTable:
         labels = np.empty(len(steps), bool)
         for start in range(0, len(steps), _STEPS_AT_ONCE):
             part = slice(start, start + _STEPS_AT_ONCE)
-            rows = catalog(world).rows(self.steps.take(steps[part])["scene"]).view(np.uint8)
-            labels[part] = rows[np.arange(len(rows)), indexes[part] >> 3] >> indexes[part] % 8 & 1
+            rows, row_of = catalog(world).locate(self.steps.take(steps[part])["scene"].copy())
+            byte, bit = np.divmod(indexes[part], 8)
+            labels[part] = rows.view(np.uint8)[row_of, byte] >> bit & 1
         return labels
 
     def of_texts(self, numbers: Ints, read: Callable[[str], Any]) -> Ints:

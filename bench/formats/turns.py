@@ -8,9 +8,11 @@ import msgspec
 from msgspec import Raw, Struct
 
 from zbench.files.storage import decode_python_json
+from zbench.formats.steps import EXPERIMENT, Texts, pack_scene, pack_turn
 from zendo_core.errors import ZendoError, one_of, quoted
 from zendo_core.game.moves import FaultKind, Turn
 from zendo_core.scenes import Scene, Vocabulary
+from zendo_core.worlds import World
 
 ActionName = Literal["experiment", "submit", "invalid"]
 
@@ -18,6 +20,8 @@ _ACTIONS = get_args(ActionName)
 _NULL = Raw(b"null")
 _EXPERIMENT_START = b'{"action":"experiment","scene":'
 _LABEL_OF_ENDING = {b'"label":true}': True, b'"label":false}': False}
+_MAX_REMEMBERED = 1 << 16
+_MAX_REMEMBERED_BYTES = 1000
 
 
 class _StoredTurn(Struct, omit_defaults=True, gc=False):
@@ -69,12 +73,8 @@ def write_turn(turn: Turn) -> Raw:
     return Raw(msgspec.json.encode(stored))
 
 
-def read_turn(text: bytes, vocabulary: Vocabulary) -> Turn:
+def _read_turn(text: bytes, vocabulary: Vocabulary) -> Turn:
     """The turn that some JSON describes."""
-    # A short cut, twice as fast, for an experiment that is spelled as `write_turn` does it.
-    scene_text, _, ending = text.removeprefix(_EXPERIMENT_START).rpartition(b",")
-    if ending in _LABEL_OF_ENDING and (scene := vocabulary.from_compact_json(scene_text)):
-        return Turn("experiment", scene, _LABEL_OF_ENDING[ending])
     try:
         stored = decode_python_json(text, _decode_turn)
     except (ValueError, RecursionError) as error:
@@ -85,3 +85,29 @@ def read_turn(text: bytes, vocabulary: Vocabulary) -> Turn:
     return Turn(
         action, scene, stored.label, stored.rule, stored.correct, stored.fault, stored.error
     )
+
+
+class StepReader(dict[bytes, bytes]):
+    """A world's turns as rows of `STEP`, by their JSON. Long runs repeat their turns.
+
+    Looking up a new one reads it, and may raise a `ZendoError`.
+    """
+
+    def __init__(self, world: World, texts: Texts) -> None:
+        self._world = world
+        self._texts = texts
+
+    def __missing__(self, text: bytes) -> bytes:
+        world = self._world
+        # A short cut, three times as fast, for an experiment as `write_turn` spells it.
+        start, _, ending = text.removeprefix(_EXPERIMENT_START).rpartition(b",")
+        label = _LABEL_OF_ENDING.get(ending)
+        if label is not None and (scene := world.vocabulary.from_compact_json(start)):
+            step = pack_scene(EXPERIMENT, scene, label, world)
+        else:
+            step = pack_turn(_read_turn(text, world.vocabulary), world, self._texts)
+        if len(self) >= _MAX_REMEMBERED:
+            self.clear()
+        if len(text) <= _MAX_REMEMBERED_BYTES:
+            self[text] = step
+        return step

@@ -10,33 +10,13 @@ from msgspec.structs import replace
 from zbench.files.errors import AnyPath, FileError, MismatchError, Place, at
 from zbench.formats.games import NewGame, Source, hidden_class
 from zbench.formats.records import Decision, GameStart, Header, Hint, Planned
-from zbench.formats.steps import Texts, pack_seeds, pack_turn
-from zbench.formats.turns import read_turn
+from zbench.formats.steps import Texts, pack_seeds
+from zbench.formats.turns import StepReader
 from zendo_core import RuleClass, ZendoError
 from zendo_core.definitions.schema import under
 from zendo_core.errors import quoted
-from zendo_core.worlds import World
 
 log = logging.getLogger("zbench")
-
-_MAX_REMEMBERED = 1 << 16
-_MAX_REMEMBERED_BYTES = 1000
-
-
-class _Steps(dict[bytes, bytes]):
-    """A world's turns as steps, by their JSON. Long runs repeat them, so each is parsed once."""
-
-    def __init__(self, world: World, texts: Texts) -> None:
-        self._world = world
-        self._texts = texts
-
-    def __missing__(self, text: bytes) -> bytes:
-        step = pack_turn(read_turn(text, self._world.vocabulary), self._world, self._texts)
-        if len(self) >= _MAX_REMEMBERED:
-            self.clear()
-        if len(text) <= _MAX_REMEMBERED_BYTES:
-            self[text] = step
-        return step
 
 
 class Section:
@@ -51,9 +31,9 @@ class Section:
             parse = definition.parse_tier
             header.planned = [replace(plan, tier=parse(plan.tier)) for plan in header.planned]
         self._planned = header.plans
-        self._steps = {world: _Steps(world, texts) for world in definition.worlds}
+        self._steps = {world: StepReader(world, texts) for world in definition.worlds}
         self._classes: dict[tuple[str, str], RuleClass] = {}
-        self._begun: dict[str, tuple[_Steps, str, int, list[bytes]]] = {}
+        self._begun: dict[str, tuple[StepReader, str, int, list[bytes]]] = {}
         """Of each game: its world's turns, its hidden rule, its number of seeds, and its steps."""
 
     def start(self, record: GameStart, place: Place) -> None:

@@ -1,6 +1,7 @@
 import gzip
 import json
 import re
+import signal
 
 import pytest
 
@@ -172,3 +173,18 @@ def test_one_thread_starts_no_workers(runs, small_run, cli, monkeypatch):
     monkeypatch.setattr(workers, "WORTH_WORKERS", 0)
     monkeypatch.setattr(workers, "ProcessPoolExecutor", None)
     assert "seed-only" in cli("diagnose", runs["seed-only"], small_run, "--threads", "1").stdout
+
+
+class EndsItsWorker:
+    """Stands in for the verifier. The worker that receives it is killed as it unpickles it."""
+
+    def __reduce__(self):
+        return signal.raise_signal, (signal.SIGKILL,)
+
+
+def test_a_worker_that_is_killed_is_an_error_and_no_mismatch(runs, small_run, cli, monkeypatch):
+    monkeypatch.setattr(workers, "WORTH_WORKERS", 0)
+    monkeypatch.setattr("zbench.cli.shared.inputs.available_cores", lambda: 2)
+    monkeypatch.setattr("zbench.running.verification.verify_game", EndsItsWorker())
+    message = cli.error("score", "--verify", runs["seed-only"], small_run)
+    assert "a process that was reading the files was killed" in message
