@@ -35,16 +35,6 @@ class ZendoEnv(gymnasium.Env[dict[str, str], str]):
         reward: What `reward` takes.
         interventions: Changes to the rules of play.
         presentation: "stateless" or "chat". In a chat, the policy needs all of `messages`.
-
-    Raises:
-        ZendoError: If an item may not be trained on, or the `gym` extra is missing.
-
-    Example:
-        >>> env = ZendoEnv(items.sample(5), "win")
-        >>> observation, info = env.reset(seed=0)
-        >>> observation, earned, ended, truncated, info = env.step("Hm.")
-        >>> sorted(observation), earned, ended
-        (['system', 'user'], 0.0, False)
     """
 
     def __init__(
@@ -76,28 +66,13 @@ class ZendoEnv(gymnasium.Env[dict[str, str], str]):
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
     ) -> tuple[dict[str, str], dict[str, Any]]:
-        """Start a game, and return its first observation and `info`.
-
-        Args:
-            seed: Seeds the choice of this item and of later ones.
-            options: Is ignored.
-        """
+        """Start a game, and return its first observation and `info`. `options` is ignored."""
         super().reset(seed=seed)
         step = self._games.reset([self._items[self.np_random.integers(len(self._items))]])
         return self._observation(), _info(step)
 
     def step(self, action: str) -> tuple[dict[str, str], float, bool, bool, dict[str, Any]]:
-        """Play a reply.
-
-        Args:
-            action: The reply's text.
-
-        Returns:
-            The observation, the reward, whether the game has ended, False, and `info`.
-
-        Raises:
-            ZendoError: If no game is on.
-        """
+        """Play a reply. Return the observation, the reward, whether it ended, False and `info`."""
         if not self._games.games or self._games.games[0].outcome:
             raise ZendoError("no game is on; call reset")
         step = self._games.step([action])

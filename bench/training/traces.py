@@ -93,14 +93,8 @@ def read_traces(
 ) -> Iterator[tuple[Place, Chat]]:
     """A file's examples, as a stream, less all that the guard leaves out.
 
-    Args:
-        path: JSON Lines of `messages`, from `zbench sft-export` or elsewhere.
-        hold_out: Families to leave out, besides those that an example names.
-        game: The game of examples that do not say where they came from.
-        left_out: Takes the counts. Without it they are logged as a warning at the file's end.
-
-    Raises:
-        FileError: If an example is malformed, or is from a dev or sealed game.
+    `hold_out` adds to the families that an example names, and `game` is that of examples that name
+    none. Without `left_out` to take the counts, they are logged at the file's end.
     """
     counts = LeftOut() if left_out is None else left_out
     families = (hold_out,) if isinstance(hold_out, str) else tuple(hold_out)

@@ -34,7 +34,6 @@ class WordAdam(optimizers.Adam):
     def apply_single(
         self, gradient: mx.array, parameter: mx.array, state: dict[str, Any]
     ) -> mx.array:
-        """One step of the table."""
         gradients = self._with_words(gradient)
         steps = super().apply_single(gradients, mx.zeros_like(gradients), state)
         own, shared = mx.split(steps, [len(parameter)])
@@ -61,7 +60,6 @@ class _Muon(optimizers.Optimizer):
         self.state["momenta"] = [mx.zeros_like(stack) for stack in stacks]
 
     def apply_gradients(self, gradients: dict[str, Any], parameters: dict[str, Any]) -> Any:
-        """The matrices after one step."""
         weights = dict(tree_flatten(parameters))
         momenta, rate = self.state["momenta"], self.learning_rate
         stepped: list[tuple[str, mx.array]] = []

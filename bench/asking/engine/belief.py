@@ -156,7 +156,6 @@ class Belief:
         }
 
     def mindmap(self) -> str:
-        """The branches, in Mermaid."""
         return mindmap(self.domain.name, self.branches())
 
     def unexplained(self) -> set[str]:

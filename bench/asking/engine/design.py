@@ -26,8 +26,6 @@ _WHICH_ARE_TRUE = "Which of these are true?"
 
 @dataclass(frozen=True)
 class Candidate:
-    """A question that could be asked."""
-
     question: Question
     dimensions: tuple[int, ...]
     chances: tuple[float, ...]

@@ -142,7 +142,6 @@ class Dialogue:
 
 
 def checked_slip(slip: float) -> float:
-    """The slip, if it is a rate at which an answer still tells something."""
     if not 0 <= slip < 0.5:
         raise ZendoError(f"the slip is at least 0 and under 0.5, not {slip}")
     return float(slip)
@@ -168,7 +167,6 @@ def check_dimensions(domain: Domain, history: Sequence[Exchange]) -> None:
 
 
 def checked_number(question: Question, number: object) -> float:
-    """The number, if it can answer the question."""
     if not question.takes_number:
         raise ZendoError("this question takes an option, not a number")
     is_number = isinstance(number, numbers.Real) and not isinstance(number, bool)

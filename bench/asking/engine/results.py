@@ -24,7 +24,6 @@ _TIE = 0.75
 
 
 def conclude(outlook: Outlook, belief: Belief, questions: int) -> Result:
-    """The result after so many questions."""
     domain = belief.domain
     outcomes = _winners(belief) if outlook.is_complete else [belief.leader]
     winners = np.isin(domain.outcome_of, outcomes)

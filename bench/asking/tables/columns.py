@@ -28,8 +28,6 @@ _SHORT_WORDS = frozenset(["no", "ok", "on", "up"])
 
 @dataclass(frozen=True)
 class Column:
-    """A column as it was read."""
-
     title: str
     kind: Kind
     dimensions: list[tuple[Dimension, Wires]]
@@ -53,7 +51,6 @@ class ColumnReader:
         return kinds.plain_kind(kinds.without_gaps(self._known))
 
     def as_given(self, kind: Kind) -> Column:
-        """The column, whose kind is known."""
         if kind == "category":
             return self._categories(self._known, key_of)
         if kind == "list":
