@@ -24,6 +24,7 @@ from zbench.training.guard import Guard
 from zbench.training.items import train_class
 from zbench.training.redaction import LeftOut, Message, screened, takes_loss
 from zendo_core import Item, RuleError, Scene, SceneError, Submit, catalog, shipped
+from zendo_core.catalogs.catalog import split_classes
 from zendo_core.definitions import GameDefinition
 from zendo_core.errors import ZendoError
 from zendo_core.worlds import World
@@ -211,6 +212,6 @@ def _evaluation_seeds(definition: GameDefinition, secret: str) -> dict[frozenset
     return {
         frozenset(scene for scene, _ in item.seeds): split
         for split in (("dev", "sealed") if secret else ("dev",))
-        if any(splits.split_classes(definition)[split].values())
+        if any(split_classes(definition)[split].values())
         for item in splits.manifest(split, definition).items
     }
