@@ -192,7 +192,7 @@ def _plain(value: Any) -> Any:
 
 @dataclass(frozen=True, slots=True)
 class Failure:
-    """No reply, through no fault of the player. It never costs a game anything.
+    """No reply. It costs a game nothing, unless its cause is a server's report of a bad reply.
 
     Attributes:
         cause: What went wrong, for a person to read.

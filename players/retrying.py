@@ -7,13 +7,13 @@ import time
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
-from zbench.players.endings import NO_REASON, ending_of
+from zbench.players.faults import doubt, is_limit
 from zbench.players.protocol import Backend, Failure, Reply, Request
-from zendo_core.errors import quoted
 
 FIRST_WAIT = 0.5
 MAX_WAIT = 60.0
 MAX_RETRY_AFTER = 900.0
+_QUIET_SECONDS = 600.0
 _LONGEST_SLEEP = 0.1
 """The caller looks at signals and shows progress between two sleeps."""
 
@@ -31,56 +31,44 @@ class Call:
     started: float = 0.0
     latency: float = 0.0
     """The seconds that the latest try took."""
+    limited_tries: int = 0
+    """The tries that met a limit and were waited out. They use up no retry."""
+    waited: float = 0.0
+    """The seconds of those waits."""
 
 
-Screening = Callable[[Call, Reply], Reply | Failure]
+Screening = Callable[[Call, Reply | Failure], Reply | Failure]
 
 
-def doubt(reply: Reply, trusting: bool = False) -> Failure | None:
-    """Why this may be the server's fault in the shape of a reply, or None if it is the model's.
+def _undoubted(call: Call, result: Reply | Failure) -> Reply | Failure:
+    return (doubt(result) or result) if isinstance(result, Reply) else result
 
-    With `trusting`, only a reply that the server admits to have given up on is doubted.
-    """
-    ending = ending_of(reply.finish)
-    if ending == "abandoned":
-        return Failure(f"the server gave up on the reply (finish reason {quoted(reply.finish)})")
-    if trusting:
-        return None
-    if ending == "unknown":
-        return Failure(
-            f"the finish reason {quoted(reply.finish)} is not known to mean a whole reply "
-            "(--whole-reason says that it does; --keep-going counts such replies as cut off)"
-        )
-    if reply.finish == NO_REASON and not reply.tokens:
-        return Failure("the reply ended with no finish reason and no count of tokens")
-    if reply.tool_calls or reply.text.strip():
-        return None
-    has_thought = bool(reply.reasoning.strip())
-    if ending == "whole" and has_thought:
-        return Failure(
-            "the reply is all in the reasoning field (--reasoning-parser, in vLLM, must suit the "
-            "model; --keep-going counts such replies against it)"
-        )
-    # A model can spend all its tokens on a thought that the server does not show.
-    has_run_out = ending == "cut_off" and (has_thought or reply.tokens)
-    return None if has_run_out else Failure("the reply is empty")
+
+def backoff(tries: int) -> float:
+    """The seconds to wait after so many tries."""
+    return float(min(MAX_WAIT, FIRST_WAIT * 2 ** min(tries - 1, 16)))
 
 
 class Retrier:
     """Passes requests to a back end, and hands back only replies and final failures.
 
-    Each reply goes through `screen`. If that makes a failure of it, it is treated as any other.
+    Each result goes through `screen`, which may make a failure of a reply or the reverse. A call
+    waits out a rate or usage limit for up to `patience` seconds.
     """
 
     def __init__(
         self,
         backend: Backend,
         retries: int,
-        screen: Screening | None = lambda _, reply: doubt(reply) or reply,
+        screen: Screening | None = _undoubted,
+        patience: float = 0.0,
     ) -> None:
         self._backend = backend
         self._retries = retries
         self._screen = screen
+        self._patience = patience
+        self._quiet_until = 0.0
+        """A limit stops every call in flight, and is announced once for all."""
         self._in_flight: dict[Request, Call] = {}
         self._delayed: list[tuple[float, int, Call]] = []
         """A heap, by the time of the next try."""
@@ -106,11 +94,9 @@ class Retrier:
         for request, result in answers:
             call = self._in_flight.pop(request)
             call.latency = now - call.started
-            if self._screen and isinstance(result, Reply):
+            if self._screen:
                 result = self._screen(call, result)
-            if isinstance(result, Failure) and result.is_transient and call.tries <= self._retries:
-                self._delay(call, result)
-            else:
+            if isinstance(result, Reply) or not self._tries_again(call, result):
                 yield call, result
 
     def ask(self, request: Request, label: str) -> Reply | Failure:
@@ -126,10 +112,29 @@ class Retrier:
         self._in_flight[call.request] = call
         self._backend.start(call.request)
 
-    def _delay(self, call: Call, failure: Failure) -> None:
+    def _tries_again(self, call: Call, failure: Failure) -> bool:
         # Jitter keeps a batch that failed together from returning together.
-        jitter = 1 - call.request.seed % 100 / 400
-        backoff = min(MAX_WAIT, FIRST_WAIT * 2 ** min(call.tries - 1, 16))
-        wait = max(jitter * backoff, min(failure.retry_after, MAX_RETRY_AFTER))
-        log.warning(f"{call.label}: {failure.cause}; trying again in {wait:.1f} s")
+        wait = (1 - call.request.seed % 100 / 400) * backoff(call.tries)
+        patience = self._patience - call.waited
+        if is_limit(failure) and max(wait, failure.retry_after) <= patience:
+            wait = max(wait, failure.retry_after)
+            call.limited_tries += 1
+            call.waited += wait
+            self._announce(failure, wait, patience)
+        elif failure.is_transient and call.tries - call.limited_tries <= self._retries:
+            wait = max(wait, min(failure.retry_after, MAX_RETRY_AFTER))
+            log.warning(f"{call.label}: {failure.cause}; trying again in {wait:.1f} s")
+        else:
+            return False
         heapq.heappush(self._delayed, (time.monotonic() + wait, next(self._order), call))
+        return True
+
+    def _announce(self, failure: Failure, wait: float, patience: float) -> None:
+        if (now := time.monotonic()) >= self._quiet_until:
+            self._quiet_until = now + max(wait, _QUIET_SECONDS)
+            again = "" if failure.retry_after else f"asking again until {_clock(patience)}"
+            log.warning(f"{failure.cause}; {again or f'waiting until {_clock(wait)}'}")
+
+
+def _clock(seconds_from_now: float) -> str:
+    return time.strftime("%a %H:%M:%S %Z", time.localtime(time.time() + seconds_from_now))

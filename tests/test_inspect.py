@@ -11,10 +11,13 @@ import sys
 import pytest
 
 import zbench
+from support.server import calling, chat_server, completion, play
+from zbench.players import ToolCall, retrying
 from zbench.players.zendo import scripted
 from zendo_core import Interventions, ZendoError
 
 needs_inspect = pytest.mark.inspect
+QUIET = {"display": "none", "ctl_server": False, "log_realtime": False}
 GIVE_UP = '{"action": "submit", "rule": "true"}'
 
 
@@ -22,6 +25,7 @@ GIVE_UP = '{"action": "submit", "rule": "true"}'
 def evaluate(cli, tmp_path, monkeypatch):
     """Runs the task by its public name, with a function from Inspect's messages to its output."""
     monkeypatch.setenv("XDG_DATA_HOME", str(tmp_path / "data"))
+    monkeypatch.setattr(retrying, "FIRST_WAIT", 0.001)
     import inspect_ai
     from inspect_ai.model import ModelOutput, ModelUsage, get_model
 
@@ -36,8 +40,22 @@ def evaluate(cli, tmp_path, monkeypatch):
             return made
 
         model = get_model("mockllm/model", custom_outputs=output, memoize=False)
-        quiet = {"display": "none", "ctl_server": False, "log_realtime": False}
-        (log,) = inspect_ai.eval("zbench/zendo", model, task_args=options, **quiet, **settings)
+        (log,) = inspect_ai.eval("zbench/zendo", model, task_args=options, **QUIET, **settings)
+        return log
+
+    return evaluate
+
+
+@pytest.fixture
+def evaluate_server(evaluate):
+    """Runs the task against a server on loopback, through Inspect's own client."""
+    import inspect_ai
+    from inspect_ai.model import get_model
+
+    def evaluate(server, options, provider="openai-api/mock", **settings):
+        model = get_model(f"{provider}/m", base_url=server.url, api_key="none", memoize=False)
+        settings |= {"max_retries": 1, **QUIET}
+        (log,) = inspect_ai.eval("zbench/zendo", model, task_args=options, **settings)
         return log
 
     return evaluate
@@ -82,8 +100,8 @@ def mimic(strategy, run, presentation="stateless", interventions=None):
     return answer
 
 
-def metrics(log):
-    return {name: each.value for name, each in log.results.scores[0].metrics.items()}
+def metrics(log, scorer=0):
+    return {name: each.value for name, each in log.results.scores[scorer].metrics.items()}
 
 
 def headline(score):
@@ -137,6 +155,7 @@ def test_an_errored_sample_is_unfinished_and_keeps_its_moves(evaluate, cli):
     assert (arm.games[item.task_id].outcome, len(arm.games[item.task_id].turns)) == (None, 2)
     assert metrics(log) == headline(score)
     assert metrics(log)["win_rate"] == 1
+    assert tuple(metrics(log, 1).values()) == score.headline.bounds == pytest.approx((14 / 15, 1))
 
 
 @needs_inspect
@@ -173,7 +192,8 @@ def test_epochs_are_repeats_and_every_command_reads_the_log(evaluate, cli, tmp_p
 @pytest.mark.parametrize(
     ("text", "stop", "options", "result"),
     [
-        (GIVE_UP, "max_tokens", {}, "cut_off"),
+        (GIVE_UP, "max_tokens", {}, "error"),
+        (GIVE_UP, "max_tokens", {"keep_going": True}, "cut_off"),
         (GIVE_UP, "unknown", {}, "error"),
         (GIVE_UP, "unknown", {"whole_reason": "unknown"}, None),
         (GIVE_UP, "unknown", {"keep_going": True}, "cut_off"),
@@ -193,6 +213,101 @@ def test_only_a_whole_reply_is_played(evaluate, text, stop, options, result):
         assert (log.status, game.outcome, game.turns) == ("error", None, ())
     else:
         assert (game.outcome, game.turns[0].fault) == ("loss", result)
+
+
+def error(status, message, **fields):
+    return status, json.dumps({"error": {"message": message, **fields}})
+
+
+def counted(whole):
+    """Inspect's client needs these fields."""
+    usage = {"prompt_tokens": 1, "completion_tokens": 7, "total_tokens": 8}
+    body = json.loads(whole) | {"usage": usage, "model": "m"}
+    body["choices"][0]["index"] = 0
+    return json.dumps(body)
+
+
+TOO_LONG = error(400, "The maximum context length is 9 tokens", code="context_length_exceeded")
+
+
+@needs_inspect
+@pytest.mark.parametrize(
+    ("refusal", "options", "ending"),
+    [
+        (TOO_LONG, {}, "unfinished"),
+        (TOO_LONG, {"count_overflow": True}, "cut_off"),
+        (error(400, "exceeds the available context size"), {"count_overflow": True}, "cut_off"),
+        (error(400, "The prompt was filtered", code="content_filter"), {}, "unfinished"),
+        (error(400, "Invalid prompt", code="invalid_prompt"), {}, "unfinished"),
+        (error(400, "Failed to call a function", failed_generation="{"), {}, "no_action"),
+        ((*error(500, "error parsing tool call"), {"x-should-retry": "false"}), {}, "no_action"),
+        (counted(completion("la " * 40, None)), {}, "cut_off"),
+    ],
+    ids=range(8),
+)
+def test_one_mock_gives_one_score_through_run_and_inspect(
+    evaluate_server, cli, refusal, options, ending
+):
+    """The model wins one game at once. In the other, every call after its third is refused."""
+    easy = next(item for item in zbench.manifest().items if item.tier == "T1")
+    opening = zbench.Conversation(easy, "tools").messages[1]["content"].partition("Budget")[0]
+
+    def respond(body):
+        if body["messages"][1]["content"].startswith(opening):
+            return counted(calling(ToolCall("submit", json.dumps({"rule": easy.rule}))))
+        trying = calling(ToolCall("experiment", '{"scene": ["red block small flat"]}'))
+        return refusal if len(body["messages"]) > 2 * 3 else counted(trying)
+
+    chosen = {"presentation": "tools", "tiers": "T1,T4", "first": 1, "budget": 7}
+    flags = [f"--{name}={value}" for name, value in chosen.items()]
+    flags += ["--count-overflow"] * len(options)
+    with chat_server(respond=respond) as server:
+        play(cli, server, *flags, status=4 if ending == "unfinished" else 0)
+        calls = len(server.calls)
+        log = evaluate_server(server, chosen | options)
+    assert len(server.calls) == 2 * calls
+    own, logged = zbench.load("a.jsonl", log.location, verify=True)
+    assert {key: game.turns for key, game in logged.games.items()} == {
+        key: game.turns for key, game in own.games.items()
+    }
+    score = zbench.score(logged)
+    assert (score.wins, score.unfinished) == (1, ending == "unfinished")
+    assert log.status == ("error" if score.unfinished else "success")
+    faults = {turn.fault for game in logged.games.values() for turn in game.turns}
+    assert faults == {None, ending} - {"unfinished"}
+
+
+@needs_inspect
+def test_signed_thoughts_go_back_in_a_tool_loop(evaluate_server):
+    signed = [{"type": "reasoning.text", "text": "hm", "signature": "s", "format": "f", "id": "r"}]
+
+    def respond(body):
+        call = ToolCall("submit", '{"rule": "true"}')
+        return counted(calling(call, message={"reasoning_details": signed}))
+
+    with chat_server(respond=respond) as server:
+        options = {"presentation": "tools", "tiers": "T1", "first": 1}
+        log = evaluate_server(server, options, "openrouter/anthropic")
+    turns = [each for each in server.calls[-1][1]["messages"] if each["role"] == "assistant"]
+    assert [turn["reasoning_details"] for turn in turns] == [signed]
+    assert zbench.score(zbench.load(log.location, verify=True)).scored == 1
+
+
+@needs_inspect
+def test_a_short_token_limit_is_named_and_loses_no_game(evaluate):
+    from inspect_ai.model import ModelOutput
+
+    log = evaluate(lambda *_: ModelOutput.from_content("m", "Well", "max_tokens"), {"first": 1})
+    assert all("--max-tokens" in sample.error.message for sample in log.samples)
+    assert zbench.score(zbench.load(log.location)).unfinished == 6
+
+
+@needs_inspect
+def test_each_epoch_is_sent_its_own_seed(evaluate_server):
+    with chat_server(respond=lambda body: counted(completion(GIVE_UP))) as server:
+        log = evaluate_server(server, {"first": 1, "tiers": "T1"}, seed=5, epochs=2)
+    assert sorted(call[1]["seed"] for call in server.calls) == [5, 5, 6, 6]
+    assert list(zbench.load(log.location)[0].repeats) == ["5", "6"]
 
 
 @needs_inspect
@@ -223,6 +338,6 @@ def test_the_docstrings_example():
 
 
 def test_without_the_extra_a_log_says_how_to_install_it(monkeypatch):
-    monkeypatch.setitem(sys.modules, "zbench.inspect_task", None)
+    monkeypatch.setitem(sys.modules, "zbench.reading.inspect_logs", None)
     with pytest.raises(ZendoError, match=r"a\.eval: this needs the inspect extra"):
         zbench.load("a.eval")

@@ -5,6 +5,15 @@ import click
 
 from zbench.cli.shared import models, options
 
+_HEADINGS = {
+    "--manifest": "Which games",
+    "--presentation": "What the player is told and may do",
+    "--batch": "Long runs and faults",
+    "--give-up": "For one kind of player",
+    "--help": "Options",
+    "-h": "Options",
+}
+
 
 def _shard(
     context: click.Context, option: click.Parameter, text: str | None
@@ -26,7 +35,22 @@ def _read_prompt(path: str) -> str:
         return tidy_prompt(text)
 
 
-@click.command("run")
+class _Grouped(click.Command):
+    """Its help has a heading before each option that `_HEADINGS` names."""
+
+    def format_options(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        sections: dict[str, list[tuple[str, str]]] = {}
+        heading = "Options"
+        for param in self.get_params(ctx):
+            heading = _HEADINGS.get(param.opts[-1], heading)
+            if record := param.get_help_record(ctx):
+                sections.setdefault(heading, []).append(record)
+        for heading, records in sections.items():
+            with formatter.section(heading):
+                formatter.write_dl(records)
+
+
+@click.command("run", cls=_Grouped)
 @click.option(
     "--player",
     required=True,
@@ -35,12 +59,17 @@ def _read_prompt(path: str) -> str:
     "or module:function.",
 )
 @options.out_file("The run file to write or resume.", required=True)
-@click.option("--manifest", default="dev", metavar="dev|sealed|FILE", help="The items to play.")
 @click.option(
     "--arm",
     metavar="NAME",
     help="The name in reports: by default the file's stem, or a shard's player.",
 )
+@click.option(
+    "--dry-run",
+    is_flag=True,
+    help="Show the first request and the number of games. Call nothing, and write nothing.",
+)
+@click.option("--manifest", default="dev", metavar="dev|sealed|FILE", help="The items to play.")
 @options.game
 @options.seed
 @click.option(
@@ -101,9 +130,21 @@ def _read_prompt(path: str) -> str:
     help="Go on if the server starts to answer under another model name.",
 )
 @click.option(
-    "--dry-run",
+    "--allow-player-change",
     is_flag=True,
-    help="Show the first request and the number of games. Call nothing, and write nothing.",
+    help="Resume although the player's function was edited, and record that.",
+)
+@click.option(
+    "--count-overflow",
+    is_flag=True,
+    help="Count a chat that the server refuses as too long against the model, as a cut-off reply.",
+)
+@click.option(
+    "--wait-hours",
+    type=options.FiniteRange(0, 1000),
+    metavar="HOURS",
+    default=0,
+    help="Wait out a rate or usage limit for up to so long.",
 )
 @click.option(
     "--give-up",

@@ -9,8 +9,8 @@ from typing import Any, Literal
 
 from zbench.arguments import plain_arguments
 from zbench.formats.records import Settings
+from zbench.players.faults import doubt
 from zbench.players.protocol import Messages, Reply, Request
-from zbench.players.retrying import doubt
 from zbench.running.presentations import parse_presentation, prompts
 from zbench.running.text_game import TextGame
 from zendo_core import Game, Interventions, Item, Turn, ZendoError

@@ -11,6 +11,7 @@ from typing import NamedTuple
 from zbench.formats.records import FullDecision
 from zbench.players.answers import visible_text
 from zbench.players.endings import NO_REASON, ending_of
+from zbench.players.faults import is_overflow
 from zbench.players.protocol import Reply, Request
 from zendo_core import Game, Item, Turn
 from zendo_core.errors import quoted
@@ -75,7 +76,11 @@ class Trial:
     def holds(self, request: Request, played: Played) -> bool:
         """Count a reply, and say whether its record must wait for the verdict."""
         is_action = has_action(played.turn)
-        self._all[is_action] += 1
+        if is_overflow(played.reply):
+            self.failed(request)
+            is_action = True  # so it waits only behind another reply
+        else:
+            self._all[is_action] += 1
         if request in self._awaited:
             self._awaited.remove(request)
             self._sampled[is_action] += 1
@@ -88,6 +93,7 @@ class Trial:
     def explanation(self) -> str:
         """The likely cause, with a sample."""
         replies = [each.reply for each in self.held if not has_action(each.turn)]
+        replies = [reply for reply in replies if not is_overflow(reply)]
         causes = [_likely_cause(reply) for reply in replies]
         ((cause, _),) = Counter(causes).most_common(1)
         reply = replies[causes.index(cause)]
@@ -146,12 +152,16 @@ def has_action(turn: Turn) -> bool:
 
 
 def _likely_cause(reply: Reply) -> str:
+    if error := (reply.raw_finish or {}).get("error"):
+        return f"The server rejects what the model wrote, and says {error}"
+    if reply.finish == "repetition":
+        return "The model repeats itself: check its chat template and the sampling settings"
     if reply.finish == NO_REASON:
         return "They end without a finish reason, as Ollama's do when a model repeats itself"
     if ending_of(reply.finish) != "whole":
         return (
             f"They are cut off (finish reason {quoted(reply.finish)}): raise max_tokens in "
-            "--sampling, the server's context, or for MLX --answer-tokens"
+            "--sampling, the server's context, for MLX --answer-tokens, or in Inspect --max-tokens"
         )
     if reply.tool_calls:
         return (

@@ -11,12 +11,13 @@ from dataclasses import dataclass, field
 from typing import Any, Literal
 
 from zbench.formats.records import Timing
+from zbench.players.faults import is_limit, is_overflow
 from zbench.players.protocol import Backend, Failure, Reply, Request
 from zbench.players.retrying import Call, Retrier
 from zbench.running.conversation import Conversation
 from zbench.running.early_stop import Played, Trial, Watch, has_action
 from zbench.running.recording import Recording, decide
-from zbench.running.reply_checks import Screen, plainly_cut_off, shortened
+from zbench.running.reply_checks import Handling, Screen
 from zbench.running.signals import deferred_signals
 from zbench.running.text_game import TextGame
 from zendo_core import ZendoError
@@ -89,16 +90,6 @@ class RunStopped(ZendoError):
         return type(self), (self.args[0], self.kind, self.signal_number), vars(self)
 
 
-@dataclass(frozen=True)
-class Handling:
-    """How a run treats its player. A resume may change any of it."""
-
-    batch: int
-    retries: int
-    keep_going: bool = False
-    allow_model_change: bool = False
-
-
 class Loop:
     """Plays games to their ends, with up to `batch` of them waiting for a reply."""
 
@@ -113,13 +104,10 @@ class Loop:
         self._recording = recording
         self._handling = handling
         self._is_scripted = getattr(backend, "scripted", False)
-        self._screen = Screen(
-            recording.writer.path,
-            recording.served,
-            handling.keep_going,
-            handling.allow_model_change,
-        )
-        self._calls = Retrier(backend, handling.retries, None if self._is_scripted else self._check)
+        self._edited_source = recording.edited_source(backend.settings)
+        self._screen = Screen(recording.writer.path, recording.served, handling)
+        screening = None if self._is_scripted else self._check
+        self._calls = Retrier(backend, handling.retries, screening, 3600 * handling.wait_hours)
         self._tally = Tally.of(text_games)
         self._waiting = deque(each for each in text_games if not each.outcome)
         self._asked: dict[Request, TextGame] = {}
@@ -181,11 +169,8 @@ class Loop:
                 self._trial.asked(request, text_game.game)
             self._calls.start(request, text_game.game.item.task_id)
 
-    def _check(self, call: Call, reply: Reply) -> Reply | Failure:
-        if refusal := self._screen.check(call.label, reply):
-            return refusal
-        text_game = self._asked[call.request]
-        return shortened(plainly_cut_off(reply, text_game), text_game)
+    def _check(self, call: Call, result: Reply | Failure) -> Reply | Failure:
+        return self._screen.check(call, result, self._asked[call.request])
 
     def _take(self, ended: Iterable[tuple[Call, Reply | Failure]]) -> None:
         for call, result in ended:
@@ -210,10 +195,12 @@ class Loop:
         timing = Timing(round(time.time(), 3), round(call.latency, 3), call.tries)
         decision = decide(text_game, call.request, reply, timing)
         decision.any_model = self._handling.allow_model_change and bool(reply.model)
+        decision.source = self._edited_source
         self._recording.served.add([decision])
         item = text_game.game.item
         played = Played(item, decision, reply, text_game.game.turns[-1])
-        if not (self._trial or self._handling.keep_going or has_action(played.turn)):
+        is_suspect = not (has_action(played.turn) or is_overflow(reply))
+        if is_suspect and not (self._trial or self._handling.keep_going):
             self._trial = Watch(self._stuck)
         trial = self._trial
         if not (trial and trial.holds(call.request, played)):
@@ -248,14 +235,16 @@ class Loop:
 
     def _failed(self, call: Call, failure: Failure) -> None:
         self._last_failure = failure.cause
+        if is_limit(failure):
+            self._last_failure += " (--wait-hours waits out a limit)"
         if self._trial:
             self._trial.failed(call.request)
         if failure.kind == "fatal":
-            self._stop(failure.cause, "refused")
+            self._stop(self._last_failure, "refused")
             return
         log.warning(f"{call.label}: {failure.cause}; the game stays unfinished")
         # On a resume the games that failed before come first, and must not stop all the rest.
         self._waiting.rotate(1)
         self._give_ups += failure.is_transient or not self._has_decisions
         if self._give_ups >= GIVE_UPS_IN_A_ROW:
-            self._stop(f"the player keeps failing: {failure.cause}", "failures")
+            self._stop(f"the player keeps failing: {self._last_failure}", "failures")

@@ -7,7 +7,7 @@ import json
 import os
 import platform
 import textwrap
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence, Set
 from typing import Any
 
 import msgspec
@@ -82,37 +82,46 @@ def decide(
 
 
 class RunSoFar:
-    """What a run file holds of a run. A resumed run goes on under its stored `header`."""
+    """What a run file holds of a run. A resumed run goes on under its stored `header`.
 
-    def __init__(self, header: Header) -> None:
+    `may_differ` names the settings that a resume need not repeat.
+    """
+
+    def __init__(self, header: Header, may_differ: Set[str]) -> None:
         self.header = header
+        self._may_differ = {"prompts", *may_differ}  # a run keeps its version of the presentation
         self.served = ServedNames()
         self._begun: set[str] = set()
         self._resumed: dict[str, TextGame] = {}
 
     @classmethod
-    def peek(cls, path: AnyPath, header: Header, arm_matters: bool) -> RunSoFar:
+    def peek(cls, path: AnyPath, header: Header, may_differ: Set[str]) -> RunSoFar:
         """Look at the file as a resume would, but neither make, lock nor change it."""
-        run = cls(header)
+        run = cls(header, may_differ)
         if os.path.isfile(path):
             with at(Place(path)), open(path, "rb") as file:
                 unused = is_unused(file, path)
             if not unused:
-                run._resume(path, arm_matters)
+                run._resume(path)
         return run
+
+    def edited_source(self, player: Mapping[str, Any]) -> str | None:
+        """The hash of a player's source, if the header holds another."""
+        source: str | None = player.get("source")
+        return None if self.header.settings.player.get("source", source) == source else source
 
     def text_game(self, item: Item) -> TextGame:
         """An item's game, as far as the file has it. Ask once for each item."""
         resumed = self._resumed.pop(item.task_id, None)
         return resumed or TextGame(item, self.header.settings)
 
-    def _resume(self, path: AnyPath, arm_matters: bool) -> None:
+    def _resume(self, path: AnyPath) -> None:
         found = False
         settings = self.header.settings
         texts = presentation_of(settings.presentation, settings.prompts).keeps_replies
         for place, entry in read_games(path, texts):
             if isinstance(entry, Header):
-                self._check_same(entry, place, arm_matters)
+                self._check_same(entry, place)
                 found = True
             elif entry.header:
                 for game in entry:
@@ -134,14 +143,14 @@ class RunSoFar:
         self._begun.add(played.item.task_id)
         self._resumed[played.item.task_id] = text_game
 
-    def _check_same(self, stored: Header, place: Place, arm_matters: bool) -> None:
+    def _check_same(self, stored: Header, place: Place) -> None:
         changed = records.changed_settings(stored, self.header)
-        changed.pop("prompts", None)  # a run keeps the version of the presentation it began with
-        if arm_matters and stored.arm != self.header.arm:
+        if stored.arm != self.header.arm:
             changed["arm"] = stored.arm, self.header.arm
         causes = [
             f"{name} was {_shown(then)}, and is now {_shown(now)}"
             for name, (then, now) in changed.items()
+            if name not in self._may_differ
         ]
         if not causes and stored.planned != self.header.planned:
             causes = [
@@ -149,27 +158,27 @@ class RunSoFar:
                 "check --tiers, --first, --per-family and --shard"
             ]
         if causes:
-            raise FileError(
-                place,
-                f"cannot resume: {'; '.join(causes)}. Repeat the settings, or choose another --out",
-            )
+            cure = "Repeat the settings, or choose another --out"
+            if "source" in changed.keys() - self._may_differ:
+                cure += "; --allow-player-change accepts an edited function"
+            raise FileError(place, f"cannot resume: {'; '.join(causes)}. {cure}")
         self.header = stored
 
 
 class Recording(RunSoFar):
     """A run file that is open for writing."""
 
-    def __init__(self, path: AnyPath, header: Header, arm_matters: bool = True) -> None:
-        super().__init__(header)
+    def __init__(self, path: AnyPath, header: Header, may_differ: Set[str]) -> None:
+        super().__init__(header, may_differ)
         self.writer = RunWriter(path)
         try:
             # A run that stopped before its first decision, say on a wrong model name, starts anew.
             if self.writer.is_unused():
                 self.writer.begin(header)
             else:
-                self._resume(path, arm_matters)
+                self._resume(path)
                 if self.writer.mend():
-                    self._resume(path, arm_matters)
+                    self._resume(path)
         except BaseException:
             self.writer.close()
             raise

@@ -1,13 +1,18 @@
-"""Where the repeats of a run go, and the arm that they share."""
+"""Where the repeats of a run go, and what they and its shards share."""
 
 import contextlib
 import os
+from collections.abc import Set
 from pathlib import Path
+
+from msgspec.structs import replace
 
 from zbench.files.errors import AnyPath, FileError, Place
 from zbench.formats.arms import stem
-from zbench.formats.records import Header
+from zbench.formats.records import Header, changed_settings
 from zbench.reading.stream import read_games
+from zbench.running.presentations import REGISTRY
+from zendo_core import ZendoError
 
 
 def repeat_files(out: str, first_seed: int, count: int) -> dict[int, str]:
@@ -22,10 +27,32 @@ def repeat_files(out: str, first_seed: int, count: int) -> dict[int, str]:
     }
 
 
-def arm_of(path: AnyPath) -> str:
-    """The arm that a run file's header names."""
+def header_of(path: AnyPath) -> Header:
     with contextlib.closing(read_games(path)) as entries:  # type: ignore[type-var]
         _, header = next(entries, (None, None))
     if not isinstance(header, Header):
         raise FileError(Place(path, 1), "a run file must start with its header")
-    return header.arm
+    return header
+
+
+def like_its_siblings(
+    header: Header, out: AnyPath, may_differ: Set[str], keeps_version: bool
+) -> Header:
+    """The header, with what it must share with an earlier repeat or shard in its folder to pool.
+
+    That is the version of the presentation, and with "source" in `may_differ` the player's hash.
+    """
+    settings = header.settings
+    has_versions = sum(name == settings.presentation for name, _ in REGISTRY) > 1
+    taken = {*may_differ, "prompts"} if has_versions and not keeps_version else may_differ
+    if not taken:
+        return header
+    for path in sorted(filter(Path.is_file, Path(out).parent.glob(f"*{Path(out).suffix}"))):
+        with contextlib.suppress(ZendoError):  # other files there are none of our business
+            other = header_of(path)
+            changed = changed_settings(other, header).keys()
+            if other.arm == header.arm and changed <= {"seed", *taken}:
+                player = (other.settings if "source" in changed else settings).player
+                like = replace(settings, player=player, prompts=other.settings.prompts)
+                return replace(header, settings=like)
+    return header

@@ -13,8 +13,9 @@ from zbench.files.lines import MAX_LINE_BYTES
 from zbench.formats.served import ServedNames, listed
 from zbench.players.answers import visible_text
 from zbench.players.endings import ending_of
-from zbench.players.protocol import Failure, Reply
-from zbench.players.retrying import doubt
+from zbench.players.faults import judged
+from zbench.players.protocol import Failure, Reply, Request
+from zbench.players.retrying import Call
 from zbench.running.text_game import TextGame
 from zendo_core.errors import quoted
 
@@ -26,31 +27,48 @@ _REST_OF_A_RECORD = 1 << 18
 log = logging.getLogger("zbench")
 
 
+@dataclasses.dataclass(frozen=True)
+class Handling:
+    """How a run treats its player. A resume may change any of it."""
+
+    batch: int
+    retries: int
+    keep_going: bool = False
+    allow_model_change: bool = False
+    count_overflow: bool = False
+    wait_hours: float = 0.0
+
+
 class Screen:
     """Stands between a model and the games. FILE.unplayed gets what it holds back."""
 
-    def __init__(
-        self, run: Path, served: ServedNames, keep_going: bool, allow_model_change: bool
-    ) -> None:
+    def __init__(self, run: Path, served: ServedNames, handling: Handling) -> None:
         self.path = run.with_name(run.name + ".unplayed")
-        self.allow_model_change = allow_model_change
         self._served = served
-        self._keep_going = keep_going
+        self._handling = handling
         self._admitted = 0
         self._doubted = 0
         self._unplayed: Counter[str] = Counter()
         self._cut_off: Counter[str] = Counter()
+        self._prompts = PromptGrowth()
 
-    def check(self, task_id: str, reply: Reply) -> Failure | None:
-        """Why the reply must not be played, or None."""
-        failure = doubt(reply, trusting=self._keep_going) or self._another_model(reply)
+    def check(self, call: Call, result: Reply | Failure, text_game: TextGame) -> Reply | Failure:
+        """The reply to play, or why there is none."""
+        handling = self._handling
+        outcome = playable(result, text_game, handling.keep_going, handling.count_overflow)
+        if isinstance(outcome, Reply):
+            outcome = self._another_model(outcome) or outcome
+        if isinstance(outcome, Failure):
+            return self._refused(call, result, outcome) if isinstance(result, Reply) else outcome
+        self._admitted += 1
+        if ending_of(outcome.finish) != "whole":
+            self._cut_off[outcome.finish] += 1
+        self._prompts.watch(call.label, call.request, outcome)
+        return shortened(outcome, text_game)
+
+    def _refused(self, call: Call, reply: Reply, failure: Failure) -> Failure:
+        self.set_aside(call.label, reply, failure.cause.partition(" (--")[0])
         ending = ending_of(reply.finish)
-        if failure is None:
-            self._admitted += 1
-            if ending != "whole":
-                self._cut_off[reply.finish] += 1
-            return None
-        self.set_aside(task_id, reply, failure.cause.partition(" (--")[0])
         self._doubted += ending == "unknown" or (ending == "whole" and bool(reply.reasoning))
         if self._doubted >= MOST_DOUBTED and not self._admitted:
             return Failure(failure.cause, "fatal")
@@ -75,20 +93,44 @@ class Screen:
         if not (reply.model and expected) or reply.model in expected:
             return None
         change = f"the server answered as {listed(expected)}, and now as {listed([reply.model])}"
-        if not self.allow_model_change:
+        if not self._handling.allow_model_change:
             return Failure(f"{change} (--allow-model-change accepts that)", "fatal")
         if reply.model not in self._served.seen:
             log.warning(change)
         return None
 
 
-def plainly_cut_off(reply: Reply, text_game: TextGame) -> Reply:
-    """The reply, under a finish reason that keeps a cut-off one from being read.
+class PromptGrowth:
+    """Warns once if a chat grows while the server's count of its tokens does not."""
 
-    The first presentation knows only three such reasons, and its reading is frozen.
-    """
-    if ending_of(reply.finish) == "whole":
+    def __init__(self) -> None:
+        self._tokens: dict[str, int] = {}
+        self._has_warned = False
+
+    def watch(self, label: str, request: Request, reply: Reply) -> None:
+        tokens = (reply.usage or {}).get("prompt_tokens")
+        if self._has_warned or not (request.chat and tokens and isinstance(tokens, int)):
+            return
+        # A template may drop a tool loop's thoughts once the user speaks again.
+        may_shrink = request.attached and request.chat[-1]["role"] == "user"
+        if tokens <= self._tokens.get(label, 0) and not may_shrink:
+            self._has_warned = True
+            log.warning(
+                f"{label}: the chat grew, but the server counts {tokens:,} tokens in it, after "
+                f"{self._tokens[label]:,}. It may be dropping messages; give it a longer context"
+            )
+        self._tokens[label] = tokens
+
+
+def playable(
+    result: Reply | Failure, text_game: TextGame, keep_going: bool, count_overflow: bool
+) -> Reply | Failure:
+    """What `judged` gives, in the form in which this game is to record it."""
+    # A first prompt that does not fit is no doing of the model's.
+    reply = judged(result, keep_going, count_overflow and bool(text_game.game.turns))
+    if isinstance(reply, Failure) or ending_of(reply.finish) == "whole":
         return reply
+    # The first presentation knows only three reasons for a cut-off, and its reading is frozen.
     plain = dataclasses.replace(reply, finish="length")
     return reply if text_game.read(reply) == text_game.read(plain) else plain
 
@@ -102,6 +144,7 @@ def shortened(reply: Reply, text_game: TextGame) -> Reply | Failure:
         reply,
         text=text[-_KEPT_CHARACTERS:],
         reasoning=reply.reasoning.strip()[-_KEPT_CHARACTERS:],
+        attached=None,
         dropped=(*reply.dropped, "the start of the reply"),
     )
     subject = f"the reply is over the {MAX_LINE_BYTES >> 20} MB that a run file's line can hold"

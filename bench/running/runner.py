@@ -10,18 +10,22 @@ from zbench.files.errors import AnyPath
 from zbench.formats.arms import stem
 from zbench.formats.definitions import AnyGame
 from zbench.formats.manifests import Manifest
-from zbench.formats.records import Planned, Settings, item_digest
+from zbench.formats.naming import default_arm
+from zbench.formats.records import Planned, item_digest
 from zbench.formats.selection import Ranker, Selection, parse_tiers
+from zbench.players.calling import AsyncBackend, ThreadedBackend
 from zbench.players.choosing import Player, backend_for
+from zbench.players.open_files import room_for_calls
 from zbench.players.protocol import Backend
 from zbench.running import splits
 from zbench.running.conversation import make_settings
-from zbench.running.loop import Handling, Loop, Tally
+from zbench.running.loop import Loop, Tally
 from zbench.running.recording import Recording, RunSoFar, make_header
+from zbench.running.repeats import like_its_siblings
+from zbench.running.reply_checks import Handling
 from zbench.running.text_game import TextGame
 from zendo_core import Interventions, ZendoError
-from zendo_core.definitions import STANDARD, GameDefinition
-from zendo_core.seeding import derive_seed
+from zendo_core.definitions import GameDefinition
 
 log = logging.getLogger("zbench")
 
@@ -51,6 +55,9 @@ def run(
     retries: int = 6,
     keep_going: bool = False,
     allow_model_change: bool = False,
+    allow_player_change: bool = False,
+    count_overflow: bool = False,
+    wait_hours: float = 0.0,
     dry_run: bool = False,
     progress: Callable[[Tally], None] = lambda _: None,
 ) -> Tally:
@@ -82,6 +89,10 @@ def run(
         keep_going: Go on even if nearly all of the first replies hold no action, and count empty
             replies and unknown finish reasons against the model.
         allow_model_change: Go on if the server starts to answer under another model name.
+        allow_player_change: Resume although the player's function was edited. Each later decision
+            records the new hash.
+        count_overflow: Count a chat that the server refuses as too long as a cut-off reply.
+        wait_hours: How long a call may wait out a rate or usage limit, beside its retries.
         dry_run: Call nothing and write nothing. The tally then holds the `first_request`.
         progress: Called with the tally as the run goes.
 
@@ -110,21 +121,35 @@ def run(
         # Shards have different files, so they are named after what they share.
         name = arm or (default_arm(settings, source.definition) if shard else stem(out))
         header = make_header(name, source, planned, settings, shard)
+        may_differ = {"source"} if allow_player_change else set()
+        if arm or shard:
+            header = like_its_siblings(header, out, may_differ, keeps_version=":" in presentation)
+        if arm is None:
+            may_differ.add("arm")
         items = {item.task_id: item for item in source.items}
         ordered = [items[each.task_id] for each in planned]
         _check_playable(backend, TextGame(ordered[0], settings))  # before a file is made
         if dry_run:
-            stored = RunSoFar.peek(out, header, arm_matters=arm is not None)
+            stored = RunSoFar.peek(out, header, may_differ)
             return _preview(backend, [stored.text_game(item) for item in ordered])
-        in_flight = batch or getattr(backend, "batch", 1)
-        handling = Handling(in_flight, retries, keep_going, allow_model_change)
-        with contextlib.closing(Recording(out, header, arm_matters=arm is not None)) as recording:
+        in_flight = _in_flight(backend, batch, len(ordered))
+        handling = Handling(
+            in_flight, retries, keep_going, allow_model_change, count_overflow, wait_hours
+        )
+        with contextlib.closing(Recording(out, header, may_differ)) as recording:
+            if edited := recording.edited_source(backend.settings):
+                log.warning(f"the player was edited; further decisions record the source {edited}")
             if not getattr(backend, "scripted", False):
                 recording.writer.set_room_aside()
             if hasattr(backend, "foresee"):
                 backend.foresee(ordered)
             text_games = [recording.text_game(item) for item in ordered]
             return Loop(backend, recording, text_games, handling).run(progress)
+
+
+def _in_flight(backend: Backend, batch: int | None, games: int) -> int:
+    wanted: int = min(batch or getattr(backend, "batch", 1), games)
+    return room_for_calls(wanted) if isinstance(backend, AsyncBackend | ThreadedBackend) else wanted
 
 
 def _check_playable(backend: Backend, text_game: TextGame) -> None:
@@ -173,20 +198,3 @@ def plan(
     if not chosen:
         raise ZendoError(f"that selection leaves no game of the {manifest.name} manifest")
     return [each for _, each in sorted(chosen, key=lambda entry: entry[0])]
-
-
-def default_arm(settings: Settings, definition: GameDefinition) -> str:
-    parts = [
-        str(settings.player.get("model") or settings.player.get("player")).rsplit("/")[-1],
-        definition is not STANDARD and definition.name,
-        settings.presentation != "stateless" and settings.presentation,
-        settings.prompt and f"prompt{derive_seed(settings.prompt) % 16**4:04x}",
-        settings.budget and f"budget{settings.budget}",
-        settings.submissions and f"submissions{settings.submissions}",
-        settings.force and f"force{settings.force}",
-        settings.max_experiments is not None and f"max{settings.max_experiments}",
-        settings.show_consistent and "show",
-        settings.scaffold,
-        settings.seed and f"seed{settings.seed}",
-    ]
-    return "-".join(str(part) for part in parts if part)

@@ -9,6 +9,7 @@ from typing import Any
 from zbench.arguments import plain_arguments
 from zbench.players.calling import AsyncBackend
 from zbench.players.endings import NO_REASON, ending_of
+from zbench.players.faults import concerns_one_game
 from zbench.players.protocol import Failure, Reply, Request, ToolCall
 from zbench.players.server.bodies import NAMES_A_SCHEMA, ROOT_CHOICE, BodyMaker, refused_part
 from zbench.players.server.completions import Completion, NoCompletion, ServerError
@@ -38,6 +39,7 @@ _NO_TOOLS = re.compile(
     r"|(tool|function.call).{0,40}(not (supported|enabled|permitted)|unsupported)",
     re.IGNORECASE,
 )
+_RESPONSES_ONLY = re.compile(r"v1/responses|responses API", re.IGNORECASE)
 _MLX_FINGERPRINT = re.compile(r"\d+\.\d+\.\d+-\d+\.\d+\.\d+\S*-(macOS|Linux)")
 
 
@@ -146,7 +148,7 @@ class ServerBackend(AsyncBackend):
                 break
             except ServerError as error:
                 part = refused_part(error.text, optional - dropped - self._accepted)
-                if not part or error.status not in _REFUSING or _blames_the_account(error):
+                if not part or error.status not in _REFUSING or _has_another_cause(error):
                     raise
                 if part == ROOT_CHOICE and error.status == 404:
                     raise
@@ -189,6 +191,7 @@ class ServerBackend(AsyncBackend):
             fingerprint=fingerprint,
             raw_finish={"finish_reason": None} | hidden(completion.raw_finish),
             dropped=tuple(sorted(dropped)),
+            attached=hidden(completion.attached) if "tools" in body else None,
         )
         if is_empty and not reply.tokens and ending_of(reply.finish) == "whole":
             return Failure("the reply is empty")
@@ -249,8 +252,15 @@ class ServerBackend(AsyncBackend):
 
     def _failure(self, error: ServerError, request: Request) -> Failure:
         said = self._said(error)
-        if cause := self._fatal_cause(error, request):
-            return Failure(f"{cause} ({said})", "fatal")
+        if concerns_one_game(error.text):
+            return Failure(f"HTTP {error.status}: {self._shown(error.text, 900)}", "request")
+        if error.status == 402 or _NO_CREDIT.search(error.text):
+            # Some servers throttle in these words.
+            may_lift = error.retry_after > 0 or self._has_answered
+            cause = f"the account has no credit or quota left, for now or for good ({said})"
+            return Failure(cause, "transient" if may_lift else "fatal", error.retry_after)
+        if fatal := self._fatal_cause(error, request):
+            return Failure(f"{fatal} ({said})", "fatal")
         if error.status not in (400, 413, 422):
             return Failure(said, retry_after=error.retry_after)
         if not self._has_answered:
@@ -263,8 +273,11 @@ class ServerBackend(AsyncBackend):
         bad_key = f"the API key in {self._credentials.key_variable} {key_state}"
         if error.status == 401:
             return bad_key
-        if error.status == 402 or _NO_CREDIT.search(error.text):
-            return "the account has no credit or quota left"
+        if error.status in _REFUSING and _RESPONSES_ONLY.search(error.text):
+            return (
+                "the server offers this model, or its tools with reasoning, only at /v1/responses: "
+                "play it through Inspect, or if only tools are refused, with --presentation chat"
+            )
         if self._has_answered:
             return None  # a 403 or 404 is now more likely a proxy's moment than our error
         if error.status == 403 or _BAD_KEY.search(error.text):
@@ -282,8 +295,8 @@ class ServerBackend(AsyncBackend):
     def _said(self, error: ServerError) -> str:
         return f"HTTP {error.status}: {self._shown(error.text)}"
 
-    def _shown(self, text: str) -> str:
-        return quoted(" ".join(self._credentials.hidden(text).split()), 300)
+    def _shown(self, text: str, length: int = 300) -> str:
+        return quoted(" ".join(self._credentials.hidden(text).split()), length)
 
     def _warn(self, topic: str, message: str) -> None:
         if topic not in self._warned:
@@ -299,8 +312,10 @@ def _checked_reasons(reasons: Iterable[str]) -> frozenset[str]:
     return frozenset(reason.lower() for reason in reasons)
 
 
-def _blames_the_account(error: ServerError) -> bool:
-    return any(each.search(error.text) for each in (_BAD_KEY, _NO_CREDIT, _NO_SUCH_MODEL))
+def _has_another_cause(error: ServerError) -> bool:
+    """Whether no part of the request is to blame, whichever the error happens to name."""
+    causes = _BAD_KEY, _NO_CREDIT, _NO_SUCH_MODEL, _RESPONSES_ONLY
+    return concerns_one_game(error.text) or any(each.search(error.text) for each in causes)
 
 
 def _going_without(part: str, refusal: str) -> str:

@@ -1,20 +1,29 @@
 """A request's body, and the parts of it that can be left out when a server refuses them."""
 
+import dataclasses
 import re
 from collections.abc import Mapping, Set
 from typing import Any
 
 from zbench.players.answers import strict_object
 from zbench.players.protocol import Request, without_system_role
+from zbench.players.server.attachments import OTHER_FIELDS, TEXT_FIELDS
 from zbench.players.zendo.grammar import action_schema
 
 ROOT_CHOICE = "anyOf at the root"
+_THOUGHTS = "earlier thoughts"
+_ATTACHED_FIELD = "|".join([*TEXT_FIELDS, *OTHER_FIELDS])
+_UNWANTED = "unsupported|unknown|unrecogni|not (permitted|allowed|supported)|extra.(forbid|inputs)"
 NAMES_A_SCHEMA = re.compile(
     r"response.?format|json.?schema|structured.output|guided.(json|decoding)"
     r"|(invalid|unsupported).{0,30}schema|schemas?\b.{0,40}(not supported|unsupported|invalid)",
     re.IGNORECASE,
 )
 _REFUSALS = {
+    _THOUGHTS: re.compile(
+        rf"({_ATTACHED_FIELD})\b.{{0,60}}({_UNWANTED})|({_UNWANTED}).{{0,80}}({_ATTACHED_FIELD})\b",
+        re.IGNORECASE,
+    ),
     "seed": re.compile(r"seed\b", re.IGNORECASE),
     "stream_options": re.compile("stream_options|include_usage"),
     "stream": re.compile(r"\bstream(ing)?\b", re.IGNORECASE),
@@ -38,6 +47,8 @@ class BodyMaker:
         self._guided = guided
 
     def body(self, request: Request, dropped: Set[str]) -> dict[str, Any]:
+        if _THOUGHTS in dropped:
+            request = dataclasses.replace(request, attached=None)
         messages = request.messages
         if "system role" in dropped:
             messages = without_system_role(messages)
@@ -69,6 +80,8 @@ class BodyMaker:
         """What the request's body can go without. What the user asked for is never among it."""
         parts = {"seed", "stream", "stream_options", "system role"} - self._sampling.keys()
         schema = self._schema(request) if "response_format" not in self._sampling else None
+        if request.attached:
+            parts.add(_THOUGHTS)
         if schema or request.tools:
             parts.add("maxItems")
         if schema and "anyOf" in schema:

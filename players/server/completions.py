@@ -4,7 +4,9 @@ import json
 from dataclasses import dataclass, field
 from typing import Any
 
+from zbench.players.faults import ends_in_repetition
 from zbench.players.protocol import ToolCall
+from zbench.players.server.attachments import Attachments
 
 MAX_BYTES = 128 << 20
 """Of one line of a stream, of a body that is not streamed, and of the texts of one completion."""
@@ -52,6 +54,7 @@ class _CallInParts:
     id: object = None
     name: str = ""
     arguments: Text = field(default_factory=Text)
+    attachments: Attachments = field(default_factory=Attachments)
 
 
 class Completion:
@@ -66,19 +69,34 @@ class Completion:
         """The latest `model`, `provider`, `system_fingerprint` and `usage`."""
         self.chunks = 0
         """How many pieces have come. Servers send about one a token."""
+        self.is_done = False
+        """The stream has said that it is over."""
+        self._attachments = Attachments()
         self._calls: list[_CallInParts] = []
         self._call_at: dict[object, _CallInParts] = {}
         self._call_bytes = 0
         self._unread = bytearray()
         self._is_stream = False
-        self._is_done = False
         self._is_error_event = False
 
     @property
     def tool_calls(self) -> tuple[ToolCall, ...]:
-        """Some servers send an empty stub of a call with every reply. It is no call."""
-        calls = (call for call in self._calls if call.name or call.arguments)
-        return tuple(ToolCall(call.name, str(call.arguments)) for call in calls)
+        return tuple(
+            ToolCall(call.name, arguments)
+            for call in self._real_calls()
+            for arguments in _apart(str(call.arguments))
+        )
+
+    @property
+    def attached(self) -> dict[str, Any] | None:
+        """What must go back with the first call. A signature may be bound to the server's id."""
+        if not (calls := self._real_calls()):
+            return None
+        of_message = self._attachments.fields(str(self.reasoning))
+        of_call = calls[0].attachments.fields()
+        if not (of_message or of_call):
+            return None
+        return {**of_message, "tool_calls": [{"id": str(calls[0].id or ""), **of_call}]}
 
     @property
     def finish_reason(self) -> Any:
@@ -102,10 +120,18 @@ class Completion:
             self._read_json(self._unread, "message")
             return
         self._read_line(self._unread)
-        if not (self._is_done or self.finish_reason):
+        if self.is_done or self.finish_reason:
+            return
+        if not ends_in_repetition(str(self.content) or str(self.reasoning)):
             raise NoCompletion("the stream broke off before the reply's end")
 
+    def _real_calls(self) -> list[_CallInParts]:
+        """Some servers send an empty stub of a call with every reply."""
+        return [call for call in self._calls if call.name or call.arguments]
+
     def _read_line(self, line: bytearray) -> None:
+        if self.is_done:
+            return
         name, _, value = line.partition(b":")
         value = value.strip()
         if name == b"event":
@@ -113,7 +139,7 @@ class Completion:
         elif name == b"error" or (name == b"data" and self._is_error_event):
             raise ServerError(200, value.decode(errors="replace"))
         elif name == b"data" and value == b"[DONE]":
-            self._is_done = True
+            self.is_done = True
         elif name == b"data" and value:
             self._read_json(value, "delta")
         elif name.startswith(b"{"):  # an error that a proxy wrote into the stream
@@ -151,6 +177,7 @@ class Completion:
                 self._read_part(part)
         else:
             self.content.add(content)
+        self._attachments.add(message)
         self.refusal.add(message.get("refusal"))
         # Servers that send the reasoning under several names send the same under each.
         reasoning = message.get("reasoning_content") or message.get("reasoning")
@@ -175,11 +202,23 @@ class Completion:
         if call is None or (function.get("name") and (index is None or has_new_id)):
             call = self._call_at[index] = _CallInParts(piece.get("id"))
             self._calls.append(call)
+        call.attachments.add(piece)
         call.name = call.name or function.get("name") or ""
         arguments = function.get("arguments") or ""
         arguments = arguments if isinstance(arguments, str) else json.dumps(arguments)
         call.arguments.add(arguments)
         self._call_bytes += len(arguments) + 1
+
+
+def _apart(arguments: str) -> list[str]:
+    """Parallel calls that share an index and have no ids of their own arrive glued together."""
+    start = len(arguments) - len(arguments.lstrip())
+    try:
+        _, end = json.JSONDecoder(strict=False).raw_decode(arguments, start)
+    except (ValueError, RecursionError):
+        return [arguments]
+    rest = arguments[end:].lstrip()
+    return [arguments[:end], rest] if rest.startswith("{") else [arguments]
 
 
 def _text_in(value: Any) -> str:

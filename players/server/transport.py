@@ -1,12 +1,12 @@
 """HTTP to one chat endpoint: connections, redirects and time limits."""
 
+import asyncio
 import contextlib
 import email.utils
 import json
 import re
 import socket
 import ssl
-import sys
 import time
 from collections.abc import Mapping
 from typing import Any
@@ -24,7 +24,8 @@ _KEEPALIVE_SECONDS = 45
 _IDLE_SECONDS = 4.0
 """Uvicorn, under vLLM, closes a connection after 5 idle seconds, and would race the next call."""
 _ERROR_BYTES = 1 << 16
-_SPARE_FILES = 256
+_CLOSING_SECONDS = 0.25
+"""How long a body may stay open after its last event, so that its connection serves again."""
 
 
 class Redirected(Exception):
@@ -40,15 +41,9 @@ class Endpoint:
         self._credentials = credentials
         self._timeout = timeout
         self._session: aiohttp.ClientSession | None = None
-        self._open_calls = 0
-        self._most_calls = 0
 
     async def post(self, body: Mapping[str, Any]) -> Completion:
         """Raises `ServerError` for what the server refuses, and `NoCompletion` for the rest."""
-        self._open_calls += 1
-        if self._open_calls > self._most_calls:
-            self._most_calls = self._open_calls
-            _allow_open_files(self._most_calls + _SPARE_FILES)
         try:
             return await self._exchange(json.dumps(body).encode())
         except aiohttp.ConnectionTimeoutError:
@@ -59,8 +54,6 @@ class Endpoint:
             raise NoCompletion("the connection broke off before the reply's end") from None
         except (aiohttp.ClientError, OSError) as error:
             raise NoCompletion("the connection failed", str(error) or repr(error)) from None
-        finally:
-            self._open_calls -= 1
 
     async def close(self) -> None:
         session, self._session = self._session, None
@@ -87,6 +80,9 @@ class Endpoint:
                 known = completion.chunks
                 completion.feed(data)
                 self.chunks += completion.chunks - known
+                if completion.is_done:
+                    await _let_end(response)
+                    break
             completion.finish()
             return completion
 
@@ -135,16 +131,10 @@ def _kept_alive_socket(address: aiohttp.AddrInfoType) -> socket.socket:
     return connection
 
 
-def _allow_open_files(count: int) -> None:
-    """Each call holds a socket, and a shell starts with room for 256 or 1,024."""
-    if sys.platform != "win32":
-        import resource
-
-        soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
-        wanted = count if hard == resource.RLIM_INFINITY else min(count, hard)
-        if soft != resource.RLIM_INFINITY and soft < wanted:
-            with contextlib.suppress(ValueError, OSError):
-                resource.setrlimit(resource.RLIMIT_NOFILE, (wanted, hard))
+async def _let_end(response: aiohttp.ClientResponse) -> None:
+    with contextlib.suppress(aiohttp.ClientError, OSError):  # a TimeoutError is one
+        async with asyncio.timeout(_CLOSING_SECONDS):
+            await response.content.wait_eof()
 
 
 async def _start_of(response: aiohttp.ClientResponse) -> str:

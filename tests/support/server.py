@@ -7,6 +7,8 @@ import threading
 import time
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
+import msgspec
+
 import zbench
 from zbench.players.zendo.scripted import as_presented, greedy
 from zendo_core import Observation, Scene
@@ -30,7 +32,18 @@ def greedy_reply(messages, tools=None):
     """Greedy's reply in any presentation, for the first dev game of each tier."""
     if messages[1]["content"].startswith("{"):
         return zbench.players.Reply(greedy_move(messages))
-    return _replies("tools" if tools else "chat")[json.dumps(messages)]
+    return _replies("tools" if tools else "chat")[_as_shown(messages)]
+
+
+def _as_shown(messages):
+    """The messages without ids, and without what a server attached."""
+    return json.dumps(
+        [
+            [each["role"], each["content"] or ""]
+            + [json.loads(call["function"]["arguments"]) for call in each.get("tool_calls") or ()]
+            for each in messages
+        ]
+    )
 
 
 @functools.cache
@@ -41,7 +54,7 @@ def _replies(presentation):
         while not conversation.outcome:
             request = conversation.request()
             reply = as_presented(greedy(request.observation, 0), request, item.world)
-            replies[json.dumps(request.messages)] = reply
+            replies[_as_shown(request.messages)] = reply
             conversation.reply(reply)
     return replies
 
@@ -54,10 +67,18 @@ def completion(content, finish="stop", message=(), choice=(), **top):
     return json.dumps(usual | top)
 
 
-def calling(*calls):
-    """A completion with these tool calls, and no content."""
-    functions = [{"function": {"name": call.name, "arguments": call.arguments}} for call in calls]
-    return completion(None, "tool_calls", {"tool_calls": functions})
+def calling(*calls, message=(), call=(), **top):
+    """A completion with these tool calls, and no content. `call` adds to each of them."""
+    functions = [
+        {"id": f"id{k}", "type": "function", "function": msgspec.to_builtins(each), **dict(call)}
+        for k, each in enumerate(calls)
+    ]
+    return completion(None, "tool_calls", {"tool_calls": functions, **dict(message)}, **top)
+
+
+def greedy_completion(body, **fields):
+    reply = greedy_reply(body["messages"], body.get("tools"))
+    return calling(*reply.tool_calls, **fields) if reply.tool_calls else completion(reply.text)
 
 
 def play(cli, server, *flags, out="a.jsonl", status=0):
@@ -78,7 +99,7 @@ def events(whole, size=16):
         deltas += [{name: piece} for piece in pieces]
     for index, call in enumerate(calls):
         function = call["function"]
-        opening = {"index": index, "id": f"call{index}", "function": {"name": function["name"]}}
+        opening = {"index": index, **call, "function": {"name": function["name"]}}
         deltas.append({"tool_calls": [opening]})
         for piece in _cut(function["arguments"], size):
             deltas.append({"tool_calls": [{"index": index, "function": {"arguments": piece}}]})
@@ -104,6 +125,8 @@ class Handler(BaseHTTPRequestHandler):
             self.drip("\n")
         elif fault == "think":
             self.drip(events(completion("a"))[1])
+        elif fault == "linger":
+            self.drip("".join(events(completion("a"))))
         elif fault == "half":
             self.send(200, "{", {"Content-Length": "999"})
         elif isinstance(fault, tuple):
@@ -113,7 +136,7 @@ class Handler(BaseHTTPRequestHandler):
             if body.get("stream"):
                 self.send(200, "".join(events(whole)), {"Content-Type": "text/event-stream"})
             else:
-                self.send(200, whole)
+                self.send(200, whole, {"Content-Type": "application/json"})
 
     def do_CONNECT(self):
         """As a proxy that opens no tunnel."""
@@ -149,8 +172,8 @@ class Server(ThreadingHTTPServer):
 def chat_server(faults=(), answer=greedy_move, respond=lambda body: None):
     """Each call gets the next of `faults`, or else what `respond` gives, or else `answer`'s text.
 
-    The first two may give None, a raw response as a tuple, "drip", "think", "drop", "half", or a
-    completion's JSON text, which is streamed if the call asks for that.
+    The first two may give None, a raw response as a tuple, "drip", "think", "linger", "drop",
+    "half", or a completion's JSON text, which is streamed if the call asks for that.
     """
     with Server(("127.0.0.1", 0), Handler) as server:
         server.faults, server.answer, server.respond = iter(faults), answer, respond

@@ -90,7 +90,7 @@ class Seat:
         )
         with tempfile.TemporaryDirectory() as scratch:
             path = self.out or Path(scratch, "game.jsonl")
-            with contextlib.closing(Recording(path, header, arm_matters=False)) as recording:
+            with contextlib.closing(Recording(path, header, may_differ={"arm"})) as recording:
                 self._text_game = recording.text_game(item)
                 recording.begin(item)
                 self._introduce()

@@ -9,7 +9,7 @@ import click
 from zbench.cli.shared.progress import meter
 from zbench.players.choosing import Player
 from zbench.running.loop import RunStopped, Tally
-from zbench.running.repeats import arm_of, repeat_files
+from zbench.running.repeats import header_of, repeat_files
 from zbench.running.runner import run
 from zendo_core.errors import printable
 
@@ -41,11 +41,16 @@ def play_repeats(
     make_player: Callable[[dict[str, Any]], Player], out: str, repeats: int, **settings: Any
 ) -> None:
     """Play a run for each seed. A run closes its back end, so each gets a new player."""
+    if repeats > 1 and (settings["sampling"] or {}).get("seed") is not None:
+        raise click.UsageError(
+            "with a seed in --sampling, --repeats would play copies of one run. Leave it out: "
+            "each call is sent a seed of its own, which follows from --seed"
+        )
     files = repeat_files(out, settings["seed"], repeats)
     for seed, path in files.items():
         own = settings | {"seed": seed}
         if path != out:
-            own["arm"] = arm_of(out)
+            own["arm"] = header_of(out).arm
         play(make_player(own), path, **own)
     if repeats > 1:
         click.echo(

@@ -1,0 +1,129 @@
+"""Whose fault a failed or odd call is. `zbench run` and Inspect both go by `judged`.
+
+The model's fault becomes a reply, which is played and costs what any bad reply costs. The server's
+becomes a failure, which costs nothing and leaves the game unfinished.
+"""
+
+import dataclasses
+import re
+
+from zbench.players.endings import NO_REASON, ending_of
+from zbench.players.protocol import Failure, Reply
+from zendo_core.errors import quoted
+
+_UNREADABLE = "(unreadable answer)"
+_REPEATED = "(endless repetition)"
+_OUTGROWN = "(no room left in the context)"
+"""Each stands in a run file for a reply that the server kept to itself."""
+
+_SEARCHED = 1000
+"""Some errors go on to repeat the whole request."""
+_BAD_OUTPUT = re.compile(
+    r"failed to parse (tool call|input at pos)|output that does not match the expected"  # llama.cpp
+    r"|error parsing tool call"  # Ollama
+    r"|failed_generation|tool_use_failed|tool call validation failed|model did not call a tool"
+    r"|malformed_(function_call|tool_use|model_output)|unexpected_tool_call",  # Gemini, Bedrock
+    re.IGNORECASE,
+)
+_REPEAT_LIMIT = re.compile("token repeat limit")
+_REPEATS = re.compile(r"(.{1,40}?)\1{29}", re.DOTALL)
+"""Ollama ends a reply without a word once a token has come 30 times in a row."""
+_OVERFLOW = re.compile(
+    r"context.length.exceeded|exceed.context.size|maximum (context|prompt|model) length"
+    r"|(exceed|overflow|longer than|greater than).{0,40}context.?(length|window|size|limit)"
+    r"|context.?(length|window|size).{0,30}(exceed|overflow)|context overflows"
+    r"|(prompt|input|context) is too long|input (token count|length).{0,40}exceed",
+    re.IGNORECASE,
+)
+_LIMIT = re.compile(
+    r"(HTTP|code:) (402|429)|(rate|usage).?limit|insufficient.(quota|credits|balance)"
+    r"|credit balance is too low",
+    re.IGNORECASE,
+)
+
+
+def judged(
+    result: Reply | Failure, keep_going: bool = False, count_overflow: bool = False
+) -> Reply | Failure:
+    """What is to be played for a call's result, or why nothing is.
+
+    `keep_going` settles doubts against the model, and `count_overflow` blames it for a chat that
+    has outgrown its context.
+    """
+    if isinstance(result, Failure):
+        return _judged_failure(result, count_overflow)
+    if ending_of(result.finish) in ("abandoned", "unknown") or result.finish == NO_REASON:
+        if _BAD_OUTPUT.search(f"{result.finish} {result.raw_finish}"):
+            raw_finish = {**(result.raw_finish or {}), "error": result.finish}
+            return dataclasses.replace(
+                result, text=_UNREADABLE, tool_calls=(), finish="stop", raw_finish=raw_finish
+            )
+        if ends_in_repetition(result.text or result.reasoning):
+            result = dataclasses.replace(result, finish="repetition")
+    return doubt(result, keep_going) or result
+
+
+def _judged_failure(failure: Failure, count_overflow: bool) -> Reply | Failure:
+    cause = failure.cause[:_SEARCHED]
+    if _BAD_OUTPUT.search(cause):
+        return Reply(_UNREADABLE, raw_finish={"error": cause})
+    if _REPEAT_LIMIT.search(cause):
+        return Reply(_REPEATED, finish="repetition", raw_finish={"error": cause})
+    if not _OVERFLOW.search(cause):
+        return failure
+    if count_overflow:
+        return Reply(_OUTGROWN, finish="model_length", raw_finish={"error": cause})
+    return Failure(
+        f"the chat has outgrown the model's context ({cause}): give the server a longer one, or "
+        "lower max_tokens. Past a game's first move, --count-overflow counts it against the model",
+        "request",
+    )
+
+
+def concerns_one_game(error: str) -> bool:
+    """Whether a server's error is about this chat or its reply, and so not about the set-up."""
+    return any(each.search(error, 0, _SEARCHED) for each in (_BAD_OUTPUT, _REPEAT_LIMIT, _OVERFLOW))
+
+
+def is_overflow(reply: Reply) -> bool:
+    """Whether it stands for a refused chat, and so says nothing of how the model writes."""
+    return reply.text == _OUTGROWN
+
+
+def is_limit(failure: Failure) -> bool:
+    """Whether a rate or usage limit was reached, which time alone may lift."""
+    return bool(_LIMIT.search(failure.cause, 0, _SEARCHED))
+
+
+def ends_in_repetition(text: str) -> bool:
+    return bool(_REPEATS.match(text[-1200:][::-1]))
+
+
+def doubt(reply: Reply, trusting: bool = False) -> Failure | None:
+    """Why this may be the server's fault in the shape of a reply, or None if it is the model's.
+
+    With `trusting`, only a reply that the server admits to have given up on is doubted.
+    """
+    ending = ending_of(reply.finish)
+    if ending == "abandoned":
+        return Failure(f"the server gave up on the reply (finish reason {quoted(reply.finish)})")
+    if trusting:
+        return None
+    if ending == "unknown":
+        return Failure(
+            f"the finish reason {quoted(reply.finish)} is not known to mean a whole reply "
+            "(--whole-reason says that it does; --keep-going counts such replies as cut off)"
+        )
+    if reply.finish == NO_REASON and not reply.tokens:
+        return Failure("the reply ended with no finish reason and no count of tokens")
+    if reply.tool_calls or reply.text.strip():
+        return None
+    has_thought = bool(reply.reasoning.strip())
+    if ending == "whole" and has_thought:
+        return Failure(
+            "the reply is all in the reasoning field (--reasoning-parser, in vLLM, must suit the "
+            "model; --keep-going counts such replies against it)"
+        )
+    # A model can spend all its tokens on a thought that the server does not show.
+    has_run_out = ending == "cut_off" and (has_thought or reply.tokens)
+    return None if has_run_out else Failure("the reply is empty")

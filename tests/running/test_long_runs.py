@@ -1,0 +1,118 @@
+"""What an unattended run meets: limits, an edited player, and later repeats."""
+
+import itertools
+import re
+import resource
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+import zbench
+from support.files import decisions_in, read_lines
+from support.server import chat_server, greedy_move, play
+from zbench.players import Failure, retrying
+from zendo_core import ZendoError
+
+ONE_GAME = "--tiers", "T1", "--retries", 0
+
+
+@pytest.fixture(autouse=True)
+def _short_waits(monkeypatch):
+    monkeypatch.setattr(retrying, "FIRST_WAIT", 0.001)
+
+
+@pytest.mark.parametrize(
+    ("limit", "status", "said"),
+    [
+        ((429, "usage limit reached"), 4, "asking again until"),
+        ((429, "slow down", {"Retry-After": 0.01}), 4, "waiting until"),
+        ((402, "no credit"), 2, "asking again until"),
+    ],
+)
+def test_a_limit_is_waited_out_if_that_is_allowed(cli, limit, status, said):
+    with chat_server([limit] * 6) as server:
+        assert "--wait-hours" in play(cli, server, *ONE_GAME, status=status).stderr
+        waited = play(cli, server, *ONE_GAME, "--wait-hours", 1).stderr
+    assert len(re.findall(rf"{said} \w+ \d\d:\d\d", waited)) == 1
+    assert decisions_in("a.jsonl")[0]["tries"] == 6
+
+
+@pytest.mark.parametrize("fault", [(429, ""), (429, "", {"Retry-After": 9000}), (500, "")])
+def test_the_wait_has_an_end_and_is_for_limits_only(cli, fault):
+    hours = 1e-5 if fault == (429, "") else 1
+    with chat_server(itertools.repeat(fault)) as server:
+        play(cli, server, *ONE_GAME, "--wait-hours", hours, status=4)
+    assert (len(server.calls) > 1) == (hours < 1)
+
+
+def test_an_edited_function_is_resumed_only_on_purpose_and_that_is_recorded(cli):
+    calls = itertools.count()
+
+    def player(messages):
+        return greedy_move(messages) if next(calls) < 4 else Failure("a bug", "fatal")
+
+    with pytest.raises(zbench.RunStopped):
+        zbench.run(player, "a.jsonl", first=1)
+
+    def player(messages):
+        return greedy_move(messages)
+
+    with pytest.raises(ZendoError, match="--allow-player-change"):
+        zbench.run(player, "a.jsonl", first=1)
+    assert zbench.run(player, "a.jsonl", first=1, allow_player_change=True).wins == 6
+    sources = [each.get("source") for each in decisions_in("a.jsonl")]
+    assert (sources[:4], len(set(sources[4:]) - {None})) == ([None] * 4, 1)
+    zbench.run(player, "b.jsonl", first=1, seed=1, arm="a", allow_player_change=True)
+    assert decisions_in("b.jsonl")[0]["source"] == sources[-1]
+    assert cli.json("score", "a.jsonl", "b.jsonl", "--verify")["wins"] == 12
+
+
+def version_of(path):
+    return read_lines(Path(path))[0]["settings"]["prompts"]
+
+
+def test_repeats_and_shards_take_an_older_runs_version(cli):
+    greedy = "run", "--player", "greedy", "--first", 1
+    old = "--presentation", "stateless:1"
+    Path("0-notes.jsonl").write_text("not a run\n")
+    cli(*greedy, *old, "--out", "a.jsonl")
+    cli(*greedy, "--repeats", 2, "--out", "a.jsonl")
+    assert cli.json("score", "a.jsonl", "a.seed1.jsonl", "--verify")["wins"] == 12
+    cli(*greedy, *old, "--shard", "1/2", "--out", "1.jsonl")
+    cli(*greedy, "--shard", "2/2", "--out", "2.jsonl")
+    assert cli.json("score", "1.jsonl", "2.jsonl", "--verify")["wins"] == 6
+    cli(*greedy, "--arm", "other", "--out", "b.jsonl")
+    cli(*greedy, "--arm", "a", "--presentation", "stateless:2", "--out", "c.jsonl")
+    assert [version_of(f"{name}.jsonl") for name in ("a.seed1", "2", "b", "c")] == [1, 1, 2, 2]
+
+
+def test_repeats_with_one_seed_for_the_server_are_refused(cli):
+    with chat_server() as server:
+        refusal = play(cli, server, "--repeats", 2, "--sampling", '{"seed": 1}', status=2)
+    assert "would play copies" in refusal.stderr
+
+
+@pytest.mark.parametrize(("limit", "status", "said"), [(48, 0, "not 60"), (20, 2, "no room")])
+def test_the_batch_fits_the_limit_on_open_files(tmp_path, limit, status, said):
+    flags = "--model", "m", "--first", "10", "--batch", "1024", "--out", "a.jsonl"
+    with chat_server(answer=lambda _: '{"action": "submit", "rule": "true"}') as server:
+        result = subprocess.run(
+            [
+                sys.executable,
+                "-m",
+                "zbench",
+                "run",
+                "--player=openai",
+                "--base-url",
+                server.url,
+                *flags,
+            ],
+            cwd=tmp_path,
+            preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_NOFILE, (limit, limit)),
+            capture_output=True,
+            text=True,
+        )
+    assert (result.returncode, said in result.stderr) == (status, True), result.stderr
+    assert ("trying again" in result.stderr, len(server.calls)) == (False, 0 if status else 120)
