@@ -22,6 +22,7 @@ from zbench.players.inspect_models import InspectModel, as_message
 from zbench.players.protocol import Reply, Request
 from zbench.players.retrying import backoff
 from zbench.reading.inspect_logs import RECORDS_KEY
+from zbench.reading.inspect_logs import read_log as read_log
 from zbench.running import runner, splits
 from zbench.running.conversation import make_settings
 from zbench.running.early_stop import Played, Trial
