@@ -49,6 +49,10 @@ _ENDINGS = [
 ]
 
 
+class TooLargeError(ZendoError):
+    """A scene has more pieces than its world allows, so no table can hold it."""
+
+
 class Texts(dict[str | None, int]):
     """Numbers each distinct text as it is first looked up. It only grows, so tables share one."""
 
@@ -105,5 +109,5 @@ def unpack(rows: bytes, vocabulary: Vocabulary, texts: Texts) -> list[Turn]:
 
 def _padded(scene: Scene | None, world: World) -> bytes:
     if scene and len(scene) > world.max_pieces:
-        raise ZendoError(world.size_error(scene))
+        raise TooLargeError(world.size_error(scene))
     return (scene or b"").ljust(SCENE_BYTES, _PADDING)

@@ -7,10 +7,10 @@ import logging
 from msgspec import Raw
 from msgspec.structs import replace
 
-from zbench.files.errors import AnyPath, FileError, MismatchError, Place, at
+from zbench.files.errors import AnyPath, FileError, MismatchError, Place
 from zbench.formats.games import NewGame, Source, hidden_class
 from zbench.formats.records import Decision, GameStart, Header, Hint, Planned
-from zbench.formats.steps import Texts, pack_seeds
+from zbench.formats.steps import Texts, TooLargeError, pack_seeds
 from zbench.formats.turns import StepReader
 from zendo_core import RuleClass, ZendoError
 from zendo_core.definitions.schema import under
@@ -51,8 +51,8 @@ class Section:
         world = hidden.world or self._definition.world_of(plan.tier)
         try:
             steps = pack_seeds(seeds, world)
-        except ZendoError as error:
-            raise FileError(place, f"{_name(record)}, seeds: {error}") from None
+        except TooLargeError as error:
+            raise MismatchError(place, f"{_name(record)}, seeds: {error}") from None
         # The plan's and the catalog's strings serve again, so a game holds no copies of its own.
         rule = hidden.text if hidden.text == record.rule else record.rule
         if plan.task_id in self._begun:
@@ -76,9 +76,10 @@ class Section:
         text = bytes(record.turn)
         try:
             step = known[text]
-        except ZendoError:
-            with at(Place(self._source.path, line), f"{_name(record)}, decision {record.number}"):
-                raise
+        except ZendoError as error:
+            kind = MismatchError if isinstance(error, TooLargeError) else FileError
+            cause = f"{_name(record)}, decision {record.number}: {error}"
+            raise kind(Place(self._source.path, line), cause) from None
         game = self.playing.get(record.task_id)
         if game is None or record.number != len(steps) - seeds + 1:
             self._out_of_turn(record, step, steps[seeds:], Place(self._source.path, line))
