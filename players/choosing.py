@@ -10,7 +10,7 @@ from typing import Any
 from zbench.players.calling import InlineBackend, describe_error, function_backend
 from zbench.players.identity import function_settings
 from zbench.players.protocol import Backend, Reply, Request
-from zbench.players.zendo import entropy, methodical, scripted, systematic
+from zbench.players.zendo import entropy, methodical, occam, pondering, scripted, systematic
 from zbench.players.zendo.rehearsal import RehearsedGreedy
 from zendo_core.errors import ZendoError, one_of, quoted
 
@@ -26,6 +26,8 @@ STRATEGIES: dict[str, scripted.Strategy] = {
     "methodical": methodical.methodical,
     "systematic": systematic.systematic,
 }
+PONDERING: dict[str, pondering.Strategy] = {"occam": occam.occam}
+SCRIPTED = (*STRATEGIES, *PONDERING)
 
 
 def backend_for(player: Player, batch: int | None = None) -> Backend:
@@ -34,9 +36,9 @@ def backend_for(player: Player, batch: int | None = None) -> Backend:
         raise ZendoError(f"the batch must be at least 1, not {batch}")
     name = None
     if isinstance(player, str):
-        if player.lower() in STRATEGIES:
+        if player.lower() in SCRIPTED:
             return _scripted(player.lower())
-        name, player = player, import_object(player, "player", [*STRATEGIES, "mlx", "openai"])
+        name, player = player, import_object(player, "player", [*SCRIPTED, "mlx", "openai"])
     if isinstance(player, type):
         player = player()
     if isinstance(player, Backend):
@@ -49,6 +51,8 @@ def backend_for(player: Player, batch: int | None = None) -> Backend:
 def _scripted(name: str) -> Backend:
     if name == "greedy":
         return _GreedyBackend()
+    if name in PONDERING:
+        return pondering.PonderingBackend(name, PONDERING[name])
     play = functools.partial(_play, STRATEGIES[name])
     return InlineBackend(play, {"player": name}, scripted=True)
 
@@ -84,7 +88,5 @@ def import_object(reference: str, what: str, built_in: list[str]) -> Any:
 
 
 def _play(strategy: scripted.Strategy, request: Request) -> Reply:
-    if request.observation is None:
-        raise ZendoError("a scripted player can only play Zendo")
-    reply = strategy(request.observation, request.seed)
-    return scripted.as_presented(reply, request, request.observation.world)
+    observation = scripted.observation_of(request)
+    return scripted.as_presented(strategy(observation, request.seed), request, observation.world)

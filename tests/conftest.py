@@ -23,6 +23,7 @@ settings.load_profile("seeded")
 
 
 def pytest_configure(config):
+    os.environ["ZBENCH_NODES"] = "5"  # each depth takes ten times as long as the last
     os.environ["HF_HUB_DISABLE_TELEMETRY"] = "1"  # it is read once, when the hub is first imported
     if config.option.markexpr != "models":
         os.environ["HF_HUB_OFFLINE"] = "1"  # only `make test-models` may download

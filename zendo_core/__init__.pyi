@@ -21,6 +21,8 @@ from .game.setup import Interventions as Interventions
 from .game.setup import Item as Item
 from .game.state import Game as Game
 from .hypotheses import RuleClass as RuleClass
+from .languages.language import Language as Language
+from .languages.language import language as language
 from .rules.rule import Rule as Rule
 from .scenes import Scene as Scene
 from .version_space import VersionSpace as VersionSpace

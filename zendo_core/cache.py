@@ -33,9 +33,9 @@ def folder_for(package: str) -> Path:
     return root / f"{package or 'catalogs'}-{digest.hexdigest()[:16]}"
 
 
-def cached_arrays(name: str, build: Callable[[], Arrays]) -> Arrays:
-    """What `build` returns, from disk if a sound copy is there."""
-    path = folder_for("") / f"{name}.npz"
+def cached_arrays(name: str, build: Callable[[], Arrays], package: str = "") -> Arrays:
+    """What `build` returns, from disk if a sound copy is there for this source of the package."""
+    path = folder_for(package) / f"{name}.npz"
     if content := read_sealed(path):
         return dict(np.load(io.BytesIO(content)))
     arrays = build()

@@ -86,24 +86,17 @@ class Snapshot(NamedTuple):
 class Paths(NamedTuple):
     """An ideal player's experiments in each game, and where each of them left it.
 
-    `leaders` and `alive` have an entry for each game's start, and one after each experiment.
+    `leaders` has an entry for each game's start, and one after each experiment.
     """
 
     experiments: Histories
     leaders: Ints
-    alive: Ints
 
     def leaders_after(self, experiments: ArrayLike) -> Ints:
         """Each game's most probable class after so many experiments, or after its last."""
         starts = self.experiments.offsets[:-1] + np.arange(self.experiments.num_games)
         leaders: Ints = self.leaders[starts + np.minimum(experiments, self.experiments.lengths)]
         return leaders
-
-    def alive_in(self, game: int) -> list[int]:
-        """The number of classes alive at a game's start, and after each experiment."""
-        start, stop = self.experiments.offsets[game : game + 2] + game
-        counts: list[int] = self.alive[start : stop + 1].tolist()
-        return counts
 
 
 class Shown(NamedTuple):
@@ -176,6 +169,15 @@ class HypothesisSpace(ABC):
         """A new bit set of all classes: class i is bit `i % 64` of word `i // 64`."""
         return self._everything.copy()
 
+    def text_of(self, index: int) -> str:
+        """A class's rule. It may be much quicker than the whole `RuleClass`."""
+        return self[index].text
+
+    def find(self, rule: Rule | str) -> RuleClass | None:
+        """The class that holds a rule, in whatever wording; None if none does."""
+        index = self.index_of(rule)
+        return None if index is None else self[index]
+
     def checked_bits(self, space: Bits) -> Bits:
         """A bit set, laid out as kernels need it, if all its members are classes of this space."""
         bits = np.ascontiguousarray(space)
@@ -197,6 +199,12 @@ class HypothesisSpace(ABC):
         """Those of a bit set of classes that give the scene this label, as a new bit set."""
         row = self.row(scene)
         return self.checked_bits(space) & (row if checked_label(label) else ~row)
+
+    def fitting(self, space: Bits, evidence: Evidence) -> Bits:
+        """Those of a bit set of classes that label each scene as shown."""
+        for scene, label in evidence:
+            space = self.agreeing(space, scene, label)
+        return space
 
     def snapshot(self, space: Bits) -> Snapshot:
         """Weigh a bit set of classes."""
@@ -235,10 +243,7 @@ class HypothesisSpace(ABC):
         Of tied classes it is the game's `preferred` one if that is among them, and else the first.
         `barred` may give each game classes that are known to be wrong, though they fit.
         """
-        count = histories.num_games
-        wishes = np.full(count, NO_CLASS) if preferred is None else np.array(preferred, np.int64)
-        if wishes.shape != (count,) or ((wishes < NO_CLASS) | (wishes >= len(self))).any():
-            raise ZendoError(f"expected for each game one class, from 0 to {len(self) - 1:,}")
+        wishes = self._wishes(preferred, histories.num_games)
         spaces, _ = self.narrow(histories, threads=threads)
         for game, wrong in enumerate(barred):
             for index in (int(each) for each in wrong if each != NO_CLASS):
@@ -287,6 +292,12 @@ class HypothesisSpace(ABC):
     ) -> Floats:
         """The arrays of `trace` end to end, for a caller's own arrays as `Histories` holds them."""
         return self.summaries(Histories.checked(scenes, labels, offsets, self.world), threads)
+
+    def _wishes(self, preferred: ArrayLike | None, count: int) -> Ints:
+        wishes = np.full(count, NO_CLASS) if preferred is None else np.array(preferred, np.int64)
+        if wishes.shape != (count,) or ((wishes < NO_CLASS) | (wishes >= len(self))).any():
+            raise ZendoError(f"expected for each game one class, from 0 to {len(self) - 1:,}")
+        return wishes
 
     def _step(
         self, shown: Shown, hidden: Ints, parents: Ints, before: Bits, after: Bits, sums: Floats

@@ -64,9 +64,8 @@ class VersionSpace:
     ) -> None:
         space = catalog if isinstance(catalog, HypothesisSpace) else worlds_catalog(catalog)
         self._catalog = space
-        self._bits = space.everything if among is None else space.checked_bits(among).copy()
-        for scene, label in evidence:
-            self._bits = space.agreeing(self._bits, scene, label)
+        start = space.everything if among is None else space.checked_bits(among).copy()
+        self._bits = space.fitting(start, evidence)
 
     @property
     def catalog(self) -> HypothesisSpace:

@@ -1,20 +1,34 @@
 """What a game's author needs to tune it: classes, masses, and how hard each family is."""
 
-import statistics
 from dataclasses import dataclass
+from typing import Any
 
-from zbench.analysis.diagnosis.curves import greedy_path
+import numpy as np
+from numpy.typing import NDArray
+
+from zbench.analysis.diagnosis import replays
+from zbench.analysis.diagnosis.spaces import classes_of
+from zbench.formats.table import GameTable
 from zbench.running.splits import make_item
-from zendo_core import GameDefinition, RuleClass
+from zendo_core import Game, GameDefinition, RuleClass, catalog, language
 from zendo_core.catalogs.catalog import split_classes
+from zendo_core.hypotheses import NO_CLASS
+from zendo_core.languages.budget import depth_of
 from zendo_core.seeding import derive_seed
+from zendo_core.worlds import World
 
 CLASSES_TRIED = 24
-"""`greedy` plays so many classes of each family, dev's first."""
+"""The ideal players play so many classes of each family, dev's first."""
+
+_TRIAL = np.dtype(
+    [("size", int), ("greedy", int), ("occam", int), ("occam_wins", bool), ("seed_only", bool)]
+)
 
 
 @dataclass(frozen=True)
 class FamilySurvey:
+    """A family. From `sizes` on, the figures are those of the classes that were tried."""
+
     name: str
     tier: str
     candidates: int
@@ -23,41 +37,81 @@ class FamilySurvey:
     sealed: int
     least_mass: float
     greatest_mass: float
+    sizes: list[int]
+    """Each class's size in the language; 0 if it is beyond the depth."""
     mean_experiments: float
     most_experiments: int
+    occam_experiments: float
+    occam_wins: float
+    seed_only_wins: float
 
 
 @dataclass(frozen=True)
 class Survey:
     definition: GameDefinition
     families: list[FamilySurvey]
+    depths: dict[str, int]
+    """The depth of each world's language."""
 
 
 def survey(definition: GameDefinition) -> Survey:
+    """Let `greedy`, `occam` and `seed-only` play some classes of each family."""
     splits = split_classes(definition)
+    parts = {
+        family.name: [splits[name][family.name] for name in ("dev", "sealed", "train")]
+        for family in definition.families
+    }
+    members = {name: [each for part in own for each in part] for name, own in parts.items()}
+    tried = [each for classes in members.values() for each in classes[:CLASSES_TRIED]]
+    trials = _trials(tried)
     families = []
     for family in definition.families:
-        dev, sealed, train = (splits[name][family.name] for name in ("dev", "sealed", "train"))
-        classes = [*dev, *sealed, *train]
-        needed = [_experiments_needed(each) for each in classes[:CLASSES_TRIED]]
+        classes = members[family.name]
+        own = trials[[each.family == family.name for each in tried]]
         families.append(
             FamilySurvey(
                 name=family.name,
                 tier=family.tier,
                 candidates=family.num_candidates(),
                 classes=len(classes),
-                dev=len(dev),
-                sealed=len(sealed),
+                dev=len(parts[family.name][0]),
+                sealed=len(parts[family.name][1]),
                 least_mass=min(each.mass for each in classes),
                 greatest_mass=max(each.mass for each in classes),
-                mean_experiments=statistics.fmean(needed),
-                most_experiments=max(needed),
+                sizes=own["size"].tolist(),
+                mean_experiments=own["greedy"].mean(),
+                most_experiments=own["greedy"].max(),
+                occam_experiments=own["occam"].mean(),
+                occam_wins=own["occam_wins"].mean(),
+                seed_only_wins=own["seed_only"].mean(),
             )
         )
     families.sort(key=lambda each: definition.tiers.index(each.tier))
-    return Survey(definition, families)
+    depths = {world.name: depth_of(world, None) for world in definition.worlds}
+    return Survey(definition, families, depths)
 
 
-def _experiments_needed(rule_class: RuleClass) -> int:
-    item = make_item("survey", rule_class, derive_seed("survey", rule_class.text))
-    return len(greedy_path(item)) - 1
+def _trials(classes: list[RuleClass]) -> NDArray[Any]:
+    items = [make_item("survey", each, derive_seed("survey", each.text)) for each in classes]
+    trials = np.zeros(len(items), _TRIAL)
+    for world, rows, part in GameTable.of(map(Game, items)).by_world():
+        trials[rows] = _trials_in(world, part)
+    return trials
+
+
+def _trials_in(world: World, table: GameTable) -> NDArray[Any]:
+    trials = np.zeros(len(table), _TRIAL)
+    whole = replays.within_budget(table)
+    hasty = replays.Schedule(whole.submissions, lambda _: np.zeros(len(table), np.int64))
+    listed = catalog(world)
+    paths = replays.first_paths(table, listed, None, None)
+    trials["greedy"] = paths.experiments.lengths
+    trials["seed_only"] = replays.play_alone(table, listed, hasty, paths, None).wins(len(table))
+    rules = language(world)
+    paths = replays.first_paths(table, rules, whole.experiments(0), None)
+    guesses = replays.play_alone(table, rules, whole, paths, None)
+    trials["occam"] = np.bincount(guesses.game, guesses.experiments)
+    trials["occam_wins"] = guesses.wins(len(table))
+    hidden = classes_of(table.games["rule"].tolist(), rules)
+    trials["size"] = np.where(hidden == NO_CLASS, 0, rules.nodes[hidden])
+    return trials

@@ -2,8 +2,8 @@ from __future__ import annotations
 
 import sys
 from collections import Counter
-from collections.abc import Iterable, Iterator
-from typing import TYPE_CHECKING
+from collections.abc import Iterable
+from typing import TYPE_CHECKING, Any
 
 import click
 
@@ -12,6 +12,7 @@ from zbench.reports.blocks import Block, Grid, Heading, Note
 
 if TYPE_CHECKING:
     from zendo_core import RuleClass
+    from zendo_core.worlds import World
 
 
 @click.command("catalog")
@@ -22,8 +23,13 @@ if TYPE_CHECKING:
     is_flag=True,
     help="Widen the smallest world's classes by every conjunction and disjunction of two.",
 )
+@click.option("--language", is_flag=True, help="Count every class of the rule language, by size.")
+@click.option("--nodes", type=int, metavar="N", help="The language's depth.  [default: up to 7]")
 @click.option(
-    "--json", "json_path", metavar="PATH", help="Write one object a class; - is standard output."
+    "--json",
+    "json_path",
+    metavar="PATH",
+    help="Write one object a class, or with --language a world; - is standard output.",
 )
 @click.option(
     "--markdown", "markdown_path", metavar="PATH", help="Write the table as Markdown, likewise."
@@ -33,16 +39,21 @@ def command(
     game: str | None,
     tiers: tuple[str, ...] | None,
     wide: bool,
+    language: bool,
+    nodes: int | None,
     json_path: str | None,
     markdown_path: str | None,
     threads: int | None,
 ) -> None:
-    """List the families of hidden rules, or every class.
+    """List the families of hidden rules, or count the whole rule language.
 
     \b
     Example:
       zbench catalog --game cards --tiers C5,C6
+      zbench catalog --language --nodes 5
     """
+    from msgspec.json import encode
+
     from zbench.files.storage import write_atomically
     from zbench.formats.definitions import load_game
     from zbench.formats.overwriting import check_outputs
@@ -52,16 +63,25 @@ def command(
 
     if wide and tiers:
         raise click.UsageError("the wide catalog has no tiers, so --wide cannot go with --tiers")
+    if wide and language:
+        raise click.UsageError("choose one of --wide and --language")
+    if nodes is not None and not language:
+        raise click.UsageError("--nodes goes with --language")
     if json_path == markdown_path == "-":
         raise click.UsageError("--json and --markdown cannot both be standard output")
     check_outputs(path for path in (json_path, markdown_path) if path and path != "-")
     definition = load_game(game or "standard")
     tiers = parse_tiers(tiers, definition.tiers)
-    classes: Iterable[RuleClass]
-    if wide:
+    objects: Iterable[dict[str, Any]]
+    blocks: list[Block]
+    if language:
+        worlds = [each for each in definition.worlds if not tiers or {*tiers} & {*each.tiers}]
+        objects, blocks = _languages(worlds, nodes, threads)
+    elif wide:
         world = min(definition.worlds, key=lambda each: each.num_scenes)
-        classes = widened = wide_catalog(threads, world)
-        blocks: list[Block] = [
+        widened = wide_catalog(threads, world)
+        objects = map(_object, widened)
+        blocks = [
             Heading(f"The wide catalog: {len(widened):,} classes"),
             Note(
                 f"From {widened.num_candidates:,} candidates: the {world.name} world's classes, "
@@ -75,9 +95,10 @@ def command(
             for each in catalog(world)
             if not tiers or each.tier in tiers
         ]
+        objects = map(_object, classes)
         blocks = _families(classes, definition.tiers)
     for path, chunks in (
-        (json_path, _json_lines(classes)),
+        (json_path, (encode(each) + b"\n" for each in objects)),
         (markdown_path, [markdown.render(blocks).encode()]),
     ):
         if path == "-":
@@ -103,11 +124,29 @@ def _families(classes: list[RuleClass], tiers: tuple[str, ...]) -> list[Block]:
     return [Heading(f"{len(classes):,} classes in {len(sizes)} families"), grid]
 
 
-def _json_lines(classes: Iterable[RuleClass]) -> Iterator[bytes]:
-    from msgspec.json import encode
+def _object(each: RuleClass) -> dict[str, Any]:
+    return {"tier": each.tier, "family": each.family, "mass": each.mass, "rule": each.text}
 
-    for each in classes:
-        yield (
-            encode({"tier": each.tier, "family": each.family, "mass": each.mass, "rule": each.text})
-            + b"\n"
-        )
+
+def _languages(
+    worlds: list[World], nodes: int | None, threads: int | None
+) -> tuple[list[dict[str, Any]], list[Block]]:
+    from zendo_core import language
+    from zendo_core.languages.budget import depth_of
+
+    depths = [depth_of(world, nodes) for world in worlds]  # any refusal comes before any work
+    found = [language(*each, threads=threads) for each in zip(worlds, depths, strict=True)]
+    objects = [
+        {"world": each.world.name, "nodes": each.depth, "exact": each.exact, "classes": each.counts}
+        for each in found
+    ]
+    rows = [
+        [str(size), *(f"{each.counts[size]:,}" if size in each.counts else "-" for each in found)]
+        for size in range(2, max(depths) + 1)
+    ]
+    rows.append(["all", *(f"{len(each):,}" for each in found)])
+    names = [each.world.name + ("" if each.exact else ", at least") for each in found]
+    blocks: list[Block] = [Heading("Classes of the rule language"), Grid(["nodes", *names], rows)]
+    if not all(each.exact for each in found):
+        blocks.append(Note("A large world's classes are told apart on a pool of its scenes."))
+    return objects, blocks

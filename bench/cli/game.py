@@ -12,7 +12,7 @@ def command(game: str, print_file: bool) -> None:
     """Check a game, or print its file.
 
     NAME is standard, cards, novel or open. Checking shows each family's classes, how often their
-    rules are true, and how many experiments the greedy player needs to find them.
+    rules are true, their sizes, and what the ideal players need to find them.
 
     \b
     Example:

@@ -5,6 +5,7 @@ from collections.abc import Callable
 
 from zbench.players.protocol import Reply, Request, ToolCall
 from zendo_core import Experiment, Observation, Submit, VersionSpace, catalog, random_scenes
+from zendo_core.errors import ZendoError
 from zendo_core.game.moves import compact_json
 from zendo_core.seeding import derive_seed
 from zendo_core.worlds import World
@@ -23,20 +24,20 @@ def greedy(observation: Observation, seed: int) -> Reply:
         return _most_probable(space)
     if space.alive > 1:
         return Reply(Experiment(space.best_experiment().scene).to_text())
-    return _random_experiment(observation, seed)
+    return random_experiment(observation, seed)
 
 
 def random(observation: Observation, seed: int) -> Reply:
     """Scenes from the scene law, then the most probable class."""
     if should_experiment(observation, wanted=observation.num_experiments < RANDOM_EXPERIMENTS):
-        return _random_experiment(observation, seed)
+        return random_experiment(observation, seed)
     return _most_probable(_version_space(observation))
 
 
 def seed_only(observation: Observation, seed: int) -> Reply:
     """The most probable class, with no experiment."""
     if should_experiment(observation, wanted=False):
-        return _random_experiment(observation, seed)
+        return random_experiment(observation, seed)
     return _most_probable(_version_space(observation))
 
 
@@ -46,7 +47,7 @@ def forgetful(observation: Observation, seed: int) -> Reply:
     whim = derive_seed(*(sighting.scene.hex() for sighting in observation.evidence[:2]))
     wanted = FORGETFUL_EXPERIMENTS[whim % len(FORGETFUL_EXPERIMENTS)]
     if should_experiment(observation, wanted=observation.num_experiments < wanted):
-        return _random_experiment(observation, seed)
+        return random_experiment(observation, seed)
     classes = catalog(observation.world)
     fitting = VersionSpace(classes, observation.labelled[-FORGETFUL_MEMORY:]).indexes
     simplest = fitting[classes.nodes[fitting] == classes.nodes[fitting].min()]
@@ -59,6 +60,13 @@ def should_experiment(observation: Observation, wanted: bool) -> bool:
         return observation.available_actions[0] == "experiment"
     reserve = observation.terms.submission_cost * observation.submissions_remaining
     return wanted and observation.budget_remaining - observation.terms.experiment_cost >= reserve
+
+
+def observation_of(request: Request) -> Observation:
+    """What a strategy sees."""
+    if request.observation is None:
+        raise ZendoError("a scripted player can only play Zendo")
+    return request.observation
 
 
 def as_presented(reply: Reply, request: Request, world: World) -> Reply:
@@ -83,5 +91,6 @@ def _most_probable(space: VersionSpace) -> Reply:
     return Reply(Submit(space.posterior(1)[0].rule_class.text).to_text())
 
 
-def _random_experiment(observation: Observation, seed: int) -> Reply:
+def random_experiment(observation: Observation, seed: int) -> Reply:
+    """A scene from the scene law."""
     return Reply(Experiment(random_scenes(observation.world, 1, seed)[0]).to_text())

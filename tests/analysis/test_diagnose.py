@@ -10,7 +10,7 @@ from support.files import BLUE, RED, scene, transcript, write_lines
 from zbench.analysis.diagnosis import curves
 from zbench.analysis.diagnosis.facts import measure_each
 from zbench.analysis.diagnosis.summaries import MEANINGS, Row
-from zendo_core import Game, VersionSpace, wide_catalog
+from zendo_core import Game, VersionSpace, catalog, wide_catalog
 
 
 def unpacked(name):
@@ -103,7 +103,7 @@ def test_a_diagnosis_is_short_in_a_shell_and_a_table_in_a_notebook(tmp_path):
 def test_the_curve_of_greedy_is_that_of_its_run(runs):
     (arm,) = zbench.load(runs["greedy"], first=4)
     played = curves.alive_by_experiment(list(zbench.diagnose(arm).games.values()))
-    assert curves.greedy_by_experiment(arm.played) == played
+    assert curves.ideal_by_experiment(arm.played, catalog) == played
 
 
 def test_the_table_fits_80_columns_and_has_a_legend(cli, runs):

@@ -58,7 +58,6 @@ def test_ideal_paths_are_the_best_experiments_one_by_one(world):
             assert scene == spaces[-1].best_experiment().scene
             assert [shown] == label(rule, [scene], world)
             spaces.append(spaces[-1].observe(scene, shown))
-        assert paths.alive_in(game) == [space.alive for space in spaces]
         assert paths.leaders_after(2)[game] == spaces[:3][-1].posterior(1)[0].rule_class.index
     assert [classes[leader].text for leader in paths.leaders_after(99)] == rules
     most = np.arange(len(rules)) % 4

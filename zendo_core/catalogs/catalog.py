@@ -173,11 +173,6 @@ class Catalog(HypothesisSpace):
                 return index
         return None
 
-    def find(self, rule: Rule | str) -> RuleClass | None:
-        """The class that holds a rule, in whatever wording; None if none does."""
-        index = self.index_of(rule)
-        return None if index is None else self[index]
-
     def locate(self, scenes: Bytes) -> tuple[Bits, Ints]:
         row_bytes = len(self.pool) * self._everything.nbytes
         if self.world.is_small and row_bytes <= _MOST_KEPT_ROW_BYTES:
@@ -219,7 +214,7 @@ class Catalog(HypothesisSpace):
         scenes = self.pool[tried[:, greedy.SCENE]]
         experiments = Histories(scenes, tried[:, greedy.LABEL] > 0, offsets_of(lengths))
         reached = runs(offsets[:-1], lengths + 1)
-        return Paths(experiments, steps[reached, greedy.LEADER], steps[reached, greedy.ALIVE])
+        return Paths(experiments, steps[reached, greedy.LEADER])
 
     def _indexes_of(self, hidden: Sequence[str], count: int) -> Ints:
         if len(hidden) != count:

@@ -1,4 +1,4 @@
-"""The two ways to compile a function, so that Numba's options are set in one place.
+"""The ways to compile a function, so that Numba's options are set in one place.
 
 A `kernel` is called from Python, releases the GIL and is kept on disk (see `caching`). A `helper`
 is called only from compiled code, and becomes part of each kernel that calls it.
@@ -31,3 +31,9 @@ def helper(function: Function) -> Function:
     It skips reference counting, whose atomic operations cost more than a small helper's work.
     """
     return cast(Function, numba.njit(_nrt=False, no_cpython_wrapper=True, **_OPTIONS)(function))
+
+
+def inlined(function: Function) -> Function:
+    """Compile a helper into each of its callers, where a call would spill vectors to memory."""
+    options = {"_nrt": False, "no_cpython_wrapper": True, "forceinline": True, **_OPTIONS}
+    return cast(Function, numba.njit(**options)(function))

@@ -6,6 +6,8 @@ from typing import NamedTuple
 
 from zbench.analysis.diagnosis.facts import GameFacts
 from zbench.analysis.diagnosis.replays import first_paths
+from zbench.analysis.diagnosis.spaces import SpaceOf
+from zbench.formats.steps import SEED
 from zbench.formats.table import GameTable
 from zendo_core import Game, Item, catalog
 
@@ -30,27 +32,32 @@ def alive_by_experiment(games: Sequence[GameFacts]) -> list[float]:
     )
 
 
-def greedy_by_experiment(table: GameTable) -> list[float]:
-    """The same for the `greedy` player, in these games."""
-    return _mean_curve(_greedy_alive(table))
-
-
-def greedy_path(item: Item) -> list[int]:
-    """The classes alive before `greedy`'s first experiment, and after each."""
-    return _greedy_alive(GameTable.of([Game(item)]))[0]
-
-
-def _greedy_alive(table: GameTable) -> list[list[int]]:
+def ideal_by_experiment(table: GameTable, space_of: SpaceOf) -> list[float]:
+    """The same for the ideal player of the spaces, in these games."""
     alive: list[list[int]] = []
     for world, _, part in table.by_world():
-        alive += map(first_paths(part, catalog(world), None, None).alive_in, range(len(part)))
-    return alive
+        space = space_of(world)
+        paths = first_paths(part, space, None, None)
+        evidence = part.evidence(part.does(SEED)).then(paths.experiments)
+        counts = space.summaries(evidence)[:, 0].astype(int).tolist()
+        last_seeds = evidence.offsets[:-1] + part.games["seeds"] - 1
+        alive += [counts[a:b] for a, b in zip(last_seeds, evidence.offsets[1:], strict=True)]
+    return _mean_curve(alive)
+
+
+def greedy_needs(item: Item) -> int:
+    """How many experiments `greedy` needs to be certain."""
+    paths = first_paths(GameTable.of([Game(item)]), catalog(item.world), None, None)
+    return len(paths.experiments.labels)
 
 
 def _mean_curve(paths: Sequence[Sequence[int]]) -> list[float]:
-    """A game that has stopped experimenting keeps its last value."""
+    """A game that has stopped experimenting keeps its last value, and none alive counts as one."""
     steps = range(max(map(len, paths), default=0))
-    return [statistics.geometric_mean(path[min(k, len(path) - 1)] for path in paths) for k in steps]
+    return [
+        statistics.geometric_mean(max(1, path[min(k, len(path) - 1)]) for path in paths)
+        for k in steps
+    ]
 
 
 def wins_by_p_first(games: Sequence[GameFacts]) -> list[Point]:

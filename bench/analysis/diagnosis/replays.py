@@ -48,6 +48,8 @@ class Schedule(NamedTuple):
     """How many each game may use."""
     experiments: Callable[[int], Ints]
     """How many each game may run between its last submission and this one, counted from 0."""
+    saves: bool = False
+    """Whether those that it does not run are left for later."""
 
 
 def usable_submissions(terms: Terms) -> int:
@@ -63,9 +65,9 @@ def like_player(table: GameTable) -> Schedule:
 
 
 def within_budget(table: GameTable) -> Schedule:
-    """Keep back the price of the submissions, and spend the rest before the first."""
+    """Keep back the price of the submissions, and spend the rest as it is needed."""
     spare = table.of_terms(lambda terms: terms.spare_experiments)
-    return Schedule(table.of_terms(usable_submissions), lambda number: spare * (number == 0))
+    return Schedule(table.of_terms(usable_submissions), lambda number: spare * (number == 0), True)
 
 
 def read_beside(table: GameTable, space: HypothesisSpace, threads: int | None) -> Guesses:
@@ -93,6 +95,30 @@ def read_beside(table: GameTable, space: HypothesisSpace, threads: int | None) -
     return replay.guesses()
 
 
+def read_experiments(
+    table: GameTable, space: HypothesisSpace, takes_rules: bool, threads: int | None
+) -> Guesses:
+    """A reader who sees the seeds and the player's experiments, but only its own counterexamples.
+
+    If it `takes_rules`, it submits the player's rule wherever that is one of the best.
+    """
+    schedule = like_player(table)
+    replay = _Replay(table, space, schedule)
+    is_seen = ~table.does(SUBMIT) & table.has_scene
+    evidence = table.evidence(is_seen)
+    own = evidence.prefixes(0)
+    used = table.count_before(table.has_rule)
+    while len(playing := replay.playing):
+        seen = table.count(is_seen & (used <= replay.number))
+        is_due = table.has_rule & (used == replay.number) & takes_rules
+        theirs = _submitted(table, is_due, space)[playing]
+        guesses = space.leaders(
+            evidence.take(playing, seen[playing]).then(own), theirs, (), threads
+        )
+        own = replay.submit(guesses, schedule.experiments(replay.number)[playing], own)
+    return replay.guesses()
+
+
 def first_paths(
     table: GameTable, space: HypothesisSpace, most: Ints | None, threads: int | None
 ) -> Paths:
@@ -107,12 +133,14 @@ def play_alone(
     """The space's ideal player, held to a schedule. `paths` are long enough for its start."""
     replay = _Replay(table, space, schedule)
     evidence = table.evidence(table.does(SEED))
+    saved = np.zeros(len(table), np.int64)
     while len(playing := replay.playing):
-        most = schedule.experiments(replay.number)[playing]
+        most = (schedule.experiments(replay.number) + saved)[playing]
         if replay.number:
             hidden = table.games["rule"][playing].tolist()
             paths = space.ideal_paths(evidence, hidden, most, threads)
         run = paths.experiments.prefixes(most)
+        saved[playing] = (most - run.lengths) * schedule.saves
         evidence = replay.submit(paths.leaders_after(most), run.lengths, evidence.then(run))
     return replay.guesses()
 
@@ -160,6 +188,6 @@ class _Replay:
 
     def _refute(self, games: Ints, guesses: Ints) -> Histories:
         items = self._table.take(games).items()
-        wrong = [self._space[guess].text for guess in guesses.tolist()]
+        wrong = [self._space.text_of(guess) for guess in guesses.tolist()]
         seeds = [derive_seed(item.seed, self.number) for item in items]
         return counterexamples([item.rule for item in items], wrong, self._space.world, seeds)

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from rich.console import Console
 
-from zbench.analysis.diagnosis.curves import greedy_path
+from zbench.analysis.diagnosis.curves import greedy_needs
 from zbench.analysis.diagnosis.walkthrough import walk_through
 from zbench.files.errors import FileError, Place
 from zbench.formats.arms import stem
@@ -201,7 +201,7 @@ class Seat:
         (played,) = load(path)[0].games.values()
         self.console.print("\nDebrief\n", style="bold underline")
         show_game(played, walk_through(played))
-        ideal = len(greedy_path(played.item)) - 1
+        ideal = greedy_needs(played.item)
         self.console.print(
             f"\nExperiments: you ran {self.game.num_experiments}; "
             f"greedy needs {ideal} to be certain."

@@ -1,5 +1,7 @@
 """The layout of a checked game."""
 
+import statistics
+
 from zbench.analysis.survey import CLASSES_TRIED, FamilySurvey, Survey
 from zbench.reports.blocks import Block, Grid, Heading, Note
 from zbench.reports.cells import counted
@@ -7,8 +9,9 @@ from zbench.reports.cells import counted
 _KEY = (
     "A class is a set of equivalent rules, and its mass is the share of random scenes that it "
     "labels true. Dev has two games for each of its classes, and sealed as many others. "
-    "The last column gives the experiments that the greedy player needs to be certain, on average "
-    f"and at most, over up to {CLASSES_TRIED} classes of the family."
+    f"The last three columns are of up to {CLASSES_TRIED} classes of the family: the fewest nodes "
+    "that say each rule; the experiments that greedy, who knows the families, needs on average and "
+    "at most; and those that occam, who knows only the language, runs, with the share that it wins."
 )
 
 
@@ -26,7 +29,7 @@ def layout(survey: Survey) -> list[Block]:
         ),
         _worlds(survey),
         Grid(
-            ["tier", "family", "classes", "dev", "train", "mass", "greedy needs"],
+            ["tier", "family", "classes", "dev", "mass", "size", "greedy", "occam"],
             [_row(family) for family in survey.families],
             labels=2,
         ),
@@ -47,9 +50,11 @@ def _worlds(survey: Survey) -> Grid:
                 f"{world.num_scenes:,}",
                 f"{sum(family.candidates for family in families):,}",
                 f"{sum(family.classes for family in families):,}",
+                str(survey.depths[world.name]),
             ]
         )
-    return Grid(["world", "tiers", "pieces", "scenes", "candidates", "classes"], rows, labels=3)
+    header = ["world", "tiers", "pieces", "scenes", "candidates", "classes", "depth"]
+    return Grid(header, rows, labels=3)
 
 
 def _row(family: FamilySurvey) -> list[str]:
@@ -58,10 +63,19 @@ def _row(family: FamilySurvey) -> list[str]:
         family.name,
         f"{family.classes:,}",
         f"{family.dev:,}",
-        f"{family.classes - family.dev - family.sealed:,}",
         f"{family.least_mass:.2g} to {family.greatest_mass:.2g}",
+        _sizes(family.sizes),
         f"{family.mean_experiments:.1f}, {family.most_experiments}",
+        f"{family.occam_experiments:.0f}, {family.occam_wins:.0%}",
     ]
+
+
+def _sizes(sizes: list[int]) -> str:
+    known = [size for size in sizes if size]
+    if not known:
+        return "beyond"
+    span = "-".join(map(str, sorted({min(known), max(known)})))
+    return span if all(sizes) else f"{span}+"
 
 
 def _warnings(survey: Survey) -> list[str]:
@@ -70,6 +84,18 @@ def _warnings(survey: Survey) -> list[str]:
     if hard := [family.name for family in survey.families if family.most_experiments > spare]:
         warnings.append(
             f"Warning: greedy needs over the budget's {spare} experiments in {', '.join(hard)}."
+        )
+    if deep := [family.name for family in survey.families if not all(family.sizes)]:
+        warnings.append(
+            f"Warning: {', '.join(deep)} {'has' if len(deep) == 1 else 'have'} rules beyond the "
+            'language\'s depth. Occam cannot win those, so their losses get no cause but "beyond".'
+        )
+    rates = [family.seed_only_wins for family in survey.families]
+    weights = [max(1, family.dev) for family in survey.families]
+    if (guessed := statistics.fmean(rates, weights)) > 0.5:
+        warnings.append(
+            f"Warning: the list of rules is so short that seed-only wins {guessed:.0%} of games "
+            "with no experiment. A model that has learned the list needs no method. Add rules."
         )
     for tier in survey.definition.headline_tiers:
         dev = sum(family.dev for family in survey.families if family.tier == tier)

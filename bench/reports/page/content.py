@@ -8,6 +8,7 @@ from zbench.analysis.diagnosis.diagnostics import Diagnosis, diagnose
 from zbench.analysis.diagnosis.facts import GameFacts
 from zbench.analysis.scores.scoring import Score, score
 from zbench.formats.arms import Arm
+from zendo_core import catalog
 from zendo_core.errors import printable
 
 
@@ -43,7 +44,7 @@ def analyse(arm: Arm, confidence: float) -> ArmReport:
         score(arm, confidence=confidence),
         diagnosis,
         curves.alive_by_experiment(finished),
-        curves.greedy_by_experiment(arm.played.finished()) if arm.played else [],
+        curves.ideal_by_experiment(arm.played.finished(), catalog) if arm.played else [],
         curves.wins_by_p_first(finished),
     )
 

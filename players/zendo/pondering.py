@@ -1,0 +1,137 @@
+"""Let scripted players ask the language, for many games at once.
+
+One pass over millions of classes serves a thousand games nearly as fast as one. So a strategy
+whose question has no answer yet is put off. Once every game in flight waits, all are answered.
+"""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Sequence
+from typing import NamedTuple
+
+from zbench.players.protocol import Answer, Reply, Request
+from zbench.players.zendo.scripted import as_presented, observation_of
+from zendo_core import Item, Observation, Scene, language
+from zendo_core.histories import Histories
+from zendo_core.hypotheses import NO_CLASS
+from zendo_core.languages.budget import usual_depth
+from zendo_core.worlds import World
+
+NO_RULE = "false"
+"""What is submitted when no rule within the depth fits."""
+
+_Evidence = tuple[tuple[Scene, bool], ...]
+
+
+class Advice(NamedTuple):
+    """The first rule that fits, and `occam`'s next experiment unless it would submit."""
+
+    rule: str
+    experiment: Scene | None
+
+
+class _NotYetError(Exception):
+    pass
+
+
+class Adviser:
+    """Answers what it has worked out, and notes any other question for `work`."""
+
+    def __init__(self) -> None:
+        self._hidden: dict[_Evidence, str] = {}
+        self._rules: dict[tuple[World, _Evidence], str] = {}
+        self._experiments: dict[tuple[World, _Evidence], Scene | None] = {}
+        self._asked: dict[tuple[World, bool], list[_Evidence]] = defaultdict(list)
+
+    def shortest(self, world: World, evidence: Iterable[tuple[Scene, bool]]) -> str:
+        """The first rule of the language that fits the evidence."""
+        position = world, tuple(evidence)
+        if position not in self._rules:
+            self._asked[world, False].append(position[1])
+            raise _NotYetError
+        return self._rules[position]
+
+    def advice(self, world: World, evidence: Iterable[tuple[Scene, bool]]) -> Advice:
+        """What `occam` makes of the evidence."""
+        position = world, tuple(evidence)
+        if position not in self._experiments:
+            self._asked[world, True].append(position[1])
+            raise _NotYetError
+        return Advice(self._rules[position], self._experiments[position])
+
+    def foresee(self, items: Sequence[Item]) -> None:
+        """Knowing the items says which evidence will come up. It changes no answer to any."""
+        self._hidden = {item.seeds: item.rule for item in items}
+
+    def work(self) -> None:
+        """Answer all that was asked, and forget older answers."""
+        asked, self._asked = self._asked, defaultdict(list)
+        self._rules.clear()
+        self._experiments.clear()
+        for (world, wants_experiments), evidence in asked.items():
+            (self._walk if wants_experiments else self._read)(world, evidence)
+
+    def _read(self, world: World, starts: list[_Evidence]) -> None:
+        leaders = language(world).leaders(Histories.of(starts, world))
+        for evidence, leader in zip(starts, leaders.tolist(), strict=True):
+            self._note(world, evidence, leader)
+
+    def _walk(self, world: World, starts: list[_Evidence]) -> None:
+        """Without a game's rule, any other serves to find the next move."""
+        hidden = [self._hidden.get(evidence[:2], NO_RULE) for evidence in starts]
+        paths = language(world).ideal_paths(Histories.of(starts, world), hidden)
+        leaders = iter(paths.leaders.tolist())
+        for game, evidence in enumerate(starts):
+            for scene, label in paths.experiments.evidence(game, world):
+                self._note(world, evidence, next(leaders))
+                self._experiments[world, evidence] = scene
+                evidence += ((scene, label),)
+            self._note(world, evidence, next(leaders))
+            self._experiments[world, evidence] = None
+
+    def _note(self, world: World, evidence: _Evidence, leader: int) -> None:
+        rule = NO_RULE if leader == NO_CLASS else language(world).text_of(leader)
+        self._rules[world, evidence] = rule
+
+
+Strategy = Callable[[Observation, int, Adviser], Reply]
+
+
+class PonderingBackend:
+    """Plays a strategy that asks an `Adviser`."""
+
+    batch = 1024
+    scripted = True
+    supports_tools = True
+
+    def __init__(self, name: str, strategy: Strategy) -> None:
+        self.settings = {"player": name, "nodes": usual_depth()}
+        self._strategy = strategy
+        self._adviser = Adviser()
+        self._fresh: list[Request] = []
+        self._waiting: list[Request] = []
+        self.foresee = self._adviser.foresee
+
+    def start(self, request: Request) -> None:
+        self._fresh.append(request)
+
+    def collect(self) -> list[Answer]:
+        if not self._fresh:
+            self._adviser.work()
+            self._fresh, self._waiting = self._waiting, []
+        answers: list[Answer] = []
+        for request in self._fresh:
+            observation = observation_of(request)
+            try:
+                reply = self._strategy(observation, request.seed, self._adviser)
+            except _NotYetError:
+                self._waiting.append(request)
+            else:
+                answers.append((request, as_presented(reply, request, observation.world)))
+        self._fresh = []
+        return answers
+
+    def close(self) -> None:
+        self._fresh.clear()
+        self._waiting.clear()

@@ -1,0 +1,148 @@
+"""What a language answers, held against the plain labels of each of its rules."""
+
+import functools
+import pickle
+
+import numpy as np
+import pytest
+
+from support import plain
+from support.games import small_world
+from zendo_core import VersionSpace, VersionSpaces, label, language, random_scenes
+from zendo_core.histories import Histories
+from zendo_core.hypotheses import NO_CLASS
+from zendo_core.languages import classes
+from zendo_core.scene_arrays import all_scenes, scene_from
+
+ATTRIBUTES = {"color": ["RED", "BLUE"], "size": ["SMALL", "MEDIUM", "LARGE"]}
+DEEP = (
+    "(and (exists x (exists y (and (larger x y) (= (color y) RED)))) "
+    "(odd (count x (or (= (color x) RED) (= (size x) SMALL)))))"
+)
+
+
+class Plain:
+    """The language as a table of labels, and `occam` as its definition reads."""
+
+    def __init__(self):
+        self.world = small_world(ATTRIBUTES, "size", 3, False)
+        self.rules = language(self.world, 5)
+        self.scenes = [scene_from(row, self.world) for row in all_scenes(self.world)]
+        self.table = np.array([self.labels(each.text) for each in self.rules])
+        self.sizes = np.array([each.rule.nodes for each in self.rules])
+        self.weights = np.array([1 / (self.sizes <= size).sum() for size in self.sizes])
+
+    def labels(self, rule):
+        form = plain.read(rule)
+        return [plain.value(form, scene.to_json(), {}, ATTRIBUTES) for scene in self.scenes]
+
+    def alive(self, evidence):
+        fits = np.ones(len(self.table), bool)
+        for scene, shown in evidence:
+            fits &= self.table[:, self.scenes.index(type(scene)(sorted(scene)))] == shown
+        return np.flatnonzero(fits)
+
+    def experiment(self, alive):
+        weights = self.weights[alive[:128]]
+        gaps = abs(weights @ self.table[alive[:128]] / weights.sum() - 0.5)
+        return self.scenes[np.flatnonzero(gaps <= gaps.min() + 1e-12)[0]]
+
+    def games(self, count=24):
+        """Hidden rules, one of them beyond the depth, with 0 to 100 labelled scenes each."""
+        rules = [DEEP] + [self.rules[k * k * 3 % len(self.rules)].text for k in range(1, count)]
+        lengths = [100, *(k % 7 for k in range(1, count))]
+        scenes = [random_scenes(self.world, length, k) for k, length in enumerate(lengths)]
+        labels = [label(*own, self.world) for own in zip(rules, scenes, strict=True)]
+        return rules, [list(zip(*own, strict=True)) for own in zip(scenes, labels, strict=True)]
+
+
+@pytest.fixture
+def truth():
+    return the_truth()
+
+
+the_truth = functools.cache(Plain)
+
+
+@pytest.mark.parametrize("is_cramped", [False, True])
+def test_each_step_has_the_alive_classes_and_their_weights(truth, monkeypatch, is_cramped):
+    if is_cramped:
+        monkeypatch.setattr(classes, "_STEPS_AT_ONCE", 9)
+        monkeypatch.setattr(classes, "_TABLE_WORDS", 16)
+    _, games = truth.games()
+    for evidence, trace in zip(games, truth.rules.trace(games), strict=True):
+        for step, summary in enumerate(trace):
+            alive = truth.alive(evidence[: step + 1])
+            weights, sizes = truth.weights[alive], truth.sizes[alive].astype(float)
+            fewest = sizes.min(initial=np.inf)
+            top = weights.max(initial=0)
+            expected = len(alive), weights.sum(), top, (sizes == fewest).sum(), fewest
+            assert tuple(summary) == pytest.approx(expected)
+    firsts = [next(iter(truth.alive(evidence)), NO_CLASS) for evidence in games]
+    assert firsts[0] == NO_CLASS
+    assert truth.rules.leaders(Histories.of(games, truth.world)).tolist() == firsts
+
+
+def test_a_preferred_class_leads_only_if_it_is_one_of_the_shortest(truth):
+    start = Histories.of([[]] * 4, truth.world)
+    barred = [(), (), (0,), range(24)]
+    assert truth.rules.leaders(start, [5, 24, NO_CLASS, 3], barred).tolist() == [5, 0, 1, 24]
+
+
+def test_version_spaces_take_a_language(truth):
+    _, games = truth.games(8)
+    batch = VersionSpaces.of(truth.rules, games)
+    for game, evidence in enumerate(games[1:], start=1):
+        alive = truth.alive(evidence)
+        space = VersionSpace(truth.rules, evidence)
+        assert space.indexes.tolist() == batch[game].indexes.tolist() == alive.tolist()
+        (best,) = space.posterior(1)
+        assert best.rule_class.index == alive[0]
+        share = truth.weights[alive[0]] / truth.weights[alive].sum()
+        assert best.probability == pytest.approx(share) == batch.p_ideal[game]
+        scene, bits = space.best_experiment()
+        assert scene == truth.experiment(alive)
+        assert bits == pytest.approx(space.information(scene))
+    assert batch[0].posterior() == []
+    assert DEEP not in batch[0]
+    stepped, labels = batch.experiment([truth.scenes[40]] * 8, range(8))
+    assert labels.tolist() == truth.table[:8, 40].tolist()
+    assert stepped.alive[3] == len(truth.alive([*games[3], (truth.scenes[40], labels[3])]))
+
+
+def test_occam_plays_as_its_definition_reads(truth):
+    rules, games = truth.games()
+    games[0] = games[0][:2]
+    starts = Histories.of(games, truth.world)
+    short = truth.rules.ideal_paths(starts, rules, most=2)
+    paths = truth.rules.ideal_paths(starts, rules)
+    leaders = []
+    for game, rule in enumerate(rules):
+        evidence = list(games[game])
+        while True:
+            alive = truth.alive(evidence)
+            leaders.append(next(iter(alive), NO_CLASS))
+            if not len(alive) or truth.weights[alive[0]] >= 0.95 * truth.weights[alive].sum():
+                break
+            scene = truth.experiment(alive)
+            evidence.append((scene, *label(rule, [scene], truth.world)))
+        assert games[game] + paths.experiments.evidence(game, truth.world) == evidence
+    assert paths.leaders.tolist() == leaders
+    assert short.leaders_after(9).tolist() == paths.leaders_after(2).tolist()
+    assert truth.rules.ideal_paths(starts, rules, 2).leaders.tolist() == short.leaders.tolist()
+
+
+@pytest.mark.parametrize("world", ["relational", "counting"])
+def test_a_large_worlds_rows_are_the_labels_of_its_wordings(world):
+    rules = language(world, 5)
+    scenes = random_scenes(world, 65, seed=1)
+    rows = np.unpackbits(rules.rows(scenes).view(np.uint8), axis=1, bitorder="little")
+    for index in range(0, len(rules), 61):
+        text = rules.text_of(index)
+        assert rows[:, index].tolist() == [plain.holds(text, scene) for scene in scenes]
+        assert rules.index_of(text) == index
+    assert not rows[:, len(rules) :].any()
+
+
+def test_a_language_is_shared_and_never_copied():
+    assert pickle.loads(pickle.dumps(language("basic", 3))) is language("T1", 3)

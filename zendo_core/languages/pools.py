@@ -1,0 +1,154 @@
+"""The scenes on which a language's formulas are told apart, and their evaluation on any scenes."""
+
+from __future__ import annotations
+
+import functools
+import hashlib
+import itertools
+
+import numpy as np
+
+from zendo_core.circuits import Circuit
+from zendo_core.kernels import formulas
+from zendo_core.kernels.formulas import Stage, Units
+from zendo_core.kernels.layout import (
+    LANES,
+    MAX_BINDERS,
+    MAX_PIECES,
+    NO_PIECE,
+    SCENE_BYTES,
+    Bits,
+    Bytes,
+)
+from zendo_core.kernels.nodes import Nodes
+from zendo_core.kernels.vectors import empty_bit_sets
+from zendo_core.rules.rule import Rule
+from zendo_core.scene_arrays import all_scenes, planes_of
+from zendo_core.threads import for_ranges
+from zendo_core.worlds import World
+
+POOL_SCENES = 32768
+"""The pool of a world whose scenes are too many to list."""
+
+_CHANCES_OF_COPYING = np.array([0, 0, 128, 192, 230, 256])
+"""In 256ths. A scene draws one for each attribute: that a piece takes an earlier piece's value."""
+_ROOTS_A_THREAD = 4096
+_NO_SALTS = np.empty(0, np.uint64)
+
+
+class Pool:
+    """Every scene of a small world, or a fixed sample of a large one; smallest first."""
+
+    def __init__(self, world: World) -> None:
+        self.world = world
+        self.scenes = all_scenes(world) if world.is_small else _sample(world)
+        self.stage = stage_of(self.scenes, world)
+        units = world.max_pieces**MAX_BINDERS
+        self._salts = empty_bit_sets(1, units * self.stage.words)[0]
+        self._salts[:] = _noise("salts", self._salts.nbytes).view("<u8")
+
+    def keys(self, nodes: Nodes, roots: Nodes, scope: int, threads: int | None) -> Bits:
+        """A hash of what each root says of every scene, and every place of `scope` variables."""
+        keys = np.empty(len(roots), np.uint64)
+
+        def work(start: int, stop: int) -> None:
+            sums = empty_bit_sets(stop - start, LANES)
+            formulas.evaluate(nodes, roots[start:stop], self.stage, self._salts, scope, sums)
+            formulas.fold(sums, keys[start:stop])
+
+        for_ranges(work, len(roots), _ROOTS_A_THREAD, threads)
+        return keys
+
+    def labels(self, rule: Rule) -> Bits:
+        """The bit set of the scenes that a rule labels positive."""
+        planes = self.stage.planes.reshape(-1, self.stage.words)
+        labels: Bits = Circuit.of_rules([rule], self.world).table(planes)[0]
+        return labels
+
+    def around(self, scene: int) -> tuple[Stage, int]:
+        """The one vector of the pool that holds a scene, and the scene's place in it."""
+        vector, place = divmod(scene, 64 * LANES)
+        return self._vectors[vector], place
+
+    @functools.cached_property
+    def _vectors(self) -> list[Stage]:
+        starts = range(0, len(self.scenes), 64 * LANES)
+        return [stage_of(self.scenes[k : k + 64 * LANES], self.world) for k in starts]
+
+    def key(self, rule: Rule) -> int:
+        """The hash that `keys` gives to the formulas that label the pool as this rule does."""
+        sums = empty_bit_sets(1, LANES)
+        key = np.empty(1, np.uint64)
+        formulas.sum_labels(self.labels(rule), self._salts, sums[0])
+        formulas.fold(sums, key)
+        return int(key[0])
+
+
+def stage_of(scenes: Bytes, world: World) -> Stage:
+    """A scene array of at least one scene, ready for `table_of`."""
+    planes = planes_of(scenes, world)
+    aligned = empty_bit_sets(*planes.shape)
+    aligned[:] = planes
+    sizes = np.count_nonzero(scenes != NO_PIECE, axis=1)
+    slots = np.maximum.reduceat(sizes, np.arange(0, len(scenes), 64 * LANES))
+    planes_a_slot = len(world.vocabulary.values) + 1
+    return Stage(aligned.ravel(), planes.shape[1], planes_a_slot, slots, *_unit_tables())
+
+
+def table_of(nodes: Nodes, roots: Nodes, stage: Stage) -> Bits:
+    """For each root, which has no free variable, the bit set of the scenes that it is true of."""
+    table = empty_bit_sets(len(roots), stage.words)
+    formulas.evaluate(nodes, roots, stage, _NO_SALTS, 0, table)
+    return table
+
+
+@functools.cache
+def _unit_tables() -> tuple[Units, Units]:
+    """`Stage.unit_of` and `Stage.last_slot`."""
+    sets = 1 << MAX_BINDERS
+    units = np.arange(MAX_PIECES**MAX_BINDERS)
+    unit_of = np.zeros((MAX_PIECES + 1, sets, sets, len(units)), np.uint16)
+    last_slot = np.zeros((MAX_PIECES + 1, len(units)), np.uint16)
+    for slots in range(1, MAX_PIECES + 1):
+        digits = [units // slots**place % slots for place in range(MAX_BINDERS)]
+        last_slot[slots] = np.max(digits, axis=0)
+        for free, fewer in itertools.product(range(sets), repeat=2):
+            variables = [variable for variable in range(MAX_BINDERS) if free >> variable & 1]
+            kept = [digits[k] for k, variable in enumerate(variables) if fewer >> variable & 1]
+            unit_of[slots, free, fewer] = sum(each * slots**k for k, each in enumerate(kept))
+    return unit_of, last_slot
+
+
+def _sample(world: World) -> Bytes:
+    """Scenes whose pieces are often alike.
+
+    Under the scene law, five pieces are hardly ever all red and all flat, so it would merge most
+    rules that speak of all pieces. Here each size has as many draws, and the smallest run out.
+    """
+    draws = np.concatenate(
+        [_alike(world, size, 4 * POOL_SCENES) for size in range(1, world.max_pieces + 1)], axis=1
+    ).reshape(-1, SCENE_BYTES)
+    if not world.ordered:
+        draws.sort(axis=1)
+    _, firsts = np.unique(draws.view(np.uint64), return_index=True)
+    scenes = draws[np.sort(firsts)[:POOL_SCENES]]
+    return scenes[np.argsort(np.count_nonzero(scenes != NO_PIECE, axis=1), kind="stable")]
+
+
+def _alike(world: World, size: int, count: int) -> Bytes:
+    scenes = np.full((count, SCENE_BYTES), NO_PIECE, np.uint8)
+    scenes[:, :size] = 0
+    for number, values in enumerate(world.vocabulary.attributes.values()):
+        noise = _noise(f"{size} {number}", (3 * size + 1) * count).reshape(-1, count)
+        chances = _CHANCES_OF_COPYING[noise[-1] % len(_CHANCES_OF_COPYING)]
+        drawn = noise[:size] % np.uint8(len(values))
+        for slot in range(1, size):
+            earlier = drawn[noise[size + slot] % slot, np.arange(count)]
+            drawn[slot] = np.where(noise[2 * size + slot] < chances, earlier, drawn[slot])
+        scenes[:, :size] = scenes[:, :size] * len(values) + drawn.T
+    return scenes
+
+
+def _noise(name: str, count: int) -> Bytes:
+    """Random bytes that are the same on every machine."""
+    return np.frombuffer(hashlib.shake_128(name.encode()).digest(count), np.uint8)

@@ -1,0 +1,186 @@
+"""Find every class of rule up to a size, bottom-up.
+
+A formula under k binders is built from smaller ones under k, and from those under k + 1. So the
+innermost scope is searched first, size by size, and then each scope outside it. Within a scope two
+formulas are one if they agree on every scene of the pool, wherever the variables stand.
+"""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+import numpy as np
+
+from zendo_core.cache import Arrays
+from zendo_core.kernels import enumeration
+from zendo_core.kernels.enumeration import EMPTY, Known, Level
+from zendo_core.kernels.layout import MAX_BINDERS, Bits, Ints
+from zendo_core.kernels.nodes import NODE, Nodes
+from zendo_core.languages import forms
+from zendo_core.languages.pools import Pool
+
+INDEX_BITS = 26
+"""The low bits of an entry of `by_key` are a class's index, and the others begin its key."""
+
+_CANDIDATES_AT_ONCE = 1 << 18
+_MOST_LOAD = 0.7
+_NO_CHILD = np.zeros(1, np.int64)
+
+
+def _by_size() -> dict[int, Ints]:
+    return defaultdict(lambda: np.empty(0, np.int64))
+
+
+@dataclass
+class _Scope:
+    """The places of the nodes that were kept under so many binders, by size."""
+
+    formulas: dict[int, Ints] = field(default_factory=_by_size)
+    lists: dict[int, Ints] = field(default_factory=_by_size)
+    numbers: dict[int, Ints] = field(default_factory=_by_size)
+
+
+class _Recipe(NamedTuple):
+    """Each of some forms, over each first and each second child."""
+
+    forms: Nodes
+    firsts: Ints
+    seconds: Ints = _NO_CHILD
+
+
+def search(
+    pool: Pool,
+    depth: int,
+    threads: int | None = None,
+    report: Callable[[Level], None] | None = None,
+) -> Arrays:
+    """The arrays of a `Language`. `report` is told of each level as it begins."""
+    state = _Search(pool, threads)
+    scope = _Scope()
+    for binders in range(min(MAX_BINDERS, depth - 1), -1, -1):
+        scope = state.search_scope(binders, depth - binders, scope, report)
+    return state.arrays(scope)
+
+
+class _Search:
+    def __init__(self, pool: Pool, threads: int | None) -> None:
+        self._pool = pool
+        self._threads = threads
+        self._nodes = np.empty(0, NODE)
+        self._count = 0
+        self._known = _empty_table(2)
+        self._scope_start = 0
+
+    def search_scope(
+        self, binders: int, largest: int, inner: _Scope, report: Callable[[Level], None] | None
+    ) -> _Scope:
+        """Keep every formula under so many binders, given those under one more."""
+        world = self._pool.world
+        self._known = _empty_table(2)
+        self._scope_start = self._count
+        own = _Scope()
+        for size in range(1, largest + 1):
+            level = Level(size, binders, size == largest)
+            if report:
+                report(level)
+            start = self._count
+            if size == 1:
+                self._keep(forms.atoms(world, binders), level)
+            for recipe in self._recipes(level, own, inner):
+                for candidates in self._candidates(recipe, level):
+                    self._keep(candidates, level)
+            is_list = self._nodes["is_list"][start : self._count] != 0
+            own.formulas[size] = start + np.flatnonzero(~is_list)
+            own.lists[size] = start + np.flatnonzero(is_list)
+            if not level.is_last:
+                own.numbers[size] = self._add_numbers(level, inner)
+        return own
+
+    def arrays(self, closed: _Scope) -> Arrays:
+        """The classes in order, then the nodes that they are made of; and the classes by key."""
+        nodes = self._nodes[: self._count]
+        levels = [places for size, places in sorted(closed.formulas.items()) if size > 1]
+        classes = np.concatenate(
+            [places[np.argsort(nodes["cost"][places], kind="stable")] for places in levels]
+        )
+        by_key = self._keys_of(classes) >> INDEX_BITS << INDEX_BITS
+        by_key |= np.arange(len(classes), dtype=np.uint64)
+        by_key.sort()
+        is_part = np.zeros(len(nodes), bool)
+        is_part[classes] = True
+        enumeration.mark_descendants(nodes, is_part)
+        is_part[classes] = False
+        order = np.concatenate([classes, np.flatnonzero(is_part)])
+        counts = np.array([0, 0, *map(len, levels)])
+        return {"nodes": enumeration.renumber(nodes, order), "counts": counts, "by_key": by_key}
+
+    def _keys_of(self, places: Ints) -> Bits:
+        """Read them off the table, which is then let go."""
+        keys = np.empty(self._count - self._scope_start + 1, np.uint64)
+        rows = np.maximum(self._known.nodes - (self._scope_start - 1), 0)  # row 0 takes the empty
+        keys[rows] = self._known.keys
+        self._known = _empty_table(2)
+        return keys[places - (self._scope_start - 1)]
+
+    def _recipes(self, level: Level, own: _Scope, inner: _Scope) -> Iterator[_Recipe]:
+        """All the ways to make a formula of this level. Of equally plain ones the first is kept."""
+        size = level.size
+        yield _Recipe(forms.quantifiers(level.scope), inner.formulas[size - 1])
+        yield _Recipe(forms.one_number(self._pool.world), own.numbers[size - 1])
+        yield _Recipe(forms.NOT, own.formulas[size - 1])
+        for left in range(1, size):
+            right = size - 1 - left
+            yield _Recipe(forms.CONNECTIVES[:2], own.lists[left], own.formulas[right + 1])
+            yield _Recipe(forms.CONNECTIVES, own.formulas[left], own.formulas[right])
+            yield _Recipe(forms.TWO_NUMBERS, own.numbers[left], own.numbers[right])
+
+    def _candidates(self, recipe: _Recipe, level: Level) -> Iterator[Nodes]:
+        """The recipe's formulas, a bounded number at a time."""
+        shapes, firsts, seconds = recipe
+        longer = max(len(firsts), len(seconds))
+        for_each = len(shapes) * min(len(firsts), len(seconds))
+        if not for_each:
+            return
+        step = max(1, _CANDIDATES_AT_ONCE // for_each)
+        room = np.empty(min(step, longer) * for_each, NODE)
+        for start in range(0, longer, step):
+            part = slice(start, start + step)
+            children = (firsts[part], seconds) if len(firsts) == longer else (firsts, seconds[part])
+            yield room[: enumeration.combine(self._nodes, shapes, *children, level, room)]
+
+    def _keep(self, candidates: Nodes, level: Level) -> None:
+        keys = self._pool.keys(self._nodes, candidates, level.scope, self._threads)
+        most = self._make_room(len(candidates) * (1 if level.is_last else 2))
+        needed = int((most - self._scope_start) / _MOST_LOAD) + 1
+        if needed > len(self._known.keys):
+            larger = _empty_table(1 << needed.bit_length())
+            enumeration.copy_entries(self._known, larger)
+            self._known = larger
+        self._count = enumeration.merge(
+            self._nodes, self._count, candidates, keys, self._known, not level.is_last
+        )
+
+    def _add_numbers(self, level: Level, inner: _Scope) -> Ints:
+        """Distinct formulas nearly always have distinct counts, so all are kept."""
+        start = self._count
+        counts = _Recipe(forms.count(level.scope), inner.formulas[level.size - 1])
+        varieties = [forms.varieties(self._pool.world, level.scope)]
+        for numbers in varieties if level.size == 1 else self._candidates(counts, level):
+            stop = self._make_room(len(numbers))
+            self._nodes[self._count : stop] = numbers
+            self._count = stop
+        return np.arange(start, self._count)
+
+    def _make_room(self, more: int) -> int:
+        """Returns the count with so many more nodes."""
+        most = self._count + more
+        if most > len(self._nodes):
+            self._nodes.resize(most + most // 8, refcheck=False)  # in place, where the system can
+        return most
+
+
+def _empty_table(length: int) -> Known:
+    return Known(np.empty(length, np.uint64), np.full(length, EMPTY, np.int32))
