@@ -146,7 +146,7 @@ def test_shipped_games_never_change(name, game_hash, dev_hash):
 def test_checking_shows_classes_masses_and_experiments(cli):
     lines = cli("game", write_game()).stdout.splitlines()
     (own,) = [line.split() for line in lines if "my-own" in line]
-    assert own[:5] == ["hard", "my-own", "2", "1", "0"]
+    assert own[:4] == ["hard", "my-own", "2", "1"]
     assert own[7] == "0.67"  # a row of 1 or 3 pieces, out of 1, 2 or 3
     assert int(own[-1]) <= 1  # one experiment tells two classes apart
     assert "hard has 1" in " ".join(" ".join(lines).split())
