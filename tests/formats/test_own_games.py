@@ -8,6 +8,9 @@ import pytest
 import zbench
 from support import DATA
 from support.files import read_lines, write_lines
+from support.games import small_world
+from zbench.analysis.survey import survey
+from zbench.reports.layouts.survey import layout
 from zendo_core import GameDefinition, catalog
 from zendo_core.definitions import STANDARD
 
@@ -147,9 +150,21 @@ def test_checking_shows_classes_masses_and_experiments(cli):
     lines = cli("game", write_game()).stdout.splitlines()
     (own,) = [line.split() for line in lines if "my-own" in line]
     assert own[:4] == ["hard", "my-own", "2", "1"]
-    assert own[7] == "0.67"  # a row of 1 or 3 pieces, out of 1, 2 or 3
-    assert int(own[-1]) <= 1  # one experiment tells two classes apart
+    assert own[6] == "0.67"  # a row of 1 or 3 pieces, out of 1, 2 or 3
+    assert own[7] == "3-5"  # (odd (count x0 true)), and a rule of five nodes
+    assert int(own[9]) <= 1  # one experiment tells two classes apart
+    assert own[-1] == "100%"
     assert "hard has 1" in " ".join(" ".join(lines).split())
+
+
+def test_checking_warns_of_a_short_list_and_of_rules_beyond_the_depth(cli, monkeypatch):
+    two_rules = small_world({"color": ["RED", "BLUE"]}, None, 3, False).definition
+    assert "seed-only wins 100%" in str(layout(survey(two_rules)))
+    assert "beyond the language's depth" not in str(layout(survey(two_rules)))
+    monkeypatch.setenv("ZBENCH_NODES", "4")
+    text = " ".join(cli("game", write_game()).stdout.split())
+    assert "my-own have rules beyond the language's depth" in text
+    assert "seed-only wins" not in text
 
 
 @pytest.mark.parametrize("name", ["cards", "novel"])
