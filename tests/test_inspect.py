@@ -53,7 +53,8 @@ def evaluate_server(evaluate):
     from inspect_ai.model import get_model
 
     def evaluate(server, options, provider="openai-api/mock", **settings):
-        model = get_model(f"{provider}/m", base_url=server.url, api_key="none", memoize=False)
+        client = {"base_url": server.url, "api_key": "none", "max_retries": 0}
+        model = get_model(f"{provider}/m", memoize=False, **client)
         settings |= {"max_retries": 1, **QUIET}
         (log,) = inspect_ai.eval("zbench/zendo", model, task_args=options, **settings)
         return log
@@ -240,7 +241,7 @@ TOO_LONG = error(400, "The maximum context length is 9 tokens", code="context_le
         (error(400, "The prompt was filtered", code="content_filter"), {}, "unfinished"),
         (error(400, "Invalid prompt", code="invalid_prompt"), {}, "unfinished"),
         (error(400, "Failed to call a function", failed_generation="{"), {}, "no_action"),
-        ((*error(500, "error parsing tool call"), {"x-should-retry": "false"}), {}, "no_action"),
+        (error(500, "error parsing tool call"), {}, "no_action"),
         (counted(completion("la " * 40, None)), {}, "cut_off"),
     ],
     ids=range(8),

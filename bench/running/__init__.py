@@ -1,1 +1,1 @@
-"""Playing games: splits, prompts, replies, the runner, and replaying what it recorded."""
+"""Playing games: splits, prompts, replies, the runner, and verifying what it recorded."""

@@ -118,12 +118,12 @@ class Conversation:
 
 def conversation_of(text_game: TextGame) -> Conversation:
     conversation = Conversation.__new__(Conversation)
-    conversation._inner = text_game
+    conversation._inner = text_game  # noqa: SLF001, RUF100
     return conversation
 
 
 def text_game_of(conversation: Conversation) -> TextGame:
-    return conversation._inner
+    return conversation._inner  # noqa: SLF001, RUF100
 
 
 def as_reply(reply: str | Reply) -> Reply:

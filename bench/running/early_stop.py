@@ -1,7 +1,7 @@
 """Stop a run whose replies hold no action, before any of them has become a loss.
 
 A sample is of requests in the order in which they are sent, not of the first replies to arrive,
-since short replies come first. Until the verdict, a game with such a reply goes on but is not
+since short replies come first. Until the trial ends, a game with such a reply goes on but is not
 written. So a run that is stopped leaves no trace of them in its file, and asks again on a resume.
 """
 
@@ -31,7 +31,7 @@ class Played(NamedTuple):
 
 
 class Trial:
-    """Counts the actions in the first replies. `held` has those that wait for the verdict.
+    """Counts the actions in the first replies. `held` has those that wait for its end.
 
     With `holds_all`, good replies wait too. A new run that is stopped then has no decision, so it
     can start again with other settings.
@@ -60,7 +60,7 @@ class Trial:
 
     @property
     def looks_bad(self) -> bool:
-        """The verdict on the replies so far, for a run that ends before the sample is full."""
+        """Whether the replies so far fail, for a run that ends before the sample is full."""
         is_rare = self._all[True] * SAMPLE < self._all.total() * self.enough
         return self.is_failed or is_rare
 
@@ -74,7 +74,7 @@ class Trial:
         self._awaited.discard(request)
 
     def holds(self, request: Request, played: Played) -> bool:
-        """Count a reply, and say whether its record must wait for the verdict."""
+        """Count a reply, and say whether its record must wait for the trial's end."""
         is_action = has_action(played.turn)
         if is_overflow(played.reply):
             self.failed(request)

@@ -211,7 +211,7 @@ class Loop:
             self._stop(trial.explanation(), "no_action")
 
     def _end_trial(self) -> None:
-        """Write the decisions that waited for the verdict, or set them aside."""
+        """Write the decisions that waited for the trial, or set them aside."""
         trial, self._trial = self._trial, None
         if not (trial and trial.held):
             return

@@ -46,9 +46,9 @@ def _disagreement(text_game: TextGame, decision: FullDecision, stated: Turn) -> 
     reply = decision.to_reply()
     action = text_game.read(reply)
     if not _is_experiment_as_stated(action, stated, text_game.game):
-        replayed = text_game.game.preview(action)
-        if replayed != stated:
-            return _difference(stated, replayed)
+        actual = text_game.game.preview(action)
+        if actual != stated:
+            return _difference(stated, actual)
     text_game.record(stated, reply)
     return None
 
@@ -70,10 +70,10 @@ def _is_as_planned(header: Header, item: Item) -> bool:
     return header.plans[item.task_id].digest == item_digest(item)
 
 
-def _difference(stated: Turn, replayed: Turn) -> str:
+def _difference(stated: Turn, actual: Turn) -> str:
     field = next(
-        name for name in Turn.__struct_fields__ if getattr(stated, name) != getattr(replayed, name)
+        name for name in Turn.__struct_fields__ if getattr(stated, name) != getattr(actual, name)
     )
-    name = "counterexample" if field == "scene" and replayed.action == "submit" else field
-    there, here = (quoted(getattr(turn, field), 200) for turn in (stated, replayed))
+    name = "counterexample" if field == "scene" and actual.action == "submit" else field
+    there, here = (quoted(getattr(turn, field), 200) for turn in (stated, actual))
     return f'"{name}" is recorded as {there}, but replays as {here}'

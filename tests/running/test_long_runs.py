@@ -1,5 +1,6 @@
 """What an unattended run meets: limits, an edited player, and later repeats."""
 
+import gzip
 import itertools
 import re
 import resource
@@ -10,6 +11,7 @@ from pathlib import Path
 import pytest
 
 import zbench
+from support import DATA
 from support.files import decisions_in, read_lines
 from support.server import chat_server, greedy_move, play
 from zbench.players import Failure, retrying
@@ -86,6 +88,17 @@ def test_repeats_and_shards_take_an_older_runs_version(cli):
     cli(*greedy, "--arm", "other", "--out", "b.jsonl")
     cli(*greedy, "--arm", "a", "--presentation", "stateless:2", "--out", "c.jsonl")
     assert [version_of(f"{name}.jsonl") for name in ("a.seed1", "2", "b", "c")] == [1, 1, 2, 2]
+
+
+def test_a_repeat_pools_with_a_run_of_the_first_release(cli):
+    def give_up(messages):
+        return '{"action": "submit", "rule": "true"}'
+
+    give_up.__module__, give_up.__qualname__ = "mine", "play"
+    Path("old.jsonl").write_bytes(gzip.decompress((DATA / "unfinished-v1.jsonl.gz").read_bytes()))
+    zbench.run(give_up, "new.jsonl", tiers="T1", first=1, arm="unfinished-v1", seed=1)
+    (arm,) = zbench.load("old.jsonl", "new.jsonl", verify=True)
+    assert len(arm.repeats) == 2
 
 
 def test_repeats_with_one_seed_for_the_server_are_refused(cli):

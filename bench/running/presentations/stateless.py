@@ -39,8 +39,7 @@ class Stateless:
         return [history[0], {"role": "user", "content": game.observation_text()}]
 
     def request(self, history: History, game: Game, seed: int) -> Request:
-        observation = game.observation()
-        return Request(history[0]["content"], game._text_of(observation), seed, observation)
+        return Request(history[0]["content"], game.observation_text(), seed, game.observation())
 
     def digest(self, history: History, game: Game) -> str:
         return digest_of_pair(history[0]["content"], game.observation_text())
