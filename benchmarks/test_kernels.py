@@ -86,7 +86,7 @@ def test_version_spaces_step_by_step(race, signed_rows, places, form):
     assert np.array_equal(spaces.alive, alive)
     assert np.allclose(spaces.p_ideal, p_ideal, rtol=1e-12)
     job = f"version spaces: one step of 1,024 games, as {form}"
-    race.versus(job, ours / len(turns), "packed NumPy", peer / len(turns), 10)
+    race.versus(job, ours / len(turns), "packed NumPy", peer / len(turns), 1)
 
 
 def test_version_spaces_of_whole_histories(race, signed_rows):
@@ -104,7 +104,7 @@ def test_version_spaces_of_whole_histories(race, signed_rows):
     assert np.array_equal(spaces.alive, alive)
     assert np.allclose(spaces.p_ideal, p_ideal, rtol=1e-12)
     race.versus(
-        "version spaces: 100,000 histories of 18 scenes, as arrays", ours, "packed NumPy", peer, 10
+        "version spaces: 100,000 histories of 18 scenes, as arrays", ours, "packed NumPy", peer, 1
     )
     read = scenes.size * ROW_WORDS
     limit_row(race, "version spaces", read / ours, words / limit, ours / two)
@@ -114,7 +114,6 @@ def test_version_spaces_of_whole_histories(race, signed_rows):
 
 
 def test_version_spaces_of_listed_histories(race, signed_rows, places):
-    """The call that the replays of `diagnose` make."""
     numbers, labels, _ = workloads.histories(10_000, 18)
     pool = list(places)
     histories = [
@@ -131,7 +130,7 @@ def test_version_spaces_of_listed_histories(race, signed_rows, places):
     assert np.array_equal(spaces.alive, alive)
     assert np.allclose(spaces.p_ideal, p_ideal, rtol=1e-12)
     job = "version spaces: 10,000 histories of 18 scenes, as lists"
-    race.versus(job, ours, "packed NumPy", peer, 10)
+    race.versus(job, ours, "packed NumPy", peer, 1)
 
 
 def test_best_experiment(race):

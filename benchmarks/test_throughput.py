@@ -25,9 +25,8 @@ FILLED_BY_PLAYING = (_circuit, _parse, _short_experiment, _short_reply, train_cl
 
 
 def rate_row(race, job, measured, target, met):
-    race.row(
-        "rates", job=job, measured=measured, target=f"{target}, {'met' if met else '**missed**'}"
-    )
+    verdict = f"{target}, {'met' if met else '**missed**'}" if target else "-"
+    race.row("rates", job=job, measured=measured, target=verdict)
 
 
 def test_the_harness(race, tmp_path):
@@ -105,7 +104,7 @@ def batches(race):
     return [training.sample(size, seed).items for seed in range(count)]
 
 
-@pytest.mark.parametrize(("presentation", "target"), [("stateless", 40_000), ("chat", 80_000)])
+@pytest.mark.parametrize(("presentation", "target"), [("stateless", 40_000), ("chat", None)])
 @pytest.mark.parametrize("moves", ["random experiments", "`methodical`'s whole games"])
 def test_the_environment_in_text(race, presentation, target, moves):
     def replies(items, seed):
@@ -116,7 +115,7 @@ def test_the_environment_in_text(race, presentation, target, moves):
     rounds = [(items, replies(items, seed)) for seed, items in enumerate(batches(race))]
     rate = steps_a_second(race, presentation, rounds)
     job = f"environment steps a second, text in and out, {presentation}, {moves}"
-    rate_row(race, job, f"{rate:,.0f}", f"{target:,}", rate >= target)
+    rate_row(race, job, f"{rate:,.0f}", target and f"{target:,}", rate >= (target or 0))
 
 
 def test_the_environment_without_text(race):

@@ -84,19 +84,10 @@ class VersionSpaces:
     def experiment(
         self, scenes: NewScenes, hidden: ArrayLike, threads: int | None = 1
     ) -> tuple[VersionSpaces, Flags]:
-        """Have each game's hidden class label one more scene, and narrow its space by that.
+        """Narrow each space by one more scene, which the class of index `hidden[game]` labels.
 
-        Args:
-            scenes: A scene for each game, or None where a game has none. A scene array, like
-                `catalog.pool`, is faster; a row that is all 255 is no scene.
-            hidden: For each game, the index of its hidden class in the catalog.
-            threads: How many threads share the work; None for one a core.
-
-        Returns:
-            The new spaces, and each game's label, which is False where it had no scene.
-
-        Raises:
-            ZendoError: Unless there is one scene of this world and one class for each game.
+        A game that has no scene gives None, or in a scene array a row of 255s. With the new spaces
+        come the labels, which are False where there was no scene.
         """
         classes = checked_indexes(hidden, len(self.catalog), "the catalog's classes")
         self._check_one_a_game(classes.shape, "hidden classes")

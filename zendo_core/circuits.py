@@ -14,6 +14,7 @@ from zendo_core.kernels import bits, layout
 from zendo_core.kernels.labelling import BLOCK, fill_table, label_scene, label_scenes
 from zendo_core.kernels.layout import Bits, Bytes, Flags, Ints, Wires
 from zendo_core.kernels.lowering import lower
+from zendo_core.kernels.scanning import draw_disagreements
 from zendo_core.kernels.vectors import empty_bit_sets
 from zendo_core.rules.rule import Rule
 from zendo_core.scene_arrays import (
@@ -115,19 +116,7 @@ def bit_set_of(flags: Flags) -> Bits:
 
 
 def label(rule: Rule | str, scenes: Iterable[Scene], world: World | str) -> list[bool]:
-    """Say whether a rule is true of each of some scenes.
-
-    Args:
-        rule: The rule, parsed or as text.
-        scenes: Any number of the world's scenes. Many in one call cost little more than one.
-        world: A world of any game, or the name of a world or tier of the standard game.
-
-    Returns:
-        One label for each scene, in order.
-
-    Raises:
-        RuleError: If the rule is malformed, or uses what the world lacks.
-        SceneError: If the world does not have one of the scenes.
+    """Say whether a rule is true of each of some scenes. Many cost little more than one.
 
     Example:
         >>> scenes = [Scene.parse("red block small flat"), Scene.parse("blue wedge large flat")]
@@ -151,6 +140,28 @@ def label_one(rule: str, scene: Scene, world: World) -> bool:
     )
 
 
+def first_disagreements(
+    rules: Sequence[str], others: Sequence[str], world: World, seeds: Sequence[int]
+) -> tuple[Bytes, Flags]:
+    """For each two rules, the first of their seed's random scenes on which they differ.
+
+    With the scenes come their labels under `rules`. A scene is empty if a few thousand fail.
+    """
+    number_of = {rule: k for k, rule in enumerate(dict.fromkeys(["false", *rules, *others]))}
+    circuits = [_circuit(rule, world) for rule in number_of]
+    pairs = [(number_of[a], number_of[b]) for a, b, _ in zip(rules, others, seeds, strict=True)]
+    return draw_disagreements(
+        np.concatenate([each.program for each in circuits]),
+        np.cumsum([0, *(len(each.program) for each in circuits)]),
+        max(each.num_registers for each in circuits),
+        np.array(pairs, np.int64).reshape(-1, 2),
+        np.array([checked_seed(seed) for seed in seeds], np.int64),
+        world.max_pieces,
+        len(world.vocabulary.pieces),
+        piece_masks(world.vocabulary),
+    )
+
+
 @lru_cache(maxsize=8192)
 def _circuit(rule: str, world: World) -> Circuit:
     return Circuit.of_rules([Rule.parse(rule, world)], world)
@@ -159,20 +170,7 @@ def _circuit(rule: str, world: World) -> Circuit:
 def random_scenes(world: World | str, count: int, seed: int = 0) -> list[Scene]:
     """Draw scenes from the scene law: each size is equally likely, and then each piece.
 
-    Args:
-        world: A world of any game, or the name of a world or tier of the standard game.
-        count: How many to draw. A longer draw from one seed extends a shorter one.
-        seed: Any whole number. It gives the same scenes on every machine.
-
-    Returns:
-        The scenes, which may repeat.
-
-    Raises:
-        ZendoError: If the count is negative, or it or the seed is no whole number.
-
-    Example:
-        >>> random_scenes("basic", 5, seed=1)[:2] == random_scenes("basic", 2, seed=1)
-        True
+    A seed gives the same scenes on every machine, and a longer draw extends a shorter one.
     """
     world = world_of(world)
     drawn = draw_scene_array(checked_seed(seed), whole_number(count, "count", least=0), world)

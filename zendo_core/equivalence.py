@@ -6,7 +6,7 @@ from fractions import Fraction
 import numpy as np
 
 from zendo_core.checks import checked_seed
-from zendo_core.circuits import OUTPUT, Circuit, label_one, lower_code
+from zendo_core.circuits import OUTPUT, Circuit, first_disagreements, label_one, lower_code
 from zendo_core.definitions import world_of
 from zendo_core.histories import Histories
 from zendo_core.kernels import layout
@@ -24,18 +24,7 @@ _MANY_TRIES = 16384
 
 
 def equivalent(a: Rule | str, b: Rule | str, world: World | str) -> bool:
-    """Decide exactly whether two rules mean the same.
-
-    Args:
-        a: A rule, parsed or as text.
-        b: Another.
-        world: A world of any game, or the name of a world or tier of the standard game.
-
-    Returns:
-        Whether they give the same label to every scene of the world.
-
-    Raises:
-        RuleError: If a rule is malformed, or uses what the world lacks.
+    """Decide exactly whether two rules give the same label to every scene of a world.
 
     Example:
         >>> equivalent("(exists x (= (color x) RED))", "(> (count y (= (color y) RED)) 0)", "T1")
@@ -45,47 +34,15 @@ def equivalent(a: Rule | str, b: Rule | str, world: World | str) -> bool:
 
 
 def witness(a: Rule | str, b: Rule | str, world: World | str) -> Scene | None:
-    """Find the simplest proof that two rules differ.
-
-    Args:
-        a: A rule, parsed or as text.
-        b: Another.
-        world: A world of any game, or the name of a world or tier of the standard game.
-
-    Returns:
-        A scene of fewest pieces on which they disagree, or None if they are equivalent.
-
-    Raises:
-        RuleError: If a rule is malformed, or uses what the world lacks.
-
-    Example:
-        >>> print(witness("(exists x (= (color x) RED))", "(forall x (= (color x) RED))", "T1"))
-        red pyramid small upright, blue pyramid small upright
-    """
+    """As `equivalent`, but give a scene of fewest pieces on which they differ, or else None."""
     _, scene = _Disagreement(a, b, world).scan(0)
     return scene
 
 
 def counterexample(a: Rule | str, b: Rule | str, world: World | str, seed: int = 0) -> Scene | None:
-    """Draw a scene on which two rules differ, as a game does after a wrong submission.
+    """Draw a scene on which two rules differ, as a game does; None if they are equivalent.
 
-    Args:
-        a: A rule, parsed or as text.
-        b: Another.
-        world: A world of any game, or the name of a world or tier of the standard game.
-        seed: Any whole number. It gives the same scene on every machine.
-
-    Returns:
-        A scene from the scene law, given that they disagree on it; None if they never do.
-
-    Raises:
-        RuleError: If a rule is malformed, or uses what the world lacks.
-        ZendoError: If the seed is no whole number.
-
-    Example:
-        >>> scene = counterexample("(exists x (= (color x) RED))", "false", "T1", seed=3)
-        >>> "RED" in [piece.color for piece in scene.pieces]
-        True
+    It follows the scene law, given that they differ. A seed gives the same scene on every machine.
     """
     return _Disagreement(a, b, world).draw(checked_seed(seed))
 
@@ -97,30 +54,16 @@ def counterexamples(
 
     A game whose two rules are equivalent has no step.
     """
-    games = zip(hidden, wrong, seeds, strict=True)
-    scenes = [counterexample(a, b, world, seed) for a, b, seed in games]
-    labels = [bool(s and label_one(rule, s, world)) for rule, s in zip(hidden, scenes, strict=True)]
-    return Histories.one_each(scene_array(s or b"" for s in scenes), np.array(labels, bool))
+    scenes, labels = first_disagreements(hidden, wrong, world, seeds)
+    for game in np.flatnonzero(scenes[:, 0] == layout.NO_PIECE).tolist():
+        if scene := counterexample(hidden[game], wrong[game], world, seeds[game]):
+            scenes[game] = scene_array([scene])[0]
+            labels[game] = label_one(hidden[game], scene, world)
+    return Histories.one_each(scenes, labels)
 
 
 def mass(rule: Rule | str, world: World | str) -> Fraction:
-    """Find exactly how often a rule is true.
-
-    Args:
-        rule: The rule, parsed or as text.
-        world: A world of any game, or the name of a world or tier of the standard game.
-
-    Returns:
-        The probability that it is true of a scene from the scene law, under which each number of
-        pieces is equally likely, and then each piece.
-
-    Raises:
-        RuleError: If the rule is malformed, or uses what the world lacks.
-
-    Example:
-        >>> mass("(exists x (= (color x) RED))", "basic")
-        Fraction(27, 64)
-    """
+    """The exact probability that a rule is true of a scene from `random_scenes`."""
     world = world_of(world)
     return Fraction(positive_weight(rule, world), world.total_weight)
 

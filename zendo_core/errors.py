@@ -4,27 +4,11 @@ from collections.abc import Iterable
 
 
 class ZendoError(ValueError):
-    """Input that cannot be used. The message names the place and the cause.
-
-    Every error that zbench raises for bad input is one of these.
-
-    Example:
-        >>> from zendo_core import random_scenes
-        >>> random_scenes("basic", -1)
-        Traceback (most recent call last):
-        zendo_core.errors.ZendoError: count must be at least 0, not -1
-    """
+    """The base of every error for bad input. The message names the place and the cause."""
 
 
 class SceneError(ZendoError):
-    """A scene that is malformed, or too large for its world.
-
-    Example:
-        >>> from zendo_core import Scene
-        >>> Scene.parse("red block small")
-        Traceback (most recent call last):
-        zendo_core.errors.SceneError: piece 1 has no orientation; expected UPRIGHT or FLAT
-    """
+    """A scene that is malformed, or too large for its world."""
 
 
 class RuleError(ZendoError):
@@ -34,10 +18,6 @@ class RuleError(ZendoError):
         cause: What is wrong, and what was expected.
         text: The rule's text, if the fault has a place in it.
         offset: That place, counting characters from 0.
-
-    Example:
-        >>> print(RuleError("unknown color", "(= (color x) TEAL)", 13))
-        column 14: unknown color
     """
 
     def __init__(self, cause: str, text: str = "", offset: int = 0) -> None:
@@ -55,18 +35,7 @@ class RuleError(ZendoError):
         return f"column {self.column}: {self.cause}" if self.text else self.cause
 
     def pointer(self, width: int = 72) -> str:
-        """Show where the fault is.
-
-        Args:
-            width: The most characters of the rule to show.
-
-        Returns:
-            Two lines: the rule around the fault, and a caret under it.
-
-        Example:
-            >>> RuleError("unknown word", "(not maybe)", 5).pointer().splitlines()
-            ['(not maybe)', '     ^']
-        """
+        """Two lines: up to `width` characters of the rule around the fault, and a caret."""
         centred = self.offset - width // 2
         latest = len(self.text) + 1 - width
         start = max(0, min(centred, latest))

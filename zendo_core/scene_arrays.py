@@ -3,6 +3,7 @@
 import functools
 import itertools
 import math
+import operator
 from collections.abc import Iterable
 
 import numpy as np
@@ -14,6 +15,7 @@ from zendo_core.kernels.scanning import draw_scenes
 from zendo_core.scenes import Scene, Vocabulary
 from zendo_core.worlds import World
 
+_BYTES = bytes(range(256))
 _PADDING = bytes([NO_PIECE])
 
 
@@ -28,24 +30,23 @@ def checked_scene_array(scenes: Iterable[Scene] | Bytes, world: World) -> Bytes:
     if isinstance(scenes, np.ndarray) and scenes.dtype != object:
         return _checked_array(scenes, world)
     listed: list[Scene] = list(scenes)
-    if not _plainly_holds(world, listed):
-        for scene in listed:
-            world.check(scene)
-    return scene_array(listed)
+    array = _array_if_held(listed, world)
+    return scene_array(map(world.check, listed)) if array is None else array
 
 
-def _plainly_holds(world: World, scenes: list[Scene]) -> bool:
-    """`world.holds` for all the scenes, without a Python call for each."""
-    if set(map(type, scenes)) != {type(world.vocabulary.scene(b""))}:
-        return False
-    sizes = set(map(len, scenes))
-    unknown_pieces = b"".join(scenes).translate(None, _piece_numbers(world.vocabulary))
-    return min(sizes) > 0 and max(sizes) <= world.max_pieces and not unknown_pieces
-
-
-@functools.cache
-def _piece_numbers(vocabulary: Vocabulary) -> bytes:
-    return bytes(range(len(vocabulary.pieces)))
+def _array_if_held(scenes: list[Scene], world: World) -> Bytes | None:
+    """The scene array if `world.holds` every scene, found without a Python call for each."""
+    if operator.countOf(map(type, scenes), type(world.vocabulary.scene(b""))) < len(scenes):
+        return None
+    try:
+        sizes = bytes(map(len, scenes))
+    except ValueError:  # a scene has over 255 pieces
+        return None
+    pieces = b"".join(scenes)
+    has_unknown_piece = pieces.translate(None, _BYTES[: len(world.vocabulary.pieces)])
+    if has_unknown_piece or sizes.translate(None, _BYTES[1 : world.max_pieces + 1]):
+        return None
+    return numbering.spread_out(pieces, sizes)
 
 
 def _checked_array(scenes: Bytes, world: World) -> Bytes:

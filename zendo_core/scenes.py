@@ -9,13 +9,11 @@ import json
 import operator
 import re
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from typing import TYPE_CHECKING, Any, ClassVar, Self, SupportsIndex
+from typing import Any, ClassVar, NamedTuple, Protocol, Self, SupportsIndex
 
 from zendo_core import shipped
 from zendo_core.errors import SceneError, one_of, quoted
-
-if TYPE_CHECKING:
-    from zendo_core.worlds import World
+from zendo_core.names import WorldNames
 
 Piece = Any
 """A named tuple with a field for each attribute of its vocabulary."""
@@ -52,46 +50,26 @@ class Scene(bytes):
             raise SceneError("a scene is made of its pieces' numbers, each from 0 to 255") from None
 
     @classmethod
-    def parse(cls, text: str, world: World | None = None) -> Scene:
-        """Read a scene as a person types it.
+    def parse(cls, text: str, world: Setting | str | None = None) -> Scene:
+        """Read a scene as a person types it. Whether it is too large for the world is not checked.
 
         Args:
             text: Pieces separated by commas. A piece is one value of each attribute, in any order
                 and letter case.
-            world: A world of the game whose pieces these are; by default, the standard game.
-
-        Returns:
-            The scene. Whether it is too large for the world is not checked.
+            world: A world of the game whose pieces these are, or the name of a standard world or
+                tier; by default, the standard game.
 
         Raises:
             SceneError: If a word is unknown, or an attribute is missing or given twice.
-
-        Example:
-            >>> print(Scene.parse("Small flat RED block"))
-            red block small flat
         """
-        return (world or cls).vocabulary.parse(re.split(r"[,;]", text))
+        return (cls if world is None else setting_of(world)).vocabulary.parse(
+            re.split(r"[,;]", text)
+        )
 
     @classmethod
-    def from_json(cls, pieces: Any, world: World | None = None) -> Scene:
-        """Read a scene from decoded JSON.
-
-        Args:
-            pieces: A list with an object for each piece, in any letter case.
-            world: A world of the game whose pieces these are; by default, the standard game.
-
-        Returns:
-            The scene. Whether it is too large for the world is not checked.
-
-        Raises:
-            SceneError: If that is no list of whole pieces.
-
-        Example:
-            >>> piece = {"color": "red", "shape": "block", "size": "small", "orientation": "flat"}
-            >>> Scene.from_json([piece])
-            Scene.parse('red block small flat')
-        """
-        return (world or cls).vocabulary.from_json(pieces)
+    def from_json(cls, pieces: Any, world: Setting | str | None = None) -> Scene:
+        """As `parse`, for decoded JSON: a list with an object for each piece."""
+        return (cls if world is None else setting_of(world)).vocabulary.from_json(pieces)
 
     @property
     def pieces(self) -> tuple[Piece, ...]:
@@ -99,41 +77,17 @@ class Scene(bytes):
         return tuple(self.vocabulary.pieces[number] for number in self)
 
     def to_json(self) -> list[dict[str, str]]:
-        """Write the scene for JSON.
-
-        Returns:
-            The list of objects that `from_json` reads.
-
-        Example:
-            >>> Scene.parse("red block small flat").to_json()
-            [{'color': 'RED', 'shape': 'BLOCK', 'size': 'SMALL', 'orientation': 'FLAT'}]
-        """
+        """The list of objects that `from_json` reads."""
         objects = self.vocabulary.objects
         return [objects[number].copy() for number in self]
 
     def to_words(self) -> str:
-        """Write the scene as the chat presentation does.
-
-        Returns:
-            JSON text with a string for each piece.
-
-        Example:
-            >>> print(Scene.parse("red block small flat").to_words())
-            ["red block small flat"]
-        """
+        """JSON text with a string for each piece, as the chat presentation writes it."""
         phrases = self.vocabulary.phrases
         return '["' + '","'.join([phrases[number] for number in self]) + '"]'
 
     def to_text(self) -> str:
-        """Write the scene as the stateless presentation does.
-
-        Returns:
-            `to_json` as compact JSON text.
-
-        Example:
-            >>> print(Scene.parse("red block small flat").to_text())
-            [{"color":"RED","shape":"BLOCK","size":"SMALL","orientation":"FLAT"}]
-        """
+        """`to_json` as compact JSON text, as the stateless presentation writes it."""
         texts = self.vocabulary.object_texts
         return "[" + ",".join([texts[number] for number in self]) + "]"
 
@@ -183,7 +137,7 @@ class Vocabulary:
         self._number_of_json = {text: number for number, text in enumerate(insides)}.__getitem__
 
         own_type = type("Scene", (Scene,), {"__slots__": (), "vocabulary": self})
-        self._make_scenes_of(own_type)
+        self.scene: Callable[[Iterable[int]], Scene] = functools.partial(bytes.__new__, own_type)
 
     def parse(self, phrases: Iterable[str]) -> Scene:
         """The scene whose pieces these phrases describe. Blank ones are skipped."""
@@ -229,9 +183,6 @@ class Vocabulary:
 
     def __repr__(self) -> str:
         return f"<Vocabulary of {len(self.pieces)} pieces: {', '.join(self.attributes)}>"
-
-    def _make_scenes_of(self, scene_type: type[Scene]) -> None:
-        self.scene: Callable[[Iterable[int]], Scene] = functools.partial(bytes.__new__, scene_type)
 
     def _piece_type(self) -> type[Piece]:
         fields = collections.namedtuple("Piece", self.attributes, rename=True)  # type: ignore[misc]
@@ -298,6 +249,31 @@ def vocabulary_of(
     return _shared_vocabulary(listed, larger, noun)
 
 
+class Setting(Protocol):
+    """What reading a scene or a rule needs to know of a world."""
+
+    @property
+    def name(self) -> str: ...
+    @property
+    def ordered(self) -> bool: ...
+    @property
+    def vocabulary(self) -> Vocabulary: ...
+    def __hash__(self) -> int: ...
+
+
+class _StandardSetting(NamedTuple):
+    name: str
+    ordered: bool
+    vocabulary: Vocabulary
+
+
+def setting_of(world: Setting | str) -> Setting:
+    """The world itself, or the setting of the standard world or tier with this name."""
+    if isinstance(world, str) or not hasattr(world, "vocabulary"):
+        return _STANDARD_SETTINGS[str(world)]
+    return world
+
+
 def _scene_in(vocabulary: Vocabulary, numbers: bytes) -> Scene:
     return vocabulary.scene(numbers)
 
@@ -308,4 +284,11 @@ def _piece_in(vocabulary: Vocabulary, number: int) -> Piece:
 
 _standard = shipped.table("standard")
 Scene.vocabulary = vocabulary_of(_standard["attributes"], _standard["larger"], _standard["noun"])
-Scene.vocabulary._make_scenes_of(Scene)
+Scene.vocabulary.scene = functools.partial(bytes.__new__, Scene)
+_STANDARD_SETTINGS = WorldNames(
+    {
+        name: _StandardSetting(name, keys.get("ordered", False), Scene.vocabulary)
+        for name, keys in _standard["worlds"].items()
+    },
+    {tier: keys["world"] for tier, keys in _standard["tiers"].items()},
+)

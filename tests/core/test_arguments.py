@@ -123,3 +123,20 @@ def test_catalogs_of_own_rules_and_their_spaces_pickle():
     for classes in (TWO, WideCatalog(TWO)):
         space = VersionSpace(classes, [(SCENE, True)])
         assert pickle.loads(pickle.dumps(space)).posterior() == space.posterior() != []
+
+
+@pytest.mark.parametrize("world", ["basic", " t5", catalog("T6").world])
+def test_a_scene_is_read_in_a_world_that_is_given_by_name(world):
+    assert Scene.parse(str(SCENE), world) == Scene.from_json(SCENE.to_json(), world) == SCENE
+
+
+@pytest.mark.parametrize("wrong", ["cards", "", 3])
+def test_an_unknown_world_gets_one_error_everywhere(wrong):
+    for call in (
+        lambda: Scene.parse(str(SCENE), wrong),
+        lambda: Scene.from_json(SCENE.to_json(), wrong),
+        lambda: Rule.parse(RED, wrong),
+        lambda: mass(RED, wrong),
+    ):
+        with pytest.raises(ZendoError, match=r"unknown world .* basic, .* from T1 to T6"):
+            call()

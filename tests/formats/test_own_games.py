@@ -254,3 +254,12 @@ def test_the_other_commands_follow_the_game(cli):
     assert "color" not in played
     assert "[budget 34, submissions 2]" in cli("play", "--out", "me.jsonl", input="quit\n").stdout
     assert "clubs low plain" in cli("show", "me.jsonl", "dev-").stdout
+
+
+@pytest.mark.parametrize(
+    ("budget", "paid"),
+    [(5, "0 experiments and 1 submission."), (12, "1 experiment and 2 submissions.")],
+)
+def test_a_budget_is_said_to_pay_for_no_more_than_it_does(cli, budget, paid):
+    shown = cli("game", write_game(GAME.replace("budget = 41", f"budget = {budget}"))).stdout
+    assert f"A budget of {budget} pays for {paid}" in " ".join(shown.split())

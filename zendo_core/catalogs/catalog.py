@@ -49,10 +49,6 @@ class Catalog(HypothesisSpace):
     Get a world's own with `catalog`, or make one with `Catalog.from_rules`. Index it or iterate
     over it for each `RuleClass`.
 
-    Args:
-        world: The world whose scenes its rules label. It is kept as an attribute.
-        arrays: Its contents, which only `catalog` and `from_rules` can make.
-
     Example:
         >>> basic = catalog("basic")
         >>> len(basic), basic[0].text
@@ -68,19 +64,7 @@ class Catalog(HypothesisSpace):
 
     @classmethod
     def from_rules(cls, rules: Iterable[Rule | str], world: World | str) -> Catalog:
-        """Make a catalog of your own rules.
-
-        Args:
-            rules: At most 100,000 rules, parsed or as text.
-            world: A world of any game, or the name of a world or tier of the standard game.
-
-        Returns:
-            Their classes, in order. Constant rules are dropped, and so is any rule that is
-            equivalent to an earlier one.
-
-        Raises:
-            RuleError: With its number, if a rule is malformed or uses what the world lacks.
-            ZendoError: If there are too many rules, or all are constant.
+        """The classes of at most 100,000 rules, in order, less the constant and the repeated.
 
         Example:
             >>> red = "(exists x (= (color x) RED))"
@@ -271,23 +255,9 @@ def posterior_weights(positive: Ints, world: World) -> Floats:
 
 
 def catalog(world: World | str) -> Catalog:
-    """Return the classes that a world's hidden rules come from.
+    """The classes that a world's hidden rules come from: built once, and then kept on disk.
 
-    It is built once, and then kept on disk.
-
-    Args:
-        world: A world of any game, or the name of a world or tier of the standard game. A tier
-            gives its whole world's catalog.
-
-    Returns:
-        The catalog. Every call for one world gives the same object.
-
-    Raises:
-        ZendoError: Naming the family, if a template makes an invalid rule or no class at all.
-
-    Example:
-        >>> catalog("T6")
-        <Catalog of 431 classes in the counting world>
+    The name of a standard world or tier stands for that world. An error names the family at fault.
     """
     return _of_families(world_of(world))
 

@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
+from zendo_core.catalogs.effort import Effort
 from zendo_core.circuits import Circuit
 from zendo_core.equivalence import witness
 from zendo_core.kernels.layout import NO_PIECE, Bytes
@@ -24,16 +25,18 @@ def deduplicate(rules: Sequence[Rule], world: World) -> tuple[list[int], Bytes]:
     """
     candidates = [Rule.parse("false", world), Rule.parse("true", world), *rules]
     pool = _starting_pool(world)
+    effort = Effort(world, len(rules))
+    keys, shares = zip(*_keys_and_shares(candidates, world, pool), strict=True)
+    effort.plan(candidates, keys, shares)
     kept: list[int] = []
     lookalikes: dict[int, list[Rule]] = {}
     witnesses: set[Scene] = set()
-    for position, (rule, key) in enumerate(
-        zip(candidates, _keys(candidates, world, pool), strict=True)
-    ):
+    for position, (rule, key) in enumerate(zip(candidates, keys, strict=True)):
         separating = []
         for earlier in lookalikes.setdefault(key, []):
             if (scene := witness(earlier, rule, world)) is None:
                 break
+            effort.add_witness(earlier, rule, len(scene))
             separating.append(scene)
         else:
             lookalikes[key].append(rule)
@@ -44,11 +47,15 @@ def deduplicate(rules: Sequence[Rule], world: World) -> tuple[list[int], Bytes]:
     return kept[2:], pool
 
 
-def _keys(rules: Sequence[Rule], world: World, pool: Bytes) -> Iterator[int]:
+def _keys_and_shares(
+    rules: Sequence[Rule], world: World, pool: Bytes
+) -> Iterator[tuple[int, float]]:
+    """A hash of each rule's labels on the pool, and the share of them that are positive."""
     planes = planes_of(pool, world)
     for start in range(0, len(rules), _RULES_AT_ONCE):
         table = Circuit.of_rules(rules[start : start + _RULES_AT_ONCE], world).table(planes)
-        yield from (hash(row.tobytes()) for row in table)
+        shares = np.bitwise_count(table).sum(axis=1) / len(pool)
+        yield from zip((hash(row.tobytes()) for row in table), shares.tolist(), strict=True)
 
 
 def _starting_pool(world: World) -> Bytes:

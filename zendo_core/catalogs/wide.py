@@ -244,24 +244,7 @@ _built: dict[World, WideCatalog] = {}
 
 
 def wide_catalog(threads: int | None = None, world: World | str = "basic") -> WideCatalog:
-    """Return a world's catalog, widened by the `and` and the `or` of every two classes.
-
-    It is built once a process.
-
-    Args:
-        threads: How many threads build it; by default, one a core.
-        world: A world of at most 100,000 scenes and 4,096 classes.
-
-    Returns:
-        The wide catalog. Every call for one world gives the same object.
-
-    Raises:
-        ZendoError: If the world or its catalog is larger.
-
-    Example:
-        >>> wide_catalog()
-        <WideCatalog of 2,211,091 classes from 3,115,225 candidates>
-    """
+    """A world's own `WideCatalog`, which is built once a process."""
     world = world_of(world)
     if world not in _built:
         _built[world] = WideCatalog(catalog(world), threads)

@@ -1,10 +1,12 @@
-"""A game's definition: checked, frozen and hashed."""
+"""A game's definition, checked, frozen and hashed, and its worlds. Each refers to the other."""
 
 from __future__ import annotations
 
 import functools
 import hashlib
+import math
 import tomllib
+from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import msgspec
@@ -13,12 +15,86 @@ from zendo_core import shipped
 from zendo_core.definitions.families import Family
 from zendo_core.definitions.grammars import GrammarFamily
 from zendo_core.definitions.schema import MAX_SCENES, GameKeys, read_keys, under
-from zendo_core.errors import ZendoError, one_of, quoted
+from zendo_core.errors import SceneError, ZendoError, one_of, quoted
+from zendo_core.names import WorldNames
 from zendo_core.rules import english, parser
-from zendo_core.scenes import Scene, vocabulary_of
-from zendo_core.worlds import World
+from zendo_core.scenes import Scene, Vocabulary, vocabulary_of
 
 AnyFamily = Family | GrammarFamily
+
+
+MAX_LISTED_SCENES = 100_000
+"""A world with no more scenes than this is small: they are all kept in a list."""
+
+
+@dataclass(frozen=True, slots=True, eq=False, repr=False)
+class World:
+    """One of a game's worlds. Each exists once, so worlds compare and hash by identity."""
+
+    name: str
+    tiers: tuple[str, ...]
+    max_pieces: int
+    ordered: bool
+    vocabulary: Vocabulary
+    definition: GameDefinition
+
+    @property
+    def num_scenes(self) -> int:
+        """How many distinct scenes there are."""
+        pieces = len(self.vocabulary.pieces)
+        sizes = range(1, self.max_pieces + 1)
+        if self.ordered:
+            return sum(int(pieces**size) for size in sizes)
+        return sum(math.comb(pieces + size - 1, size) for size in sizes)
+
+    @property
+    def is_small(self) -> bool:
+        return self.num_scenes <= MAX_LISTED_SCENES
+
+    @property
+    def total_weight(self) -> int:
+        """The common denominator of all probabilities under the scene law."""
+        return int(self.max_pieces * len(self.vocabulary.pieces) ** self.max_pieces)
+
+    def holds(self, scene: Scene) -> bool:
+        """Whether this world has the scene."""
+        vocabulary = self.vocabulary
+        return (
+            scene.vocabulary is vocabulary
+            and 0 < len(scene) <= self.max_pieces
+            and max(scene) < len(vocabulary.pieces)
+        )
+
+    def check(self, scene: Scene) -> Scene:
+        """The scene itself, if this world has it. Players are shown these errors."""
+        if not isinstance(scene, Scene):
+            raise SceneError("expected a Scene: make one with Scene.parse or Scene.from_json")
+        if self.holds(scene):
+            return scene
+        if scene.vocabulary is not self.vocabulary:
+            raise SceneError(
+                f"the scene's pieces are not those of the game {self.definition.name}; "
+                "give Scene.parse or Scene.from_json the world"
+            )
+        if 0 < len(scene) <= self.max_pieces:
+            last = len(self.vocabulary.pieces) - 1
+            raise SceneError(f"pieces are numbered 0 to {last}, not {max(scene)}")
+        raise SceneError(self.size_error(scene))
+
+    def size_error(self, scene: Scene) -> str:
+        return (
+            f"a scene has 1 to {self.max_pieces} pieces in the {self.name} world, not {len(scene)}"
+        )
+
+    def identity(self, scene: Scene) -> bytes:
+        """A key that two scenes share exactly when this world takes them for the same scene."""
+        return scene if self.ordered else bytes(sorted(scene))
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return self.definition.world_of, (self.name,)
+
+    def __repr__(self) -> str:
+        return f"<World {self.name!r} of the game {self.definition.name!r}>"
 
 
 class Example(NamedTuple):
@@ -69,37 +145,21 @@ class GameDefinition:
         self.avoided = tuple(map(self._avoided, keys.avoid))
         self.example = self._example(keys)
         self._tier_named = {tier.lower(): tier for tier in self.tiers}
-        self._world_named = {
-            spelling: world
-            for world in self.worlds
-            for name in (world.name, *world.tiers)
-            for spelling in (name, name.lower())
-        }
+        self._world_named = WorldNames(
+            {world.name: world for world in self.worlds},
+            {name: tier.world for name, tier in keys.tiers.items()},
+        )
 
     @staticmethod
     def named(name: str) -> GameDefinition:
-        """Return a game that comes with zbench.
-
-        Args:
-            name: "standard", "cards", "novel" or "open".
-
-        Raises:
-            ZendoError: For any other name.
-        """
+        """A game that comes with zbench, such as "standard" or "cards"."""
         if name not in shipped.NAMES:
             raise ZendoError(f"unknown game {quoted(name)}; expected {one_of(shipped.NAMES)}")
         return GameDefinition.from_json(shipped.table(name))
 
     @staticmethod
     def from_toml(text: str) -> GameDefinition:
-        """Return the game that a file's text defines.
-
-        Args:
-            text: TOML, as `zbench game standard --print` gives it.
-
-        Raises:
-            ZendoError: Naming the key or family at fault, and the cause.
-        """
+        """The game that a file's text defines. An error names the key or family at fault."""
         try:
             table = tomllib.loads(text)
         except (tomllib.TOMLDecodeError, RecursionError) as error:
@@ -108,14 +168,7 @@ class GameDefinition:
 
     @staticmethod
     def from_json(table: Any) -> GameDefinition:
-        """Return the game that a decoded file defines.
-
-        Args:
-            table: A dictionary with the file's keys, as `to_json` gives it.
-
-        Raises:
-            ZendoError: Naming the key or family at fault, and the cause.
-        """
+        """As `from_toml`, for a dictionary of the file's keys, such as `to_json` gives."""
         return _shared_definition(msgspec.json.encode(read_keys(table)))
 
     def to_json(self) -> dict[str, Any]:
@@ -124,31 +177,11 @@ class GameDefinition:
         return table
 
     def world_of(self, name: str) -> World:
-        """Return one of this game's worlds.
-
-        Args:
-            name: The world's name or that of one of its tiers, in any letter case.
-
-        Raises:
-            ZendoError: If the game has neither.
-        """
-        if isinstance(name, str):
-            world = self._world_named.get(name) or self._world_named.get(name.strip().lower())
-            if world:
-                return world
-        tiers = f"a tier from {self.tiers[0]} to {self.tiers[-1]}"
-        expected = one_of([*(world.name for world in self.worlds), tiers])
-        raise ZendoError(f"unknown world {quoted(name)}; expected {expected}")
+        """This game's world of this name, or that of this tier, in any letter case."""
+        return self._world_named[name]
 
     def parse_tier(self, text: str) -> str:
-        """Return a tier's name as the game spells it.
-
-        Args:
-            text: The name in any letter case.
-
-        Raises:
-            ZendoError: If the game has no such tier.
-        """
+        """A tier's name, given in any letter case, as the game spells it."""
         if (tier := self._tier_named.get(text.strip().lower())) is None:
             raise ZendoError(f"unknown tier {quoted(text)}; expected {one_of(self.tiers)}")
         return tier

@@ -19,9 +19,8 @@ from zendo_core.definitions.families import ATTRIBUTE_PARAMETERS, FIELD, TEST_PA
 from zendo_core.definitions.schema import FamilyKeys, Grammar, under
 from zendo_core.errors import RuleError, ZendoError, one_of, quoted
 from zendo_core.rules import parser, tree
-from zendo_core.scenes import Vocabulary
+from zendo_core.scenes import Setting, Vocabulary
 from zendo_core.seeding import derive_seed
-from zendo_core.worlds import World
 
 MAX_SYMBOLS = 40
 """A draw that expands more symbols than this gives no rule, so a grammar may be recursive."""
@@ -34,7 +33,7 @@ _SUBJECT = re.compile(r"\(\w+ (\w+)\) [A-Z]\w*|\(distinct \w+\)|\(\w+ (\w+)\)")
 class GrammarFamily:
     """So many draws from a grammar, the same on every machine. Callers name it in its errors."""
 
-    def __init__(self, keys: FamilyKeys, shared: Grammar, world: World) -> None:
+    def __init__(self, keys: FamilyKeys, shared: Grammar, world: Setting) -> None:
         self.name = keys.name
         self.tier = keys.tier
         self.dev = keys.dev

@@ -54,6 +54,11 @@ class Terms(_Keys, frozen=True):
             )
 
     @property
+    def usable_submissions(self) -> int:
+        """How many of the submissions on offer the budget can pay for."""
+        return min(self.submissions, self.budget // self.submission_cost)
+
+    @property
     def spare_experiments(self) -> int:
         """How many experiments leave every submission affordable."""
         spare = self.budget - self.submissions * self.submission_cost

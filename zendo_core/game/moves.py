@@ -14,18 +14,7 @@ FaultKind = Literal["no_action", "bad_scene", "not_on_offer", "cut_off", "invali
 
 @dataclass(frozen=True, slots=True)
 class Experiment:
-    """The action that asks for a scene's label.
-
-    Args:
-        scene: The scene to try.
-
-    Raises:
-        SceneError: If that is no `Scene`.
-
-    Example:
-        >>> print(Experiment(Scene.parse("red block small flat")).to_text(words=True))
-        {"action":"experiment","scene":["red block small flat"]}
-    """
+    """The action that asks for a scene's label."""
 
     scene: Scene
 
@@ -34,26 +23,14 @@ class Experiment:
             raise SceneError("an experiment takes a Scene: make one with Scene.parse")
 
     def to_text(self, words: bool = False) -> str:
-        """Return the reply that makes this move.
-
-        Args:
-            words: Write each piece as a string of its values, as the chat presentation does.
-        """
+        """The reply that makes this move. With `words`, each piece is a string of its values."""
         scene = self.scene.to_words() if words else self.scene.to_text()
         return f'{{"action":"experiment","scene":{scene}}}'
 
 
 @dataclass(frozen=True, slots=True)
 class Submit:
-    """The action that names the hidden rule.
-
-    Args:
-        rule: The rule's text. It is only checked when it is played.
-
-    Example:
-        >>> print(Submit("true").to_text())
-        {"action":"submit","rule":"true"}
-    """
+    """The action that names the hidden rule. Its text is only checked when it is played."""
 
     rule: str
 
@@ -78,10 +55,6 @@ class Turn(Struct, frozen=True, gc=False):
 
     An experiment has a `scene` and its `label`. A submission has a `rule` and is `correct` or not;
     `scene` and `label` are then its counterexample. Anything invalid has a `fault` and an `error`.
-
-    Example:
-        >>> Turn("experiment", Scene.parse("red block small flat"), label=True).correct is None
-        True
     """
 
     action: Literal["experiment", "submit", "invalid"]

@@ -40,12 +40,6 @@ class Observation:
         available_actions: "experiment", "submit" or both.
         consistent_rules: The classes alive and the classes in all, if they are shown.
         terms: The budget at the start, and the costs.
-
-    Example:
-        >>> import zbench, zendo_core
-        >>> seen = zendo_core.Game(zbench.manifest("dev").items[0]).observation()
-        >>> len(seen.evidence), seen.budget_remaining
-        (2, 30)
     """
 
     world: World
@@ -68,13 +62,12 @@ class Observation:
         """How many valid experiments the player has run."""
         return sum(sighting.sources.count("experiment") for sighting in self.evidence)
 
-    def to_text(self) -> str:
-        """Return the JSON that a model reads. Run files hold its digest, so it must not change."""
-        return self._text_with(map(entry_text, self.evidence))
+    def to_text(self, entries: Iterable[str] | None = None) -> str:
+        """The JSON that a model reads. Run files hold its digest, so it must not change.
 
-    def _text_with(self, entries: Iterable[str]) -> str:
-        """`to_text`, given the `entry_text` of each sighting."""
-        evidence = ",".join(entries)
+        A caller that has kept each sighting's `entry_text` may give those as `entries`.
+        """
+        evidence = ",".join(map(entry_text, self.evidence) if entries is None else entries)
         submissions = ",".join(map(_verdict_text, self.submissions))
         error = "null" if self.last_error is None else compact_json(self.last_error)
         shown = ""

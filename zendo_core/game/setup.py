@@ -26,11 +26,6 @@ class Item:
         rule: The hidden rule.
         seeds: The labelled scenes that the player sees first.
         definition: The game that it belongs to; by default, the standard one.
-
-    Example:
-        >>> seeds = (Scene.parse("red block small flat"), True), (Scene([71]), False)
-        >>> Item("mine", "T1", "exists-1-and", "(exists x (= (color x) RED))", seeds).world.name
-        'basic'
     """
 
     task_id: str
@@ -76,10 +71,6 @@ class Interventions:
 
     Raises:
         ZendoError: If a number is negative, or more experiments are forced than allowed.
-
-    Example:
-        >>> Interventions(force=5, budget=20).terms(STANDARD).budget
-        20
     """
 
     force: int = 0

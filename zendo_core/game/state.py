@@ -124,17 +124,7 @@ class Game:
         return self._text or self._text_of(self.observation())
 
     def step(self, action: Action) -> Turn:
-        """Play an action. An invalid one costs its price, and raises nothing.
-
-        Args:
-            action: An `Experiment` or a `Submit`.
-
-        Returns:
-            The action and what came of it.
-
-        Raises:
-            ZendoError: If the game has ended.
-        """
+        """Play an `Experiment` or a `Submit`. An invalid one costs its price all the same."""
         turn = self.preview(action)
         self.record(turn)
         return turn
@@ -176,7 +166,7 @@ class Game:
 
     def _text_of(self, latest: Observation) -> str:
         self._entries += tuple(map(entry_text, self._sightings[len(self._entries) :]))
-        self._text = latest._text_with(self._entries)
+        self._text = latest.to_text(self._entries)
         return self._text
 
     def _experiment(self, scene: Scene) -> Turn:

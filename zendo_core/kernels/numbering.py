@@ -1,4 +1,4 @@
-"""Check a scene array, and find each scene's place in the list of all its world's scenes.
+"""Make and check a scene array, and find each scene's place in the list of its world's scenes.
 
 The list is by size, and then lexicographic; where order means nothing, it holds only sorted scenes.
 In either case a scene's place is a sum of one term for each piece, which depends only on the piece,
@@ -9,6 +9,18 @@ import numpy as np
 
 from zendo_core.kernels.jit import kernel
 from zendo_core.kernels.layout import NO_PIECE, SCENE_BYTES, Bytes, Ints
+
+
+@kernel
+def spread_out(pieces: bytes, sizes: bytes) -> Bytes:
+    """The scene array of scenes of these sizes, whose pieces lie end to end."""
+    scenes = np.full((len(sizes), SCENE_BYTES), NO_PIECE, np.uint8)
+    start = 0
+    for k in range(len(sizes)):
+        for slot in range(sizes[k]):
+            scenes[k, slot] = pieces[start + slot]
+        start += sizes[k]
+    return scenes
 
 
 @kernel

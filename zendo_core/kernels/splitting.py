@@ -13,11 +13,24 @@ import numpy as np
 from zendo_core.kernels.bits import lowest_bit, spread
 from zendo_core.kernels.jit import helper, kernel
 from zendo_core.kernels.layout import ALL, LANES, ONE, ZERO, Bits, Floats, Ints
-from zendo_core.kernels.vectors import LINE, Vector, empty_bit_sets, load, prefetch, repeat, store
+from zendo_core.kernels.vectors import (
+    LINE,
+    Vector,
+    empty_bit_sets,
+    load,
+    occupied,
+    prefetch,
+    repeat,
+    store,
+)
 
+_FEW_CLASSES = 10
 _EXACT_TOTAL = 2.0**60
-_MEAN_ROUGH_WEIGHT = 96
+_MEAN_ROUGH_WEIGHT = 192
 """At least this, and under twice it. More slows the adder; less leaves more scenes in doubt."""
+
+_PLACE, _NEGATIVE, _UNLIKE = range(3)
+"""For each lane: a scene's bit, the weight that is false of it, and the scenes unlike it."""
 
 
 class WholeWeights(NamedTuple):
@@ -57,6 +70,8 @@ def evenest_split(
     # A queue holds at most a carry for every two classes, three odd rows and three of padding.
     carries = empty_bit_sets(2, (len(classes) + 8) * LANES)
     rivals = np.empty(LANES, np.uint64)  # the scenes of this vector that might beat the best
+    tried = np.empty((3, LANES), np.uint64)
+    least_gap = _least_gap(exact, total)
     best = 0
     best_weight = 0
     best_gap = total + 1
@@ -64,22 +79,42 @@ def evenest_split(
     for first in range(0, table.shape[1], LANES):
         _add_up(table, first, classes, addends, start, carries, sums)
         store(rivals, 0, _near_half(sums, reach))
-        for lane in range(LANES):
-            while rivals[lane]:
-                scene = (first + lane) * 64 + lowest_bit(rivals[lane])
-                if scene >= num_scenes or best_gap == 0:
-                    return best, best_weight / total
-                weight, alike = _exact_sum(table, scene, classes, exact, (total + best_gap) // 2)
+        while occupied(load(rivals, 0)):
+            lanes_left = occupied(load(rivals, 0))
+            _sum_exactly(table, first, classes, exact, rivals, tried)
+            while lanes_left:
+                lane = lowest_bit(lanes_left)
+                lanes_left &= lanes_left - ONE
+                scene = (first + lane) * 64 + np.int64(tried[_PLACE, lane])
+                weight = total - np.int64(tried[_NEGATIVE, lane])
                 gap = abs(2 * weight - total)
-                if gap < best_gap:
-                    best = scene
+                if scene < num_scenes and (gap < best_gap or (gap == best_gap and scene < best)):
+                    best = scene  # type: ignore[assignment]
                     best_weight = weight
                     best_gap = gap
-                    # A better scene's rough gap is under this one's exact gap plus the error.
+                    # As good a scene's rough gap is at most this one's exact gap plus the error.
                     reach = (gap + error) // (2 * unit)
                     store(rivals, 0, load(rivals, 0) & _near_half(sums, reach))
-                rivals[lane] &= ~alike
+            store(rivals, 0, load(rivals, 0) & load(tried[_UNLIKE], 0))
+        if best_gap <= least_gap:
+            break
     return best, best_weight / total
+
+
+@helper
+def _least_gap(weights: Ints, total: int) -> int:
+    """A gap that no scene can beat. For a few classes it is the least of all ways to split them."""
+    if len(weights) > _FEW_CLASSES:
+        return 0
+    least = total
+    difference = total
+    for step in range(1, 1 << (len(weights) - 1)):
+        # In a Gray code, each step moves one class to the other side.
+        moved = lowest_bit(np.uint64(step))
+        is_negative = (step ^ step >> 1) >> moved & 1
+        difference += -2 * weights[moved] if is_negative else 2 * weights[moved]
+        least = min(least, abs(difference))
+    return least
 
 
 @helper
@@ -225,22 +260,19 @@ def _near_half(sums: Bits, reach: int) -> Vector:
 
 
 @helper
-def _exact_sum(
-    table: Bits, scene: int, classes: Ints, weights: Ints, most: int
-) -> tuple[int, np.uint64]:
-    """The weight of a scene's positive classes, or some weight over `most` if it is that large.
-
-    With it come the scenes in the same word for which the answer would be the same.
-    """
-    word = np.uint64(scene >> 6)
-    bit = np.uint64(scene & 63)
-    total = 0
-    unlike = ZERO
+def _sum_exactly(
+    table: Bits, word: int, classes: Ints, weights: Ints, rivals: Bits, tried: Bits
+) -> None:
+    """Try the first rival of each lane, all at once, and write the rows of `tried`."""
+    for lane in range(LANES):
+        tried[_PLACE, lane] = lowest_bit(rivals[lane]) & 63
+    places = load(tried[_PLACE], 0)
+    total = repeat(ZERO)
+    alike = repeat(ALL)
     for k in range(len(classes)):
-        labels = table[np.uint64(classes[k]), word]
-        positive = ZERO - (labels >> bit & ONE)  # all ones or all zeros, with no branch
-        total += weights[k] & np.int64(positive)
-        unlike |= labels ^ positive
-        if total > most:  # the exit also keeps the loop scalar, which beats gathering vectors
-            break
-    return total, ~unlike
+        labels = load(table[np.uint64(classes[k])], word)
+        negative = ((labels >> places) & repeat(ONE)) + repeat(ALL)  # all ones or all zeros
+        total = total + (negative & repeat(np.uint64(weights[k])))
+        alike = alike & (labels ^ negative)
+    store(tried[_NEGATIVE], 0, total)
+    store(tried[_UNLIKE], 0, alike ^ repeat(ALL))

@@ -6,8 +6,7 @@ from typing import NamedTuple, NoReturn
 from zendo_core.errors import RuleError, one_of, quoted
 from zendo_core.kernels import layout
 from zendo_core.rules import tree
-from zendo_core.scenes import Scene
-from zendo_core.worlds import World
+from zendo_core.scenes import Scene, Setting
 
 MAX_CHARACTERS = 8192
 MAX_NODES = 96
@@ -34,7 +33,7 @@ class _Attribute(NamedTuple):
     variable: str
 
 
-def parse(text: str, world: World | None = None) -> tree.Formula:
+def parse(text: str, world: Setting | None = None) -> tree.Formula:
     """The rule's tree, in a world's words and operators; with none, in any standard world's."""
     if not isinstance(text, str):
         raise RuleError(f"a rule is text, not {quoted(text)}")
@@ -48,7 +47,7 @@ def parse(text: str, world: World | None = None) -> tree.Formula:
 
 
 class _Parser:
-    def __init__(self, text: str, world: World | None) -> None:
+    def __init__(self, text: str, world: Setting | None) -> None:
         self.text, self.world = text, world
         self.vocabulary = vocabulary = (world or Scene).vocabulary
         self.attributes = vocabulary.attributes

@@ -5,11 +5,9 @@ from __future__ import annotations
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
 
-from zendo_core.definitions import world_of
 from zendo_core.rules import english, parser, tree
 from zendo_core.rules.compiler import Code, compile_formula
-from zendo_core.scenes import Scene, Vocabulary
-from zendo_core.worlds import World
+from zendo_core.scenes import Scene, Setting, Vocabulary, setting_of
 
 
 @dataclass(frozen=True)
@@ -32,7 +30,7 @@ class Rule:
     vocabulary: Vocabulary = Scene.vocabulary
 
     @staticmethod
-    def parse(text: str, world: World | str | None = None) -> Rule:
+    def parse(text: str, world: Setting | str | None = None) -> Rule:
         """Read a rule.
 
         Args:
@@ -40,17 +38,10 @@ class Rule:
             world: The world whose words and operators it may use. Text names a world or a tier of
                 the standard game. By default, it may use those of any standard world.
 
-        Returns:
-            The rule.
-
         Raises:
             RuleError: With the column at fault, and what was expected there.
-
-        Example:
-            >>> Rule.parse("(exists x (left_of x x))", "relational").nodes
-            2
         """
-        where = None if world is None else world_of(world)
+        where = None if world is None else setting_of(world)
         return _parse(text, where) if isinstance(text, str) else Rule(parser.parse(text))
 
     @cached_property
@@ -98,11 +89,11 @@ class Rule:
 
 
 @lru_cache(maxsize=8192)
-def _parse(text: str, world: World | None) -> Rule:
+def _parse(text: str, world: Setting | None) -> Rule:
     return Rule(parser.parse(text, world), (world or Scene).vocabulary)
 
 
-def rule_in(rule: Rule | str, world: World) -> Rule:
+def rule_in(rule: Rule | str, world: Setting) -> Rule:
     """The rule, parsed if need be, provided that it is valid in the world."""
     if not isinstance(rule, Rule):
         return Rule.parse(rule, world)

@@ -8,7 +8,7 @@ from typing import NamedTuple, TypeVar
 
 import numpy as np
 
-from zbench.analysis.diagnosis.replays import Guesses, usable_submissions
+from zbench.analysis.diagnosis.replays import Guesses
 from zbench.analysis.diagnosis.spaces import SpaceOf, classes_of
 from zbench.formats.steps import EXPERIMENT, NONE, SUBMIT
 from zbench.formats.table import GameTable, listed_rules
@@ -140,7 +140,7 @@ class _Batch:
             malformed=malformed,
             cut_off=cut_off,
             attempts=table.count(table.has_rule),
-            allowed=table.of_terms(usable_submissions),
+            allowed=table.of_terms(lambda terms: terms.usable_submissions),
         )
 
     def experiments(self) -> Experiments:

@@ -15,7 +15,6 @@ import numpy as np
 from zbench.analysis.diagnosis.spaces import classes_of
 from zbench.formats.steps import EXPERIMENT, SEED, SUBMIT
 from zbench.formats.table import GameTable
-from zendo_core.definitions import Terms
 from zendo_core.equivalence import counterexamples
 from zendo_core.histories import Histories
 from zendo_core.hypotheses import NO_CLASS, HypothesisSpace, Paths
@@ -52,22 +51,19 @@ class Schedule(NamedTuple):
     """Whether those that it does not run are left for later."""
 
 
-def usable_submissions(terms: Terms) -> int:
-    """How many of the submissions on offer the budget can pay for."""
-    return min(terms.submissions, terms.budget // terms.submission_cost)
-
-
 def like_player(table: GameTable) -> Schedule:
     """The player's valid experiments before each submission, those left unused included."""
     used, experiments = table.count_before(table.has_rule), table.does(EXPERIMENT)
-    submissions = np.maximum(table.count(table.has_rule), table.of_terms(usable_submissions))
+    usable = table.of_terms(lambda terms: terms.usable_submissions)
+    submissions = np.maximum(table.count(table.has_rule), usable)
     return Schedule(submissions, lambda number: table.count(experiments & (used == number)))
 
 
 def within_budget(table: GameTable) -> Schedule:
     """Keep back the price of the submissions, and spend the rest as it is needed."""
     spare = table.of_terms(lambda terms: terms.spare_experiments)
-    return Schedule(table.of_terms(usable_submissions), lambda number: spare * (number == 0), True)
+    usable = table.of_terms(lambda terms: terms.usable_submissions)
+    return Schedule(usable, lambda number: spare * (number == 0), True)
 
 
 def read_beside(table: GameTable, space: HypothesisSpace, threads: int | None) -> Guesses:

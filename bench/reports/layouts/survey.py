@@ -19,11 +19,13 @@ def layout(survey: Survey) -> list[Block]:
     definition, terms = survey.definition, survey.definition.terms
     classes = sum(family.classes for family in survey.families)
     families = counted(len(survey.families), "family", "families")
+    submissions = terms.usable_submissions
+    experiments = (terms.budget - submissions * terms.submission_cost) // terms.experiment_cost
     return [
         Heading(f"{definition.name}: {counted(classes, 'class', 'classes')} in {families}"),
         Note(
             f"{len(definition.vocabulary.pieces)} pieces. A budget of {terms.budget} pays for "
-            f"{terms.spare_experiments} experiments and {terms.submissions} submissions. "
+            f"{counted(experiments, 'experiment')} and {counted(submissions, 'submission')}. "
             f"The headline counts {', '.join(definition.headline_tiers)}. "
             f"The game's hash is {definition.hash[:16]}."
         ),
@@ -83,7 +85,7 @@ def _warnings(survey: Survey) -> list[str]:
     warnings = []
     if hard := [family.name for family in survey.families if family.most_experiments > spare]:
         warnings.append(
-            f"Warning: greedy needs over the budget's {spare} experiments in {', '.join(hard)}."
+            f"Warning: greedy needs over its {spare} spare experiments in {', '.join(hard)}."
         )
     if deep := [family.name for family in survey.families if not all(family.sizes)]:
         warnings.append(
