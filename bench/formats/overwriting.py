@@ -1,128 +1,84 @@
-"""Keep what a command writes from replacing a file that zbench reads."""
+"""A command replaces a file only if that carries the mark of what the command writes."""
 
 import os
 import re
-from collections import Counter
 from collections.abc import Iterable, Sequence
-from pathlib import Path
 
-from zbench.files.delimited import DELIMITERS
 from zbench.files.errors import AnyPath, FileError, Place
+from zbench.files.lines import MAX_LINE_BYTES
 from zbench.files.streams import open_bytes
 
-_START_BYTES = 1 << 16
-_TABLE = "a table"
-_GAMES = "games or a dialogue"
-_SETTINGS = "a game or other settings"
-_WEIGHTS = "a model's weights"
-_MANIFEST = "a manifest"
-_TRACES = "training traces"
-_PROMPT = "what may be a prompt"
-_BY_SUFFIX = {
-    ".csv": _TABLE,
-    ".tsv": _TABLE,
-    ".toml": _SETTINGS,
-    ".eval": _GAMES,
-    ".safetensors": _WEIGHTS,
+_START_BYTES = 1 << 20
+_FIXED_COLUMNS = 10
+"""Every release has begun each of its sheets with the same ten columns."""
+_TIER_COLUMN = r'(win_rate|low|high)_[^,\n]*|"(win_rate|low|high)_([^"]|"")*"'
+
+_REPORT_MARKS = (
+    r'\{\s*"format": ?"zbench-(diagnosis|score|comparison|power)"',
+    r'\{"tier":.*,"family":.*,"mass":.*,"rule":.*\}\n',
+    r"<!-- zbench report -->",
+    r"% Needs \\usepackage\{booktabs\}\. With \\usepackage\{graphicx\}, a wide table shrinks",
+    r"\s*<!doctype html>\s(.*\n){5}<title>zbench report</title>",
+    # A plot is known by its width, and by the date that it leaves out.
+    r'<\?xml(.*\n){3}<svg .* width="345\.6pt"(.*\n){4}\s*<dc:type .*\n\s*<dc:format>',
+    r"%PDF(?s:.*?)/MediaBox \[ 0 0 345\.6 (?s:.*)/Producer \(Matplotlib pdf backend [^)]*\) >>",
+    # Markdown had no mark in the first two releases, and began with one of these headings.
+    r"## .*: [\d,]+ (of [\d,]+ games finished|games paired)( \(.*\))?\n",
+    r"## Leaderboard\n\n(.*, ranked apart:\n\n)?\| arm \| win rate \| [\d.]+% interval ",
+    r"## Games won(, and why the others were lost)? \(points of 100",
+    r"## Each (arm minus .*\n\n\| arm \| win rate \| gain |row's arm minus each column's\n)",
+    r"## The chance to see \S+ points, from ",
+    r"## ([\d,]+ classes in \d+ families|The wide catalog: [\d,]+ classes)\n",
+)
+_MARKS = {
+    "zbench-report": "|".join(_REPORT_MARKS),
+    "zbench-manifest": r'\{\s*"format": ?"zbench-manifest"',
+    "zbench-trace": r'\{.*"format": ?"zbench-trace"',
 }
-_BY_FORMAT = {
-    "zbench-run": _GAMES,
-    "zbench-dialogue": _GAMES,
-    "zbench-manifest": _MANIFEST,
-    "zbench-trace": _TRACES,
-}
-_BY_KEY = {
-    "turns": _GAMES,
-    "eval": _GAMES,
-    "shown": _GAMES,
-    "seeds": _MANIFEST,
-    "messages": _TRACES,
-    "model_type": "a model's settings",
-    "fine_tune_type": "a model's settings",
-    "tokenizer_class": "a model's settings",
-    "added_tokens": "a model's settings",
-}
-"""A key that only such a JSON file has. The first that is found decides."""
-_FORMAT = re.compile(r'"format"\s*:\s*"(zbench-[a-z]+)"')
-_TOML_TABLE = re.compile(r"(?m)^[ \t]*\[\[?(attributes|worlds|families|contexts|dimensions)[\].]")
-_PLACEHOLDER = re.compile(r"\{(standard|goal|scenes|actions|language|interventions|budget)\}")
-_REPORT_START = re.compile(r"## |\| |%|\\begin|<!doctype|<\?xml|<svg|<html")
-"""How zbench's Markdown, LaTeX, pages and figures begin."""
+"""How each kind of file begins."""
 
 
 def check_outputs(
     outputs: Iterable[AnyPath],
     inputs: Iterable[AnyPath] = (),
     *,
-    own_format: str | None = None,
+    own_format: str = "zbench-report",
     own_columns: Sequence[str] = (),
 ) -> None:
-    """Refuse to write over an input, another output, or any kind of file that zbench reads.
+    """Refuse to write over an input, another output, or any file without the writer's own mark.
 
     Args:
         outputs: The files that are about to be written.
         inputs: The files that the command reads.
-        own_format: A file of this format, such as "zbench-manifest", may be replaced.
-        own_columns: So may a CSV whose header starts with these.
+        own_format: The kind of file that it writes, such as "zbench-manifest".
+        own_columns: If it writes a CSV, its columns. A CSV's mark is its header.
 
     Raises:
         FileError: One of the outputs must not be written.
     """
+    mark = _MARKS[own_format] + (f"|{_header(own_columns)}" if own_columns else "")
     taken = set(map(os.path.realpath, inputs))
     for path in outputs:
         if os.path.realpath(path) in taken:
             raise FileError(Place(path), "this command already reads or writes that file")
         taken.add(os.path.realpath(path))
-        content = _content(path, own_columns) if os.path.isfile(path) else None
-        if content and content != _BY_FORMAT.get(own_format or ""):
+        start = _start(path) if os.path.isfile(path) else ""
+        if start.strip() and not re.match(mark, start):
             raise FileError(
-                Place(path), f"that file holds {content}, which would be lost; choose another name"
+                Place(path),
+                "that file is not known to be an earlier output of this kind, and would be lost; "
+                "choose another name, or remove it",
             )
 
 
-def _content(path: AnyPath, own_columns: Sequence[str]) -> str | None:
-    """What a file holds, if it is something that zbench reads."""
+def _header(columns: Sequence[str]) -> str:
+    """Earlier releases wrote fewer columns, and other runs other tiers. A user's own never fits."""
+    fixed = re.escape(",".join(columns[:_FIXED_COLUMNS]))
+    others = "|".join([*map(re.escape, columns[_FIXED_COLUMNS:]), _TIER_COLUMN])
+    return f"{fixed}(,(?>({others})(?=[,\n])))*\n"
+
+
+def _start(path: AnyPath) -> str:
     with open_bytes(path) as file:
-        start = file.read(_START_BYTES)
-    # Only ASCII is looked for, and that is the same in every encoding but for its zero bytes.
-    text = start.replace(b"\0", b"").decode("ascii", "ignore").strip().lower()
-    if not text or (own_columns and text.startswith(",".join(own_columns).lower())):
-        return None
-    name = Path(Path(os.path.realpath(path)).name.lower().removesuffix(".gz"))
-    if name.suffix in _BY_SUFFIX:
-        return _BY_SUFFIX[name.suffix]
-    if start.startswith(b"PK\x03\x04"):
-        return "an archive, such as a log of Inspect"
-    if start[5:10] == b'\0\0\0{"':
-        return _WEIGHTS
-    return _json_content(text) if re.match(r'\{\s*"', text) else _text_content(text, name)
-
-
-def _json_content(text: str) -> str | None:
-    if found := _FORMAT.search(text):
-        return _BY_FORMAT.get(found[1])
-    keys = set(re.findall(r'"(\w+)"\s*:', text))
-    return next((content for key, content in _BY_KEY.items() if key in keys), None)
-
-
-def _text_content(text: str, name: Path) -> str | None:
-    is_report = bool(_REPORT_START.match(text))
-    if is_report and text.startswith(("<", "%pdf")):
-        return None  # a page may quote anything
-    if _TOML_TABLE.search(text):
-        return _SETTINGS
-    if _PLACEHOLDER.search(text):
-        return _PROMPT
-    if is_report:
-        return None
-    if _has_columns(text):
-        return _TABLE
-    return _PROMPT if name.suffix == ".txt" or "prompt" in name.name else None
-
-
-def _has_columns(text: str) -> bool:
-    """Whether most of the opening lines hold one delimiter equally often."""
-    lines = re.sub(r'"[^"]*"', "x", text).splitlines()[:50]
-    lines = [line for line in lines if line.strip()]
-    widths = Counter((mark, line.count(mark)) for line in lines for mark in DELIMITERS)
-    return any(width and count > max(1, len(lines) / 2) for (_, width), count in widths.items())
+        start = file.read(_START_BYTES) + file.readline(MAX_LINE_BYTES)
+    return start.decode(errors="replace").replace("\r\n", "\n")

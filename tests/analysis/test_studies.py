@@ -189,7 +189,7 @@ def test_the_leaderboard_leads_and_marks_neighbours(cli, tmp_path):
         ("low", "40"),
     ]
     cli("score", "t.csv", "--markdown", "all.md", "--csv", "board.csv", "--latex", "board.tex")
-    assert (tmp_path / "all.md").read_text().count("\n## ") == 3
+    assert (tmp_path / "all.md").read_text().count("\n## ") == 4
     assert "top & 0.750 & [" in (tmp_path / "board.tex").read_text()
     top, *_ = csv.DictReader(io.StringIO((tmp_path / "board.csv").read_text()))
     assert (top["arm"], top["win_rate"], top["lead_over_next"]) == ("top", "0.75", "0.025")

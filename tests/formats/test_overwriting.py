@@ -1,4 +1,5 @@
 import gzip
+import json
 
 import pytest
 
@@ -9,7 +10,7 @@ from zbench.formats.overwriting import check_outputs
 
 TABLE = DATA / "force16.csv"
 GAME = 'version = 1\nname = "mine"\n\n[attributes]\nsuit = ["A", "B"]\n'
-READ_BY_ZBENCH = {
+NOT_REPORTS = {
     "game.toml": b'name = "mine"\n',
     "game.txt": GAME.encode(),
     "questions.txt": b'[contexts]\nx = "y"\n',
@@ -29,13 +30,16 @@ READ_BY_ZBENCH = {
     "adapter_config.json": b'{"fine_tune_type": "lora"}',
     "run.gz": (DATA / "run-v1.jsonl.gz").read_bytes(),
     "transcripts.json": (DATA / "transcripts.jsonl").read_text().upper().encode("utf-16"),
+    "notes.md": b"## Leaderboard\n\nOur models, by hand.\n",
+    "paper.tex": b"% Needs \\usepackage{booktabs}.\n",
+    "index.html": b"<!doctype html>\n<title>Mine</title>\n",
     "dialogue.json": (DATA / "dialogue-v1.json").read_bytes(),
 }
 
 
-@pytest.mark.parametrize("name", READ_BY_ZBENCH)
-def test_each_kind_of_input_is_recognised(tmp_path, name):
-    (tmp_path / name).write_bytes(READ_BY_ZBENCH[name])
+@pytest.mark.parametrize("name", NOT_REPORTS)
+def test_a_file_without_the_mark_is_kept(tmp_path, name):
+    (tmp_path / name).write_bytes(NOT_REPORTS[name])
     with pytest.raises(zendo_core.ZendoError, match="would be lost"):
         check_outputs([tmp_path / name])
 
@@ -61,15 +65,15 @@ def test_each_kind_of_input_is_recognised(tmp_path, name):
 )
 @pytest.mark.parametrize("name", ["careful.txt", "transcripts.json"])
 def test_no_command_replaces_what_zbench_reads(cli, tmp_path, command, name):
-    (tmp_path / name).write_bytes(READ_BY_ZBENCH[name])
+    (tmp_path / name).write_bytes(NOT_REPORTS[name])
     assert name in cli.error(*command, name)
-    assert (tmp_path / name).read_bytes() == READ_BY_ZBENCH[name]
+    assert (tmp_path / name).read_bytes() == NOT_REPORTS[name]
     assert [path.name for path in tmp_path.iterdir()] == [name]
 
 
 def test_a_manifest_is_replaced_only_by_a_manifest(cli, tmp_path):
     zbench.manifest().save(tmp_path / "items.json")
-    assert "holds a manifest" in cli.error("score", TABLE, "--json", "items.json")
+    assert "would be lost" in cli.error("score", TABLE, "--json", "items.json")
     cli("train-sample", "--n", 2, "--out", "items.json")
     assert len(zbench.manifest("items.json").items) == 2
 
@@ -82,3 +86,46 @@ def test_a_report_replaces_its_earlier_self(cli):
         cli("catalog", "--tiers", "T1", "--json", "c.txt", "--markdown", "d.txt")
     assert "would be lost" in cli.error("compare", "--a", TABLE, "--b", TABLE, "--csv", "a.csv")
     assert "already reads or writes" in cli.error("score", TABLE, "--csv", "x", "--latex", "x")
+
+
+def test_a_csv_is_replaced_only_if_all_its_columns_are_the_commands_own(cli, small_run, tmp_path):
+    path = tmp_path / "games.csv"
+    command = ["diagnose", small_run, "--no-causes", "--games", path]
+    for _ in range(2):
+        cli(*command)
+    annotated = path.read_text().replace("\n", ",note\n")
+    for text in (annotated, "arm,task_id,seed,class,win\nmine,a,1,c,1\n"):
+        path.write_text(text)
+        assert "would be lost" in cli.error(*command)
+        assert path.read_text() == text
+    (tmp_path / "t.csv").write_text('task_id,tier,class,win\na,"x, ""y""",c,1\n')
+    for table in ("t.csv", TABLE, "t.csv"):
+        cli("score", table, "--csv", "board.csv")
+
+
+def test_a_report_that_quotes_a_prompt_replaces_itself(cli, tmp_path):
+    (tmp_path / "prompt.txt").write_text("{standard}\nBe careful.")
+    options = ["--player", "seed-only", "--first", 1, "--tiers", "T2", "--out"]
+    cli("run", *options, "a.jsonl", "--prompt", "prompt.txt")
+    cli("run", *options, "b.jsonl")
+    for _ in range(2):
+        cli("compare", "--a", "a.jsonl", "--b", "b.jsonl", "--markdown", "prompts.md")
+    assert "{standard}" in (tmp_path / "prompts.md").read_text()
+
+
+def test_pages_plots_and_traces_replace_themselves(cli):
+    cli("train-sample", "--n", 2, "--out", "items.json")
+    cli("run", "--player", "greedy", "--manifest", "items.json", "--out", "run.jsonl")
+    for _ in range(2):
+        cli("report", TABLE, "--figures", "plots")
+        cli("sft-export", "run.jsonl", "--out", "traces.jsonl")
+    check_outputs([DATA / "trace-v1.jsonl"], own_format="zbench-trace")
+
+
+RELEASED = json.loads(gzip.decompress((DATA / "released-reports.json.gz").read_bytes()))
+
+
+@pytest.mark.parametrize("name", RELEASED)
+def test_what_the_releases_wrote_is_replaced(tmp_path, name):
+    (tmp_path / "report").write_text(RELEASED[name])
+    check_outputs([tmp_path / "report"])

@@ -283,14 +283,13 @@ def grouped_by(entries: Iterable[Entry], key: Callable[[Outcome], Key]) -> dict[
     return grouped
 
 
-def _by_replicate(entries: Iterable[Entry]) -> dict[tuple[int, str], list[Entry]]:
-    own: dict[tuple[int, str], list[Entry]] = {}
-    for entry in entries:
-        game: Outcome = entry[0]
+def _by_replicate(entries: Iterable[Any]) -> dict[tuple[int, str], list[Any]]:
+    """Values or gaps, by the position of a group and the name of its replicate."""
+    own: dict[tuple[int, str], list[Any]] = {}
+    for game, *numbers in entries:
         for group, name in enumerate(game.replicates):
             others = game.replicates[:group] + game.replicates[group + 1 :]
-            moved: Any = (game._replace(replicates=others), *entry[1:])
-            own.setdefault((group, name), []).append(moved)
+            own.setdefault((group, name), []).append((game._replace(replicates=others), *numbers))
     return own
 
 

@@ -15,8 +15,6 @@ from zbench.reports.blocks import Block
 from zbench.reports.renderers import csv, latex, markdown
 
 REPORT_VERSION = 1
-_OWN_COLUMNS = 3
-"""An existing CSV is an earlier version of this one if so many of its first columns agree."""
 
 
 class Report(Protocol):
@@ -81,7 +79,7 @@ def _check_paths(
     check_outputs(files, inputs)
     for path, sheet in sheets:
         if path != "-":
-            check_outputs([path], inputs + files, own_columns=sheet.columns[:_OWN_COLUMNS])
+            check_outputs([path], inputs + files, own_columns=sheet.columns)
             files.append(path)
 
 

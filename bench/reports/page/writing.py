@@ -46,7 +46,7 @@ def report(
 
     Raises:
         ZendoError: If the `report` extra is missing, two arms share a name, or an output would
-            replace a file that zbench reads.
+            replace a file that is no earlier report.
 
     Example:
         >>> import zbench

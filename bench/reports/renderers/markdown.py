@@ -13,8 +13,8 @@ _MARKUP = re.compile(
 
 
 def render(blocks: Iterable[Block]) -> str:
-    """One document, with GitHub's tables."""
-    return "\n\n".join(map(_block, blocks)) + "\n"
+    """One document, with GitHub's tables. Its first line lets a later report replace it."""
+    return "\n\n".join(["<!-- zbench report -->", *map(_block, blocks)]) + "\n"
 
 
 def escape(text: str) -> str:
