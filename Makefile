@@ -61,6 +61,7 @@ bench-check: .venv/dev
 intervals: .venv/dev
 	$(BIN)/python benchmarks/interval_coverage.py docs/statistics.md
 	$(BIN)/python benchmarks/study_coverage.py docs/statistics.md
+	$(BIN)/python benchmarks/table_coverage.py docs/statistics.md
 
 # Both resume if they are stopped. DOCS=1 rewrites their figures in docs/training.md.
 RECIPE = $(FAST_MLX) OPENBLAS_NUM_THREADS=1 $(BIN)/python benchmarks/$@.py runs/$@

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from typing import TYPE_CHECKING
 
 from zbench.arguments import plain_arguments
@@ -26,6 +26,7 @@ def load(
     per_family: int | None = None,
     verify: bool = False,
     game: AnyGame | None = None,
+    columns: Mapping[str, str] | None = None,
 ) -> list[Arm]:
     """Read run files, transcripts and outcome tables, and group their games by arm.
 
@@ -38,6 +39,7 @@ def load(
         per_family: Keep only so many games of each family.
         verify: Replay every game from its replies.
         game: The game of any transcripts and outcome tables. A run file holds its own.
+        columns: What outcome tables call zbench's columns, as {"task_id": "doc_id", "win": "acc"}.
 
     Returns:
         The arms, in the order in which they first appear.
@@ -55,7 +57,8 @@ def load(
     flat = [
         path for each in paths for path in ([each] if isinstance(each, str | os.PathLike) else each)
     ]
-    return loader(verify, game=game).load(flat, Selection(listed(tiers), first, per_family))
+    selection = Selection(listed(tiers), first, per_family)
+    return loader(verify, game=game).load(flat, selection, columns=columns)
 
 
 def loader(

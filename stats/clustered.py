@@ -2,7 +2,8 @@
 
 import math
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from operator import mul
 from typing import NamedTuple
 
 from zbench.stats.checks import real, whole
@@ -41,6 +42,7 @@ class Estimate:
         df: The degrees of freedom of `se`, or None when `se` is None or 0.
         clusters: The number of independent units.
         size: The number of observations.
+        effective_clusters: If they are weighed by size, how many equal ones they are worth (Kish).
 
     Raises:
         ValueError: A field is not a finite number, or is out of its range.
@@ -55,6 +57,7 @@ class Estimate:
     df: float | None
     clusters: int
     size: int
+    effective_clusters: float | None = field(default=None, repr=False)
 
     def __post_init__(self) -> None:
         plain = {
@@ -72,13 +75,16 @@ class Estimate:
             raise ValueError(f"df is at least 1, not {self.df}")
 
 
-def clustered_mean(samples: Iterable[Sample]) -> Estimate:
+def clustered_mean(samples: Iterable[Sample], by_size: bool = False) -> Estimate:
     """The mean over clusters of each one's mean, with a stratified standard error.
 
     Strata of fewer than 5 clusters are pooled. A pool of one cluster joins the smallest stratum.
 
     Args:
         samples: The observations, in any order.
+        by_size: Weigh each cluster by its number of observations, so that these all count the
+            same. The error is still that of clusters, with fewer degrees of freedom where a few
+            large ones dominate.
 
     Returns:
         The estimate, with Satterthwaite's degrees of freedom over the strata.
@@ -90,22 +96,27 @@ def clustered_mean(samples: Iterable[Sample]) -> Estimate:
         >>> clustered_mean([Sample("", "a", 1), Sample("", "a", 0), Sample("", "b", 1)]).value
         0.75
     """
-    values: dict[tuple[str, str], list[float]] = {}
-    for stratum, cluster, value in samples:
-        if type(value) is not float or not math.isfinite(value):
-            value = real(value, f"cluster {cluster!r}")
-        values.setdefault((stratum, cluster), []).append(value)
-    if not values:
+    strata = _cluster_means(samples)
+    if not strata:
         raise ValueError("a mean needs at least one value")
-    strata: dict[str, list[float]] = {}
-    for (stratum, _), own in values.items():
-        strata.setdefault(stratum, []).append(_mean(own))
-    k, size = len(values), sum(map(len, values.values()))
-    estimate = _mean([value for means in strata.values() for value in means])
+    k = sum(len(stratum.means) for stratum in strata.values())
+    size = sum(sum(stratum.sizes) for stratum in strata.values())
+    if by_size:
+        totals = (total for each in strata.values() for total in map(mul, each.means, each.sizes))
+        estimate = math.fsum(totals) / size
+        effective = size**2 / sum(own**2 for each in strata.values() for own in each.sizes)
+    else:
+        estimate = _mean([value for stratum in strata.values() for value in stratum.means])
+        effective = None
     if k == 1:
         return Estimate(estimate, None, None, k, size)
-    parts = [(len(means) * _variance(means) / k**2, len(means) - 1.0) for means in _pooled(strata)]
-    return Estimate(estimate, *satterthwaite(parts), k, size)
+    parts = [
+        _weighted_variance(stratum, size)
+        if by_size
+        else (len(stratum.means) * _variance(stratum.means) / k**2, len(stratum.means) - 1.0)
+        for stratum in _pooled(strata)
+    ]
+    return Estimate(estimate, *satterthwaite(parts), k, size, effective)
 
 
 def mean(values: Iterable[float]) -> Estimate:
@@ -155,12 +166,63 @@ def average(estimates: Sequence[Estimate]) -> Estimate:
     return Estimate(value, *satterthwaite(parts), *counts)
 
 
-def _pooled(strata: dict[str, list[float]]) -> list[list[float]]:
-    kept = {name: list(means) for name, means in strata.items() if len(means) >= MIN_STRATUM}
-    pool = [value for means in strata.values() if len(means) < MIN_STRATUM for value in means]
-    if len(pool) == 1:
-        kept[min(kept, key=lambda name: (len(kept[name]), name))].append(pool.pop())
-    return [*kept.values(), *([pool] if pool else [])]
+class _Stratum(NamedTuple):
+    """The mean and the size of each of its clusters."""
+
+    means: list[float]
+    sizes: list[int]
+
+
+def _cluster_means(samples: Iterable[Sample]) -> dict[str, _Stratum]:
+    # A million clusters of one value each would take 70 MB more as lists.
+    firsts: dict[str, dict[str, float]] = {}
+    others: dict[tuple[str, str], list[float]] = {}
+    for stratum, cluster, value in samples:
+        if type(value) is not float or not math.isfinite(value):
+            value = real(value, f"cluster {cluster!r}")
+        clusters = firsts.setdefault(stratum, {})
+        if cluster in clusters:
+            others.setdefault((stratum, cluster), []).append(value)
+        else:
+            clusters[cluster] = value
+    strata = {name: _Stratum([], []) for name in firsts}
+    for name, clusters in firsts.items():
+        for cluster, first in clusters.items():
+            rest = others.get((name, cluster), ())
+            strata[name].means.append(_mean([first, *rest]) if rest else first)
+            strata[name].sizes.append(1 + len(rest))
+    return strata
+
+
+def _pooled(strata: dict[str, _Stratum]) -> list[_Stratum]:
+    large = [name for name, stratum in strata.items() if len(stratum.means) >= MIN_STRATUM]
+    pool = [name for name, stratum in strata.items() if len(stratum.means) < MIN_STRATUM]
+    if sum(len(strata[name].means) for name in pool) == 1:
+        pool.append(min(large, key=lambda name: (len(strata[name].means), name)))
+        large.remove(pool[-1])
+    means = [mean for name in pool for mean in strata[name].means]
+    sizes = [size for name in pool for size in strata[name].sizes]
+    return [strata[name] for name in large] + ([_Stratum(means, sizes)] if pool else [])
+
+
+def _weighted_variance(stratum: _Stratum, total: int) -> tuple[float, float]:
+    """What a stratum adds to the variance of a mean of `total` values, and its degrees of freedom.
+
+    A large cluster pulls the centre towards itself, so its squared distance is too small: by the
+    factor 1 - share if its values are independent, and by 1 - 2 share + the sum of squared shares
+    if they are all alike. The smaller factor is divided out.
+    """
+    if _variance(stratum.means) == 0:
+        return 0.0, 1.0
+    size = sum(stratum.sizes)
+    shares = [own / size for own in stratum.sizes]
+    centre = math.fsum(map(mul, shares, stratum.means))
+    squares = math.fsum(share**2 for share in shares)
+    weights = [share**2 / min(1 - share, 1 - 2 * share + squares) for share in shares]
+    variance = math.fsum(map(mul, weights, ((mean - centre) ** 2 for mean in stratum.means)))
+    # Kish's count less one covers only 93% in a difference, and a df of 1 says next to nothing.
+    free = 1 / squares - 1
+    return variance * (size / total) ** 2, max(1, min(2, free), free * 2 / 3)
 
 
 def satterthwaite(parts: Sequence[tuple[float, float]]) -> tuple[float, float | None]:

@@ -42,6 +42,9 @@ class Interval:
 def korn_graubard(share: Estimate, confidence: float = 0.95) -> Interval:
     """Clopper-Pearson at the effective sample size (Korn and Graubard, 1998).
 
+    A few large clusters can all miss a rare kind of cluster. So where they are weighed by size,
+    each limit also allows for one more cluster that is all 0, or all 1.
+
     Args:
         share: An estimated proportion.
         confidence: The interval's level.
@@ -68,6 +71,10 @@ def korn_graubard(share: Estimate, confidence: float = 0.95) -> Interval:
     hits, misses = p * n_eff, (1 - p) * n_eff
     low = float(special.betaincinv(hits, misses + 1, tail)) if hits else 0.0
     high = float(special.betaincinv(hits + 1, misses, 1 - tail)) if misses else 1.0
+    if share.effective_clusters:
+        step = 1 / (share.effective_clusters + 1)
+        low = max(0.0, p - math.hypot(p - low, p * step))
+        high = min(1.0, p + math.hypot(high - p, (1 - p) * step))
     return replace(bare, ci=(low, high), n_eff=n_eff)
 
 

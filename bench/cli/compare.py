@@ -11,6 +11,7 @@ if TYPE_CHECKING:
     from zbench.files.errors import AnyPath
     from zbench.reports.blocks import Block
 
+_METHOD = ("confidence", "hold_out", "causes", "matched", "weigh")
 _WAYS = "give --a FILE... --b FILE..., or --baseline FILE FILE..., or --all-pairs FILE..."
 
 
@@ -30,6 +31,8 @@ _WAYS = "give --a FILE... --b FILE..., or --baseline FILE FILE..., or --all-pair
 )
 @click.option("--causes/--no-causes", default=True, help="Replay the games to say why arms differ.")
 @options.hold_out
+@options.columns
+@options.weigh
 @options.game_of_transcripts
 @options.verify
 @options.confidence
@@ -64,7 +67,7 @@ def command(
     two = bool(a or b or a_arm or b_arm)
     if two + (baseline is not None) + all_pairs != 1 or (two and (files or not (a and b))):
         raise click.UsageError(_WAYS)
-    method = {name: settings.pop(name) for name in ("confidence", "hold_out", "causes", "matched")}
+    method = {name: settings.pop(name) for name in _METHOD}
     paths = {name: settings.pop(name) for name in list(settings) if name.endswith("_path")}
     if two:
         arms = read_two((a, a_arm), (b, b_arm), **settings)

@@ -27,6 +27,7 @@ _SHARE = options.FiniteRange(0, 1)
     help="With --rate: how alike the games of one class are.",
 )
 @click.option("--manifest", metavar="dev|sealed|FILE", help="The items that the study would play.")
+@options.columns
 @options.game
 @options.selection
 @click.option("--classes", type=options.POSITIVE, metavar="N", help="Another number of classes.")
@@ -43,6 +44,7 @@ def command(
     files: tuple[str, ...],
     manifest: str | None,
     game: str | None,
+    columns: dict[str, str],
     json_path: str | None,
     markdown_path: str | None,
     **question: Any,
@@ -69,7 +71,7 @@ def command(
     if files:
         if question["correlation"] is not None:
             raise click.UsageError("--correlation goes with --rate, not with pilots")
-        pilots = read_many(files, None, game=game)
+        pilots = read_many(files, None, game=game, columns=columns)
         if len(pilots) != 2:
             raise click.UsageError(f"the pilots must be 2 arms, but the files hold {len(pilots)}")
         if manifest or any(selection.values()):

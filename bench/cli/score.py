@@ -1,4 +1,4 @@
-from typing import Any
+from typing import Any, Literal
 
 import click
 
@@ -9,6 +9,8 @@ from zbench.cli.shared import options
 @options.files
 @click.option("--families", is_flag=True, help="Also print each family's win rate.")
 @options.replicates
+@options.columns
+@options.weigh
 @options.game_of_transcripts
 @options.verify
 @options.confidence
@@ -18,6 +20,7 @@ from zbench.cli.shared import options
 def command(
     files: tuple[str, ...],
     families: bool,
+    weigh: Literal["classes", "games"],
     confidence: float,
     json_path: str | None,
     markdown_path: str | None,
@@ -27,9 +30,9 @@ def command(
 ) -> None:
     """Give win rates with their intervals.
 
-    FILE is a run file, a file of transcripts, or a CSV of task_id, class and win. Runs of one arm
-    that differ only in their seed are pooled. Several arms start with a leaderboard, which is the
-    table that --csv and --latex write.
+    FILE is a run file, a file of transcripts, or a table of task_id and win as CSV or JSON Lines.
+    Runs of one arm that differ only in their seed are pooled. Several arms start with a
+    leaderboard, which is the table that --csv and --latex write.
 
     \b
     Examples:
@@ -45,7 +48,7 @@ def command(
     from zbench.reports.layouts.scores import layout, leaderboard, leaderboard_sheet
 
     arms = read_arms(files, **reading)
-    scores = [score(arm, confidence=confidence) for arm in arms]
+    scores = [score(arm, confidence=confidence, weigh=weigh) for arm in arms]
     leads = neighbours(arms, scores) if len(arms) > 1 else {}
     board = leaderboard(scores, leads)
     preface = board + costs(scores) if len(arms) > 1 else []

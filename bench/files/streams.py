@@ -13,6 +13,7 @@ from zbench.files.errors import AnyPath, FileError, Place, at
 
 GZIP_MARK = b"\x1f\x8b"
 _BUFFER_BYTES = 1 << 20
+_PEEK_BYTES = 1 << 16
 
 log = logging.getLogger("zbench")
 
@@ -28,7 +29,7 @@ def open_bytes(path: AnyPath, *, may_be_cut: bool = True) -> Iterator[io.Buffere
     """
     with at(Place(path)), _open(path) as file:
         yield file
-        if isinstance(file.raw, _Unzipped) and file.raw.is_cut:
+        if getattr(file.raw, "is_cut", False):
             if not may_be_cut:
                 raise FileError(Place(path), "the compressed data is damaged: it is cut short")
             log.warning(f"{Place(path)}: the compressed file is cut short; using the rest")
@@ -36,17 +37,24 @@ def open_bytes(path: AnyPath, *, may_be_cut: bool = True) -> Iterator[io.Buffere
 
 def starts_as_json(path: AnyPath) -> bool:
     """Whether a file or pipe is empty or starts as JSON does. Nothing of a pipe is used up."""
+    return peek_text(path, 0)[:1] in ("{", "[", "")
+
+
+def peek_text(path: AnyPath, longest_line: int) -> str:
+    """A file's or pipe's opening text, with its first line if that is no longer than this."""
     with at(Place(path)):
         file = _open(path)
+        start = b""
         try:
-            start = file.peek(1)[:4096]
+            start = file.read(_PEEK_BYTES)
+            start += file.readline(longest_line)
         finally:
             if os.path.isfile(path):
                 file.close()
             else:
+                file = io.BufferedReader(_Rewound(start, file), _BUFFER_BYTES)
                 _waiting_pipes[_identity(path)] = file
-    text = start.decode(json.detect_encoding(start), errors="replace")
-    return text.lstrip("\ufeff \t\r\n")[:1] in ("{", "[", "")
+    return start.decode(json.detect_encoding(start), errors="replace").lstrip("\ufeff \t\r\n")
 
 
 def _open(path: AnyPath) -> io.BufferedReader:
@@ -61,6 +69,28 @@ def _open(path: AnyPath) -> io.BufferedReader:
 def _identity(path: AnyPath) -> tuple[int, int]:
     status = os.stat(path)
     return status.st_dev, status.st_ino
+
+
+class _Rewound(io.RawIOBase):
+    """A pipe, with what was already read of it in front."""
+
+    def __init__(self, start: bytes, file: io.BufferedReader) -> None:
+        self._start = io.BytesIO(start)
+        self._file = file
+
+    @property
+    def is_cut(self) -> bool:
+        return getattr(self._file.raw, "is_cut", False)
+
+    def readable(self) -> bool:
+        return True
+
+    def readinto(self, buffer: memoryview) -> int:  # type: ignore[override]
+        return self._start.readinto(buffer) or self._file.readinto1(buffer)
+
+    def close(self) -> None:
+        self._file.close()
+        super().close()
 
 
 class _Unzipped(io.RawIOBase):

@@ -111,10 +111,10 @@ class Arm:
     def where(self, keep: Callable[[Planned], bool]) -> Arm:
         """Those of its games that `keep` accepts, in the plan's order."""
         position = {tier: number for number, tier in enumerate(self.tiers)}
-        ordered = sorted(
-            self.planned.items(), key=lambda entry: (position[entry[1].tier], entry[1].tier_rank)
-        )
-        planned = {key: plan for key, plan in ordered if keep(plan)}
+        # Two sorts make no tuples, which would take 120 MB for a million games.
+        keys = sorted(self.planned, key=lambda key: self.planned[key].tier_rank)
+        keys.sort(key=lambda key: position[self.planned[key].tier])
+        planned = {key: self.planned[key] for key in keys if keep(self.planned[key])}
         return dataclasses.replace(
             self,
             planned=planned,

@@ -4,30 +4,41 @@ import functools
 import logging
 import re
 import unicodedata
-from collections.abc import Iterator, Mapping
-from typing import NamedTuple
+from collections.abc import Callable, Mapping
+from pathlib import Path
+from typing import NamedTuple, TypeVar
 
-from zbench.files.errors import AnyPath, FileError, Place, at
-from zbench.files.tables import Table, column_key, read_table
-from zendo_core.definitions import STANDARD
-from zendo_core.errors import ZendoError, quoted
+from zbench.files.errors import AnyPath, FileError, Place
+from zbench.files.fields import Fields, delimited_fields, first_record, has_field, json_fields
+from zbench.files.streams import starts_as_json
+from zbench.files.tables import column_key
+from zendo_core.definitions import STANDARD, GameDefinition
+from zendo_core.errors import ZendoError, one_of, quoted
 
 log = logging.getLogger("zbench")
 
 MAX_ROWS = 1_000_000
-MAX_TIERS = 1000
 ONLY_TIER = "all"
 """The tier of every game in a table without that column."""
 
-_REQUIRED = {"taskid": "task_id", "class": "class", "win": "win"}
-_OPTIONAL = ("tier", "family", "arm")
-_REPEAT_COLUMNS = ("repeat", "seed")
+_REQUIRED = ("task_id", "win")
+_COLUMNS = (*_REQUIRED, "class", "tier", "family", "arm", "repeat", "seed")
+_NAMES_IN_AN_ERROR = 40
 _MISSING = {"", "NA", "N/A", "n/a", "#N/A", "<NA>", "NaN", "nan", "NULL", "null", "None", "\\N"}
 """How spreadsheets, R, pandas and databases write a missing value."""
 _WORDS = {
-    **dict.fromkeys(("true", "yes", "y", "t", "win", "won"), True),
-    **dict.fromkeys(("false", "no", "n", "f", "loss", "lost"), False),
+    **dict.fromkeys(("true", "yes", "y", "t", "win", "won", "correct", "pass", "passed"), True),
+    **dict.fromkeys(
+        ("false", "no", "n", "f", "loss", "lost", "incorrect", "fail", "failed"), False
+    ),
 }
+_GRADES = {"c": True, "p": 0.5, "i": False, "n": False}
+"""Inspect's: correct, partly correct, incorrect and no answer."""
+_NUMBER = re.compile(r"(\d+[.,]?\d*|\.\d+)(e[+-]?\d+)?(\s?%)?", re.ASCII)
+_WHOLE_NUMBER = re.compile(r"(\d+)\.0+")
+_STANDARD_TIERS = {tier.casefold(): tier for tier in STANDARD.tiers}
+
+T = TypeVar("T")
 
 
 class Outcome(NamedTuple):
@@ -38,127 +49,199 @@ class Outcome(NamedTuple):
     tier: str
     family: str
     rule_class: str
-    win: bool | None
-    """None for a game that is not scored."""
+    win: float | None
+    """True, False or a share between them. None for a game that is not scored."""
     replicates: tuple[str, ...] = ()
     """Which replicate played it. A difference between two groups names one of each."""
 
 
-class Row(NamedTuple):
-    """An outcome, with the arm and the repeat that its row names."""
+class ArmRows(NamedTuple):
+    """One arm's rows in one table, as columns."""
 
-    place: Place
-    arm: str | None
-    repeat: str | None
-    outcome: Outcome
+    path: AnyPath
+    lines: list[int]
+    repeats: list[str]
+    outcomes: list[Outcome]
 
 
-class Spellings:
-    """Names that only look different to a program are one, such as "Red" and "red", or 7 and 7.0.
+class OutcomeReader:
+    """Reads tables whose names belong together.
 
-    As two classes, they would narrow an interval.
+    Args:
+        columns: For some of zbench's columns, the name that the files have, or "" to ignore one.
+        definition: The game whose tiers the tables have, if the user named one.
     """
 
-    def __init__(self) -> None:
-        self._first: dict[tuple[str, str], str] = {}
+    def __init__(
+        self, columns: Mapping[str, str] | None, definition: GameDefinition | None
+    ) -> None:
+        self._given = _checked_columns(columns or {})
+        taken = set(map(column_key, self._given.values()))
+        own = {key: key for key in _COLUMNS if key in _REQUIRED or column_key(key) not in taken}
+        self._names = {key: name for key, name in (own | self._given).items() if name}
+        self._definition = definition
+        self._spellings: dict[str, dict[str, str]] = {}
         self._warned: set[str] = set()
 
-    def first(self, what: str, name: str, place: Place) -> str:
-        """The spelling in which a name first came. The first other one gets a warning."""
-        first = self._first.setdefault((what, _folded(name)), name)
-        if first != name and what not in self._warned:
-            self._warned.add(what)
-            log.warning(f"{place}: the {what} {quoted(name)} is taken to be {quoted(first)}")
+    def is_table(self, path: AnyPath) -> bool:
+        """Any file is an outcome table, except a log and JSON Lines that start as games do."""
+        if _suffix(path) == ".eval":
+            return False
+        if not _is_json(path):
+            return True
+        record = first_record(path)
+        if record is None or str(record.get("format")).startswith("zbench-"):
+            return False
+        fields = {key.lower(): value for key, value in record.items()}
+        of_transcripts = [key in fields for key in ("rule", "seeds", "turns")]
+        if has_field(record, self._names["win"], Place(path)):
+            return not all(of_transcripts)
+        kind = str(fields.get("type")).lower()
+        return not any(of_transcripts) and kind not in ("header", "game", "decision", "hint")
+
+    def read(self, path: AnyPath) -> dict[str, ArmRows]:
+        """A table's rows, by the arm that they name. An arm or repeat with no name is ""."""
+        read_fields = json_fields if _is_json(path) else delimited_fields
+        fields = read_fields(path, set(self._names.values()), MAX_ROWS)
+        columns = self._columns(fields)
+        count = len(fields.lines)
+
+        def names(key: str) -> list[str] | None:
+            parse = self._tier if key == "tier" else functools.partial(self._name, key)
+            return _each_parsed(columns[key], fields, parse) if key in columns else None
+
+        tasks = names("task_id") or []
+        arms = names("arm") or [""] * count
+        tiers = names("tier") or _each_parsed([ONLY_TIER] * count, fields, self._tier)
+        families = names("family") or [""] * count
+        classes = names("class") or tasks
+        wins = _each_parsed(columns["win"], fields, _win_parser(columns["win"]))
+        repeats = names(_repeat_column(columns, tasks)) or [""] * count
+        outcomes = map(Outcome, tasks, tiers, families, classes, wins)
+        by_arm = {arm: ArmRows(path, [], [], []) for arm in dict.fromkeys(arms)}
+        for arm, line, repeat, outcome in zip(arms, fields.lines, repeats, outcomes, strict=True):
+            by_arm[arm].lines.append(line)
+            by_arm[arm].repeats.append(repeat)
+            by_arm[arm].outcomes.append(outcome)
+        return by_arm
+
+    def _columns(self, fields: Fields) -> dict[str, list[str]]:
+        """By zbench's names. An optional column with no value is left out, unless it was named."""
+        needed = [key for key in self._names if key in _REQUIRED or key in self._given]
+        if missing := [key for key in needed if self._names[key] not in fields.columns]:
+            shown = ", ".join(map(quoted, fields.names[:_NAMES_IN_AN_ERROR]))
+            more = ", ..." if len(fields.names) > _NAMES_IN_AN_ERROR else ""
+            raise FileError(
+                fields.header,
+                f"no column is named {' or '.join(self._names[key] for key in missing)}; the table "
+                f"has {shown}{more}; say which to read with --columns "
+                + ",".join(f"{key}=NAME" for key in missing),
+            )
+        present = {key: fields.columns.get(name, []) for key, name in self._names.items()}
+        return {
+            key: cells
+            for key, cells in present.items()
+            if key in needed or not all(_is_missing(key, cell) for cell in cells)
+        }
+
+    def _tier(self, cell: str, place: Place) -> str:
+        tier = _STANDARD_TIERS.get(cell.casefold()) or self._name("tier", cell, place)
+        return self._definition.parse_tier(tier) if self._definition else tier
+
+    def _name(self, key: str, cell: str, place: Place) -> str:
+        """The spelling in which a name first came, such as "Red" for "red", or 7 for 7.0.
+
+        As two classes or two games, they would narrow an interval.
+        """
+        if _is_missing(key, cell):
+            raise ZendoError(f"the {key} is " + (f"missing ({quoted(cell)})" if cell else "empty"))
+        if key == "arm":
+            return cell
+        first = self._spellings.setdefault(key, {}).setdefault(_folded(cell), cell)
+        if first != cell and key not in self._warned:
+            self._warned.add(key)
+            log.warning(f"{place}: the {key} {quoted(cell)} is taken to be {quoted(first)}")
         return first
 
 
-@functools.lru_cache(maxsize=1 << 16)
+def _checked_columns(columns: Mapping[str, str]) -> dict[str, str]:
+    known = {column_key(key): key for key in _COLUMNS}
+    checked: dict[str, str] = {}
+    for given, name in columns.items():
+        if (key := known.get(column_key(str(given)))) is None:
+            raise ZendoError(f"zbench has no column {quoted(given)}; expected {one_of(_COLUMNS)}")
+        if not isinstance(name, str) or (key in _REQUIRED and not name.strip()):
+            raise ZendoError(f"{key} needs the name of a column, not {quoted(name)}")
+        checked[key] = name.strip()
+    return checked
+
+
+def _suffix(path: AnyPath) -> str:
+    return Path(Path(path).name.lower().removesuffix(".gz")).suffix
+
+
+def _is_json(path: AnyPath) -> bool:
+    if _suffix(path) in (".csv", ".tsv", ".xlsx", ".xls"):
+        return False
+    return _suffix(path) in (".jsonl", ".ndjson", ".json") or starts_as_json(path)
+
+
+def _each_parsed(cells: list[str], fields: Fields, parse: Callable[[str, Place], T]) -> list[T]:
+    """Each distinct cell is parsed once, at the line where it first stands."""
+    parsed: dict[str, T] = {}
+    for line, cell in zip(fields.lines, cells, strict=True):
+        if cell not in parsed:
+            place = Place(fields.header.path, line)
+            try:
+                parsed[cell] = parse(cell, place)
+            except ZendoError as error:
+                raise FileError(place, str(error)) from None
+    return [parsed[cell] for cell in cells]
+
+
 def _folded(name: str) -> str:
-    words = unicodedata.normalize("NFC", name).casefold().split()
-    return re.sub(r"^(\d+)\.0$", r"\1", " ".join(words))
+    folded = " ".join(unicodedata.normalize("NFC", name).casefold().split())
+    if whole := _WHOLE_NUMBER.fullmatch(folded):
+        return whole[1]
+    return name if folded == name else folded  # no second copy of a million names
 
 
-def read_outcomes(path: AnyPath, spellings: Spellings) -> Iterator[Row]:
-    """The rows of an outcome table.
-
-    Raises:
-        FileError: A required column or name is missing, or a win is neither yes nor no.
-    """
-    table = read_table(path, MAX_ROWS, _is_header)
-    columns = _columns(table)
-    repeat_column = _repeat_column(table, columns)
-    standard = {tier.casefold(): tier for tier in STANDARD.tiers}
-    for line, cells in table.rows:
-        place = Place(path, line)
-        row = {key: cells[position] for key, position in columns.items()}
-        with at(place):
-            _check_names(row, repeat_column)
-            win = _parse_win(row["win"])
-        tier = row.get("tier", ONLY_TIER)
-        tier = standard.get(tier.casefold()) or spellings.first("tier", tier, place)
-        family = spellings.first("family", row.get("family", ""), place)
-        rule_class = spellings.first("class", row["class"], place)
-        outcome = Outcome(row["taskid"], tier, family, rule_class, win)
-        yield Row(place, row.get("arm"), row[repeat_column] if repeat_column else None, outcome)
-
-
-def _is_header(cells: list[str]) -> bool:
-    return len({*_REQUIRED, "tier"} & set(map(column_key, cells))) > 2
-
-
-def _columns(table: Table) -> dict[str, int]:
-    """The position of each column that is read. An optional one with no value is left out."""
-    positions = {column_key(name): position for position, name in enumerate(table.columns)}
-    if missing := [name for key, name in _REQUIRED.items() if key not in positions]:
-        raise FileError(
-            Place(table.path, table.header_line),
-            f"no column is named {', '.join(missing)}; an outcome table has task_id, class "
-            "and win, and may have tier, family, arm and repeat",
-        )
-    filled = [
-        key
-        for key in (*_OPTIONAL, *_REPEAT_COLUMNS)
-        if key in positions
-        and not all(_is_missing(key, cells[positions[key]]) for _, cells in table.rows)
-    ]
-    return {key: positions[key] for key in (*_REQUIRED, *filled)}
-
-
-def _repeat_column(table: Table, columns: Mapping[str, int]) -> str | None:
-    """The column that tells a game's repeats apart.
+def _repeat_column(columns: Mapping[str, list[str]], tasks: list[str]) -> str:
+    """The column that tells a game's repeats apart, or "".
 
     A column of seeds may instead hold each game's own seed. It names repeats if a game has several
     rows, or if the whole file has one seed.
     """
-    key = next((key for key in _REPEAT_COLUMNS if key in columns), None)
-    if key is None:
-        return None
-    naming = [columns[name] for name in ("arm", "taskid") if name in columns]
-    games = {tuple(cells[position] for position in naming) for _, cells in table.rows}
-    repeats = {cells[columns[key]] for _, cells in table.rows}
-    return key if len(repeats) == 1 or len(games) < len(table.rows) else None
+    key = next((key for key in ("repeat", "seed") if key in columns), "")
+    if not key or len(set(map(_folded, set(columns[key])))) == 1:
+        return key
+    games = set(zip(columns["arm"], tasks, strict=True)) if "arm" in columns else set(tasks)
+    return key if len(games) < len(tasks) else ""
 
 
-def _check_names(row: Mapping[str, str], repeat_column: str | None) -> None:
-    for key in ("taskid", "class", *_OPTIONAL, repeat_column):
-        if key and key in row and _is_missing(key, row[key]):
-            state = f"missing ({quoted(row[key])})" if row[key] else "empty"
-            raise ZendoError(f"the {_REQUIRED.get(key, key)} is {state}")
-
-
-def _is_missing(column: str, cell: str) -> bool:
+def _is_missing(key: str, cell: str) -> bool:
     """An arm may well be called "null", and a lost task id shows as a repeated game."""
-    return not cell if column in ("arm", "taskid") else cell in _MISSING
+    return not cell if key in ("arm", "task_id") else cell in _MISSING
 
 
-def _parse_win(cell: str) -> bool | None:
-    if cell in _MISSING:
-        return None
-    if number := re.fullmatch(r"([01])([.,]0*)?([eE][+-]?0+)?", cell):
-        return number[1] == "1"
-    if cell.lower() not in _WORDS:
+def _win_parser(cells: list[str]) -> Callable[[str, Place], float | None]:
+    """A letter is a grade only among grades: beside F, a P would be a pass."""
+    words = {cell.lower() for cell in set(cells) - _MISSING if cell.isalpha()}
+    is_graded = bool(words & {"c", "i"}) and not (words - _GRADES.keys()) & _WORDS.keys()
+    known: Mapping[str, float] = _GRADES if is_graded else _WORDS
+
+    def parse(cell: str, place: Place) -> float | None:
+        if cell in _MISSING or cell.lower() in known:
+            return known.get(cell.lower())
+        if number := _NUMBER.fullmatch(cell.lower()):
+            share = float(number[1].replace(",", ".") + (number[2] or "")) / (
+                100 if number[3] else 1
+            )
+            if share <= 1:
+                return bool(share) if share in (0, 1) else share
         raise ZendoError(
-            f"win is {quoted(cell)}; expected 1 or 0, true or false, yes or no, "
-            "or nothing or NA for a game that is not scored"
+            f"win is {quoted(cell)}; expected a share from 0 to 1, true or false, yes or no, a "
+            "column of only the grades C, P, I and N, or nothing or NA for an unscored game"
         )
-    return _WORDS[cell.lower()]
+
+    return parse

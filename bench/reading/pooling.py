@@ -7,14 +7,13 @@ import functools
 import itertools
 import logging
 import os
-from collections.abc import Callable, Iterable
-from pathlib import Path
+from collections.abc import Callable, Iterable, Mapping
 from typing import TYPE_CHECKING
 
-from zbench.files.errors import AnyPath, FileError, Place, at
-from zbench.files.streams import starts_as_json
+from zbench.files.errors import AnyPath, FileError, Place
 from zbench.formats.arms import Arm, pool_repeats, select, stem
-from zbench.formats.outcomes import MAX_TIERS, Outcome, Spellings, read_outcomes
+from zbench.formats.outcome_arms import repeats_of
+from zbench.formats.outcomes import ArmRows, OutcomeReader
 from zbench.formats.records import Header, Planned, changed_settings
 from zbench.formats.selection import Ranker, Selection
 from zbench.formats.served import ServedNames
@@ -56,17 +55,17 @@ class Loader:
         self._default_arm = default_arm
         self._advance = advance
         self._drafts: dict[str, _Draft] = {}
-        self._spellings = Spellings()
 
-    def load(self, paths: Iterable[AnyPath], selection: Selection, processes: int = 1) -> list[Arm]:
+    def load(
+        self,
+        paths: Iterable[AnyPath],
+        selection: Selection,
+        processes: int = 1,
+        columns: Mapping[str, str] | None = None,
+    ) -> list[Arm]:
         """The files' arms. Large files are shared among so many processes."""
         distinct = {os.path.realpath(path): path for path in paths}.values()
-        for are_tables, group in itertools.groupby(distinct, _is_table):
-            if are_tables:
-                for path in group:
-                    self._read_table(path)
-            else:
-                self._read_games(list(group), processes)
+        self._read(distinct, OutcomeReader(columns, self._definition), processes)
         if not self._drafts:
             raise ZendoError("no file was given")
         arms = [draft.finish(self._definition) for draft in self._drafts.values()]
@@ -74,6 +73,16 @@ class Loader:
             if missing := arm.missing_shards():
                 log.warning(f"arm {quoted(arm.name)} has no file for shard {', '.join(missing)}")
         return select(arms, selection)
+
+    def _read(self, paths: Iterable[AnyPath], tables: OutcomeReader, processes: int) -> None:
+        for are_tables, group in itertools.groupby(paths, tables.is_table):
+            if not are_tables:
+                self._read_games(list(group), processes)
+                continue
+            for path in group:
+                self._refuse_to_verify(Place(path), _TABLE)
+                for name, rows in tables.read(path).items():
+                    self._draft(name or None, Place(path, rows.lines[0]), _TABLE).rows.append(rows)
 
     def _read_games(self, paths: list[AnyPath], processes: int) -> None:
         from zbench.reading.workers import GameReader  # loads Numba; tables need none
@@ -94,14 +103,6 @@ class Loader:
             draft = self._draft(source.arm, own.place(0), _GAMES)
             draft.served.join(served, draft.name, Place(source.path))
             draft.add_games(own)
-
-    def _read_table(self, path: AnyPath) -> None:
-        self._refuse_to_verify(Place(path), _TABLE)
-        for place, name, repeat, outcome in read_outcomes(path, self._spellings):
-            if self._definition:
-                with at(place):
-                    outcome = outcome._replace(tier=self._definition.parse_tier(outcome.tier))
-            self._draft(name, place, _TABLE).add_row(outcome, repeat, place)
 
     def _draft(self, name: str | None, place: Place, source: str) -> _Draft:
         named_after_file = name is None and not self._default_arm
@@ -136,6 +137,7 @@ class _Draft:
         self.source = source
         self.place = place
         self.paths: list[AnyPath] = []
+        self.rows: list[ArmRows] = []
         self.served = ServedNames()
         self._verified = verified
         self._definition: GameDefinition | None = None
@@ -145,9 +147,6 @@ class _Draft:
         self._first_headers: dict[int, tuple[Place, Header]] = {}
         """The first of each version of the format."""
         self._tables: list[tuple[Arm, GameTable]] = []
-        self._row_places: dict[tuple[int, str], Place] = {}
-        self._first_of_task: dict[str, tuple[Place, Outcome]] = {}
-        self._first_of_class: dict[str, tuple[Place, Outcome]] = {}
 
     def add_header(self, header: Header, place: Place) -> None:
         self._first_headers.setdefault(header.version, (place, header))
@@ -177,36 +176,14 @@ class _Draft:
             for task_id, hidden in table.games[["task_id", "hidden"]].tolist():
                 self._plan(run, task_id, hidden.tier, hidden.family)
 
-    def add_row(self, row: Outcome, repeat: str | None, place: Place) -> None:
-        run = self._run(repeat, place)
-        folded = row.task_id.casefold()
-        _, same_task = self._first_of_task.setdefault(folded, (place, row))
-        first = self._row_places.setdefault((id(run), folded), place)
-        if first != place:
-            spelling = same_task.task_id
-            how = "" if spelling == row.task_id else f", as {quoted(spelling)}"
-            raise FileError(
-                place,
-                f"game {quoted(row.task_id)} is already at {first}{how}; "
-                "if it was played again, number the plays in a column named repeat",
-            )
-        same_class = self._first_of_class.setdefault(row.rule_class, (place, row))
-        _check_same(f"class {quoted(row.rule_class)}", row, place, same_class)
-        _check_same(f"game {quoted(row.task_id)}", row, place, self._first_of_task[folded])
-        self._plan(run, same_task.task_id, row.tier, row.family)
-        run.table[same_task.task_id] = row._replace(task_id=same_task.task_id)
-
     def finish(self, table_game: GameDefinition | None) -> Arm:
-        tiers = tuple(dict.fromkeys(plan.tier for plan in self._plans.values()))
-        if len(tiers) > MAX_TIERS:
-            raise FileError(self.place, f"an arm has at most {MAX_TIERS:,} tiers")
-        if self.source == _GAMES:
+        if self.rows:
+            self._runs.update(repeats_of(self.name, self.rows, table_game).items())
+            self.rows.clear()
+        else:
             self._share_out_games()
         for run in self._runs.values():
             run.definition = self._definition
-            run.table_game = table_game if run.table else None
-            if run.table and not set(tiers) <= set(run.tiers):
-                run.free_tiers = tiers
         for part, count in self.served.dropped.items():
             log.warning(
                 f"arm {quoted(self.name)} has {count:,} decisions made without {quoted(part)}"
@@ -271,24 +248,3 @@ class _Draft:
             f"game {quoted(game.item.task_id)} of arm {quoted(self.name)} has a different record "
             f"at {other.place}",
         )
-
-
-def _check_same(subject: str, row: Outcome, place: Place, earlier: tuple[Place, Outcome]) -> None:
-    first, other = earlier
-    for what, here, there in (
-        ("tier", row.tier, other.tier),
-        ("family", row.family, other.family),
-        ("class", row.rule_class, other.rule_class),
-    ):
-        if here != there:
-            raise FileError(
-                place,
-                f"{subject} is in {what} {quoted(here)} here, but in {quoted(there)} at {first}",
-            )
-
-
-def _is_table(path: AnyPath) -> bool:
-    suffix = Path(Path(path).name.lower().removesuffix(".gz")).suffix
-    if suffix in (".csv", ".tsv", ".xlsx", ".xls"):
-        return True
-    return suffix not in (".jsonl", ".ndjson", ".json", ".eval") and not starts_as_json(path)

@@ -9,6 +9,11 @@ from zbench.analysis.scores.estimates import Figure
 from zbench.analysis.scores.scoring import FileDigest
 from zbench.reports.blocks import Block, Grid, Note
 
+BY_GAMES = Note("Every game weighs the same. The intervals are clustered by class.")
+INDEPENDENT = Note(
+    "Each game is a class of its own, and so counts as independent. If a column groups games that "
+    "are alike, name it with --columns class=NAME."
+)
 VERIFIED = Note("Verified: every game replays from its recorded replies.")
 _NAMES_IN_A_NOTE = 6
 
@@ -99,7 +104,9 @@ def figure_table(
             name,
             estimate(figure, style),
             interval(figure, style),
-            str(figure.scored) if figure.wins is None else f"{figure.wins}/{figure.scored}",
+            str(figure.scored)
+            if figure.wins is None
+            else f"{round(figure.wins, 1)}/{figure.scored}",
             str(figure.classes or "-"),
         ]
         for name, figure in figures

@@ -6,6 +6,7 @@ import pytest
 import zbench
 from support import DATA
 from zbench import stats
+from zendo_core import catalog
 
 PILOTS = [DATA / "force16-show.csv", DATA / "force16.csv"]
 
@@ -95,7 +96,6 @@ def test_repeats_that_never_differ_are_found_not_to_help(cli):
         (["--rate", 0.3, "--classes", 1], "needs 2 classes"),
         (["--rate", 0.3, "--power", 1], "the power lies between"),
         (["--rate", 0.3, "--first", 1], "at least 2 classes in T2"),
-        ([*PILOTS, "--tiers", "T2"], "other tiers than these games"),
     ],
 )
 def test_questions_that_have_no_answer(cli, words, cause):
@@ -117,3 +117,16 @@ def test_with_pilots_too_the_flags_of_run_give_the_design(cli):
         zbench.run(player, f"{player}.jsonl", first=8)
     design = cli.json("power", "random.jsonl", "seed-only.jsonl", "--per-family", 2)["design"]
     assert (design["games"], design["classes"]) == (92, 85)
+
+
+def test_more_classes_than_the_game_has_are_named(cli):
+    question = ["power", "--rate", 0.3, "--tiers", "T2"]
+    assert cli.json(*question)["most_classes"] == sum(c.tier == "T2" for c in catalog("T2"))
+    assert "The game has too few classes" in cli(*question).stdout
+    assert "too few classes" not in cli(*question, "--difference", 0.4).stdout
+    assert "The game has too few classes" in cli("power", *PILOTS, "--difference", 0.01).stdout
+    assert "check that yours has" in cli("power", "--rate", 0.3, "--classes", 50).stdout
+
+
+def test_pilots_are_cut_to_the_tiers_of_the_study(cli):
+    assert cli.json("power", *PILOTS, "--tiers", "T2,T3")["variances"]["parts"] == 2

@@ -59,7 +59,7 @@ def test_a_table_as_a_spreadsheet_saves_it(cli, tmp_path, form):
 @pytest.mark.parametrize(
     ("row", "cause"),
     [
-        ("b,T2,f,c,0.5", 'win is "0.5"'),
+        ("b,T2,f,c,1.5", 'win is "1.5"'),
         ("a,T2,f,c,1", 'game "a" is already at t.csv:2'),
         ("b,T3,f,c,1", 'class "c" is in tier "T3" here, but in "T2" at t.csv:2'),
         ("b,T2,g,c,1", 'class "c" is in family "g"'),

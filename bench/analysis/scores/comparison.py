@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING, Any
 from zbench import stats
 from zbench.analysis.averaging import mean
 from zbench.analysis.notebook import figures_html
-from zbench.analysis.scores.estimates import Estimator, Figure, Values, grouped_by
+from zbench.analysis.scores.estimates import Estimator, Figure, Values, Weighing, grouped_by
 from zbench.analysis.scores.pairing import ByGame, Pairing, Side, pair
 from zbench.analysis.scores.scoring import FileDigest, family_figures, file_digests
 from zbench.arguments import plain_arguments
@@ -105,6 +105,7 @@ class Comparison:
         causes: The difference in each cause of lost games. They add up to minus the headline.
         replicates: Each replicate's own difference, if an arm is a group.
         averaged_tiers: The tiers that the headline is the mean of, as in a `Score`.
+        weigh: Whether "classes" or "games" count the same.
     """
 
     arm: str
@@ -131,6 +132,7 @@ class Comparison:
     causes: dict[str, Figure] | None
     replicates: dict[str, Figure]
     averaged_tiers: tuple[str, ...]
+    weigh: Weighing
 
     def __repr__(self) -> str:
         return f"<Comparison {self.arm!r}: {self.headline.text('+.3f')}, {self.scored:,} games>"
@@ -180,6 +182,7 @@ def compare(
     hold_out: Collection[str] = (),
     causes: bool = True,
     matched: bool = False,
+    weigh: Weighing = "classes",
 ) -> Comparison:
     """Pair the games that two arms both finished, and give a minus b.
 
@@ -191,6 +194,7 @@ def compare(
         causes: Whether to replay the games, which `split` and `causes` need.
         matched: Pair two groups' replicates in order, because each of a was trained from its
             partner in b. Otherwise the groups count as independent.
+        weigh: Whether "classes" or "games" count the same, as in `score`.
 
     Returns:
         The differences, with their intervals.
@@ -207,7 +211,7 @@ def compare(
         >>> result.split["use"].estimate
         0.0
     """
-    options = _Options(confidence, hold_out, causes, matched)
+    options = _Options(confidence, hold_out, causes, matched, weigh)
     return _compare(_Analysed(one_arm(a)), _Analysed(one_arm(b)), options)
 
 
@@ -220,6 +224,7 @@ def compare_many(
     hold_out: Collection[str] = (),
     causes: bool = True,
     matched: bool = False,
+    weigh: Weighing = "classes",
 ) -> list[Comparison]:
     """Compare each arm with a baseline, or every two arms, and adjust for the number of contrasts.
 
@@ -231,6 +236,7 @@ def compare_many(
         hold_out: Families to report apart from the others.
         causes: Whether to replay the games, which `split` and `causes` need.
         matched: Pair the replicates of groups in order, as in `compare`.
+        weigh: As in `score`.
 
     Returns:
         One comparison for each contrast, whose `headline.p_holm` is adjusted for them all.
@@ -254,7 +260,7 @@ def compare_many(
         raise ZendoError("a comparison needs at least two arms")
     if len(contrasts) > MAX_CONTRASTS:
         raise ZendoError(f"that makes {len(contrasts):,} contrasts; the limit is {MAX_CONTRASTS:,}")
-    options = _Options(confidence, hold_out, causes, matched)
+    options = _Options(confidence, hold_out, causes, matched, weigh)
     results = [_compare(a, b, options) for a, b in contrasts]
     return [
         dataclasses.replace(result, headline=headline)
@@ -262,9 +268,9 @@ def compare_many(
     ]
 
 
-def contrast(pairing: Pairing, confidence: float) -> Contrast:
+def contrast(pairing: Pairing, estimator: Estimator) -> Contrast:
     """The headline's difference, as the only contrast."""
-    figure, p = pairing.estimator(confidence).tested_headline(pairing.wins, pairing.gaps)
+    figure, p = estimator.tested_headline(pairing.wins, pairing.gaps)
     return Contrast(**vars(figure), p=p, p_holm=p)
 
 
@@ -280,13 +286,14 @@ class _Options:
     hold_out: Collection[str]
     causes: bool
     matched: bool
+    weigh: Weighing
 
 
 def _compare(a: _Analysed, b: _Analysed, options: _Options) -> Comparison:
     pairing = pair(a, b, options.matched)
-    estimator = pairing.estimator(options.confidence)
+    estimator = pairing.estimator(options.confidence, options.weigh)
     wins = pairing.wins
-    headline = contrast(pairing, options.confidence)
+    headline = contrast(pairing, estimator)
     scored = len({task.task_id for task, _ in wins})
     has_turns = not (a.arm.table or b.arm.table)
     replayed = has_turns and options.causes
@@ -311,11 +318,12 @@ def _compare(a: _Analysed, b: _Analysed, options: _Options) -> Comparison:
         warnings=coverage_warnings(estimator.in_headline(wins), headline),
         verified=a.arm.verified and b.arm.verified,
         files=a.files + b.files,
-        headline_tiers=pairing.guide.headline_tiers,
+        headline_tiers=pairing.headline_tiers,
         rates=_rates(pairing, estimator),
         causes=_replayed(_CAUSES, a, b, pairing, estimator) if replayed else None,
         replicates=estimator.each_replicate(wins, pairing.gaps),
         averaged_tiers=estimator.averaged_tiers(wins),
+        weigh=options.weigh,
     )
 
 
@@ -363,7 +371,7 @@ def _measure(means: Sequence[tuple[Outcome, float, float]], confidence: float) -
         difference = Estimator(confidence, paired=True).group(values)
     else:
         interval = stats.paired_t(ours, theirs, confidence)
-        difference = Figure.of(interval, games=len(means))
+        difference = Figure.of(interval, items=len(means), scored=len(means))
     return Measure(mean(ours), mean(theirs), difference)
 
 

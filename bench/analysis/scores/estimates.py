@@ -7,14 +7,14 @@ import math
 from collections.abc import Callable, Collection, Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from operator import itemgetter
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, Literal, NamedTuple, TypeVar
 
 from zbench import stats
 from zbench.analysis.averaging import mean
 from zbench.formats.arms import Arm
 from zbench.formats.outcomes import Outcome
 from zendo_core.definitions import STANDARD
-from zendo_core.errors import ZendoError
+from zendo_core.errors import ZendoError, quoted
 
 Values = Sequence[tuple[Outcome, float]]
 """A number for each of some games."""
@@ -22,6 +22,7 @@ Values = Sequence[tuple[Outcome, float]]
 Gap = tuple[Outcome, float, float]
 """A planned game that is not wholly scored, with the least and the most that its number can be."""
 
+Weighing = Literal["classes", "games"]
 Key = TypeVar("Key", bound=Hashable)
 Entry = TypeVar("Entry", tuple[Outcome, float], Gap)
 
@@ -52,7 +53,7 @@ class Figure:
         classes: The number of classes that it rests on.
         items: The number of games planned.
         scored: The number of games that it rests on.
-        wins: How many of those were won. A difference has None.
+        wins: How many of those were won, where a share counts as such. A difference has None.
         bounds: Where planned games are unscored, the least and the most that the estimate could
             become with them. For a win rate, that is with all of them lost, and all won.
     """
@@ -67,7 +68,7 @@ class Figure:
     classes: int = 0
     items: int = 0
     scored: int = 0
-    wins: int | None = None
+    wins: float | None = None
     bounds: tuple[float, float] | None = None
 
     @property
@@ -77,8 +78,8 @@ class Figure:
         return self.bounds if is_wide else None
 
     @classmethod
-    def of(cls, interval: stats.Interval, classes: int = 0, games: int = 0) -> Figure:
-        """The interval, with the classes and the games that it rests on."""
+    def of(cls, interval: stats.Interval, **counts: Any) -> Figure:
+        """The interval, with counts such as `classes` and `scored`."""
         return cls(
             estimate=interval.estimate,
             ci=interval.ci,
@@ -87,9 +88,7 @@ class Figure:
             n_eff=interval.n_eff,
             ci_method=interval.method,
             reason=interval.reason,
-            classes=classes,
-            items=games,
-            scored=games,
+            **counts,
         )
 
     def text(self, style: str = ".3f") -> str:
@@ -123,20 +122,30 @@ class Estimator:
     bound: float = math.inf
     tiers: tuple[str, ...] = STANDARD.tiers
     headline_tiers: tuple[str, ...] = STANDARD.headline_tiers
+    weigh: Weighing = "classes"
+    """What counts the same: each tier and in it each class, or else each game."""
 
     def __post_init__(self) -> None:
         if not 0 < self.confidence < 1:
             raise ZendoError(f"the confidence level lies between 0 and 1, not at {self.confidence}")
+        if self.weigh not in ("classes", "games"):
+            raise ZendoError(f'weigh is "classes" or "games", not {quoted(self.weigh)}')
         object.__setattr__(self, "confidence", float(self.confidence))
 
     @classmethod
     def of(
-        cls, arm: Arm, confidence: float = 0.95, paired: bool = False, bound: float = math.inf
+        cls,
+        arm: Arm,
+        confidence: float = 0.95,
+        paired: bool = False,
+        bound: float = math.inf,
+        weigh: Weighing = "classes",
     ) -> Estimator:
         """The estimator for the tiers that an arm planned."""
         planned = {plan.tier for plan in arm.planned.values()}
         tiers = tuple(tier for tier in arm.tiers if tier in planned)
-        return cls(confidence, paired, bound, tiers, counted_tiers(tiers, arm.headline_tiers))
+        counted = counted_tiers(tiers, arm.headline_tiers)
+        return cls(confidence, paired, bound, tiers, counted, weigh)
 
     def averaged_tiers(self, values: Values) -> tuple[str, ...]:
         """The headline's tiers that have a value."""
@@ -168,7 +177,7 @@ class Estimator:
         """The figure of one tier or family."""
         if not values:
             return self._counted(Figure(reason=_NO_GAME), values, gaps)
-        parts = _parts(values)
+        parts = _parts(values, self.weigh)
         if self.paired:
             interval = stats.student_t(parts.overall, self.confidence, self.bound)
         else:
@@ -209,7 +218,7 @@ class Estimator:
         gaps = self.in_headline(gaps)
         if reason := self._why_no_headline(values):
             return self._counted(Figure(reason=reason), values, gaps), None
-        parts = _parts(values)
+        parts = _parts(values, self.weigh)
         if self.paired:
             interval = stats.student_t(parts.overall, self.confidence, self.bound)
         else:
@@ -245,8 +254,8 @@ class Estimator:
             figure,
             items=len(scored) + len({game.task_id for game, _, _ in gaps} - scored),
             scored=len(scored),
-            wins=None if self.paired else round(sum(value for _, value in values)),
-            bounds=_bounds(values, gaps) if gaps else None,
+            wins=None if self.paired else total_wins(values),
+            bounds=_bounds(values, gaps, self.weigh) if gaps else None,
         )
 
 
@@ -275,6 +284,12 @@ def wins_of(arm: Arm) -> tuple[Values, list[Gap]]:
     return wins, [(game, 0.0, 1.0) for game in unscored]
 
 
+def total_wins(wins: Values) -> float:
+    """A whole number, unless some wins are shares."""
+    total = math.fsum(win for _, win in wins)
+    return int(total) if total.is_integer() else total
+
+
 def grouped_by(entries: Iterable[Entry], key: Callable[[Outcome], Key]) -> dict[Key, list[Entry]]:
     """Values or gaps by their games' keys, in the order of first appearance."""
     grouped: dict[Key, list[Entry]] = {}
@@ -293,12 +308,12 @@ def _by_replicate(entries: Iterable[Any]) -> dict[tuple[int, str], list[Any]]:
     return own
 
 
-def _bounds(values: Values, gaps: Sequence[Gap]) -> tuple[float, float]:
+def _bounds(values: Values, gaps: Sequence[Gap], weigh: Weighing) -> tuple[float, float]:
     """A gap takes the place of a value that only some of a game's repeats gave."""
     unsure = {(game.task_id, game.replicates) for game, _, _ in gaps}
     sure = [entry for entry in values if (entry[0].task_id, entry[0].replicates) not in unsure]
-    least = _parts(sure + [(game, low) for game, low, _ in gaps])
-    most = _parts(sure + [(game, high) for game, _, high in gaps])
+    least = _parts(sure + [(game, low) for game, low, _ in gaps], weigh)
+    most = _parts(sure + [(game, high) for game, _, high in gaps], weigh)
     return least.overall.value, most.overall.value
 
 
@@ -310,14 +325,14 @@ def _moved(interval: stats.Interval, centre: float) -> stats.Interval:
     return dataclasses.replace(interval, estimate=centre, ci=(low, high))
 
 
-def _parts(values: Values) -> _Parts:
-    tiers = _tier_estimates(values)
+def _parts(values: Values, weigh: Weighing) -> _Parts:
+    tiers = _tier_estimates(values, weigh)
     overall = _average(tiers)
     groups = len(values[0][0].replicates)
     if not groups:
         return _Parts(tiers, overall, [])
     cells = {
-        replicates: _average(_tier_estimates(own)).value
+        replicates: _average(_tier_estimates(own, weigh)).value
         for replicates, own in grouped_by(values, lambda game: game.replicates).items()
     }
     spreads = [_spread(cells, group) for group in range(groups)]
@@ -332,7 +347,10 @@ def _spread(cells: Mapping[tuple[str, ...], float], group: int) -> stats.Estimat
     return stats.mean(mean(own) or 0.0 for own in members.values())
 
 
-def _tier_estimates(values: Values) -> dict[str, stats.Estimate]:
+def _tier_estimates(values: Values, weigh: Weighing) -> dict[str, stats.Estimate]:
+    if weigh == "games":
+        samples = (stats.Sample(f"{g.tier}/{g.family}", g.rule_class, value) for g, value in values)
+        return {"all tiers": stats.clustered_mean(samples, by_size=True)}
     return {
         tier: stats.clustered_mean(
             stats.Sample(game.family, game.rule_class, value) for game, value in own

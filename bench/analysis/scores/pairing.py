@@ -9,7 +9,14 @@ from functools import cached_property
 from typing import NamedTuple
 
 from zbench.analysis.averaging import mean
-from zbench.analysis.scores.estimates import Estimator, Gap, Values, wins_of
+from zbench.analysis.scores.estimates import (
+    Estimator,
+    Gap,
+    Values,
+    Weighing,
+    counted_tiers,
+    wins_of,
+)
 from zbench.formats.arms import Arm
 from zbench.formats.outcomes import ONLY_TIER, Outcome
 from zbench.formats.records import Planned
@@ -49,6 +56,20 @@ class Side:
             key = game.replicates, task_id
             self.unscored[key] = self.unscored.get(key, 0) + 1
 
+    @cached_property
+    def has_classes(self) -> bool:
+        """False for an outcome table with no column of classes."""
+        return not self.arm.table or any(task != own for task, own in self.classes.items())
+
+    @cached_property
+    def starts(self) -> dict[str, object]:
+        """The hidden rule and the seeds of each finished task. An outcome table has none."""
+        games = self.arm.games
+        return {
+            task_id: (games[first.task_id].hidden, _seeds(games[first.task_id].item))
+            for task_id, first in (self.tasks.items() if games else ())
+        }
+
     def bounds(self, replicates: tuple[str, ...], task_id: str) -> tuple[float, float] | None:
         """A task's mean with its unscored games all lost, and all won. None if none is planned."""
         wins = [self.wins[key] for key in self.plays[replicates].get(task_id, ())]
@@ -78,11 +99,22 @@ class Pairing:
     planned: list[Planned]
     """The tasks that both arms planned."""
     guide: Arm
-    """The arm that has the tiers, cut down to those tasks."""
+    """The arm that has the tiers."""
 
-    def estimator(self, confidence: float, bound: float = 1) -> Estimator:
-        """That of differences over these tiers, whose intervals stop at `bound`."""
-        return Estimator.of(self.guide, confidence, paired=True, bound=bound)
+    def estimator(self, confidence: float, weigh: Weighing = "classes") -> Estimator:
+        """That of differences in wins, over the tiers that both arms planned."""
+        present = {plan.tier for plan in self.planned}
+        tiers = tuple(tier for tier in self.guide.tiers if tier in present)
+        return Estimator(
+            confidence, True, 1, tiers, counted_tiers(tiers, self.headline_tiers), weigh
+        )
+
+    @cached_property
+    def headline_tiers(self) -> tuple[str, ...]:
+        """Those of the game; or of a table with tiers of its own, those that both arms planned."""
+        if not self.guide.free_tiers:
+            return self.guide.headline_tiers
+        return tuple(dict.fromkeys(plan.tier for plan in self.planned))
 
     def means(self, a: ByGame, b: ByGame) -> list[tuple[Outcome, float, float]]:
         """Each arm's mean over its repeats, for the pairs in which both have a value."""
@@ -107,7 +139,7 @@ def pair(a: Side, b: Side, matched: bool = False) -> Pairing:
     check_alike(a, b)
     guide = max(a.arm, b.arm, key=lambda arm: (arm.definition is not None, has_tiers(arm)))
     planned = _shared_plans(guide, b.arm if guide is a.arm else a.arm)
-    classes = (a if guide is a.arm else b).classes
+    classes = max(a, b, key=lambda side: (side.has_classes, side.arm is guide)).classes
     pairs = []
     gaps = []
     for ours, theirs, replicates in _meetings(a, b, matched):
@@ -122,8 +154,7 @@ def pair(a: Side, b: Side, matched: bool = False) -> Pairing:
                     gaps.append((task, x[0] - y[1], x[1] - y[0]))
     if not pairs:
         raise ZendoError(f"{_both(a, b)} finished no game with the same task id")
-    shared = guide.where(lambda plan: plan.task_id in planned)
-    return Pairing(a, b, pairs, gaps, list(planned.values()), shared)
+    return Pairing(a, b, pairs, gaps, list(planned.values()), guide)
 
 
 def has_tiers(arm: Arm) -> bool:
@@ -143,7 +174,7 @@ def check_alike(a: Side, b: Side) -> None:
         if (y := b.tasks.get(task_id)) is None:
             continue
         # Tables may name classes differently, but must group the same games.
-        same_class = (
+        same_class = not (a.has_classes and b.has_classes) or (
             classes.setdefault((a, x.rule_class), y.rule_class) == y.rule_class
             and classes.setdefault((b, y.rule_class), x.rule_class) == x.rule_class
         )
@@ -151,13 +182,11 @@ def check_alike(a: Side, b: Side) -> None:
             raise ZendoError(f"game {quoted(task_id)} has another tier or class in {_both(a, b)}")
         if x.family and y.family and x.family != y.family:
             raise ZendoError(f"game {quoted(task_id)} has another family in {_both(a, b)}")
-        if a.arm.games and b.arm.games:
-            one, other = a.arm.games[x.task_id], b.arm.games[y.task_id]
-            if one.hidden != other.hidden or _seeds(one.item) != _seeds(other.item):
-                raise ZendoError(
-                    f"{one.place}: game {quoted(task_id)} "
-                    f"has another rule or other seeds at {other.place}"
-                )
+        if a.starts and b.starts and a.starts[task_id] != b.starts[task_id]:
+            raise ZendoError(
+                f"{a.arm.games[x.task_id].place}: game {quoted(task_id)} "
+                f"has another rule or other seeds at {b.arm.games[y.task_id].place}"
+            )
 
 
 def _shared_plans(guide: Arm, other: Arm) -> dict[str, Planned]:

@@ -4,21 +4,24 @@ from __future__ import annotations
 
 import bisect
 import dataclasses
+import itertools
 import math
-from collections.abc import Callable, Sequence
+from collections import Counter
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Literal
 
 from zbench import stats
 from zbench.analysis.notebook import table_html
-from zbench.analysis.scores.comparison import Contrast, contrast, coverage_warnings
+from zbench.analysis.scores.comparison import coverage_warnings
 from zbench.analysis.scores.costs import cost_of
-from zbench.analysis.scores.estimates import counted_tiers
+from zbench.analysis.scores.estimates import Figure, counted_tiers
 from zbench.analysis.scores.pairing import Pairing, Side, pair
 from zbench.arguments import plain_arguments
 from zbench.formats.arms import Arm, one_arm
 from zbench.stats.power import mean_repeats
 from zbench.stats.solving import threshold
+from zendo_core.definitions import STANDARD, GameDefinition
 from zendo_core.errors import ZendoError, quoted
 
 if TYPE_CHECKING:
@@ -83,6 +86,8 @@ class Power:
         needed: What changing only the "classes", the "items" or the "repeats" can do.
         variances: The sources of noise.
         warnings: Why the pilots' own interval is not to be trusted.
+        most_classes: How many classes the game has room for, if its tiers keep the design's shares
+            of them. None if no game is known.
     """
 
     arm: str
@@ -94,6 +99,7 @@ class Power:
     needed: dict[Lever, Remedy]
     variances: stats.Variances
     warnings: list[str]
+    most_classes: int | None = None
 
     def __repr__(self) -> str:
         chance = f"{self.design.power:.0%} for {self.difference:+g}"
@@ -126,6 +132,7 @@ class _Basis:
     warnings: Sequence[str] = ()
     measured: stats.Design | None = None
     """The pilots' own design."""
+    most_classes: int | None = None
 
 
 @plain_arguments
@@ -233,6 +240,7 @@ def _predict(
         needed={lever: _remedy(plan, design, field, target) for lever, field in _FIELDS.items()},
         variances=variances,
         warnings=list(basis.warnings),
+        most_classes=basis.most_classes,
     )
 
 
@@ -271,71 +279,91 @@ def _from_rate(
     if not 0 <= rate <= 1:
         raise ZendoError(f"a win rate is a share, such as 0.3 for 30%, not {rate:g}")
     if games is None and classes is not None:
-        sizes, design = [2], stats.Design(classes)
+        sizes, design, most = {"": 2}, stats.Design(classes), None
     else:
+        games = _dev_items() if games is None else games
         sizes, design = _design_of(games)
+        most = _most_classes(games[0].definition, sizes)
     return _Basis(
         name=f"a win rate of {rate:g}, with a correlation of {correlation:g} within a class",
         design=design,
         variances=lambda difference: stats.Variances.from_rates(
-            min(max(rate + difference, 0), 1), rate, correlation, sizes
+            min(max(rate + difference, 0), 1), rate, correlation, list(sizes.values())
         ),
         room=(-rate, round(1 - rate, 12)),
+        most_classes=most,
     )
 
 
-def _design_of(games: Sequence[Item] | None) -> tuple[list[int], stats.Design]:
-    """The classes in each headline tier, and the design as a whole."""
-    if games is None:
-        from zbench.running.splits import manifest  # loads Numba; stated numbers need none
+def _dev_items() -> Sequence[Item]:
+    from zbench.running.splits import manifest  # loads Numba; stated numbers need none
 
-        games = manifest().items
+    return manifest().items
+
+
+def _most_classes(game: GameDefinition, sizes: Mapping[str, int]) -> int:
+    """The size of the design with these shares at which one tier has no class left."""
+    from zendo_core import catalog
+
+    worlds = {game.world_of(tier) for tier in sizes}
+    have = Counter(each.tier for world in worlds for each in catalog(world))
+    return min(have[tier] * sum(sizes.values()) // size for tier, size in sizes.items())
+
+
+def _design_of(games: Sequence[Item]) -> tuple[dict[str, int], stats.Design]:
+    """The classes in each tier that counts, and the design as a whole."""
     if not games:
         raise ZendoError("a design needs games")
-    rules: dict[str, list[str]] = {tier: [] for tier in _counted_tiers(games)}
+    planned = dict.fromkeys(item.tier for item in games)
+    tiers = counted_tiers(planned, games[0].definition.headline_tiers)
+    rules: dict[str, list[str]] = {tier: [] for tier in tiers}
     for item in games:
         if item.tier in rules:
             rules[item.tier].append(item.rule)
     if few := [tier for tier, own in rules.items() if len(set(own)) < 2]:
         raise ZendoError(f"the headline's interval needs at least 2 classes in {', '.join(few)}")
-    sizes = [len(set(own)) for own in rules.values()]
-    return sizes, stats.Design(sum(sizes), sum(map(len, rules.values())) / sum(sizes))
-
-
-def _counted_tiers(games: Sequence[Item]) -> tuple[str, ...]:
-    planned = dict.fromkeys(item.tier for item in games)
-    return counted_tiers(planned, games[0].definition.headline_tiers)
+    sizes = {tier: len(set(own)) for tier, own in rules.items()}
+    classes = sum(sizes.values())
+    return sizes, stats.Design(classes, sum(map(len, rules.values())) / classes)
 
 
 def _from_pilots(a: Arm, b: Arm, difference: float, games: Sequence[Item] | None) -> _Basis:
     if group := next((arm for arm in (a, b) if arm.replicates), None):
         raise ZendoError(f"{quoted(group.name)} is a group; take one of its replicates as a pilot")
     pairing = pair(Side(a), Side(b))
-    headline = contrast(pairing, confidence=0.95)
+    estimator = pairing.estimator(0.95)
+    tiers = estimator.averaged_tiers(pairing.wins)
+    sizes, study = ({}, None) if games is None else _design_of(games)
+    if not set(sizes) <= set(tiers):
+        raise ZendoError("the pilots lack some tiers of these games; give numbers of classes")
+    estimator = dataclasses.replace(estimator, headline_tiers=tuple(sizes) or tiers)
+    headline = estimator.headline(pairing.wins, pairing.gaps)
     if headline.ci is None:
         raise ZendoError(f"these pilots predict nothing: {headline.reason}; state a rate instead")
-    parts = _pilot_items(pairing)
+    parts = _pilot_items(pairing, estimator.headline_tiers)
     # Rounded down, except that a few unfinished games do not cost a whole repeat.
-    repeats = math.floor(mean_repeats(item for part in parts for item in part) + 0.2)
+    repeats = math.floor(mean_repeats(itertools.chain(*parts.values())) + 0.2)
     design = stats.Design(headline.classes, headline.scored / headline.classes, repeats)
-    sizes, study = (None, design) if games is None else _design_of(games)
-    if games and _counted_tiers(games) != pairing.estimator(0.95).averaged_tiers(pairing.wins):
-        raise ZendoError("the pilots have other tiers than these games; give numbers of classes")
-    variances = stats.Variances.from_pilot(parts, sizes)
-    wins = pairing.estimator(0.95).in_headline(pairing.wins)
+    variances = stats.Variances.from_pilot(list(parts.values()), list(sizes.values()) or None)
+    wins = estimator.in_headline(pairing.wins)
+    sizes = sizes or {tier: len({item.cluster for item in own}) for tier, own in parts.items()}
+    guide = pairing.guide
     costs = [cost_of(arm) for arm in (a, b)]
     return _Basis(
         name=f"the pilots {a.name} and {b.name}",
-        design=study,
+        design=study or design,
         measured=design,
         variances=lambda difference: variances,
         tokens=_total([cost.tokens_per_game() if cost else None for cost in costs]),
         seconds=_total([cost.elapsed_seconds.per_game if cost else None for cost in costs]),
         warnings=coverage_warnings(wins, headline) + _far_warnings(headline, difference),
+        most_classes=None
+        if guide.free_tiers
+        else _most_classes(guide.known_game or STANDARD, sizes),
     )
 
 
-def _far_warnings(headline: Contrast, difference: float) -> list[str]:
+def _far_warnings(headline: Figure, difference: float) -> list[str]:
     """The variance of wins depends on the win rates, so pilots must resemble the study's arms."""
     observed = abs(headline.estimate or 0)
     if abs(observed - abs(difference)) <= _FAR:
@@ -346,16 +374,14 @@ def _far_warnings(headline: Contrast, difference: float) -> list[str]:
     ]
 
 
-def _pilot_items(pairing: Pairing) -> list[list[stats.PilotItem]]:
-    """The paired tasks of each headline tier."""
-    tiers = pairing.estimator(0.95).averaged_tiers(pairing.wins)
+def _pilot_items(pairing: Pairing, tiers: Sequence[str]) -> dict[str, list[stats.PilotItem]]:
     parts: dict[str, list[stats.PilotItem]] = {tier: [] for tier in tiers}
     for task, ours, theirs in pairing.pairs:
         if task.tier in parts:
             wins_a = [pairing.a.wins[key] for key in ours]
             wins_b = [pairing.b.wins[key] for key in theirs]
             parts[task.tier].append(stats.PilotItem(task.family, task.rule_class, wins_a, wins_b))
-    return list(parts.values())
+    return parts
 
 
 def _total(amounts: Sequence[float | None]) -> float | None:

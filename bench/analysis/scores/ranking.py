@@ -38,9 +38,9 @@ def neighbours(arms: Sequence[Arm], scores: Sequence[Score]) -> dict[str, Contra
     for league in leagues(scores):
         for upper, lower in itertools.pairwise(filter(is_ranked, league)):
             try:
-                leads[upper.arm] = contrast(
-                    pair(sides[upper.arm], sides[lower.arm]), upper.confidence
-                )
+                pairing = pair(sides[upper.arm], sides[lower.arm])
+                estimator = pairing.estimator(upper.confidence, upper.weigh)
+                leads[upper.arm] = contrast(pairing, estimator)
             except ZendoError as error:
                 leads[upper.arm] = Contrast(reason=str(error))
     return dict(zip(leads, adjusted(list(leads.values())), strict=True))

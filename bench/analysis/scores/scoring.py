@@ -6,13 +6,21 @@ import hashlib
 import os
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, get_args
 
 from zbench.analysis.notebook import figures_html
 from zbench.analysis.scores.costs import Cost, cost_of
-from zbench.analysis.scores.estimates import Estimator, Figure, Gap, Values, wins_of
+from zbench.analysis.scores.estimates import (
+    Estimator,
+    Figure,
+    Gap,
+    Values,
+    Weighing,
+    total_wins,
+    wins_of,
+)
 from zbench.arguments import plain_arguments
 from zbench.files.errors import AnyPath, Place, at
 from zbench.formats.arms import Arm, one_arm
@@ -89,7 +97,7 @@ class Score:
         items: The number of games planned.
         scored: How many of them are finished.
         unfinished: How many are not. They count only in the `bounds` of the figures.
-        wins: How many are won.
+        wins: How many are won, where a share counts as such.
         complete: Whether every planned game is finished.
         missing_shards: The shards of the run that were not given, each as I/N.
         manifest: The list of items that the run took its games from.
@@ -107,6 +115,8 @@ class Score:
         cost: The tokens, money, time and retries that the finished games took.
         averaged_tiers: The headline's tiers that have a finished game. If the arm planned none of
             the headline's, those that it did play.
+        weigh: Whether "classes" or "games" count the same.
+        class_sizes: The fewest and the most finished games of a class in those tiers.
     """
 
     arm: str
@@ -120,7 +130,7 @@ class Score:
     items: int
     scored: int
     unfinished: int
-    wins: int
+    wins: float
     complete: bool
     missing_shards: list[str]
     manifest: ManifestName | None
@@ -137,6 +147,8 @@ class Score:
     replicates: dict[str, Figure]
     cost: Cost | None
     averaged_tiers: tuple[str, ...]
+    weigh: Weighing
+    class_sizes: tuple[int, int]
 
     def __repr__(self) -> str:
         games = f"{self.scored:,} of {self.items:,} games"
@@ -148,12 +160,16 @@ class Score:
 
 
 @plain_arguments
-def score(arm: Arm | Sequence[Arm], *, confidence: float = 0.95) -> Score:
+def score(
+    arm: Arm | Sequence[Arm], *, confidence: float = 0.95, weigh: Weighing = "classes"
+) -> Score:
     """Give an arm's win rates with their intervals.
 
     Args:
         arm: An arm, a group from `replicates`, or a list of one arm as `load` returns it.
         confidence: The level of the intervals.
+        weigh: With "classes" each tier counts the same, and in it each class. With "games" each
+            game does, as in a plain accuracy. Intervals are clustered by class either way.
 
     Returns:
         The headline, the rate in each tier and family, and what they rest on.
@@ -168,10 +184,10 @@ def score(arm: Arm | Sequence[Arm], *, confidence: float = 0.95) -> Score:
         1.0
     """
     arm = one_arm(arm)
-    estimator = Estimator.of(arm, confidence)
+    estimator = Estimator.of(arm, confidence, weigh=weigh)
     wins, gaps = wins_of(arm)
     w0 = None if arm.table else _w0(arm)
-    tasks = sorted({plan.task_id for plan in arm.planned.values()})
+    tasks, plan = _plan(arm)
     return Score(
         arm=arm.name,
         confidence=estimator.confidence,
@@ -179,16 +195,16 @@ def score(arm: Arm | Sequence[Arm], *, confidence: float = 0.95) -> Score:
         tiers=estimator.each_tier(wins, gaps),
         families=family_figures(arm.planned.values(), wins, gaps, estimator),
         w0=None if w0 is None else estimator.bands(wins, w0),
-        context=Context(None if w0 is None else _baseline(arm, wins, w0)),
+        context=Context(None if w0 is None else _baseline(wins, w0, estimator)),
         classes=len({game.rule_class for game, _ in wins}),
         items=len(arm.planned),
         scored=len(wins),
         unfinished=len(arm.planned) - len(wins),
-        wins=sum(bool(win) for _, win in wins),
+        wins=total_wins(wins),
         complete=len(wins) == len(arm.planned),
         missing_shards=arm.missing_shards(),
         manifest=arm.manifest,
-        plan=hashlib.sha256("\n".join(tasks).encode()).hexdigest()[:16],
+        plan=plan,
         verified=arm.verified,
         hinted=int((arm.played.games["hints"] > 0).sum()) if arm.played else 0,
         malformed=None if arm.table else _malformed(arm),
@@ -196,11 +212,13 @@ def score(arm: Arm | Sequence[Arm], *, confidence: float = 0.95) -> Score:
         files=file_digests(arm),
         game=GameName(game.name, game.hash) if (game := arm.known_game) else None,
         headline_tiers=arm.headline_tiers,
-        tasks=len(tasks),
+        tasks=tasks,
         repeats=_own_headlines(arm.repeats, estimator),
         replicates=_own_headlines(arm.replicates, estimator),
         cost=cost_of(arm),
         averaged_tiers=estimator.averaged_tiers(wins),
+        weigh=weigh,
+        class_sizes=_class_sizes(estimator.in_headline(wins)),
     )
 
 
@@ -219,6 +237,17 @@ def family_figures(
     }
 
 
+def _plan(arm: Arm) -> tuple[int, str]:
+    """The number of planned tasks, and a digest of their names."""
+    tasks = sorted({plan.task_id for plan in arm.planned.values()})
+    return len(tasks), hashlib.sha256("\n".join(tasks).encode()).hexdigest()[:16]
+
+
+def _class_sizes(wins: Values) -> tuple[int, int]:
+    sizes = Counter(game.rule_class for game, _ in wins).values()
+    return min(sizes, default=0), max(sizes, default=0)
+
+
 def _own_headlines(parts: Mapping[str, Arm], estimator: Estimator) -> dict[str, Figure]:
     return {name: estimator.headline(*wins_of(part)) for name, part in parts.items()}
 
@@ -230,9 +259,9 @@ def _w0(arm: Arm) -> dict[str, float]:
     return dict(zip(table.keys, measure(table).games.w0.tolist(), strict=True))
 
 
-def _baseline(arm: Arm, wins: Values, w0: Mapping[str, float]) -> float | None:
+def _baseline(wins: Values, w0: Mapping[str, float], estimator: Estimator) -> float | None:
     values = [(game, w0[game.task_id]) for game, _ in wins]
-    return Estimator.of(arm, paired=True).headline(values).estimate
+    return replace(estimator, paired=True).headline(values).estimate
 
 
 def _malformed(arm: Arm) -> Malformed:

@@ -2,7 +2,7 @@
 
 import contextlib
 import os
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 import click
@@ -26,6 +26,7 @@ def read_arms(
     game: str | None = None,
     replicates: Sequence[str] = (),
     threads: int | None = None,
+    columns: Mapping[str, str] | None = None,
     **selection: Any,
 ) -> list[Arm]:
     """The files' arms, with a progress bar. `replicates` are groups, each as NAME=ARM,ARM."""
@@ -43,7 +44,7 @@ def read_arms(
     with meter("reading") as reading:
         try:
             reader = loader(verify, keep_texts, default_arm, advance, game)
-            arms = reader.load(paths, Selection(**selection), threads or available_cores())
+            arms = reader.load(paths, Selection(**selection), threads or available_cores(), columns)
         except MismatchError as error:
             if not verify:
                 raise
@@ -58,6 +59,7 @@ def read_two(
     verify: bool = False,
     game: str | None = None,
     replicates: Sequence[str] = (),
+    columns: Mapping[str, str] | None = None,
     **selection: Any,
 ) -> list[Arm]:
     """The arms of --a and --b, each given as its files and perhaps its name."""
@@ -65,7 +67,7 @@ def read_two(
     unused = set(replicates)
     for flag, (files, name) in {"--a-arm": a, "--b-arm": b}.items():
         default_arm = None if name or replicates else stem(files[0])
-        arms = read_arms(files, verify, default_arm=default_arm, game=game)
+        arms = read_arms(files, verify, default_arm=default_arm, game=game, columns=columns)
         groups = [group for group in replicates if members_of(group, arms)]
         unused -= set(groups)
         sides.append(choose_arm(with_groups(arms, groups), name, flag))
@@ -80,12 +82,13 @@ def read_many(
     verify: bool = False,
     game: str | None = None,
     replicates: Sequence[str] = (),
+    columns: Mapping[str, str] | None = None,
     **selection: Any,
 ) -> list[Arm]:
     """The files' arms. That of `baseline`, which is a file or an arm's name, comes first."""
     is_file = baseline is not None and os.path.exists(baseline) and not os.path.isdir(baseline)
     paths = [baseline, *files] if baseline and is_file else files
-    arms = read_arms(paths, verify, game=game, replicates=replicates)
+    arms = read_arms(paths, verify, game=game, replicates=replicates, columns=columns)
     if baseline is not None:
         candidates = [arm for arm in arms if not is_file or _has_file(arm, baseline)]
         first = choose_arm(candidates, None if is_file else baseline, "--baseline")

@@ -1,6 +1,7 @@
 """Options that mean the same in every command that has them."""
 
 import math
+import re
 from collections.abc import Callable
 from typing import Any, TypeVar
 
@@ -55,6 +56,17 @@ def _tiers(
     return text or None
 
 
+def _columns(context: click.Context, option: click.Parameter, texts: tuple[str, ...]) -> Any:
+    """A comma starts another pair only before a name and "=", so a column's name may hold one."""
+    columns: dict[str, str] = {}
+    for pair in (pair for text in texts for pair in re.split(r",(?=[^,=]*=)", text)):
+        own, equals, theirs = map(str.strip, pair.partition("="))
+        if not equals or own in columns:
+            raise click.BadParameter("give each column once, as in task_id=doc_id,win=acc")
+        columns[own] = theirs
+    return columns
+
+
 def out_file(text: str, **settings: Any) -> Callable[[Command], Command]:
     def check(context: click.Context, option: click.Parameter, path: str | None) -> str | None:
         if path == "-":
@@ -98,6 +110,19 @@ replicates = click.option(
     metavar="NAME=ARM,ARM",
     multiple=True,
     help="Join separately trained models into one group; * in an ARM matches any text.",
+)
+columns = click.option(
+    "--columns",
+    metavar="task_id=NAME,win=NAME",
+    multiple=True,
+    callback=_columns,
+    help="What outcome tables call these columns, or class, tier, family, arm and repeat.",
+)
+weigh = click.option(
+    "--weigh",
+    type=click.Choice(["classes", "games"], case_sensitive=False),
+    default="classes",
+    help="What counts the same in a win rate.",
 )
 threads = click.option(
     "--threads",

@@ -40,7 +40,7 @@ def layout(comparison: Comparison) -> list[Block]:
     blocks += cells.figure_table("", "wins a - b", _win_rows(comparison), confidence, _SIGNED)
     if comparison.headline.p is not None:
         blocks.append(Note(f"The headline's two-sided p: {cells.p_value(comparison.headline.p)}"))
-    blocks += _narrow_bounds(comparison) + warnings
+    blocks += _narrow_bounds(comparison) + _weights([comparison]) + warnings
     if comparison.replicates:
         own = list(comparison.replicates.items())
         blocks += cells.figure_table("replicate", "wins a - b", own, confidence, _SIGNED)
@@ -71,6 +71,12 @@ def _narrow_bounds(comparison: Comparison) -> list[Block]:
         return []
     span = f"between {bounds[0]:{_SIGNED}} and {bounds[1]:{_SIGNED}}"
     return [Note(f"With the unfinished or unscored games, {comparison.arm} lies {span}.")]
+
+
+def _weights(comparisons: Sequence[Comparison]) -> list[Block]:
+    alone = any(each.measures is None and each.classes == each.scored for each in comparisons)
+    notes: list[Block] = [cells.INDEPENDENT] if alone else []
+    return [*notes, cells.BY_GAMES] if comparisons[0].weigh == "games" else notes
 
 
 def _headline_name(comparison: Comparison) -> str:
@@ -159,7 +165,7 @@ def _test(comparison: Comparison) -> list[str]:
 
 
 def _footnotes(comparisons: Sequence[Comparison]) -> list[Block]:
-    notes: list[Block] = []
+    notes = _weights(comparisons)
     if len(comparisons) > 1:
         tested = sum(each.headline.p is not None for each in comparisons)
         notes.append(

@@ -1,6 +1,7 @@
 """The layout of a power analysis."""
 
-from collections.abc import Iterator
+import math
+from collections.abc import Iterable, Iterator
 
 from zbench.analysis.scores.power import Plan, Power
 from zbench.reports.blocks import Block, Grid, Heading, Note
@@ -17,7 +18,7 @@ def layout(power: Power) -> list[Block]:
     """What the design can detect, and then the designs that would be enough."""
     plans = {"this design": power.design}
     plans |= {f"by {lever}": own.plan for lever, own in power.needed.items() if own.plan}
-    notes = [*_dead_ends(power), *_cheapest(power)]
+    notes = [*_dead_ends(power), *_cheapest(power), *_supply(power, plans.values())]
     if power.design.tokens is not None or power.design.hours is not None:
         notes.append("Games are one arm's. Tokens and hours are both arms', played as piloted.")
     if any(plan.at_best for plan in plans.values()):
@@ -52,10 +53,25 @@ def _dead_ends(power: Power) -> Iterator[str]:
 def _cheapest(power: Power) -> Iterator[str]:
     enough = [(lever, own.plan) for lever, own in power.needed.items() if own.plan]
     if enough:
-        lever, plan = min(enough, key=lambda entry: (entry[1].games, entry[1].at_best))
+        most = power.most_classes or math.inf
+        lever, plan = min(
+            enough, key=lambda own: (own[1].classes > most, own[1].games, own[1].at_best)
+        )
         count = f"{getattr(plan, lever):,.0f} {_NOUNS[lever]}"
         fewest = f"{plan.games:,} an arm{' at best' if plan.at_best else ''}"
         yield f"The fewest games for {_aim(power)}: {fewest}, with {count}."
+
+
+def _supply(power: Power, plans: Iterable[Plan]) -> Iterator[str]:
+    classes = max(plan.classes for plan in plans)
+    if power.most_classes is None:
+        if classes > power.design.classes:
+            yield f"No game is known here, so check that yours has {classes:,} classes."
+    elif classes > power.most_classes:
+        yield (
+            f"The game has too few classes for {classes:,}: with these shares of the tiers it has "
+            f"room for {power.most_classes:,}, train classes included."
+        )
 
 
 def _aim(power: Power) -> str:

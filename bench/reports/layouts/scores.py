@@ -31,6 +31,7 @@ def layout(score: Score, families: bool = True) -> list[Block]:
         *({} if score.headline.wide_bounds else score.w0 or {}).items(),
     ]
     blocks += cells.figure_table("", "win rate", rows, score.confidence)
+    blocks += _weights([score])
     if (baseline := score.context.seed_only_map_win) is not None:
         blocks.append(Note(f"Seed-only baseline (one submission, no experiment): {baseline:.3f}"))
     if score.malformed:
@@ -63,6 +64,7 @@ def leaderboard(
             blocks.append(
                 Note("These arms played different games. compare pairs those they share.")
             )
+    blocks += _weights(scores)
     if leads:
         blocks.append(
             Note(
@@ -154,6 +156,20 @@ def _standing(score: Score, lead: Contrast | None) -> str:
         return "unclear"
     # On the games that two arms share, the order can be the other way round.
     return "better" if lead.estimate > 0 else "worse"
+
+
+def _weights(scores: Sequence[Score]) -> list[Block]:
+    """What a win rate is the mean of, where that could be mistaken."""
+    tables = [score for score in scores if score.cost is None and score.scored]
+    alone = any(score.class_sizes[1] == 1 or score.classes == score.tasks for score in tables)
+    notes: list[Block] = [cells.INDEPENDENT] if alone else []
+    if scores[0].weigh == "games":
+        return [*notes, cells.BY_GAMES]
+    if unequal := [each.class_sizes for each in scores if len(set(each.class_sizes)) > 1]:
+        sizes = f"{min(min(unequal)):,} to {max(map(max, unequal)):,} games"
+        advice = "For the share of all games won, add --weigh games."
+        notes.append(Note(f"Classes have {sizes}, and all weigh the same. {advice}"))
+    return notes
 
 
 def _coverage(score: Score) -> list[Block]:
