@@ -8,12 +8,13 @@ import sys
 from recipes import CHAT, FROM_NOTHING, SHAPE, Workshop, traces
 
 STEPS = 6000
+SHORT = "--tiers O1,O2,O3,O4,O5,O6,O7,O8,O9"
 SAMPLES = {
     "all": "--n 16500 --seed 1",
-    "short": "--n 27000 --seed 2 --tiers O1-O9",
-    "basic": "--n 16500 --seed 3 --tiers O2-O4",
+    "short": f"--n 18000 --seed 2 {SHORT}",
+    "basic": "--n 12000 --seed 3 --tiers O2,O3,O4",
 }
-ASIDE = "--n 192 --seed 4 --tiers O1-O9"
+ASIDE = f"--n 192 --seed 4 {SHORT}"
 
 
 def train(workshop):

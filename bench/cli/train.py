@@ -151,6 +151,12 @@ def sft(**given: Any) -> None:
     default=0.0,
     help="Also credit each turn with what it did to the exact posterior.",
 )
+@click.option(
+    "--prior",
+    type=click.Choice(["catalog", "language"]),
+    default="catalog",
+    help="The rules that rewards and credit weigh: the game's own, or all of the language.",
+)
 def grpo(manifest: str, reward: str, **given: Any) -> None:
     """Learn from a reward, by playing.
 

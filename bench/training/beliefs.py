@@ -8,11 +8,21 @@ from typing import NamedTuple
 
 import numpy as np
 
+from zbench.analysis.diagnosis.spaces import SpaceOf
 from zbench.training.items import train_class
-from zendo_core import Item, Scene, VersionSpace, VersionSpaces, ZendoError, catalog
-from zendo_core.errors import quoted
+from zendo_core import Item, Scene, VersionSpace, VersionSpaces, ZendoError, catalog, language
+from zendo_core.errors import one_of, quoted
 from zendo_core.kernels.layout import Flags, Ints
 from zendo_core.worlds import World
+
+_PRIORS: dict[str, SpaceOf] = {"catalog": catalog, "language": language}
+
+
+def spaces_of(prior: str) -> SpaceOf:
+    """The spaces that rewards and step measures are taken in, under a prior."""
+    if not isinstance(prior, str) or prior not in _PRIORS:
+        raise ZendoError(f"unknown prior {quoted(prior)}; expected {one_of(_PRIORS)}")
+    return _PRIORS[prior]
 
 
 class _Group(NamedTuple):
@@ -20,7 +30,27 @@ class _Group(NamedTuple):
 
     places: Ints
     hidden: Ints
+    labelling: VersionSpaces
+    """In the catalog, which holds the hidden classes, and so labels a whole batch in one call."""
     spaces: VersionSpaces
+    """Under the prior. If that is the catalog, they are the very same."""
+
+    @classmethod
+    def start(cls, world: World, places: Ints, hidden: Ints, space_of: SpaceOf) -> _Group:
+        labelling = spaces = VersionSpaces.start(catalog(world), len(places))
+        if space_of(world) is not labelling.catalog:
+            spaces = VersionSpaces.start(space_of(world), len(places))
+        return cls(places, hidden, labelling, spaces)
+
+    def shown(self, scenes: Sequence[Scene | None]) -> tuple[_Group, Flags]:
+        labelling, labels = self.labelling.experiment(scenes, self.hidden)
+        spaces = labelling if self.spaces is self.labelling else self.spaces.observe(scenes, labels)
+        return _Group(self.places, self.hidden, labelling, spaces), labels
+
+    def take(self, rows: Ints, places: Ints) -> _Group:
+        labelling = self.labelling.take(rows)
+        spaces = labelling if self.spaces is self.labelling else self.spaces.take(rows)
+        return _Group(places, self.hidden[rows], labelling, spaces)
 
 
 class Beliefs:
@@ -36,13 +66,13 @@ class Beliefs:
             self.p_ideal[group.places] = group.spaces.p_ideal
 
     @classmethod
-    def after_seeds(cls, items: Sequence[Item]) -> Beliefs:
+    def after_seeds(cls, items: Sequence[Item], space_of: SpaceOf = catalog) -> Beliefs:
         """Raises `ZendoError` unless each item is a sound one of a train class."""
         hidden = np.array([_hidden_index(item) for item in items], np.int64)
-        groups = []
-        for world, places in _places_by_world(items).items():
-            spaces = VersionSpaces.start(catalog(world), len(places))
-            groups.append(_Group(np.array(places), hidden[places], spaces))
+        groups = [
+            _Group.start(world, np.array(places), hidden[places], space_of)
+            for world, places in _places_by_world(items).items()
+        ]
         beliefs = cls(groups)
         for seeds in itertools.zip_longest(*(item.seeds for item in items)):
             beliefs, labels = beliefs.shown([seed and seed[0] for seed in seeds])
@@ -57,8 +87,8 @@ class Beliefs:
         groups = []
         for group in self._groups:
             own_scenes = [scenes[place] for place in group.places.tolist()]
-            spaces, labels[group.places] = group.spaces.experiment(own_scenes, group.hidden)
-            groups.append(group._replace(spaces=spaces))
+            after, labels[group.places] = group.shown(own_scenes)
+            groups.append(after)
         return Beliefs(groups), labels
 
     def take(self, chosen: Ints) -> Beliefs:
@@ -68,7 +98,7 @@ class Beliefs:
             places = np.flatnonzero(np.isin(chosen, group.places))
             rows = np.searchsorted(group.places, chosen[places])
             if len(rows):
-                groups.append(_Group(places, group.hidden[rows], group.spaces.take(rows)))
+                groups.append(group.take(rows, places))
         return Beliefs(groups)
 
     def spaces(self) -> dict[int, VersionSpace]:

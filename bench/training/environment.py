@@ -16,7 +16,7 @@ from zbench.formats.table import GameTable
 from zbench.players.protocol import Messages, Reply, Request
 from zbench.running.conversation import as_reply, conversation_of, make_settings
 from zbench.running.text_game import Said, TextGame
-from zbench.training.beliefs import Beliefs
+from zbench.training.beliefs import Beliefs, spaces_of
 from zendo_core import Experiment, Game, Interventions, Item, Scene, Turn, ZendoError
 from zendo_core.checks import whole_number
 from zendo_core.game.moves import Action
@@ -77,6 +77,7 @@ class Environment:
         scaffold: "entropy" adds a way of reasoning to the prompt.
         seed: Seeds each request's `seed`, for a policy that samples.
         presentation: "stateless", "chat" or "tools".
+        prior: What a `Step` counts: the "catalog" of the game, or the whole rule "language".
 
     Attributes:
         games: Each game's state, for rewards. It holds the hidden rule.
@@ -105,7 +106,9 @@ class Environment:
         scaffold: str | None = None,
         seed: int = 0,
         presentation: str = "stateless",
+        prior: str = "catalog",
     ) -> None:
+        self._space_of = spaces_of(prior)
         self._settings = make_settings({}, presentation, interventions, None, scaffold, seed)
         self._hold([], Beliefs.after_seeds([]))
 
@@ -123,7 +126,7 @@ class Environment:
                 The games so far are then kept.
         """
         listed = list(items.items if isinstance(items, Manifest) else items)
-        beliefs = Beliefs.after_seeds(listed)
+        beliefs = Beliefs.after_seeds(listed, self._space_of)
         settings = self._settings
         self._hold([TextGame(item, settings, True) for item in listed], beliefs)
         return self.step([None] * len(listed))
@@ -150,7 +153,7 @@ class Environment:
             8
         """
         chosen = np.repeat(self._places(games), whole_number(copies, "copies", least=0))
-        forked = copy.copy(self)
+        forked: Environment = copy.copy(self)
         forked._hold([self._text_games[k].copy() for k in chosen], self._beliefs.take(chosen))
         return forked
 
@@ -190,7 +193,8 @@ class Environment:
         moves, scenes = self._judged(actions)
         before = self._beliefs
         after, labels = before.shown(scenes)
-        bits = np.log2(before.alive / after.alive)
+        # The language may lack the hidden rule. Leaving no class then counts as leaving one.
+        bits = np.log2(np.maximum(before.alive, 1) / np.maximum(after.alive, 1))
         consistent: list[bool | None] = [None] * len(scenes)
         for place, _, turn in moves:
             if turn is not None:

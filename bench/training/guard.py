@@ -117,7 +117,7 @@ class Guard:
         """
         return [verdict == "whole" for verdict in self._verdicts(conversation)]
 
-    def _trainable_tokens(
+    def trainable_tokens(
         self, conversation: Conversation, replies: Sequence[list[int]], decode: Decode
     ) -> list[int]:
         """How many of each reply's first tokens may take loss.
@@ -156,7 +156,7 @@ class Guard:
             is_written = is_shown or any(self.reserved(text, game.world) for text in written)
             yield "opening" if is_written else "whole"
 
-    def _without_reserved_lines(self, text: str, world: World | None) -> tuple[str, int]:
+    def without_reserved_lines(self, text: str, world: World | None) -> tuple[str, int]:
         """The text less each line that has a part in a reserved rule, and how many those were."""
         lines = text.split("\n")
         before = len(lines)

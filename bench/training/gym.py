@@ -35,6 +35,7 @@ class ZendoEnv(gymnasium.Env[dict[str, str], str]):
         reward: What `reward` takes.
         interventions: Changes to the rules of play.
         presentation: "stateless" or "chat". In a chat, the policy needs all of `messages`.
+        prior: What the reward and `info` are measured under: "catalog" or "language".
     """
 
     def __init__(
@@ -44,10 +45,11 @@ class ZendoEnv(gymnasium.Env[dict[str, str], str]):
         interventions: Interventions | None = None,
         *,
         presentation: str = "stateless",
+        prior: str = "catalog",
     ) -> None:
         self._items = (manifest or items.sample(1000)).items
-        self._reward = rewards.reward(reward)
-        self._games = Environment(interventions, presentation=presentation)
+        self._reward = rewards.reward(reward, prior)
+        self._games = Environment(interventions, presentation=presentation, prior=prior)
         Beliefs.after_seeds(self._items)  # refuses evaluation classes now, not at some later reset
         message = _MessageSpace(_LONGEST_MESSAGE, charset=string.printable)
         self.observation_space = gymnasium.spaces.Dict({"system": message, "user": message})  # type: ignore[assignment]

@@ -35,7 +35,7 @@ def sample(
         n: How many items. A larger sample extends a smaller one.
         seed: Decides the classes and their seeds.
         hold_out: Families to leave out. The manifest remembers them, for the guard.
-        tiers: The tiers to draw from, such as "T1-T4"; by default, all.
+        tiers: The tiers to draw from, such as "T2,T5"; by default, all.
         game: A shipped game's name, a game's file or a `GameDefinition`.
         classes: About one in 11 of each family's train classes is kept aside, to tune on. This
             takes only those ("aside"), only the others ("fit"), or both ("all").

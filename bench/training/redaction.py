@@ -100,7 +100,7 @@ def _mended(
     if message["role"] != "assistant" or _reason(_action(message), guard, world):
         return None
     thought, answer = split_thought(message["content"])
-    thought, lines = guard._without_reserved_lines(thought, world)
+    thought, lines = guard.without_reserved_lines(thought, world)
     is_prose_at_fault = bool(guard.reserved(answer, world))
     if is_prose_at_fault:
         answer = _action(message)["content"]

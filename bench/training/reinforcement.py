@@ -30,6 +30,7 @@ class StepPlan:
     max_tokens: int
     turn_credit: float
     """The weight of each turn's own credit, which is added to its game's advantage."""
+    prior: str
 
 
 class Reinforcement:
@@ -48,7 +49,7 @@ class Reinforcement:
         self.guard = Guard.of(manifest)
         self.plan = plan
         self.playing = playing
-        self.reward = rewards.reward(reward)
+        self.reward = rewards.reward(reward, plan.prior)
         self.settings: dict[str, Any] = {
             "method": "grpo",
             "manifest": manifest.hash[:16],
@@ -57,6 +58,8 @@ class Reinforcement:
             **asdict(playing),
         }
         del self.settings["max_tokens"]  # it can only stop a run, so a resume may raise it
+        if plan.prior == "catalog":
+            del self.settings["prior"]  # as in the checkpoints of releases that had no other
         if own := [term for _, term in self.reward.terms if term not in rewards.TERMS.values()]:
             self.settings["reward_functions"] = [function_settings(term) for term in own]
 
@@ -64,7 +67,7 @@ class Reinforcement:
         """Play and learn from the games of the step with this number."""
         games = self._starts(derive_seed(trainer.tuning.seed, number)).fork(self.plan.group)
         decisions = play(self.model, games, self.playing, temperature=1.0)
-        played = rewards.episodes(games.games)
+        played = self.reward.episodes(games.games)
         earned = [self.reward.of(episode) for episode in played]
         allowed = list(map(self._trainable_tokens, games.conversations, decisions))
         gains = self._advantages(earned)
@@ -87,7 +90,10 @@ class Reinforcement:
     def _starts(self, seed: int) -> Environment:
         plan = self.plan
         interventions = Interventions(max_experiments=plan.max_experiments)
-        starts = Environment(interventions, seed=seed, presentation=self.playing.presentation)
+        prior = plan.prior if plan.turn_credit else "catalog"  # only the credit reads the steps
+        starts = Environment(
+            interventions, seed=seed, presentation=self.playing.presentation, prior=prior
+        )
         starts.reset(self.items[derive_seed(seed, k) % len(self.items)] for k in range(plan.items))
         return starts
 
@@ -98,7 +104,7 @@ class Reinforcement:
 
     def _trainable_tokens(self, game: Conversation, decisions: list[SampledTurn]) -> list[int]:
         replies = [decision.trace.tokens for decision in decisions]
-        return self.guard._trainable_tokens(game, replies, self.model.decode)
+        return self.guard.trainable_tokens(game, replies, self.model.decode)
 
     def _examples(
         self, game: Game, decisions: list[SampledTurn], allowed: list[int], gain: float

@@ -9,11 +9,13 @@ import re
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 
-from zbench.analysis.diagnosis.facts import GameFacts, measure_each
+from zbench.analysis.diagnosis.columns import measure
+from zbench.analysis.diagnosis.facts import GameFacts, records
 from zbench.arguments import plain, plain_arguments
 from zbench.formats.table import GameTable
 from zbench.players.calling import describe_error
 from zbench.players.choosing import import_object
+from zbench.training.beliefs import spaces_of
 from zbench.training.items import train_class
 from zendo_core import Game, Turn, ZendoError
 from zendo_core.errors import quoted
@@ -46,6 +48,7 @@ Term = Callable[[Episode], float]
 
 
 def win(episode: Episode) -> float:
+    """1 for a win, and otherwise 0."""
     return float(episode.facts.outcome == "win")
 
 
@@ -59,11 +62,12 @@ def stop(episode: Episode) -> float:
 
 def information(episode: Episode) -> float:
     """The share of the bits left by the seeds that experiments removed."""
-    left = math.log2(episode.facts.alive_seeds)
+    left = math.log2(max(1, episode.facts.alive_seeds))
     return math.fsum(each.bits for each in episode.facts.experiments) / left if left else 0.0
 
 
 def consistency(episode: Episode) -> float:
+    """Minus 1 for each submission that contradicts the evidence."""
     return float(-sum(not each.consistent for each in episode.facts.submissions))
 
 
@@ -77,11 +81,21 @@ class Reward:
     """A weighted sum of terms. Call it on games for one number each."""
 
     terms: tuple[tuple[float, Term], ...]
+    prior: str = "catalog"
 
     def __call__(self, games: Sequence[Game]) -> list[float]:
-        return [self.of(episode) for episode in episodes(games)]
+        return [self.of(episode) for episode in self.episodes(games)]
+
+    def episodes(self, games: Sequence[Game]) -> list[Episode]:
+        """Games of train classes, measured under the prior."""
+        for game in games:
+            train_class(game.item.rule, game.item.world)
+        table = GameTable.of(games)
+        measured = records(table, measure(table, spaces_of(self.prior)), None)
+        return [Episode(game.turns, facts) for game, facts in zip(games, measured, strict=True)]
 
     def of(self, episode: Episode) -> float:
+        """One measured game's reward."""
         total = 0.0
         for weight, term in self.terms:
             try:
@@ -95,13 +109,15 @@ class Reward:
 
 
 @plain_arguments
-def reward(spec: str | Term | Mapping[str | Term, float]) -> Reward:
+def reward(spec: str | Term | Mapping[str | Term, float], prior: str = "catalog") -> Reward:
     """Build a reward from named terms and your own functions.
 
     Args:
         spec: A sum such as "win+0.5*stop", a function of an `Episode`, or a weight for each of
             several names and functions. The names are "win", "stop", "information" and
             "consistency", and "module:function" for one of yours. In a sum, "all" is the four.
+        prior: The rules that posteriors and bits are over: the game's "catalog", or the whole
+            "language", under which it does not pay to know the catalog.
 
     Returns:
         A function that takes a list of games, and returns one number for each.
@@ -117,6 +133,7 @@ def reward(spec: str | Term | Mapping[str | Term, float]) -> Reward:
         >>> reward("2*win + consistency")([game])
         [2.0]
     """
+    spaces_of(prior)  # an unknown one is refused now, and not after the first games
     if isinstance(spec, str):
         weighted = _parse(spec)
     else:
@@ -127,7 +144,7 @@ def reward(spec: str | Term | Mapping[str | Term, float]) -> Reward:
     terms = tuple((weight, _function_of(term)) for term, weight in weighted)
     if all(term in (stop, information, consistency) for _, term in terms):
         log.warning("without win, this reward can be earned by a player that never wins")
-    return Reward(terms)
+    return Reward(terms, prior)
 
 
 def _function_of(term: str | Term) -> Term:
@@ -151,10 +168,3 @@ def _parse(spec: str) -> list[tuple[str | Term, float]]:
         ]
         position = match.end()
     return weighted
-
-
-def episodes(games: Sequence[Game]) -> list[Episode]:
-    for game in games:
-        train_class(game.item.rule, game.item.world)
-    measured = measure_each(GameTable.of(games))
-    return [Episode(game.turns, facts) for game, facts in zip(games, measured, strict=True)]

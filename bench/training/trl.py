@@ -48,6 +48,7 @@ class Rollouts:
         reward: What `zbench.training.reward` takes.
         presentation: "chat" or "stateless".
         interventions: Changes to the rules of play.
+        prior: What rewards are measured under: "catalog" or "language".
 
     Attributes:
         dataset: The trainer's `train_dataset`. Each row's "prompt" is an item's task id.
@@ -70,9 +71,10 @@ class Rollouts:
         *,
         presentation: str = "chat",
         interventions: Interventions | None = None,
+        prior: str = "catalog",
     ) -> None:
         self._items = {item.task_id: item for item in manifest.items}
-        self._reward = rewards.reward(reward)
+        self._reward = rewards.reward(reward, prior)
         self._guard = Guard.of(manifest)
         self._games = Environment(interventions, presentation=presentation)
         for item in {item.rule: item for item in manifest.items}.values():
@@ -93,14 +95,14 @@ class Rollouts:
         rows = []
         for place, (own, game) in enumerate(zip(transcripts, games.conversations, strict=True)):
             replies = [sample.tokens for sample in own.samples]
-            counts = self._guard._trainable_tokens(game, replies, policy.template.decode)
+            counts = self._guard.trainable_tokens(game, replies, policy.template.decode)
             rows.append(policy.row(own.sequences(counts), place))
         return {
             "prompt_ids": [row.tokens[: row.targets[0]] for row in rows],
             "completion_ids": [row.tokens[row.targets[0] :] for row in rows],
             "env_mask": [_spread(row, map(int, row.weights)) for row in rows],
             "logprobs": [_spread(row, row.draws) for row in rows] if trainer.use_vllm else None,
-            "episode": rewards.episodes(games.games),
+            "episode": self._reward.episodes(games.games),
             "guarded": [self._guard.trainable(each).count(False) for each in games.conversations],
         }
 

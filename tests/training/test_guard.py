@@ -279,7 +279,7 @@ def test_the_choice_to_submit_takes_loss_though_the_reserved_rule_does_not():
         for reply in replies:
             game.reply(reply)
         letters = [list(reply.encode()) for reply in replies]
-        counts = training.Guard()._trainable_tokens(game, letters, lambda own: bytes(own).decode())
+        counts = training.Guard().trainable_tokens(game, letters, lambda own: bytes(own).decode())
         return [reply[:count] for reply, count in zip(replies, counts, strict=True)]
 
     guess = Submit(DEV).to_text()

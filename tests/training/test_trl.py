@@ -272,7 +272,7 @@ def test_the_manuals_examples_run(tiny, base, cli, monkeypatch):
         )
     zbench.run("greedy", "a.jsonl", manifest=training.sample(1), presentation="chat")
     cli("sft-export", "a.jsonl", "--out", "traces.jsonl")
-    for block in re.findall(r"(?ms)^```py\n(.*?)^```", (ROOT / "docs/trl.md").read_text()):
+    for block in re.findall(r"(?ms)^```py\n(.*?)^```", (ROOT / "docs/training.md").read_text()):
         exec(block.replace("HuggingFaceTB/SmolLM2-135M-Instruct", base), {})
     assert Path("grpo/model.safetensors").exists()
     assert doctest.testmod(sys.modules["zbench.training.trl"]) == (0, 4)
