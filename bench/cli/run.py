@@ -55,8 +55,8 @@ class _Grouped(click.Command):
     "--player",
     required=True,
     metavar="P",
-    help="greedy, random, seed-only, forgetful, entropy, methodical, mlx, openai, "
-    "or module:function.",
+    help="greedy, random, seed-only, forgetful, entropy, methodical, systematic, occam, "
+    "mlx, openai, or module:function.",
 )
 @options.out_file("The run file to write or resume.", required=True)
 @click.option(

@@ -76,9 +76,7 @@ class Spy:
 def rollouts(model, manifest, credit):
     """The examples and metrics of one step of two games, by a model made sure of its replies."""
     model.network.lm_head.weight *= 20
-    plan = StepPlan(
-        1, 2, max_experiments=None, max_tokens=99, turn_credit=credit, prior="catalog"
-    )
+    plan = StepPlan(1, 2, max_experiments=None, max_tokens=99, turn_credit=credit, prior="catalog")
     spy = Spy()
     measured = Reinforcement(model, manifest, "win", plan, CHAT).step(spy, 99, 1)
     return spy.examples, measured

@@ -8,7 +8,17 @@ import pytest
 import zbench
 from support.files import read_lines
 from zbench import training
-from zendo_core import Experiment, Game, Interventions, Submit, ZendoError, catalog, label, language, random_scenes
+from zendo_core import (
+    Experiment,
+    Game,
+    Interventions,
+    Submit,
+    ZendoError,
+    catalog,
+    label,
+    language,
+    random_scenes,
+)
 
 
 def posterior(world, evidence):
