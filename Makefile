@@ -9,7 +9,7 @@ INSTALL := PYTHONWARNINGS=ignore $(BIN)/python -m pip install --quiet \
 OPENBLAS := $(firstword $(wildcard /usr/lib/*/openblas-pthread/libopenblas.so.0))
 FAST_MLX := $(if $(OPENBLAS),LD_PRELOAD=$(OPENBLAS))
 
-.PHONY: demo test test-models test-inspect test-trl check test-oldest test-long bench bench-docs bench-check intervals learn study
+.PHONY: demo test test-models test-inspect test-trl check test-oldest test-long bench bench-docs bench-check intervals learn study transfer
 
 demo: .venv/base
 	$(BIN)/zbench demo
@@ -63,9 +63,9 @@ intervals: .venv/dev
 	$(BIN)/python benchmarks/study_coverage.py docs/statistics.md
 	$(BIN)/python benchmarks/table_coverage.py docs/statistics.md
 
-# Both resume if they are stopped. DOCS=1 rewrites their figures in docs/training.md.
+# Each resumes if it is stopped. DOCS=1 rewrites its figures in docs/training-results.md.
 RECIPE = $(FAST_MLX) OPENBLAS_NUM_THREADS=1 $(BIN)/python benchmarks/$@.py runs/$@
-learn study: .venv/dev
+learn study transfer: .venv/dev
 	$(RECIPE) $(if $(DOCS),--write-docs)
 
 $(BIN)/python:
