@@ -81,6 +81,6 @@ def _reader_of(path: AnyPath) -> RecordReader | None:
     if not os.fspath(path).lower().endswith(".eval"):
         return None
     with at(Place(path)), needs_extra("inspect"):
-        from zbench.inspect_task import read_log
+        from zbench.reading.inspect_logs import read_log
 
     return read_log

@@ -339,6 +339,6 @@ def test_the_docstrings_example():
 
 
 def test_without_the_extra_a_log_says_how_to_install_it(monkeypatch):
-    monkeypatch.setitem(sys.modules, "zbench.inspect_task", None)
+    monkeypatch.setitem(sys.modules, "zbench.reading.inspect_logs", None)
     with pytest.raises(ZendoError, match=r"a\.eval: this needs the inspect extra"):
         zbench.load("a.eval")
