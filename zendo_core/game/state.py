@@ -65,6 +65,7 @@ class Game:
         self._turns_sighted = 0
         self._entries: tuple[str, ...] = ()
         self._text = ""
+        self._latest: Observation | None = None
 
     def copy(self) -> Game:
         """Return a game that goes on independently from here."""
@@ -103,11 +104,13 @@ class Game:
 
     def observation(self) -> Observation:
         """Return all that the player may know now."""
+        if self._latest:
+            return self._latest
         self._catch_up()
         consistent = None
         if self.interventions.show_consistent:
             consistent = self.version_space().alive, len(catalog(self.world))
-        return Observation(
+        self._latest = Observation(
             self.world,
             self._sightings,
             self._verdicts,
@@ -118,6 +121,7 @@ class Game:
             consistent,
             self.terms,
         )
+        return self._latest
 
     def observation_text(self) -> str:
         """Return `observation().to_text()`, writing only the evidence that is new."""
@@ -153,6 +157,7 @@ class Game:
         """Apply a turn whose result is already known, checking nothing."""
         self.turns += (turn,)
         self._text = ""
+        self._latest = None
         if turn.rule is None:
             self.budget -= self.terms.experiment_cost
             self.num_experiments += turn.action == "experiment"
