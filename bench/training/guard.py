@@ -62,16 +62,18 @@ class Guard:
         """Return the guard for a manifest's game and the families that it holds out."""
         return cls(manifest.definition, manifest.held_out)
 
-    def reserved(self, text: str, world: World | None = None) -> Reason | None:
+    def reserved(self, text: str, world: World | str | None = None) -> Reason | None:
         """Say whether a text states a reserved rule.
 
         Args:
             text: A rule, a reply or a thought.
-            world: The world of the game in which it was written, if that is known.
+            world: The world of the game in which it was written, or its name, if that is known.
 
         Returns:
             "dev", "sealed" or "held-out" for the first such rule, or None if there is none.
         """
+        if isinstance(world, str):
+            world = self.definition.world_of(world)
         if " " not in text and "(" not in text and "\\" not in text:
             return None  # as most of a stateless game is
         if len(text) > _LONGEST_CACHED:

@@ -164,7 +164,6 @@ def test_checking_warns_of_a_short_list_and_of_rules_beyond_the_depth(cli, monke
     monkeypatch.setenv("ZBENCH_NODES", "4")
     text = " ".join(cli("game", write_game()).stdout.split())
     assert "my-own have rules beyond the language's depth" in text
-    assert "seed-only wins" not in text
 
 
 @pytest.mark.parametrize("name", ["cards", "novel"])

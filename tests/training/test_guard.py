@@ -145,6 +145,8 @@ def test_a_rule_counts_in_every_world_where_it_means_the_same():
     even = "(and (even (count x0 true)) (exists x0 (= (size x0) LARGE)))"
     assert novel.reserved(even, novel.definition.world_of("basic"))  # among 3 pieces, even is 2
     assert not novel.reserved(even, novel.definition.world_of("counting"))
+    assert novel.reserved(even, "basic")
+    assert not novel.reserved(even, "counting")
 
 
 def test_open_guards_the_rules_of_the_games_that_it_avoids(tmp_path):

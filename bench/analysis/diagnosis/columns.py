@@ -13,6 +13,7 @@ from zbench.analysis.diagnosis.spaces import SpaceOf, classes_of
 from zbench.formats.steps import EXPERIMENT, NONE, SUBMIT
 from zbench.formats.table import GameTable, listed_rules
 from zendo_core import Rule, catalog
+from zendo_core.histories import offsets_of
 from zendo_core.hypotheses import NO_CLASS, TIE, HypothesisSpace
 from zendo_core.kernels.layout import Flags, Floats, Ints
 from zendo_core.version_space import binary_entropy
@@ -114,7 +115,7 @@ class _Batch:
         self.space = space
         self.owners = table.owners
         self.evidence = table.evidence()
-        self.latest: Ints = np.cumsum(table.has_scene) - table.has_scene - 1
+        self.latest = offsets_of(table.has_scene)[:-1] - 1
         """For each step, the place in `evidence` of the last scene before it."""
         alive, total, self.top, self.ties, self.fewest_nodes = space.summaries(
             self.evidence, threads
