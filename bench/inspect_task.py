@@ -22,7 +22,6 @@ from zbench.players.inspect_models import InspectModel, as_message
 from zbench.players.protocol import Reply, Request
 from zbench.players.retrying import backoff
 from zbench.reading.inspect_logs import RECORDS_KEY
-from zbench.reading.inspect_logs import read_log as read_log
 from zbench.running import runner, splits
 from zbench.running.conversation import make_settings
 from zbench.running.early_stop import Played, Trial
@@ -54,6 +53,7 @@ def zendo(
     keep_going: bool = False,
     arm: str | None = None,
     count_overflow: bool = False,
+    hypotheses: bool = False,
 ) -> Task:
     """Find a hidden rule by experiment: the games of `zbench run`, a sample each.
 
@@ -76,6 +76,7 @@ def zendo(
             unknown stop reasons against the model.
         arm: The name in zbench's reports; by default, the model's with the options that are set.
         count_overflow: Count a chat that the server refuses as too long as a cut-off reply.
+        hypotheses: Ask for the player's current rule and its confidence with each move.
 
     Returns:
         The task, whose metric is zbench's headline win rate with its 95% interval.
@@ -94,7 +95,9 @@ def zendo(
     if count_overflow:
         player["count_overflow"] = True
     own_prompt = None if prompt is None else read_text(prompt)
-    settings = make_settings(player, presentation, interventions, own_prompt, scaffold)
+    settings = make_settings(
+        player, presentation, interventions, own_prompt, scaffold, hypotheses=hypotheses
+    )
     selection = Selection(parse_tiers(tiers, definition.tiers), first, per_family)
     planned = runner.plan(source, selection)
     items = {item.task_id: item for item in source.items}

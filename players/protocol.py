@@ -26,6 +26,7 @@ class Request:
         tools: The tools that the player may call, as the OpenAI chat API defines them.
         words: Whether pieces are written in words, such as "red block small flat".
         attached: What earlier replies had `attached`, by their places in `chat`.
+        hypotheses: Whether an action should also give a "hypothesis" and a "confidence".
 
     Example:
         >>> Request("Be brief.", "Hello", seed=0).messages[1]
@@ -41,6 +42,7 @@ class Request:
     tools: Sequence[Mapping[str, Any]] | None = None
     words: bool = False
     attached: Mapping[int, Mapping[str, Any]] | None = None
+    hypotheses: bool = False
 
     @property
     def messages(self) -> Messages:

@@ -111,6 +111,21 @@ def headline(score):
 
 
 @needs_inspect
+def test_hypotheses_are_asked_for_and_kept(evaluate):
+    from inspect_ai.model import ModelOutput
+
+    def answer(messages, tools):
+        assert '"confidence"' in messages[0].text
+        assert "hypothesis" in tools[0].parameters.required
+        stated = {"scene": ["red block small flat"], "hypothesis": "true", "confidence": 0.25}
+        return ModelOutput.for_tool_call("mock", "experiment", stated, content="")
+
+    options = {"presentation": "tools", "hypotheses": True, "tiers": "T1", "first": 1, "budget": 4}
+    (game,) = zbench.load(evaluate(answer, options).location, verify=True)[0].finished()
+    assert {(turn.hypothesis, turn.confidence) for turn in game.turns} == {("true", 0.25)}
+
+
+@needs_inspect
 @pytest.mark.parametrize(
     "options",
     [

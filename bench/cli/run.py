@@ -107,6 +107,11 @@ class _Grouped(click.Command):
     "--scaffold", type=click.Choice(["entropy"]), help="Add a way of reasoning to the instructions."
 )
 @click.option(
+    "--hypotheses",
+    is_flag=True,
+    help="Ask for the player's current rule and its confidence with each move.",
+)
+@click.option(
     "--batch",
     type=options.POSITIVE,
     metavar="N",

@@ -18,6 +18,7 @@ def default_arm(settings: Settings, definition: GameDefinition) -> str:
         settings.max_experiments is not None and f"max{settings.max_experiments}",
         settings.show_consistent and "show",
         settings.scaffold,
+        settings.asks_hypotheses and "hypotheses",
         settings.seed and f"seed{settings.seed}",
     ]
     return "-".join(str(part) for part in parts if part)

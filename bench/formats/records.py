@@ -5,7 +5,7 @@ from __future__ import annotations
 import functools
 from typing import Any, Self
 
-from msgspec import Raw, Struct
+from msgspec import UNSET, Raw, Struct, UnsetType
 
 from zbench.formats.turns import read_scene, write_scene, write_turn
 from zbench.players.protocol import Reply, ToolCall
@@ -17,7 +17,8 @@ from zendo_core.game.setup import Interventions, Item
 from zendo_core.scenes import Scene, Vocabulary
 
 FORMAT = "zbench-run"
-VERSION = 2
+VERSION = 3
+"""Only a run with hypotheses needs it. Any other is written as version 2."""
 
 
 class Planned(Struct, frozen=True, gc=False):
@@ -61,6 +62,17 @@ class Settings(Struct, frozen=True, forbid_unknown_fields=True):
     """Each is None where the game's own holds."""
     prompt: str | None = None
     """The user's own system prompt, with its placeholders."""
+    hypotheses: bool | UnsetType = UNSET
+    """A file that does not ask for them leaves the key out."""
+
+    @property
+    def asks_hypotheses(self) -> bool:
+        return self.hypotheses is True
+
+    @property
+    def version(self) -> int:
+        """The version of the format that holds a run with these settings."""
+        return 3 if self.asks_hypotheses else 2
 
     @property
     def interventions(self) -> Interventions:
@@ -103,6 +115,8 @@ class Header(Struct, tag="header", kw_only=True, omit_defaults=True, dict=True):
         """The settings under one-word names, for comparing."""
         settings = {name: getattr(self.settings, name) for name in Settings.__struct_fields__}
         player = settings.pop("player")
+        if not self.settings.asks_hypotheses:
+            del settings["hypotheses"]
         return {
             "manifest": f"{self.manifest.name} {self.manifest.hash[:16]}",
             **player,

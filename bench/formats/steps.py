@@ -29,12 +29,14 @@ STEP = np.dtype(
         ("fault", np.uint8),
         ("rule", np.int32),  # its number among the table's `Texts`
         ("error", np.int32),  # likewise
+        ("hypothesis", np.int32),  # likewise
+        ("confidence", np.int32),  # likewise, which keeps every digit in half the bytes
         ("line", np.uint32),
     ]
 )
-TEXT_COLUMNS = ("rule", "error")
+TEXT_COLUMNS = ("rule", "error", "hypothesis", "confidence")
 
-_ROW = struct.Struct(f"={SCENE_BYTES}sBbbBii4x")
+_ROW = struct.Struct(f"={SCENE_BYTES}sBbbBiiii4x")
 _PADDING = bytes([NO_PIECE])
 _NUMBERS = {None: NONE, False: 0, True: 1}
 _FLAGS = (False, True, None)
@@ -42,7 +44,7 @@ _ACTION_NUMBERS = {name: number for number, name in enumerate(ACTIONS)}
 _FAULT_NUMBERS = {name: number for number, name in enumerate(FAULTS)}
 _ENDINGS = [
     {
-        label: _ROW.pack(b"", action, number, NONE, 0, NONE, NONE)[SCENE_BYTES:]
+        label: _ROW.pack(b"", action, number, NONE, 0, NONE, NONE, NONE, NONE)[SCENE_BYTES:]
         for label, number in _NUMBERS.items()
     }
     for action in range(len(ACTIONS))
@@ -86,25 +88,31 @@ def pack_turn(turn: Turn, world: World, texts: Texts) -> bytes:
         _FAULT_NUMBERS[turn.fault],
         texts[turn.rule],
         texts[turn.error],
+        texts[turn.hypothesis],
+        NONE if turn.confidence is None else texts[repr(turn.confidence)],
     )
 
 
 def unpack(rows: bytes, vocabulary: Vocabulary, texts: Texts) -> list[Turn]:
     """Rows as turns, with "seed" for an action too. Equal rows share one."""
     fields = list(_ROW.iter_unpack(rows))
-    turns = {
-        (scene, action, label, correct, fault, rule, error): Turn(
-            ACTIONS[action],
-            vocabulary.scene(scene.rstrip(_PADDING)) or None,
-            _FLAGS[label],
-            None if rule == NONE else texts.listed[rule],
-            _FLAGS[correct],
-            FAULTS[fault],
-            None if error == NONE else texts.listed[error],
-        )
-        for scene, action, label, correct, fault, rule, error in set(fields)
-    }
+    turns = {row: _turn(row, vocabulary, texts.listed) for row in set(fields)}
     return list(map(turns.__getitem__, fields))
+
+
+def _turn(row: tuple[Any, ...], vocabulary: Vocabulary, texts: list[str]) -> Turn:
+    scene, action, label, correct, fault, rule, error, hypothesis, confidence = row
+    return Turn(
+        ACTIONS[action],
+        vocabulary.scene(scene.rstrip(_PADDING)) or None,
+        _FLAGS[label],
+        None if rule == NONE else texts[rule],
+        _FLAGS[correct],
+        FAULTS[fault],
+        None if error == NONE else texts[error],
+        None if hypothesis == NONE else texts[hypothesis],
+        None if confidence == NONE else float(texts[confidence]),
+    )
 
 
 def _padded(scene: Scene | None, world: World) -> bytes:

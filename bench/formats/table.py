@@ -74,7 +74,7 @@ class GameTable:
         games: A row of `GAME` for each game.
         steps: A row of `STEP` for each seed and each turn, game after game.
         sources: What the column "source" numbers.
-        texts: What the columns "rule" and "error" of the steps number.
+        texts: What the steps' `TEXT_COLUMNS` number.
     """
 
     games: NDArray[Any]
@@ -255,18 +255,18 @@ class GameTable:
         scenes = np.ascontiguousarray(steps["scene"])
         return Histories(scenes, steps["label"] == 1, offsets_of(shown)[self.offsets])
 
-    def mislabelled(self, submissions: Ints, world: World) -> tuple[Ints, Ints]:
-        """Where valid submissions do not fit the evidence before them, as pairs of steps.
+    def mislabelled(self, stating: Ints, world: World, column: str = "rule") -> tuple[Ints, Ints]:
+        """Where the valid rules of some steps do not fit the evidence before them, as pairs.
 
         Returns:
-            For each pair, the submission's place in `submissions`, and the step that it mislabels.
+            For each pair, the rule's place in `stating`, and the step that it mislabels.
         """
-        starts = self.offsets[self.owners[submissions]]
-        steps = runs(starts, submissions - starts)
-        rows = np.repeat(np.arange(len(submissions)), submissions - starts)
+        starts = self.offsets[self.owners[stating]]
+        steps = runs(starts, stating - starts)
+        rows = np.repeat(np.arange(len(stating)), stating - starts)
         is_shown = self.has_scene[steps]
         rows, steps = rows[is_shown], steps[is_shown]
-        given = self.labels_by(self.steps["rule"][submissions][rows], steps, world)
+        given = self.labels_by(self.steps[column][stating][rows], steps, world)
         is_wrong = given != self.steps["label"][steps]
         return rows[is_wrong], steps[is_wrong]
 

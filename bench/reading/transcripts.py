@@ -7,7 +7,7 @@ from typing import Any
 from zbench.files.errors import AnyPath, Place, at
 from zbench.formats.games import NewGame, Source, hidden_class
 from zbench.formats.steps import Texts, pack_seeds, pack_turn
-from zbench.formats.turns import parse_action
+from zbench.formats.turns import parse_action, with_statement
 from zendo_core import Scene, Turn, ZendoError
 from zendo_core.definitions import GameDefinition
 from zendo_core.errors import quoted
@@ -46,7 +46,8 @@ class Transcripts:
                 steps += pack_seeds([_seed(seed, world.vocabulary)], world)
             for number, turn in enumerate(turns, 1):
                 part = f"turn {number}"
-                steps.append(pack_turn(_turn(turn, world.vocabulary), world, self._texts))
+                stated = with_statement(_turn(turn, world.vocabulary), turn, world)
+                steps.append(pack_turn(stated, world, self._texts))
         except ZendoError:
             with at(place, f"game {quoted(task_id)}, {part}"):
                 raise

@@ -7,6 +7,8 @@ import operator
 from collections.abc import Mapping
 from typing import Any, Literal
 
+from msgspec import UNSET
+
 from zbench.arguments import plain_arguments
 from zbench.formats.records import Settings
 from zbench.players.faults import doubt
@@ -31,6 +33,7 @@ class Conversation:
         prompt: Your own system prompt, with placeholders such as `{language}`.
         scaffold: "entropy" adds a way of reasoning to the prompt.
         seed: Seeds each request's `seed`, for a player that samples.
+        hypotheses: Ask for the player's current rule and its confidence with each move.
 
     Raises:
         ZendoError: If a setting is unknown or impossible.
@@ -54,8 +57,11 @@ class Conversation:
         prompt: str | None = None,
         scaffold: str | None = None,
         seed: int = 0,
+        hypotheses: bool = False,
     ) -> None:
-        settings = make_settings({}, presentation, interventions, prompt, scaffold, seed)
+        settings = make_settings(
+            {}, presentation, interventions, prompt, scaffold, seed, hypotheses
+        )
         self._inner = TextGame(item, settings, holds_replies=True)
 
     @property
@@ -144,9 +150,12 @@ def make_settings(
     prompt: str | None = None,
     scaffold: str | None = None,
     seed: int = 0,
+    hypotheses: bool = False,
 ) -> Settings:
     """A run's settings, from the arguments that users give."""
     name, version = parse_presentation(presentation)
+    if hypotheses and (name, version) == ("stateless", 1):
+        raise ZendoError("stateless:1 reads no hypotheses; use a newer presentation")
     interventions = interventions or Interventions()
     return Settings(
         player=dict(player),
@@ -160,4 +169,5 @@ def make_settings(
         budget=interventions.budget,
         submissions=interventions.submissions,
         prompt=None if prompt is None else prompts.tidy_prompt(prompt),
+        hypotheses=True if hypotheses else UNSET,
     )

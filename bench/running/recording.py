@@ -48,7 +48,7 @@ def make_header(
     versions = {name: importlib.metadata.version(name) for name in ("zbench", "numba", "numpy")}
     header = Header(
         format=records.FORMAT,
-        version=records.VERSION,
+        version=settings.version,
         arm=arm,
         manifest=records.ManifestName(
             manifest.name, manifest.hash, len(manifest.items), manifest.held_out

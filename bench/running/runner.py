@@ -51,6 +51,7 @@ def run(
     max_experiments: int | None = None,
     show_consistent: bool = False,
     scaffold: str | None = None,
+    hypotheses: bool = False,
     batch: int | None = None,
     retries: int = 6,
     keep_going: bool = False,
@@ -84,6 +85,7 @@ def run(
         max_experiments: No experiment after so many.
         show_consistent: Tell the player how many classes are alive.
         scaffold: "entropy" adds a way of reasoning to the prompt.
+        hypotheses: Ask for the player's current rule and its confidence with each move.
         batch: How many games are in flight at once; by default, what the back end prefers.
         retries: How often a call that fails is tried again.
         keep_going: Go on even if nearly all of the first replies hold no action, and count empty
@@ -112,7 +114,7 @@ def run(
         interventions = Interventions(force, max_experiments, show_consistent, budget, submissions)
         _warn_of_forcing(interventions, source.definition)
         settings = make_settings(
-            backend.settings, presentation, interventions, prompt, scaffold, seed
+            backend.settings, presentation, interventions, prompt, scaffold, seed, hypotheses
         )
         shard = shard and (index(shard[0]), index(shard[1]))
         planned = plan(

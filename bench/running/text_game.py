@@ -5,9 +5,11 @@ import dataclasses
 from typing import Any, Literal, Self
 
 from zbench.formats.records import Settings
+from zbench.formats.turns import with_statement
 from zbench.players.protocol import Messages, Reply, Request, with_attached
-from zbench.running.presentations import presentation_of, prompts
-from zbench.running.presentations.presentation import History, Message
+from zbench.players.zendo.grammar import action_tools
+from zbench.running.presentations import presentation_of, prompts, replies
+from zbench.running.presentations.presentation import History, Message, digest
 from zendo_core import Experiment, Game, Item, Submit, Turn
 from zendo_core.game.moves import Action
 from zendo_core.seeding import derive_seed
@@ -24,7 +26,12 @@ class TextGame:
         self.presentation = presentation_of(settings.presentation, settings.prompts)
         self.game = game = Game(item, settings.interventions)
         system = prompts.system_prompt(
-            self.presentation, game.world, game.interventions, settings.scaffold, settings.prompt
+            self.presentation,
+            game.world,
+            game.interventions,
+            settings.scaffold,
+            settings.prompt,
+            settings.asks_hypotheses,
         )
         opening = self.presentation.opening(game)
         self.history: History = (Message(role="system", content=system), *opening)
@@ -51,20 +58,31 @@ class TextGame:
 
     def digest(self) -> str:
         """What a run file keeps of the next request."""
+        if self.settings.asks_hypotheses:
+            return digest(self.request())
         return self.presentation.digest(self.history, self.game)
 
     def request(self, *copy: int) -> Request:
         game = self.game
         seed = derive_seed(self.settings.seed, game.item.task_id, len(game.turns), *copy)
         request = self.presentation.request(self.history, game, seed)
+        if self.settings.asks_hypotheses:
+            tools = request.tools and action_tools(game.world, hypotheses=True)
+            request = dataclasses.replace(request, tools=tools, hypotheses=True)
         return dataclasses.replace(request, attached=self._attached) if self._attached else request
 
     def read(self, reply: Reply) -> Action:
         """The move that a reply would make."""
         return self.presentation.read(reply, self.game.world)
 
+    def as_stated(self, turn: Turn, reply: Reply) -> Turn:
+        """A reply's turn with its hypothesis and confidence, if the run asks for them."""
+        if not self.settings.asks_hypotheses:
+            return turn
+        return with_statement(turn, replies.fields_of(reply), self.game.world)
+
     def play(self, reply: Reply) -> Turn:
-        turn = self.game.preview(self.read(reply))
+        turn = self.as_stated(self.game.preview(self.read(reply)), reply)
         self.record(turn, reply)
         return turn
 

@@ -6,9 +6,8 @@ from zbench.formats.records import FullDecision, Header, item_digest
 from zbench.players.protocol import Messages
 from zbench.running.splits import is_dev_item, manifest
 from zbench.running.text_game import TextGame
-from zendo_core import Experiment, Game, Item, Turn
+from zendo_core import Experiment, Item, Turn
 from zendo_core.errors import quoted
-from zendo_core.game.moves import Action
 
 
 def verify_game(recorded: PlayedGame, shown: list[Messages] | None = None) -> None:
@@ -45,21 +44,15 @@ def _disagreement(text_game: TextGame, decision: FullDecision, stated: Turn) -> 
         return "the player was shown something else"
     reply = decision.to_reply()
     action = text_game.read(reply)
-    if not _is_experiment_as_stated(action, stated, text_game.game):
+    if isinstance(action, Experiment) and text_game.game.allows(action):
+        actual = Turn("experiment", action.scene, bool(stated.label))
+    else:
         actual = text_game.game.preview(action)
-        if actual != stated:
-            return _difference(stated, actual)
+    actual = text_game.as_stated(actual, reply)
+    if actual != stated:
+        return _difference(stated, actual)
     text_game.record(stated, reply)
     return None
-
-
-def _is_experiment_as_stated(action: Action, stated: Turn, game: Game) -> bool:
-    """Whether all but the label is as stated, which the referee checks for many games at once."""
-    return (
-        isinstance(action, Experiment)
-        and stated == Turn("experiment", action.scene, bool(stated.label))
-        and game.allows(action)
-    )
 
 
 def _is_as_planned(header: Header, item: Item) -> bool:

@@ -13,7 +13,7 @@ from zbench.files.errors import AnyPath, FileError, at
 from zbench.formats.games import PlayedGame
 from zbench.formats.records import FullDecision, Header, Settings
 from zbench.players.protocol import Messages, Reply, ToolCall
-from zbench.players.zendo.grammar import action_tools
+from zbench.players.zendo.stating import stating
 from zbench.reading.stream import read_games
 from zbench.running.presentations import presentation_of
 from zbench.running.text_game import TextGame
@@ -101,7 +101,7 @@ class _Examples:
         self._prompts = prompts
         self._misfits = contradictions(game) if consistent else {}
         self._reasoning = reasoning
-        self.tools = action_tools(game.item.world) if settings.presentation == "tools" else None
+        self.tools = TextGame(game.item, settings).request().tools
 
     def __iter__(self) -> Iterator[Messages]:
         settings = self._settings
@@ -165,5 +165,7 @@ def _with_thought(decision: FullDecision) -> str:
 
 def _action(turn: Turn, words: bool) -> str:
     if turn.action == "experiment" and turn.scene:
-        return Experiment(turn.scene).to_text(words)
-    return Submit(str(turn.rule)).to_text()
+        text = Experiment(turn.scene).to_text(words)
+    else:
+        text = Submit(str(turn.rule)).to_text()
+    return stating(text, turn.hypothesis, turn.confidence)

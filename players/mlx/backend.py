@@ -97,7 +97,7 @@ class MlxBackend:
     @property
     def supports_tools(self) -> bool:
         """Whether the model's chat template shows tools and calls of them."""
-        return self._call_form is not None
+        return self._call_forms[False] is not None
 
     @property
     def streamed(self) -> int:
@@ -134,12 +134,17 @@ class MlxBackend:
         self._batch.close()
 
     @cached_property
-    def _call_form(self) -> CallForm | None:
-        return CallForm.of(self._model.template, self._model.stop_tokens)
+    def _call_forms(self) -> dict[bool, CallForm | None]:
+        """By whether hypotheses are asked for."""
+        template, stops = self._model.template, self._model.stop_tokens
+        return {asked: CallForm.of(template, stops, asked) for asked in (False, True)}
+
+    def _call_form(self, request: Request) -> CallForm | None:
+        return self._call_forms[request.hypotheses] if request.tools else None
 
     def _generation(self, request: Request) -> Generation | Failure:
         model = self._model
-        if request.tools and not (self.supports_tools and request.observation):
+        if request.tools and not (self._call_form(request) and request.observation):
             return Failure("this model's chat template has no form for these tools", "fatal")
         try:
             prompt = model.encode(self.sent(request))
@@ -161,10 +166,12 @@ class MlxBackend:
 
     def _grammar(self, request: Request) -> str:
         seen = request.observation
-        if seen and request.tools and self._call_form:
-            return self._call_form.grammar(seen.world, seen.available_actions)
+        if seen and (form := self._call_form(request)):
+            return form.grammar(seen.world, seen.available_actions)
         if seen:
-            return action_grammar(seen.world, seen.available_actions, request.words)
+            return action_grammar(
+                seen.world, seen.available_actions, request.words, request.hypotheses
+            )
         schema = json.dumps(request.schema or {"type": "object"})
         return llguidance.LLMatcher.grammar_from_json_schema(
             schema, overrides={"whitespace_flexible": False}
@@ -173,10 +180,10 @@ class MlxBackend:
     def _result(self, job: Job) -> Reply | Failure:
         result = job.generation.result()
         is_whole = isinstance(result, Reply) and result.finish == "stop"
-        if not (is_whole and job.request.tools and self._call_form):
+        if not (is_whole and (form := self._call_form(job.request))):
             return result
         assert isinstance(result, Reply)
-        if call := self._call_form.read(result.text):
+        if call := form.read(result.text):
             return dataclasses.replace(result, text="", tool_calls=(call,))
         return Failure(f"the tool call cannot be read back: {quoted(result.text, 200)}", "request")
 

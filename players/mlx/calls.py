@@ -1,72 +1,117 @@
 """Tool calls in a model's own form, be it JSON, XML or Python, as its chat template writes them.
 
-Each action has one argument. So a call with markers as its values, rendered by the template, shows
-all that stands before, between and after the values. That gives both the grammar and the reading.
+A call with markers as its values, rendered by the template, shows all that stands before, between
+and after the values. That gives both the grammar and the reading.
 """
 
 from __future__ import annotations
 
 import json
 import re
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import jinja2
 
 from zbench.players.mlx.templates import MARKER, QUESTION, ChatTemplate, shared_length
 from zbench.players.protocol import ToolCall
-from zbench.players.zendo.grammar import action_tools, rule_grammar
+from zbench.players.zendo.grammar import CHANCE, action_tools, rule_grammar
 from zendo_core.definitions import STANDARD
 from zendo_core.worlds import World
+
+_SAMPLES: dict[str, Any] = {
+    "scene": [f"{MARKER}first", f"{MARKER}second"],
+    "rule": f"{MARKER}rule",
+    "hypothesis": f"{MARKER}hypothesis",
+    "confidence": 0.8125,
+}
+"""The value that marks each argument's place."""
+_PLACES = re.compile(rf"{MARKER}(?:first(.*?){MARKER}second|(rule|hypothesis))|0\.8125", re.DOTALL)
+
+
+class _Call(NamedTuple):
+    """One action's call, with its arguments in the template's own order."""
+
+    arguments: list[str]
+    around: list[str]
+    """What stands before each argument's value, and after the last."""
+    between_pieces: str
+
+    @classmethod
+    def of(cls, written: str) -> _Call:
+        places = list(_PLACES.finditer(written))
+        arguments = [
+            place[2] or ("confidence" if place[1] is None else "scene") for place in places
+        ]
+        between_pieces = "".join(place[1] or "" for place in places)
+        return cls(arguments, _PLACES.split(written)[::3], between_pieces)
+
+    def read(self, answer: str) -> dict[str, Any] | None:
+        match = re.fullmatch("(.*?)".join(map(_loosely, self.around)), answer, re.DOTALL)
+        if not match:
+            return None
+        values: dict[str, Any] = dict(zip(self.arguments, match.groups(), strict=True))
+        if "scene" in values:
+            values["scene"] = re.split(_loosely(self.between_pieces), values["scene"])
+        if "confidence" in values:
+            values["confidence"] = float("".join(values["confidence"].split()))
+        return values
 
 
 @dataclass(frozen=True, eq=False)
 class CallForm:
-    """What a model writes around the pieces of an experiment, and around a submitted rule."""
+    """What a model writes around the arguments of each action."""
 
     template: ChatTemplate
-    experiment: list[str]
-    """Before the first piece, between two, and after the last."""
-    submit: list[str]
-    """Before the rule and after it."""
+    calls: dict[str, _Call]
 
     @classmethod
-    def of(cls, template: ChatTemplate, stop_tokens: Collection[int]) -> CallForm | None:
+    def of(
+        cls, template: ChatTemplate, stop_tokens: Collection[int], hypotheses: bool = False
+    ) -> CallForm | None:
         """None if the template shows no tools, or no calls of them."""
         if template.has_channels:
             return None
-        try:
-            experiment = _written(template, stop_tokens, "experiment", {"scene": [MARKER] * 2})
-            submit = _written(template, stop_tokens, "submit", {"rule": MARKER})
-        except (jinja2.TemplateError, TypeError):
-            return None
-        return (
-            cls(template, experiment, submit) if (len(experiment), len(submit)) == (3, 2) else None
-        )
+        tools = action_tools(STANDARD.worlds[0], hypotheses)
+        calls = {}
+        for tool in tools:
+            name, wanted = tool["function"]["name"], tool["function"]["parameters"]["required"]
+            arguments = {argument: _SAMPLES[argument] for argument in wanted}
+            try:
+                calls[name] = _Call.of(_written(template, stop_tokens, tools, name, arguments))
+            except (jinja2.TemplateError, TypeError):
+                return None
+            if sorted(calls[name].arguments) != sorted(wanted):
+                return None
+        return cls(template, calls)
 
     def grammar(self, world: World, actions: tuple[str, ...]) -> str:
         """A call of one of the actions on offer, with only valid scenes and rules."""
-        opening, between, closing = map(self._symbols, self.experiment)
-        before_rule, after_rule = map(self._symbols, self.submit)
+        between = self._symbols(self.calls["experiment"].between_pieces)
         further = f"({between} PIECE){{0,{world.max_pieces - 1}}}" if world.max_pieces > 1 else ""
         rule, lines = rule_grammar(world)
-        calls = {
-            "experiment": f"{opening} PIECE {further} {closing}",
-            "submit": f"{before_rule} {rule} {after_rule}",
+        values = {
+            "scene": f"PIECE {further}",
+            "rule": rule,
+            "hypothesis": rule,
+            "confidence": f"/{CHANCE}/",
         }
-        start = " | ".join(calls[action] for action in actions)
+        starts = []
+        for call in map(self.calls.__getitem__, actions):
+            opening, *following = map(self._symbols, call.around)
+            parts = zip(call.arguments, following, strict=True)
+            starts.append(
+                " ".join([opening, *(f"{values[name]} {after}" for name, after in parts)])
+            )
         piece = " | ".join(map(json.dumps, world.vocabulary.phrases))
-        return "\n".join([f"start: {start}", f"PIECE: {piece}", *lines])
+        return "\n".join([f"start: {' | '.join(starts)}", f"PIECE: {piece}", *lines])
 
     def read(self, answer: str) -> ToolCall | None:
         """The call in an answer that the grammar gave."""
-        opening, between, closing = map(_loosely, self.experiment)
-        if match := re.fullmatch(f"{opening}(.*?){closing}", answer, re.DOTALL):
-            return ToolCall("experiment", json.dumps({"scene": re.split(between, match[1])}))
-        opening, closing = map(_loosely, self.submit)
-        if match := re.fullmatch(f"{opening}(.*?){closing}", answer, re.DOTALL):
-            return ToolCall("submit", json.dumps({"rule": match[1]}))
+        for name, call in self.calls.items():
+            if arguments := call.read(answer):
+                return ToolCall(name, json.dumps(arguments))
         return None
 
     def _symbols(self, text: str) -> str:
@@ -75,24 +120,27 @@ class CallForm:
 
 
 def _written(
-    template: ChatTemplate, stop_tokens: Collection[int], name: str, arguments: dict[str, Any]
-) -> list[str]:
-    """What the model would write for this call, in the pieces between the markers."""
-    tools = action_tools(STANDARD.worlds[0])
+    template: ChatTemplate,
+    stop_tokens: Collection[int],
+    tools: Sequence[dict[str, Any]],
+    name: str,
+    arguments: dict[str, Any],
+) -> str:
+    """What the model would write for this call; nothing if the template does not show it."""
     function = {"name": name, "arguments": json.dumps(arguments)}
     call = {"id": "call00000", "type": "function", "function": function}
     message = {"role": "assistant", "content": "", "tool_calls": [call]}
     called = template.render([*QUESTION, message], False, tools, answers=False)
     prompt = template.render(QUESTION, False, tools)
     if tools[0]["function"]["description"] not in prompt or MARKER not in called:
-        return []
+        return ""
     text = called[_shared_characters(template, prompt, called) :]
     if thought := template.thought:  # an empty one, which is no part of the answer
         text = text.rpartition(thought.forced_end.strip())[2]
-    *leading, last = text.lstrip().split(MARKER)
+    leading, marker, last = text.lstrip().rpartition(MARKER)
     stops = [token for token, number in template.added_tokens.items() if number in stop_tokens]
     end = min((last.index(stop) for stop in stops if stop in last), default=len(last))
-    return [*leading, last[:end].rstrip()]
+    return leading + marker + last[:end].rstrip()
 
 
 def _shared_characters(template: ChatTemplate, one: str, other: str) -> int:

@@ -92,7 +92,9 @@ class BodyMaker:
 
     def _schema(self, request: Request) -> Mapping[str, Any] | None:
         if self._guided and not request.tools and (seen := request.observation):
-            return action_schema(seen.world, seen.available_actions, request.words)
+            return action_schema(
+                seen.world, seen.available_actions, request.words, request.hypotheses
+            )
         return request.schema
 
 

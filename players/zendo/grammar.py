@@ -10,10 +10,14 @@ from zendo_core.worlds import World
 _VARIABLES = "012"[:MAX_BINDERS]
 _ARITIES = ((2, 2), (3, 3), (4, 4), (5, 8))
 _COMPARE = "(=|!=|<|<=|>|>=)"
+CHANCE = r"(0(\.[0-9]{1,3})?|1(\.0{1,3})?)"
+"""The pattern of a confidence."""
 
 
 @functools.cache
-def action_grammar(world: World, actions: tuple[str, ...], words: bool = False) -> str:
+def action_grammar(
+    world: World, actions: tuple[str, ...], words: bool = False, hypotheses: bool = False
+) -> str:
     """Compact JSON for the actions on offer, with only valid scenes and rules.
 
     With `words`, a piece is a string of its values, and otherwise an object.
@@ -26,13 +30,14 @@ def action_grammar(world: World, actions: tuple[str, ...], words: bool = False) 
         piece = rf"\{{{fields}\}}"
     further = f"(,{piece}){{0,{world.max_pieces - 1}}}" if world.max_pieces > 1 else ""
     scene = rf"\[{piece}{further}\]"
-    rules = _Rules(world)
-    starts = {"experiment": rf'/\{{"action":"experiment","scene":{scene}\}}/'}
-    if "submit" in actions:
-        starts["submit"] = rf'/\{{"action":"submit","rule":"/ {rules.formula("", MAX_NODES)} /"\}}/'
-    return "\n".join(
-        [f"start: {' | '.join(starts[name] for name in actions)}", *rules.lines.values()]
-    )
+    rule, lines = rule_grammar(world) if hypotheses or "submit" in actions else ("", [])
+    after_rule = rf'/","confidence":{CHANCE}\}}/' if hypotheses else r'/"\}/'
+    after_scene = f',"hypothesis":"/ {rule} {after_rule}' if hypotheses else r"\}/"
+    starts = {
+        "experiment": rf'/\{{"action":"experiment","scene":{scene}{after_scene}',
+        "submit": rf'/\{{"action":"submit","rule":"/ {rule} {after_rule}',
+    }
+    return "\n".join([f"start: {' | '.join(starts[name] for name in actions)}", *lines])
 
 
 def rule_grammar(world: World) -> tuple[str, list[str]]:
@@ -116,9 +121,11 @@ class _Rules:
         return rf"true|false|\(({relations}) {x} {x}\)|\(!?= ({'|'.join(tests)})\)"
 
 
-def action_schema(world: World, actions: tuple[str, ...], words: bool = False) -> dict[str, Any]:
+def action_schema(
+    world: World, actions: tuple[str, ...], words: bool = False, hypotheses: bool = False
+) -> dict[str, Any]:
     """The actions on offer, with only valid scenes. A schema cannot describe valid rules."""
-    arguments = _arguments(world, words)
+    arguments = _arguments(world, words, hypotheses)
     choices = [
         strict_object({"action": {"type": "string", "enum": [action]}, **arguments[action]})
         for action in actions
@@ -127,7 +134,7 @@ def action_schema(world: World, actions: tuple[str, ...], words: bool = False) -
 
 
 @functools.cache
-def action_tools(world: World) -> tuple[dict[str, Any], ...]:
+def action_tools(world: World, hypotheses: bool = False) -> tuple[dict[str, Any], ...]:
     """Both actions as tools. Run files hold their digest, so they must not change."""
     descriptions = {
         "experiment": "Build a scene, and see how the hidden rule labels it.",
@@ -135,12 +142,12 @@ def action_tools(world: World) -> tuple[dict[str, Any], ...]:
     }
     functions = [
         {"name": name, "description": descriptions[name], "parameters": strict_object(arguments)}
-        for name, arguments in _arguments(world, words=True).items()
+        for name, arguments in _arguments(world, True, hypotheses).items()
     ]
     return tuple({"type": "function", "function": function} for function in functions)
 
 
-def _arguments(world: World, words: bool) -> dict[str, dict[str, Any]]:
+def _arguments(world: World, words: bool, hypotheses: bool) -> dict[str, dict[str, Any]]:
     """The schema of each action's arguments."""
     vocabulary = world.vocabulary
     if words:
@@ -149,4 +156,12 @@ def _arguments(world: World, words: bool) -> dict[str, dict[str, Any]]:
         attributes = vocabulary.attributes.items()
         piece = strict_object({name: {"type": "string", "enum": own} for name, own in attributes})
     scene = {"type": "array", "items": piece, "minItems": 1, "maxItems": world.max_pieces}
-    return {"experiment": {"scene": scene}, "submit": {"rule": {"type": "string"}}}
+    arguments: dict[str, dict[str, Any]] = {
+        "experiment": {"scene": scene},
+        "submit": {"rule": {"type": "string"}},
+    }
+    if hypotheses:  # the confidence has no bounds, since some servers refuse a schema with them
+        arguments["experiment"]["hypothesis"] = {"type": "string"}
+        for fields in arguments.values():
+            fields["confidence"] = {"type": "number"}
+    return arguments

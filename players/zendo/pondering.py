@@ -12,9 +12,10 @@ from typing import NamedTuple
 
 from zbench.players.protocol import Answer, Reply, Request
 from zbench.players.zendo.scripted import as_presented, observation_of
+from zbench.players.zendo.stating import Belief
 from zendo_core import Item, Observation, Scene, language
 from zendo_core.histories import Histories
-from zendo_core.hypotheses import NO_CLASS
+from zendo_core.hypotheses import NO_CLASS, Snapshot
 from zendo_core.languages.budget import usual_depth
 from zendo_core.worlds import World
 
@@ -36,9 +37,14 @@ class _NotYetError(Exception):
 
 
 class Adviser:
-    """Answers what it has worked out, and notes any other question for `work`."""
+    """Answers what it has worked out, and notes any other question for `work`.
+
+    It answers `belief` only once `weighs` is set, since that costs one more pass.
+    """
 
     def __init__(self) -> None:
+        self.weighs = False
+        self._shares: dict[tuple[World, _Evidence], float] = {}
         self._hidden: dict[_Evidence, str] = {}
         self._rules: dict[tuple[World, _Evidence], str] = {}
         self._experiments: dict[tuple[World, _Evidence], Scene | None] = {}
@@ -51,6 +57,11 @@ class Adviser:
             self._asked[world, False].append(position[1])
             raise _NotYetError
         return self._rules[position]
+
+    def belief(self, world: World, evidence: Iterable[tuple[Scene, bool]]) -> Belief:
+        """The `shortest` rule, with its share of the weight of all that fit."""
+        position = world, tuple(evidence)
+        return Belief(self.shortest(*position), self._shares[position])
 
     def advice(self, world: World, evidence: Iterable[tuple[Scene, bool]]) -> Advice:
         """What `occam` makes of the evidence."""
@@ -69,6 +80,7 @@ class Adviser:
         asked, self._asked = self._asked, defaultdict(list)
         self._rules.clear()
         self._experiments.clear()
+        self._shares.clear()
         for (world, wants_experiments), evidence in asked.items():
             (self._walk if wants_experiments else self._read)(world, evidence)
 
@@ -76,12 +88,14 @@ class Adviser:
         leaders = language(world).leaders(Histories.of(starts, world))
         for evidence, leader in zip(starts, leaders.tolist(), strict=True):
             self._note(world, evidence, leader)
+        self._weigh(world, starts)
 
     def _walk(self, world: World, starts: list[_Evidence]) -> None:
         """Without a game's rule, any other serves to find the next move."""
         hidden = [self._hidden.get(evidence[:2], NO_RULE) for evidence in starts]
         paths = language(world).ideal_paths(Histories.of(starts, world), hidden)
         leaders = iter(paths.leaders.tolist())
+        ends = []
         for game, evidence in enumerate(starts):
             for scene, label in paths.experiments.evidence(game, world):
                 self._note(world, evidence, next(leaders))
@@ -89,6 +103,17 @@ class Adviser:
                 evidence += ((scene, label),)
             self._note(world, evidence, next(leaders))
             self._experiments[world, evidence] = None
+            ends.append(evidence)
+        self._weigh(world, ends)
+
+    def _weigh(self, world: World, histories: list[_Evidence]) -> None:
+        """Note the first rule's share after each scene of each history."""
+        if not self.weighs:
+            return
+        summaries = iter(language(world).summaries(Histories.of(histories, world)).tolist())
+        for evidence in histories:
+            for length in range(1, len(evidence) + 1):
+                self._shares[world, evidence[:length]] = Snapshot(*next(summaries)).p_ideal
 
     def _note(self, world: World, evidence: _Evidence, leader: int) -> None:
         rule = NO_RULE if leader == NO_CLASS else language(world).text_of(leader)
@@ -96,24 +121,32 @@ class Adviser:
 
 
 Strategy = Callable[[Observation, int, Adviser], Reply]
+Believer = Callable[[Observation, int, Adviser], Belief]
+
+
+def shortest_belief(observation: Observation, seed: int, adviser: Adviser) -> Belief:
+    """The first rule that fits all the evidence, with its probability."""
+    return adviser.belief(observation.world, observation.labelled)
 
 
 class PonderingBackend:
-    """Plays a strategy that asks an `Adviser`."""
+    """Plays a strategy that asks an `Adviser`. The two functions may ask of one evidence only."""
 
     batch = 1024
     scripted = True
     supports_tools = True
 
-    def __init__(self, name: str, strategy: Strategy) -> None:
+    def __init__(self, name: str, strategy: Strategy, believer: Believer = shortest_belief) -> None:
         self.settings = {"player": name, "nodes": usual_depth()}
         self._strategy = strategy
+        self._believer = believer
         self._adviser = Adviser()
         self._fresh: list[Request] = []
         self._waiting: list[Request] = []
         self.foresee = self._adviser.foresee
 
     def start(self, request: Request) -> None:
+        self._adviser.weighs |= request.hypotheses
         self._fresh.append(request)
 
     def collect(self) -> list[Answer]:
@@ -125,6 +158,8 @@ class PonderingBackend:
             observation = observation_of(request)
             try:
                 reply = self._strategy(observation, request.seed, self._adviser)
+                if request.hypotheses:
+                    reply = self._believer(observation, request.seed, self._adviser).added_to(reply)
             except _NotYetError:
                 self._waiting.append(request)
             else:

@@ -4,6 +4,7 @@ import json
 from collections.abc import Callable
 
 from zbench.players.protocol import Reply, Request, ToolCall
+from zbench.players.zendo.stating import Belief
 from zendo_core import Experiment, Observation, Submit, VersionSpace, catalog, random_scenes
 from zendo_core.errors import ZendoError
 from zendo_core.game.moves import compact_json
@@ -11,6 +12,7 @@ from zendo_core.seeding import derive_seed
 from zendo_core.worlds import World
 
 Strategy = Callable[[Observation, int], Reply]
+Believer = Callable[[Observation, int], Belief]
 
 RANDOM_EXPERIMENTS = 16
 FORGETFUL_MEMORY = 4
@@ -48,10 +50,21 @@ def forgetful(observation: Observation, seed: int) -> Reply:
     wanted = FORGETFUL_EXPERIMENTS[whim % len(FORGETFUL_EXPERIMENTS)]
     if should_experiment(observation, wanted=observation.num_experiments < wanted):
         return random_experiment(observation, seed)
+    return Reply(Submit(forgetful_belief(observation, seed).rule).to_text())
+
+
+def forgetful_belief(observation: Observation, seed: int) -> Belief:
+    """One of the simplest rules that fit the last few scenes. It thinks of no others."""
     classes = catalog(observation.world)
     fitting = VersionSpace(classes, observation.labelled[-FORGETFUL_MEMORY:]).indexes
     simplest = fitting[classes.nodes[fitting] == classes.nodes[fitting].min()]
-    return Reply(Submit(classes[simplest[seed % len(simplest)]].text).to_text())
+    return Belief(classes[simplest[seed % len(simplest)]].text, 1 / len(simplest))
+
+
+def catalog_belief(observation: Observation, seed: int) -> Belief:
+    """The most probable class of the catalog, with its probability."""
+    (leader,) = _version_space(observation).posterior(1)
+    return Belief(leader.rule_class.text, leader.probability)
 
 
 def should_experiment(observation: Observation, wanted: bool) -> bool:

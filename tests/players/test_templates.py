@@ -85,6 +85,29 @@ def test_tools_are_called_in_the_models_own_form(tmp_path, call):
     assert calls == [turn.action for turn in game.turns] == ["experiment", "submit"]
 
 
+@pytest.mark.parametrize(
+    ("presentation", "call"),
+    [
+        ("stateless", ""),
+        ("chat", ""),
+        ("tools", JSON_CALL),
+        ("tools", XML_CALL.replace(".items()", " | dictsort")),
+    ],
+    ids=["stateless", "chat", "JSON", "XML in its own order"],
+)
+def test_the_grammar_makes_a_model_state_its_hypothesis(tmp_path, presentation, call):
+    backend = MlxBackend(model_with(tmp_path / "m", template(call=call), SPECIAL))
+    short = {"tiers": "T1", "first": 1, "force": 1, "max_experiments": 1, "submissions": 1}
+    short |= {"presentation": presentation, "prompt": "Play.", "hypotheses": True}
+    zbench.run(backend, tmp_path / "a.jsonl", **short)
+    (game,) = zbench.load(tmp_path / "a.jsonl", verify=True)[0].finished()
+    assert [(turn.action, bool(turn.hypothesis)) for turn in game.turns] == [
+        ("experiment", True),
+        ("submit", False),
+    ]
+    assert all(0 <= turn.confidence <= 1 for turn in game.turns)
+
+
 def test_a_template_without_tools_is_refused_before_a_file_is_made(tmp_path):
     backend = MlxBackend(model_with(tmp_path / "m", template(), SPECIAL))
     with pytest.raises(ZendoError, match="use --presentation chat"):

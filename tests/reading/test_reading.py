@@ -118,7 +118,7 @@ def test_damage_before_the_end_is_an_error(cli, small_run, line):
 @pytest.mark.parametrize(
     ("edit", "cause"),
     [
-        (lambda r: [r[0] | {"version": 3, "planned": 0}, *r[1:]], ":1: format version 3 is newer"),
+        (lambda r: [r[0] | {"version": 4, "planned": 0}, *r[1:]], ":1: format version 4 is newer"),
         (lambda r: r[1:], ":1: a run file must start with its header"),
         (lambda r: r[:2] + r[3:], "lacks the record of decision 1"),
         (

@@ -55,6 +55,8 @@ class Turn(Struct, frozen=True, gc=False):
 
     An experiment has a `scene` and its `label`. A submission has a `rule` and is `correct` or not;
     `scene` and `label` are then its counterexample. Anything invalid has a `fault` and an `error`.
+    Where the player is asked for them, an experiment has its `hypothesis`, a valid rule, and either
+    move its `confidence`: its chance that this rule, or the submitted one, is right.
     """
 
     action: Literal["experiment", "submit", "invalid"]
@@ -64,6 +66,8 @@ class Turn(Struct, frozen=True, gc=False):
     correct: bool | None = None
     fault: FaultKind | None = None
     error: str | None = None
+    hypothesis: str | None = None
+    confidence: float | None = None
 
 
 def action_from_json(value: dict[str, Any], vocabulary: Vocabulary, words: bool = False) -> Action:

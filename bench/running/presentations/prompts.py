@@ -58,6 +58,12 @@ _POSITIONAL = """\
    | (touching VAR VAR)   next to each other
 """
 
+_HYPOTHESES = """\
+With each experiment, also give "hypothesis": the rule that you now think most likely, as a string \
+in the rule language. With each action, also give "confidence": a number from 0 to 1, your chance \
+that this rule, or the one that you submit, is right. Both are further fields of the action. They \
+cost nothing, and get no answer."""
+
 SCAFFOLDS = {
     "entropy": """\
 Before every action, reason in five steps.
@@ -80,6 +86,7 @@ def system_prompt(
     interventions: Interventions,
     scaffold: str | None,
     own: str | None,
+    hypotheses: bool = False,
 ) -> str:
     """The standard prompt, or a user's `own` with its placeholders filled in."""
     terms = interventions.terms(world.definition)
@@ -88,7 +95,7 @@ def system_prompt(
         "scenes": _scenes(world),
         "actions": presentation.explain_actions(world, terms),
         "language": _language(world),
-        "interventions": "\n\n".join(_additions(interventions, scaffold)),
+        "interventions": "\n\n".join(_additions(interventions, scaffold, hypotheses)),
     }
     standard = "\n\n".join(filter(None, parts.values()))
     if own is None:
@@ -159,7 +166,7 @@ def _language(world: World) -> str:
     )
 
 
-def _additions(interventions: Interventions, scaffold: str | None) -> list[str]:
+def _additions(interventions: Interventions, scaffold: str | None, hypotheses: bool) -> list[str]:
     parts = []
     if interventions.force:
         parts.append(
@@ -173,6 +180,8 @@ def _additions(interventions: Interventions, scaffold: str | None) -> list[str]:
             "consistent_rules counts the candidate rules that fit all of the evidence; the hidden "
             "rule is always one of them."
         )
+    if hypotheses:
+        parts.append(_HYPOTHESES)
     if scaffold is not None:
         if scaffold not in SCAFFOLDS:
             raise ZendoError(f"unknown scaffold {quoted(scaffold)}; expected {one_of(SCAFFOLDS)}")

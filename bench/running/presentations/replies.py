@@ -50,6 +50,11 @@ def read(reply: Reply, world: World, words: bool = False) -> Action:
     return action_from_json(found, world.vocabulary, words)
 
 
+def fields_of(reply: Reply) -> dict[str, Any]:
+    """All the fields of the action that `read` finds."""
+    return (call_arguments(reply) if reply.tool_calls else find_object(reply, "action")) or {}
+
+
 def call_arguments(reply: Reply) -> dict[str, Any] | None:
     """The arguments of a reply's first tool call, if it has one and they are an object."""
     if not reply.tool_calls:
