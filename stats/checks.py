@@ -7,6 +7,8 @@ from typing import Any
 
 def real(value: Any, what: str) -> float:
     """A finite float. Arithmetic in the caller's own type could wrap around, as uint8 does."""
+    if type(value) in (float, int) and math.isfinite(value):
+        return float(value)
     kind = getattr(getattr(value, "dtype", None), "kind", "f")
     is_array = getattr(value, "ndim", 0) > 0
     if kind not in "biuf" or is_array or not hasattr(value, "__float__"):

@@ -21,10 +21,6 @@ class Sample(NamedTuple):
         stratum: The group of clusters that this one was drawn from.
         cluster: The cluster's name within its stratum.
         value: Any real number or Boolean.
-
-    Example:
-        >>> Sample("algebra", "question 7", True).value
-        True
     """
 
     stratum: str
@@ -43,13 +39,6 @@ class Estimate:
         clusters: The number of independent units.
         size: The number of observations.
         effective_clusters: If they are weighed by size, how many equal ones they are worth (Kish).
-
-    Raises:
-        ValueError: A field is not a finite number, or is out of its range.
-
-    Example:
-        >>> mean([0, 1])
-        Estimate(value=0.5, se=0.5, df=1.0, clusters=2, size=2)
     """
 
     value: float
@@ -120,40 +109,18 @@ def clustered_mean(samples: Iterable[Sample], by_size: bool = False) -> Estimate
 
 
 def mean(values: Iterable[float]) -> Estimate:
-    """The mean of independent values.
-
-    Args:
-        values: Real numbers or Booleans.
-
-    Returns:
-        The estimate, with one degree of freedom fewer than there are values.
-
-    Raises:
-        ValueError: There is no value, or one is not a finite number.
-
-    Example:
-        >>> mean([True, False, False, True]).value
-        0.5
-    """
-    return clustered_mean(Sample("", str(number), value) for number, value in enumerate(values))
+    """The mean of independent numbers or Booleans. At least one is needed, and all are finite."""
+    numbers = [real(value, f"cluster {number}") for number, value in enumerate(values)]
+    if not (count := len(numbers)):
+        raise ValueError("a mean needs at least one value")
+    error = (
+        satterthwaite([(_variance(numbers) / count, count - 1.0)]) if count > 1 else (None, None)
+    )
+    return Estimate(_mean(numbers), *error, count, count)
 
 
 def average(estimates: Sequence[Estimate]) -> Estimate:
-    """The unweighted mean of independent estimates.
-
-    Args:
-        estimates: One for each part of a design.
-
-    Returns:
-        The estimate, with Satterthwaite's degrees of freedom.
-
-    Raises:
-        ValueError: There is no estimate.
-
-    Example:
-        >>> average([mean([0, 1]), mean([1, 1, 1, 1])]).value
-        0.75
-    """
+    """The unweighted mean of independent estimates, with Satterthwaite's degrees of freedom."""
     if len(estimates) == 0:
         raise ValueError("an average needs at least one estimate")
     value = _mean([each.value for each in estimates])
@@ -180,17 +147,20 @@ def _cluster_means(samples: Iterable[Sample]) -> dict[str, _Stratum]:
     for stratum, cluster, value in samples:
         if type(value) is not float or not math.isfinite(value):
             value = real(value, f"cluster {cluster!r}")
-        clusters = firsts.setdefault(stratum, {})
+        clusters = firsts.get(stratum) or firsts.setdefault(stratum, {})
         if cluster in clusters:
             others.setdefault((stratum, cluster), []).append(value)
         else:
             clusters[cluster] = value
-    strata = {name: _Stratum([], []) for name in firsts}
+    strata = {}
     for name, clusters in firsts.items():
-        for cluster, first in clusters.items():
-            rest = others.get((name, cluster), ())
-            strata[name].means.append(_mean([first, *rest]) if rest else first)
-            strata[name].sizes.append(1 + len(rest))
+        means = list(clusters.values())
+        sizes = [1] * len(means)
+        for position, cluster in enumerate(clusters if others else ()):
+            if rest := others.get((name, cluster)):
+                means[position] = _mean([clusters[cluster], *rest])
+                sizes[position] += len(rest)
+        strata[name] = _Stratum(means, sizes)
     return strata
 
 

@@ -24,10 +24,6 @@ class Interval:
         n_eff: The effective sample size, where the method has one.
         method: The method's name.
         reason: Why there is no estimate or no interval.
-
-    Example:
-        >>> student_t(mean([1])).reason
-        'a single cluster gives no interval'
     """
 
     estimate: float | None
@@ -90,10 +86,6 @@ def mover(shares: Sequence[Estimate], confidence: float = 0.95) -> Interval:
 
     Raises:
         ValueError: There is no proportion, or one of them or the level is out of range.
-
-    Example:
-        >>> mover([mean([0, 1, 1, 1]), mean([0, 0, 0, 1])]).estimate
-        0.5
     """
     centre = average(shares)
     below, above = [], []
@@ -120,10 +112,6 @@ def student_t(estimate: Estimate, confidence: float = 0.95, bound: float = math.
 
     Raises:
         ValueError: The level does not lie between 0 and 1, or the estimate is past the bound.
-
-    Example:
-        >>> student_t(mean([1, 0, -1]), bound=1).ci
-        (-1.0, 1.0)
     """
     checks.tail(confidence)
     bound = float(bound)
@@ -154,10 +142,6 @@ def paired_t(a: Sequence[float], b: Sequence[float], confidence: float = 0.95) -
     Raises:
         ValueError: The lengths differ, a value is not a finite number, or the level is out of
             range.
-
-    Example:
-        >>> paired_t([3, 5, 4, 8], [1, 4, 4, 5]).estimate
-        1.5
     """
     checks.tail(confidence)
     if len(a) != len(b):

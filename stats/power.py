@@ -25,13 +25,6 @@ class Design:
         clusters: The number of independent clusters.
         items: The mean number of items in a cluster.
         repeats: How often each item is observed.
-
-    Raises:
-        ValueError: A number is below 1.
-
-    Example:
-        >>> Design(clusters=100, items=2, repeats=3).size
-        600
     """
 
     clusters: int
@@ -52,12 +45,7 @@ class Design:
 
 
 class PilotItem(NamedTuple):
-    """One item of a pilot study, with each arm's value in each of its repeats.
-
-    Example:
-        >>> PilotItem("algebra", "question 7", a=[1, 1], b=[0, 1]).difference
-        0.5
-    """
+    """One item of a pilot study, with each arm's value in each of its repeats."""
 
     stratum: str
     cluster: str
@@ -86,10 +74,6 @@ class Variances:
         df_share: The degrees of freedom, as a share of clusters minus parts.
         knows_items: Whether `cluster` could be told from the other two.
         knows_repeats: Whether `repeat` could be told from the other two.
-
-    Example:
-        >>> round(Variances.from_rates(0.5, 0.5, correlation=0.2).cluster, 9)
-        0.1
     """
 
     cluster: float
@@ -122,9 +106,6 @@ class Variances:
             correlation: That of two of an arm's results within a cluster.
             parts: The clusters in each part, if the estimate is an `average` of several.
 
-        Returns:
-            The variances.
-
         Raises:
             ValueError: A rate or the correlation is not from 0 to 1, or a part has one cluster.
         """
@@ -148,9 +129,6 @@ class Variances:
         Args:
             parts: The items of each part; the estimate is the `average` of the parts.
             planned: The clusters in each part of the study, if its shares are not the pilot's.
-
-        Returns:
-            The variances.
 
         Raises:
             ValueError: A part has fewer than two clusters, or the differences do not vary.

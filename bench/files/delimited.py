@@ -7,7 +7,7 @@ import itertools
 from collections.abc import Callable, Iterable, Iterator
 
 from zbench.files.errors import AnyPath, FileError, Place
-from zbench.files.headers import Row, first_full_row
+from zbench.files.headers import NumberedRow, first_full_row
 from zbench.files.storage import MAX_FILE_BYTES, with_newlines
 
 DELIMITERS = ",;\t|"
@@ -25,7 +25,7 @@ def split_rows(
     path: AnyPath,
     first_line: int = 1,
     on_doubt: Callable[[FileError], None] | None = None,
-) -> Iterator[Row]:
+) -> Iterator[NumberedRow]:
     """Every row, with its cells as they stand.
 
     `on_doubt` is told of each cell that is valid, but seems to have swallowed other rows.
@@ -45,7 +45,7 @@ def _quoted_rows(
     path: AnyPath,
     first_line: int,
     on_doubt: Callable[[FileError], None] | None,
-) -> Iterator[Row]:
+) -> Iterator[NumberedRow]:
     csv.field_size_limit(max(csv.field_size_limit(), MAX_FILE_BYTES))
     lines = itertools.chain(io.StringIO(text, newline=""), ["\n", _END])
     reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True)
@@ -64,7 +64,7 @@ def _quoted_rows(
         line = next_line
 
 
-def filled_rows(rows: Iterable[Row]) -> Iterator[Row]:
+def filled_rows(rows: Iterable[NumberedRow]) -> Iterator[NumberedRow]:
     """The rows that hold anything, with their cells trimmed."""
     for line, cells in rows:
         trimmed = [cell.strip(BLANK) for cell in cells]
@@ -77,7 +77,7 @@ def best_delimiter(text: str, is_header: Callable[[list[str]], bool] | None) -> 
     sample = text[: 1 << 18]
 
     def fit(delimiter: str) -> tuple[bool, int, int]:
-        rows: list[Row] = []
+        rows: list[NumberedRow] = []
         with contextlib.suppress(FileError):
             every_row = filled_rows(split_rows(sample, delimiter, ""))
             rows.extend(itertools.islice(every_row, OPENING_ROWS))

@@ -38,17 +38,6 @@ class MismatchError(FileError):
     Attributes:
         place: The `path` of the file, and the `line` of the record.
         cause: What the record states wrongly.
-
-    Example:
-        >>> import pathlib, zbench
-        >>> run = pathlib.Path("edited.jsonl")
-        >>> _ = zbench.run("greedy", run, tiers="T2", first=1)
-        >>> _ = run.write_text(run.read_text().replace('"win"', '"loss"'))
-        >>> try:
-        ...     zbench.load(run)
-        ... except zbench.MismatchError as error:
-        ...     print(error.cause)
-        game ...: the game ends in a win, not as stated
     """
 
 

@@ -52,7 +52,7 @@ def json_fields(path: AnyPath, wanted: Collection[str], max_rows: int) -> Fields
         if len(names) < MAX_COLUMNS:
             names.update(dict.fromkeys(record))
         for name in wanted:
-            value = field(record, name, place)
+            value = _field(record, name, place)
             if value is not _ABSENT and name not in columns:
                 columns[name] = [""] * len(lines)
             if name in columns:
@@ -70,10 +70,10 @@ def first_record(path: AnyPath) -> dict[str, Any] | None:
 
 
 def has_field(record: Mapping[str, Any], name: str, place: Place) -> bool:
-    return field(record, name, place) is not _ABSENT
+    return _field(record, name, place) is not _ABSENT
 
 
-def field(record: Mapping[str, Any], name: str, place: Place) -> Any:
+def _field(record: Mapping[str, Any], name: str, place: Place) -> Any:
     """Names are matched as those of columns are. One that is spelled exactly so comes first."""
     if name in record:
         return record[name]
@@ -84,8 +84,8 @@ def field(record: Mapping[str, Any], name: str, place: Place) -> Any:
     if alike:
         return record[alike[0]]
     outer, dot, inner = name.partition(".")
-    nested = field(record, outer, place) if dot else None
-    return field(nested, inner, place) if isinstance(nested, dict) else _ABSENT
+    nested = _field(record, outer, place) if dot else None
+    return _field(nested, inner, place) if isinstance(nested, dict) else _ABSENT
 
 
 def _cell(value: Any, name: str, place: Place) -> str:

@@ -4,7 +4,7 @@ import re
 import statistics
 from collections.abc import Sequence
 
-Row = tuple[int, list[str]]
+NumberedRow = tuple[int, list[str]]
 """A row's line in the file, and its cells."""
 
 _VALUE = re.compile(r"[$€£¥]?[+-]?[\d.,]*\d%?|yes|no|true|false", re.IGNORECASE)
@@ -13,7 +13,7 @@ _YEAR = re.compile(r"(18|19|20)\d\d")
 _GAP = re.compile(r"|\?|-+|n/?a|nan|none|null|unknown", re.IGNORECASE)
 
 
-def first_full_row(rows: Sequence[Row]) -> int:
+def first_full_row(rows: Sequence[NumberedRow]) -> int:
     """The position of the first row that is no title.
 
     A title fills a cell or two, or starts with a label such as "Exported:". A header may leave
@@ -33,7 +33,7 @@ def first_full_row(rows: Sequence[Row]) -> int:
     )
 
 
-def header_position(rows: Sequence[Row]) -> int:
+def header_position(rows: Sequence[NumberedRow]) -> int:
     """The first full row; or the next, if the first has gaps and the next is plainly a header."""
     position = first_full_row(rows)
     if position + 1 == len(rows):
@@ -43,7 +43,7 @@ def header_position(rows: Sequence[Row]) -> int:
     return position + 1 if has_gaps and columns_headed(rows, position + 1) else position
 
 
-def columns_headed(rows: Sequence[Row], position: int) -> int:
+def columns_headed(rows: Sequence[NumberedRow], position: int) -> int:
     """In how many columns a row has a word above nothing but numbers, or yes and no.
 
     It is 0 if the row holds a value, or a word that comes again further down its column.
@@ -57,7 +57,7 @@ def columns_headed(rows: Sequence[Row], position: int) -> int:
     return headed
 
 
-def looks_like_data(rows: Sequence[Row], position: int) -> bool:
+def looks_like_data(rows: Sequence[NumberedRow], position: int) -> bool:
     """Whether at least half of a row's cells are like those below them."""
     header = rows[position][1]
     if _counts_columns(header):
@@ -80,6 +80,6 @@ def _counts_columns(header: Sequence[str]) -> bool:
     return len(values) > 2 and values in counts
 
 
-def _known_below(rows: Sequence[Row], position: int, column: int) -> list[str]:
+def _known_below(rows: Sequence[NumberedRow], position: int, column: int) -> list[str]:
     below = (cells[column] for _, cells in rows[position + 1 :] if column < len(cells))
     return [cell for cell in below if not _GAP.fullmatch(cell)]

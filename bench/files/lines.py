@@ -27,7 +27,7 @@ log = logging.getLogger("zbench")
 
 
 @dataclass(frozen=True)
-class Block:
+class Lines:
     """Whole lines of a file, in UTF-8."""
 
     path: AnyPath
@@ -81,13 +81,13 @@ def read_records(
         yield from block.records(decode)
 
 
-def read_blocks(path: AnyPath, advance: Callable[[int], None] | None = None) -> Iterator[Block]:
+def read_blocks(path: AnyPath, advance: Callable[[int], None] | None = None) -> Iterator[Lines]:
     """A file's lines in blocks of about 1 MB. `advance` is told the bytes that are read.
 
     Raises:
         FileError: The file cannot be read, or a line is longer than `MAX_LINE_BYTES`.
     """
-    waiting: Block | None = None
+    waiting: Lines | None = None
     first_line = 1
     for data in _whole_lines(path):
         if advance:
@@ -100,7 +100,7 @@ def read_blocks(path: AnyPath, advance: Callable[[int], None] | None = None) -> 
         if data.startswith(b"{") or _trimmed(data):
             if waiting:
                 yield waiting
-            waiting = Block(path, first_line, num_lines, data.removeprefix(codecs.BOM_UTF8))
+            waiting = Lines(path, first_line, num_lines, data.removeprefix(codecs.BOM_UTF8))
         first_line += num_lines
     if waiting:
         yield replace(waiting, is_last=True)

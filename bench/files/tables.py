@@ -11,7 +11,6 @@ import struct
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
-from functools import cached_property
 from operator import itemgetter
 
 import numpy as np
@@ -20,7 +19,7 @@ from numpy.typing import NDArray
 from zbench.files import headers
 from zbench.files.delimited import BLANK, OPENING_ROWS, best_delimiter, filled_rows, split_rows
 from zbench.files.errors import AnyPath, FileError, Place
-from zbench.files.headers import Row
+from zbench.files.headers import NumberedRow
 from zbench.files.storage import read_text
 from zendo_core.errors import quoted
 
@@ -48,12 +47,6 @@ class Table:
     texts: list[str]
     cells: Cells
     """`cells[column, row]` is a position in `texts`."""
-
-    @cached_property
-    def rows(self) -> list[Row]:
-        """Each row's line and cells."""
-        texts = np.array(self.texts, object)[self.cells.T].tolist()
-        return list(zip(self.lines, texts, strict=True))
 
     def column(self, position: int) -> list[str]:
         """A column's cells."""
@@ -140,7 +133,7 @@ def _has_more_cells(text: str, delimiter: str, max_cells: int) -> bool:
 
 
 def _find_header(
-    opening: list[Row],
+    opening: list[NumberedRow],
     path: AnyPath,
     is_header: Callable[[list[str]], bool] | None,
     starts_unnamed: bool,
@@ -175,7 +168,9 @@ def _find_header(
     return position
 
 
-def _body(rows: Iterable[Row], header: list[str], place: Place, max_rows: int) -> Iterator[Row]:
+def _body(
+    rows: Iterable[NumberedRow], header: list[str], place: Place, max_rows: int
+) -> Iterator[NumberedRow]:
     """The rows that hold anything and do not repeat the header, each as wide as the header."""
     width = len(header)
     needed = max(column for column, name in enumerate(header) if name) + 1
@@ -200,7 +195,9 @@ def _body(rows: Iterable[Row], header: list[str], place: Place, max_rows: int) -
         raise FileError(place, "the table has no rows under its header")
 
 
-def _numbered(body: Iterable[Row], header: list[str], place: Place, delimiter: str) -> Table:
+def _numbered(
+    body: Iterable[NumberedRow], header: list[str], place: Place, delimiter: str
+) -> Table:
     """The table of these rows, with all of its columns, named or not."""
     numbers: dict[str, int] = defaultdict(itertools.count(_EMPTY + 1).__next__, {"": _EMPTY})
     # These look up and store a whole row in one call each, in 0.6 of the time of np.fromiter.

@@ -8,7 +8,7 @@ from typing import Any
 import msgspec
 
 from zbench.files.errors import AnyPath, FileError, Place, at
-from zbench.files.lines import Block, read_blocks
+from zbench.files.lines import Lines, read_blocks
 from zbench.files.storage import check_version
 from zbench.formats.games import NewGame, PlayedGame
 from zbench.formats.records import FORMAT, VERSION, Decision, FullDecision, GameStart, Header, Hint
@@ -123,7 +123,7 @@ class _RecordDecoder:
             else:
                 yield _numbered(block.records(self._decode_line))
 
-    def _decode_block(self, block: Block) -> list[Any] | None:
+    def _decode_block(self, block: Lines) -> list[Any] | None:
         """The block's records, if they are all just as zbench writes them."""
         records = block.decode_at_once(self._typed)
         if not records or not (self._in_run or isinstance(records[0], Header)):

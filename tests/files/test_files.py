@@ -21,6 +21,11 @@ from zendo_core import shipped
 WIDE = [f"utf-{bits}{order}" for bits in (16, 32) for order in ("", "-le", "-be")]
 
 
+def rows_of(table):
+    cells = zip(*map(table.column, range(len(table.columns))), strict=True)
+    return list(zip(table.lines, map(list, cells), strict=True))
+
+
 @pytest.fixture
 def table(tmp_path):
     def read(text, *args, **options):
@@ -63,7 +68,7 @@ def test_looking_into_a_pipe_uses_nothing_up(pack):
     os.write(writing, pack(b"name,a\nx,1\n"))
     os.close(writing)
     assert not starts_as_json(f"/dev/fd/{reading}")
-    assert read_table(f"/dev/fd/{reading}", 9).rows == [(2, ["x", "1"])]
+    assert rows_of(read_table(f"/dev/fd/{reading}", 9)) == [(2, ["x", "1"])]
     os.close(reading)
 
 
@@ -165,7 +170,7 @@ def test_years_and_counts_can_name_columns(table, caplog, names):
 def test_quotation_marks_change_nothing_else(table, end):
     text = end.join(["Title", "", "name, a,b", "x\u2028y,, 1 ", ",,", "z,\x0c,2", ""])
     expected = [(4, ["x\u2028y", "", "1"]), (6, ["z", "\x0c", "2"])]
-    assert table(text).rows == table(text.replace("z", '"z"')).rows == expected
+    assert rows_of(table(text)) == rows_of(table(text.replace("z", '"z"'))) == expected
 
 
 def test_classes_that_only_a_program_tells_apart_are_one(cli, tmp_path):

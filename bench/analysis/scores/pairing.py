@@ -118,7 +118,7 @@ class Pairing:
 
     def means(self, a: ByGame, b: ByGame) -> list[tuple[Outcome, float, float]]:
         """Each arm's mean over its repeats, for the pairs in which both have a value."""
-        rows = ((pair.task, _mean(a, pair.a), _mean(b, pair.b)) for pair in self.pairs)
+        rows = [(task, _mean(a, ours), _mean(b, theirs)) for task, ours, theirs in self.pairs]
         return [(task, x, y) for task, x, y in rows if x is not None and y is not None]
 
     def differences(self, a: ByGame, b: ByGame) -> Values:
@@ -214,6 +214,8 @@ def _meetings(a: Side, b: Side, matched: bool) -> list[tuple[tuple[str, ...], ..
 
 
 def _mean(values: ByGame, keys: Sequence[str]) -> float | None:
+    if len(keys) == 1:
+        return values[keys[0]]
     return mean([value for key in keys if (value := values[key]) is not None])
 
 

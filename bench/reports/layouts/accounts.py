@@ -16,7 +16,7 @@ REPLAYS = (
 )
 
 
-class Verdict(NamedTuple):
+class Explanation(NamedTuple):
     """Why a game was lost. That of a won game is empty."""
 
     causes: tuple[str, ...] = ()
@@ -26,18 +26,18 @@ class Verdict(NamedTuple):
     """Whether each of `REPLAYS` wins."""
 
 
-def explain(game: PlayedGame, facts: GameFacts) -> Verdict:
-    """The verdict on a game, from facts that include its replays."""
+def explain(game: PlayedGame, facts: GameFacts) -> Explanation:
+    """Why a game was lost, from facts that include its replays."""
     if game.outcome is None:
-        return Verdict(sentences=("The record ends here, so this game counts in no figure.",))
+        return Explanation(sentences=("The record ends here, so this game counts in no figure.",))
     if game.outcome == "win" or (replays := facts.causes) is None:
-        return Verdict()
+        return Explanation()
     causes = tuple(cause for cause in CAUSES if getattr(replays, cause) > 0)
     sentences = [_SENTENCES[cause](facts, replays) for cause in causes]
     if len(causes) > 1:
         sentences.append("It has two causes, since a replay in between loses again.")
     wins = replays.player, replays.reader, replays.chooser, replays.greedy
-    return Verdict(
+    return Explanation(
         causes, (*_bad_replies(game), *sentences, *_mistakes(facts)), tuple(map(bool, wins))
     )
 

@@ -1,4 +1,4 @@
-"""Rows and blocks as CSV, in which no text can become a spreadsheet's formula."""
+"""Rows as CSV, in which no text can become a spreadsheet's formula."""
 
 import csv
 import io
@@ -6,7 +6,6 @@ import re
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
-from zbench.reports.blocks import Block, Grid
 from zendo_core.errors import printable
 
 _FORMULA = re.compile(r"\s*[=+\-@\uff1d\uff0b\uff0d\uff20]|[\t\n]")
@@ -29,12 +28,6 @@ def render_rows(columns: Sequence[str], rows: Iterable[Iterable[object]]) -> str
     writer.writerow(map(escape, columns))
     writer.writerows(map(_cell, row) for row in rows)
     return text.getvalue()
-
-
-def render(blocks: Iterable[Block]) -> str:
-    """The tables among the blocks, with an empty line between two."""
-    grids = (block for block in blocks if isinstance(block, Grid))
-    return "\n".join(render_rows(grid.columns, grid.rows) for grid in grids)
 
 
 def escape(text: str) -> str:
