@@ -140,7 +140,9 @@ def one_arm(arms: Arm | Sequence[Arm]) -> Arm:
 def select(arms: Sequence[Arm], selection: Selection) -> list[Arm]:
     """The arms cut down. A tier that none of them has is an error."""
     selection = selection.among(dict.fromkeys(tier for arm in arms for tier in arm.tiers))
-    return [arm.where(selection.admits) for arm in arms]
+    # A table of a million rows is not copied for nothing.
+    is_whole = selection == Selection()
+    return [arm if is_whole and arm.table else arm.where(selection.admits) for arm in arms]
 
 
 def pool_repeats(runs: Mapping[str, Arm]) -> Arm:

@@ -27,14 +27,13 @@ _NAMES_IN_AN_ERROR = 40
 _MISSING = {"", "NA", "N/A", "n/a", "#N/A", "<NA>", "NaN", "nan", "NULL", "null", "None", "\\N"}
 """How spreadsheets, R, pandas and databases write a missing value."""
 _WORDS = {
-    **dict.fromkeys(("true", "yes", "y", "t", "win", "won", "correct", "pass", "passed"), True),
-    **dict.fromkeys(
-        ("false", "no", "n", "f", "loss", "lost", "incorrect", "fail", "failed"), False
-    ),
+    **dict.fromkeys(("true", "yes", "y", "t", "win", "won", "correct", "pass", "passed"), 1.0),
+    **dict.fromkeys(("false", "no", "n", "f", "loss", "lost", "incorrect", "fail", "failed"), 0.0),
 }
-_GRADES = {"c": True, "p": 0.5, "i": False, "n": False}
+_GRADES = {"c": 1.0, "p": 0.5, "i": 0.0, "n": 0.0}
 """Inspect's: correct, partly correct, incorrect and no answer."""
 _NUMBER = re.compile(r"(\d+[.,]?\d*|\.\d+)(e[+-]?\d+)?(\s?%)?", re.ASCII)
+_SUMMARIES = ("total", "sum", "mean", "average", "overall")
 _WHOLE_NUMBER = re.compile(r"(\d+)\.0+")
 _STANDARD_TIERS = {tier.casefold(): tier for tier in STANDARD.tiers}
 
@@ -50,7 +49,7 @@ class Outcome(NamedTuple):
     family: str
     rule_class: str
     win: float | None
-    """True, False or a share between them. None for a game that is not scored."""
+    """1 for a win, 0 for a loss, or a share. None for a game that is not scored."""
     replicates: tuple[str, ...] = ()
     """Which replicate played it. A difference between two groups names one of each."""
 
@@ -111,6 +110,9 @@ class OutcomeReader:
             return _each_parsed(columns[key], fields, parse) if key in columns else None
 
         tasks = names("task_id") or []
+        if "class" not in columns and tasks[-1].casefold().rstrip(":") in _SUMMARIES:
+            cause = f"{quoted(tasks[-1])} may sum up the other rows; remove it, or rename the game"
+            raise FileError(Place(path, fields.lines[-1]), cause)
         arms = names("arm") or [""] * count
         tiers = names("tier") or _each_parsed([ONLY_TIER] * count, fields, self._tier)
         families = names("family") or [""] * count
@@ -238,7 +240,7 @@ def _win_parser(cells: list[str]) -> Callable[[str, Place], float | None]:
                 100 if number[3] else 1
             )
             if share <= 1:
-                return bool(share) if share in (0, 1) else share
+                return share
         raise ZendoError(
             f"win is {quoted(cell)}; expected a share from 0 to 1, true or false, yes or no, a "
             "column of only the grades C, P, I and N, or nothing or NA for an unscored game"

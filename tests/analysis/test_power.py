@@ -124,7 +124,8 @@ def test_more_classes_than_the_game_has_are_named(cli):
     assert cli.json(*question)["most_classes"] == sum(c.tier == "T2" for c in catalog("T2"))
     assert "The game has too few classes" in cli(*question).stdout
     assert "too few classes" not in cli(*question, "--difference", 0.4).stdout
-    assert "The game has too few classes" in cli("power", *PILOTS, "--difference", 0.01).stdout
+    pilots = ["power", *PILOTS, "--game", "standard", "--difference", 0.01]
+    assert "The game has too few classes" in cli(*pilots).stdout
     assert "check that yours has" in cli("power", "--rate", 0.3, "--classes", 50).stdout
 
 

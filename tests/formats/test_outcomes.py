@@ -141,3 +141,8 @@ def test_weighing_by_size_keeps_the_error_of_equal_clusters():
     plain, weighed = stats.clustered_mean(samples), stats.clustered_mean(samples, by_size=True)
     assert (weighed.value, weighed.se) == pytest.approx((plain.value, plain.se))
     assert weighed.effective_clusters == 15
+
+
+def test_a_closing_row_with_the_mean_is_no_game(cli, tmp_path):
+    table(tmp_path / "t.csv", "task_id,win", ["a,1", "b,0", "Average,0.5"])
+    assert 't.csv:4: "Average" may sum up' in cli.error("score", "t.csv")

@@ -21,7 +21,7 @@ from zbench.arguments import plain_arguments
 from zbench.formats.arms import Arm, one_arm
 from zbench.stats.power import mean_repeats
 from zbench.stats.solving import threshold
-from zendo_core.definitions import STANDARD, GameDefinition
+from zendo_core.definitions import GameDefinition
 from zendo_core.errors import ZendoError, quoted
 
 if TYPE_CHECKING:
@@ -347,7 +347,7 @@ def _from_pilots(a: Arm, b: Arm, difference: float, games: Sequence[Item] | None
     variances = stats.Variances.from_pilot(list(parts.values()), list(sizes.values()) or None)
     wins = estimator.in_headline(pairing.wins)
     sizes = sizes or {tier: len({item.cluster for item in own}) for tier, own in parts.items()}
-    guide = pairing.guide
+    game = pairing.guide.known_game
     costs = [cost_of(arm) for arm in (a, b)]
     return _Basis(
         name=f"the pilots {a.name} and {b.name}",
@@ -357,9 +357,7 @@ def _from_pilots(a: Arm, b: Arm, difference: float, games: Sequence[Item] | None
         tokens=_total([cost.tokens_per_game() if cost else None for cost in costs]),
         seconds=_total([cost.elapsed_seconds.per_game if cost else None for cost in costs]),
         warnings=coverage_warnings(wins, headline) + _far_warnings(headline, difference),
-        most_classes=None
-        if guide.free_tiers
-        else _most_classes(guide.known_game or STANDARD, sizes),
+        most_classes=_most_classes(game, sizes) if game else None,
     )
 
 

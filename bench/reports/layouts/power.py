@@ -66,7 +66,7 @@ def _supply(power: Power, plans: Iterable[Plan]) -> Iterator[str]:
     classes = max(plan.classes for plan in plans)
     if power.most_classes is None:
         if classes > power.design.classes:
-            yield f"No game is known here, so check that yours has {classes:,} classes."
+            yield f"No game is named (--game), so check that yours has {classes:,} classes."
     elif classes > power.most_classes:
         yield (
             f"The game has too few classes for {classes:,}: with these shares of the tiers it has "
