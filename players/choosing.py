@@ -10,7 +10,7 @@ from typing import Any
 from zbench.players.calling import InlineBackend, describe_error, function_backend
 from zbench.players.identity import function_settings
 from zbench.players.protocol import Backend, Reply, Request
-from zbench.players.zendo import entropy, methodical, occam, pondering, scripted, systematic
+from zbench.players.zendo import entropy, methodical, occam, pondering, scripted, systematic, vices
 from zbench.players.zendo.rehearsal import RehearsedGreedy
 from zendo_core.errors import ZendoError, one_of, quoted
 
@@ -26,7 +26,12 @@ STRATEGIES: dict[str, scripted.Strategy] = {
     "methodical": methodical.methodical,
     "systematic": systematic.systematic,
 }
-PONDERING: dict[str, pondering.Strategy] = {"occam": occam.occam}
+PONDERING: dict[str, pondering.Strategy] = {
+    "occam": occam.occam,
+    "hasty": vices.hasty,
+    "aimless": vices.aimless,
+    "careless": vices.careless,
+}
 SCRIPTED = (*STRATEGIES, *PONDERING)
 
 

@@ -16,18 +16,25 @@ from zbench.formats.arms import Arm
 from zendo_core import Turn
 
 _NAMES = ("arm", "task_id", "seed", "replicate", "tier", "family", "hidden_rule", "outcome")
+_LANGUAGE_OF_GAMES = (
+    *("cause", "reader", "evidence", "chooser", "occam", "occam_experiments"),
+    *("alive_seeds", "alive_first", "p_first", "alive_end", "p_end", "bits", "uninformative"),
+)
+_LANGUAGE_OF_DECISIONS = ("alive", "bits", "eig", "p_ideal", "over_simplest")
 GAME_COLUMNS = (
     *_NAMES,
     *("win", *CAUSES, "greedy_experiments"),
     *("experiments", "submissions", "malformed", "cut_off"),
     *("w0", "alive_seeds", "p_seeds", "alive_first", "p_first", "alive_end", "p_end"),
     *("bits", "uninformative", "repeats", "contradicting"),
+    *(f"language_{name}" for name in _LANGUAGE_OF_GAMES),
 )
 DECISION_COLUMNS = (
     *_NAMES,
     *("decision", "action", "scene", "label", "rule", "fault", "error"),
     *("alive", "bits", "eig", "repeat", "p_ideal", "correct", "consistent"),
     *("fits_counterexample", "nodes_ratio", "over_simplest", "extra_ors", "relational"),
+    *(f"language_{name}" for name in _LANGUAGE_OF_DECISIONS),
 )
 
 FlatRow = dict[str, Any]
@@ -37,7 +44,7 @@ FlatRow = dict[str, Any]
 def game_rows(
     arms: Arm | Iterable[Arm],
     *,
-    prior: Prior = "catalog",
+    prior: Prior = "language",
     causes: bool = True,
     threads: int | None = None,
 ) -> list[FlatRow]:
@@ -70,7 +77,7 @@ def game_rows(
 
 @plain_arguments
 def decision_rows(
-    arms: Arm | Iterable[Arm], *, prior: Prior = "catalog", threads: int | None = None
+    arms: Arm | Iterable[Arm], *, prior: Prior = "language", threads: int | None = None
 ) -> list[FlatRow]:
     """Give a flat row for each decision, as `zbench diagnose --decisions` writes them.
 
@@ -105,8 +112,10 @@ def each_game(arm: Arm, diagnosis: Diagnosis) -> Iterator[FlatRow]:
     malformed, cut_off = (counts.tolist() for counts in arm.game_table().bad_replies())
     for row, (key, facts) in enumerate(diagnosis.games.items()):
         faults = {"malformed": malformed[row], "cut_off": cut_off[row]}
-        replays = structs.asdict(facts.causes) if facts.causes else {}
-        yield _row(GAME_COLUMNS, _names(arm, key, facts) | replays | faults | _game_figures(facts))
+        figures = _game_figures(facts)
+        if diagnosis.language:
+            figures |= _in_language(_game_figures(diagnosis.language.games[key]))
+        yield _row(GAME_COLUMNS, _names(arm, key, facts) | faults | figures)
 
 
 def each_decision(arm: Arm, diagnosis: Diagnosis) -> Iterator[FlatRow]:
@@ -114,7 +123,11 @@ def each_decision(arm: Arm, diagnosis: Diagnosis) -> Iterator[FlatRow]:
     for key, game in arm.games.items():
         facts = diagnosis.games[key]
         names = _names(arm, key, facts)
-        for number, figures in enumerate(_decision_figures(game.turns, facts), 1):
+        decisions = list(_decision_figures(game.turns, facts))
+        if diagnosis.language:
+            beside = _decision_figures(game.turns, diagnosis.language.games[key])
+            decisions = [own | _in_language(more) for own, more in zip(decisions, beside, strict=True)]
+        for number, figures in enumerate(decisions, 1):
             yield _row(DECISION_COLUMNS, names | figures | {"decision": number})
 
 
@@ -124,6 +137,10 @@ def _listed(arms: Arm | Iterable[Arm]) -> Iterable[Arm]:
 
 def _row(columns: Sequence[str], values: Mapping[str, Any]) -> FlatRow:
     return dict(zip(columns, map(values.get, columns), strict=True))
+
+
+def _in_language(figures: FlatRow) -> FlatRow:
+    return {f"language_{name}": value for name, value in figures.items()}
 
 
 def _names(arm: Arm, key: str, facts: GameFacts) -> FlatRow:
@@ -142,7 +159,8 @@ def _names(arm: Arm, key: str, facts: GameFacts) -> FlatRow:
 
 def _game_figures(facts: GameFacts) -> FlatRow:
     first = facts.submissions[0] if facts.submissions else None
-    return structs.asdict(facts) | {
+    replays = structs.asdict(facts.causes) if facts.causes else {}
+    return structs.asdict(facts) | replays | {
         "win": {"win": 1, "loss": 0}.get(facts.outcome),
         "experiments": len(facts.experiments),
         "submissions": len(facts.submissions),

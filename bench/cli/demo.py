@@ -2,7 +2,9 @@ from pathlib import Path
 
 import click
 
-PLAYERS = ("greedy", "random", "seed-only", "forgetful")
+KNOW_THE_PROMPT = ("occam", "hasty", "aimless", "careless")
+KNOW_THE_CATALOG = ("greedy", "random", "seed-only", "forgetful")
+PLAYERS = KNOW_THE_PROMPT + KNOW_THE_CATALOG
 
 
 @click.command("demo")
@@ -14,8 +16,9 @@ PLAYERS = ("greedy", "random", "seed-only", "forgetful")
     help="Where the run files go.",
 )
 def command(out: str) -> None:
-    """Play four scripted players on dev, and diagnose them.
+    """Play eight scripted players on dev, and diagnose them.
 
+    Four know only the prompt, as a model does, and four know the catalog of hidden rules.
     Games that the folder holds already are not played again.
 
     \b

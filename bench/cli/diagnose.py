@@ -24,9 +24,10 @@ _PATHS_WITH_GAMES = ("json_path", "games_path", "decisions_path")
 @click.option("--legend", is_flag=True, help="The same, with what each diagnostic means.")
 @click.option(
     "--prior",
-    type=click.Choice(["catalog", "wide"], case_sensitive=False),
-    default="catalog",
-    help="wide also counts the and and the or of every two rules: 2.2 million in T1-T4.",
+    type=click.Choice(["language", "catalog", "wide"], case_sensitive=False),
+    default="language",
+    help="What the ideal player knows: the prompt's language, or the catalog of hidden rules, "
+    "which is quicker. wide adds the and and the or of every two of those.",
 )
 @options.replicates
 @options.game_of_transcripts
@@ -42,7 +43,7 @@ def command(
     causes: bool,
     by_tier: bool,
     legend: bool,
-    prior: Literal["catalog", "wide"],
+    prior: Literal["language", "catalog", "wide"],
     confidence: float,
     threads: int | None,
     **reading: Any,

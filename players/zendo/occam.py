@@ -1,4 +1,4 @@
-"""Players that know the rule language and no catalog: the ideal one, and some with one vice."""
+"""The ideal player that knows the rule language, and no catalog."""
 
 from zbench.players.protocol import Reply
 from zbench.players.zendo.pondering import Adviser

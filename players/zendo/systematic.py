@@ -12,7 +12,7 @@ import numpy as np
 from zbench.players.protocol import Reply
 from zbench.players.zendo.methodical_steps import Change, Method, Row, Step, Steps
 from zbench.players.zendo.scripted import should_experiment
-from zendo_core import Experiment, Observation, Submit, catalog, random_scenes
+from zendo_core import Experiment, Observation, Scene, Submit, catalog, random_scenes
 from zendo_core.circuits import members
 
 _ALONG_ONE = "cc ccc ca cb cd cca cccc aa caa aaa ccca ccccc ab cab"
@@ -31,6 +31,12 @@ def systematic(observation: Observation, seed: int) -> Reply:
         step = Step(tuple(random_scenes(observation.world, 1, seed)[0]), "must try some scene")
     scene = observation.world.vocabulary.scene(step.row)
     return Reply(Experiment(scene).to_text(), f"{finding}, so I {step.purpose}.")
+
+
+def next_experiment(observation: Observation) -> Scene | None:
+    """The method's next scene; None once it has run them all."""
+    step, _ = _Survey.next_step(observation)
+    return None if step is None else observation.world.vocabulary.scene(step.row)
 
 
 def _first_that_fits(observation: Observation) -> str:

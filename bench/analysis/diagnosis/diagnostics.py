@@ -2,17 +2,19 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+import dataclasses
+from collections.abc import Iterable, Sequence
+from typing import Any
 
 from msgspec import Struct
 
-from zbench.analysis.diagnosis.causes import replay
-from zbench.analysis.diagnosis.columns import measure
+from zbench.analysis.diagnosis.causes import Replayed
+from zbench.analysis.diagnosis.grounds import Ground, grounds_of
 from zbench.analysis.diagnosis.facts import GameFacts, records
-from zbench.analysis.diagnosis.spaces import Prior, has_wide_prior, spaces_under
+from zbench.analysis.diagnosis.spaces import Prior, has_wide_prior
 from zbench.analysis.diagnosis.summaries import Habits, Row, habits_of, row_of
 from zbench.analysis.notebook import figures_html
-from zbench.analysis.scores.estimates import Estimator, Figure, wins_of
+from zbench.analysis.scores.estimates import Estimator, Figure, Values, wins_of
 from zbench.arguments import plain_arguments
 from zbench.formats.arms import Arm, one_arm
 from zbench.formats.table import UNFINISHED, GameTable
@@ -21,12 +23,39 @@ from zendo_core.definitions import STANDARD, GameDefinition
 from zendo_core.kernels.layout import Flags, Ints
 
 
+class InLanguage(Struct, frozen=True):
+    """An arm beside `occam`, who knows the rule language and no catalog.
+
+    `summary`, `games`, `tier_causes` and `habits` are as in a `Diagnosis`, with alive classes
+    counted in the language. All figures of replays are None without replays.
+
+    Attributes:
+        nodes: The depth of each played world's language.
+        causes: Each replay's gain over the best before it. They are never negative, and add up to
+            1 - the win rate.
+        prior: What the arm wins beyond its evidence: its win rate less that of "evidence".
+        replays: The win rates of the "reader", the "evidence", the "chooser" and "occam".
+    """
+
+    nodes: dict[str, int]
+    summary: dict[str, Row]
+    games: dict[str, GameFacts]
+    causes: dict[str, Figure] | None
+    tier_causes: dict[str, dict[str, Figure]] | None
+    habits: dict[str, Habits]
+    prior: Figure | None
+    replays: dict[str, Figure] | None
+
+
 class Diagnosis(Struct, frozen=True):
     """Why an arm lost its games, and how it played them.
 
+    `language` has the causes and diagnostics of a player that knows only the prompt. Those beside
+    it assume that the player knows the catalog.
+
     Attributes:
         arm: The arm's name.
-        prior: "catalog" or "wide".
+        prior: Where `summary` and `games` count alive classes: "catalog" or "wide".
         planned: The number of games planned, in all repeats and replicates.
         unfinished: How many of them have no outcome. They count only in the win rates' `bounds`.
         forced_closings: How often a thought was closed at the thinking budget.
@@ -46,6 +75,7 @@ class Diagnosis(Struct, frozen=True):
         max_experiments: The limit on experiments that the arm played under, if it had one.
         repeats: How many runs are pooled.
         replicates: How many separately trained players are averaged.
+        language: None under the prior "catalog" or "wide".
     """
 
     arm: str
@@ -67,16 +97,28 @@ class Diagnosis(Struct, frozen=True):
     max_experiments: int | None
     repeats: int
     replicates: int
+    language: InLanguage | None = None
+
+    @property
+    def shown(self) -> Diagnosis | InLanguage:
+        """The figures that reports lead with."""
+        return self.language or self
+
+    @property
+    def ideal(self) -> str:
+        """The player that `shown` measures against."""
+        return "occam" if self.language else "greedy"
 
     def __repr__(self) -> str:
         parts = [f"wins {self.win_rate.text()}"]
-        causes = (self.causes or {}).items()
+        causes = (self.shown.causes or {}).items()
         parts += [f"{cause} {figure.estimate:.3f}" for cause, figure in causes if figure.estimate]
         games = f"{self.planned - self.unfinished:,} of {self.planned:,} games"
         return f"<Diagnosis {self.arm!r}: {', '.join(parts)}, {games}>"
 
     def _repr_html_(self) -> str:
-        losses = [(f"lost to {cause}", figure) for cause, figure in (self.causes or {}).items()]
+        causes = (self.shown.causes or {}).items()
+        losses = [(f"lost to {cause}", figure) for cause, figure in causes]
         return figures_html(self.arm, "share", [("won", self.win_rate), *losses], self.confidence)
 
 
@@ -84,7 +126,7 @@ class Diagnosis(Struct, frozen=True):
 def diagnose(
     arm: Arm | Sequence[Arm],
     *,
-    prior: Prior = "catalog",
+    prior: Prior = "language",
     causes: bool = True,
     each_game: bool = True,
     confidence: float = 0.95,
@@ -94,8 +136,9 @@ def diagnose(
 
     Args:
         arm: An arm, a group from `replicates`, or a list of one arm as `load` returns it.
-        prior: "wide" counts the alive classes in the wide catalog, in the worlds that are small
-            enough to have one: T1-T4 in the standard game. The causes do not depend on it.
+        prior: "language" measures under the rule language too, which is built on first use.
+            "catalog" is quicker, and leaves that out. So does "wide", which counts alive classes
+            in the wide catalog where a world is small enough to have one.
         causes: Replay the games to split the losses by cause. It takes most of the time.
         each_game: Keep each game's own facts in `games`. Leaving it empty saves memory.
         confidence: The level of the intervals.
@@ -112,52 +155,77 @@ def diagnose(
         >>> import zbench
         >>> _ = zbench.run("seed-only", "hasty.jsonl", tiers="T2", first=8)
         >>> diagnosis = zbench.diagnose(zbench.load("hasty.jsonl"))
-        >>> diagnosis.causes["reading"].estimate, diagnosis.summary["all"].exp_per_game
+        >>> diagnosis.language.causes["choosing"].estimate, diagnosis.summary["all"].exp_per_game
         (0.0, 0.0)
     """
     arm = one_arm(arm)
-    table = arm.game_table()
-    definition = arm.definition or STANDARD
-    wide_tiers = _wide_tiers(definition) if prior == "wide" else ()
-    averages = _Averages(arm, confidence)
-    columns = measure(table, spaces_under(prior, threads), threads)
-    replayed = replay(table, threads=threads) if causes else None
-    losses = replayed.causes() if replayed else {}
-    needed = replayed.ideal_experiments() if replayed else None
-    facts = records(table, columns, replayed) if each_game else []
+    grounds = grounds_of(arm.game_table(), prior, causes, threads)
+    return summarise(arm, grounds, each_game=each_game, confidence=confidence)
 
-    finished = table.games["outcome"] != UNFINISHED
-    is_lost = table.in_tiers(averages.tiers) & ~table.won
-    lost_to = {cause: is_lost & (values > 0) for cause, values in losses.items()}
+
+def summarise(arm: Arm, grounds: Sequence[Ground], *, each_game: bool, confidence: float) -> Diagnosis:
+    """The diagnosis of an arm's games, from what `grounds_of` gives for them."""
+    listed, *others = grounds
+    table = listed.table
+    definition = arm.definition or STANDARD
+    averages = _Averages(arm, confidence)
     win_rate, tier_win_rates = averages.rates()
-    by_cause = {cause: averages.differences(own[finished]) for cause, own in losses.items()}
     return Diagnosis(
         arm=arm.name,
-        prior=prior,
+        prior=listed.prior,
         planned=len(arm.planned),
-        unfinished=len(arm.planned) - int(finished.sum()),
+        unfinished=len(arm.planned) - int(averages.is_finished.sum()),
         forced_closings=int(table.games["forced_closings"].sum()),
-        summary={
-            name: row_of(columns.of_games(chosen))
-            for name, chosen in _groups(table, finished, definition.tiers).items()
-        },
-        games=dict(zip(table.keys, facts, strict=False)),
         win_rate=win_rate,
-        causes={cause: overall for cause, (overall, _) in by_cause.items()} or None,
         tier_win_rates=tier_win_rates,
-        tier_causes=_by_tier(by_cause) if causes else None,
-        habits={
-            name: habits_of(columns.of_games(chosen), needed)
-            for name, chosen in {"all": finished, **lost_to}.items()
-        },
         averaged_tiers=averages.tiers,
-        wide_tiers=wide_tiers,
+        wide_tiers=_wide_tiers(definition) if listed.prior == "wide" else (),
         confidence=averages.confidence,
         game=definition.name,
         max_experiments=_experiment_limit(arm),
         repeats=len(arm.repeats) or 1,
         replicates=len(arm.replicates) or 1,
+        language=_in_language(others[0], definition, averages, each_game) if others else None,
+        **_findings(listed, definition, averages, each_game),
     )
+
+
+def _findings(
+    ground: Ground, definition: GameDefinition, averages: _Averages, each_game: bool
+) -> dict[str, Any]:
+    """The fields that a `Diagnosis` and its `language` both have."""
+    table, columns, replayed = ground.table, ground.columns, ground.replayed
+    facts = records(table, columns, replayed) if each_game else []
+    groups = _groups(table, averages.is_finished, definition.tiers)
+    is_averaged = table.in_tiers(averages.tiers)
+    lost_to = replayed.lost_to() if replayed else {}
+    described = {"all": averages.is_finished} | {k: v & is_averaged for k, v in lost_to.items()}
+    needed = replayed.ideal_experiments() if replayed else None
+    tiers = averages.played_tiers
+    return {
+        "summary": {name: row_of(columns.of_games(own)) for name, own in groups.items()},
+        "games": dict(zip(table.keys, facts, strict=False)),
+        "causes": replayed and averages.causes(replayed),
+        "tier_causes": replayed and {tier: averages.causes(replayed, tier) for tier in tiers},
+        "habits": {
+            name: habits_of(columns.of_games(own), ground.ideal, needed)
+            for name, own in described.items()
+        },
+    }
+
+
+def _in_language(
+    ground: Ground, definition: GameDefinition, averages: _Averages, each_game: bool
+) -> InLanguage:
+    prior = replays = None
+    if replayed := ground.replayed:
+        player, reader, chooser, ideal, _ = replayed.wins()
+        evidence = replayed.evidence_wins()
+        prior = averages.difference(player - evidence)
+        wins = {"reader": reader, "evidence": evidence, "chooser": chooser, "occam": ideal}
+        replays = {name: averages.rate(own) for name, own in wins.items()}
+    findings = _findings(ground, definition, averages, each_game)
+    return InLanguage(nodes=ground.depths, prior=prior, replays=replays, **findings)
 
 
 def _groups(table: GameTable, finished: Flags, tiers: Sequence[str]) -> dict[str, Flags]:
@@ -170,37 +238,52 @@ def _groups(table: GameTable, finished: Flags, tiers: Sequence[str]) -> dict[str
     }
 
 
-_Figures = tuple[Figure, dict[str, Figure]]
-"""A mean over the averaged tiers, and each tier's own."""
-
-
 class _Averages:
-    """Averages a number for each finished game as the headline does, over the tiers present."""
+    """Averages a number for each game as the headline does, over the finished games."""
 
     def __init__(self, arm: Arm, confidence: float) -> None:
+        self.is_finished: Flags = arm.game_table().games["outcome"] != UNFINISHED
         self._wins, self._gaps = wins_of(arm)
         self._of_rates = Estimator.of(arm, confidence)
         self._of_differences = Estimator.of(arm, confidence, paired=True, bound=1)
         self.tiers = self._of_rates.averaged_tiers(self._wins)
         self.confidence = self._of_rates.confidence
+        self._rows: dict[str, list[int]] = {tier: [] for tier in self._of_rates.tiers}
+        for row, (game, _) in enumerate(self._wins):
+            self._rows[game.tier].append(row)
+        self.played_tiers = [tier for tier, rows in self._rows.items() if rows]
 
-    def rates(self) -> _Figures:
+    def rates(self) -> tuple[Figure, dict[str, Figure]]:
+        """The arm's own win rate, and that of each played tier."""
         by_tier = self._of_rates.each_tier(self._wins, self._gaps)
-        played = {tier: figure for tier, figure in by_tier.items() if figure.scored}
+        played = {tier: by_tier[tier] for tier in self.played_tiers}
         return self._of_rates.headline(self._wins, self._gaps), played
 
-    def differences(self, numbers: Ints) -> _Figures:
-        games = [game for game, _ in self._wins]
-        values = list(zip(games, numbers.astype(float).tolist(), strict=True))
-        return self._of_differences.headline(values), self._of_differences.each_tier(values)
+    def rate(self, wins: Ints) -> Figure:
+        return self._of_rates.headline(self._values(wins, range(len(self._wins))))
+
+    def difference(self, numbers: Ints, tier: str | None = None) -> Figure:
+        if tier is None:
+            return self._of_differences.headline(self._values(numbers, range(len(self._wins))))
+        return self._of_differences.group(self._values(numbers, self._rows[tier]))
+
+    def causes(self, replayed: Replayed, tier: str | None = None) -> dict[str, Figure]:
+        losses = replayed.losses(lambda gains: self.difference(gains, tier).estimate or 0)
+        figures = {cause: self.difference(loss.gains, tier) for cause, loss in losses.items()}
+        if replayed.evidence is None:
+            return figures
+        return {cause: _cut_off(figures[cause], losses[cause].is_counted) for cause in figures}
+
+    def _values(self, numbers: Ints, rows: Iterable[int]) -> Values:
+        own = numbers[self.is_finished].astype(float).tolist()
+        return [(self._wins[row][0], own[row]) for row in rows]
 
 
-def _by_tier(by_cause: dict[str, _Figures]) -> dict[str, dict[str, Figure]]:
-    by_tier: dict[str, dict[str, Figure]] = {}
-    for cause, (_, own) in by_cause.items():
-        for tier, figure in own.items():
-            by_tier.setdefault(tier, {})[cause] = figure
-    return by_tier
+def _cut_off(figure: Figure, is_counted: bool) -> Figure:
+    """At 0."""
+    estimate = figure.estimate if is_counted or figure.estimate is None else 0.0
+    ci = figure.ci and (max(0.0, figure.ci[0]), max(0.0, figure.ci[1]))
+    return dataclasses.replace(figure, estimate=estimate, ci=ci)
 
 
 def _experiment_limit(arm: Arm) -> int | None:

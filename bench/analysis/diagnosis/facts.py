@@ -9,7 +9,7 @@ from typing import Any, TypeVar
 import numpy as np
 from msgspec import Struct
 
-from zbench.analysis.diagnosis.causes import Replayed, Replays
+from zbench.analysis.diagnosis.causes import LanguageReplays, Replayed, Replays
 from zbench.analysis.diagnosis.columns import Columns, Experiments, Submissions, measure
 from zbench.formats.table import OUTCOMES, GameTable
 from zendo_core.kernels.layout import Ints
@@ -86,7 +86,7 @@ class GameFacts(Struct, frozen=True, gc=False):
     p_end: float
     experiments: tuple[ExperimentFacts, ...]
     submissions: tuple[SubmissionFacts, ...]
-    causes: Replays | None = None
+    causes: Replays | LanguageReplays | None = None
 
 
 def measure_each(table: GameTable) -> list[GameFacts]:

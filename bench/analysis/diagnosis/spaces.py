@@ -8,14 +8,14 @@ from typing import Literal
 
 import numpy as np
 
-from zendo_core import ZendoError, catalog, wide_catalog
+from zendo_core import ZendoError, catalog, language, wide_catalog
 from zendo_core.catalogs.wide import why_not_wide
 from zendo_core.errors import quoted
 from zendo_core.hypotheses import NO_CLASS, HypothesisSpace
 from zendo_core.kernels.layout import Ints
 from zendo_core.worlds import World
 
-Prior = Literal["catalog", "wide"]
+Prior = Literal["language", "catalog", "wide"]
 
 SpaceOf = Callable[[World], HypothesisSpace]
 """Gives each world's space, as `catalog` does."""
@@ -23,10 +23,12 @@ SpaceOf = Callable[[World], HypothesisSpace]
 
 def spaces_under(prior: Prior, threads: int | None) -> SpaceOf:
     """The spaces that a prior stands for."""
+    if prior == "language":
+        return functools.partial(language, threads=threads)
     if prior == "catalog":
         return catalog
     if prior != "wide":
-        raise ZendoError(f"unknown prior {quoted(prior)}; expected catalog or wide")
+        raise ZendoError(f"unknown prior {quoted(prior)}; expected language, catalog or wide")
     return lambda world: wide_catalog(threads, world) if has_wide_prior(world) else catalog(world)
 
 

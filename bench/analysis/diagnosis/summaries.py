@@ -97,7 +97,9 @@ class Habits(Struct, frozen=True):
         unsubmitted: The games with no valid submission.
         contradicted: The games in which a submission contradicts the evidence.
         unspent: The games that were lost with a submission left unused.
-        greedy_experiments: The mean number that `greedy` runs in them; None without replays.
+        greedy_experiments: The mean number that `greedy` runs in them; None without its replays.
+        occam_experiments: Likewise for `occam`.
+        overlong: The games in which a wrong submission fits the evidence, but is longer than needed.
     """
 
     games: int
@@ -112,6 +114,8 @@ class Habits(Struct, frozen=True):
     contradicted: int
     unspent: int
     greedy_experiments: float | None
+    occam_experiments: float | None
+    overlong: int
 
 
 def row_of(columns: Columns) -> Row:
@@ -141,19 +145,20 @@ def row_of(columns: Columns) -> Row:
         contradicting=Share.of(~submissions.consistent),
         fits_ce=Share.of(submissions.fits_counterexample[submissions.follows_counterexample]),
         certain_wrong=_count((submissions.alive == 1) & ~submissions.correct),
-        conversion=wins / expected if len(counted) else None,
+        conversion=wins / expected if expected else None,
         conversion_wins=wins,
         conversion_expected=expected,
     )
 
 
-def habits_of(columns: Columns, greedy_experiments: Ints | None) -> Habits:
-    """The habits in the games of `columns`. `greedy_experiments` has one for each measured game."""
+def habits_of(columns: Columns, ideal: str, ideal_experiments: Ints | None) -> Habits:
+    """The habits in the games of `columns`. `ideal_experiments` has one for each measured game."""
     games, experiments, submissions = columns
     malformed, cut_off = int(games.malformed.sum()), int(games.cut_off.sum())
     replies = len(experiments.game) + len(submissions.game) + malformed + cut_off
     attempts = int(games.attempts.sum())
-    needed = None if greedy_experiments is None else _mean(greedy_experiments[games.game])
+    needed = None if ideal_experiments is None else _mean(ideal_experiments[games.game])
+    is_overlong = submissions.over_simplest & submissions.consistent & ~submissions.correct
     return Habits(
         games=len(games.game),
         malformed=Share(malformed, replies),
@@ -166,7 +171,9 @@ def habits_of(columns: Columns, greedy_experiments: Ints | None) -> Habits:
         unsubmitted=len(games.game) - _count(submissions.is_first),
         contradicted=len(set(submissions.game[~submissions.consistent].tolist())),
         unspent=_count(~games.won & (games.attempts < games.allowed)),
-        greedy_experiments=needed,
+        greedy_experiments=needed if ideal == "greedy" else None,
+        occam_experiments=needed if ideal == "occam" else None,
+        overlong=len(set(submissions.game[is_overlong].tolist())),
     )
 
 

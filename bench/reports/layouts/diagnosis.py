@@ -9,6 +9,12 @@ from zbench.analysis.scores.estimates import Figure
 from zbench.reports import cells
 from zbench.reports.blocks import Block, Grid, Heading, Note
 
+_REPLAYS = {
+    "reader": "a reader of its experiments",
+    "evidence": "its evidence alone",
+    "chooser": "occam, with as many experiments",
+    "occam": "occam",
+}
 _OUTCOMES = ("all", "wins", "losses")
 _SHARES = {
     "submissions": (
@@ -32,7 +38,7 @@ def layout(diagnosis: Diagnosis, narrow: bool = False) -> list[Block]:
     if closings := diagnosis.forced_closings:
         blocks.append(Note(f"Thoughts closed at the thinking budget: {closings:,}."))
     groups = {
-        name: row for name, row in diagnosis.summary.items() if row.games or name in _OUTCOMES
+        name: row for name, row in diagnosis.shown.summary.items() if row.games or name in _OUTCOMES
     }
     lines = _narrow_lines if narrow else _lines
     return [*blocks, Grid(["", *groups], lines(list(groups.values())))]
@@ -41,22 +47,33 @@ def layout(diagnosis: Diagnosis, narrow: bool = False) -> list[Block]:
 def with_causes(diagnosis: Diagnosis, narrow: bool = False) -> list[Block]:
     """The layout, and then each cause with its interval, overall and in each tier."""
     blocks = layout(diagnosis, narrow)
-    if not (diagnosis.causes and diagnosis.tier_causes):
+    shown = diagnosis.shown
+    if not (shown.causes and shown.tier_causes):
         return blocks
     causes = shown_causes([diagnosis])
-    groups = {cells.tiers_named(diagnosis.averaged_tiers): diagnosis.causes} | diagnosis.tier_causes
+    groups = {cells.tiers_named(diagnosis.averaged_tiers): shown.causes} | shown.tier_causes
     rows = [[name, *(_points(own[cause]) for cause in causes)] for name, own in groups.items()]
     level = cells.level(diagnosis.confidence)
     key = Note(f"With the {level}, except where a cause does not vary or there is one class.")
-    return [*blocks, Grid(["points lost", *causes], rows), key]
+    return [*blocks, Grid(["points lost", *causes], rows), *_replays(diagnosis), key]
+
+
+def _replays(diagnosis: Diagnosis) -> list[Block]:
+    language = diagnosis.language
+    if not (language and language.replays and language.prior):
+        return []
+    rows = [[_REPLAYS[name], _points(figure)] for name, figure in language.replays.items()]
+    beyond = ["the player, less its evidence alone", _points(language.prior)]
+    return [Grid(["points won by", ""], [*rows, beyond])]
 
 
 def shown_causes(diagnoses: Sequence[Diagnosis]) -> list[str]:
-    """No game is `beyond` under the standard budget, so that is shown only if one is."""
-    replayed = [each for each in diagnoses if each.causes]
+    """Often no game is `beyond`, so that is shown only if one is."""
+    replayed = [each.shown for each in diagnoses if each.shown.causes]
     if not replayed:
         return []
     tiers = [tier for each in replayed for tier in (each.tier_causes or {}).values()]
+    tiers += [each.causes or {} for each in replayed]
     is_beyond = any(tier["beyond"].estimate for tier in tiers)
     return [cause for cause in CAUSES if cause != "beyond" or is_beyond]
 
@@ -101,7 +118,7 @@ def cell(value: Share | float | None) -> str:
         return f"{value.n}/{value.m}"
     if isinstance(value, int):
         return str(value)
-    if value >= 99_999.5:  # a median under the wide prior; five characters are all that fit
+    if value >= 99_999.5:  # a median of millions of classes; five characters are all that fit
         return f"{value / 1000:.0f}k"
     decimals = 3 if value < 0.9995 else 2 if value < 9.995 else 1 if value < 99.95 else 0
     return f"{value:.{decimals}f}"

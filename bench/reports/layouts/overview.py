@@ -14,12 +14,27 @@ from zbench.reports.layouts.diagnosis import conditions, shown_causes
 from zbench.reports.layouts.verdicts import causes_of_bad_replies, sentences
 from zbench.reports.renderers.csv import Sheet
 
+_CHOOSING = "as many experiments, better chosen, would have been enough"
 CAUSES_IN_WORDS = {
-    "reading": "an ideal reader would have won from the same evidence",
-    "choosing": "as many experiments, better chosen, would have been enough",
-    "stopping": "more experiments were needed",
-    "beyond": "greedy, which keeps back the price of every submission, loses too",
+    "greedy": {
+        "reading": "an ideal reader would have won from the same evidence",
+        "choosing": _CHOOSING,
+        "stopping": "more experiments were needed",
+        "beyond": "greedy, which keeps back the price of every submission, loses too",
+    },
+    "occam": {
+        "reading": "the shortest rule that fitted its evidence would have won",
+        "choosing": _CHOOSING,
+        "stopping": "more experiments were needed",
+        "beyond": "occam loses too",
+    },
 }
+"""By the ideal player."""
+_NO_CAUSES = dict.fromkeys(CAUSES, Figure())
+_COUNTED_IN_A_SPACE = (
+    *("bits_per_exp", "eig", "zero", "alive_first"),
+    *("p_first", "over_simplest", "certain_wrong"),
+)
 _WIDE_BAR = 16
 _NARROW_BAR = 10
 _LONGEST_NAME_BESIDE_A_WIDE_BAR = 11
@@ -48,10 +63,21 @@ def outcomes(diagnoses: Sequence[Diagnosis], bars: bool = True) -> list[Block]:
     title = "Games won, and why the others were lost" if causes else "Games won"
     return [
         Heading(f"{title} ({_scale(diagnoses)})"),
+        *yardstick(diagnoses),
         Grid(columns, rows),
-        *(Note(f"{cause}: {CAUSES_IN_WORDS[cause]}.") for cause in causes),
+        *(Note(f"{cause}: {CAUSES_IN_WORDS[diagnoses[0].ideal][cause]}.") for cause in causes),
         *caveats(diagnoses),
     ]
+
+
+def yardstick(diagnoses: Sequence[Diagnosis]) -> list[Block]:
+    """Whom the arms are measured against, if it is not the released ideal."""
+    nodes = [each.language.nodes for each in diagnoses if each.language]
+    depths = sorted({depth for own in nodes for depth in own.values()})
+    if not depths:
+        return []
+    span = " or ".join(map(str, depths))
+    return [Note(f"Measured against occam, who knows only the prompt: any rule of up to {span} nodes.")]
 
 
 def verdicts(diagnoses: Sequence[Diagnosis]) -> Grid:
@@ -66,14 +92,17 @@ def verdicts(diagnoses: Sequence[Diagnosis]) -> Grid:
 
 def diagnostics(diagnoses: Sequence[Diagnosis]) -> list[Block]:
     """The main diagnostics in words, with a column for each arm."""
-    arms = [(diagnosis.summary["all"], diagnosis.habits["all"]) for diagnosis in diagnoses]
+    arms = [(each.shown.summary["all"], each.shown.habits["all"]) for each in diagnoses]
     rows = [[name, *(write(*arm) for arm in arms)] for name, write in _DIAGNOSTICS.items()]
+    listed = [each.summary["all"] for each in diagnoses]
+    published = _BESIDE_THE_LANGUAGE if diagnoses[0].language else _CONVERSION
+    rows += [[name, *map(write, listed)] for name, write in published.items()]
     if any(habits.malformed.n or habits.cut_off.n for _, habits in arms):
         rows.append(["replies malformed", *(_share(habits.malformed) for _, habits in arms)])
         rows.append(["replies cut off", *(_share(habits.cut_off) for _, habits in arms)])
     return [
         Grid(["in all tiers", *(diagnosis.arm for diagnosis in diagnoses)], rows),
-        Note("A rule is alive while it fits all the evidence. greedy is the ideal player."),
+        Note(f"A rule is alive while it fits all the evidence. {diagnoses[0].ideal} is the ideal player."),
         *dict.fromkeys(note for diagnosis in diagnoses for note in conditions(diagnosis)),
     ]
 
@@ -82,7 +111,7 @@ def bar(diagnosis: Diagnosis, width: int) -> Bar:
     """The games won and those lost to each cause, as runs of marks."""
     marks = ""
     reached = 0.0
-    for part, share in bar_shares(diagnosis.win_rate, diagnosis.causes).items():
+    for part, share in bar_shares(diagnosis.win_rate, diagnosis.shown.causes).items():
         reached += share
         marks = marks.ljust(round(reached * width), MARKS[part])
     return Bar(marks)
@@ -110,21 +139,34 @@ def _sheet_cells(diagnosis: Diagnosis) -> Iterable[tuple[str, object]]:
     for name in ("arm", "game", "prior", "planned", "unfinished", "confidence"):
         yield name, getattr(diagnosis, name)
     yield "averaged_tiers", " ".join(diagnosis.averaged_tiers)
-    causes = diagnosis.causes or dict.fromkeys(CAUSES, Figure())
-    for name, figure in {"win_rate": diagnosis.win_rate, **causes}.items():
-        yield from zip((name, f"{name}_low", f"{name}_high"), cells.limits(figure), strict=True)
+    yield from _figure_cells({"win_rate": diagnosis.win_rate} | (diagnosis.causes or _NO_CAUSES))
     habits = diagnosis.habits["all"]
     replies = {"malformed": habits.malformed, "cut_off": habits.cut_off}
-    for name, value in (structs.asdict(diagnosis.summary["all"]) | replies).items():
+    yield from _summary_cells(structs.asdict(diagnosis.summary["all"]) | replies)
+    yield from cells.bounds(diagnosis.win_rate).items()
+    if language := diagnosis.language:
+        figures = (language.causes or _NO_CAUSES) | {"prior": language.prior or Figure()}
+        summary = structs.asdict(language.summary["all"])
+        counted = {name: summary[name] for name in _COUNTED_IN_A_SPACE}
+        for name, value in [*_figure_cells(figures), *_summary_cells(counted)]:
+            yield f"language_{name}", value
+
+
+def _figure_cells(figures: Mapping[str, Figure]) -> Iterable[tuple[str, object]]:
+    for name, figure in figures.items():
+        yield from zip((name, f"{name}_low", f"{name}_high"), cells.limits(figure), strict=True)
+
+
+def _summary_cells(values: Mapping[str, object]) -> Iterable[tuple[str, object]]:
+    for name, value in values.items():
         if isinstance(value, Share):
             yield from ((f"{name}_n", value.n), (f"{name}_m", value.m))
         else:
             yield name, value
-    yield from cells.bounds(diagnosis.win_rate).items()
 
 
 def _outcome_row(diagnosis: Diagnosis, causes: Sequence[str]) -> list[str]:
-    lost = [(diagnosis.causes or {}).get(cause, Figure()).estimate for cause in causes]
+    lost = [(diagnosis.shown.causes or {}).get(cause, Figure()).estimate for cause in causes]
     won = diagnosis.win_rate
     return [
         diagnosis.arm,
@@ -176,7 +218,9 @@ def _ignored(fits: Share) -> str:
 
 
 def _alive(median: float | None) -> str:
-    return "-" if median is None else f"{median:,.1f}".removesuffix(".0")
+    if median is None:
+        return "-"
+    return f"{median:,.0f}" if median >= 1000 else f"{median:.1f}".removesuffix(".0")
 
 
 def _conversion_terms(row: Row) -> str:
@@ -203,6 +247,12 @@ _DIAGNOSTICS: dict[str, Callable[[Row, Habits], str]] = {
         Share(row.certain_wrong, row.contradicting.m)
     ),
     "  longer than an alive rule": lambda row, _: _share(row.over_simplest),
-    "conversion, in headline tiers": lambda row, _: cells.number(row.conversion, ".2f"),
-    "  wins / ideal first-try wins": lambda row, _: _conversion_terms(row),
+}
+_CONVERSION: dict[str, Callable[[Row], str]] = {
+    "conversion, in headline tiers": lambda row: cells.number(row.conversion, ".2f"),
+    "  wins / ideal first-try wins": _conversion_terms,
+}
+_BESIDE_THE_LANGUAGE: dict[str, Callable[[Row], str]] = {
+    "p_first, under the catalog": lambda row: cells.percent(row.p_first),
+    "conversion, under the catalog": lambda row: cells.number(row.conversion, ".2f"),
 }

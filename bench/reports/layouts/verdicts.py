@@ -10,6 +10,8 @@ from zbench.reports.cells import counted, percent, tiers_named
 _MOST_SENTENCES = 3
 _DOMINANT = 0.5
 """Faults lead when they make up this share of the replies or of the submissions."""
+_NOTABLE = 0.2
+"""A misreading is named when it shows in this share of the games lost to reading."""
 _MORE_EXPERIMENTS = 0.5
 """So many a game after the first submission are worth a mention."""
 
@@ -45,8 +47,8 @@ def _unfinished(diagnosis: Diagnosis) -> str:
 
 def causes_of_bad_replies(diagnosis: Diagnosis) -> list[str]:
     """The causes whose games were mostly bad replies, so that they say nothing of a method."""
-    causes = diagnosis.causes or ()
-    return [cause for cause in causes if _replies_dominate(diagnosis.habits[cause])]
+    shown = diagnosis.shown
+    return [cause for cause in shown.causes or () if _replies_dominate(shown.habits[cause])]
 
 
 def _replies_dominate(habits: Habits) -> bool:
@@ -74,14 +76,31 @@ def _findings(diagnosis: Diagnosis) -> list[str]:
     won = diagnosis.win_rate
     if not won.scored:
         return [] if diagnosis.unfinished else ["No game was planned."]
-    causes = diagnosis.causes or {}
+    causes = diagnosis.shown.causes or {}
     established = [name for name in causes if is_established(causes[name], diagnosis.confidence)]
     sizes = {cause: causes[cause].estimate or 0 for cause in established}
     # A gain can make up for a whole cause, as when a player submits the hidden rule at once.
-    named = [cause for cause in sizes if sizes[cause] < 0 or diagnosis.habits[cause].games]
+    named = [cause for cause in sizes if sizes[cause] < 0 or diagnosis.shown.habits[cause].games]
     named.sort(key=lambda cause: -abs(sizes[cause]))
     found = [_finding(cause, sizes[cause], diagnosis) for cause in named]
-    return found if any(sizes[cause] > 0 for cause in named) else [_no_cause(diagnosis), *found]
+    if not any(sizes[cause] > 0 for cause in named):
+        found.insert(0, _no_cause(diagnosis))
+    return [found[0], *_prior(diagnosis), *found[1:]]
+
+
+def _prior(diagnosis: Diagnosis) -> list[str]:
+    """It comes second, so that no lesser cause crowds it out."""
+    language = diagnosis.language
+    if not (language and language.replays and language.prior):
+        return []
+    size = language.prior.estimate or 0
+    if size <= 0 or not is_established(language.prior, diagnosis.confidence):
+        return []
+    won, earned = (percent(each.estimate) for each in (diagnosis.win_rate, language.replays["evidence"]))
+    return [
+        f"Wins beyond its evidence ({_points(size)}): it wins {won} where the shortest rule that "
+        f"fits its experiments wins {earned}. That much is a prior for these rules, not a method."
+    ]
 
 
 def is_established(cause: Figure, confidence: float) -> bool:
@@ -114,11 +133,13 @@ def _no_cause(diagnosis: Diagnosis) -> str:
 def _finding(cause: str, size: float, diagnosis: Diagnosis) -> str:
     if size < 0:
         return _GAINS[cause].format(f"{_points(-size)} gained")
-    habits = diagnosis.habits[cause]
+    habits = diagnosis.shown.habits[cause]
     if _replies_dominate(habits):
         points = f"{_points(size)}, shown as {cause}"
         return f"Loses to bad replies ({points}): in those games {_bad_replies(habits)}."
     title, symptom = _LOSSES[cause]
+    if cause == "beyond" and diagnosis.language:
+        title, symptom = "Meets rules out of reach", _out_of_reach
     text = f"{title} ({_points(size)}): {symptom(habits)}."
     if cause == "stopping" and diagnosis.max_experiments is not None:
         text += f" This run allowed {counted(diagnosis.max_experiments, 'experiment')}."
@@ -129,12 +150,15 @@ def _reading(habits: Habits) -> str:
     symptoms = {
         "it submits no valid rule": habits.unsubmitted,
         "it submits a rule that contradicts a scene it has seen": habits.contradicted,
+        "it submits a rule that fits but is longer than needed": habits.overlong,
         "it leaves a submission unused": habits.unspent,
     }
-    commonest = max(symptoms, key=symptoms.__getitem__)
-    if (share := symptoms[commonest] / habits.games) < _DOMINANT:
+    shares = sorted(((n / habits.games, text) for text, n in symptoms.items()), reverse=True)
+    if shares[0][0] < _NOTABLE:
         return "it passes over the most probable rule, which would have won those games"
-    return f"in {_most(share)} of those games {commonest}"
+    (share, commonest), (next_share, second) = shares[:2]
+    also = f", and in {_most(next_share)} {second}" if next_share >= _NOTABLE else ""
+    return f"in {_most(share)} of those games {commonest}{also}"
 
 
 def _choosing(habits: Habits) -> str:
@@ -146,7 +170,10 @@ def _choosing(habits: Habits) -> str:
 
 
 def _stopping(habits: Habits) -> str:
-    needed = f"greedy needs {habits.greedy_experiments:.1f}"
+    if habits.occam_experiments is None:
+        needed = f"greedy needs {habits.greedy_experiments:.1f}"
+    else:
+        needed = f"occam needs {habits.occam_experiments:.1f}"
     each = habits.uninformative.m / habits.games
     if habits.alive_first is None:
         return f"in those games it runs {each:.1f} experiments; {needed}"
@@ -163,6 +190,11 @@ def _stopping(habits: Habits) -> str:
 
 def _beyond(habits: Habits) -> str:
     return f"greedy too loses {counted(habits.games, 'game')} on these terms"
+
+
+def _out_of_reach(habits: Habits) -> str:
+    games = counted(habits.games, "game")
+    return f"occam too loses {games}, whose rules are too long for its depth or for the budget"
 
 
 _LOSSES: dict[str, tuple[str, Callable[[Habits], str]]] = {

@@ -36,7 +36,7 @@ class ArmReport:
 
 def analyse(arm: Arm, confidence: float) -> ArmReport:
     """Score the arm and, if it has turns, diagnose it."""
-    diagnosis = None if arm.table else diagnose(arm, confidence=confidence)
+    diagnosis = None if arm.table else diagnose(arm, prior="catalog", confidence=confidence)
     games = diagnosis.games.values() if diagnosis else ()
     finished = [game for game in games if game.outcome != "unfinished"]
     return ArmReport(

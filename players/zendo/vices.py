@@ -1,0 +1,43 @@
+"""Players with one known vice each. They know no catalog, and use none of `occam`'s experiments."""
+
+from zbench.players.protocol import Reply
+from zbench.players.zendo.pondering import Adviser
+from zbench.players.zendo.scripted import random_experiment, should_experiment
+from zbench.players.zendo.systematic import next_experiment
+from zendo_core import Experiment, Observation, Submit
+
+HASTY_EXPERIMENTS = 6
+AIMLESS_EXPERIMENTS = 20
+CARELESS_MEMORY = 8
+
+
+def hasty(observation: Observation, seed: int, adviser: Adviser) -> Reply:
+    """Stops too early: the first few of `systematic`'s experiments, and then the shortest rule."""
+    wanted = observation.num_experiments < HASTY_EXPERIMENTS
+    return _by_method(observation, seed, wanted) or _shortest(observation, adviser)
+
+
+def aimless(observation: Observation, seed: int, adviser: Adviser) -> Reply:
+    """Chooses badly: many scenes from the scene law, and then the shortest rule."""
+    if should_experiment(observation, observation.num_experiments < AIMLESS_EXPERIMENTS):
+        return random_experiment(observation, seed)
+    return _shortest(observation, adviser)
+
+
+def careless(observation: Observation, seed: int, adviser: Adviser) -> Reply:
+    """Misreads: all of `systematic`'s experiments, and the shortest rule for the last few."""
+    return _by_method(observation, seed, True) or _shortest(observation, adviser, CARELESS_MEMORY)
+
+
+def _by_method(observation: Observation, seed: int, wanted: bool) -> Reply | None:
+    scene = next_experiment(observation) if wanted else None
+    if not should_experiment(observation, scene is not None):
+        return None
+    if scene is None:
+        return random_experiment(observation, seed)
+    return Reply(Experiment(scene).to_text())
+
+
+def _shortest(observation: Observation, adviser: Adviser, memory: int = 0) -> Reply:
+    evidence = observation.labelled[-memory:] if memory else observation.labelled
+    return Reply(Submit(adviser.shortest(observation.world, evidence)).to_text())
