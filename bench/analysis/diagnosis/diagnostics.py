@@ -168,7 +168,7 @@ def summarise(arm: Arm, grounds: Sequence[Ground], *, each_game: bool, confidenc
     listed, *others = grounds
     table = listed.table
     definition = arm.definition or STANDARD
-    averages = _Averages(arm, confidence)
+    averages = Averages(arm, confidence)
     win_rate, tier_win_rates = averages.rates()
     return Diagnosis(
         arm=arm.name,
@@ -191,7 +191,7 @@ def summarise(arm: Arm, grounds: Sequence[Ground], *, each_game: bool, confidenc
 
 
 def _findings(
-    ground: Ground, definition: GameDefinition, averages: _Averages, each_game: bool
+    ground: Ground, definition: GameDefinition, averages: Averages, each_game: bool
 ) -> dict[str, Any]:
     """The fields that a `Diagnosis` and its `language` both have."""
     table, columns, replayed = ground.table, ground.columns, ground.replayed
@@ -215,7 +215,7 @@ def _findings(
 
 
 def _in_language(
-    ground: Ground, definition: GameDefinition, averages: _Averages, each_game: bool
+    ground: Ground, definition: GameDefinition, averages: Averages, each_game: bool
 ) -> InLanguage:
     prior = replays = None
     if replayed := ground.replayed:
@@ -238,7 +238,7 @@ def _groups(table: GameTable, finished: Flags, tiers: Sequence[str]) -> dict[str
     }
 
 
-class _Averages:
+class Averages:
     """Averages a number for each game as the headline does, over the finished games."""
 
     def __init__(self, arm: Arm, confidence: float) -> None:
