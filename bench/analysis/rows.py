@@ -126,7 +126,9 @@ def each_decision(arm: Arm, diagnosis: Diagnosis) -> Iterator[FlatRow]:
         decisions = list(_decision_figures(game.turns, facts))
         if diagnosis.language:
             beside = _decision_figures(game.turns, diagnosis.language.games[key])
-            decisions = [own | _in_language(more) for own, more in zip(decisions, beside, strict=True)]
+            decisions = [
+                own | _in_language(more) for own, more in zip(decisions, beside, strict=True)
+            ]
         for number, figures in enumerate(decisions, 1):
             yield _row(DECISION_COLUMNS, names | figures | {"decision": number})
 
@@ -160,17 +162,21 @@ def _names(arm: Arm, key: str, facts: GameFacts) -> FlatRow:
 def _game_figures(facts: GameFacts) -> FlatRow:
     first = facts.submissions[0] if facts.submissions else None
     replays = structs.asdict(facts.causes) if facts.causes else {}
-    return structs.asdict(facts) | replays | {
-        "win": {"win": 1, "loss": 0}.get(facts.outcome),
-        "experiments": len(facts.experiments),
-        "submissions": len(facts.submissions),
-        "alive_first": first.alive if first else None,
-        "p_first": first.p_ideal if first else None,
-        "bits": sum((each.bits for each in facts.experiments), 0.0),
-        "uninformative": sum(each.bits == 0 for each in facts.experiments),
-        "repeats": sum(each.repeat for each in facts.experiments),
-        "contradicting": sum(not each.consistent for each in facts.submissions),
-    }
+    return (
+        structs.asdict(facts)
+        | replays
+        | {
+            "win": {"win": 1, "loss": 0}.get(facts.outcome),
+            "experiments": len(facts.experiments),
+            "submissions": len(facts.submissions),
+            "alive_first": first.alive if first else None,
+            "p_first": first.p_ideal if first else None,
+            "bits": sum((each.bits for each in facts.experiments), 0.0),
+            "uninformative": sum(each.bits == 0 for each in facts.experiments),
+            "repeats": sum(each.repeat for each in facts.experiments),
+            "contradicting": sum(not each.consistent for each in facts.submissions),
+        }
+    )
 
 
 def _decision_figures(turns: Sequence[Turn], facts: GameFacts) -> Iterator[FlatRow]:

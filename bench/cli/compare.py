@@ -11,7 +11,7 @@ if TYPE_CHECKING:
     from zbench.files.errors import AnyPath
     from zbench.reports.blocks import Block
 
-_METHOD = ("confidence", "hold_out", "causes", "matched", "weigh")
+_METHOD = ("confidence", "hold_out", "causes", "matched", "weigh", "prior")
 _WAYS = "give --a FILE... --b FILE..., or --baseline FILE FILE..., or --all-pairs FILE..."
 
 
@@ -30,6 +30,7 @@ _WAYS = "give --a FILE... --b FILE..., or --baseline FILE FILE..., or --all-pair
     "--matched", is_flag=True, help="Pair two groups' replicates in order, as parent and child."
 )
 @click.option("--causes/--no-causes", default=True, help="Replay the games to say why arms differ.")
+@options.prior
 @options.hold_out
 @options.columns
 @options.weigh

@@ -11,7 +11,15 @@ from zbench.analysis.diagnosis.causes import CAUSES, replay
 from zbench.analysis.diagnosis.diagnostics import Averages
 from zbench.formats.table import GameTable
 from zbench.reports.layouts import gains, verdicts
-from zendo_core import Experiment, Game, Interventions, Submit, VersionSpace, language, random_scenes
+from zendo_core import (
+    Experiment,
+    Game,
+    Interventions,
+    Submit,
+    VersionSpace,
+    language,
+    random_scenes,
+)
 from zendo_core.definitions import STANDARD
 from zendo_core.game.moves import Malformed
 
@@ -74,7 +82,11 @@ def test_a_player_with_one_vice_gets_that_cause(arm_of, player, cause, opening):
 
 @pytest.mark.parametrize(
     ("player", "options", "cause"),
-    [("aimless", {"max_experiments": 0}, "stopping"), ("aimless", {}, "choosing"), ("careless", {}, "reading")],
+    [
+        ("aimless", {"max_experiments": 0}, "stopping"),
+        ("aimless", {}, "choosing"),
+        ("careless", {}, "reading"),
+    ],
 )
 def test_a_short_list_of_rules_changes_no_cause(tmp_path, player, options, cause):
     world = small_world(STANDARD.vocabulary.attributes, "size", 3, False, CLASSIC)
@@ -162,7 +174,9 @@ def test_more_experiments_are_called_a_method_and_one_name_has_one_number(arm_of
 
 
 def test_the_released_figures_are_the_same_beside_the_language(cli, small_run):
-    beside, alone = (cli.json("diagnose", small_run, *more) for more in ([], ["--prior", "catalog"]))
+    beside, alone = (
+        cli.json("diagnose", small_run, *more) for more in ([], ["--prior", "catalog"])
+    )
     assert beside.pop("language")["nodes"] == {"basic": 5, "relational": 5, "counting": 5}
     assert alone.pop("language") is None
     assert beside == alone
@@ -197,7 +211,9 @@ def plain_reader_wins(record, takes_rules):
         elif (turn is None or turn.rule is not None) and not own.outcome:
             tied = shortest(item, own.observation().labelled) or ["false"]
             theirs = turn and not turn.fault and language(item.world).find(turn.rule)
-            own.step(Submit(theirs.text if takes_rules and theirs and theirs.text in tied else tied[0]))
+            own.step(
+                Submit(theirs.text if takes_rules and theirs and theirs.text in tied else tied[0])
+            )
         if own.outcome:
             return own.outcome == "win"
 
@@ -221,7 +237,9 @@ def test_a_cause_that_is_truly_0_is_seldom_named(runs, discord):
     trials, named = 200, 0
     for _ in range(trials):
         signs = rng.choice([-1, 1], classes.max() + 1)[classes]
-        differs = (rng.random(classes.max() + 1) < discord)[classes] & (rng.random(len(table)) < 0.8)
+        differs = (rng.random(classes.max() + 1) < discord)[classes] & (
+            rng.random(len(table)) < 0.8
+        )
         figure = averages.difference(signs * differs)
         named += figure.estimate > 0 and figure.is_established(0.95)
     assert named / trials <= 0.05

@@ -121,7 +121,9 @@ class Replayed(NamedTuple):
             causes = np.array([*CAUSES, None])[self.first_causes()]
             columns = [player, reader, self.evidence_wins(), chooser, ideal, causes]
         rows = zip(*(each.tolist() for each in [*columns, self.ideal_experiments()]), strict=True)
-        return [record(*row) if ended else None for row, ended in zip(rows, is_finished, strict=True)]
+        return [
+            record(*row) if ended else None for row, ended in zip(rows, is_finished, strict=True)
+        ]
 
 
 class Loss(NamedTuple):
@@ -156,7 +158,9 @@ def _replays(
     whole = replays.within_budget(table)
     most = np.maximum(like_player.experiments(0), whole.experiments(0))
     paths = replays.first_paths(table, space, most, threads)
-    alone = [replays.play_alone(table, space, each, paths, threads) for each in (like_player, whole)]
+    alone = [
+        replays.play_alone(table, space, each, paths, threads) for each in (like_player, whole)
+    ]
     if not is_language:
         return [replays.read_beside(table, space, threads), *alone]
     reader = replays.read_experiments(table, space, True, threads)

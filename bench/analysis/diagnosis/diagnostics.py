@@ -9,8 +9,8 @@ from typing import Any
 from msgspec import Struct
 
 from zbench.analysis.diagnosis.causes import Replayed
-from zbench.analysis.diagnosis.grounds import Ground, grounds_of
 from zbench.analysis.diagnosis.facts import GameFacts, records
+from zbench.analysis.diagnosis.grounds import Ground, grounds_of
 from zbench.analysis.diagnosis.spaces import Prior, has_wide_prior
 from zbench.analysis.diagnosis.summaries import Habits, Row, habits_of, row_of
 from zbench.analysis.notebook import figures_html
@@ -163,7 +163,9 @@ def diagnose(
     return summarise(arm, grounds, each_game=each_game, confidence=confidence)
 
 
-def summarise(arm: Arm, grounds: Sequence[Ground], *, each_game: bool, confidence: float) -> Diagnosis:
+def summarise(
+    arm: Arm, grounds: Sequence[Ground], *, each_game: bool, confidence: float
+) -> Diagnosis:
     """The diagnosis of an arm's games, from what `grounds_of` gives for them."""
     listed, *others = grounds
     table = listed.table

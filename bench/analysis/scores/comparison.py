@@ -4,17 +4,17 @@ from __future__ import annotations
 
 import dataclasses
 import itertools
-import math
-from collections.abc import Callable, Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import Any, Literal
 
 from zbench import stats
 from zbench.analysis.averaging import mean
 from zbench.analysis.notebook import figures_html
 from zbench.analysis.scores.estimates import Estimator, Figure, Values, Weighing, grouped_by
-from zbench.analysis.scores.pairing import ByGame, Pairing, Side, pair
+from zbench.analysis.scores.paired_turns import LanguageComparison, Measure, PairedTurns, Turns
+from zbench.analysis.scores.pairing import Pairing, Side, pair
 from zbench.analysis.scores.scoring import FileDigest, family_figures, file_digests
 from zbench.arguments import plain_arguments
 from zbench.formats.arms import Arm, one_arm
@@ -22,38 +22,10 @@ from zbench.formats.outcomes import Outcome
 from zbench.formats.records import differences
 from zendo_core.errors import ZendoError, quoted
 
-if TYPE_CHECKING:
-    from zbench.analysis.diagnosis.causes import Replays
-    from zbench.analysis.diagnosis.facts import GameFacts
-
 FEW_CLASSES = 10
 """With fewer classes that differ, or fewer that do not, the paired interval covers too seldom."""
 
 MAX_CONTRASTS = 1000
-
-MEASURES: dict[str, Callable[[GameFacts], float | None]] = {
-    "experiments": lambda game: len(game.experiments),
-    "bits": lambda game: math.fsum(each.bits for each in game.experiments),
-    "bits_per_exp": lambda game: mean([each.bits for each in game.experiments]),
-    "p_first": lambda game: game.submissions[0].p_ideal if game.submissions else None,
-    "submissions": lambda game: len(game.submissions),
-    "contradicting": lambda game: mean([not each.consistent for each in game.submissions]),
-}
-"""A game's value of each measure, or None where it has none."""
-
-_Part = tuple[Callable[["Replays"], float], int]
-"""A game's value of something that the replays give, and the most that two games can differ."""
-
-_SPLIT: dict[str, _Part] = {
-    "evidence": (lambda game: game.reader, 1),
-    "use": (lambda game: -game.reading, 2),
-}
-_CAUSES: dict[str, _Part] = {
-    "reading": (lambda game: game.reading, 2),
-    "choosing": (lambda game: game.choosing, 2),
-    "stopping": (lambda game: game.stopping, 2),
-    "beyond": (lambda game: game.beyond, 1),
-}
 
 
 @dataclass(frozen=True)
@@ -63,15 +35,6 @@ class Contrast(Figure):
     p: float | None = None
     p_holm: float | None = None
     """Adjusted for all the contrasts that were asked for together."""
-
-
-@dataclass(frozen=True)
-class Measure:
-    """A per-game measure: each arm's mean over the paired games, and their difference."""
-
-    a: float | None
-    b: float | None
-    difference: Figure
 
 
 @dataclass(frozen=True, repr=False)
@@ -106,6 +69,9 @@ class Comparison:
         replicates: Each replicate's own difference, if an arm is a group.
         averaged_tiers: The tiers that the headline is the mean of, as in a `Score`.
         weigh: Whether "classes" or "games" count the same.
+        split_method: Whose wins `split`'s "evidence" is the difference of. `split`, `causes` and
+            `measures` assume that the players know the catalog.
+        language: The same three for players that know only the prompt; None under "catalog".
     """
 
     arm: str
@@ -133,40 +99,38 @@ class Comparison:
     replicates: dict[str, Figure]
     averaged_tiers: tuple[str, ...]
     weigh: Weighing
+    split_method: str | None
+    language: LanguageComparison | None
+
+    @property
+    def shown(self) -> Comparison | LanguageComparison:
+        """The split, the causes and the measures that reports lead with."""
+        return self.language or self
 
     def __repr__(self) -> str:
         return f"<Comparison {self.arm!r}: {self.headline.text('+.3f')}, {self.scored:,} games>"
 
     def _repr_html_(self) -> str:
-        figures = [("headline", self.headline), *(self.split or {}).items(), *self.tiers.items()]
+        figures = [("headline", self.headline), *(self.shown.split or {}).items()]
+        figures += self.tiers.items()
         return figures_html(self.arm, "wins a - b", figures, self.confidence, "+.3f")
 
 
 class _Analysed(Side):
     """An arm whose games are measured once, however many contrasts it is in."""
 
-    @cached_property
-    def facts(self) -> dict[str, GameFacts]:
-        from zbench.analysis.diagnosis.facts import measure_each  # loads Numba; tables need none
-
-        return dict(zip(self.wins, measure_each(self.arm.game_table().finished()), strict=True))
+    def __init__(self, arm: Arm | Sequence[Arm], options: _Options) -> None:
+        super().__init__(one_arm(arm))
+        self._options = options
 
     @cached_property
-    def replays(self) -> dict[str, Replays]:
-        from zbench.analysis.diagnosis.causes import replay
+    def turns(self) -> list[Turns]:
+        """Under the catalog, and then under the language if that is the prior."""
+        from zbench.analysis.diagnosis.grounds import grounds_of  # loads Numba; tables need none
 
-        table = self.arm.game_table()
-        return {key: own for key, own in zip(table.keys, replay(table).each(), strict=True) if own}
-
-    @cached_property
-    def measures(self) -> dict[str, ByGame]:
-        measures: dict[str, ByGame] = {
-            name: {key: read(game) for key, game in self.facts.items()}
-            for name, read in MEASURES.items()
-        }
-        malformed, cut_off = self.arm.game_table().finished().bad_replies()
-        invalid = (malformed + cut_off).tolist()
-        return measures | {"bad_replies": dict(zip(self.wins, invalid, strict=True))}
+        table = self.arm.game_table().finished()
+        grounds = grounds_of(table, self._options.prior, self._options.causes)
+        return [Turns(self, ground) for ground in grounds]
 
     @cached_property
     def files(self) -> list[FileDigest]:
@@ -183,6 +147,7 @@ def compare(
     causes: bool = True,
     matched: bool = False,
     weigh: Weighing = "classes",
+    prior: Literal["language", "catalog"] = "language",
 ) -> Comparison:
     """Pair the games that two arms both finished, and give a minus b.
 
@@ -195,6 +160,7 @@ def compare(
         matched: Pair two groups' replicates in order, because each of a was trained from its
             partner in b. Otherwise the groups count as independent.
         weigh: Whether "classes" or "games" count the same, as in `score`.
+        prior: "catalog" is quicker, and leaves out `language`.
 
     Returns:
         The differences, with their intervals.
@@ -208,11 +174,11 @@ def compare(
         >>> for player in ("greedy", "seed-only"):
         ...     _ = zbench.run(player, f"{player}.jsonl", first=6)
         >>> result = zbench.compare(*zbench.load("greedy.jsonl", "seed-only.jsonl"))
-        >>> result.split["use"].estimate
-        0.0
+        >>> result.language.split["evidence"].estimate > 0
+        True
     """
-    options = _Options(confidence, hold_out, causes, matched, weigh)
-    return _compare(_Analysed(one_arm(a)), _Analysed(one_arm(b)), options)
+    options = _Options(confidence, hold_out, causes, matched, weigh, prior)
+    return _compare(_Analysed(a, options), _Analysed(b, options), options)
 
 
 @plain_arguments
@@ -225,6 +191,7 @@ def compare_many(
     causes: bool = True,
     matched: bool = False,
     weigh: Weighing = "classes",
+    prior: Literal["language", "catalog"] = "language",
 ) -> list[Comparison]:
     """Compare each arm with a baseline, or every two arms, and adjust for the number of contrasts.
 
@@ -237,6 +204,7 @@ def compare_many(
         causes: Whether to replay the games, which `split` and `causes` need.
         matched: Pair the replicates of groups in order, as in `compare`.
         weigh: As in `score`.
+        prior: As in `compare`.
 
     Returns:
         One comparison for each contrast, whose `headline.p_holm` is adjusted for them all.
@@ -253,14 +221,14 @@ def compare_many(
         >>> [each.arm for each in zbench.compare_many(arms, baseline=arms[0])]
         ['random minus seed-only', 'greedy minus seed-only']
     """
-    base = None if baseline is None else _Analysed(one_arm(baseline))
-    sides = [_Analysed(one_arm(arm)) for arm in arms if base is None or arm != base.arm]
+    options = _Options(confidence, hold_out, causes, matched, weigh, prior)
+    base = None if baseline is None else _Analysed(baseline, options)
+    sides = [_Analysed(arm, options) for arm in arms if base is None or arm != base.arm]
     contrasts = [(side, base) for side in sides] if base else list(itertools.combinations(sides, 2))
     if not contrasts:
         raise ZendoError("a comparison needs at least two arms")
     if len(contrasts) > MAX_CONTRASTS:
         raise ZendoError(f"that makes {len(contrasts):,} contrasts; the limit is {MAX_CONTRASTS:,}")
-    options = _Options(confidence, hold_out, causes, matched, weigh)
     results = [_compare(a, b, options) for a, b in contrasts]
     return [
         dataclasses.replace(result, headline=headline)
@@ -287,6 +255,11 @@ class _Options:
     causes: bool
     matched: bool
     weigh: Weighing
+    prior: Literal["language", "catalog"]
+
+    def __post_init__(self) -> None:
+        if self.prior not in ("language", "catalog"):
+            raise ZendoError(f"unknown prior {quoted(self.prior)}; expected language or catalog")
 
 
 def _compare(a: _Analysed, b: _Analysed, options: _Options) -> Comparison:
@@ -295,8 +268,10 @@ def _compare(a: _Analysed, b: _Analysed, options: _Options) -> Comparison:
     wins = pairing.wins
     headline = contrast(pairing, estimator)
     scored = len({task.task_id for task, _ in wins})
-    has_turns = not (a.arm.table or b.arm.table)
-    replayed = has_turns and options.causes
+    both = [] if a.arm.table or b.arm.table else zip(a.turns, b.turns, strict=True)
+    grounds = (PairedTurns(*each, pairing, estimator) for each in both)
+    listed = next(grounds, None)
+    language = next(grounds, None)
     has_settings = a.arm.settings and b.arm.settings
     return Comparison(
         arm=f"{a.arm.name} minus {b.arm.name}",
@@ -306,10 +281,10 @@ def _compare(a: _Analysed, b: _Analysed, options: _Options) -> Comparison:
         headline=headline,
         tiers=estimator.each_tier(wins, pairing.gaps),
         families=family_figures(pairing.planned, wins, pairing.gaps, estimator),
-        split=_replayed(_SPLIT, a, b, pairing, estimator) if replayed else None,
-        w0=estimator.bands(wins, _w0(a)) if has_turns else None,
+        split=listed.split() if listed else None,
+        w0=estimator.bands(wins, a.turns[0].w0) if listed else None,
         hold_out=_held_out(pairing, options.hold_out, estimator) if options.hold_out else None,
-        measures=_measures(a, b, pairing, estimator) if has_turns else None,
+        measures=listed.measures() if listed else None,
         classes=len({task.rule_class for task, _ in wins}),
         items=len(pairing.planned),
         scored=scored,
@@ -320,10 +295,12 @@ def _compare(a: _Analysed, b: _Analysed, options: _Options) -> Comparison:
         files=a.files + b.files,
         headline_tiers=pairing.headline_tiers,
         rates=_rates(pairing, estimator),
-        causes=_replayed(_CAUSES, a, b, pairing, estimator) if replayed else None,
+        causes=listed.causes() if listed else None,
         replicates=estimator.each_replicate(wins, pairing.gaps),
         averaged_tiers=estimator.averaged_tiers(wins),
         weigh=options.weigh,
+        split_method=listed.split_method if listed else None,
+        language=language.in_language() if language else None,
     )
 
 
@@ -333,46 +310,6 @@ def _rates(pairing: Pairing, estimator: Estimator) -> dict[str, float | None]:
         "a": estimator.headline([(task, ours) for task, ours, _ in means]).estimate,
         "b": estimator.headline([(task, theirs) for task, _, theirs in means]).estimate,
     }
-
-
-def _w0(side: _Analysed) -> dict[str, float]:
-    return {task_id: side.facts[game.task_id].w0 for task_id, game in side.tasks.items()}
-
-
-def _replayed(
-    parts: dict[str, _Part], a: _Analysed, b: _Analysed, pairing: Pairing, estimator: Estimator
-) -> dict[str, Figure]:
-    figures = {}
-    for name, (read, bound) in parts.items():
-        ours = {key: read(game) for key, game in a.replays.items()}
-        theirs = {key: read(game) for key, game in b.replays.items()}
-        bounded = dataclasses.replace(estimator, bound=bound)
-        figures[name] = bounded.headline(pairing.differences(ours, theirs))
-    return figures
-
-
-def _measures(
-    a: _Analysed, b: _Analysed, pairing: Pairing, estimator: Estimator
-) -> dict[str, Measure]:
-    return {
-        name: _measure(pairing.means(a.measures[name], b.measures[name]), estimator.confidence)
-        for name in a.measures
-    }
-
-
-def _measure(means: Sequence[tuple[Outcome, float, float]], confidence: float) -> Measure:
-    ours = [x for _, x, _ in means]
-    theirs = [y for _, _, y in means]
-    if means and means[0][0].replicates:
-        # With each task as a class of its own, this is the same t, widened for the replicates.
-        values = [
-            (t._replace(tier="", family="", rule_class=t.task_id), x - y) for t, x, y in means
-        ]
-        difference = Estimator(confidence, paired=True).group(values)
-    else:
-        interval = stats.paired_t(ours, theirs, confidence)
-        difference = Figure.of(interval, items=len(means), scored=len(means))
-    return Measure(mean(ours), mean(theirs), difference)
 
 
 def _held_out(

@@ -91,6 +91,17 @@ class Figure:
             **counts,
         )
 
+    def is_established(self, confidence: float) -> bool:
+        """Whether a difference's interval excludes 0.
+
+        One that does not vary between classes has no interval. It counts if it holds in so many
+        classes that a fair coin would hardly fall the same way as often: six, at 95%.
+        """
+        if self.ci:
+            return self.ci[0] > 0 or self.ci[1] < 0
+        classes_affected = abs(self.estimate or 0) * self.classes
+        return self.se == 0 and 0.5**classes_affected <= (1 - confidence) / 2
+
     def text(self, style: str = ".3f") -> str:
         """As "0.191 [0.114, 0.348]", or with wide bounds as "0.270 to 1.000"."""
         if bounds := self.wide_bounds:

@@ -130,7 +130,9 @@ class PairedTurns:
         ours = replays[0].losses(lambda gains: self._own(gains, 0).estimate or 0)
         theirs = replays[1].losses(lambda gains: self._own(gains, 1).estimate or 0)
         return {
-            cause: self._difference(loss.values, theirs[cause].values, 1 if cause == "beyond" else 2)
+            cause: self._difference(
+                loss.values, theirs[cause].values, 1 if cause == "beyond" else 2
+            )
             for cause, loss in ours.items()
         }
 
@@ -185,4 +187,6 @@ def _linearised(tops: tuple[float, ...], bottoms: tuple[float, ...]) -> list[flo
         return list(tops)
     ratio = math.fsum(tops) / total
     usual = total / len(bottoms)
-    return [ratio + (top - ratio * bottom) / usual for top, bottom in zip(tops, bottoms, strict=True)]
+    return [
+        ratio + (top - ratio * bottom) / usual for top, bottom in zip(tops, bottoms, strict=True)
+    ]

@@ -169,3 +169,11 @@ presentation = click.option(
     default="stateless",
     help="The whole state in each message, one growing chat, or that chat with tool calls.",
 )
+
+prior = click.option(
+    "--prior",
+    type=click.Choice(["language", "catalog"], case_sensitive=False),
+    default="language",
+    help="What the ideal player knows: the prompt's language, or the catalog of hidden rules, "
+    "which is quicker.",
+)

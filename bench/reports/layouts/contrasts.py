@@ -4,10 +4,12 @@ import hashlib
 import json
 from collections.abc import Sequence
 
-from zbench.analysis.scores.comparison import Comparison, Measure
+from zbench.analysis.scores.comparison import Comparison
 from zbench.analysis.scores.estimates import Figure
+from zbench.analysis.scores.paired_turns import Measure
 from zbench.reports import cells
 from zbench.reports.blocks import Block, Grid, Heading, Note
+from zbench.reports.layouts import gains
 from zbench.reports.renderers.csv import Sheet
 
 _SIGNED = "+.3f"
@@ -17,7 +19,7 @@ _CAUSES = {
     "reading": "reading",
     "choosing": "choosing",
     "stopping": "stopping",
-    "beyond": "beyond greedy",
+    "beyond": "beyond the ideal",
 }
 _HOLD_OUT = {"seen": "seen families", "held_out": "held-out families"}
 
@@ -37,6 +39,8 @@ def layout(comparison: Comparison) -> list[Block]:
         rows = [[name, *map(_setting, values)] for name, values in comparison.settings.items()]
         blocks.append(Grid(["setting", "a", "b"], rows, labels=3))
     confidence = comparison.confidence
+    shown = comparison.shown
+    blocks += map(Note, gains.sentences(comparison))
     blocks += cells.figure_table("", "wins a - b", _win_rows(comparison), confidence, _SIGNED)
     if comparison.headline.p is not None:
         blocks.append(Note(f"The headline's two-sided p: {cells.p_value(comparison.headline.p)}"))
@@ -45,11 +49,13 @@ def layout(comparison: Comparison) -> list[Block]:
         own = list(comparison.replicates.items())
         blocks += cells.figure_table("replicate", "wins a - b", own, confidence, _SIGNED)
         blocks.append(Note("The other intervals count the spread of these replicates."))
-    if comparison.causes and comparison.headline.estimate is not None:
-        causes = [(title, comparison.causes[name]) for name, title in _CAUSES.items()]
+    if shown.causes and comparison.headline.estimate is not None:
+        causes = [(title, shown.causes[name]) for name, title in _CAUSES.items()]
         blocks += cells.figure_table("games lost to", "a - b", causes, confidence, _SIGNED)
-    if comparison.measures:
-        blocks += _measures(comparison.measures, confidence) + _bad_replies(comparison)
+    if measures := comparison.measures:
+        if comparison.language:
+            measures = comparison.language.measures | {"p_first, catalog": measures["p_first"]}
+        blocks += _measures(measures, confidence) + _bad_replies(comparison)
     return blocks + cells.digests(comparison.files)
 
 
@@ -96,14 +102,14 @@ def against_baseline(comparisons: Sequence[Comparison]) -> list[Block]:
     columns = ["arm", "win rate", *_test_columns(first.confidence)]
     baseline = [f"{first.b} (baseline)", rate, *[""] * (len(columns) - 2)]
     blocks: list[Block] = [Heading(f"Each arm minus {first.b}"), Grid(columns, [baseline, *rows])]
-    return blocks + _footnotes(comparisons)
+    return blocks + _footnotes(comparisons) + gains.table(comparisons)
 
 
 def listing(comparisons: Sequence[Comparison]) -> list[Block]:
     """A row for each pair of arms."""
     rows = [[each.a, each.b, *_test(each)] for each in comparisons]
     columns = ["a", "b", *_test_columns(comparisons[0].confidence)]
-    return [Grid(columns, rows, labels=2), *_footnotes(comparisons)]
+    return [Grid(columns, rows, labels=2), *_footnotes(comparisons), *gains.table(comparisons)]
 
 
 def matrix(comparisons: Sequence[Comparison]) -> list[Block]:
@@ -136,6 +142,8 @@ def sheet(comparisons: Sequence[Comparison]) -> Sheet:
     columns += ["win_rate_a", "win_rate_b", "games", "classes"]
     columns += [f"{part}{suffix}" for part in parts for suffix in ("", "_low", "_high")]
     columns += ["averaged_tiers", *cells.bounds(Figure())]
+    beside = [*_SPLIT, *_CAUSES] if any(each.language for each in comparisons) else []
+    columns += [f"language_{part}{suffix}" for part in beside for suffix in ("", "_low", "_high")]
     rows = []
     for each in comparisons:
         headline = each.headline
@@ -145,7 +153,11 @@ def sheet(comparisons: Sequence[Comparison]) -> Sheet:
         row += [headline.p, headline.p_holm, _rate(each, "a"), _rate(each, "b")]
         row += [headline.scored, headline.classes]
         row += [limit for part in parts for limit in cells.limits(figures.get(part, Figure()))]
-        rows.append([*row, " ".join(each.averaged_tiers), *cells.bounds(headline).values()])
+        row += [" ".join(each.averaged_tiers), *cells.bounds(headline).values()]
+        language = None if headline.wide_bounds else each.language
+        figures = (language.split or {}) | (language.causes or {}) if language else {}
+        row += [limit for part in beside for limit in cells.limits(figures.get(part, Figure()))]
+        rows.append(row)
     return Sheet(columns, rows)
 
 
@@ -219,7 +231,7 @@ def _bad_replies(comparison: Comparison) -> list[Block]:
 def _win_rows(comparison: Comparison) -> list[tuple[str, Figure]]:
     return [
         (_headline_name(comparison), comparison.headline),
-        *((f"  {_SPLIT[name]}", figure) for name, figure in (comparison.split or {}).items()),
+        *((f"  {_SPLIT[name]}", figure) for name, figure in (comparison.shown.split or {}).items()),
         *cells.tier_rows(comparison.tiers, comparison.headline_tiers),
         *(comparison.w0 or {}).items(),
         *((_HOLD_OUT[name], figure) for name, figure in (comparison.hold_out or {}).items()),
@@ -238,7 +250,7 @@ def _measures(measures: dict[str, Measure], confidence: float) -> list[Block]:
         ]
         for name, measure in measures.items()
     ]
-    columns = ["a game's", "a", "b", "a - b", cells.level(confidence), "games"]
+    columns = ["measure", "a", "b", "a - b", cells.level(confidence), "games"]
     differences = ((name, measure.difference) for name, measure in measures.items())
     return [Grid(columns, rows), *cells.reasons(differences)]
 

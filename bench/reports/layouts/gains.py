@@ -4,7 +4,6 @@ from collections.abc import Sequence
 
 from zbench.analysis.scores.comparison import Comparison
 from zbench.analysis.scores.estimates import Figure
-from zbench.reports import cells
 from zbench.reports.blocks import Block, Grid, Note
 
 

@@ -77,7 +77,9 @@ def yardstick(diagnoses: Sequence[Diagnosis]) -> list[Block]:
     if not depths:
         return []
     span = " or ".join(map(str, depths))
-    return [Note(f"Measured against occam, who knows only the prompt: any rule of up to {span} nodes.")]
+    return [
+        Note(f"Measured against occam, who knows only the prompt: any rule of up to {span} nodes.")
+    ]
 
 
 def verdicts(diagnoses: Sequence[Diagnosis]) -> Grid:
@@ -102,7 +104,9 @@ def diagnostics(diagnoses: Sequence[Diagnosis]) -> list[Block]:
         rows.append(["replies cut off", *(_share(habits.cut_off) for _, habits in arms)])
     return [
         Grid(["in all tiers", *(diagnosis.arm for diagnosis in diagnoses)], rows),
-        Note(f"A rule is alive while it fits all the evidence. {diagnoses[0].ideal} is the ideal player."),
+        Note(
+            f"A rule is alive while it fits all the evidence. {diagnoses[0].ideal} is the ideal player."
+        ),
         *dict.fromkeys(note for diagnosis in diagnoses for note in conditions(diagnosis)),
     ]
 

@@ -4,7 +4,6 @@ from collections.abc import Callable
 
 from zbench.analysis.diagnosis.diagnostics import Diagnosis
 from zbench.analysis.diagnosis.summaries import Habits, Share
-from zbench.analysis.scores.estimates import Figure
 from zbench.reports.cells import counted, percent, tiers_named
 
 _MOST_SENTENCES = 3
@@ -77,7 +76,7 @@ def _findings(diagnosis: Diagnosis) -> list[str]:
     if not won.scored:
         return [] if diagnosis.unfinished else ["No game was planned."]
     causes = diagnosis.shown.causes or {}
-    established = [name for name in causes if is_established(causes[name], diagnosis.confidence)]
+    established = [name for name in causes if causes[name].is_established(diagnosis.confidence)]
     sizes = {cause: causes[cause].estimate or 0 for cause in established}
     # A gain can make up for a whole cause, as when a player submits the hidden rule at once.
     named = [cause for cause in sizes if sizes[cause] < 0 or diagnosis.shown.habits[cause].games]
@@ -94,25 +93,15 @@ def _prior(diagnosis: Diagnosis) -> list[str]:
     if not (language and language.replays and language.prior):
         return []
     size = language.prior.estimate or 0
-    if size <= 0 or not is_established(language.prior, diagnosis.confidence):
+    if size <= 0 or not language.prior.is_established(diagnosis.confidence):
         return []
-    won, earned = (percent(each.estimate) for each in (diagnosis.win_rate, language.replays["evidence"]))
+    won, earned = (
+        percent(each.estimate) for each in (diagnosis.win_rate, language.replays["evidence"])
+    )
     return [
         f"Wins beyond its evidence ({_points(size)}): it wins {won} where the shortest rule that "
         f"fits its experiments wins {earned}. That much is a prior for these rules, not a method."
     ]
-
-
-def is_established(cause: Figure, confidence: float) -> bool:
-    """Whether a cause's interval excludes 0.
-
-    A cause that does not vary between classes has no interval. It counts if it holds in so many
-    classes that a fair coin would hardly fall the same way as often: six, at 95%.
-    """
-    if cause.ci:
-        return cause.ci[0] > 0 or cause.ci[1] < 0
-    classes_affected = abs(cause.estimate or 0) * cause.classes
-    return cause.se == 0 and 0.5**classes_affected <= (1 - confidence) / 2
 
 
 def _no_cause(diagnosis: Diagnosis) -> str:

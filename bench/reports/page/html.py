@@ -59,7 +59,8 @@ def _cause_tables(diagnoses: Sequence[Diagnosis]) -> dict[str, Any]:
     """What the templates show of the arms that have turns."""
     return {
         "causes": {
-            cause: overview.CAUSES_IN_WORDS["greedy"][cause] for cause in diagnosis.shown_causes(diagnoses)
+            cause: overview.CAUSES_IN_WORDS["greedy"][cause]
+            for cause in diagnosis.shown_causes(diagnoses)
         },
         "cause_rows": summaries.cause_rows(diagnoses),
         "caveats": overview.caveats(diagnoses),
