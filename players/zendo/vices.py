@@ -7,7 +7,7 @@ from zbench.players.zendo.systematic import next_experiment
 from zendo_core import Experiment, Observation, Submit
 
 HASTY_EXPERIMENTS = 6
-AIMLESS_EXPERIMENTS = 20
+AIMLESS_EXPERIMENTS = 16
 CARELESS_MEMORY = 8
 
 

@@ -7,6 +7,7 @@ import pytest
 
 import zbench
 from support.games import small_world
+from zbench import training
 from zbench.analysis.diagnosis.causes import CAUSES, replay
 from zbench.analysis.diagnosis.diagnostics import Averages
 from zbench.formats.table import GameTable
@@ -90,7 +91,7 @@ def test_a_player_with_one_vice_gets_that_cause(arm_of, player, cause, opening):
 )
 def test_a_short_list_of_rules_changes_no_cause(tmp_path, player, options, cause):
     world = small_world(STANDARD.vocabulary.attributes, "size", 3, False, CLASSIC)
-    items = zbench.training.sample(48, game=world.definition)
+    items = training.sample(48, game=world.definition)
     zbench.run(player, tmp_path / "run.jsonl", manifest=items, **options)
     assert leading(zbench.diagnose(zbench.load(tmp_path / "run.jsonl"))) == cause
 
@@ -120,7 +121,7 @@ def test_a_patchwork_is_called_too_long_and_has_the_same_evidence(tmp_path, arm_
         while not own.outcome:
             own.reply(Submit(patchwork(own.game)).to_text())
         played.append(own)
-    zbench.save_run(played, tmp_path / "patchwork.jsonl")
+    zbench.save_run(tmp_path / "patchwork.jsonl", played)
     (wordy,) = zbench.load(tmp_path / "patchwork.jsonl")
     for prior in ("language", "catalog"):
         said = verdicts.sentences(zbench.diagnose(wordy, prior=prior))[0]
@@ -228,7 +229,7 @@ def test_the_readers_are_those_of_a_plain_replay():
 
 @pytest.mark.parametrize("discord", [0.01, 0.05, 0.3])
 def test_a_cause_that_is_truly_0_is_seldom_named(runs, discord):
-    """Each replay turns as many wins into losses as losses into wins, and classes differ in that."""
+    """Each replay turns as many wins into losses as the reverse, class by class."""
     (arm,) = zbench.load(runs["seed-only"])
     averages = Averages(arm, 0.95)
     table = arm.game_table()

@@ -99,7 +99,7 @@ class Habits(Struct, frozen=True):
         unspent: The games that were lost with a submission left unused.
         greedy_experiments: The mean number that `greedy` runs in them; None without its replays.
         occam_experiments: Likewise for `occam`.
-        overlong: The games in which a wrong submission fits the evidence, but is longer than needed.
+        overlong: The games with a wrong submission that fits, but is longer than needed.
     """
 
     games: int

@@ -41,7 +41,7 @@ class Measure:
 
 @dataclass(frozen=True)
 class LanguageComparison:
-    """A comparison for players that know only the prompt. Without replays, only `measures` is there.
+    """A comparison for players that know only the prompt. All but `measures` needs replays.
 
     Attributes:
         split: The headline as the sum of "evidence", which is better experiments, and "use", which
@@ -163,7 +163,7 @@ class PairedTurns:
 
 
 def ratio_measure(ours: Ratio, theirs: Ratio, pairing: Pairing, estimator: Estimator) -> Measure:
-    """Each arm's summed numerators over its summed denominators, and a paired t for the difference."""
+    """Each arm's summed numerators over its summed denominators, with a paired t."""
     tasks, *tops = zip(*pairing.means(ours[0], theirs[0]), strict=True)
     _, *bottoms = zip(*pairing.means(ours[1], theirs[1]), strict=True)
     a, b = map(_linearised, tops, bottoms)
@@ -180,7 +180,7 @@ def ratio_measure(ours: Ratio, theirs: Ratio, pairing: Pairing, estimator: Estim
 
 
 def _linearised(tops: tuple[float, ...], bottoms: tuple[float, ...]) -> list[float]:
-    """Values whose mean is the ratio of the sums, and whose spread is that ratio's (delta method)."""
+    """Values whose mean is the ratio of the sums, with that ratio's spread (the delta method)."""
     if not (total := math.fsum(bottoms)):
         return []
     if set(bottoms) == {1}:

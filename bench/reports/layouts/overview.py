@@ -96,6 +96,7 @@ def diagnostics(diagnoses: Sequence[Diagnosis]) -> list[Block]:
     """The main diagnostics in words, with a column for each arm."""
     arms = [(each.shown.summary["all"], each.shown.habits["all"]) for each in diagnoses]
     rows = [[name, *(write(*arm) for arm in arms)] for name, write in _DIAGNOSTICS.items()]
+    ideal = diagnoses[0].ideal
     listed = [each.summary["all"] for each in diagnoses]
     published = _BESIDE_THE_LANGUAGE if diagnoses[0].language else _CONVERSION
     rows += [[name, *map(write, listed)] for name, write in published.items()]
@@ -105,7 +106,7 @@ def diagnostics(diagnoses: Sequence[Diagnosis]) -> list[Block]:
     return [
         Grid(["in all tiers", *(diagnosis.arm for diagnosis in diagnoses)], rows),
         Note(
-            f"A rule is alive while it fits all the evidence. {diagnoses[0].ideal} is the ideal player."
+            f"A rule is alive while it fits all the evidence. {ideal} is the ideal player."
         ),
         *dict.fromkeys(note for diagnosis in diagnoses for note in conditions(diagnosis)),
     ]
