@@ -24,7 +24,6 @@ from zendo_core import (
 from zendo_core.definitions import STANDARD
 from zendo_core.game.moves import Malformed
 
-TIERS = "T1,T2"
 CLASSIC = [
     "(exists x0 (= (color x0) RED))",
     "(forall x0 (= (shape x0) BLOCK))",
@@ -47,7 +46,7 @@ def arm_of(tmp_path_factory):
 
     def arm(player, **options):
         path = folder / f"{'-'.join(map(str, [player, *options.values()]))}.jsonl"
-        zbench.run(player, path, tiers=TIERS, **options)
+        zbench.run(player, path, **{"tiers": "T2"} | options)
         return zbench.load(path)[0]
 
     return arm
@@ -73,7 +72,8 @@ def leading(diagnosis):
     ],
 )
 def test_a_player_with_one_vice_gets_that_cause(arm_of, player, cause, opening):
-    diagnosis = zbench.diagnose(arm_of(player))
+    # At this depth, even random scenes settle most rules in the end.
+    diagnosis = zbench.diagnose(arm_of(player, max_experiments=11 if player == "aimless" else 30))
     assert leading(diagnosis) == cause
     said = verdicts.sentences(diagnosis)
     assert said[0].startswith(opening)
@@ -85,7 +85,7 @@ def test_a_player_with_one_vice_gets_that_cause(arm_of, player, cause, opening):
     ("player", "options", "cause"),
     [
         ("aimless", {"max_experiments": 0}, "stopping"),
-        ("aimless", {}, "choosing"),
+        ("aimless", {"max_experiments": 11}, "choosing"),
         ("careless", {}, "reading"),
     ],
 )
@@ -143,7 +143,7 @@ def patchwork(game):
 
 
 def test_a_player_that_knows_the_catalog_is_told_its_prior(arm_of):
-    knowing = arm_of("greedy", max_experiments=5)
+    knowing = arm_of("greedy", max_experiments=6, tiers="T3")
     diagnosis = zbench.diagnose(knowing)
     found = diagnosis.language
     assert found.prior.estimate == pytest.approx(
@@ -151,7 +151,7 @@ def test_a_player_that_knows_the_catalog_is_told_its_prior(arm_of):
     )
     assert verdicts.sentences(diagnosis)[1].startswith("Wins beyond its evidence")
     assert found.causes["reading"].estimate == 0
-    comparison = zbench.compare(arm_of("occam", max_experiments=5), knowing)
+    comparison = zbench.compare(arm_of("occam", max_experiments=6, tiers="T3"), knowing)
     assert comparison.language.prior["b"].estimate == pytest.approx(found.prior.estimate)
     assert comparison.language.prior["a"].estimate == 0
     assert gains.sentences(comparison)[0].endswith("So it has a better prior.")

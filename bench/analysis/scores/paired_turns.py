@@ -175,7 +175,8 @@ def ratio_measure(ours: Ratio, theirs: Ratio, pairing: Pairing, estimator: Estim
         values = [(task, x - y) for task, x, y in zip(alone, a, b, strict=True)]
         difference = Estimator(estimator.confidence, paired=True).group(values)
     else:
-        difference = Figure.of(stats.paired_t(a, b, estimator.confidence), games=len(tasks))
+        interval = stats.paired_t(a, b, estimator.confidence)
+        difference = Figure.of(interval, items=len(tasks), scored=len(tasks))
     return Measure(mean(a), mean(b), difference)
 
 

@@ -28,9 +28,7 @@ def sentences(comparison: Comparison) -> list[str]:
     ]
     for side, prior in language.prior.items():
         if (prior.estimate or 0) > 0 and prior.is_established(comparison.confidence):
-            found.append(
-                f"{names[side]} wins {_size(prior)} beyond its evidence: it has a prior."
-            )
+            found.append(f"{names[side]} wins {_size(prior)} beyond its evidence: it has a prior.")
     return found
 
 

@@ -105,9 +105,7 @@ def diagnostics(diagnoses: Sequence[Diagnosis]) -> list[Block]:
         rows.append(["replies cut off", *(_share(habits.cut_off) for _, habits in arms)])
     return [
         Grid(["in all tiers", *(diagnosis.arm for diagnosis in diagnoses)], rows),
-        Note(
-            f"A rule is alive while it fits all the evidence. {ideal} is the ideal player."
-        ),
+        Note(f"A rule is alive while it fits all the evidence. {ideal} is the ideal player."),
         *dict.fromkeys(note for diagnosis in diagnoses for note in conditions(diagnosis)),
     ]
 
