@@ -113,10 +113,10 @@ def mean(values: Iterable[float]) -> Estimate:
     numbers = [real(value, f"cluster {number}") for number, value in enumerate(values)]
     if not (count := len(numbers)):
         raise ValueError("a mean needs at least one value")
-    error = (
-        satterthwaite([(_variance(numbers) / count, count - 1.0)]) if count > 1 else (None, None)
-    )
-    return Estimate(_mean(numbers), *error, count, count)
+    if count == 1:
+        return Estimate(numbers[0], None, None, count, count)
+    se, df = satterthwaite([(_variance(numbers) / count, count - 1.0)])
+    return Estimate(_mean(numbers), se, df, count, count)
 
 
 def average(estimates: Sequence[Estimate]) -> Estimate:

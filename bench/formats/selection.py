@@ -72,8 +72,16 @@ class Ranker:
 
     def __init__(self) -> None:
         self._met: Counter[str | tuple[str, str]] = Counter()
+        self._numbers: list[int] = []
+        """One object for each rank, which saves up to 60 MB in a million games."""
 
     def plan(self, task_id: str, tier: str, family: str, digest: str = "") -> Planned:
-        planned = Planned(task_id, tier, family, self._met[tier], self._met[tier, family], digest)
-        self._met.update((tier, (tier, family)))
-        return planned
+        tier_rank = self._rank(tier)
+        return Planned(task_id, tier, family, tier_rank, self._rank((tier, family)), digest)
+
+    def _rank(self, group: str | tuple[str, str]) -> int:
+        rank = self._met[group]
+        self._met[group] += 1
+        if rank == len(self._numbers):
+            self._numbers.append(rank)
+        return self._numbers[rank]

@@ -5,6 +5,7 @@ import pytest
 
 import zbench
 from support.files import read_lines, write_lines
+from zbench.players import Reply
 
 
 def table(path, wins):
@@ -93,3 +94,12 @@ def test_all_commands_average_the_tiers_that_were_played(cli, runs):
     assert cli.json(*compare)["headline"]["estimate"] == pytest.approx(1 - mean)
     assert "mean of T2, T3" in cli("score", runs["random"], *tiers).stdout
     assert "mean of T2, T3" in cli(*compare).stdout
+
+
+def test_the_replies_that_stopped_a_run_are_counted(cli, tmp_path):
+    with pytest.raises(zbench.RunStopped):
+        zbench.run(lambda messages: Reply("Well,", finish="length"), tmp_path / "a.jsonl", first=8)
+    replies = len(read_lines(tmp_path / "a.jsonl.unplayed"))
+    text = cli("score", "a.jsonl", "--markdown", "-").stdout
+    assert f"{replies} replies, {replies} of them cut off" in text
+    assert "Cut off: 0" not in text

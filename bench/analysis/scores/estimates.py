@@ -259,12 +259,14 @@ class Estimator:
         return Figure.of(interval, classes=parts.overall.clusters)
 
     def _counted(self, figure: Figure, values: Values, gaps: Sequence[Gap]) -> Figure:
-        """With its counts and bounds. A game has a value for each replicate, and counts once."""
-        scored = {game.task_id for game, _ in values}
+        """With its counts and bounds. A paired task has a value a replicate, and counts once."""
+        scored = len({game.task_id for game, _ in values}) if self.paired else len(values)
+        unscored = {game.task_id for game, _, _ in gaps}
+        unscored.difference_update(game.task_id for game, _ in values)
         return dataclasses.replace(
             figure,
-            items=len(scored) + len({game.task_id for game, _, _ in gaps} - scored),
-            scored=len(scored),
+            items=scored + len(unscored),
+            scored=scored,
             wins=None if self.paired else total_wins(values),
             bounds=_bounds(values, gaps, self.weigh) if gaps else None,
         )

@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+import contextlib
 import hashlib
+import json
 import os
 from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, get_args
@@ -25,6 +27,7 @@ from zbench.arguments import plain_arguments
 from zbench.files.errors import AnyPath, Place, at
 from zbench.formats.arms import Arm, one_arm
 from zbench.formats.records import ManifestName, Planned
+from zbench.players.endings import ending_of
 from zendo_core.game.moves import FaultKind
 
 
@@ -49,6 +52,9 @@ class Malformed:
         cut_off: The replies that were cut off.
         cut_off_rate: Their share of all replies.
         forced_closings: The thoughts that were closed at the thinking budget.
+        unplayed: The replies that the run held back in FILE.unplayed, as it does when it stops for
+            bad first replies. They count in none of the above.
+        unplayed_cut_off: How many of those were cut off.
     """
 
     decisions: int
@@ -58,6 +64,8 @@ class Malformed:
     cut_off: int
     cut_off_rate: float | None
     forced_closings: int
+    unplayed: int = 0
+    unplayed_cut_off: int = 0
 
 
 @dataclass(frozen=True)
@@ -270,6 +278,7 @@ def _malformed(arm: Arm) -> Malformed:
     cut_off = kinds.pop("cut_off")
     decisions = len(table.steps) - int(table.games["seeds"].sum())
     count = sum(kinds.values())
+    endings = [ending for path in arm.paths for ending in _unplayed_endings(path)]
     return Malformed(
         decisions,
         count,
@@ -278,7 +287,19 @@ def _malformed(arm: Arm) -> Malformed:
         cut_off,
         cut_off / decisions if decisions else None,
         int(table.games["forced_closings"].sum()),
+        len(endings),
+        endings.count("cut_off"),
     )
+
+
+def _unplayed_endings(run: AnyPath) -> Iterator[str]:
+    """The file beside a run is only a log, so a damaged line in it is no error."""
+    path = f"{os.fspath(run)}.unplayed"
+    if os.path.isfile(path):
+        with at(Place(path)), open(path, "rb") as file:
+            for line in file:
+                with contextlib.suppress(ValueError, LookupError, TypeError):
+                    yield ending_of(json.loads(line)["reply"]["finish"])
 
 
 def file_digests(arm: Arm) -> list[FileDigest]:

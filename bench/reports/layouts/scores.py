@@ -199,14 +199,22 @@ def _malformed(malformed: Malformed) -> list[Block]:
     kinds = ", ".join(
         f"{kind.replace('_', ' ')} {count}" for kind, count in malformed.kinds.items() if count
     )
-    rate = cells.number(malformed.rate, ".1%")
+    notes: list[Block] = []
+    if malformed.unplayed:
+        held = cells.counted(malformed.unplayed, "reply", "replies")
+        cut_off = f"{malformed.unplayed_cut_off:,} of them cut off"
+        notes.append(Note(f"Held back in FILE.unplayed, and not played: {held}, {cut_off}."))
+    if not malformed.decisions:
+        return notes or [Note("No reply was played, so none counts as malformed or cut off.")]
+    played = " among those played" if notes else ""
     return [
+        *notes,
         Note(
-            f"Malformed: {malformed.count:,} of {malformed.decisions:,} replies ({rate})"
-            + (f": {kinds}." if kinds else ".")
+            f"Malformed{played}: {malformed.count:,} of {malformed.decisions:,} replies "
+            f"({malformed.rate:.1%})" + (f": {kinds}." if kinds else ".")
         ),
         Note(
-            f"Cut off: {malformed.cut_off:,} ({cells.number(malformed.cut_off_rate, '.1%')}). "
+            f"Cut off{played}: {malformed.cut_off:,} ({malformed.cut_off_rate:.1%}). "
             f"Thoughts closed at the thinking budget: {malformed.forced_closings:,}."
         ),
     ]
