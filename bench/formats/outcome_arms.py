@@ -21,12 +21,13 @@ def repeats_of(name: str, tables: Sequence[ArmRows], game: GameDefinition | None
     """
     first_repeat = next((repeat for repeat, _ in _rows(tables) if repeat), "")
     runs: dict[str, Arm] = {}
-    plans: dict[str, Planned] = {}
     ranker = Ranker()
     _check_design(tables)
     for rows in tables:
         for repeat in dict.fromkeys(each or first_repeat for each in rows.repeats):
             runs.setdefault(repeat, Arm(name, table_game=game)).paths.append(rows.path)
+    # A game has the same ranks in every repeat. A lone run needs no second dictionary for that.
+    plans: dict[str, Planned] = runs[first_repeat].planned if len(runs) == 1 else {}
     for repeat, row in _rows(tables):
         run = runs[repeat or first_repeat]
         if (earlier := run.table.setdefault(row.task_id, row)) is not row:
