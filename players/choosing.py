@@ -32,6 +32,12 @@ PONDERING: dict[str, pondering.Strategy] = {
     "aimless": vices.aimless,
     "careless": vices.careless,
 }
+_BELIEVERS: dict[str, scripted.Believer] = {
+    "forgetful": scripted.forgetful_belief,
+    "systematic": systematic.belief,
+}
+_PONDERING_BELIEVERS: dict[str, pondering.Believer] = {"careless": vices.careless_belief}
+"""What players state under `--hypotheses`, where it is not the most probable rule that fits."""
 SCRIPTED = (*STRATEGIES, *PONDERING)
 
 
@@ -57,8 +63,11 @@ def _scripted(name: str) -> Backend:
     if name == "greedy":
         return _GreedyBackend()
     if name in PONDERING:
-        return pondering.PonderingBackend(name, PONDERING[name])
-    play = functools.partial(_play, STRATEGIES[name])
+        believer = _PONDERING_BELIEVERS.get(name, pondering.shortest_belief)
+        return pondering.PonderingBackend(name, PONDERING[name], believer)
+    play = functools.partial(
+        _play, STRATEGIES[name], believer=_BELIEVERS.get(name, scripted.catalog_belief)
+    )
     return InlineBackend(play, {"player": name}, scripted=True)
 
 
@@ -92,6 +101,13 @@ def import_object(reference: str, what: str, built_in: list[str]) -> Any:
         raise ZendoError(f"cannot load the {what} {reference}: {describe_error(error)}") from None
 
 
-def _play(strategy: scripted.Strategy, request: Request) -> Reply:
+def _play(
+    strategy: scripted.Strategy,
+    request: Request,
+    believer: scripted.Believer = scripted.catalog_belief,
+) -> Reply:
     observation = scripted.observation_of(request)
-    return scripted.as_presented(strategy(observation, request.seed), request, observation.world)
+    reply = strategy(observation, request.seed)
+    if request.hypotheses:
+        reply = believer(observation, request.seed).added_to(reply)
+    return scripted.as_presented(reply, request, observation.world)

@@ -12,6 +12,7 @@ import numpy as np
 from zbench.players.protocol import Reply
 from zbench.players.zendo.methodical_steps import Change, Method, Row, Step, Steps
 from zbench.players.zendo.scripted import should_experiment
+from zbench.players.zendo.stating import Belief
 from zendo_core import Experiment, Observation, Scene, Submit, catalog, random_scenes
 from zendo_core.circuits import members
 
@@ -25,7 +26,7 @@ def systematic(observation: Observation, seed: int) -> Reply:
     """Run the method's experiments while the budget lasts, and submit the first rule that fits."""
     step, finding = _Survey.next_step(observation)
     if not should_experiment(observation, wanted=step is not None):
-        rule = _first_that_fits(observation)
+        rule = belief(observation, seed).rule
         return Reply(Submit(rule).to_text(), f"{finding}, so I submit the plainest rule that fits.")
     if step is None:
         step = Step(tuple(random_scenes(observation.world, 1, seed)[0]), "must try some scene")
@@ -39,13 +40,17 @@ def next_experiment(observation: Observation) -> Scene | None:
     return None if step is None else observation.world.vocabulary.scene(step.row)
 
 
-def _first_that_fits(observation: Observation) -> str:
+def belief(observation: Observation, seed: int) -> Belief:
+    """The catalog's first rule that fits, with its probability."""
     classes = catalog(observation.world)
     scenes, labels = zip(*observation.labelled, strict=True)
     rows = classes.rows(scenes)
     agreeing = np.where(np.array(labels)[:, None], rows, ~rows)
     fitting = members(np.bitwise_and.reduce(agreeing) & classes.everything)
-    return classes[int(fitting[0])].text if len(fitting) else "false"
+    if not len(fitting):
+        return Belief("false", 0.0)
+    weights = classes.weights[fitting]
+    return Belief(classes[int(fitting[0])].text, float(weights[0] / weights.sum()))
 
 
 class _Survey(Method):
