@@ -1,5 +1,6 @@
 """Exact questions about all of a world's scenes: equivalence, witnesses, masses, random draws."""
 
+import functools
 from collections.abc import Sequence
 from fractions import Fraction
 
@@ -11,6 +12,7 @@ from zendo_core.definitions import world_of
 from zendo_core.histories import Histories
 from zendo_core.kernels import layout
 from zendo_core.kernels.scanning import scan
+from zendo_core.rules import tree
 from zendo_core.rules.rule import Rule, rule_in
 from zendo_core.scene_arrays import draw_scene_array, piece_masks, scene_array, scene_from
 from zendo_core.scenes import Scene
@@ -71,6 +73,27 @@ def mass(rule: Rule | str, world: World | str) -> Fraction:
 def positive_weight(rule: Rule | str, world: World) -> int:
     """The rule's mass, in units of 1 / `world.total_weight`."""
     return _Disagreement(rule, "false", world).scan(world.total_weight)[0]
+
+
+def implies(a: Rule | str, b: Rule | str, world: World) -> bool:
+    """Whether b is true of every scene that a is true of."""
+    either = tree.Connective("or", (rule_in(a, world).formula, rule_in(b, world).formula))
+    return equivalent(Rule(either, world.vocabulary), b, world)
+
+
+def agreement(rule: str, hidden: str, world: World) -> float:
+    """The mean of the chances that a rule calls a true scene true, and a false one false.
+
+    They are exact under the scene law. The hidden rule must not be constant.
+    """
+    total = world.total_weight
+    true = _known_weight(hidden, world)
+    mistaken = _Disagreement(rule, hidden, world).scan(total)[0]
+    missed = (mistaken + true - _known_weight(rule, world)) // 2
+    return 1 - (missed / true + (mistaken - missed) / (total - true)) / 2
+
+
+_known_weight = functools.lru_cache(maxsize=1 << 14)(positive_weight)
 
 
 class _Disagreement:

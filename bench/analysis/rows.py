@@ -7,9 +7,11 @@ from typing import Any
 
 from msgspec import structs
 
+from zbench.analysis.averaging import mean
 from zbench.analysis.diagnosis.causes import CAUSES
 from zbench.analysis.diagnosis.diagnostics import Diagnosis, diagnose
 from zbench.analysis.diagnosis.facts import GameFacts
+from zbench.analysis.diagnosis.hypotheses import MEANS, SHARES, measure_agreement
 from zbench.analysis.diagnosis.spaces import Prior
 from zbench.arguments import plain_arguments
 from zbench.formats.arms import Arm
@@ -21,6 +23,7 @@ _LANGUAGE_OF_GAMES = (
     *("alive_seeds", "alive_first", "p_first", "alive_end", "p_end", "bits", "uninformative"),
 )
 _LANGUAGE_OF_DECISIONS = ("alive", "bits", "eig", "p_ideal", "over_simplest")
+_STATED = (*SHARES, *MEANS)
 GAME_COLUMNS = (
     *_NAMES,
     *("win", *CAUSES, "greedy_experiments"),
@@ -28,6 +31,7 @@ GAME_COLUMNS = (
     *("w0", "alive_seeds", "p_seeds", "alive_first", "p_first", "alive_end", "p_end"),
     *("bits", "uninformative", "repeats", "contradicting"),
     *(f"language_{name}" for name in _LANGUAGE_OF_GAMES),
+    *("agreement", *_STATED),
 )
 DECISION_COLUMNS = (
     *_NAMES,
@@ -35,6 +39,7 @@ DECISION_COLUMNS = (
     *("alive", "bits", "eig", "repeat", "p_ideal", "correct", "consistent"),
     *("fits_counterexample", "nodes_ratio", "over_simplest", "extra_ors", "relational"),
     *(f"language_{name}" for name in _LANGUAGE_OF_DECISIONS),
+    *("hypothesis", "confidence", *_STATED),
 )
 
 FlatRow = dict[str, Any]
@@ -109,12 +114,20 @@ def decision_rows(
 
 def each_game(arm: Arm, diagnosis: Diagnosis) -> Iterator[FlatRow]:
     """The rows of an arm that has been diagnosed, with the keys `GAME_COLUMNS`."""
-    malformed, cut_off = (counts.tolist() for counts in arm.game_table().bad_replies())
+    table = arm.game_table()
+    malformed, cut_off = (counts.tolist() for counts in table.bad_replies())
+    agreements, has_agreement = (
+        table.sums(measure_agreement(table)) if diagnosis.language else ((), ())
+    )
     for row, (key, facts) in enumerate(diagnosis.games.items()):
         faults = {"malformed": malformed[row], "cut_off": cut_off[row]}
         figures = _game_figures(facts)
         if diagnosis.language:
             figures |= _in_language(_game_figures(diagnosis.language.games[key]))
+            figures["agreement"] = float(agreements[row]) if has_agreement[row] else None
+        if diagnosis.hypotheses:
+            turns = diagnosis.hypotheses.games[key]
+            figures |= {name: mean([own[name] for own in turns if name in own]) for name in _STATED}
         yield _row(GAME_COLUMNS, _names(arm, key, facts) | faults | figures)
 
 
@@ -129,6 +142,9 @@ def each_decision(arm: Arm, diagnosis: Diagnosis) -> Iterator[FlatRow]:
             decisions = [
                 own | _in_language(more) for own, more in zip(decisions, beside, strict=True)
             ]
+        if diagnosis.hypotheses:
+            stated = diagnosis.hypotheses.games[key]
+            decisions = [own | more for own, more in zip(decisions, stated, strict=True)]
         for number, figures in enumerate(decisions, 1):
             yield _row(DECISION_COLUMNS, names | figures | {"decision": number})
 

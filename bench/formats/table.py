@@ -32,7 +32,7 @@ from zendo_core import Game, Item, Turn, ZendoError, catalog, label
 from zendo_core.definitions import STANDARD, GameDefinition, Terms
 from zendo_core.errors import quoted
 from zendo_core.histories import Histories, offsets_of, runs
-from zendo_core.kernels.layout import NO_PIECE, Flags, Ints
+from zendo_core.kernels.layout import NO_PIECE, Flags, Floats, Ints
 from zendo_core.scene_arrays import scene_from
 from zendo_core.worlds import World
 
@@ -233,6 +233,12 @@ class GameTable:
     def count(self, flags: Flags) -> Ints:
         """For each game, how many of its steps are flagged."""
         return np.diff(offsets_of(flags)[self.offsets])
+
+    def sums(self, values: Floats) -> tuple[Floats, Ints]:
+        """For each game, the sum of its steps' values that are not NaN, and how many those are."""
+        counts = ~np.isnan(values)
+        sums = np.bincount(self.owners[counts], values[counts], len(self))
+        return sums.astype(np.float64), self.count(counts)
 
     def count_before(self, flags: Flags) -> Ints:
         """For each step, how many earlier steps of its game are flagged."""

@@ -8,9 +8,12 @@ from typing import Any
 
 from msgspec import Struct
 
+from zbench.analysis.averaging import linearised
+from zbench.analysis.diagnosis import hypotheses
 from zbench.analysis.diagnosis.causes import Replayed
 from zbench.analysis.diagnosis.facts import GameFacts, records
 from zbench.analysis.diagnosis.grounds import Ground, grounds_of
+from zbench.analysis.diagnosis.hypotheses import Hypotheses
 from zbench.analysis.diagnosis.spaces import Prior, has_wide_prior
 from zbench.analysis.diagnosis.summaries import Habits, Row, habits_of, row_of
 from zbench.analysis.notebook import figures_html
@@ -20,7 +23,7 @@ from zbench.formats.arms import Arm, one_arm
 from zbench.formats.table import UNFINISHED, GameTable
 from zendo_core import ZendoError
 from zendo_core.definitions import STANDARD, GameDefinition
-from zendo_core.kernels.layout import Flags, Ints
+from zendo_core.kernels.layout import Flags, Floats, Ints
 
 
 class InLanguage(Struct, frozen=True):
@@ -45,6 +48,20 @@ class InLanguage(Struct, frozen=True):
     habits: dict[str, Habits]
     prior: Figure | None
     replays: dict[str, Figure] | None
+
+
+class StatedHypotheses(Hypotheses, frozen=True):
+    """An arm's `Hypotheses`, beside those of `occam`.
+
+    Attributes:
+        occam: On the same items, up to its first submission. It needs the language's replays.
+        beyond_occam: Each measure less `occam`'s, with an interval that respects the classes.
+        games: For each turn of each game, the measures that apply to it.
+    """
+
+    occam: Hypotheses | None
+    beyond_occam: dict[str, Figure]
+    games: dict[str, list[dict[str, float]]]
 
 
 class Diagnosis(Struct, frozen=True):
@@ -76,6 +93,9 @@ class Diagnosis(Struct, frozen=True):
         repeats: How many runs are pooled.
         replicates: How many separately trained players are averaged.
         language: None under the prior "catalog" or "wide".
+        agreement: How near a finished game's last valid submission came, on average: 1 is right,
+            and 0.5 no better than a constant. It is None where `language` is.
+        hypotheses: None unless the player was asked for them, or stated some.
     """
 
     arm: str
@@ -98,6 +118,8 @@ class Diagnosis(Struct, frozen=True):
     repeats: int
     replicates: int
     language: InLanguage | None = None
+    agreement: float | None = None
+    hypotheses: StatedHypotheses | None = None
 
     @property
     def shown(self) -> Diagnosis | InLanguage:
@@ -172,6 +194,7 @@ def summarise(
     definition = arm.definition or STANDARD
     averages = Averages(arm, confidence)
     win_rate, tier_win_rates = averages.rates()
+    is_counted = averages.is_finished[table.owners]
     return Diagnosis(
         arm=arm.name,
         prior=listed.prior,
@@ -188,6 +211,8 @@ def summarise(
         repeats=len(arm.repeats) or 1,
         replicates=len(arm.replicates) or 1,
         language=_in_language(others[0], definition, averages, each_game) if others else None,
+        agreement=hypotheses.mean_of(others[0].agreement[is_counted]) if others else None,
+        hypotheses=_stated(grounds[-1], averages, each_game),
         **_findings(listed, definition, averages, each_game),
     )
 
@@ -230,6 +255,29 @@ def _in_language(
     return InLanguage(nodes=ground.depths, prior=prior, replays=replays, **findings)
 
 
+def _stated(ground: Ground, averages: Averages, each_game: bool) -> StatedHypotheses | None:
+    if not (measures := ground.stated):
+        return None
+    table = ground.table
+    games = hypotheses.by_turn(table, measures) if each_game else []
+    own = {name: values[averages.is_finished[table.owners]] for name, values in measures.items()}
+    occam = None
+    beyond = {}
+    if ground.ideal == "occam" and ground.has_replays:
+        finished = table.finished()
+        ideal_table = hypotheses.occams_games(finished, ground.threads)
+        ideal = hypotheses.measure_hypotheses(ideal_table, True, ground.threads)
+        occam = Hypotheses(**hypotheses.summary_of(ideal))
+        for name, values in own.items():
+            beyond[name] = averages.of_ratios(finished.sums(values), ideal_table.sums(ideal[name]))
+    return StatedHypotheses(
+        **hypotheses.summary_of(own),
+        occam=occam,
+        beyond_occam=beyond,
+        games=dict(zip(table.keys, games, strict=False)),
+    )
+
+
 def _groups(table: GameTable, finished: Flags, tiers: Sequence[str]) -> dict[str, Flags]:
     """The sets of finished games that each get a row of diagnostics."""
     outcomes = {"all": finished, "wins": table.won, "losses": finished & ~table.won}
@@ -268,6 +316,12 @@ class Averages:
         if tier is None:
             return self._of_differences.headline(self._values(numbers, range(len(self._wins))))
         return self._of_differences.group(self._values(numbers, self._rows[tier]))
+
+    def of_ratios(self, ours: tuple[Floats, Ints], theirs: tuple[Floats, Ints]) -> Figure:
+        """The difference of two pooled ratios, from each finished game's sum and count."""
+        a, b = (linearised(sums.tolist(), counts.tolist()) for sums, counts in (ours, theirs))
+        values = [(game, x - y) for (game, _), x, y in zip(self._wins, a, b, strict=False)]
+        return Estimator(self.confidence, paired=True, weigh="games").group(values)
 
     def causes(self, replayed: Replayed, tier: str | None = None) -> dict[str, Figure]:
         losses = replayed.losses(lambda gains: self.difference(gains, tier).estimate or 0)

@@ -5,10 +5,12 @@ from __future__ import annotations
 from dataclasses import dataclass
 from functools import cached_property
 
+from zbench.analysis.diagnosis import hypotheses
 from zbench.analysis.diagnosis.causes import Replayed, replay
 from zbench.analysis.diagnosis.columns import Columns, measure
 from zbench.analysis.diagnosis.spaces import Prior, SpaceOf, spaces_under
 from zbench.formats.table import GameTable
+from zendo_core.kernels.layout import Floats
 from zendo_core.languages.budget import depth_of
 
 
@@ -44,6 +46,17 @@ class Ground:
     @cached_property
     def replayed(self) -> Replayed | None:
         return replay(self.table, self.prior, self.threads) if self.has_replays else None
+
+    @cached_property
+    def agreement(self) -> Floats:
+        return hypotheses.measure_agreement(self.table, self.threads)
+
+    @cached_property
+    def stated(self) -> hypotheses.ByStep | None:
+        """The measures of the player's hypotheses, if it has any."""
+        if not hypotheses.has_hypotheses(self.table):
+            return None
+        return hypotheses.measure_hypotheses(self.table, self.prior == "language", self.threads)
 
 
 def grounds_of(

@@ -72,6 +72,8 @@ class Comparison:
         split_method: Whose wins `split`'s "evidence" is the difference of. `split`, `causes` and
             `measures` assume that the players know the catalog.
         language: The same three for players that know only the prompt; None under "catalog".
+        agreement: The difference in how near the last submissions came; None under "catalog".
+        hypotheses: The difference in each measure of stated hypotheses, if both arms have them.
     """
 
     arm: str
@@ -101,6 +103,8 @@ class Comparison:
     weigh: Weighing
     split_method: str | None
     language: LanguageComparison | None
+    agreement: Measure | None
+    hypotheses: dict[str, Measure] | None
 
     @property
     def shown(self) -> Comparison | LanguageComparison:
@@ -301,6 +305,8 @@ def _compare(a: _Analysed, b: _Analysed, options: _Options) -> Comparison:
         weigh=options.weigh,
         split_method=listed.split_method if listed else None,
         language=language.in_language() if language else None,
+        agreement=language.agreement() if language else None,
+        hypotheses=(language or listed).hypotheses() if listed else None,
     )
 
 

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import dataclasses
-import math
 from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
@@ -12,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from zbench import stats
-from zbench.analysis.averaging import mean
+from zbench.analysis.averaging import linearised, mean
 from zbench.analysis.scores.estimates import Estimator, Figure
 from zbench.analysis.scores.pairing import ByGame, Pairing, Side
 
@@ -76,6 +75,11 @@ class Turns:
         w0 = self.by_key(self.ground.columns.games.w0)
         return {task_id: w0[game.task_id] for task_id, game in self.side.tasks.items()}
 
+    def ratio_of(self, by_step: NDArray[Any]) -> Ratio:
+        """Of a measure that applies to some steps."""
+        sums, counts = self.ground.table.sums(by_step)
+        return self.by_key(sums), self.by_key(counts)
+
     @cached_property
     def ratios(self) -> dict[str, Ratio]:
         games, experiments, submissions = self.ground.columns
@@ -114,6 +118,21 @@ class PairedTurns:
             name: ratio_measure(ours, self._b.ratios[name], self._pairing, self._estimator)
             for name, ours in self._a.ratios.items()
         }
+
+    def hypotheses(self) -> dict[str, Measure] | None:
+        """The difference in each measure of stated hypotheses, if both arms state them."""
+        ours, theirs = self._a.ground.stated, self._b.ground.stated
+        if not (ours and theirs):
+            return None
+        return {name: self._by_class(ours[name], theirs[name]) for name in ours}
+
+    def agreement(self) -> Measure:
+        """The difference in how near the last submissions came."""
+        return self._by_class(self._a.ground.agreement, self._b.ground.agreement)
+
+    def _by_class(self, ours: NDArray[Any], theirs: NDArray[Any]) -> Measure:
+        ratios = self._a.ratio_of(ours), self._b.ratio_of(theirs)
+        return ratio_measure(*ratios, self._pairing, self._estimator, by_class=True)
 
     def split(self) -> dict[str, Figure] | None:
         """The difference in what the evidence alone wins, and in the rest."""
@@ -162,14 +181,22 @@ class PairedTurns:
         return self._difference(values, zeros, bound=1)
 
 
-def ratio_measure(ours: Ratio, theirs: Ratio, pairing: Pairing, estimator: Estimator) -> Measure:
-    """Each arm's summed numerators over its summed denominators, with a paired t."""
+def ratio_measure(
+    ours: Ratio, theirs: Ratio, pairing: Pairing, estimator: Estimator, by_class: bool = False
+) -> Measure:
+    """Each arm's summed numerators over its summed denominators, with a paired t.
+
+    With `by_class`, the interval counts each class as a cluster, as the headline's does.
+    """
     tasks, *tops = zip(*pairing.means(ours[0], theirs[0]), strict=True)
     _, *bottoms = zip(*pairing.means(ours[1], theirs[1]), strict=True)
-    a, b = map(_linearised, tops, bottoms)
+    a, b = map(linearised, tops, bottoms)
     if not (a and b):
         return Measure(mean(a), mean(b), Figure(reason="an arm has none"))
-    if tasks[0].replicates:
+    if by_class:
+        values = [(task, x - y) for task, x, y in zip(tasks, a, b, strict=True)]
+        difference = Estimator(estimator.confidence, paired=True, weigh="games").group(values)
+    elif tasks[0].replicates:
         # With each task as a class of its own, this is the same t, widened for the replicates.
         alone = (task._replace(tier="", family="", rule_class=task.task_id) for task in tasks)
         values = [(task, x - y) for task, x, y in zip(alone, a, b, strict=True)]
@@ -178,16 +205,3 @@ def ratio_measure(ours: Ratio, theirs: Ratio, pairing: Pairing, estimator: Estim
         interval = stats.paired_t(a, b, estimator.confidence)
         difference = Figure.of(interval, items=len(tasks), scored=len(tasks))
     return Measure(mean(a), mean(b), difference)
-
-
-def _linearised(tops: tuple[float, ...], bottoms: tuple[float, ...]) -> list[float]:
-    """Values whose mean is the ratio of the sums, with that ratio's spread (the delta method)."""
-    if not (total := math.fsum(bottoms)):
-        return []
-    if set(bottoms) == {1}:
-        return list(tops)
-    ratio = math.fsum(tops) / total
-    usual = total / len(bottoms)
-    return [
-        ratio + (top - ratio * bottom) / usual for top, bottom in zip(tops, bottoms, strict=True)
-    ]

@@ -55,8 +55,10 @@ def layout(comparison: Comparison) -> list[Block]:
     if measures := comparison.measures:
         if comparison.language:
             measures = comparison.language.measures | {"p_first, catalog": measures["p_first"]}
+        if comparison.agreement:
+            measures = measures | {"agreement": comparison.agreement}
         blocks += _measures(measures, confidence) + _bad_replies(comparison)
-    return blocks + cells.digests(comparison.files)
+    return blocks + _hypotheses([comparison]) + cells.digests(comparison.files)
 
 
 def _bounds_only(comparison: Comparison) -> list[Block]:
@@ -102,14 +104,15 @@ def against_baseline(comparisons: Sequence[Comparison]) -> list[Block]:
     columns = ["arm", "win rate", *_test_columns(first.confidence)]
     baseline = [f"{first.b} (baseline)", rate, *[""] * (len(columns) - 2)]
     blocks: list[Block] = [Heading(f"Each arm minus {first.b}"), Grid(columns, [baseline, *rows])]
-    return blocks + _footnotes(comparisons) + gains.table(comparisons)
+    return blocks + _footnotes(comparisons) + gains.table(comparisons) + _hypotheses(comparisons)
 
 
 def listing(comparisons: Sequence[Comparison]) -> list[Block]:
     """A row for each pair of arms."""
     rows = [[each.a, each.b, *_test(each)] for each in comparisons]
     columns = ["a", "b", *_test_columns(comparisons[0].confidence)]
-    return [Grid(columns, rows, labels=2), *_footnotes(comparisons), *gains.table(comparisons)]
+    details = gains.table(comparisons) + _hypotheses(comparisons)
+    return [Grid(columns, rows, labels=2), *_footnotes(comparisons), *details]
 
 
 def matrix(comparisons: Sequence[Comparison]) -> list[Block]:
@@ -144,6 +147,8 @@ def sheet(comparisons: Sequence[Comparison]) -> Sheet:
     columns += ["averaged_tiers", *cells.bounds(Figure())]
     beside = [*_SPLIT, *_CAUSES] if any(each.language for each in comparisons) else []
     columns += [f"language_{part}{suffix}" for part in beside for suffix in ("", "_low", "_high")]
+    stated = dict.fromkeys(name for each in comparisons for name in _of_beliefs(each))
+    columns += [f"{name}{suffix}" for name in stated for suffix in ("", "_low", "_high")]
     rows = []
     for each in comparisons:
         headline = each.headline
@@ -157,8 +162,17 @@ def sheet(comparisons: Sequence[Comparison]) -> Sheet:
         language = None if headline.wide_bounds else each.language
         figures = (language.split or {}) | (language.causes or {}) if language else {}
         row += [limit for part in beside for limit in cells.limits(figures.get(part, Figure()))]
+        figures = {} if headline.wide_bounds else _of_beliefs(each)
+        row += [limit for name in stated for limit in cells.limits(figures.get(name, Figure()))]
         rows.append(row)
     return Sheet(columns, rows)
+
+
+def _of_beliefs(comparison: Comparison) -> dict[str, Figure]:
+    """The differences in agreement and in stated hypotheses, by their columns in a sheet."""
+    measures = {f"hypotheses_{name}": each for name, each in (comparison.hypotheses or {}).items()}
+    named = {"agreement": comparison.agreement, **measures}
+    return {name: each.difference for name, each in named.items() if each}
 
 
 def _test_columns(confidence: float) -> list[str]:
@@ -236,6 +250,16 @@ def _win_rows(comparison: Comparison) -> list[tuple[str, Figure]]:
         *(comparison.w0 or {}).items(),
         *((_HOLD_OUT[name], figure) for name, figure in (comparison.hold_out or {}).items()),
     ]
+
+
+def _hypotheses(comparisons: Sequence[Comparison]) -> list[Block]:
+    """A table for each contrast whose arms both state hypotheses."""
+    blocks: list[Block] = []
+    for each in comparisons:
+        if each.hypotheses and not each.headline.wide_bounds:
+            blocks.append(Heading(f"Stated hypotheses: {each.arm}"))
+            blocks += _measures(each.hypotheses, each.confidence)
+    return blocks
 
 
 def _measures(measures: dict[str, Measure], confidence: float) -> list[Block]:

@@ -10,6 +10,7 @@ from zbench.analysis.diagnosis.summaries import Habits, Row, Share
 from zbench.analysis.scores.estimates import Figure
 from zbench.reports import cells
 from zbench.reports.blocks import MARKS, Bar, Block, Grid, Heading, Note
+from zbench.reports.layouts import stated
 from zbench.reports.layouts.diagnosis import conditions, shown_causes
 from zbench.reports.layouts.verdicts import causes_of_bad_replies, sentences
 from zbench.reports.renderers.csv import Sheet
@@ -97,6 +98,10 @@ def diagnostics(diagnoses: Sequence[Diagnosis]) -> list[Block]:
     arms = [(each.shown.summary["all"], each.shown.habits["all"]) for each in diagnoses]
     rows = [[name, *(write(*arm) for arm in arms)] for name, write in _DIAGNOSTICS.items()]
     ideal = diagnoses[0].ideal
+    if diagnoses[0].language:
+        rows.append(
+            ["  agreement of the last", *(cells.percent(each.agreement) for each in diagnoses)]
+        )
     listed = [each.summary["all"] for each in diagnoses]
     published = _BESIDE_THE_LANGUAGE if diagnoses[0].language else _CONVERSION
     rows += [[name, *map(write, listed)] for name, write in published.items()]
@@ -107,6 +112,7 @@ def diagnostics(diagnoses: Sequence[Diagnosis]) -> list[Block]:
         Grid(["in all tiers", *(diagnosis.arm for diagnosis in diagnoses)], rows),
         Note(f"A rule is alive while it fits all the evidence. {ideal} is the ideal player."),
         *dict.fromkeys(note for diagnosis in diagnoses for note in conditions(diagnosis)),
+        *stated.table(diagnoses),
     ]
 
 
@@ -135,7 +141,8 @@ def bar_shares(won: Figure, causes: Mapping[str, Figure] | None) -> dict[str, fl
 def sheet(diagnoses: Sequence[Diagnosis]) -> Sheet:
     """A row for each arm, with every figure of the overview unrounded in a column of its own."""
     rows = [dict(_sheet_cells(diagnosis)) for diagnosis in diagnoses]
-    return Sheet(list(rows[0]), [list(row.values()) for row in rows])
+    columns = list(dict.fromkeys(name for row in rows for name in row))
+    return Sheet(columns, [list(map(row.get, columns)) for row in rows])
 
 
 def _sheet_cells(diagnosis: Diagnosis) -> Iterable[tuple[str, object]]:
@@ -153,6 +160,8 @@ def _sheet_cells(diagnosis: Diagnosis) -> Iterable[tuple[str, object]]:
         counted = {name: summary[name] for name in _COUNTED_IN_A_SPACE}
         for name, value in [*_figure_cells(figures), *_summary_cells(counted)]:
             yield f"language_{name}", value
+        yield "agreement", diagnosis.agreement
+    yield from _summary_cells(stated.figures(diagnosis))
 
 
 def _figure_cells(figures: Mapping[str, Figure]) -> Iterable[tuple[str, object]]:

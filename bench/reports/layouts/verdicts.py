@@ -5,6 +5,7 @@ from collections.abc import Callable
 from zbench.analysis.diagnosis.diagnostics import Diagnosis
 from zbench.analysis.diagnosis.summaries import Habits, Share
 from zbench.reports.cells import counted, percent, tiers_named
+from zbench.reports.layouts import stated
 
 _MOST_SENTENCES = 3
 _DOMINANT = 0.5
@@ -16,12 +17,13 @@ _MORE_EXPERIMENTS = 0.5
 
 
 def sentences(diagnosis: Diagnosis) -> list[str]:
-    """One to three sentences on what to fix in an arm, the most important first."""
+    """One to three sentences on what to fix in an arm, the most important first, and its habits."""
     leading, trailing = _faults(diagnosis)
     # The replays would blame a player that makes no valid move for stopping early.
     findings = [] if _replies_dominate(diagnosis.habits["all"]) else _findings(diagnosis)
     last = [" ".join(trailing)] if trailing else []
-    return (leading + findings)[: _MOST_SENTENCES - len(last)] + last
+    said = (leading + findings)[: _MOST_SENTENCES - len(last)]
+    return said + (stated.sentences(diagnosis, said) if findings else []) + last
 
 
 def _faults(diagnosis: Diagnosis) -> tuple[list[str], list[str]]:
@@ -129,7 +131,7 @@ def _finding(cause: str, size: float, diagnosis: Diagnosis) -> str:
     title, symptom = _LOSSES[cause]
     if cause == "beyond" and diagnosis.language:
         title, symptom = "Meets rules out of reach", _out_of_reach
-    text = f"{title} ({_points(size)}): {symptom(habits)}."
+    text = f"{title} ({_points(size)}): {stated.explanation(cause, diagnosis) or symptom(habits)}."
     if cause == "stopping" and diagnosis.max_experiments is not None:
         text += f" This run allowed {counted(diagnosis.max_experiments, 'experiment')}."
     return text
