@@ -1,8 +1,10 @@
-"""A catalog that takes long to build says so, and one that takes too long is refused."""
+"""A catalog that takes long to build says so, and a check refuses one that takes too long."""
+
+from pathlib import Path
 
 import pytest
 
-from zendo_core import Catalog, GameDefinition, ZendoError, catalog
+from zendo_core import Catalog, GameDefinition, ZendoError, cache, catalog
 from zendo_core.catalogs import effort
 
 LONG_ROWS = {
@@ -20,6 +22,14 @@ LONG_ROWS = {
         }
     ],
 }
+SHORT_ROWS = """
+version = 1
+name = "short-rows"
+attributes.letter = ["A", "B", "C", "D"]
+worlds.row = { max_pieces = 2, ordered = true }
+tiers.only = { world = "row" }
+families = [{ name = "some", tier = "only", rule = "(exists x {A:x})" }]
+"""
 RARE = [
     f"(and (= (count x true) 4) (forall x (and (= (color x) {color}) (= (shape x) BLOCK) "
     "(= (size x) SMALL) (= (orientation x) FLAT))))"
@@ -28,17 +38,27 @@ RARE = [
 
 
 def test_a_game_within_each_limit_but_too_slow_is_refused_with_what_to_shrink():
-    with pytest.raises(ZendoError, match=r"worlds.row: comparing 78 rules.* Lower max_pieces"):
+    refusal = r"worlds.row: comparing 78 rules.* Lower max_pieces"
+    with effort.limited(), pytest.raises(ZendoError, match=refusal):
         catalog(GameDefinition.from_json(LONG_ROWS).worlds[0])
 
 
-def test_rules_that_the_pool_cannot_tell_apart_count_and_the_limit_can_be_lifted(
-    monkeypatch, caplog
-):
+def test_only_a_check_refuses_and_any_other_build_goes_on_with_progress(monkeypatch, caplog):
     monkeypatch.setattr(effort, "_WORK_A_WITNESS", effort.MAX_WORK)
-    with pytest.raises(ZendoError, match=effort.NO_LIMIT):
+    monkeypatch.setattr(effort, "_QUIET_SECONDS", 0)
+    with effort.limited(), pytest.raises(ZendoError, match="times the work allowed"):
         Catalog.from_rules(RARE, "relational")
-    monkeypatch.setenv(effort.NO_LIMIT, "1")
     with caplog.at_level("INFO", "zendo_core"):
         assert len(Catalog.from_rules(RARE, "relational")) == 3
     assert caplog.text.count("Comparing 3 rules in the relational world") == 1
+    assert "Weighed 2 of 3 rules" in caplog.text
+
+
+def test_a_game_that_its_check_refuses_can_be_played(cli, monkeypatch, tmp_path):
+    monkeypatch.setattr(cache, "folder_for", lambda package: tmp_path)
+    monkeypatch.setattr(effort, "MAX_WORK", 1)
+    Path("slow.toml").write_text(SHORT_ROWS)
+    assert "times the work allowed" in cli("game", "slow.toml", status=2).stderr
+    cli("run", "--player", "greedy", "--game", "slow.toml", "--first", 1, "--out", "a.jsonl")
+    assert cli.json("score", "a.jsonl", "--verify")["wins"] == 1
+    cli("game", "slow.toml")

@@ -7,6 +7,7 @@ import numpy as np
 
 from zendo_core.cache import Arrays
 from zendo_core.catalogs.deduplication import deduplicate
+from zendo_core.catalogs.effort import with_progress
 from zendo_core.circuits import Circuit
 from zendo_core.definitions.definition import AnyFamily
 from zendo_core.definitions.schema import MAX_CANDIDATES, under
@@ -95,10 +96,11 @@ def _check_classes(family: AnyFamily, candidates: int, classes: int) -> None:
 
 def _arrays_of(rules: Sequence[Rule], families: list[int], pool: Bytes, world: World) -> Arrays:
     circuit = Circuit.of_rules(rules, world)
+    positive = [positive_weight(rule, world) for rule in with_progress(rules, "Weighed")]
     return {
         "texts": np.frombuffer("\n".join(rule.text for rule in rules).encode(), np.uint8),
         "families": np.array(families, np.int64),
-        "positive": np.array([positive_weight(rule, world) for rule in rules], np.int64),
+        "positive": np.array(positive, np.int64),
         "nodes": np.array([rule.nodes for rule in rules], np.int64),
         "ors": np.array([rule.ors for rule in rules], np.int64),
         "compares_pieces": np.array([rule.compares_pieces for rule in rules], bool),

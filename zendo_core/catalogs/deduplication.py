@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from zendo_core.catalogs.effort import Effort
+from zendo_core.catalogs.effort import Effort, with_progress
 from zendo_core.circuits import Circuit
 from zendo_core.equivalence import witness
 from zendo_core.kernels.layout import NO_PIECE, Bytes
@@ -31,7 +31,8 @@ def deduplicate(rules: Sequence[Rule], world: World) -> tuple[list[int], Bytes]:
     kept: list[int] = []
     lookalikes: dict[int, list[Rule]] = {}
     witnesses: set[Scene] = set()
-    for position, (rule, key) in enumerate(zip(candidates, keys, strict=True)):
+    for position, rule in enumerate(with_progress(candidates, "Compared")):
+        key = keys[position]
         separating = []
         for earlier in lookalikes.setdefault(key, []):
             if (scene := witness(earlier, rule, world)) is None:

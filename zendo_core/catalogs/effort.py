@@ -1,14 +1,16 @@
-"""The work of building a catalog: announce it when it is long, and refuse it when it is too long.
+"""The work of building a catalog: report it when it is long. A check of a game may refuse it.
 
 Proving two rules equivalent, or weighing one, walks through all the scenes that they tell apart.
 Work is counted in such scenes and never in seconds, so every machine refuses the same games.
 """
 
+import contextlib
 import functools
 import logging
 import math
-import os
-from collections.abc import Sequence
+import time
+from collections.abc import Iterator, Sequence
+from contextvars import ContextVar
 
 import numpy as np
 
@@ -20,13 +22,34 @@ from zendo_core.worlds import World
 MAX_WORK = 8 * 10**9
 """About ten seconds."""
 
-NO_LIMIT = "ZBENCH_SLOW_CATALOGS"
-"""Setting this environment variable lifts the limit."""
-
 _LONG_WORK = 10**9
 _MANY_RULES = 5000
 _WORK_A_POSITIVE = 10
 _WORK_A_WITNESS = 50_000
+_QUIET_SECONDS = 10.0
+
+_is_limited = ContextVar("is_limited", default=False)
+log = logging.getLogger("zendo_core")
+
+
+@contextlib.contextmanager
+def limited() -> Iterator[None]:
+    """Refuse builds of over `MAX_WORK`. Elsewhere they go on, since stored games must open."""
+    token = _is_limited.set(True)
+    try:
+        yield
+    finally:
+        _is_limited.reset(token)
+
+
+def with_progress(rules: Sequence[Rule], verb: str) -> Iterator[Rule]:
+    """The rules, with a word every few seconds on how many are done."""
+    spoke = time.monotonic()
+    for done, rule in enumerate(rules):
+        if time.monotonic() - spoke >= _QUIET_SECONDS:
+            spoke = time.monotonic()
+            log.info(f"{verb} {done:,} of {len(rules):,} rules.")
+        yield rule
 
 
 class Effort:
@@ -58,16 +81,16 @@ class Effort:
     def _add(self, work: float) -> None:
         world = self._world
         self._work += work
-        if self._work > MAX_WORK and not os.environ.get(NO_LIMIT):
+        if self._work > MAX_WORK and _is_limited.get():
             raise ZendoError(
                 f"worlds.{world.name}: comparing {self._num_rules:,} rules on "
                 f"{world.num_scenes:,} scenes takes {self._work / MAX_WORK:.1f} times the work "
                 "allowed, or more. Lower max_pieces, or use fewer values or rules. "
-                f"To wait for it all the same, set {NO_LIMIT}=1"
+                'To wait for it all the same, run "zbench catalog --game FILE" first'
             )
         if not self._is_announced and (self._work > _LONG_WORK or self._num_rules > _MANY_RULES):
             self._is_announced = True
-            logging.getLogger("zendo_core").info(
+            log.info(
                 "Comparing %s rules in the %s world. This may take a while.",
                 f"{self._num_rules:,}",
                 world.name,
