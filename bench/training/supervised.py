@@ -41,9 +41,15 @@ class Supervised:
         self._batch = lessons.batch
         limit = min(lessons.max_tokens, model.context)
         digest = hashlib.sha256()
-        for example in _within(limit, _encoded(model, lessons), lessons.skip_long):
+
+        def digested() -> Iterator[tuple[Place, Example]]:
+            for place, example in _encoded(model, lessons):
+                if len(tokens := example.apart or example.tokens) <= limit:
+                    digest.update(repr(tokens).encode())
+                yield place, example
+
+        for example in _within(limit, digested(), lessons.skip_long):
             self.examples.append(example)
-            digest.update(repr(example.tokens).encode())
         if not self.examples:
             raise ZendoError("there is no example to train on")
         self.settings: dict[str, Any] = {

@@ -25,6 +25,8 @@ class Example:
     weights: list[float]
     draws: list[Any] = field(default_factory=list)
     """How each target was sampled, if it was: on MLX its mask, and in TRL its log-probability."""
+    apart: list[int] = field(default_factory=list)
+    """A whole chat's tokens with each text encoded alone, by which checkpoints know their data."""
 
     @classmethod
     def of_reply(
@@ -110,6 +112,7 @@ class Encoder:
                 reply = self._tokens(text) + self._tokens(self._ending)
                 example.targets.extend(range(len(example.tokens), len(example.tokens) + len(reply)))
                 example.tokens.extend(reply)
+                example.apart.extend(self._tokens(unread + before) + reply)
                 example.weights.extend([weights[k]] * len(reply))
                 unread = ""
             if k not in weights and messages[k]["role"] == "assistant":

@@ -1,3 +1,4 @@
+import hashlib
 import json
 
 import pytest
@@ -9,6 +10,7 @@ from zbench.players.mlx.models import LanguageModel
 from zbench.players.mlx.tiny.creating import create_model
 from zbench.players.zendo.methodical import methodical
 from zbench.players.zendo.scripted import as_presented
+from zbench.training.supervised import Lessons, Supervised
 from zendo_core import Interventions
 
 # As Gemma's, it ends a turn with a token that is not the tokenizer's EOS.
@@ -67,6 +69,28 @@ def test_each_reply_follows_the_players_prompt_and_ends_as_the_template_does(
         weight = 3 if k == taught[-1] else 1
         expected += [(prompt + reply[: n + 1], weight) for n in range(len(reply))]
     assert found == expected
+
+
+def test_a_tokenizer_that_prepends_a_space_adds_none_to_a_prompt_and_resumes(game, tmp_path):
+    model = model_for(game, tmp_path)
+    chat, plain, space = game[:5], model.template.encode, model.encode(" ")
+    first, second = (model.template.prompt(chat[:k], thinking=False) for k in (2, 4))
+    reply, last = (chat[k]["content"] for k in (2, 4))
+    between = second.removeprefix(f"{first}{reply}<|end|>")
+    texts = first, reply, "<|end|>", between, last, "<|end|>"
+
+    def encode(text):
+        """As in Mistral's, a text gains a space unless it starts with the end of a turn."""
+        return space * (text[:7] not in ("", "<|end|>")) + plain(text)
+
+    model.template.encode = encode
+    data = tmp_path / "chats.jsonl"
+    data.write_text(json.dumps({"messages": chat}) + "\n")
+    lessons = Supervised(model, Lessons([data], (), 1, 10**5, False, 1.0))
+    in_place = [t for text in texts for t in (plain if text is between else encode)(text)]
+    assert list(lessons.examples[0].tokens) == in_place
+    released = [token for text in texts for token in encode(text)]
+    assert lessons.settings["data"] == hashlib.sha256(repr(released).encode()).hexdigest()[:16]
 
 
 def test_a_token_holds_at_most_one_piece_or_test(game, tmp_path):
