@@ -11,7 +11,11 @@ from zbench.files.streams import open_bytes
 _START_BYTES = 1 << 20
 _FIXED_COLUMNS = 10
 """Every release has begun each of its sheets with the same ten columns."""
-_TIER_COLUMN = r'(win_rate|low|high)_[^,\n]*|"(win_rate|low|high)_([^"]|"")*"'
+_OPTIONAL_COLUMN = (
+    r'(win_rate|low|high)_[^,\n]*|"(win_rate|low|high)_([^"]|"")*"'
+    r"|agreement(_low|_high)?|(hypotheses|occam)_\w+"
+)
+"""Those that a sheet has only for some tiers or arms."""
 
 _REPORT_MARKS = (
     r'\{\s*"format": ?"zbench-(diagnosis|score|comparison|power)"',
@@ -72,9 +76,10 @@ def check_outputs(
 
 
 def _header(columns: Sequence[str]) -> str:
-    """Earlier releases wrote fewer columns, and other runs other tiers. A user's own never fits."""
+    """Other releases, runs and priors give other columns. A user's own never fits."""
     fixed = re.escape(",".join(columns[:_FIXED_COLUMNS]))
-    others = "|".join([*map(re.escape, columns[_FIXED_COLUMNS:]), _TIER_COLUMN])
+    own = "|".join(map(re.escape, columns))
+    others = f"{own}|language_({own})(_low|_high)?|{_OPTIONAL_COLUMN}"
     return f"{fixed}(,(?>({others})(?=[,\n])))*\n"
 
 

@@ -103,6 +103,18 @@ def test_a_csv_is_replaced_only_if_all_its_columns_are_the_commands_own(cli, sma
         cli("score", table, "--csv", "board.csv")
 
 
+def test_a_sheet_replaces_one_that_has_the_columns_of_another_prior(cli, small_run, tmp_path):
+    commands = ["diagnose", small_run], ["compare", "--a", small_run, "--b", small_run]
+    for command in commands:
+        path = tmp_path / f"{command[0]}.csv"
+        cli(*command, "--csv", path)
+        text = path.read_text()
+        assert "language_reading" in text
+        cli(*command, "--prior", "catalog", "--csv", path)
+        path.write_text(text.replace("\n", ",language_model\n"))
+        assert "would be lost" in cli.error(*command, "--prior", "catalog", "--csv", path)
+
+
 def test_a_report_that_quotes_a_prompt_replaces_itself(cli, tmp_path):
     (tmp_path / "prompt.txt").write_text("{standard}\nBe careful.")
     options = ["--player", "seed-only", "--first", 1, "--tiers", "T2", "--out"]
