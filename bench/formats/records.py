@@ -195,6 +195,8 @@ class Decision(Struct, tag="decision", omit_defaults=True, gc=False):
     latency: float | None = None
     tries: int | None = None
     dropped: tuple[str, ...] = ()
+    source: str | None = None
+    """The hash of the function that replied, where it is not the header's."""
 
 
 class Timing(Struct, frozen=True):
@@ -216,8 +218,6 @@ class FullDecision(Decision, tag="decision"):
     raw_finish: dict[str, Any] | None = None
     attached: dict[str, Any] | None = None
     """What goes back to the server with this turn. No `shown` covers it."""
-    source: str | None = None
-    """The hash of the function that replied, where it is not the header's."""
 
     @classmethod
     def of(

@@ -15,6 +15,8 @@ class ServedNames:
     def __init__(self) -> None:
         self.seen: set[str] = set()
         self.dropped: Counter[str] = Counter()
+        self.edited = 0
+        """How many were made by a player that had been edited since its run began."""
         self._pinned: set[str] = set()
         """Those of decisions that were made without `--allow-model-change`."""
 
@@ -23,6 +25,8 @@ class ServedNames:
         for decision in decisions:
             if decision.dropped:
                 self.dropped.update(decision.dropped)
+            if decision.source:
+                self.edited += 1
             if decision.model:
                 self.seen.add(decision.model)
                 if not decision.any_model:
@@ -36,6 +40,7 @@ class ServedNames:
         """Take in the names of more games. Shards or repeats of different models are refused."""
         self.seen |= other.seen
         self.dropped += other.dropped
+        self.edited += other.edited
         self._pinned |= other._pinned
         if len(self._pinned) > 1:
             raise FileError(

@@ -188,6 +188,10 @@ class _Draft:
             log.warning(
                 f"arm {quoted(self.name)} has {count:,} decisions made without {quoted(part)}"
             )
+        if count := self.served.edited:
+            log.warning(
+                f"arm {quoted(self.name)} has {count:,} decisions made after its player was edited"
+            )
         seeds = sorted(self._runs, key=lambda seed: (len(seed or ""), seed or ""))
         return pool_repeats({str(seed): self._runs[seed] for seed in seeds})
 

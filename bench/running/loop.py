@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import logging
+import math
 import signal
 import time
 from collections import deque
@@ -236,7 +237,9 @@ class Loop:
     def _failed(self, call: Call, failure: Failure) -> None:
         self._last_failure = failure.cause
         if is_limit(failure):
-            self._last_failure += " (--wait-hours waits out a limit)"
+            hours = math.ceil(min(failure.retry_after, 1e9) / 360) / 10
+            asked = f"; the server asks for {hours:,g}" if hours > 0 else ""
+            self._last_failure += f" (--wait-hours waits out a limit{asked})"
         if self._trial:
             self._trial.failed(call.request)
         if failure.kind == "fatal":

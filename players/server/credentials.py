@@ -37,7 +37,8 @@ class Credentials:
         self.has_key = bool(key or own)
         self.url = _without_login(url)
         self.headers = _headers(url, key) | own
-        secrets = [s for s in (key, *own.values(), *_in_query(url)) if len(s) >= _SHORTEST_SECRET]
+        words = " ".join(own.values()).split()  # a server echoes a key without its "Bearer"
+        secrets = [s for s in (key, *own.values(), *words, *_in_query(url)) if _is_secret(s)]
         secrets += _login_secrets(url)
         self.proxy: str | None = None
         self.proxy_headers: dict[str, str] = {}
@@ -67,6 +68,10 @@ class Credentials:
             # Without a tunnel, the proxy reads the request itself and takes this header off.
             headers = self.proxy_headers if is_tunnel else self.headers
             headers["Proxy-Authorization"] = f"Basic {_login(proxy)}"
+
+
+def _is_secret(text: str) -> bool:
+    return len(text) >= _SHORTEST_SECRET
 
 
 def _parsed(text: str) -> SplitResult | None:
@@ -154,6 +159,6 @@ def _pattern_of(secrets: Iterable[str]) -> re.Pattern[str] | None:
     spellings = [
         "".join(rf"(?:\\?{re.escape(c)}|(?i:\\u{ord(c):04x}|%{ord(c):02x}))" for c in secret)
         for secret in longest_first
-        if len(secret) >= _SHORTEST_SECRET
+        if _is_secret(secret)
     ]
     return re.compile("|".join(spellings)) if spellings else None

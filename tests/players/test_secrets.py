@@ -78,6 +78,13 @@ def test_a_redirect_is_followed_only_within_the_server(cli):
     assert server.headers[2]["Authorization"] == "Bearer none"
 
 
+def test_a_key_is_hidden_without_the_word_before_it_in_its_header(cli, monkeypatch):
+    monkeypatch.setenv("GATEWAY_KEY", "Token another-secret")
+    with chat_server([(401, "no such key: another-secret")]) as server:
+        result = play(cli, server, *ONE_GAME, "--header-env", "Authorization=GATEWAY_KEY", status=2)
+    assert "no such key: [key]" in result.stderr
+
+
 def test_what_a_server_echoes_is_hidden_in_every_field(cli):
     def echo(body):
         text = f"{KEY} {greedy_move(body['messages'])}"

@@ -45,7 +45,8 @@ def test_a_limit_is_waited_out_if_that_is_allowed(cli, limit, status, said):
 def test_the_wait_has_an_end_and_is_for_limits_only(cli, fault):
     hours = 1e-5 if fault == (429, "") else 1
     with chat_server(itertools.repeat(fault)) as server:
-        play(cli, server, *ONE_GAME, "--wait-hours", hours, status=4)
+        said = play(cli, server, *ONE_GAME, "--wait-hours", hours, status=4).stderr
+    assert ("the server asks for 2.5" in said) == (len(fault) == 3)
     assert (len(server.calls) > 1) == (hours < 1)
 
 
@@ -69,6 +70,8 @@ def test_an_edited_function_is_resumed_only_on_purpose_and_that_is_recorded(cli)
     zbench.run(player, "b.jsonl", first=1, seed=1, arm="a", allow_player_change=True)
     assert decisions_in("b.jsonl")[0]["source"] == sources[-1]
     assert cli.json("score", "a.jsonl", "b.jsonl", "--verify")["wins"] == 12
+    note = f"has {len(sources) - 4} decisions made after its player was edited"
+    assert note in cli("score", "a.jsonl").stderr
 
 
 def version_of(path):
