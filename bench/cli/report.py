@@ -1,4 +1,4 @@
-from typing import Any
+from typing import Any, Literal
 
 import click
 
@@ -16,6 +16,7 @@ _LARGE_PAGE = 100 << 20
     metavar="FOLDER",
     help="Also write the plots there, as SVG and PDF.",
 )
+@options.prior
 @options.reasoning
 @options.verify
 @options.confidence
@@ -26,6 +27,7 @@ def command(
     files: tuple[str, ...],
     out: str,
     figures: str | None,
+    prior: Literal["language", "catalog"],
     reasoning: bool,
     confidence: float,
     **reading: Any,
@@ -46,7 +48,9 @@ def command(
     check_outputs([out], files)  # before the reading, which can take minutes
     arms = read_arms(files, keep_texts=(lambda _: True) if reasoning else None, **reading)
     with meter("writing") as writing:
-        page = report(arms, out, figures=figures, confidence=confidence, progress=writing.update)
+        page = report(
+            arms, out, figures=figures, prior=prior, confidence=confidence, progress=writing.update
+        )
     size = page.stat().st_size
     advice = "; --no-reasoning makes it far smaller" if reasoning and size > _LARGE_PAGE else ""
     click.echo(f"{out}: {size / 1e6:.1f} MB{advice}", err=True)

@@ -1,18 +1,23 @@
 from collections.abc import Collection
+from typing import TYPE_CHECKING
 
 import click
 
 from zbench.cli.shared import options
+
+if TYPE_CHECKING:
+    from zbench.analysis.diagnosis.spaces import Prior
 
 
 @click.command("show")
 @click.argument("file")
 @click.argument("task", required=False)
 @click.option("--arm", metavar="NAME", help="Which arm, if the file holds several.")
+@options.prior
 @options.reasoning
 @options.game_of_transcripts
 def command(
-    file: str, task: str | None, arm: str | None, reasoning: bool, game: str | None
+    file: str, task: str | None, arm: str | None, prior: "Prior", reasoning: bool, game: str | None
 ) -> None:
     """Replay one game, turn by turn.
 
@@ -22,7 +27,6 @@ def command(
     Example:
       zbench show runs/forgetful.jsonl dev-9c51
     """
-    from zbench.analysis.diagnosis.walkthrough import walk_through
     from zbench.cli.shared.inputs import choose_arm, read_arms
     from zbench.files.errors import FileError, Place
     from zbench.reports.layouts import turns
@@ -36,8 +40,7 @@ def command(
     if task is None:
         terminal.show(turns.game_list(chosen))
         return
-    played = chosen.games[_find(task, chosen.games, file)]
-    turns.show_game(played, walk_through(played))
+    turns.show_game(chosen, _find(task, chosen.games, file), prior)
 
 
 def _find(task: str, keys: Collection[str], file: str) -> str:

@@ -8,7 +8,6 @@ from pathlib import Path
 from rich.console import Console
 
 from zbench.analysis.diagnosis.curves import greedy_needs
-from zbench.analysis.diagnosis.walkthrough import walk_through
 from zbench.files.errors import FileError, Place
 from zbench.formats.arms import stem
 from zbench.formats.manifests import Manifest
@@ -198,9 +197,10 @@ class Seat:
                 f"\nThe rule was: {Rule.parse(self.game.item.rule, self.game.world).english}"
             )
             return
-        (played,) = load(path)[0].games.values()
+        (arm,) = load(path)
+        ((key, played),) = arm.games.items()
         self.console.print("\nDebrief\n", style="bold underline")
-        show_game(played, walk_through(played))
+        show_game(arm, key, "catalog")
         ideal = greedy_needs(played.item)
         self.console.print(
             f"\nExperiments: you ran {self.game.num_experiments}; "

@@ -1,93 +1,143 @@
-"""Why one game was lost, in words, from its replays and its own facts."""
+"""One account of a game, in words: why it was lost, or whether its win was luck."""
 
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from zbench.analysis.diagnosis.causes import CAUSES, Replays
-from zbench.analysis.diagnosis.facts import GameFacts
-from zbench.formats.games import PlayedGame
+from zbench.analysis.diagnosis.retelling import Guess
+from zbench.analysis.diagnosis.walkthrough import Walk, english
 from zbench.reports.cells import counted
+from zendo_core import Scene
 
-REPLAYS = (
-    "The player",
-    "An ideal reader, who sees what the player saw and submits the most probable rule",
-    "That reader, with as many experiments as the player ran, each the best on offer",
-    "Greedy, who runs the best experiments until one class is left or the budget ends",
-)
+LUCKY = 0.5
+"""A win is luck if the evidence gave its rule less than this chance."""
+
+_READERS = {
+    "occam": "submits the shortest rule that fits the player's experiments",
+    "greedy": "submits the most probable rule, given the player's experiments and counterexamples",
+}
 
 
-class Explanation(NamedTuple):
-    """Why a game was lost. That of a won game is empty."""
+class ToldGuess(NamedTuple):
+    """A guess of the replay. If it has a counterexample, `text` ends by announcing that."""
 
-    causes: tuple[str, ...] = ()
-    """The steps from one replay to the next that turn a loss into a win. A loss has one or two."""
+    text: str
+    counterexample: tuple[Scene, bool] | None
+
+
+class Account(NamedTuple):
+    """A title, and what to say under it. That of a sound win is empty."""
+
+    title: str = ""
     sentences: tuple[str, ...] = ()
-    replays: tuple[bool, ...] = ()
-    """Whether each of `REPLAYS` wins."""
+    guesses: tuple[ToldGuess, ...] = ()
 
 
-def explain(game: PlayedGame, facts: GameFacts) -> Explanation:
-    """Why a game was lost, from facts that include its replays."""
-    if game.outcome is None:
-        return Explanation(sentences=("The record ends here, so this game counts in no figure.",))
-    if game.outcome == "win" or (replays := facts.causes) is None:
-        return Explanation()
-    causes = tuple(cause for cause in CAUSES if getattr(replays, cause) > 0)
-    sentences = [_SENTENCES[cause](facts, replays) for cause in causes]
-    if len(causes) > 1:
-        sentences.append("It has two causes, since a replay in between loses again.")
-    wins = replays.player, replays.reader, replays.chooser, replays.greedy
-    return Explanation(
-        causes, (*_bad_replies(game), *sentences, *_mistakes(facts)), tuple(map(bool, wins))
+def account_of(walk: Walk) -> Account:
+    """A lost game's account is that of the first replay to win it."""
+    if walk.game.outcome is None:
+        return Account("Unfinished", ("The record ends here, so this game has no cause.",))
+    if walk.cause is None:
+        return _win(walk)
+    sentences = (*_bad_replies(walk), *_mistakes(walk), *_CAUSES[walk.cause](walk))
+    guesses = (_told(walk, number, guess) for number, guess in enumerate(walk.replay))
+    return Account("Why it was lost", sentences, tuple(guesses))
+
+
+def _win(walk: Walk) -> Account:
+    if walk.hidden_chance is None:
+        return Account("A win beyond occam", (_TOO_LONG,))
+    if walk.hidden_chance >= LUCKY:
+        return Account()
+    odds = _odds(walk.moments[-1].alive, walk.hidden_chance)
+    verdict = "The win was luck, unless the player knows which rules tend to be hidden."
+    return Account("A win beyond its evidence", (f"At the last submission {odds}. {verdict}",))
+
+
+def _reading(walk: Walk) -> Iterator[str]:
+    yield f"A reader wins this game. It {_READERS[walk.ideal]}."
+    shown = [*walk.game.item.seeds, *((turn.scene, turn.label) for turn in walk.game.turns)]
+    answers = [guess.counterexample for guess in walk.replay if guess.counterexample]
+    if any(answer not in shown for answer in answers):
+        yield "It guesses wrong first, and so gets a counterexample that the player never saw."
+
+
+def _choosing(walk: Walk) -> Iterator[str]:
+    experiments = [moment for moment in walk.moments if moment.turn.action == "experiment"]
+    ran = f"The player ran {counted(len(experiments), 'experiment')}"
+    idle = sum(moment.bits == 0 for moment in experiments)
+    yield f"{ran}, of which {idle} ruled nothing out." if idle else f"{ran}."
+    yield f"A reader loses with those, but {walk.ideal} wins with no more of its own."
+
+
+def _stopping(walk: Walk) -> Iterator[str]:
+    yield f"The player ran {_schedule(walk)}."
+    needed = counted(sum(guess.experiments for guess in walk.replay), "experiment")
+    yield f"Held to that, {walk.ideal} loses too. Left alone, it wins after {needed}."
+
+
+def _beyond(walk: Walk) -> Iterator[str]:
+    yield f"Even {walk.ideal} loses this game within its budget."
+    if walk.hidden_chance is None:
+        yield _TOO_LONG
+
+
+_CAUSES = {"reading": _reading, "choosing": _choosing, "stopping": _stopping, "beyond": _beyond}
+_TOO_LONG = "The hidden rule is longer than any that occam considers."
+
+
+def _schedule(walk: Walk) -> str:
+    """The player's experiments, before its first submission and after it."""
+    moments = walk.moments
+    first = next((n for n, each in enumerate(moments) if each.turn.rule is not None), len(moments))
+    early, late = (
+        sum(each.turn.action == "experiment" for each in part)
+        for part in (moments[:first], moments[first:])
     )
+    text = counted(early, "experiment")
+    if first == len(moments):
+        return f"{text}, and never submitted"
+    alive = counted(moments[first].alive, "rule")
+    return f"{text}, submitted with {alive} alive, and ran {late or 'no'} more"
 
 
-def _reading(facts: GameFacts, replays: Replays) -> str:
-    if not facts.submissions:
-        return "The player submitted no valid rule. An ideal reader wins with its evidence."
-    return "An ideal reader wins with no experiments but those that the player ran."
+def _told(walk: Walk, number: int, guess: Guess) -> ToldGuess:
+    ran = counted(guess.experiments, "more experiment" if number else "experiment")
+    if guess.rule is None:
+        return ToldGuess(f"After {ran}, no rule that it knows fits.", None)
+    text = f"After {ran}, it guesses “{english(guess.rule, walk.game.item.world)}”."
+    if guess.correct:
+        is_lucky = guess.chance < LUCKY
+        luck = f", by luck: {_odds(guess.alive, guess.chance)}" if is_lucky else ""
+        return ToldGuess(f"{text} Correct{luck}.", None)
+    if guess.counterexample:
+        return ToldGuess(f"{text} Wrong. Its counterexample:", guess.counterexample)
+    is_shared = number + 1 < len(walk.replay)
+    return ToldGuess(f"{text} Wrong{', as for the player' if is_shared else ''}.", None)
 
 
-def _choosing(facts: GameFacts, replays: Replays) -> str:
-    count = len(facts.experiments)
-    idle = sum(each.bits == 0 for each in facts.experiments)
-    wasted = f" Of the player's own, {idle} ruled nothing out." if idle else ""
-    return (
-        f"An ideal reader loses with the player's evidence, but wins with no more than "
-        f"{counted(count, 'experiment')} if they are the best on offer.{wasted}"
-    )
+def _odds(alive: int, chance: float) -> str:
+    # It is rounded down, so that no chance that counts as luck reads as a half.
+    share = f"{int(100 * chance)}%" if chance >= 0.01 else "under 1%"
+    return f"{alive:,} rules were alive, and the evidence gave this one a chance of {share}"
 
 
-def _stopping(facts: GameFacts, replays: Replays) -> str:
-    count = len(facts.experiments)
-    moment = "first submitted" if facts.submissions else "ended"
-    alive = facts.submissions[0].alive if facts.submissions else facts.alive_end
-    state = f"{moment} with {counted(alive, 'class', 'classes')} alive"
-    return (
-        f"The player ran {counted(count, 'experiment')} in all, and {state}. "
-        f"With so few an ideal player loses too; greedy wins after {replays.greedy_experiments}."
-    )
-
-
-def _beyond(facts: GameFacts, replays: Replays) -> str:
-    return "Even greedy loses this game within its budget."
-
-
-_SENTENCES = {"reading": _reading, "choosing": _choosing, "stopping": _stopping, "beyond": _beyond}
-
-
-def _bad_replies(game: PlayedGame) -> Iterator[str]:
+def _bad_replies(walk: Walk) -> Iterator[str]:
     """They come first, since a player that wastes its moves only seems to stop early."""
-    invalid = [turn for turn in game.turns if turn.action == "invalid"]
-    if invalid:
+    game = walk.game
+    if invalid := sum(turn.action == "invalid" for turn in game.turns):
         part = f" ({game.cut_off} cut off)" if game.cut_off else ""
-        yield f"Replies that held no valid move: {len(invalid)} of {len(game.turns)}{part}."
+        yield f"Replies that held no valid move: {invalid} of {len(game.turns)}{part}."
 
 
-def _mistakes(facts: GameFacts) -> Iterator[str]:
+def _mistakes(walk: Walk) -> Iterator[str]:
     """What the player did that no ideal one does, whatever the cause."""
-    if contradicting := sum(not each.consistent for each in facts.submissions):
-        total = len(facts.submissions)
-        yield f"Submissions that contradict a scene already shown: {contradicting} of {total}."
-    if any(each.alive == 1 for each in facts.submissions):
-        yield "It submitted a wrong rule when only one class was alive."
+    submissions = [moment for moment in walk.moments if moment.turn.action == "submit"]
+    mistakes = {
+        "contradict a scene already shown": sum(bool(each.contradicts) for each in submissions),
+        "fit, but are longer than needed": sum(each.is_overlong for each in submissions),
+    }
+    if not submissions:
+        yield "The player submitted no valid rule."
+    for mistake, count in mistakes.items():
+        if count:
+            yield f"Submissions that {mistake}: {count} of {len(submissions)}."

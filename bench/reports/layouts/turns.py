@@ -7,17 +7,16 @@ from rich.console import Console
 from rich.padding import Padding
 from rich.text import Text
 
-from zbench.analysis.diagnosis.causes import replay
-from zbench.analysis.diagnosis.columns import measure
-from zbench.analysis.diagnosis.facts import records
-from zbench.analysis.diagnosis.walkthrough import Moment
+from zbench.analysis.diagnosis.grounds import Ground
+from zbench.analysis.diagnosis.spaces import Prior
+from zbench.analysis.diagnosis.walkthrough import Moment, Walk, english, walk_through
 from zbench.formats.arms import Arm
-from zbench.formats.games import PlayedGame
-from zbench.formats.table import GameTable
 from zbench.reports.blocks import Block, Grid, Note
+from zbench.reports.cells import counted
 from zbench.reports.layouts import accounts
 from zendo_core import Scene
 from zendo_core.errors import printable
+from zendo_core.worlds import World
 
 _INKS = ("RED", "BLUE", "GREEN", "YELLOW", "MAGENTA", "CYAN")
 _OUTCOMES = {"win": "won", "loss": "lost", None: "unfinished"}
@@ -47,16 +46,21 @@ def game_list(arm: Arm) -> list[Block]:
 
 
 def scene_line(number: int | None, scene: Scene, label: bool | None) -> Text:
-    """A numbered scene with its label."""
-    line = Text.assemble(f"#{number} ", ("true " if label else "false", "bold"), "  ")
+    """A scene with its label, and its number if the player saw it."""
+    name = f"#{number} " if number else ""
+    line = Text.assemble(name, ("true " if label else "false", "bold"), "  ")
     return line + Text(", ").join(Text(str(piece), style=_ink(piece)) for piece in scene.pieces)
 
 
-def show_game(game: PlayedGame, moments: Sequence[Moment]) -> None:
-    """Print a game, beside what an ideal player knew at each turn."""
-    lines = list(_opening(game))
-    for number, moment in enumerate(moments, 1):
-        lines += _turn(number, moment)
+def show_game(arm: Arm, key: str, prior: Prior) -> None:
+    """Print one of an arm's games, beside what an ideal player knew at each turn."""
+    table = arm.game_table().named([key])
+    ground = Ground(table, prior, has_replays=arm.games[key].outcome == "loss")
+    (walk,) = walk_through(ground)
+    game = walk.game
+    lines = list(_opening(walk, _yardstick(ground)))
+    for number, moment in enumerate(walk.moments, 1):
+        lines += _turn(number, moment, game.item.world)
     if game.hints:
         lines.append(_Line(f"\nHints used: {game.hints}", indent=0))
     console = Console(highlight=False)
@@ -75,36 +79,49 @@ def _heading(text: str) -> _Line:
     return _Line(text, indent=0, style="bold")
 
 
-def _opening(game: PlayedGame) -> Iterator[_Line]:
-    item = game.item
+def _yardstick(ground: Ground) -> str:
+    if ground.prior != "language":
+        return "Measured against greedy, who knows the catalog of hidden rules."
+    (depth,) = ground.depths.values()
+    return f"Measured against occam, who knows only the prompt: any rule of up to {depth} nodes."
+
+
+def _opening(walk: Walk, yardstick: str) -> Iterator[_Line]:
+    game, item = walk.game, walk.game.item
     yield _heading(f"{item.task_id} ({item.tier}, {game.hidden.family}): {_OUTCOMES[game.outcome]}")
     if game.header and game.header.notice:
         yield _Line(game.header.notice, indent=0)
     yield _Line(f"The hidden rule: {game.hidden.rule.english}", indent=0)
     yield _Line(game.hidden.text, style="dim")
-    if game.outcome == "loss":
-        yield from _why(game)
+    yield _Line(yardstick, indent=0)
+    yield from _account(walk)
     yield _heading("\nSeeds")
     for number, (scene, label) in enumerate(item.seeds, 1):
         yield _Line(scene_line(number, scene, label))
 
 
-def _why(game: PlayedGame) -> Iterator[_Line]:
-    table = GameTable.of([game])
-    (facts,) = records(table, measure(table), replay(table))
-    verdict = accounts.explain(game, facts)
-    yield _heading(f"\nWhy it was lost: {' and '.join(verdict.causes)}")
-    yield from map(_Line, verdict.sentences)
+def _account(walk: Walk) -> Iterator[_Line]:
+    title, sentences, guesses = accounts.account_of(walk)
+    if title:
+        yield _heading(f"\n{title}: {walk.cause}" if walk.cause else f"\n{title}")
+    yield from map(_Line, sentences)
+    for text, counterexample in guesses:
+        yield _Line(text, indent=6)
+        if counterexample:
+            yield _Line(scene_line(None, *counterexample), indent=9)
 
 
-def _turn(number: int, moment: Moment) -> Iterator[_Line]:
+def _turn(number: int, moment: Moment, world: World) -> Iterator[_Line]:
     action = moment.turn.action
-    yield _heading(f"\n{number}. {action.capitalize()}, with {moment.alive:,} alive")
-    for leader in moment.leaders:
-        yield _Line(f"{leader.probability:4.0%} {leader.rule_class.rule.english}", style="dim")
+    yield _heading(f"\n{number}. {action.capitalize()}, with {counted(moment.alive, 'rule')} alive")
+    for rule, chance in moment.advice.leaders:
+        yield _Line(f"{chance:6.1%} {english(rule, world)}", style="dim")
     if moment.reasoning:
         yield _Line(moment.reasoning, indent=6, style="italic")
-    yield from _MOVES[action](moment)
+    if action == "submit":
+        yield from _submission(moment, world)
+    else:
+        yield from _experiment(moment) if action == "experiment" else _invalid(moment)
 
 
 def _scene(moment: Moment) -> Iterator[_Line]:
@@ -114,18 +131,19 @@ def _scene(moment: Moment) -> Iterator[_Line]:
 
 def _experiment(moment: Moment) -> Iterator[_Line]:
     yield from _scene(moment)
-    yield _Line(
-        f"It gave {moment.bits:.2f} bits, and promised {moment.expected_bits:.2f}; "
-        f"the best promised {moment.best_bits:.2f}."
-    )
+    best = moment.advice.best_bits
+    rival = "" if best is None else f"; the best promised {best:.2f}"
+    yield _Line(f"It gave {moment.bits:.2f} bits, and promised {moment.expected_bits:.2f}{rival}.")
 
 
-def _submission(moment: Moment) -> Iterator[_Line]:
+def _submission(moment: Moment, world: World) -> Iterator[_Line]:
     turn = moment.turn
-    yield _Line(f"{'Correct' if turn.correct else 'Wrong'}: {moment.english}")
+    yield _Line(f"{'Correct' if turn.correct else 'Wrong'}: {english(str(turn.rule), world)}")
     yield _Line(str(turn.rule), style="dim")
     if moment.contradicts:
         yield _Line(f"It contradicts {', '.join(f'#{number}' for number in moment.contradicts)}.")
+    if moment.is_overlong:
+        yield _Line("It fits, but so does a shorter rule.")
     if turn.scene:
         yield _Line("The counterexample:")
     yield from _scene(moment)
@@ -135,6 +153,3 @@ def _invalid(moment: Moment) -> Iterator[_Line]:
     if moment.turn.rule:
         yield _Line(moment.turn.rule[:_LONGEST_INVALID_RULE])
     yield _Line(moment.turn.error or "The reply was not valid.")
-
-
-_MOVES = {"experiment": _experiment, "submit": _submission, "invalid": _invalid}

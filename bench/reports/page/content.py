@@ -1,14 +1,15 @@
 """All that a report says of one arm."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from zbench.analysis.diagnosis import curves
-from zbench.analysis.diagnosis.diagnostics import Diagnosis, diagnose
+from zbench.analysis.diagnosis.diagnostics import Diagnosis, summarise
 from zbench.analysis.diagnosis.facts import GameFacts
+from zbench.analysis.diagnosis.grounds import Ground, grounds_of
+from zbench.analysis.diagnosis.spaces import Prior
 from zbench.analysis.scores.scoring import Score, score
 from zbench.formats.arms import Arm
-from zendo_core import catalog
 from zendo_core.errors import printable
 
 
@@ -18,35 +19,41 @@ class ArmReport:
 
     arm: Arm
     score: Score
-    diagnosis: Diagnosis | None
-    alive: list[float]
-    greedy_alive: list[float]
-    calibration: list[curves.Point]
+    diagnosis: Diagnosis | None = None
+    ground: Ground | None = None
+    """That of the figures which the page leads with."""
+    alive: Sequence[float] = ()
+    ideal_alive: Sequence[float] = ()
+    calibration: Sequence[curves.Point] = ()
+    """Under the catalog, as p_first is published."""
 
     @property
     def name(self) -> str:
         """The arm's name as the page shows it, and as addresses give it."""
         return printable(self.arm.name)
 
-    @property
-    def facts(self) -> dict[str, GameFacts]:
-        """Those of each game, by its key in the arm."""
-        return self.diagnosis.games if self.diagnosis else {}
 
-
-def analyse(arm: Arm, confidence: float) -> ArmReport:
+def analyse(arm: Arm, prior: Prior, confidence: float) -> ArmReport:
     """Score the arm and, if it has turns, diagnose it."""
-    diagnosis = None if arm.table else diagnose(arm, prior="catalog", confidence=confidence)
-    games = diagnosis.games.values() if diagnosis else ()
-    finished = [game for game in games if game.outcome != "unfinished"]
+    scored = score(arm, confidence=confidence)
+    if arm.table:
+        return ArmReport(arm, scored)
+    grounds = grounds_of(arm.game_table(), prior)
+    diagnosis = summarise(arm, grounds, each_game=True, confidence=confidence)
+    shown = grounds[-1]
     return ArmReport(
         arm,
-        score(arm, confidence=confidence),
+        scored,
         diagnosis,
-        curves.alive_by_experiment(finished),
-        curves.ideal_by_experiment(arm.played.finished(), catalog) if arm.played else [],
-        curves.wins_by_p_first(finished),
+        shown,
+        curves.alive_by_experiment(_finished(diagnosis.shown.games)),
+        curves.ideal_by_experiment(shown.table.finished(), shown.space_of),
+        curves.wins_by_p_first(_finished(diagnosis.games)),
     )
+
+
+def _finished(games: Mapping[str, GameFacts]) -> list[GameFacts]:
+    return [game for game in games.values() if game.outcome != "unfinished"]
 
 
 def tiers_of(reports: Sequence[ArmReport]) -> list[str]:

@@ -19,7 +19,7 @@ const OUTCOMES = { win: "✓ won", loss: "✗ lost", unfinished: "… unfinished
 
 // In the order of their items, so that the arms' games of one item are neighbours.
 const GAMES = index.games
-  .map(([arm, item, repeat, outcome, experiments, causes], number) => ({
+  .map(([arm, item, repeat, outcome, experiments, cause], number) => ({
     number,
     arm: index.arms[arm],
     item: index.items[item],
@@ -28,8 +28,8 @@ const GAMES = index.games
     task: repeat === "0" ? index.items[item].id : `${index.items[item].id}@${repeat}`,
     outcome,
     experiments,
-    causes,
+    cause,
   }))
   .sort((a, b) => a.itemNumber - b.itemNumber);
 
-const causeTags = (game) => game.causes.map((cause) => [html("span", { class: `cause ${cause}` }, cause), " "]);
+const causeTag = ({ cause }) => cause && html("span", { class: `cause ${cause}` }, cause);

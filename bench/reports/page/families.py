@@ -6,8 +6,10 @@ from dataclasses import dataclass, field
 from zbench.analysis.scores.estimates import Figure
 from zbench.formats.games import PlayedGame
 from zbench.reports.blocks import Block, Grid
+from zbench.reports.cells import counted
 from zbench.reports.page.content import ArmReport
 from zendo_core import GameDefinition, RuleClass
+from zendo_core.definitions import Terms
 
 
 @dataclass
@@ -45,6 +47,44 @@ def _family_figures(report: ArmReport) -> Iterator[tuple[str, str, Figure]]:
     plans = report.arm.planned.values()
     for tier, family in dict.fromkeys((plan.tier, plan.family) for plan in plans if plan.family):
         yield tier, family, figures.get(f"{tier}/{family}") or figures[family]
+
+
+def game_notes(reports: Sequence[ArmReport]) -> list[tuple[str, str]]:
+    """Each game's name and description, with the terms that the arms played it under."""
+    played: dict[GameDefinition, dict[Terms, dict[str, None]]] = {}
+    for report in reports:
+        for game in report.arm.games.values():
+            arms = played.setdefault(game.item.definition, {}).setdefault(game.terms, {})
+            arms[report.name] = None
+    notes = []
+    for definition, by_terms in played.items():
+        budgets = [
+            _budget(terms, list(arms) if len(by_terms) > 1 else [])
+            for terms, arms in by_terms.items()
+        ]
+        notes.append((definition.name, " ".join([_pieces(definition), *budgets])))
+    return notes
+
+
+def _pieces(definition: GameDefinition) -> str:
+    vocabulary = definition.vocabulary
+    attributes = "; ".join(
+        f"{name} ({', '.join(values).lower()})" for name, values in vocabulary.attributes.items()
+    )
+    text = f"Each piece has: {attributes}."
+    if vocabulary.larger:
+        order = " < ".join(vocabulary.attributes[vocabulary.larger]).lower()
+        text += f" “Larger” compares {vocabulary.larger}: {order}."
+    return text
+
+
+def _budget(terms: Terms, arms: Sequence[str]) -> str:
+    submissions = counted(terms.submissions, "submission")
+    whose = f" of {', '.join(arms)}" if arms else ""
+    return (
+        f"The budget{whose} is {terms.budget}: an experiment costs {terms.experiment_cost}, and a "
+        f"submission {terms.submission_cost}. A game allows {submissions}."
+    )
 
 
 def tier_table(reports: Sequence[ArmReport]) -> list[Block]:

@@ -139,21 +139,22 @@ def _tiers(axes: Axes, reports: Sequence[ArmReport]) -> Legend:
 
 def _alive(axes: Axes, reports: Sequence[ArmReport]) -> Legend:
     legend: Legend = []
-    ideals = {tuple(report.greedy_alive): k for k, report in enumerate(reports) if report.alive}
+    ideals = {tuple(report.ideal_alive): k for k, report in enumerate(reports) if report.alive}
     for k, report in enumerate(reports):
         if report.alive:
             (line,) = axes.plot(report.alive, linestyle=_dashes(k), **_look(k))
             legend.append((line, _name(report)))
     is_shared = len(ideals) == 1
+    ideal = next(report.ground.ideal for report in reports if report.ground)
     for curve, k in ideals.items():
         color = _GREY if is_shared else _look(k)["color"]
         (line,) = axes.plot(curve, color=color, linewidth=7, alpha=0.25, zorder=1)
         line.set_solid_capstyle("round")
-        name = "greedy, same games" if is_shared else f"greedy for {_name(reports[k])}"
+        name = f"{ideal}, same games" if is_shared else f"{ideal} for {_name(reports[k])}"
         legend.append((line, name))
-    axes.set(yscale="log", xlabel="experiments", ylabel="classes alive")
+    axes.set(yscale="log", xlabel="experiments", ylabel="rules alive")
     axes.xaxis.set_major_locator(MaxNLocator(integer=True))
-    axes.yaxis.set_major_formatter(StrMethodFormatter("{x:,g}"))
+    axes.yaxis.set_major_formatter(StrMethodFormatter("{x:,.0f}"))
     axes.yaxis.set_minor_formatter("")
     return legend
 
@@ -191,17 +192,17 @@ _PLOTS = (
     ),
     Plot(
         "alive",
-        "Classes alive",
-        "How many classes still fit after each experiment, as the geometric mean over finished "
-        "games. A game that stops experimenting keeps its last value. The broad line is greedy, "
-        "with no limit on its experiments.",
+        "Rules alive",
+        "How many rules still fit after each experiment, as the geometric mean over finished "
+        "games. A game that stops experimenting keeps its last value. The broad line is the ideal "
+        "player, with no limit on its experiments.",
         _alive,
     ),
     Plot(
         "p-first",
         "Evidence against wins",
-        "p_first is the chance that the most probable class is the hidden one, when the player "
-        "first submits. Games are in five bins of it, and a larger mark holds more. "
+        "p_first is the chance that the catalog's most probable rule is the hidden one, when the "
+        "player first submits. Games are in five bins of it, and a larger mark holds more. "
         "A second submission can lift an arm above the line.",
         _calibration,
     ),

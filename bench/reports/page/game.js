@@ -1,6 +1,7 @@
 // One game, turn by turn.
 
 const TURN_TITLES = { experiment: "Experiment", submit: "Submission", invalid: "Invalid reply" };
+const BITS_NAMES = ["bits gained", "bits expected", "best on offer"];
 
 // A bare task id also finds a run with another seed than 0.
 function findGame({ arm, task }) {
@@ -12,10 +13,10 @@ function findGame({ arm, task }) {
 function bitsView(values) {
   const longest = Math.max(1, ...values);
   return html("div", { class: "bits" },
-    ["bits gained", "bits expected", "best on offer"].map((name, k) => [
-      html("span", {}, name),
-      html("span", { class: "number" }, values[k].toFixed(2)),
-      html("span", { class: "bar", style: `width: ${(100 * values[k]) / longest}%` }),
+    values.map((value, k) => [
+      html("span", {}, BITS_NAMES[k]),
+      html("span", { class: "number" }, value.toFixed(2)),
+      html("span", { class: "bar", style: `width: ${(100 * value) / longest}%` }),
     ]));
 }
 
@@ -28,27 +29,31 @@ function moveView(turn, scenes) {
     html("p", {}, html("b", {}, turn.correct ? "✓ Correct: " : "✗ Wrong: "), turn.english),
     rule,
     clashes.length > 0 && html("div", { class: "clash" }, "It contradicts what was already shown:", clashes),
+    turn.overlong && html("p", { class: "clash" }, "It fits, but so does a shorter rule."),
     turn.scene && html("div", {}, "The counterexample:", sceneView(turn)),
   ];
 }
 
 function turnView(turn, number, scenes) {
-  const leaders = turn.leaders.map(([phrase, chance]) =>
-    html("li", {}, html("b", {}, `${(100 * chance).toFixed(1)}% `), index.phrases[phrase]));
+  const leaders = (turn.leaders || []).map(([phrase, chance]) =>
+    html("li", {}, html("b", {}, chance ? `${(100 * chance).toFixed(1)}% ` : "<0.1% "), index.phrases[phrase]));
+  const alive = `${counted(turn.alive || 0, "rule")} alive before it${turn.alive ? ", led by:" : "."}`;
   return html("div", { class: "turn" },
     html("div", {}, html("h4", {}, `${number}. ${TURN_TITLES[turn.action]}`), moveView(turn, scenes)),
-    html("div", { class: "note" }, `${turn.alive} alive before it, led by:`, html("ol", {}, leaders)),
+    html("div", { class: "note" }, alive, html("ol", {}, leaders)),
     turn.reasoning && html("details", {}, html("summary", {}, "Reasoning"), html("pre", {}, turn.reasoning)));
 }
 
-function stepsView(game, state) {
+// The links are never made anew, so that they keep their places and the focus.
+function showSteps(game, state) {
   const listed = gamesFor(state);
-  const place = listed.indexOf(game);
-  const step = (other, id, text) => place >= 0 && other && html("a", { id, href: addressOf(other) }, text);
-  return html("p", { class: "links" },
-    html("a", { id: "back", href: addressWith({ view: "games" }) }, "Back to the list ", html("kbd", {}, "Esc")),
-    step(listed[place - 1], "previous", ["Previous ", html("kbd", {}, "p")]),
-    step(listed[place + 1], "next", ["Next ", html("kbd", {}, "n")]));
+  const place = placeOf(game, listed);
+  byId("back").href = addressWith({ view: "games" });
+  for (const [id, step] of [["previous", -1], ["next", 1]]) {
+    const other = place >= 0 && listed[place + step];
+    byId(id).href = other ? addressOf(other) : location.hash;
+    byId(id).setAttribute("aria-disabled", !other);
+  }
 }
 
 function twinsView(game) {
@@ -61,13 +66,12 @@ function twinsView(game) {
       `${name(twin)}: ${OUTCOMES[twin.outcome]}`)));
 }
 
-function whyView(game, details) {
-  const replays = (details.replays || []).map((won, k) =>
-    html("li", {}, html("b", {}, OUTCOMES[won ? "win" : "loss"]), index.replays[k]));
-  return details.why && html("div", { id: "why" },
-    html("h3", {}, game.outcome === "loss" ? "Why it was lost " : "Why it is unfinished ", causeTags(game)),
-    details.why.map((sentence) => html("p", {}, sentence)),
-    replays.length > 0 && html("ol", { class: "note" }, replays));
+function accountView(game, { title, sentences, guesses }) {
+  return html("div", { id: "why" },
+    html("h3", {}, title, " ", causeTag(game)),
+    sentences.map((sentence) => html("p", {}, sentence)),
+    guesses.length > 0 &&
+      html("ol", {}, guesses.map((guess) => html("li", {}, guess.text, guess.scene && sceneView(guess)))));
 }
 
 function showGame(game, state) {
@@ -76,13 +80,13 @@ function showGame(game, state) {
   const scenes = [...details.seeds, ...details.turns.filter((turn) => turn.scene)];
   const hints = details.hints ? `, hints used: ${details.hints}` : "";
   const title = `${game.arm}, ${game.task}: ${OUTCOMES[game.outcome]}`;
+  showSteps(game, state);
   setChildren("game-head",
-    stepsView(game, state),
     html("h2", {}, title),
     twinsView(game),
     html("p", {}, `The hidden rule (${tier}, ${family}${hints}): `, html("b", {}, index.phrases[english])),
     html("p", {}, html("code", {}, rule)),
-    whyView(game, details));
+    details.account && accountView(game, details.account));
   setChildren("turns",
     html("div", { class: "turn" }, html("div", {}, html("h4", {}, "Seeds"), details.seeds.map(sceneView))),
     details.turns.map((turn, k) => turnView(turn, k + 1, scenes)));

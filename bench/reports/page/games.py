@@ -6,12 +6,13 @@ from typing import Any, Generic, TypeVar
 import msgspec
 
 from zbench.analysis.diagnosis.causes import CAUSES
-from zbench.analysis.diagnosis.walkthrough import Moment, walk_through
+from zbench.analysis.diagnosis.walkthrough import Moment, Walk, english
 from zbench.formats.games import PlayedGame
 from zbench.reports.layouts import accounts
 from zbench.reports.page.content import ArmReport
-from zendo_core import RuleClass, Scene
+from zendo_core import Scene
 from zendo_core.errors import printable
+from zendo_core.worlds import World
 
 Value = TypeVar("Value")
 
@@ -37,15 +38,12 @@ class GameEncoder:
         self._arms: _Pool[str] = _Pool()
         self._items: _Pool[dict[str, Any]] = _Pool()
         self._phrases: _Pool[str] = _Pool()
-        self._phrase_places: dict[Hashable, int] = {}
         self._pieces: _Pool[dict[str, str]] = _Pool()
         self._rows: list[list[Any]] = []
 
-    def add(self, report: ArmReport, key: str) -> dict[str, Any]:
+    def add(self, report: ArmReport, key: str, walk: Walk) -> dict[str, Any]:
         """Put a game into the index, and return all that is needed only to open it."""
-        game = report.arm.games[key]
-        moments = walk_through(game)
-        verdict = accounts.explain(game, report.facts[key])
+        game = walk.game
         self._rows.append(
             [
                 self._arms.place(report.name, report.name),
@@ -53,19 +51,19 @@ class GameEncoder:
                 _repeat(game, key),
                 game.outcome or "unfinished",
                 sum(turn.action == "experiment" for turn in game.turns),
-                verdict.causes,
+                walk.cause,
             ]
         )
         details = {
             "hints": game.hints,
-            "why": verdict.sentences,
-            "replays": verdict.replays,
+            "account": self._account(accounts.account_of(walk)),
             "seeds": [
                 {"scene": self._scene(scene), "label": label, "number": number}
                 for number, (scene, label) in enumerate(game.item.seeds, 1)
             ],
         }
-        return _without_blanks(details) | {"turns": list(map(self._turn, moments))}
+        turns = [self._turn(moment, game.item.world) for moment in walk.moments]
+        return _without_blanks(details) | {"turns": turns}
 
     def index(self) -> dict[str, Any]:
         """What the list needs of every game added so far, and the values that games share."""
@@ -76,7 +74,6 @@ class GameEncoder:
             "phrases": self._phrases.values,
             "pieces": self._pieces.values,
             "causes": CAUSES,
-            "replays": accounts.REPLAYS,
         }
 
     def _item(self, game: PlayedGame) -> int:
@@ -87,29 +84,39 @@ class GameEncoder:
             "tier": item.tier,
             "family": printable(str(game.hidden.family)),
             "rule": game.hidden.text,
-            "english": self._phrase(game.hidden),
+            "english": self._phrase(game.hidden.text, item.world),
         }
         return self._items.place((item.world, item.task_id, game.hidden.text, item.seeds), fields)
 
-    def _turn(self, moment: Moment) -> dict[str, Any]:
+    def _account(self, account: accounts.Account) -> dict[str, Any] | None:
+        guesses = [
+            {
+                "text": text,
+                "scene": answer and self._scene(answer[0]),
+                "label": answer and answer[1],
+            }
+            for text, answer in account.guesses
+        ]
+        return account._asdict() | {"guesses": guesses} if account.title else None
+
+    def _turn(self, moment: Moment, world: World) -> dict[str, Any]:
         turn = moment.turn
-        bits = moment.bits, moment.expected_bits, moment.best_bits
+        leaders, best_bits = moment.advice
+        bits = [each for each in (moment.bits, moment.expected_bits, best_bits) if each is not None]
         return _without_blanks(
             {
                 "action": turn.action,
                 "alive": moment.alive,
-                "leaders": [
-                    [self._phrase(each.rule_class), round(each.probability, 3)]
-                    for each in moment.leaders
-                ],
+                "leaders": [[self._phrase(rule, world), round(p, 3)] for rule, p in leaders],
                 "scene": turn.scene and self._scene(turn.scene),
                 "label": turn.label,
                 "number": moment.scene_number,
                 "bits": turn.action == "experiment" and [round(each, 2) for each in bits],
                 "rule": turn.rule,
-                "english": moment.english,
+                "english": turn.action == "submit" and english(str(turn.rule), world),
                 "correct": turn.correct,
                 "contradicts": moment.contradicts,
+                "overlong": moment.is_overlong,
                 "error": turn.error,
                 "reasoning": moment.reasoning,
             }
@@ -121,12 +128,9 @@ class GameEncoder:
             self._pieces.place((vocabulary, number), vocabulary.objects[number]) for number in scene
         ]
 
-    def _phrase(self, rule_class: RuleClass) -> int:
-        key = rule_class.world, rule_class.text
-        if key not in self._phrase_places:  # putting a rule into English is slow
-            english = rule_class.rule.english
-            self._phrase_places[key] = self._phrases.place(english, english)
-        return self._phrase_places[key]
+    def _phrase(self, rule: str, world: World) -> int:
+        phrase = english(rule, world)
+        return self._phrases.place(phrase, phrase)
 
 
 def _repeat(game: PlayedGame, key: str) -> str:

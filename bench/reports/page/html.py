@@ -10,6 +10,7 @@ from typing import Any
 import jinja2
 
 from zbench.analysis.diagnosis.diagnostics import Diagnosis
+from zbench.analysis.diagnosis.walkthrough import walk_through
 from zbench.reports import cells
 from zbench.reports.layouts import costs, diagnosis, overview, scores, verdicts
 from zbench.reports.page import families, summaries
@@ -57,9 +58,12 @@ def _assets() -> dict[str, str]:
 
 def _cause_tables(diagnoses: Sequence[Diagnosis]) -> dict[str, Any]:
     """What the templates show of the arms that have turns."""
+    ideal = diagnoses[0].ideal if diagnoses else ""
     return {
+        "ideal": ideal,
+        "yardstick": overview.yardstick(diagnoses),
         "causes": {
-            cause: overview.CAUSES_IN_WORDS["greedy"][cause]
+            cause: overview.CAUSES_IN_WORDS[ideal][cause]
             for cause in diagnosis.shown_causes(diagnoses)
         },
         "cause_rows": summaries.cause_rows(diagnoses),
@@ -76,6 +80,7 @@ def _result_tables(reports: Sequence[ArmReport]) -> dict[str, Any]:
     """What the templates show of every arm."""
     return {
         "level": cells.level(reports[0].score.confidence),
+        "game_notes": families.game_notes(reports),
         "tier_table": families.tier_table(reports),
         "leaderboard": summaries.leaderboard(reports),
         "cost": costs.costs([report.score for report in reports]),
@@ -85,10 +90,16 @@ def _result_tables(reports: Sequence[ArmReport]) -> dict[str, Any]:
 
 
 def _games(reports: Sequence[ArmReport], encoder: GameEncoder, progress: Progress) -> Iterator[str]:
-    games = [(report, key) for report in reports for key in report.arm.games]
-    for done, (report, key) in enumerate(games):
-        progress(done, len(games))
-        yield embeddable(encoder.add(report, key))
+    total = sum(len(report.arm.games) for report in reports)
+    games = (
+        (report, key, walk)
+        for report in reports
+        if report.ground
+        for key, walk in zip(report.arm.games, walk_through(report.ground), strict=True)
+    )
+    for done, game in enumerate(games):
+        progress(done, total)
+        yield embeddable(encoder.add(*game))
 
 
 def _environment() -> jinja2.Environment:

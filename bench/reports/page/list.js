@@ -7,14 +7,19 @@ const searchedText = (item) =>
 
 function gamesFor({ arm, tier, family, outcome, cause, search }) {
   const allows = (wanted, value) => !wanted || wanted === value;
-  const sought = search.trim().replace(/\s+/g, " ").toLowerCase();
+  const words = search.toLowerCase().split(/\s+/);
   return GAMES.filter((game) =>
     allows(arm, game.arm) &&
     allows(tier, game.item.tier) &&
     allows(family, game.item.family) &&
     allows(outcome, game.outcome) &&
-    (!cause || game.causes.includes(cause)) &&
-    searchedText(game.item).includes(sought));
+    allows(cause, game.cause) &&
+    words.every((word) => searchedText(game.item).includes(word)));
+}
+
+// A game's place in a list. One that was reached from its twin has that twin's place.
+function placeOf(game, listed) {
+  return listed.includes(game) ? listed.indexOf(game) : listed.findIndex((other) => other.item === game.item);
 }
 
 function fillFilters() {
@@ -35,7 +40,7 @@ function fillFilters() {
 function showFilters(state) {
   return FILTERS.flatMap((name) => {
     const control = byId(`filter-${name}`);
-    if (control.value !== state[name]) control.value = state[name];
+    if (control.value !== state[name] || control.selectedIndex === -1) control.value = state[name];
     if (control.selectedIndex !== -1) return [];
     return [`This report has no games with the ${name} “${state[name]}”.`];
   });
@@ -47,7 +52,7 @@ function gameRow(game, place) {
     html("span", { class: "who" }, game.arm),
     html("code", {}, game.task),
     html("span", { class: "note" }, `${game.item.tier}, ${counted(game.experiments, "experiment")}`),
-    html("span", {}, causeTags(game)),
+    html("span", {}, causeTag(game)),
     html("span", { class: "rule" }, index.phrases[game.item.english]));
 }
 

@@ -36,5 +36,5 @@ function pieceView(number) {
 
 function sceneView({ scene, label = false, number }) {
   return html("div", { class: "scene" },
-    html("span", { class: `label ${label}` }, `#${number} ${label}`), scene.map(pieceView));
+    html("span", { class: `label ${label}` }, number ? `#${number} ${label}` : `${label}`), scene.map(pieceView));
 }

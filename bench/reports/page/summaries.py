@@ -33,9 +33,9 @@ class CauseRow(NamedTuple):
 def cause_rows(diagnoses: Sequence[Diagnosis]) -> list[CauseRow]:
     """A row for each arm."""
     return [
-        CauseRow(each.arm, each.win_rate, each.causes, {"arm": printable(each.arm)})
+        CauseRow(each.arm, each.win_rate, each.shown.causes, {"arm": printable(each.arm)})
         for each in diagnoses
-        if each.causes
+        if each.shown.causes
     ]
 
 
@@ -44,7 +44,7 @@ def tier_cause_rows(own: Diagnosis) -> list[CauseRow]:
     arm = printable(own.arm)
     return [
         CauseRow(tier, own.tier_win_rates[tier], causes, {"arm": arm, "tier": tier})
-        for tier, causes in (own.tier_causes or {}).items()
+        for tier, causes in (own.shown.tier_causes or {}).items()
     ]
 
 
@@ -72,7 +72,7 @@ def _with_baselines(grid: Grid, baselines: dict[str, float | None]) -> Grid:
 
 def all_diagnostics(diagnoses: Sequence[Diagnosis]) -> list[Block]:
     """A row for each diagnostic with its meaning, and a column for each arm."""
-    summaries = [each.summary["all"] for each in diagnoses]
+    summaries = [each.shown.summary["all"] for each in diagnoses]
     rows = [
         [name, meaning, *(diagnosis.cell(getattr(summary, name)) for summary in summaries)]
         for name, meaning in MEANINGS.items()

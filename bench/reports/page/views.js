@@ -38,17 +38,31 @@ function updateLinks(state) {
 function show() {
   clearTimeout(scrollTimer);
   const state = readAddress();
+  const scrolled = scrollY;
   const leftGame = lastGame;
   lastGame = undefined;
   const { view, title, top } = draw(state);
   for (const each of document.querySelectorAll("main > section")) each.hidden = each !== view;
   document.title = title ? `${title} · zbench report` : "zbench report";
   updateLinks(state);
+  const scrollFor = (element) => scrollY + element.getBoundingClientRect().top - byId("views").offsetHeight;
   if (history.state && state.view !== "games") scrollTo(0, history.state.scroll);
-  else scrollTo(0, top ? scrollY + top.getBoundingClientRect().top - byId("views").offsetHeight : 0);
-  if (state.view === "games" && leftGame) {
-    byId("list").querySelector(`[data-number="${leftGame.number}"]`)?.focus({ preventScroll: true });
+  // From game to game, the links that lead there stay where they are, if they are in view.
+  else if (leftGame && lastGame) scrollTo(0, Math.min(scrolled, scrollFor(byId("steps"))));
+  else scrollTo(0, top ? scrollFor(top) : 0);
+  if (state.view === "games" && leftGame) returnToRow(placeOf(leftGame, gamesFor(state)));
+}
+
+// The list stays as it was left if the row is in view. Otherwise it starts at that row.
+function returnToRow(place) {
+  if (place < 0) return;
+  const row = () => byId("list").querySelector(`[data-place="${place}"]`);
+  const box = row()?.getBoundingClientRect();
+  if (!box || box.top < 0 || box.bottom > innerHeight) {
+    history.replaceState(null, "", addressWith({ at: place }));
+    show();
   }
+  row().focus({ preventScroll: true });
 }
 
 // The list's place goes into the address. That of another view goes into its entry in the history.
@@ -66,6 +80,11 @@ function onClick(event) {
   keepPlace();
   const { number } = link.dataset;
   if (number) link.href = addressOf(GAMES.find((game) => game.number === Number(number)));
+  // A link to the present address changes nothing that the browser would report.
+  if (link.hash !== location.hash || event.ctrlKey || event.metaKey || event.shiftKey) return;
+  event.preventDefault();
+  history.replaceState(null, "");
+  show();
 }
 
 // Typing makes one step in the history, however many letters it takes.

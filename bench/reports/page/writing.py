@@ -4,6 +4,7 @@ import os
 from collections import Counter
 from collections.abc import Callable, Iterable
 from pathlib import Path
+from typing import Literal
 
 from zbench.analysis.scores.ranking import leagues
 from zbench.arguments import plain_arguments
@@ -24,6 +25,7 @@ def report(
     out: AnyPath = "report.html",
     *,
     figures: AnyPath | None = None,
+    prior: Literal["language", "catalog"] = "language",
     reasoning: bool = True,
     game: AnyGame | None = None,
     confidence: float = 0.95,
@@ -36,6 +38,8 @@ def report(
             so give the files to have those in the page.
         out: The page to write.
         figures: A folder into which the plots are also written, as SVG and PDF.
+        prior: What the ideal player knows: the prompt's "language", or the "catalog" of hidden
+            rules, which is quicker.
         reasoning: Whether to keep the thoughts and raw replies of the files, or only their moves.
         game: The game of any transcripts among the files. A run file holds its own.
         confidence: The intervals' level.
@@ -54,6 +58,8 @@ def report(
         >>> zbench.report("forgetful.jsonl", "page.html").name
         'page.html'
     """
+    if prior not in ("language", "catalog"):
+        raise ZendoError(f"unknown prior {quoted(prior)}; expected language or catalog")
     with needs_extra("report"):
         from zbench.reports.page.content import analyse
         from zbench.reports.page.figures import plots_for, render
@@ -62,7 +68,7 @@ def report(
     loaded = _load(arms, reasoning, game)
     inputs = [path for arm in loaded for path in arm.paths]
     check_outputs([out], inputs)
-    by_name = {arm.name: analyse(arm, confidence) for arm in loaded}
+    by_name = {arm.name: analyse(arm, prior, confidence) for arm in loaded}
     ranked = leagues([each.score for each in by_name.values()])
     reports = [by_name[score.arm] for league in ranked for score in league]
     svgs = {plot: render(plot, reports, "svg") for plot in plots_for(reports)}
