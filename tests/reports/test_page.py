@@ -12,6 +12,7 @@ from playwright.sync_api import expect, sync_playwright
 
 import zbench
 from support import DATA
+from support.files import transcript, write_lines
 from zbench.analysis.diagnosis import curves
 from zbench.cli import main
 from zbench.players import Reply
@@ -21,6 +22,8 @@ from zbench.reports.layouts import verdicts
 from zendo_core import ZendoError, catalog
 
 MARKUP = '</script><!--<img src=x onerror="document.title=1">$\\x$ {{ 7 }} &arm=a#b+c%20' + "W" * 40
+GAMES = ("standard", "cards")
+PHONE = {"width": 360, "height": 740}
 PATIENCE_MS = 120_000  # a busy machine must fail no test
 OFFLINE = [
     "--disable-background-networking",
@@ -75,7 +78,7 @@ def tab(folder):
         pytest.skip("no Chromium")
     with sync_playwright() as playwright:
         browser = playwright.chromium.launch(executable_path=program, args=OFFLINE)
-        tab = browser.new_page(viewport={"width": 360, "height": 740}, offline=True)
+        tab = browser.new_page(viewport=PHONE, offline=True)
         tab.set_default_timeout(PATIENCE_MS)
         expect.set_options(timeout=PATIENCE_MS)
         tab.trouble = trouble = []
@@ -127,21 +130,43 @@ def test_the_page_leads_with_the_causes_and_they_lead_to_their_games(visit, runs
     assert page.locator("h2").first.inner_text() == "Why games were lost"
     rows = table(page, "#causes")
     assert rows["greedy"][:5] == ["100.0", "0.0", "0.0", "0.0", "0.0"]
+    assert "Measured against occam" in page.inner_text("#causes")
     for cells in rows.values():
         assert sum(map(float, cells[:5])) == pytest.approx(100, abs=0.3)
-    assert float(rows["cards"][4]) > 0  # its budget is too small for greedy too
+    assert float(rows["cards"][4]) > 0  # its budget is too small for occam too
 
     diagnosis = zbench.diagnose(loaded(runs["forgetful"], first=10))
     assert "\n".join(["forgetful", *verdicts.sentences(diagnosis)]) in page.inner_text(".verdicts")
     assert "twice pools 2 repeats" in page.inner_text("#causes")
-    facts = diagnosis.games
-    page.click("#causes a[href*='forgetful'][href*='reading']")
-    misread = [key for key, game in facts.items() if game.causes.reading == 1]
-    expect(page.locator("#list a")).to_have_count(len(misread))
-    assert sorted(listed(page)) == sorted(misread)
+    facts = diagnosis.language.games
+    page.click("#causes a[href*='forgetful'][href*='stopping']")
+    stopped = [key for key, game in facts.items() if game.causes.cause == "stopping"]
+    expect(page.locator("#list a")).to_have_count(len(stopped))
+    assert sorted(listed(page)) == sorted(stopped)
     page.click("#list a")
-    expect(page.locator("#why")).to_contain_text("An ideal reader wins with no experiments but")
-    assert page.locator("#why li b").all_inner_texts()[:2] == ["✗ lost", "✓ won"]
+    expect(page.locator("#why")).to_contain_text("Left alone, it wins after")
+    assert "Correct" in page.locator("#why li").last.inner_text()
+
+
+def test_the_page_describes_its_games(visit):
+    notes = visit("").locator(".game").all_inner_texts()
+    standard, cards = (next(n for n in notes if f"The {name} game" in n) for name in GAMES)
+    assert "shape (pyramid, block, wedge)" in standard.lower()
+    assert "compares size: small < medium < large. The budget is 30:" in standard
+    assert "The budget is 8:" in cards
+
+
+def test_the_catalog_is_a_choice(tab, runs, tmp_path):
+    (arm,) = zbench.load(runs["greedy"], first=1)
+    page = zbench.report(arm, tmp_path / "page.html", prior="catalog")
+    tab.goto(f"{page.as_uri()}#game?arm=greedy&task={next(iter(arm.games))}")
+    expect(tab.locator("#game")).to_contain_text("Measured against greedy")
+    _, expected, best = tab.locator(".bits .number").all_inner_texts()[:3]
+    assert expected == best
+    assert "1 rule alive before it" in tab.locator(".turn").last.inner_text()
+    assert tab.locator("#why").count() == 0
+    with pytest.raises(ZendoError, match="expected language or catalog"):
+        zbench.report(arm, page, prior="wide")
 
 
 def test_the_overview_has_the_baseline_the_plots_and_every_meaning(visit, runs):
@@ -213,10 +238,63 @@ def test_from_a_game_to_its_twins_and_back_to_the_list(visit):
     page.go_back()
     page.click("#twins >> text=greedy")
     expect(page).to_have_title(f"greedy, {task}: ✓ won · zbench report")
-    expect(page.locator("#why")).to_have_count(0)
+    expect(page.locator("#why .cause")).to_have_count(0)
     page.keyboard.press("Escape")
     expect(row).to_be_in_viewport()
     assert chosen(page) == {"arm": "forgetful", "outcome": "loss", "at": "12"}
+
+
+def test_next_stays_put_and_escape_finds_the_row_on_another_page(visit):
+    page = visit("games?at=195")
+    page.click("#list a[data-place='198']")
+    expect(page.locator("#next")).to_be_visible()
+    page.evaluate("scrollTo(0, 30)")
+    box = page.locator("#next").bounding_box()
+    for _ in range(3):
+        before = page.title()
+        page.mouse.click(box["x"] + 5, box["y"] + 5)
+        expect(page).not_to_have_title(before)
+        assert page.locator("#next").bounding_box() == box
+        expect(page.locator("#next")).to_be_focused()
+    page.keyboard.press("Escape")
+    row = page.locator("#list a[data-place='201']")
+    expect(row).to_be_focused()
+    expect(row).to_be_in_viewport()
+
+
+def test_a_link_of_the_bar_works_twice(visit):
+    page = visit("")
+    for _ in range(2):
+        page.click("#views >> text=Diagnostics")
+        expect(page.locator("#diagnostics h2")).to_be_in_viewport()
+        page.evaluate("scrollTo(0, 0)")
+
+
+def test_clearing_the_filters_clears_their_complaint(visit):
+    page = visit("games?arm=gone")
+    page.click("text=Clear the filters")
+    expect(page.locator("#count")).to_contain_text("222 games")
+
+
+def test_the_families_headings_stay_in_view(visit):
+    page = visit("families")
+    page.set_viewport_size({"width": 1000, "height": 600})
+    page.locator("#families tbody tr").last.scroll_into_view_if_needed()
+    page.evaluate("scrollTo(0, 9999)")
+    top = page.locator("#families thead").bounding_box()["y"]
+    bar = page.locator("#views").bounding_box()
+    page.set_viewport_size(PHONE)
+    assert bar["y"] + bar["height"] <= top < 300
+
+
+def test_an_unfinished_game_has_no_cause(tab, tmp_path):
+    game = transcript(finished=False)
+    write_lines(tmp_path / "a.jsonl", [game | {"turns": game["turns"][:1]}])
+    page = zbench.report(tmp_path / "a.jsonl", tmp_path / "page.html")
+    tab.goto(f"{page.as_uri()}#games?outcome=unfinished")
+    tab.click("#list a")
+    expect(tab.locator("#why")).to_contain_text("The record ends here")
+    assert (tab.locator("#why .cause").count(), tab.locator(".turn").count()) == (0, 2)
 
 
 def test_each_repeat_has_an_address(visit, folder):
@@ -266,7 +344,8 @@ def test_search_finds_families_rules_and_ids(visit, runs):
     games = loaded(runs["greedy"], first=10).games
     task, game = list(games.items())[25]
     page = visit("games?arm=greedy")
-    for text in (game.item.family, game.hidden.text.lower(), game.hidden.rule.english, task):
+    backwards = " ".join(reversed(game.hidden.rule.english.split()))
+    for text in (game.item.family, game.hidden.text.lower(), backwards, task):
         page.fill("#filter-search", text)
         assert task in listed(page)
         assert len(listed(page)) < 10
@@ -274,7 +353,7 @@ def test_search_finds_families_rules_and_ids(visit, runs):
 
 
 def test_a_game_opens_turn_by_turn_and_text_stays_text(visit, folder):
-    facts = zbench.diagnose(loaded(folder / "wordy.jsonl")).games
+    facts = zbench.diagnose(loaded(folder / "wordy.jsonl")).language.games
     task, game = next(each for each in facts.items() if not each[1].submissions[-1].consistent)
     page = visit(f"game?{urlencode({'arm': MARKUP, 'task': task})}")
     expect(page).to_have_title(f"{MARKUP}, {task}: ✗ lost · zbench report")
@@ -295,19 +374,15 @@ def test_pieces_that_cannot_be_drawn_are_words(visit, folder):
     assert page.locator("#game svg, #twins").count() == 0
 
 
-def test_a_phone_keeps_row_names_in_view_and_wraps_long_ones(visit, folder):
+def test_a_phone_cuts_off_no_cell(visit, folder):
     task = next(iter(loaded(folder / "wordy.jsonl").games))
     for address in (f"game?arm=greedy&task={task}", "games", "families", "diagnostics"):
         page = visit(address)
         page.eval_on_selector_all("details", "all => all.forEach(each => { each.open = true })")
         assert page.evaluate("document.documentElement.scrollWidth") <= 360
-    page.eval_on_selector_all(".scroll", "all => all.forEach(each => each.scrollBy(999, 0))")
-    assert page.locator("#leaderboard .scroll").first.evaluate("table => table.scrollLeft") > 100
-    assert page.locator("#causes .scroll").evaluate("table => table.scrollLeft") == 0
-    names = page.locator("#overview table:not(.causes) tbody th")
-    edges = names.evaluate_all("all => all.map(each => each.getBoundingClientRect().toJSON())")
-    assert all(0 <= box["left"] < box["right"] < 180 for box in edges)
-    assert MARKUP in names.all_inner_texts()
+        boxes = page.locator(".scroll:visible, td:visible")
+        assert boxes.evaluate_all("all => all.filter(b => b.scrollWidth > b.clientWidth)") == []
+    assert MARKUP in page.locator("#leaderboard tbody th").all_inner_texts()
 
 
 def test_from_python_with_or_without_reasoning(folder, tmp_path):

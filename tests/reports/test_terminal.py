@@ -28,10 +28,11 @@ def test_show(cli, tmp_path):
 def test_show_says_why_a_game_was_lost(cli):
     zbench.run("seed-only", "a.jsonl", tiers="T4", first=1)
     zbench.run("greedy", "b.jsonl", tiers="T4", first=1)
+    assert "Measured against occam" in cli("show", "a.jsonl", "dev").stdout
     needed = cli("show", "b.jsonl", "dev").stdout.count(". Experiment")
-    text = " ".join(cli("show", "a.jsonl", "dev").stdout.split())
+    text = " ".join(cli("show", "a.jsonl", "dev", "--prior", "catalog").stdout.split())
     assert "Why it was lost: stopping The player ran 0 experiments" in text
-    assert f"greedy wins after {needed}." in text
+    assert f"greedy loses too. Left alone, it wins after {needed} experiments." in text
 
 
 def test_show_keeps_a_models_text_as_text(cli, tmp_path):
@@ -53,9 +54,9 @@ def test_show_is_the_same_under_every_presentation(cli):
     for presentation in ("stateless", "chat", "tools"):
         path = f"{presentation}.jsonl"
         zbench.run("greedy", path, game="cards", tiers="C2", first=1, presentation=presentation)
-        shown.add(cli("show", path, "dev").stdout)
+        shown.add(cli("show", path, "dev", "--prior", "catalog").stdout)
     (text,) = shown
-    assert "Submit, with 1 alive" in text
+    assert "Submit, with 1 rule alive" in text
 
 
 def test_show_gives_the_calls_of_an_invalid_reply(cli):

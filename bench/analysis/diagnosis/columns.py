@@ -9,7 +9,7 @@ from typing import NamedTuple, TypeVar
 import numpy as np
 
 from zbench.analysis.diagnosis.replays import Guesses
-from zbench.analysis.diagnosis.spaces import SpaceOf, classes_of
+from zbench.analysis.diagnosis.spaces import SpaceOf, classes_of, summaries
 from zbench.formats.steps import EXPERIMENT, NONE, SUBMIT
 from zbench.formats.table import GameTable, listed_rules
 from zendo_core import Rule, catalog
@@ -117,8 +117,8 @@ class _Batch:
         self.evidence = table.evidence()
         self.latest = offsets_of(table.has_scene)[:-1] - 1
         """For each step, the place in `evidence` of the last scene before it."""
-        alive, total, self.top, self.ties, self.fewest_nodes = space.summaries(
-            self.evidence, threads
+        alive, total, self.top, self.ties, self.fewest_nodes = summaries(
+            space, self.evidence, threads
         ).T
         self.alive: Ints = alive.astype(np.int64)
         self.p_ideal = _ratio(self.top, total)

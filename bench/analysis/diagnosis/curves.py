@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from zbench.analysis.diagnosis.facts import GameFacts
 from zbench.analysis.diagnosis.replays import first_paths
-from zbench.analysis.diagnosis.spaces import SpaceOf
+from zbench.analysis.diagnosis.spaces import SpaceOf, summaries
 from zbench.formats.steps import SEED
 from zbench.formats.table import GameTable
 from zendo_core import Game, Item, catalog
@@ -39,7 +39,7 @@ def ideal_by_experiment(table: GameTable, space_of: SpaceOf) -> list[float]:
         space = space_of(world)
         paths = first_paths(part, space, None, None)
         evidence = part.evidence(part.does(SEED)).then(paths.experiments)
-        counts = space.summaries(evidence)[:, 0].astype(int).tolist()
+        counts = summaries(space, evidence)[:, 0].astype(int).tolist()
         last_seeds = evidence.offsets[:-1] + part.games["seeds"] - 1
         alive += [counts[a:b] for a, b in zip(last_seeds, evidence.offsets[1:], strict=True)]
     return _mean_curve(alive)

@@ -15,8 +15,8 @@ from msgspec import Struct
 
 from zbench.analysis.diagnosis.causes import CAUSES
 from zbench.analysis.diagnosis.grounds import Ground
-from zbench.analysis.diagnosis.retelling import Guess, retell
-from zbench.analysis.diagnosis.spaces import classes_of
+from zbench.analysis.diagnosis.retelling import Guess, Odds, retell
+from zbench.analysis.diagnosis.spaces import classes_of, summaries
 from zbench.formats.games import PlayedGame
 from zbench.formats.records import FullDecision
 from zbench.formats.steps import SEED, SUBMIT
@@ -69,8 +69,8 @@ class Walk(Struct, frozen=True, gc=False):
     game: PlayedGame
     ideal: str
     moments: list[Moment]
-    hidden_chance: float | None
-    """The hidden rule's probability before the last turn; None if it is beyond the language."""
+    odds: Odds | None
+    """The hidden rule's, before the last turn; None if it is beyond the language."""
     cause: str | None
     """That of the first replay to win a lost game."""
     replay: list[Guess]
@@ -87,8 +87,8 @@ def walk_through(ground: Ground) -> list[Walk]:
         batch = _Batch(part, ground.space_of(world), ground.prior == "language")
         for place, (row, game) in enumerate(zip(rows.tolist(), part, strict=True)):
             cause = CAUSES[causes[row]] if row in told else None
-            moments, chance = batch.moments(place, game), batch.hidden_chance(place, game)
-            walks[row] = Walk(game, ground.ideal, moments, chance, cause, told.get(row, []))
+            moments, odds = batch.moments(place, game), batch.odds(place, game)
+            walks[row] = Walk(game, ground.ideal, moments, odds, cause, told.get(row, []))
     return [walks[row] for row in sorted(walks)]
 
 
@@ -105,7 +105,7 @@ class _Batch:
         self._table = table
         self._space = space
         self._evidence = table.evidence()
-        self._snapshots = list(map(Snapshot._make, space.summaries(self._evidence).tolist()))
+        self._snapshots = list(map(Snapshot._make, summaries(space, self._evidence).tolist()))
         self._advice = list(self._shortest() if is_language else self._most_probable())
         self._hidden = classes_of(table.games["rule"].tolist(), space).tolist()
         self._mislabelled = _mislabelled(table, space.world)
@@ -135,12 +135,12 @@ class _Batch:
             moments.append(moment)
         return moments
 
-    def hidden_chance(self, place: int, game: PlayedGame) -> float | None:
+    def odds(self, place: int, game: PlayedGame) -> Odds | None:
         if self._hidden[place] == NO_CLASS:
             return None
         shown = len(game.item.seeds) + sum(turn.scene is not None for turn in game.turns[:-1])
         before = self._snapshots[self._evidence.offsets[place] + shown - 1]
-        return float(self._space.weights[self._hidden[place]] / before.total_weight)
+        return Odds.of(self._hidden[place], before, self._space)
 
     def _shortest(self) -> Iterator[Advice]:
         """After each scene."""

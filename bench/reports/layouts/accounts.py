@@ -3,13 +3,13 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from zbench.analysis.diagnosis.retelling import Guess
+from zbench.analysis.diagnosis.retelling import Guess, Odds
 from zbench.analysis.diagnosis.walkthrough import Walk, english
 from zbench.reports.cells import counted
 from zendo_core import Scene
 
-LUCKY = 0.5
-"""A win is luck if the evidence gave its rule less than this chance."""
+LUCKY = 0.5 - 1e-9
+"""A win is luck if the evidence gave its rule less than an even chance."""
 
 _READERS = {
     "occam": "submits the shortest rule that fits the player's experiments",
@@ -30,6 +30,7 @@ class Account(NamedTuple):
     title: str = ""
     sentences: tuple[str, ...] = ()
     guesses: tuple[ToldGuess, ...] = ()
+    mistakes: tuple[str, ...] = ()
 
 
 def account_of(walk: Walk) -> Account:
@@ -38,17 +39,17 @@ def account_of(walk: Walk) -> Account:
         return Account("Unfinished", ("The record ends here, so this game has no cause.",))
     if walk.cause is None:
         return _win(walk)
-    sentences = (*_bad_replies(walk), *_mistakes(walk), *_CAUSES[walk.cause](walk))
+    sentences = (*_bad_replies(walk), *_CAUSES[walk.cause](walk))
     guesses = (_told(walk, number, guess) for number, guess in enumerate(walk.replay))
-    return Account("Why it was lost", sentences, tuple(guesses))
+    return Account("Why it was lost", sentences, tuple(guesses), tuple(_mistakes(walk)))
 
 
 def _win(walk: Walk) -> Account:
-    if walk.hidden_chance is None:
+    if walk.odds is None:
         return Account("A win beyond occam", (_TOO_LONG,))
-    if walk.hidden_chance >= LUCKY:
+    if walk.odds.chance >= LUCKY:
         return Account()
-    odds = _odds(walk.moments[-1].alive, walk.hidden_chance)
+    odds = _odds(walk.odds)
     verdict = "The win was luck, unless the player knows which rules tend to be hidden."
     return Account("A win beyond its evidence", (f"At the last submission {odds}. {verdict}",))
 
@@ -77,7 +78,7 @@ def _stopping(walk: Walk) -> Iterator[str]:
 
 def _beyond(walk: Walk) -> Iterator[str]:
     yield f"Even {walk.ideal} loses this game within its budget."
-    if walk.hidden_chance is None:
+    if walk.odds is None:
         yield _TOO_LONG
 
 
@@ -105,9 +106,8 @@ def _told(walk: Walk, number: int, guess: Guess) -> ToldGuess:
     if guess.rule is None:
         return ToldGuess(f"After {ran}, no rule that it knows fits.", None)
     text = f"After {ran}, it guesses “{english(guess.rule, walk.game.item.world)}”."
-    if guess.correct:
-        is_lucky = guess.chance < LUCKY
-        luck = f", by luck: {_odds(guess.alive, guess.chance)}" if is_lucky else ""
+    if guess.odds:
+        luck = f", by luck: {_odds(guess.odds)}" if guess.odds.chance < LUCKY else ""
         return ToldGuess(f"{text} Correct{luck}.", None)
     if guess.counterexample:
         return ToldGuess(f"{text} Wrong. Its counterexample:", guess.counterexample)
@@ -115,7 +115,8 @@ def _told(walk: Walk, number: int, guess: Guess) -> ToldGuess:
     return ToldGuess(f"{text} Wrong{', as for the player' if is_shared else ''}.", None)
 
 
-def _odds(alive: int, chance: float) -> str:
+def _odds(odds: Odds) -> str:
+    alive, chance = odds
     # It is rounded down, so that no chance that counts as luck reads as a half.
     share = f"{int(100 * chance)}%" if chance >= 0.01 else "under 1%"
     return f"{alive:,} rules were alive, and the evidence gave this one a chance of {share}"
@@ -140,4 +141,4 @@ def _mistakes(walk: Walk) -> Iterator[str]:
         yield "The player submitted no valid rule."
     for mistake, count in mistakes.items():
         if count:
-            yield f"Submissions that {mistake}: {count} of {len(submissions)}."
+            yield f"The player's submissions that {mistake}: {count} of {len(submissions)}."

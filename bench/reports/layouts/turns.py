@@ -101,7 +101,7 @@ def _opening(walk: Walk, yardstick: str) -> Iterator[_Line]:
 
 
 def _account(walk: Walk) -> Iterator[_Line]:
-    title, sentences, guesses = accounts.account_of(walk)
+    title, sentences, guesses, mistakes = accounts.account_of(walk)
     if title:
         yield _heading(f"\n{title}: {walk.cause}" if walk.cause else f"\n{title}")
     yield from map(_Line, sentences)
@@ -109,6 +109,7 @@ def _account(walk: Walk) -> Iterator[_Line]:
         yield _Line(text, indent=6)
         if counterexample:
             yield _Line(scene_line(None, *counterexample), indent=9)
+    yield from map(_Line, mistakes)
 
 
 def _turn(number: int, moment: Moment, world: World) -> Iterator[_Line]:

@@ -66,12 +66,13 @@ function twinsView(game) {
       `${name(twin)}: ${OUTCOMES[twin.outcome]}`)));
 }
 
-function accountView(game, { title, sentences, guesses }) {
+function accountView(game, { title, sentences, guesses, mistakes }) {
   return html("div", { id: "why" },
     html("h3", {}, title, " ", causeTag(game)),
     sentences.map((sentence) => html("p", {}, sentence)),
     guesses.length > 0 &&
-      html("ol", {}, guesses.map((guess) => html("li", {}, guess.text, guess.scene && sceneView(guess)))));
+      html("ol", {}, guesses.map((guess) => html("li", {}, guess.text, guess.scene && sceneView(guess)))),
+    mistakes.map((sentence) => html("p", {}, sentence)));
 }
 
 function showGame(game, state) {
