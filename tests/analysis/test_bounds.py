@@ -75,7 +75,9 @@ def test_a_run_whose_losses_are_unfinished(cli, tmp_path):
     assert headline["bounds"] == pytest.approx([truth, 1])
     assert cli.json("diagnose", "won.jsonl")["win_rate"] == headline
     span = f"{100 * truth:.1f} to 100.0"
-    assert span in cli("diagnose", "won.jsonl").stdout
+    screen = cli("diagnose", "won.jsonl").stdout
+    assert span in screen
+    assert "won: its causes are those of its finished games alone" in screen
     cli("report", "won.jsonl", "all.jsonl", "--out", "page.html")
     page = (tmp_path / "page.html").read_text()
     assert span in page

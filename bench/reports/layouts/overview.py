@@ -208,6 +208,8 @@ def caveats(diagnoses: Sequence[Diagnosis]) -> list[Block]:
     elif len({each.win_rate.classes for each in played}) > 1:
         notes.append(Note("These arms finished different games. compare pairs those they share."))
     for each in diagnoses:
+        if each.win_rate.wide_bounds and each.win_rate.scored and each.shown.causes:
+            notes.append(Note(f"{each.arm}: its causes are those of its finished games alone."))
         if causes := causes_of_bad_replies(each):
             lost = " and ".join(causes)
             notes.append(Note(f"{each.arm}: its losses to {lost} come from bad replies."))
