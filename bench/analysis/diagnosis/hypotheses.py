@@ -15,7 +15,7 @@ import numpy as np
 from msgspec import Struct
 
 from zbench.analysis.averaging import mean
-from zbench.analysis.diagnosis import replays
+from zbench.analysis.diagnosis import replays, spaces
 from zbench.analysis.diagnosis.summaries import Share
 from zbench.formats.games import NewGame
 from zbench.formats.steps import EXPERIMENT, NONE, SEED, SUBMIT, Texts, pack_seeds, pack_turn
@@ -170,7 +170,7 @@ def _severity(
     table: GameTable, steps: Ints, refuted: Flags, world: World, threads: int | None
 ) -> Floats:
     """The chance of the label that came is the share of the weight that it leaves alive."""
-    weights = Snapshot(*language(world).summaries(table.evidence(), threads).T).total_weight
+    weights = Snapshot(*spaces.summaries(language(world), table.evidence(), threads).T).total_weight
     after = offsets_of(table.has_scene)[steps]
     with np.errstate(invalid="ignore"):  # with nothing alive, there is no posterior
         chance = np.take(weights, after) / np.take(weights, after - 1)
@@ -207,7 +207,7 @@ def occams_games(table: GameTable, threads: int | None) -> GameTable:
         most = replays.within_budget(part).experiments(0)
         paths = replays.first_paths(part, space, most, threads)
         evidence = part.evidence(part.does(SEED)).then(paths.experiments)
-        summaries = space.summaries(evidence, threads)
+        summaries = spaces.summaries(space, evidence, threads)
         leaders = iter(paths.leaders.tolist())
         for game, row in enumerate(part.games):
             shown = evidence.evidence(game, world)

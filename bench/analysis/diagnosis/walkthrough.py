@@ -15,6 +15,7 @@ from msgspec import Struct
 
 from zbench.analysis.diagnosis.causes import CAUSES
 from zbench.analysis.diagnosis.grounds import Ground
+from zbench.analysis.diagnosis.hypotheses import by_turn
 from zbench.analysis.diagnosis.retelling import Guess, Odds, retell
 from zbench.analysis.diagnosis.spaces import classes_of, summaries
 from zbench.formats.games import PlayedGame
@@ -61,6 +62,8 @@ class Moment(Struct, frozen=True, gc=False):
     is_overlong: bool
     """Whether it submits a wrong rule that fits, while a shorter one is alive."""
     reasoning: str
+    stated: dict[str, float]
+    """The measures of its hypothesis and its confidence, as far as it has any."""
 
 
 class Walk(Struct, frozen=True, gc=False):
@@ -82,12 +85,14 @@ def walk_through(ground: Ground) -> list[Walk]:
     replayed = ground.replayed
     told = retell(ground, replayed) if replayed else {}
     causes = replayed.first_causes().tolist() if replayed else []
+    stated = by_turn(ground.table, ground.stated) if ground.stated else None
     walks = {}
     for world, rows, part in ground.table.by_world():
         batch = _Batch(part, ground.space_of(world), ground.prior == "language")
         for place, (row, game) in enumerate(zip(rows.tolist(), part, strict=True)):
             cause = CAUSES[causes[row]] if row in told else None
-            moments, odds = batch.moments(place, game), batch.odds(place, game)
+            moments = batch.moments(place, game, stated[row] if stated else None)
+            odds = batch.odds(place, game)
             walks[row] = Walk(game, ground.ideal, moments, odds, cause, told.get(row, []))
     return [walks[row] for row in sorted(walks)]
 
@@ -110,7 +115,9 @@ class _Batch:
         self._hidden = classes_of(table.games["rule"].tolist(), space).tolist()
         self._mislabelled = _mislabelled(table, space.world)
 
-    def moments(self, place: int, game: PlayedGame) -> list[Moment]:
+    def moments(
+        self, place: int, game: PlayedGame, stated: list[dict[str, float]] | None
+    ) -> list[Moment]:
         moments = []
         start = int(self._evidence.offsets[place])
         shown = len(game.item.seeds)
@@ -131,6 +138,7 @@ class _Batch:
                 contradicts=contradicts,
                 is_overlong=nodes > before.fewest_nodes,
                 reasoning=_reasoning(game.decisions[number], turn) if game.decisions else "",
+                stated=stated[number] if stated else {},
             )
             moments.append(moment)
         return moments

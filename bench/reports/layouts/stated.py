@@ -5,8 +5,10 @@ from collections.abc import Callable, Mapping, Sequence
 from zbench.analysis.diagnosis.diagnostics import Diagnosis
 from zbench.analysis.diagnosis.hypotheses import MEANS, SHARES, Hypotheses
 from zbench.analysis.diagnosis.summaries import Share
+from zbench.analysis.diagnosis.walkthrough import Moment, english
 from zbench.reports.blocks import Block, Grid, Note
 from zbench.reports.cells import number, percent, points
+from zendo_core.worlds import World
 
 _NOTABLE = {"positive_tests": 0.2, "kept_refuted": 0.2, "overconfidence": 0.15, "lingering": 3}
 """A habit is named if it is established, and at least so far from `occam`'s."""
@@ -76,6 +78,31 @@ def _claims(hypotheses: Hypotheses) -> tuple[str, str]:
     right = Share(sum(each.n for each in bins), sum(each.m for each in bins)).rate
     claimed = None if right is None else right + (hypotheses.overconfidence or 0)
     return percent(claimed), percent(right)
+
+
+def of_turn(moment: Moment, world: World) -> list[str]:
+    """What the player said that it believed at a turn, and how the experiment tested that."""
+    turn, facts = moment.turn, moment.stated
+    confidence = "" if turn.confidence is None else f"{percent(turn.confidence)} sure"
+    if turn.hypothesis is None:
+        return [f"It was {confidence}."] if confidence else []
+    remarks = [confidence, "right" * bool(facts["right"])]
+    remarks.append("" if facts["fitting"] else "contradicts an earlier scene")
+    aside = f" ({'; '.join(filter(None, remarks))})" if any(remarks) else ""
+    calls = "true" if facts["positive_tests"] else "false"
+    return [
+        f"Its hypothesis: {english(turn.hypothesis, world)}{aside}.",
+        f"That calls the scene {calls}. {_risk(facts.get('severity'), bool(facts['refuted']))}",
+    ]
+
+
+def _risk(severity: float | None, is_refuted: bool) -> str:
+    if severity == 0 and not is_refuted:
+        return "No alive rule disagrees, so the experiment could not have refuted it."
+    if not severity:  # there is no posterior, or the hidden rule is beyond it
+        return "It is refuted." if is_refuted else "It stands."
+    result = "and did" if is_refuted else "but did not"
+    return f"The experiment could have refuted it, with a chance of {percent(severity)}, {result}."
 
 
 def table(diagnoses: Sequence[Diagnosis]) -> list[Block]:

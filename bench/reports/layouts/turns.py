@@ -13,7 +13,7 @@ from zbench.analysis.diagnosis.walkthrough import Moment, Walk, english, walk_th
 from zbench.formats.arms import Arm
 from zbench.reports.blocks import Block, Grid, Note
 from zbench.reports.cells import counted
-from zbench.reports.layouts import accounts
+from zbench.reports.layouts import accounts, stated
 from zendo_core import Scene
 from zendo_core.errors import printable
 from zendo_core.worlds import World
@@ -123,6 +123,7 @@ def _turn(number: int, moment: Moment, world: World) -> Iterator[_Line]:
         yield from _submission(moment, world)
     else:
         yield from _experiment(moment) if action == "experiment" else _invalid(moment)
+    yield from map(_Line, stated.of_turn(moment, world))
 
 
 def _scene(moment: Moment) -> Iterator[_Line]:

@@ -38,6 +38,8 @@ _STYLE: Any = {
 
 Legend = list[tuple[Any, str]]
 Drawing = Callable[[Axes, Sequence[ArmReport]], Legend]
+_Points = Sequence[tuple[float, float, int]]
+"""For each bin: its mean chance, the share that came true, and how many it holds."""
 
 
 class Plot(NamedTuple):
@@ -70,7 +72,8 @@ def render(plot: Plot, reports: Sequence[ArmReport], kind: str) -> bytes:
 
 def plots_for(reports: Sequence[ArmReport]) -> list[Plot]:
     """The plots that these arms have data for. Outcome tables have only win rates."""
-    return list(_PLOTS if any(report.alive for report in reports) else _PLOTS[:2])
+    plots = list(_PLOTS if any(report.alive for report in reports) else _PLOTS[:2])
+    return [*plots, _CONFIDENCE] if any(map(_confidence_points, reports)) else plots
 
 
 def _look(number: int) -> dict[str, Any]:
@@ -159,21 +162,39 @@ def _alive(axes: Axes, reports: Sequence[ArmReport]) -> Legend:
     return legend
 
 
-def _calibration(axes: Axes, reports: Sequence[ArmReport]) -> Legend:
+def _wins_by_evidence(axes: Axes, reports: Sequence[ArmReport]) -> Legend:
+    axes.set(xlabel="p_first", ylabel="games won")
+    return _calibration(axes, reports, lambda report: report.calibration, "one ideal submission")
+
+
+def _right_by_confidence(axes: Axes, reports: Sequence[ArmReport]) -> Legend:
+    axes.set(xlabel="stated confidence", ylabel="rules that were right")
+    return _calibration(axes, reports, _confidence_points, "calibrated")
+
+
+def _confidence_points(report: ArmReport) -> _Points:
+    stated = report.diagnosis.hypotheses if report.diagnosis else None
+    bins = stated.calibration if stated else []
+    return [(each.confidence or 0, each.n / each.m, each.m) for each in bins if each.m]
+
+
+def _calibration(
+    axes: Axes, reports: Sequence[ArmReport], points_of: Callable[[ArmReport], _Points], ideal: str
+) -> Legend:
     legend: Legend = []
     for k, report in enumerate(reports):
-        if not report.calibration:
+        if not (points := points_of(report)):
             continue
-        p_first, won, games = zip(*report.calibration, strict=True)
+        chances, shares, counts = zip(*points, strict=True)
         look = _look(k)
-        (line,) = axes.plot(p_first, won, linestyle=_dashes(k), linewidth=1, **look)
+        (line,) = axes.plot(chances, shares, linestyle=_dashes(k), linewidth=1, **look)
         legend.append((line, _name(report)))
-        areas = [25 + 150 * count / sum(games) for count in games]
-        axes.scatter(p_first, won, areas, look["color"], marker=look["marker"], alpha=0.6)
+        areas = [25 + 150 * count / sum(counts) for count in counts]
+        axes.scatter(chances, shares, areas, look["color"], marker=look["marker"], alpha=0.6)
     (diagonal,) = axes.plot([0, 1], [0, 1], ":", color=_GREY)
-    axes.set(xlim=(-0.04, 1.04), ylim=(-0.06, 1.06), xlabel="p_first", ylabel="games won")
+    axes.set(xlim=(-0.04, 1.04), ylim=(-0.06, 1.06))
     axes.yaxis.set_major_formatter(PercentFormatter(1))
-    return [*legend, (diagonal, "one ideal submission")]
+    return [*legend, (diagonal, ideal)]
 
 
 _PLOTS = (
@@ -204,6 +225,13 @@ _PLOTS = (
         "p_first is the chance that the catalog's most probable rule is the hidden one, when the "
         "player first submits. Games are in five bins of it, and a larger mark holds more. "
         "A second submission can lift an arm above the line.",
-        _calibration,
+        _wins_by_evidence,
     ),
+)
+_CONFIDENCE = Plot(
+    "calibration",
+    "Calibration",
+    "How often a hypothesis or a submission was right, against the confidence that the player gave "
+    "it, in ten bins. A larger mark holds more. An arm below the line is overconfident.",
+    _right_by_confidence,
 )

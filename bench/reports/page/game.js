@@ -39,7 +39,8 @@ function turnView(turn, number, scenes) {
     html("li", {}, html("b", {}, chance ? `${(100 * chance).toFixed(1)}% ` : "<0.1% "), index.phrases[phrase]));
   const alive = `${counted(turn.alive || 0, "rule")} alive before it${turn.alive ? ", led by:" : "."}`;
   return html("div", { class: "turn" },
-    html("div", {}, html("h4", {}, `${number}. ${TURN_TITLES[turn.action]}`), moveView(turn, scenes)),
+    html("div", {}, html("h4", {}, `${number}. ${TURN_TITLES[turn.action]}`), moveView(turn, scenes),
+      (turn.stated || []).map((sentence) => html("p", { class: "stated" }, sentence))),
     html("div", { class: "note" }, alive, html("ol", {}, leaders)),
     turn.reasoning && html("details", {}, html("summary", {}, "Reasoning"), html("pre", {}, turn.reasoning)));
 }

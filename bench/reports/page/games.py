@@ -8,7 +8,7 @@ import msgspec
 from zbench.analysis.diagnosis.causes import CAUSES
 from zbench.analysis.diagnosis.walkthrough import Moment, Walk, english
 from zbench.formats.games import PlayedGame
-from zbench.reports.layouts import accounts
+from zbench.reports.layouts import accounts, stated
 from zbench.reports.page.content import ArmReport
 from zendo_core import Scene
 from zendo_core.errors import printable
@@ -117,6 +117,7 @@ class GameEncoder:
                 "correct": turn.correct,
                 "contradicts": moment.contradicts,
                 "overlong": moment.is_overlong,
+                "stated": stated.of_turn(moment, world),
                 "error": turn.error,
                 "reasoning": moment.reasoning,
             }
