@@ -102,7 +102,7 @@ class _Grouped(click.Command):
 @click.option(
     "--max-experiments", type=options.NATURAL, metavar="N", help="No more than N experiments."
 )
-@click.option("--show-consistent", is_flag=True, help="Show the player how many classes are alive.")
+@click.option("--show-consistent", is_flag=True, help="Show the player how many rules are alive.")
 @click.option(
     "--scaffold", type=click.Choice(["entropy"]), help="Add a way of reasoning to the instructions."
 )
