@@ -46,7 +46,7 @@ test-long: .venv/dev
 SAVED = $(or $(lastword $(sort $(wildcard .benchmarks/*/????_$(COMPARE).json))), \
 	$(error nothing is saved as $(COMPARE); run make bench SAVE=$(COMPARE) first))
 bench: .venv/dev
-	$(BIN)/pytest benchmarks/test_kernels.py -q -p no:cacheprovider -k '$(K)' \
+	$(BIN)/pytest benchmarks/test_kernels.py benchmarks/test_language.py -q -p no:cacheprovider -k '$(K)' \
 		--benchmark-columns=min,median,rounds --benchmark-sort=name \
 		$(if $(SAVE),--benchmark-save=$(SAVE)) \
 		$(if $(COMPARE),--benchmark-compare='$(SAVED)' --benchmark-compare-fail=min:20%)

@@ -1,6 +1,7 @@
 """Race each job against its peer, and write the results into the docs."""
 
 import datetime
+import os
 import platform
 from pathlib import Path
 
@@ -137,10 +138,21 @@ def machine():
     )
 
 
+def without_targets(rows):
+    """Targets are for those who tune the code."""
+    return [{key: cell for key, cell in row.items() if key != "target"} for row in rows]
+
+
+def pytest_configure(config):
+    if config.getoption("benchmark_disable"):
+        os.environ["ZBENCH_NODES"] = "4"
+
+
 def pytest_terminal_summary(terminalreporter, config):
     texts = {name: markdown_table(rows) for name, rows in TABLES.items()}
     for text in texts.values():
         terminalreporter.write_line(f"\n{text}")
     if texts and config.getoption("--write-docs"):
-        for name, text in (texts | {"machine": machine()}).items():
+        published = {name: markdown_table(without_targets(rows)) for name, rows in TABLES.items()}
+        for name, text in (published | {"machine": machine()}).items():
             update_page(page_with(name), {name: text})

@@ -2,6 +2,7 @@
 
 import json
 import os
+import shutil
 import subprocess
 import sys
 
@@ -10,7 +11,8 @@ import pytest
 import workloads
 import zbench
 from support.rules import WORLDS
-from zendo_core import Rule
+from zbench.training import sample
+from zendo_core import Rule, cache, language
 
 FLOOR = """
 import numba, numpy
@@ -20,6 +22,15 @@ def total(values):
     return values.sum()
 
 total(numpy.ones(3))
+"""
+LOAD = """
+import time
+from zendo_core import language
+
+start = time.perf_counter()
+for world in ("basic", "relational", "counting"):
+    language(world)
+print(time.perf_counter() - start)
 """
 PARSE = "import json, sys\nprint(sum(1 for line in open(sys.argv[1], 'rb') if json.loads(line)))"
 # A child's peak memory starts at its parent's, so a small process stands between.
@@ -51,7 +62,13 @@ def greedy(tmp_path_factory):
 
 
 @pytest.mark.parametrize(
-    ("job", "floors"), [("diagnose", 2), ("score --verify", 3), ("run --player greedy --out", 5)]
+    ("job", "floors"),
+    [
+        ("diagnose", 8),
+        ("diagnose --prior catalog", 2),
+        ("score --verify", 3),
+        ("run --player greedy --out", 5),
+    ],
 )
 def test_460_games_against_the_floor(race, greedy, tmp_path, job, floors):
     (tmp_path / "floor.py").write_text(FLOOR)
@@ -98,8 +115,9 @@ def test_diagnose_long_reasoning(race, greedy, tmp_path):
     line = 'Scene 3 is "true", so the rule may be (exists x0 (= (color x0) RED)) → or not.\n\n'
     thought = line * (1250 if race.timed else 10)
     path = workloads.copies_of_run(greedy, tmp_path / "long.jsonl", 1, thought)
+    command = "diagnose", path, "--prior", "catalog"
     (result, ours), (parsed, peer) = race.in_turns(
-        lambda: python("-m", "zbench", "diagnose", path, "--threads", 1, "--json", "-"),
+        lambda: python("-m", "zbench", *command, "--threads", 1, "--json", "-"),
         lambda: python("-c", PARSE, path),
         rounds=3,
     )
@@ -107,9 +125,9 @@ def test_diagnose_long_reasoning(race, greedy, tmp_path):
     assert int(parsed.stdout) == 1 + round(
         row["games"] * (1 + row["exp_per_game"] + row["subs_per_game"])
     )
-    job = f"`diagnose` of a {path.stat().st_size / 1e6:.0f} MB run"
+    job = f"`diagnose --prior catalog` of a {path.stat().st_size / 1e6:.0f} MB run"
     race.versus(job, ours, "`json.loads` of each line", peer, 1)
-    resource_row(race, job, ours, peak_megabytes("diagnose", path), most_megabytes=500)
+    resource_row(race, job, ours, peak_megabytes(*command), most_megabytes=500)
     path.unlink()
 
 
@@ -142,6 +160,54 @@ def test_the_wide_commands(race, greedy, job):
     )
 
 
+def language_in(folder, *args):
+    """The peak memory of a first search. Only the kernels are in its cache."""
+    kernels = cache.folder_for("kernels")
+    shutil.copytree(kernels, folder / kernels.name, dirs_exist_ok=True)
+    command = sys.executable, "-m", "zbench", "catalog", "--language", *args
+    return int(python("-c", MEASURE, *command, ZBENCH_CACHE_DIR=str(folder)).stdout.split()[-1])
+
+
+def test_the_three_languages(race, tmp_path):
+    megabytes, seconds = race.ours(lambda: language_in(tmp_path), 1)
+    assert len(list(tmp_path.glob("languages-*/*"))) == 3
+    resource_row(
+        race, "`catalog --language`: all three worlds to 7 nodes", seconds, megabytes, 90, 2000
+    )
+    loading = float(python("-c", LOAD, ZBENCH_CACHE_DIR=str(tmp_path)).stdout)
+    resource_row(race, "loading those three from the cache", loading, None, 0.2)
+
+
+def test_the_basic_language_to_8_nodes(race, tmp_path):
+    nodes = 8 if race.timed else 3
+    megabytes, seconds = race.ours(
+        lambda: language_in(tmp_path, "--tiers", "T1", "--nodes", nodes), 1
+    )
+    count = f"import zendo_core; print(len(zendo_core.language('basic', {nodes})))"
+    classes = int(python("-c", count, ZBENCH_CACHE_DIR=str(tmp_path)).stdout)
+    job = f"the basic world to 8 nodes: {classes:,} classes"
+    resource_row(race, job, seconds, megabytes, 300, 4000)
+    shutil.rmtree(tmp_path)
+
+
+def test_occam_plays_dev(race, tmp_path):
+    for world in WORLDS:
+        language(world)
+    path = tmp_path / "occam.jsonl"
+    megabytes, seconds = race.ours(
+        lambda: peak_megabytes("run", "--player", "occam", "--out", path), 1
+    )
+    assert zbench.score(zbench.load(path)).scored == 460
+    resource_row(race, "`run --player occam`, 460 games", seconds, megabytes, 15)
+
+
+def test_diagnose_grows_linearly(race, tmp_path):
+    games = 4600 if race.timed else 30
+    zbench.run("greedy", tmp_path / "many.jsonl", manifest=sample(games, seed=3))
+    megabytes, seconds = race.ours(lambda: peak_megabytes("diagnose", tmp_path / "many.jsonl"), 1)
+    resource_row(race, f"`diagnose`, {games:,} distinct games", seconds, megabytes, None, 1000)
+
+
 def test_the_report(race, greedy, tmp_path):
     files = [greedy]
     for player in ("entropy", "random", "seed-only", "forgetful"):
@@ -167,5 +233,5 @@ def test_the_first_ever_demo(race, tmp_path):
             "`demo` with an empty cache, compiling included",
             race.benchmark.stats["median"],
             None,
-            60,
+            150,
         )

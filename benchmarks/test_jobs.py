@@ -33,9 +33,9 @@ lines = open(run_file, "rb").readlines()
 print(json.dumps([seconds, min(decode() for _ in range(3))]))
 """
 JOBS = {
-    "diagnose --no-causes": ("diagnose --no-causes {run}", 4),
-    "diagnose": ("diagnose --threads 2 {run}", 18),
-    "diagnose, of forgetful": ("diagnose --threads 2 {losing}", ("diagnose", 1.1)),
+    "diagnose --no-causes": ("diagnose --prior catalog --no-causes {run}", 4),
+    "diagnose": ("diagnose --prior catalog --threads 2 {run}", 18),
+    "diagnose, of forgetful": ("diagnose --prior catalog --threads 2 {losing}", ("diagnose", 1.1)),
     "score --verify": ("score --verify {run}", 20),
     "run --player greedy": ("run --player greedy --manifest {manifest} --out {out}", 50),
     "sft-export": ("sft-export {run} --out {out}", ("score --verify", 1.3)),
@@ -139,14 +139,15 @@ def test_diagnose_many_files(race, tmp_path):
         own = dataclasses.replace(manifest, items=manifest.items[number::count])
         zbench.run("greedy", file, manifest=own)
     table = tmp_path / "table.csv"
-    (megabytes, spent), seconds = race.ours(lambda: watch("diagnose", *files, "--csv", table), 1)
+    command = "diagnose", *files, "--prior", "catalog", "--csv", table
+    (megabytes, spent), seconds = race.ours(lambda: watch(*command), 1)
     assert all(file.stem in table.read_text() for file in files)
     for file in files:
         file.unlink()
     race.row(
         "resources",
-        job=f"`diagnose`, {games * len(files):,} distinct games of `greedy` in {count} files, "
-        f"keeping {spent / seconds:.1f} cores busy",
+        job=f"`diagnose --prior catalog`, {games * len(files):,} distinct games of `greedy` "
+        f"in {count} files, keeping {spent / seconds:.1f} cores busy",
         time=race.duration(seconds),
         memory=f"{megabytes:,} MB",
         target=f"1,500 MB, {'met' if megabytes < 1500 else '**missed**'}",

@@ -303,7 +303,7 @@ def test_a_new_game_is_ready(race, tmp_path, monkeypatch):
 
     classes, seconds = race.ours(make_ready, rounds=1)
     assert classes > 2000
-    assert len(list(tmp_path.glob("*.npz"))) == 3
+    assert len(list(tmp_path.glob("*.arrays"))) == 3
     race.row(
         "new game",
         job=f"building the catalogs of a new game, {classes:,} classes in three worlds",

@@ -123,6 +123,7 @@ def all_values(values, folder):
     return values | {
         "Conversation": conversation,
         "GameDefinition": zbench.load_game("cards"),
+        "Language": zendo.language("basic", 3),
         "Guard": training.Guard(hold_out=["more"]),
         "ToolCall": players.ToolCall("submit", "{}"),
         "Design": stats.Design(10),
@@ -148,7 +149,7 @@ def test_every_public_name_pickles():
 def state(value, depth=3):
     """What a value shows of itself, as plain data."""
     if isinstance(value, np.ndarray):
-        return value.shape, value.ravel()[:99].tolist()
+        return value.shape, repr(value.ravel()[:99].tolist())
     if (elements := surface.members(value)) is not None:
         return [state(each, depth) for each in elements[:5]]
     if isinstance(value, surface.PLAIN):

@@ -7,10 +7,12 @@ wrong counts as missing, and a folder that cannot be written as empty, so the ca
 import contextlib
 import functools
 import hashlib
-import io
+import itertools
+import mmap
 import os
+import pickle
 import tempfile
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import Any
 
@@ -20,6 +22,8 @@ from numpy.typing import NDArray
 Arrays = dict[str, NDArray[Any]]
 
 _SEAL_BYTES = 2 * hashlib.sha256().digest_size
+_MOST_COPIED = 4 << 20
+"""A mapped array keeps its file open, which is worth it only for a large one."""
 
 
 @functools.cache
@@ -34,37 +38,58 @@ def folder_for(package: str) -> Path:
 
 
 def cached_arrays(name: str, build: Callable[[], Arrays], package: str = "") -> Arrays:
-    """What `build` returns, from disk if a sound copy is there for this source of the package."""
-    path = folder_for(package) / f"{name}.npz"
+    """What `build` returns, from disk if a sound copy is there for this source of the package.
+
+    The file is a pickled list of the arrays' shapes, and then their bytes.
+    """
+    path = folder_for(package) / f"{name}.arrays"
     if content := read_sealed(path):
-        return dict(np.load(io.BytesIO(content)))
+        contents = pickle.loads(content)
+        arrays = {}
+        start = len(content) - sum(_padded(nbytes) for *_, nbytes in contents)
+        for key, dtype, shape, nbytes in contents:
+            mapped = np.frombuffer(content[start : start + nbytes], dtype).reshape(shape)
+            arrays[key] = mapped if nbytes > _MOST_COPIED else mapped.copy()
+            start += _padded(nbytes)
+        return arrays
     arrays = build()
-    archive = io.BytesIO()
-    np.savez(archive, **arrays)  # type: ignore[arg-type]
-    write_sealed(path, archive.getvalue())
+    contents = [(key, each.dtype, each.shape, each.nbytes) for key, each in arrays.items()]
+    parts = [memoryview(pickle.dumps(contents))]
+    parts += [each.ravel().view(np.uint8).data for each in arrays.values()]
+    gaps = [memoryview(bytes(_padded(len(part)) - len(part))) for part in parts]
+    write_sealed(path, *itertools.chain.from_iterable(zip(parts, gaps, strict=True)))
     return arrays
 
 
-def read_sealed(path: Path) -> bytes | None:
-    """The file's content, or None if it is missing, unsealed or damaged."""
+def read_sealed(path: Path) -> memoryview | None:
+    """The file's content, mapped into memory; or None if it is missing, unsealed or damaged."""
     try:
-        stored = path.read_bytes()
-    except OSError:
+        with path.open("rb") as file:
+            stored = memoryview(mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_COPY))
+    except (OSError, ValueError):  # an empty file cannot be mapped
         return None
     content = stored[:-_SEAL_BYTES]
-    is_sound = _seal(content) == stored[-_SEAL_BYTES:]
-    return content if is_sound else None
+    return content if _seal([content]) == stored[-_SEAL_BYTES:] else None
 
 
-def write_sealed(path: Path, content: bytes) -> None:
+def write_sealed(path: Path, *parts: bytes | memoryview) -> None:
     """Replace the file in one step, so that no reader sees half of it."""
     with contextlib.suppress(OSError):
         path.parent.mkdir(parents=True, exist_ok=True)
         with tempfile.TemporaryDirectory(dir=path.parent) as scratch:
             draft = Path(scratch, "draft")
-            draft.write_bytes(content + _seal(content))
+            with draft.open("wb") as file:
+                file.writelines([*parts, _seal(parts)])
             os.replace(draft, path)
 
 
-def _seal(content: bytes) -> bytes:
-    return hashlib.sha256(content).hexdigest().encode()
+def _seal(parts: Iterable[bytes | memoryview]) -> bytes:
+    digest = hashlib.sha256()
+    for part in parts:
+        digest.update(part)
+    return digest.hexdigest().encode()
+
+
+def _padded(size: int) -> int:
+    """So that each array is aligned."""
+    return size + -size % 64

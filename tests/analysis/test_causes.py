@@ -165,7 +165,7 @@ def test_what_greedy_loses_under_a_small_budget_is_beyond(cli):
     lost = 1 - report["win_rate"]["estimate"]
     assert lost > 0.5
     assert [report["causes"][name]["estimate"] for name in CAUSES] == pytest.approx([0, 0, 0, lost])
-    assert "Has a tight budget" in cli("diagnose", "poor.jsonl").stdout
+    assert "Has a tight budget" in cli("diagnose", "poor.jsonl", "--prior", "catalog").stdout
 
 
 def test_transcripts_get_the_causes_of_the_run_that_they_retell(cli, runs, tmp_path):

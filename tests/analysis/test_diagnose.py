@@ -94,7 +94,7 @@ def test_conversion_is_the_ratio_of_its_terms(runs):
 
 def test_a_diagnosis_is_short_in_a_shell_and_a_table_in_a_notebook(tmp_path):
     path = write_lines(tmp_path / "a.jsonl", [transcript(arm="<b>$x$", turns=[])])
-    diagnosis = zbench.diagnose(zbench.load(path))
+    diagnosis = zbench.diagnose(zbench.load(path), prior="catalog")
     assert repr(diagnosis) == "<Diagnosis '<b>$x$': wins 0.000, stopping 1.000, 1 of 1 games>"
     assert "&lt;b&gt;" in diagnosis._repr_html_()
     assert "<th>lost to stopping</th><td>1.000</td>" in diagnosis._repr_html_()

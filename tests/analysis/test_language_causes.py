@@ -154,7 +154,7 @@ def test_a_player_that_knows_the_catalog_is_told_its_prior(arm_of):
     comparison = zbench.compare(arm_of("occam", max_experiments=6, tiers="T3"), knowing)
     assert comparison.language.prior["b"].estimate == pytest.approx(found.prior.estimate)
     assert comparison.language.prior["a"].estimate == 0
-    assert gains.sentences(comparison)[0].endswith("So it has a better prior.")
+    assert gains.sentences(comparison)[0].endswith("a better prior.")
 
 
 def test_more_experiments_are_called_a_method_and_one_name_has_one_number(arm_of):

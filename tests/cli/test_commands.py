@@ -39,7 +39,10 @@ def test_demo_plays_and_diagnoses(cli, runs, tmp_path):
     (tmp_path / "runs").mkdir()
     for name in ("greedy", "random"):
         shutil.copy(runs[name], tmp_path / "runs")
-    assert "Stops too early (64 points)" in cli("demo").stdout
+    said = " ".join(cli("demo").stdout.split())
+    assert "hasty Stops too early" in said
+    assert "careless Misreads its evidence" in said
+    assert "Wins beyond its evidence" in said
     assert (tmp_path / "runs" / "forgetful.jsonl").read_bytes() == runs["forgetful"].read_bytes()
 
 

@@ -78,8 +78,8 @@ def test_damaged_arrays_are_rebuilt(tmp_path, monkeypatch):
         return {"a": np.arange(1000)}
 
     cache.cached_arrays("x", build)
-    sound = (tmp_path / "x.npz").read_bytes()
+    sound = (tmp_path / "x.arrays").read_bytes()
     for content in (sound, sound[:-30], sound[:500] + b"!" + sound[501:], b""):
-        (tmp_path / "x.npz").write_bytes(content)
+        (tmp_path / "x.arrays").write_bytes(content)
         assert cache.cached_arrays("x", build)["a"].tolist() == list(range(1000))
     assert len(builds) == 4

@@ -21,11 +21,12 @@ from zendo_core import Submit
 
 @pytest.fixture(scope="module")
 def forgetful(runs):
-    return zbench.diagnose(zbench.load(runs["forgetful"]))
+    return zbench.diagnose(zbench.load(runs["forgetful"]), prior="catalog")
 
 
 def said_of(tmp_path, lines):
-    return sentences(zbench.diagnose(zbench.load(write_lines(tmp_path / "a.jsonl", lines))))
+    arms = zbench.load(write_lines(tmp_path / "a.jsonl", lines))
+    return sentences(zbench.diagnose(arms, prior="catalog"))
 
 
 def with_causes(diagnosis, **causes):
@@ -37,7 +38,7 @@ def read_csv(text):
 
 
 def test_four_arms_fit_one_screen(cli, runs):
-    lines = cli("diagnose", *runs.values()).stdout.splitlines()
+    lines = cli("diagnose", *runs.values(), "--prior", "catalog").stdout.splitlines()
     assert max(map(len, lines)) <= 80
     assert len(lines) <= 50
     words = [" ".join(line.split()) for line in lines]
@@ -230,12 +231,14 @@ def test_bad_replies_that_cause_every_loss_are_blamed_though_most_replies_are_go
 
     zbench.run(mistyping, "typos.jsonl", first=8)
     zbench.run("greedy", "greedy.jsonl", first=4)
-    said = " ".join(cli("diagnose", "typos.jsonl", "greedy.jsonl").stdout.split())
+    said = " ".join(
+        cli("diagnose", "typos.jsonl", "greedy.jsonl", "--prior", "catalog").stdout.split()
+    )
     assert "Misreads" not in said
     assert "typos: its losses to reading come from bad replies" in said
     assert "These arms finished different games" in said
     zbench.run(mistyping, "few.jsonl", first=8, tiers="T1,T2,T3,T6")
-    assert sentences(zbench.diagnose(zbench.load("few.jsonl")))[0].startswith(
+    assert sentences(zbench.diagnose(zbench.load("few.jsonl"), prior="catalog"))[0].startswith(
         "Loses to bad replies"
     )
     said = " ".join(cli("compare", "--baseline", "greedy.jsonl", "typos.jsonl").stdout.split())

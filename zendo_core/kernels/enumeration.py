@@ -136,7 +136,6 @@ def merge(
     for number in range(len(candidates)):
         upcoming = keys[min(number + _AHEAD, len(keys) - 1)] & np.uint64(len(known.keys) - 1)
         prefetch(known.keys, np.int64(upcoming))  # type: ignore[arg-type]
-
         candidate = candidates[number]
         count, best = _keep(nodes, count, candidate, keys[number], known)
         if keep_lists and op.AND <= candidate["op"] <= op.OR:

@@ -185,7 +185,7 @@ def _entry_of(node: int, seen: Ints) -> int:
 @inlined
 def _step_of(node: int, seen: Ints) -> int:
     entry = _entry_of(node, seen)
-    return seen[entry + 1] if seen[entry] == node else -1  # type: ignore[no-any-return]
+    return seen[entry + 1] if seen[entry] == node else -1
 
 
 @inlined
@@ -301,8 +301,9 @@ def _plus(number: _Number, bit: Vector) -> _Number:
 def _compare(is_equality: bool, a: _Number, b: _Number) -> Vector:
     """Where a equals b, or else where it is more: the highest bit that differs decides."""
     if is_equality:
-        return ((a[0] ^ b[0]) | (a[1] ^ b[1]) | (a[2] ^ b[2])) ^ repeat(ALL)
-    more = a[0] & (a[0] ^ b[0])
+        differ: Vector = (a[0] ^ b[0]) | (a[1] ^ b[1]) | (a[2] ^ b[2])
+        return differ ^ repeat(ALL)
+    more: Vector = a[0] & (a[0] ^ b[0])
     more = more ^ ((more ^ a[1]) & (a[1] ^ b[1]))
     return more ^ ((more ^ a[2]) & (a[2] ^ b[2]))
 

@@ -108,7 +108,7 @@ class _Game:
             fits = self._experiment(scene)
             stays = fits[: len(first)]
             rows[: len(first)] = rows[np.argsort(~stays, kind="stable")]
-            filled = np.count_nonzero(stays)
+            filled = int(stays.sum())
 
     def _wants_experiment(self, knows_all: bool) -> bool:
         """Notes the leader and the end, where the classes so far settle them."""

@@ -163,5 +163,5 @@ def _replays(
     ]
     if not is_language:
         return [replays.read_beside(table, space, threads), *alone]
-    reader = replays.read_experiments(table, space, True, threads)
-    return [reader, *alone, replays.read_experiments(table, space, False, threads)]
+    reader, evidence = replays.read_experiments(table, space, threads)
+    return [reader, *alone, evidence]

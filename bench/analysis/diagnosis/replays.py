@@ -92,27 +92,31 @@ def read_beside(table: GameTable, space: HypothesisSpace, threads: int | None) -
 
 
 def read_experiments(
-    table: GameTable, space: HypothesisSpace, takes_rules: bool, threads: int | None
-) -> Guesses:
-    """A reader who sees the seeds and the player's experiments, but only its own counterexamples.
+    table: GameTable, space: HypothesisSpace, threads: int | None
+) -> tuple[Guesses, Guesses]:
+    """Two readers who see the seeds and the player's experiments, and their own counterexamples.
 
-    If it `takes_rules`, it submits the player's rule wherever that is one of the best.
+    The first submits the player's rule wherever that is one of the best, and the second never looks
+    at it. They play as one batch, since a large space's time goes by the pass and not by the game.
     """
+    count = len(table)
+    table = table.take(np.tile(np.arange(count), 2))
     schedule = like_player(table)
     replay = _Replay(table, space, schedule)
     is_seen = ~table.does(SUBMIT) & table.has_scene
     evidence = table.evidence(is_seen)
     own = evidence.prefixes(0)
     used = table.count_before(table.has_rule)
+    is_offered = table.has_rule & (table.owners < count)
     while len(playing := replay.playing):
         seen = table.count(is_seen & (used <= replay.number))
-        is_due = table.has_rule & (used == replay.number) & takes_rules
-        theirs = _submitted(table, is_due, space)[playing]
-        guesses = space.leaders(
-            evidence.take(playing, seen[playing]).then(own), theirs, (), threads
-        )
+        theirs = _submitted(table, is_offered & (used == replay.number), space)
+        known = evidence.take(playing, seen[playing]).then(own)
+        guesses = space.leaders(known, theirs[playing], (), threads)
         own = replay.submit(guesses, schedule.experiments(replay.number)[playing], own)
-    return replay.guesses()
+    both = replay.guesses()
+    first, second = (Guesses._make(each[both.game // count == k] for each in both) for k in (0, 1))
+    return first, second._replace(game=second.game - count)
 
 
 def first_paths(

@@ -138,9 +138,13 @@ class PairedTurns:
         """The difference in what the evidence alone wins, and in the rest."""
         if not (replays := self._replays()):
             return None
-        evidence = [each.evidence_wins() for each in replays]
-        use = [each.table.won - own for each, own in zip(replays, evidence, strict=True)]
-        return {"evidence": self._difference(*evidence, bound=1), "use": self._difference(*use)}
+        a, b = replays
+        ours = a.evidence_wins()
+        theirs = b.evidence_wins()
+        return {
+            "evidence": self._difference(ours, theirs, bound=1),
+            "use": self._difference(a.table.won - ours, b.table.won - theirs),
+        }
 
     def causes(self) -> dict[str, Figure] | None:
         """Each arm's causes are those of its paired games."""
