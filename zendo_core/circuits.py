@@ -9,7 +9,7 @@ from functools import lru_cache
 import numpy as np
 
 from zendo_core.checks import checked_seed, whole_number
-from zendo_core.definitions import world_of
+from zendo_core.definitions import World, world_of
 from zendo_core.kernels import bits, layout
 from zendo_core.kernels.labelling import BLOCK, fill_table, label_scene, label_scenes
 from zendo_core.kernels.layout import Bits, Bytes, Flags, Ints, Wires
@@ -26,7 +26,6 @@ from zendo_core.scene_arrays import (
 )
 from zendo_core.scenes import Scene
 from zendo_core.threads import for_ranges
-from zendo_core.worlds import World
 
 OUTPUT = bytes([layout.OUTPUT]).ljust(layout.INSTRUCTION_BYTES, b"\0")
 """The instruction that ends a rule's code."""

@@ -8,7 +8,7 @@ import numpy as np
 
 from zendo_core.checks import checked_seed
 from zendo_core.circuits import OUTPUT, Circuit, first_disagreements, label_one, lower_code
-from zendo_core.definitions import world_of
+from zendo_core.definitions import World, world_of
 from zendo_core.histories import Histories
 from zendo_core.kernels import layout
 from zendo_core.kernels.scanning import scan
@@ -17,7 +17,6 @@ from zendo_core.rules.rule import Rule, rule_in
 from zendo_core.scene_arrays import draw_scene_array, piece_masks, scene_array, scene_from
 from zendo_core.scenes import Scene
 from zendo_core.seeding import derive_seed
-from zendo_core.worlds import World
 
 _DIFFER = bytes([layout.DIFFER]).ljust(layout.INSTRUCTION_BYTES, b"\0") + OUTPUT
 _FEW_TRIES = 256

@@ -9,11 +9,11 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from zendo_core.checks import checked_label, checked_labels, checked_offsets
+from zendo_core.definitions import World
 from zendo_core.errors import ZendoError
 from zendo_core.kernels.layout import NO_PIECE, Bytes, Flags, Ints
 from zendo_core.scene_arrays import checked_scene_array, scene_from
 from zendo_core.scenes import Scene
-from zendo_core.worlds import World
 
 Evidence = Iterable[tuple[Scene, bool]]
 """Scenes with their labels."""

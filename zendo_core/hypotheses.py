@@ -12,6 +12,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from zendo_core.checks import checked_label
+from zendo_core.definitions import World
 from zendo_core.errors import ZendoError
 from zendo_core.histories import Evidence, Histories
 from zendo_core.kernels import greedy, posterior
@@ -21,7 +22,6 @@ from zendo_core.kernels.vectors import empty_bit_sets
 from zendo_core.rules.rule import Rule
 from zendo_core.scenes import Scene
 from zendo_core.threads import for_ranges
-from zendo_core.worlds import World
 
 NO_CLASS = -1
 """In place of a class's index."""

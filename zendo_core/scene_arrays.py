@@ -8,12 +8,12 @@ from collections.abc import Iterable
 
 import numpy as np
 
+from zendo_core.definitions import World
 from zendo_core.errors import SceneError
 from zendo_core.kernels import bits, numbering
 from zendo_core.kernels.layout import NO_PIECE, SCENE_BYTES, Bits, Bytes, Ints
 from zendo_core.kernels.scanning import draw_scenes
 from zendo_core.scenes import Scene, Vocabulary
-from zendo_core.worlds import World
 
 _BYTES = bytes(range(256))
 _PADDING = bytes([NO_PIECE])

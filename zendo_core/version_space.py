@@ -11,13 +11,13 @@ import numpy as np
 from zendo_core.catalogs.catalog import catalog as worlds_catalog
 from zendo_core.checks import whole_number
 from zendo_core.circuits import is_member, members
+from zendo_core.definitions import World
 from zendo_core.histories import Evidence
 from zendo_core.hypotheses import HypothesisSpace, RuleClass, Snapshot
 from zendo_core.kernels import posterior
 from zendo_core.kernels.layout import Bits, Ints
 from zendo_core.rules.rule import Rule
 from zendo_core.scenes import Scene
-from zendo_core.worlds import World
 
 
 class Candidate(NamedTuple):

@@ -12,10 +12,10 @@ from zbench.formats.table import GameTable
 from zbench.running.splits import make_item
 from zendo_core import Game, GameDefinition, RuleClass, catalog, language
 from zendo_core.catalogs.catalog import split_classes
+from zendo_core.definitions import World
 from zendo_core.hypotheses import NO_CLASS
 from zendo_core.languages.budget import depth_of
 from zendo_core.seeding import derive_seed
-from zendo_core.worlds import World
 
 CLASSES_TRIED = 24
 """The ideal players play so many classes of each family, dev's first."""

@@ -12,7 +12,7 @@ from zbench.reports.blocks import Block, Grid, Heading, Note
 
 if TYPE_CHECKING:
     from zendo_core import RuleClass
-    from zendo_core.worlds import World
+    from zendo_core.definitions import World
 
 
 @click.command("catalog")

@@ -16,9 +16,9 @@ from zbench.files.errors import FileError, MismatchError, Place
 from zbench.formats.steps import EXPERIMENT, INVALID, NONE, SEED, SUBMIT
 from zbench.formats.table import LOSS, OUTCOMES, UNFINISHED, WIN, GameTable, listed_rules
 from zendo_core import Rule, ZendoError, equivalent
+from zendo_core.definitions import World
 from zendo_core.errors import quoted
 from zendo_core.kernels.layout import Flags, Ints
-from zendo_core.worlds import World
 
 
 class _Dispute(NamedTuple):

@@ -8,11 +8,11 @@ from typing import Any, get_args
 
 import numpy as np
 
+from zendo_core.definitions import World
 from zendo_core.errors import ZendoError
 from zendo_core.game.moves import FaultKind, Turn
 from zendo_core.kernels.layout import NO_PIECE, SCENE_BYTES
 from zendo_core.scenes import Scene, Vocabulary
-from zendo_core.worlds import World
 
 EXPERIMENT, SUBMIT, INVALID, SEED = range(4)
 ACTIONS: tuple[Any, ...] = ("experiment", "submit", "invalid", "seed")

@@ -29,12 +29,11 @@ from zbench.formats.steps import (
     unpack,
 )
 from zendo_core import Game, Item, Turn, ZendoError, catalog, label
-from zendo_core.definitions import STANDARD, GameDefinition, Terms
+from zendo_core.definitions import STANDARD, GameDefinition, Terms, World
 from zendo_core.errors import quoted
 from zendo_core.histories import Histories, offsets_of, runs
 from zendo_core.kernels.layout import NO_PIECE, Flags, Floats, Ints
 from zendo_core.scene_arrays import scene_from
-from zendo_core.worlds import World
 
 UNFINISHED, WIN, LOSS = range(3)
 OUTCOMES = (None, "win", "loss")

@@ -10,11 +10,11 @@ from msgspec import Raw, Struct
 
 from zbench.files.storage import decode_python_json
 from zbench.formats.steps import EXPERIMENT, Texts, pack_scene, pack_turn
+from zendo_core.definitions import World
 from zendo_core.errors import RuleError, ZendoError, one_of, quoted
 from zendo_core.game.moves import FaultKind, Turn
 from zendo_core.rules.rule import Rule
 from zendo_core.scenes import Scene, Vocabulary
-from zendo_core.worlds import World
 
 ActionName = Literal["experiment", "submit", "invalid"]
 

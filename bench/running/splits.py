@@ -12,9 +12,8 @@ from zbench.formats.definitions import AnyGame, load_game
 from zbench.formats.manifests import Manifest, read_manifest
 from zendo_core import Item, RuleClass, ZendoError, counterexample
 from zendo_core.catalogs.catalog import split_classes
-from zendo_core.definitions import STANDARD, GameDefinition
+from zendo_core.definitions import STANDARD, GameDefinition, World
 from zendo_core.seeding import derive_seed
-from zendo_core.worlds import World
 
 SECRET_VARIABLE = "ZBENCH_SEALED_SECRET"
 SEALED_NOTICE = "This shows sealed items: their rules and seeds. Whoever reads it can know them."

@@ -11,9 +11,9 @@ import numpy as np
 from zbench.analysis.diagnosis.spaces import SpaceOf
 from zbench.training.items import train_class
 from zendo_core import Item, Scene, VersionSpace, VersionSpaces, ZendoError, catalog, language
+from zendo_core.definitions import World
 from zendo_core.errors import one_of, quoted
 from zendo_core.kernels.layout import Flags, Ints
-from zendo_core.worlds import World
 
 _PRIORS: dict[str, SpaceOf] = {"catalog": catalog, "language": language}
 

@@ -18,9 +18,8 @@ from zbench.training.items import train_class
 from zbench.training.mentions import mentions, unescaped
 from zendo_core import Catalog, Item, Rule, RuleClass, RuleError, ZendoError, catalog, equivalent
 from zendo_core.catalogs.catalog import avoided_rules
-from zendo_core.definitions import GameDefinition
+from zendo_core.definitions import GameDefinition, World
 from zendo_core.errors import quoted
-from zendo_core.worlds import World
 
 Reason = Literal["dev", "sealed", "held-out"]
 REASONS: tuple[Reason, ...] = ("dev", "sealed", "held-out")

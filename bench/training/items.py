@@ -11,9 +11,9 @@ from zbench.formats.selection import parse_tiers
 from zbench.running.splits import make_item, split_of
 from zendo_core import RuleClass, ZendoError, catalog
 from zendo_core.catalogs.catalog import split_classes
+from zendo_core.definitions import World
 from zendo_core.errors import quoted
 from zendo_core.seeding import derive_seed
-from zendo_core.worlds import World
 
 MAX_ITEMS = 200_000
 _ASIDE_ONE_IN = 11

@@ -11,9 +11,8 @@ from zbench.players.answers import last_object
 from zbench.players.protocol import Messages
 from zbench.training.guard import REASONS, Guard, Reason
 from zendo_core import ZendoError
-from zendo_core.definitions import GameDefinition
+from zendo_core.definitions import GameDefinition, World
 from zendo_core.game.moves import compact_json
-from zendo_core.worlds import World
 
 THINK_START, THINK_END = "<think>", "</think>"
 

@@ -25,9 +25,8 @@ from zbench.training.items import train_class
 from zbench.training.redaction import LeftOut, Message, screened, takes_loss
 from zendo_core import Item, RuleError, Scene, SceneError, Submit, catalog, shipped
 from zendo_core.catalogs.catalog import split_classes
-from zendo_core.definitions import GameDefinition
+from zendo_core.definitions import GameDefinition, World
 from zendo_core.errors import ZendoError
-from zendo_core.worlds import World
 
 FORMAT = "zbench-trace"
 VERSION = 2

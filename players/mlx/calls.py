@@ -17,8 +17,7 @@ import jinja2
 from zbench.players.mlx.templates import MARKER, QUESTION, ChatTemplate, shared_length
 from zbench.players.protocol import ToolCall
 from zbench.players.zendo.grammar import CHANCE, action_tools, rule_grammar
-from zendo_core.definitions import STANDARD
-from zendo_core.worlds import World
+from zendo_core.definitions import STANDARD, World
 
 _SAMPLES: dict[str, Any] = {
     "scene": [f"{MARKER}first", f"{MARKER}second"],

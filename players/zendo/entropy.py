@@ -9,9 +9,9 @@ from zbench.players.mindmap import INFERRED_ABOVE, Leaf, mindmap
 from zbench.players.protocol import Reply
 from zbench.players.zendo.scripted import should_experiment
 from zendo_core import Experiment, Observation, Scene, Submit, VersionSpace, catalog, random_scenes
+from zendo_core.definitions import World
 from zendo_core.kernels.layout import Ints
 from zendo_core.scenes import Vocabulary
-from zendo_core.worlds import World
 
 LEADERS = 6
 

@@ -4,8 +4,8 @@ import functools
 from typing import Any
 
 from zbench.players.answers import strict_object
+from zendo_core.definitions import World
 from zendo_core.rules.parser import MAX_BINDERS, MAX_NODES
-from zendo_core.worlds import World
 
 _VARIABLES = "012"[:MAX_BINDERS]
 _ARITIES = ((2, 2), (3, 3), (4, 4), (5, 8))

@@ -12,7 +12,7 @@ from collections.abc import Generator, Iterable, Mapping, Sequence
 from typing import NamedTuple, TypeVar
 
 from zendo_core import Observation
-from zendo_core.worlds import World
+from zendo_core.definitions import World
 
 Row = tuple[int, ...]
 """A scene, as its pieces' numbers."""

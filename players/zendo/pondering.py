@@ -14,10 +14,10 @@ from zbench.players.protocol import Answer, Reply, Request
 from zbench.players.zendo.scripted import as_presented, observation_of
 from zbench.players.zendo.stating import Belief
 from zendo_core import Item, Observation, Scene, language
+from zendo_core.definitions import World
 from zendo_core.histories import Histories
 from zendo_core.hypotheses import NO_CLASS, Snapshot
 from zendo_core.languages.budget import usual_depth
-from zendo_core.worlds import World
 
 NO_RULE = "false"
 """What is submitted when no rule within the depth fits."""

@@ -9,8 +9,8 @@ from collections.abc import Sequence
 from zbench.players.protocol import Reply
 from zbench.players.zendo import scripted
 from zendo_core import Experiment, Item, Observation, Scene, Submit, catalog
+from zendo_core.definitions import World
 from zendo_core.histories import Histories
-from zendo_core.worlds import World
 
 GAMES_AT_ONCE = 1024
 

@@ -6,10 +6,10 @@ from collections.abc import Callable
 from zbench.players.protocol import Reply, Request, ToolCall
 from zbench.players.zendo.stating import Belief
 from zendo_core import Experiment, Observation, Submit, VersionSpace, catalog, random_scenes
+from zendo_core.definitions import World
 from zendo_core.errors import ZendoError
 from zendo_core.game.moves import compact_json
 from zendo_core.seeding import derive_seed
-from zendo_core.worlds import World
 
 Strategy = Callable[[Observation, int], Reply]
 Believer = Callable[[Observation, int], Belief]

@@ -9,13 +9,13 @@ from zendo_core.cache import Arrays
 from zendo_core.catalogs.deduplication import deduplicate
 from zendo_core.catalogs.effort import with_progress
 from zendo_core.circuits import Circuit
+from zendo_core.definitions import World
 from zendo_core.definitions.definition import AnyFamily
 from zendo_core.definitions.schema import MAX_CANDIDATES, under
 from zendo_core.equivalence import positive_weight
 from zendo_core.errors import RuleError, ZendoError, quoted
 from zendo_core.kernels.layout import Bytes
 from zendo_core.rules.rule import Rule, rule_in
-from zendo_core.worlds import World
 
 NO_FAMILY = -1
 """In place of a family's number, for a user's own rule."""

@@ -15,7 +15,7 @@ from numpy.typing import ArrayLike
 from zendo_core.cache import Arrays, cached_arrays
 from zendo_core.catalogs.building import NO_FAMILY, arrays_of_own_rules, enumerate_families
 from zendo_core.circuits import Circuit, bit_set_of, members
-from zendo_core.definitions import STANDARD, GameDefinition, world_of
+from zendo_core.definitions import STANDARD, GameDefinition, World, world_of
 from zendo_core.equivalence import equivalent
 from zendo_core.errors import RuleError, ZendoError, quoted
 from zendo_core.histories import Histories, offsets_of, runs
@@ -34,7 +34,6 @@ from zendo_core.scene_arrays import (
 from zendo_core.scenes import Scene
 from zendo_core.seeding import derive_seed
 from zendo_core.threads import for_ranges
-from zendo_core.worlds import World
 
 _MOST_KEPT_ROW_BYTES = 64 << 20
 """A small world keeps every scene's row if they fit in this. The basic world's take 17 MB."""

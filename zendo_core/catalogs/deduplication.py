@@ -6,12 +6,12 @@ import numpy as np
 
 from zendo_core.catalogs.effort import Effort, with_progress
 from zendo_core.circuits import Circuit
+from zendo_core.definitions import World
 from zendo_core.equivalence import witness
 from zendo_core.kernels.layout import NO_PIECE, Bytes
 from zendo_core.rules.rule import Rule
 from zendo_core.scene_arrays import all_scenes, draw_scene_array, planes_of, scene_array
 from zendo_core.scenes import Scene
-from zendo_core.worlds import World
 
 _DRAWS = 32768
 _RULES_AT_ONCE = 2048

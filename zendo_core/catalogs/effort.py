@@ -14,10 +14,10 @@ from contextvars import ContextVar
 
 import numpy as np
 
+from zendo_core.definitions import World
 from zendo_core.errors import ZendoError
 from zendo_core.rules.rule import Rule
 from zendo_core.scene_arrays import piece_masks
-from zendo_core.worlds import World
 
 MAX_WORK = 8 * 10**9
 """About ten seconds."""

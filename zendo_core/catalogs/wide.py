@@ -19,7 +19,7 @@ import numpy as np
 from zendo_core.catalogs.catalog import Catalog, catalog, posterior_weights
 from zendo_core.checks import checked_label
 from zendo_core.circuits import Circuit, bit_set_of, is_member, members
-from zendo_core.definitions import world_of
+from zendo_core.definitions import MAX_LISTED_SCENES, World, world_of
 from zendo_core.errors import ZendoError
 from zendo_core.histories import Histories
 from zendo_core.hypotheses import HypothesisSpace, RuleClass, Snapshot
@@ -30,7 +30,6 @@ from zendo_core.rules.rule import Rule, rule_in
 from zendo_core.scene_arrays import planes_of
 from zendo_core.scenes import Scene
 from zendo_core.threads import for_ranges
-from zendo_core.worlds import MAX_LISTED_SCENES, World
 
 MAX_BASE_CLASSES = 4096
 _HISTORIES_A_THREAD = 8

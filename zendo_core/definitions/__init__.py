@@ -3,7 +3,13 @@
 Nothing here loads Numba.
 """
 
-from zendo_core.definitions.definition import STANDARD, GameDefinition, world_of
+from zendo_core.definitions.definition import (
+    MAX_LISTED_SCENES,
+    STANDARD,
+    GameDefinition,
+    World,
+    world_of,
+)
 from zendo_core.definitions.schema import Terms
 
-__all__ = ["STANDARD", "GameDefinition", "Terms", "world_of"]
+__all__ = ["MAX_LISTED_SCENES", "STANDARD", "GameDefinition", "Terms", "World", "world_of"]

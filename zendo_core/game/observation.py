@@ -5,10 +5,9 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
-from zendo_core.definitions import STANDARD, Terms
+from zendo_core.definitions import STANDARD, Terms, World
 from zendo_core.game.moves import compact_json
 from zendo_core.scenes import Scene
-from zendo_core.worlds import World
 
 Source = Literal["seed", "experiment", "counterexample"]
 

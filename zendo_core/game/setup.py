@@ -7,12 +7,11 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from zendo_core.checks import checked_label, whole_number
-from zendo_core.definitions import STANDARD, GameDefinition, Terms
+from zendo_core.definitions import STANDARD, GameDefinition, Terms, World
 from zendo_core.errors import ZendoError
 from zendo_core.game.moves import Turn
 from zendo_core.scenes import Scene
 from zendo_core.seeding import derive_seed
-from zendo_core.worlds import World
 
 
 @dataclass(frozen=True, slots=True)

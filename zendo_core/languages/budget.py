@@ -10,11 +10,11 @@ import os
 from typing import NamedTuple
 
 from zendo_core.checks import whole_number
+from zendo_core.definitions import World
 from zendo_core.errors import ZendoError, quoted
 from zendo_core.kernels.layout import MAX_BINDERS
 from zendo_core.languages import forms
 from zendo_core.languages.pools import POOL_SCENES
-from zendo_core.worlds import World
 
 USUAL_DEPTH = 7
 MAX_DEPTH = 12

@@ -9,6 +9,7 @@ from functools import cached_property, partial
 import numpy as np
 
 from zendo_core.circuits import bit_set_of, unpack
+from zendo_core.definitions import World
 from zendo_core.histories import Histories, offsets_of
 from zendo_core.kernels.bits import transpose
 from zendo_core.kernels.formulas import Stage
@@ -19,7 +20,6 @@ from zendo_core.kernels.vectors import empty_bit_sets
 from zendo_core.languages.pools import Pool, stage_of, table_of
 from zendo_core.scene_arrays import scene_array
 from zendo_core.threads import for_ranges
-from zendo_core.worlds import World
 
 _ONE_PIECE = scene_array([b"\0"]).view(np.uint64)
 _STEPS_AT_ONCE = 16384

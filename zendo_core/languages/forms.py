@@ -6,10 +6,10 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from zendo_core.definitions import World
 from zendo_core.kernels import nodes as op
 from zendo_core.kernels.nodes import NEGATION, NODE, Nodes
 from zendo_core.rules import tree
-from zendo_core.worlds import World
 
 _UNEQUAL = NEGATION + 1
 """A little more than an `implies`, which says the same more plainly than an `or` with a `!=`."""

@@ -13,7 +13,7 @@ from numpy.typing import ArrayLike
 
 from zendo_core.cache import Arrays, cached_arrays, folder_for
 from zendo_core.circuits import bit_set_of, members
-from zendo_core.definitions import world_of
+from zendo_core.definitions import World, world_of
 from zendo_core.equivalence import equivalent, mass
 from zendo_core.errors import ZendoError
 from zendo_core.histories import Evidence, Histories
@@ -29,7 +29,6 @@ from zendo_core.rules.rule import Rule, rule_in
 from zendo_core.scene_arrays import checked_scene_array, scene_from
 from zendo_core.scenes import Scene
 from zendo_core.seeding import derive_seed
-from zendo_core.worlds import World
 
 log = logging.getLogger("zendo_core")
 

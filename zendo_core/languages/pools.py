@@ -9,6 +9,7 @@ import itertools
 import numpy as np
 
 from zendo_core.circuits import Circuit
+from zendo_core.definitions import World
 from zendo_core.kernels import formulas
 from zendo_core.kernels.formulas import Stage, Units
 from zendo_core.kernels.layout import (
@@ -25,7 +26,6 @@ from zendo_core.kernels.vectors import empty_bit_sets
 from zendo_core.rules.rule import Rule
 from zendo_core.scene_arrays import all_scenes, planes_of
 from zendo_core.threads import for_ranges
-from zendo_core.worlds import World
 
 POOL_SCENES = 32768
 """The pool of a world whose scenes are too many to list."""

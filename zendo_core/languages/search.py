@@ -22,7 +22,7 @@ from zendo_core.kernels.nodes import NODE, Nodes
 from zendo_core.languages import forms
 from zendo_core.languages.pools import Pool
 
-INDEX_BITS = 26
+INDEX_BITS = 28
 """The low bits of an entry of `by_key` are a class's index, and the others begin its key."""
 
 _CANDIDATES_AT_ONCE = 1 << 18

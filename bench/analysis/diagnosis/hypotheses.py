@@ -21,12 +21,12 @@ from zbench.formats.games import NewGame
 from zbench.formats.steps import EXPERIMENT, NONE, SEED, SUBMIT, Texts, pack_seeds, pack_turn
 from zbench.formats.table import GameTable
 from zendo_core import Turn, equivalent, language
+from zendo_core.definitions import World
 from zendo_core.equivalence import agreement, implies
 from zendo_core.histories import offsets_of, runs
 from zendo_core.hypotheses import NO_CLASS, Snapshot
 from zendo_core.kernels.layout import Flags, Floats, Ints
 from zendo_core.threads import for_ranges
-from zendo_core.worlds import World
 
 RELATIONS = ("right", "narrower", "wider", "other")
 SHARES = ("stated", "positive_tests", "refuted", "fitting", "kept_refuted", *RELATIONS)

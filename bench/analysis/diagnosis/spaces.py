@@ -12,12 +12,12 @@ import numpy as np
 
 from zendo_core import ZendoError, catalog, language, wide_catalog
 from zendo_core.catalogs.wide import why_not_wide
+from zendo_core.definitions import World
 from zendo_core.errors import quoted
 from zendo_core.histories import Histories, runs
 from zendo_core.hypotheses import NO_CLASS, HypothesisSpace, Snapshot
 from zendo_core.kernels.layout import Floats, Ints
 from zendo_core.languages.language import Language
-from zendo_core.worlds import World
 
 Prior = Literal["language", "catalog", "wide"]
 

@@ -24,9 +24,9 @@ from zbench.formats.steps import SEED, SUBMIT
 from zbench.formats.table import GameTable
 from zbench.players.answers import without_thoughts
 from zendo_core import Game, Rule, Turn, VersionSpace
+from zendo_core.definitions import World
 from zendo_core.hypotheses import NO_CLASS, HypothesisSpace, Snapshot
 from zendo_core.version_space import binary_entropy
-from zendo_core.worlds import World
 
 _CATALOG_LEADERS = 3
 

@@ -34,8 +34,8 @@ from zendo_core import (
     ZendoError,
 )
 from zendo_core.catalogs.catalog import split_classes
+from zendo_core.definitions import World
 from zendo_core.errors import quoted
-from zendo_core.worlds import World
 
 _HELP = """\
 Type a scene to see its label (costs {terms.experiment_cost}), its words in any order:

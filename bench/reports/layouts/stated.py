@@ -8,7 +8,7 @@ from zbench.analysis.diagnosis.summaries import Share
 from zbench.analysis.diagnosis.walkthrough import Moment, english
 from zbench.reports.blocks import Block, Grid, Note
 from zbench.reports.cells import number, percent, points
-from zendo_core.worlds import World
+from zendo_core.definitions import World
 
 _NOTABLE = {"positive_tests": 0.2, "kept_refuted": 0.2, "overconfidence": 0.15, "lingering": 3}
 """A habit is named if it is established, and at least so far from `occam`'s."""

@@ -15,8 +15,8 @@ from zbench.reports.blocks import Block, Grid, Note
 from zbench.reports.cells import counted
 from zbench.reports.layouts import accounts, stated
 from zendo_core import Scene
+from zendo_core.definitions import World
 from zendo_core.errors import printable
-from zendo_core.worlds import World
 
 _INKS = ("RED", "BLUE", "GREEN", "YELLOW", "MAGENTA", "CYAN")
 _OUTCOMES = {"win": "won", "loss": "lost", None: "unfinished"}

@@ -11,8 +11,8 @@ from zbench.formats.games import PlayedGame
 from zbench.reports.layouts import accounts, stated
 from zbench.reports.page.content import ArmReport
 from zendo_core import Scene
+from zendo_core.definitions import World
 from zendo_core.errors import printable
-from zendo_core.worlds import World
 
 Value = TypeVar("Value")
 

@@ -12,9 +12,8 @@ from zbench.players.zendo.grammar import action_tools
 from zbench.running.presentations import prompts, replies
 from zbench.running.presentations.presentation import History, Message, digest_of_chat
 from zendo_core import Experiment, Game, Scene, catalog
-from zendo_core.definitions import Terms
+from zendo_core.definitions import Terms, World
 from zendo_core.game.moves import Action, compact_json
-from zendo_core.worlds import World
 
 MAX_QUOTED = 32_768
 """The history keeps only so many characters from the end of a reply."""

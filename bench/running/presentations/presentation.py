@@ -9,9 +9,8 @@ import msgspec
 
 from zbench.players.protocol import Messages, Reply, Request
 from zendo_core import Game
-from zendo_core.definitions import Terms
+from zendo_core.definitions import Terms, World
 from zendo_core.game.moves import Action
-from zendo_core.worlds import World
 
 
 class Message(dict[str, Any]):

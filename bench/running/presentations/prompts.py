@@ -7,10 +7,9 @@ import re
 
 from zbench.running.presentations.presentation import Presentation
 from zendo_core import Interventions, ZendoError
-from zendo_core.definitions import Terms
+from zendo_core.definitions import Terms, World
 from zendo_core.errors import one_of, quoted
 from zendo_core.rules.english import with_article
-from zendo_core.worlds import World
 
 MAX_PROMPT = 1 << 20
 PLACEHOLDERS = (

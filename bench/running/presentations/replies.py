@@ -7,9 +7,9 @@ from typing import Any
 from zbench.players.answers import find_object, last_object
 from zbench.players.endings import ending_of
 from zbench.players.protocol import Reply
+from zendo_core.definitions import World
 from zendo_core.game.moves import Action, Experiment, Malformed, action_from_json
 from zendo_core.scenes import Vocabulary
-from zendo_core.worlds import World
 
 CUT_OFF = ("length", "max_tokens", "content_filter")
 """The finish reasons that the first version takes for a reply that did not end by itself."""

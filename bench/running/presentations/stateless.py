@@ -7,9 +7,8 @@ from zbench.players.protocol import Messages, Reply, Request
 from zbench.running.presentations import prompts
 from zbench.running.presentations.presentation import History, digest_of_pair
 from zendo_core import Experiment, Game
-from zendo_core.definitions import Terms
+from zendo_core.definitions import Terms, World
 from zendo_core.game.moves import Action
-from zendo_core.worlds import World
 
 
 @dataclass(eq=False)
