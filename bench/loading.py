@@ -1,21 +1,14 @@
 """Load arms for analysis."""
 
-from __future__ import annotations
-
 import os
 from collections.abc import Callable, Iterable, Mapping
-from typing import TYPE_CHECKING
 
 from zbench.arguments import plain_arguments
-from zbench.files.errors import AnyPath, Place, at
+from zbench.files.errors import AnyPath
 from zbench.formats.arms import Arm
 from zbench.formats.definitions import AnyGame, load_game
 from zbench.formats.selection import Selection, listed
-from zbench.players.extras import needs_extra
 from zbench.reading.pooling import Loader
-
-if TYPE_CHECKING:
-    from zbench.reading.stream import RecordReader
 
 
 @plain_arguments
@@ -70,17 +63,7 @@ def loader(
 ) -> Loader:
     definition = None if game is None else load_game(game)
     if not verify:
-        return Loader(None, keep_texts, default_arm, advance, definition, _reader_of)
+        return Loader(None, keep_texts, default_arm, advance, definition)
     from zbench.running.verification import verify_game  # loads Numba; tables need none
 
-    return Loader(verify_game, keep_texts, default_arm, advance, definition, _reader_of)
-
-
-def _reader_of(path: AnyPath) -> RecordReader | None:
-    """A log of Inspect holds a run's records in a form of its own."""
-    if not os.fspath(path).lower().endswith(".eval"):
-        return None
-    with at(Place(path)), needs_extra("inspect"):
-        from zbench.reading.inspect_logs import read_log
-
-    return read_log
+    return Loader(verify_game, keep_texts, default_arm, advance, definition)

@@ -13,6 +13,7 @@ from zbench.players.protocol import Reply
 MAX_SEARCHED = 100_000
 """Only so many characters at the end of a reply are searched, once thoughts are taken out."""
 MAX_OBJECT = 32_768
+THINK_START, THINK_END = "<think>", "</think>"
 
 _TAG = re.compile(r"<(/?)(think|thinking|thought|reasoning)>|\[(/?)(think)\]", re.IGNORECASE)
 _OTHER_TAGS = {

@@ -13,8 +13,8 @@ from typing import Any
 
 from zbench.players.protocol import Answer, Backend, Failure, Reply, Request
 
-Call = Callable[[Request], Reply | Failure]
-AsyncCall = Callable[[Request], Awaitable[Reply | Failure]]
+Ask = Callable[[Request], Reply | Failure]
+AsyncAsk = Callable[[Request], Awaitable[Reply | Failure]]
 
 _WAIT_SECONDS = 0.1
 _CLOSING_SECONDS = 2.0
@@ -23,7 +23,7 @@ _CLOSING_SECONDS = 2.0
 class InlineBackend:
     """One call at a time, in the caller's thread."""
 
-    def __init__(self, call: Call, settings: Mapping[str, Any], scripted: bool = False) -> None:
+    def __init__(self, call: Ask, settings: Mapping[str, Any], scripted: bool = False) -> None:
         self.settings = settings
         self.scripted = scripted
         self.supports_tools = scripted
@@ -46,7 +46,7 @@ class ThreadedBackend:
 
     supports_tools = False
 
-    def __init__(self, call: Call, settings: Mapping[str, Any]) -> None:
+    def __init__(self, call: Ask, settings: Mapping[str, Any]) -> None:
         self.settings = settings
         self._call = call
         self._requests: queue.SimpleQueue[Request | None] = queue.SimpleQueue()
@@ -91,7 +91,7 @@ class AsyncBackend:
 
     def __init__(
         self,
-        call: AsyncCall,
+        call: AsyncAsk,
         settings: Mapping[str, Any],
         tidy: Callable[[], Awaitable[None]] | None = None,
     ) -> None:
@@ -114,7 +114,7 @@ class AsyncBackend:
 
 
 class _LoopThread:
-    def __init__(self, call: AsyncCall, tidy: Callable[[], Awaitable[None]] | None) -> None:
+    def __init__(self, call: AsyncAsk, tidy: Callable[[], Awaitable[None]] | None) -> None:
         self.answers: queue.SimpleQueue[Answer] = queue.SimpleQueue()
         self._call = call
         self._tidy = tidy

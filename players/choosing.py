@@ -9,7 +9,7 @@ from typing import Any
 
 from zbench.players.calling import InlineBackend, describe_error, function_backend
 from zbench.players.identity import function_settings
-from zbench.players.protocol import Backend, Reply, Request
+from zbench.players.protocol import Backend, Reply
 from zbench.players.zendo import entropy, methodical, occam, pondering, scripted, systematic, vices
 from zbench.players.zendo.rehearsal import RehearsedGreedy
 from zendo_core.errors import ZendoError, one_of, quoted
@@ -63,11 +63,10 @@ def _scripted(name: str) -> Backend:
     if name == "greedy":
         return _GreedyBackend()
     if name in PONDERING:
-        believer = _PONDERING_BELIEVERS.get(name, pondering.shortest_belief)
-        return pondering.PonderingBackend(name, PONDERING[name], believer)
-    play = functools.partial(
-        _play, STRATEGIES[name], believer=_BELIEVERS.get(name, scripted.catalog_belief)
-    )
+        stating = _PONDERING_BELIEVERS.get(name, pondering.shortest_belief)
+        return pondering.PonderingBackend(name, PONDERING[name], stating)
+    believer = _BELIEVERS.get(name, scripted.catalog_belief)
+    play = functools.partial(scripted.answer, STRATEGIES[name], believer)
     return InlineBackend(play, {"player": name}, scripted=True)
 
 
@@ -76,13 +75,15 @@ class _GreedyBackend(InlineBackend):
 
     def __init__(self) -> None:
         strategy = RehearsedGreedy()
-        super().__init__(functools.partial(_play, strategy), {"player": "greedy"}, scripted=True)
+        play = functools.partial(scripted.answer, strategy, scripted.catalog_belief)
+        super().__init__(play, {"player": "greedy"}, scripted=True)
         self.foresee = strategy.foresee
 
 
 def hasty_teacher(give_up: float) -> Backend:
     """The `methodical` player, but it submits its best guess with this chance at each decision."""
-    play = functools.partial(_play, functools.partial(methodical.methodical, give_up=give_up))
+    strategy = functools.partial(methodical.methodical, give_up=give_up)
+    play = functools.partial(scripted.answer, strategy, scripted.catalog_belief)
     return InlineBackend(play, {"player": "methodical", "give_up": give_up}, scripted=True)
 
 
@@ -99,15 +100,3 @@ def import_object(reference: str, what: str, built_in: list[str]) -> Any:
         return functools.reduce(getattr, name.split("."), importlib.import_module(module))
     except Exception as error:  # noqa: BLE001 - the user's module can raise anything
         raise ZendoError(f"cannot load the {what} {reference}: {describe_error(error)}") from None
-
-
-def _play(
-    strategy: scripted.Strategy,
-    request: Request,
-    believer: scripted.Believer = scripted.catalog_belief,
-) -> Reply:
-    observation = scripted.observation_of(request)
-    reply = strategy(observation, request.seed)
-    if request.hypotheses:
-        reply = believer(observation, request.seed).added_to(reply)
-    return scripted.as_presented(reply, request, observation.world)

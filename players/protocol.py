@@ -10,6 +10,7 @@ from msgspec import Struct
 from zendo_core.game.observation import Observation
 
 Messages = list[dict[str, Any]]
+Tools = Sequence[Mapping[str, Any]] | None
 
 
 @dataclass(frozen=True, eq=False, slots=True)
@@ -27,10 +28,6 @@ class Request:
         words: Whether pieces are written in words, such as "red block small flat".
         attached: What earlier replies had `attached`, by their places in `chat`.
         hypotheses: Whether an action should also give a "hypothesis" and a "confidence".
-
-    Example:
-        >>> Request("Be brief.", "Hello", seed=0).messages[1]
-        {'role': 'user', 'content': 'Hello'}
     """
 
     system: str
@@ -39,7 +36,7 @@ class Request:
     observation: Observation | None = None
     schema: Mapping[str, Any] | None = None
     chat: Sequence[Mapping[str, Any]] | None = None
-    tools: Sequence[Mapping[str, Any]] | None = None
+    tools: Tools = None
     words: bool = False
     attached: Mapping[int, Mapping[str, Any]] | None = None
     hypotheses: bool = False
@@ -73,16 +70,7 @@ def without_system_role(messages: Messages) -> Messages:
 
 
 class ToolCall(Struct, frozen=True):
-    """A model's call of a tool.
-
-    Attributes:
-        name: The tool's name.
-        arguments: Its arguments as JSON text, just as the model wrote them.
-
-    Example:
-        >>> Reply("", tool_calls=(ToolCall("submit", '{"rule": "..."}'),)).tool_calls[0].name
-        'submit'
-    """
+    """A model's call of a tool. Its `arguments` are JSON text, just as the model wrote them."""
 
     name: str
     arguments: str
@@ -107,10 +95,6 @@ class Reply:
         dropped: The parts of the request that were left out because the server refuses them.
         attached: Fields of the server's message, such as signed thoughts, that go back to it with
             this turn in the `tools` presentation. Those of the first call are in "tool_calls".
-
-    Example:
-        >>> Reply("{}", usage={"completion_tokens": 2}).tokens
-        2
     """
 
     text: str
@@ -201,10 +185,6 @@ class Failure:
         kind: "transient" if the call is worth repeating, "request" if this request will never
             work, and "fatal" if none will, as with a bad key. "passing" means "transient".
         retry_after: The least number of seconds to wait before the next try.
-
-    Example:
-        >>> Failure("the server is busy", retry_after=5).is_transient
-        True
     """
 
     cause: str

@@ -45,7 +45,6 @@ def _undoubted(call: Call, result: Reply | Failure) -> Reply | Failure:
 
 
 def backoff(tries: int) -> float:
-    """The seconds to wait after so many tries."""
     return float(min(MAX_WAIT, FIRST_WAIT * 2 ** min(tries - 1, 16)))
 
 

@@ -19,7 +19,6 @@ def real(value: Any, what: str) -> float:
 
 
 def whole(value: Any, what: str, least: int = 1) -> int:
-    """An int that is at least `least`."""
     if not hasattr(value, "__index__") or operator.index(value) < least:
         raise ValueError(f"{what} is a whole number from {least}, not {value!r}")
     return operator.index(value)

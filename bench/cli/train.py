@@ -194,7 +194,7 @@ def init(data: tuple[str, ...], out: str, **shape: Any) -> None:
       zbench train init --data traces.jsonl --width 64 --layers 4 --no-roles --out tiny
     """
     from zbench.files.errors import FileError, Place, at
-    from zbench.training.redaction import THINK_START
+    from zbench.players.answers import THINK_START
     from zbench.training.traces import read_chats
 
     with needs_extra("mlx"):

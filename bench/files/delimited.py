@@ -28,24 +28,13 @@ def split_rows(
 ) -> Iterator[NumberedRow]:
     """Every row, with its cells as they stand.
 
-    `on_doubt` is told of each cell that is valid, but seems to have swallowed other rows.
-
-    Raises:
-        FileError: A quotation mark is never closed.
+    A quotation mark that is never closed is an error. `on_doubt` is told of each cell that is
+    valid, but seems to have swallowed other rows.
     """
     if '"' not in text and delimiter != " ":  # str.split takes 0.6 of the time of csv.reader
-        lines = with_newlines(text).split("\n")
-        return enumerate((line.split(delimiter) for line in lines), first_line)
-    return _quoted_rows(text, delimiter, path, first_line, on_doubt)
-
-
-def _quoted_rows(
-    text: str,
-    delimiter: str,
-    path: AnyPath,
-    first_line: int,
-    on_doubt: Callable[[FileError], None] | None,
-) -> Iterator[NumberedRow]:
+        plain = with_newlines(text).split("\n")
+        yield from enumerate((line.split(delimiter) for line in plain), first_line)
+        return
     csv.field_size_limit(max(csv.field_size_limit(), MAX_FILE_BYTES))
     lines = itertools.chain(io.StringIO(text, newline=""), ["\n", _END])
     reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True)

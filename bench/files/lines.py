@@ -38,11 +38,7 @@ class Lines:
     """Whether nothing but blank lines follows, so that the last line may have been cut short."""
 
     def decode_at_once(self, decoder: "msgspec.json.Decoder[Record]") -> list[Record] | None:
-        """One record for each line from `first_line` on, with no Python work for each.
-
-        Returns:
-            None if any line is blank or is refused by the decoder. `records` reads such a block.
-        """
+        """A record a line, with no Python work for each; None if `records` must read them."""
         try:
             records: list[Record] = decoder.decode_lines(self.data)
         except (ValueError, RecursionError):
@@ -50,11 +46,7 @@ class Lines:
         return records if len(records) == self.num_lines else None
 
     def records(self, decode: Callable[[bytes], Record]) -> Iterator[tuple[Place, Record]]:
-        """Each line that is not blank, decoded. A file's last line is skipped if it was cut short.
-
-        Raises:
-            FileError: `decode` raised a ValueError for any other line.
-        """
+        """Each line that is not blank, decoded. A file's last is skipped if it was cut short."""
         lines = self.data.split(b"\n")
         for position, line in enumerate(lines):
             if not line.startswith(b"{"):
@@ -74,19 +66,15 @@ class Lines:
 
 
 def read_records(
-    path: AnyPath, decode: Callable[[bytes], Record], advance: Callable[[int], None] | None = None
+    path: AnyPath, decode: Callable[[bytes], Record]
 ) -> Iterator[tuple[Place, Record]]:
     """Each line, decoded. A last line that was cut short is a warning; other damage an error."""
-    for block in read_blocks(path, advance):
+    for block in read_blocks(path):
         yield from block.records(decode)
 
 
 def read_blocks(path: AnyPath, advance: Callable[[int], None] | None = None) -> Iterator[Lines]:
-    """A file's lines in blocks of about 1 MB. `advance` is told the bytes that are read.
-
-    Raises:
-        FileError: The file cannot be read, or a line is longer than `MAX_LINE_BYTES`.
-    """
+    """A file's lines in blocks of about 1 MB. `advance` is told the bytes that are read."""
     waiting: Lines | None = None
     first_line = 1
     for data in _whole_lines(path):

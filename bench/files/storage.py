@@ -34,11 +34,7 @@ def wide_encoding(start: bytes) -> bool:
 
 
 def read_text(path: AnyPath, limit: int = MAX_FILE_BYTES) -> str:
-    """The text of a file or pipe in UTF-8, UTF-16, UTF-32 or Windows-1252, gzipped or not.
-
-    Raises:
-        FileError: The file cannot be read, holds more than `limit` bytes, or is no such text.
-    """
+    """The text of a file or pipe in UTF-8, UTF-16, UTF-32 or Windows-1252, gzipped or not."""
     from bs4.dammit import UnicodeDammit
 
     logging.getLogger("bs4.dammit").setLevel(logging.ERROR)  # the error below says it better
@@ -102,7 +98,6 @@ def check_version(fields: Any, name: str, newest: int) -> None:
 
 
 def read_document(path: AnyPath, kind: type[Document], name: str, newest: int) -> Document:
-    """A versioned JSON file."""
     text = read_text(path)
     with at(Place(path)):
         try:

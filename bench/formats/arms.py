@@ -197,17 +197,13 @@ def _joined(name: str, parts: Sequence[Arm], keys: Sequence[Mapping[str, str]]) 
         replicate_of={},
     )
     for part, own in zip(parts, keys, strict=True):
-        _add(pooled, part, own)
+        for old, new in own.items():
+            if new in pooled.planned:
+                raise ZendoError(f"two games of arm {quoted(name)} would be named {quoted(new)}")
+            pooled.planned[new] = part.planned[old]
+            if old in part.table:
+                pooled.table[new] = part.table[old]._replace(task_id=new)
     return pooled
-
-
-def _add(pooled: Arm, part: Arm, keys: Mapping[str, str]) -> None:
-    for old, new in keys.items():
-        if new in pooled.planned:
-            raise ZendoError(f"two games of arm {quoted(pooled.name)} would be named {quoted(new)}")
-        pooled.planned[new] = part.planned[old]
-        if old in part.table:
-            pooled.table[new] = part.table[old]._replace(task_id=new)
 
 
 def _distinct(values: Iterable[Any]) -> list[Any]:

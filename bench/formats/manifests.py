@@ -36,7 +36,6 @@ class Manifest:
 
     @property
     def definition(self) -> GameDefinition:
-        """The game that the items belong to."""
         return self.items[0].definition if self.items else STANDARD
 
     @cached_property

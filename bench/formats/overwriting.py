@@ -51,14 +51,7 @@ def check_outputs(
 ) -> None:
     """Refuse to write over an input, another output, or any file without the writer's own mark.
 
-    Args:
-        outputs: The files that are about to be written.
-        inputs: The files that the command reads.
-        own_format: The kind of file that it writes, such as "zbench-manifest".
-        own_columns: If it writes a CSV, its columns. A CSV's mark is its header.
-
-    Raises:
-        FileError: One of the outputs must not be written.
+    `own_format` is the kind of file that it writes. A CSV's mark is its header, `own_columns`.
     """
     mark = _MARKS[own_format] + (f"|{_header(own_columns)}" if own_columns else "")
     taken = set(map(os.path.realpath, inputs))

@@ -1,18 +1,15 @@
 """The records of a run file, and their conversion to and from the game's own types."""
 
-from __future__ import annotations
-
 import functools
 from typing import Any, Self
 
 from msgspec import UNSET, Raw, Struct, UnsetType
 
-from zbench.formats.turns import read_scene, write_scene, write_turn
+from zbench.formats.turns import read_scene, write_scene
 from zbench.players.protocol import Reply, ToolCall
 from zendo_core import shipped
 from zendo_core.definitions import STANDARD, GameDefinition, Terms
 from zendo_core.errors import ZendoError
-from zendo_core.game.moves import Turn
 from zendo_core.game.setup import Interventions, Item
 from zendo_core.scenes import Scene, Vocabulary
 
@@ -108,7 +105,6 @@ class Header(Struct, tag="header", kw_only=True, omit_defaults=True, dict=True):
 
     @functools.cached_property
     def plans(self) -> dict[str, Planned]:
-        """`planned`, by task id."""
         return {plan.task_id: plan for plan in self.planned}
 
     def flat_settings(self) -> dict[str, Any]:
@@ -192,21 +188,13 @@ class Decision(Struct, tag="decision", omit_defaults=True, gc=False):
     """The run allowed that name to change."""
     usage: dict[str, Any] | None = None
     time: float | None = None
+    """When the reply arrived, in seconds since 1970 (UTC). No result depends on it."""
     latency: float | None = None
+    """The seconds that the last try took."""
     tries: int | None = None
     dropped: tuple[str, ...] = ()
     source: str | None = None
     """The hash of the function that replied, where it is not the header's."""
-
-
-class Timing(Struct, frozen=True):
-    """When and how a reply came. No result depends on it."""
-
-    time: float
-    """When the reply arrived, in seconds since 1970 (UTC)."""
-    latency: float
-    """The seconds that the last try took."""
-    tries: int
 
 
 class FullDecision(Decision, tag="decision"):
@@ -218,42 +206,6 @@ class FullDecision(Decision, tag="decision"):
     raw_finish: dict[str, Any] | None = None
     attached: dict[str, Any] | None = None
     """What goes back to the server with this turn. No `shown` covers it."""
-
-    @classmethod
-    def of(
-        cls,
-        task_id: str,
-        number: int,
-        shown: str,
-        turn: Turn,
-        outcome: str | None,
-        reply: Reply,
-        timing: Timing | None = None,
-    ) -> FullDecision:
-        decision = cls(
-            task_id,
-            number,
-            shown,
-            write_turn(turn),
-            outcome,
-            finish=reply.finish,
-            forced_close=reply.forced_close,
-            model=reply.model,
-            usage=reply.usage,
-            provider=reply.provider,
-            reply=reply.text,
-            reasoning=reply.reasoning,
-            tool_calls=reply.tool_calls,
-            fingerprint=reply.fingerprint,
-            raw_finish=reply.raw_finish,
-            dropped=reply.dropped,
-            attached=reply.attached,
-        )
-        if timing:
-            decision.time = timing.time
-            decision.latency = timing.latency
-            decision.tries = timing.tries
-        return decision
 
     def to_reply(self) -> Reply:
         """All of the reply that its move and later messages depend on."""

@@ -4,8 +4,6 @@ Labels and verdicts are recomputed. What a file leaves unstated is filled in, an
 that it states wrongly is an error.
 """
 
-from __future__ import annotations
-
 import math
 from collections.abc import Callable, Iterator
 from typing import NamedTuple

@@ -21,7 +21,6 @@ class ServedNames:
         """Those of decisions that were made without `--allow-model-change`."""
 
     def add(self, decisions: Iterable[Decision]) -> None:
-        """Take note of the names in these decisions."""
         for decision in decisions:
             if decision.dropped:
                 self.dropped.update(decision.dropped)
@@ -45,11 +44,10 @@ class ServedNames:
         if len(self._pinned) > 1:
             raise FileError(
                 place,
-                f"arm {quoted(arm)} was answered as {listed(self._pinned)}; analyse the files "
+                f"arm {quoted(arm)} was answered as {in_words(self._pinned)}; analyse the files "
                 "apart, or if that is one model, play the later ones with --allow-model-change",
             )
 
 
-def listed(names: Iterable[str]) -> str:
-    """The names, for a message."""
+def in_words(names: Iterable[str]) -> str:
     return " and ".join(quoted(name, 200) for name in sorted(names))

@@ -1,7 +1,5 @@
 """What a game's decisions took, as far as their records say."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
@@ -31,7 +29,6 @@ UNKNOWN = Spending()
 
 
 def spending_of(decisions: Sequence[Decision]) -> Spending:
-    """The sums over one game's decisions."""
     if not decisions or (decisions[0].usage is None and decisions[0].latency is None):
         return UNKNOWN
     usages = [decision.usage or {} for decision in decisions]

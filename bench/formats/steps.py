@@ -1,7 +1,5 @@
 """A step, which is a seed or a turn, as a row of bytes."""
 
-from __future__ import annotations
-
 import struct
 from collections.abc import Iterable
 from typing import Any, get_args
@@ -74,7 +72,6 @@ def pack_scene(action: int, scene: Scene, label: bool | None, world: World) -> b
 
 
 def pack_seeds(seeds: Iterable[tuple[Scene, bool | None]], world: World) -> list[bytes]:
-    """The rows of a game's seeds."""
     return [pack_scene(SEED, scene, label, world) for scene, label in seeds]
 
 

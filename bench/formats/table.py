@@ -111,7 +111,6 @@ class GameTable:
 
     @classmethod
     def joined(cls, tables: Sequence[GameTable]) -> GameTable:
-        """The games of all the tables, in order."""
         if len(tables) < 2:
             return tables[0] if tables else cls.of([])
         texts = Texts()
@@ -145,13 +144,11 @@ class GameTable:
         return self.take([rows[key] for key in keys if key in rows])
 
     def renamed(self, keys: Sequence[str]) -> GameTable:
-        """The same games under other keys."""
         games = self.games.copy()
         games["key"] = keys
         return replace(self, games=games)
 
     def finished(self) -> GameTable:
-        """The games that have an outcome."""
         return self.take(self.games["outcome"] != UNFINISHED)
 
     def by_world(self) -> Iterator[tuple[World, Ints, GameTable]]:
@@ -182,11 +179,9 @@ class GameTable:
 
     @property
     def won(self) -> Flags:
-        """Whether each game was won."""
         return np.asarray(self.games["outcome"] == WIN)
 
     def in_tiers(self, tiers: Container[str | None]) -> Flags:
-        """Whether each game is of one of these tiers."""
         return np.array([tier in tiers for tier in self.definition.tiers]).take(self.games["tier"])
 
     def of_terms(self, read: Callable[[Terms], int]) -> Ints:
@@ -263,8 +258,7 @@ class GameTable:
     def mislabelled(self, stating: Ints, world: World, column: str = "rule") -> tuple[Ints, Ints]:
         """Where the valid rules of some steps do not fit the evidence before them, as pairs.
 
-        Returns:
-            For each pair, the rule's place in `stating`, and the step that it mislabels.
+        A pair is the rule's place in `stating`, and the step that it mislabels.
         """
         starts = self.offsets[self.owners[stating]]
         steps = runs(starts, stating - starts)

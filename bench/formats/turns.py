@@ -1,7 +1,5 @@
 """A turn as a run file spells it."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping
 from typing import Any, Literal, cast, get_args
 
@@ -81,12 +79,10 @@ def _chance(value: object) -> float | None:
 
 
 def write_scene(scene: Scene) -> Raw:
-    """A scene's JSON."""
     return Raw(scene.to_text().encode())
 
 
 def read_scene(text: Raw, vocabulary: Vocabulary) -> Scene:
-    """The scene that some JSON describes."""
     scene = vocabulary.from_compact_json(bytes(text))
     if scene is not None:
         return scene
@@ -97,7 +93,6 @@ def read_scene(text: Raw, vocabulary: Vocabulary) -> Scene:
 
 
 def write_turn(turn: Turn) -> Raw:
-    """A turn's JSON."""
     stored = _StoredTurn(turn.action, _NULL, turn.rule, turn.correct, _NULL, turn.label)
     stored.fault = turn.fault
     stored.error = turn.error
@@ -111,7 +106,6 @@ def write_turn(turn: Turn) -> Raw:
 
 
 def _read_turn(text: bytes, world: World) -> Turn:
-    """The turn that some JSON describes."""
     try:
         stored = decode_python_json(text, _decode_turn)
     except (ValueError, RecursionError) as error:

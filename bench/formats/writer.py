@@ -1,7 +1,5 @@
 """Append records to a run file, so that no finished decision is ever lost."""
 
-from __future__ import annotations
-
 import contextlib
 import logging
 import os

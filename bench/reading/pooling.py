@@ -8,6 +8,7 @@ import itertools
 import logging
 import os
 from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
 from zbench.files.errors import AnyPath, FileError, Place
@@ -23,7 +24,6 @@ from zendo_core.errors import ZendoError, quoted
 if TYPE_CHECKING:
     from zbench.formats.games import PlayedGame
     from zbench.formats.table import GameTable
-    from zbench.reading.stream import RecordReader
 
 log = logging.getLogger("zbench")
 
@@ -31,30 +31,18 @@ _GAMES = "games"
 _TABLE = "an outcome table"
 
 
+@dataclass
 class Loader:
-    """Groups the games of files by arm. `GameReader` explains its other arguments.
+    """Groups the games of files by arm. `GameReader` explains its other fields."""
 
-    Args:
-        default_arm: The arm of games that name none; by default, their file's stem.
-        advance: Is told the bytes that are read.
-    """
-
-    def __init__(
-        self,
-        verify: Callable[[PlayedGame], None] | None,
-        keep_texts: Callable[[str], bool] | None,
-        default_arm: str | None,
-        advance: Callable[[int], None] | None,
-        definition: GameDefinition | None,
-        reader_of: Callable[[AnyPath], RecordReader | None],
-    ) -> None:
-        self._reader_of = reader_of
-        self._definition = definition
-        self._verify = verify
-        self._keep_texts = keep_texts
-        self._default_arm = default_arm
-        self._advance = advance
-        self._drafts: dict[str, _Draft] = {}
+    verify: Callable[[PlayedGame], None] | None
+    keep_texts: Callable[[str], bool] | None
+    default_arm: str | None
+    """The arm of games that name none; by default, their file's stem."""
+    advance: Callable[[int], None] | None
+    """Is told the bytes that are read."""
+    definition: GameDefinition | None
+    _drafts: dict[str, _Draft] = field(default_factory=dict)
 
     def load(
         self,
@@ -65,30 +53,31 @@ class Loader:
     ) -> list[Arm]:
         """The files' arms. Large files are shared among so many processes."""
         distinct = {os.path.realpath(path): path for path in paths}.values()
-        self._read(distinct, OutcomeReader(columns, self._definition), processes)
+        tables = OutcomeReader(columns, self.definition)
+        for are_tables, group in itertools.groupby(distinct, tables.is_table):
+            if are_tables:
+                self._read_tables(group, tables)
+            else:
+                self._read_games(list(group), processes)
         if not self._drafts:
             raise ZendoError("no file was given")
-        arms = [draft.finish(self._definition) for draft in self._drafts.values()]
+        arms = [draft.finish(self.definition) for draft in self._drafts.values()]
         for arm in arms:
             if missing := arm.missing_shards():
                 log.warning(f"arm {quoted(arm.name)} has no file for shard {', '.join(missing)}")
         return select(arms, selection)
 
-    def _read(self, paths: Iterable[AnyPath], tables: OutcomeReader, processes: int) -> None:
-        for are_tables, group in itertools.groupby(paths, tables.is_table):
-            if not are_tables:
-                self._read_games(list(group), processes)
-                continue
-            for path in group:
-                self._refuse_to_verify(Place(path), _TABLE)
-                for name, rows in tables.read(path).items():
-                    self._draft(name or None, Place(path, rows.lines[0]), _TABLE).rows.append(rows)
+    def _read_tables(self, paths: Iterable[AnyPath], tables: OutcomeReader) -> None:
+        for path in paths:
+            self._refuse_to_verify(Place(path), _TABLE)
+            for name, rows in tables.read(path).items():
+                self._draft(name or None, Place(path, rows.lines[0]), _TABLE).rows.append(rows)
 
     def _read_games(self, paths: list[AnyPath], processes: int) -> None:
         from zbench.reading.workers import GameReader  # loads Numba; tables need none
 
-        reader = GameReader(self._verify, self._keep_texts, self._definition, self._reader_of)
-        with contextlib.closing(reader.read_each(paths, self._advance, processes)) as files:
+        reader = GameReader(self.verify, self.keep_texts, self.definition)
+        with contextlib.closing(reader.read_each(paths, self.advance, processes)) as files:
             for place, entry in itertools.chain.from_iterable(files):
                 if isinstance(entry, Header):
                     self._draft(entry.arm, place, _GAMES).add_header(entry, place)
@@ -105,11 +94,11 @@ class Loader:
             draft.add_games(own)
 
     def _draft(self, name: str | None, place: Place, source: str) -> _Draft:
-        named_after_file = name is None and not self._default_arm
+        named_after_file = name is None and not self.default_arm
         if name is None:
-            name = self._default_arm or stem(place.path)
+            name = self.default_arm or stem(place.path)
         if name not in self._drafts:
-            self._drafts[name] = _Draft(name, source, place, verified=bool(self._verify))
+            self._drafts[name] = _Draft(name, source, place, verified=bool(self.verify))
         draft = self._drafts[name]
         if place.path not in draft.paths:
             if named_after_file and draft.paths:
@@ -123,7 +112,7 @@ class Loader:
         return draft
 
     def _refuse_to_verify(self, place: Place, what: str) -> None:
-        if self._verify:
+        if self.verify:
             raise FileError(
                 place, f"{what} has no replies to replay; only run files can be verified"
             )

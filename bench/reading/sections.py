@@ -1,7 +1,5 @@
 """Gather the records under a run's header into games."""
 
-from __future__ import annotations
-
 import logging
 
 from msgspec import Raw
@@ -37,7 +35,6 @@ class Section:
         """Of each game: its world's turns, its hidden rule, its number of seeds, and its steps."""
 
     def start(self, record: GameStart, place: Place) -> None:
-        """Take the record that starts a game."""
         plan = self._planned.get(record.task_id)
         if plan is None or plan.family != record.family or plan.tier.lower() != record.tier.lower():
             raise MismatchError(
@@ -94,7 +91,6 @@ class Section:
         return self.playing.pop(record.task_id)
 
     def hint(self, record: Hint, place: Place) -> None:
-        """Take the record of a hint."""
         if record.task_id not in self.playing:
             raise FileError(place, f"{_name(record)} has a hint, but is not in progress")
         self.playing[record.task_id].hints += 1

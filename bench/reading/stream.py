@@ -1,7 +1,5 @@
 """Read a file of games as a stream: a run file, transcripts, or several of them joined."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
@@ -39,15 +37,9 @@ def read_games(
 ) -> Iterator[tuple[Place, Header | GameTable]]:
     """Headers, and refereed tables of games: each of one run, or else of transcripts.
 
-    A run's games come as they end, the unfinished last, and still hold their decisions.
-
-    Args:
-        path: The file.
-        texts: Whether replies and reasoning are read too.
-        advance: Is told the bytes that are read.
-        definition: The game of any transcripts. A run holds its own.
-        read: Gives the records of a file that is not JSON Lines.
-        verify: Is shown each game of a run as it is stated, before the referee sees it.
+    A run's games come as they end, the unfinished last, and still hold their decisions; with
+    `texts`, replies and reasoning too. Transcripts play `definition`. `verify` is shown each game
+    of a run as it is stated, before the referee sees it.
     """
     numbering = Texts()
     batch: list[NewGame] = []

@@ -17,8 +17,6 @@ MAX_TURNS = 10_000
 
 
 class Transcripts:
-    """Reads the transcripts of one file, which play one game."""
-
     def __init__(self, path: AnyPath, definition: GameDefinition, texts: Texts) -> None:
         self._definition = definition
         self._texts = texts

@@ -1,7 +1,5 @@
 """Read files of games and check them: one after another, or many at once in worker processes."""
 
-from __future__ import annotations
-
 import gc
 import itertools
 import logging
@@ -15,11 +13,12 @@ from concurrent.futures import ProcessPoolExecutor
 from concurrent.futures.process import BrokenProcessPool
 from dataclasses import dataclass
 
-from zbench.files.errors import AnyPath, FileError, Place
+from zbench.files.errors import AnyPath, FileError, Place, at
 from zbench.formats.games import PlayedGame
 from zbench.formats.records import Header
 from zbench.formats.served import ServedNames
 from zbench.formats.table import GameTable
+from zbench.players.extras import needs_extra
 from zbench.reading.stream import RecordReader, read_games
 from zendo_core.definitions import GameDefinition
 from zendo_core.errors import ZendoError
@@ -44,13 +43,11 @@ class GameReader:
         verify: Replays a game of a run, and raises if it comes out differently.
         keep_texts: Says by task id whose replies and reasoning are kept.
         definition: The game of any transcripts. A run holds its own.
-        reader_of: Gives the reader of a file that is not JSON Lines.
     """
 
     verify: Callable[[PlayedGame], None] | None
     keep_texts: Callable[[str], bool] | None
     definition: GameDefinition | None
-    reader_of: Callable[[AnyPath], RecordReader | None]
 
     def read_each(
         self, paths: Sequence[AnyPath], advance: Callable[[int], None] | None, processes: int
@@ -98,7 +95,7 @@ class GameReader:
         self, path: AnyPath, advance: Callable[[int], None] | None
     ) -> Iterator[tuple[Place, Checked]]:
         texts = bool(self.verify or self.keep_texts)
-        read = self.reader_of(path)
+        read = _reader_of(path)
         place = None
         for place, entry in read_games(path, texts, advance, self.definition, read, self.verify):
             yield place, entry if isinstance(entry, Header) else self._without_decisions(entry)
@@ -112,6 +109,16 @@ class GameReader:
         keep = self.keep_texts
         decisions[[not keep(key) for key in table.keys] if keep else slice(None)] = None
         return table, served
+
+
+def _reader_of(path: AnyPath) -> RecordReader | None:
+    """A log of Inspect holds a run's records in a form of its own."""
+    if not os.fspath(path).lower().endswith(".eval"):
+        return None
+    with at(Place(path)), needs_extra("inspect"):
+        from zbench.reading.inspect_logs import read_log
+
+    return read_log
 
 
 def _start_worker() -> None:

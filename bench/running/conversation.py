@@ -87,8 +87,7 @@ class Conversation:
     def request(self, *copy: int) -> Request:
         """Return all that the player is asked next: the messages, any tools, and a seed.
 
-        Args:
-            *copy: A number that tells copies of one game apart. It changes only the seed.
+        A number given as `copy` tells copies of one game apart. It changes only the seed.
         """
         return self._inner.request(*copy)
 
@@ -124,12 +123,12 @@ class Conversation:
 
 def conversation_of(text_game: TextGame) -> Conversation:
     conversation = Conversation.__new__(Conversation)
-    conversation._inner = text_game  # noqa: SLF001, RUF100
+    conversation._inner = text_game  # noqa: SLF001
     return conversation
 
 
 def text_game_of(conversation: Conversation) -> TextGame:
-    return conversation._inner  # noqa: SLF001, RUF100
+    return conversation._inner  # noqa: SLF001
 
 
 def as_reply(reply: str | Reply) -> Reply:
@@ -152,7 +151,6 @@ def make_settings(
     seed: int = 0,
     hypotheses: bool = False,
 ) -> Settings:
-    """A run's settings, from the arguments that users give."""
     name, version = parse_presentation(presentation)
     if hypotheses and (name, version) == ("stateless", 1):
         raise ZendoError("stateless:1 reads no hypotheses; use a newer presentation")

@@ -22,8 +22,6 @@ _SHOWN_CHARACTERS = 300
 
 
 class Played(NamedTuple):
-    """A reply whose move has been made, with its record."""
-
     item: Item
     decision: FullDecision
     reply: Reply
@@ -113,9 +111,8 @@ class Watch(Trial):
     the sample has one request from each game, and any action ends the watch. Requests from before
     its start do not count, since their replies may come from before the fault.
 
-    Args:
-        stuck: The games that went wrong while the server was seen to work. They are not sampled
-            until they recover. A watch that passes adds its own.
+    The games in `stuck` went wrong while the server was seen to work. They are not sampled until
+    they recover. A watch that passes adds its own.
     """
 
     enough = 1

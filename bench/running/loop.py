@@ -11,11 +11,9 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
-from zbench.formats.records import Timing
 from zbench.players.faults import is_limit, is_overflow
 from zbench.players.protocol import Backend, Failure, Reply, Request
 from zbench.players.retrying import Call, Retrier
-from zbench.running.conversation import Conversation
 from zbench.running.early_stop import Played, Trial, Watch, has_action
 from zbench.running.recording import Recording, decide
 from zbench.running.reply_checks import Handling, Screen
@@ -42,11 +40,6 @@ class Tally:
         tokens: The tokens of their replies, as the player counts them.
         streamed: About how many tokens have come since this start, of unfinished replies too.
         first_request: After a dry run, what the player would be sent first, if a game is left.
-
-    Example:
-        >>> import zbench
-        >>> zbench.run("greedy", "greedy.jsonl", first=1).finished
-        6
     """
 
     planned: int
@@ -58,9 +51,8 @@ class Tally:
     first_request: Any = field(default=None, repr=False)
 
     @classmethod
-    def of(cls, conversations: Sequence[Conversation | TextGame]) -> Tally:
-        """Return the tally of these games as they stand."""
-        outcomes = [each.outcome for each in conversations]
+    def of(cls, text_games: Sequence[TextGame]) -> Tally:
+        outcomes = [each.outcome for each in text_games]
         return cls(len(outcomes), len(outcomes) - outcomes.count(None), outcomes.count("win"))
 
 
@@ -193,8 +185,10 @@ class Loop:
             self._waiting.appendleft(text_game)
 
     def _play_model_reply(self, text_game: TextGame, call: Call, reply: Reply) -> None:
-        timing = Timing(round(time.time(), 3), round(call.latency, 3), call.tries)
-        decision = decide(text_game, call.request, reply, timing)
+        decision = decide(text_game, call.request, reply)
+        decision.time = round(time.time(), 3)
+        decision.latency = round(call.latency, 3)
+        decision.tries = call.tries
         decision.any_model = self._handling.allow_model_change and bool(reply.model)
         decision.source = self._edited_source
         self._recording.served.add([decision])

@@ -16,15 +16,9 @@ from zbench.files.errors import AnyPath, FileError, Place, at
 from zbench.formats import records
 from zbench.formats.games import PlayedGame
 from zbench.formats.manifests import Manifest
-from zbench.formats.records import (
-    FullDecision,
-    GameStart,
-    Header,
-    Planned,
-    Settings,
-    Timing,
-)
+from zbench.formats.records import FullDecision, GameStart, Header, Planned, Settings
 from zbench.formats.served import ServedNames
+from zbench.formats.turns import write_turn
 from zbench.formats.writer import RunWriter, is_unused
 from zbench.players.protocol import Reply, Request
 from zbench.reading.stream import read_games
@@ -64,20 +58,28 @@ def make_header(
     return msgspec.json.decode(msgspec.json.encode(header), type=Header)
 
 
-def decide(
-    text_game: TextGame, request: Request, reply: Reply, timing: Timing | None = None
-) -> FullDecision:
+def decide(text_game: TextGame, request: Request, reply: Reply) -> FullDecision:
     """Play the reply to a request, and return its record."""
     turn = text_game.play(reply)
     game = text_game.game
-    return FullDecision.of(
+    return FullDecision(
         game.item.task_id,
         len(game.turns),
         digest(request),
-        turn,
+        write_turn(turn),
         game.outcome,
-        reply,
-        timing,
+        finish=reply.finish,
+        forced_close=reply.forced_close,
+        model=reply.model,
+        usage=reply.usage,
+        provider=reply.provider,
+        reply=reply.text,
+        reasoning=reply.reasoning,
+        tool_calls=reply.tool_calls,
+        fingerprint=reply.fingerprint,
+        raw_finish=reply.raw_finish,
+        dropped=reply.dropped,
+        attached=reply.attached,
     )
 
 
@@ -194,7 +196,6 @@ class Recording(RunSoFar):
         self.writer.append(decision)
 
     def play(self, text_game: TextGame, request: Request, reply: Reply) -> Turn:
-        """Make the reply's move in the game, and record it."""
         self.write(text_game.game.item, decide(text_game, request, reply))
         return text_game.game.turns[-1]
 

@@ -10,7 +10,7 @@ from pathlib import Path
 import msgspec
 
 from zbench.files.lines import MAX_LINE_BYTES
-from zbench.formats.served import ServedNames, listed
+from zbench.formats.served import ServedNames, in_words
 from zbench.players.answers import visible_text
 from zbench.players.endings import ending_of
 from zbench.players.faults import judged
@@ -92,7 +92,9 @@ class Screen:
         expected = self._served.expected()
         if not (reply.model and expected) or reply.model in expected:
             return None
-        change = f"the server answered as {listed(expected)}, and now as {listed([reply.model])}"
+        change = (
+            f"the server answered as {in_words(expected)}, and now as {in_words([reply.model])}"
+        )
         if not self._handling.allow_model_change:
             return Failure(f"{change} (--allow-model-change accepts that)", "fatal")
         if reply.model not in self._served.seen:

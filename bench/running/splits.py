@@ -23,7 +23,6 @@ Element = TypeVar("Element")
 
 
 def split_of(rule_class: RuleClass) -> str:
-    """The split that a class of a world's catalog is in."""
     splits = split_classes(_world_of(rule_class).definition)
     family = str(rule_class.family)
     return next((name for name in ("dev", "sealed") if rule_class in splits[name][family]), "train")

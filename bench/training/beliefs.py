@@ -102,7 +102,6 @@ class Beliefs:
         return Beliefs(groups)
 
     def spaces(self) -> dict[int, VersionSpace]:
-        """Each game's version space, by its place."""
         return {
             place: group.spaces[row]
             for group in self._groups

@@ -34,12 +34,6 @@ class Step:
         consistent: Whether a valid submission fitted the evidence; None for anything else.
         done: Whether the game has ended.
         won: Whether it has been won.
-
-    Example:
-        >>> from zbench import training
-        >>> step = Environment().reset(training.sample(2).items)
-        >>> step.done.tolist(), bool(step.alive.min() > 100)
-        ([False, False], True)
     """
 
     alive: Ints
@@ -113,13 +107,7 @@ class Environment:
         self._hold([], Beliefs.after_seeds([]))
 
     def reset(self, items: Iterable[Item] | Manifest) -> Step:
-        """Start one game an item, in place of the games so far.
-
-        Args:
-            items: Train items of any games, such as those of `sample`.
-
-        Returns:
-            The measures of each game's seeds.
+        """Start one game a train item, in place of the games so far, and measure their seeds.
 
         Raises:
             ZendoError: If an item's rule is of the dev or sealed split, or a seed is mislabelled.
@@ -165,11 +153,7 @@ class Environment:
         return [None if each.game.outcome else each.messages() for each in self._text_games]
 
     def request(self, game: int) -> Request:
-        """Return one game's messages, with its tools, its observation and a seed.
-
-        Args:
-            game: The game's place. Copies of a game get different seeds.
-        """
+        """Return one game's messages, tools, observation and seed. Copies get different seeds."""
         return self._text_games[game].request(game)
 
     def requests(self) -> list[Request | None]:
@@ -182,9 +166,6 @@ class Environment:
         Args:
             actions: For each game a reply, as text or a `Reply`; or an `Experiment` or `Submit`;
                 or None, to wait. A game that has ended ignores its entry.
-
-        Returns:
-            The step's measures.
 
         Raises:
             ZendoError: If an entry is none of those, or there is not one a game. No game has then

@@ -1,9 +1,8 @@
 """Turn runs into chat examples for supervised training."""
 
-from __future__ import annotations
-
 import hashlib
 from collections.abc import Collection, Iterable, Iterator
+from dataclasses import dataclass
 from typing import Literal
 
 import msgspec
@@ -11,16 +10,16 @@ import msgspec
 from zbench.analysis.diagnosis.walkthrough import contradictions
 from zbench.files.errors import AnyPath, FileError, at
 from zbench.formats.games import PlayedGame
-from zbench.formats.records import FullDecision, Header, Settings
-from zbench.players.protocol import Messages, Reply, ToolCall
+from zbench.formats.records import FullDecision, Header
+from zbench.players.answers import THINK_END, THINK_START
+from zbench.players.protocol import Messages, Reply, ToolCall, Tools
 from zbench.players.zendo.stating import stating
 from zbench.reading.stream import read_games
-from zbench.running.presentations import presentation_of
 from zbench.running.text_game import TextGame
 from zbench.running.verification import verify_game
-from zbench.training.guard import Guard, parse_families
-from zbench.training.items import train_class
-from zbench.training.redaction import THINK_END, THINK_START, LeftOut, Message
+from zbench.training.guard import Guard
+from zbench.training.items import parse_families, train_class
+from zbench.training.redaction import LeftOut, Message
 from zbench.training.traces import Chat, Origin, guarded
 from zendo_core import Experiment, Submit, Turn, ZendoError
 from zendo_core.errors import quoted
@@ -49,11 +48,13 @@ def export(
             continue
         seen.add(key)
         origin = Origin.of(game.item, guard)
-        examples = _Examples(game, header.settings, prompts, consistent, reasoning)
+        start = TextGame(game.item, header.settings)
+        tools = start.request().tools
+        misfits = contradictions(game) if consistent else {}
         with at(game.place):
-            for messages in examples:
+            for messages in _Examples(game, start, prompts, misfits, reasoning, tools):
                 if messages := guarded(messages, origin, guard, left_out):
-                    yield Chat(messages, origin, examples.tools)
+                    yield Chat(messages, origin, tools)
 
 
 def _games(
@@ -85,46 +86,39 @@ def _check_covers(first: Guard, later: Guard) -> None:
         )
 
 
+@dataclass
 class _Examples:
     """A verified game, cut into examples whose prompts are those of evaluation."""
 
-    def __init__(
-        self,
-        game: PlayedGame,
-        settings: Settings,
-        prompts: list[Messages],
-        consistent: bool,
-        reasoning: bool,
-    ) -> None:
-        self._game = game
-        self._settings = settings
-        self._prompts = prompts
-        self._misfits = contradictions(game) if consistent else {}
-        self._reasoning = reasoning
-        self.tools = TextGame(game.item, settings).request().tools
+    game: PlayedGame
+    text_game: TextGame
+    """The same at its start."""
+    prompts: list[Messages]
+    misfits: Collection[int]
+    reasoning: bool
+    tools: Tools
 
     def __iter__(self) -> Iterator[Messages]:
-        settings = self._settings
-        moves = enumerate(zip(self._game.turns, self._game.decisions, strict=True))
-        is_chat = presentation_of(settings.presentation, settings.prompts).keeps_replies
+        moves = enumerate(zip(self.game.turns, self.game.decisions, strict=True))
+        is_chat = self.text_game.presentation.keeps_replies
         return self._whole_game(moves) if is_chat else self._each_decision(moves)
 
     def _each_decision(self, moves: _Moves) -> Iterator[Messages]:
         for number, (turn, decision) in moves:
             if self._is_lesson(number):
-                content = _with_thought(decision) if self._reasoning else _action(turn, False)
-                yield [*self._prompts[number], {"role": "assistant", "content": content}]
+                content = _with_thought(decision) if self.reasoning else _action(turn, False)
+                yield [*self.prompts[number], {"role": "assistant", "content": content}]
 
     def _whole_game(self, moves: _Moves) -> Iterator[Messages]:
         """One example, but that a thought ends one: no later prompt shows it."""
-        text_game = TextGame(self._game.item, self._settings)
+        text_game = self.text_game
         messages = text_game.shown()
         has_lesson = False
         for number, (turn, decision) in moves:
             is_lesson = self._is_lesson(number)
             text_game.record(turn, self._reply(turn, decision))
             answer, result = map(dict, text_game.history[-2:])
-            if is_lesson and self._reasoning and _has_thought(decision):
+            if is_lesson and self.reasoning and _has_thought(decision):
                 yield [*messages, answer | {"content": _with_thought(decision)}]
                 messages = [*map(_as_context, messages), _as_context(answer), result]
                 has_lesson = False
@@ -135,10 +129,10 @@ class _Examples:
             yield messages
 
     def _is_lesson(self, number: int) -> bool:
-        return self._game.turns[number].action != "invalid" and number not in self._misfits
+        return self.game.turns[number].action != "invalid" and number not in self.misfits
 
     def _reply(self, turn: Turn, decision: FullDecision) -> Reply:
-        if self._reasoning or turn.action == "invalid":
+        if self.reasoning or turn.action == "invalid":
             return decision.to_reply()
         text = _action(turn, True)
         if not self.tools:

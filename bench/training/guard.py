@@ -14,7 +14,7 @@ from zbench.formats.manifests import Manifest
 from zbench.players.answers import without_thoughts
 from zbench.running.conversation import Conversation, text_game_of
 from zbench.running.splits import split_of
-from zbench.training.items import train_class
+from zbench.training.items import parse_families, train_class
 from zbench.training.mentions import mentions, unescaped
 from zendo_core import Catalog, Item, Rule, RuleClass, RuleError, ZendoError, catalog, equivalent
 from zendo_core.catalogs.catalog import avoided_rules
@@ -80,14 +80,7 @@ class Guard:
         return _cached_first_reason(text, self.definition, self.held_out, world)
 
     def check_item(self, item: Item) -> None:
-        """Refuse an item whose hidden rule is reserved.
-
-        Args:
-            item: An item of this guard's game.
-
-        Raises:
-            ZendoError: If the rule is of the dev or sealed split, or of a held-out family.
-        """
+        """Raise `ZendoError` if the hidden rule of an item of this guard's game is reserved."""
         try:
             family = str(train_class(item.rule, item.world).family)
             if family.lower() in self.held_out:
@@ -96,16 +89,10 @@ class Guard:
             raise ZendoError(f"item {quoted(item.task_id)}: {error}") from None
 
     def trainable(self, conversation: Conversation) -> list[bool]:
-        """Say which of a policy's own decisions may take loss.
+        """Say for each reply of a policy's own game whether its decision may take loss.
 
         A decision may not if its reply or thought states a reserved rule, or if its prompt shows
         an earlier one that did.
-
-        Args:
-            conversation: A game, such as one of `Environment.conversations`.
-
-        Returns:
-            One answer for each reply so far.
 
         Example:
             >>> from zbench import Conversation, training
@@ -116,7 +103,7 @@ class Guard:
             >>> Guard().trainable(conversation)
             [True, False, False]
         """
-        return [verdict == "whole" for verdict in self._verdicts(conversation)]
+        return [clearance == "whole" for clearance in self._clearances(conversation)]
 
     def trainable_tokens(
         self, conversation: Conversation, replies: Sequence[list[int]], decode: Decode
@@ -127,9 +114,9 @@ class Guard:
         would be rewarded when it wins and spared when it loses. So the choice to submit is kept.
         """
         counts = []
-        for tokens, verdict in zip(replies, self._verdicts(conversation), strict=True):
-            count = len(tokens) if verdict == "whole" else 0
-            if verdict == "opening":
+        for tokens, clearance in zip(replies, self._clearances(conversation), strict=True):
+            count = len(tokens) if clearance == "whole" else 0
+            if clearance == "opening":
                 opening = _choice_to_submit(tokens, decode)
                 count = (
                     0 if self.reserved(decode(opening), conversation.game.world) else len(opening)
@@ -137,7 +124,7 @@ class Guard:
             counts.append(count)
         return counts
 
-    def _verdicts(
+    def _clearances(
         self, conversation: Conversation
     ) -> Iterator[Literal["whole", "opening", "none"]]:
         """For each decision: all of it is free of reserved rules, at most its start, or nothing."""
@@ -175,15 +162,6 @@ class Guard:
 
     def __repr__(self) -> str:
         return f"Guard({self.definition.name!r}, hold_out={list(self.held_out)})"
-
-
-def parse_families(names: Collection[str], definition: GameDefinition) -> tuple[str, ...]:
-    """Families as users type them, in lower case and in order."""
-    listed = names if isinstance(names, str) else ",".join(names)
-    families = set(listed.lower().replace(",", " ").split())
-    if unknown := families - {family.name.lower() for family in definition.families}:
-        raise ZendoError(f"no family is named {quoted(min(unknown))}; zbench catalog lists them")
-    return tuple(sorted(families))
 
 
 def _choice_to_submit(tokens: list[int], decode: Decode) -> list[int]:

@@ -11,7 +11,7 @@ from zbench.formats.selection import parse_tiers
 from zbench.running.splits import make_item, split_of
 from zendo_core import RuleClass, ZendoError, catalog
 from zendo_core.catalogs.catalog import split_classes
-from zendo_core.definitions import World
+from zendo_core.definitions import GameDefinition, World
 from zendo_core.errors import quoted
 from zendo_core.seeding import derive_seed
 
@@ -54,17 +54,14 @@ def sample(
         raise ZendoError(f"unknown classes {quoted(classes)}; expected all, fit or aside")
     if not 1 <= n <= MAX_ITEMS:
         raise ZendoError(f"a sample has 1 to {MAX_ITEMS:,} items, not {n:,}")
-    listed = hold_out if isinstance(hold_out, str) else ",".join(hold_out)
-    hold_out = listed.lower().replace(",", " ").split()
     definition = load_game(game)
     families, wanted = split_classes(definition)["train"], parse_tiers(tiers, definition.tiers)
-    if unknown := set(hold_out) - set(map(str.lower, families)):
-        raise ZendoError(f"no family is named {quoted(min(unknown))}; zbench catalog lists them")
+    held_out = parse_families(hold_out, definition)
     by_tier: dict[str, list[RuleClass]] = {}
     for family, members in families.items():
         aside = round(len(members) / _ASIDE_ONE_IN)
         for member in {"all": members, "fit": members[aside:], "aside": members[:aside]}[classes]:
-            if family.lower() not in hold_out and (wanted is None or member.tier in wanted):
+            if family.lower() not in held_out and (wanted is None or member.tier in wanted):
                 by_tier.setdefault(str(member.tier), []).append(member)
     if not by_tier:
         raise ZendoError("no family is left to train on")
@@ -73,7 +70,16 @@ def sample(
         group = groups[derive_seed(seed, number, "tier") % len(groups)]
         chosen = group[derive_seed(seed, number, "class") % len(group)]
         items.append(make_item("train", chosen, derive_seed("train", seed, number, chosen.text)))
-    return Manifest("train", tuple(items), tuple(sorted(set(hold_out))))
+    return Manifest("train", tuple(items), held_out)
+
+
+def parse_families(names: Collection[str], definition: GameDefinition) -> tuple[str, ...]:
+    """Families as users type them, in lower case and in order."""
+    listed = names if isinstance(names, str) else ",".join(names)
+    families = set(listed.lower().replace(",", " ").split())
+    if unknown := families - {family.name.lower() for family in definition.families}:
+        raise ZendoError(f"no family is named {quoted(min(unknown))}; zbench catalog lists them")
+    return tuple(sorted(families))
 
 
 @functools.lru_cache(maxsize=8192)

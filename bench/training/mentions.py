@@ -1,7 +1,5 @@
 """Find the rules that a text states: as s-expressions, in zbench's English, or as a mindmap."""
 
-from __future__ import annotations
-
 import dataclasses
 import functools
 import itertools

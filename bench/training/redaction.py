@@ -1,20 +1,16 @@
 """Take reserved rules out of chat examples, and count what goes."""
 
-from __future__ import annotations
-
 import functools
 from collections import Counter
 from dataclasses import dataclass, field
 from typing import Any
 
-from zbench.players.answers import last_object
+from zbench.players.answers import THINK_END, THINK_START, last_object
 from zbench.players.protocol import Messages
 from zbench.training.guard import REASONS, Guard, Reason
 from zendo_core import ZendoError
 from zendo_core.definitions import GameDefinition, World
 from zendo_core.game.moves import compact_json
-
-THINK_START, THINK_END = "<think>", "</think>"
 
 Message = dict[str, Any]
 
@@ -57,7 +53,7 @@ def takes_loss(message: Message) -> bool:
     return message["role"] == "assistant" and bool(message.get("weight", 1))
 
 
-def screened(messages: Messages, guard: Guard, world: World | None, left_out: LeftOut) -> Messages:
+def redacted(messages: Messages, guard: Guard, world: World | None, left_out: LeftOut) -> Messages:
     """The example up to its last reply that takes loss before any reserved rule, or nothing."""
     kept: Messages = []
     for number, message in enumerate(messages):
@@ -115,7 +111,6 @@ def _mended(
 
 
 def split_thought(reply: str) -> tuple[str, str]:
-    """A reply's thought, and the rest."""
     thought, closed, answer = reply.removeprefix(THINK_START).partition(THINK_END)
     return (thought, answer) if closed else ("", reply)
 

@@ -1,7 +1,5 @@
 """What a finished game is worth."""
 
-from __future__ import annotations
-
 import logging
 import math
 import numbers
@@ -72,7 +70,6 @@ def consistency(episode: Episode) -> float:
 
 
 TERMS: dict[str, Term] = {term.__name__: term for term in (win, stop, information, consistency)}
-PRESETS = ("win", "win+stop", "win+information", "win+consistency", "all")
 _TERM = re.compile(r"\s*([+,]?\s*-?)\s*(?:(\d*\.?\d+(?:e-?\d+)?)\s*\*\s*)?([\w.:]+)\s*")
 
 
@@ -95,7 +92,6 @@ class Reward:
         return [Episode(game.turns, facts) for game, facts in zip(games, measured, strict=True)]
 
     def of(self, episode: Episode) -> float:
-        """One measured game's reward."""
         total = 0.0
         for weight, term in self.terms:
             try:

@@ -7,7 +7,7 @@ import functools
 import logging
 import os
 import re
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from typing import Any
 
 import msgspec
@@ -17,12 +17,12 @@ from zbench.files.lines import read_records
 from zbench.files.storage import check_version
 from zbench.formats.definitions import AnyGame
 from zbench.players.answers import last_object
-from zbench.players.protocol import Messages, Reply
+from zbench.players.protocol import Messages, Reply, Tools
 from zbench.running import splits
 from zbench.running.presentations import replies
 from zbench.training.guard import Guard
 from zbench.training.items import train_class
-from zbench.training.redaction import LeftOut, Message, screened, takes_loss
+from zbench.training.redaction import LeftOut, Message, redacted, takes_loss
 from zendo_core import Item, RuleError, Scene, SceneError, Submit, catalog, shipped
 from zendo_core.catalogs.catalog import split_classes
 from zendo_core.definitions import GameDefinition, World
@@ -64,7 +64,7 @@ class Origin(msgspec.Struct):
 class Chat(msgspec.Struct, omit_defaults=True):
     messages: Messages
     zbench: Origin | None = None
-    tools: Sequence[Mapping[str, Any]] | None = None
+    tools: Tools = None
 
 
 class _Function(msgspec.Struct, forbid_unknown_fields=True):
@@ -82,21 +82,18 @@ def guarded(messages: Messages, origin: Origin, guard: Guard, left_out: LeftOut)
     if str(train_class(origin.rule, world).family).lower() in guard.held_out:
         left_out.hidden += sum(map(takes_loss, messages))
         return []
-    return screened(messages, guard, world, left_out)
+    return redacted(messages, guard, world, left_out)
 
 
 def read_traces(
-    path: AnyPath,
-    hold_out: Collection[str] = (),
-    game: AnyGame = "standard",
-    left_out: LeftOut | None = None,
+    path: AnyPath, hold_out: Collection[str] = (), game: AnyGame = "standard"
 ) -> Iterator[tuple[Place, Chat]]:
     """A file's examples, as a stream, less all that the guard leaves out.
 
     `hold_out` adds to the families that an example names, and `game` is that of examples that name
-    none. Without `left_out` to take the counts, they are logged at the file's end.
+    none. What was left out is logged at the file's end.
     """
-    counts = LeftOut() if left_out is None else left_out
+    counts = LeftOut()
     families = (hold_out,) if isinstance(hold_out, str) else tuple(hold_out)
     stranger_guard = functools.cache(lambda: Guard(game, families))
     for place, chat in read_records(path, msgspec.json.Decoder(Chat).decode):
@@ -108,10 +105,10 @@ def read_traces(
                 chat.messages = guarded(chat.messages, origin, guard, counts)
             else:
                 _refuse_evaluation_games(chat.messages, stranger_guard().definition)
-                chat.messages = screened(chat.messages, stranger_guard(), None, counts)
+                chat.messages = redacted(chat.messages, stranger_guard(), None, counts)
         if chat.messages:
             yield place, chat
-    if counts and left_out is None:
+    if counts:
         log.warning(f"{Place(path)}: {counts}")
 
 

@@ -1,7 +1,5 @@
 """Train with TRL: whole games for its `GRPOTrainer`, and traces for its `SFTTrainer`."""
 
-from __future__ import annotations
-
 import atexit
 import copy
 import functools
@@ -14,6 +12,7 @@ from typing import Any, NamedTuple
 from zbench.files.errors import AnyPath, at
 from zbench.formats.definitions import AnyGame
 from zbench.formats.manifests import Manifest
+from zbench.players.answers import THINK_END, THINK_START
 from zbench.players.extras import needs_extra
 from zbench.players.protocol import Messages, Reply
 from zbench.training import rewards
@@ -29,7 +28,7 @@ with needs_extra("trl"):
     import torch
     from trl.models import unwrap_model_for_generation
 
-    from zbench.players.mlx.encoding import THINK_END, THINK_START, Encoder, Example, joined
+    from zbench.players.mlx.encoding import Encoder, Example, joined
     from zbench.players.mlx.templates import ChatTemplate, ThoughtForm
 
 _NO_LOSS = -100

@@ -1,7 +1,5 @@
 """A local model with continuous batching."""
 
-from __future__ import annotations
-
 import dataclasses
 import json
 import logging

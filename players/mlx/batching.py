@@ -5,8 +5,6 @@ When it would outgrow its room, the shortest sequences leave and wait. Each late
 tokens again as a prompt, and goes on where it stopped.
 """
 
-from __future__ import annotations
-
 import os
 from collections import deque
 from dataclasses import dataclass
@@ -61,7 +59,6 @@ class Batch:
         return (int(memory) - mx.get_active_memory()) // 2
 
     def padded_bytes(self, *jobs: Job) -> int:
-        """The size of these jobs' cache, as one batch."""
         a_sequence, a_token = self._costs
         return len(jobs) * (a_sequence + a_token * max(map(len, jobs), default=0))
 
@@ -156,6 +153,6 @@ class Batch:
         )
 
     def _cache_arrays(self) -> list[mx.array]:
-        batch = self._generator._generation_batch
+        batch = self._generator._generation_batch  # noqa: SLF001 - mlx-lm has no public way
         fields: Any = tree_flatten([vars(part) for part in cache_parts(batch.prompt_cache)])
         return [value for _, value in fields if isinstance(value, mx.array)]

@@ -8,10 +8,10 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
+from zbench.players.answers import THINK_END, THINK_START
 from zbench.players.mlx.templates import ChatTemplate
 from zbench.players.protocol import Messages
 
-THINK_START, THINK_END = "<think>", "</think>"
 _SLOT = "ZBENCHSLOT{}X"
 _ANY_SLOT = re.compile(_SLOT.format(r"\d+"))
 

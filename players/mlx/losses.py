@@ -1,7 +1,5 @@
 """The loss of both trainers. It falls on a model's own tokens, and on nothing else."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Sequence
 from typing import Any

@@ -1,7 +1,5 @@
 """Load a model, pin its weights, and turn chats into its tokens."""
 
-from __future__ import annotations
-
 import hashlib
 import json
 import os
@@ -18,8 +16,8 @@ import mlx.core as mx
 import mlx_lm
 from mlx_lm.utils import DEFAULT_ALLOW_PATTERNS
 
-from zbench.players.mlx.templates import ChatTemplate, Tools
-from zbench.players.protocol import Messages
+from zbench.players.mlx.templates import ChatTemplate
+from zbench.players.protocol import Messages, Tools
 from zendo_core.errors import ZendoError, quoted
 
 _PINNED = ("model*.safetensors", "config.json", "tokenizer*", "chat_template.*")
@@ -114,7 +112,7 @@ class LanguageModel:
                     f"token {token} of {self.settings['model']} is over {_LONGEST_TOKEN:,} bytes, "
                     f"which the answer's grammar cannot take: {quoted(text)}"
                 )
-        inner = self.tokenizer._tokenizer
+        inner = self.tokenizer._tokenizer  # noqa: SLF001 - llguidance needs what mlx-lm wraps
         return llguidance.hf.from_tokenizer(inner, self.vocabulary, self.stop_tokens)
 
 

@@ -1,7 +1,5 @@
 """The optimisers: Adam, or Muon for the hidden matrices with Adam for the rest."""
 
-from __future__ import annotations
-
 from typing import Any
 
 import mlx.core as mx

@@ -91,6 +91,7 @@ def allowed(mask: Mask, vocabulary: int) -> mx.array:
     return mx.array(flags)
 
 
+@dataclass(eq=False)
 class Generation:
     """The sampler of one sequence.
 
@@ -98,28 +99,21 @@ class Generation:
     its own last result, which is long computed by the time that the next call comes.
     """
 
-    def __init__(
-        self,
-        model: LanguageModel,
-        prompt: list[int],
-        matcher: llguidance.LLMatcher,
-        sampling: Sampling,
-        seed: int,
-        thinking_tokens: int,
-        answer_tokens: int,
-        keep_masks: bool = False,
-    ) -> None:
-        self.model = model
-        self.matcher = matcher
-        self.sampling = sampling
-        self.seed = seed
-        self.thinking_tokens = thinking_tokens
-        self.answer_tokens = answer_tokens
-        self.keep_masks = keep_masks
-        self.trace = Trace(prompt, [], [])
+    model: LanguageModel
+    prompt: list[int]
+    matcher: llguidance.LLMatcher
+    sampling: Sampling
+    seed: int
+    thinking_tokens: int
+    answer_tokens: int
+    keep_masks: bool = False
+
+    def __post_init__(self) -> None:
+        model = self.model
+        self.trace = Trace(self.prompt, [], [])
         self.thought: list[int] = []
         self.answer: list[int] = []
-        self.thinking = thinking_tokens > 0
+        self.thinking = self.thinking_tokens > 0
         self.forced_close = False
         self.finish = ""
         self._inserted: deque[int] = deque()

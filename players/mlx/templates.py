@@ -5,20 +5,16 @@ and an end-of-text token that no turn ends with. So each question is put by rend
 with a marker in it, and looking at what stands around the marker.
 """
 
-from __future__ import annotations
-
 import json
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
 import jinja2
 
-from zbench.players.protocol import Messages, without_system_role
-
-Tools = Sequence[Mapping[str, Any]] | None
+from zbench.players.protocol import Messages, Tools, without_system_role
 
 MARKER = "zbenchmarker"
 QUESTION: Messages = [{"role": "user", "content": "Hello"}]
@@ -27,8 +23,6 @@ _FINAL_CHANNEL = "<|channel|>final<|message|>"
 
 @dataclass(frozen=True)
 class ThoughtForm:
-    """How a thought is opened and closed."""
-
     opening: str
     end_tokens: list[int]
     """With these the model ends its thought."""

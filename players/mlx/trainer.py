@@ -1,7 +1,5 @@
 """Optimise a model's LoRA weights, or all of them, and turn that state into bytes and back."""
 
-from __future__ import annotations
-
 import functools
 import io
 import json

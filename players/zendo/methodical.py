@@ -4,15 +4,13 @@ Its experiments come from `methodical_steps`, which reads only the seeds and the
 names the rule at the end, and picks an experiment only if the method leaves the rule in doubt.
 """
 
-from __future__ import annotations
-
 import functools
 import math
 from collections.abc import Iterator
 
 from zbench.players.protocol import Reply
-from zbench.players.zendo.methodical_steps import Method, Row, Step, pieces_of
-from zbench.players.zendo.scripted import should_experiment
+from zbench.players.zendo.methodical_steps import Lineup, Method, Probe, pieces_of
+from zbench.players.zendo.scripted import should_experiment, spare_experiments
 from zendo_core import Experiment, Observation, Submit, VersionSpace, catalog, random_scenes
 from zendo_core.seeding import derive_seed
 
@@ -30,7 +28,7 @@ def methodical(observation: Observation, seed: int, give_up: float = 0.0) -> Rep
     """
     step, finding = Method.next_step(observation)
     gives_up = derive_seed(seed, "give up") % 10**9 < give_up * 10**9
-    spare = _spare_experiments(observation)
+    spare = spare_experiments(observation)
     if step is None or (spare <= _LAST_EXPERIMENTS and _must_halve(_space(observation), spare)):
         step = _closing_step(observation, has_time=step is None)
     if not should_experiment(observation, wanted=step is not None and not gives_up):
@@ -38,14 +36,9 @@ def methodical(observation: Observation, seed: int, give_up: float = 0.0) -> Rep
         rule = _space(observation).posterior(1)[0].rule_class.text
         return Reply(Submit(rule).to_text(), f"{finding}, so I {conclusion}.")
     if step is None:
-        step = Step(tuple(random_scenes(observation.world, 1, seed)[0]), "must try some scene")
+        step = Probe(tuple(random_scenes(observation.world, 1, seed)[0]), "must try some scene")
     scene = observation.world.vocabulary.scene(step.row)
     return Reply(Experiment(scene).to_text(), f"{finding}, so I {step.purpose}.")
-
-
-def _spare_experiments(observation: Observation) -> int:
-    reserve = observation.terms.submission_cost * observation.submissions_remaining
-    return (observation.budget_remaining - reserve) // observation.terms.experiment_cost
 
 
 def _must_halve(space: VersionSpace, spare: int) -> bool:
@@ -53,7 +46,7 @@ def _must_halve(space: VersionSpace, spare: int) -> bool:
     return space.alive > 1 and spare <= math.log2(space.alive) + 1
 
 
-def _closing_step(observation: Observation, has_time: bool) -> Step | None:
+def _closing_step(observation: Observation, has_time: bool) -> Probe | None:
     """An experiment on what is still in doubt, or None if it is time to submit."""
     space = _space(observation)
     can_retry = observation.submissions_remaining > 1
@@ -62,23 +55,23 @@ def _closing_step(observation: Observation, has_time: bool) -> Step | None:
     for step in _edits(observation) if has_time else ():
         if space.information(observation.world.vocabulary.scene(step.row)) >= _TELLING_BITS:
             return step
-    return Step(tuple(space.best_experiment().scene), "try a new scene on what is still in doubt")
+    return Probe(tuple(space.best_experiment().scene), "try a new scene on what is still in doubt")
 
 
-def _edits(observation: Observation) -> Iterator[Step]:
+def _edits(observation: Observation) -> Iterator[Probe]:
     """Every one-thing edit of the scenes so far, the latest first."""
     world = observation.world
     for seen in reversed(observation.evidence):
-        row: Row = tuple(seen.scene)
+        row: Lineup = tuple(seen.scene)
         for place, piece in enumerate(row):
             before, after = row[:place], row[place + 1 :]
             if len(row) < world.max_pieces:
-                yield Step((*before, piece, piece, *after), "add a copy to an earlier scene")
+                yield Probe((*before, piece, piece, *after), "add a copy to an earlier scene")
             if len(row) > 1:
-                yield Step(before + after, "take one piece from an earlier scene")
+                yield Probe(before + after, "take one piece from an earlier scene")
             for change in pieces_of(world).changes(piece, every_value=True):
                 purpose = f"change only the {change.attribute} of one piece of an earlier scene"
-                yield Step((*before, change.piece, *after), purpose)
+                yield Probe((*before, change.piece, *after), purpose)
 
 
 @functools.lru_cache(maxsize=1)

@@ -1,10 +1,8 @@
 """The experiments of the `methodical` player: control of variables, with no list of rules.
 
-A method is a generator. It yields a `Step`, is sent that scene's label, and returns what it found.
+A method is a generator. It yields a `Probe`, is sent that scene's label, and returns what it found.
 It never skips a scene whose label is known: a pattern with no exceptions is easier to learn.
 """
-
-from __future__ import annotations
 
 import functools
 import math
@@ -14,7 +12,7 @@ from typing import NamedTuple, TypeVar
 from zendo_core import Observation
 from zendo_core.definitions import World
 
-Row = tuple[int, ...]
+Lineup = tuple[int, ...]
 """A scene, as its pieces' numbers."""
 Found = TypeVar("Found")
 
@@ -23,14 +21,14 @@ _SMALL_WORLD = 3
 """Up to this many pieces, rules seldom weigh one count against another, so less is tried."""
 
 
-class Step(NamedTuple):
+class Probe(NamedTuple):
     """An experiment, with what it varies."""
 
-    row: Row
+    row: Lineup
     purpose: str
 
 
-Steps = Generator[Step, bool, Found]
+Probes = Generator[Probe, bool, Found]
 
 
 class Change(NamedTuple):
@@ -79,14 +77,13 @@ class Pieces:
 
 @functools.lru_cache(maxsize=64)
 def pieces_of(world: World) -> Pieces:
-    """The edits of a world's pieces."""
     return Pieces(world.vocabulary.attributes)
 
 
 class Method:
     """One game's experiments. `finding` says what has been concluded so far."""
 
-    def __init__(self, pieces: Pieces, max_pieces: int, positive: Row, negative: Row) -> None:
+    def __init__(self, pieces: Pieces, max_pieces: int, positive: Lineup, negative: Lineup) -> None:
         self.pieces = pieces
         self.max_pieces = max_pieces
         self.positive = positive
@@ -95,7 +92,7 @@ class Method:
         self._mattering: list[str] = []
 
     @classmethod
-    def next_step(cls, observation: Observation) -> tuple[Step | None, str]:
+    def next_step(cls, observation: Observation) -> tuple[Probe | None, str]:
         """The next experiment, if there is one, and the finding. It is replayed from the seeds."""
         world = observation.world
         labels = {world.identity(seen.scene): seen.label for seen in observation.evidence}
@@ -113,7 +110,7 @@ class Method:
             return None, method.finding
         return step, method.finding
 
-    def unordered(self) -> Steps[None]:
+    def unordered(self) -> Probes[None]:
         """Find a piece whose copies are true, and vary one of them."""
         base = yield from self._true_copies()
         if base is None:
@@ -122,7 +119,7 @@ class Method:
             return
         self.finding = "One piece is enough" if len(base) == 1 else f"{len(base)} copies are true"
         if len(base) < self.max_pieces:
-            yield Step((*base, base[0]), "add a copy")
+            yield Probe((*base, base[0]), "add a copy")
         is_thorough = self.max_pieces > _SMALL_WORLD
         misses = yield from self.vary(
             base, len(base) - 1, self.pieces.changes(base[0], is_thorough)
@@ -137,11 +134,11 @@ class Method:
             yield from self.vary((*base[1:], falses[0]), len(base) - 1, others, label=False)
         if len(base) == 1 and self.max_pieces > 1:
             for false in falses if len(attributes) == 1 else falses[:1]:
-                yield Step((*base, false), "put the true piece beside a false one")
+                yield Probe((*base, false), "put the true piece beside a false one")
             if len(falses) > 1:
-                yield Step((falses[0], falses[-1]), "put two near misses together")
+                yield Probe((falses[0], falses[-1]), "put two near misses together")
 
-    def ordered(self) -> Steps[None]:
+    def ordered(self) -> Probes[None]:
         """Cut the true seed down to the pieces that it needs, and vary each of them."""
         core = yield from self.cut_down(self.positive)
         if len(core) == 1:
@@ -153,88 +150,88 @@ class Method:
             yield from self.vary(core, place, self.pieces.changes(piece, every_value=False))
         for name in self.pieces.attributes if len(core) == 2 else ():
             moved = tuple(self.pieces.moved(piece, name, 1) for piece in core)
-            yield Step(moved, f"change the {name} of both pieces")
-        yield Step(core[::-1], "reverse the row")
+            yield Probe(moved, f"change the {name} of both pieces")
+        yield Probe(core[::-1], "reverse the row")
         if len(core) < self.max_pieces:
-            yield Step((core[0], self.pieces.unlike(core[0], 1), *core[1:]), "part the neighbours")
+            yield Probe((core[0], self.pieces.unlike(core[0], 1), *core[1:]), "part the neighbours")
 
-    def _true_copies(self) -> Steps[Row | None]:
+    def _true_copies(self) -> Probes[Lineup | None]:
         for piece in self.positive:
             for copies in range(1, max(1, min(MOST_COPIES, self.max_pieces - 1)) + 1):
                 how = "alone" if copies == 1 else f"{copies} times"
-                if (yield Step((piece,) * copies, f"try a piece of the true seed {how}")):
+                if (yield Probe((piece,) * copies, f"try a piece of the true seed {how}")):
                     return (piece,) * copies
         return None
 
-    def _false_piece(self, base: Row) -> Steps[list[int]]:
+    def _false_piece(self, base: Lineup) -> Probes[list[int]]:
         """A piece that makes the base false in place of its last one, in a list; or none."""
         self.finding = "No one change makes it false"
         unlike = self.pieces.unlike(base[0], 1)
         further = self.pieces.unlike(unlike, 1), self.pieces.unlike(base[0], 2)
         for piece in (unlike, *self.negative, *further):
-            if not (yield Step((*base[1:], piece), "look for a false piece")):
+            if not (yield Probe((*base[1:], piece), "look for a false piece")):
                 return [piece]
         return []
 
     def vary(
-        self, row: Row, place: int, changes: Iterable[Change], label: bool = True
-    ) -> Steps[list[Change]]:
+        self, row: Lineup, place: int, changes: Iterable[Change], label: bool = True
+    ) -> Probes[list[Change]]:
         """Make each change alone at one place of a row, and return those that flip its label."""
         flips = []
         for change in changes:
             edited = (*row[:place], change.piece, *row[place + 1 :])
-            if (yield Step(edited, f"change only the {change.attribute} of one piece")) != label:
+            if (yield Probe(edited, f"change only the {change.attribute} of one piece")) != label:
                 flips.append(change)
                 self._conclude(change.attribute)
         return flips
 
-    def paint(self, row: Row, label: bool = True) -> Steps[None]:
+    def paint(self, row: Lineup, label: bool = True) -> Probes[None]:
         """Give all pieces one value. Only a value that the rule needs keeps the label."""
         for name, values in self.pieces.attributes.items():
             for value in range(len(values)):
                 painted = tuple(self.pieces.with_value(piece, name, value) for piece in row)
-                if (yield Step(painted, f"give every piece one {name}")) != label:
+                if (yield Probe(painted, f"give every piece one {name}")) != label:
                     self._conclude(name)
 
-    def cut_down(self, row: Row, label: bool = True, fewest: int = 1) -> Steps[Row]:
+    def cut_down(self, row: Lineup, label: bool = True, fewest: int = 1) -> Probes[Lineup]:
         """Take out each piece without which the row keeps its label, and return what is left."""
         purpose = f"take one piece from the smallest {str(label).lower()} scene"
         place = 0
         while place < len(row) > fewest:
             shorter = row[:place] + row[place + 1 :]
-            if (yield Step(shorter, purpose)) == label:
+            if (yield Probe(shorter, purpose)) == label:
                 row = shorter
             else:
                 place += 1
         return row
 
-    def _explain_false_seed(self, true: int) -> Steps[None]:
+    def _explain_false_seed(self, true: int) -> Probes[None]:
         """With a piece that is true alone, the rule shows in what makes a scene false."""
         for false in self.negative:
-            if not (yield Step((false,), "try a piece of the false seed alone")):
+            if not (yield Probe((false,), "try a piece of the false seed alone")):
                 yield from self._contrast(true, false)
                 return
         self.finding = "No piece is false alone"
         if self.max_pieces > 1:
-            twins = yield Step((true, true), "add a copy")
+            twins = yield Probe((true, true), "add a copy")
             yield from self.vary((true, true), 1, self.pieces.changes(true, False), twins)
         if self.max_pieces > 2:
-            yield Step((true, self.pieces.unlike(true, 1), true), "part the neighbours")
+            yield Probe((true, self.pieces.unlike(true, 1), true), "part the neighbours")
 
-    def _contrast(self, true: int, false: int) -> Steps[None]:
+    def _contrast(self, true: int, false: int) -> Probes[None]:
         """Either the true piece has something, or the false piece lacks a neighbour."""
         self.finding = "One piece is true alone and another is false"
         if (yield from self.vary((false,), 0, self.pieces.changes(false, False), label=False)):
             for distance in range(max(map(len, self.pieces.attributes.values()))):
                 pair = (false, self.pieces.unlike(false, distance))
-                if self.max_pieces > 1 and (yield Step(pair, "give the false piece a neighbour")):
+                if self.max_pieces > 1 and (yield Probe(pair, "give the false piece a neighbour")):
                     yield from self.vary(pair, 1, self.pieces.changes(pair[1], False))
                     break
         else:
             yield from self.vary((true,), 0, self.pieces.changes(true, False))
         if self.max_pieces > 1:
-            yield Step((true, false), "put the true piece before the false one")
-            yield Step((false, true), "put the true piece after the false one")
+            yield Probe((true, false), "put the true piece before the false one")
+            yield Probe((false, true), "put the true piece after the false one")
 
     def _conclude(self, attribute: str) -> None:
         if attribute not in self._mattering:

@@ -4,18 +4,15 @@ One pass over millions of classes serves a thousand games nearly as fast as one.
 whose question has no answer yet is put off. Once every game in flight waits, all are answered.
 """
 
-from __future__ import annotations
-
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Sequence
-from typing import NamedTuple
+from collections.abc import Callable, Sequence
 
 from zbench.players.protocol import Answer, Reply, Request
-from zbench.players.zendo.scripted import as_presented, observation_of
+from zbench.players.zendo.scripted import answer
 from zbench.players.zendo.stating import Belief
 from zendo_core import Item, Observation, Scene, language
 from zendo_core.definitions import World
-from zendo_core.histories import Histories
+from zendo_core.histories import Evidence, Histories
 from zendo_core.hypotheses import NO_CLASS, Snapshot
 from zendo_core.languages.budget import usual_depth
 
@@ -23,13 +20,6 @@ NO_RULE = "false"
 """What is submitted when no rule within the depth fits."""
 
 _Evidence = tuple[tuple[Scene, bool], ...]
-
-
-class Advice(NamedTuple):
-    """The first rule that fits, and `occam`'s next experiment unless it would submit."""
-
-    rule: str
-    experiment: Scene | None
 
 
 class _NotYetError(Exception):
@@ -50,7 +40,7 @@ class Adviser:
         self._experiments: dict[tuple[World, _Evidence], Scene | None] = {}
         self._asked: dict[tuple[World, bool], list[_Evidence]] = defaultdict(list)
 
-    def shortest(self, world: World, evidence: Iterable[tuple[Scene, bool]]) -> str:
+    def shortest(self, world: World, evidence: Evidence) -> str:
         """The first rule of the language that fits the evidence."""
         position = world, tuple(evidence)
         if position not in self._rules:
@@ -58,18 +48,18 @@ class Adviser:
             raise _NotYetError
         return self._rules[position]
 
-    def belief(self, world: World, evidence: Iterable[tuple[Scene, bool]]) -> Belief:
+    def belief(self, world: World, evidence: Evidence) -> Belief:
         """The `shortest` rule, with its share of the weight of all that fit."""
         position = world, tuple(evidence)
         return Belief(self.shortest(*position), self._shares[position])
 
-    def advice(self, world: World, evidence: Iterable[tuple[Scene, bool]]) -> Advice:
-        """What `occam` makes of the evidence."""
+    def advice(self, world: World, evidence: Evidence) -> tuple[str, Scene | None]:
+        """The first rule that fits, and `occam`'s next experiment unless it would submit."""
         position = world, tuple(evidence)
         if position not in self._experiments:
             self._asked[world, True].append(position[1])
             raise _NotYetError
-        return Advice(self._rules[position], self._experiments[position])
+        return self._rules[position], self._experiments[position]
 
     def foresee(self, items: Sequence[Item]) -> None:
         """Knowing the items says which evidence will come up. It changes no answer to any."""
@@ -136,7 +126,7 @@ class PonderingBackend:
     scripted = True
     supports_tools = True
 
-    def __init__(self, name: str, strategy: Strategy, believer: Believer = shortest_belief) -> None:
+    def __init__(self, name: str, strategy: Strategy, believer: Believer) -> None:
         self.settings = {"player": name, "nodes": usual_depth()}
         self._strategy = strategy
         self._believer = believer
@@ -155,15 +145,11 @@ class PonderingBackend:
             self._fresh, self._waiting = self._waiting, []
         answers: list[Answer] = []
         for request in self._fresh:
-            observation = observation_of(request)
             try:
-                reply = self._strategy(observation, request.seed, self._adviser)
-                if request.hypotheses:
-                    reply = self._believer(observation, request.seed, self._adviser).added_to(reply)
+                reply = answer(self._strategy, self._believer, request, self._adviser)
+                answers.append((request, reply))
             except _NotYetError:
                 self._waiting.append(request)
-            else:
-                answers.append((request, as_presented(reply, request, observation.world)))
         self._fresh = []
         return answers
 

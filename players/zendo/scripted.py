@@ -71,15 +71,25 @@ def should_experiment(observation: Observation, wanted: bool) -> bool:
     """Whether to experiment: when it must, or when it wants to and can still submit after."""
     if len(observation.available_actions) == 1:
         return observation.available_actions[0] == "experiment"
+    return wanted and spare_experiments(observation) > 0
+
+
+def spare_experiments(observation: Observation) -> int:
+    """How many leave every remaining submission affordable."""
     reserve = observation.terms.submission_cost * observation.submissions_remaining
-    return wanted and observation.budget_remaining - observation.terms.experiment_cost >= reserve
+    return (observation.budget_remaining - reserve) // observation.terms.experiment_cost
 
 
-def observation_of(request: Request) -> Observation:
-    """What a strategy sees."""
-    if request.observation is None:
+def answer(
+    strategy: Callable[..., Reply], believer: Callable[..., Belief], request: Request, *aids: object
+) -> Reply:
+    """A scripted player's reply. Its two functions get the observation, the seed and any `aids`."""
+    if (observation := request.observation) is None:
         raise ZendoError("a scripted player can only play Zendo")
-    return request.observation
+    reply = strategy(observation, request.seed, *aids)
+    if request.hypotheses:
+        reply = believer(observation, request.seed, *aids).added_to(reply)
+    return as_presented(reply, request, observation.world)
 
 
 def as_presented(reply: Reply, request: Request, world: World) -> Reply:

@@ -5,12 +5,10 @@ then mixes the pieces on both sides of the border, which tells counts and joined
 The catalog chooses no experiment, and not the time to stop. It only words the conclusion.
 """
 
-from __future__ import annotations
-
 import numpy as np
 
 from zbench.players.protocol import Reply
-from zbench.players.zendo.methodical_steps import Change, Method, Row, Step, Steps
+from zbench.players.zendo.methodical_steps import Change, Lineup, Method, Probe, Probes
 from zbench.players.zendo.scripted import should_experiment
 from zbench.players.zendo.stating import Belief
 from zendo_core import Experiment, Observation, Scene, Submit, catalog, random_scenes
@@ -29,7 +27,7 @@ def systematic(observation: Observation, seed: int) -> Reply:
         rule = belief(observation, seed).rule
         return Reply(Submit(rule).to_text(), f"{finding}, so I submit the plainest rule that fits.")
     if step is None:
-        step = Step(tuple(random_scenes(observation.world, 1, seed)[0]), "must try some scene")
+        step = Probe(tuple(random_scenes(observation.world, 1, seed)[0]), "must try some scene")
     scene = observation.world.vocabulary.scene(step.row)
     return Reply(Experiment(scene).to_text(), f"{finding}, so I {step.purpose}.")
 
@@ -54,9 +52,7 @@ def belief(observation: Observation, seed: int) -> Belief:
 
 
 class _Survey(Method):
-    """One game's experiments."""
-
-    def unordered(self) -> Steps[None]:
+    def unordered(self) -> Probes[None]:
         """Look for a border between single pieces, and otherwise in the seed that needs several."""
         true = yield from self._single(self.positive, True)
         false = None if true is None else (yield from self._single(self.negative, False))
@@ -68,12 +64,12 @@ class _Survey(Method):
         self.finding = f"No piece is {str(label).lower()} alone"
         core = yield from self.cut_down(self.positive if label else self.negative, label, fewest=2)
         copies = (core[0],) * len(core)
-        if (yield Step(copies, "make every piece a copy of the first")) == label:
+        if (yield Probe(copies, "make every piece a copy of the first")) == label:
             yield from self._copies(copies, label)
         else:
             yield from self._unlike_pieces(core, label)
 
-    def ordered(self) -> Steps[None]:
+    def ordered(self) -> Probes[None]:
         """Cut a seed down to the pieces that it needs, and vary their values and their places."""
         core = yield from self.cut_down(self.positive)
         if len(core) > 1:
@@ -86,35 +82,35 @@ class _Survey(Method):
             self.finding = "One piece is true alone and another is false"
             yield from self._neighbours(core[0], false[0])
 
-    def _single(self, seed: Row, label: bool) -> Steps[int | None]:
+    def _single(self, seed: Lineup, label: bool) -> Probes[int | None]:
         purpose = f"try a piece of the {str(label).lower()} seed alone"
         for piece in seed:
-            if (yield Step((piece,), purpose)) == label:
+            if (yield Probe((piece,), purpose)) == label:
                 return piece
         return None
 
-    def _flips(self, rest: Row, piece: int, label: bool, skip: str = "") -> Steps[list[Change]]:
+    def _flips(self, rest: Lineup, piece: int, label: bool, skip: str = "") -> Probes[list[Change]]:
         """Take a scene's last piece through every other value, and return the flips."""
         changes = [each for each in self.pieces.changes(piece, True) if each.attribute != skip]
         return self.vary((*rest, piece), len(rest), changes, label)
 
-    def _copies(self, copies: Row, label: bool) -> Steps[None]:
+    def _copies(self, copies: Lineup, label: bool) -> Probes[None]:
         """Vary one of several copies, once some piece in its place is known to flip the label."""
         self.finding = f"{len(copies)} copies are {str(label).lower()}"
         piece, rest = copies[0], copies[1:]
         if len(copies) < self.max_pieces:
-            yield Step((*copies, piece), "add a copy")
+            yield Probe((*copies, piece), "add a copy")
         stranger = self.pieces.unlike(piece, 1)
-        if (yield Step((*rest, stranger), "change all of one piece")) != label:
+        if (yield Probe((*rest, stranger), "change all of one piece")) != label:
             yield from self._border(rest, piece, label, stranger)
             return
         for other in (*(self.negative if label else self.positive), self.pieces.unlike(piece, 2)):
-            if (yield Step((*rest, other), "look for a piece that flips the label")) != label:
+            if (yield Probe((*rest, other), "look for a piece that flips the label")) != label:
                 yield from self._border(rest, other, not label, piece)
                 return
         yield from self.paint(copies, label)
 
-    def _border(self, rest: Row, piece: int, label: bool, opposite: int) -> Steps[None]:
+    def _border(self, rest: Lineup, piece: int, label: bool, opposite: int) -> Probes[None]:
         """Beside `rest`, `piece` gives `label` and `opposite` does not. Find what decides that."""
         corner = piece
         across = yield from self._flips(rest, piece, label)
@@ -143,7 +139,7 @@ class _Survey(Method):
         others = [each for each in self.pieces.changes(miss, True) if each.attribute == attribute]
         return (miss, others) if len(across) == 1 < len(others) else (piece, across)
 
-    def _mix(self, corner: int, across: list[Change], too_few: int) -> Steps[None]:
+    def _mix(self, corner: int, across: list[Change], too_few: int) -> Probes[None]:
         """Mix the pieces on both sides of the border, in scenes of more than `too_few` pieces."""
         first, last = across[0], across[-1]
         value = self.pieces.value(last.piece, last.attribute)
@@ -158,9 +154,9 @@ class _Survey(Method):
         rows = [tuple(pieces[letter] for letter in each) for each in mixtures.split()]
         for row in dict.fromkeys(rows):
             if too_few < len(row) <= self.max_pieces:
-                yield Step(row, "mix the pieces on both sides of the border")
+                yield Probe(row, "mix the pieces on both sides of the border")
 
-    def _unlike_pieces(self, core: Row, label: bool) -> Steps[None]:
+    def _unlike_pieces(self, core: Lineup, label: bool) -> Probes[None]:
         self.finding = f"{len(core)} unlike pieces are needed"
         if len(core) == 2:
             yield from self._flips(core[:1], core[1], label)
@@ -168,27 +164,27 @@ class _Survey(Method):
         else:
             yield from self.paint(core, label)
         for piece in (*core, self.pieces.unlike(core[0], 1)) if len(core) < self.max_pieces else ():
-            yield Step((*core, piece), "add one piece")
+            yield Probe((*core, piece), "add one piece")
         for name in self.pieces.attributes:
             moved = tuple(self.pieces.moved(piece, name, 1) for piece in core)
-            yield Step(moved, f"change the {name} of every piece")
+            yield Probe(moved, f"change the {name} of every piece")
 
-    def _row(self, core: Row, label: bool) -> Steps[None]:
+    def _row(self, core: Lineup, label: bool) -> Probes[None]:
         self.finding = f"{len(core)} pieces are needed"
         stranger = self.pieces.unlike(core[0], 1)
-        yield Step(core[::-1], "reverse the row")
+        yield Probe(core[::-1], "reverse the row")
         if len(core) < self.max_pieces:
-            yield Step((core[0], stranger, *core[1:]), "part the neighbours")
+            yield Probe((core[0], stranger, *core[1:]), "part the neighbours")
         for place, piece in enumerate(core):
             yield from self.vary(core, place, self.pieces.changes(piece, False), label)
         for name in self.pieces.attributes:
             moved = tuple(self.pieces.moved(piece, name, 1) for piece in core)
-            yield Step(moved, f"change the {name} of every piece")
+            yield Probe(moved, f"change the {name} of every piece")
         if len(core) < self.max_pieces:
             for row in ((*core, stranger), (stranger, *core), (*core, core[-1]), (core[0], *core)):
-                yield Step(row, "add one piece")
+                yield Probe(row, "add one piece")
 
-    def _neighbours(self, true: int, false: int) -> Steps[None]:
+    def _neighbours(self, true: int, false: int) -> Probes[None]:
         """Either the true piece can be spoilt by a neighbour, or the false one lacks one."""
         across = yield from self._flips((), true, True)
         if across:
@@ -198,18 +194,18 @@ class _Survey(Method):
         is_true_special = bool(across) and self._odd_one_out(true, across)[0] == true
         if self.max_pieces < 3:
             return
-        before = yield Step((true, false), "put the true piece before the false one")
-        after = yield Step((false, true), "put the true piece after the false one")
+        before = yield Probe((true, false), "put the true piece before the false one")
+        after = yield Probe((false, true), "put the true piece after the false one")
         label = is_true_special and (before or after or len(across) > 1)
         middle = true if label else false
         for distance in range(max(map(len, self.pieces.attributes.values()))):
             other = self.pieces.unlike(middle, distance)
-            if (yield Step((other, middle, other), "give the piece neighbours")) != label:
-                left = yield Step((other, middle), "keep only the left neighbour")
+            if (yield Probe((other, middle, other), "give the piece neighbours")) != label:
+                left = yield Probe((other, middle), "keep only the left neighbour")
                 pair, place = ((other, middle), 0) if left != label else ((middle, other), 1)
-                yield Step((middle, other), "keep only the right neighbour")
+                yield Probe((middle, other), "keep only the right neighbour")
                 yield from self.vary(pair, place, self.pieces.changes(other, False), not label)
-                yield Step((pair[0], true + false - middle, pair[1]), "part the neighbours")
+                yield Probe((pair[0], true + false - middle, pair[1]), "part the neighbours")
                 break
-        yield Step((false, true, false), "put the true piece between false ones")
-        yield Step((true, true), "add a copy")
+        yield Probe((false, true, false), "put the true piece between false ones")
+        yield Probe((true, true), "add a copy")

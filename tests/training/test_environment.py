@@ -19,7 +19,6 @@ from zbench import training
 from zbench.players.zendo import scripted
 from zbench.running.conversation import text_game_of
 from zbench.running.splits import SECRET_VARIABLE
-from zbench.training.rewards import PRESETS
 from zendo_core import Experiment, Game, Interventions, Scene, Submit, VersionSpace, ZendoError
 
 ITEMS = training.sample(60, seed=3).items
@@ -291,7 +290,9 @@ def test_greedy_beats_every_way_of_gaming_a_preset():
     best, *others = map(
         play, (scripted.greedy, scripted.seed_only, never_submitting, repeating, settling)
     )
-    for reward in map(training.reward, PRESETS):
+    for reward in map(
+        training.reward, ("win", "win+stop", "win+information", "win+consistency", "all")
+    ):
         assert all(
             statistics.fmean(reward(best)) > statistics.fmean(reward(games)) for games in others
         )

@@ -7,7 +7,7 @@ error's wording or the reading of replies, add a version to `REGISTRY` and leave
 import re
 
 from zbench.running.presentations import replies
-from zbench.running.presentations.chat import Chat, Tools
+from zbench.running.presentations.chat import Chat, ToolChat
 from zbench.running.presentations.presentation import Presentation
 from zbench.running.presentations.stateless import Stateless
 from zendo_core.errors import ZendoError, one_of, quoted
@@ -16,7 +16,7 @@ REGISTRY: dict[tuple[str, int], Presentation] = {
     ("stateless", 1): Stateless(replies.read_first_version),
     ("stateless", 2): Stateless(replies.read),
     ("chat", 1): Chat(),
-    ("tools", 1): Tools(),
+    ("tools", 1): ToolChat(),
 }
 NEWEST = dict(sorted(REGISTRY))
 """Each presentation's latest version."""

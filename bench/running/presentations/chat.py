@@ -7,7 +7,7 @@ sequence. A reply stays in the history as it was written, less its thoughts.
 import functools
 
 from zbench.players.answers import visible_text
-from zbench.players.protocol import Messages, Reply, Request
+from zbench.players.protocol import Messages, Reply, Request, Tools
 from zbench.players.zendo.grammar import action_tools
 from zbench.running.presentations import prompts, replies
 from zbench.running.presentations.presentation import History, Message, digest_of_chat
@@ -48,18 +48,25 @@ class Chat:
         return list(history)
 
     def digest(self, history: History, game: Game) -> str:
-        return digest_of_chat(history, None)
+        return digest_of_chat(history, self.tools(game.world))
 
     def request(self, history: History, game: Game, seed: int) -> Request:
         system, latest = history[0]["content"], history[-1]["content"]
-        return Request(system, latest, seed, game.observation(), chat=history, words=True)
+        tools = self.tools(game.world)
+        return Request(system, latest, seed, game.observation(), None, history, tools, words=True)
+
+    def tools(self, world: World) -> Tools:
+        return None
 
     def read(self, reply: Reply, world: World) -> Action:
         return replies.read(reply, world, words=True)
 
 
-class Tools(Chat):
+class ToolChat(Chat):
     """The same, with each action as a native tool call. An action in plain text is played too."""
+
+    def tools(self, world: World) -> Tools:
+        return action_tools(world)
 
     def explain_actions(self, world: World, terms: Terms) -> str:
         scene = world.definition.example.scene.to_words()
@@ -82,14 +89,6 @@ class Tools(Chat):
             Message(role="assistant", content=_visible(reply), tool_calls=[call]),
             Message(role="tool", tool_call_id=identifier, content=_result(game) + ignored),
         )
-
-    def request(self, history: History, game: Game, seed: int) -> Request:
-        system, latest = history[0]["content"], history[-1]["content"]
-        tools = action_tools(game.world)
-        return Request(system, latest, seed, game.observation(), None, history, tools, True)
-
-    def digest(self, history: History, game: Game) -> str:
-        return digest_of_chat(history, action_tools(game.world))
 
 
 @functools.lru_cache(maxsize=1024)  # most are a label and a budget

@@ -58,7 +58,7 @@ class Presentation(Hashable, Protocol):
     def digest(self, history: History, game: Game) -> str:
         """The `digest` of the request, without the time that making one takes."""
 
-    def read(self, reply: Reply, world: World) -> Action:
+    def read(self, reply: Reply, world: World, /) -> Action:
         """The move that a reply makes."""
 
 

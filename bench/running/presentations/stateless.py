@@ -15,7 +15,7 @@ from zendo_core.game.moves import Action
 class Stateless:
     """Its versions show the same messages, and differ in how they read a reply."""
 
-    reader: Callable[[Reply, World], Action]
+    read: Callable[[Reply, World], Action]
     keeps_replies = False
     words = False
 
@@ -42,6 +42,3 @@ class Stateless:
 
     def digest(self, history: History, game: Game) -> str:
         return digest_of_pair(history[0]["content"], game.observation_text())
-
-    def read(self, reply: Reply, world: World) -> Action:
-        return self.reader(reply, world)

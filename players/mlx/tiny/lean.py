@@ -158,7 +158,6 @@ class LeanBatch:
         return [job for job, _ in lost]
 
     def close(self) -> None:
-        """Forget every chat."""
         self._prompts.clear()
 
     def _sample(self, generations: list[Generation], logits: Array) -> None:

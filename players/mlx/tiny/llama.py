@@ -5,8 +5,6 @@ In MLX's Linux wheel `exp`, `sigmoid` and `softmax` take about 20 ns an element 
 need a C++ compiler, and gained little more.
 """
 
-from __future__ import annotations
-
 import math
 from typing import Any
 

@@ -4,8 +4,6 @@ A unit is a piece, a test, a label or a bit of syntax, with the punctuation arou
 two tests or two pieces, so the tokenizer knows nothing of which rules there are.
 """
 
-from __future__ import annotations
-
 import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
