@@ -24,7 +24,7 @@ ATTRIBUTES = {"color": ["RED", "BLUE"], "size": ["SMALL", "MEDIUM", "LARGE"]}
 PIECES = [{"color": color, "size": size} for color, size in itertools.product(*ATTRIBUTES.values())]
 SCENES = [list(row) for size in (1, 2) for row in itertools.product(PIECES, repeat=size)]
 LAW = [Fraction(1, 2 * 6 ** len(each)) for each in SCENES]
-SHARES = ("stated", "positive_tests", "refuted", "fitting", "kept_refuted")
+SHARES = ("stated", "positive_tests", "refuted", "fitting", "kept_refuted", "rated")
 RELATIONS = ("right", "narrower", "wider", "other")
 
 
@@ -78,10 +78,13 @@ class Plain:
                 refuted = calls if self.experiment(calls, truth, shown) else None
                 rights.append(calls == truth)
             turns.append(turn)
+            self.found["rated"].append(turn["confidence"] is not None)
             if turn["confidence"] is not None:
                 self.bets.append((turn["confidence"], calls == truth))
             if submitted == truth:
-                self.found["lingering"].append(len(list(itertools.takewhile(bool, rights[::-1]))))
+                if rights or all(each["action"] == "submit" for each in turns):
+                    streak = itertools.takewhile(bool, rights[::-1])
+                    self.found["lingering"].append(len(list(streak)))
                 break
         if submitted is not None:
             sides = (truth, set(range(42)) - truth)
@@ -162,6 +165,16 @@ def test_a_player_that_is_asked_and_states_none_is_counted(cli, tmp_path):
     assert "stated hypotheses" in cli("diagnose", "a.jsonl", "--prior", "catalog").stdout
 
 
+def test_a_game_won_in_silence_says_nothing_of_lingering(tmp_path):
+    tried = {"action": "experiment", "scene": scene("red").to_json()}
+    games = [
+        transcript(task_id=name, turns=[*turns, {"action": "submit", "rule": RED}])
+        for name, turns in {"a": [tried | {"hypothesis": RED}] * 4, "b": [tried] * 4}.items()
+    ]
+    arms = zbench.load(write_lines(tmp_path / "a.jsonl", games))
+    assert zbench.diagnose(arms).hypotheses.lingering == 4
+
+
 def test_a_calibrated_player_lies_on_the_diagonal(tmp_path):
     """In each game it is right in just so many of twenty experiments as it says."""
     games = []
@@ -213,6 +226,27 @@ def test_a_player_is_named_for_its_habit_and_for_nothing_else(played, player, op
     assert len(said) == len(openings), said
     assert all(map(str.startswith, said, openings)), said
     assert [each for each in HABITS if each in str(said)] == [habit] * bool(habit)
+
+
+def test_confidences_on_another_scale_are_counted_and_name_no_habit(played, tmp_path):
+    """Of confidences from 1 to 100 only the lowest is valid, and it reads as certainty."""
+    games = []
+    for game in zbench.load(played("occam"))[0].finished():
+        turns = [
+            {"action": "experiment", "scene": turn.scene.to_json(), "hypothesis": turn.hypothesis}
+            | {"confidence": 1 + 5 * number}
+            for number, turn in enumerate(game.turns)
+            if turn.action == "experiment"
+        ]
+        turns.append({"action": "submit", "rule": game.item.rule, "confidence": 99})
+        seeds = [seed.to_json() for seed, _ in game.item.seeds]
+        names = {name: getattr(game.item, name) for name in ("task_id", "tier", "rule")}
+        games.append(transcript(**names, seeds=seeds, turns=turns))
+    diagnosis = zbench.diagnose(zbench.load(write_lines(tmp_path / "a.jsonl", games)))
+    found = diagnosis.hypotheses
+    assert (found.rated.n, found.rated.m) == (len(games), sum(len(g["turns"]) for g in games))
+    assert found.beyond_occam["overconfidence"].ci[0] > 0.5
+    assert "overconfident" not in str(sentences(diagnosis))
 
 
 def test_occams_values_are_those_of_its_own_run(played):

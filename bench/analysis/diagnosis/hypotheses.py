@@ -29,7 +29,7 @@ from zendo_core.kernels.layout import Flags, Floats, Ints
 from zendo_core.threads import for_ranges
 
 RELATIONS = ("right", "narrower", "wider", "other")
-SHARES = ("stated", "positive_tests", "refuted", "fitting", "kept_refuted", *RELATIONS)
+SHARES = ("stated", "positive_tests", "refuted", "fitting", "kept_refuted", *RELATIONS, "rated")
 MEANS = ("severity", "lingering", "brier", "overconfidence")
 BINS = 10
 
@@ -63,8 +63,10 @@ class Hypotheses(Struct, frozen=True):
         narrower: It strictly implies the hidden rule.
         wider: The hidden rule strictly implies it.
         other: It is none of those three.
+        rated: Of the hypotheses and the valid submissions, those with a valid confidence.
         severity: The mean chance, under the language's posterior, that the experiment refutes it.
-        lingering: The mean number of them in a won game from which on all were right.
+        lingering: The mean number of them in a won game from which on all were right. A game
+            whose experiments state none is left out.
         brier: The mean squared difference between a confidence and being right, as 1 or 0.
         overconfidence: The mean confidence, less the share that were right.
         calibration: The confidences in hypotheses and submissions, in ten bins.
@@ -79,6 +81,7 @@ class Hypotheses(Struct, frozen=True):
     narrower: Share
     wider: Share
     other: Share
+    rated: Share
     severity: float | None
     lingering: float | None
     brier: float | None
@@ -138,10 +141,12 @@ def _measures(
 
 def _of_being_right(
     table: GameTable, steps: Ints, right: Flags
-) -> Iterator[tuple[str, Ints, Floats | Ints]]:
+) -> Iterator[tuple[str, Ints, Floats | Flags | Ints]]:
     """The measures that need only to know which of the hypotheses at `steps` are right."""
     is_right = table.steps["correct"] == 1
-    wins = np.flatnonzero(is_right)
+    is_stated = table.steps["hypothesis"] != NONE
+    is_silent = (table.count(table.does(EXPERIMENT)) > 0) & (table.count(is_stated) == 0)
+    wins = np.flatnonzero(is_right & ~is_silent[table.owners])
     is_right[steps] = right
     games = table.owners[steps]
     last_wrong = np.full(len(table), NONE)
@@ -149,7 +154,10 @@ def _of_being_right(
     settled = np.bincount(games[steps > last_wrong[games]], minlength=len(table))
     yield "lingering", wins, settled[table.owners[wins]]
 
-    sure = np.flatnonzero(table.steps["confidence"] != NONE)
+    is_rated = table.steps["confidence"] != NONE
+    rules = np.flatnonzero(is_stated | table.does(SUBMIT))
+    yield "rated", rules, is_rated[rules]
+    sure = np.flatnonzero(is_rated)
     texts = table.texts.listed
     confidences = np.array([float(texts[n]) for n in table.steps["confidence"][sure].tolist()])
     yield "confidence", sure, confidences

@@ -12,6 +12,8 @@ from zendo_core.definitions import World
 
 _NOTABLE = {"positive_tests": 0.2, "kept_refuted": 0.2, "overconfidence": 0.15, "lingering": 3}
 """A habit is named if it is established, and at least so far from `occam`'s."""
+_MOST = 0.5
+"""If fewer moves than this share state what a habit rests on, they do not speak for the others."""
 
 
 def explanation(cause: str, diagnosis: Diagnosis) -> str | None:
@@ -42,7 +44,9 @@ def _habits(diagnosis: Diagnosis) -> dict[str, str]:
 
     def excess(name: str) -> float:
         figure = own.beyond_occam[name]
-        return figure.estimate or 0 if figure.is_established(diagnosis.confidence) else 0
+        given = own.rated if name == "overconfidence" else own.stated
+        is_known = (given.rate or 0) >= _MOST and figure.is_established(diagnosis.confidence)
+        return figure.estimate or 0 if is_known else 0
 
     habits = {}
     if abs(bias := excess("positive_tests")) >= _NOTABLE["positive_tests"]:
@@ -145,6 +149,7 @@ _ROWS: dict[str, Callable[[Hypotheses], str]] = {
     "  too narrow": lambda own: percent(own.narrower.rate),
     "  too wide": lambda own: percent(own.wider.rate),
     "experiments once it is right": lambda own: number(own.lingering, ".1f"),
-    "overconfidence, in points": lambda own: points(own.overconfidence),
-    "Brier score": lambda own: number(own.brier),
+    "rules with a confidence": lambda own: percent(own.rated.rate),
+    "  overconfidence, in points": lambda own: points(own.overconfidence),
+    "  Brier score": lambda own: number(own.brier),
 }
