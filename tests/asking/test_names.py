@@ -223,7 +223,11 @@ def test_a_number_that_no_row_has_counts_for_each_row_near_it(start, typed, fitt
 def test_the_bounds_of_ranges_are_round_and_true(start, size, names):
     lengths = np.sort(np.random.default_rng(0).uniform(10, 40, size)).round(6)
     rows = [{"name": f"n{k * names // size}", "length": each} for k, each in enumerate(lengths)]
-    for option in start(rows).ask().options[:-1]:
+    dialogue = start(rows)
+    options = dialogue.ask().options[:-1]
+    dialogue.answer(0)
+    assert f"length: {options[0].label}" in dialogue.result().mindmap
+    for option in options:
         bounds = re.findall(r"[\d.]+", option.label)
         assert all(len(bound) <= len("22.44") for bound in bounds), option.label
         low = 0 if "under" in option.label else float(bounds[0])

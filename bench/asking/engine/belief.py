@@ -178,7 +178,8 @@ class Belief:
         if said and said[-1] < dimension.num_named:
             is_range = dimension.kind == "number" and said[-1] - said[0] < len(said)
             if len(said) == 1 or is_range:
-                return Leaf(dimension.name, dimension.fact(said[0], said[-1]).value, "stated")
+                fact = dimension.fact(said[0], said[-1])
+                return Leaf(dimension.name, dimension.shown(fact), "stated")
         best = int(self.chances[k].argmax())
         if self.chances[k][best] > INFERRED_ABOVE and best < dimension.num_named:
             return Leaf(dimension.name, dimension.values[best], "inferred")

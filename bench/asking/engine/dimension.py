@@ -98,14 +98,18 @@ class Dimension:
         return self.phrases.check(self.spoken(fact), self.kind == "number")
 
     def spoken(self, fact: Fact) -> str:
-        """A fact's value with its unit. A range of a sampled scale takes in the cases to come."""
+        """A fact's value as it is `shown`, with its unit."""
+        return self.shown(fact) + self.phrases.unit
+
+    def shown(self, fact: Fact) -> str:
+        """A fact's value. A range of a sampled scale takes in the cases to come."""
         value = " ".join(fact.value.split())
         is_measured = self.is_sampled and len(self.values) > FEW_NUMBERS
         if fact.span and self.numbers is not None:
             first, last = np.searchsorted(self.numbers, fact.span).tolist()
             if is_measured or (first < last and self._has_long_numbers):
                 value = self._widened(first, last) or value
-        return value + self.phrases.unit
+        return value
 
     @cached_property
     def _has_long_numbers(self) -> bool:
