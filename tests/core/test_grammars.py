@@ -59,6 +59,14 @@ def test_a_grammar_may_be_recursive_and_a_family_may_replace_a_symbol():
 
 
 @pytest.mark.parametrize(
+    "step", ["(forall x0 {f})", "(and {f} " + "(not (not true)) " * 7 + ")"], ids=["deep", "long"]
+)
+def test_a_draw_past_a_limit_of_rules_is_dropped(step):
+    own = f'grammar.f = {{ "(exists x0 {{A:x0}})" = 1, "{step}" = 3 }}\n'
+    assert len(rules_of(GAME.replace("(exists x0 {test:x0})", "{f}") + own)) == 5
+
+
+@pytest.mark.parametrize(
     ("old", "new", "cause"),
     [
         ("{test:x0}", "{tset:x0}", 'family "drawn": rule: unknown symbol "tset"; expected test'),
@@ -71,7 +79,8 @@ def test_a_grammar_may_be_recursive_and_a_family_may_replace_a_symbol():
         ("rules = 200", "rules = 200000", "200,000 candidate rules, and the limit is 100,000"),
         ("seed = 5", 'where = "A < B"', "are for templates"),
         ("seed = 5", 'grammar.A = { "true" = 1 }', "A is a parameter"),
-        ("seed = 5", 'grammar.test = { "{test:_}" = 1 }', "it has no class: no rule is left"),
+        ("seed = 5", 'grammar.test = { "{test:_}" = 1 }', "grammar.test: each of its production"),
+        ("seed = 5", 'grammar.tset = { "{A:_}" = 1 }', 'no rule leads to the symbol "tset"'),
         ('"toy"', '"toy"\navoid = ["standard"]', "avoid: standard has other attributes"),
         ('"toy"', '"toy"\navoid = ["mine.toml"]', 'avoid: unknown game "mine.toml"'),
     ],

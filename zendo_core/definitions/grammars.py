@@ -23,7 +23,7 @@ from zendo_core.scenes import Setting, Vocabulary
 from zendo_core.seeding import derive_seed
 
 MAX_SYMBOLS = 40
-"""A draw that expands more symbols than this gives no rule, so a grammar may be recursive."""
+"""A draw past this, or past a limit of rules, gives no rule. So a grammar may be recursive."""
 
 _PARAMETERS = TEST_PARAMETERS + ATTRIBUTE_PARAMETERS
 _OWN_PIECE = re.compile(r"\b_\b")
@@ -55,10 +55,10 @@ class GrammarFamily:
     def candidates(self) -> Iterator[str]:
         """The distinct rules, plainest first, so that a class keeps the plainest wording drawn."""
         drawn = Counter(filter(None, map(self._drawn, range(self._draws))))
-        formulas = {text: self._tidied(text) for text in drawn}
+        formulas = {text: formula for text in drawn if (formula := self._tidied(text))}
         forms: Counter[str] = Counter()
-        for text, times in drawn.items():
-            forms[form_of(str(formulas[text]))] += times
+        for text, formula in formulas.items():
+            forms[form_of(str(formula))] += drawn[text]
 
         def plainness(formula: tree.Formula) -> tuple[Any, ...]:
             text = str(formula)
@@ -98,9 +98,11 @@ class GrammarFamily:
 
         return FIELD.sub(fill, production)
 
-    def _tidied(self, text: str) -> tree.Formula:
+    def _tidied(self, text: str) -> tree.Formula | None:
         try:
             formula: tree.Formula = _tidy(parser.parse(text, self._world), self._world.vocabulary)
+        except parser.LimitError:
+            return None
         except RuleError as error:
             raise RuleError(f"in {quoted(text, 200)}, {error}") from None
         return formula
@@ -112,11 +114,16 @@ class GrammarFamily:
             raise ZendoError("where, values and order are for templates, and not for drawn rules")
         with under("rule"):
             self._check_productions(dict.fromkeys(self._starts, 1), symbols)
-        for name in _reachable(self._starts, symbols):
+        used = _reachable(self._starts, symbols)
+        for name in used:
             with under(f"grammar.{name}"):
                 self._check_productions(symbols[name], symbols)
         if taken := symbols.keys() & set(_PARAMETERS):
             raise ZendoError(f"grammar: {min(taken)} is a parameter, so it cannot be a symbol")
+        if unused := keys.grammar.keys() - set(used):
+            raise ZendoError(f"grammar: no rule leads to the symbol {quoted(min(unused))}")
+        if endless := _endless(used, symbols):
+            raise ZendoError(f"grammar.{endless[-1]}: each of its productions goes on for ever")
 
     def _check_productions(self, weights: Mapping[str, int], symbols: Grammar) -> None:
         if not weights:
@@ -151,6 +158,18 @@ def _reachable(starts: tuple[str, ...], symbols: Grammar) -> list[str]:
                 found.append(name)
                 productions += symbols[name]
     return found
+
+
+def _endless(names: list[str], symbols: Grammar) -> list[str]:
+    """Those of the symbols whose draws cannot end."""
+    for _ in range(MAX_SYMBOLS):
+        left = set(names)
+        names = [
+            name
+            for name in names
+            if all(left & dict(FIELD.findall(each)).keys() for each in symbols[name])
+        ]
+    return names
 
 
 def _choices(parameter: str, vocabulary: Vocabulary) -> list[tuple[str, str]]:

@@ -26,6 +26,10 @@ _TOKEN = re.compile(r"[()]|[!<>=]+|[^\s()!<>=]+")
 _END = ""
 
 
+class LimitError(RuleError):
+    """A rule that is too long, or nested too deeply."""
+
+
 class _Attribute(NamedTuple):
     """`(ATTR VAR)`, which is no node of its own."""
 
@@ -38,7 +42,7 @@ def parse(text: str, world: Setting | None = None) -> tree.Formula:
     if not isinstance(text, str):
         raise RuleError(f"a rule is text, not {quoted(text)}")
     if len(text) > MAX_CHARACTERS:
-        raise RuleError(f"a rule has at most {MAX_CHARACTERS:,} characters, not {len(text):,}")
+        raise LimitError(f"a rule has at most {MAX_CHARACTERS:,} characters, not {len(text):,}")
     parser = _Parser(text, world)
     formula = parser.formula()
     if parser.peek() != _END:
@@ -155,7 +159,7 @@ class _Parser:
     def binding(self) -> tuple[str, tree.Formula]:
         if len(self.scope) == MAX_BINDERS:
             self.position -= 1
-            self.fail(f"exists, forall and count nest at most {MAX_BINDERS} deep")
+            self.fail(f"exists, forall and count nest at most {MAX_BINDERS} deep", LimitError)
         if not self.peek().isidentifier() or self.is_reserved(self.peek()):
             self.expected("a variable name that is no keyword or value")
         self.scope.append(self.take())
@@ -188,15 +192,15 @@ class _Parser:
     def count_node(self) -> None:
         self.nodes += 1
         if self.nodes > MAX_NODES:
-            self.fail(f"a rule has at most {MAX_NODES} nodes")
+            self.fail(f"a rule has at most {MAX_NODES} nodes", LimitError)
 
     def expected(self, what: str) -> NoReturn:
         word = self.spelling()
         self.fail(f"expected {what}; found {quoted(word[0]) if word else 'the end of the rule'}")
 
-    def fail(self, cause: str) -> NoReturn:
+    def fail(self, cause: str, kind: type[RuleError] = RuleError) -> NoReturn:
         word = self.spelling()
-        raise RuleError(cause, self.text, word.start() if word else len(self.text))
+        raise kind(cause, self.text, word.start() if word else len(self.text))
 
     def spelling(self) -> re.Match[str] | None:
         """The current token as it was typed; None at the end."""
