@@ -96,7 +96,7 @@ class OutcomeReader:
         if has_field(record, self._names["win"], Place(path)):
             return not all(of_transcripts)
         kind = str(fields.get("type")).lower()
-        return not any(of_transcripts) and kind not in ("header", "game", "decision", "hint")
+        return sum(of_transcripts) < 2 and kind not in ("header", "game", "decision", "hint")
 
     def read(self, path: AnyPath) -> dict[str, ArmRows]:
         """A table's rows, by the arm that they name. An arm or repeat with no name is ""."""

@@ -69,6 +69,7 @@ def test_a_transcript_is_no_table(cli, tmp_path):
 def test_columns_of_other_names(cli, tmp_path):
     for name, wins in {"a": WINS, "b": WINS[::-1]}.items():
         rows = [{"doc_id": k, "acc": float(w), "doc": {"set": k // 2}} for k, w in enumerate(wins)]
+        rows[0]["turns"] = ["A question."]  # a transcript has these too
         write_lines(tmp_path / f"{name}.jsonl", rows)
     message = cli.error("score", "a.jsonl")
     assert '"doc_id", "acc", "doc"' in message
@@ -126,7 +127,12 @@ def test_unequal_classes_weigh_the_same_unless_games_do(cli, tmp_path):
         small = [f"{k},{k},{int(name == 'a')}" for k in range(4)]
         table(tmp_path / f"{name}.csv", "task_id,class,win", big + small)
     assert cli.json("score", "a.csv")["headline"]["estimate"] == pytest.approx(0.84)
-    assert "1 to 20 games, and all weigh the same" in cli("score", "a.csv").stdout
+    for command in (
+        "score a.csv",
+        "compare --a a.csv --b b.csv",
+        "compare --all-pairs a.csv b.csv",
+    ):
+        assert "1 to 20 games, and all weigh the same" in cli(*command.split()).stdout
     by_games = cli.json("score", "a.csv", "--weigh", "games")["headline"]
     assert (by_games["estimate"], by_games["classes"]) == (pytest.approx(8 / 24), 5)
     contrast = cli.json("compare", "--a", "a.csv", "--b", "b.csv", "--weigh", "games")["headline"]

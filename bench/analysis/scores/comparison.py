@@ -12,7 +12,14 @@ from typing import Any, Literal
 from zbench import stats
 from zbench.analysis.averaging import mean
 from zbench.analysis.notebook import figures_html
-from zbench.analysis.scores.estimates import Estimator, Figure, Values, Weighing, grouped_by
+from zbench.analysis.scores.estimates import (
+    Estimator,
+    Figure,
+    Values,
+    Weighing,
+    class_sizes,
+    grouped_by,
+)
 from zbench.analysis.scores.paired_turns import LanguageComparison, Measure, PairedTurns, Turns
 from zbench.analysis.scores.pairing import Pairing, Side, pair
 from zbench.analysis.scores.scoring import FileDigest, family_figures, file_digests
@@ -69,6 +76,7 @@ class Comparison:
         replicates: Each replicate's own difference, if an arm is a group.
         averaged_tiers: The tiers that the headline is the mean of, as in a `Score`.
         weigh: Whether "classes" or "games" count the same.
+        class_sizes: The fewest and the most paired tasks of a class in those tiers.
         split_method: Whose wins `split`'s "evidence" is the difference of. `split`, `causes` and
             `measures` assume that the players know the catalog.
         language: The same three for players that know only the prompt; None under "catalog".
@@ -101,6 +109,7 @@ class Comparison:
     replicates: dict[str, Figure]
     averaged_tiers: tuple[str, ...]
     weigh: Weighing
+    class_sizes: tuple[int, int]
     split_method: str | None
     language: LanguageComparison | None
     agreement: Measure | None
@@ -303,6 +312,7 @@ def _compare(a: _Analysed, b: _Analysed, options: _Options) -> Comparison:
         replicates=estimator.each_replicate(wins, pairing.gaps),
         averaged_tiers=estimator.averaged_tiers(wins),
         weigh=options.weigh,
+        class_sizes=class_sizes(estimator.in_headline(wins)),
         split_method=listed.split_method if listed else None,
         language=language.in_language() if language else None,
         agreement=language.agreement() if language else None,

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import dataclasses
 import math
+from collections import Counter
 from collections.abc import Callable, Collection, Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from operator import itemgetter
@@ -301,6 +302,12 @@ def total_wins(wins: Values) -> float:
     """A whole number, unless some wins are shares."""
     total = math.fsum(win for _, win in wins)
     return int(total) if total.is_integer() else total
+
+
+def class_sizes(values: Values) -> tuple[int, int]:
+    """The fewest and the most games of a class. A paired task counts once."""
+    sizes = Counter({game.task_id: game.rule_class for game, _ in values}.values()).values()
+    return min(sizes, default=0), max(sizes, default=0)
 
 
 def grouped_by(entries: Iterable[Entry], key: Callable[[Outcome], Key]) -> dict[Key, list[Entry]]:

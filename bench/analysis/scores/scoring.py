@@ -20,6 +20,7 @@ from zbench.analysis.scores.estimates import (
     Gap,
     Values,
     Weighing,
+    class_sizes,
     total_wins,
     wins_of,
 )
@@ -226,7 +227,7 @@ def score(
         cost=cost_of(arm),
         averaged_tiers=estimator.averaged_tiers(wins),
         weigh=weigh,
-        class_sizes=_class_sizes(estimator.in_headline(wins)),
+        class_sizes=class_sizes(estimator.in_headline(wins)),
     )
 
 
@@ -249,11 +250,6 @@ def _plan(arm: Arm) -> tuple[int, str]:
     """The number of planned tasks, and a digest of their names."""
     tasks = sorted({plan.task_id for plan in arm.planned.values()})
     return len(tasks), hashlib.sha256("\n".join(tasks).encode()).hexdigest()[:16]
-
-
-def _class_sizes(wins: Values) -> tuple[int, int]:
-    sizes = Counter(game.rule_class for game, _ in wins).values()
-    return min(sizes, default=0), max(sizes, default=0)
 
 
 def _own_headlines(parts: Mapping[str, Arm], estimator: Estimator) -> dict[str, Figure]:

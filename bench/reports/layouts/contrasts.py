@@ -10,6 +10,7 @@ from zbench.analysis.scores.paired_turns import Measure
 from zbench.reports import cells
 from zbench.reports.blocks import Block, Grid, Heading, Note
 from zbench.reports.layouts import gains
+from zbench.reports.layouts.scores import weight_notes
 from zbench.reports.renderers.csv import Sheet
 
 _SIGNED = "+.3f"
@@ -83,8 +84,7 @@ def _narrow_bounds(comparison: Comparison) -> list[Block]:
 
 def _weights(comparisons: Sequence[Comparison]) -> list[Block]:
     alone = any(each.measures is None and each.classes == each.scored for each in comparisons)
-    notes: list[Block] = [cells.INDEPENDENT] if alone else []
-    return [*notes, cells.BY_GAMES] if comparisons[0].weigh == "games" else notes
+    return weight_notes(comparisons, alone)
 
 
 def _headline_name(comparison: Comparison) -> str:

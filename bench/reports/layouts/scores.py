@@ -3,7 +3,7 @@
 import dataclasses
 from collections.abc import Mapping, Sequence
 
-from zbench.analysis.scores.comparison import Contrast
+from zbench.analysis.scores.comparison import Comparison, Contrast
 from zbench.analysis.scores.costs import Amount, Cost
 from zbench.analysis.scores.estimates import Figure, counted_tiers
 from zbench.analysis.scores.ranking import is_ranked, leagues
@@ -162,10 +162,15 @@ def _weights(scores: Sequence[Score]) -> list[Block]:
     """What a win rate is the mean of, where that could be mistaken."""
     tables = [score for score in scores if score.cost is None and score.scored]
     alone = any(score.class_sizes[1] == 1 or score.classes == score.tasks for score in tables)
-    notes: list[Block] = [cells.INDEPENDENT] if alone else []
-    if scores[0].weigh == "games":
+    return weight_notes(scores, alone)
+
+
+def weight_notes(results: Sequence[Score | Comparison], has_lone_games: bool) -> list[Block]:
+    """That games count as independent, and whether they or their classes weigh the same."""
+    notes: list[Block] = [cells.INDEPENDENT] if has_lone_games else []
+    if results[0].weigh == "games":
         return [*notes, cells.BY_GAMES]
-    if unequal := [each.class_sizes for each in scores if len(set(each.class_sizes)) > 1]:
+    if unequal := [each.class_sizes for each in results if len(set(each.class_sizes)) > 1]:
         sizes = f"{min(min(unequal)):,} to {max(map(max, unequal)):,} games"
         advice = "For the share of all games won, add --weigh games."
         notes.append(Note(f"Classes have {sizes}, and all weigh the same. {advice}"))
