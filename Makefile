@@ -59,11 +59,9 @@ bench-check: .venv/dev
 	$(BIN)/pytest benchmarks --benchmark-disable
 
 intervals: .venv/dev
-	$(BIN)/python benchmarks/interval_coverage.py docs/statistics.md
-	$(BIN)/python benchmarks/study_coverage.py docs/statistics.md
-	$(BIN)/python benchmarks/table_coverage.py docs/statistics.md
+	$(BIN)/python benchmarks/intervals.py docs/evidence.md
 
-# Each resumes if it is stopped. DOCS=1 rewrites its figures in docs/training-results.md.
+# Each resumes if it is stopped. DOCS=1 rewrites its figures in docs/evidence.md.
 RECIPE = $(FAST_MLX) OPENBLAS_NUM_THREADS=1 $(BIN)/python benchmarks/$@.py runs/$@
 learn study transfer: .venv/dev
 	$(RECIPE) $(if $(DOCS),--write-docs)

@@ -1,11 +1,8 @@
-"""Measure how often the 95% intervals hold the truth, and write that into a page."""
-
-import sys
+"""Measure how often the 95% intervals hold the truth."""
 
 import numpy as np
 
 import zbench
-from pages import markdown_table, update_page
 from zbench.analysis.scores.comparison import coverage_warnings
 from zbench.analysis.scores.estimates import Estimator
 from zbench.formats.outcomes import Outcome
@@ -57,7 +54,7 @@ def paired(rng, games, rates, correlation):
     return f"{np.mean(covered):.1%} ({warned / RUNS:.0%})"
 
 
-def main(page):
+def tables():
     rng, designs = np.random.default_rng(0), {"dev": design(None), "subset": design(2)}
 
     def cells(measure, truth):
@@ -67,12 +64,7 @@ def main(page):
             for correlation in CORRELATIONS
         }
 
-    tables = {
+    return {
         "headline": [{"win rate": rate, **cells(headline, rate)} for rate in RATES],
         "paired": [{"a, b": f"{a}, {b}", **cells(paired, (a, b))} for a, b in PAIRS],
     }
-    update_page(page, {name: markdown_table(rows) for name, rows in tables.items()})
-
-
-if __name__ == "__main__":
-    main(sys.argv[1])

@@ -89,7 +89,7 @@ def main(folder, writes_docs):
     draw_curves(picture, {"student": [curve]}, "games trained on")
     print(f"\n{text}\nThe learning curve is in {picture}.")
     if writes_docs:
-        update_page(ROOT / "docs" / "training-results.md", {"learn": text})
+        update_page(ROOT / "docs" / "evidence.md", {"learn": text})
         update_page(ROOT / "README.md", {"learn": in_a_sentence(student)})
     if missed := [name for name, least in TARGETS.items() if student[name]["estimate"] < least]:
         sys.exit(f"the student missed its target in {' and '.join(missed)}")

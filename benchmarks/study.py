@@ -219,7 +219,7 @@ def main(folder, writes_docs):
     draw_curves(picture, curves(workshop), "games trained on, after the base")
     print(*texts.values(), f"The learning curves are in {picture}.", sep="\n\n")
     if writes_docs:
-        update_page(ROOT / "docs" / "training-results.md", texts)
+        update_page(ROOT / "docs" / "evidence.md", {"study-wins": texts["study-wins"]})
 
 
 if __name__ == "__main__":

@@ -1,17 +1,15 @@
-"""Simulate studies with repeats, replicates and many arms, and write the figures into a page.
+"""Simulate studies with repeats, replicates and many arms.
 
 Each simulated arm is an outcome table, and goes through the functions that the commands use.
 """
 
 import gc
-import sys
 
 import numpy as np
 from interval_coverage import design, holds
 from scipy import special
 
 import zbench
-from pages import markdown_table, update_page
 from zbench import stats
 from zbench.analysis.scores.comparison import adjusted, contrast
 from zbench.analysis.scores.estimates import Estimator
@@ -184,12 +182,12 @@ def power_row(source, study, repeats, rate, gain, predicted, found):
     }
 
 
-def main(page):
+def tables():
     gc.set_threshold(200_000)  # the tables are many small tuples, with no cycles
     rng = np.random.default_rng(0)
     dev = Study("dev", rng, design(None), runs=1000)
     subset = Study("subset", rng, design(2), runs=2000)
-    tables = {
+    return {
         "repeats": [
             repeats_row(dev, 0.3, 3),
             repeats_row(subset, 0.15, 3),
@@ -210,8 +208,3 @@ def main(page):
             pilot_power_row(subset, subset, 5, 0.3, 0.1),
         ],
     }
-    update_page(page, {name: markdown_table(rows) for name, rows in tables.items()})
-
-
-if __name__ == "__main__":
-    main(sys.argv[1])

@@ -1,10 +1,7 @@
-"""Measure the coverage of the intervals for shares and for unequal classes, and write it down."""
-
-import sys
+"""Measure the coverage of the intervals for shares and for unequal classes."""
 
 import numpy as np
 
-from pages import markdown_table, update_page
 from zbench.analysis.scores.estimates import Estimator
 from zbench.formats.outcomes import ONLY_TIER, Outcome
 
@@ -56,7 +53,7 @@ def row(games, draw, **method):
     return cells
 
 
-def main(page):
+def tables():
     rng = np.random.default_rng(0)
     weighed = [
         {"classes": name, "r": r}
@@ -70,8 +67,4 @@ def main(page):
         for count in (30, 200)
         for name, tries in SHARES.items()
     ]
-    update_page(page, {"by-games": markdown_table(weighed), "shares": markdown_table(shared)})
-
-
-if __name__ == "__main__":
-    main(sys.argv[1])
+    return {"by-games": weighed, "shares": shared}

@@ -183,7 +183,7 @@ def main(folder, writes_docs):
     text = account(workshop, students)
     print(f"\n{text}")
     if writes_docs:
-        update_page(ROOT / "docs" / "training-results.md", {"transfer": text})
+        update_page(ROOT / "docs" / "evidence.md", {"transfer": text})
     missed = [
         row.title for row in ROWS if win_rate(workshop, "played", row)["estimate"] < row.target
     ]
