@@ -50,11 +50,7 @@ def follow(page, folder, **variables):
     [page for page in PAGES if blocks(page, "(?:sh|python)") and page != TUTORIAL],
     ids=lambda page: page.stem,
 )
-def test_the_examples_run(page, tmp_path, runs):
-    if "zbench demo" in "".join(blocks(page, "sh")):
-        (tmp_path / "runs").mkdir()
-        for path in runs.values():  # the demo then finds them finished
-            (tmp_path / "runs" / path.name).write_bytes(path.read_bytes())
+def test_the_examples_run(page, tmp_path):
     follow(page, tmp_path)
 
 
@@ -115,16 +111,26 @@ def test_the_python_reference_names_all_that_is_public():
     listed = {
         f"{section.split()[0]}.{name}"
         for section in sections[1:]
-        for cell in re.findall(r"(?m)^\| (`.*?) \|", section)
-        for name in re.findall(r"`(\w+)", cell)
+        for names in re.findall(r"(?m)^- (`.*?`):", section)
+        for name in re.findall(r"`(\w+)", names)
     }
     assert listed == set(PUBLIC)
 
 
-def test_the_readmes_output_is_real(cli, runs):
-    printed = [line.rstrip() for line in cli("diagnose", *runs.values()).stdout.splitlines()]
-    _, shown = blocks(README, "text")
-    assert [line for line in shown.splitlines() if line not in printed] == ["..."]
+def wording(text):
+    return re.sub(r"\d[\d,.]*", "N", " ".join(text.split()))
+
+
+def test_the_readmes_sentences_are_worded_as_diagnose_words_them(cli):
+    """Their figures need the language's full depth, which only `make test-demo` waits for."""
+    players = "hasty", "aimless", "careless", "greedy"
+    for player in players:
+        zbench.run(player, f"{player}.jsonl", per_family=1)
+    printed = wording(cli("diagnose", *(f"{player}.jsonl" for player in players)).stdout)
+    _table, *sentences = blocks(README, "text")[1].split("...\n")
+    assert len(sentences) == len(players)
+    for sentence in sentences:
+        assert wording(sentence.split(maxsplit=1)[1]) in printed
 
 
 def test_the_readmes_game_is_real():
