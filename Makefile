@@ -9,13 +9,16 @@ INSTALL := PYTHONWARNINGS=ignore $(BIN)/python -m pip install --quiet \
 OPENBLAS := $(firstword $(wildcard /usr/lib/*/openblas-pthread/libopenblas.so.0))
 FAST_MLX := $(if $(OPENBLAS),LD_PRELOAD=$(OPENBLAS))
 
-.PHONY: demo test test-models test-inspect test-trl check test-oldest test-long bench bench-docs bench-check intervals learn study transfer
+.PHONY: demo test test-demo test-models test-inspect test-trl check test-oldest test-long bench bench-docs bench-check intervals learn study transfer
 
 demo: .venv/base
 	$(BIN)/zbench demo
 
 test: .venv/dev
 	$(BIN)/pytest --numprocesses=auto --maxprocesses=8 --dist=worksteal -p no:benchmark
+
+test-demo: .venv/dev
+	$(BIN)/pytest -m demo tests/test_docs.py
 
 test-models: .venv/dev
 	$(FAST_MLX) $(BIN)/pytest -m models

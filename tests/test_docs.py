@@ -66,7 +66,7 @@ def test_the_tutorial_finds_a_hasty_models_fault_and_its_remedy(tmp_path):
     with chat_server(answer=hasty_move) as server:
         printed = follow(TUTORIAL, tmp_path, URL=server.url, MODEL="hasty")
     assert "Stops too early" in printed
-    (contrast,) = re.findall(r"(?m)^forced.*", (tmp_path / "contrasts.tex").read_text())
+    contrast, _its_split = re.findall(r"(?m)^forced.*", (tmp_path / "contrasts.tex").read_text())
     gain, lower, _ = map(float, re.findall(r"[\d.]+", contrast)[:3])
     assert 0 < lower < gain
     assert "toprule" in (tmp_path / "leaderboard.tex").read_text()
@@ -133,6 +133,20 @@ def test_the_readmes_sentences_are_worded_as_diagnose_words_them(cli):
         assert wording(sentence.split(maxsplit=1)[1]) in printed
 
 
+@pytest.mark.demo
+def test_the_demos_figures_are_real(cli, monkeypatch):
+    monkeypatch.delenv("ZBENCH_NODES")
+    check_shown(blocks(README, "text")[1], cli("demo").stdout)
+    (gain,) = blocks(ROOT / "docs" / "measures.md", "text")
+    check_shown(
+        gain, cli("compare", "--a", "runs/random.jsonl", "--b", "runs/aimless.jsonl").stdout
+    )
+
+
+def check_shown(shown, printed):
+    assert set(shown.splitlines()) - {"..."} <= {line.rstrip() for line in printed.splitlines()}
+
+
 def test_the_readmes_game_is_real():
     *scenes, submission = [re.split("  +", line) for line in blocks(README, "text")[0].splitlines()]
     shown = [(Scene.parse(scene), label == "true") for _, scene, label in scenes]
@@ -150,7 +164,9 @@ def test_the_readme_lists_every_page():
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.stem)
 def test_links_lead_somewhere(page):
     for file, anchor in re.findall(r"\]\(([\w./-]*)#?([\w-]*)\)", page.read_text()):
-        target = (page.parent / file if file else page).read_text()
-        headings = re.findall(r"(?m)^#+ (.*)", target.lower())
-        anchors = [re.sub(r"[^\w -]", "", heading).replace(" ", "-") for heading in headings]
-        assert not anchor or anchor in anchors, f"{file}#{anchor}"
+        target = page.parent / file if file else page
+        assert target.is_file(), file
+        if anchor:
+            headings = re.findall(r"(?m)^#+ (.*)", target.read_text().lower())
+            anchors = [re.sub(r"[^\w -]", "", heading).replace(" ", "-") for heading in headings]
+            assert anchor in anchors, f"{file}#{anchor}"
