@@ -12,13 +12,16 @@ from typing import TYPE_CHECKING, Any, NoReturn
 
 import click
 
+from zbench import asking
 from zbench.cli.shared import models, options
+from zbench.cli.shared.progress import Meter
+from zbench.reports.blocks import Block, Grid, Note
+from zendo_core.errors import printable
 
 if TYPE_CHECKING:
     from zbench.asking.engine.dialogue import Dialogue
     from zbench.asking.engine.model_source import UnusableReply
     from zbench.asking.simulation import Miss, Simulation
-    from zbench.reports.blocks import Block
 
 _LIMITS = ("slip", "sure", "max_questions")
 _MOST_MISSES = 12
@@ -40,7 +43,7 @@ _BELONGS_TO = {
 @click.option(
     "--show", metavar="COLUMN...", multiple=True, help="Columns to show in the result, not to ask."
 )
-@click.option("--no-header", is_flag=True, help="The first row is data. Columns go by number.")
+@options.flag("--no-header", "The first row is data. Columns go by number.")
 @click.option("--zendo", metavar="TIER", help="Guess the catalog rule that you have in mind.")
 @options.game
 @click.option("--open", "topic", metavar="TOPIC", help="Let a model propose the hypotheses.")
@@ -57,19 +60,16 @@ _BELONGS_TO = {
     help="Ask until a name has this probability: 0.956 by default. Raise it, as to 0.999, where "
     "a rare name is costly to miss.",
 )
-@click.option(
-    "--max-questions", type=options.POSITIVE, metavar="N", help="30 by default; with --open, 12."
-)
+@options.count("--max-questions", "30 by default; with --open, 12.")
 @click.option(
     "--save", metavar="FILE", help="Keep the dialogue and its reasoning here, and resume from it."
 )
-@click.option("--jsonl", is_flag=True, help="Talk to a program, in JSON Lines.")
-@click.option("--simulate", is_flag=True, help="Play every row, and report how it went.")
-@click.option(
+@options.flag("--jsonl", "Talk to a program, in JSON Lines.")
+@options.flag("--simulate", "Play every row, and report how it went.")
+@options.count(
     "--folds",
-    type=click.IntRange(min=2),
-    metavar="N",
-    help="With --simulate: cross-validate, so that each row is played as a new case. 10 is usual.",
+    "With --simulate: cross-validate, so that each row is played as a new case. 10 is usual.",
+    least=2,
 )
 @click.option(
     "--wrong",
@@ -122,8 +122,6 @@ def command(
 
 def _start(given: dict[str, Any], seed: int, saved: str | None) -> Dialogue:
     """The dialogue that the options ask for, resumed from `saved`."""
-    from zbench import asking
-    from zendo_core.errors import printable
 
     limits = {name: value for name in _LIMITS if (value := given.pop(name)) is not None}
     _check_together(given)
@@ -155,7 +153,6 @@ def _check_together(given: dict[str, Any]) -> None:
 
 
 def _with_model(given: dict[str, Any], seed: int, limits: dict[str, Any]) -> Dialogue:
-    from zbench import asking
 
     if "sure" in limits:
         raise click.UsageError("--sure needs a TABLE or --zendo: a model's weights are no chances")
@@ -183,7 +180,6 @@ def _with_table(given: dict[str, Any], saved: str | None, limits: dict[str, Any]
 
 
 def _converse(dialogue: Dialogue, save: str | None, jsonl: bool) -> None:
-    from zbench import asking
     from zbench.asking.engine.model_source import UnusableReply
     from zbench.cli.interactive.partners import Person, Program, converse
 
@@ -202,9 +198,7 @@ def _converse(dialogue: Dialogue, save: str | None, jsonl: bool) -> None:
 
 def _give_up(dialogue: Dialogue, save: str | None, error: UnusableReply) -> NoReturn:
     """Save the answers so far, since the model has failed."""
-    from zbench import asking
     from zbench.asking.engine.model_source import RefusedCall
-    from zendo_core.errors import printable
 
     is_refused = isinstance(error, RefusedCall)
     if is_refused and not dialogue.history:
@@ -218,11 +212,9 @@ def _give_up(dialogue: Dialogue, save: str | None, error: UnusableReply) -> NoRe
 
 
 def _simulate(dialogue: Dialogue, wrong: float, seed: int, folds: int | None, jsonl: bool) -> None:
-    from zbench import asking
-    from zbench.cli.shared.progress import meter
     from zbench.reports.renderers import terminal
 
-    with meter("simulating") as simulating:
+    with Meter("simulating") as simulating:
         played = asking.simulate(dialogue, wrong, seed, simulating.update, folds=folds)
     if jsonl:
         click.echo(json.dumps({"type": "simulation", **dataclasses.asdict(played)}))
@@ -231,7 +223,6 @@ def _simulate(dialogue: Dialogue, wrong: float, seed: int, folds: int | None, js
 
 
 def _blocks(played: Simulation, wrong: float, has_cases: bool) -> Iterator[Block]:
-    from zbench.reports.blocks import Grid, Note
 
     rows = [
         ("found", played.found, ".1%"),
@@ -257,7 +248,6 @@ def _blocks(played: Simulation, wrong: float, has_cases: bool) -> Iterator[Block
 
 
 def _misses(missed: Sequence[Miss]) -> Iterator[Block]:
-    from zbench.reports.blocks import Grid, Note
 
     rows = [
         [miss.name, _shortened(miss.taken_for), f"{miss.rows:,} of {miss.of:,}"]

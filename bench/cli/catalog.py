@@ -18,12 +18,10 @@ if TYPE_CHECKING:
 @click.command("catalog")
 @options.game
 @options.tiers
-@click.option(
-    "--wide",
-    is_flag=True,
-    help="Widen the smallest world's classes by every conjunction and disjunction of two.",
+@options.flag(
+    "--wide", "Widen the smallest world's classes by every conjunction and disjunction of two."
 )
-@click.option("--language", is_flag=True, help="Count every class of the rule language, by size.")
+@options.flag("--language", "Count every class of the rule language, by size.")
 @click.option("--nodes", type=int, metavar="N", help="The language's depth.  [default: up to 7]")
 @click.option(
     "--json",

@@ -1,15 +1,9 @@
-from __future__ import annotations
-
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import click
 
 from zbench.cli.shared import options
-
-if TYPE_CHECKING:
-    from zbench.analysis.scores.comparison import Comparison
-    from zbench.files.errors import AnyPath
-    from zbench.reports.blocks import Block
+from zendo_core.errors import printable
 
 _METHOD = ("confidence", "hold_out", "causes", "matched", "weigh", "prior")
 _WAYS = "give --a FILE... --b FILE..., or --baseline FILE FILE..., or --all-pairs FILE..."
@@ -24,11 +18,9 @@ _WAYS = "give --a FILE... --b FILE..., or --baseline FILE FILE..., or --all-pair
 @click.option(
     "--baseline", metavar="FILE|ARM", help="Subtract this arm from every other one in the files."
 )
-@click.option("--all-pairs", is_flag=True, help="Compare every two arms in the files.")
+@options.flag("--all-pairs", "Compare every two arms in the files.")
 @options.replicates
-@click.option(
-    "--matched", is_flag=True, help="Pair two groups' replicates in order, as parent and child."
-)
+@options.flag("--matched", "Pair two groups' replicates in order, as parent and child.")
 @click.option("--causes/--no-causes", default=True, help="Replay the games to say why arms differ.")
 @options.prior
 @options.hold_out
@@ -63,13 +55,14 @@ def command(
     """
     from zbench.analysis.scores.comparison import compare, compare_many
     from zbench.cli.shared.inputs import read_many, read_two
+    from zbench.cli.shared.output import emit
     from zbench.reports.layouts import contrasts
 
     two = bool(a or b or a_arm or b_arm)
     if two + (baseline is not None) + all_pairs != 1 or (two and (files or not (a and b))):
         raise click.UsageError(_WAYS)
-    method = {name: settings.pop(name) for name in _METHOD}
-    paths = {name: settings.pop(name) for name in list(settings) if name.endswith("_path")}
+    method = options.take(settings, _METHOD)
+    paths = options.take(settings, options.PATHS)
     if two:
         arms = read_two((a, a_arm), (b, b_arm), **settings)
         results = [compare(*arms, **method)]
@@ -83,26 +76,11 @@ def command(
         else:
             terminal = paper = contrasts.against_baseline(results)
     inputs = [*files, *a, *b, *(path for arm in arms for path in arm.paths)]
-    _write(results, terminal, [] if two else terminal, paper, inputs, **paths)
-
-
-def _write(
-    results: list[Comparison],
-    terminal: list[Block],
-    preface: list[Block],
-    paper: list[Block],
-    inputs: list[AnyPath],
-    **paths: str | None,
-) -> None:
-    from zbench.cli.shared.output import PaperTable, emit
-    from zbench.reports.layouts import contrasts
-    from zendo_core.errors import printable
-
     if "-" in paths.values():
         for result in results:
             subject = f"{printable(result.arm)}: " if len(results) > 1 else ""
             for warning in result.warnings:
                 click.echo(f"warning: {subject}{warning}", err=True)
-    table = PaperTable(paths["csv_path"], paths["latex_path"], contrasts.sheet(results), paper)
-    json_path, markdown_path = paths["json_path"], paths["markdown_path"]
-    emit(results, contrasts.layout, terminal, json_path, markdown_path, inputs, preface, table)
+    preface = [] if two else terminal
+    sheet = contrasts.sheet(results)
+    emit(results, contrasts.layout, terminal, paths, inputs, preface, paper, csv_path=sheet)

@@ -1,16 +1,10 @@
-from __future__ import annotations
-
-from typing import TYPE_CHECKING, Any, Literal
+import itertools
+from typing import Any, Literal
 
 import click
 
 from zbench.cli.shared import options
-
-if TYPE_CHECKING:
-    from zbench.analysis.diagnosis.diagnostics import Diagnosis
-    from zbench.formats.arms import Arm
-    from zbench.reports.blocks import Block
-    from zbench.reports.renderers.csv import Sheet
+from zbench.reports.blocks import Block, Note
 
 _PATHS_WITH_GAMES = ("json_path", "games_path", "decisions_path")
 
@@ -20,14 +14,14 @@ _PATHS_WITH_GAMES = ("json_path", "games_path", "decisions_path")
 @click.option(
     "--causes/--no-causes", default=True, help="Replay the games to say why they were lost."
 )
-@click.option("--by-tier", is_flag=True, help="Also print every diagnostic by outcome and tier.")
-@click.option("--legend", is_flag=True, help="The same, with what each diagnostic means.")
-@click.option(
+@options.flag("--by-tier", "Also print every diagnostic by outcome and tier.")
+@options.flag("--legend", "The same, with what each diagnostic means.")
+@options.choice(
     "--prior",
-    type=click.Choice(["language", "catalog", "wide"], case_sensitive=False),
-    default="language",
-    help="What the ideal player knows: the prompt's language, or the catalog of hidden rules, "
+    ["language", "catalog", "wide"],
+    "What the ideal player knows: the prompt's language, or the catalog of hidden rules, "
     "which is quicker. wide adds the and and the or of every two of those.",
+    any_case=True,
 )
 @options.replicates
 @options.game_of_transcripts
@@ -60,32 +54,22 @@ def command(
       zbench diagnose runs/forgetful.jsonl --by-tier
       zbench diagnose runs/*.jsonl --games games.csv --markdown diagnosis.md
     """
-    from zbench.analysis.diagnosis.diagnostics import diagnose
+    from zbench.analysis import rows
+    from zbench.analysis.diagnosis.diagnostics import Diagnosis, diagnose
     from zbench.cli.shared.inputs import read_arms
+    from zbench.cli.shared.output import emit
+    from zbench.reports.layouts import diagnosis, overview
+    from zbench.reports.renderers.csv import Sheet
 
-    paths = {name: reading.pop(name) for name in list(reading) if name.endswith("_path")}
+    paths = options.take(reading, options.PATHS)
     arms = read_arms(files, threads=threads, **reading)
     each_game = any(paths[name] is not None for name in _PATHS_WITH_GAMES)
     method: dict[str, Any] = {"prior": prior, "causes": causes, "confidence": confidence}
     diagnoses = [diagnose(arm, each_game=each_game, threads=threads, **method) for arm in arms]
-    _write(arms, diagnoses, files, by_tier or legend, legend, paths)
-
-
-def _write(
-    arms: list[Arm],
-    diagnoses: list[Diagnosis],
-    files: tuple[str, ...],
-    by_tier: bool,
-    legend: bool,
-    paths: dict[str, str | None],
-) -> None:
-    from zbench.cli.shared.output import PaperTable, emit
-    from zbench.reports.blocks import Note
-    from zbench.reports.layouts import diagnosis, overview
 
     first_screen = overview.overview(diagnoses)
     key = diagnosis.legend() if legend else []
-    if by_tier:
+    if by_tier or legend:
         details = [block for each in diagnoses for block in diagnosis.with_causes(each, True)]
         details += key or [Note("Add --legend for what each line means.")]
     else:
@@ -96,34 +80,12 @@ def _write(
             return overview.overview([each]) + diagnosis.with_causes(each) + key
         return diagnosis.with_causes(each) + (key if each is diagnoses[-1] else [])
 
-    sheet, paper = overview.sheet(diagnoses), overview.paper_tables(diagnoses)
-    emit(
-        diagnoses,
-        section,
-        first_screen + details,
-        paths["json_path"],
-        paths["markdown_path"],
-        files,
-        preface=first_screen,
-        table=PaperTable(paths["csv_path"], paths["latex_path"], sheet, paper),
-        sheets=_flat_sheets(arms, diagnoses, paths),
-    )
-
-
-def _flat_sheets(
-    arms: list[Arm], diagnoses: list[Diagnosis], paths: dict[str, str | None]
-) -> list[tuple[str, Sheet]]:
-    from itertools import chain
-
-    from zbench.analysis import rows
-    from zbench.reports.renderers.csv import Sheet
-
-    sheets = []
-    for path, columns, rows_of in [
-        (paths["games_path"], rows.GAME_COLUMNS, rows.each_game),
-        (paths["decisions_path"], rows.DECISION_COLUMNS, rows.each_decision),
-    ]:
-        if path is not None:
-            each_row = chain.from_iterable(map(rows_of, arms, diagnoses))
-            sheets.append((path, Sheet(columns, (row.values() for row in each_row))))
-    return sheets
+    games = itertools.chain.from_iterable(map(rows.each_game, arms, diagnoses))
+    decisions = itertools.chain.from_iterable(map(rows.each_decision, arms, diagnoses))
+    sheets = {
+        "csv_path": overview.sheet(diagnoses),
+        "games_path": Sheet(rows.GAME_COLUMNS, map(dict.values, games)),
+        "decisions_path": Sheet(rows.DECISION_COLUMNS, map(dict.values, decisions)),
+    }
+    paper = overview.paper_tables(diagnoses)
+    emit(diagnoses, section, first_screen + details, paths, files, first_screen, paper, **sheets)

@@ -30,11 +30,9 @@ _SHARE = options.FiniteRange(0, 1)
 @options.columns
 @options.game
 @options.selection
-@click.option("--classes", type=options.POSITIVE, metavar="N", help="Another number of classes.")
-@click.option(
-    "--items", type=options.POSITIVE, metavar="N", help="Another number of items a class."
-)
-@click.option("--repeats", type=options.POSITIVE, metavar="N", help="Another number of repeats.")
+@options.count("--classes", "Another number of classes.")
+@options.count("--items", "Another number of items a class.")
+@options.count("--repeats", "Another number of repeats.")
 @click.option(
     "--power", "target", type=_SHARE, metavar="P", default=0.8, help="The power that is enough."
 )
@@ -45,8 +43,6 @@ def command(
     manifest: str | None,
     game: str | None,
     columns: dict[str, str],
-    json_path: str | None,
-    markdown_path: str | None,
     **question: Any,
 ) -> None:
     """Say how many games a difference needs, and what some games can detect.
@@ -65,7 +61,8 @@ def command(
     from zbench.cli.shared.output import emit
     from zbench.reports.layouts.power import layout
 
-    selection = {name: question.pop(name) for name in ("tiers", "first", "per_family")}
+    selection = options.take(question, options.SELECTION)
+    paths = options.take(question, options.PATHS)
     if bool(files) == (question["rate"] is not None):
         raise click.UsageError("give either the files of two pilot arms, or --rate")
     if files:
@@ -81,7 +78,7 @@ def command(
         result = power(games=_items(manifest or "dev", game, selection), **question)
     else:
         result = power(**question)
-    emit([result], layout, layout(result), json_path, markdown_path, files)
+    emit([result], layout, layout(result), paths, files)
 
 
 def _items(name: str, game: AnyGame | None, selection: dict[str, Any]) -> list[Item]:

@@ -22,6 +22,7 @@ _LARGE_PAGE = 100 << 20
 @options.confidence
 @options.selection
 @options.replicates
+@options.columns
 @options.game_of_transcripts
 def command(
     files: tuple[str, ...],
@@ -41,13 +42,13 @@ def command(
       zbench report runs/*.jsonl --out report.html
     """
     from zbench.cli.shared.inputs import read_arms
-    from zbench.cli.shared.progress import meter
+    from zbench.cli.shared.progress import Meter
     from zbench.formats.overwriting import check_outputs
     from zbench.reports.page.writing import report
 
     check_outputs([out], files)  # before the reading, which can take minutes
     arms = read_arms(files, keep_texts=(lambda _: True) if reasoning else None, **reading)
-    with meter("writing") as writing:
+    with Meter("writing") as writing:
         page = report(
             arms, out, figures=figures, prior=prior, confidence=confidence, progress=writing.update
         )

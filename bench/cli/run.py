@@ -4,6 +4,7 @@ from typing import Any
 import click
 
 from zbench.cli.shared import models, options
+from zbench.files.errors import Place, at
 
 _HEADINGS = {
     "--manifest": "Which games",
@@ -26,7 +27,6 @@ def _shard(
 
 
 def _read_prompt(path: str) -> str:
-    from zbench.files.errors import Place, at
     from zbench.files.storage import read_text
     from zbench.running.presentations.prompts import MAX_PROMPT, tidy_prompt
 
@@ -56,7 +56,7 @@ class _Grouped(click.Command):
     required=True,
     metavar="P",
     help="greedy, random, seed-only, forgetful, entropy, methodical, systematic, occam, "
-    "mlx, openai, or module:function.",
+    "hasty, aimless, careless, mlx, openai, or module:function.",
 )
 @options.out_file("The run file to write or resume.", required=True)
 @click.option(
@@ -64,10 +64,8 @@ class _Grouped(click.Command):
     metavar="NAME",
     help="The name in reports: by default the file's stem, or a shard's player.",
 )
-@click.option(
-    "--dry-run",
-    is_flag=True,
-    help="Show the first request and the number of games. Call nothing, and write nothing.",
+@options.flag(
+    "--dry-run", "Show the first request and the number of games. Call nothing, and write nothing."
 )
 @click.option("--manifest", default="dev", metavar="dev|sealed|FILE", help="The items to play.")
 @options.game
@@ -88,61 +86,32 @@ class _Grouped(click.Command):
     metavar="FILE",
     help="Your own system prompt, with placeholders such as {language}.",
 )
-@click.option("--budget", type=options.POSITIVE, metavar="N", help="Replaces the game's budget.")
-@click.option(
-    "--submissions", type=options.POSITIVE, metavar="N", help="Replaces the game's submissions."
-)
-@click.option(
-    "--force",
-    type=options.NATURAL,
-    metavar="N",
-    default=0,
-    help="No submitting before N experiments.",
-)
-@click.option(
-    "--max-experiments", type=options.NATURAL, metavar="N", help="No more than N experiments."
-)
-@click.option("--show-consistent", is_flag=True, help="Show the player how many rules are alive.")
+@options.count("--budget", "Replaces the game's budget.")
+@options.count("--submissions", "Replaces the game's submissions.")
+@options.count("--force", "No submitting before N experiments.", default=0, least=0)
+@options.count("--max-experiments", "No more than N experiments.", least=0)
+@options.flag("--show-consistent", "Show the player how many rules are alive.")
 @click.option(
     "--scaffold", type=click.Choice(["entropy"]), help="Add a way of reasoning to the instructions."
 )
-@click.option(
-    "--hypotheses",
-    is_flag=True,
-    help="Ask for the player's current rule and its confidence with each move.",
+@options.flag(
+    "--hypotheses", "Ask for the player's current rule and its confidence with each move."
 )
-@click.option(
-    "--batch",
-    type=options.POSITIVE,
-    metavar="N",
-    help="Games in flight: 36 for mlx, 8 for openai, else 1.",
-)
-@click.option(
-    "--retries",
-    type=options.NATURAL,
-    metavar="N",
-    default=6,
-    help="Further tries of a call that fails.",
-)
-@click.option(
+@options.count("--batch", "Games in flight: 36 for mlx, 8 for openai, else 1.")
+@options.count("--retries", "Further tries of a call that fails.", default=6, least=0)
+@options.flag(
     "--keep-going",
-    is_flag=True,
-    help="Go on even if the first replies hold no action, and count them against the model.",
+    "Go on even if the first replies hold no action, and count them against the model.",
 )
-@click.option(
-    "--allow-model-change",
-    is_flag=True,
-    help="Go on if the server starts to answer under another model name.",
+@options.flag(
+    "--allow-model-change", "Go on if the server starts to answer under another model name."
 )
-@click.option(
-    "--allow-player-change",
-    is_flag=True,
-    help="Resume although the player's function was edited, and record that.",
+@options.flag(
+    "--allow-player-change", "Resume although the player's function was edited, and record that."
 )
-@click.option(
+@options.flag(
     "--count-overflow",
-    is_flag=True,
-    help="Count a chat that the server refuses as too long against the model, as a cut-off reply.",
+    "Count a chat that the server refuses as too long against the model, as a cut-off reply.",
 )
 @click.option(
     "--wait-hours",

@@ -3,11 +3,12 @@ from typing import Any, Literal
 import click
 
 from zbench.cli.shared import options
+from zbench.reports.blocks import Note
 
 
 @click.command("score")
 @options.files
-@click.option("--families", is_flag=True, help="Also print each family's win rate.")
+@options.flag("--families", "Also print each family's win rate.")
 @options.replicates
 @options.columns
 @options.weigh
@@ -22,10 +23,6 @@ def command(
     families: bool,
     weigh: Literal["classes", "games"],
     confidence: float,
-    json_path: str | None,
-    markdown_path: str | None,
-    csv_path: str | None,
-    latex_path: str | None,
     **reading: Any,
 ) -> None:
     """Give win rates with their intervals.
@@ -42,11 +39,11 @@ def command(
     from zbench.analysis.scores.ranking import neighbours
     from zbench.analysis.scores.scoring import score
     from zbench.cli.shared.inputs import read_arms
-    from zbench.cli.shared.output import PaperTable, emit
-    from zbench.reports.blocks import Note
+    from zbench.cli.shared.output import emit
     from zbench.reports.layouts.costs import costs
     from zbench.reports.layouts.scores import layout, leaderboard, leaderboard_sheet
 
+    paths = options.take(reading, options.PATHS)
     arms = read_arms(files, **reading)
     scores = [score(arm, confidence=confidence, weigh=weigh) for arm in arms]
     leads = neighbours(arms, scores) if len(arms) > 1 else {}
@@ -55,5 +52,5 @@ def command(
     terminal = preface + [block for each in scores for block in layout(each, families)]
     if not families and any(each.families for each in scores):
         terminal.append(Note("Add --families for each family's win rate."))
-    table = PaperTable(csv_path, latex_path, leaderboard_sheet(scores, leads), board)
-    emit(scores, layout, terminal, json_path, markdown_path, files, preface, table)
+    sheet = leaderboard_sheet(scores, leads)
+    emit(scores, layout, terminal, paths, files, preface, board, csv_path=sheet)

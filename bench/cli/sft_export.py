@@ -12,15 +12,8 @@ _LINES_A_WRITE = 32
 @click.command("sft-export", cls=options.ManyValued)
 @click.argument("runs", metavar="RUN...", nargs=-1, required=True)
 @options.out_file("The JSON Lines of messages to write.", required=True)
-@click.option(
-    "--outcome",
-    type=click.Choice(["any", "win", "loss"]),
-    default="any",
-    help="Only games that ended so.",
-)
-@click.option(
-    "--consistent", is_flag=True, help="No loss on submissions that contradict the evidence."
-)
+@options.choice("--outcome", ["any", "win", "loss"], "Only games that ended so.")
+@options.flag("--consistent", "No loss on submissions that contradict the evidence.")
 @options.reasoning
 @options.hold_out
 def command(runs: tuple[str, ...], out: str, **filters: Any) -> None:

@@ -4,6 +4,8 @@ from typing import TYPE_CHECKING
 import click
 
 from zbench.cli.shared import options
+from zbench.files.errors import FileError, Place
+from zendo_core.errors import quoted
 
 if TYPE_CHECKING:
     from zbench.analysis.diagnosis.spaces import Prior
@@ -28,7 +30,6 @@ def command(
       zbench show runs/forgetful.jsonl dev-9c51
     """
     from zbench.cli.shared.inputs import choose_arm, read_arms
-    from zbench.files.errors import FileError, Place
     from zbench.reports.layouts import turns
     from zbench.reports.renderers import terminal
 
@@ -45,9 +46,6 @@ def command(
 
 def _find(task: str, keys: Collection[str], file: str) -> str:
     """The key that is `task`, or else the only one that holds it."""
-    from zbench.files.errors import FileError, Place
-    from zendo_core.errors import quoted
-
     found = [task] if task in keys else [key for key in keys if task in key]
     if len(found) != 1:
         cause = f"{len(found) or 'no'} games match {quoted(task)}; leave TASK out to list them"

@@ -1,15 +1,14 @@
 from __future__ import annotations
 
-import dataclasses
 import itertools
 from collections.abc import Callable
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TypeVar
 
 import click
 
 from zbench.cli.shared import models, options
-from zbench.cli.shared.options import NATURAL, POSITIVE
+from zbench.files.errors import FileError, Place, at
 from zbench.players.extras import needs_extra
 
 if TYPE_CHECKING:
@@ -19,17 +18,13 @@ if TYPE_CHECKING:
     from zbench.training.reinforcement import Reinforcement
     from zbench.training.supervised import Supervised
 
+Record = TypeVar("Record")
+
 _TOKENS_AT_ONCE = 1280
 _CHATS_FOR_TOKENIZER = 20_000
 """`init` reads so many examples of each file."""
 _MOST_PROMPTS = 16
 """With more system prompts than this, `init` makes none of them a token."""
-
-
-def _count(
-    name: str, default: int, text: str, least: click.IntRange = POSITIVE
-) -> Callable[[options.Command], options.Command]:
-    return click.option(name, type=least, metavar="N", default=default, help=text)
 
 
 _data = click.option(
@@ -42,7 +37,7 @@ _training = options.together(
     click.option(
         "--out", metavar="FOLDER", required=True, help="For the adapter, checkpoint and metrics."
     ),
-    _count("--steps", 100, "In all. With a constant rate, a resume may raise it."),
+    options.count("--steps", "In all. With a constant rate, a resume may raise it.", default=100),
     click.option(
         "--learning-rate",
         type=options.FiniteRange(0, 1, min_open=True),
@@ -50,29 +45,25 @@ _training = options.together(
         default=1e-4,
         help="The highest, after 10 steps of warm-up.",
     ),
-    click.option(
-        "--schedule",
-        type=click.Choice(["constant", "linear"]),
-        default="constant",
-        help="linear: the rate falls to 0 over the steps.",
+    options.choice(
+        "--schedule", ["constant", "linear"], "linear: the rate falls to 0 over the steps."
     ),
-    click.option(
+    options.choice(
         "--optimizer",
-        type=click.Choice(["adam", "muon"]),
-        default="adam",
-        help="muon: Muon for the hidden matrices, and Adam for the rest.",
+        ["adam", "muon"],
+        "muon: Muon for the hidden matrices, and Adam for the rest.",
     ),
-    click.option("--full", is_flag=True, help="Train all weights, without LoRA."),
-    _count("--rank", 8, "LoRA's rank."),
-    _count("--layers", 16, "LoRA goes on the last N layers."),
-    _count("--max-tokens", 4096, "The longest example. None is ever cut."),
-    _count("--save-every", 10, "Steps between checkpoints."),
+    options.flag("--full", "Train all weights, without LoRA."),
+    options.count("--rank", "LoRA's rank.", default=8),
+    options.count("--layers", "LoRA goes on the last N layers.", default=16),
+    options.count("--max-tokens", "The longest example. None is ever cut.", default=4096),
+    options.count("--save-every", "Steps between checkpoints.", default=10),
     click.option(
         "--validate",
         metavar="FILE",
         help="Show the win rate on these items, from train-sample --classes aside.",
     ),
-    _count("--validate-every", 100, "Steps between validations."),
+    options.count("--validate-every", "Steps between validations.", default=100),
     click.option(
         "--validate-temperature",
         type=options.FiniteRange(0, 10),
@@ -80,14 +71,13 @@ _training = options.together(
         default=0.0,
         help="Of the sampling in validation.",
     ),
-    click.option(
+    options.choice(
         "--presentation",
-        type=click.Choice(["stateless", "chat"]),
-        default="stateless",
-        help="How the games that the model plays are shown to it.",
+        ["stateless", "chat"],
+        "How the games that the model plays are shown to it.",
     ),
-    _count("--thinking-tokens", 0, "The thinking budget in those games.", NATURAL),
-    _count("--answer-tokens", 2048, "The answer's budget in those games."),
+    options.count("--thinking-tokens", "The thinking budget in those games.", default=0, least=0),
+    options.count("--answer-tokens", "The answer's budget in those games.", default=2048),
     options.seed,
 )
 
@@ -106,7 +96,7 @@ def command() -> None:
 @command.command(cls=options.ManyValued)
 @_data
 @_training
-@_count("--batch", 8, "Examples a step.")
+@options.count("--batch", "Examples a step.", default=8)
 @click.option(
     "--last-weight",
     type=options.FiniteRange(0.01, 100),
@@ -114,9 +104,7 @@ def command() -> None:
     default=1.0,
     help="Of the tokens of an example's last reply, which in a whole game is the rule.",
 )
-@click.option(
-    "--skip-long", is_flag=True, help="Leave out examples over --max-tokens, with a warning."
-)
+@options.flag("--skip-long", "Leave out examples over --max-tokens, with a warning.")
 @options.hold_out
 def sft(**given: Any) -> None:
     """Learn from a teacher's traces.
@@ -128,7 +116,7 @@ def sft(**given: Any) -> None:
     with needs_extra("mlx"):
         from zbench.training.supervised import Lessons, Supervised
 
-    lessons = Lessons(**_take_fields(Lessons, given))
+    lessons = _take(Lessons, given)
     _train(lambda model, _: Supervised(model, lessons), **given)
 
 
@@ -141,9 +129,9 @@ def sft(**given: Any) -> None:
     help="Such as win+0.5*stop: of win, stop, information, consistency, all, module:function.",
 )
 @_training
-@_count("--items", 4, "Items a step.")
-@_count("--group", 8, "Games an item.", click.IntRange(min=2))
-@click.option("--max-experiments", type=NATURAL, metavar="N", help="No more than N experiments.")
+@options.count("--items", "Items a step.", default=4)
+@options.count("--group", "Games an item.", default=8, least=2)
+@options.count("--max-experiments", "No more than N experiments.", least=0)
 @click.option(
     "--turn-credit",
     type=options.FiniteRange(0, 100),
@@ -151,11 +139,10 @@ def sft(**given: Any) -> None:
     default=0.0,
     help="Also credit each turn with what it did to the exact posterior.",
 )
-@click.option(
+@options.choice(
     "--prior",
-    type=click.Choice(["catalog", "language"]),
-    default="catalog",
-    help="The rules that rewards and credit weigh: the game's own, or all of the language.",
+    ["catalog", "language"],
+    "The rules that rewards and credit weigh: the game's own, or all of the language.",
 )
 def grpo(manifest: str, reward: str, **given: Any) -> None:
     """Learn from a reward, by playing.
@@ -168,7 +155,7 @@ def grpo(manifest: str, reward: str, **given: Any) -> None:
         from zbench.training.reinforcement import Reinforcement, StepPlan
 
     items = _train_items(manifest)
-    plan = StepPlan(**_take_fields(StepPlan, given))
+    plan = _take(StepPlan, given)
     _train(lambda model, playing: Reinforcement(model, items, reward, plan, playing), **given)
 
 
@@ -178,7 +165,7 @@ def grpo(manifest: str, reward: str, **given: Any) -> None:
 @click.option(
     "--width", type=click.Choice([32, 64, 96, 128, 256]), default=96, help="The hidden size."
 )
-@_count("--layers", 3, "How many layers.")
+@options.count("--layers", "How many layers.", default=3)
 @click.option("--heads", type=click.Choice([1, 2, 4, 8]), default=2, help="Attention heads.")
 @click.option(
     "--roles/--no-roles",
@@ -193,7 +180,6 @@ def init(data: tuple[str, ...], out: str, **shape: Any) -> None:
     Example:
       zbench train init --data traces.jsonl --width 64 --layers 4 --no-roles --out tiny
     """
-    from zbench.files.errors import FileError, Place, at
     from zbench.players.answers import THINK_START
     from zbench.training.traces import read_chats
 
@@ -218,7 +204,6 @@ def init(data: tuple[str, ...], out: str, **shape: Any) -> None:
 
 def _train_items(path: str) -> Manifest:
     """A manifest, refused before any model loads if it has an evaluation class."""
-    from zbench.files.errors import Place, at
     from zbench.running import splits
     from zbench.training import Environment
 
@@ -228,8 +213,9 @@ def _train_items(path: str) -> Manifest:
     return manifest
 
 
-def _take_fields(record: Any, given: dict[str, Any]) -> dict[str, Any]:
-    return {field.name: given.pop(field.name) for field in dataclasses.fields(record)}
+def _take(record: type[Record], given: dict[str, Any]) -> Record:
+    """The record that takes its fields out of the options."""
+    return record(**options.take(given, record.__annotations__))
 
 
 def _train(
@@ -246,7 +232,7 @@ def _train(
     validate_temperature: float,
     **tuning: Any,
 ) -> None:
-    from zbench.cli.shared.progress import meter
+    from zbench.cli.shared.progress import Meter
     from zbench.players.mlx.models import LanguageModel
     from zbench.players.mlx.trainer import Trainer, Tuning
     from zbench.training import checkpoints, playing
@@ -266,14 +252,14 @@ def _train(
             "--out must differ from --adapter; to resume, repeat the first command"
         )
     aside = _train_items(validate) if validate else None
-    how = playing.Playing(**_take_fields(playing.Playing, tuning))
+    how = _take(playing.Playing, tuning)
     tuning["last_step"] = steps if schedule == "linear" else None
     loaded = LanguageModel(model, revision, adapter)
     method = method_for(loaded, how)
     trainer = Trainer(loaded, Tuning(**tuning), Path(adapter) if adapter else None)
     settings = loaded.settings | method.settings | tuning
     latest: checkpoints.Metrics = {}
-    with meter("training") as training:
+    with Meter("training") as training:
         checkpoints.train(trainer, take_step, Path(out), settings, steps, save_every, show)
     summary = ", ".join(filter(None, [f"{trainer.steps:,} steps", _figures(latest)]))
     click.echo(f"{out}: {summary}; play it with --player mlx --adapter {out}", err=True)

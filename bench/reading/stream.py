@@ -135,6 +135,8 @@ class _RecordDecoder:
                 pass
         # A header's version is looked at before its shape, which a newer one may have changed.
         fields = msgspec.json.decode(line)
+        if isinstance(fields, list):
+            raise ValueError("an array")  # the reader of lines says how to convert one
         if not isinstance(fields, dict) or "turns" in fields:
             return fields
         kind = str(fields.get("type")).lower()

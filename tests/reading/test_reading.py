@@ -196,3 +196,10 @@ def test_a_worker_that_is_killed_is_an_error_and_no_mismatch(runs, small_run, cl
     monkeypatch.setattr("zbench.running.verification.verify_game", EndsItsWorker())
     message = cli.error("score", "--verify", runs["seed-only"], small_run)
     assert "a process that was reading the files was killed" in message
+
+
+def test_an_array_on_one_line_gets_the_hint_to_convert_it(tmp_path):
+    path = tmp_path / "games.json"
+    path.write_text(json.dumps([transcript()]))
+    with pytest.raises(ValueError, match=r"games\.json:1: .* not an array; jq"):
+        zbench.load(path)

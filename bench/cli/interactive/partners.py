@@ -1,7 +1,5 @@
 """Hold a dialogue with a person at a terminal, or with a program over JSON Lines."""
 
-from __future__ import annotations
-
 import json
 import math
 import re
@@ -221,8 +219,6 @@ def _chance(probability: float) -> str:
 
 
 class Program:
-    """A program on standard input and output."""
-
     def __init__(self) -> None:
         self._lines = 0
 

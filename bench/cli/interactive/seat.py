@@ -22,19 +22,9 @@ from zbench.running.runner import plan
 from zbench.running.splits import manifest
 from zbench.running.text_game import TextGame
 from zbench.training import sample
-from zendo_core import (
-    Experiment,
-    Game,
-    GameDefinition,
-    Item,
-    Rule,
-    RuleError,
-    Scene,
-    Submit,
-    ZendoError,
-)
+from zendo_core import Experiment, Game, Item, Rule, RuleError, Scene, Submit, ZendoError
 from zendo_core.catalogs.catalog import split_classes
-from zendo_core.definitions import World
+from zendo_core.definitions import GameDefinition, World
 from zendo_core.errors import quoted
 
 _HELP = """\

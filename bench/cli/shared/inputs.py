@@ -9,7 +9,8 @@ import click
 
 from zbench.analysis.scores.groups import members_of, with_groups
 from zbench.analysis.scores.pairing import has_tiers
-from zbench.cli.shared.progress import meter
+from zbench.cli.shared import options
+from zbench.cli.shared.progress import Meter
 from zbench.files.errors import MismatchError
 from zbench.formats.arms import Arm, stem
 from zbench.formats.selection import Selection
@@ -41,7 +42,7 @@ def read_arms(
         # A compressed file gives more bytes than it has.
         reading.update(done, total, f"{done >> 20:,} MB" if done > total else "")
 
-    with meter("reading") as reading:
+    with Meter("reading") as reading:
         try:
             reader = loader(verify, keep_texts, default_arm, advance, game)
             arms = reader.load(paths, Selection(**selection), threads or available_cores(), columns)
@@ -56,18 +57,16 @@ def read_arms(
 def read_two(
     a: tuple[Sequence[str], str | None],
     b: tuple[Sequence[str], str | None],
-    verify: bool = False,
-    game: str | None = None,
-    replicates: Sequence[str] = (),
-    columns: Mapping[str, str] | None = None,
-    **selection: Any,
+    replicates: Sequence[str],
+    **reading: Any,
 ) -> list[Arm]:
     """The arms of --a and --b, each given as its files and perhaps its name."""
+    selection = options.take(reading, options.SELECTION)
     sides = []
     unused = set(replicates)
     for flag, (files, name) in {"--a-arm": a, "--b-arm": b}.items():
         default_arm = None if name or replicates else stem(files[0])
-        arms = read_arms(files, verify, default_arm=default_arm, game=game, columns=columns)
+        arms = read_arms(files, default_arm=default_arm, **reading)
         groups = [group for group in replicates if members_of(group, arms)]
         unused -= set(groups)
         sides.append(choose_arm(with_groups(arms, groups), name, flag))
@@ -76,28 +75,18 @@ def read_two(
     return _cut_alike(sides, Selection(**selection))
 
 
-def read_many(
-    files: Sequence[str],
-    baseline: str | None,
-    verify: bool = False,
-    game: str | None = None,
-    replicates: Sequence[str] = (),
-    columns: Mapping[str, str] | None = None,
-    **selection: Any,
-) -> list[Arm]:
+def read_many(files: Sequence[str], baseline: str | None, **reading: Any) -> list[Arm]:
     """The files' arms. That of `baseline`, which is a file or an arm's name, comes first."""
+    selection = options.take(reading, options.SELECTION)
     is_file = baseline is not None and os.path.exists(baseline) and not os.path.isdir(baseline)
     paths = [baseline, *files] if baseline and is_file else files
-    arms = read_arms(paths, verify, game=game, replicates=replicates, columns=columns)
+    arms = read_arms(paths, **reading)
     if baseline is not None:
-        candidates = [arm for arm in arms if not is_file or _has_file(arm, baseline)]
+        own = os.path.realpath(baseline)
+        candidates = [arm for arm in arms if not is_file or own in map(os.path.realpath, arm.paths)]
         first = choose_arm(candidates, None if is_file else baseline, "--baseline")
         arms = [first, *(arm for arm in arms if arm is not first)]
     return _cut_alike(arms, Selection(**selection))
-
-
-def _has_file(arm: Arm, path: str) -> bool:
-    return os.path.realpath(path) in map(os.path.realpath, arm.paths)
 
 
 def _cut_alike(arms: Sequence[Arm], selection: Selection) -> list[Arm]:

@@ -7,7 +7,8 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from zbench.cli.shared.options import NATURAL, POSITIVE, FiniteRange, together
+from zbench import players
+from zbench.cli.shared import options
 
 if TYPE_CHECKING:
     from zbench.players.choosing import Player
@@ -46,19 +47,13 @@ def _json_object(
 revision = click.option(
     "--revision", metavar="COMMIT", help="mlx: the model's revision on the hub."
 )
-thinking_tokens = click.option(
+thinking_tokens = options.count(
     "--thinking-tokens",
-    type=NATURAL,
-    metavar="N",
-    help="mlx: the thinking budget, 63,487 if the model thinks; 0 turns it off.",
+    "mlx: the thinking budget, 63,487 if the model thinks; 0 turns it off.",
+    least=0,
 )
-answer_tokens = click.option(
-    "--answer-tokens",
-    type=POSITIVE,
-    metavar="N",
-    help="mlx: the answer's budget, 2,048 by default.",
-)
-model_options = together(
+answer_tokens = options.count("--answer-tokens", "mlx: the answer's budget, 2,048 by default.")
+model_options = options.together(
     click.option(
         "--model",
         metavar="NAME",
@@ -86,12 +81,10 @@ model_options = together(
         multiple=True,
         help="openai: a further header, and where its value is, such as api-key=AZURE_KEY.",
     ),
-    click.option(
-        "--guided", is_flag=True, default=None, help="openai: send a JSON Schema for the answer."
-    ),
+    options.flag("--guided", "openai: send a JSON Schema for the answer.", default=None),
     click.option(
         "--timeout",
-        type=FiniteRange(0, 10**6, min_open=True),
+        type=options.FiniteRange(0, 10**6, min_open=True),
         metavar="SECONDS",
         help="openai: for one call, 3,600 by default.",
     ),
@@ -117,8 +110,6 @@ def take_player(name: str, given: dict[str, Any]) -> Player:
             raise click.UsageError(f"--player {name} needs --{key.replace('_', '-')}")
     if kind not in _TAKES:
         return name
-    from zbench import players
-
     if kind == "mlx":
         return players.MlxBackend(**chosen)
     headers = dict(each.partition("=")[::2] for each in chosen.pop("header_env", ()))

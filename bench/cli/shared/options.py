@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import Any, TypeVar
 
 import click
@@ -49,13 +49,6 @@ class FiniteRange(click.FloatRange):
         return number
 
 
-def _tiers(
-    context: click.Context, option: click.Parameter, text: tuple[str, ...]
-) -> tuple[str, ...] | None:
-    """As typed. Only the game or the table knows its tiers, so `parse_tiers` checks them later."""
-    return text or None
-
-
 def _columns(context: click.Context, option: click.Parameter, texts: tuple[str, ...]) -> Any:
     """A comma starts another pair only before a name and "=", so a column's name may hold one."""
     columns: dict[str, str] = {}
@@ -76,21 +69,43 @@ def out_file(text: str, **settings: Any) -> Callable[[Command], Command]:
     return click.option("--out", metavar="FILE", callback=check, help=text, **settings)
 
 
-POSITIVE = click.IntRange(min=1)
-NATURAL = click.IntRange(min=0)
+def flag(name: str, text: str, **settings: Any) -> Callable[[Command], Command]:
+    return click.option(name, is_flag=True, help=text, **settings)
+
+
+def count(name: str, text: str, least: int = 1, **settings: Any) -> Callable[[Command], Command]:
+    return click.option(name, type=click.IntRange(min=least), metavar="N", help=text, **settings)
+
+
+def choice(
+    name: str, choices: list[str], text: str, any_case: bool = False
+) -> Callable[[Command], Command]:
+    """The first choice is the default."""
+    kind = click.Choice(choices, case_sensitive=not any_case)
+    return click.option(name, type=kind, default=choices[0], help=text)
+
+
+def take(given: dict[str, Any], names: Iterable[str]) -> dict[str, Any]:
+    """Take those of these options that a command has out of all that it was given."""
+    return {name: given.pop(name) for name in names if name in given}
+
+
+SELECTION = ("tiers", "first", "per_family")
+PATHS = ("json_path", "markdown_path", "csv_path", "latex_path", "games_path", "decisions_path")
 
 files = click.argument("files", metavar="FILE...", nargs=-1, required=True)
+# As typed. Only the game or the table knows its tiers, so `parse_tiers` checks them later.
 tiers = click.option(
-    "--tiers", metavar="T2,T5", multiple=True, callback=_tiers, help="Only these tiers."
+    "--tiers",
+    metavar="T2,T5",
+    multiple=True,
+    callback=lambda context, option, names: names or None,
+    help="Only these tiers.",
 )
 selection = together(
     tiers,
-    click.option(
-        "--first", type=POSITIVE, metavar="N", help="Only the first N games of each tier."
-    ),
-    click.option(
-        "--per-family", type=POSITIVE, metavar="N", help="Only the first N games of each family."
-    ),
+    count("--first", "Only the first N games of each tier."),
+    count("--per-family", "Only the first N games of each family."),
 )
 outputs = together(
     click.option(
@@ -118,19 +133,10 @@ columns = click.option(
     callback=_columns,
     help="What outcome tables call these columns, or class, tier, family, arm and repeat.",
 )
-weigh = click.option(
-    "--weigh",
-    type=click.Choice(["classes", "games"], case_sensitive=False),
-    default="classes",
-    help="What counts the same in a win rate.",
+weigh = choice(
+    "--weigh", ["classes", "games"], "What counts the same in a win rate.", any_case=True
 )
-threads = click.option(
-    "--threads",
-    type=POSITIVE,
-    metavar="N",
-    show_default="all cores",
-    help="Results do not depend on it.",
-)
+threads = count("--threads", "Results do not depend on it.", show_default="all cores")
 confidence = click.option(
     "--confidence",
     type=FiniteRange(0, 1, min_open=True, max_open=True),
@@ -138,9 +144,7 @@ confidence = click.option(
     default=0.95,
     help="The intervals' level.",
 )
-verify = click.option(
-    "--verify", is_flag=True, help="Replay every game from its replies; exit 1 at a mismatch."
-)
+verify = flag("--verify", "Replay every game from its replies; exit 1 at a mismatch.")
 seed = click.option("--seed", type=int, metavar="N", default=0, help="Seeds every random choice.")
 hold_out = click.option(
     "--hold-out",
@@ -170,10 +174,10 @@ presentation = click.option(
     help="The whole state in each message, one growing chat, or that chat with tool calls.",
 )
 
-prior = click.option(
+prior = choice(
     "--prior",
-    type=click.Choice(["language", "catalog"], case_sensitive=False),
-    default="language",
-    help="What the ideal player knows: the prompt's language, or the catalog of hidden rules, "
+    ["language", "catalog"],
+    "What the ideal player knows: the prompt's language, or the catalog of hidden rules, "
     "which is quicker.",
+    any_case=True,
 )

@@ -1,8 +1,7 @@
 """Send reports where `--json`, `--markdown`, `--csv` and `--latex` say."""
 
 import re
-from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Protocol, TypeVar
 
 import click
@@ -25,42 +24,31 @@ class Report(Protocol):
 Record = TypeVar("Record", bound=Report)
 
 
-@dataclass(frozen=True)
-class PaperTable:
-    """A command's main table: unrounded for `--csv`, and as people read it for `--latex`."""
-
-    csv_path: str | None
-    latex_path: str | None
-    sheet: csv.Sheet
-    blocks: Sequence[Block]
-
-
 def emit(
     records: Sequence[Record],
     layout: Callable[[Record], list[Block]],
     terminal: list[Block],
-    json_path: str | None,
-    markdown_path: str | None,
+    paths: Mapping[str, str | None],
     inputs: Iterable[AnyPath],
     preface: Sequence[Block] = (),
-    table: PaperTable | None = None,
-    sheets: Sequence[tuple[str, csv.Sheet]] = (),
+    paper: Sequence[Block] = (),
+    **sheets: csv.Sheet,
 ) -> None:
-    """Write every report that was asked for, or none of them if one path is refused.
+    """Write every report that `paths` asks for, or none of them if one path is refused.
 
     `terminal` is printed unless a path is "-". Markdown with no {arm} in its path is one document,
-    which `preface` leads. `sheets` are further CSV files, each with its path.
+    which `preface` leads. `paper` is for LaTeX, and each sheet has the name of its path.
     """
-    others = [*_json(json_path, records), *_markdown(markdown_path, records, layout, preface)]
-    if table and table.latex_path:
-        others.append((table.latex_path, latex.render(table.blocks)))
-    if table and table.csv_path:
-        sheets = [(table.csv_path, table.sheet), *sheets]
-    texts = others + [(path, csv.render_rows(*sheet)) for path, sheet in sheets]
+    others = _json(paths["json_path"], records)
+    others += _markdown(paths["markdown_path"], records, layout, preface)
+    if latex_path := paths.get("latex_path"):
+        others.append((latex_path, latex.render(paper)))
+    tables = [(path, sheet) for name, sheet in sheets.items() if (path := paths[name])]
+    texts = others + [(path, csv.render_rows(*sheet)) for path, sheet in tables]
     printed = [text for path, text in texts if path == "-"]
     if len(printed) > 1:
         raise click.UsageError("only one report can go to standard output")
-    _check_paths([path for path, _ in others], sheets, list(inputs))
+    _check_paths([path for path, _ in others], tables, list(inputs))
     for path, text in texts:
         if path != "-":
             write_atomically(path, text.encode())

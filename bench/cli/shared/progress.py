@@ -4,7 +4,6 @@ import contextlib
 import datetime
 import sys
 import time
-from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
@@ -14,9 +13,10 @@ _QUIET_SECONDS = 0.5
 _LOG_SECONDS = 10.0
 
 
-class Meter:
-    def __init__(self, title: str, stack: contextlib.ExitStack) -> None:
-        self._title, self._stack = title, stack
+class Meter(contextlib.ExitStack):
+    def __init__(self, title: str) -> None:
+        super().__init__()
+        self._title = title
         self._started = time.monotonic()
         self._interactive = sys.stderr.isatty()
         self._due = self._started
@@ -60,11 +60,5 @@ class Meter:
             *columns, console=Console(stderr=True), transient=True, redirect_stdout=False
         )
         bar.add_task("")
-        self._bar = self._stack.enter_context(bar)
+        self._bar = self.enter_context(bar)
         return bar
-
-
-@contextlib.contextmanager
-def meter(title: str) -> Iterator[Meter]:
-    with contextlib.ExitStack() as stack:
-        yield Meter(title, stack)

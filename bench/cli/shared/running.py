@@ -6,7 +6,7 @@ from typing import Any
 
 import click
 
-from zbench.cli.shared.progress import meter
+from zbench.cli.shared.progress import Meter
 from zbench.players.choosing import Player
 from zbench.running.loop import RunStopped, Tally
 from zbench.running.repeats import header_of, repeat_files
@@ -27,7 +27,7 @@ def play(player: Player, out: str, **settings: Any) -> None:
             playing.update(tally.finished, tally.planned, detail)
 
     try:
-        with meter("playing") as playing:
+        with Meter("playing") as playing:
             tally = run(player, out, progress=show, **settings)
     except RunStopped as stop:
         click.echo(f"error: {printable(str(stop))}", err=True)
