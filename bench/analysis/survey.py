@@ -1,5 +1,6 @@
 """What a game's author needs to tune it: classes, masses, and how hard each family is."""
 
+import itertools
 from dataclasses import dataclass
 from typing import Any
 
@@ -17,8 +18,8 @@ from zendo_core.hypotheses import NO_CLASS
 from zendo_core.languages.budget import depth_of
 from zendo_core.seeding import derive_seed
 
-CLASSES_TRIED = 24
-"""The ideal players play so many classes of each family, dev's first."""
+GAMES_TRIED = 24
+"""The players play so many games of each family. They take its classes in turn, dev's first."""
 
 _TRIAL = np.dtype(
     [("size", int), ("greedy", int), ("occam", int), ("occam_wins", bool), ("seed_only", bool)]
@@ -27,7 +28,7 @@ _TRIAL = np.dtype(
 
 @dataclass(frozen=True)
 class FamilySurvey:
-    """A family. From `sizes` on, the figures are those of the classes that were tried."""
+    """A family. From `sizes` on, the figures are those of the games that were tried."""
 
     name: str
     tier: str
@@ -55,14 +56,15 @@ class Survey:
 
 
 def survey(definition: GameDefinition) -> Survey:
-    """Let `greedy`, `occam` and `seed-only` play some classes of each family."""
+    """Let `greedy`, `occam` and `seed-only` play some games of each family."""
     splits = split_classes(definition)
     parts = {
         family.name: [splits[name][family.name] for name in ("dev", "sealed", "train")]
         for family in definition.families
     }
     members = {name: [each for part in own for each in part] for name, own in parts.items()}
-    tried = [each for classes in members.values() for each in classes[:CLASSES_TRIED]]
+    turns = (itertools.islice(itertools.cycle(each), GAMES_TRIED) for each in members.values())
+    tried = list(itertools.chain.from_iterable(turns))
     trials = _trials(tried)
     families = []
     for family in definition.families:
@@ -92,7 +94,7 @@ def survey(definition: GameDefinition) -> Survey:
 
 
 def _trials(classes: list[RuleClass]) -> NDArray[Any]:
-    items = [make_item("survey", each, derive_seed("survey", each.text)) for each in classes]
+    items = [make_item("survey", each, derive_seed("survey", n)) for n, each in enumerate(classes)]
     trials = np.zeros(len(items), _TRIAL)
     for world, rows, part in GameTable.of(map(Game, items)).by_world():
         trials[rows] = _trials_in(world, part)

@@ -152,6 +152,11 @@ def points(share: float | None) -> str:
     return "0" if share == 0 else f"{100 * share:.1f}"
 
 
+def in_points(share: float) -> str:
+    """For a sentence."""
+    return f"{100 * share:.{1 if share < 0.015 else 0}f} points"
+
+
 def points_estimate(figure: Figure) -> str:
     return " to ".join(map(points, figure.wide_bounds or [figure.estimate]))
 

@@ -7,11 +7,13 @@ import pytest
 
 import zbench
 from support.games import small_world
+from support.reasoner import reasoner
 from zbench import training
 from zbench.analysis.diagnosis.causes import CAUSES, replay
 from zbench.analysis.diagnosis.diagnostics import Averages
+from zbench.analysis.survey import survey
 from zbench.formats.table import GameTable
-from zbench.reports.layouts import gains, verdicts
+from zbench.reports.layouts import gains, overview, verdicts
 from zendo_core import (
     Experiment,
     Game,
@@ -23,6 +25,7 @@ from zendo_core import (
 )
 from zendo_core.definitions import STANDARD
 from zendo_core.game.moves import Malformed
+from zendo_core.languages import occam
 
 CLASSIC = [
     "(exists x0 (= (color x0) RED))",
@@ -81,19 +84,58 @@ def test_a_player_with_one_vice_gets_that_cause(arm_of, player, cause, opening):
     assert ("contradicts a scene" in said[0]) == (player == "careless")
 
 
+def classic_game():
+    return small_world(STANDARD.vocabulary.attributes, "size", 3, False, CLASSIC).definition
+
+
+@pytest.mark.parametrize("is_short_list", [False, True])
 @pytest.mark.parametrize(
-    ("player", "options", "cause"),
+    ("vice", "cause"),
     [
-        ("aimless", {"max_experiments": 0}, "stopping"),
-        ("aimless", {"max_experiments": 11}, "choosing"),
-        ("careless", {}, "reading"),
+        ({"experiments": 0}, "stopping"),
+        ({"experiments": 4}, "stopping"),
+        ({"experiments": 12, "tries": 1}, "choosing"),
+        ({"memory": 4}, "reading"),
     ],
 )
-def test_a_short_list_of_rules_changes_no_cause(tmp_path, player, options, cause):
-    world = small_world(STANDARD.vocabulary.attributes, "size", 3, False, CLASSIC)
-    items = training.sample(48, game=world.definition)
-    zbench.run(player, tmp_path / "run.jsonl", manifest=items, **options)
+def test_so_does_one_with_hypotheses_of_its_own(tmp_path, vice, cause, is_short_list):
+    games = {"tiers": "T2", "per_family": 4}
+    if is_short_list:
+        games = {"manifest": training.sample(48, game=classic_game())}
+    zbench.run(reasoner(**vice), tmp_path / "run.jsonl", **games)
     assert leading(zbench.diagnose(zbench.load(tmp_path / "run.jsonl"))) == cause
+
+
+def test_a_survey_foretells_what_seed_only_wins(tmp_path):
+    game = classic_game()
+    zbench.run("seed-only", tmp_path / "run.jsonl", manifest=training.sample(200, game=game))
+    won = zbench.score(zbench.load(tmp_path / "run.jsonl")).headline.estimate
+    (family,) = survey(game).families
+    assert family.seed_only_wins == pytest.approx(won, abs=0.1)
+    assert max(won, family.seed_only_wins) < 1
+
+
+def test_rules_beyond_the_depth_make_no_prior_and_no_leading_cause(arm_of, monkeypatch):
+    deeper, aimless = arm_of("occam"), arm_of("aimless", max_experiments=11)
+    knowing = arm_of("greedy", tiers="T3,T6", max_experiments=5)
+    assert "The rest is a prior" in verdicts.sentences(zbench.diagnose(knowing))[1]
+    monkeypatch.setenv("ZBENCH_NODES", "4")
+    diagnosis = zbench.diagnose(deeper)
+    too_long = [g for g in deeper.games.values() if not language("basic").find(g.item.rule)]
+    assert diagnosis.language.habits["all"].beyond_depth == len(too_long) > 0
+    assert diagnosis.language.prior.estimate == pytest.approx(len(too_long) / len(deeper.games))
+    assert diagnosis.language.prior_within_depth.estimate == 0
+    assert verdicts.sentences(diagnosis)[1].endswith("so this shows no clear prior.")
+    assert "hide a rule too long for occam" in str(overview.diagnostics([diagnosis]))
+    assert "better prior" not in " ".join(gains.sentences(zbench.compare(deeper, aimless)))
+
+
+def test_what_is_out_of_reach_is_told_last(arm_of):
+    diagnosis = zbench.diagnose(arm_of("hasty", tiers="T4", first=40))
+    assert leading(diagnosis) == "beyond"
+    first, *_, last = verdicts.sentences(diagnosis)
+    assert first.startswith("Stops too early")
+    assert last.endswith("since some rules are longer than any that it considers.")
 
 
 @pytest.mark.parametrize("most", [0, 1, 5, 9, 30])
@@ -129,7 +171,7 @@ def test_a_patchwork_is_called_too_long_and_has_the_same_evidence(tmp_path, arm_
     comparison = zbench.compare(sound, wordy)
     assert comparison.language.split["evidence"].estimate == 0
     assert comparison.language.split["use"].estimate == comparison.headline.estimate > 0.3
-    assert gains.sentences(comparison)[0].endswith("So it has a better reading of the evidence.")
+    assert gains.sentences(comparison)[0].endswith("has a better reading of the evidence.")
 
 
 def patchwork(game):
@@ -157,11 +199,20 @@ def test_a_player_that_knows_the_catalog_is_told_its_prior(arm_of):
     assert gains.sentences(comparison)[0].endswith("a better prior.")
 
 
+def test_a_gain_in_the_guess_may_have_two_reasons_and_hide_worse_evidence(arm_of):
+    knowing, careless = (arm_of(name, tiers="T2,T3") for name in ("greedy", "careless"))
+    for arms in [(knowing, careless), (careless, knowing)]:
+        assert gains.sentences(zbench.compare(*arms))[0].endswith(
+            f"So {knowing.name} has a better prior and a better reading of the evidence, "
+            f"while {careless.name} has a better way to experiment."
+        )
+
+
 def test_more_experiments_are_called_a_method_and_one_name_has_one_number(arm_of):
     arms = arm_of("occam"), arm_of("hasty")
     comparison = zbench.compare(*arms)
     assert comparison.language.split["use"].estimate == 0
-    assert gains.sentences(comparison)[0].endswith("So it has a better way to experiment.")
+    assert gains.sentences(comparison)[0].endswith("So occam has a better way to experiment.")
     ours, theirs = map(zbench.diagnose, arms)
     for cause in CAUSES:
         expected = ours.language.causes[cause].estimate - theirs.language.causes[cause].estimate
@@ -179,7 +230,8 @@ def test_the_released_figures_are_the_same_beside_the_language(cli, small_run):
         cli.json("diagnose", small_run, *more) for more in ([], ["--prior", "catalog"])
     )
     assert beside.pop("language")["nodes"] == {"basic": 5, "relational": 5, "counting": 5}
-    assert alone.pop("language") is None
+    assert (alone.pop("language"), alone.pop("agreement")) == (None, None)
+    assert 0 < beside.pop("agreement") < 1
     assert beside == alone
     assert "Measured against occam" in cli("diagnose", small_run).stdout
     assert "occam" not in cli("diagnose", small_run, "--prior", "catalog").stdout
@@ -217,6 +269,39 @@ def plain_reader_wins(record, takes_rules):
             )
         if own.outcome:
             return own.outcome == "win"
+
+
+def plain_occam(item, allowances):
+    """Whether it wins, and its experiments. Before each submission it may have run so many."""
+    rules, own, ran = language(item.world), Game(item, Interventions(budget=100)), 0
+    for allowed in allowances:
+        alive = VersionSpace(rules, own.observation().labelled)
+        while ran < allowed and alive.alive and alive.p_ideal < occam.SURE:
+            turn = own.step(Experiment(alive.best_experiment().scene))
+            alive, ran = alive.observe(turn.scene, turn.label), ran + 1
+        if not alive.alive or own.step(Submit(rules.text_of(int(alive.indexes[0])))).correct:
+            return bool(alive.alive), ran
+    return False, ran
+
+
+def allowances(record):
+    """How many experiments the player had run at each submission, used or not."""
+    actions = [turn.action == "experiment" for turn in record.turns]
+    used = [sum(actions[:n]) for n, turn in enumerate(record.turns) if turn.rule is not None]
+    return [*used, sum(actions), sum(actions)][:2]
+
+
+@pytest.mark.parametrize(("sure", "rules"), [(0.95, CLASSIC), (0.3, CLASSIC[1:])])
+def test_occams_replays_are_those_of_a_plain_one(monkeypatch, sure, rules):
+    """A rash one is often sure and wrong, and then needs the experiments that it left unused."""
+    monkeypatch.setattr(occam, "SURE", sure)  # each case has a game, and so a language, of its own
+    game = small_world(STANDARD.vocabulary.attributes, "size", 3, False, rules).definition
+    records = [erratic(item) for item in training.sample(40, game=game).items]
+    replays = replay(GameTable.of(records), "language").each()
+    assert 0 < sum(each.chooser for each in replays) < sum(each.occam for each in replays)
+    for record, found in zip(records, replays, strict=True):
+        assert found.chooser == plain_occam(record.item, allowances(record))[0]
+        assert (found.occam, found.occam_experiments) == plain_occam(record.item, [24, 24])
 
 
 def test_the_readers_are_those_of_a_plain_replay():

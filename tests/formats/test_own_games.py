@@ -159,7 +159,7 @@ def test_checking_shows_classes_masses_and_experiments(cli):
 
 def test_checking_warns_of_a_short_list_and_of_rules_beyond_the_depth(cli, monkeypatch):
     two_rules = small_world({"color": ["RED", "BLUE"]}, None, 3, False).definition
-    assert "seed-only wins 100%" in str(layout(survey(two_rules)))
+    assert "seed-only wins about 100%" in str(layout(survey(two_rules)))
     assert "beyond the language's depth" not in str(layout(survey(two_rules)))
     monkeypatch.setenv("ZBENCH_NODES", "4")
     text = " ".join(cli("game", write_game()).stdout.split())

@@ -10,7 +10,7 @@ from zbench.analysis.diagnosis.grounds import Ground
 from zbench.analysis.diagnosis.walkthrough import walk_through
 from zbench.cli.demo import PLAYERS
 from zbench.reports.layouts.accounts import account_of
-from zendo_core import VersionSpace, equivalent, label
+from zendo_core import VersionSpace, equivalent, label, language
 
 
 @pytest.fixture(scope="module")
@@ -38,6 +38,22 @@ def test_an_account_agrees_with_its_turns(arm_of, player, prior):
             check_guesses(walk)
         if walk.cause == "reading":
             check_reader(walk, space, prior)
+
+
+def test_a_hidden_rule_that_leads_in_a_lost_game_is_explained(runs):
+    (arm,) = zbench.load(runs["forgetful"], first=12)
+    walks = [walk for walk in walk_through(Ground(arm.game_table(), "language")) if walk.cause]
+    endings = set()
+    for walk in walks:
+        check_guesses(walk)
+        if "hidden rule leads" in (last := " ".join(account_of(walk).mistakes)):
+            rules = language(walk.game.item.world)
+            *earlier, guess = walk.game.turns
+            shown = [*walk.game.item.seeds, *((turn.scene, turn.label) for turn in earlier)]
+            is_tied = VersionSpace(rules, shown).w0(guess.rule) > 0
+            assert last.endswith("just as likely.") == is_tied
+            endings.add(is_tied)
+    assert endings == {True, False}
 
 
 def check_turns(walk, space):
@@ -76,6 +92,13 @@ def check_guesses(walk):
     ran = sum(turn.action == "experiment" for turn in walk.game.turns)
     if walk.cause in ("reading", "choosing"):
         assert sum(guess.experiments for guess in walk.replay) <= ran
+    last, said = walk.moments[-1], " ".join(account.mistakes)
+    leads = any(equivalent(rule, item.rule, item.world) for rule, _ in last.advice.leaders[:1])
+    assert ("hidden rule leads" in said) == (leads and walk.cause != "reading")
+    if "a counterexample that a reader lacks" in said:
+        assert any(turn.action == "submit" for turn in walk.game.turns[:-1])
+    if walk.cause == "stopping" and not any(turn.rule for turn in walk.game.turns[:-2]):
+        assert sum(guess.experiments for guess in walk.replay) > ran
     if walk.cause == "stopping" and walk.ideal == "greedy":
         assert all(moment.alive > 1 for moment in walk.moments if moment.turn.action == "submit")
 

@@ -23,6 +23,8 @@ class Games(NamedTuple):
     """A row for each game. In every table, `game` is the game's position among those measured."""
 
     game: Ints
+    is_within: Flags
+    """Whether the space holds the hidden rule."""
     w0: Floats
     alive_seeds: Ints
     p_seeds: Floats
@@ -132,6 +134,7 @@ class _Batch:
         malformed, cut_off = table.bad_replies()
         return Games(
             game=np.arange(len(table)),
+            is_within=hidden != NO_CLASS,
             w0=_ratio(leads & (hidden != NO_CLASS), self.ties[seeded]),
             alive_seeds=self.alive[seeded],
             p_seeds=self.p_ideal[seeded],

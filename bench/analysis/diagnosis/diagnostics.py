@@ -37,6 +37,8 @@ class InLanguage(Struct, frozen=True):
         causes: Each replay's gain over the best before it. They are never negative, and add up to
             1 - the win rate.
         prior: What the arm wins beyond its evidence: its win rate less that of "evidence".
+        prior_within_depth: The part of `prior` from rules that the language holds. No evidence
+            wins a longer rule, so there a sound method would pass for a prior.
         replays: The win rates of the "reader", the "evidence", the "chooser" and "occam".
     """
 
@@ -47,6 +49,7 @@ class InLanguage(Struct, frozen=True):
     tier_causes: dict[str, dict[str, Figure]] | None
     habits: dict[str, Habits]
     prior: Figure | None
+    prior_within_depth: Figure | None
     replays: dict[str, Figure] | None
 
 
@@ -244,15 +247,18 @@ def _findings(
 def _in_language(
     ground: Ground, definition: GameDefinition, averages: Averages, each_game: bool
 ) -> InLanguage:
-    prior = replays = None
+    prior = within = replays = None
     if replayed := ground.replayed:
         player, reader, chooser, ideal, _ = replayed.wins()
         evidence = replayed.evidence_wins()
         prior = averages.difference(player - evidence)
+        within = averages.difference((player - evidence) * ground.columns.games.is_within)
         wins = {"reader": reader, "evidence": evidence, "chooser": chooser, "occam": ideal}
         replays = {name: averages.rate(own) for name, own in wins.items()}
     findings = _findings(ground, definition, averages, each_game)
-    return InLanguage(nodes=ground.depths, prior=prior, replays=replays, **findings)
+    return InLanguage(
+        nodes=ground.depths, prior=prior, prior_within_depth=within, replays=replays, **findings
+    )
 
 
 def _stated(ground: Ground, averages: Averages, each_game: bool) -> StatedHypotheses | None:

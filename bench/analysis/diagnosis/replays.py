@@ -46,9 +46,7 @@ class Schedule(NamedTuple):
     submissions: Ints
     """How many each game may use."""
     experiments: Callable[[int], Ints]
-    """How many each game may run between its last submission and this one, counted from 0."""
-    saves: bool = False
-    """Whether those that it does not run are left for later."""
+    """How many more each game may run before this one, counted from 0. Unused ones are kept."""
 
 
 def like_player(table: GameTable) -> Schedule:
@@ -63,7 +61,7 @@ def within_budget(table: GameTable) -> Schedule:
     """Keep back the price of the submissions, and spend the rest as it is needed."""
     spare = table.of_terms(lambda terms: terms.spare_experiments)
     usable = table.of_terms(lambda terms: terms.usable_submissions)
-    return Schedule(usable, lambda number: spare * (number == 0), True)
+    return Schedule(usable, lambda number: spare * (number == 0))
 
 
 def read_beside(table: GameTable, space: HypothesisSpace, threads: int | None) -> Guesses:
@@ -140,7 +138,7 @@ def play_alone(
             hidden = table.games["rule"][playing].tolist()
             paths = space.ideal_paths(evidence, hidden, most, threads)
         run = paths.experiments.prefixes(most)
-        saved[playing] = (most - run.lengths) * schedule.saves
+        saved[playing] = most - run.lengths
         evidence = replay.submit(paths.leaders_after(most), run.lengths, evidence.then(run))
     return replay.guesses()
 

@@ -100,6 +100,7 @@ class Habits(Struct, frozen=True):
         greedy_experiments: The mean number that `greedy` runs in them; None without its replays.
         occam_experiments: Likewise for `occam`.
         overlong: The games with a wrong submission that fits, but is longer than needed.
+        beyond_depth: The games whose hidden rule is longer than any of the language.
     """
 
     games: int
@@ -116,6 +117,7 @@ class Habits(Struct, frozen=True):
     greedy_experiments: float | None
     occam_experiments: float | None
     overlong: int
+    beyond_depth: int
 
 
 def row_of(columns: Columns) -> Row:
@@ -174,6 +176,7 @@ def habits_of(columns: Columns, ideal: str, ideal_experiments: Ints | None) -> H
         greedy_experiments=needed if ideal == "greedy" else None,
         occam_experiments=needed if ideal == "occam" else None,
         overlong=len(set(submissions.game[is_overlong].tolist())),
+        beyond_depth=_count(~games.is_within),
     )
 
 

@@ -61,6 +61,8 @@ class Moment(Struct, frozen=True, gc=False):
     """The numbers of the scenes that a submission mislabels."""
     is_overlong: bool
     """Whether it submits a wrong rule that fits, while a shorter one is alive."""
+    is_tied: bool
+    """Whether it submits a wrong rule that is one of the most probable."""
     reasoning: str
     stated: dict[str, float]
     """The measures of its hypothesis and its confidence, as far as it has any."""
@@ -74,6 +76,8 @@ class Walk(Struct, frozen=True, gc=False):
     moments: list[Moment]
     odds: Odds | None
     """The hidden rule's, before the last turn; None if it is beyond the language."""
+    leads: bool
+    """Whether the hidden rule is the first of the most probable, before the last turn."""
     cause: str | None
     """That of the first replay to win a lost game."""
     replay: list[Guess]
@@ -93,7 +97,8 @@ def walk_through(ground: Ground) -> list[Walk]:
             cause = CAUSES[causes[row]] if row in told else None
             moments = batch.moments(place, game, stated[row] if stated else None)
             odds = batch.odds(place, game)
-            walks[row] = Walk(game, ground.ideal, moments, odds, cause, told.get(row, []))
+            leads = bool(moments) and batch.is_led_by_hidden(place, moments[-1].advice)
+            walks[row] = Walk(game, ground.ideal, moments, odds, leads, cause, told.get(row, []))
     return [walks[row] for row in sorted(walks)]
 
 
@@ -137,6 +142,7 @@ class _Batch:
                 expected_bits=binary_entropy(after.total_weight / (before.total_weight or 1)),
                 contradicts=contradicts,
                 is_overlong=nodes > before.fewest_nodes,
+                is_tied=fits_wrongly and self._is_most_probable(str(turn.rule), before),
                 reasoning=_reasoning(game.decisions[number], turn) if game.decisions else "",
                 stated=stated[number] if stated else {},
             )
@@ -149,6 +155,14 @@ class _Batch:
         shown = len(game.item.seeds) + sum(turn.scene is not None for turn in game.turns[:-1])
         before = self._snapshots[self._evidence.offsets[place] + shown - 1]
         return Odds.of(self._hidden[place], before, self._space)
+
+    def is_led_by_hidden(self, place: int, advice: Advice) -> bool:
+        firsts = classes_of([rule for rule, _ in advice.leaders[:1]], self._space)
+        return self._hidden[place] in firsts.tolist()
+
+    def _is_most_probable(self, rule: str, snapshot: Snapshot) -> bool:
+        (index,) = classes_of([rule], self._space).tolist()
+        return index != NO_CLASS and snapshot.chance_of_choosing(self._space.weights[index]) > 0
 
     def _shortest(self) -> Iterator[Advice]:
         """After each scene."""

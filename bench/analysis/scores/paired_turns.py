@@ -48,6 +48,7 @@ class LanguageComparison:
         split_method: Whose wins "evidence" is the difference of.
         causes: The difference in each cause of lost games.
         prior: What each of "a" and "b" wins beyond its evidence, in the paired tasks.
+        prior_within_depth: The part of each from rules that the language holds.
         measures: As in the comparison, with alive classes counted in the language.
     """
 
@@ -55,6 +56,7 @@ class LanguageComparison:
     split_method: str
     causes: dict[str, Figure] | None
     prior: dict[str, Figure] | None
+    prior_within_depth: dict[str, Figure] | None
     measures: dict[str, Measure]
 
 
@@ -161,12 +163,20 @@ class PairedTurns:
 
     def in_language(self) -> LanguageComparison:
         """All of the above, and each arm's prior."""
-        prior = {
-            name: self._own(each.table.won - each.evidence_wins(), side)
-            for side, (name, each) in enumerate(zip("ab", self._replays(), strict=False))
-        }
+        prior, within = {}, {}
+        for side, (name, turns) in enumerate({"a": self._a, "b": self._b}.items()):
+            if replayed := turns.ground.replayed:
+                beyond_evidence = replayed.table.won - replayed.evidence_wins()
+                is_within = turns.ground.columns.games.is_within
+                prior[name] = self._own(beyond_evidence, side)
+                within[name] = self._own(beyond_evidence * is_within, side)
         return LanguageComparison(
-            self.split(), self.split_method, self.causes(), prior or None, self.measures()
+            self.split(),
+            self.split_method,
+            self.causes(),
+            prior or None,
+            within or None,
+            self.measures(),
         )
 
     def _replays(self) -> list[Replayed]:

@@ -41,7 +41,8 @@ def account_of(walk: Walk) -> Account:
         return _win(walk)
     sentences = (*_bad_replies(walk), *_CAUSES[walk.cause](walk))
     guesses = (_told(walk, number, guess) for number, guess in enumerate(walk.replay))
-    return Account("Why it was lost", sentences, tuple(guesses), tuple(_mistakes(walk)))
+    mistakes = (*_mistakes(walk), *_near_miss(walk))
+    return Account("Why it was lost", sentences, tuple(guesses), mistakes)
 
 
 def _win(walk: Walk) -> Account:
@@ -67,7 +68,7 @@ def _choosing(walk: Walk) -> Iterator[str]:
     ran = f"The player ran {counted(len(experiments), 'experiment')}"
     idle = sum(moment.bits == 0 for moment in experiments)
     yield f"{ran}, of which {idle} ruled nothing out." if idle else f"{ran}."
-    yield f"A reader loses with those, but {walk.ideal} wins with no more of its own."
+    yield f"A reader of its evidence loses, but {walk.ideal} wins with no more experiments."
 
 
 def _stopping(walk: Walk) -> Iterator[str]:
@@ -84,6 +85,16 @@ def _beyond(walk: Walk) -> Iterator[str]:
 
 _CAUSES = {"reading": _reading, "choosing": _choosing, "stopping": _stopping, "beyond": _beyond}
 _TOO_LONG = "The hidden rule is longer than any that occam considers."
+
+
+def _near_miss(walk: Walk) -> Iterator[str]:
+    """Why the reader loses, though the last turn shows the hidden rule in the lead."""
+    if walk.cause == "reading" or not walk.leads:
+        return
+    if walk.moments[-1].is_tied:
+        yield "The hidden rule leads at the last turn, but the player's guess was just as likely."
+    else:
+        yield "The hidden rule leads at the last turn, with a counterexample that a reader lacks."
 
 
 def _schedule(walk: Walk) -> str:

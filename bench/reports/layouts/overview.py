@@ -27,7 +27,7 @@ CAUSES_IN_WORDS = {
         "reading": "the shortest rule that fitted its evidence would have won",
         "choosing": _CHOOSING,
         "stopping": "more experiments were needed",
-        "beyond": "occam loses too",
+        "beyond": "out of occam's reach too",
     },
 }
 """By the ideal player."""
@@ -36,6 +36,11 @@ _COUNTED_IN_A_SPACE = (
     *("bits_per_exp", "eig", "zero", "alive_first"),
     *("p_first", "over_simplest", "certain_wrong"),
 )
+_KEY_TO_THE_LANGUAGE = Note(
+    "Agreement is 100% for the hidden rule, and 50% for a constant. p_first is the ideal chance "
+    "for one who knows the catalog of hidden rules, and conversion is the wins over that."
+)
+_NOTABLY_DEEP = 0.05
 _WIDE_BAR = 16
 _NARROW_BAR = 10
 _LONGEST_NAME_BESIDE_A_WIDE_BAR = 11
@@ -111,9 +116,23 @@ def diagnostics(diagnoses: Sequence[Diagnosis]) -> list[Block]:
     return [
         Grid(["in all tiers", *(diagnosis.arm for diagnosis in diagnoses)], rows),
         Note(f"A rule is alive while it fits all the evidence. {ideal} is the ideal player."),
+        *_language_notes(diagnoses),
         *dict.fromkeys(note for diagnosis in diagnoses for note in conditions(diagnosis)),
         *stated.table(diagnoses),
     ]
+
+
+def _language_notes(diagnoses: Sequence[Diagnosis]) -> list[Block]:
+    habits = [each.language.habits["all"] for each in diagnoses if each.language]
+    if not habits:
+        return []
+    notes: list[Block] = [_KEY_TO_THE_LANGUAGE]
+    too_long = max(each.beyond_depth / (each.games or 1) for each in habits)
+    if too_long >= _NOTABLY_DEEP:
+        games = f"Up to {cells.percent(too_long)} of an arm's games"
+        effect = "It is never alive, and even occam may end by contradicting a scene."
+        notes.append(Note(f"{games} hide a rule too long for occam. {effect}"))
+    return notes
 
 
 def bar(diagnosis: Diagnosis, width: int) -> Bar:

@@ -2,14 +2,14 @@
 
 import statistics
 
-from zbench.analysis.survey import CLASSES_TRIED, FamilySurvey, Survey
+from zbench.analysis.survey import GAMES_TRIED, FamilySurvey, Survey
 from zbench.reports.blocks import Block, Grid, Heading, Note
 from zbench.reports.cells import counted
 
 _KEY = (
     "A class is a set of equivalent rules, and its mass is the share of random scenes that it "
     "labels true. Dev has two games for each of its classes, and sealed as many others. "
-    f"The last three columns are of up to {CLASSES_TRIED} classes of the family: the fewest nodes "
+    f"The last three columns are of {GAMES_TRIED} games of the family: the fewest nodes "
     "that say each rule; the experiments that greedy, who knows the families, needs on average and "
     "at most; and those that occam, who knows only the language, runs, with the share that it wins."
 )
@@ -96,8 +96,9 @@ def _warnings(survey: Survey) -> list[str]:
     weights = [max(1, family.dev) for family in survey.families]
     if (guessed := statistics.fmean(rates, weights)) > 0.5:
         warnings.append(
-            f"Warning: the list of rules is so short that seed-only wins {guessed:.0%} of games "
-            "with no experiment. A model that has learned the list needs no method. Add rules."
+            f"Warning: the list of rules is so short that seed-only wins about {guessed:.0%} of "
+            "games with no experiment. A model that has learned the list needs no method. "
+            "Add rules."
         )
     for tier in survey.definition.headline_tiers:
         dev = sum(family.dev for family in survey.families if family.tier == tier)

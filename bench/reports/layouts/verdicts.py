@@ -4,8 +4,8 @@ from collections.abc import Callable
 
 from zbench.analysis.diagnosis.diagnostics import Diagnosis
 from zbench.analysis.diagnosis.summaries import Habits, Share
-from zbench.reports.cells import counted, percent, tiers_named
-from zbench.reports.layouts import stated
+from zbench.reports.cells import counted, in_points, percent, tiers_named
+from zbench.reports.layouts import gains, stated
 
 _MOST_SENTENCES = 3
 _DOMINANT = 0.5
@@ -49,7 +49,8 @@ def _unfinished(diagnosis: Diagnosis) -> str:
 def causes_of_bad_replies(diagnosis: Diagnosis) -> list[str]:
     """The causes whose games were mostly bad replies, so that they say nothing of a method."""
     shown = diagnosis.shown
-    return [cause for cause in shown.causes or () if _replies_dominate(shown.habits[cause])]
+    losses = [cause for cause, size in (shown.causes or {}).items() if size.estimate]
+    return [cause for cause in losses if _replies_dominate(shown.habits[cause])]
 
 
 def _replies_dominate(habits: Habits) -> bool:
@@ -73,7 +74,10 @@ def _bad_replies(habits: Habits) -> str:
 
 
 def _findings(diagnosis: Diagnosis) -> list[str]:
-    """The causes that the games establish, the largest first, whether loss or gain."""
+    """The causes that the games establish, the largest first, whether loss or gain.
+
+    What is beyond `occam` comes last, since it is nothing to fix in the player.
+    """
     won = diagnosis.win_rate
     if not won.scored:
         return [] if diagnosis.unfinished else ["No game was planned."]
@@ -82,7 +86,8 @@ def _findings(diagnosis: Diagnosis) -> list[str]:
     sizes = {cause: causes[cause].estimate or 0 for cause in established}
     # A gain can make up for a whole cause, as when a player submits the hidden rule at once.
     named = [cause for cause in sizes if sizes[cause] < 0 or diagnosis.shown.habits[cause].games]
-    named.sort(key=lambda cause: -abs(sizes[cause]))
+    last = "beyond" if diagnosis.language else None
+    named.sort(key=lambda cause: (cause == last, -abs(sizes[cause])))
     found = [_finding(cause, sizes[cause], diagnosis) for cause in named]
     if not any(sizes[cause] > 0 for cause in named):
         found.insert(0, _no_cause(diagnosis))
@@ -92,17 +97,18 @@ def _findings(diagnosis: Diagnosis) -> list[str]:
 def _prior(diagnosis: Diagnosis) -> list[str]:
     """It comes second, so that no lesser cause crowds it out."""
     language = diagnosis.language
-    if not (language and language.replays and language.prior):
+    if not (language and language.replays and language.prior and language.prior_within_depth):
+        return []
+    meaning = gains.meaning_of(language.prior, language.prior_within_depth, diagnosis.confidence)
+    if not meaning:
         return []
     size = language.prior.estimate or 0
-    if size <= 0 or not language.prior.is_established(diagnosis.confidence):
-        return []
     won, earned = (
         percent(each.estimate) for each in (diagnosis.win_rate, language.replays["evidence"])
     )
     return [
-        f"Wins beyond its evidence ({_points(size)}): it wins {won} where the shortest rule that "
-        f"fits its experiments wins {earned}. That much is a prior for these rules, not a method."
+        f"Wins beyond its evidence ({in_points(size)}): it wins {won} where the shortest rule that "
+        f"fits its experiments wins {earned}. {meaning}"
     ]
 
 
@@ -123,15 +129,20 @@ def _no_cause(diagnosis: Diagnosis) -> str:
 
 def _finding(cause: str, size: float, diagnosis: Diagnosis) -> str:
     if size < 0:
-        return _GAINS[cause].format(f"{_points(-size)} gained")
+        return _GAINS[cause].format(f"{in_points(-size)} gained")
     habits = diagnosis.shown.habits[cause]
     if _replies_dominate(habits):
-        points = f"{_points(size)}, shown as {cause}"
+        points = f"{in_points(size)}, shown as {cause}"
         return f"Loses to bad replies ({points}): in those games {_bad_replies(habits)}."
+    if cause == "beyond" and diagnosis.language and diagnosis.language.replays:
+        return (
+            f"Meets rules out of reach ({in_points(size)}): occam itself wins only "
+            f"{percent(diagnosis.language.replays['occam'].estimate)}, since {_reach(habits)}."
+        )
     title, symptom = _LOSSES[cause]
-    if cause == "beyond" and diagnosis.language:
-        title, symptom = "Meets rules out of reach", _out_of_reach
-    text = f"{title} ({_points(size)}): {stated.explanation(cause, diagnosis) or symptom(habits)}."
+    text = (
+        f"{title} ({in_points(size)}): {stated.explanation(cause, diagnosis) or symptom(habits)}."
+    )
     if cause == "stopping" and diagnosis.max_experiments is not None:
         text += f" This run allowed {counted(diagnosis.max_experiments, 'experiment')}."
     return text
@@ -183,9 +194,12 @@ def _beyond(habits: Habits) -> str:
     return f"greedy too loses {counted(habits.games, 'game')} on these terms"
 
 
-def _out_of_reach(habits: Habits) -> str:
-    games = counted(habits.games, "game")
-    return f"occam too loses {games}, whose rules are too long for its depth or for the budget"
+def _reach(habits: Habits) -> str:
+    reasons = {
+        "some rules are longer than any that it considers": habits.beyond_depth,
+        "the budget is too small for some rules": habits.games - habits.beyond_depth,
+    }
+    return ", and ".join(reason for reason, games in reasons.items() if games)
 
 
 _LOSSES: dict[str, tuple[str, Callable[[Habits], str]]] = {
@@ -200,11 +214,6 @@ _GAINS = {
     "choosing": "Gathers better evidence than as many of greedy's experiments give ({}).",
     "stopping": "Gains from experiments that greedy does not run ({}).",
 }
-
-
-def _points(share: float) -> str:
-    points = 100 * share
-    return f"{points:.1f} points" if points < 1.5 else f"{points:.0f} points"
 
 
 def _most(share: float) -> str:
