@@ -61,30 +61,26 @@ def backend_for(player: Player, batch: int | None = None) -> Backend:
 
 def _scripted(name: str) -> Backend:
     if name == "greedy":
-        return _GreedyBackend()
+        return _ScriptedBackend(name, RehearsedGreedy())
     if name in PONDERING:
         stating = _PONDERING_BELIEVERS.get(name, pondering.shortest_belief)
         return pondering.PonderingBackend(name, PONDERING[name], stating)
-    believer = _BELIEVERS.get(name, scripted.catalog_belief)
-    play = functools.partial(scripted.answer, STRATEGIES[name], believer)
-    return InlineBackend(play, {"player": name}, scripted=True)
+    return _ScriptedBackend(name, STRATEGIES[name])
 
 
-class _GreedyBackend(InlineBackend):
-    """The runner calls `foresee` with the items that it will play."""
-
-    def __init__(self) -> None:
-        strategy = RehearsedGreedy()
-        play = functools.partial(scripted.answer, strategy, scripted.catalog_belief)
-        super().__init__(play, {"player": "greedy"}, scripted=True)
-        self.foresee = strategy.foresee
+class _ScriptedBackend(InlineBackend):
+    def __init__(self, name: str, strategy: scripted.Strategy, **settings: float) -> None:
+        believer = _BELIEVERS.get(name, scripted.catalog_belief)
+        play = functools.partial(scripted.answer, strategy, believer)
+        super().__init__(play, {"player": name, **settings}, scripted=True)
+        if isinstance(strategy, RehearsedGreedy):
+            self.foresee = strategy.foresee  # the runner calls it with the items that it will play
 
 
 def hasty_teacher(give_up: float) -> Backend:
     """The `methodical` player, but it submits its best guess with this chance at each decision."""
     strategy = functools.partial(methodical.methodical, give_up=give_up)
-    play = functools.partial(scripted.answer, strategy, scripted.catalog_belief)
-    return InlineBackend(play, {"player": "methodical", "give_up": give_up}, scripted=True)
+    return _ScriptedBackend("methodical", strategy, give_up=give_up)
 
 
 def import_object(reference: str, what: str, built_in: list[str]) -> Any:

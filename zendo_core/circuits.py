@@ -67,7 +67,6 @@ class Circuit:
         return table
 
     def labels(self, scenes: Bytes) -> Flags:
-        """The labels that a circuit of one rule gives."""
         masks = piece_masks(self.world.vocabulary)
         return label_scenes(self.program, self.num_registers, scenes, self.world.max_pieces, masks)
 

@@ -66,7 +66,6 @@ class Histories(NamedTuple):
 
     @property
     def lengths(self) -> Ints:
-        """The number of steps in each game."""
         return self.offsets[1:] - self.offsets[:-1]
 
     def evidence(self, game: int, world: World) -> list[tuple[Scene, bool]]:

@@ -1,7 +1,5 @@
 """A space of hypotheses: numbered classes of rules, and what evidence leaves of them."""
 
-from __future__ import annotations
-
 import itertools
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Collection, Sequence
@@ -154,11 +152,8 @@ class HypothesisSpace(ABC):
     ) -> Paths:
         """Let this space's ideal player go on from each history, until it would submit.
 
-        Args:
-            histories: The evidence that each game starts from.
-            hidden: Each game's hidden rule, which labels its experiments.
-            most: The most experiments to run: one number, or one for each game.
-            threads: How many threads share the work; by default, one a core.
+        Each game's `hidden` rule labels its experiments. `most` limits them: one number, or one
+        for each game.
         """
 
     def __len__(self) -> int:

@@ -68,7 +68,6 @@ def _checked_array(scenes: Bytes, world: World) -> Bytes:
 
 
 def scene_from(row: Bytes, world: World) -> Scene:
-    """The scene in one row of a scene array."""
     return world.vocabulary.scene(row.tobytes().rstrip(_PADDING))
 
 
@@ -131,5 +130,4 @@ def piece_masks(vocabulary: Vocabulary) -> Ints:
 
 
 def planes_of(scenes: Bytes, world: World) -> Bits:
-    """The planes of a scene array."""
     return bits.pack(scenes, world.max_pieces, piece_masks(world.vocabulary))

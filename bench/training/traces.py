@@ -85,13 +85,13 @@ def guarded(messages: Messages, origin: Origin, guard: Guard, left_out: LeftOut)
     return redacted(messages, guard, world, left_out)
 
 
-def read_traces(
+def read_chats(
     path: AnyPath, hold_out: Collection[str] = (), game: AnyGame = "standard"
-) -> Iterator[tuple[Place, Chat]]:
-    """A file's examples, as a stream, less all that the guard leaves out.
+) -> Iterator[tuple[Place, Messages]]:
+    """A file's examples, as a stream, less all that the guard leaves out, which is logged.
 
-    `hold_out` adds to the families that an example names, and `game` is that of examples that name
-    none. What was left out is logged at the file's end.
+    Each ends in a reply. Loss belongs on every reply, unless it has a "weight" of 0. `hold_out`
+    adds to the families that an example names, and `game` is that of examples that name none.
     """
     counts = LeftOut()
     families = (hold_out,) if isinstance(hold_out, str) else tuple(hold_out)
@@ -106,25 +106,15 @@ def read_traces(
             else:
                 _refuse_evaluation_games(chat.messages, stranger_guard().definition)
                 chat.messages = redacted(chat.messages, stranger_guard(), None, counts)
-        if chat.messages:
-            yield place, chat
-    if counts:
-        log.warning(f"{Place(path)}: {counts}")
-
-
-def read_chats(
-    path: AnyPath, hold_out: Collection[str] = (), game: AnyGame = "standard"
-) -> Iterator[tuple[Place, Messages]]:
-    """The messages of `read_traces`, for a trainer that knows no tools.
-
-    Each list ends in a reply. Loss belongs on every reply, unless it has a "weight" of 0.
-    """
-    for place, chat in read_traces(path, hold_out, game):
+        if not chat.messages:
+            continue
         if chat.tools or any("tool_calls" in message for message in chat.messages):
             raise FileError(
                 place, "this trainer knows no tools; export a run in the chat presentation"
             )
         yield place, chat.messages
+    if counts:
+        log.warning(f"{Place(path)}: {counts}")
 
 
 @functools.cache

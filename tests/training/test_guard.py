@@ -16,7 +16,7 @@ from zbench import training
 from zbench.players.protocol import Reply
 from zbench.training.export import export
 from zbench.training.redaction import LeftOut
-from zbench.training.traces import read_chats, read_traces
+from zbench.training.traces import read_chats
 from zendo_core import Experiment, GameDefinition, Submit, ZendoError, catalog
 from zendo_core.catalogs.catalog import split_classes
 
@@ -79,7 +79,8 @@ def test_forgetfuls_reserved_submissions_are_all_left_out_and_counted(cli, game,
     later = int(re.search(r"(\d+) decisions whose prompt", told)[1])
     assert sum(len(lessons(messages)) for messages in examples) == counts[None] - later
     assert presentation == "stateless" or len(examples) == 120
-    assert [chat.messages for _, chat in read_traces("t.jsonl")] == examples
+    if presentation != "tools":  # no trainer reads those
+        assert [messages for _, messages in read_chats("t.jsonl")] == examples
 
 
 def test_entropys_thoughts_lose_only_the_lines_that_state_a_reserved_rule(cli):

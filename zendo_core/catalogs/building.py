@@ -11,7 +11,7 @@ from zendo_core.catalogs.effort import with_progress
 from zendo_core.circuits import Circuit
 from zendo_core.definitions import World
 from zendo_core.definitions.definition import AnyFamily
-from zendo_core.definitions.schema import MAX_CANDIDATES, under
+from zendo_core.definitions.schema import MAX_CANDIDATES, check_limit, under
 from zendo_core.equivalence import positive_weight
 from zendo_core.errors import RuleError, ZendoError, quoted
 from zendo_core.kernels.layout import Bytes
@@ -65,11 +65,8 @@ def _check_size(families: Iterable[AnyFamily], world: World) -> None:
     for family in families:
         with under(f"family {quoted(family.name)}"):
             count += family.num_candidates()
-    if count > MAX_CANDIDATES:
-        raise ZendoError(
-            f"worlds.{world.name}: there are {count:,} candidate rules, "
-            f"and the limit is {MAX_CANDIDATES:,}"
-        )
+    with under(f"worlds.{world.name}"):
+        check_limit(count, MAX_CANDIDATES, "candidate rules")
 
 
 def _candidate(text: str, family: AnyFamily, world: World) -> Rule:

@@ -53,8 +53,6 @@ def with_progress(rules: Sequence[Rule], verb: str) -> Iterator[Rule]:
 
 
 class Effort:
-    """The work of one build."""
-
     def __init__(self, world: World, num_rules: int) -> None:
         self._world = world
         self._num_rules = num_rules

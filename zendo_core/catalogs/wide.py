@@ -4,8 +4,6 @@ The basic catalog widens to 2.2 million classes, whose table would take 18 GB. I
 `kernels.pairs` works from the base catalog's table, and says how classes are numbered.
 """
 
-from __future__ import annotations
-
 import dataclasses
 import functools
 import math
@@ -199,7 +197,6 @@ class WideCatalog(HypothesisSpace):
 
 
 def why_not_wide(base: Catalog) -> str | None:
-    """Why a catalog cannot be widened, or None if it can."""
     world = base.world
     if not world.is_small:
         return (

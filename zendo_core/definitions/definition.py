@@ -14,7 +14,7 @@ import msgspec
 from zendo_core import shipped
 from zendo_core.definitions.families import Family
 from zendo_core.definitions.grammars import GrammarFamily
-from zendo_core.definitions.schema import MAX_SCENES, GameKeys, read_keys, under
+from zendo_core.definitions.schema import MAX_SCENES, GameKeys, check_limit, read_keys, under
 from zendo_core.errors import SceneError, ZendoError, one_of, quoted
 from zendo_core.names import WorldNames
 from zendo_core.rules import english, parser
@@ -196,11 +196,8 @@ class GameDefinition:
         tiers = tuple(tier for tier, own in keys.tiers.items() if own.world == name)
         shape = keys.worlds[name]
         world = World(name, tiers, shape.max_pieces, shape.ordered, self.vocabulary, self)
-        if world.num_scenes > MAX_SCENES:
-            raise ZendoError(
-                f"worlds.{name}: there are {world.num_scenes:,} distinct scenes, "
-                f"and the limit is {MAX_SCENES:,}"
-            )
+        with under(f"worlds.{name}"):
+            check_limit(world.num_scenes, MAX_SCENES, "distinct scenes")
         return world
 
     def _family(self, number: int, keys: GameKeys) -> AnyFamily:

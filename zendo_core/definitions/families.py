@@ -5,8 +5,6 @@ and any other parameter over the family's `values`. `{A:x0}` is the test A of th
 `{t:x0}` is that piece's attribute t. The parameter that comes first changes most slowly.
 """
 
-from __future__ import annotations
-
 import itertools
 import math
 import operator

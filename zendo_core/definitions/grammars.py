@@ -5,8 +5,6 @@ draw of that symbol, and `{name:x0}` hands it the piece x0, which its own produc
 parameters of templates are drawn once a production, and each is about another attribute.
 """
 
-from __future__ import annotations
-
 import bisect
 import dataclasses
 import itertools

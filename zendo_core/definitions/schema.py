@@ -192,9 +192,9 @@ def _check_attributes(attributes: Mapping[str, Any]) -> None:
     with under("attributes"):
         if not sizes:
             raise ZendoError("a game needs at least one")
-        _check_limit(len(sizes), MAX_ATTRIBUTES, "attributes")
-        _check_limit(sum(sizes), MAX_VALUES, "values in all")
-        _check_limit(math.prod(sizes), MAX_PIECES, "pieces")
+        check_limit(len(sizes), MAX_ATTRIBUTES, "attributes")
+        check_limit(sum(sizes), MAX_VALUES, "values in all")
+        check_limit(math.prod(sizes), MAX_PIECES, "pieces")
 
 
 def _claim_word(word: Any, use: str, users: dict[str, str]) -> None:
@@ -211,7 +211,7 @@ def _claim_word(word: Any, use: str, users: dict[str, str]) -> None:
     users[word.lower()] = use
 
 
-def _check_limit(count: int, limit: int, what: str) -> None:
+def check_limit(count: int, limit: int, what: str) -> None:
     if count > limit:
         raise ZendoError(f"there are {count:,} {what}, and the limit is {limit:,}")
 

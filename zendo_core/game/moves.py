@@ -41,8 +41,6 @@ class Submit:
 
 @dataclass(frozen=True, slots=True)
 class Malformed:
-    """A reply that holds no usable action."""
-
     kind: FaultKind
     error: str
 

@@ -67,7 +67,7 @@ class Observation:
         A caller that has kept each sighting's `entry_text` may give those as `entries`.
         """
         evidence = ",".join(map(entry_text, self.evidence) if entries is None else entries)
-        submissions = ",".join(map(_verdict_text, self.submissions))
+        submissions = ",".join([compact_json(each._asdict()) for each in self.submissions])
         error = "null" if self.last_error is None else compact_json(self.last_error)
         shown = ""
         if self.consistent_rules:
@@ -79,10 +79,6 @@ class Observation:
             f'"submissions_remaining":{self.submissions_remaining},'
             f"{_rules_of_play(self.world, self.terms, tuple(self.available_actions))}{shown}}}"
         )
-
-
-def _verdict_text(verdict: Verdict) -> str:
-    return compact_json(verdict._asdict())
 
 
 def entry_text(sighting: Sighting) -> str:

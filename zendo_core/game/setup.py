@@ -1,7 +1,5 @@
 """What a game starts from: its item, and the interventions in force."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import Any

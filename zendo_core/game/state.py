@@ -10,13 +10,7 @@ from zendo_core.circuits import label_one
 from zendo_core.equivalence import counterexample
 from zendo_core.errors import RuleError, SceneError, ZendoError, one_of
 from zendo_core.game.moves import Action, Experiment, Malformed, Submit, Turn
-from zendo_core.game.observation import (
-    Observation,
-    Sighting,
-    Source,
-    Verdict,
-    entry_text,
-)
+from zendo_core.game.observation import Observation, Sighting, Source, Verdict, entry_text
 from zendo_core.game.setup import Interventions, Item
 from zendo_core.rules.parser import MAX_CHARACTERS
 from zendo_core.rules.rule import Rule
@@ -125,7 +119,11 @@ class Game:
 
     def observation_text(self) -> str:
         """Return `observation().to_text()`, writing only the evidence that is new."""
-        return self._text or self._text_of(self.observation())
+        if not self._text:
+            latest = self.observation()
+            self._entries += tuple(map(entry_text, self._sightings[len(self._entries) :]))
+            self._text = latest.to_text(self._entries)
+        return self._text
 
     def step(self, action: Action) -> Turn:
         """Play an `Experiment` or a `Submit`. An invalid one costs its price all the same."""
@@ -168,11 +166,6 @@ class Game:
             self.outcome = "win"
         elif not self.submissions_left or self.budget < self.terms.submission_cost:
             self.outcome = "loss"
-
-    def _text_of(self, latest: Observation) -> str:
-        self._entries += tuple(map(entry_text, self._sightings[len(self._entries) :]))
-        self._text = latest.to_text(self._entries)
-        return self._text
 
     def _experiment(self, scene: Scene) -> Turn:
         try:

@@ -28,8 +28,6 @@ _NEGATED = frozenset(["not", "forall", "!=", "<", ">", "even"])
 
 
 class Code(NamedTuple):
-    """A compiled rule."""
-
     instructions: bytes
     tests: int
     """A bit for each test "attribute = value" that the rule can depend on."""
@@ -38,7 +36,6 @@ class Code(NamedTuple):
 
 
 def compile_formula(formula: tree.Formula, vocabulary: Vocabulary) -> Code:
-    """The code of a formula whose words are the vocabulary's."""
     compiler = _Compiler(vocabulary)
     compiler.formula(formula, {}, 0)
     depths = compiler.code[1 :: op.INSTRUCTION_BYTES]

@@ -15,5 +15,4 @@ def text(name: str) -> str:
 
 @functools.cache
 def table(name: str) -> dict[str, Any]:
-    """A shipped game's file, decoded."""
     return tomllib.loads(text(name))
