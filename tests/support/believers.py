@@ -43,12 +43,14 @@ def rash(seen, seed, adviser):
     """`occam`, for four experiments."""
     if seen.num_experiments < 4:
         return occam(seen, seed, adviser)
-    return Reply(Submit(adviser.advice(seen.world, seen.labelled).rule).to_text())
+    rule, _ = adviser.advice(seen.world, seen.labelled)
+    return Reply(Submit(rule).to_text())
 
 
 def thorough(seen, seed, adviser):
     """`occam`, but it spends all that it can before it submits."""
-    if adviser.advice(seen.world, seen.labelled).experiment or not should_experiment(seen, True):
+    _, experiment = adviser.advice(seen.world, seen.labelled)
+    if experiment or not should_experiment(seen, True):
         return occam(seen, seed, adviser)
     return random_experiment(seen, seed)
 
