@@ -167,6 +167,8 @@ class OutcomeReader:
 
 
 def _checked_columns(columns: Mapping[str, str]) -> dict[str, str]:
+    if not isinstance(columns, Mapping):
+        raise ZendoError(f'columns is a mapping such as {{"win": "acc"}}, not {quoted(columns)}')
     known = {column_key(key): key for key in _COLUMNS}
     checked: dict[str, str] = {}
     for given, name in columns.items():

@@ -9,6 +9,7 @@ import zbench
 from support import DATA
 from support.files import transcript, write_lines
 from zbench import stats
+from zendo_core import ZendoError
 
 WINS = [1, 0, 1, 1, 0, 1, 1, 1]
 HEADLINE = stats.korn_graubard(stats.mean(WINS))
@@ -81,6 +82,8 @@ def test_columns_of_other_names(cli, tmp_path):
     assert cli.json("power", "a.jsonl", "b.jsonl", *names)["design"]["games"] == 8
     arms = zbench.load("a.jsonl", columns={"task_id": "doc_id", "win": "acc"})
     assert zbench.score(arms).wins == 6
+    with pytest.raises(ZendoError, match="columns is a mapping"):
+        zbench.load("a.jsonl", columns=names[1])
     for flag, cause in {
         "class=topic": "no column is named topic",
         "class=doc": 'such as "doc.set"',
