@@ -8,7 +8,6 @@ from typing import Any
 
 from msgspec import Struct
 
-from zbench.analysis.averaging import linearised
 from zbench.analysis.diagnosis import hypotheses
 from zbench.analysis.diagnosis.causes import Replayed
 from zbench.analysis.diagnosis.facts import GameFacts, records
@@ -17,7 +16,7 @@ from zbench.analysis.diagnosis.hypotheses import Hypotheses
 from zbench.analysis.diagnosis.spaces import Prior, has_wide_prior
 from zbench.analysis.diagnosis.summaries import Habits, Row, habits_of, row_of
 from zbench.analysis.notebook import figures_html
-from zbench.analysis.scores.estimates import Estimator, Figure, Values, wins_of
+from zbench.analysis.scores.estimates import Estimator, Figure, Values, ratio_difference, wins_of
 from zbench.arguments import plain_arguments
 from zbench.formats.arms import Arm, one_arm
 from zbench.formats.table import UNFINISHED, GameTable
@@ -325,9 +324,8 @@ class Averages:
 
     def of_ratios(self, ours: tuple[Floats, Ints], theirs: tuple[Floats, Ints]) -> Figure:
         """The difference of two pooled ratios, from each finished game's sum and count."""
-        a, b = (linearised(sums.tolist(), counts.tolist()) for sums, counts in (ours, theirs))
-        values = [(game, x - y) for (game, _), x, y in zip(self._wins, a, b, strict=False)]
-        return Estimator(self.confidence, paired=True, weigh="games").group(values)
+        a, b = ((sums.tolist(), counts.tolist()) for sums, counts in (ours, theirs))
+        return ratio_difference([game for game, _ in self._wins], a, b, self.confidence)
 
     def causes(self, replayed: Replayed, tier: str | None = None) -> dict[str, Figure]:
         losses = replayed.losses(lambda gains: self.difference(gains, tier).estimate or 0)

@@ -11,9 +11,10 @@ from operator import itemgetter
 from typing import Any, Literal, NamedTuple, TypeVar
 
 from zbench import stats
-from zbench.analysis.averaging import mean
+from zbench.analysis.averaging import linearised, mean
 from zbench.formats.arms import Arm
 from zbench.formats.outcomes import Outcome
+from zbench.stats.intervals import critical
 from zendo_core.definitions import STANDARD
 from zendo_core.errors import ZendoError, quoted
 
@@ -23,6 +24,9 @@ Values = Sequence[tuple[Outcome, float]]
 Gap = tuple[Outcome, float, float]
 """A planned game that is not wholly scored, with the least and the most that its number can be."""
 
+Sums = tuple[Sequence[float], Sequence[float]]
+"""Each game's part of a ratio's numerator, and of its denominator."""
+
 Weighing = Literal["classes", "games"]
 Key = TypeVar("Key", bound=Hashable)
 Entry = TypeVar("Entry", tuple[Outcome, float], Gap)
@@ -31,6 +35,7 @@ WIDEST_BOUNDS = 0.03
 """If unscored games can move a figure by more than this, the scored ones do not speak for all."""
 
 _NO_GAME = "no game is scored"
+_ONE_CLASS = "one class gives no interval"
 
 BANDS: dict[str, Callable[[float], bool]] = {
     "w0=0": lambda w0: w0 == 0,
@@ -195,7 +200,7 @@ class Estimator:
         else:
             interval = stats.korn_graubard(parts.overall, self.confidence)
         if parts.overall.se is None:
-            interval = dataclasses.replace(interval, reason="one class gives no interval")
+            interval = dataclasses.replace(interval, reason=_ONE_CLASS)
         return self._counted(self._figure(interval, parts), values, gaps)
 
     def headline(self, values: Values, gaps: Sequence[Gap] = ()) -> Figure:
@@ -236,7 +241,7 @@ class Estimator:
         else:
             interval = stats.mover(list(parts.tiers.values()), self.confidence)
         if lone := [tier for tier, estimate in parts.tiers.items() if estimate.se is None]:
-            reason = f"one class gives no interval, in {', '.join(lone)}"
+            reason = f"{_ONE_CLASS}, in {', '.join(lone)}"
             interval = dataclasses.replace(interval, reason=reason)
         return self._counted(self._figure(interval, parts), values, gaps), parts
 
@@ -271,6 +276,31 @@ class Estimator:
             wins=None if self.paired else total_wins(values),
             bounds=_bounds(values, gaps, self.weigh) if gaps else None,
         )
+
+
+def ratio_difference(games: Sequence[Outcome], a: Sums, b: Sums, confidence: float) -> Figure:
+    """One pooled ratio less another, over the same games, with classes as clusters.
+
+    A ratio may rest on a few classes, such as those that were won. The interval is then no
+    narrower than those few allow, since the others tell nothing of its noise.
+    """
+    values = zip(games, linearised(*a), linearised(*b), strict=False)
+    estimator = Estimator(confidence, paired=True, weigh="games")
+    figure = estimator.group([(game, x - y) for game, x, y in values])
+    few = min(
+        len({game.rule_class for game, count in zip(games, counts, strict=True) if count})
+        for _, counts in (a, b)
+    )
+    if few == 1:
+        return dataclasses.replace(figure, ci=None, se=None, df=None, reason=_ONE_CLASS)
+    if figure.estimate is None or figure.ci is None or figure.se is None:
+        return figure
+    se = figure.se * math.sqrt(few / (few - 1) * (figure.classes - 1) / figure.classes)
+    reach = critical(few - 1, confidence) * se
+    if reach <= figure.ci[1] - figure.estimate:
+        return figure
+    ci = figure.estimate - reach, figure.estimate + reach
+    return dataclasses.replace(figure, ci=ci, se=se, df=few - 1.0)
 
 
 def counted_tiers(planned: Collection[str], headline_tiers: Sequence[str]) -> tuple[str, ...]:

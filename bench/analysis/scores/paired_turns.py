@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from zbench import stats
 from zbench.analysis.averaging import linearised, mean
-from zbench.analysis.scores.estimates import Estimator, Figure
+from zbench.analysis.scores.estimates import Estimator, Figure, ratio_difference
 from zbench.analysis.scores.pairing import ByGame, Pairing, Side
 
 if TYPE_CHECKING:  # these load Numba, and outcome tables need none
@@ -208,8 +208,8 @@ def ratio_measure(
     if not (a and b):
         return Measure(mean(a), mean(b), Figure(reason="an arm has none"))
     if by_class:
-        values = [(task, x - y) for task, x, y in zip(tasks, a, b, strict=True)]
-        difference = Estimator(estimator.confidence, paired=True, weigh="games").group(values)
+        sums = (tops[0], bottoms[0]), (tops[1], bottoms[1])
+        difference = ratio_difference(tasks, *sums, estimator.confidence)
     elif tasks[0].replicates:
         # With each task as a class of its own, this is the same t, widened for the replicates.
         alone = (task._replace(tier="", family="", rule_class=task.task_id) for task in tasks)
