@@ -7,6 +7,7 @@ from collections.abc import Iterable, Mapping, Sequence
 
 from zbench.analysis.scores.estimates import Figure
 from zbench.analysis.scores.scoring import FileDigest
+from zbench.formats.outcomes import ONLY_TIER
 from zbench.reports.blocks import Block, Grid, Note
 
 BY_GAMES = Note("Every game weighs the same. The intervals are clustered by class.")
@@ -81,7 +82,9 @@ def unscored(figures: Iterable[tuple[str, Figure]], style: str = ".3f") -> list[
 def tier_rows(
     tiers: Mapping[str, Figure], headline_tiers: Sequence[str]
 ) -> list[tuple[str, Figure]]:
-    """The headline's tiers, and then the others."""
+    """The headline's tiers, and then the others. A table without tiers has no such row."""
+    if list(tiers) == [ONLY_TIER] == list(headline_tiers):
+        return []
     inside = [(tier, figure) for tier, figure in tiers.items() if tier in headline_tiers]
     outside = [
         (f"{tier} (not in headline)", figure)

@@ -135,7 +135,9 @@ def test_unequal_classes_weigh_the_same_unless_games_do(cli, tmp_path):
         "compare --a a.csv --b b.csv",
         "compare --all-pairs a.csv b.csv",
     ):
-        assert "1 to 20 games, and all weigh the same" in cli(*command.split()).stdout
+        shown = cli(*command.split()).stdout
+        assert "1 to 20 games, and all weigh the same" in shown
+        assert "\nall  " not in shown
     by_games = cli.json("score", "a.csv", "--weigh", "games")["headline"]
     assert (by_games["estimate"], by_games["classes"]) == (pytest.approx(8 / 24), 5)
     contrast = cli.json("compare", "--a", "a.csv", "--b", "b.csv", "--weigh", "games")["headline"]

@@ -22,12 +22,11 @@ _TIER_COLUMNS = 6
 def layout(score: Score, families: bool = True) -> list[Block]:
     """All of one arm's score."""
     blocks = _coverage(score) + cells.unscored([(score.arm, score.headline)])
-    is_untiered = list(score.tiers) == [ONLY_TIER] == list(score.headline_tiers)
     rows = [
         (cells.headline_name(score.averaged_tiers, score.headline_tiers), score.headline),
         *((f"  seed {seed}", figure) for seed, figure in score.repeats.items()),
         *((f"  {name}", figure) for name, figure in score.replicates.items()),
-        *([] if is_untiered else cells.tier_rows(score.tiers, score.headline_tiers)),
+        *cells.tier_rows(score.tiers, score.headline_tiers),
         *({} if score.headline.wide_bounds else score.w0 or {}).items(),
     ]
     blocks += cells.figure_table("", "win rate", rows, score.confidence)
