@@ -4,6 +4,7 @@ import random
 
 import numpy as np
 import pytest
+from msgspec import structs
 
 import zbench
 from support.games import small_world
@@ -11,6 +12,7 @@ from support.reasoner import reasoner
 from zbench import training
 from zbench.analysis.diagnosis.causes import CAUSES, replay
 from zbench.analysis.diagnosis.diagnostics import Averages
+from zbench.analysis.diagnosis.summaries import Share
 from zbench.analysis.survey import survey
 from zbench.formats.table import GameTable
 from zbench.reports.layouts import gains, overview, verdicts
@@ -150,6 +152,16 @@ def test_occam_under_any_limit_has_no_other_cause_and_no_prior(tmp_path, most):
         replays = game.causes
         assert replays.player == replays.reader == replays.evidence == replays.chooser
         assert (replays.cause is None) == (game.outcome == "win")
+
+
+def test_a_loss_to_bad_replies_is_noted_only_if_it_costs_points(arm_of):
+    diagnosis = zbench.diagnose(arm_of("hasty"))
+    habits = diagnosis.language.habits
+    for cause in CAUSES:
+        habits[cause] = structs.replace(habits[cause], invalid_rules=Share(1, 1))
+    noted = verdicts.causes_of_bad_replies(diagnosis)
+    assert "stopping" in noted
+    assert "reading" not in noted
 
 
 def test_a_patchwork_is_called_too_long_and_has_the_same_evidence(tmp_path, arm_of):

@@ -40,6 +40,15 @@ def test_an_account_agrees_with_its_turns(arm_of, player, prior):
             check_reader(walk, space, prior)
 
 
+def test_a_whole_run_of_misreadings_agrees_with_its_turns(runs):
+    ground = Ground(zbench.load(runs["forgetful"])[0].game_table(), "catalog")
+    misread = [walk for walk in walk_through(ground) if walk.cause == "reading"]
+    assert len(misread) == 153
+    for walk in misread:
+        check_guesses(walk)
+        check_reader(walk, ground.space_of(walk.game.item.world), "catalog")
+
+
 def test_a_hidden_rule_that_leads_in_a_lost_game_is_explained(runs):
     (arm,) = zbench.load(runs["forgetful"], first=12)
     walks = [walk for walk in walk_through(Ground(arm.game_table(), "language")) if walk.cause]

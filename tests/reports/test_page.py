@@ -380,7 +380,7 @@ def test_a_phone_cuts_off_no_cell(visit, folder):
         page = visit(address)
         page.eval_on_selector_all("details", "all => all.forEach(each => { each.open = true })")
         assert page.evaluate("document.documentElement.scrollWidth") <= 360
-        boxes = page.locator(".scroll:visible, td:visible")
+        boxes = page.locator(".scroll:visible, td:visible, th:visible")
         assert boxes.evaluate_all("all => all.filter(b => b.scrollWidth > b.clientWidth)") == []
     assert MARKUP in page.locator("#leaderboard tbody th").all_inner_texts()
 
