@@ -126,7 +126,7 @@ def test_the_readmes_sentences_are_worded_as_diagnose_words_them(cli):
     players = "hasty", "aimless", "careless", "greedy"
     for player in players[:-1]:
         zbench.run(player, f"{player}.jsonl", per_family=1)
-    zbench.run("greedy", "greedy.jsonl", tiers="T1", max_experiments=3)  # all within the depth
+    zbench.run("greedy", "greedy.jsonl", tiers="T6", max_experiments=3)  # all within the depth
     printed = wording(cli("diagnose", *(f"{player}.jsonl" for player in players)).stdout)
     _table, *sentences = blocks(README, "text")[1].split("...\n")
     assert len(sentences) == len(players)
