@@ -1,4 +1,4 @@
-"""What `learn.py` and `study.py` share: zbench's commands, run once each and timed, and curves."""
+"""What the training recipes share: zbench's commands, run once each and timed, and curves."""
 
 import json
 import os

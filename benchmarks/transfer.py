@@ -8,6 +8,7 @@ import sys
 import textwrap
 from collections import Counter
 from pathlib import Path
+from statistics import fmean
 from typing import NamedTuple
 
 import learn
@@ -108,6 +109,9 @@ class Student:
     def __init__(self, workshop, game):
         self.workshop = workshop
         self.forms = TrainedForms(workshop.folder.glob("*.traces.jsonl"), game)
+        self.diagnoses = {
+            name: workshop.report(f"diagnose played/{name}.jsonl")["language"] for name in GAMES
+        }
 
     def results(self, game, tiers):
         """Each dev item of these tiers, and whether it was won."""
@@ -120,16 +124,21 @@ class Student:
         by_form = {True: [], False: []}
         for item, is_won in self.results(row.game, tiers).items():
             by_form[self.forms.holds(item)].append(is_won)
-        diagnosis = self.workshop.report(
-            f"diagnose played/{row.game}.jsonl --tiers {','.join(tiers)}"
-        )
         return {
             "wins, %": shown(win_rate(self.workshop, "played", row)),
-            "beyond its evidence": shown(diagnosis["language"]["prior"], "+.1f"),
+            "beyond its evidence": shown(self.beyond_evidence(row), "+.1f"),
             "form seen": f"{sum(by_form[True])}/{len(by_form[True])}",
             "form unseen": f"{sum(by_form[False])}/{len(by_form[False])}",
             "no experiment": plainly(win_rate(self.workshop, "blind", row)),
         }
+
+    def beyond_evidence(self, row):
+        """Averaged as the row's win rate is."""
+        language = self.diagnoses[row.game]
+        if row.tiers is None:
+            return language["prior"]
+        replays = [own["causes"] for own in language["games"].values() if own["tier"] in row.tiers]
+        return {"estimate": fmean(own["player"] - own["evidence"] for own in replays), "ci": None}
 
     def lost_forms(self, game):
         """The families of which it won less than half."""
