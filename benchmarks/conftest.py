@@ -17,7 +17,18 @@ from zendo_core.threads import available_cores
 
 TABLES = {}
 VECTOR_SETS = {"avx512f": "AVX-512", "avx2": "AVX2", "asimd": "NEON"}
-PAGES = sorted((Path(__file__).parents[1] / "docs").glob("*.md"))
+ROOT = Path(__file__).parents[1]
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+HEADLINES = (
+    "`catalog --language`",
+    "the basic language to 5 nodes",
+    "the shortest rule",
+    "the best of 67,524 experiments",
+    "equivalence of catalog rules, basic",
+    "`diagnose`, 460 games",
+    "`diagnose --prior catalog`, 460 games",
+)
+"""How the jobs begin that the README repeats."""
 
 
 def pytest_addoption(parser):
@@ -143,6 +154,17 @@ def without_targets(rows):
     return [{key: cell for key, cell in row.items() if key != "target"} for row in rows]
 
 
+def headlines():
+    rows = [row for table in ("resources", "peers", "floors") for row in TABLES.get(table, ())]
+    return [
+        {"job": row["job"], "zbench": row.get("zbench") or row["time"]}
+        | {key: row.get(key, "-") for key in ("peer", "ratio")}
+        for beginning in HEADLINES
+        for row in rows
+        if row["job"].startswith(beginning)
+    ]
+
+
 def pytest_configure(config):
     if config.getoption("benchmark_disable"):
         os.environ["ZBENCH_NODES"] = "4"
@@ -154,5 +176,6 @@ def pytest_terminal_summary(terminalreporter, config):
         terminalreporter.write_line(f"\n{text}")
     if texts and config.getoption("--write-docs"):
         published = {name: markdown_table(without_targets(rows)) for name, rows in TABLES.items()}
-        for name, text in (published | {"machine": machine()}).items():
+        published |= {"machine": machine(), "speeds": markdown_table(headlines())}
+        for name, text in published.items():
             update_page(page_with(name), {name: text})

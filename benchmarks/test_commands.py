@@ -83,7 +83,7 @@ def test_460_games_against_the_floor(race, greedy, tmp_path, job, floors):
     assert "460" in result.stdout + result.stderr
     race.row(
         "floors",
-        command=f"`{job.removesuffix(' --out')}`, 460 games",
+        job=f"`{job.removesuffix(' --out')}`, 460 games",
         time=race.duration(ours),
         floor=race.duration(floor),
         floors=f"{ours / floor:.2f}",
@@ -223,15 +223,11 @@ def test_the_report(race, greedy, tmp_path):
 
 
 def test_the_first_ever_demo(race, tmp_path):
+    if not race.timed:
+        pytest.skip("it compiles every kernel again, and make test-demo runs the demo")
     result = race.benchmark.pedantic(
         lambda: python("-m", "zbench", "demo", "--out", tmp_path, ZBENCH_CACHE_DIR=str(tmp_path))
     )
     assert "Compiling kernels" in result.stderr
-    if race.timed:
-        resource_row(
-            race,
-            "`demo` with an empty cache, compiling included",
-            race.benchmark.stats["median"],
-            None,
-            150,
-        )
+    job = "`demo` with an empty cache, compiling and the languages included"
+    resource_row(race, job, race.benchmark.stats["median"], None, 150)

@@ -98,7 +98,7 @@ def test_whole_jobs(race, inputs, tmp_path):
             target, is_met = f"{times} times `{other}`: {ratio:.2f}", ratio <= times
         race.row(
             "jobs",
-            job=f"`{name}`",
+            job=f"`{name}`".replace(", of forgetful`", "`, of `forgetful`"),
             time=race.duration(seconds[name]),
             **{"games a second": f"{inputs[2] / seconds[name]:,.0f}"},
             decodes=f"{seconds[name] / decode:.1f}",

@@ -305,8 +305,9 @@ def test_a_new_game_is_ready(race, tmp_path, monkeypatch):
     assert classes > 2000
     assert len(list(tmp_path.glob("*.arrays"))) == 3
     race.row(
-        "new game",
+        "resources",
         job=f"building the catalogs of a new game, {classes:,} classes in three worlds",
         time=race.duration(seconds),
+        memory="-",
         target=f"5 s, {'met' if seconds <= 5 else '**missed**'}",
     )
