@@ -40,6 +40,19 @@ def test_an_account_agrees_with_its_turns(arm_of, player, prior):
             check_reader(walk, space, prior)
 
 
+@pytest.mark.demo
+@pytest.mark.parametrize("player", PLAYERS)
+def test_every_lost_game_of_the_demo_agrees_with_its_turns(player, tmp_path):
+    zbench.run(player, tmp_path / "all.jsonl")
+    ground = Ground(zbench.load(tmp_path / "all.jsonl")[0].game_table(), "language")
+    for walk in walk_through(ground):
+        assert (walk.cause is None) == (walk.game.outcome == "win")
+        if walk.cause:
+            check_guesses(walk)
+        if walk.cause == "reading":
+            check_reader(walk, ground.space_of(walk.game.item.world), "language")
+
+
 def test_a_whole_run_of_misreadings_agrees_with_its_turns(runs):
     ground = Ground(zbench.load(runs["forgetful"])[0].game_table(), "catalog")
     misread = [walk for walk in walk_through(ground) if walk.cause == "reading"]
