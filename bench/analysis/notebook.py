@@ -8,7 +8,6 @@ from zendo_core.errors import printable
 
 
 def table_html(caption: str, columns: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
-    """Plain texts as an HTML table."""
     head = "".join(f"<th>{_text(column)}</th>" for column in columns)
     body = "".join(
         f"<tr><th>{_text(name)}</th>{''.join(f'<td>{_text(cell)}</td>' for cell in cells)}</tr>"

@@ -1,7 +1,5 @@
 """Games and decisions as flat rows, for a data frame or a spreadsheet."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any
 

@@ -24,27 +24,18 @@ GAMES_TRIED = 24
 _TRIAL = np.dtype(
     [("size", int), ("greedy", int), ("occam", int), ("occam_wins", bool), ("seed_only", bool)]
 )
+"""The class's size in the language, or 0 beyond the depth; two players' experiments; two wins."""
 
 
 @dataclass(frozen=True)
 class FamilySurvey:
-    """A family. From `sizes` on, the figures are those of the games that were tried."""
-
     name: str
     tier: str
     candidates: int
-    classes: int
+    classes: list[RuleClass]
     dev: int
-    sealed: int
-    least_mass: float
-    greatest_mass: float
-    sizes: list[int]
-    """Each class's size in the language; 0 if it is beyond the depth."""
-    mean_experiments: float
-    most_experiments: int
-    occam_experiments: float
-    occam_wins: float
-    seed_only_wins: float
+    trials: NDArray[Any]
+    """A row of `_TRIAL` for each game that was tried."""
 
 
 @dataclass(frozen=True)
@@ -58,36 +49,24 @@ class Survey:
 def survey(definition: GameDefinition) -> Survey:
     """Let `greedy`, `occam` and `seed-only` play some games of each family."""
     splits = split_classes(definition)
-    parts = {
-        family.name: [splits[name][family.name] for name in ("dev", "sealed", "train")]
+    members = {
+        family.name: [each for split in splits.values() for each in split[family.name]]
         for family in definition.families
     }
-    members = {name: [each for part in own for each in part] for name, own in parts.items()}
     turns = (itertools.islice(itertools.cycle(each), GAMES_TRIED) for each in members.values())
     tried = list(itertools.chain.from_iterable(turns))
-    trials = _trials(tried)
-    families = []
-    for family in definition.families:
-        classes = members[family.name]
-        own = trials[[each.family == family.name for each in tried]]
-        families.append(
-            FamilySurvey(
-                name=family.name,
-                tier=family.tier,
-                candidates=family.num_candidates(),
-                classes=len(classes),
-                dev=len(parts[family.name][0]),
-                sealed=len(parts[family.name][1]),
-                least_mass=min(each.mass for each in classes),
-                greatest_mass=max(each.mass for each in classes),
-                sizes=own["size"].tolist(),
-                mean_experiments=own["greedy"].mean(),
-                most_experiments=own["greedy"].max(),
-                occam_experiments=own["occam"].mean(),
-                occam_wins=own["occam_wins"].mean(),
-                seed_only_wins=own["seed_only"].mean(),
-            )
+    trials = _trials(tried).reshape(len(members), GAMES_TRIED)
+    families = [
+        FamilySurvey(
+            family.name,
+            family.tier,
+            family.num_candidates(),
+            members[family.name],
+            len(splits["dev"][family.name]),
+            own,
         )
+        for family, own in zip(definition.families, trials, strict=True)
+    ]
     families.sort(key=lambda each: definition.tiers.index(each.tier))
     depths = {world.name: depth_of(world, None) for world in definition.worlds}
     return Survey(definition, families, depths)

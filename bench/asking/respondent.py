@@ -1,7 +1,5 @@
 """A simulated person, who has one row of a table in mind and is wrong now and then."""
 
-from __future__ import annotations
-
 import random
 from collections.abc import Sequence
 

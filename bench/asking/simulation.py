@@ -1,7 +1,5 @@
 """Play every row of a table, with the row in the table or left out of it."""
 
-from __future__ import annotations
-
 import math
 import random
 from collections import Counter, defaultdict

@@ -8,7 +8,8 @@ import zbench
 from support import DATA, assert_close
 from support.files import BLUE, RED, scene, transcript, write_lines
 from zbench.analysis.diagnosis import curves
-from zbench.analysis.diagnosis.facts import measure_each
+from zbench.analysis.diagnosis.columns import measure
+from zbench.analysis.diagnosis.facts import records
 from zbench.analysis.diagnosis.summaries import MEANINGS, Row
 from zendo_core import Game, VersionSpace, catalog, wide_catalog
 
@@ -66,6 +67,10 @@ def test_a_worked_row(cli, tmp_path):
 def test_a_games_facts_do_not_depend_on_the_games_beside_it(runs):
     (arm,) = zbench.load(runs["forgetful"], first=6)
     table = arm.played.take(random.Random(0).sample(range(36), 36))
+
+    def measure_each(part):
+        return records(part, measure(part), None)
+
     assert measure_each(table) == [measure_each(table.take([row]))[0] for row in range(36)]
     assert measure_each(table.take([])) == []
 

@@ -113,8 +113,9 @@ def test_a_survey_foretells_what_seed_only_wins(tmp_path):
     zbench.run("seed-only", tmp_path / "run.jsonl", manifest=training.sample(200, game=game))
     won = zbench.score(zbench.load(tmp_path / "run.jsonl")).headline.estimate
     (family,) = survey(game).families
-    assert family.seed_only_wins == pytest.approx(won, abs=0.1)
-    assert max(won, family.seed_only_wins) < 1
+    guessed = family.trials["seed_only"].mean()
+    assert guessed == pytest.approx(won, abs=0.1)
+    assert max(won, guessed) < 1
 
 
 def test_rules_beyond_the_depth_make_no_prior_and_no_leading_cause(arm_of, monkeypatch):

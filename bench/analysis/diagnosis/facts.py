@@ -1,7 +1,5 @@
 """What the evidence allowed at every moment of a game, as a record of that game."""
 
-from __future__ import annotations
-
 import itertools
 from collections.abc import Iterable, Iterator
 from typing import Any, TypeVar
@@ -10,7 +8,7 @@ import numpy as np
 from msgspec import Struct
 
 from zbench.analysis.diagnosis.causes import LanguageReplays, Replayed, Replays
-from zbench.analysis.diagnosis.columns import Columns, Experiments, Submissions, measure
+from zbench.analysis.diagnosis.columns import Columns, Experiments, Submissions
 from zbench.formats.table import OUTCOMES, GameTable
 from zendo_core.kernels.layout import Ints
 
@@ -87,11 +85,6 @@ class GameFacts(Struct, frozen=True, gc=False):
     experiments: tuple[ExperimentFacts, ...]
     submissions: tuple[SubmissionFacts, ...]
     causes: Replays | LanguageReplays | None = None
-
-
-def measure_each(table: GameTable) -> list[GameFacts]:
-    """Each game's facts under the catalog, without its replays."""
-    return records(table, measure(table), None)
 
 
 def records(table: GameTable, columns: Columns, replayed: Replayed | None) -> list[GameFacts]:

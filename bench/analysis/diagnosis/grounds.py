@@ -1,7 +1,5 @@
 """A table of games on one ground: the catalog, the wide catalog or the language."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -25,7 +23,6 @@ class Ground:
 
     @property
     def ideal(self) -> str:
-        """The name of its ideal player."""
         return "occam" if self.prior == "language" else "greedy"
 
     @property

@@ -4,8 +4,6 @@ Each measure is a number for each step of a table of games, and NaN where it doe
 game's figure, an arm's and a comparison's are all means of those numbers.
 """
 
-from __future__ import annotations
-
 import functools
 import math
 from collections.abc import Iterator

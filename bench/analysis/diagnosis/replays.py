@@ -4,8 +4,6 @@ Each function takes finished games of one world, and any space of hypotheses of 
 space need not hold the hidden rule, and a replay that it leaves with nothing alive is lost.
 """
 
-from __future__ import annotations
-
 from collections import defaultdict
 from collections.abc import Callable
 from typing import NamedTuple
@@ -181,7 +179,6 @@ class _Replay:
         return evidence.then(Histories.one_each(scenes, labels)).take(np.flatnonzero(goes_on))
 
     def guesses(self) -> Guesses:
-        """All submissions so far."""
         return Guesses._make(map(np.concatenate, zip(*self._rounds, strict=True)))
 
     def _refute(self, games: Ints, guesses: Ints) -> Histories:

@@ -1,7 +1,5 @@
 """The spaces of hypotheses that games are measured in."""
 
-from __future__ import annotations
-
 import functools
 import hashlib
 import itertools
@@ -29,7 +27,6 @@ _kept: dict[Language, dict[bytes, Floats]] = {}
 
 
 def spaces_under(prior: Prior, threads: int | None) -> SpaceOf:
-    """The spaces that a prior stands for."""
     if prior == "language":
         return functools.partial(language, threads=threads)
     if prior == "catalog":

@@ -22,12 +22,10 @@ class Share(Struct, frozen=True):
 
     @classmethod
     def of(cls, flags: Flags) -> Share:
-        """How many of the flags are set."""
         return cls(int(np.count_nonzero(flags)), len(flags))
 
     @property
     def rate(self) -> float | None:
-        """n / m, or None if m is 0."""
         return self.n / self.m if self.m else None
 
 
@@ -121,7 +119,6 @@ class Habits(Struct, frozen=True):
 
 
 def row_of(columns: Columns) -> Row:
-    """The diagnostics of the games in `columns`."""
     games, experiments, submissions = columns
     firsts = submissions.is_first
     counted = np.flatnonzero(firsts & submissions.in_headline)

@@ -3,8 +3,6 @@
 A pass over a language costs as much for one scene as for a thousand, so a whole table is walked.
 """
 
-from __future__ import annotations
-
 import functools
 import math
 from collections.abc import Iterator
@@ -32,8 +30,6 @@ _CATALOG_LEADERS = 3
 
 
 class Leader(NamedTuple):
-    """A most probable rule, and its probability."""
-
     rule: str
     chance: float
 

@@ -1,7 +1,5 @@
 """What an arm's finished games took: tokens, money, time and retries."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
@@ -65,16 +63,8 @@ def cost_of(arm: Arm) -> Cost | None:
     games = list(zip(table.games["spending"].tolist(), table.won.tolist(), strict=True))
     timed = [won for spending, won in games if spending.spans is not None]
     elapsed = _covered(span for spending, _ in games for span in spending.spans or ())
-    return Cost(
-        prompt_tokens=_summed(games, "prompt_tokens"),
-        output_tokens=_summed(games, "output_tokens"),
-        reasoning_tokens=_summed(games, "reasoning_tokens"),
-        answer_tokens=_summed(games, "answer_tokens"),
-        reported_cost=_summed(games, "reported_cost"),
-        reply_seconds=_summed(games, "reply_seconds"),
-        elapsed_seconds=_amount(elapsed, timed, len(games)),
-        retries=_summed(games, "retries"),
-    )
+    sums = {name: _summed(games, name) for name in Spending.__struct_fields__ if name != "spans"}
+    return Cost(elapsed_seconds=_amount(elapsed, timed, len(games)), **sums)
 
 
 def _summed(games: Sequence[tuple[Spending, bool]], field: str) -> Amount:

@@ -368,7 +368,6 @@ def _bounds(values: Values, gaps: Sequence[Gap], weigh: Weighing) -> tuple[float
 
 
 def _moved(interval: stats.Interval, centre: float) -> stats.Interval:
-    """The interval around another estimate."""
     if interval.estimate is None or interval.ci is None:
         return dataclasses.replace(interval, estimate=centre)
     low, high = (limit - interval.estimate + centre for limit in interval.ci)

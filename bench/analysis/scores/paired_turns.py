@@ -115,7 +115,6 @@ class PairedTurns:
         self.split_method = SPLIT_METHODS[a.ground.ideal]
 
     def measures(self) -> dict[str, Measure]:
-        """The difference in each of `Turns.ratios`."""
         return {
             name: ratio_measure(ours, self._b.ratios[name], self._pairing, self._estimator)
             for name, ours in self._a.ratios.items()

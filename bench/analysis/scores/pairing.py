@@ -1,8 +1,7 @@
 """Line two arms up task by task, whatever repeats and replicates each of them has."""
 
-from __future__ import annotations
-
 import itertools
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -39,7 +38,7 @@ class Side:
             (name,): {} for name in arm.replicates
         } or {(): {}}
         """For each replicate and task, the keys of its games."""
-        self.unscored: dict[tuple[tuple[str, ...], str], int] = {}
+        self.unscored: Counter[tuple[tuple[str, ...], str]] = Counter()
         """For each replicate and task, how many of its planned games have no outcome."""
         self.classes: dict[str, str] = {}
         """The class of each planned task."""
@@ -53,8 +52,7 @@ class Side:
         for game, _, _ in gaps:
             task_id = arm.planned[game.task_id].task_id
             self.classes.setdefault(task_id, game.rule_class)
-            key = game.replicates, task_id
-            self.unscored[key] = self.unscored.get(key, 0) + 1
+            self.unscored[game.replicates, task_id] += 1
 
     @cached_property
     def has_classes(self) -> bool:
@@ -73,7 +71,7 @@ class Side:
     def bounds(self, replicates: tuple[str, ...], task_id: str) -> tuple[float, float] | None:
         """A task's mean with its unscored games all lost, and all won. None if none is planned."""
         wins = [self.wins[key] for key in self.plays[replicates].get(task_id, ())]
-        unscored = self.unscored.get((replicates, task_id), 0)
+        unscored = self.unscored[replicates, task_id]
         games = len(wins) + unscored
         return (sum(wins) / games, (sum(wins) + unscored) / games) if games else None
 
@@ -127,7 +125,6 @@ class Pairing:
 
     @cached_property
     def wins(self) -> Values:
-        """Each pair's difference in wins."""
         return self.differences(self.a.wins, self.b.wins)
 
 

@@ -11,6 +11,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Literal
 
+import zbench
 from zbench import stats
 from zbench.analysis.notebook import table_html
 from zbench.analysis.scores.comparison import coverage_warnings
@@ -281,7 +282,7 @@ def _from_rate(
     if games is None and classes is not None:
         sizes, design, most = {"": 2}, stats.Design(classes), None
     else:
-        games = _dev_items() if games is None else games
+        games = zbench.manifest().items if games is None else games  # only now is Numba loaded
         sizes, design = _design_of(games)
         most = _most_classes(games[0].definition, sizes)
     return _Basis(
@@ -293,12 +294,6 @@ def _from_rate(
         room=(-rate, round(1 - rate, 12)),
         most_classes=most,
     )
-
-
-def _dev_items() -> Sequence[Item]:
-    from zbench.running.splits import manifest  # loads Numba; stated numbers need none
-
-    return manifest().items
 
 
 def _most_classes(game: GameDefinition, sizes: Mapping[str, int]) -> int:

@@ -1,7 +1,5 @@
 """An arm's win rates, with their intervals and their context."""
 
-from __future__ import annotations
-
 import contextlib
 import hashlib
 import json
@@ -299,7 +297,6 @@ def _unplayed_endings(run: AnyPath) -> Iterator[str]:
 
 
 def file_digests(arm: Arm) -> list[FileDigest]:
-    """The name and SHA-256 of each of the arm's files."""
     return [FileDigest(Path(path).name, _sha256(path)) for path in arm.paths]
 
 

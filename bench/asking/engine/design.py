@@ -1,7 +1,5 @@
 """Candidate questions under a belief, each with the information that it is expected to give."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 

@@ -1,7 +1,5 @@
 """One thing that can be asked, with the options and facts that it gives."""
 
-from __future__ import annotations
-
 import dataclasses
 import re
 import unicodedata

@@ -141,7 +141,6 @@ class Domain:
 
     @cached_property
     def contexts(self) -> dict[str, list[int]]:
-        """The dimensions of each context."""
         grouped: dict[str, list[int]] = {}
         for k, dimension in enumerate(self.dimensions):
             grouped.setdefault(dimension.context, []).append(k)

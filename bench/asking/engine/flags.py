@@ -1,7 +1,5 @@
 """Choose the yes/no facts that go together in one multi-select."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import dataclass
 

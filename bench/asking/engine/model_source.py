@@ -1,7 +1,5 @@
 """Hypotheses from a language model, for domains that have no table."""
 
-from __future__ import annotations
-
 import json
 from collections.abc import Sequence
 from typing import Any

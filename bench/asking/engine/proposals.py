@@ -1,7 +1,5 @@
 """What a model proposes for one turn of an open dialogue, and the domain that it amounts to."""
 
-from __future__ import annotations
-
 import dataclasses
 from collections.abc import Sequence
 from typing import Any
@@ -35,8 +33,6 @@ class Hypothesis(Struct):
 
 
 class ProposedOption(Struct):
-    """One answer to a proposed question."""
-
     value: str
     hypotheses: list[int]
     """Those that would choose it, numbered from 1."""

@@ -1,7 +1,5 @@
 """The protocol's decisions: which question comes next, and when to stop."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 

@@ -1,7 +1,5 @@
 """Cut the values of a number into the ranges that a question offers."""
 
-from __future__ import annotations
-
 import itertools
 
 import numpy as np

@@ -1,7 +1,5 @@
 """Questions, answers and results, as dialogues pass and store them."""
 
-from __future__ import annotations
-
 from typing import Literal
 
 from msgspec import Struct

@@ -4,8 +4,6 @@ A name is a noun ("bill_length_mm"), ends in a preposition ("played by"), starts
 wings"), or is none of these. Each has its own phrasing, and the last gets one that suits any name.
 """
 
-from __future__ import annotations
-
 import re
 from collections.abc import Mapping
 from typing import Literal

@@ -26,7 +26,6 @@ _HOLD_OUT = {"seen": "seen families", "held_out": "held-out families"}
 
 
 def layout(comparison: Comparison) -> list[Block]:
-    """All of one comparison."""
     blocks: list[Block] = [Heading(f"{comparison.arm}: {comparison.scored:,} games paired")]
     warnings = [Note(f"Warning: {warning}") for warning in comparison.warnings]
     if comparison.headline.wide_bounds:

@@ -29,7 +29,6 @@ _PARTIAL = "*"
 
 
 def cost(score: Score) -> list[Block]:
-    """One arm's costs."""
     if score.cost is None:
         return []
     amounts: dict[str, Amount] = vars(score.cost)

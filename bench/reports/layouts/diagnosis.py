@@ -106,7 +106,6 @@ def _points(figure: Figure) -> str:
 
 
 def legend() -> list[Block]:
-    """What each diagnostic means."""
     return [Heading("Legend"), Grid(["diagnostic", "meaning"], list(MEANINGS.items()), labels=2)]
 
 

@@ -20,7 +20,6 @@ _TIER_COLUMNS = 6
 
 
 def layout(score: Score, families: bool = True) -> list[Block]:
-    """All of one arm's score."""
     blocks = _coverage(score) + cells.unscored([(score.arm, score.headline)])
     rows = [
         (cells.headline_name(score.averaged_tiers, score.headline_tiers), score.headline),
@@ -78,15 +77,8 @@ def leaderboard_sheet(scores: Sequence[Score], leads: Mapping[str, Contrast]) ->
     """The leaderboard with every number unrounded in a column of its own."""
     tiers = list(dict.fromkeys(tier for score in scores for tier in score.tiers))
     columns = ["arm", "win_rate", "low", "high", "confidence", "game", "scored", "planned"]
-    columns += [
-        "headline_tiers",
-        "classes",
-        "repeats",
-        "replicates",
-        "lead_over_next",
-        "p_next",
-        "p_holm_next",
-    ]
+    columns += ["headline_tiers", "classes", "repeats", "replicates"]
+    columns += ["lead_over_next", "p_next", "p_holm_next"]
     columns += [f"{name}_per_{unit}" for name in _COSTS for unit in ("game", "win")]
     columns += [f"{name}_{tier}" for tier in tiers for name in ("win_rate", "low", "high")]
     columns += cells.bounds(Figure())

@@ -17,7 +17,7 @@ _KEY = (
 
 def layout(survey: Survey) -> list[Block]:
     definition, terms = survey.definition, survey.definition.terms
-    classes = sum(family.classes for family in survey.families)
+    classes = sum(len(family.classes) for family in survey.families)
     families = counted(len(survey.families), "family", "families")
     submissions = terms.usable_submissions
     experiments = (terms.budget - submissions * terms.submission_cost) // terms.experiment_cost
@@ -51,7 +51,7 @@ def _worlds(survey: Survey) -> Grid:
                 f"1 to {world.max_pieces}, {'in a row' if world.ordered else 'no order'}",
                 f"{world.num_scenes:,}",
                 f"{sum(family.candidates for family in families):,}",
-                f"{sum(family.classes for family in families):,}",
+                f"{sum(len(family.classes) for family in families):,}",
                 str(survey.depths[world.name]),
             ]
         )
@@ -60,15 +60,17 @@ def _worlds(survey: Survey) -> Grid:
 
 
 def _row(family: FamilySurvey) -> list[str]:
+    masses = [each.mass for each in family.classes]
+    trials = family.trials
     return [
         family.tier,
         family.name,
-        f"{family.classes:,}",
+        f"{len(family.classes):,}",
         f"{family.dev:,}",
-        f"{family.least_mass:.2g} to {family.greatest_mass:.2g}",
-        _sizes(family.sizes),
-        f"{family.mean_experiments:.1f}, {family.most_experiments}",
-        f"{family.occam_experiments:.0f}, {family.occam_wins:.0%}",
+        f"{min(masses):.2g} to {max(masses):.2g}",
+        _sizes(trials["size"].tolist()),
+        f"{trials['greedy'].mean():.1f}, {trials['greedy'].max()}",
+        f"{trials['occam'].mean():.0f}, {trials['occam_wins'].mean():.0%}",
     ]
 
 
@@ -83,16 +85,16 @@ def _sizes(sizes: list[int]) -> str:
 def _warnings(survey: Survey) -> list[str]:
     spare = survey.definition.terms.spare_experiments
     warnings = []
-    if hard := [family.name for family in survey.families if family.most_experiments > spare]:
+    if hard := [each.name for each in survey.families if each.trials["greedy"].max() > spare]:
         warnings.append(
             f"Warning: greedy needs over its {spare} spare experiments in {', '.join(hard)}."
         )
-    if deep := [family.name for family in survey.families if not all(family.sizes)]:
+    if deep := [family.name for family in survey.families if not family.trials["size"].all()]:
         warnings.append(
             f"Warning: {', '.join(deep)} {'has' if len(deep) == 1 else 'have'} rules beyond the "
             'language\'s depth. Occam cannot win those, so their losses get no cause but "beyond".'
         )
-    rates = [family.seed_only_wins for family in survey.families]
+    rates = [family.trials["seed_only"].mean() for family in survey.families]
     weights = [max(1, family.dev) for family in survey.families]
     if (guessed := statistics.fmean(rates, weights)) > 0.5:
         warnings.append(

@@ -30,7 +30,6 @@ class _Line(NamedTuple):
 
 
 def game_list(arm: Arm) -> list[Block]:
-    """A row for each of the arm's games."""
     rows = [
         [
             key,

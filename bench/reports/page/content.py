@@ -34,7 +34,6 @@ class ArmReport:
 
 
 def analyse(arm: Arm, prior: Prior, confidence: float) -> ArmReport:
-    """Score the arm and, if it has turns, diagnose it."""
     scored = score(arm, confidence=confidence)
     if arm.table:
         return ArmReport(arm, scored)

@@ -31,7 +31,6 @@ class CauseRow(NamedTuple):
 
 
 def cause_rows(diagnoses: Sequence[Diagnosis]) -> list[CauseRow]:
-    """A row for each arm."""
     return [
         CauseRow(each.arm, each.win_rate, each.shown.causes, {"arm": printable(each.arm)})
         for each in diagnoses
