@@ -15,7 +15,7 @@ from zendo_core.errors import quoted
 
 
 @dataclass(frozen=True, eq=False)
-class Source:
+class GameSource:
     """Where some games come from: a run under its header, or a file's transcripts of one arm."""
 
     path: AnyPath
@@ -28,7 +28,7 @@ class Source:
 class NewGame(Struct, gc=False):
     """A row for `GameTable.of_new`. Its steps are rows from `steps`, the seeds first."""
 
-    source: Source
+    source: GameSource
     task_id: str
     hidden: RuleClass
     rule: str

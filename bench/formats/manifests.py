@@ -9,7 +9,7 @@ import msgspec
 
 from zbench.files.errors import AnyPath, FileError, Place, at
 from zbench.files.storage import read_document, write_atomically
-from zbench.formats.games import NewGame, Source, hidden_class
+from zbench.formats.games import GameSource, NewGame, hidden_class
 from zbench.formats.records import StoredItem
 from zbench.formats.referee import refereed
 from zbench.formats.steps import Texts, pack_seeds
@@ -81,7 +81,7 @@ def read_manifest(path: AnyPath, definition: GameDefinition | None = None) -> Ma
             )
         definition = own
     definition = definition or STANDARD
-    source = Source(path, definition, definition.terms)
+    source = GameSource(path, definition, definition.terms)
     games: dict[str, NewGame] = {}
     for entry in stored.items:
         task_id = entry.task_id

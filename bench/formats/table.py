@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from zbench.files.errors import Place
-from zbench.formats.games import NewGame, PlayedGame, Source
+from zbench.formats.games import GameSource, NewGame, PlayedGame
 from zbench.formats.outcomes import Outcome
 from zbench.formats.records import Header
 from zbench.formats.spending import spending_of
@@ -78,7 +78,7 @@ class GameTable:
 
     games: NDArray[Any]
     steps: NDArray[Any]
-    sources: Sequence[Source]
+    sources: Sequence[GameSource]
     texts: Texts
 
     @classmethod
@@ -95,7 +95,7 @@ class GameTable:
     def of(cls, games: Iterable[Game | PlayedGame]) -> GameTable:
         """Games that were played here, whose turns need no referee."""
         texts = Texts()
-        source_of = cache(lambda definition, terms: Source("", definition, terms))
+        source_of = cache(lambda definition, terms: GameSource("", definition, terms))
         new = []
         for game in games:
             item = game.item
@@ -114,7 +114,7 @@ class GameTable:
         if len(tables) < 2:
             return tables[0] if tables else cls.of([])
         texts = Texts()
-        sources: dict[Source, int] = {}
+        sources: dict[GameSource, int] = {}
         games = np.concatenate([table.games for table in tables])
         steps = np.concatenate([table.steps for table in tables])
         new_sources = []

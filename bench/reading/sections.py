@@ -6,7 +6,7 @@ from msgspec import Raw
 from msgspec.structs import replace
 
 from zbench.files.errors import AnyPath, FileError, MismatchError, Place
-from zbench.formats.games import NewGame, Source, hidden_class
+from zbench.formats.games import GameSource, NewGame, hidden_class
 from zbench.formats.records import Decision, GameStart, Header, Hint, Planned
 from zbench.formats.steps import Texts, TooLargeError, pack_seeds
 from zbench.formats.turns import StepReader
@@ -24,7 +24,7 @@ class Section:
         self.playing: dict[str, NewGame] = {}
         with under("game"):
             self._definition = definition = header.definition
-        self._source = Source(path, definition, header.terms, header, header.arm)
+        self._source = GameSource(path, definition, header.terms, header, header.arm)
         if not {plan.tier for plan in header.planned} <= set(definition.tiers):
             parse = definition.parse_tier
             header.planned = [replace(plan, tier=parse(plan.tier)) for plan in header.planned]

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from zbench.files.errors import AnyPath, Place, at
-from zbench.formats.games import NewGame, Source, hidden_class
+from zbench.formats.games import GameSource, NewGame, hidden_class
 from zbench.formats.steps import Texts, pack_seeds, pack_turn
 from zbench.formats.turns import parse_action, with_statement
 from zendo_core import Scene, Turn, ZendoError
@@ -21,7 +21,7 @@ class Transcripts:
         self._definition = definition
         self._texts = texts
         self._source = functools.cache(
-            lambda arm: Source(path, definition, definition.terms, None, arm)
+            lambda arm: GameSource(path, definition, definition.terms, None, arm)
         )
 
     def read(self, value: Any, place: Place) -> NewGame:

@@ -20,7 +20,7 @@ from zbench.running.verification import verify_game
 from zbench.training.guard import Guard
 from zbench.training.items import parse_families, train_class
 from zbench.training.redaction import LeftOut, Message
-from zbench.training.traces import Chat, Origin, guarded
+from zbench.training.traces import ChatExample, Origin, guarded
 from zendo_core import Experiment, Submit, Turn, ZendoError
 from zendo_core.errors import quoted
 
@@ -34,7 +34,7 @@ def export(
     reasoning: bool = True,
     hold_out: Collection[str] = (),
     left_out: LeftOut | None = None,
-) -> Iterator[Chat]:
+) -> Iterator[ChatExample]:
     """The examples of the runs' finished games, verified and guarded. A copy counts once."""
     left_out = LeftOut() if left_out is None else left_out
     seen: set[bytes] = set()
@@ -54,7 +54,7 @@ def export(
         with at(game.place):
             for messages in _Examples(game, start, prompts, misfits, reasoning, tools):
                 if messages := guarded(messages, origin, guard, left_out):
-                    yield Chat(messages, origin, tools)
+                    yield ChatExample(messages, origin, tools)
 
 
 def _games(

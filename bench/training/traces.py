@@ -61,7 +61,7 @@ class Origin(msgspec.Struct):
         return cls(FORMAT, VERSION, item.task_id, item.tier, item.rule, game, guard.held_out)
 
 
-class Chat(msgspec.Struct, omit_defaults=True):
+class ChatExample(msgspec.Struct, omit_defaults=True):
     messages: Messages
     zbench: Origin | None = None
     tools: Tools = None
@@ -96,7 +96,7 @@ def read_chats(
     counts = LeftOut()
     families = (hold_out,) if isinstance(hold_out, str) else tuple(hold_out)
     stranger_guard = functools.cache(lambda: Guard(game, families))
-    for place, chat in read_records(path, msgspec.json.Decoder(Chat).decode):
+    for place, chat in read_records(path, msgspec.json.Decoder(ChatExample).decode):
         with at(place):
             _check_messages(chat.messages)
             if origin := chat.zbench:

@@ -9,7 +9,7 @@ from collections.abc import Callable, Sequence
 
 from zbench.players.protocol import Answer, Reply, Request
 from zbench.players.zendo.scripted import answer
-from zbench.players.zendo.stating import Belief
+from zbench.players.zendo.stating import StatedRule
 from zendo_core import Item, Observation, Scene, language
 from zendo_core.definitions import World
 from zendo_core.histories import Evidence, Histories
@@ -48,10 +48,10 @@ class Adviser:
             raise _NotYetError
         return self._rules[position]
 
-    def belief(self, world: World, evidence: Evidence) -> Belief:
+    def belief(self, world: World, evidence: Evidence) -> StatedRule:
         """The `shortest` rule, with its share of the weight of all that fit."""
         position = world, tuple(evidence)
-        return Belief(self.shortest(*position), self._shares[position])
+        return StatedRule(self.shortest(*position), self._shares[position])
 
     def advice(self, world: World, evidence: Evidence) -> tuple[str, Scene | None]:
         """The first rule that fits, and `occam`'s next experiment unless it would submit."""
@@ -111,10 +111,10 @@ class Adviser:
 
 
 Strategy = Callable[[Observation, int, Adviser], Reply]
-Believer = Callable[[Observation, int, Adviser], Belief]
+Believer = Callable[[Observation, int, Adviser], StatedRule]
 
 
-def shortest_belief(observation: Observation, seed: int, adviser: Adviser) -> Belief:
+def shortest_belief(observation: Observation, seed: int, adviser: Adviser) -> StatedRule:
     """The first rule that fits all the evidence, with its probability."""
     return adviser.belief(observation.world, observation.labelled)
 

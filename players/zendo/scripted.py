@@ -4,7 +4,7 @@ import json
 from collections.abc import Callable
 
 from zbench.players.protocol import Reply, Request, ToolCall
-from zbench.players.zendo.stating import Belief
+from zbench.players.zendo.stating import StatedRule
 from zendo_core import Experiment, Observation, Submit, VersionSpace, catalog, random_scenes
 from zendo_core.definitions import World
 from zendo_core.errors import ZendoError
@@ -12,7 +12,7 @@ from zendo_core.game.moves import compact_json
 from zendo_core.seeding import derive_seed
 
 Strategy = Callable[[Observation, int], Reply]
-Believer = Callable[[Observation, int], Belief]
+Believer = Callable[[Observation, int], StatedRule]
 
 RANDOM_EXPERIMENTS = 16
 FORGETFUL_MEMORY = 4
@@ -53,18 +53,18 @@ def forgetful(observation: Observation, seed: int) -> Reply:
     return Reply(Submit(forgetful_belief(observation, seed).rule).to_text())
 
 
-def forgetful_belief(observation: Observation, seed: int) -> Belief:
+def forgetful_belief(observation: Observation, seed: int) -> StatedRule:
     """One of the simplest rules that fit the last few scenes. It thinks of no others."""
     classes = catalog(observation.world)
     fitting = VersionSpace(classes, observation.labelled[-FORGETFUL_MEMORY:]).indexes
     simplest = fitting[classes.nodes[fitting] == classes.nodes[fitting].min()]
-    return Belief(classes[simplest[seed % len(simplest)]].text, 1 / len(simplest))
+    return StatedRule(classes[simplest[seed % len(simplest)]].text, 1 / len(simplest))
 
 
-def catalog_belief(observation: Observation, seed: int) -> Belief:
+def catalog_belief(observation: Observation, seed: int) -> StatedRule:
     """The most probable class of the catalog, with its probability."""
     (leader,) = _version_space(observation).posterior(1)
-    return Belief(leader.rule_class.text, leader.probability)
+    return StatedRule(leader.rule_class.text, leader.probability)
 
 
 def should_experiment(observation: Observation, wanted: bool) -> bool:
@@ -81,7 +81,10 @@ def spare_experiments(observation: Observation) -> int:
 
 
 def answer(
-    strategy: Callable[..., Reply], believer: Callable[..., Belief], request: Request, *aids: object
+    strategy: Callable[..., Reply],
+    believer: Callable[..., StatedRule],
+    request: Request,
+    *aids: object,
 ) -> Reply:
     """A scripted player's reply. Its two functions get the observation, the seed and any `aids`."""
     if (observation := request.observation) is None:

@@ -7,7 +7,7 @@ from zbench.players.protocol import Reply
 from zendo_core.game.moves import compact_json
 
 
-class Belief(NamedTuple):
+class StatedRule(NamedTuple):
     """The rule that a player would submit now, and its chance that this is right."""
 
     rule: str

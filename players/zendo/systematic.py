@@ -10,7 +10,7 @@ import numpy as np
 from zbench.players.protocol import Reply
 from zbench.players.zendo.methodical_steps import Change, Lineup, Method, Probe, Probes
 from zbench.players.zendo.scripted import should_experiment
-from zbench.players.zendo.stating import Belief
+from zbench.players.zendo.stating import StatedRule
 from zendo_core import Experiment, Observation, Scene, Submit, catalog, random_scenes
 from zendo_core.circuits import members
 
@@ -38,7 +38,7 @@ def next_experiment(observation: Observation) -> Scene | None:
     return None if step is None else observation.world.vocabulary.scene(step.row)
 
 
-def belief(observation: Observation, seed: int) -> Belief:
+def belief(observation: Observation, seed: int) -> StatedRule:
     """The catalog's first rule that fits, with its probability."""
     classes = catalog(observation.world)
     scenes, labels = zip(*observation.labelled, strict=True)
@@ -46,9 +46,9 @@ def belief(observation: Observation, seed: int) -> Belief:
     agreeing = np.where(np.array(labels)[:, None], rows, ~rows)
     fitting = members(np.bitwise_and.reduce(agreeing) & classes.everything)
     if not len(fitting):
-        return Belief("false", 0.0)
+        return StatedRule("false", 0.0)
     weights = classes.weights[fitting]
-    return Belief(classes[int(fitting[0])].text, float(weights[0] / weights.sum()))
+    return StatedRule(classes[int(fitting[0])].text, float(weights[0] / weights.sum()))
 
 
 class _Survey(Method):

@@ -3,7 +3,7 @@
 from zbench.players.protocol import Reply
 from zbench.players.zendo.pondering import Adviser
 from zbench.players.zendo.scripted import random_experiment, should_experiment
-from zbench.players.zendo.stating import Belief
+from zbench.players.zendo.stating import StatedRule
 from zbench.players.zendo.systematic import next_experiment
 from zendo_core import Experiment, Observation, Submit
 
@@ -30,7 +30,7 @@ def careless(observation: Observation, seed: int, adviser: Adviser) -> Reply:
     return _by_method(observation, seed, True) or _shortest(observation, adviser, CARELESS_MEMORY)
 
 
-def careless_belief(observation: Observation, seed: int, adviser: Adviser) -> Belief:
+def careless_belief(observation: Observation, seed: int, adviser: Adviser) -> StatedRule:
     """What `careless` would submit now."""
     return adviser.belief(observation.world, observation.labelled[-CARELESS_MEMORY:])
 

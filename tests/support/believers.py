@@ -4,7 +4,7 @@ from zbench.players import Reply
 from zbench.players.zendo.occam import occam
 from zbench.players.zendo.pondering import PonderingBackend, shortest_belief
 from zbench.players.zendo.scripted import random_experiment, should_experiment
-from zbench.players.zendo.stating import Belief
+from zbench.players.zendo.stating import StatedRule
 from zbench.players.zendo.systematic import next_experiment
 from zendo_core import Experiment, Submit, label, random_scenes
 
@@ -36,7 +36,7 @@ def clinging(seen, seed, adviser):
 
 
 def sure(seen, seed, adviser):
-    return Belief(shortest_belief(seen, seed, adviser).rule, 0.95)
+    return StatedRule(shortest_belief(seen, seed, adviser).rule, 0.95)
 
 
 def rash(seen, seed, adviser):

@@ -97,7 +97,7 @@ class World:
         return f"<World {self.name!r} of the game {self.definition.name!r}>"
 
 
-class Example(NamedTuple):
+class PromptExample(NamedTuple):
     """What a prompt shows of the game's pieces and rules."""
 
     scene: Scene
@@ -215,7 +215,7 @@ class GameDefinition:
                 raise ZendoError(f"{name} has other attributes, so none of its rules can occur")
         return other
 
-    def _example(self, keys: GameKeys) -> Example:
+    def _example(self, keys: GameKeys) -> PromptExample:
         given, vocabulary = keys.example, self.vocabulary
         first, last = vocabulary.values[0], vocabulary.values[-1]
         usual_rule = (
@@ -226,7 +226,9 @@ class GameDefinition:
             scene = vocabulary.parse([given.piece or vocabulary.phrases[0]])
         with under("example.rule"):
             formulas = [parser.parse(given.rule or usual_rule, world) for world in self.worlds]
-        return Example(scene, str(formulas[0]), given.meaning or english.describe(formulas[0]))
+        return PromptExample(
+            scene, str(formulas[0]), given.meaning or english.describe(formulas[0])
+        )
 
 
 @functools.cache

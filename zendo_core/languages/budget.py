@@ -27,22 +27,22 @@ _SECONDS_A_SCENE = 1e-11
 """For one candidate and one place of its variables, on one core; fitted likewise."""
 
 
-class Cost(NamedTuple):
+class SearchCost(NamedTuple):
     """Roughly what a search finds, and its time on one core."""
 
     classes: float
     seconds: float
 
-    def is_within(self, other: Cost) -> bool:
+    def is_within(self, other: SearchCost) -> bool:
         return self.classes <= other.classes and self.seconds <= other.seconds
 
     def __str__(self) -> str:
         return f"{_rounded(self.classes):,} classes and {_rounded(self.seconds):,} s on one core"
 
 
-BUDGET = Cost(6e6, 30)
+BUDGET = SearchCost(6e6, 30)
 """What the default depth stays within."""
-LIMIT = Cost(5e7, 900)
+LIMIT = SearchCost(5e7, 900)
 
 
 def depth_of(world: World, nodes: int | None) -> int:
@@ -63,7 +63,7 @@ def depth_of(world: World, nodes: int | None) -> int:
 
 
 @functools.cache
-def estimate(world: World, depth: int) -> Cost:
+def estimate(world: World, depth: int) -> SearchCost:
     """Follow the search's recipes with counts in place of formulas."""
     scenes = world.num_scenes if world.is_small else POOL_SCENES
     seconds = 0.0
@@ -71,7 +71,7 @@ def estimate(world: World, depth: int) -> Cost:
     for scope in range(min(MAX_BINDERS, depth - 1), -1, -1):
         inner = _formulas_by_size(world, scope, depth - scope, inner)
         seconds += sum(inner) * world.max_pieces**scope * max(scenes, 4096) * _SECONDS_A_SCENE
-    return Cost(sum(inner), seconds)
+    return SearchCost(sum(inner), seconds)
 
 
 def _formulas_by_size(world: World, scope: int, largest: int, inner: list[float]) -> list[float]:

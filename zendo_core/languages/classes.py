@@ -138,7 +138,7 @@ class Classes:
         lock = threading.Lock()
 
         def narrow(start: int, rows: Bits) -> None:
-            everyone = bit_set_of(np.arange(64 * rows.shape[1]) < classes.stop - start)
+            everyone = bit_set_of(np.ones(min(64 * rows.shape[1], classes.stop - start), bool))
             after = np.tile(everyone, (histories.num_games, 1))
             own = np.zeros_like(counts)
             sieve(rows, row_of, histories.labels, histories.offsets, after, own)

@@ -40,7 +40,7 @@ class FileDigest:
 
 
 @dataclass(frozen=True)
-class Malformed:
+class MalformedCounts:
     """Replies that held no valid action, in finished and unfinished games.
 
     Attributes:
@@ -144,7 +144,7 @@ class Score:
     plan: str
     verified: bool
     hinted: int
-    malformed: Malformed | None
+    malformed: MalformedCounts | None
     settings: dict[str, Any]
     files: list[FileDigest]
     game: GameName | None
@@ -266,14 +266,14 @@ def _baseline(wins: Values, w0: Mapping[str, float], estimator: Estimator) -> fl
     return replace(estimator, paired=True).headline(values).estimate
 
 
-def _malformed(arm: Arm) -> Malformed:
+def _malformed(arm: Arm) -> MalformedCounts:
     table = arm.game_table()
     kinds = {kind: int(table.faults(kind).sum()) for kind in get_args(FaultKind)}
     cut_off = kinds.pop("cut_off")
     decisions = len(table.steps) - int(table.games["seeds"].sum())
     count = sum(kinds.values())
     endings = [ending for path in arm.paths for ending in _unplayed_endings(path)]
-    return Malformed(
+    return MalformedCounts(
         decisions,
         count,
         count / decisions if decisions else None,

@@ -8,7 +8,7 @@ from msgspec.structs import replace
 
 from zbench.asking.engine.belief import Belief
 from zbench.asking.engine.dimension import FEW_NUMBERS, NO, key_of
-from zbench.asking.engine.flags import MAX_FACTS, Selection, best_flags
+from zbench.asking.engine.flags import MAX_FACTS, MultiSelect, best_flags
 from zbench.asking.engine.ranges import ranges_of
 from zbench.asking.engine.records import Kind, Option, Question
 from zendo_core.kernels.layout import Ints
@@ -23,14 +23,16 @@ _WHICH_ARE_TRUE = "Which of these are true?"
 
 
 @dataclass(frozen=True)
-class Candidate:
+class RatedQuestion:
     question: Question
     dimensions: tuple[int, ...]
     chances: tuple[float, ...]
     """That each fact holds."""
 
 
-def choices(belief: Belief, dimensions: Sequence[int], spare: Sequence[int]) -> Iterator[Candidate]:
+def choices(
+    belief: Belief, dimensions: Sequence[int], spare: Sequence[int]
+) -> Iterator[RatedQuestion]:
     """A choice for each category and number, and multi-selects of flags.
 
     `spare` flags only fill up a multi-select that would be short of options.
@@ -51,14 +53,14 @@ def choices(belief: Belief, dimensions: Sequence[int], spare: Sequence[int]) -> 
             yield _multi_select(belief, best_flags(belief, group, () if number else fillers))
 
 
-def binaries(belief: Belief, dimensions: Sequence[int]) -> Iterator[Candidate]:
+def binaries(belief: Belief, dimensions: Sequence[int]) -> Iterator[RatedQuestion]:
     """For each dimension, its most telling yes/no question."""
     for k in dimensions:
         candidates = (_binary(belief, k, option) for option in _halves(belief, k))
         yield max(candidates, key=lambda each: each.question.bits)
 
 
-def correction(belief: Belief, k: int, readings: Sequence[str] = ()) -> Candidate:
+def correction(belief: Belief, k: int, readings: Sequence[str] = ()) -> RatedQuestion:
     """Restate what was said of a dimension, beside these readings and the likeliest others."""
     dimension = belief.domain.dimensions[k]
     if dimension.kind == "flag":
@@ -83,7 +85,7 @@ def correction(belief: Belief, k: int, readings: Sequence[str] = ()) -> Candidat
     return _single(belief, "correction", f'You said "{stated.text}". Which is right?', k, options)
 
 
-def _flag_correction(belief: Belief, k: int) -> Candidate:
+def _flag_correction(belief: Belief, k: int) -> RatedQuestion:
     """A flag is asked again, with others beside it if they tell anything."""
     every = belief.domain.dimensions
     beside = [j for j, each in enumerate(every) if each.kind == "flag" and j not in belief.skipped]
@@ -94,7 +96,7 @@ def _flag_correction(belief: Belief, k: int) -> Candidate:
     question = replace(question, kind="correction", text=text)
     if not question.multi:  # a "No" settles a flag, and is no refusal of every reading
         question = replace(question, expects_denial=True)
-    return Candidate(question, candidate.dimensions, candidate.chances)
+    return RatedQuestion(question, candidate.dimensions, candidate.chances)
 
 
 def _by_range(belief: Belief, k: int) -> bool:
@@ -131,16 +133,20 @@ def _halves(belief: Belief, k: int) -> list[Option]:
     return [dimension.option(value) for value in values[nearest_to_half[:tried]]]
 
 
-def _binary(belief: Belief, k: int, option: Option) -> Candidate:
+def _binary(belief: Belief, k: int, option: Option) -> RatedQuestion:
     dimension = belief.domain.dimensions[k]
     text = dimension.check(option.fact) if option.fact else option.text
     candidate = _single(belief, "binary", text, k, [replace(option, text="Yes", label="")])
     if dimension.kind == "flag" and dimension.item is None and belief.leaves[k].value == NO:
-        return Candidate(replace(candidate.question, expects_denial=True), (k,), candidate.chances)
+        return RatedQuestion(
+            replace(candidate.question, expects_denial=True), (k,), candidate.chances
+        )
     return candidate
 
 
-def _single(belief: Belief, kind: Kind, text: str, k: int, options: Sequence[Option]) -> Candidate:
+def _single(
+    belief: Belief, kind: Kind, text: str, k: int, options: Sequence[Option]
+) -> RatedQuestion:
     """A question on one dimension. Its groups are its answers, and last the unknown cells."""
     size = len(options) + 1
     answers = belief.domain.dimensions[k].answers([each.fact for each in options if each.fact])
@@ -154,10 +160,10 @@ def _single(belief: Belief, kind: Kind, text: str, k: int, options: Sequence[Opt
     last = Option("No") if kind == "binary" else NONE_OF_THESE
     chances = masses[:-1] + masses[-1] * unknown
     question = Question(kind, text, False, (*options, last), bits)
-    return Candidate(question, (k,), tuple(chances[:-1].tolist()))
+    return RatedQuestion(question, (k,), tuple(chances[:-1].tolist()))
 
 
-def _multi_select(belief: Belief, selection: Selection) -> Candidate:
+def _multi_select(belief: Belief, selection: MultiSelect) -> RatedQuestion:
     flags = selection.flags
     dimensions = [belief.domain.dimensions[k] for k in flags]
     if len(flags) == 1:
@@ -178,10 +184,10 @@ def _multi_select(belief: Belief, selection: Selection) -> Candidate:
         expects_denial=_chance_of_denial(selection, values) > _RARE_DENIAL,
     )
     chances = (float(belief.chances[k][value]) for k, value in zip(flags, values, strict=True))
-    return Candidate(question, flags, tuple(chances))
+    return RatedQuestion(question, flags, tuple(chances))
 
 
-def _offered_values(belief: Belief, selection: Selection) -> list[int]:
+def _offered_values(belief: Belief, selection: MultiSelect) -> list[int]:
     """Each flag's yes. If all may well be false, one that has a natural denial is turned round."""
     affirmed = [0] * len(selection.flags)
     variants = [affirmed]
@@ -193,5 +199,5 @@ def _offered_values(belief: Belief, selection: Selection) -> list[int]:
     return min(variants, key=lambda values: _chance_of_denial(selection, values))
 
 
-def _chance_of_denial(selection: Selection, values: Sequence[int]) -> float:
+def _chance_of_denial(selection: MultiSelect, values: Sequence[int]) -> float:
     return float(selection.answers[tuple(1 - value for value in values)])

@@ -18,7 +18,7 @@ _CELL_STATES = 3
 
 
 @dataclass(frozen=True)
-class Selection:
+class MultiSelect:
     """Flags that are asked together. A group is the hypotheses with the same cells in them."""
 
     flags: tuple[int, ...]
@@ -38,13 +38,15 @@ class Selection:
 
 def best_flags(
     belief: Belief, flags: Sequence[int], spare: Sequence[int], first: int | None = None
-) -> Selection:
+) -> MultiSelect:
     """Add, one at a time, the flag that tells most beside those that are in already.
 
     `spare` flags only fill up a selection that would be short of options.
     """
     noise = {k: _noise(belief, k) for k in {*flags, *spare, first} if k is not None}
-    chosen = Selection((), np.zeros(len(belief.weights), np.int32), np.ones(1), np.ones((1, 1)), 0)
+    chosen = MultiSelect(
+        (), np.zeros(len(belief.weights), np.int32), np.ones(1), np.ones((1, 1)), 0
+    )
     if first is not None:
         chosen = _with_flag(belief, chosen, first, noise[first])
     for pool in (flags, spare):
@@ -74,11 +76,11 @@ def _shortlist(belief: Belief, flags: Sequence[int], noise: dict[int, Floats]) -
     return sorted(flags, key=alone, reverse=True)[:_SHORTLIST]
 
 
-def _with_flag(belief: Belief, chosen: Selection, k: int, noise: Floats) -> Selection:
+def _with_flag(belief: Belief, chosen: MultiSelect, k: int, noise: Floats) -> MultiSelect:
     codes = belief.domain.codes[k]
     masses = np.zeros((len(chosen.masses), _CELL_STATES))
     tally_within(codes, belief.weights, chosen.groups, masses)
     groups = chosen.groups * np.int32(_CELL_STATES) + codes
     chances = (chosen.chances[:, None, :, None] * noise[None, :, None, :]).reshape(masses.size, -1)
     bits = belief.bits(groups, masses.ravel(), chances)
-    return Selection((*chosen.flags, k), groups, masses.ravel(), chances, bits)
+    return MultiSelect((*chosen.flags, k), groups, masses.ravel(), chances, bits)

@@ -8,7 +8,7 @@ from msgspec.structs import replace
 
 from zbench.asking.engine import design
 from zbench.asking.engine.belief import DEFAULT_SURE, Belief
-from zbench.asking.engine.design import Candidate
+from zbench.asking.engine.design import RatedQuestion
 from zbench.asking.engine.domain import Domain
 from zbench.asking.engine.records import Exchange, Question, Steps
 from zendo_core.kernels.layout import Flags
@@ -69,7 +69,9 @@ def next_question(outlook: Outlook, belief: Belief, history: Sequence[Exchange])
     )
 
 
-def _candidates(outlook: Outlook, belief: Belief, history: Sequence[Exchange]) -> list[Candidate]:
+def _candidates(
+    outlook: Outlook, belief: Belief, history: Sequence[Exchange]
+) -> list[RatedQuestion]:
     """New questions; or the correction of an answer that is in doubt."""
     rejected = rejections(history)
     doubted, doubt = _most_doubted(outlook, belief, history)
@@ -147,10 +149,10 @@ def _restatable(belief: Belief) -> list[int]:
     return [k for k in answered if belief.corrections[k] < MAX_CORRECTIONS]
 
 
-def _new_questions(belief: Belief, yes_or_no: bool, must_inform: bool) -> list[Candidate]:
+def _new_questions(belief: Belief, yes_or_no: bool, must_inform: bool) -> list[RatedQuestion]:
     """About what is not inferred; failing that, about what is, if it can separate the leaders."""
 
-    def about(dimensions: list[int], spare: list[int]) -> list[Candidate]:
+    def about(dimensions: list[int], spare: list[int]) -> list[RatedQuestion]:
         if yes_or_no:
             return list(design.binaries(belief, dimensions))
         return list(design.choices(belief, dimensions, spare))
@@ -170,19 +172,19 @@ def _new_questions(belief: Belief, yes_or_no: bool, must_inform: bool) -> list[C
     return informative if informative or must_inform else candidates
 
 
-def _most_bits(candidates: Sequence[Candidate]) -> float:
+def _most_bits(candidates: Sequence[RatedQuestion]) -> float:
     return max((each.question.bits for each in candidates), default=0.0)
 
 
 def _choose(
-    belief: Belief, candidates: Sequence[Candidate], unexplained: frozenset[str] | set[str]
-) -> Candidate:
+    belief: Belief, candidates: Sequence[RatedQuestion], unexplained: frozenset[str] | set[str]
+) -> RatedQuestion:
     """The most informative. Near-ties go to context, an unexplained link, the thinnest branch."""
     domain = belief.domain
     most = _most_bits(candidates)
     thickness = {name: belief.resolved(own) for name, own in domain.contexts.items()}
 
-    def preference(candidate: Candidate) -> tuple[float, ...]:
+    def preference(candidate: RatedQuestion) -> tuple[float, ...]:
         own = [domain.dimensions[k] for k in candidate.dimensions]
         marks = [
             (each.is_context, each.context in unexplained, -thickness[each.context]) for each in own
@@ -194,7 +196,7 @@ def _choose(
     )
 
 
-def _steps(belief: Belief, chosen: Candidate, num_candidates: int) -> Steps:
+def _steps(belief: Belief, chosen: RatedQuestion, num_candidates: int) -> Steps:
     domain = belief.domain
     question = chosen.question
     fitting = belief.fitting

@@ -7,7 +7,7 @@ from zbench.analysis.scores.comparison import Comparison, Contrast
 from zbench.analysis.scores.costs import Amount, Cost
 from zbench.analysis.scores.estimates import Figure, counted_tiers
 from zbench.analysis.scores.ranking import is_ranked, leagues
-from zbench.analysis.scores.scoring import Malformed, Score
+from zbench.analysis.scores.scoring import MalformedCounts, Score
 from zbench.formats.outcomes import ONLY_TIER
 from zbench.reports import cells
 from zbench.reports.blocks import Block, Grid, Heading, Note
@@ -191,7 +191,7 @@ def _coverage(score: Score) -> list[Block]:
     return blocks
 
 
-def _malformed(malformed: Malformed) -> list[Block]:
+def _malformed(malformed: MalformedCounts) -> list[Block]:
     kinds = ", ".join(
         f"{kind.replace('_', ' ')} {count}" for kind, count in malformed.kinds.items() if count
     )
