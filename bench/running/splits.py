@@ -53,13 +53,17 @@ def make_item(split: str, rule_class: RuleClass, seed: int) -> Item:
 def _evaluation_split(split: str, key: str, definition: GameDefinition) -> Manifest:
     """Within a tier, families take turns; within a family, first items precede second ones."""
     by_tier: dict[str, list[list[Item]]] = {tier: [] for tier in definition.tiers}
+    first_worlds: dict[str, World] = {}
+
+    def item(rule_class: RuleClass, number: int) -> Item:
+        """A rule that an earlier world has too is another game, with another id."""
+        text, world = rule_class.text, _world_of(rule_class)
+        name = text if first_worlds.setdefault(text, world) is world else f"{world.name} {text}"
+        return make_item(split, rule_class, derive_seed(key, name, number))
+
     for classes in filter(None, split_classes(definition)[split].values()):
         by_tier[str(classes[0].tier)].append(
-            [
-                make_item(split, rule_class, derive_seed(key, rule_class.text, number))
-                for number in range(ITEMS_A_CLASS)
-                for rule_class in classes
-            ]
+            [item(rule_class, number) for number in range(ITEMS_A_CLASS) for rule_class in classes]
         )
     if not any(by_tier.values()):
         raise ZendoError(f"the game {definition.name} has no class in its {split} split")

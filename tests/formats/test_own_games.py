@@ -188,6 +188,25 @@ def test_costs_and_tiers_follow_the_file(cli, player):
     assert zbench.score(arm).malformed.count == 0
 
 
+def test_one_rule_in_two_worlds_gives_two_games(cli):
+    rules = [f"(exists x (= (kind x) {kind}))" for kind in ("APPLE", "PEAR")]
+    families = "".join(
+        f'[[families]]\nname = "{tier}s"\ntier = "{tier}"\nrule = {json.dumps(rules)}\ndev = 1\n'
+        for tier in ("few", "many")
+    )
+    Path("twice.toml").write_text(
+        'version = 1\nname = "twice"\nattributes = { kind = ["APPLE", "PEAR", "PLUM"] }\n'
+        "worlds.bowl = { max_pieces = 2, ordered = false }\n"
+        "worlds.crate = { max_pieces = 3, ordered = false }\n"
+        f'tiers = {{ few = {{ world = "bowl" }}, many = {{ world = "crate" }} }}\n{families}'
+    )
+    items = zbench.manifest(game="twice.toml").items
+    assert len({item.rule for item in items}) == 1
+    assert len({item.task_id for item in items}) == 4
+    cli("run", "--player", "greedy", "--game", "twice.toml", "--out", "twice.jsonl")
+    assert zbench.score(zbench.load("twice.jsonl", verify=True)).scored == 4
+
+
 def test_arms_of_two_games_are_not_paired_or_pooled(cli):
     for name, budget in (("a", 41), ("b", 43)):
         write_game(GAME.replace("41", str(budget)))
