@@ -173,11 +173,14 @@ class HypothesisSpace(ABC):
         index = self.index_of(rule)
         return None if index is None else self[index]
 
-    def checked_bits(self, space: Bits) -> Bits:
-        """A bit set, laid out as kernels need it, if all its members are classes of this space."""
+    def checked_bits(self, space: Bits, *, form_only: bool = False) -> Bits:
+        """A bit set, laid out as kernels need it, if all its members are classes of this space.
+
+        A caller that looks up no member may have only the set's form checked, which is far quicker.
+        """
         bits = np.ascontiguousarray(space)
         has_our_form = bits.dtype == np.uint64 and bits.shape == self._everything.shape
-        if not has_our_form or np.count_nonzero(bits & ~self._everything):
+        if not has_our_form or (not form_only and np.count_nonzero(bits & ~self._everything)):
             raise ZendoError(f"these bits are not a set of the classes of {self!r}")
         return bits
 

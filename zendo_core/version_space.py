@@ -74,7 +74,10 @@ class VersionSpace:
 
     def observe(self, scene: Scene, label: bool) -> VersionSpace:
         """A new version space, of the alive classes that give the scene this label."""
-        return VersionSpace(self.catalog, [(scene, label)], among=self._bits)
+        after = object.__new__(VersionSpace)  # our own bits need neither a check nor a copy
+        after._catalog = self._catalog
+        after._bits = self._catalog.fitting(self._bits, [(scene, label)])
+        return after
 
     @cached_property
     def alive(self) -> int:

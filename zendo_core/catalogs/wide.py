@@ -126,7 +126,8 @@ class WideCatalog(HypothesisSpace):
 
     def agreeing(self, space: Bits, scene: Scene, label: bool) -> Bits:
         row = self.base.row(scene)
-        return pairs.narrow_pairs(self.checked_bits(space), row, checked_label(label))
+        bits = self.checked_bits(space, form_only=True)
+        return pairs.narrow_pairs(bits, row, checked_label(label))
 
     def summaries(self, histories: Histories, threads: int | None = None) -> Floats:
         scenes, labels, offsets = histories

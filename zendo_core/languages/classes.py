@@ -36,16 +36,17 @@ class Classes:
         weights: What one class of each size weighs.
     """
 
-    def __init__(self, world: World, nodes: Nodes, counts: Ints) -> None:
+    def __init__(self, world: World, nodes: Nodes, counts: Ints, pool: Bytes) -> None:
         self.world = world
         self.nodes = nodes
         self.counts = counts
         self.starts = offsets_of(counts)
         self.weights = 1 / np.maximum(self.starts[1:], 1)
+        self._pool_scenes = pool
 
     @cached_property
     def pool(self) -> Pool:
-        return Pool(self.world)
+        return Pool(self.world, self._pool_scenes)
 
     @property
     def sizes(self) -> list[int]:

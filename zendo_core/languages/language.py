@@ -57,7 +57,7 @@ class Language(HypothesisSpace):
     """
 
     def __init__(self, world: World, arrays: Arrays) -> None:
-        self._classes = Classes(world, arrays["nodes"], arrays["counts"])
+        self._classes = Classes(world, arrays["nodes"], arrays["counts"], arrays["pool"])
         self._by_key: Bits = arrays["by_key"]
         self.depth = len(arrays["counts"]) - 1
         super().__init__(world, bit_set_of(np.ones(len(self), bool)))

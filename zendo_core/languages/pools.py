@@ -39,9 +39,12 @@ _NO_SALTS = np.empty(0, np.uint64)
 class Pool:
     """Every scene of a small world, or a fixed sample of a large one; smallest first."""
 
-    def __init__(self, world: World) -> None:
+    def __init__(self, world: World, scenes: Bytes | None = None) -> None:
+        """`scenes` are those of an earlier pool of this world, which spares drawing them."""
+        if scenes is None:
+            scenes = all_scenes(world) if world.is_small else _sample(world)
         self.world = world
-        self.scenes = all_scenes(world) if world.is_small else _sample(world)
+        self.scenes = scenes
         self.stage = stage_of(self.scenes, world)
         units = world.max_pieces**MAX_BINDERS
         self._salts = empty_bit_sets(1, units * self.stage.words)[0]

@@ -62,7 +62,7 @@ def search(
     scope = _Scope()
     for binders in range(min(MAX_BINDERS, depth - 1), -1, -1):
         scope = state.search_scope(binders, depth - binders, scope, report)
-    return state.arrays(scope)
+    return state.arrays(scope) | {"pool": pool.scenes}
 
 
 class _Search:
