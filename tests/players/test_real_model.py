@@ -18,12 +18,13 @@ from zbench.players.mlx.models import LanguageModel
 pytestmark = pytest.mark.models
 MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"
 REVISION = "12fd25f77366fa6b3b4b768ec3050bf629380bac"
+PINNED = ["--model", MODEL, "--revision", REVISION]
 SHORT = ["--tiers", "T1,T5", "--first", 1, "--out", "a.jsonl"]
 
 
 @pytest.mark.parametrize(("presentation", "tier"), [("stateless", "T1"), ("chat", "T5")])
 def test_a_game_through_mlx_has_no_malformed_reply(cli, presentation, tier):
-    player = "--player", "mlx", "--model", MODEL, "--revision", REVISION
+    player = "--player", "mlx", *PINNED
     one_experiment = "--force", 1, "--max-experiments", 1
     one_game = "--tiers", tier, "--first", 1, "--out", "a.jsonl"
     cli("run", *player, "--presentation", presentation, *one_experiment, *one_game)
@@ -54,7 +55,7 @@ def mlx_server(folder):
 def test_a_game_through_a_real_mlx_server(cli, tmp_path):
     folder = tmp_path / "smol"
     convert(
-        str(LanguageModel(MODEL).folder),
+        str(LanguageModel(MODEL, revision=REVISION).folder),
         str(folder),
         dtype="float32" if mx.default_device() == mx.cpu else None,
     )
@@ -71,71 +72,20 @@ def test_a_game_through_a_real_mlx_server(cli, tmp_path):
 
 def test_lora_steps_and_a_game_with_the_adapter(cli, tmp_path):
     cli("train-sample", "--n", 1, "--tiers", "T1", "--out", "items.json")
-    cli(
-        "run",
-        "--player",
-        "entropy",
-        "--manifest",
-        "items.json",
-        "--max-experiments",
-        0,
-        "--out",
-        "t.jsonl",
-    )
+    one_guess = "--manifest", "items.json", "--max-experiments", 0
+    cli("run", "--player", "entropy", *one_guess, "--out", "t.jsonl")
     cli("sft-export", "t.jsonl", "--no-reasoning", "--out", "sft.jsonl")
-    cli(
-        "train",
-        "sft",
-        "--data",
-        "sft.jsonl",
-        "--model",
-        MODEL,
-        "--steps",
-        3,
-        "--batch",
-        1,
-        "--layers",
-        4,
-        "--learning-rate",
-        0.01,
-        "--out",
-        "lora",
-    )
-    assert all(
-        line["gradient_norm"] > 0 for line in read_lines(tmp_path / "lora" / "metrics.jsonl")
-    )
-    cli(
-        "run",
-        "--player",
-        "mlx",
-        "--model",
-        MODEL,
-        "--adapter",
-        "lora",
-        "--max-experiments",
-        0,
-        *SHORT,
-        "--manifest",
-        "items.json",
-    )
+    briefly = "--steps", 3, "--batch", 1, "--layers", 4, "--learning-rate", 0.01
+    cli("train", "sft", "--data", "sft.jsonl", *PINNED, *briefly, "--out", "lora")
+    metrics = read_lines(tmp_path / "lora" / "metrics.jsonl")
+    assert all(line["gradient_norm"] > 0 for line in metrics)
+    cli("run", "--player", "mlx", *PINNED, "--adapter", "lora", *one_guess, *SHORT)
     assert cli.json("score", "a.jsonl", "--verify")["settings"]["adapter"]
 
 
 def test_an_open_dialogue_completes(cli):
-    result = cli(
-        "ask",
-        "--open",
-        "a pet",
-        "--model",
-        MODEL,
-        "--max-questions",
-        2,
-        "--jsonl",
-        input='{"choose":[0]}\n' * 2,
-    )
-    lines = list(map(json.loads, result.stdout.splitlines()))
-    assert (lines[0]["type"], lines[-1]["type"], len(lines[-1]["targets"]) > 0) == (
-        "question",
-        "result",
-        True,
-    )
+    command = "ask", "--open", "a pet", *PINNED, "--max-questions", 2, "--jsonl"
+    result = cli(*command, input='{"choose":[0]}\n' * 2)
+    first, *_, last = map(json.loads, result.stdout.splitlines())
+    assert (first["type"], last["type"]) == ("question", "result")
+    assert last["targets"]

@@ -44,7 +44,7 @@ def test_a_last_line_torn_anywhere_is_a_warning(cli, tmp_path):
     )
     for cut in range(1, len(last)):
         (tmp_path / "a.jsonl").write_text(f"{first}\n{last[:cut]}")
-        result = cli("diagnose", "a.jsonl", "--json", "-")
+        result = cli("diagnose", "a.jsonl", "--prior", "catalog", "--no-causes", "--json", "-")
         assert "a.jsonl:2: the last line is cut short" in result.stderr
         assert list(json.loads(result.stdout)["games"]) == ["a"]
 
