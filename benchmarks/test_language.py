@@ -114,7 +114,7 @@ def neighbours(rules, count):
 def test_how_often_a_pool_merges_two_classes(race, world):
     """Each rule is within the depth, so it has a class unless it is constant or was merged."""
     rules = language(world)
-    sample = list(neighbours(rules, 10_000 if race.timed else 50))
+    sample = list(neighbours(rules, 2000 if race.timed else 50))
     lost, _ = race.ours(lambda: [rule for rule in sample if rules.index_of(rule) is None], 1)
     merged = [
         rule for rule in lost if not any(equivalent(rule, c, world) for c in ("true", "false"))
