@@ -116,6 +116,30 @@ class Race:
         if self.timed:
             TABLES.setdefault(table, []).append(cells)
 
+    def resource(self, job, seconds, megabytes, most_seconds=None, most_megabytes=None):
+        """Add a row to the table of times and peak memory."""
+        limits = [
+            (most, unit, value)
+            for most, unit, value in (
+                (most_seconds, "s", seconds),
+                (most_megabytes, "MB", megabytes),
+            )
+            if most
+        ]
+        verdict = "met" if all(value < most for most, _, value in limits) else "**missed**"
+        target = (
+            ", ".join([*(f"{most:,} {unit}" for most, unit, _ in limits), verdict])
+            if limits
+            else "-"
+        )
+        self.row(
+            "resources",
+            job=job,
+            time=self.duration(seconds),
+            memory=f"{megabytes} MB" if megabytes else "-",
+            target=target,
+        )
+
     def versus(self, job, ours, peer_name, peer, target=None):
         """Add a row to the table of peers. The target is for the peer's time over ours."""
         verdict = "-"

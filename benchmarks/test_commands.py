@@ -92,25 +92,6 @@ def test_460_games_against_the_floor(race, greedy, tmp_path, job, floors):
     )
 
 
-def resource_row(race, job, seconds, megabytes, most_seconds=None, most_megabytes=None):
-    limits = [
-        (most, unit, value)
-        for most, unit, value in ((most_seconds, "s", seconds), (most_megabytes, "MB", megabytes))
-        if most
-    ]
-    verdict = "met" if all(value < most for most, _, value in limits) else "**missed**"
-    target = (
-        ", ".join([*(f"{most:,} {unit}" for most, unit, _ in limits), verdict]) if limits else "-"
-    )
-    race.row(
-        "resources",
-        job=job,
-        time=race.duration(seconds),
-        memory=f"{megabytes} MB" if megabytes else "-",
-        target=target,
-    )
-
-
 def test_diagnose_long_reasoning(race, greedy, tmp_path):
     line = 'Scene 3 is "true", so the rule may be (exists x0 (= (color x0) RED)) → or not.\n\n'
     thought = line * (1250 if race.timed else 10)
@@ -127,7 +108,7 @@ def test_diagnose_long_reasoning(race, greedy, tmp_path):
     )
     job = f"`diagnose --prior catalog` of a {path.stat().st_size / 1e6:.0f} MB run"
     race.versus(job, ours, "`json.loads` of each line", peer, 1)
-    resource_row(race, job, ours, peak_megabytes(*command), most_megabytes=500)
+    race.resource(job, ours, peak_megabytes(*command), most_megabytes=500)
     path.unlink()
 
 
@@ -136,8 +117,7 @@ def test_the_slowest_rules(race, world):
     rules = workloads.hardest_pair()
     assert [Rule.parse(rule).nodes for rule in rules] == [96, 96]
     megabytes, seconds = race.ours(lambda: peak_megabytes("equiv", "--tier", world, *rules), 1)
-    resource_row(
-        race,
+    race.resource(
         f"`equiv` of the slowest rules we could build, {world} world",
         seconds,
         megabytes,
@@ -151,8 +131,7 @@ def test_the_wide_commands(race, greedy, job):
     args = job.split() + [greedy] * job.startswith("diagnose")
     megabytes, seconds = race.ours(lambda: peak_megabytes(*args), 1)
     assert megabytes < 1500
-    resource_row(
-        race,
+    race.resource(
         f"`{job}`" + ", 460 games" * job.startswith("diagnose"),
         seconds,
         megabytes,
@@ -171,11 +150,9 @@ def language_in(folder, *args):
 def test_the_three_languages(race, tmp_path):
     megabytes, seconds = race.ours(lambda: language_in(tmp_path), 1)
     assert len(list(tmp_path.glob("languages-*/*"))) == 3
-    resource_row(
-        race, "`catalog --language`: all three worlds to 7 nodes", seconds, megabytes, 90, 2000
-    )
+    race.resource("`catalog --language`: all three worlds to 7 nodes", seconds, megabytes, 90, 2000)
     loading = float(python("-c", LOAD, ZBENCH_CACHE_DIR=str(tmp_path)).stdout)
-    resource_row(race, "loading those three from the cache", loading, None, 0.2)
+    race.resource("loading those three from the cache", loading, None, 0.2)
 
 
 def test_the_basic_language_to_8_nodes(race, tmp_path):
@@ -186,7 +163,7 @@ def test_the_basic_language_to_8_nodes(race, tmp_path):
     count = f"import zendo_core; print(len(zendo_core.language('basic', {nodes})))"
     classes = int(python("-c", count, ZBENCH_CACHE_DIR=str(tmp_path)).stdout)
     job = f"the basic world to 8 nodes: {classes:,} classes"
-    resource_row(race, job, seconds, megabytes, 300, 4000)
+    race.resource(job, seconds, megabytes, 300, 4000)
     shutil.rmtree(tmp_path)
 
 
@@ -198,14 +175,14 @@ def test_occam_plays_dev(race, tmp_path):
         lambda: peak_megabytes("run", "--player", "occam", "--out", path), 1
     )
     assert zbench.score(zbench.load(path)).scored == 460
-    resource_row(race, "`run --player occam`, 460 games", seconds, megabytes, 15)
+    race.resource("`run --player occam`, 460 games", seconds, megabytes, 15)
 
 
 def test_diagnose_grows_linearly(race, tmp_path):
     games = 4600 if race.timed else 30
     zbench.run("greedy", tmp_path / "many.jsonl", manifest=sample(games, seed=3))
     megabytes, seconds = race.ours(lambda: peak_megabytes("diagnose", tmp_path / "many.jsonl"), 1)
-    resource_row(race, f"`diagnose`, {games:,} distinct games", seconds, megabytes, None, 1000)
+    race.resource(f"`diagnose`, {games:,} distinct games", seconds, megabytes, None, 1000)
 
 
 def test_the_report(race, greedy, tmp_path):
@@ -219,7 +196,7 @@ def test_the_report(race, greedy, tmp_path):
     )
     assert page.stat().st_size < 15e6
     job = f"`report` of five arms of 460 games, a page of {page.stat().st_size / 1e6:.1f} MB"
-    resource_row(race, job, seconds, megabytes)
+    race.resource(job, seconds, megabytes)
 
 
 def test_the_first_ever_demo(race, tmp_path):
@@ -230,4 +207,4 @@ def test_the_first_ever_demo(race, tmp_path):
     )
     assert "Compiling kernels" in result.stderr
     job = "`demo` with an empty cache, compiling and the languages included"
-    resource_row(race, job, race.benchmark.stats["median"], None, 150)
+    race.resource(job, race.benchmark.stats["median"], None, 150)

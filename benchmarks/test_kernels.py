@@ -304,10 +304,5 @@ def test_a_new_game_is_ready(race, tmp_path, monkeypatch):
     classes, seconds = race.ours(make_ready, rounds=1)
     assert classes > 2000
     assert len(list(tmp_path.glob("*.arrays"))) == 3
-    race.row(
-        "resources",
-        job=f"building the catalogs of a new game, {classes:,} classes in three worlds",
-        time=race.duration(seconds),
-        memory="-",
-        target=f"5 s, {'met' if seconds <= 5 else '**missed**'}",
-    )
+    job = f"building the catalogs of a new game, {classes:,} classes in three worlds"
+    race.resource(job, seconds, None, 5)

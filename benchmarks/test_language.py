@@ -49,13 +49,8 @@ def test_the_search(race):
 def test_the_search_to_7_nodes(race):
     arrays, seconds = race.ours(basic_arrays, 1)
     assert list(arrays["counts"][2:5]) == [64, 262, 1674]
-    race.row(
-        "resources",
-        job=f"the basic world to 7 nodes, on one thread: {len(arrays['by_key']):,} classes",
-        time=race.duration(seconds),
-        memory="-",
-        target=f"20 s, {'met' if seconds < 20 else '**missed**'}",
-    )
+    job = f"the basic world to 7 nodes, on one thread: {len(arrays['by_key']):,} classes"
+    race.resource(job, seconds, None, 20)
 
 
 def test_what_each_step_leaves(race, games):
