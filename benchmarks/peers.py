@@ -139,39 +139,3 @@ def truth_table(forms, planes):
             case "=", (_, _, body), count:
                 np.bitwise_xor(at_least(body, int(count)), at_least(body, int(count) + 1), out=row)
     return table
-
-
-def count_wide_classes(table, everything):
-    """zbench's own method: hash each `and` linearly, derive the `or`s, confirm every match."""
-    size = len(table)
-    keys = np.random.default_rng(0).integers(0, 2**64, table.shape[1], np.uint64) | np.uint64(1)
-    hashes, scratch = np.zeros((size, size), np.uint64), np.empty((48, table.shape[1]), np.uint64)
-    for tile in range(0, size, len(scratch)):
-        rows = table[tile : tile + len(scratch)]
-        for j in range(tile, size):
-            hashes[tile : tile + len(rows), j] = np.einsum(
-                "ij,j->i", np.bitwise_and(rows, table[j], out=scratch[: len(rows)]), keys
-            )
-    own = hashes.diagonal().copy()
-    hashes = np.where(np.tri(size, k=-1, dtype=bool), own[:, None] + own - hashes.T, hashes).ravel()
-
-    def labels(candidates):
-        i, j = np.divmod(candidates, size)
-        return table[i] & table[j] if i[0] <= j[0] else table[i] | table[j]
-
-    pending, classes = np.argsort(hashes), 0
-    while len(pending):
-        is_first = np.r_[True, hashes[pending[1:]] != hashes[pending[:-1]]]
-        classes += int(is_first.sum())
-        twins = pending[is_first][np.cumsum(is_first) - 1][~is_first]
-        pending = pending[~is_first]
-        differs = np.zeros(len(pending), bool)
-        kinds = 2 * (pending // size > pending % size) + (twins // size > twins % size)
-        for kind in range(4):
-            alike = np.flatnonzero(kinds == kind)
-            for start in range(0, len(alike), 12):
-                batch = alike[start : start + 12]
-                differs[batch] = (labels(pending[batch]) != labels(twins[batch])).any(axis=1)
-        pending = pending[differs]
-    constants = [np.uint64(0), np.einsum("j,j", everything, keys)]
-    return classes - sum(constant in hashes for constant in constants)

@@ -126,19 +126,6 @@ def test_the_slowest_rules(race, world):
     )
 
 
-@pytest.mark.parametrize("job", ["catalog --wide", "diagnose --prior wide"])
-def test_the_wide_commands(race, greedy, job):
-    args = job.split() + [greedy] * job.startswith("diagnose")
-    megabytes, seconds = race.ours(lambda: peak_megabytes(*args), 1)
-    assert megabytes < 1500
-    race.resource(
-        f"`{job}`" + ", 460 games" * job.startswith("diagnose"),
-        seconds,
-        megabytes,
-        most_megabytes=1500,
-    )
-
-
 def language_in(folder, *args):
     """The peak memory of a first search. Only the kernels are in its cache."""
     kernels = cache.folder_for("kernels")

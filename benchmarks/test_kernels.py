@@ -14,15 +14,13 @@ from zendo_core import (
     Rule,
     VersionSpace,
     VersionSpaces,
-    WideCatalog,
     cache,
     catalog,
     equivalent,
-    random_scenes,
-    wide_catalog,
 )
-from zendo_core.circuits import bit_set_of, members, unpack
+from zendo_core.circuits import members, unpack
 from zendo_core.histories import Histories
+from zendo_core.hypotheses import Shown
 from zendo_core.scene_arrays import planes_of
 
 BASIC = catalog("basic")
@@ -62,11 +60,18 @@ def limit_row(race, kernel, rate, plain_rate, gain=None):
     )
 
 
+def after_pool_scenes(numbers, labels, threads=None):
+    """The spaces of games whose scenes are given as rows of places in the pool."""
+    offsets = np.arange(len(numbers) + 1) * numbers.shape[1]
+    shown = Shown(BASIC.pool_rows, numbers.ravel(), labels.ravel(), offsets)
+    return VersionSpaces._of_step(BASIC, *BASIC.narrow(shown, threads=threads))
+
+
 @pytest.mark.parametrize("form", ["an array", "a list"])
 def test_version_spaces_step_by_step(race, signed_rows, places, form):
     """The training environment makes this call at each step, with a list."""
     numbers, labels, hidden = workloads.histories(1024, 18)
-    seeded = VersionSpaces.of_pool_scenes(BASIC, numbers[:, :2], labels[:, :2])
+    seeded = after_pool_scenes(numbers[:, :2], labels[:, :2])
     turns = np.ascontiguousarray(numbers[:, 2:].T)
     pool, bits = list(places), seeded.bits[:, :ROW_WORDS].copy()
     lists = [[pool[number] for number in turn] for turn in turns]
@@ -94,10 +99,10 @@ def test_version_spaces_of_whole_histories(race, signed_rows):
     in_cache = scenes % 256
     stream, words = plain_and(signed_rows[1].nbytes)
     (spaces, ours), ((alive, p_ideal), peer), (_, two), (_, near), (_, limit) = race.in_turns(
-        lambda: VersionSpaces.of_pool_scenes(BASIC, scenes, labels, threads=1),
+        lambda: after_pool_scenes(scenes, labels, threads=1),
         lambda: peers.version_spaces(signed_rows, BASIC.weights, scenes, labels),
-        lambda: VersionSpaces.of_pool_scenes(BASIC, scenes, labels, threads=2),
-        lambda: VersionSpaces.of_pool_scenes(BASIC, in_cache, labels, threads=1),
+        lambda: after_pool_scenes(scenes, labels, threads=2),
+        lambda: after_pool_scenes(in_cache, labels, threads=1),
         stream,
         rounds=5,
     )
@@ -157,7 +162,7 @@ def test_best_experiment(race):
 
 def test_greedy_game(race):
     scenes, labels, hidden = workloads.histories(16, 2)
-    seeded = VersionSpaces.of_pool_scenes(BASIC, scenes, labels)
+    seeded = after_pool_scenes(scenes, labels)
     shared = BASIC.pool_table, len(BASIC.pool), BASIC.weights
     starts = list(zip(map(members, seeded.bits), hidden, strict=True))
 
@@ -255,40 +260,6 @@ def test_equivalence_of_the_hardest_pair(race, world):
         zbench=race.duration(ours),
         Z3=race.duration(peer) if expected else f"no answer in {race.duration(peer)}",
     )
-
-
-def test_wide_catalog(race):
-    assert len(wide_catalog()) == 2_211_091  # also the warm-up, as the peer allows only one round
-    table, everything = BASIC.pool_table, bit_set_of(np.ones(len(BASIC.pool), bool))
-    stream, words = plain_and(table.nbytes)
-    (wide, ours), (count, peer), (_, two), (_, limit) = race.in_turns(
-        lambda: WideCatalog(BASIC, threads=1),
-        lambda: peers.count_wide_classes(table, everything),
-        lambda: WideCatalog(BASIC, threads=2),
-        stream,
-        rounds=1,
-    )
-    assert len(wide) == count
-    race.versus("the wide catalog", ours, "packed NumPy", peer, 10)
-    rows = len(BASIC) ** 2 + 4 * (wide.num_candidates - count)
-    limit_row(race, "wide catalog", rows * table.shape[1] / ours, words / limit, ours / two)
-
-
-def test_wide_update(race):
-    space, bits = VersionSpace(wide_catalog()), wide_catalog().everything
-    scenes = iter(random_scenes("basic", 5200))
-    stream, words = plain_and(2 * bits.nbytes)
-    (_, ours), (_, peer), (_, limit) = race.in_turns(
-        lambda: [space.observe(next(scenes), True) is None for _ in range(100)],
-        lambda: [bits.copy() is None for _ in range(100)],
-        stream,
-        rounds=25,
-    )
-    scene = next(scenes)
-    assert space.observe(scene, True).alive + space.observe(scene, False).alive == space.alive
-    job = "one scene's update of the wide version space"
-    race.versus(job, ours / 100, "copying its bytes", peer / 100, 0.5)
-    limit_row(race, "wide update", 200 * len(bits) / ours, words / limit)
 
 
 def test_a_new_game_is_ready(race, tmp_path, monkeypatch):

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 import zendo_core as zendo
-from zendo_core.kernels import bits, labelling, pairs, posterior, scanning, splitting
+from zendo_core.kernels import bits, labelling, posterior, scanning, splitting
 
 # Packed-integer AND and OR. Scalar code uses the floating-point forms, and XOR to clear a register.
 VECTOR_LOGIC = re.compile(
@@ -15,7 +15,6 @@ VECTOR_LOGIC = re.compile(
 )
 KERNELS = [
     labelling.fill_table, bits.transpose, scanning.scan, posterior.narrow, splitting.evenest_split,
-    pairs.hash_ands, pairs.confirm, pairs.narrow_pairs,
 ]  # fmt: skip
 
 
@@ -25,7 +24,6 @@ def _every_kernel_has_run():
     history = [(scene, True) for scene in zendo.random_scenes("basic", 1)]
     zendo.VersionSpace(few).best_experiment()
     zendo.VersionSpaces.of(few, [history])
-    zendo.VersionSpace(zendo.WideCatalog(few), history)
 
 
 def is_vectorised(function, signature):

@@ -1,8 +1,7 @@
-"""What version 0.1.0 offered still works, and every public value survives a worker pool."""
+"""Every public value survives a worker pool."""
 
 import copy
 import inspect
-import json
 import multiprocessing
 import pickle
 import pkgutil
@@ -12,17 +11,13 @@ import pytest
 
 import zbench
 import zendo_core as zendo
-from support import DATA, surface
+from support import surface
 from support.api import PUBLIC
 from support.tour import tour
 from zbench import players, stats, training
 
-RELEASED = json.loads((DATA / "surface-0.1.0.json").read_text())
 CONNECTED = {"Backend", "MlxBackend", "ServerBackend"}
 """A protocol, and what holds a model or connections: these are no values."""
-SAME_DEFAULTS = {("thinking_tokens", "None"), ("prior", "'language'")}
-"""None stands for the released number wherever a model can think. The language's figures come
-beside the catalog's."""
 
 
 @pytest.fixture(scope="module")
@@ -35,88 +30,8 @@ def values(folder):
     return tour(folder)
 
 
-def breaks(old, new):
-    """How a signature refuses, or reads otherwise, a call that the old one took."""
-    positions = {name: position for position, (name, *_) in enumerate(new)}
-    for position, (name, kind, *default) in enumerate(old):
-        if name not in positions:
-            yield f"{name} is gone"
-            continue
-        _, new_kind, *new_default = new[positions[name]]
-        if kind != "KEYWORD_ONLY" and (positions[name], new_kind) != (position, kind):
-            yield f"{name} has moved"
-        if default and default != new_default and (name, *new_default) not in SAME_DEFAULTS:
-            yield f"the default of {name} was {default}, and is {new_default}"
-    known = {name for name, *_ in old}
-    for name, kind, *default in new:
-        if name not in known and not default and not kind.startswith("VAR"):
-            yield f"{name} is new and required"
-
-
-def reached(value, steps):
-    """All values at the end of a path, in which * is any element."""
-    if not steps:
-        return [] if value is None else [value]
-    step, *rest = steps
-    following = surface.members(value) if step == "*" else [getattr(value, step)]
-    return [end for each in following if each is not None for end in reached(each, rest)]
-
-
-def test_the_check_of_signatures_notices_each_kind_of_break():
-    old = surface.signature(lambda a, b=1, *, c=2: None)
-    assert not list(breaks(old, surface.signature(lambda a, b=1, c=2, *, d=3: None)))
-    for new in (
-        lambda a, b=1: None,
-        lambda a, c=2, b=1: None,
-        lambda a, *, b=1, c=2: None,
-        lambda a, b=5, *, c=2: None,
-        lambda a, b=1, *, c=2, d: None,
-    ):
-        assert list(breaks(old, surface.signature(new)))
-
-
-@pytest.mark.parametrize("name", RELEASED["signatures"])
-def test_a_released_name_takes_the_same_calls(name):
-    assert name in PUBLIC
-    today = surface.signature(pkgutil.resolve_name(name))
-    assert not list(breaks(RELEASED["signatures"][name], today))
-
-
-@pytest.mark.parametrize("path", RELEASED["attributes"])
-def test_a_released_value_keeps_its_attributes_and_methods(values, path):
-    first, *steps = path.split(".")
-    value = reached(values[first], steps)[0]
-    released = RELEASED["attributes"][path]
-    assert not [name for name in released if not hasattr(value, name)]
-    for name, old in released.items():
-        if old is not None:
-            assert not list(breaks(old, surface.signature(getattr(value, name)))), name
-
-
-@pytest.mark.parametrize("command", RELEASED["commands"])
-def test_a_released_command_keeps_its_flags(command):
-    today = surface.commands()[command]
-    released = RELEASED["commands"][command]
-    for flag, old in released.items():
-        new = today[flag]
-        assert new["is_switch"] == old["is_switch"], flag
-        assert new["is_required"] <= old["is_required"], flag
-        assert old["default"] in (None, new["default"]) or flag == "--prior", flag
-        assert not new["choices"] or set() < set(old["choices"]) <= set(new["choices"]), flag
-    assert not [flag for flag in today if flag not in released and today[flag]["is_required"]]
-
-
-@pytest.mark.parametrize("name", RELEASED["json"])
-def test_released_json_keeps_its_keys(values, folder, monkeypatch, name):
-    monkeypatch.chdir(folder)
-    assert (
-        set(RELEASED["json"][name]) - set(surface.json_keys(surface.JSON_COMMANDS[name])) == set()
-    )
-
-
 @pytest.fixture(scope="module")
 def all_values(values, folder):
-    """With the kinds that came after version 0.1.0."""
     a, b = zbench.load(folder / "a.jsonl", folder / "b.jsonl")
     conversation = zbench.Conversation(zbench.manifest(game="cards").items[0], "chat")
     conversation.reply("I wonder.")

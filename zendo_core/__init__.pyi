@@ -1,8 +1,6 @@
 from .batches import VersionSpaces as VersionSpaces
 from .catalogs.catalog import Catalog as Catalog
 from .catalogs.catalog import catalog as catalog
-from .catalogs.wide import WideCatalog as WideCatalog
-from .catalogs.wide import wide_catalog as wide_catalog
 from .circuits import label as label
 from .circuits import random_scenes as random_scenes
 from .definitions import GameDefinition as GameDefinition

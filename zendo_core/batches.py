@@ -9,11 +9,10 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import ArrayLike
 
-from zendo_core.catalogs.catalog import Catalog
 from zendo_core.checks import checked_indexes, checked_labels, whole_number
 from zendo_core.errors import ZendoError
 from zendo_core.histories import Evidence, Histories
-from zendo_core.hypotheses import HypothesisSpace, Shown
+from zendo_core.hypotheses import HypothesisSpace
 from zendo_core.kernels.layout import NO_PIECE, SCENE_BYTES, Bits, Bytes, Flags, Floats, Ints
 from zendo_core.kernels.posterior import ALIVE, TOP, TOTAL
 from zendo_core.scene_arrays import checked_scene_array
@@ -26,7 +25,7 @@ NewScenes = Sequence[Scene | None] | Bytes
 
 @dataclass(frozen=True, eq=False)
 class VersionSpaces:
-    """One version space for each of many games in one catalog, not a wide one. It never changes.
+    """One version space for each of many games in one catalog. It never changes.
 
     Make it with `start` or `of`, and step it with `experiment` or `observe`. Index it for one
     game's `VersionSpace`. `threads` says how many share a call's work; None is one a core.
@@ -64,22 +63,6 @@ class VersionSpaces:
         """What each game's list of scenes with labels leaves alive."""
         steps = Histories.of(histories, catalog.world)
         return cls._of_step(catalog, *catalog.narrow(steps, threads=threads))
-
-    @classmethod
-    def of_pool_scenes(
-        cls, catalog: Catalog, scenes: ArrayLike, labels: ArrayLike, threads: int | None = None
-    ) -> VersionSpaces:
-        """As `of`, for arrays with a row for each game: places in `catalog.pool`, and labels."""
-        if not isinstance(catalog, Catalog):
-            raise ZendoError('only a Catalog has a pool, such as catalog("basic")')
-        numbers = checked_indexes(scenes, len(catalog.pool), "the pool's scenes")
-        flags = checked_labels(labels)
-        if numbers.ndim != 2 or numbers.shape != flags.shape:
-            raise ZendoError("scenes and labels must be two-dimensional, and of one shape")
-        count, length = numbers.shape
-        offsets = np.arange(count + 1) * length
-        shown = Shown(catalog.pool_rows, numbers.ravel(), flags.ravel(), offsets)
-        return cls._of_step(catalog, *catalog.narrow(shown, threads=threads))
 
     def experiment(
         self, scenes: NewScenes, hidden: ArrayLike, threads: int | None = 1

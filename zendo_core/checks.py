@@ -49,15 +49,6 @@ def checked_indexes(indexes: ArrayLike, count: int, what: str) -> Ints:
     return numbers.reshape(array.shape)
 
 
-def checked_offsets(offsets: ArrayLike, total: int) -> Ints:
-    """Where each of some runs starts, and then `total`, where the last one stops."""
-    numbers = checked_indexes(offsets, total + 1, "the offsets")
-    is_list = numbers.ndim == 1 and len(numbers) > 0
-    if not is_list or numbers[0] != 0 or numbers[-1] != total or (np.diff(numbers) < 0).any():
-        raise ZendoError(f"the offsets must rise from 0 to {total}")
-    return numbers
-
-
 def whole_number(value: SupportsIndex, what: str, least: int | None = None) -> int:
     """A Python integer, for one of Python's or NumPy's."""
     try:

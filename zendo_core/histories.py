@@ -8,9 +8,8 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
-from zendo_core.checks import checked_label, checked_labels, checked_offsets
+from zendo_core.checks import checked_label
 from zendo_core.definitions import World
-from zendo_core.errors import ZendoError
 from zendo_core.kernels.layout import NO_PIECE, Bytes, Flags, Ints
 from zendo_core.scene_arrays import checked_scene_array, scene_from
 from zendo_core.scenes import Scene
@@ -22,7 +21,7 @@ Evidence = Iterable[tuple[Scene, bool]]
 class Histories(NamedTuple):
     """Game k has the *steps* from `offsets[k]` up to `offsets[k + 1]`: each a labelled scene.
 
-    Kernels trust these arrays, so a caller's data comes in through `of` or `checked`.
+    Kernels trust these arrays, so a caller's data comes in through `of`.
     """
 
     scenes: Bytes
@@ -42,17 +41,6 @@ class Histories(NamedTuple):
             label if label is True or label is False else checked_label(label) for _, label in steps
         ]
         return cls(scenes, np.frombuffer(bytearray(labels), bool), np.array(offsets, np.int64))
-
-    @classmethod
-    def checked(
-        cls, scenes: Bytes, labels: ArrayLike, offsets: ArrayLike, world: World
-    ) -> Histories:
-        """Copies of a caller's arrays, if they are histories in this world."""
-        scenes = checked_scene_array(scenes, world)
-        flags = checked_labels(labels)
-        if flags.shape != (len(scenes),) or (scenes[:, 0] == NO_PIECE).any():
-            raise ZendoError("each step needs one label, and a scene of at least one piece")
-        return cls(scenes, flags, checked_offsets(offsets, len(scenes)))
 
     @classmethod
     def one_each(cls, scenes: Bytes, labels: Flags) -> Histories:

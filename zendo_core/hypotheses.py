@@ -1,6 +1,5 @@
 """A space of hypotheses: numbered classes of rules, and what evidence leaves of them."""
 
-import itertools
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, field
@@ -23,6 +22,9 @@ from zendo_core.threads import for_ranges
 
 NO_CLASS = -1
 """In place of a class's index."""
+
+NEVER = 1 << 30
+"""In place of a number of experiments."""
 
 _CACHED_BYTES = 1 << 20
 _MOST_ROW_BYTES = 32 << 20
@@ -106,6 +108,11 @@ class Shown(NamedTuple):
     offsets: Ints
 
 
+def is_settled(chance: Floats) -> Flags:
+    """Whether a class with this probability is likelier than all the others together."""
+    return chance > 0.5 + TIE
+
+
 class HypothesisSpace(ABC):
     """Numbered classes of rules, each with a weight. Arrays and bit sets are indexed by class.
 
@@ -155,6 +162,28 @@ class HypothesisSpace(ABC):
         Each game's `hidden` rule labels its experiments. `most` limits them: one number, or one
         for each game.
         """
+
+    def experiments_needed(
+        self, histories: Histories, hidden: Sequence[str], threads: int | None = None
+    ) -> Ints:
+        """How many experiments the ideal player needs to make each hidden rule likelier than not.
+
+        It goes on from each history. The number is `NEVER` for a rule that is no class here.
+        """
+        classes = [self.index_of(rule) for rule in hidden]
+        games = np.flatnonzero([index is not None for index in classes])
+        starts = histories.take(games)
+        paths = self.ideal_paths(starts, [hidden[game] for game in games], None, threads)
+        evidence = starts.then(paths.experiments)
+        totals = self.summaries(evidence, threads)[:, posterior.TOTAL]
+        whole = self.weights.sum()
+        needed = np.full(len(hidden), NEVER)
+        for place, game in enumerate(games.tolist()):
+            own = totals[evidence.offsets[place] : evidence.offsets[place + 1]]
+            along = np.append(whole, own)[starts.lengths[place] :]
+            settled = np.flatnonzero(is_settled(self.weights[classes[game]] / along))
+            needed[game] = settled[0] if len(settled) else NEVER
+        return needed
 
     def __len__(self) -> int:
         return posterior.count_members(self._everything)
@@ -278,18 +307,6 @@ class HypothesisSpace(ABC):
 
         self._in_parts(work, shown.offsets, _MOST_ROW_BYTES, threads)
         return after, summaries
-
-    def trace(self, histories: Sequence[Evidence], threads: int | None = None) -> list[Floats]:
-        """For each list of scenes with labels, an array of the `Snapshot` after each scene."""
-        steps = Histories.of(histories, self.world)
-        summaries = self.summaries(steps, threads)
-        return [summaries[start:stop] for start, stop in itertools.pairwise(steps.offsets.tolist())]
-
-    def trace_steps(
-        self, scenes: Bytes, labels: ArrayLike, offsets: ArrayLike, threads: int | None = None
-    ) -> Floats:
-        """The arrays of `trace` end to end, for a caller's own arrays as `Histories` holds them."""
-        return self.summaries(Histories.checked(scenes, labels, offsets, self.world), threads)
 
     def _wishes(self, preferred: ArrayLike | None, count: int) -> Ints:
         wishes = np.full(count, NO_CLASS) if preferred is None else np.array(preferred, np.int64)

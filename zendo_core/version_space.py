@@ -118,7 +118,7 @@ class VersionSpace:
         return binary_entropy(positive.total_weight / total) if self.alive else 0.0
 
     def best_experiment(self) -> Proposal:
-        """The scene of most `information`, with that information. A wide catalog refuses.
+        """The scene of most `information`, with that information.
 
         A catalog searches its pool, which in a small world is every scene. Of equals it gives the
         first, and so one of fewest pieces.

@@ -18,9 +18,6 @@ if TYPE_CHECKING:
 @click.command("catalog")
 @options.game
 @options.tiers
-@options.flag(
-    "--wide", "Widen the smallest world's classes by every conjunction and disjunction of two."
-)
 @options.flag("--language", "Count every class of the rule language, by size.")
 @click.option("--nodes", type=int, metavar="N", help="The language's depth.  [default: up to 7]")
 @click.option(
@@ -36,7 +33,6 @@ if TYPE_CHECKING:
 def command(
     game: str | None,
     tiers: tuple[str, ...] | None,
-    wide: bool,
     language: bool,
     nodes: int | None,
     json_path: str | None,
@@ -57,12 +53,8 @@ def command(
     from zbench.formats.overwriting import check_outputs
     from zbench.formats.selection import parse_tiers
     from zbench.reports.renderers import markdown, terminal
-    from zendo_core import catalog, wide_catalog
+    from zendo_core import catalog
 
-    if wide and tiers:
-        raise click.UsageError("the wide catalog has no tiers, so --wide cannot go with --tiers")
-    if wide and language:
-        raise click.UsageError("choose one of --wide and --language")
     if nodes is not None and not language:
         raise click.UsageError("--nodes goes with --language")
     if json_path == markdown_path == "-":
@@ -75,17 +67,6 @@ def command(
     if language:
         worlds = [each for each in definition.worlds if not tiers or {*tiers} & {*each.tiers}]
         objects, blocks = _languages(worlds, nodes, threads)
-    elif wide:
-        world = min(definition.worlds, key=lambda each: each.num_scenes)
-        widened = wide_catalog(threads, world)
-        objects = map(_object, widened)
-        blocks = [
-            Heading(f"The wide catalog: {len(widened):,} classes"),
-            Note(
-                f"From {widened.num_candidates:,} candidates: the {world.name} world's classes, "
-                "and the conjunction and disjunction of every two."
-            ),
-        ]
     else:
         classes = [
             each

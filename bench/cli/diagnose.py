@@ -18,9 +18,9 @@ _PATHS_WITH_GAMES = ("json_path", "games_path", "decisions_path")
 @options.flag("--legend", "The same, with what each diagnostic means.")
 @options.choice(
     "--prior",
-    ["language", "catalog", "wide"],
+    ["language", "catalog"],
     "What the ideal player knows: the prompt's language, or the catalog of hidden rules, "
-    "which is quicker. wide adds the and and the or of every two of those.",
+    "which is quicker.",
     any_case=True,
 )
 @options.replicates
@@ -37,7 +37,7 @@ def command(
     causes: bool,
     by_tier: bool,
     legend: bool,
-    prior: Literal["language", "catalog", "wide"],
+    prior: Literal["language", "catalog"],
     confidence: float,
     threads: int | None,
     **reading: Any,

@@ -32,7 +32,6 @@ def test_catalog(cli):
     assert len(classes) == 60 + 431
     assert classes[0] == {"tier": "T1", "family": "exists-1-and", "mass": 0.421875, "rule": RED}
     assert "2,878 classes in 51 families" in cli("catalog").stdout
-    assert "2,211,091 classes" in cli("catalog", "--wide").stdout
 
 
 def test_demo_plays_and_diagnoses(cli, runs, tmp_path):

@@ -12,15 +12,12 @@ from hypothesis import strategies as st
 from support import plain
 from support.rules import random_formula
 from zendo_core import (
-    Catalog,
     GameDefinition,
     Rule,
     RuleError,
     Scene,
     SceneError,
     VersionSpace,
-    WideCatalog,
-    ZendoError,
     catalog,
     counterexample,
     equivalent,
@@ -160,23 +157,6 @@ def test_masses_at_the_limits():
     assert counterexample("(= (count x (= (a0 x) V0_31)) 7)", "false", long) == bytes([31] * 7)
     assert mass("(> (count x true) 7)", long) == 0
     assert mass("(odd (count x true))", long) == Fraction(4, 7)
-
-
-@pytest.mark.parametrize(("max_pieces", "ordered"), [(5, False), (7, False), (4, True)])
-def test_a_small_world_of_any_shape_is_widened(max_pieces, ordered):
-    world = Universe([2, 2], max_pieces, ordered).world(
-        ["(exists x0 {A:x0})", "(= (count x0 {A:x0}) 2)"]
-    )
-    texts = [each.text for each in catalog(world)]
-    pairs = [f"({op} {a} {b})" for a, b in itertools.combinations(texts, 2) for op in ("and", "or")]
-    listed = Catalog.from_rules(texts + pairs, world)
-    widened = [(listed.index_of(each.text), each.mass) for each in WideCatalog(catalog(world))]
-    assert sorted(widened) == [(each.index, each.mass) for each in listed]
-
-
-def test_a_large_world_says_why_it_is_not_widened():
-    with pytest.raises(ZendoError, match="27,252,360 scenes"):
-        WideCatalog(catalog("T5"))
 
 
 def test_words_follow_the_game():

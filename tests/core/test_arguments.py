@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 
 from support.files import BLUE, RED, scene
+from support.spaces import trace
 from zendo_core import (
     Catalog,
     Interventions,
@@ -17,7 +18,6 @@ from zendo_core import (
     SceneError,
     VersionSpace,
     VersionSpaces,
-    WideCatalog,
     ZendoError,
     catalog,
     counterexample,
@@ -32,10 +32,8 @@ TAKERS_OF_A_LABEL = {
     "VersionSpace": lambda label: VersionSpace(TWO, [(SCENE, label)]).indexes,
     "observe": lambda label: VersionSpace(TWO).observe(SCENE, label).indexes,
     "agreeing": lambda label: TWO.agreeing(TWO.everything, SCENE, label),
-    "trace": lambda label: TWO.trace([[(SCENE, label), (SCENE, True)]])[0],
-    "trace_steps": lambda label: TWO.trace_steps(TWO.pool[[0, 0]], [label, True], [0, 2]),
+    "summaries": lambda label: trace(TWO, [[(SCENE, label), (SCENE, True)]])[0],
     "of": lambda label: VersionSpaces.of(TWO, [[(SCENE, label)]]).bits,
-    "of_pool_scenes": lambda label: VersionSpaces.of_pool_scenes(TWO, [[0]], [[label]]).bits,
     "batched observe": lambda label: VersionSpaces.start(TWO, 1).observe([SCENE], [label]).bits,
     "Item": lambda label: repr(Item("a", "T1", "a", RED, ((SCENE, label),))),
     "Interventions": lambda label: repr(Interventions(show_consistent=label)),
@@ -120,9 +118,8 @@ def test_a_tree_past_the_parser_s_limits_is_right_or_refused():
 
 
 def test_catalogs_of_own_rules_and_their_spaces_pickle():
-    for classes in (TWO, WideCatalog(TWO)):
-        space = VersionSpace(classes, [(SCENE, True)])
-        assert pickle.loads(pickle.dumps(space)).posterior() == space.posterior() != []
+    space = VersionSpace(TWO, [(SCENE, True)])
+    assert pickle.loads(pickle.dumps(space)).posterior() == space.posterior() != []
 
 
 @pytest.mark.parametrize("world", ["basic", " t5", catalog("T6").world])

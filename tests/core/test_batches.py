@@ -6,6 +6,7 @@ import pytest
 from support import plain
 from support.files import scene
 from support.rules import WORLDS
+from support.spaces import trace
 from zendo_core import (
     Catalog,
     GameDefinition,
@@ -60,7 +61,9 @@ def test_a_trace_equals_each_prefix_weighed_alone(world):
         for history in histories
     ]
     for threads in (1, 2):
-        assert [each.tolist() for each in classes.trace(histories * 200, threads)] == expected * 200
+        assert [
+            each.tolist() for each in trace(classes, histories * 200, threads)
+        ] == expected * 200
 
 
 @pytest.mark.parametrize("world", SMALL_WORLDS)
@@ -79,20 +82,6 @@ def test_one_scene_is_labelled_as_the_plain_reference_does(world):
     for rule in ["true", "false", *(each.text for each in list(classes)[::25])]:
         for each in random_scenes(world, 12, len(rule)):
             assert label_one(rule, each, classes.world) is plain.holds(rule, each)
-
-
-def test_steps_in_arrays_are_traced_as_histories_are():
-    classes, tried = catalog("T6"), random_scenes("T6", 5)
-    history = [(each, plain.holds(classes[9].text, each)) for each in tried]
-    labels = [positive for _, positive in history]
-    expected = np.concatenate(classes.trace([history[:2], [], history[2:]]))
-    assert np.array_equal(classes.trace_steps(scene_array(tried), labels, [0, 2, 2, 5]), expected)
-    for offsets in ([], [1, 5], [0, 4], [0, 6], [0, 3, 2, 5], [[0, 5]]):
-        with pytest.raises(ZendoError, match="offsets"):
-            classes.trace_steps(scene_array(tried), labels, offsets)
-    for scenes in (tried[:4], [*tried[:4], b""]):
-        with pytest.raises(ZendoError, match="each step needs"):
-            classes.trace_steps(scene_array(scenes), labels, [0, len(scenes)])
 
 
 def test_an_empty_batch_steps():

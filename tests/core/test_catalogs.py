@@ -1,10 +1,8 @@
 import csv
 import hashlib
-import itertools
 import random
 from collections import Counter
 
-import numpy as np
 import pytest
 
 from support import plain, shared_file
@@ -13,15 +11,10 @@ from support.rules import WORLDS, rewrite
 from zendo_core import (
     Catalog,
     RuleError,
-    VersionSpace,
-    WideCatalog,
     ZendoError,
     catalog,
-    random_scenes,
-    wide_catalog,
 )
 from zendo_core.catalogs import deduplication
-from zendo_core.kernels import pairs
 
 CLASSES = [each for world in WORLDS for each in catalog(world)]
 
@@ -90,35 +83,3 @@ def test_own_rules_are_deduplicated():
         Catalog.from_rules([RED, "red"], "basic")
     with pytest.raises(ZendoError, match="neither always true"):
         Catalog.from_rules(["true"], "basic")
-
-
-def test_the_wide_catalog_has_its_exact_size():
-    assert (len(wide_catalog()), wide_catalog().num_candidates) == (2_211_091, 3_115_225)
-
-
-@pytest.fixture(scope="module")
-def widened_and_listed():
-    texts = [*[each.text for each in catalog("basic")][:66], "(exists x (!= (color x) RED))"]
-    pairs = [f"({op} {a} {b})" for a, b in itertools.combinations(texts, 2) for op in ("and", "or")]
-    return Catalog.from_rules(texts, "basic"), Catalog.from_rules(texts + pairs, "basic")
-
-
-@pytest.mark.parametrize("threads", [1, 2])
-def test_widening_equals_listing_every_pair(widened_and_listed, threads):
-    base, listed = widened_and_listed
-    wide = WideCatalog(base, threads)
-    assert sorted((listed.index_of(each.text), each.mass) for each in wide) == [
-        (c.index, c.mass) for c in listed
-    ]
-    hidden = listed[900].text
-    history = [(scene, plain.holds(hidden, scene)) for scene in random_scenes("basic", 12)]
-    assert hidden in VersionSpace(wide, history)
-    assert wide.trace([history])[0][:, :4] == pytest.approx(listed.trace([history])[0][:, :4])
-
-
-def test_equal_hashes_are_confirmed_on_the_rows(widened_and_listed, monkeypatch):
-    base, listed = widened_and_listed
-    whole = pairs.hash_ands
-    monkeypatch.setattr(pairs, "hash_ands", lambda table, *rest: whole(table[:, :48].copy(), *rest))
-    weak = WideCatalog(base)
-    assert len(np.unique(weak._hashes)) < len(weak) == len(listed)

@@ -3,11 +3,11 @@
 import numpy as np
 import pytest
 
+from support.spaces import trace
 from zendo_core import (
     Catalog,
     VersionSpace,
     VersionSpaces,
-    WideCatalog,
     ZendoError,
     catalog,
     counterexample,
@@ -65,6 +65,13 @@ def test_ideal_paths_are_the_best_experiments_one_by_one(world):
     assert all(map(np.array_equal, short, paths.experiments.prefixes(most)))
 
 
+def test_the_ideal_player_needs_one_experiment_to_tell_two_equal_rules_apart():
+    two = Catalog.from_rules([RED, BLUE], "basic")
+    red = two.pool_scene(0)
+    starts = Histories.of([[], [(red, True)], []], two.world)
+    assert two.experiments_needed(starts, [RED, RED, GREEN]).tolist() == [1, 0, hypotheses.NEVER]
+
+
 def test_a_leader_is_the_preferred_class_only_if_that_ties():
     classes = Catalog.from_rules([RED, BLUE, f"(and {RED} {BLUE})"], "basic")
     scene = classes.pool_scene(0)
@@ -82,11 +89,11 @@ def test_a_leader_is_the_preferred_class_only_if_that_ties():
 def test_work_in_small_parts_gives_the_same(monkeypatch):
     classes = catalog("T6")
     _, lists = games_in(classes)
-    whole = VersionSpaces.of(classes, lists).bits, np.concatenate(classes.trace(lists))
+    whole = VersionSpaces.of(classes, lists).bits, np.concatenate(trace(classes, lists))
     monkeypatch.setattr(hypotheses, "_CACHED_BYTES", 600)
     monkeypatch.setattr(hypotheses, "_MOST_ROW_BYTES", 600)
     assert np.array_equal(VersionSpaces.of(classes, lists, threads=2).bits, whole[0])
-    assert np.array_equal(np.concatenate(classes.trace(lists, threads=1)), whole[1])
+    assert np.array_equal(np.concatenate(trace(classes, lists, threads=1)), whole[1])
 
 
 def test_a_space_refuses_what_it_cannot_do():
@@ -94,14 +101,6 @@ def test_a_space_refuses_what_it_cannot_do():
     start = Histories.of([[]], two.world)
     with pytest.raises(ZendoError, match="is no class"):
         two.ideal_paths(start, [GREEN])
-    wide = WideCatalog(two)
-    for call in (
-        lambda: wide.ideal_paths(start, [RED]),
-        lambda: wide.leaders(start),
-        lambda: VersionSpaces.start(wide, 1),
-    ):
-        with pytest.raises(ZendoError, match="a wide one"):
-            call()
 
 
 @pytest.mark.parametrize("name", ["basic", "T5", "T6"])

@@ -55,12 +55,14 @@ def test_kernels_give_the_same_as_plain_python_which_checks_their_bounds():
     script = """
 import zendo_core as zendo
 from zendo_core.catalogs import deduplication
+from zendo_core.histories import Histories
 deduplication._DRAWS = 1100  # a pool of two vectors
 rules = [f"(>= (count x (= (color x) {c})) {n})" for c in ("RED", "BLUE", "GREEN") for n in (1, 2)]
 classes, scenes = zendo.Catalog.from_rules(rules, "T5"), zendo.random_scenes("T5", 70)
 history = list(zip(scenes, zendo.label(rules[0], scenes, "T5")))
 print(*zendo.VersionSpace(classes).best_experiment(), zendo.mass(rules[1], "T6"))
-print(zendo.VersionSpaces.of(classes, [history[:2], history]).alive, classes.trace([history])[0][1])
+print(zendo.VersionSpaces.of(classes, [history[:2], history]).alive)
+print(classes.summaries(Histories.of([history], classes.world))[1])
 """
     compiled, plain = (
         subprocess.check_output(

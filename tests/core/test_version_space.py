@@ -10,7 +10,6 @@ from zendo_core import (
     Catalog,
     VersionSpace,
     VersionSpaces,
-    ZendoError,
     catalog,
     label,
     random_scenes,
@@ -83,23 +82,6 @@ def test_batches_equal_single_games(size, threads):
     assert batch.alive.tolist() == [single.alive for single in singles]
     assert batch.p_ideal.tolist() == pytest.approx([single.p_ideal for single in singles])
     assert batch[3].posterior() == singles[3].posterior()
-
-
-def test_histories_by_pool_number():
-    classes, numbers, labels = (
-        catalog("basic"),
-        [[0, 67_523], [500, 9]],
-        [[True, False], [False, False]],
-    )
-    batch = VersionSpaces.of_pool_scenes(classes, numbers, labels)
-    histories = [
-        zip(map(classes.pool_scene, n), flags, strict=True)
-        for n, flags in zip(numbers, labels, strict=True)
-    ]
-    assert batch.alive.tolist() == [VersionSpace(classes, history).alive for history in histories]
-    for bad in (-1, 67_524):
-        with pytest.raises(ZendoError, match="numbered 0 to 67523"):
-            VersionSpaces.of_pool_scenes(classes, [[bad]], [[True]])
 
 
 def test_contradictory_evidence_leaves_nothing():

@@ -36,7 +36,6 @@ def core():
         "Turn": turn,
         "VersionSpace": space,
         "VersionSpaces": zendo.VersionSpaces.of(basic, [[(scene, True)]]),
-        "WideCatalog": zendo.WideCatalog(own),
         "best_experiment": space.best_experiment(),
         "posterior": space.posterior(1),
     }

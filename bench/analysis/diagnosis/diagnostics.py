@@ -13,14 +13,13 @@ from zbench.analysis.diagnosis.causes import Replayed
 from zbench.analysis.diagnosis.facts import GameFacts, records
 from zbench.analysis.diagnosis.grounds import Ground, grounds_of
 from zbench.analysis.diagnosis.hypotheses import Hypotheses
-from zbench.analysis.diagnosis.spaces import Prior, has_wide_prior
+from zbench.analysis.diagnosis.spaces import Prior
 from zbench.analysis.diagnosis.summaries import Habits, Row, habits_of, row_of
 from zbench.analysis.notebook import figures_html
 from zbench.analysis.scores.estimates import Estimator, Figure, Values, ratio_difference, wins_of
 from zbench.arguments import plain_arguments
 from zbench.formats.arms import Arm, one_arm
 from zbench.formats.table import UNFINISHED, GameTable
-from zendo_core import ZendoError
 from zendo_core.definitions import STANDARD, GameDefinition
 from zendo_core.kernels.layout import Flags, Floats, Ints
 
@@ -88,7 +87,6 @@ class Diagnosis(Struct, frozen=True):
         habits: How "all" finished games were played, and those of `averaged_tiers` that were lost
             to each cause.
         averaged_tiers: The tiers that the win rate is the mean of, as in a `Score`.
-        wide_tiers: The tiers that are measured under the wide prior.
         confidence: The level of the intervals.
         game: The name of the game.
         max_experiments: The limit on experiments that the arm played under, if it had one.
@@ -113,7 +111,6 @@ class Diagnosis(Struct, frozen=True):
     tier_causes: dict[str, dict[str, Figure]] | None
     habits: dict[str, Habits]
     averaged_tiers: tuple[str, ...]
-    wide_tiers: tuple[str, ...]
     confidence: float
     game: str
     max_experiments: int | None
@@ -206,7 +203,6 @@ def summarise(
         win_rate=win_rate,
         tier_win_rates=tier_win_rates,
         averaged_tiers=averages.tiers,
-        wide_tiers=_wide_tiers(definition) if listed.prior == "wide" else (),
         confidence=averages.confidence,
         game=definition.name,
         max_experiments=_experiment_limit(arm),
@@ -350,12 +346,3 @@ def _experiment_limit(arm: Arm) -> int | None:
     """The settings of a group hold a list where its members differ."""
     limit = arm.settings.get("max_experiments")
     return limit if isinstance(limit, int) else None
-
-
-def _wide_tiers(definition: GameDefinition) -> tuple[str, ...]:
-    tiers = tuple(tier for tier in definition.tiers if has_wide_prior(definition.world_of(tier)))
-    if not tiers:
-        raise ZendoError(
-            f"no world of the game {definition.name} is small enough for the wide prior"
-        )
-    return tiers

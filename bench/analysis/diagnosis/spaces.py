@@ -8,8 +8,7 @@ from typing import Literal
 
 import numpy as np
 
-from zendo_core import ZendoError, catalog, language, wide_catalog
-from zendo_core.catalogs.wide import why_not_wide
+from zendo_core import ZendoError, catalog, language
 from zendo_core.definitions import World
 from zendo_core.errors import quoted
 from zendo_core.histories import Histories, runs
@@ -17,7 +16,7 @@ from zendo_core.hypotheses import NO_CLASS, HypothesisSpace, Snapshot
 from zendo_core.kernels.layout import Floats, Ints
 from zendo_core.languages.language import Language
 
-Prior = Literal["language", "catalog", "wide"]
+Prior = Literal["language", "catalog"]
 
 SpaceOf = Callable[[World], HypothesisSpace]
 """Gives each world's space, as `catalog` does."""
@@ -31,14 +30,7 @@ def spaces_under(prior: Prior, threads: int | None) -> SpaceOf:
         return functools.partial(language, threads=threads)
     if prior == "catalog":
         return catalog
-    if prior != "wide":
-        raise ZendoError(f"unknown prior {quoted(prior)}; expected language, catalog or wide")
-    return lambda world: wide_catalog(threads, world) if has_wide_prior(world) else catalog(world)
-
-
-def has_wide_prior(world: World) -> bool:
-    """Whether the world and its catalog are small enough for a wide catalog."""
-    return not why_not_wide(catalog(world))
+    raise ZendoError(f"unknown prior {quoted(prior)}; expected language or catalog")
 
 
 def summaries(space: HypothesisSpace, histories: Histories, threads: int | None = None) -> Floats:

@@ -33,7 +33,6 @@ def layout(diagnosis: Diagnosis, narrow: bool = False) -> list[Block]:
     finished = diagnosis.summary["all"].games
     blocks: list[Block] = [
         Heading(f"{diagnosis.arm}: {finished:,} of {diagnosis.planned:,} games finished"),
-        *conditions(diagnosis),
     ]
     if closings := diagnosis.forced_closings:
         blocks.append(Note(f"Thoughts closed at the thinking budget: {closings:,}."))
@@ -76,15 +75,6 @@ def shown_causes(diagnoses: Sequence[Diagnosis]) -> list[str]:
     tiers += [each.causes or {} for each in replayed]
     is_beyond = any(tier["beyond"].estimate for tier in tiers)
     return [cause for cause in CAUSES if cause != "beyond" or is_beyond]
-
-
-def conditions(diagnosis: Diagnosis) -> list[Note]:
-    """Which tiers the wide prior holds in, if it was asked for."""
-    if not diagnosis.wide_tiers:
-        return []
-    wide = cells.tiers_named(diagnosis.wide_tiers)
-    others = "Other tiers, and the causes, keep the game's own catalog."
-    return [Note(f"The wide prior holds in {wide}. {others}")]
 
 
 def _lines(rows: Sequence[Row]) -> list[list[str]]:

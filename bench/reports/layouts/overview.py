@@ -11,7 +11,7 @@ from zbench.analysis.scores.estimates import Figure
 from zbench.reports import cells
 from zbench.reports.blocks import MARKS, Bar, Block, Grid, Heading, Note
 from zbench.reports.layouts import stated
-from zbench.reports.layouts.diagnosis import conditions, shown_causes
+from zbench.reports.layouts.diagnosis import shown_causes
 from zbench.reports.layouts.verdicts import causes_of_bad_replies, sentences
 from zbench.reports.renderers.csv import Sheet
 
@@ -117,7 +117,6 @@ def diagnostics(diagnoses: Sequence[Diagnosis]) -> list[Block]:
         Grid(["in all tiers", *(diagnosis.arm for diagnosis in diagnoses)], rows),
         Note(f"A rule is alive while it fits all the evidence. {ideal} is the ideal player."),
         *_language_notes(diagnoses),
-        *dict.fromkeys(note for diagnosis in diagnoses for note in conditions(diagnosis)),
         *stated.table(diagnoses),
     ]
 

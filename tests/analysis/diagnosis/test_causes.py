@@ -217,11 +217,6 @@ def test_no_causes_leaves_all_else_as_it_is(cli, small_run):
     assert (quick["summary"], quick["win_rate"]) == (full["summary"], full["win_rate"])
 
 
-def test_the_wide_prior_leaves_the_causes_as_they_are(small_run):
-    arms = zbench.load(small_run, tiers="T2")
-    assert zbench.diagnose(arms, prior="wide").causes == zbench.diagnose(arms).causes
-
-
 def test_repeats_pool_and_replicates_add_their_spread(cli):
     for seed in (1, 2):
         zbench.run("forgetful", f"{seed}.jsonl", arm="f", seed=seed, first=6)

@@ -11,7 +11,7 @@ from zbench.analysis.diagnosis import curves
 from zbench.analysis.diagnosis.columns import measure
 from zbench.analysis.diagnosis.facts import records
 from zbench.analysis.diagnosis.summaries import MEANINGS, Row
-from zendo_core import Game, VersionSpace, catalog, wide_catalog
+from zendo_core import catalog
 
 
 def unpacked(name):
@@ -132,21 +132,6 @@ def test_results_do_not_depend_on_threads(cli, tmp_path):
         [transcript(task_id=k, turns=transcript()["turns"][k % 3 :]) for k in range(1500)],
     )
     assert cli.json("diagnose", many, "--threads", 1) == cli.json("diagnose", many, "--threads", 3)
-
-
-def test_the_wide_prior_changes_only_the_basic_world(cli, small_run):
-    (arm,) = zbench.load(small_run)
-    narrow, wide = zbench.diagnose(arm), zbench.diagnose(arm, prior="wide")
-    assert [wide.summary[tier] == narrow.summary[tier] for tier in ("T4", "T5", "T6")] == [
-        False,
-        True,
-        True,
-    ]
-    game = next(iter(arm.games.values()))
-    seeded = VersionSpace(wide_catalog(), Game(game.item).evidence)
-    facts = wide.games[game.item.task_id]
-    assert (facts.alive_seeds, facts.p_seeds) == (seeded.alive, pytest.approx(seeded.p_ideal))
-    assert "The wide prior holds in T1-T4." in cli("diagnose", small_run, "--prior", "wide").stdout
 
 
 def test_reports_go_to_one_file_an_arm(cli, tmp_path):

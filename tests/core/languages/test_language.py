@@ -8,6 +8,7 @@ import pytest
 
 from support import plain
 from support.games import small_world
+from support.spaces import trace
 from zendo_core import VersionSpace, VersionSpaces, label, language, random_scenes
 from zendo_core.histories import Histories
 from zendo_core.hypotheses import NO_CLASS
@@ -70,8 +71,8 @@ def test_each_step_has_the_alive_classes_and_their_weights(truth, monkeypatch, i
         monkeypatch.setattr(classes, "_STEPS_AT_ONCE", 9)
         monkeypatch.setattr(classes, "_TABLE_WORDS", 16)
     _, games = truth.games()
-    for evidence, trace in zip(games, truth.rules.trace(games), strict=True):
-        for step, summary in enumerate(trace):
+    for evidence, steps in zip(games, trace(truth.rules, games), strict=True):
+        for step, summary in enumerate(steps):
             alive = truth.alive(evidence[: step + 1])
             weights, sizes = truth.weights[alive], truth.sizes[alive].astype(float)
             fewest = sizes.min(initial=np.inf)
