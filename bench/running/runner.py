@@ -20,6 +20,7 @@ from zbench.players.protocol import Backend
 from zbench.running import splits
 from zbench.running.conversation import make_settings
 from zbench.running.loop import Loop, Tally
+from zbench.running.presentations import choose_presentation
 from zbench.running.recording import Recording, RunSoFar, make_header
 from zbench.running.repeats import like_its_siblings
 from zbench.running.reply_checks import Handling
@@ -43,7 +44,7 @@ def run(
     first: int | None = None,
     per_family: int | None = None,
     shard: tuple[int, int] | None = None,
-    presentation: str = "stateless",
+    presentation: str | None = None,
     prompt: str | None = None,
     budget: int | None = None,
     submissions: int | None = None,
@@ -77,7 +78,8 @@ def run(
         first: Play only so many games of each tier.
         per_family: Play only so many games of each family.
         shard: Play only part I of N, counting from 1.
-        presentation: "stateless", "chat" or "tools".
+        presentation: "stateless", "chat" or "tools". By default it is the one that a local model
+            was trained in, or else "stateless".
         prompt: The text of your own system prompt, with placeholders such as `{language}`.
         budget: Replaces the game's own budget.
         submissions: Replaces the game's own number of submissions.
@@ -113,6 +115,7 @@ def run(
         source = splits.manifest(manifest, game)
         interventions = Interventions(force, max_experiments, show_consistent, budget, submissions)
         _warn_of_forcing(interventions, source.definition)
+        presentation = choose_presentation(presentation, getattr(backend, "trained_in", None))
         settings = make_settings(
             backend.settings, presentation, interventions, prompt, scaffold, seed, hypotheses
         )

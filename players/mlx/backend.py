@@ -83,6 +83,7 @@ class MlxBackend:
             "thinking_tokens": self._thinking_tokens,
             "answer_tokens": answer_tokens,
         }
+        self.trained_in = self._model.provenance.presentation
         self._traces: dict[Request, Trace] | None = None
         self._batch = (LeanBatch if self._model.is_lean else Batch)(self._model)
         self._refused: list[Answer] = []

@@ -16,6 +16,7 @@ import mlx.core as mx
 import mlx_lm
 from mlx_lm.utils import DEFAULT_ALLOW_PATTERNS
 
+from zbench.players.mlx.provenance import FILE_NAME, Provenance
 from zbench.players.mlx.templates import ChatTemplate
 from zbench.players.protocol import Messages, Tools
 from zendo_core.errors import ZendoError, quoted
@@ -46,6 +47,12 @@ class LanguageModel:
             "weights": _digest(path for pattern in _PINNED for path in self.folder.glob(pattern)),
             "adapter": None if adapter is None else _adapter_digest(Path(adapter)),
         }
+        self.provenance = Provenance.read(Path(adapter or self.folder))
+        if adapter and self.provenance.weights not in (None, self.settings["weights"]):
+            raise ZendoError(
+                f"the adapter {adapter} was trained on other weights than those of {name}; give "
+                f"its own --model and --revision, or if you mean it, remove its {FILE_NAME}"
+            )
         try:
             loaded: Any = mlx_lm.load(
                 str(self.folder),

@@ -203,7 +203,7 @@ def new_item(definition: GameDefinition, tier: str | None, seed: int) -> Item:
     tiers = (tier,) if tier else definition.worlds[0].tiers
     train = split_classes(definition)["train"].values()
     if any(classes and classes[0].tier in tiers for classes in train):
-        return sample(1, seed, tiers=tiers, game=definition).items[0]
+        return sample(1, seed, tiers=tiers, game=definition, classes="all").items[0]
     items = [item for item in manifest("dev", definition).items if item.tier in tiers]
     return items[seed % len(items)]
 

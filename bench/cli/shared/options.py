@@ -170,7 +170,7 @@ game_of_transcripts = click.option(
 presentation = click.option(
     "--presentation",
     metavar="stateless|chat|tools",
-    default="stateless",
+    show_default="a trained model's own, or stateless",
     help="The whole state in each message, one growing chat, or that chat with tool calls.",
 )
 

@@ -30,6 +30,19 @@ def parse_presentation(text: str) -> tuple[str, int]:
     return match[1], int(match[2] or NEWEST[match[1]])
 
 
+def choose_presentation(asked: str | None, trained_in: str | None) -> str:
+    """What was asked for; but a model's own, in its version, if that or nothing was named."""
+    if trained_in and (asked is None or trained_in.startswith(f"{asked}:".lower())):
+        return trained_in
+    return "stateless" if asked is None else asked
+
+
+def with_version(presentation: str) -> str:
+    """A presentation in words that no later release will read differently."""
+    name, version = parse_presentation(presentation)
+    return f"{name}:{version}"
+
+
 def presentation_of(name: str, version: int) -> Presentation:
     if (name, version) not in REGISTRY:
         raise ZendoError(
