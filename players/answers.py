@@ -6,6 +6,7 @@ is that of the first presentation, and `find_object` the more lenient one of all
 
 import json
 import re
+from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 from zbench.players.protocol import Reply
@@ -84,30 +85,57 @@ def find_object(reply: Reply, key: str) -> dict[str, Any] | None:
     found = _search(text, key)
     # Valid JSON may hold curly quotes in a string, so only what follows it is tidied.
     rest = text[found.end :] if found else text
-    tidied = _TYPESETTING.sub(r"\1", rest).replace("\\_", "_").translate(_STRAIGHT_QUOTES)
-    if tidied != rest:
+    if (tidied := _tidied(rest)) != rest:
         found = _search(tidied, key) or found
     return found.value if found else None
 
 
+def attempts(reply: Reply, key: str) -> list[dict[str, Any] | None]:
+    """Every object that `find_object` could find, in order, with None for one that is broken."""
+    return list(_attempts(visible_text(reply)[-MAX_SEARCHED:], key, is_tidied=False))
+
+
+def _attempts(text: str, key: str, is_tidied: bool) -> Iterator[dict[str, Any] | None]:
+    broken = re.compile(rf"""\{{\s*["']?{key}\b|["']{key}\\?["']\s*:""", re.IGNORECASE)
+    position = 0
+    for found in [*_objects(text, key), None]:
+        before = text[position : found.start if found else None]
+        if not is_tidied:
+            yield from _attempts(_tidied(before), key, is_tidied=True)
+        elif broken.search(before):
+            yield None
+        if found:
+            yield found.value
+            position = found.end
+
+
+def _tidied(text: str) -> str:
+    return _TYPESETTING.sub(r"\1", text).replace("\\_", "_").translate(_STRAIGHT_QUOTES)
+
+
 class _Found(NamedTuple):
     value: dict[str, Any]
+    start: int
     end: int
 
 
 def _search(text: str, key: str) -> _Found | None:
-    found = None
+    found = list(_objects(text, key))
+    return found[-1] if found else None
+
+
+def _objects(text: str, key: str) -> Iterator[_Found]:
     position = 0
-    while start := _OBJECT.search(text, position):
-        position = start.start() + 1
+    while opening := _OBJECT.search(text, position):
+        start = opening.start()
+        position = start + 1
         try:
-            value, length = _DECODER.raw_decode(text[start.start() : start.start() + MAX_OBJECT])
+            value, length = _DECODER.raw_decode(text[start : start + MAX_OBJECT])
         except (ValueError, RecursionError):
             continue
         if any(name.strip().lower() == key for name in value):
-            position = start.start() + length
-            found = _Found(value, position)
-    return found
+            position = start + length
+            yield _Found(value, start, position)
 
 
 def strict_object(fields: dict[str, Any]) -> dict[str, Any]:

@@ -182,6 +182,8 @@ class Decision(Struct, tag="decision", omit_defaults=True, gc=False):
     outcome: str | None = None
     finish: str = "stop"
     forced_close: bool = False
+    ambiguous: bool = False
+    """Its reply held other actions than the one that was played."""
     model: str | None = None
     """The name under which the server answered."""
     any_model: bool = False

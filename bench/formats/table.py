@@ -54,6 +54,7 @@ GAME = np.dtype(
         ("seeds", np.int32),
         ("steps", np.int32),
         ("forced_closings", np.int32),
+        ("ambiguous", np.int32),  # replies that held other actions than the one that was played
         ("hints", np.int32),
     ]
 )
@@ -379,5 +380,6 @@ def _game_row(game: NewGame, source: int) -> tuple[Any, ...]:
         game.seeds,
         len(game.steps),
         sum([decision.forced_close for decision in game.decisions]),
+        sum([decision.ambiguous for decision in game.decisions]),
         game.hints,
     )

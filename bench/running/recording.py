@@ -70,6 +70,7 @@ def decide(text_game: TextGame, request: Request, reply: Reply) -> FullDecision:
         game.outcome,
         finish=reply.finish,
         forced_close=reply.forced_close,
+        ambiguous=text_game.is_ambiguous(turn, reply),
         model=reply.model,
         usage=reply.usage,
         provider=reply.provider,

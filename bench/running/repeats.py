@@ -11,7 +11,6 @@ from zbench.files.errors import AnyPath, FileError, Place
 from zbench.formats.arms import stem
 from zbench.formats.records import Header, changed_settings
 from zbench.reading.stream import read_games
-from zbench.running.presentations import REGISTRY
 from zendo_core import ZendoError
 
 
@@ -43,8 +42,7 @@ def like_its_siblings(
     That is the version of the presentation, and with "source" in `may_differ` the player's hash.
     """
     settings = header.settings
-    has_versions = sum(name == settings.presentation for name, _ in REGISTRY) > 1
-    taken = {*may_differ, "prompts"} if has_versions and not keeps_version else may_differ
+    taken = may_differ if keeps_version else {*may_differ, "prompts"}
     if not taken:
         return header
     for path in sorted(filter(Path.is_file, Path(out).parent.glob(f"*{Path(out).suffix}"))):

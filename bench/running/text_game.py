@@ -75,6 +75,12 @@ class TextGame:
         """The move that a reply would make."""
         return self.presentation.read(reply, self.game.world)
 
+    def is_ambiguous(self, turn: Turn, reply: Reply) -> bool:
+        """Whether a turn is one of several different actions in its reply."""
+        if not self.presentation.choice or turn.action == "invalid":
+            return False
+        return replies.is_ambiguous(reply, self.game.world, self.presentation.words)
+
     def as_stated(self, turn: Turn, reply: Reply) -> Turn:
         """A reply's turn with its hypothesis and confidence, if the run asks for them."""
         if not self.settings.asks_hypotheses:

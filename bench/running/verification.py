@@ -51,6 +51,8 @@ def _disagreement(text_game: TextGame, decision: FullDecision, stated: Turn) -> 
     actual = text_game.as_stated(actual, reply)
     if actual != stated:
         return _difference(stated, actual)
+    if decision.ambiguous != text_game.is_ambiguous(actual, reply):
+        return '"ambiguous" is recorded otherwise than it replays'
     text_game.record(stated, reply)
     return None
 

@@ -116,9 +116,39 @@ def test_a_run_of_version_1_resumes_with_its_own_reading(tmp_path):
     assert turns == [["experiment"] + ["invalid"] * 27, ["submit"] * 2]
 
 
-def test_the_standard_prompts_are_those_of_the_first_release_and_of_novel(runs):
-    shown = "".join(record.get("shown", "") for record in read_lines(runs["greedy"]))
-    assert hashlib.sha256(shown.encode()).hexdigest()[:16] == "c28902e77f334d06"
+@pytest.mark.parametrize(
+    ("presentation", "digest"),
+    [
+        ("stateless:1", "8f56ad1079c3bafe"),
+        ("stateless:2", "8f56ad1079c3bafe"),
+        ("stateless:3", "dfe6a6dc13ab94fd"),
+        ("chat:1", "765e40db09eb1941"),
+        ("chat:2", "c752f44a2f058513"),
+        ("tools:1", "4f90ab0801599bea"),
+        ("tools:2", "4e23506bdcf24d8b"),
+    ],
+)
+def test_each_version_shows_what_it_did_and_resumes_under_its_name(tmp_path, presentation, digest):
+    path = tmp_path / "a.jsonl"
+    zbench.run("forgetful", path, first=1, presentation=presentation)
+    whole = path.read_bytes()
+    shown = "".join(record.get("shown", "") for record in read_lines(path))
+    assert hashlib.sha256(shown.encode()).hexdigest()[:16] == digest
+    path.write_bytes(whole[:-999])
+    zbench.run("forgetful", path, first=1, presentation=presentation.partition(":")[0])
+    assert path.read_bytes() == whole
+
+
+@PRESENTATIONS
+def test_a_new_prompt_holds_every_line_by_which_a_tiny_model_knows_the_first(presentation):
+    first, newest = (
+        zbench.Conversation(ITEM, name).messages[0]["content"].splitlines()
+        for name in (f"{presentation}:1", presentation)
+    )
+    assert set(first) < set(newest)
+
+
+def test_the_prompts_of_novel_are_the_standard_ones():
     prompts = [
         {item.world.name: zbench.Conversation(item).messages[0] for item in dev.items[::20]}
         for dev in (zbench.manifest(), zbench.manifest(game="novel"))

@@ -90,7 +90,7 @@ def test_repeats_and_shards_take_an_older_runs_version(cli):
     assert cli.json("score", "1.jsonl", "2.jsonl", "--verify")["wins"] == 6
     cli(*greedy, "--arm", "other", "--out", "b.jsonl")
     cli(*greedy, "--arm", "a", "--presentation", "stateless:2", "--out", "c.jsonl")
-    assert [version_of(f"{name}.jsonl") for name in ("a.seed1", "2", "b", "c")] == [1, 1, 2, 2]
+    assert [version_of(f"{name}.jsonl") for name in ("a.seed1", "2", "b", "c")] == [1, 1, 3, 2]
 
 
 def test_a_repeat_pools_with_a_run_of_the_first_release(cli):

@@ -1,6 +1,8 @@
 import pytest
 
+import zbench
 from support.files import find_action, scene
+from zbench.players import Reply, ToolCall
 from zendo_core import Experiment, Submit
 
 A, B = Submit("true").to_text(), Submit("false").to_text()
@@ -70,3 +72,47 @@ def test_new_readings_leave_the_first_version_alone(reply):
 def test_scenes():
     assert find_action(Experiment(scene("red")).to_text().lower()) == Experiment(scene("red"))
     assert find_action('{"action":"experiment","scene":"red"}').kind == "bad_scene"
+
+
+@pytest.mark.parametrize(
+    "broken",
+    [
+        B[:-1] + ",}",
+        B[:-1],
+        B.replace('"', "'"),
+        B.replace('"', "\u201d")[:-1],
+        '{action: submit, rule: "false"}',
+        '{"rule": "false" "action": "submit"}',
+    ],
+)
+def test_a_draft_is_not_played_for_a_broken_last_action(broken):
+    reply = f"I could send {A}, but that is wrong. So:\n{broken}"
+    for presentation in ("stateless", "chat", "tools"):
+        assert "last action is not valid" in find_action(reply, presentation=presentation).error
+        assert find_action(f"{broken} I mean {B}", presentation=presentation) == Submit("false")
+    for stored in ("stateless:1", "stateless:2", "chat:1", "tools:1"):
+        assert find_action(reply, presentation=stored) == Submit("true")
+
+
+TRY = Experiment(scene("red")).to_text()
+CALLS = ToolCall("submit", '{"rule":"false"}'), ToolCall("submit", '{"rule":"true"}')
+
+
+@pytest.mark.parametrize(
+    ("presentation", "reply", "count"),
+    [
+        ("stateless", f"{TRY}\nResult: true\n{B}", 1),
+        ("chat", f"{TRY}\nResult: true\n{B}", 1),
+        ("tools", Reply("", tool_calls=CALLS), 1),
+        ("tools", Reply(A, tool_calls=CALLS[:1] * 2), 0),
+        ("stateless", f"<think>{A}</think>{B}, that is {B.replace(':', ': ')}", 0),
+        ("stateless:2", f"{TRY}\nResult: true\n{B}", None),
+    ],
+)
+def test_a_reply_with_different_actions_is_counted(cli, presentation, reply, count):
+    conversation = zbench.Conversation(zbench.manifest().items[0], presentation)
+    assert ("Of several" in conversation.messages[0]["content"]) == (count is not None)
+    assert conversation.reply(reply).rule == "false"
+    zbench.save_run("a.jsonl", [conversation])
+    assert cli.json("score", "a.jsonl", "--verify")["malformed"]["ambiguous"] == count
+    assert ("different actions: 1 (100.0%)" in cli("score", "a.jsonl").stdout) == (count == 1)

@@ -25,7 +25,7 @@ from zbench.analysis.scores.estimates import (
 from zbench.arguments import plain_arguments
 from zbench.files.errors import AnyPath, Place, at
 from zbench.formats.arms import Arm, one_arm
-from zbench.formats.records import ManifestName, Planned
+from zbench.formats.records import Header, ManifestName, Planned
 from zbench.players.endings import ending_of
 from zendo_core.game.moves import FaultKind
 
@@ -54,6 +54,8 @@ class MalformedCounts:
         unplayed: The replies that the run held back in FILE.unplayed, as it does when it stops for
             bad first replies. They count in none of the above.
         unplayed_cut_off: How many of those were cut off.
+        ambiguous: The replies with different actions, of which one was played. They are not
+            malformed. It is None for transcripts and early presentations, which do not mark them.
     """
 
     decisions: int
@@ -65,6 +67,7 @@ class MalformedCounts:
     forced_closings: int
     unplayed: int = 0
     unplayed_cut_off: int = 0
+    ambiguous: int | None = None
 
 
 @dataclass(frozen=True)
@@ -273,6 +276,7 @@ def _malformed(arm: Arm) -> MalformedCounts:
     decisions = len(table.steps) - int(table.games["seeds"].sum())
     count = sum(kinds.values())
     endings = [ending for path in arm.paths for ending in _unplayed_endings(path)]
+    is_marked = all(_marks_ambiguity(source.header) for source in table.sources)
     return MalformedCounts(
         decisions,
         count,
@@ -283,7 +287,17 @@ def _malformed(arm: Arm) -> MalformedCounts:
         int(table.games["forced_closings"].sum()),
         len(endings),
         endings.count("cut_off"),
+        int(table.games["ambiguous"].sum()) if is_marked else None,
     )
+
+
+def _marks_ambiguity(header: Header | None) -> bool:
+    from zbench.running.presentations import REGISTRY  # loads Numba; tables need none
+
+    if header is None:
+        return False
+    presentation = REGISTRY.get((header.settings.presentation, header.settings.prompts))
+    return presentation is None or bool(presentation.choice)
 
 
 def _unplayed_endings(run: AnyPath) -> Iterator[str]:

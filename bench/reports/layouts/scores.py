@@ -203,6 +203,14 @@ def _malformed(malformed: MalformedCounts) -> list[Block]:
     if not malformed.decisions:
         return notes or [Note("No reply was played, so none counts as malformed or cut off.")]
     played = " among those played" if notes else ""
+    if malformed.ambiguous:
+        share = malformed.ambiguous / malformed.decisions
+        notes.append(
+            Note(
+                f"Replies with different actions: {malformed.ambiguous:,} ({share:.1%}). The last "
+                "written one, or the first call, was played, which the model may not have meant."
+            )
+        )
     return [
         *notes,
         Note(

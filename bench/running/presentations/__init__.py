@@ -6,7 +6,7 @@ error's wording or the reading of replies, add a version to `REGISTRY` and leave
 
 import re
 
-from zbench.running.presentations import replies
+from zbench.running.presentations import prompts, replies
 from zbench.running.presentations.chat import Chat, ToolChat
 from zbench.running.presentations.presentation import Presentation
 from zbench.running.presentations.stateless import Stateless
@@ -15,8 +15,11 @@ from zendo_core.errors import ZendoError, one_of, quoted
 REGISTRY: dict[tuple[str, int], Presentation] = {
     ("stateless", 1): Stateless(replies.read_first_version),
     ("stateless", 2): Stateless(replies.read),
-    ("chat", 1): Chat(),
-    ("tools", 1): ToolChat(),
+    ("stateless", 3): Stateless(replies.read_strictly, prompts.LAST_ACTION),
+    ("chat", 1): Chat(replies.read),
+    ("chat", 2): Chat(replies.read_strictly, prompts.LAST_ACTION),
+    ("tools", 1): ToolChat(replies.read),
+    ("tools", 2): ToolChat(replies.read_strictly, prompts.FIRST_CALL),
 }
 NEWEST = dict(sorted(REGISTRY))
 """Each presentation's latest version."""

@@ -5,6 +5,8 @@ sequence. A reply stays in the history as it was written, less its thoughts.
 """
 
 import functools
+from collections.abc import Callable
+from dataclasses import dataclass
 
 from zbench.players.answers import visible_text
 from zbench.players.protocol import Messages, Reply, Request, Tools
@@ -24,7 +26,10 @@ _WHAT_MESSAGES_HOLD = (
 )
 
 
+@dataclass(eq=False)
 class Chat:
+    reader: Callable[[Reply, World, bool], Action]
+    choice: str = ""
     keeps_replies = True
     words = True
 
@@ -59,7 +64,7 @@ class Chat:
         return None
 
     def read(self, reply: Reply, world: World) -> Action:
-        return replies.read(reply, world, words=True)
+        return self.reader(reply, world, self.words)
 
 
 class ToolChat(Chat):

@@ -39,6 +39,9 @@ class Presentation(Hashable, Protocol):
     """Whether later messages quote earlier replies."""
     words: bool
     """Whether pieces are written in words."""
+    choice: str
+    """The prompt's line on which of several actions is played. Early versions have none, and
+    their runs do not mark such replies."""
 
     def explain_actions(self, world: World, terms: Terms) -> str:
         """The system prompt's paragraph on what the messages hold and how to answer."""

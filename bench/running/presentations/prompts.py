@@ -17,6 +17,13 @@ PLACEHOLDERS = (
     *("max_pieces", "budget", "submissions"),
 )
 SUBMIT_AS_JSON = '{"action":"submit","rule":"..."}'
+LAST_ACTION = (
+    "Of several actions in one reply only the last is played, and only if it is valid JSON. "
+    "Its result comes in the next message."
+)
+FIRST_CALL = (
+    "Of several calls in one reply only the first is played. Its result comes in the next message."
+)
 
 log = logging.getLogger("zbench")
 
@@ -89,10 +96,12 @@ def system_prompt(
 ) -> str:
     """The standard prompt, or a user's `own` with its placeholders filled in."""
     terms = interventions.terms(world.definition)
+    # A tiny model knows its prompt by its lines, so a new version adds lines and changes none.
+    on_actions = presentation.explain_actions(world, terms), presentation.choice
     parts = {
         "goal": _GOAL,
         "scenes": _scenes(world),
-        "actions": presentation.explain_actions(world, terms),
+        "actions": "\n".join(filter(None, on_actions)),
         "language": _language(world),
         "interventions": "\n\n".join(_additions(interventions, scaffold, hypotheses)),
     }

@@ -4,9 +4,9 @@ import functools
 import json
 from typing import Any
 
-from zbench.players.answers import find_object, last_object
+from zbench.players.answers import attempts, find_object, last_object
 from zbench.players.endings import ending_of
-from zbench.players.protocol import Reply
+from zbench.players.protocol import Reply, ToolCall
 from zendo_core.definitions import World
 from zendo_core.game.moves import Action, Experiment, Malformed, action_from_json
 from zendo_core.scenes import Vocabulary
@@ -16,6 +16,8 @@ CUT_OFF = ("length", "max_tokens", "content_filter")
 
 _WAS_CUT_OFF = Malformed("cut_off", "the reply was cut off before it ended")
 _NO_ACTION = Malformed("no_action", 'the reply holds no JSON object with an "action"')
+_BROKEN = Malformed("no_action", "the reply's last action is not valid JSON")
+_NO_ARGUMENTS = Malformed("no_action", "the tool call has no arguments")
 _EXPERIMENT_START = '{"action":"experiment","scene":['
 _LONGEST_CACHED = 2048
 
@@ -39,15 +41,46 @@ def read(reply: Reply, world: World, words: bool = False) -> Action:
     if ending_of(reply.finish) != "whole":
         return _WAS_CUT_OFF
     if reply.tool_calls:
-        if (arguments := call_arguments(reply)) is None:
-            return Malformed("no_action", "the tool call's arguments are no JSON object")
-        named = {**arguments, "action": reply.tool_calls[0].name}
-        return action_from_json(named, world.vocabulary, words)
+        return _called(reply.tool_calls[0], world, words)
     if experiment := _bare_experiment(reply.text, world.vocabulary, words):
         return experiment
     if (found := find_object(reply, "action")) is None:
         return _NO_ACTION
     return action_from_json(found, world.vocabulary, words)
+
+
+def read_strictly(reply: Reply, world: World, words: bool = False) -> Action:
+    """As `read`, but an earlier action is never played in place of a last one that is broken."""
+    if ending_of(reply.finish) != "whole":
+        return _WAS_CUT_OFF
+    if reply.tool_calls:
+        call = reply.tool_calls[0]
+        return _NO_ARGUMENTS if _arguments(call) == {} else _called(call, world, words)
+    if experiment := _bare_experiment(reply.text, world.vocabulary, words):
+        return experiment
+    written = _written(reply, world, words)
+    return written[-1] if written else _NO_ACTION
+
+
+def is_ambiguous(reply: Reply, world: World, words: bool) -> bool:
+    """Whether it makes different calls, or else writes different actions outside its thoughts."""
+    if reply.tool_calls:
+        calls = reply.tool_calls
+        return len(calls) > 1 and len({_called(call, world, words) for call in calls}) > 1
+    return reply.text.lower().count("action") > 1 and len(set(_written(reply, world, words))) > 1
+
+
+def _written(reply: Reply, world: World, words: bool) -> list[Action]:
+    return [
+        _BROKEN if fields is None else action_from_json(fields, world.vocabulary, words)
+        for fields in attempts(reply, "action")
+    ]
+
+
+def _called(call: ToolCall, world: World, words: bool) -> Action:
+    if (arguments := _arguments(call)) is None:
+        return Malformed("no_action", "the tool call's arguments are no JSON object")
+    return action_from_json({**arguments, "action": call.name}, world.vocabulary, words)
 
 
 def fields_of(reply: Reply) -> dict[str, Any]:
@@ -57,10 +90,12 @@ def fields_of(reply: Reply) -> dict[str, Any]:
 
 def call_arguments(reply: Reply) -> dict[str, Any] | None:
     """The arguments of a reply's first tool call, if it has one and they are an object."""
-    if not reply.tool_calls:
-        return None
+    return _arguments(reply.tool_calls[0]) if reply.tool_calls else None
+
+
+def _arguments(call: ToolCall) -> dict[str, Any] | None:
     try:
-        arguments = json.loads(reply.tool_calls[0].arguments, strict=False)
+        arguments = json.loads(call.arguments, strict=False)
     except (ValueError, RecursionError):
         return None
     return arguments if isinstance(arguments, dict) else None

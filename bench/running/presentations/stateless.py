@@ -13,9 +13,10 @@ from zendo_core.game.moves import Action
 
 @dataclass(eq=False)
 class Stateless:
-    """Its versions show the same messages, and differ in how they read a reply."""
+    """Its versions differ in how they read a reply, and in what the prompt says of that."""
 
     read: Callable[[Reply, World], Action]
+    choice: str = ""
     keeps_replies = False
     words = False
 
