@@ -87,7 +87,7 @@ def lower_code(code: bytes, world: World) -> tuple[Wires, int]:
     """The program for some rules' code, and the number of registers that it needs."""
     instructions = np.frombuffer(code, np.uint8).reshape(-1, layout.INSTRUCTION_BYTES)
     planes_a_slot = len(world.vocabulary.values) + 1
-    return lower(instructions, world.max_pieces, planes_a_slot)
+    return lower(instructions, world.max_pieces, planes_a_slot, 0)
 
 
 def unpack(bit_sets: Bits, size: int) -> Flags:

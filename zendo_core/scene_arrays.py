@@ -58,7 +58,7 @@ def _checked_array(scenes: Bytes, world: World) -> Bytes:
     array = np.full((len(scenes), SCENE_BYTES), NO_PIECE, np.uint8)
     array[:, : scenes.shape[1]] = scenes
     num_pieces = len(world.vocabulary.pieces)
-    fault = numbering.first_fault(array, world.max_pieces, num_pieces)
+    fault = numbering.first_fault(array, 1, world.max_pieces, num_pieces)
     if fault >= 0:
         raise SceneError(
             f"row {fault} of the scene array is {scenes[fault].tolist()}; expected 1 to "
@@ -73,7 +73,7 @@ def scene_from(row: Bytes, world: World) -> Scene:
 
 def draw_scene_array(seed: int, count: int, world: World) -> Bytes:
     """A scene array from the scene law. The seed is below 2 ** 63."""
-    return draw_scenes(seed, count, world.max_pieces, len(world.vocabulary.pieces))
+    return draw_scenes(seed, count, 1, world.max_pieces, len(world.vocabulary.pieces))
 
 
 def all_scenes(world: World) -> Bytes:

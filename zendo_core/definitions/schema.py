@@ -9,13 +9,13 @@ from typing import Any, TypeVar
 import msgspec
 
 from zendo_core.errors import ZendoError, one_of, quoted
+from zendo_core.kernels.layout import MAX_PLACES
 from zendo_core.rules.parser import KEYWORDS
 
 VERSION = 1
 MAX_ATTRIBUTES = 8
 MAX_VALUES = 32
-MAX_PIECES = 255
-MAX_PIECES_A_SCENE = 7
+MAX_PIECE_TYPES = 255
 MAX_SCENES = 100_000_000
 MAX_CANDIDATES = 100_000
 MAX_BUDGET = 10_000
@@ -194,7 +194,7 @@ def _check_attributes(attributes: Mapping[str, Any]) -> None:
             raise ZendoError("a game needs at least one")
         check_limit(len(sizes), MAX_ATTRIBUTES, "attributes")
         check_limit(sum(sizes), MAX_VALUES, "values in all")
-        check_limit(math.prod(sizes), MAX_PIECES, "pieces")
+        check_limit(math.prod(sizes), MAX_PIECE_TYPES, "pieces")
 
 
 def _claim_word(word: Any, use: str, users: dict[str, str]) -> None:
@@ -233,10 +233,10 @@ def _check_references(keys: GameKeys) -> None:
         if (family.dev or 0) < 0:
             raise ZendoError(f"family {quoted(family.name)}: dev cannot be negative")
     for name, world in keys.worlds.items():
-        if not 1 <= world.max_pieces <= MAX_PIECES_A_SCENE:
+        if not 1 <= world.max_pieces <= MAX_PLACES:
             raise ZendoError(
                 f"worlds.{name}: max_pieces is {world.max_pieces:,}, "
-                f"and must be from 1 to {MAX_PIECES_A_SCENE}"
+                f"and must be from 1 to {MAX_PLACES}"
             )
         if all(tier.world != name for tier in keys.tiers.values()):
             raise ZendoError(f"worlds.{name}: no tier is in this world")

@@ -19,7 +19,8 @@ Rows
 Code
     `uint8[instructions, 6]`, in postfix order: opcode, binders in scope, two operands, and the
     start and stop of the tests that it reads.
-    A variable is named by its binder's depth, the outermost being 0.
+    A variable is named by its binder's depth, the outermost being 0. One that stays on slot k, as
+    a world's named places do, is `PLACE + k`.
 """
 
 import numpy as np
@@ -33,8 +34,9 @@ Ints = NDArray[np.int64]
 Wires = NDArray[np.int32]
 
 LANES = 16
-MAX_PIECES = 7
+MAX_PLACES = 7
 MAX_BINDERS = 3
+PLACE = MAX_BINDERS
 SCENE_BYTES = 8
 NO_PIECE = 255
 
@@ -49,16 +51,17 @@ LEFT_OF = 5  # variable, variable
 TOUCHING = 6  # variable, variable
 NUMERAL = 7  # number
 DISTINCT = 8  # an attribute's tests
-NOT = 9
-ODD = 10
-EXISTS = 11
-COUNT = 12
-AND = 13
-OR = 14
-AT_LEAST = 15
-EQUAL = 16
-DIFFER = 17
-OUTPUT = 18
+LEAF = 9  # none: each assignment of the variables in scope reads the next plane after the slots'
+NOT = 10
+ODD = 11
+EXISTS = 12
+COUNT = 13
+AND = 14
+OR = 15
+AT_LEAST = 16
+EQUAL = 17
+DIFFER = 18
+OUTPUT = 19
 INSTRUCTION_BYTES = 6
 
 # Numba turns uint64 with a plain literal into int64 or float64, so word arithmetic uses these.

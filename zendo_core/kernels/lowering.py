@@ -29,7 +29,7 @@ _IS_OUTPUT = -1
 
 _DIGITS = np.fromfunction(
     lambda base, number, place: number // np.maximum(base, 1) ** place % np.maximum(base, 1),
-    (op.MAX_PIECES + 1, op.MAX_PIECES**op.MAX_BINDERS, op.MAX_BINDERS),
+    (op.MAX_PLACES + 1, op.MAX_PLACES**op.MAX_BINDERS, op.MAX_BINDERS),
     dtype=np.int64,
 )
 """An assignment is a number in base `slots`, with a digit for each variable, the innermost last."""
@@ -45,13 +45,14 @@ class Netlist(NamedTuple):
 
 
 @kernel
-def lower(code: Bytes, slots: int, planes_a_slot: int) -> tuple[Wires, int]:
+def lower(code: Bytes, slots: int, planes_a_slot: int, num_leaves: int) -> tuple[Wires, int]:
     """The program for some rules' code, and the number of registers that it needs.
 
     A step is (target, wire, wire), its wires naming registers as they did gates. The target is a
-    register, or `~k` for output k.
+    register, or `~k` for output k. The planes of the slots are followed by those of the leaves.
     """
-    first_gate = 1 + slots * planes_a_slot
+    next_leaf = 1 + slots * planes_a_slot
+    first_gate = next_leaf + num_leaves
     unary = slots + 2 - slots % 2  # the wires of a value: even, and past the largest count
     capacity = first_gate
     for line in range(len(code)):
@@ -64,7 +65,12 @@ def lower(code: Bytes, slots: int, planes_a_slot: int) -> tuple[Wires, int]:
     top = -1
     for line in range(len(code)):
         top += _growth(code[line, _OPCODE])
-        _execute(net, code[line], slots, stack, top)
+        if code[line, _OPCODE] == op.LEAF:
+            for assignment in range(_power(slots, code[line, _DEPTH])):
+                stack[top, assignment, 0] = 2 * next_leaf
+                next_leaf += 1
+        else:
+            _execute(net, code[line], slots, stack, top)
     return _assign_registers(gates[: gates[_COUNT]], first_gate)
 
 
@@ -142,10 +148,10 @@ def _atom(net: Netlist, instruction: Bytes, slots: int, assignment: int) -> int:
     opcode, depth, first, second, first_test, stop_test = instruction
     if opcode == op.CONSTANT:
         return _TRUE if first else _FALSE
-    x = _DIGITS[slots, assignment, depth - 1 - first]
+    x = _slot_of(first, depth, slots, assignment)
     if opcode == op.HAS:
         return _plane(net, x, first_test)
-    y = _DIGITS[slots, assignment, depth - 1 - second]
+    y = _slot_of(second, depth, slots, assignment)
     if opcode == op.SAME:
         return _TRUE if x == y else _same(net, x, y, first_test, stop_test)
     if opcode == op.LARGER:
@@ -155,6 +161,14 @@ def _atom(net: Netlist, instruction: Bytes, slots: int, assignment: int) -> int:
     if opcode == op.TOUCHING:
         return _TRUE if abs(x - y) == 1 else _FALSE
     return _TRUE if x == y else _FALSE
+
+
+@helper
+def _slot_of(variable: int, depth: int, slots: int, assignment: int) -> int:
+    if variable >= op.PLACE:
+        return np.int64(variable) - op.PLACE  # type: ignore[return-value]
+    slot: int = _DIGITS[slots, assignment, depth - 1 - variable]
+    return slot
 
 
 @helper

@@ -24,8 +24,8 @@ def spread_out(pieces: bytes, sizes: bytes) -> Bytes:
 
 
 @kernel
-def first_fault(scenes: Bytes, slots: int, num_pieces: int) -> int:
-    """The first scene with an unknown piece, a piece after a gap or one too many; else -1."""
+def first_fault(scenes: Bytes, fewest: int, slots: int, num_pieces: int) -> int:
+    """The first scene with an unknown piece, a gap, or too few or too many pieces; else -1."""
     for k in range(len(scenes)):
         size = 0
         is_sound = True
@@ -33,7 +33,7 @@ def first_fault(scenes: Bytes, slots: int, num_pieces: int) -> int:
             piece = scenes[k, slot]
             is_sound &= (piece == NO_PIECE) | ((piece < num_pieces) & (size == slot))
             size += piece != NO_PIECE
-        if not is_sound or size > slots:
+        if not is_sound or size > slots or 0 < size < fewest:
             return k
     return -1
 

@@ -16,7 +16,7 @@ from zendo_core.kernels.bits import lowest_bit, pack, planes_a_slot, split_mix, 
 from zendo_core.kernels.jit import helper, kernel
 from zendo_core.kernels.labelling import BLOCK, label_scenes, run_block
 from zendo_core.kernels.layout import (
-    MAX_PIECES,
+    MAX_PLACES,
     NO_PIECE,
     ONE,
     SCENE_BYTES,
@@ -81,7 +81,7 @@ def scan(
     kinds = _kinds(piece_masks, tests)
     registers = empty_bit_sets(num_registers, BLOCK)
     registers[: 1 + slots * planes_a_slot(piece_masks)] = 0
-    block = Block(registers, np.empty((BLOCK, MAX_PIECES), np.uint8), np.empty(BLOCK, np.int64))
+    block = Block(registers, np.empty((BLOCK, MAX_PLACES), np.uint8), np.empty(BLOCK, np.int64))
     labels = np.empty((1, BLOCK), np.uint64)
     total = 0
     tail_size = 0
@@ -279,13 +279,14 @@ def _orders(scene: Bytes) -> int:
 
 
 @kernel
-def draw_scenes(seed: int, count: int, slots: int, num_pieces: int) -> Bytes:
+def draw_scenes(seed: int, count: int, fewest: int, slots: int, num_pieces: int) -> Bytes:
     """Scenes from the scene law. A longer draw from one seed extends a shorter one."""
     scenes = np.full((count, SCENE_BYTES), NO_PIECE, np.uint8)
+    num_sizes = np.uint64(slots - fewest + 1)
     for scene in range(count):
         digits = split_mix(seed, scene)
-        size = digits % np.uint64(slots) + ONE
-        digits //= np.uint64(slots)
+        size = digits % num_sizes + np.uint64(fewest)
+        digits //= num_sizes
         for slot in range(size):
             scenes[scene, slot] = digits % np.uint64(num_pieces)
             digits //= np.uint64(num_pieces)
@@ -314,7 +315,7 @@ def draw_disagreements(
         first = programs[bounds[pairs[k, 0]] : bounds[pairs[k, 0] + 1]]
         second = programs[bounds[pairs[k, 1]] : bounds[pairs[k, 1] + 1]]
         for tries in _TRIES:
-            scenes = draw_scenes(seeds[k], tries, slots, num_pieces)
+            scenes = draw_scenes(seeds[k], tries, np.int64(1), slots, num_pieces)  # type: ignore[arg-type]
             given = label_scenes(first, num_registers, scenes, slots, piece_masks)
             other = label_scenes(second, num_registers, scenes, slots, piece_masks)
             place = 0

@@ -15,7 +15,7 @@ from zendo_core.kernels.formulas import Stage, Units
 from zendo_core.kernels.layout import (
     LANES,
     MAX_BINDERS,
-    MAX_PIECES,
+    MAX_PLACES,
     NO_PIECE,
     SCENE_BYTES,
     Bits,
@@ -109,10 +109,10 @@ def table_of(nodes: Nodes, roots: Nodes, stage: Stage) -> Bits:
 def _unit_tables() -> tuple[Units, Units]:
     """`Stage.unit_of` and `Stage.last_slot`."""
     sets = 1 << MAX_BINDERS
-    units = np.arange(MAX_PIECES**MAX_BINDERS)
-    unit_of = np.zeros((MAX_PIECES + 1, sets, sets, len(units)), np.uint16)
-    last_slot = np.zeros((MAX_PIECES + 1, len(units)), np.uint16)
-    for slots in range(1, MAX_PIECES + 1):
+    units = np.arange(MAX_PLACES**MAX_BINDERS)
+    unit_of = np.zeros((MAX_PLACES + 1, sets, sets, len(units)), np.uint16)
+    last_slot = np.zeros((MAX_PLACES + 1, len(units)), np.uint16)
+    for slots in range(1, MAX_PLACES + 1):
         digits = [units // slots**place % slots for place in range(MAX_BINDERS)]
         last_slot[slots] = np.max(digits, axis=0)
         for free, fewer in itertools.product(range(sets), repeat=2):
