@@ -29,7 +29,7 @@ def train(workshop):
         [
             f"train init {data} {SHAPE} --out tiny",
             f"train sft {data} --model tiny --full {FROM_NOTHING} --steps {STEPS} --save-every 100 "
-            f"--validate aside.json --validate-every {STEPS // 10} {CHAT} --answer-tokens 48 "
+            f"--validate aside.json --validate-every {STEPS // 10} --answer-tokens 48 "
             "--out student",
         ]
     )

@@ -73,7 +73,7 @@ class Workshop:
 def traces(name, sample, player="methodical", keep=""):
     """The commands that make NAME.traces.jsonl: one example for each of a teacher's games."""
     return [
-        f"train-sample --classes fit {sample} --out {name}.json",
+        f"train-sample {sample} --out {name}.json",
         f"run --player {player} {CHAT} --manifest {name}.json --out {name}.jsonl",
         f"sft-export {name}.jsonl --no-reasoning --out {name}.traces.jsonl {keep}".strip(),
     ]
@@ -83,7 +83,7 @@ def play(adapter, temperature):
     """The start of a command that plays a trained model. zbench's defaults suit a large one."""
     sampling = {"temperature": temperature, "top_k": 0, "top_p": 1, "presence_penalty": 0}
     return (
-        f"run --player mlx --model tiny --adapter {adapter} {CHAT} --batch 64 "
+        f"run --player mlx --model tiny --adapter {adapter} --batch 64 "
         f"--sampling {shlex.quote(json.dumps(sampling))}"
     )
 

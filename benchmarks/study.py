@@ -7,7 +7,7 @@ import sys
 import textwrap
 from pathlib import Path
 
-from recipes import CHAT, FROM_NOTHING, SHAPE, Workshop, draw_curves, play, traces
+from recipes import FROM_NOTHING, SHAPE, Workshop, draw_curves, play, traces
 
 import zbench
 from pages import markdown_table, update_page
@@ -21,7 +21,7 @@ STEPS = 30
 GAMES_A_STEP = 48
 
 # Haste is a chance of submitting, so it shows only when the model is sampled.
-WATCHED = f"--model tiny --full {CHAT} --answer-tokens 48 --validate aside.json"
+WATCHED = "--model tiny --full --answer-tokens 48 --validate aside.json"
 SAMPLED = f"{WATCHED} --validate-temperature 1"
 METHOD_ITEMS = f"--n 25000 --seed 11 --tiers T2,T3,T4,T5,T6 {HOLD_OUT}"
 LEARNING = (
@@ -29,7 +29,10 @@ LEARNING = (
 )
 PLAYING = "--answer-tokens 48 --keep-going"
 SFT = f"sft --batch {GAMES_A_STEP} --optimizer muon --learning-rate 0.002 --schedule linear"
-GRPO = f"grpo --manifest method.json --items {GAMES_A_STEP // 8} --group 8 --learning-rate 2e-4"
+GRPO = (
+    f"grpo --manifest method.json --items {GAMES_A_STEP // 8} --group 8 --learning-rate 2e-4 "
+    "--prior catalog"
+)
 SIGNALS = {
     "traces": f"{SFT} --data fresh.traces.jsonl",
     "entropy": f"{SFT} --data entropy.traces.jsonl",

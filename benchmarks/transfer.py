@@ -13,7 +13,7 @@ from typing import NamedTuple
 
 import learn
 from forms import TrainedForms
-from recipes import CHAT, FROM_NOTHING, SHAPE, Workshop, play, traces
+from recipes import FROM_NOTHING, SHAPE, Workshop, play, traces
 
 import zbench
 from pages import markdown_table, update_page
@@ -58,7 +58,7 @@ def train(workshop):
         [
             f"train init --data all.traces.jsonl {SHAPE} --out tiny",
             f"train sft {data} --model tiny --full {FROM_NOTHING} --steps {STEPS} --save-every 100 "
-            f"--validate aside.json --validate-every {STEPS // 10} {CHAT} --answer-tokens 48 "
+            f"--validate aside.json --validate-every {STEPS // 10} --answer-tokens 48 "
             "--out student",
         ]
     )

@@ -14,7 +14,12 @@ _LINES_A_WRITE = 32
 @options.out_file("The JSON Lines of messages to write.", required=True)
 @options.choice("--outcome", ["any", "win", "loss"], "Only games that ended so.")
 @options.flag("--consistent", "No loss on submissions that contradict the evidence.")
-@options.reasoning
+@click.option(
+    "--reasoning/--no-reasoning",
+    default=None,
+    show_default="only a scripted player's",
+    help="Keep thoughts and prose, or only moves. The guard cannot read a model's own words.",
+)
 @options.hold_out
 def command(runs: tuple[str, ...], out: str, **filters: Any) -> None:
     """Turn runs on train items into chat examples.

@@ -1,6 +1,7 @@
 from __future__ import annotations
 
 import itertools
+import shlex
 from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
@@ -14,12 +15,14 @@ from zbench.players.extras import needs_extra
 if TYPE_CHECKING:
     from zbench.formats.manifests import Manifest
     from zbench.players.mlx.models import LanguageModel
+    from zbench.players.mlx.provenance import Provenance
     from zbench.training.playing import Playing
     from zbench.training.reinforcement import Reinforcement
     from zbench.training.supervised import Supervised
 
 Record = TypeVar("Record")
 
+_PRIOR = "catalog"
 _TOKENS_AT_ONCE = 1280
 _CHATS_FOR_TOKENIZER = 20_000
 """`init` reads so many examples of each file."""
@@ -71,10 +74,11 @@ _training = options.together(
         default=0.0,
         help="Of the sampling in validation.",
     ),
-    options.choice(
+    click.option(
         "--presentation",
-        ["stateless", "chat"],
-        "How the games that the model plays are shown to it.",
+        metavar="stateless|chat",
+        show_default="what the model is trained in, or stateless",
+        help="How the games that the model plays are shown to it.",
     ),
     options.count("--thinking-tokens", "The thinking budget in those games.", default=0, least=0),
     options.count("--answer-tokens", "The answer's budget in those games.", default=2048),
@@ -139,10 +143,11 @@ def sft(**given: Any) -> None:
     default=0.0,
     help="Also credit each turn with what it did to the exact posterior.",
 )
-@options.choice(
+@click.option(
     "--prior",
-    ["catalog", "language"],
-    "The rules that rewards and credit weigh: the game's own, or all of the language.",
+    type=click.Choice(["catalog", "language"]),
+    show_default=f"a checkpoint's own, or {_PRIOR}",
+    help="The rules that rewards and credit weigh: the game's own, or all of the language.",
 )
 def grpo(manifest: str, reward: str, **given: Any) -> None:
     """Learn from a reward, by playing.
@@ -151,10 +156,17 @@ def grpo(manifest: str, reward: str, **given: Any) -> None:
     Example:
       zbench train grpo --manifest items.json --model tiny --adapter trained --out rewarded
     """
+    from zbench.running.presentations import choose_presentation
+
     with needs_extra("mlx"):
+        from zbench.training.checkpoints import begun_with
         from zbench.training.reinforcement import Reinforcement, StepPlan
 
     items = _train_items(manifest)
+    begun = begun_with(Path(given["out"]))
+    given["prior"] = given["prior"] or begun.get("prior", _PRIOR)
+    if "presentation" in begun:
+        given["presentation"] = choose_presentation(given["presentation"], begun["presentation"])
     plan = _take(StepPlan, given)
     _train(lambda model, playing: Reinforcement(model, items, reward, plan, playing), **given)
 
@@ -230,17 +242,22 @@ def _train(
     validate: str | None,
     validate_every: int,
     validate_temperature: float,
+    presentation: str | None,
     **tuning: Any,
 ) -> None:
     from zbench.cli.shared.progress import Meter
     from zbench.players.mlx.models import LanguageModel
     from zbench.players.mlx.trainer import Trainer, Tuning
     from zbench.training import checkpoints, playing
+    from zbench.training.items import check_unseen
+
+    def how(provenance: Provenance) -> Playing:
+        return playing.Playing.of(presentation, provenance, **budgets)
 
     def take_step(number: int) -> checkpoints.Metrics:
         metrics = method.step(trainer, _TOKENS_AT_ONCE, number)
         if aside and (number % validate_every == 0 or number == steps):
-            metrics |= playing.validate(loaded, aside, how, validate_temperature)
+            metrics |= playing.validate(loaded, aside, how(trained_on), validate_temperature)
         return metrics
 
     def show(step: int, metrics: checkpoints.Metrics) -> None:
@@ -252,17 +269,31 @@ def _train(
             "--out must differ from --adapter; to resume, repeat the first command"
         )
     aside = _train_items(validate) if validate else None
-    how = _take(playing.Playing, tuning)
+    budgets = options.take(tuning, ["thinking_tokens", "answer_tokens"])
     tuning["last_step"] = steps if schedule == "linear" else None
     loaded = LanguageModel(model, revision, adapter)
-    method = method_for(loaded, how)
+    method = method_for(loaded, how(loaded.provenance))
+    trained_on = loaded.provenance.then(method.teaches, loaded.settings["weights"])
+    if validate and aside:
+        with at(Place(validate)):
+            check_unseen(aside.items, trained_on.rules)
     trainer = Trainer(loaded, Tuning(**tuning), Path(adapter) if adapter else None)
     settings = loaded.settings | method.settings | tuning
     latest: checkpoints.Metrics = {}
     with Meter("training") as training:
-        checkpoints.train(trainer, take_step, Path(out), settings, steps, save_every, show)
+        checkpoints.train(
+            trainer, take_step, Path(out), settings, trained_on, steps, save_every, show
+        )
     summary = ", ".join(filter(None, [f"{trainer.steps:,} steps", _figures(latest)]))
-    click.echo(f"{out}: {summary}; play it with --player mlx --adapter {out}", err=True)
+    click.echo(f"{out}: {summary}. Play it with", err=True)
+    click.echo(f"  {_play_command(model, revision, out)}", err=True)
+
+
+def _play_command(model: str, revision: str | None, adapter: str) -> str:
+    pinned = ["--revision", revision] if revision else []
+    player = ["--player", "mlx", "--model", model, *pinned, "--adapter", adapter]
+    run_file = f"{Path(adapter).resolve().name}-dev.jsonl"
+    return shlex.join(["zbench", "run", *player, "--out", run_file])
 
 
 def _figures(metrics: dict[str, float]) -> str:

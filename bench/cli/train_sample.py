@@ -14,8 +14,8 @@ from zbench.cli.shared import options
 @options.tiers
 @options.choice(
     "--classes",
-    ["all", "fit", "aside"],
-    "aside: the train classes that are kept for tuning, 1 in 11. fit: the others.",
+    ["fit", "aside", "all"],
+    "aside: the train classes that are kept for validation, 1 in 11. fit: the others.",
 )
 def command(n: int, out: str, game: str | None, **settings: Any) -> None:
     """Write a manifest of train items, for "run --manifest".

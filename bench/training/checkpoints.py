@@ -12,20 +12,22 @@ from zbench.files.errors import FileError, Place, at
 from zbench.files.locking import lock
 from zbench.files.storage import check_version, write_atomically
 from zbench.formats.records import differences
+from zbench.players.mlx import provenance
 from zbench.players.mlx.trainer import Trainer, read_checkpoint
 from zbench.running.signals import deferred_signals
 
 FORMAT = "zbench-checkpoint"
-VERSION = 1
+VERSION = 2
+"""Version 2 always states a reward's prior, its depth, and the presentation's version."""
+_FILE_NAME = "checkpoint.safetensors"
 _FIRST_METRICS = b'{"step": 1, '
-_OPTIONAL_SETTINGS = {
-    "optimizer": "adam",
-    "last_step": None,
-    "last_weight": 1.0,
-    "presentation": "stateless",
-    "turn_credit": 0.0,
+_UNSTATED_IN_VERSION_1: dict[str, dict[str, Any]] = {
+    "sft": {"optimizer": "adam", "last_weight": 1.0},
+    "grpo": {"optimizer": "adam", "turn_credit": 0.0, "prior": "catalog"},
 }
-"""What a checkpoint means if it does not state one of these."""
+_PRESENTATIONS_OF_VERSION_1 = {"stateless": "stateless:2", "chat": "chat:1"}
+_KEPT_SINCE_LATER = ("reward_functions", "depth")
+"""A checkpoint that does not state one of these is taken to have had today's."""
 
 Metrics = dict[str, float]
 
@@ -35,6 +37,7 @@ def train(
     take_step: Callable[[int], Metrics],
     folder: Path,
     settings: Mapping[str, Any],
+    trained_on: provenance.Provenance,
     steps: int,
     save_every: int,
     progress: Callable[[int, Metrics], None],
@@ -43,6 +46,7 @@ def train(
     note = json.loads(json.dumps({"format": FORMAT, "version": VERSION, "settings": settings}))
     with at(Place(folder)), _open_log(folder) as log, deferred_signals() as signals:
         _resume(trainer, folder, note["settings"])
+        write_atomically(folder / provenance.FILE_NAME, trained_on.to_bytes())
         log.seek(0)
         log.truncate(sum(len(log.readline()) for _ in range(trainer.steps)))
         while trainer.steps < steps:
@@ -57,11 +61,31 @@ def train(
             stopping = bool(signals)
             if stopping or trainer.steps % save_every == 0 or trainer.steps == steps:
                 os.fsync(log.fileno())
-                write_atomically(folder / "checkpoint.safetensors", trainer.checkpoint(note))
+                write_atomically(folder / _FILE_NAME, trainer.checkpoint(note))
                 _write_adapter(trainer, folder)
             if stopping:
                 raise KeyboardInterrupt
         _write_adapter(trainer, folder)  # a kill may have come between the two writes
+
+
+def begun_with(folder: Path) -> dict[str, Any]:
+    """The settings of the training that a folder holds; none if it has no checkpoint."""
+    path = folder / _FILE_NAME
+    return _read(path)[1]["settings"] if path.exists() else {}
+
+
+def _read(path: Path) -> tuple[dict[str, Any], dict[str, Any]]:
+    """A checkpoint's arrays and its note, with what version 1 left unsaid."""
+    with at(Place(path)):
+        arrays, note = read_checkpoint(path)
+        check_version(note, FORMAT, VERSION)
+    if note["version"] == 1:
+        method = note["settings"]["method"]
+        note["settings"] = stored = _UNSTATED_IN_VERSION_1[method] | note["settings"]
+        if method == "grpo":
+            name = stored.get("presentation", "stateless")
+            stored["presentation"] = _PRESENTATIONS_OF_VERSION_1[name]
+    return arrays, note
 
 
 @contextlib.contextmanager
@@ -84,28 +108,25 @@ def _write_adapter(trainer: Trainer, folder: Path) -> None:
 
 
 def _resume(trainer: Trainer, folder: Path, settings: dict[str, Any]) -> None:
-    path = folder / "checkpoint.safetensors"
+    path = folder / _FILE_NAME
     if not path.exists():
         if (folder / "adapters.safetensors").exists():
             raise FileError(
                 Place(folder), "it holds an adapter but no checkpoint; choose another --out"
             )
         return
-    with at(Place(path)):
-        arrays, note = read_checkpoint(path)
-        check_version(note, FORMAT, VERSION)
-    unstated = {name: value for name, value in _OPTIONAL_SETTINGS.items() if name in settings}
-    stored = unstated | note["settings"]
-    changed = differences(stored, settings)
-    # A checkpoint that does not state its reward functions is taken to have had today's.
-    then, now = changed.pop("reward_functions", (None, None))
-    if then and not changed:
+    arrays, note = _read(path)
+    unstated = {name: settings.get(name) for name in _KEPT_SINCE_LATER}
+    changed = differences(unstated | note["settings"], settings)
+    if list(changed) == ["reward_functions"]:
+        then, now = changed["reward_functions"]
         edited = next(new["player"] for old, new in zip(then, now, strict=True) if old != new)
         raise FileError(
             Place(path),
             f"cannot resume: the reward function {edited} was edited. Undo that, or go on from "
             f"these weights with --adapter {folder} and another --out",
         )
+    changed.pop("reward_functions", None)
     if changed:
         causes = "; ".join(
             f"{name} was {then}, and is now {now}" for name, (then, now) in changed.items()

@@ -11,7 +11,8 @@ from zbench.analysis.diagnosis.walkthrough import contradictions
 from zbench.files.errors import AnyPath, FileError, at
 from zbench.formats.games import PlayedGame
 from zbench.formats.records import FullDecision, Header
-from zbench.players.answers import THINK_END, THINK_START
+from zbench.players.answers import THINK_END, THINK_START, last_object
+from zbench.players.choosing import SCRIPTED
 from zbench.players.protocol import Messages, Reply, ToolCall, Tools
 from zbench.players.zendo.stating import stating
 from zbench.reading.stream import read_games
@@ -23,6 +24,7 @@ from zbench.training.redaction import LeftOut, Message
 from zbench.training.traces import ChatExample, Origin, guarded
 from zendo_core import Experiment, Submit, Turn, ZendoError
 from zendo_core.errors import quoted
+from zendo_core.game.moves import compact_json
 
 _Moves = Iterable[tuple[int, tuple[Turn, FullDecision]]]
 
@@ -31,11 +33,14 @@ def export(
     paths: Iterable[AnyPath],
     outcome: Literal["any", "win", "loss"] = "any",
     consistent: bool = False,
-    reasoning: bool = True,
+    reasoning: bool | None = None,
     hold_out: Collection[str] = (),
     left_out: LeftOut | None = None,
 ) -> Iterator[ChatExample]:
-    """The examples of the runs' finished games, verified and guarded. A copy counts once."""
+    """The examples of the runs' finished games, verified and guarded. A copy counts once.
+
+    By default only scripted players keep their thoughts: the guard can read no other's.
+    """
     left_out = LeftOut() if left_out is None else left_out
     seen: set[bytes] = set()
     for header, game, guard in _games(paths, hold_out):
@@ -47,12 +52,14 @@ def export(
         if not game.outcome or outcome not in ("any", game.outcome) or key in seen:
             continue
         seen.add(key)
-        origin = Origin.of(game.item, guard)
+        origin = Origin.of(game.item, guard, header.settings)
+        is_scripted = header.settings.player.get("player") in SCRIPTED
+        keeps_words = is_scripted if reasoning is None else reasoning
         start = TextGame(game.item, header.settings)
         tools = start.request().tools
         misfits = contradictions(game) if consistent else {}
         with at(game.place):
-            for messages in _Examples(game, start, prompts, misfits, reasoning, tools):
+            for messages in _Examples(game, start, prompts, misfits, keeps_words, tools):
                 if messages := guarded(messages, origin, guard, left_out):
                     yield ChatExample(messages, origin, tools)
 
@@ -132,8 +139,11 @@ class _Examples:
         return self.game.turns[number].action != "invalid" and number not in self.misfits
 
     def _reply(self, turn: Turn, decision: FullDecision) -> Reply:
-        if self.reasoning or turn.action == "invalid":
+        if self.reasoning:
             return decision.to_reply()
+        if turn.action == "invalid":  # it takes no loss, but later prompts show it
+            attempt = last_object(decision.reply, "action")
+            return Reply(compact_json(attempt) if attempt else "", tool_calls=decision.tool_calls)
         text = _action(turn, True)
         if not self.tools:
             return Reply(text)

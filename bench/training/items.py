@@ -1,7 +1,8 @@
 """Items to train on, and the check that a hidden rule is of the train split."""
 
+import contextlib
 import functools
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Sequence
 from typing import Literal
 
 from zbench.arguments import plain_arguments
@@ -9,7 +10,7 @@ from zbench.formats.definitions import AnyGame, load_game
 from zbench.formats.manifests import Manifest
 from zbench.formats.selection import parse_tiers
 from zbench.running.splits import make_item, split_of
-from zendo_core import RuleClass, ZendoError, catalog
+from zendo_core import Item, RuleClass, RuleError, ZendoError, catalog
 from zendo_core.catalogs.catalog import split_classes
 from zendo_core.definitions import GameDefinition, World
 from zendo_core.errors import quoted
@@ -27,7 +28,7 @@ def sample(
     hold_out: Collection[str] = (),
     tiers: str | Iterable[str] | None = None,
     game: AnyGame = "standard",
-    classes: Literal["all", "fit", "aside"] = "all",
+    classes: Literal["fit", "aside", "all"] = "fit",
 ) -> Manifest:
     """Draw items from the train split: a tier at random, and then one of its classes.
 
@@ -38,7 +39,7 @@ def sample(
         tiers: The tiers to draw from, such as "T2,T5"; by default, all.
         game: A shipped game's name, a game's file or a `GameDefinition`.
         classes: About one in 11 of each family's train classes is kept aside, to tune on. This
-            takes only those ("aside"), only the others ("fit"), or both ("all").
+            takes only the others ("fit"), only those ("aside"), or both ("all").
 
     Returns:
         A manifest, whose `items` can be played.
@@ -51,7 +52,7 @@ def sample(
         ['T3', 'T3']
     """
     if classes not in ("all", "fit", "aside"):
-        raise ZendoError(f"unknown classes {quoted(classes)}; expected all, fit or aside")
+        raise ZendoError(f"unknown classes {quoted(classes)}; expected fit, aside or all")
     if not 1 <= n <= MAX_ITEMS:
         raise ZendoError(f"a sample has 1 to {MAX_ITEMS:,} items, not {n:,}")
     definition = load_game(game)
@@ -71,6 +72,27 @@ def sample(
         chosen = group[derive_seed(seed, number, "class") % len(group)]
         items.append(make_item("train", chosen, derive_seed("train", seed, number, chosen.text)))
     return Manifest("train", tuple(items), held_out)
+
+
+def hidden_rules(items: Iterable[Item]) -> set[tuple[str, str]]:
+    """The items' rules, each after the name of its world."""
+    return {(item.world.name, item.rule) for item in items}
+
+
+def check_unseen(items: Sequence[Item], trained: Collection[tuple[str, str]]) -> None:
+    """Refuse to validate on a class that is among these `hidden_rules`, in any wording."""
+    worlds = {item.world.name: item.world for item in items}
+    seen: set[RuleClass | None] = set()
+    for name, rule in trained:
+        if name in worlds:
+            with contextlib.suppress(RuleError):  # the rule may be of another game
+                seen.add(catalog(worlds[name]).find(rule))
+    if known := sum(train_class(item.rule, item.world) in seen for item in items):
+        raise ZendoError(
+            f"{known:,} of these {len(items):,} items are of classes that the model is trained on, "
+            "so they cannot validate it; train on items from train-sample --classes fit, and "
+            "validate on --classes aside of the same game"
+        )
 
 
 def parse_families(names: Collection[str], definition: GameDefinition) -> tuple[str, ...]:

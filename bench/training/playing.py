@@ -1,5 +1,7 @@
 """The model that is being trained plays whole games: to learn from them, or to be measured."""
 
+from __future__ import annotations
+
 import contextlib
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -7,8 +9,10 @@ from typing import NamedTuple
 from zbench.formats.manifests import Manifest
 from zbench.players.mlx.backend import MlxBackend
 from zbench.players.mlx.models import LanguageModel
+from zbench.players.mlx.provenance import Provenance
 from zbench.players.mlx.sampling import Trace
 from zbench.players.protocol import Failure, Reply, Request
+from zbench.running.presentations import choose_presentation, with_version
 from zbench.training.checkpoints import Metrics
 from zbench.training.environment import Environment
 from zendo_core import ZendoError
@@ -26,6 +30,14 @@ class Playing:
     presentation: str
     thinking_tokens: int
     answer_tokens: int
+
+    @classmethod
+    def of(cls, asked: str | None, provenance: Provenance, **budgets: int) -> Playing:
+        """In the presentation that was asked for, or else in the one that the model knows."""
+        presentation = with_version(choose_presentation(asked, provenance.presentation))
+        if presentation.startswith("tools"):
+            raise ZendoError("this trainer knows no tools; choose chat or stateless")
+        return cls(presentation, **budgets)
 
 
 class SampledTurn(NamedTuple):

@@ -8,6 +8,7 @@ from zbench.formats.manifests import Manifest
 from zbench.players.identity import function_settings
 from zbench.players.mlx.encoding import Example, joined
 from zbench.players.mlx.models import LanguageModel
+from zbench.players.mlx.provenance import Provenance
 from zbench.players.mlx.trainer import Trainer
 from zbench.running.conversation import Conversation
 from zbench.training import rewards
@@ -15,8 +16,9 @@ from zbench.training.checkpoints import Metrics
 from zbench.training.credit import advantages, turn_credit
 from zbench.training.environment import Environment
 from zbench.training.guard import Guard
+from zbench.training.items import hidden_rules
 from zbench.training.playing import Playing, SampledTurn, play
-from zendo_core import Game, Interventions, ZendoError
+from zendo_core import Game, Interventions, ZendoError, language
 from zendo_core.seeding import derive_seed
 
 
@@ -50,6 +52,7 @@ class Reinforcement:
         self.plan = plan
         self.playing = playing
         self.reward = rewards.reward(reward, plan.prior)
+        self.teaches = Provenance(playing.presentation, hidden_rules(self.items))
         self.settings: dict[str, Any] = {
             "method": "grpo",
             "manifest": manifest.hash[:16],
@@ -58,8 +61,9 @@ class Reinforcement:
             **asdict(playing),
         }
         del self.settings["max_tokens"]  # it can only stop a run, so a resume may raise it
-        if plan.prior == "catalog":
-            del self.settings["prior"]  # as in the checkpoints of releases that had no other
+        if plan.prior == "language":
+            worlds = dict.fromkeys(item.world for item in self.items)
+            self.settings["depth"] = {world.name: language(world).depth for world in worlds}
         if own := [term for _, term in self.reward.terms if term not in rewards.TERMS.values()]:
             self.settings["reward_functions"] = [function_settings(term) for term in own]
 

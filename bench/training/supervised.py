@@ -14,7 +14,7 @@ from zbench.players.mlx.trainer import Trainer
 from zbench.training.checkpoints import Metrics
 from zbench.training.examples import ExampleFile
 from zbench.training.redaction import takes_loss
-from zbench.training.traces import read_chats
+from zbench.training.traces import Contents, read_chats
 from zendo_core.errors import ZendoError
 from zendo_core.seeding import derive_seed
 
@@ -41,9 +41,10 @@ class Supervised:
         self._batch = lessons.batch
         limit = min(lessons.max_tokens, model.context)
         digest = hashlib.sha256()
+        contents = Contents()
 
         def digested() -> Iterator[tuple[Place, Example]]:
-            for place, example in _encoded(model, lessons):
+            for place, example in _encoded(model, lessons, contents):
                 if len(tokens := example.apart or example.tokens) <= limit:
                     digest.update(repr(tokens).encode())
                 yield place, example
@@ -52,6 +53,7 @@ class Supervised:
             self.examples.append(example)
         if not self.examples:
             raise ZendoError("there is no example to train on")
+        self.teaches = contents.provenance()
         self.settings: dict[str, Any] = {
             "method": "sft",
             "data": digest.hexdigest()[:16],
@@ -68,10 +70,12 @@ class Supervised:
         )
 
 
-def _encoded(model: LanguageModel, lessons: Lessons) -> Iterator[tuple[Place, Example]]:
+def _encoded(
+    model: LanguageModel, lessons: Lessons, contents: Contents
+) -> Iterator[tuple[Place, Example]]:
     encoder = Encoder(model.template, lessons.last_weight, model.has_units)
     for path in lessons.data:
-        for place, messages in read_chats(path, lessons.hold_out):
+        for place, messages in read_chats(path, lessons.hold_out, contents=contents):
             replies = (each["content"] for each in messages if takes_loss(each))
             if model.template.thought is None and any(map(has_thought, replies)):
                 raise FileError(

@@ -7,7 +7,9 @@ import functools
 import logging
 import os
 import re
+from collections import Counter
 from collections.abc import Collection, Iterator, Sequence
+from dataclasses import dataclass, field
 from typing import Any
 
 import msgspec
@@ -16,10 +18,12 @@ from zbench.files.errors import AnyPath, FileError, Place, at
 from zbench.files.lines import read_records
 from zbench.files.storage import check_version
 from zbench.formats.definitions import AnyGame
+from zbench.formats.records import Settings
 from zbench.players.answers import last_object
+from zbench.players.mlx.provenance import Provenance
 from zbench.players.protocol import Messages, Reply, Tools
 from zbench.running import splits
-from zbench.running.presentations import replies
+from zbench.running.presentations import replies, with_version
 from zbench.training.guard import Guard
 from zbench.training.items import train_class
 from zbench.training.redaction import LeftOut, Message, redacted, takes_loss
@@ -29,7 +33,8 @@ from zendo_core.definitions import GameDefinition, World
 from zendo_core.errors import ZendoError
 
 FORMAT = "zbench-trace"
-VERSION = 2
+VERSION = 3
+"""Version 3 adds the presentation."""
 
 _STANDARD = msgspec.Raw(b'"standard"')
 _KEYS = {
@@ -38,6 +43,7 @@ _KEYS = {
     "assistant": {"role", "content", "weight", "tool_calls"},
     "tool": {"role", "content", "tool_call_id"},
 }
+_BEFORE_VERSION_3 = {"stateless": "stateless:2", "chat": "chat:1"}
 _CHAT_SEED = re.compile(r'^\["(.+)"\] is (?:true|false)$', flags=re.MULTILINE)
 
 log = logging.getLogger("zbench")
@@ -54,11 +60,26 @@ class Origin(msgspec.Struct):
     game: msgspec.Raw = _STANDARD
     """A shipped game's name, or another's whole definition, so that each line stands alone."""
     held_out: tuple[str, ...] = ()
+    presentation: str | None = None
 
     @classmethod
-    def of(cls, item: Item, guard: Guard) -> Origin:
+    def of(cls, item: Item, guard: Guard, settings: Settings) -> Origin:
         game = _stored_game(item.definition)
-        return cls(FORMAT, VERSION, item.task_id, item.tier, item.rule, game, guard.held_out)
+        shown = f"{settings.presentation}:{settings.prompts}"
+        return cls(FORMAT, VERSION, item.task_id, item.tier, item.rule, game, guard.held_out, shown)
+
+
+@dataclass
+class Contents:
+    """What the examples that were read so far teach."""
+
+    presentations: Counter[str] = field(default_factory=Counter)
+    rules: set[tuple[str, str]] = field(default_factory=set)
+    """The hidden rules, by world. Where an example names none, those that it submits."""
+
+    def provenance(self) -> Provenance:
+        """That of a model that learns from them all. Of several presentations, the commonest."""
+        return Provenance(self.presentations.most_common(1)[0][0], self.rules)
 
 
 class ChatExample(msgspec.Struct, omit_defaults=True):
@@ -86,7 +107,10 @@ def guarded(messages: Messages, origin: Origin, guard: Guard, left_out: LeftOut)
 
 
 def read_chats(
-    path: AnyPath, hold_out: Collection[str] = (), game: AnyGame = "standard"
+    path: AnyPath,
+    hold_out: Collection[str] = (),
+    game: AnyGame = "standard",
+    contents: Contents | None = None,
 ) -> Iterator[tuple[Place, Messages]]:
     """A file's examples, as a stream, less all that the guard leaves out, which is logged.
 
@@ -94,6 +118,7 @@ def read_chats(
     adds to the families that an example names, and `game` is that of examples that name none.
     """
     counts = LeftOut()
+    contents = contents or Contents()
     families = (hold_out,) if isinstance(hold_out, str) else tuple(hold_out)
     stranger_guard = functools.cache(lambda: Guard(game, families))
     for place, chat in read_records(path, msgspec.json.Decoder(ChatExample).decode):
@@ -103,8 +128,9 @@ def read_chats(
                 check_version({"format": origin.format, "version": origin.version}, FORMAT, VERSION)
                 guard = _guard(bytes(origin.game), origin.held_out + families)
                 chat.messages = guarded(chat.messages, origin, guard, counts)
+                rules = {(guard.definition.world_of(origin.tier).name, origin.rule)}
             else:
-                _refuse_evaluation_games(chat.messages, stranger_guard().definition)
+                rules = _submitted_train_rules(chat.messages, stranger_guard().definition)
                 chat.messages = redacted(chat.messages, stranger_guard(), None, counts)
         if not chat.messages:
             continue
@@ -112,9 +138,19 @@ def read_chats(
             raise FileError(
                 place, "this trainer knows no tools; export a run in the chat presentation"
             )
+        contents.presentations[_presentation(chat)] += 1
+        contents.rules |= rules
         yield place, chat.messages
     if counts:
         log.warning(f"{Place(path)}: {counts}")
+
+
+def _presentation(chat: ChatExample) -> str:
+    """The one that an example names, or else the one that its messages look like."""
+    if chat.zbench and chat.zbench.presentation:
+        return chat.zbench.presentation
+    name = "stateless" if last_object(chat.messages[-2]["content"], "evidence") else "chat"
+    return _BEFORE_VERSION_3[name] if chat.zbench else with_version(name)
 
 
 @functools.cache
@@ -156,8 +192,9 @@ def _check_extras(message: Message) -> None:
         raise ZendoError(f'in "tool_calls": {error}') from None
 
 
-def _refuse_evaluation_games(messages: Messages, definition: GameDefinition) -> None:
-    """Without the hidden rule, go by the seeds that are shown and the rules that are submitted."""
+def _submitted_train_rules(messages: Messages, definition: GameDefinition) -> set[tuple[str, str]]:
+    """Without the hidden rule, an evaluation game is known by its seeds and its submissions."""
+    rules: set[tuple[str, str]] = set()
     secret = os.environ.get(splits.SECRET_VARIABLE, "").strip()
     worlds = definition.worlds
     for message in messages:
@@ -175,7 +212,8 @@ def _refuse_evaluation_games(messages: Messages, definition: GameDefinition) -> 
         if message["role"] == "assistant":
             move = replies.read(Reply(message["content"]), definition.worlds[0])
             if isinstance(move, Submit):
-                _refuse_submission(move.rule, worlds)
+                rules.update(_train_classes(move.rule, worlds))
+    return rules
 
 
 def _seeds(text: str, observation: Any, definition: GameDefinition) -> list[Scene]:
@@ -185,12 +223,14 @@ def _seeds(text: str, observation: Any, definition: GameDefinition) -> list[Scen
     return [vocabulary.parse(pieces.split('","')) for pieces in _CHAT_SEED.findall(text)[:2]]
 
 
-def _refuse_submission(rule: str, worlds: Sequence[World]) -> None:
+def _train_classes(rule: str, worlds: Sequence[World]) -> Iterator[tuple[str, str]]:
     for world in worlds:
         with contextlib.suppress(RuleError):
             found = catalog(world).find(rule)
             if found and (split := splits.split_of(found)) != "train":
                 raise ZendoError(f"this submits a {split} class, and does not say what was hidden")
+            if found:
+                yield world.name, found.text
 
 
 @functools.cache

@@ -7,29 +7,39 @@ import os
 import shutil
 import tempfile
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from pathlib import Path
 from typing import Any, NamedTuple
 
 from zbench.files.errors import AnyPath, at
+from zbench.files.storage import write_atomically
 from zbench.formats.definitions import AnyGame
 from zbench.formats.manifests import Manifest
 from zbench.players.answers import THINK_END, THINK_START
 from zbench.players.extras import needs_extra
 from zbench.players.protocol import Messages, Reply
+from zbench.running.presentations import choose_presentation, with_version
 from zbench.training import rewards
 from zbench.training.environment import Environment
 from zbench.training.guard import Guard
-from zbench.training.traces import read_chats
+from zbench.training.items import hidden_rules
+from zbench.training.traces import Contents, read_chats
 from zendo_core import Interventions, Item, ZendoError
 from zendo_core.errors import quoted
 from zendo_core.seeding import derive_seed
 
 with needs_extra("trl"):
     import datasets
+    import huggingface_hub.constants
     import torch
     from trl.models import unwrap_model_for_generation
 
     from zbench.players.mlx.encoding import Encoder, Example, joined
+    from zbench.players.mlx.provenance import FILE_NAME, Provenance
     from zbench.players.mlx.templates import ChatTemplate, ThoughtForm
+
+# TRL's trainers report their use to the hub, unless told not to. Here one has to ask for that.
+if "HF_HUB_DISABLE_TELEMETRY" not in os.environ:
+    huggingface_hub.constants.HF_HUB_DISABLE_TELEMETRY = True
 
 _NO_LOSS = -100
 _NO_FILTER = {"top_p": (1,), "top_k": (0, -1), "min_p": (0,), "structured_outputs": ()}
@@ -45,7 +55,8 @@ class Rollouts:
     Args:
         manifest: The train items, from `zbench.training.sample`.
         reward: What `zbench.training.reward` takes.
-        presentation: "chat" or "stateless".
+        presentation: "chat" or "stateless". By default it is the one that the model was trained
+            in, or else "chat". The trainer's `output_dir` gets a note of it.
         interventions: Changes to the rules of play.
         prior: What rewards are measured under: "catalog" or "language".
 
@@ -68,25 +79,29 @@ class Rollouts:
         manifest: Manifest,
         reward: str | rewards.Term = "win",
         *,
-        presentation: str = "chat",
+        presentation: str | None = None,
         interventions: Interventions | None = None,
         prior: str = "catalog",
     ) -> None:
         self._items = {item.task_id: item for item in manifest.items}
         self._reward = rewards.reward(reward, prior)
         self._guard = Guard.of(manifest)
-        self._games = Environment(interventions, presentation=presentation)
+        self._presentation = presentation
+        self._interventions = interventions
         for item in {item.rule: item for item in manifest.items}.values():
             self._guard.check_item(item)
-        self._games.reset(manifest.items[:1])
-        if self._games.request(0).tools:
+        trial = Environment(interventions, presentation=presentation or "chat")
+        trial.reset(manifest.items[:1])
+        if trial.request(0).tools:
             raise ZendoError("TRL's rollouts read no tool calls; choose chat or stateless")
+        self._begin = functools.lru_cache(maxsize=1)(self._environment_for)
         self.dataset = datasets.Dataset.from_dict({"prompt": list(self._items)})
 
     def play(self, prompts: Sequence[str], trainer: Any) -> dict[str, Any]:
         """The trainer's `rollout_func`: a game for each task id, as one row of tokens."""
-        games = self._games
-        games.reset(map(self._item, prompts))
+        items = list(map(self._item, prompts))
+        games = self._begin(trainer.model.name_or_path, trainer.args.output_dir)
+        games.reset(items)
         policy = _Policy(trainer)
         transcripts = [_Transcript(policy.template) for _ in prompts]
         while policy.is_any_game_on(chats := games.messages()):
@@ -122,6 +137,14 @@ class Rollouts:
             log_metric(f"zendo/{name}", sum(values) / len(values))
         return [self._reward.of(each) for each in episode]
 
+    def _environment_for(self, model: str, out: str) -> Environment:
+        """Settle the presentation, and leave a note of this training where the model will be."""
+        before = Provenance.read(Path(model))
+        shown = with_version(choose_presentation(self._presentation, before.presentation or "chat"))
+        after = before.then(Provenance(shown, hidden_rules(self._items.values())))
+        write_atomically(Path(out, FILE_NAME), after.to_bytes())
+        return Environment(self._interventions, presentation=shown)
+
     def _item(self, prompt: object) -> Item:
         if not isinstance(prompt, str) or prompt not in self._items:
             raise ZendoError(f"the prompt {quoted(prompt)} is not from these rollouts' dataset")
@@ -141,7 +164,8 @@ def sft_dataset(
     Args:
         paths: Files from `zbench sft-export`, or other JSON Lines of `messages`.
         tokenizer: The model's tokenizer or processor, with its chat template.
-        config: The `SFTConfig` that the trainer will get. It is checked, not changed.
+        config: The `SFTConfig` that the trainer will get. It is checked, not changed. Its
+            `output_dir` gets a note of the traces' presentation, in which the model is then played.
         hold_out: Families to leave out, besides those that the traces name.
         game: The game of examples that do not say where they came from.
 
@@ -156,20 +180,24 @@ def sft_dataset(
         raise ZendoError('packing_strategy "wrapped" cuts examples; choose "bfd"')
     listed = [paths] if isinstance(paths, (str, os.PathLike)) else list(paths)
 
+    template = _Template(tokenizer)
+    contents = Contents()
+
     def rows() -> Iterator[dict[str, list[int]]]:
-        encoder = Encoder(_Template(tokenizer))
-        is_empty = True
+        encoder = Encoder(template)
         for path in listed:
-            for place, messages in read_chats(path, hold_out, game):
-                is_empty = False
+            for place, messages in read_chats(path, hold_out, game, contents):
                 with at(place):
                     examples = encoder.examples(messages)
                     labelled = [_labelled(each, config.max_length) for each in examples]
                 yield from labelled
-        if is_empty:
+        if not contents.presentations:
             raise ZendoError("the traces hold no example that may be trained on")
 
-    return _on_disk(rows)
+    dataset = _on_disk(rows)
+    after = Provenance.read(Path(template.tokenizer.name_or_path)).then(contents.provenance())
+    write_atomically(Path(config.output_dir, FILE_NAME), after.to_bytes())
+    return dataset
 
 
 def _on_disk(rows: Callable[[], Iterator[dict[str, list[int]]]]) -> Any:
@@ -288,7 +316,11 @@ class _Policy:
         _check_sampling(trainer.args)
         self._trainer = trainer
         self.template = template = _Template(trainer.processing_class)
-        self._stop_tokens = {*trainer.eos_token_ids, template.end_of_turn}
+        # TRL adds the end of a turn only if its data set holds chats. It shares this very list with
+        # its generators, and takes a row that ends in another token to have been cut off.
+        if template.end_of_turn not in trainer.eos_token_ids:
+            trainer.eos_token_ids.append(template.end_of_turn)
+        self._stop_tokens = set(trainer.eos_token_ids)
         options = dict(trainer.args.chat_template_kwargs or {})
         should_think = options.pop("enable_thinking", template.thinks)
         self._thought = template.thought if should_think else None

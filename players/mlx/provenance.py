@@ -33,5 +33,9 @@ class Provenance(msgspec.Struct):
         except (OSError, ValueError) as error:
             raise ZendoError(f"{path}: {error}") from None
 
+    def then(self, later: Provenance, weights: str | None = None) -> Provenance:
+        """The provenance after a further training."""
+        return Provenance(later.presentation, self.rules | later.rules, weights)
+
     def to_bytes(self) -> bytes:
         return msgspec.json.encode(self, order="deterministic")

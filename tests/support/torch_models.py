@@ -15,7 +15,7 @@ from zbench import training
 from zbench.training.trl import Rollouts, sft_dataset
 from zendo_core import Experiment, Interventions, Submit
 
-ONE_ITEM = training.sample(1, tiers="T2")
+ONE_ITEM = training.sample(1, tiers="T2", classes="all")
 ITEM = ONE_ITEM.items[0]
 RULES = Interventions(submissions=1, budget=6)
 TRY = Experiment(ITEM.seeds[0][0]).to_text(words=True)
@@ -109,7 +109,7 @@ def teach(model, folder):
     return str(folder)
 
 
-def reinforce(model, folder, reward="win", games_a_rank=16, steps=80):
+def reinforce(model, folder, reward="win", games_a_rank=16, steps=80, **settings):
     games = Rollouts(ONE_ITEM, reward, interventions=RULES)
     config = trl.GRPOConfig(
         str(folder),
@@ -118,7 +118,7 @@ def reinforce(model, folder, reward="win", games_a_rank=16, steps=80):
         num_generations=16,
         per_device_train_batch_size=games_a_rank,
         max_completion_length=3,
-        **ON_A_CPU,
+        **ON_A_CPU | settings,
     )
     hooks = {"rollout_func": games.play, "reward_funcs": games.reward}
     trainer = trl.GRPOTrainer(model, args=config, train_dataset=games.dataset, **hooks)

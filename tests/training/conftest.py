@@ -19,6 +19,6 @@ def short_rules(monkeypatch):
 @pytest.fixture
 def item(cli):
     """The one item of the manifest one.json."""
-    manifest = training.sample(1, tiers="T1")
+    manifest = training.sample(1, tiers="T1", classes="all")
     manifest.save("one.json")
     return manifest.items[0]

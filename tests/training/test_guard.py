@@ -38,14 +38,16 @@ def reserved_classes(game="standard", held_out=HELD_OUT):
     }
 
 
-def exported(tmp_path, replies, presentation="chat", **filters):
+def exported(tmp_path, replies, presentation="chat", reasoning=True, **filters):
     conversation = zbench.Conversation(ITEM, presentation)
     for reply in replies:
         conversation.reply(reply)
     (path := tmp_path / "one.jsonl").unlink(missing_ok=True)
     zbench.save_run(path, [conversation])
     left_out = LeftOut()
-    return [chat.messages for chat in export([path], left_out=left_out, **filters)], left_out
+    return [
+        chat.messages for chat in export([path], left_out=left_out, reasoning=reasoning, **filters)
+    ], left_out
 
 
 def lessons(messages):
@@ -180,6 +182,18 @@ def test_a_chat_is_one_example_with_no_loss_on_faults(tmp_path):
     assert lessons(messages) == [TRY, WIN]
     kept = [len(exported(tmp_path, replies, outcome=each)[0]) for each in ("win", "loss")]
     assert kept == [1, 0]
+
+
+@pytest.mark.parametrize("presentation", ["stateless", "chat", "tools"])
+def test_a_models_own_words_are_exported_only_when_asked_for(cli, presentation):
+    conversation = zbench.Conversation(ITEM, presentation)
+    conversation.reply("Could it be that one of them stands up?")
+    conversation.reply(Reply(f"None stands up. {WIN}", "Unless one stands up."))
+    zbench.save_run("a.jsonl", [conversation])
+    for flags, is_there in (([], False), (["--reasoning"], True)):
+        cli("sft-export", "a.jsonl", *flags, "--out", "t.jsonl")
+        assert ("stands up" in Path("t.jsonl").read_text()) == is_there
+        assert ITEM.rule in json.dumps(read_lines(Path("t.jsonl"))[-1]["messages"][-1])
 
 
 def test_a_thought_ends_an_example_since_no_later_prompt_shows_it(tmp_path):

@@ -88,4 +88,3 @@ def test_open_goes_through_both_trainers(cli, tmp_path):
         cli(*command.split())
     assert [line["zbench"]["game"] for line in read_lines(tmp_path / "t.jsonl")] == ["open"] * 3
     assert read_lines(tmp_path / "a" / "metrics.jsonl")[0]["loss"] > 0
-    assert "prior was" in cli.error(*f"{grpo} --reward win+stop --turn-credit 1".split())

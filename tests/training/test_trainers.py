@@ -260,7 +260,9 @@ def test_an_edited_reward_function_is_noticed_on_resume(cli, tmp_path, item):
 
 
 def test_stored_files_of_version_1_still_open(cli, tmp_path):
-    assert zbench.manifest(DATA / "manifest-v1.json") == training.sample(2, hold_out=["more"])
+    assert zbench.manifest(DATA / "manifest-v1.json") == training.sample(
+        2, hold_out=["more"], classes="all"
+    )
     shutil.copy(DATA / "trace-v1.jsonl", tmp_path)
     cli("train", "init", "--data", "trace-v1.jsonl", "--width", 32, "--layers", 1, "--out", "m")
     arrays, note = read_checkpoint(DATA / "checkpoint-v1.safetensors")

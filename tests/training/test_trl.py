@@ -25,9 +25,10 @@ from zbench import training
 from zbench.players.protocol import Reply
 from zendo_core import Submit, ZendoError
 
-pytestmark = pytest.mark.trl
+pytestmark = [pytest.mark.trl, pytest.mark.usefixtures("cli")]  # trainers write where they are
 DEV = Submit("(exists x0 (= (orientation x0) UPRIGHT))").to_text()
 END = "<|im_end|>"
+TELEMETRY = "HF_HUB_DISABLE_TELEMETRY"
 # As Qwen3's does, this template has a switch for thinking.
 THINKING = (
     "{% for m in messages %}<|im_start|>{{ m.role }}\n{{ m.content }}<|im_end|>\n{% endfor %}"
@@ -43,7 +44,6 @@ def tiny():
         patch.setenv("OMP_NUM_THREADS", "1")
         from support import torch_models
 
-        assert sys.modules["huggingface_hub"].constants.HF_HUB_DISABLE_TELEMETRY
         yield torch_models
 
 
@@ -62,6 +62,22 @@ def test_the_reward_rises(tiny, base, tmp_path, reward, goal):
     assert earned == pytest.approx(wins if goal else [-each for each in wins])
 
 
+def test_a_reply_ends_with_its_turn_though_that_is_not_the_models_eos(tiny, base, tmp_path):
+    trainer = tiny.reinforce(base, tmp_path, steps=1, mask_truncated_completions=True)
+    end = trainer.processing_class.convert_tokens_to_ids(END)
+    assert end != trainer.processing_class.eos_token_id
+    assert end in trainer.generation_config.eos_token_id
+    assert tiny.logged(trainer, "grad_norm")[0] > 0
+
+
+@pytest.mark.parametrize(("setting", "is_off"), [({}, True), ({TELEMETRY: "0"}, False)])
+def test_telemetry_is_off_unless_it_is_asked_for(setting, is_off):
+    environment = {name: value for name, value in os.environ.items() if name != TELEMETRY}
+    code = f"import huggingface_hub.constants as c, zbench.training.trl; print(c.{TELEMETRY})"
+    shown = subprocess.check_output([sys.executable, "-c", code], env=environment | setting)
+    assert shown.decode().strip() == str(is_off)
+
+
 def test_two_ranks_end_on_equal_weights_and_the_result_plays(tiny, base, cli, tmp_path):
     torchrun = [sys.executable, "-m", "torch.distributed.run", "--nproc_per_node", "2"]
     loopback = ["--rdzv-backend=c10d", "--rdzv-endpoint=127.0.0.1:0", "--local-addr=127.0.0.1"]
@@ -77,7 +93,7 @@ def test_two_ranks_end_on_equal_weights_and_the_result_plays(tiny, base, cli, tm
     assert statistics.fmean(first["wins"][:2]) < 0.5 < 0.9 < statistics.fmean(first["wins"][-8:])
 
     tiny.ONE_ITEM.save("item.json")
-    play = "run --player mlx --manifest item.json --presentation chat --budget 6 --submissions 1"
+    play = "run --player mlx --manifest item.json --budget 6 --submissions 1"
     cli(*play.split(), "--sampling", '{"temperature": 0}', "--model", "out", "--out", "a.jsonl")
     replies = [line["reply"] for line in read_lines(Path("a.jsonl")) if "reply" in line]
     assert replies == [tiny.TRY, tiny.WIN]
@@ -115,6 +131,7 @@ def scripted_rollout(words, replies, presentation="chat", step=0, other_rank_tur
         return torch.cat([is_on, torch.tensor([len(prompts) < other_rank_turns])])
 
     trainer = SimpleNamespace(
+        model=SimpleNamespace(name_or_path="unknown"),
         processing_class=words,
         eos_token_ids=[words.eos_token_id],
         use_vllm=True,
@@ -221,13 +238,16 @@ def lessons(words, rows):
 def test_sft_gets_whole_guarded_examples_with_loss_on_lessons_only(tiny, base, cli):
     from zbench.training.trl import sft_dataset
 
-    games = [zbench.Conversation(item, "chat") for item in training.sample(2, tiers="T2").items]
+    games = [
+        zbench.Conversation(item, "chat")
+        for item in training.sample(2, tiers="T2", classes="all").items
+    ]
     for reply in (tiny.TRY, "Hm.", tiny.WIN):
         games[0].reply(reply)
     for reply in (tiny.TRY, DEV, tiny.LOSE):
         games[1].reply(reply)
     zbench.save_run("a.jsonl", games)
-    cli("sft-export", "a.jsonl", "--out", "t.jsonl")
+    cli("sft-export", "a.jsonl", "--reasoning", "--out", "t.jsonl")
     words = tiny.tokenizer()
     config = tiny.trl.SFTConfig("out", **tiny.ON_A_CPU)
     with pytest.raises(ZendoError, match=r"t.jsonl:1: this example has \d,\d+ tokens.* at 1,024"):
@@ -250,7 +270,7 @@ def test_sft_teaches_a_thought_as_the_model_would_write_it(tiny, cli):
     from zbench.training.trl import sft_dataset
 
     zbench.save_run("a.jsonl", [tiny.conversation(Reply(tiny.TRY, "Again."), tiny.WIN)])
-    cli("sft-export", "a.jsonl", "--out", "t.jsonl")
+    cli("sft-export", "a.jsonl", "--reasoning", "--out", "t.jsonl")
     words = tiny.tokenizer(THINKING, ["<think>", "</think>"])
     rows = sft_dataset("t.jsonl", words, tiny.trl.SFTConfig("out", **tiny.ON_A_CPU))
     assert lessons(words, rows) == [f"Again.\n</think>\n\n{tiny.TRY}{END}", tiny.WIN + END]
