@@ -7,7 +7,7 @@ from zbench.players import Reply
 from zbench.players.protocol import ToolCall
 from zendo_core import Game, Submit
 
-ITEM = training.sample(1, 5, tiers="T2").items[0]
+ITEM = training.sample(1, 5, tiers="T2", classes="all").items[0]
 PLAY = ["play", "--tier", "T2", "--seed", 5]
 
 
