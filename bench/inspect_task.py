@@ -18,6 +18,7 @@ from zbench.files.storage import read_text
 from zbench.formats.outcomes import Outcome
 from zbench.formats.records import GameStart, Settings
 from zbench.formats.selection import Selection, parse_tiers
+from zbench.formats.served import ServedNames
 from zbench.players.inspect_models import InspectModel, as_message
 from zbench.players.protocol import Reply, Request
 from zbench.players.retrying import backoff
@@ -26,7 +27,7 @@ from zbench.running import runner, splits
 from zbench.running.conversation import make_settings
 from zbench.running.early_stop import Played, Trial
 from zbench.running.recording import decide, make_header
-from zbench.running.reply_checks import playable
+from zbench.running.reply_checks import another_model, playable
 from zbench.running.text_game import TextGame
 from zendo_core import Interventions, Item, ZendoError
 
@@ -54,6 +55,7 @@ def zendo(
     arm: str | None = None,
     count_overflow: bool = False,
     hypotheses: bool = False,
+    allow_model_change: bool = False,
 ) -> Task:
     """Find a hidden rule by experiment: the games of `zbench run`, a sample each.
 
@@ -75,8 +77,9 @@ def zendo(
         keep_going: Go on even if the first replies hold no action, and count empty replies and
             unknown stop reasons against the model.
         arm: The name in zbench's reports; by default, the model's with the options that are set.
-        count_overflow: Count a chat that the server refuses as too long as a cut-off reply.
+        count_overflow: Count a chat that the server refuses or shortens as a cut-off reply.
         hypotheses: Ask for the player's current rule and its confidence with each move.
+        allow_model_change: Go on if another model answers, such as one of `fallback_models`.
 
     Returns:
         The task, whose metric is zbench's headline win rate with its 95% interval.
@@ -103,7 +106,7 @@ def zendo(
     items = {item.task_id: item for item in source.items}
     return Task(
         dataset=[_sample(items[plan.task_id], settings) for plan in planned],
-        solver=_play(items, settings),
+        solver=_play(items, settings, allow_model_change),
         scorer=[won(), finished()],
         score_on_error=True,
         continue_on_fail=True,
@@ -122,8 +125,9 @@ def _sample(item: Item, settings: Settings) -> Sample:
     return Sample(opening, target=item.rule, id=item.task_id, metadata=metadata)
 
 
-def _play(items: Mapping[str, Item], settings: Settings) -> Solver:
+def _play(items: Mapping[str, Item], settings: Settings, any_model: bool) -> Solver:
     trials: defaultdict[str, Trial] = defaultdict(Trial)  # a task may be run with several models
+    served: defaultdict[str, ServedNames] = defaultdict(ServedNames)
 
     async def solve(state: TaskState, generate: Generate) -> TaskState:
         item = items[str(state.sample_id)]
@@ -136,12 +140,16 @@ def _play(items: Mapping[str, Item], settings: Settings) -> Solver:
             request = text_game.request()
             trial.asked(request, text_game.game)
             try:
-                reply = await _reply_to(request, model, text_game)
+                reply, tries = await _reply_to(request, model, text_game)
+                _check_model(reply, model, served[model.name], any_model)
             except BaseException:
                 trial.failed(request)
                 raise
             decision = decide(text_game, request, reply)
             decision.time = time.time()
+            decision.tries = tries if tries > 1 else None  # Inspect's own retries are not known
+            decision.any_model = any_model
+            served[model.name].add([decision])
             if model.output:
                 decision.latency = model.output.time
                 state.output = model.output
@@ -159,25 +167,34 @@ def _play(items: Mapping[str, Item], settings: Settings) -> Solver:
     return solver(name="play")(lambda: solve)()
 
 
-async def _reply_to(request: Request, model: InspectModel, text_game: TextGame) -> Reply:
-    """The reply to play. If there is none, the sample ends in an error, and is unfinished."""
+async def _reply_to(
+    request: Request, model: InspectModel, text_game: TextGame
+) -> tuple[Reply, int]:
+    """The reply to play, and the tries it took. Without one, the sample is left unfinished."""
     options = text_game.settings.player
     tries = 0
     while True:
-        result = await model.ask(request)
+        tries += 1
+        result = await model.ask(request, is_retry=tries > 1)
         result = playable(result, text_game, options["keep_going"], "count_overflow" in options)
         if isinstance(result, Reply):
-            return result
-        tries += 1
+            return result, tries
         if tries > _RETRIES or not result.is_transient:
             raise _error(result.cause)
         await asyncio.sleep(backoff(tries))
 
 
+def _check_model(reply: Reply, model: InspectModel, served: ServedNames, any_model: bool) -> None:
+    if model.output and model.output.fallback and not any_model:
+        raise _error(f"{reply.model} answered as a fallback (--allow-model-change accepts that)")
+    if failure := another_model(reply, served, any_model):
+        raise _error(failure.cause)
+
+
 def _error(cause: str) -> ZendoError:
     """The cause, with the flags of `zbench run` that it names as this task's options."""
-    flags = re.compile(r"--(keep|whole|count)-(going|reason|overflow)")
-    return ZendoError(flags.sub(r"-T \1_\2", cause))
+    flags = re.compile("--(keep-going|whole-reason|count-overflow|allow-model-change)")
+    return ZendoError(flags.sub(lambda flag: f"-T {flag[1].replace('-', '_')}", cause))
 
 
 @metric(scores="unreduced")

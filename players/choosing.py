@@ -1,13 +1,15 @@
 """From a player's name, function or object to a back end."""
 
+import contextlib
 import functools
 import importlib
 import os
 import sys
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Iterator
 from typing import Any
 
 from zbench.players.calling import InlineBackend, describe_error, function_backend
+from zbench.players.captured import staying_itself
 from zbench.players.identity import function_settings
 from zbench.players.protocol import Backend, Reply
 from zbench.players.zendo import entropy, methodical, occam, pondering, scripted, systematic, vices
@@ -41,22 +43,39 @@ _PONDERING_BELIEVERS: dict[str, pondering.Believer] = {"careless": vices.careles
 SCRIPTED = (*STRATEGIES, *PONDERING)
 
 
-def backend_for(player: Player, batch: int | None = None) -> Backend:
-    """A function runs in the caller's thread, unless `batch` asks for several calls at once."""
+def backend_for(player: Player) -> Backend:
+    """For a dialogue, which makes one call at a time."""
+    loaded = _loaded(player)
+    if isinstance(loaded, Backend):
+        return loaded
+    name = player if isinstance(player, str) else None
+    return function_backend(loaded, function_settings(loaded, name))
+
+
+@contextlib.contextmanager
+def playing(player: Player, batch: int | None) -> Iterator[Backend]:
+    """A run's back end, which is closed at the end. A function's settings cover its values too."""
     if batch is not None and batch < 1:
         raise ZendoError(f"the batch must be at least 1, not {batch}")
-    name = None
+    loaded = _loaded(player)
+    with contextlib.ExitStack() as stack:
+        if not isinstance(loaded, Backend):
+            settings = function_settings(loaded, player if isinstance(player, str) else None)
+            settings["captured"] = stack.enter_context(staying_itself(loaded))
+            loaded = function_backend(loaded, settings, batch)
+        yield stack.enter_context(contextlib.closing(loaded))
+
+
+def _loaded(player: Player) -> Backend | ChatFunction:
     if isinstance(player, str):
         if player.lower() in SCRIPTED:
             return _scripted(player.lower())
-        name, player = player, import_object(player, "player", [*SCRIPTED, "mlx", "openai"])
+        player = import_object(player, "player", [*SCRIPTED, "mlx", "openai"])
     if isinstance(player, type):
         player = player()
-    if isinstance(player, Backend):
-        return player
-    if not callable(player):
+    if not (isinstance(player, Backend) or callable(player)):
         raise ZendoError(f"a player is a function or a Backend, not {type(player).__name__}")
-    return function_backend(player, function_settings(player, name), batch)
+    return player
 
 
 def _scripted(name: str) -> Backend:

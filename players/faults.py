@@ -1,7 +1,8 @@
 """Whose fault a failed or odd call is. `zbench run` and Inspect both go by `judged`.
 
 The model's fault becomes a reply, which is played and costs what any bad reply costs. The server's
-becomes a failure, which costs nothing and leaves the game unfinished.
+becomes a failure, which costs nothing and leaves the game unfinished. A reply is judged by its
+finish reason and its counts of tokens. Only an outside error, which has neither, goes by its words.
 """
 
 import dataclasses
@@ -20,7 +21,7 @@ _SEARCHED = 1000
 """Some errors go on to repeat the whole request."""
 _BAD_OUTPUT = re.compile(
     r"failed to parse (tool call|input at pos)|output that does not match the expected"  # llama.cpp
-    r"|error parsing tool call"  # Ollama
+    r"|error parsing tool call|XML syntax error|expected element type"  # Ollama
     r"|failed_generation|tool_use_failed|tool call validation failed|model did not call a tool"
     r"|malformed_(function_call|tool_use|model_output)|unexpected_tool_call",  # Gemini, Bedrock
     re.IGNORECASE,
@@ -29,12 +30,12 @@ _REPEAT_LIMIT = re.compile("token repeat limit")
 _REPEATS = re.compile(r"(.{1,40}?)\1{29}", re.DOTALL)
 """Ollama ends a reply without a word once a token has come 30 times in a row."""
 _OVERFLOW = re.compile(
-    r"context.length.exceeded|exceed.context.size|maximum (context|prompt|model) length"
-    r"|(exceed|overflow|longer than|greater than).{0,40}context.?(length|window|size|limit)"
-    r"|context.?(length|window|size).{0,30}(exceed|overflow)|context overflows"
-    r"|(prompt|input|context) is too long|input (token count|length).{0,40}exceed",
+    r"context.?(length|window|size|limit|overflow)|maximum (prompt|model) length|model token limit"
+    r"|(prompt|input|context) is too long|input (token count|length)|length of the messages",
     re.IGNORECASE,
 )
+_CROWDED = "Context size has been exceeded"
+"""llama.cpp says so to all the calls that share a context, when together they have filled it."""
 _LIMIT = re.compile(
     r"(HTTP|code:) (402|429)|(rate|usage).?limit|insufficient.(quota|credits|balance)"
     r"|credit balance is too low",
@@ -66,18 +67,32 @@ def judged(
 def _judged_failure(failure: Failure, count_overflow: bool) -> Reply | Failure:
     cause = failure.cause[:_SEARCHED]
     if _BAD_OUTPUT.search(cause):
-        return Reply(_UNREADABLE, raw_finish={"error": cause})
+        return unreadable(cause)
     if _REPEAT_LIMIT.search(cause):
         return Reply(_REPEATED, finish="repetition", raw_finish={"error": cause})
-    if not _OVERFLOW.search(cause):
+    if _CROWDED in cause:
+        advice = "lower --batch (in Inspect, --max-connections), or give it a longer one"
+        return Failure(f"the calls in flight have filled the server's context ({cause}): {advice}")
+    if failure.kind != "overflow" and (is_limit(failure) or not _OVERFLOW.search(cause)):
         return failure
     if count_overflow:
         return Reply(_OUTGROWN, finish="model_length", raw_finish={"error": cause})
     return Failure(
         f"the chat has outgrown the model's context ({cause}): give the server a longer one, or "
         "lower max_tokens. Past a game's first move, --count-overflow counts it against the model",
-        "request",
+        "overflow",
     )
+
+
+def unreadable(cause: str) -> Reply:
+    """Stands for a reply that the server could not parse."""
+    return Reply(_UNREADABLE, raw_finish={"error": cause})
+
+
+def cut_at(limit: object, reply: Reply) -> Reply:
+    """A reply of just as many tokens as it may have was cut off, whichever reason it names."""
+    is_cut = reply.tokens and reply.tokens == limit and ending_of(reply.finish) == "whole"
+    return dataclasses.replace(reply, finish="length") if is_cut else reply
 
 
 def concerns_one_game(error: str) -> bool:
@@ -116,14 +131,6 @@ def doubt(reply: Reply, trusting: bool = False) -> Failure | None:
         )
     if reply.finish == NO_REASON and not reply.tokens:
         return Failure("the reply ended with no finish reason and no count of tokens")
-    if reply.tool_calls or reply.text.strip():
-        return None
-    has_thought = bool(reply.reasoning.strip())
-    if ending == "whole" and has_thought:
-        return Failure(
-            "the reply is all in the reasoning field (--reasoning-parser, in vLLM, must suit the "
-            "model; --keep-going counts such replies against it)"
-        )
-    # A model can spend all its tokens on a thought that the server does not show.
-    has_run_out = ending == "cut_off" and (has_thought or reply.tokens)
-    return None if has_run_out else Failure("the reply is empty")
+    # A model that wrote anything has had its turn, even if it was a thought that is not shown.
+    has_written = reply.tokens or reply.tool_calls or (reply.text + reply.reasoning).strip()
+    return None if has_written else Failure("the reply is empty")

@@ -16,9 +16,9 @@ from zendo_core.seeding import derive_seed
 def function_settings(function: Any, name: str | None = None) -> dict[str, Any]:
     """The function's name, its own `settings` attribute if it has one, and a hash of its source."""
     own = _own_settings(function)
-    if taken := {"player", "source"} & own.keys():
+    if taken := {"player", "source", "captured"} & own.keys():
         raise ZendoError(f'a player\'s settings cannot set "{min(taken)}"')
-    return {"player": name or _name_of(function), **own, "source": _source_hash(function)}
+    return {"player": name or _name_of(function), **own, "source": source_hash(function)}
 
 
 def _own_settings(function: Any) -> dict[str, Any]:
@@ -32,7 +32,7 @@ def _own_settings(function: Any) -> dict[str, Any]:
     return plain
 
 
-def _source_hash(function: Any) -> str:
+def source_hash(function: Any) -> str:
     """Of the function's own text, or its class's. What it calls is not covered."""
     while isinstance(function, functools.partial):
         function = function.func

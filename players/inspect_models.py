@@ -11,7 +11,7 @@ from inspect_ai import tool as tools
 # No public name of Inspect gives the seed that an evaluation was started with.
 from inspect_ai.model._generate_config import active_generate_config
 
-from zbench.players.faults import concerns_one_game
+from zbench.players.faults import concerns_one_game, cut_at
 from zbench.players.protocol import Failure, Reply, Request, ToolCall
 
 _THOUGHTS = "inspect_content"
@@ -27,29 +27,35 @@ class InspectModel:
         self.name = str(self._model)
         self.output: models.ModelOutput | None = None
         # Inspect would send one seed in every epoch, which would make them copies.
-        seed = self._model.config.merge(active_generate_config()).seed
-        self._config = models.GenerateConfig(seed=None if seed is None else seed + epoch - 1)
+        config = self._model.config.merge(active_generate_config())
+        seed = None if config.seed is None else config.seed + epoch - 1
+        self._config = models.GenerateConfig(seed=seed)
+        self._max_tokens = config.max_tokens or self._model.api.max_tokens()
         _spare_retries(self._model.api)
 
-    async def ask(self, request: Request) -> Reply | Failure:
+    async def ask(self, request: Request, is_retry: bool) -> Reply | Failure:
         """Inspect's own errors and limits pass through, unless they concern this game alone."""
         messages = list(map(as_message, request.messages))
         offered = [tools.ToolInfo.model_validate(each["function"]) for each in request.tools or ()]
         self.output = None
+        # Inspect's cache would give the reply that has just failed again.
+        config = self._config.merge(models.GenerateConfig(cache=False if is_retry else None))
         try:
-            self.output = await self._model.generate(messages, offered, config=self._config)
+            self.output = await self._model.generate(messages, offered, config=config)
         except Exception as error:
             if concerns_one_game(cause := _cause_of(error)):
                 return Failure(cause, "request")
             raise
         if failure := _failure_in(self.output):
             return failure
-        reply = _reply(self.output, self._whole_reason)
+        reply = cut_at(self._max_tokens, _reply(self.output, self._whole_reason))
         return dataclasses.replace(reply, attached=_attached(self.output)) if offered else reply
 
 
 def _spare_retries(api: Any) -> None:
     """Inspect tries a 500 again for ever, even one that reports the model's own bad tool call."""
+    if hasattr(getattr(api, "client", None), "max_retries"):
+        api.client.max_retries = 0  # the provider's client would ask again, unseen by anyone
     if "should_retry" not in vars(api):
         usual = api.should_retry
         api.should_retry = lambda error: not concerns_one_game(_cause_of(error)) and usual(error)
@@ -86,7 +92,7 @@ def _failure_in(output: models.ModelOutput) -> Failure | None:
     if output.empty or (output.error and output.stop_reason == "unknown"):
         return Failure(f"the model gave no reply: {output.error or 'its output is empty'}")
     if output.usage is None and output.stop_reason == "model_length":
-        return Failure(f"context length exceeded: {output.completion}", "request")
+        return Failure(output.completion, "overflow")
     if output.usage is None and output.stop_reason == "content_filter":
         return Failure(f"the server refused the request: {output.completion}", "request")
     return None
@@ -129,6 +135,7 @@ def _usage(usage: models.ModelUsage) -> dict[str, Any]:
     return {
         "prompt_tokens": usage.input_tokens + cached,
         "completion_tokens": usage.output_tokens,
+        "total_tokens": usage.total_tokens,
         "completion_tokens_details": {"reasoning_tokens": usage.reasoning_tokens},
         "cost": usage.total_cost,
     }

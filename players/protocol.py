@@ -7,6 +7,7 @@ from typing import Any, Literal, Protocol, runtime_checkable
 
 from msgspec import Struct
 
+from zbench.players.usage import beside_a_thought, output_tokens
 from zendo_core.game.observation import Observation
 
 Messages = list[dict[str, Any]]
@@ -130,12 +131,14 @@ class Reply:
         )
 
     def _storable_fields(self) -> dict[str, Any]:
+        usage = _storable_object(self.usage)
+        has_thought = _storable(self.reasoning).strip() or "</think>" in _storable(self.text)
         return {
             "text": _storable(self.text),
             "reasoning": _storable(self.reasoning),
             "finish": _storable(self.finish) or "stop",
             "forced_close": bool(self.forced_close),
-            "usage": _storable_object(self.usage),
+            "usage": beside_a_thought(usage) if usage and has_thought else usage,
             "provider": _storable(self.provider) or None,
             "tool_calls": tuple(map(_storable_call, self.tool_calls or ())),
             "model": _storable(self.model) or None,
@@ -147,9 +150,8 @@ class Reply:
 
     @property
     def tokens(self) -> int:
-        """The tokens generated, or 0 if the player does not say."""
-        count = (self.usage or {}).get("completion_tokens")
-        return count if isinstance(count, int) else 0
+        """The tokens generated, hidden thoughts included, or 0 if the player does not say."""
+        return int(output_tokens(self.usage)[0] or 0) if self.usage else 0
 
 
 def _storable(text: object) -> str:
@@ -183,12 +185,13 @@ class Failure:
     Attributes:
         cause: What went wrong, for a person to read.
         kind: "transient" if the call is worth repeating, "request" if this request will never
-            work, and "fatal" if none will, as with a bad key. "passing" means "transient".
+            work, "overflow" if that is because it outgrows the model's context, and "fatal" if
+            none will, as with a bad key. "passing" means "transient".
         retry_after: The least number of seconds to wait before the next try.
     """
 
     cause: str
-    kind: Literal["transient", "passing", "request", "fatal"] = "passing"
+    kind: Literal["transient", "passing", "request", "overflow", "fatal"] = "passing"
     retry_after: float = 0.0
 
     @property

@@ -31,8 +31,10 @@ class Call:
     started: float = 0.0
     latency: float = 0.0
     """The seconds that the latest try took."""
+    throttled: int = 0
+    """The tries that met a rate or usage limit, so that the model never saw them."""
     limited_tries: int = 0
-    """The tries that met a limit and were waited out. They use up no retry."""
+    """Those of them that were waited out. They use up no retry."""
     waited: float = 0.0
     """The seconds of those waits."""
 
@@ -115,6 +117,7 @@ class Retrier:
         # Jitter keeps a batch that failed together from returning together.
         wait = (1 - call.request.seed % 100 / 400) * backoff(call.tries)
         patience = self._patience - call.waited
+        call.throttled += is_limit(failure)
         if is_limit(failure) and max(wait, failure.retry_after) <= patience:
             wait = max(wait, failure.retry_after)
             call.limited_tries += 1

@@ -53,7 +53,7 @@ def evaluate_server(evaluate):
     from inspect_ai.model import get_model
 
     def evaluate(server, options, provider="openai-api/mock", **settings):
-        client = {"base_url": server.url, "api_key": "none", "max_retries": 0}
+        client = {"base_url": server.url, "api_key": "none", **settings.pop("arguments", {})}
         model = get_model(f"{provider}/m", memoize=False, **client)
         settings |= {"max_retries": 1, **QUIET}
         (log,) = inspect_ai.eval("zbench/zendo", model, task_args=options, **settings)
@@ -235,9 +235,9 @@ def error(status, message, **fields):
     return status, json.dumps({"error": {"message": message, **fields}})
 
 
-def counted(whole):
+def counted(whole, tokens=7):
     """Inspect's client needs these fields."""
-    usage = {"prompt_tokens": 1, "completion_tokens": 7, "total_tokens": 8}
+    usage = {"prompt_tokens": 1, "completion_tokens": tokens, "total_tokens": 1 + tokens}
     body = json.loads(whole) | {"usage": usage, "model": "m"}
     body["choices"][0]["index"] = 0
     return json.dumps(body)
@@ -324,6 +324,42 @@ def test_each_epoch_is_sent_its_own_seed(evaluate_server):
         log = evaluate_server(server, {"first": 1, "tiers": "T1"}, seed=5, epochs=2)
     assert sorted(call[1]["seed"] for call in server.calls) == [5, 5, 6, 6]
     assert list(zbench.load(log.location)[0].repeats) == ["5", "6"]
+
+
+@needs_inspect
+def test_logs_whose_model_had_other_arguments_do_not_pool(evaluate_server, cli):
+    options = {"first": 1, "tiers": "T1"}
+    arguments = [{}, {"max_retries": 3}, {"strict_tools": False}]
+    with chat_server(respond=lambda body: counted(completion(GIVE_UP))) as server:
+        plain, patient, other = (
+            evaluate_server(server, options, arguments=each, seed=seed).location
+            for seed, each in enumerate(arguments)
+        )
+    assert cli.json("score", plain, patient)["scored"] == 2
+    assert "another model_args" in cli.error("score", plain, other)
+
+
+@needs_inspect
+@pytest.mark.parametrize("is_allowed", [False, True])
+def test_another_models_answer_is_played_only_if_that_is_allowed(evaluate, is_allowed):
+    from inspect_ai.model import ModelOutput
+
+    names = iter(["first", "second"])
+    options = {"first": 1, "tiers": "T1", "allow_model_change": is_allowed}
+    log = evaluate(lambda *_: ModelOutput.from_content(next(names), GIVE_UP), options)
+    score = zbench.score(zbench.load(log.location))
+    assert list(score.serving.hosts) == ["first", "second"] * is_allowed
+    assert is_allowed or "-T allow_model_change" in log.samples[0].error.message
+
+
+@needs_inspect
+def test_a_retry_passes_the_cache_and_is_recorded(evaluate_server, tmp_path, monkeypatch):
+    monkeypatch.setenv("INSPECT_CACHE_DIR", str(tmp_path / "cache"))
+    empty = counted(completion("", message={"reasoning_content": None}), tokens=0)
+    with chat_server([empty], respond=lambda body: counted(completion(GIVE_UP))) as server:
+        log = evaluate_server(server, {"first": 1, "tiers": "T1"}, cache=True)
+    score = zbench.score(zbench.load(log.location))
+    assert (score.scored, score.serving.free_retries, len(server.calls)) == (1, 1, 3)
 
 
 @needs_inspect

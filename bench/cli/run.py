@@ -107,11 +107,11 @@ class _Grouped(click.Command):
     "--allow-model-change", "Go on if the server starts to answer under another model name."
 )
 @options.flag(
-    "--allow-player-change", "Resume although the player's function was edited, and record that."
+    "--allow-player-change", "Resume although the player's function or values were edited."
 )
 @options.flag(
     "--count-overflow",
-    "Count a chat that the server refuses as too long against the model, as a cut-off reply.",
+    "Count a chat that the server refuses or shortens against the model, as a cut-off reply.",
 )
 @click.option(
     "--wait-hours",

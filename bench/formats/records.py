@@ -126,6 +126,8 @@ class Header(Struct, tag="header", kw_only=True, omit_defaults=True, dict=True):
 def changed_settings(a: Header, b: Header) -> dict[str, tuple[Any, Any]]:
     """The settings in which two runs differ, with the value in each."""
     changed = differences(a.flat_settings(), b.flat_settings())
+    if None in changed.get("captured", ()):  # the first releases did not record it
+        del changed["captured"]
     for old, new in ((a, b), (b, a)):
         if old.version == 1 < new.version:
             # What a player has said of itself only since then cannot be held against the old file.
@@ -194,13 +196,15 @@ class Decision(Struct, tag="decision", omit_defaults=True, gc=False):
     latency: float | None = None
     """The seconds that the last try took."""
     tries: int | None = None
+    throttled: int = 0
+    """How many of them met a rate or usage limit."""
     dropped: tuple[str, ...] = ()
     source: str | None = None
-    """The hash of the function that replied, where it is not the header's."""
+    """The hash of the function that replied, or of its values, where it is not the header's."""
+    provider: str | None = None
 
 
 class FullDecision(Decision, tag="decision"):
-    provider: str | None = None
     reply: str = ""
     reasoning: str = ""
     tool_calls: tuple[ToolCall, ...] = ()

@@ -45,7 +45,8 @@ class ServedNames:
             raise FileError(
                 place,
                 f"arm {quoted(arm)} was answered as {in_words(self._pinned)}; analyse the files "
-                "apart, or if that is one model, play the later ones with --allow-model-change",
+                "apart, or if that is one model, play the later ones with --allow-model-change "
+                "(in Inspect, -T allow_model_change=true)",
             )
 
 

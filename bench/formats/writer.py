@@ -47,7 +47,7 @@ class RunWriter:
             self.path.parent.mkdir(parents=True, exist_ok=True)
             self._file = open(path, "ab+", buffering=0)  # noqa: SIM115
         try:
-            lock(self._file, Place(path), "another zbench is writing this file")
+            self._lock = lock(self._file, Place(path), "another zbench is writing this file")
         except FileError:
             self._file.close()
             raise
@@ -102,6 +102,7 @@ class RunWriter:
         with contextlib.suppress(OSError):
             os.fsync(self._file.fileno())
         self._file.close()
+        self._lock.close()
 
     def _rescued(self) -> bytes:
         """The whole records in the spare file."""

@@ -14,12 +14,14 @@ from inspect_ai.log import EvalLog, read_eval_log
 from zbench.files.errors import AnyPath, FileError, Place, at
 from zbench.formats.naming import default_arm
 from zbench.formats.records import Header
+from zbench.players.server.names import served_name
 from zendo_core.errors import ZendoError
 
 RECORDS_KEY = "zbench"
 _NO_EFFECT_ON_REPLIES = {
     *("max_retries", "timeout", "attempt_timeout", "stream_idle_timeout", "extra_headers"),
     *("max_connections", "adaptive_connections", "batch", "cache", "cache_prompt"),
+    *("base_url", "host", "port", "client_timeout", "default_headers", "device", "batch_size"),
 }
 
 
@@ -58,6 +60,8 @@ def _as_played(header: Header, log: EvalLog, epoch: int) -> Header:
     sampling = config.model_dump(mode="json", exclude_none=True, exclude=_NO_EFFECT_ON_REPLIES)
     first_seed = sampling.pop("seed", 0)
     player = {**header.settings.player, "model": log.eval.model, **sampling}
+    if arguments := _model_arguments(log):
+        player["model_args"] = arguments
     settings = msgspec.structs.replace(header.settings, player=player)
     chosen = set(map(str, log.eval.dataset.sample_ids or ()))
     return msgspec.structs.replace(
@@ -66,3 +70,12 @@ def _as_played(header: Header, log: EvalLog, epoch: int) -> Header:
         settings=msgspec.structs.replace(settings, seed=first_seed + epoch - 1),
         planned=[plan for plan in header.planned if plan.task_id in chosen],
     )
+
+
+def _model_arguments(log: EvalLog) -> dict[str, Any]:
+    """Those of `-M` that can decide who answers. Of a path, only its end and a digest are shown."""
+    return {
+        name: served_name(value) if isinstance(value, str) else value
+        for name, value in log.eval.model_args.items()
+        if name not in _NO_EFFECT_ON_REPLIES and value is not None
+    }

@@ -166,5 +166,8 @@ def _likely_cause(reply: Reply) -> str:
             "submit, and --presentation tools offers them"
         )
     if not visible_text(reply).strip():
-        return "They are all thought: check the server's reasoning parser and chat template"
+        return (
+            "They are blank, or all thought: check the server's chat template, and its reasoning "
+            "parser (--reasoning-parser in vLLM)"
+        )
     return "The model writes no action as JSON: check its chat template, or try --guided"

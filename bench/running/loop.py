@@ -189,6 +189,7 @@ class Loop:
         decision.time = round(time.time(), 3)
         decision.latency = round(call.latency, 3)
         decision.tries = call.tries
+        decision.throttled = call.throttled
         decision.any_model = self._handling.allow_model_change and bool(reply.model)
         decision.source = self._edited_source
         self._recording.served.add([decision])

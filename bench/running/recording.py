@@ -28,6 +28,8 @@ from zbench.running.splits import SEALED_NOTICE
 from zbench.running.text_game import TextGame
 from zendo_core import Item, Turn
 
+HASHES = "source", "captured"
+"""The settings that tell a function player from an edited one."""
 _UNREAD = Reply("")
 """Stands in for a stored reply that no later message will quote."""
 
@@ -60,6 +62,7 @@ def make_header(
 
 def decide(text_game: TextGame, request: Request, reply: Reply) -> FullDecision:
     """Play the reply to a request, and return its record."""
+    text_game.note_size(reply)
     turn = text_game.play(reply)
     game = text_game.game
     return FullDecision(
@@ -109,9 +112,12 @@ class RunSoFar:
         return run
 
     def edited_source(self, player: Mapping[str, Any]) -> str | None:
-        """The hash of a player's source, if the header holds another."""
-        source: str | None = player.get("source")
-        return None if self.header.settings.player.get("source", source) == source else source
+        """The hash of a player's source, or else of its values, if the header holds another."""
+        stored = self.header.settings.player
+        edited = (
+            player.get(name) for name in HASHES if stored.get(name) not in (None, player.get(name))
+        )
+        return next(edited, None)
 
     def text_game(self, item: Item) -> TextGame:
         """An item's game, as far as the file has it. Ask once for each item."""
@@ -140,6 +146,8 @@ class RunSoFar:
         with at(played.place):
             text_game = TextGame(played.item, self.header.settings)
         for turn, decision in zip(played.turns, played.decisions, strict=True):
+            if not played.outcome:
+                text_game.note_size(decision)
             is_quoted = isinstance(decision, FullDecision) and not played.outcome
             text_game.record(turn, decision.to_reply() if is_quoted else _UNREAD)
         self.served.add(played.decisions)
@@ -162,7 +170,9 @@ class RunSoFar:
             ]
         if causes:
             cure = "Repeat the settings, or choose another --out"
-            if "source" in changed.keys() - self._may_differ:
+            if "captured" in changed:
+                cure += '. "captured" covers the values and functions that the player refers to'
+            if (changed.keys() & HASHES) - self._may_differ:
                 cure += "; --allow-player-change accepts an edited function"
             raise FileError(place, f"cannot resume: {'; '.join(causes)}. {cure}")
         self.header = stored

@@ -39,7 +39,7 @@ def like_its_siblings(
 ) -> Header:
     """The header, with what it must share with an earlier repeat or shard in its folder to pool.
 
-    That is the version of the presentation, and with "source" in `may_differ` the player's hash.
+    That is the version of the presentation, and those of the player's hashes that `may_differ`.
     """
     settings = header.settings
     taken = may_differ if keeps_version else {*may_differ, "prompts"}
@@ -50,7 +50,7 @@ def like_its_siblings(
             other = header_of(path)
             changed = changed_settings(other, header).keys()
             if other.arm == header.arm and changed <= {"seed", *taken}:
-                player = (other.settings if "source" in changed else settings).player
+                player = (other.settings if changed & may_differ else settings).player
                 like = replace(settings, player=player, prompts=other.settings.prompts)
                 return replace(header, settings=like)
     return header

@@ -14,7 +14,7 @@ from zbench.formats.served import ServedNames, in_words
 from zbench.players.answers import visible_text
 from zbench.players.endings import ending_of
 from zbench.players.faults import judged
-from zbench.players.protocol import Failure, Reply, Request
+from zbench.players.protocol import Failure, Reply
 from zbench.players.retrying import Call
 from zbench.running.text_game import TextGame
 from zendo_core.errors import quoted
@@ -50,26 +50,26 @@ class Screen:
         self._doubted = 0
         self._unplayed: Counter[str] = Counter()
         self._cut_off: Counter[str] = Counter()
-        self._prompts = PromptGrowth()
 
     def check(self, call: Call, result: Reply | Failure, text_game: TextGame) -> Reply | Failure:
         """The reply to play, or why there is none."""
         handling = self._handling
         outcome = playable(result, text_game, handling.keep_going, handling.count_overflow)
         if isinstance(outcome, Reply):
-            outcome = self._another_model(outcome) or outcome
+            outcome = another_model(outcome, self._served, handling.allow_model_change) or outcome
         if isinstance(outcome, Failure):
             return self._refused(call, result, outcome) if isinstance(result, Reply) else outcome
         self._admitted += 1
         if ending_of(outcome.finish) != "whole":
             self._cut_off[outcome.finish] += 1
-        self._prompts.watch(call.label, call.request, outcome)
         return shortened(outcome, text_game)
 
     def _refused(self, call: Call, reply: Reply, failure: Failure) -> Failure:
-        self.set_aside(call.label, reply, failure.cause.partition(" (--")[0])
-        ending = ending_of(reply.finish)
-        self._doubted += ending == "unknown" or (ending == "whole" and bool(reply.reasoning))
+        cause = failure.cause.partition(" (--")[0]
+        if failure.kind == "overflow":  # its counts differ from game to game
+            cause = "the server dropped part of the prompt"
+        self.set_aside(call.label, reply, cause)
+        self._doubted += ending_of(reply.finish) == "unknown"
         if self._doubted >= MOST_DOUBTED and not self._admitted:
             return Failure(failure.cause, "fatal")
         return failure
@@ -88,46 +88,26 @@ class Screen:
         for cause, count in self._unplayed.most_common(9):
             log.warning(f"replies that were not played, kept in {self.path}: {count:,} as {cause}")
 
-    def _another_model(self, reply: Reply) -> Failure | None:
-        expected = self._served.expected()
-        if not (reply.model and expected) or reply.model in expected:
-            return None
-        change = (
-            f"the server answered as {in_words(expected)}, and now as {in_words([reply.model])}"
-        )
-        if not self._handling.allow_model_change:
-            return Failure(f"{change} (--allow-model-change accepts that)", "fatal")
-        if reply.model not in self._served.seen:
-            log.warning(change)
+
+def another_model(reply: Reply, served: ServedNames, is_allowed: bool) -> Failure | None:
+    """Why a reply under another name than the earlier ones is not played."""
+    expected = served.expected()
+    if not (reply.model and expected) or reply.model in expected:
         return None
-
-
-class PromptGrowth:
-    """Warns once if a chat grows while the server's count of its tokens does not."""
-
-    def __init__(self) -> None:
-        self._tokens: dict[str, int] = {}
-        self._has_warned = False
-
-    def watch(self, label: str, request: Request, reply: Reply) -> None:
-        tokens = (reply.usage or {}).get("prompt_tokens")
-        if self._has_warned or not (request.chat and tokens and isinstance(tokens, int)):
-            return
-        # A template may drop a tool loop's thoughts once the user speaks again.
-        may_shrink = request.attached and request.chat[-1]["role"] == "user"
-        if tokens <= self._tokens.get(label, 0) and not may_shrink:
-            self._has_warned = True
-            log.warning(
-                f"{label}: the chat grew, but the server counts {tokens:,} tokens in it, after "
-                f"{self._tokens[label]:,}. It may be dropping messages; give it a longer context"
-            )
-        self._tokens[label] = tokens
+    change = f"the server answered as {in_words(expected)}, and now as {in_words([reply.model])}"
+    if not is_allowed:
+        return Failure(f"{change} (--allow-model-change accepts that)", "fatal")
+    if reply.model not in served.seen:
+        log.warning(change)
+    return None
 
 
 def playable(
     result: Reply | Failure, text_game: TextGame, keep_going: bool, count_overflow: bool
 ) -> Reply | Failure:
     """What `judged` gives, in the form in which this game is to record it."""
+    if isinstance(result, Reply) and (shortening := text_game.shortening(result)):
+        result = Failure(shortening, "overflow")
     # A first prompt that does not fit is no doing of the model's.
     reply = judged(result, keep_going, count_overflow and bool(text_game.game.turns))
     if isinstance(reply, Failure) or ending_of(reply.finish) == "whole":

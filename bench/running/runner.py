@@ -14,14 +14,14 @@ from zbench.formats.naming import default_arm
 from zbench.formats.records import Planned, item_digest
 from zbench.formats.selection import Ranker, Selection, parse_tiers
 from zbench.players.calling import AsyncBackend, ThreadedBackend
-from zbench.players.choosing import Player, backend_for
+from zbench.players.choosing import Player, playing
 from zbench.players.open_files import room_for_calls
 from zbench.players.protocol import Backend
 from zbench.running import splits
 from zbench.running.conversation import make_settings
 from zbench.running.loop import Loop, Tally
 from zbench.running.presentations import choose_presentation
-from zbench.running.recording import Recording, RunSoFar, make_header
+from zbench.running.recording import HASHES, Recording, RunSoFar, make_header
 from zbench.running.repeats import like_its_siblings
 from zbench.running.reply_checks import Handling
 from zbench.running.text_game import TextGame
@@ -68,7 +68,8 @@ def run(
     Args:
         player: A scripted player's name; a function, which may be `async`, from chat messages to
             the reply's text; or a `Backend`, which is closed at the end. A function's `settings`
-            attribute, if it has one, goes into the file's header with a hash of its source.
+            attribute, if it has one, goes into the file's header, with hashes of its source and
+            of the values that it refers to.
         out: The run file.
         manifest: "dev", "sealed", a manifest's file or a manifest.
         game: A shipped game's name, a game's file or a `GameDefinition`.
@@ -93,9 +94,9 @@ def run(
         keep_going: Go on even if nearly all of the first replies hold no action, and count empty
             replies and unknown finish reasons against the model.
         allow_model_change: Go on if the server starts to answer under another model name.
-        allow_player_change: Resume although the player's function was edited. Each later decision
-            records the new hash.
-        count_overflow: Count a chat that the server refuses as too long as a cut-off reply.
+        allow_player_change: Resume although the player's function or values were edited. Each
+            later decision records the new hash.
+        count_overflow: Count a chat that the server refuses or shortens as a cut-off reply.
         wait_hours: How long a call may wait out a rate or usage limit, beside its retries.
         dry_run: Call nothing and write nothing. The tally then holds the `first_request`.
         progress: Called with the tally as the run goes.
@@ -111,7 +112,7 @@ def run(
         >>> run("greedy", "cards.jsonl", game="cards", presentation="chat", first=1).wins
         6
     """
-    with contextlib.closing(backend_for(player, batch)) as backend:
+    with playing(player, batch) as backend:
         source = splits.manifest(manifest, game)
         interventions = Interventions(force, max_experiments, show_consistent, budget, submissions)
         _warn_of_forcing(interventions, source.definition)
@@ -126,7 +127,7 @@ def run(
         # Shards have different files, so they are named after what they share.
         name = arm or (default_arm(settings, source.definition) if shard else stem(out))
         header = make_header(name, source, planned, settings, shard)
-        may_differ = {"source"} if allow_player_change else set()
+        may_differ = set(HASHES) if allow_player_change else set()
         if arm or shard:
             header = like_its_siblings(header, out, may_differ, keeps_version=":" in presentation)
         if arm is None:

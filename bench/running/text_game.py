@@ -4,12 +4,13 @@ import copy
 import dataclasses
 from typing import Any, Literal, Self
 
-from zbench.formats.records import Settings
+from zbench.formats.records import Decision, Settings
 from zbench.formats.turns import with_statement
 from zbench.players.protocol import Messages, Reply, Request, with_attached
 from zbench.players.zendo.grammar import action_tools
 from zbench.running.presentations import presentation_of, prompts, replies
 from zbench.running.presentations.presentation import History, Message, digest
+from zbench.running.prompt_sizes import PromptSize, size_of
 from zendo_core import Experiment, Game, Item, Submit, Turn
 from zendo_core.game.moves import Action
 from zendo_core.seeding import derive_seed
@@ -39,6 +40,8 @@ class TextGame:
         self._said: tuple[Said, ...] = ()
         self._attached: dict[int, dict[str, Any]] = {}
         """Replaced and never changed, so that copies can share it."""
+        self._size: PromptSize | None = None
+        """That of the latest prompt which all later ones extend."""
 
     @property
     def outcome(self) -> Literal["win", "loss"] | None:
@@ -86,6 +89,28 @@ class TextGame:
         if not self.settings.asks_hypotheses:
             return turn
         return with_statement(turn, replies.fields_of(reply), self.game.world)
+
+    def shortening(self, reply: Reply) -> str | None:
+        """What shows that the server dropped part of the prompt that this reply answers."""
+        earlier = self._size
+        # A template may drop a tool loop's thoughts once the user speaks again.
+        if not earlier or (self._attached and self.history[-1]["role"] == "user"):
+            return None
+        size = size_of(self.shown(), reply)
+        if not (size and size.falls_short_of(earlier)):
+            return None
+        return (
+            f"the server dropped part of the prompt: it grew by {size.words - earlier.words:,} "
+            f"words, but from {earlier.tokens:,} to {size.tokens:,} tokens"
+        )
+
+    def note_size(self, answer: Reply | Decision) -> None:
+        """Keep the server's count of the present prompt, to hold later ones against it."""
+        turns = self.game.turns
+        # A stateless prompt shows an error only once.
+        if answer.usage and (self.presentation.keeps_replies or not (turns and turns[-1].error)):
+            size = size_of(self.shown(), answer)
+            self._size = size if size and size.is_believable else None
 
     def play(self, reply: Reply) -> Turn:
         turn = self.as_stated(self.game.preview(self.read(reply)), reply)

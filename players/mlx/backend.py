@@ -154,7 +154,7 @@ class MlxBackend:
         room = model.context - len(prompt) - closing
         if room < min(self._answer_tokens, _LEAST_ANSWER):
             cause = f"the prompt's {len(prompt):,} tokens fill the model's context"
-            return Failure(f"{cause} of {model.context:,}", "request")
+            return Failure(f"{cause} of {model.context:,}", "overflow")
         answer = min(self._answer_tokens, room)
         thought = max(1, min(self._thinking_tokens, room - answer)) if self._thinking_tokens else 0
         matcher = model.matcher(self._grammar(request))

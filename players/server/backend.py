@@ -9,10 +9,10 @@ from typing import Any
 from zbench.arguments import plain_arguments
 from zbench.players.calling import AsyncBackend
 from zbench.players.endings import NO_REASON, ending_of
-from zbench.players.faults import concerns_one_game
+from zbench.players.faults import concerns_one_game, cut_at, unreadable
 from zbench.players.protocol import Failure, Reply, Request, ToolCall
 from zbench.players.server.bodies import NAMES_A_SCHEMA, ROOT_CHOICE, BodyMaker, refused_part
-from zbench.players.server.completions import Completion, NoCompletion, ServerError
+from zbench.players.server.completions import Completion, NoCompletion, ServerError, Swallowed
 from zbench.players.server.credentials import Credentials
 from zbench.players.server.names import model_settings, served_name
 from zbench.players.server.transport import Endpoint, Redirected
@@ -51,7 +51,8 @@ class ServerBackend(AsyncBackend):
         model: The server's name for the model. Of a path, a run records the last part and a digest.
         sampling: Joins each request's body. A None in it leaves a field out.
         guided: Send a JSON Schema for the answer, or with tools demand a call.
-        api_key_env: The environment variable that holds the key, OPENAI_API_KEY by default.
+        api_key_env: The environment variable that holds the key. Without it, OPENAI_API_KEY goes
+            only to OpenAI, to the host of OPENAI_BASE_URL and to this machine.
         header_env: Further headers, each with the variable that holds its value, such as
             {"api-key": "AZURE_KEY"}. OPENAI_API_KEY is then sent only if `api_key_env` names it.
         timeout: The seconds that one call may take, from connecting to its last byte.
@@ -130,6 +131,8 @@ class ServerBackend(AsyncBackend):
             advice = "if you trust that address, make it the base URL"
             return Failure(f"{cause}; {advice}", "transient" if self._has_answered else "fatal")
         except NoCompletion as error:
+            if request.tools and isinstance(error, Swallowed):
+                return unreadable("nothing: it ended its stream in the place of a tool call")
             cause, *seen = error.args
             return Failure(f"{cause}: {self._shown(seen[0])}" if seen else cause)
 
@@ -196,7 +199,7 @@ class ServerBackend(AsyncBackend):
         if is_empty and not reply.tokens and ending_of(reply.finish) == "whole":
             return Failure("the reply is empty")
         self._warn_of_habits(body, reply)
-        return reply
+        return cut_at(body.get(_limit_field(body)), reply)
 
     async def _finish_of(self, body: dict[str, Any], completion: Completion) -> str:
         names = (completion.finish_reason, completion.raw_finish.get("native_finish_reason"))
@@ -217,8 +220,7 @@ class ServerBackend(AsyncBackend):
         """
         async with self._probing:
             if self._gives_reasons is None:
-                limit = "max_completion_tokens" if "max_completion_tokens" in body else "max_tokens"
-                probe = await self._endpoint.post(body | {limit: 1})
+                probe = await self._endpoint.post(body | {_limit_field(body): 1})
                 self._gives_reasons = bool(probe.finish_reason or self._gives_reasons)
         if not self._gives_reasons:
             self._warn(
@@ -231,12 +233,6 @@ class ServerBackend(AsyncBackend):
     def _warn_of_habits(self, body: dict[str, Any], reply: Reply) -> None:
         """Say what a known server does silently."""
         fingerprint = reply.fingerprint or ""
-        if fingerprint == "fp_ollama":
-            self._warn(
-                "ollama",
-                "Ollama silently drops the start of a chat that outgrows its context, which may "
-                "be only 4,096 tokens; start it with a larger OLLAMA_CONTEXT_LENGTH",
-            )
         if "seed" in body and _MLX_FINGERPRINT.match(fingerprint):
             self._warn(
                 "mlx",
@@ -252,7 +248,7 @@ class ServerBackend(AsyncBackend):
 
     def _failure(self, error: ServerError, request: Request) -> Failure:
         said = self._said(error)
-        if concerns_one_game(error.text):
+        if error.status != 429 and concerns_one_game(error.text):
             return Failure(f"HTTP {error.status}: {self._shown(error.text, 900)}", "request")
         if error.status == 402 or _NO_CREDIT.search(error.text):
             # Some servers throttle in these words.
@@ -269,8 +265,7 @@ class ServerBackend(AsyncBackend):
 
     def _fatal_cause(self, error: ServerError, request: Request) -> str | None:
         """Why no call at all can work, if the error shows that."""
-        key_state = "was refused" if self._credentials.has_key else "is not set"
-        bad_key = f"the API key in {self._credentials.key_variable} {key_state}"
+        bad_key = self._credentials.refusal
         if error.status == 401:
             return bad_key
         if error.status in _REFUSING and _RESPONSES_ONLY.search(error.text):
@@ -293,7 +288,8 @@ class ServerBackend(AsyncBackend):
         return None
 
     def _said(self, error: ServerError) -> str:
-        return f"HTTP {error.status}: {self._shown(error.text)}"
+        through = f" through the proxy {self._credentials.proxy}" if self._credentials.proxy else ""
+        return f"HTTP {error.status}{through}: {self._shown(error.text)}"
 
     def _shown(self, text: str, length: int = 300) -> str:
         return quoted(" ".join(self._credentials.hidden(text).split()), length)
@@ -302,6 +298,10 @@ class ServerBackend(AsyncBackend):
         if topic not in self._warned:
             self._warned.add(topic)
             log.warning(message)
+
+
+def _limit_field(body: Mapping[str, Any]) -> str:
+    return "max_completion_tokens" if "max_completion_tokens" in body else "max_tokens"
 
 
 def _checked_reasons(reasons: Iterable[str]) -> frozenset[str]:

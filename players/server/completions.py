@@ -1,6 +1,7 @@
 """Put a chat completion together from a server's bytes, whether it streams them or not."""
 
 import json
+import re
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -13,10 +14,18 @@ MAX_BYTES = 128 << 20
 
 _FINISH_FIELDS = ("finish_reason", "native_finish_reason", "stop_reason")
 _STREAM_STARTS = (b"data:", b"event:", b"error:", b"id:", b"retry:", b":")
+_RETRY_DELAY = re.compile(r"retryDelay\W{1,9}([0-9]{1,9}(\.[0-9]+)?)s")
+"""Gemini gives its wait only in the error's text."""
+_STUB = re.compile(r"\A\s*\{\s*\}\s*")
+"""Some servers send empty arguments ahead of a call's real ones."""
 
 
 class NoCompletion(Exception):
     """The bytes are no whole chat completion."""
+
+
+class Swallowed(NoCompletion):
+    """The server ended its stream on an empty piece, as Ollama does in the place of an error."""
 
 
 class ServerError(Exception):
@@ -26,7 +35,8 @@ class ServerError(Exception):
         super().__init__(status, text, retry_after)
         self.status = status
         self.text = text
-        self.retry_after = retry_after
+        delay = _RETRY_DELAY.search(text)
+        self.retry_after = retry_after or (float(delay[1]) if delay else 0.0)
 
 
 class Text:
@@ -78,13 +88,14 @@ class Completion:
         self._unread = bytearray()
         self._is_stream = False
         self._is_error_event = False
+        self._ends_empty = False
 
     @property
     def tool_calls(self) -> tuple[ToolCall, ...]:
         return tuple(
             ToolCall(call.name, arguments)
             for call in self._real_calls()
-            for arguments in _apart(str(call.arguments))
+            for arguments in _apart(_STUB.sub("", str(call.arguments)) or str(call.arguments))
         )
 
     @property
@@ -123,11 +134,13 @@ class Completion:
         if self.is_done or self.finish_reason:
             return
         if not ends_in_repetition(str(self.content) or str(self.reasoning)):
-            raise NoCompletion("the stream broke off before the reply's end")
+            kind = Swallowed if self._ends_empty else NoCompletion
+            raise kind("the stream broke off before the reply's end")
 
     def _real_calls(self) -> list[_CallInParts]:
         """Some servers send an empty stub of a call with every reply."""
-        return [call for call in self._calls if call.name or call.arguments]
+        calls = [call for call in self._calls if call.name or call.arguments]
+        return [call for call in calls if _STUB.sub("", str(call.arguments))] or calls
 
     def _read_line(self, line: bytearray) -> None:
         if self.is_done:
@@ -167,7 +180,12 @@ class Completion:
                 self.raw_finish[name] = choice[name]
         if part == "message":
             self._read_message(choice["message"])
-        elif delta := choice.get("delta"):
+            return
+        delta = choice.get("delta") or {}
+        self._ends_empty = self.chunks > 0 and not any(
+            delta[key] for key in delta.keys() - {"role"}
+        )
+        if delta:
             self._read_message(delta)
             self.chunks += 1
 

@@ -1,6 +1,7 @@
 """Where calls go, the secrets that go with them, and the hiding of those in all that comes back."""
 
 import base64
+import ipaddress
 import os
 import re
 import urllib.parse
@@ -15,6 +16,10 @@ DEFAULT_KEY_VARIABLE = "OPENAI_API_KEY"
 _SHORTEST_SECRET = 8
 """Placeholders such as "none" or "test" are no secret, and do occur in honest replies."""
 _ACCOUNT_HEADERS = {"OpenAI-Organization": "OPENAI_ORG_ID", "OpenAI-Project": "OPENAI_PROJECT_ID"}
+_NO_KEY = (
+    f"no API key was sent, since {DEFAULT_KEY_VARIABLE} goes only to OpenAI, to the host of "
+    "OPENAI_BASE_URL and to this machine; name this server's variable with --api-key-env"
+)
 _SECRET_IN_A_QUERY = re.compile("key|token|secret|sig|code|pass", re.IGNORECASE)
 
 
@@ -28,15 +33,20 @@ class Credentials:
         self, base_url: str, key_variable: str | None, header_variables: Mapping[str, str]
     ) -> None:
         url = _completions_url(base_url)
-        self.key_variable = key_variable or DEFAULT_KEY_VARIABLE
-        key = _read_secret(self.key_variable, "--api-key-env" if key_variable else None)
         own = _own_headers(header_variables)
-        if own and not key_variable:
-            key = ""  # the server's key is in its own header, so the default one is another's
-            self.key_variable = ", ".join(header_variables.values())
-        self.has_key = bool(key or own)
+        is_openais = _may_have_openais_key(url)
+        self.key_variable = key_variable or ", ".join(header_variables.values())
+        key = _read_secret(key_variable, "--api-key-env") if key_variable else ""
+        if is_openais and not self.key_variable:
+            self.key_variable = DEFAULT_KEY_VARIABLE
+            key = _read_secret(DEFAULT_KEY_VARIABLE, None)
+        state = "was refused" if key or own else "is not set"
+        self.refusal = (
+            f"the API key in {self.key_variable} {state}" if self.key_variable else _NO_KEY
+        )
+        """What to say if the server does not let us in."""
         self.url = _without_login(url)
-        self.headers = _headers(url, key) | own
+        self.headers = _headers(url, key) | (_account_headers() if is_openais else {}) | own
         words = " ".join(own.values()).split()  # a server echoes a key without its "Bearer"
         secrets = [s for s in (key, *own.values(), *words, *_in_query(url)) if _is_secret(s)]
         secrets += _login_secrets(url)
@@ -60,8 +70,7 @@ class Credentials:
         if has_secrets and not is_tunnel:
             raise ZendoError(
                 f"over http://, the proxy {proxy.hostname} could read the server's key or "
-                f"password: use https://, add {self.url.hostname} to NO_PROXY, or, if the server "
-                f"needs no key, unset {self.key_variable}"
+                f"password: use https://, or add {self.url.hostname} to NO_PROXY"
             )
         self.proxy = _without_login(proxy).geturl()
         if proxy.username is not None:
@@ -91,9 +100,25 @@ def _completions_url(base_url: str) -> SplitResult:
     return url._replace(path=f"{folder}/chat/completions", fragment="")
 
 
+def _is_this_machine(url: SplitResult) -> bool:
+    try:
+        address = ipaddress.ip_address(url.hostname or "")
+    except ValueError:
+        return url.hostname == "localhost"
+    return address.is_loopback or address.is_unspecified
+
+
+def _may_have_openais_key(url: SplitResult) -> bool:
+    named = _parsed(os.environ.get("OPENAI_BASE_URL", ""))
+    if named and named.hostname == url.hostname and url.scheme in ("https", named.scheme):
+        return True
+    is_openai = url.scheme == "https" and f".{url.hostname}".endswith(".api.openai.com")
+    return is_openai or _is_this_machine(url)
+
+
 def _proxy_for(url: SplitResult) -> SplitResult | None:
     """The environment's proxy. aiohttp's own look-up takes a thread for every call."""
-    proxies = urllib.request.getproxies()
+    proxies = {} if _is_this_machine(url) else urllib.request.getproxies()
     scheme = url.scheme if url.scheme in proxies else "all"
     if not (text := proxies.get(scheme)) or urllib.request.proxy_bypass(url.netloc):
         return None
@@ -142,15 +167,16 @@ def _own_headers(variables: Mapping[str, str]) -> dict[str, str]:
 
 def _headers(url: SplitResult, key: str) -> dict[str, str]:
     bearer = f"Bearer {key or 'none'}"
-    headers = {
+    return {
         "Content-Type": "application/json",
         "User-Agent": "zbench",
         "Authorization": bearer if url.username is None else f"Basic {_login(url)}",
     }
-    for header, variable in _ACCOUNT_HEADERS.items():
-        if value := os.environ.get(variable):
-            headers[header] = value
-    return headers
+
+
+def _account_headers() -> dict[str, str]:
+    values = {header: os.environ.get(variable) for header, variable in _ACCOUNT_HEADERS.items()}
+    return {header: value for header, value in values.items() if value}
 
 
 def _pattern_of(secrets: Iterable[str]) -> re.Pattern[str] | None:

@@ -64,7 +64,7 @@ FAULTS = {
 def test_a_server_that_goes_wrong_later_loses_no_game(cli, greedy_turns, fault, batch):
     with chat_server(itertools.chain([None] * 8, itertools.repeat(FAULTS[fault]))) as server:
         flags = "--batch", batch, "--retries", 0
-        play(cli, server, *flags, status=2 if fault == "prose" else 4)
+        play(cli, server, *flags, status=2 if fault in ("prose", "a wrong parser") else 4)
     with chat_server() as server:
         play(cli, server)
     report = cli.json("score", "a.jsonl", "--verify")

@@ -42,7 +42,7 @@ def moves(body, finish="stop", **fields):
         completion("", "stop", SILENT, usage={"completion_tokens": 0}),
         completion("", None, SILENT, usage=None),
         completion(None, "stop", SILENT, usage=None),
-        completion(" \n", "stop", SILENT),
+        completion(" \n", "stop", SILENT, usage=None),
         completion(DRAFT, "stop", choice={"native_finish_reason": "upstream_error"}),
         completion(DRAFT, "abort"),
         completion(DRAFT, "a new reason"),
@@ -206,9 +206,16 @@ def test_no_credit_stops_at_once(cli, refusal):
     assert len(server.calls) == 1
 
 
-@pytest.mark.parametrize("header", [{"retry-after-ms": 200}, {"Retry-After": 0.2}])
-def test_a_server_says_how_long_to_wait(header):
-    with chat_server([(429, "", header), completion("a")]) as server:
+@pytest.mark.parametrize(
+    "limit",
+    [
+        (429, "", {"retry-after-ms": 200}),
+        (429, "", {"Retry-After": 0.2}),
+        (429, '[{"error": {"code": 429, "details": [{"retryDelay": "0.2s"}]}}]'),
+    ],
+)
+def test_a_server_says_how_long_to_wait(limit):
+    with chat_server([limit, completion("a")]) as server:
         ask(server, retries=1)
     assert server.calls[1][0] - server.calls[0][0] >= 0.2
 
@@ -223,7 +230,6 @@ def test_dripped_newlines_do_not_outlast_the_time_limit():
     ("fingerprint", "flags", "warning"),
     [
         ("0.31.2-0.31.1-macOS-15.5-arm64-applegpu_g16s", [], '{"seed": null}'),
-        ("fp_ollama", [], "OLLAMA_CONTEXT_LENGTH"),
         ("vllm-0.21.0-1a2b3c4d", ["--guided"], "--reasoning-parser"),
     ],
 )

@@ -8,6 +8,7 @@ from pathlib import Path
 import pytest
 
 from support.server import chat_server, completion, greedy_move, play
+from zbench.players.server import credentials
 
 KEY = "sk-a/secret+key"
 ONE_GAME = "--tiers", "T1", "--retries", 0
@@ -26,12 +27,59 @@ def _own_environment(monkeypatch):
     monkeypatch.setenv("GATEWAY_KEY", "another-secret")
 
 
+@pytest.fixture
+def _elsewhere(monkeypatch):
+    """The servers on loopback are taken for those of another machine."""
+    monkeypatch.setattr(credentials, "_is_this_machine", lambda url: False)
+
+
+elsewhere = pytest.mark.usefixtures("_elsewhere")
+NAMED_KEY = "--api-key-env", "OPENAI_API_KEY"
+
+
+@pytest.mark.parametrize(
+    ("url", "is_sent"),
+    [
+        ("https://api.openai.com/v1", True),
+        ("https://eu.api.openai.com/v1", True),
+        ("https://named.example/v2", True),
+        ("http://localhost:8000/v1", True),
+        ("http://[::1]:8000/v1", True),
+        ("http://api.openai.com/v1", False),
+        ("http://named.example/v1", False),
+        ("https://api.openai.com.example/v1", False),
+        ("https://localhost.example/v1", False),
+    ],
+)
+def test_where_openais_key_and_account_would_go(monkeypatch, url, is_sent):
+    monkeypatch.setenv("OPENAI_BASE_URL", "https://named.example/v1")
+    monkeypatch.setenv("OPENAI_ORG_ID", "org-mine")
+    headers = str(credentials.Credentials(url, None, {}).headers)  # nothing is connected to
+    assert (KEY in headers, "org-mine" in headers) == (is_sent, is_sent)
+
+
+@elsewhere
+def test_another_host_gets_a_key_only_by_name_and_its_401_says_so(cli):
+    with chat_server([(401, "")]) as server:
+        assert "with --api-key-env" in play(cli, server, *ONE_GAME, status=2).stderr
+        play(cli, server, *ONE_GAME, *NAMED_KEY)
+    assert [call[2] for call in server.calls[:2]] == ["Bearer none", f"Bearer {KEY}"]
+
+
+def test_a_server_on_this_machine_is_called_without_the_proxy(cli, monkeypatch):
+    with chat_server() as proxy, chat_server() as server:
+        monkeypatch.setenv("HTTP_PROXY", f"127.0.0.1:{proxy.server_port}")
+        play(cli, server, *ONE_GAME)
+    assert (proxy.calls, server.calls[0][2]) == ([], f"Bearer {KEY}")
+
+
 def all_written(result):
     return result.output + "".join(path.read_text() for path in Path().iterdir())
 
 
+@elsewhere
 @pytest.mark.parametrize("password", ["pw", "long%40password"])
-@pytest.mark.parametrize("flags", [(), ("--header-env", "api-key=GATEWAY_KEY")])
+@pytest.mark.parametrize("flags", [NAMED_KEY, ("--header-env", "api-key=GATEWAY_KEY")])
 def test_a_proxy_gets_its_own_login_and_nothing_else(cli, monkeypatch, password, flags):
     with chat_server() as proxy, chat_server() as server:
         monkeypatch.setenv("HTTPS_PROXY", f"http://me:{password}@127.0.0.1:{proxy.server_port}")
@@ -44,19 +92,20 @@ def test_a_proxy_gets_its_own_login_and_nothing_else(cli, monkeypatch, password,
     assert password not in all_written(result)
 
 
+@elsewhere
 def test_a_proxy_that_could_read_the_key_is_refused(cli, monkeypatch):
-    with chat_server() as proxy, chat_server() as server:
+    with chat_server([(502, "")]) as proxy, chat_server() as server:
         monkeypatch.setenv("HTTP_PROXY", f"me:pw@127.0.0.1:{proxy.server_port}")
-        assert "add 127.0.0.1 to NO_PROXY" in play(cli, server, *ONE_GAME, status=2).stderr
+        assert "add 127.0.0.1 to NO_PROXY" in play(cli, server, *NAMED_KEY, status=2).stderr
         assert proxy.headers == []
-        monkeypatch.delenv("OPENAI_API_KEY")
-        play(cli, server, *ONE_GAME)
+        assert "502 through the proxy" in play(cli, server, *ONE_GAME, status=4).stderr
         assert proxy.headers[0]["Proxy-Authorization"] == basic("me:pw")
         monkeypatch.setenv("NO_PROXY", "127.0.0.1")
         play(cli, server, *ONE_GAME, out="b.jsonl")
         assert "Proxy-Authorization" not in server.headers[0]
 
 
+@elsewhere
 @pytest.mark.parametrize("proxy", ["socks5://me:hunter2@127.0.0.1", "http://me:hunter2/@127.0.0.1"])
 def test_an_unusable_proxy_is_named_and_not_quoted(cli, monkeypatch, proxy):
     monkeypatch.setenv("ALL_PROXY", proxy)

@@ -1,3 +1,5 @@
+import errno
+import fcntl
 import json
 import socket
 import subprocess
@@ -77,12 +79,19 @@ def test_a_file_that_is_no_run_is_left_alone(cli, tmp_path, content):
     assert (tmp_path / "x").read_bytes() == content
 
 
-def test_a_second_writer_is_refused(cli, small_run):
+def no_flock(*args, **kwargs):
+    raise OSError(errno.ENOSYS, "Function not implemented")
+
+
+@pytest.mark.parametrize("flock", [fcntl.flock, no_flock])
+def test_a_second_writer_is_refused(cli, small_run, monkeypatch, flock):
+    monkeypatch.setattr(fcntl, "flock", flock)
+    command = "run", "--player", "forgetful", "--first", 2, "--out", small_run
     first = RunWriter(small_run)
-    assert "another zbench is writing" in cli.error(
-        "run", "--player", "forgetful", "--out", small_run
-    )
+    assert "another zbench is writing" in cli.error(*command)
     first.close()
+    assert "already complete" in cli(*command).stderr
+    assert not list(small_run.parent.glob("*.lock"))
 
 
 def test_shards_score_as_the_whole(cli, runs):

@@ -1,8 +1,9 @@
 """What an arm's finished games took: tokens, money, time and retries."""
 
 import math
+from collections import Counter
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 
 from zbench.formats.arms import Arm
 from zbench.formats.spending import Spending
@@ -55,6 +56,22 @@ class Cost:
         return None if prompt is None or output is None else prompt + output
 
 
+@dataclass(frozen=True)
+class Serving:
+    """How an arm's finished games were served, as far as their records say.
+
+    Attributes:
+        hosts: The number of replies under each name that the server gave: a model at a host.
+        free_retries: The calls that failed, for another cause than a rate limit, and were made
+            again at no cost to the game.
+        retried_wins: The games that were won with at least one of those.
+    """
+
+    hosts: dict[str, int]
+    free_retries: int
+    retried_wins: int
+
+
 def cost_of(arm: Arm) -> Cost | None:
     """None for an outcome table."""
     if arm.table:
@@ -63,8 +80,24 @@ def cost_of(arm: Arm) -> Cost | None:
     games = list(zip(table.games["spending"].tolist(), table.won.tolist(), strict=True))
     timed = [won for spending, won in games if spending.spans is not None]
     elapsed = _covered(span for spending, _ in games for span in spending.spans or ())
-    sums = {name: _summed(games, name) for name in Spending.__struct_fields__ if name != "spans"}
+    summed = [each.name for each in fields(Cost) if each.name != "elapsed_seconds"]
+    sums = {name: _summed(games, name) for name in summed}
     return Cost(elapsed_seconds=_amount(elapsed, timed, len(games)), **sums)
+
+
+def serving_of(arm: Arm) -> Serving | None:
+    """None for an outcome table."""
+    if arm.table:
+        return None
+    table = arm.game_table().finished()
+    spendings: list[Spending] = table.games["spending"].tolist()
+    hosts: Counter[str] = Counter()
+    for spending in spendings:
+        for host, count in spending.hosts:
+            hosts[host] += count
+    retries = [spending.free_retries for spending in spendings]
+    wins = sum(won for count, won in zip(retries, table.won.tolist(), strict=True) if count)
+    return Serving(dict(sorted(hosts.items())), sum(retries), wins)
 
 
 def _summed(games: Sequence[tuple[Spending, bool]], field: str) -> Amount:

@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any, get_args
 
 from zbench.analysis.notebook import figures_html
-from zbench.analysis.scores.costs import Cost, cost_of
+from zbench.analysis.scores.costs import Cost, Serving, cost_of, serving_of
 from zbench.analysis.scores.estimates import (
     Estimator,
     Figure,
@@ -93,7 +93,7 @@ class GameName:
 class Score:
     """An arm's win rates, and what they rest on. Counts cover all its repeats and replicates.
 
-    An outcome table has no turns, so its `malformed`, `w0`, `cost` and baseline are None.
+    An outcome table has no turns: its `malformed`, `w0`, `cost`, `serving` and baseline are None.
 
     Attributes:
         arm: The arm's name.
@@ -127,6 +127,7 @@ class Score:
             the headline's, those that it did play.
         weigh: Whether "classes" or "games" count the same.
         class_sizes: The fewest and the most finished games of a class in those tiers.
+        serving: Who answered, and how far the wins rest on free retries.
     """
 
     arm: str
@@ -159,6 +160,7 @@ class Score:
     averaged_tiers: tuple[str, ...]
     weigh: Weighing
     class_sizes: tuple[int, int]
+    serving: Serving | None
 
     def __repr__(self) -> str:
         games = f"{self.scored:,} of {self.items:,} games"
@@ -229,6 +231,7 @@ def score(
         averaged_tiers=estimator.averaged_tiers(wins),
         weigh=weigh,
         class_sizes=class_sizes(estimator.in_headline(wins)),
+        serving=serving_of(arm),
     )
 
 

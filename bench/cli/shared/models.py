@@ -73,7 +73,7 @@ model_options = options.together(
     click.option(
         "--api-key-env",
         metavar="VARIABLE",
-        help="openai: where the key is; OPENAI_API_KEY by default.",
+        help="openai: where the key is. OPENAI_API_KEY serves for OpenAI and this machine.",
     ),
     click.option(
         "--header-env",

@@ -1,5 +1,6 @@
 """The layouts of what games cost."""
 
+from collections import Counter
 from collections.abc import Callable, Sequence
 
 from zbench.analysis.scores.costs import Amount
@@ -26,6 +27,30 @@ _COLUMNS = {
     "retries": "retries",
 }
 _PARTIAL = "*"
+_MANY_RETRIES = 0.02
+"""For each reply."""
+_HOSTS_NAMED = 6
+
+
+def serving(score: Score) -> list[Block]:
+    """What in the serving could have made the win rate another model's, or too high."""
+    if not (score.serving and score.malformed):
+        return []
+    notes: list[Block] = []
+    if len(hosts := Counter(score.serving.hosts)) > 1:
+        named = [f"{host} ({count:,})" for host, count in hosts.most_common(_HOSTS_NAMED)]
+        more = ", ..." if len(hosts) > _HOSTS_NAMED else "."
+        notes.append(Note(f"Replies of {len(hosts)} hosts are pooled: {', '.join(named)}{more}"))
+    retries, wins = score.serving.free_retries, score.serving.retried_wins
+    if wins and retries >= _MANY_RETRIES * score.malformed.decisions:
+        notes.append(
+            Note(
+                f"Free retries of failed calls: {retries:,}, which {wins:,} of the "
+                f"{score.wins:,.0f} wins needed. If the model caused those failures, the win rate "
+                "is too high."
+            )
+        )
+    return notes
 
 
 def cost(score: Score) -> list[Block]:

@@ -11,7 +11,7 @@ from zbench.analysis.scores.scoring import MalformedCounts, Score
 from zbench.formats.outcomes import ONLY_TIER
 from zbench.reports import cells
 from zbench.reports.blocks import Block, Grid, Heading, Note
-from zbench.reports.layouts.costs import cost
+from zbench.reports.layouts.costs import cost, serving
 from zbench.reports.renderers.csv import Sheet
 
 _COSTS = [field.name for field in dataclasses.fields(Cost)]
@@ -34,7 +34,7 @@ def layout(score: Score, families: bool = True) -> list[Block]:
         blocks.append(Note(f"Seed-only baseline (one submission, no experiment): {baseline:.3f}"))
     if score.malformed:
         blocks += _malformed(score.malformed)
-    blocks += cost(score)
+    blocks += serving(score) + cost(score)
     if families and score.families:
         blocks += cells.figure_table(
             "family", "win rate", list(score.families.items()), score.confidence

@@ -8,6 +8,9 @@ import pytest
 import zbench
 from support.files import read_lines, write_lines
 from zbench.analysis.scores.costs import Amount
+from zbench.players import Reply
+from zbench.players.usage import cost as price_of
+from zbench.players.usage import output_tokens
 
 USAGE = {
     "prompt_tokens": 100,
@@ -70,6 +73,7 @@ def test_a_pause_before_a_resume_is_no_time_elapsed(tmp_path):
             {"prompt_tokens": 1, "completion_tokens": 8, "reasoning_tokens": 2, "total_tokens": 11},
             [10, 2, 8],
         ),
+        ({"prompt_tokens": 9, "completion_tokens": 60, "total_tokens": 1569}, [1560, 1500, 60]),
         ({"completion_tokens": "many", "reasoning_tokens": -1}, [None, None, None]),
     ],
 )
@@ -78,6 +82,23 @@ def test_output_reasoning_and_answer_as_servers_report_them(tmp_path, usage, per
     cost = cost_of(tmp_path / "a.jsonl")
     totals = [cost.output_tokens.total, cost.reasoning_tokens.total, cost.answer_tokens.total]
     assert totals == [count and count * len(decisions) for count in per_reply]
+
+
+@pytest.mark.parametrize(
+    ("fee", "is_own_key", "price", "paid"),
+    [(0, True, 2, 2), (1, True, 2, 3), (2, False, 2, 2), (0, None, 2, 2), (0, True, None, None)],
+)
+def test_a_hosts_price_is_added_where_the_router_did_not_pay_it(fee, is_own_key, price, paid):
+    details = {"upstream_inference_cost": price}
+    assert price_of({"cost": fee, "is_byok": is_own_key, "cost_details": details}) == paid
+
+
+@pytest.mark.parametrize("nested", [False, True])
+@pytest.mark.parametrize(("thought", "reasoning"), [("long", None), ("", 0)])
+def test_no_tokens_of_reasoning_beside_a_thought_means_unknown(nested, thought, reasoning):
+    zero = {"reasoning_tokens": 0}
+    counts = {"completion_tokens": 30} | ({"completion_tokens_details": zero} if nested else zero)
+    assert output_tokens(Reply("a", thought, usage=counts).usage) == (30, reasoning)
 
 
 def test_a_game_with_an_unpriced_reply_is_left_out_and_the_total_is_unknown(cli, tmp_path):
