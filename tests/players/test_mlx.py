@@ -13,6 +13,7 @@ from support.files import find_action, read_lines
 from support.models import answers
 from support.rules import WORLDS
 from zbench.players import MlxBackend
+from zbench.players.faults import judged
 from zbench.players.mlx import batching
 from zbench.players.mlx.models import LanguageModel
 from zbench.players.mlx.prefixes import Prefix
@@ -156,6 +157,7 @@ def test_budgets_are_cut_to_the_context(tiny_models, tmp_path):
     assert results[0].forced_close
     assert results[0].tokens <= 40
     assert "fill the model's context" in results[1].cause
+    assert judged(results[1], count_overflow=True).finish == "model_length"
 
 
 def test_a_model_may_end_its_own_thought_but_not_its_reply(tiny_models):
