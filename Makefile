@@ -42,7 +42,7 @@ test-oldest: .venv/oldest/ready
 # The property tests of equivalence, 50 times as long: make test-long SEED=7
 SEED ?= 0
 test-long: .venv/dev
-	$(BIN)/pytest tests/core/test_equivalence.py -m hypothesis \
+	$(BIN)/pytest tests/core/test_equivalence.py tests/core/test_numbers.py -m hypothesis \
 		--hypothesis-profile=long --hypothesis-seed=$(SEED)
 
 # The kernels beside their peers: make bench [K=filter] [SAVE=name] [COMPARE=name]

@@ -7,10 +7,11 @@ import pytest
 
 import peers
 import workloads
-from support import plain
+from support import numeric, plain
 from support.rules import WORLDS
 from support.smt import z3_equivalent
 from zendo_core import (
+    GameDefinition,
     Rule,
     VersionSpace,
     VersionSpaces,
@@ -22,6 +23,7 @@ from zendo_core.circuits import members, unpack
 from zendo_core.histories import Histories
 from zendo_core.hypotheses import Shown
 from zendo_core.scene_arrays import planes_of
+from zendo_core.truth_tables import truth_table
 
 BASIC = catalog("basic")
 ROW_WORDS = -(-len(BASIC) // 64)
@@ -243,6 +245,33 @@ def test_equivalence_of_deep_rules(race, world):
     verdicts, our_times, peer_times = race_z3(race, workloads.deep_pairs(world, 12), world, 1)
     assert all(verdicts)
     equivalence_row(race, "deep random", world, our_times, peer_times)
+
+
+def test_equivalence_of_rules_about_triples(race):
+    """Half the pairs are neighbours in the catalog, and half a rule and another wording of it."""
+    (world,) = GameDefinition.named("triples").worlds
+    texts = [each.text for each in catalog(world)]
+    pairs = [(texts[k], texts[k + 1]) for k in range(0, len(texts) - 1, 12)]
+    pairs += [(rule, workloads.with_sides_swapped(rule)) for rule in texts[6::12]]
+    trees = [[Rule.parse(rule, world).formula for rule in pair] for pair in pairs]
+
+    def decide(pair):
+        truth_table.cache_clear()
+        return equivalent(*(Rule(each, world.vocabulary, world.places) for each in pair), world)
+
+    def in_turns(pair, texts):
+        forms = list(map(numeric.read, texts))
+        verdict, ours = race.other(lambda: decide(pair), 3)
+        expected, peer = race.other(lambda: numeric.z3_equivalent_triples(*forms), 3)
+        assert verdict == expected
+        return verdict, ours, peer
+
+    race.ours(lambda: list(map(decide, trees)), rounds=2)
+    verdicts, our_times, peer_times = zip(*map(in_turns, trees, pairs), strict=True)
+    assert verdicts == (False,) * 31 + (True,) * 31
+    ours, peer = statistics.median(our_times), statistics.median(peer_times)
+    race.versus("equivalence of rules about triples", ours, "Z3 on bounded integers", peer, 20)
+    equivalence_row(race, "catalog", "triple", our_times, peer_times)
 
 
 @pytest.mark.parametrize("world", WORLDS)

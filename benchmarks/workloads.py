@@ -6,7 +6,7 @@ import random
 
 import numpy as np
 
-from support import plain
+from support import numeric, plain
 from support.rules import nodes, random_formula, rewrite
 from zendo_core import GameDefinition, VersionSpace, catalog, mass, random_scenes
 from zendo_core.circuits import label, unpack
@@ -135,3 +135,18 @@ def copies_of_run(source, target, copies, reasoning=""):
                 file=file,
             )
     return target
+
+
+def with_sides_swapped(rule):
+    """Another wording of a rule about numbers, with its operands in the opposite order."""
+    mirrored = {"<": ">", ">": "<", "<=": ">=", ">=": "<="}
+
+    def swapped(form):
+        if isinstance(form, str):
+            return form
+        head, *rest = form[0], *map(swapped, form[1:])
+        if head in (*mirrored, "=", "!=", "+", "*", "and", "or", "iff"):
+            head, rest = mirrored.get(head, head), rest[::-1]
+        return f"({head} {' '.join(rest)})"
+
+    return f"(not (not {swapped(numeric.read(rule))}))"

@@ -16,19 +16,20 @@ from zendo_core.kernels.layout import Bits, Bytes, Flags, Ints, Wires
 from zendo_core.kernels.lowering import lower
 from zendo_core.kernels.scanning import draw_disagreements
 from zendo_core.kernels.vectors import empty_bit_sets
+from zendo_core.rules.compiler import OUTPUT
 from zendo_core.rules.rule import Rule
 from zendo_core.scene_arrays import (
     checked_scene_array,
     draw_scene_array,
     piece_masks,
     planes_of,
+    scene_array,
     scene_from,
+    scene_numbers,
 )
 from zendo_core.scenes import Scene
 from zendo_core.threads import for_ranges
-
-OUTPUT = bytes([layout.OUTPUT]).ljust(layout.INSTRUCTION_BYTES, b"\0")
-"""The instruction that ends a rule's code."""
+from zendo_core.truth_tables import truth_table
 
 _WORDS_A_THREAD = 9 * BLOCK
 _SCENES_AT_ONCE = 2048
@@ -83,6 +84,46 @@ class Circuit:
         return rows
 
 
+@dataclass(frozen=True, eq=False, slots=True)
+class Lookup:
+    """What stands for a `Circuit` in a tabulated world: the rules' truth tables."""
+
+    world: World
+    truths: Bits
+
+    def table(self, planes: Bits, threads: int | None = 1) -> Bits:
+        """As a circuit's, for the planes of all the world's scenes."""
+        return self.truths
+
+    def labels(self, scenes: Bytes) -> Flags:
+        labels: Flags = self._flags(scenes)[0]
+        return labels
+
+    def rows(self, scenes: Bytes, threads: int | None = 1) -> Bits:
+        rows = empty_bit_sets(len(scenes), layout.words_for(len(self.truths)))
+        for first in range(0, len(scenes), _SCENES_AT_ONCE):
+            part = slice(first, first + _SCENES_AT_ONCE)
+            rows[part] = bit_set_of(self._flags(scenes[part]).T)
+        return rows
+
+    def _flags(self, scenes: Bytes) -> Flags:
+        """`[rule, scene]`. An empty row of the scene array is false, as it is for gates."""
+        byte, bit = np.divmod(scene_numbers(scenes, self.world), 8)
+        masks = (scenes[:, 0] != layout.NO_PIECE) << bit
+        flags: Flags = self.truths.view(np.uint8).take(byte, axis=1) & masks.astype(np.uint8) != 0
+        return flags
+
+
+def compiled(rules: Sequence[Rule], world: World) -> Circuit | Lookup:
+    """What labels scenes by rules that are valid in the world."""
+    if not world.is_tabulated:
+        return Circuit.of_rules(rules, world)
+    truths = empty_bit_sets(len(rules), layout.words_for(world.num_scenes))
+    for row, rule in zip(truths, rules, strict=True):
+        row[:] = truth_table(rule, world)
+    return Lookup(world, truths)
+
+
 def lower_code(code: bytes, world: World) -> tuple[Wires, int]:
     """The program for some rules' code, and the number of registers that it needs."""
     instructions = np.frombuffer(code, np.uint8).reshape(-1, layout.INSTRUCTION_BYTES)
@@ -122,13 +163,17 @@ def label(rule: Rule | str, scenes: Iterable[Scene], world: World | str) -> list
         [True, False]
     """
     world = world_of(world)
-    circuit = _circuit(rule.text if isinstance(rule, Rule) else rule, world)
+    text = rule.text if isinstance(rule, Rule) else rule
+    circuit = _lookup(text, world) if world.is_tabulated else _circuit(text, world)
     labels: list[bool] = circuit.labels(checked_scene_array(list(scenes), world)).tolist()
     return labels
 
 
 def label_one(rule: str, scene: Scene, world: World) -> bool:
     """`label` for a single scene, which is what each turn of a game needs."""
+    if world.is_tabulated:
+        number = scene_numbers(scene_array([world.check(scene)]), world)[0]
+        return is_member(int(number), truth_table(Rule.parse(rule, world), world))
     circuit = _circuit(rule, world)
     vocabulary = world.vocabulary
     pieces = bytes(world.check(scene))
@@ -144,6 +189,7 @@ def first_disagreements(
     """For each two rules, the first of their seed's random scenes on which they differ.
 
     With the scenes come their labels under `rules`. A scene is empty if a few thousand fail.
+    The world is not tabulated.
     """
     number_of = {rule: k for k, rule in enumerate(dict.fromkeys(["false", *rules, *others]))}
     circuits = [_circuit(rule, world) for rule in number_of]
@@ -163,6 +209,10 @@ def first_disagreements(
 @lru_cache(maxsize=8192)
 def _circuit(rule: str, world: World) -> Circuit:
     return Circuit.of_rules([Rule.parse(rule, world)], world)
+
+
+def _lookup(rule: str, world: World) -> Lookup:
+    return Lookup(world, truth_table(Rule.parse(rule, world), world)[None])
 
 
 def random_scenes(world: World | str, count: int, seed: int = 0) -> list[Scene]:

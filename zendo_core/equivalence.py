@@ -7,16 +7,18 @@ from fractions import Fraction
 import numpy as np
 
 from zendo_core.checks import checked_seed
-from zendo_core.circuits import OUTPUT, Circuit, first_disagreements, label_one, lower_code
+from zendo_core.circuits import Circuit, first_disagreements, label_one, lower_code
 from zendo_core.definitions import World, world_of
 from zendo_core.histories import Histories
 from zendo_core.kernels import layout
 from zendo_core.kernels.scanning import scan
 from zendo_core.rules import tree
+from zendo_core.rules.compiler import OUTPUT
 from zendo_core.rules.rule import Rule, rule_in
 from zendo_core.scene_arrays import draw_scene_array, piece_masks, scene_array, scene_from
 from zendo_core.scenes import Scene
 from zendo_core.seeding import derive_seed
+from zendo_core.truth_tables import listing_of, truth_table
 
 _DIFFER = bytes([layout.DIFFER]).ljust(layout.INSTRUCTION_BYTES, b"\0") + OUTPUT
 _FEW_TRIES = 256
@@ -36,8 +38,7 @@ def equivalent(a: Rule | str, b: Rule | str, world: World | str) -> bool:
 
 def witness(a: Rule | str, b: Rule | str, world: World | str) -> Scene | None:
     """As `equivalent`, but give a scene of fewest pieces on which they differ, or else None."""
-    _, scene = _Disagreement(a, b, world).scan(0)
-    return scene
+    return _disagreement(a, b, world).first()
 
 
 def counterexample(a: Rule | str, b: Rule | str, world: World | str, seed: int = 0) -> Scene | None:
@@ -45,7 +46,7 @@ def counterexample(a: Rule | str, b: Rule | str, world: World | str, seed: int =
 
     It follows the scene law, given that they differ. A seed gives the same scene on every machine.
     """
-    return _Disagreement(a, b, world).draw(checked_seed(seed))
+    return _disagreement(a, b, world).draw(checked_seed(seed))
 
 
 def counterexamples(
@@ -55,7 +56,10 @@ def counterexamples(
 
     A game whose two rules are equivalent has no step.
     """
-    scenes, labels = first_disagreements(hidden, wrong, world, seeds)
+    if world.is_tabulated:
+        scenes, labels = scene_array([b""] * len(seeds)), np.zeros(len(seeds), bool)
+    else:
+        scenes, labels = first_disagreements(hidden, wrong, world, seeds)
     for game in np.flatnonzero(scenes[:, 0] == layout.NO_PIECE).tolist():
         if scene := counterexample(hidden[game], wrong[game], world, seeds[game]):
             scenes[game] = scene_array([scene])[0]
@@ -71,13 +75,13 @@ def mass(rule: Rule | str, world: World | str) -> Fraction:
 
 def positive_weight(rule: Rule | str, world: World) -> int:
     """The rule's mass, in units of 1 / `world.total_weight`."""
-    return _Disagreement(rule, "false", world).scan(world.total_weight)[0]
+    return _disagreement(rule, "false", world).weight()
 
 
 def implies(a: Rule | str, b: Rule | str, world: World) -> bool:
     """Whether b is true of every scene that a is true of."""
     either = tree.Connective("or", (rule_in(a, world).formula, rule_in(b, world).formula))
-    return equivalent(Rule(either, world.vocabulary), b, world)
+    return equivalent(Rule(either, world.vocabulary, world.places), b, world)
 
 
 def agreement(rule: str, hidden: str, world: World) -> float:
@@ -87,7 +91,7 @@ def agreement(rule: str, hidden: str, world: World) -> float:
     """
     total = world.total_weight
     true = _known_weight(hidden, world)
-    mistaken = _Disagreement(rule, hidden, world).scan(total)[0]
+    mistaken = _disagreement(rule, hidden, world).weight()
     missed = (mistaken + true - _known_weight(rule, world)) // 2
     return 1 - (missed / true + (mistaken - missed) / (total - true)) / 2
 
@@ -95,18 +99,55 @@ def agreement(rule: str, hidden: str, world: World) -> float:
 _known_weight = functools.lru_cache(maxsize=1 << 14)(positive_weight)
 
 
-class _Disagreement:
+def _disagreement(a: Rule | str, b: Rule | str, world: World | str) -> "_Listed | _Walked":
     """The scenes that two rules label differently."""
+    world = world_of(world)
+    kind = _Listed if world.is_tabulated else _Walked
+    return kind(rule_in(a, world), rule_in(b, world), world)
 
-    def __init__(self, a: Rule | str, b: Rule | str, world: World | str) -> None:
-        world = world_of(world)
-        first = rule_in(a, world).code
-        second = rule_in(b, world).code
+
+class _Listed:
+    """A disagreement in a tabulated world, read off the two truth tables."""
+
+    def __init__(self, a: Rule, b: Rule, world: World) -> None:
+        self.listing = listing_of(world)
+        self.differs = self.listing.flags(truth_table(a, world) ^ truth_table(b, world))
+
+    def first(self) -> Scene | None:
+        return self._scene(int(self.differs.argmax()))
+
+    def weight(self) -> int:
+        return int(self.listing.weights @ self.differs)
+
+    def draw(self, seed: int) -> Scene | None:
+        """One of them, by the scene law. Run files record the result, so the method is fixed."""
+        ends = np.cumsum(self.listing.weights * self.differs)
+        if not ends[-1]:
+            return None
+        return self._scene(int(ends.searchsorted(derive_seed(seed) % int(ends[-1]), "right")))
+
+    def _scene(self, number: int) -> Scene | None:
+        scene = scene_from(self.listing.scenes[number], self.listing.world)
+        return scene if self.differs[number] else None
+
+
+class _Walked:
+    """A disagreement in any other world, found by walking the scenes that the rules tell apart."""
+
+    def __init__(self, a: Rule, b: Rule, world: World) -> None:
+        first = a.code
+        second = b.code
         self.world = world
         self.tests = first.tests | second.tests
         self.program, self.num_registers = lower_code(
             first.instructions + second.instructions + _DIFFER, world
         )
+
+    def first(self) -> Scene | None:
+        return self.scan(0)[1]
+
+    def weight(self) -> int:
+        return self.scan(self.world.total_weight)[0]
 
     def scan(self, limit: int) -> tuple[int, Scene | None]:
         """Their total weight; or, once that passes `limit`, the scene that took it past."""
@@ -129,7 +170,7 @@ class _Disagreement:
         """One of them, by the scene law. Run files record the result, so the method is fixed."""
         if scene := self._try(seed, _FEW_TRIES):
             return scene
-        total, _ = self.scan(self.world.total_weight)
+        total = self.weight()
         if not total:
             return None
         return self._try(seed, _MANY_TRIES) or self._walk_to_one(seed, total)

@@ -44,7 +44,7 @@ def _array_if_held(scenes: list[Scene], world: World) -> Bytes | None:
         return None
     pieces = b"".join(scenes)
     has_unknown_piece = pieces.translate(None, _BYTES[: len(world.vocabulary.pieces)])
-    if has_unknown_piece or sizes.translate(None, _BYTES[1 : world.max_pieces + 1]):
+    if has_unknown_piece or sizes.translate(None, bytes(world.sizes)):
         return None
     return numbering.spread_out(pieces, sizes)
 
@@ -58,11 +58,12 @@ def _checked_array(scenes: Bytes, world: World) -> Bytes:
     array = np.full((len(scenes), SCENE_BYTES), NO_PIECE, np.uint8)
     array[:, : scenes.shape[1]] = scenes
     num_pieces = len(world.vocabulary.pieces)
-    fault = numbering.first_fault(array, 1, world.max_pieces, num_pieces)
+    fault = numbering.first_fault(array, world.sizes[0], world.max_pieces, num_pieces)
     if fault >= 0:
         raise SceneError(
-            f"row {fault} of the scene array is {scenes[fault].tolist()}; expected 1 to "
-            f"{world.max_pieces} pieces from 0 to {num_pieces - 1}, and then {NO_PIECE}"
+            f"row {fault} of the scene array is {scenes[fault].tolist()}; expected "
+            f"{world.sizes[0]} to {world.max_pieces} pieces from 0 to {num_pieces - 1}, "
+            f"and then {NO_PIECE}"
         )
     return array
 
@@ -73,14 +74,14 @@ def scene_from(row: Bytes, world: World) -> Scene:
 
 def draw_scene_array(seed: int, count: int, world: World) -> Bytes:
     """A scene array from the scene law. The seed is below 2 ** 63."""
-    return draw_scenes(seed, count, 1, world.max_pieces, len(world.vocabulary.pieces))
+    return draw_scenes(seed, count, world.sizes[0], world.max_pieces, len(world.vocabulary.pieces))
 
 
 def all_scenes(world: World) -> Bytes:
     """Every scene of a small world, smallest first and then in lexicographic order."""
     pieces = range(len(world.vocabulary.pieces))
     scenes: list[tuple[int, ...]] = []
-    for size in range(1, world.max_pieces + 1):
+    for size in world.sizes:
         if world.ordered:
             scenes += itertools.product(pieces, repeat=size)
         else:
@@ -110,7 +111,7 @@ def _numbering_terms(world: World) -> Ints:
         return math.comb(choices + length - 1, length)
 
     last = -1
-    for size in range(1, world.max_pieces + 1):
+    for size in world.sizes:
         last += endings(size, num_pieces)
         for slot, piece in itertools.product(range(size), range(num_pieces)):
             terms[size, slot, piece] = -endings(size - slot, num_pieces - 1 - piece)
@@ -124,9 +125,19 @@ def piece_masks(vocabulary: Vocabulary) -> Ints:
     bit_of = {value: 1 << test for test, value in enumerate(vocabulary.values)}
     present = 1 << len(vocabulary.values)
     masks = np.zeros(NO_PIECE + 1, np.int64)
-    for number, piece in enumerate(vocabulary.pieces):
-        masks[number] = present + sum(bit_of[value] for value in piece)
+    masks[: len(vocabulary.pieces)] = present
+    for attribute in vocabulary.attributes:
+        values = vocabulary.values_of(attribute)
+        masks[: len(values)] += [bit_of[value] for value in values]
     return masks
+
+
+def piece_values(vocabulary: Vocabulary, attribute: str) -> Ints:
+    """Each piece's number, or the position of its word. Any other byte has that of piece 0."""
+    values = vocabulary.values_of(attribute)
+    if words := vocabulary.attributes.get(attribute):
+        values = list(map(words.index, values))
+    return np.array(values + values[:1] * (NO_PIECE + 1 - len(values)))
 
 
 def planes_of(scenes: Bytes, world: World) -> Bits:

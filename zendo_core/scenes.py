@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import collections
+import copy
 import functools
 import itertools
 import json
@@ -17,6 +18,9 @@ from zendo_core.names import WorldNames
 
 Piece = Any
 """A named tuple with a field for each attribute of its vocabulary."""
+
+ARITHMETIC = ("+", "-", "*", "mod", "abs")
+NUMERAL = re.compile(r"[-+]?[0-9]+")
 
 
 class Scene(bytes):
@@ -55,7 +59,7 @@ class Scene(bytes):
 
         Args:
             text: Pieces separated by commas. A piece is one value of each attribute, in any order
-                and letter case.
+                and letter case, such as "7 hearts". Pieces that are mere numbers need no commas.
             world: A world of the game whose pieces these are, or the name of a standard world or
                 tier; by default, the standard game.
 
@@ -68,7 +72,7 @@ class Scene(bytes):
 
     @classmethod
     def from_json(cls, pieces: Any, world: Setting | str | None = None) -> Scene:
-        """As `parse`, for decoded JSON: a list with an object for each piece."""
+        """As `parse`, for decoded JSON: a list with an object, or a mere number, for each piece."""
         return (cls if world is None else setting_of(world)).vocabulary.from_json(pieces)
 
     @property
@@ -76,13 +80,15 @@ class Scene(bytes):
         """Each piece as a named tuple of its values, from the left."""
         return tuple(self.vocabulary.pieces[number] for number in self)
 
-    def to_json(self) -> list[dict[str, str]]:
-        """The list of objects that `from_json` reads."""
+    def to_json(self) -> list[Any]:
+        """The list that `from_json` reads."""
         objects = self.vocabulary.objects
-        return [objects[number].copy() for number in self]
+        return [copy.copy(objects[number]) for number in self]
 
     def to_words(self) -> str:
         """JSON text with a string for each piece, as the chat presentation writes it."""
+        if self.vocabulary.bare:
+            return self.to_text()
         phrases = self.vocabulary.phrases
         return '["' + '","'.join([phrases[number] for number in self]) + '"]'
 
@@ -103,44 +109,86 @@ class Scene(bytes):
         return _scene_in, (self.vocabulary, bytes(self))
 
 
+class Derived(NamedTuple):
+    """An attribute that follows from another: each value, with those of `source` that give it."""
+
+    name: str
+    source: str
+    values: tuple[tuple[str, tuple[str | int, ...]], ...]
+
+
 class Vocabulary:
     """A game's attributes and values, and the pieces that they make. Use `vocabulary_of`.
 
     Attributes:
-        attributes: Each attribute's values, in the game file's order.
-        values: All values. A value's position numbers the test "attribute = value" in kernels.
-        attribute_of: Each value's attribute.
+        fields: The attributes that make a piece, in the game file's order, each with its values.
+        numbers: Those of them that are numeric, each with its range.
+        derived: The attributes that follow from a field.
+        attributes: The attributes whose values are words, the derived ones last.
+        values: All those words. One's position numbers the test "attribute = value" in kernels.
+        attribute_of: Each of those words' attribute.
+        bare: The pieces' only field, if it is numeric. A piece is then a mere number.
         larger: The attribute that `larger` compares, if there is one.
         noun: The attribute whose values are nouns in English, if there is one.
-        pieces: Every piece, the last attribute changing fastest.
+        operators: What the game adds to the rule language, such as "mod" or "iff".
+        is_numeric: Whether rules can compute, with a numeric attribute or an arithmetic operator.
+        pieces: Every piece, the last field changing fastest.
         phrases: Each piece in words, such as "red block small flat".
-        objects: Each piece as a JSON object.
+        objects: Each piece as JSON has it: an object, or a mere number.
         object_texts: The same, as compact JSON text.
         scene: Makes a scene from the bytes that number its pieces, and checks nothing.
     """
 
-    def __init__(self, listed: _Listed, larger: str | None, noun: str | None) -> None:
-        self.attributes = dict(listed)
-        self.attribute_of = {value: name for name, values in listed for value in values}
+    def __init__(
+        self,
+        listed: _Listed,
+        larger: str | None,
+        noun: str | None,
+        derived: tuple[Derived, ...],
+        operators: tuple[str, ...],
+    ) -> None:
+        self.fields = dict(listed)
+        self.numbers = {name: own for name, own in listed if isinstance(own, range)}
+        self.derived = {each.name: each for each in derived}
+        self.attributes = {name: own for name, own in listed if not isinstance(own, range)}
+        self._field_of = {value: name for name, own in self.attributes.items() for value in own}
+        self.attributes |= {each.name: tuple(dict(each.values)) for each in derived}
+        self.attribute_of = {value: name for name, own in self.attributes.items() for value in own}
         self.values = tuple(self.attribute_of)
+        self.bare = next(iter(self.numbers), None) if len(listed) == 1 else None
         self.larger = larger
         self.noun = noun
+        self.operators = operators
+        self.is_numeric = bool(self.numbers) or any(op in ARITHMETIC for op in operators)
 
-        combinations = list(itertools.product(*self.attributes.values()))
+        combinations = list(itertools.product(*self.fields.values()))
         self.pieces = tuple(itertools.starmap(self._piece_type(), combinations))
-        self.phrases = tuple(" ".join(piece).lower() for piece in combinations)
-        self.objects = tuple(dict(zip(self.attributes, p, strict=True)) for p in combinations)
+        self.phrases = tuple(map(str, self.pieces))
+        self.objects: tuple[Any, ...] = tuple(
+            piece[0] if self.bare else dict(zip(self.fields, piece, strict=True))
+            for piece in combinations
+        )
         self.object_texts = tuple(json.dumps(each, separators=(",", ":")) for each in self.objects)
         self._number_of = {piece: number for number, piece in enumerate(combinations)}
         self._number_of_phrase = {phrase: number for number, phrase in enumerate(self.phrases)}
-        insides = [text[1:-1].encode() for text in self.object_texts]
+        insides = [text.strip("{}").encode() for text in self.object_texts]
         self._number_of_json = {text: number for number, text in enumerate(insides)}.__getitem__
 
         own_type = type("Scene", (Scene,), {"__slots__": (), "vocabulary": self})
         self.scene: Callable[[Iterable[int]], Scene] = functools.partial(bytes.__new__, own_type)
 
+    def values_of(self, attribute: str) -> list[Any]:
+        """Each piece's value of any attribute."""
+        if derived := self.derived.get(attribute):
+            value_of = {source: value for value, sources in derived.values for source in sources}
+            return [value_of[source] for source in self.values_of(derived.source)]
+        field = list(self.fields).index(attribute)
+        return [piece[field] for piece in self.pieces]
+
     def parse(self, phrases: Iterable[str]) -> Scene:
         """The scene whose pieces these phrases describe. Blank ones are skipped."""
+        if self.bare:
+            phrases = " ".join(phrases).strip("[]() ").replace(",", " ").split()
         stated = [phrase for phrase in phrases if phrase.strip()]
         if not stated:
             raise SceneError(f'a scene needs at least one piece, such as "{self.phrases[0]}"')
@@ -148,15 +196,15 @@ class Vocabulary:
         return self.scene(numbers)
 
     def from_json(self, pieces: Any) -> Scene:
-        """The scene that a decoded JSON list of objects describes."""
+        """The scene that a decoded JSON list of pieces describes."""
         if not isinstance(pieces, list):
             raise SceneError(f"a scene is a list of pieces, not {quoted(pieces)}")
         if not pieces:
             raise SceneError("a scene needs at least one piece")
-        names = self.attributes
+        names = self.fields
         try:
-            # Nearly all pieces are in the standard spelling.
-            if sum(map(len, pieces)) == len(names) * len(pieces):
+            # Nearly all pieces are in the standard spelling. A lookup would take true for 1.
+            if not self.numbers and sum(map(len, pieces)) == len(names) * len(pieces):
                 spelled = [tuple([piece[name] for name in names]) for piece in pieces]
                 return self.scene([self._number_of[values] for values in spelled])
         except (KeyError, TypeError):
@@ -165,10 +213,14 @@ class Vocabulary:
 
     def from_compact_json(self, text: bytes) -> Scene | None:
         """The scene whose `to_text` this is, or None. Files hold millions in that spelling."""
-        if text[:2] != b"[{" or text[-2:] != b"}]":
+        if self.bare and text[:1] == b"[" and text[-1:] == b"]":
+            pieces = text[1:-1].split(b",")
+        elif not self.bare and text[:2] == b"[{" and text[-2:] == b"}]":
+            pieces = text[2:-2].split(b"},{")
+        else:
             return None
         try:
-            return self.scene(map(self._number_of_json, text[2:-2].split(b"},{")))
+            return self.scene(map(self._number_of_json, pieces))
         except KeyError:
             return None
 
@@ -179,74 +231,97 @@ class Vocabulary:
         return "color" if is_variant and not is_taken else word
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return vocabulary_of, (self.attributes, self.larger, self.noun)
+        derived = tuple(self.derived.values())
+        return vocabulary_of, (self.fields, self.larger, self.noun, derived, self.operators)
 
     def __repr__(self) -> str:
-        return f"<Vocabulary of {len(self.pieces)} pieces: {', '.join(self.attributes)}>"
+        return f"<Vocabulary of {len(self.pieces)} pieces: {', '.join(self.fields)}>"
 
     def _piece_type(self) -> type[Piece]:
-        fields = collections.namedtuple("Piece", self.attributes, rename=True)  # type: ignore[misc]
+        fields = collections.namedtuple("Piece", self.fields, rename=True)  # type: ignore[misc]
         methods = {
             "__slots__": (),
-            "__str__": lambda piece: " ".join(piece).lower(),
+            "__str__": lambda piece: " ".join(map(str, piece)).lower(),
             "__reduce__": lambda piece: (_piece_in, (self, self._number_of[piece])),
         }
         return type("Piece", (fields,), methods)
 
     def _from_words(self, phrase: str, place: int) -> int:
+        """Words may come in any order. Numbers are those of the numeric fields, in order."""
         if (number := self._number_of_phrase.get(phrase)) is not None:
             return number
         stated = []
+        numeric = list(self.numbers)
         for word in phrase.split():
-            if word.upper() not in self.attribute_of:
-                expected = one_of(value.lower() for value in self.values)
+            if self.numbers and NUMERAL.fullmatch(word):
+                field = numeric.pop(0) if len(numeric) > 1 else numeric[0]
+            elif not (field := self._field_of.get(word.upper(), "")):
+                words = [value.lower() for value in self._field_of]
+                expected = one_of([*map(self._expected, self.numbers), *words])
                 raise SceneError(f"piece {place}: unknown word {quoted(word)}; expected {expected}")
-            stated.append((self.attribute_of[word.upper()], word.upper()))
+            stated.append((field, self._value(field, word, place)))
         return self._assemble(stated, place)
 
     def _from_object(self, piece: Any, place: int) -> int:
+        if self.numbers and isinstance(piece, str):
+            return self._from_words(piece, place)
+        if self.bare and not isinstance(piece, dict):
+            piece = {self.bare: piece}
         if not isinstance(piece, dict):
             raise SceneError(f"piece {place} must be an object, not {quoted(piece)}")
         stated = []
         for key, value in piece.items():
-            attribute = self.respelled(str(key).strip().lower())
-            if attribute not in self.attributes:
-                expected = one_of(self.attributes)
+            field = self.respelled(str(key).strip().lower())
+            if field not in self.fields:
+                expected = one_of(self.fields)
                 raise SceneError(
                     f"piece {place}: unknown attribute {quoted(key)}; expected {expected}"
                 )
-            choices = self.attributes[attribute]
-            if not isinstance(value, str) or value.strip().upper() not in choices:
-                raise SceneError(
-                    f"piece {place}: unknown {attribute} {quoted(value)}; "
-                    f"expected {one_of(choices)}"
-                )
-            stated.append((attribute, value.strip().upper()))
+            stated.append((field, self._value(field, value, place)))
         return self._assemble(stated, place)
 
-    def _assemble(self, stated: Iterable[tuple[str, str]], place: int) -> int:
-        values: dict[str, str] = {}
-        for attribute, value in stated:
-            if values.setdefault(attribute, value) != value:
-                raise SceneError(
-                    f"piece {place} has two {attribute}s: {values[attribute]} and {value}"
-                )
-        for attribute, choices in self.attributes.items():
-            if attribute not in values:
-                raise SceneError(f"piece {place} has no {attribute}; expected {one_of(choices)}")
-        return self._number_of[tuple(values[attribute] for attribute in self.attributes)]
+    def _value(self, field: str, given: Any, place: int) -> str | int:
+        """A field's value, in the standard spelling."""
+        choices = self.fields[field]
+        value = given.strip().upper() if isinstance(given, str) else given
+        if field in self.numbers and isinstance(value, str) and NUMERAL.fullmatch(value):
+            value = float(value)  # unlike `int`, it takes any number of digits
+        if isinstance(value, bool) or value not in choices:
+            raise SceneError(
+                f"piece {place}: unknown {field} {quoted(given)}; expected {self._expected(field)}"
+            )
+        return value if isinstance(value, str) else int(value)
+
+    def _expected(self, field: str) -> str:
+        if numbers := self.numbers.get(field):
+            return f"a whole number from {numbers[0]} to {numbers[-1]}"
+        return one_of(self.fields[field])
+
+    def _assemble(self, stated: Iterable[tuple[str, str | int]], place: int) -> int:
+        values: dict[str, str | int] = {}
+        for field, value in stated:
+            if values.setdefault(field, value) != value:
+                raise SceneError(f"piece {place} has two {field}s: {values[field]} and {value}")
+        for field in self.fields:
+            if field not in values:
+                raise SceneError(f"piece {place} has no {field}; expected {self._expected(field)}")
+        return self._number_of[tuple(values[field] for field in self.fields)]
 
 
-_Listed = tuple[tuple[str, tuple[str, ...]], ...]
+_Listed = tuple[tuple[str, tuple[str, ...] | range], ...]
 _shared_vocabulary = functools.cache(Vocabulary)
 
 
 def vocabulary_of(
-    attributes: Mapping[str, Sequence[str]], larger: str | None, noun: str | None
+    fields: Mapping[str, Sequence[str] | range],
+    larger: str | None,
+    noun: str | None,
+    derived: tuple[Derived, ...] = (),
+    operators: tuple[str, ...] = (),
 ) -> Vocabulary:
     """The one vocabulary with these words, so that games with the same pieces share scenes."""
-    listed = tuple((name, tuple(values)) for name, values in attributes.items())
-    return _shared_vocabulary(listed, larger, noun)
+    listed = [(name, own if isinstance(own, range) else tuple(own)) for name, own in fields.items()]
+    return _shared_vocabulary(tuple(listed), larger, noun, derived, operators)
 
 
 class Setting(Protocol):
@@ -255,16 +330,19 @@ class Setting(Protocol):
     @property
     def name(self) -> str: ...
     @property
-    def ordered(self) -> bool: ...
+    def positional(self) -> bool: ...
     @property
     def vocabulary(self) -> Vocabulary: ...
+    @property
+    def places(self) -> tuple[str, ...]: ...
     def __hash__(self) -> int: ...
 
 
 class _StandardSetting(NamedTuple):
     name: str
-    ordered: bool
+    positional: bool
     vocabulary: Vocabulary
+    places: tuple[str, ...] = ()
 
 
 def setting_of(world: Setting | str) -> Setting:

@@ -18,7 +18,7 @@ def load_game(source: AnyGame = "standard") -> GameDefinition:
     """Return a game, with all its families checked.
 
     Args:
-        source: "standard", "cards", "novel" or "open", or the path of a game's TOML file.
+        source: A shipped game's name, such as "cards", or the path of a game's TOML file.
 
     Returns:
         The game, which any function with a `game` argument takes.

@@ -19,8 +19,8 @@ from zendo_core.definitions import STANDARD, GameDefinition
 from zendo_core.errors import ZendoError, quoted
 
 FORMAT = "zbench-manifest"
-VERSION = 2
-"""Version 2 adds the game. A manifest of the standard game has none, and stays version 1."""
+VERSION = 3
+"""Version 2 adds the game, and 3 a game of version 2. A manifest gets the lowest that holds it."""
 
 
 @dataclass(frozen=True, repr=False)
@@ -52,7 +52,8 @@ class Manifest:
         items = [StoredItem.of(item) for item in self.items]
         stored = _Stored(FORMAT, 1, self.name, items, self.hash, self.held_out)
         if self.definition is not STANDARD:
-            stored.version, stored.game = VERSION, self.definition.to_json()
+            stored.version = 2 if self.definition.version == 1 else VERSION
+            stored.game = self.definition.to_json()
         write_atomically(path, msgspec.json.encode(stored) + b"\n")
 
     def __repr__(self) -> str:

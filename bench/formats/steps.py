@@ -50,7 +50,7 @@ _ENDINGS = [
 
 
 class TooLargeError(ZendoError):
-    """A scene has more pieces than its world allows, so no table can hold it."""
+    """A scene has more or fewer pieces than its world allows, so no table can hold it."""
 
 
 class Texts(dict[str | None, int]):
@@ -113,6 +113,6 @@ def _turn(row: tuple[Any, ...], vocabulary: Vocabulary, texts: list[str]) -> Tur
 
 
 def _padded(scene: Scene | None, world: World) -> bytes:
-    if scene and len(scene) > world.max_pieces:
+    if scene and not (len(world.places) <= len(scene) <= world.max_pieces):
         raise TooLargeError(world.size_error(scene))
     return (scene or b"").ljust(SCENE_BYTES, _PADDING)

@@ -10,7 +10,7 @@ from typing import TypeVar
 from zbench.files.errors import AnyPath, FileError, Place
 from zbench.formats.definitions import AnyGame, load_game
 from zbench.formats.manifests import Manifest, read_manifest
-from zendo_core import Item, RuleClass, ZendoError, counterexample
+from zendo_core import Item, RuleClass, Scene, ZendoError, counterexample
 from zendo_core.catalogs.catalog import split_classes
 from zendo_core.definitions import STANDARD, GameDefinition, World
 from zendo_core.seeding import derive_seed
@@ -35,19 +35,23 @@ def _world_of(rule_class: RuleClass) -> World:
 
 def make_item(split: str, rule_class: RuleClass, seed: int) -> Item:
     world = _world_of(rule_class)
-    positive = counterexample(rule_class.text, "false", world, derive_seed(seed, "positive"))
-    negative = counterexample(rule_class.text, "true", world, derive_seed(seed, "negative"))
-    assert positive is not None, "no class is constant"
-    assert negative is not None, "no class is constant"
+    tier, family = str(rule_class.tier), str(rule_class.family)
+    counts = world.definition.terms.seeds
+    seeds = [_seed(rule_class, True, seed, number) for number in range(counts.true)]
+    seeds += [_seed(rule_class, False, seed, number) for number in range(counts.false)]
     task_id = f"{split}-{derive_seed(seed, 'id') % 16**10:010x}"
-    return Item(
-        task_id,
-        str(rule_class.tier),
-        str(rule_class.family),
-        rule_class.text,
-        ((positive, True), (negative, False)),
-        world.definition,
-    )
+    return Item(task_id, tier, family, rule_class.text, tuple(seeds), world.definition)
+
+
+def _seed(rule_class: RuleClass, label: bool, seed: int, number: int) -> tuple[Scene, bool]:
+    """One scene with this label. Each is drawn on its own, as the catalog's weights assume."""
+    world, rule = _world_of(rule_class), rule_class.text
+    if label and (lure := world.definition.lures.get(str(rule_class.family))):
+        rule = f"(and {rule} {lure})"
+    name = ("positive" if label else "negative") + (f" {number}" if number else "")
+    scene = counterexample(rule, "false" if label else "true", world, derive_seed(seed, name))
+    assert scene is not None, "no class is constant, or at odds with its lure"
+    return scene, label
 
 
 def _evaluation_split(split: str, key: str, definition: GameDefinition) -> Manifest:

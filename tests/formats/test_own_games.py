@@ -105,7 +105,7 @@ def test_where_compares_with_constants(condition, count):
         ('larger = "rank"', 'larger = "size"', 'larger: unknown attribute "size"'),
         ('"my-own"', '"Some-And"', 'families: two are named "Some-And"'),
         ("budget = 41", "budget = 4", "play: a budget of 4 pays for no submission"),
-        ("version = 1", "version = 2", "upgrade zbench"),
+        ("version = 1", "version = 3", "upgrade zbench"),
         ("[tiers]", "[tiers", "line 14"),
         ("max_pieces = 4", "max_pieces = 8", "worlds.hand: max_pieces is 8"),
         ("max_pieces = 3", "max_pieces = 6", "worlds.row: there are 199,411,800 distinct scenes"),

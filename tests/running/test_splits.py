@@ -91,7 +91,7 @@ def test_a_manifest_file_round_trips_and_guards_its_hash(tmp_path):
     stored = json.loads(path.read_text())
     for change, cause in (
         ({"items": stored["items"][1:]}, "do not match the hash"),
-        ({"version": 3}, "newer"),
+        ({"version": 4}, "newer"),
     ):
         path.write_text(json.dumps(stored | change))
         with pytest.raises(ZendoError, match=cause):

@@ -8,11 +8,11 @@ import numpy as np
 from zendo_core.cache import Arrays
 from zendo_core.catalogs.deduplication import deduplicate
 from zendo_core.catalogs.effort import with_progress
-from zendo_core.circuits import Circuit
+from zendo_core.circuits import Circuit, compiled
 from zendo_core.definitions import World
 from zendo_core.definitions.definition import AnyFamily
 from zendo_core.definitions.schema import MAX_CANDIDATES, check_limit, under
-from zendo_core.equivalence import positive_weight
+from zendo_core.equivalence import equivalent, positive_weight
 from zendo_core.errors import RuleError, ZendoError, quoted
 from zendo_core.kernels.layout import Bytes
 from zendo_core.rules.rule import Rule, rule_in
@@ -57,6 +57,8 @@ def enumerate_families(world: World, avoided: Iterable[Rule]) -> Arrays:
     kept_owners = [owners[position] for position in kept]
     for number, family in families.items():
         _check_classes(family, owners.count(number), kept_owners.count(number))
+    for position in kept:
+        _check_lure(families[owners[position]], candidates[position], world)
     return _arrays_of([candidates[position] for position in kept], kept_owners, pool, world)
 
 
@@ -91,17 +93,33 @@ def _check_classes(family: AnyFamily, candidates: int, classes: int) -> None:
             raise ZendoError(f"dev is {family.dev:,}, but it has only {classes:,} classes")
 
 
+def _check_lure(family: AnyFamily, rule: Rule, world: World) -> None:
+    lure = world.definition.lures.get(family.name)
+    if lure and equivalent(_candidate(f"(and {rule} {lure})", family, world), "false", world):
+        raise ZendoError(
+            f"family {quoted(family.name)}: lure: it is true of no scene "
+            f"that {quoted(rule.text, 200)} is true of"
+        )
+
+
 def _arrays_of(rules: Sequence[Rule], families: list[int], pool: Bytes, world: World) -> Arrays:
-    circuit = Circuit.of_rules(rules, world)
+    circuit = compiled(rules, world)
     positive = [positive_weight(rule, world) for rule in with_progress(rules, "Weighed")]
+    labelling: Arrays
+    if isinstance(circuit, Circuit):
+        labelling = {
+            "program": circuit.program,
+            "registers": np.array(circuit.num_registers),
+        }
+    else:
+        labelling = {"truths": circuit.truths}
     return {
+        **labelling,
         "texts": np.frombuffer("\n".join(rule.text for rule in rules).encode(), np.uint8),
         "families": np.array(families, np.int64),
         "positive": np.array(positive, np.int64),
         "nodes": np.array([rule.nodes for rule in rules], np.int64),
         "ors": np.array([rule.ors for rule in rules], np.int64),
         "compares_pieces": np.array([rule.compares_pieces for rule in rules], bool),
-        "program": circuit.program,
-        "registers": np.array(circuit.num_registers),
         "pool": pool,
     }

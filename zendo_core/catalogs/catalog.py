@@ -14,7 +14,7 @@ from numpy.typing import ArrayLike
 
 from zendo_core.cache import Arrays, cached_arrays
 from zendo_core.catalogs.building import NO_FAMILY, arrays_of_own_rules, enumerate_families
-from zendo_core.circuits import Circuit, bit_set_of, members
+from zendo_core.circuits import Circuit, Lookup, bit_set_of, compiled, members
 from zendo_core.definitions import STANDARD, GameDefinition, World, world_of
 from zendo_core.equivalence import equivalent
 from zendo_core.errors import RuleError, ZendoError, quoted
@@ -58,7 +58,11 @@ class Catalog(HypothesisSpace):
         self._arrays = arrays
         self._texts: list[str] = arrays["texts"].tobytes().decode().splitlines()
         super().__init__(world, bit_set_of(np.ones(len(self), bool)))
-        self._circuit = Circuit(world, arrays["program"], int(arrays["registers"]), len(self))
+        self._circuit = (
+            Lookup(world, arrays["truths"])
+            if world.is_tabulated
+            else Circuit(world, arrays["program"], int(arrays["registers"]), len(self))
+        )
         self._row = functools.lru_cache(maxsize=16384)(self._compute_row)
 
     @classmethod
@@ -92,7 +96,7 @@ class Catalog(HypothesisSpace):
 
     @cached_property
     def weights(self) -> Floats:
-        """Each class's weight, which is 1 / (mass * (1 - mass))."""
+        """Each class's weight, which is 1 over the chance of labels like those of the seeds."""
         return posterior_weights(self._arrays["positive"], self.world)
 
     @property
@@ -133,6 +137,8 @@ class Catalog(HypothesisSpace):
 
     def table(self, planes: Bits, threads: int | None = 1) -> Bits:
         """For each class, the bit set of its positives among scenes packed by `planes_of`."""
+        if self.world.is_tabulated:
+            raise ZendoError("planes do not hold a world's numbers or places; use rows")
         planes = np.ascontiguousarray(planes)
         num_planes = self.world.max_pieces * (len(self.world.vocabulary.values) + 1)
         is_matrix = planes.dtype == np.uint64 and planes.ndim == 2
@@ -150,7 +156,7 @@ class Catalog(HypothesisSpace):
         if (index := self._by_text.get(str(rule))) is not None:
             return index
         rule = rule_in(rule, self.world)
-        labels = Circuit.of_rules([rule], self.world).table(self._pool_planes)[0]
+        labels = compiled([rule], self.world).table(self._pool_planes)[0]
         for index in self._by_labels.get(hash(labels.tobytes()), ()):
             if equivalent(rule, self._texts[index], self.world):
                 return index
@@ -248,9 +254,15 @@ class Catalog(HypothesisSpace):
 
 
 def posterior_weights(positive: Ints, world: World) -> Floats:
-    """From whole numbers, so that a mass and its complement get the very same weight."""
-    product = positive.astype(np.float64) * (world.total_weight - positive)
-    return np.divide(float(world.total_weight) ** 2, product, out=product, where=product > 0)
+    """1 / (mass ** true seeds * (1 - mass) ** false seeds), for classes that are not constant.
+
+    It starts from whole numbers, so that a mass and its complement can get the very same weight.
+    """
+    seeds = world.definition.terms.seeds
+    negative = (world.total_weight - positive).astype(np.float64)
+    product = positive.astype(np.float64) ** seeds.true * negative**seeds.false
+    weights: Floats = float(world.total_weight) ** (seeds.true + seeds.false) / product
+    return weights
 
 
 def catalog(world: World | str) -> Catalog:

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from zendo_core.catalogs.effort import Effort, with_progress
-from zendo_core.circuits import Circuit
+from zendo_core.circuits import compiled
 from zendo_core.definitions import World
 from zendo_core.equivalence import witness
 from zendo_core.kernels.layout import NO_PIECE, Bytes
@@ -54,7 +54,7 @@ def _keys_and_shares(
     """A hash of each rule's labels on the pool, and the share of them that are positive."""
     planes = planes_of(pool, world)
     for start in range(0, len(rules), _RULES_AT_ONCE):
-        table = Circuit.of_rules(rules[start : start + _RULES_AT_ONCE], world).table(planes)
+        table = compiled(rules[start : start + _RULES_AT_ONCE], world).table(planes)
         shares = np.bitwise_count(table).sum(axis=1) / len(pool)
         yield from zip((hash(row.tobytes()) for row in table), shares.tolist(), strict=True)
 

@@ -14,11 +14,20 @@ import msgspec
 from zendo_core import shipped
 from zendo_core.definitions.families import Family
 from zendo_core.definitions.grammars import GrammarFamily
-from zendo_core.definitions.schema import MAX_SCENES, GameKeys, check_limit, read_keys, under
+from zendo_core.definitions.schema import (
+    MAX_SCENES,
+    USUAL_CONSTANTS,
+    GameKeys,
+    check_limit,
+    check_references,
+    read_keys,
+    under,
+)
+from zendo_core.definitions.words import vocabulary_in, with_checked_words
 from zendo_core.errors import SceneError, ZendoError, one_of, quoted
 from zendo_core.names import WorldNames
 from zendo_core.rules import english, parser
-from zendo_core.scenes import Scene, Vocabulary, vocabulary_of
+from zendo_core.scenes import Scene, Vocabulary
 
 AnyFamily = Family | GrammarFamily
 
@@ -29,7 +38,13 @@ MAX_LISTED_SCENES = 100_000
 
 @dataclass(frozen=True, slots=True, eq=False, repr=False)
 class World:
-    """One of a game's worlds. Each exists once, so worlds compare and hash by identity."""
+    """One of a game's worlds. Each exists once, so worlds compare and hash by identity.
+
+    Attributes:
+        ordered: Whether scenes with the same pieces in another order are other scenes.
+        positional: Whether its rules have `left_of` and `touching`.
+        places: The name of each slot, if every scene fills them all; else none.
+    """
 
     name: str
     tiers: tuple[str, ...]
@@ -37,31 +52,48 @@ class World:
     ordered: bool
     vocabulary: Vocabulary
     definition: GameDefinition
+    positional: bool
+    places: tuple[str, ...]
+
+    @property
+    def sizes(self) -> range:
+        """The numbers of pieces that a scene can have."""
+        return range(len(self.places) or 1, self.max_pieces + 1)
 
     @property
     def num_scenes(self) -> int:
         """How many distinct scenes there are."""
         pieces = len(self.vocabulary.pieces)
-        sizes = range(1, self.max_pieces + 1)
         if self.ordered:
-            return sum(int(pieces**size) for size in sizes)
-        return sum(math.comb(pieces + size - 1, size) for size in sizes)
+            return sum(int(pieces**size) for size in self.sizes)
+        return sum(math.comb(pieces + size - 1, size) for size in self.sizes)
 
     @property
     def is_small(self) -> bool:
         return self.num_scenes <= MAX_LISTED_SCENES
 
     @property
+    def is_tabulated(self) -> bool:
+        """Whether it has places or numbers. It is then small, and rules are truth tables."""
+        return bool(self.places) or self.vocabulary.is_numeric
+
+    @property
+    def example(self) -> Scene:
+        """A smallest scene of the pieces that the game's prompt shows."""
+        pieces = self.definition.example.scene * self.max_pieces
+        return self.vocabulary.scene(pieces[: self.sizes[0]])
+
+    @property
     def total_weight(self) -> int:
         """The common denominator of all probabilities under the scene law."""
-        return int(self.max_pieces * len(self.vocabulary.pieces) ** self.max_pieces)
+        return int(len(self.sizes) * len(self.vocabulary.pieces) ** self.max_pieces)
 
     def holds(self, scene: Scene) -> bool:
         """Whether this world has the scene."""
         vocabulary = self.vocabulary
         return (
             scene.vocabulary is vocabulary
-            and 0 < len(scene) <= self.max_pieces
+            and (len(self.places) or 1) <= len(scene) <= self.max_pieces
             and max(scene) < len(vocabulary.pieces)
         )
 
@@ -76,12 +108,15 @@ class World:
                 f"the scene's pieces are not those of the game {self.definition.name}; "
                 "give Scene.parse or Scene.from_json the world"
             )
-        if 0 < len(scene) <= self.max_pieces:
+        if len(scene) in self.sizes:
             last = len(self.vocabulary.pieces) - 1
             raise SceneError(f"pieces are numbered 0 to {last}, not {max(scene)}")
         raise SceneError(self.size_error(scene))
 
     def size_error(self, scene: Scene) -> str:
+        if self.places:
+            places = ", ".join(self.places)
+            return f"a scene has one piece for each place ({places}), not {len(scene)} in all"
         return (
             f"a scene has 1 to {self.max_pieces} pieces in the {self.name} world, not {len(scene)}"
         )
@@ -118,11 +153,15 @@ class GameDefinition:
     Attributes:
         name: What reports call the game.
         hash: A SHA-256 of the content. Comments and spacing do not count.
+        version: That of its file's format.
         vocabulary: The attributes, their values and the pieces.
+        constants: The numerals that the language of a numeric game is enumerated with.
         worlds: The worlds, in the file's order.
         tiers: The tiers' names, in the file's order.
         headline_tiers: Those that count in the headline.
-        terms: The budget, the number of submissions and the costs.
+        terms: The budget, the submissions, the costs, the seeds, and whether there are
+            counterexamples.
+        lures: By family, a rule that is also true of its items' true seeds.
         avoided: The games whose dev and sealed classes it keeps out of its catalogs and traces.
 
     Example:
@@ -136,12 +175,16 @@ class GameDefinition:
         self._content = content
         self.name = keys.name
         self.hash = hashlib.sha256(content).hexdigest()
-        self.vocabulary = vocabulary_of(keys.attributes, keys.larger, keys.noun)
+        self.version = keys.version
+        self.vocabulary = vocabulary_in(keys)
+        constants = USUAL_CONSTANTS if keys.constants is None else keys.constants
+        self.constants = tuple(dict.fromkeys(constants))
         self.worlds = tuple(self._world(name, keys) for name in keys.worlds)
         self.tiers = tuple(keys.tiers)
         self.headline_tiers = tuple(name for name, tier in keys.tiers.items() if tier.headline)
         self.terms = keys.play
         self.families = tuple(self._family(number, keys) for number in range(len(keys.families)))
+        self.lures = {each.name: each.lure for each in keys.families if each.lure is not None}
         self.avoided = tuple(map(self._avoided, keys.avoid))
         self.example = self._example(keys)
         self._tier_named = {tier.lower(): tier for tier in self.tiers}
@@ -169,7 +212,9 @@ class GameDefinition:
     @staticmethod
     def from_json(table: Any) -> GameDefinition:
         """As `from_toml`, for a dictionary of the file's keys, such as `to_json` gives."""
-        return _shared_definition(msgspec.json.encode(read_keys(table)))
+        keys = with_checked_words(read_keys(table))
+        check_references(keys)
+        return _shared_definition(msgspec.json.encode(keys))
 
     def to_json(self) -> dict[str, Any]:
         """Return the whole game as plain data, which `from_json` reads."""
@@ -195,8 +240,19 @@ class GameDefinition:
     def _world(self, name: str, keys: GameKeys) -> World:
         tiers = tuple(tier for tier, own in keys.tiers.items() if own.world == name)
         shape = keys.worlds[name]
-        world = World(name, tiers, shape.max_pieces, shape.ordered, self.vocabulary, self)
+        world = World(
+            name,
+            tiers,
+            max_pieces=shape.max_pieces or len(shape.places),
+            ordered=shape.ordered or bool(shape.places),
+            vocabulary=self.vocabulary,
+            definition=self,
+            positional=shape.ordered,
+            places=shape.places,
+        )
         with under(f"worlds.{name}"):
+            if world.is_tabulated:
+                check_limit(world.num_scenes, MAX_LISTED_SCENES, "scenes with numbers or places")
             check_limit(world.num_scenes, MAX_SCENES, "distinct scenes")
         return world
 
@@ -204,26 +260,29 @@ class GameDefinition:
         own = keys.families[number]
         world = next(each for each in self.worlds if own.tier in each.tiers)
         with under(f"family {quoted(own.name)}"):
+            if own.lure is not None:
+                with under("lure"):
+                    parser.parse(own.lure, world)
             if own.is_drawn:
                 return GrammarFamily(own, keys.grammar, world)
-            return Family(own, self.vocabulary)
+            return Family(own, world)
 
     def _avoided(self, name: str) -> GameDefinition:
         with under("avoid"):
             other = GameDefinition.named(name)
-            if other.vocabulary.attributes != self.vocabulary.attributes:
+            if other.vocabulary.fields != self.vocabulary.fields:
                 raise ZendoError(f"{name} has other attributes, so none of its rules can occur")
         return other
 
     def _example(self, keys: GameKeys) -> PromptExample:
         given, vocabulary = keys.example, self.vocabulary
-        first, last = vocabulary.values[0], vocabulary.values[-1]
+        fields = list(vocabulary.fields.items())
         usual_rule = (
-            f"(or (forall x0 (= ({vocabulary.attribute_of[first]} x0) {first})) "
-            f"(= (count x0 (= ({vocabulary.attribute_of[last]} x0) {last})) 2))"
+            f"(or (forall x0 (= ({fields[0][0]} x0) {fields[0][1][0]})) "
+            f"(= (count x0 (= ({fields[-1][0]} x0) {fields[-1][1][-1]})) 2))"
         )
         with under("example.piece"):
-            scene = vocabulary.parse([given.piece or vocabulary.phrases[0]])
+            scene = vocabulary.parse((given.piece or vocabulary.phrases[0]).split(","))
         with under("example.rule"):
             formulas = [parser.parse(given.rule or usual_rule, world) for world in self.worlds]
         return PromptExample(

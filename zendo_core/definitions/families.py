@@ -1,8 +1,9 @@
 """A family's templates, and the candidate rules that they stand for.
 
 In a template, A, B and C range over the tests "attribute = value", t and u over the attributes,
-and any other parameter over the family's `values`. `{A:x0}` is the test A of the piece x0, and
-`{t:x0}` is that piece's attribute t. The parameter that comes first changes most slowly.
+P, Q and R over a world's places, and any other parameter over the family's `values`. `{A:x0}` is
+the test A of the piece x0, `{t:x0}` is that piece's attribute t, and a value that has a `_` puts
+the piece there. The parameter that comes first changes most slowly.
 """
 
 import itertools
@@ -15,18 +16,20 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from zendo_core.definitions.schema import FamilyKeys
+from zendo_core.definitions.schema import FamilyKeys, Span
 from zendo_core.errors import ZendoError, one_of, quoted
-from zendo_core.scenes import Vocabulary
+from zendo_core.scenes import Setting
 
 TEST_PARAMETERS = ("A", "B", "C")
 ATTRIBUTE_PARAMETERS = ("t", "u")
+PLACE_PARAMETERS = ("P", "Q", "R")
 MAX_PARAMETERS = 16
 MAX_COMPARISON = 200
 MAX_COMBINATIONS = 50_000_000
 """Of one template's parameters, before `where` thins them out."""
 
 FIELD = re.compile(r"\{\s*(\w+)\s*(?::\s*(\w+)\s*)?\}")
+OWN_PIECE = re.compile(r"\b_\b")
 _COMPARISON = re.compile(r"""(<=|>=|==|!=|<|>|=)(?=(?:[^'"]|'[^']*'|"[^"]*")*$)""")
 """An operator outside quotation marks."""
 _COMPARE: dict[str, Callable[[Any, Any], Any]] = {
@@ -57,18 +60,27 @@ class _Condition(NamedTuple):
 class Family:
     """Templates of one kind of rule. Its errors do not name it; callers do."""
 
-    def __init__(self, keys: FamilyKeys, vocabulary: Vocabulary) -> None:
+    def __init__(self, keys: FamilyKeys, world: Setting) -> None:
+        vocabulary = world.vocabulary
         self.name = keys.name
         self.tier = keys.tier
         self.dev = keys.dev
         self.templates = several(keys.rule)
         self._vocabulary = vocabulary
         self._order = keys.order
+        self._attributes = [*vocabulary.attributes, *vocabulary.numbers]
+        self._place_parameters = PLACE_PARAMETERS if world.places else ()
         self._choices: dict[str, Sequence[int | str]] = {
             **dict.fromkeys(TEST_PARAMETERS, vocabulary.values),
-            **dict.fromkeys(ATTRIBUTE_PARAMETERS, tuple(vocabulary.attributes)),
-            **keys.values,
+            **dict.fromkeys(ATTRIBUTE_PARAMETERS, self._attributes),
+            **dict.fromkeys(self._place_parameters, world.places),
         }
+        for name, values in keys.values.items():
+            if name in self._choices:
+                raise ZendoError(f"values: {name} has its range already; narrow it with where")
+            if not values:
+                raise ZendoError(f"values: {quoted(name)} has none")
+            self._choices[name] = values.numbers if isinstance(values, Span) else values
         self._used = {name for each in self.templates for name in self._parameters(each)}
         self._check(keys)
         self._conditions = [each for text in several(keys.where) for each in self._parse(text)]
@@ -101,8 +113,12 @@ class Family:
         def fill(field: re.Match[str]) -> str:
             name, variable = field.groups()
             choice = str(chosen[name])
+            if variable in self._place_parameters:
+                variable = chosen[variable]
             if name in TEST_PARAMETERS:
                 return f"(= ({self._vocabulary.attribute_of[choice]} {variable}) {choice})"
+            if variable and OWN_PIECE.search(choice):
+                return OWN_PIECE.sub(variable, choice)
             return f"({choice} {variable})" if variable else choice
 
         return FIELD.sub(fill, template)
@@ -122,17 +138,14 @@ class Family:
 
     def _parameters(self, template: str) -> list[str]:
         """A template's parameters, the slowest first."""
-        mentioned = [name for name, _ in FIELD.findall(template)]
+        mentioned = []
+        for name, variable in FIELD.findall(template):
+            mentioned += [name, variable] if variable in self._place_parameters else [name]
         return [name for name in dict.fromkeys([*self._order, *mentioned]) if name in mentioned]
 
     def _check(self, keys: FamilyKeys) -> None:
         if not self.templates:
             raise ZendoError("rule: the list is empty")
-        for name, values in keys.values.items():
-            if name in TEST_PARAMETERS + ATTRIBUTE_PARAMETERS:
-                raise ZendoError(f"values: {name} has its range already; narrow it with where")
-            if not values:
-                raise ZendoError(f"values: {quoted(name)} has none")
         for template in self.templates:
             self._check_template(template)
         for key, names in (("values", keys.values), ("order", keys.order)):
@@ -151,6 +164,8 @@ class Family:
                     f"rule: unknown parameter {quoted(name)}; "
                     f"expected {one_of(self._choices)}, or give its range under values"
                 )
+            if not self._choices[name]:
+                raise ZendoError(f"rule: {name} tests words, and this game has only numbers")
             if name in TEST_PARAMETERS and not variable:
                 raise ZendoError(f"rule: the test {name} needs its piece, as in {{{name}:x0}}")
         if (count := len(self._parameters(template))) > MAX_PARAMETERS:
@@ -188,8 +203,7 @@ class Family:
             return None
         vocabulary, choices = self._vocabulary, self._choices[name]
         if name in TEST_PARAMETERS and part == "attribute":
-            attributes = list(vocabulary.attributes)
-            owners = [attributes.index(owner) for owner in vocabulary.attribute_of.values()]
+            owners = [self._attributes.index(owner) for owner in vocabulary.attribute_of.values()]
             return _Operand(name, "an attribute", owners)
         if part:
             raise ZendoError(
@@ -199,6 +213,8 @@ class Family:
             return _Operand(name, "a test", range(len(choices)))
         if name in ATTRIBUTE_PARAMETERS:
             return _Operand(name, "an attribute", range(len(choices)))
+        if name in self._place_parameters:
+            return _Operand(name, "a place", range(len(choices)))
         if all(isinstance(choice, int) for choice in choices):
             return _Operand(name, "a number", choices)
         return _Operand(name, "a word", [str(choice) for choice in choices])
@@ -207,12 +223,14 @@ class Family:
         word = text.strip("'\"")
         if kind == "a word" and (word != text or word.isidentifier()):
             return _Operand(None, kind, [word])
-        if kind == "a number" and re.fullmatch(r"[0-9]{1,9}", word):
+        if kind == "a number" and re.fullmatch(r"-?[0-9]{1,9}", word):
             return _Operand(None, kind, [int(word)])
         if kind == "a test" and word.upper() in self._vocabulary.values:
             return _Operand(None, kind, [self._vocabulary.values.index(word.upper())])
-        if kind == "an attribute" and word.lower() in self._vocabulary.attributes:
-            return _Operand(None, kind, [list(self._vocabulary.attributes).index(word.lower())])
+        if kind == "an attribute" and word.lower() in self._attributes:
+            return _Operand(None, kind, [self._attributes.index(word.lower())])
+        if kind == "a place" and word.lower() in self._choices["P"]:
+            return _Operand(None, kind, [self._choices["P"].index(word.lower())])
         raise ZendoError(f"{quoted(text)} is neither a parameter of the rule nor {kind}")
 
 

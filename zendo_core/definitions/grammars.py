@@ -13,7 +13,13 @@ from collections import Counter
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-from zendo_core.definitions.families import ATTRIBUTE_PARAMETERS, FIELD, TEST_PARAMETERS, several
+from zendo_core.definitions.families import (
+    ATTRIBUTE_PARAMETERS,
+    FIELD,
+    OWN_PIECE,
+    TEST_PARAMETERS,
+    several,
+)
 from zendo_core.definitions.schema import FamilyKeys, Grammar, under
 from zendo_core.errors import RuleError, ZendoError, one_of, quoted
 from zendo_core.rules import parser, tree
@@ -24,7 +30,6 @@ MAX_SYMBOLS = 40
 """A draw past this, or past a limit of rules, gives no rule. So a grammar may be recursive."""
 
 _PARAMETERS = TEST_PARAMETERS + ATTRIBUTE_PARAMETERS
-_OWN_PIECE = re.compile(r"\b_\b")
 _SUBJECT = re.compile(r"\(\w+ (\w+)\) [A-Z]\w*|\(distinct \w+\)|\(\w+ (\w+)\)")
 
 
@@ -84,7 +89,7 @@ class GrammarFamily:
                 next(allowance)
                 ends = self._ends[name]
                 inner = self._productions[name][bisect.bisect(ends, next(dice) % ends[-1])]
-                return self._expanded(_OWN_PIECE.sub(piece or "_", inner), dice, allowance)
+                return self._expanded(OWN_PIECE.sub(piece or "_", inner), dice, allowance)
             if name not in chosen:
                 taken = {attribute for attribute, _ in chosen.values()}
                 choices = [each for each in _choices(name, vocabulary) if each[0] not in taken]

@@ -1,31 +1,29 @@
 """The keys of a game's file, and the checks that need nothing but the file."""
 
 import contextlib
-import math
 import re
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from typing import Any, TypeVar
 
 import msgspec
 
 from zendo_core.errors import ZendoError, one_of, quoted
 from zendo_core.kernels.layout import MAX_PLACES
-from zendo_core.rules.parser import KEYWORDS
 
-VERSION = 1
-MAX_ATTRIBUTES = 8
-MAX_VALUES = 32
-MAX_PIECE_TYPES = 255
+VERSION = 2
 MAX_SCENES = 100_000_000
 MAX_CANDIDATES = 100_000
 MAX_BUDGET = 10_000
 MAX_SUBMISSIONS = 100
+MAX_SEEDS = 8
+MAX_MAGNITUDE = 10_000
+"""Of a number in a game's file."""
+MAX_CONSTANTS = 64
+USUAL_CONSTANTS = tuple(range(11))
 
-_WORD = re.compile(r"[A-Za-z][A-Za-z0-9_]{0,39}")
-_USUAL_VARIABLE = re.compile(r"x\d+")
 _NAME = re.compile(r"[^\s,/]{1,80}")
 
-Keys = TypeVar("Keys", bound=msgspec.Struct)
+Keys = TypeVar("Keys")
 Grammar = dict[str, dict[str, int]]
 """Each symbol's productions, with their weights."""
 
@@ -34,16 +32,46 @@ class _Keys(msgspec.Struct, frozen=True, forbid_unknown_fields=True, omit_defaul
     pass
 
 
+class Span(_Keys, frozen=True, rename={"first": "from", "last": "to"}):
+    """The whole numbers from one to another."""
+
+    first: int
+    last: int
+
+    def __post_init__(self) -> None:
+        if not -MAX_MAGNITUDE <= self.first <= self.last <= MAX_MAGNITUDE:
+            raise ZendoError(
+                f"from is at most to, and both lie from {-MAX_MAGNITUDE:,} to {MAX_MAGNITUDE:,}"
+            )
+
+    @property
+    def numbers(self) -> range:
+        return range(self.first, self.last + 1)
+
+
+class Seeds(_Keys, frozen=True):
+    """How many true and how many false scenes a game starts with."""
+
+    true: int
+    false: int
+
+    def __post_init__(self) -> None:
+        if not (0 <= self.true <= MAX_SEEDS and 0 <= self.false <= MAX_SEEDS):
+            raise ZendoError(f"true and false must each be from 0 to {MAX_SEEDS}")
+
+
 class Terms(_Keys, frozen=True):
-    """What a player may spend. A reply with no valid action costs as much as an experiment."""
+    """What a player is given and may spend. A reply with no valid action costs an experiment."""
 
     budget: int = 30
     submissions: int = 2
     experiment_cost: int = 1
     submission_cost: int = 3
+    seeds: Seeds = Seeds(1, 1)
+    counterexamples: bool = True
 
     def __post_init__(self) -> None:
-        for name in self.__struct_fields__:
+        for name in ("budget", "submissions", "experiment_cost", "submission_cost"):
             most = MAX_SUBMISSIONS if name == "submissions" else MAX_BUDGET
             if not 1 <= getattr(self, name) <= most:
                 raise ZendoError(f"{name} must be from 1 to {most:,}, not {getattr(self, name):,}")
@@ -66,8 +94,9 @@ class Terms(_Keys, frozen=True):
 
 
 class WorldKeys(_Keys, frozen=True):
-    max_pieces: int
+    max_pieces: int | None = None
     ordered: bool = False
+    places: tuple[str, ...] = ()
 
 
 class TierKeys(_Keys, frozen=True):
@@ -86,12 +115,13 @@ class FamilyKeys(_Keys, frozen=True):
     tier: str
     rule: str | tuple[str, ...]
     where: str | tuple[str, ...] = ()
-    values: dict[str, tuple[int | str, ...]] = {}
+    values: dict[str, tuple[int | str, ...] | Span] = {}
     order: tuple[str, ...] = ()
     dev: int | None = None
     rules: int | None = None
     seed: int = 0
     grammar: Grammar = {}
+    lure: str | None = None
 
     @property
     def is_drawn(self) -> bool:
@@ -104,9 +134,12 @@ class GameKeys(_Keys, frozen=True, kw_only=True):
     name: str
     larger: str | None = None
     noun: str | None = None
-    attributes: dict[str, tuple[str, ...]]
+    operators: tuple[str, ...] = ()
+    constants: tuple[int, ...] | None = None
+    attributes: dict[str, tuple[str, ...] | Span]
+    derived: dict[str, dict[str, str | tuple[int | str, ...]]] = {}
     worlds: dict[str, WorldKeys]
-    tiers: dict[str, TierKeys]
+    tiers: dict[str, TierKeys] = {}
     play: Terms = Terms()
     example: ExampleKeys = ExampleKeys()
     avoid: tuple[str, ...] = ()
@@ -124,12 +157,29 @@ def under(key: str) -> Iterator[None]:
 
 
 def read_keys(table: Any) -> GameKeys:
-    """A decoded file's keys, with attributes in lower case and values in upper case."""
+    """A decoded file's keys, each of the right type."""
     if not isinstance(table, Mapping):
         raise ZendoError(f"a game is a table of keys, not {quoted(table)}")
     _check_version(table.get("version"))
-    # One entry at a time first, since an error of the whole would not name the entry.
-    for section, kind in (("worlds", WorldKeys), ("tiers", TierKeys)):
+    _check_entries(table)
+    keys = _convert(table, GameKeys)
+    if keys.version == 1 and (key := next(_keys_of_version_2(keys), None)):
+        raise ZendoError(f"{key}: this needs version = 2")
+    if not keys.tiers and len(keys.worlds) == 1:
+        only = TierKeys(next(iter(keys.worlds)))
+        keys = msgspec.structs.replace(keys, tiers={each.tier: only for each in keys.families})
+    return keys
+
+
+def _check_entries(table: Mapping[str, Any]) -> None:
+    """One entry at a time, since an error of the whole would not name the entry."""
+    kinds: dict[str, Any] = {
+        "attributes": tuple[str, ...] | Span,
+        "derived": dict[str, str | tuple[int | str, ...]],
+        "worlds": WorldKeys,
+        "tiers": TierKeys,
+    }
+    for section, kind in kinds.items():
         if isinstance(entries := table.get(section), Mapping):
             for name, entry in entries.items():
                 with under(f"{section}.{name}"):
@@ -139,20 +189,6 @@ def read_keys(table: Any) -> GameKeys:
             name = entry.get("name") if isinstance(entry, Mapping) else None
             with under(f"family {quoted(name) if name else number}"):
                 _convert(entry, FamilyKeys)
-    if isinstance(attributes := table.get("attributes"), Mapping):
-        _check_attributes(attributes)
-    keys = _convert(table, GameKeys)
-    keys = msgspec.structs.replace(
-        keys,
-        attributes={
-            name.lower(): tuple(value.upper() for value in values)
-            for name, values in keys.attributes.items()
-        },
-        larger=keys.larger and keys.larger.lower(),
-        noun=keys.noun and keys.noun.lower(),
-    )
-    _check_references(keys)
-    return keys
 
 
 def _convert(entry: Any, kind: type[Keys]) -> Keys:
@@ -160,14 +196,16 @@ def _convert(entry: Any, kind: type[Keys]) -> Keys:
         return msgspec.convert(entry, kind)
     except msgspec.ValidationError as error:
         cause, _, place = str(error).partition(" - at `$.")
+    place = place.removesuffix("`").removesuffix("[...]")
     if unknown := re.search(r"unknown field `(.*)`", cause):
-        owner = {"play`": Terms, "example`": ExampleKeys}.get(place, kind)
-        cause = f"unknown key {quoted(unknown[1])}; expected {one_of(owner.__struct_fields__)}"
+        owners = {"play": Terms, "play.seeds": Seeds, "example": ExampleKeys, "values": Span}
+        known = getattr(owners.get(place, kind), "__struct_encode_fields__", ("from", "to"))
+        cause = f"unknown key {quoted(unknown[1])}; expected {one_of(known)}"
     elif missing := re.search(r"missing required field `(.*)`", cause):
         cause = f'the key "{missing[1]}" is missing'
     else:
-        cause = cause[0].lower() + cause[1:].replace("`", "")
-    raise ZendoError(f"{place.removesuffix('`')}: {cause}" if place else cause)
+        cause = cause[0].lower() + cause[1:].replace("`", "").replace(" | null", "")
+    raise ZendoError(f"{place}: {cause}" if place else cause)
 
 
 def _check_version(version: Any) -> None:
@@ -179,36 +217,17 @@ def _check_version(version: Any) -> None:
         )
 
 
-def _check_attributes(attributes: Mapping[str, Any]) -> None:
-    users: dict[str, str] = {}
-    for name, values in attributes.items():
-        with under(f"attributes.{name}"):
-            if not isinstance(values, list | tuple) or not values:
-                raise ZendoError('expected a list of values, such as ["RED", "BLUE"]')
-            _claim_word(name, "the name of an attribute", users)
-            for value in values:
-                _claim_word(value, f"a value of {name}", users)
-    sizes = [len(values) for values in attributes.values()]
-    with under("attributes"):
-        if not sizes:
-            raise ZendoError("a game needs at least one")
-        check_limit(len(sizes), MAX_ATTRIBUTES, "attributes")
-        check_limit(sum(sizes), MAX_VALUES, "values in all")
-        check_limit(math.prod(sizes), MAX_PIECE_TYPES, "pieces")
-
-
-def _claim_word(word: Any, use: str, users: dict[str, str]) -> None:
-    """Rules forgive letter case, so each word can mean one thing only."""
-    if not isinstance(word, str) or not _WORD.fullmatch(word):
-        raise ZendoError(
-            f"{quoted(word)} is no word: it needs a letter from A to Z, "
-            "and then at most 39 letters, digits or underscores"
-        )
-    if word.lower() in KEYWORDS or _USUAL_VARIABLE.fullmatch(word.lower()):
-        raise ZendoError(f"{quoted(word)} is a keyword or a variable of the rule language")
-    if word.lower() in users:
-        raise ZendoError(f"{quoted(word)} is used twice: it is already {users[word.lower()]}")
-    users[word.lower()] = use
+def _keys_of_version_2(keys: GameKeys) -> Iterator[str]:
+    """Those that the file has. A zbench that reads only version 1 would not know them."""
+    yield from (key for key in ("operators", "constants", "derived") if getattr(keys, key))
+    yield from (f"attributes.{name}" for name, own in keys.attributes.items() if type(own) is Span)
+    yield from (f"worlds.{name}.places" for name, world in keys.worlds.items() if world.places)
+    for key in ("seeds", "counterexamples"):
+        if getattr(keys.play, key) != getattr(Terms(), key):
+            yield f"play.{key}"
+    for family in keys.families:
+        if family.lure is not None or Span in map(type, family.values.values()):
+            yield f"family {quoted(family.name)}: {'values' if family.lure is None else 'lure'}"
 
 
 def check_limit(count: int, limit: int, what: str) -> None:
@@ -216,14 +235,19 @@ def check_limit(count: int, limit: int, what: str) -> None:
         raise ZendoError(f"there are {count:,} {what}, and the limit is {limit:,}")
 
 
-def _check_references(keys: GameKeys) -> None:
+def check_references(keys: GameKeys) -> None:
+    """Every name is sound, and what it names exists."""
     _check_names("name", [keys.name])
     _check_names("worlds", keys.worlds)
     _check_names("tiers", keys.tiers)
     _check_names("families", [family.name for family in keys.families])
+    words = [name for name, own in keys.attributes.items() if not isinstance(own, Span)]
+    words += keys.derived
     for key in ("larger", "noun"):
         if (attribute := getattr(keys, key)) is not None:
-            _check_known(key, attribute, "attribute", keys.attributes)
+            if attribute in keys.attributes and attribute not in words:
+                raise ZendoError(f"{key}: {attribute} is numeric, and this needs one of words")
+            _check_known(key, attribute, "attribute", words)
     for name, tier in keys.tiers.items():
         _check_known(f"tiers.{name}", tier.world, "world", keys.worlds)
         if name.lower() in {world.lower() for world in keys.worlds if world != tier.world}:
@@ -233,17 +257,22 @@ def _check_references(keys: GameKeys) -> None:
         if (family.dev or 0) < 0:
             raise ZendoError(f"family {quoted(family.name)}: dev cannot be negative")
     for name, world in keys.worlds.items():
-        if not 1 <= world.max_pieces <= MAX_PLACES:
-            raise ZendoError(
-                f"worlds.{name}: max_pieces is {world.max_pieces:,}, "
-                f"and must be from 1 to {MAX_PLACES}"
-            )
+        with under(f"worlds.{name}"):
+            _check_size(world)
         if all(tier.world != name for tier in keys.tiers.values()):
             raise ZendoError(f"worlds.{name}: no tier is in this world")
     if empty := keys.tiers.keys() - {family.tier for family in keys.families}:
         raise ZendoError(f"tiers.{min(empty)}: no family is in this tier")
     if not any(tier.headline for tier in keys.tiers.values()):
         raise ZendoError("tiers: at least one must count in the headline")
+
+
+def _check_size(world: WorldKeys) -> None:
+    if (world.max_pieces is None) == (not world.places):
+        raise ZendoError('expected either "max_pieces" or "places"')
+    check_limit(len(world.places), MAX_PLACES, "places")
+    if world.max_pieces is not None and not 1 <= world.max_pieces <= MAX_PLACES:
+        raise ZendoError(f"max_pieces is {world.max_pieces:,}, and must be from 1 to {MAX_PLACES}")
 
 
 def _check_names(key: str, names: Iterable[str]) -> None:
@@ -262,6 +291,7 @@ def _check_names(key: str, names: Iterable[str]) -> None:
         raise ZendoError(f"{key}: a game needs at least one")
 
 
-def _check_known(key: str, name: str, what: str, known: Mapping[str, Any]) -> None:
+def _check_known(key: str, name: str, what: str, known: Collection[str]) -> None:
     if name not in known:
-        raise ZendoError(f"{key}: unknown {what} {quoted(name)}; expected {one_of(known)}")
+        expected = one_of(known) if known else "none"
+        raise ZendoError(f"{key}: unknown {what} {quoted(name)}; expected {expected}")

@@ -55,6 +55,7 @@ class Turn(Struct, frozen=True, gc=False):
     `scene` and `label` are then its counterexample. Anything invalid has a `fault` and an `error`.
     Where the player is asked for them, an experiment has its `hypothesis`, a valid rule, and either
     move its `confidence`: its chance that this rule, or the submitted one, is right.
+    An experiment is `given` if another player made it, and this one was only shown it.
     """
 
     action: Literal["experiment", "submit", "invalid"]
@@ -66,6 +67,7 @@ class Turn(Struct, frozen=True, gc=False):
     error: str | None = None
     hypothesis: str | None = None
     confidence: float | None = None
+    given: bool = False
 
 
 def action_from_json(value: dict[str, Any], vocabulary: Vocabulary, words: bool = False) -> Action:

@@ -92,8 +92,12 @@ def entry_text(sighting: Sighting) -> str:
 @functools.lru_cache(maxsize=256)
 def _rules_of_play(world: World, terms: Terms, actions: tuple[str, ...]) -> str:
     """The observation's fields that seldom change, without the braces around them."""
-    allowed = {f"allowed_{name}s": values for name, values in world.vocabulary.attributes.items()}
+    allowed = {
+        f"allowed_{name}s": {"from": own[0], "to": own[-1]} if isinstance(own, range) else own
+        for name, own in world.vocabulary.fields.items()
+    }
+    size = {"places": world.places} if world.places else {"max_pieces": world.max_pieces}
     costs = {"BUILD_EXPERIMENT": terms.experiment_cost, "SUBMIT_FOR_REVIEW": terms.submission_cost}
-    constraints = {"max_pieces": world.max_pieces, **allowed}
+    constraints = {**size, **allowed}
     fields = {"costs": costs, "constraints": constraints, "available_actions": actions}
     return compact_json(fields)[1:-1]

@@ -65,9 +65,12 @@ class Interventions:
         show_consistent: Tell the player how many classes are alive.
         budget: Replaces the game's own budget.
         submissions: Replaces the game's own number of submissions.
+        counterexamples: If false, a wrong submission is only called wrong.
+        yoked: The player may only submit. `Game.give` shows it another player's experiments.
 
     Raises:
-        ZendoError: If a number is negative, or more experiments are forced than allowed.
+        ZendoError: If a number is negative, more experiments are forced than allowed, or a
+            yoked player's are forced or limited.
     """
 
     force: int = 0
@@ -75,25 +78,31 @@ class Interventions:
     show_consistent: bool = False
     budget: int | None = None
     submissions: int | None = None
+    counterexamples: bool = True
+    yoked: bool = False
 
     def terms(self, definition: GameDefinition) -> Terms:
-        """Return the budget and costs that hold in a game under these interventions."""
+        """Return the terms that hold in a game under these interventions."""
         own = definition.terms
-        if self.budget is None and self.submissions is None:
+        if self.budget is None and self.submissions is None and self.counterexamples:
             return own
         return Terms(
             own.budget if self.budget is None else self.budget,
             own.submissions if self.submissions is None else self.submissions,
             own.experiment_cost,
             own.submission_cost,
+            own.seeds,
+            own.counterexamples and self.counterexamples,
         )
 
     def __post_init__(self) -> None:
         for name in ("force", "max_experiments", "budget", "submissions"):
             if (number := getattr(self, name)) is not None:
                 object.__setattr__(self, name, whole_number(number, name))  # NumPy's are no JSON
-        shows = checked_label(self.show_consistent, "show_consistent")
-        object.__setattr__(self, "show_consistent", shows)
+        for name in ("show_consistent", "counterexamples", "yoked"):
+            object.__setattr__(self, name, checked_label(getattr(self, name), name))
+        if self.yoked and (self.force or self.max_experiments is not None):
+            raise ZendoError("a yoked player runs no experiment, so none can be forced or limited")
         if self.force < 0 or (self.max_experiments or 0) < 0:
             raise ZendoError("a number of experiments cannot be negative")
         if self.max_experiments is not None and self.force > self.max_experiments:

@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 import copy
+from collections.abc import Iterable
 from typing import Literal
 
 from zendo_core.catalogs.catalog import catalog
 from zendo_core.circuits import label_one
-from zendo_core.equivalence import counterexample
+from zendo_core.equivalence import counterexample, equivalent
 from zendo_core.errors import RuleError, SceneError, ZendoError, one_of
 from zendo_core.game.moves import Action, Experiment, Malformed, Submit, Turn
 from zendo_core.game.observation import Observation, Sighting, Source, Verdict, entry_text
@@ -69,7 +70,7 @@ class Game:
     def can_experiment(self) -> bool:
         """Whether the interventions allow another experiment."""
         limit = self.interventions.max_experiments
-        return limit is None or self.num_experiments < limit
+        return not self.interventions.yoked and (limit is None or self.num_experiments < limit)
 
     @property
     def can_submit(self) -> bool:
@@ -124,6 +125,19 @@ class Game:
             self._entries += tuple(map(entry_text, self._sightings[len(self._entries) :]))
             self._text = latest.to_text(self._entries)
         return self._text
+
+    def give(self, scenes: Iterable[Scene]) -> tuple[Turn, ...]:
+        """Show a yoked player another's experiments before its first move, and return the turns.
+
+        It pays for each. Those that would leave no submission affordable are left out.
+        """
+        if not self.interventions.yoked or self.turns:
+            raise ZendoError("experiments are given once, to a yoked player that has not moved")
+        affordable = (self.budget - self.terms.submission_cost) // self.terms.experiment_cost
+        labelled = [(scene, self._label(scene)) for scene in scenes]
+        for scene, label in labelled[:affordable]:
+            self.record(Turn("experiment", scene, label, given=True))
+        return self.turns
 
     def step(self, action: Action) -> Turn:
         """Play an `Experiment` or a `Submit`. An invalid one costs its price all the same."""
@@ -181,6 +195,9 @@ class Game:
             return Turn("invalid", rule=shown, fault="invalid_rule", error=str(error))
         if rule.text == self.item.rule:
             return Turn("submit", rule=rule.text, correct=True)
+        if not self.terms.counterexamples:
+            correct = equivalent(self.item.rule, rule, self.world)
+            return Turn("submit", rule=rule.text, correct=correct)
         seed = derive_seed(self.item.seed, self.terms.submissions - self.submissions_left)
         scene = counterexample(self.item.rule, rule, self.world, seed)
         if scene is None:

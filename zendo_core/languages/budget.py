@@ -47,6 +47,8 @@ LIMIT = SearchCost(5e7, 900)
 
 def depth_of(world: World, nodes: int | None) -> int:
     """The depth that was asked for, if it is within the limit; or else the default."""
+    if world.is_tabulated or world.vocabulary.operators or world.vocabulary.derived:
+        raise ZendoError(f"the search does not cover the {world.name} world's language")
     if nodes is None:
         depths = range(3, usual_depth() + 1)
         return max([2, *(depth for depth in depths if estimate(world, depth).is_within(BUDGET))])

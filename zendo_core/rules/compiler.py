@@ -2,12 +2,17 @@
 
 import functools
 import operator
-from typing import NamedTuple
+from collections.abc import Callable
+from typing import Any, NamedTuple
 
 from zendo_core.errors import RuleError
 from zendo_core.kernels import layout as op
 from zendo_core.rules import tree
+from zendo_core.rules.parser import MAX_NUMBER
 from zendo_core.scenes import Vocabulary
+
+OUTPUT = bytes([op.OUTPUT]).ljust(op.INSTRUCTION_BYTES, b"\0")
+"""The instruction that ends a rule's code."""
 
 _RELATIONS = {
     "=": op.IDENTICAL,
@@ -15,7 +20,7 @@ _RELATIONS = {
     "left_of": op.LEFT_OF,
     "touching": op.TOUCHING,
 }
-_COMPARE = {
+COMPARE: dict[str, Callable[[Any, Any], Any]] = {
     "=": operator.eq,
     "!=": operator.ne,
     "<": operator.lt,
@@ -23,8 +28,17 @@ _COMPARE = {
     ">": operator.gt,
     ">=": operator.ge,
 }
-_NEGATED = frozenset(["not", "forall", "!=", "<", ">", "even"])
+_JOINS = {"and": op.AND, "or": op.OR, "implies": op.OR, "iff": op.DIFFER}
+_NEGATED = frozenset(["not", "forall", "!=", "<", ">", "even", "iff"])
 """Operators that compile to another one and a NOT: `<` is "not >=", and `>` the same, swapped."""
+
+
+class Leaf(NamedTuple):
+    """A statement about numbers that gates cannot make. `truth_tables` gives its planes."""
+
+    formula: tree.Comparison | tree.Parity
+    scope: dict[str, int]
+    depth: int
 
 
 class Code(NamedTuple):
@@ -33,15 +47,17 @@ class Code(NamedTuple):
     """A bit for each test "attribute = value" that the rule can depend on."""
     positional: bool
     """Whether the rule speaks of the order of pieces."""
+    leaves: tuple[Leaf, ...]
 
 
-def compile_formula(formula: tree.Formula, vocabulary: Vocabulary) -> Code:
+def compile_formula(formula: tree.Formula, vocabulary: Vocabulary, slots: dict[str, int]) -> Code:
+    """`slots` gives the slot of each name that is bound before the formula starts."""
     compiler = _Compiler(vocabulary)
-    compiler.formula(formula, {}, 0)
+    compiler.formula(formula, {name: op.PLACE + slot for name, slot in slots.items()}, 0)
     depths = compiler.code[1 :: op.INSTRUCTION_BYTES]
     if max(depths) > op.MAX_BINDERS:  # the parser refuses this, but a tree can be built by hand
         raise RuleError(f"at most {op.MAX_BINDERS} of exists, forall and count can be nested")
-    return Code(bytes(compiler.code), compiler.tests, compiler.positional)
+    return Code(bytes(compiler.code), compiler.tests, compiler.positional, tuple(compiler.leaves))
 
 
 @functools.cache
@@ -58,6 +74,7 @@ class _Compiler:
         self.code: list[int] = []
         self.tests = 0
         self.positional = False
+        self.leaves: list[Leaf] = []
 
     def formula(self, node: tree.Formula, scope: dict[str, int], depth: int) -> None:
         # Class patterns with captures would double the time of an equivalence check's Python half.
@@ -72,6 +89,10 @@ class _Compiler:
             if node.op == "forall":
                 self.code += (op.NOT, depth + 1, 0, 0, 0, 0)
             self.code += (op.EXISTS, depth, 0, 0, 0, 0)
+        elif isinstance(node, tree.Comparison | tree.Parity) and self.is_leaf(node):
+            self.leaves.append(Leaf(node, scope, depth))
+            self.code += (op.LEAF, depth, 0, 0, 0, 0)
+            return
         elif isinstance(node, tree.Comparison):
             self.comparison(node, scope, depth)
         elif isinstance(node, tree.AttributeMatch):
@@ -95,18 +116,28 @@ class _Compiler:
         if node.op in _NEGATED:
             self.code += (op.NOT, depth, 0, 0, 0, 0)
 
+    def is_leaf(self, node: tree.Comparison | tree.Parity) -> bool:
+        """In a numeric game, gates compare only counts of pieces and small numerals."""
+        if not self.vocabulary.is_numeric:
+            return False
+        sides = (node.number,) if isinstance(node, tree.Parity) else (node.left, node.right)
+        return not all(
+            isinstance(side, tree.Count) or (isinstance(side, int) and 0 <= side <= MAX_NUMBER)
+            for side in sides
+        )
+
     def connective(self, node: tree.Connective, scope: dict[str, int], depth: int) -> None:
         self.formula(node.operands[0], scope, depth)
         if node.op == "implies":
             self.code += (op.NOT, depth, 0, 0, 0, 0)
         for operand in node.operands[1:]:
             self.formula(operand, scope, depth)
-            self.code += (op.AND if node.op == "and" else op.OR, depth, 0, 0, 0, 0)
+            self.code += (_JOINS[node.op], depth, 0, 0, 0, 0)
 
     def comparison(self, node: tree.Comparison, scope: dict[str, int], depth: int) -> None:
         left, right = node.left, node.right
         if isinstance(left, int) and isinstance(right, int):
-            truth = _COMPARE[node.op](left, right) != (node.op in _NEGATED)
+            truth = COMPARE[node.op](left, right) != (node.op in _NEGATED)
             self.code += (op.CONSTANT, depth, truth, 0, 0, 0)
             return
         for side in (right, left) if node.op in ("<=", ">") else (left, right):
@@ -119,7 +150,7 @@ class _Compiler:
         elif isinstance(node, tree.Count):
             self.formula(node.body, {**scope, node.variable: depth}, depth + 1)
             self.code += (op.COUNT, depth, 0, 0, 0, 0)
-        else:
+        elif isinstance(node, tree.Distinct):
             self.code += (op.DISTINCT, depth, 0, 0, *self.use_tests_of(node.attribute))
 
     def use_tests_of(self, attribute: str) -> tuple[int, int]:

@@ -21,7 +21,9 @@ _RELATIONS = {
     "left_of": "is left of",
     "touching": "touches",
 }
-_JOINTS = (" and ", " or ", " then ", ", ", " that ")
+_SIZED = {**_COMPARED, "=": "equal to", ">": "greater than"}
+_SIGNS = {"+": "plus", "-": "minus", "*": "times"}
+_JOINTS = (" and ", " or ", " then ", ", ", " that ", " when ")
 
 
 def describe(formula: Formula) -> str:
@@ -40,6 +42,8 @@ def describe(formula: Formula) -> str:
             return f"it is not so that {_operand(operand)}"
         case Connective("implies", (premise, conclusion)):
             return f"if {_operand(premise)} then {_operand(conclusion)}"
+        case Connective("iff", (left, right)):
+            return f"{_operand(left)} exactly when {_operand(right)}"
         case Connective(op, operands):
             return f" {op} ".join(map(_operand, operands))
         case Quantifier(op, variable, body):
@@ -115,6 +119,10 @@ def _quality(formula: Formula, variable: str, plural: bool = False) -> str | Non
             if is_noun:
                 word = f"{word}s" if plural else with_article(word)
             return word if op == "=" else f"not {word}"
+        case tree.Parity(op, tree.Value(_, subject, True)) if subject == variable:
+            return op
+        case tree.Comparison(op, left, int(n)) if _subject(left) == variable:
+            return _predicate(op, left, n, plural)
         case Connective("not", (ValueTest("=") as test,)):
             return _quality(dataclasses.replace(test, op="!="), variable, plural)
         case Connective("and" | "or" as op, operands):
@@ -127,30 +135,59 @@ def _quality(formula: Formula, variable: str, plural: bool = False) -> str | Non
     return None
 
 
+def _subject(number: tree.Number) -> str | None:
+    """The piece that is a mere number, if this term is that number or a remainder of it."""
+    if isinstance(number, tree.Arithmetic) and number.op == "mod":
+        number = number.operands[0]
+    return number.variable if isinstance(number, tree.Value) and number.is_bare else None
+
+
+def _predicate(op: str, left: tree.Number, n: int, plural: bool = False) -> str | None:
+    """'at least 3' or 'a multiple of 3': what a comparison with a numeral says of its subject."""
+    match left:
+        case tree.Arithmetic("mod", (_, divisor)) if n == 0 and op in ("=", "!="):
+            multiple = f"multiples of {divisor}" if plural else f"a multiple of {divisor}"
+            return multiple if op == "=" else f"not {multiple}"
+        case tree.Value():
+            return {"=": f"{n}", "!=": f"not {n}"}.get(op, f"{_SIZED[op]} {n}")
+    return None
+
+
+def _noun(body: Formula) -> str:
+    is_bare = any(isinstance(part, tree.Value) and part.is_bare for part in tree.parts(body))
+    return "number" if is_bare else "piece"
+
+
 def _quantified(amount: str, variable: str, body: Formula) -> str:
+    noun = _noun(body)
     if quality := _quality(body, variable):
-        return f"{amount} piece is {quality}"
+        return f"{amount} {noun} is {quality}"
     if amount == "no":
-        return f"there is no piece {variable} such that {describe(body)}"
+        return f"there is no {noun} {variable} such that {describe(body)}"
     match body:
         case Quantifier(op, inner, core) if (op == "exists") == (amount == "some"):
             lead = "some" if amount == "some" else "all"
-            return f"for {lead} pieces {variable} and {inner}, {describe(core)}"
-    return f"for {amount} piece {variable}, {describe(body)}"
+            return f"for {lead} {noun}s {variable} and {inner}, {describe(core)}"
+    return f"for {amount} {noun} {variable}, {describe(body)}"
 
 
 def _comparison(comparison: tree.Comparison) -> str:
     amount = f"{_AMOUNTS[comparison.op]} {comparison.right}"
     match comparison.left, comparison.right:
         case tree.Count(variable, body), int(n) if quality := _quality(body, variable, n != 1):
-            return f"{amount} {'piece is' if n == 1 else 'pieces are'} {quality}"
+            return f"{amount} {_noun(body)}{' is' if n == 1 else 's are'} {quality}"
         case tree.Count(x, a), tree.Count(y, b) if comparison.op in ("=", ">"):
             if (first := _quality(a, x, True)) and (second := _quality(b, y, True)):
                 more, than = ("as many", "as") if comparison.op == "=" else ("more", "than")
-                return f"{more} pieces are {first} {than} are {second}"
+                return f"{more} {_noun(a)}s are {first} {than} are {second}"
         case tree.Distinct(attribute), int(n):
             return f"the scene has {amount} {attribute}{'' if n == 1 else 's'}"
-    return f"{_number(comparison.left)} is {_COMPARED[comparison.op]} {_number(comparison.right)}"
+        case (tree.Value() as whole, int(n)) | (tree.Arithmetic("mod", (whole, _)), int(n)) if (
+            predicate := _predicate(comparison.op, comparison.left, n)
+        ):
+            return f"{_number(whole)} is {predicate}"
+    words = _SIZED if isinstance(comparison.left, tree.Value | tree.Arithmetic) else _COMPARED
+    return f"{_number(comparison.left)} is {words[comparison.op]} {_number(comparison.right)}"
 
 
 def _number(number: tree.Number) -> str:
@@ -159,8 +196,26 @@ def _number(number: tree.Number) -> str:
             return "the number of pieces"
         case tree.Count(variable, body):
             if quality := _quality(body, variable, plural=True):
-                return f"the number of pieces that are {quality}"
-            return f"the number of pieces {variable} for which ({describe(body)})"
+                return f"the number of {_noun(body)}s that are {quality}"
+            return f"the number of {_noun(body)}s {variable} for which ({describe(body)})"
         case tree.Distinct(attribute):
             return f"the number of different {attribute}s"
+        case tree.Value(attribute, variable, False):
+            return f"the {attribute} of {variable}"
+        case tree.Arithmetic("abs", (tree.Arithmetic("-", (left, right)),)):
+            return f"the distance from {_term(left)} to {_term(right)}"
+        case tree.Arithmetic("abs", (inner,)):
+            return f"the absolute value of {_term(inner)}"
+        case tree.Arithmetic("mod", (dividend, divisor)):
+            return f"the remainder of {_term(dividend)} divided by {divisor}"
+        case tree.Arithmetic("+" | "*" as op, (tree.Arithmetic() as left, right)) if left.op == op:
+            return f"{_number(left)} {_SIGNS[op]} {_term(right)}"
+        case tree.Arithmetic(op, (left, right)):
+            return f"{_term(left)} {_SIGNS[op]} {_term(right)}"
     return str(number)
+
+
+def _term(number: tree.Number) -> str:
+    """A number within a sum or a product."""
+    is_plain = isinstance(number, int | tree.Value | tree.Distinct)
+    return _number(number) if is_plain else f"({_number(number)})"

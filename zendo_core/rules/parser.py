@@ -1,17 +1,21 @@
 """Rule text to tree, with errors that point at a column and say what was expected."""
 
+import functools
 import re
 from typing import NamedTuple, NoReturn
 
 from zendo_core.errors import RuleError, one_of, quoted
 from zendo_core.kernels import layout
 from zendo_core.rules import tree
-from zendo_core.scenes import Scene, Setting
+from zendo_core.scenes import ARITHMETIC, NUMERAL, Scene, Setting, Vocabulary
 
 MAX_CHARACTERS = 8192
 MAX_NODES = 96
 MAX_BINDERS = layout.MAX_BINDERS
 MAX_NUMBER = 99
+"""The largest numeral, in a game that has no arithmetic."""
+MAX_TERM = 2**63 - 1
+"""No term may be able to pass this, on either side of 0."""
 
 COMPARISONS = ("=", "!=", "<", "<=", ">", ">=")
 _OPERATORS = (
@@ -20,8 +24,10 @@ _OPERATORS = (
     *("even", "odd", "larger"),
     *tree.POSITIONAL,
 )
-_WITHOUT_LARGER = tuple(op for op in _OPERATORS if op != "larger")
 KEYWORDS = frozenset([*_OPERATORS, "true", "false", "count", "distinct"])
+"""Those of every game. Its own `operators` are keywords too."""
+OPTIONAL = (*ARITHMETIC, "iff")
+"""The operators that a game may add."""
 _TOKEN = re.compile(r"[()]|[!<>=]+|[^\s()!<>=]+")
 _END = ""
 
@@ -50,12 +56,25 @@ def parse(text: str, world: Setting | None = None) -> tree.Formula:
     return formula
 
 
+@functools.cache
+def _words_of(vocabulary: Vocabulary, has_no_row: bool) -> tuple[tuple[str, ...], tuple[str, ...]]:
+    """The words that can follow the bracket of a formula, and those of a number."""
+    missing = [*(() if vocabulary.larger else ["larger"]), *tree.POSITIONAL * has_no_row]
+    of_formulas = [op for op in _OPERATORS if op not in missing]
+    if "iff" in vocabulary.operators:
+        of_formulas.insert(of_formulas.index("implies") + 1, "iff")
+    arithmetic = [op for op in ARITHMETIC if op in vocabulary.operators]
+    return tuple(of_formulas), (*vocabulary.numbers, *arithmetic, "count", "distinct")
+
+
 class _Parser:
     def __init__(self, text: str, world: Setting | None) -> None:
         self.text, self.world = text, world
         self.vocabulary = vocabulary = (world or Scene).vocabulary
         self.attributes = vocabulary.attributes
-        self.operators = _OPERATORS if vocabulary.larger else _WITHOUT_LARGER
+        self.places = world.places if world else ()
+        has_no_row = bool(world and world.places and not world.positional)
+        self.operators, self.number_words = _words_of(vocabulary, has_no_row)
         self.tokens = [*map(str.lower, _TOKEN.findall(text)), _END, _END]
         if "colour" in self.tokens:
             self.tokens = list(map(vocabulary.respelled, self.tokens))
@@ -79,15 +98,15 @@ class _Parser:
         op = self.peek()
         if op not in self.operators:
             self.expected(one_of(self.operators))
-        if op in tree.POSITIONAL and self.world and not self.world.ordered:
+        if op in tree.POSITIONAL and self.world and not self.world.positional:
             self.fail(f"{op} needs a row of pieces, and the {self.world.name} world has no order")
         self.take()
         match op:
             case "not":
                 return tree.Connective(op, (self.formula(),))
-            case "and" | "or" | "implies":
+            case "and" | "or" | "implies" | "iff":
                 operands = [self.formula(), self.formula()]
-                while op != "implies" and self.peek() not in (")", _END):
+                while op in ("and", "or") and self.peek() not in (")", _END):
                     operands.append(self.formula())
                 return tree.Connective(op, tuple(operands))
             case "exists" | "forall":
@@ -106,7 +125,7 @@ class _Parser:
             return self.value_test(op, self.attribute(owner), value)
         if self.peek() != "(":
             if not self.peek().isidentifier():
-                first = next(iter(self.attributes))
+                first = next(iter(self.vocabulary.fields))
                 self.expected(f"a number, a variable, a value or an attribute such as ({first} x)")
             return tree.Relation(op, self.variable(), self.variable())
         left = self.attribute()
@@ -127,34 +146,71 @@ class _Parser:
         if required and self.peek() != required:
             self.expected(f"{required}, as on the other side")
         if self.peek() not in self.attributes:
-            self.expected(one_of([*self.attributes, "count", "distinct"]))
+            self.expected(one_of([*self.attributes, *self.number_words]))
         attribute = _Attribute(self.take(), self.variable())
         self.close()
         return attribute
 
     def at_number(self) -> bool:
-        if self.peek() == "(":
-            return self.peek(1) in ("count", "distinct")
-        return self.peek().isascii() and self.peek().isdigit()
+        word = self.peek()
+        if word == "(":
+            return self.peek(1) in self.number_words
+        if not self.vocabulary.is_numeric:
+            return word.isascii() and word.isdigit()
+        is_name = bool(self.vocabulary.bare) and word.isidentifier() and not self.is_reserved(word)
+        return is_name or bool(NUMERAL.fullmatch(word))
 
     def number(self) -> tree.Number:
         if not self.at_number():
-            self.expected(f"a number: 0 to {MAX_NUMBER}, (count VARIABLE ...) or (distinct ...)")
+            self.expected(f"a number: {self.kinds_of_number()}")
+        bare = self.vocabulary.bare
         if self.peek() != "(":
-            if len(self.peek().lstrip("0")) > len(str(MAX_NUMBER)):
-                self.expected(f"a number from 0 to {MAX_NUMBER}")
-            return int(self.take().lstrip("0") or "0")
-        self.count_node()
+            is_name = self.peek().isidentifier()
+            return tree.Value(str(bare), self.variable(), True) if is_name else self.numeral()
+        start = self.position
+        if self.peek(1) not in self.vocabulary.numbers:
+            self.count_node()
         self.take()
-        number: tree.Number
-        if self.take() == "count":
-            number = tree.Count(*self.binding())
-        elif self.peek() in self.attributes:
-            number = tree.Distinct(self.take())
-        else:
-            self.expected(one_of(self.attributes))
+        number = self.term(self.take())
         self.close()
+        if max(map(abs, tree.bounds(number, self.vocabulary.numbers))) > MAX_TERM:
+            self.position = start
+            self.fail(f"this term could overflow: the limit is {MAX_TERM:,}", LimitError)
         return number
+
+    def term(self, word: str) -> tree.Number:
+        match word:
+            case "count":
+                return tree.Count(*self.binding())
+            case "distinct":
+                attributes = [*self.vocabulary.numbers, *self.attributes]
+                if self.peek() not in attributes:
+                    self.expected(one_of(attributes))
+                return tree.Distinct(self.take())
+            case _ if word in self.vocabulary.numbers:
+                return tree.Value(word, self.variable(), bool(self.vocabulary.bare))
+            case "abs":
+                return tree.Arithmetic(word, (self.number(),))
+            case "mod":
+                dividend = self.number()
+                if not NUMERAL.fullmatch(self.peek()) or float(self.peek()) < 1:
+                    self.expected("a numeral of 1 or more to divide by")
+                return tree.Arithmetic(word, (dividend, self.numeral()))
+        return tree.Arithmetic(word, (self.number(), self.number()))
+
+    def numeral(self) -> int:
+        is_numeric = self.vocabulary.is_numeric
+        largest = MAX_TERM if is_numeric else MAX_NUMBER
+        digits = self.peek().lstrip("+-0") or "0"
+        if len(digits) > len(str(largest)) or int(digits) > largest:
+            self.expected(f"a number from {-largest if is_numeric else 0:,} to {largest:,}")
+        return -int(digits) if self.take().startswith("-") else int(digits)
+
+    def kinds_of_number(self) -> str:
+        if not self.vocabulary.is_numeric:
+            return f"0 to {MAX_NUMBER}, (count VARIABLE ...) or (distinct ...)"
+        names = dict.fromkeys([*self.places, *self.scope] if self.vocabulary.bare else ())
+        return one_of(["an integer", *names, *(f"({word} ...)" for word in self.number_words)])
 
     def binding(self) -> tuple[str, tree.Formula]:
         if len(self.scope) == MAX_BINDERS:
@@ -168,11 +224,14 @@ class _Parser:
 
     def is_reserved(self, word: str) -> bool:
         is_value = word.isascii() and word.upper() in self.vocabulary.attribute_of
-        return is_value or word in KEYWORDS or word in self.attributes
+        is_keyword = word in KEYWORDS or word in self.vocabulary.operators
+        return is_value or is_keyword or word in self.attributes or word in self.vocabulary.numbers
 
     def variable(self) -> str:
-        if self.peek() in self.scope:
+        if self.peek() in self.scope or self.peek() in self.places:
             return self.take()
+        if self.places:
+            self.expected(one_of(dict.fromkeys([*self.places, *self.scope])))
         if not self.scope:
             self.expected("a variable that exists, forall or count has bound")
         self.expected(f"the variable {one_of(dict.fromkeys(self.scope))}")

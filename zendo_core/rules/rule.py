@@ -17,6 +17,7 @@ class Rule:
     Args:
         formula: Its syntax tree.
         vocabulary: The attributes and values that its words belong to.
+        places: The names of its world's places, which it may use as variables.
 
     Example:
         >>> rule = Rule.parse("(EXISTS x (= red (colour x)))")
@@ -28,6 +29,7 @@ class Rule:
 
     formula: tree.Formula
     vocabulary: Vocabulary = Scene.vocabulary
+    places: tuple[str, ...] = ()
 
     @staticmethod
     def parse(text: str, world: Setting | str | None = None) -> Rule:
@@ -70,16 +72,17 @@ class Rule:
 
     @cached_property
     def compares_pieces(self) -> bool:
-        """Whether it holds `larger`, or an equality of two pieces or of their attributes."""
-        return any(
-            isinstance(node, tree.AttributeMatch | tree.Relation) and node.op not in tree.POSITIONAL
-            for node in tree.walk(self.formula)
-        )
+        """Whether it holds `larger`, or a comparison of two pieces or of their attributes."""
+        return any(map(_compares_pieces, tree.walk(self.formula)))
 
     @cached_property
     def code(self) -> Code:
         """The rule as the kernels read it."""
-        return compile_formula(self.formula, self.vocabulary)
+        slots = {name: slot for slot, name in enumerate(self.places)}
+        return compile_formula(self.formula, self.vocabulary, slots)
+
+    def __hash__(self) -> int:
+        return hash(self.text)  # which is kept, whereas a tree is hashed node by node
 
     def __str__(self) -> str:
         return self.text
@@ -88,15 +91,23 @@ class Rule:
         return f"Rule.parse({self.text!r})"
 
 
+def _compares_pieces(node: tree.Formula | tree.Number) -> bool:
+    if isinstance(node, tree.Comparison | tree.Parity):
+        return len({part.variable for part in tree.parts(node) if isinstance(part, tree.Value)}) > 1
+    return isinstance(node, tree.AttributeMatch | tree.Relation) and node.op not in tree.POSITIONAL
+
+
 @lru_cache(maxsize=8192)
 def _parse(text: str, world: Setting | None) -> Rule:
-    return Rule(parser.parse(text, world), (world or Scene).vocabulary)
+    formula = parser.parse(text, world)
+    return Rule(formula, world.vocabulary, world.places) if world else Rule(formula)
 
 
 def rule_in(rule: Rule | str, world: Setting) -> Rule:
     """The rule, parsed if need be, provided that it is valid in the world."""
     if not isinstance(rule, Rule):
         return Rule.parse(rule, world)
-    if rule.vocabulary is world.vocabulary and (world.ordered or not rule.code.positional):
+    has_its_words = rule.vocabulary is world.vocabulary and rule.places == world.places
+    if has_its_words and (world.positional or not rule.code.positional):
         return rule
     return Rule.parse(rule.text, world)

@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
+
+from zendo_core.kernels.layout import MAX_PLACES
 
 
 @dataclass(frozen=True, slots=True)
@@ -16,7 +18,7 @@ class Constant:
 
 @dataclass(frozen=True, slots=True)
 class Connective:
-    """`not`, `and`, `or` or `implies`."""
+    """`not`, `and`, `or`, `implies` or `iff`."""
 
     op: str
     operands: tuple[Formula, ...]
@@ -115,25 +117,75 @@ class Distinct:
         return f"(distinct {self.attribute})"
 
 
+@dataclass(frozen=True, slots=True)
+class Value:
+    """A piece's numeric attribute, which is no node."""
+
+    attribute: str
+    variable: str
+    is_bare: bool = False
+    """Whether the piece is a mere number, so that its name means this value."""
+
+    def __str__(self) -> str:
+        return self.variable if self.is_bare else f"({self.attribute} {self.variable})"
+
+
+@dataclass(frozen=True, slots=True)
+class Arithmetic:
+    """`+`, `-`, `*`, `mod` or `abs`."""
+
+    op: str
+    operands: tuple[Number, ...]
+
+    def __str__(self) -> str:
+        return f"({self.op} {' '.join(map(str, self.operands))})"
+
+
 Formula = (
     Constant | Connective | Quantifier | Comparison | Parity | ValueTest | AttributeMatch | Relation
 )
-Number = int | Count | Distinct
+Number = int | Count | Distinct | Value | Arithmetic
 
 POSITIONAL = ("left_of", "touching")
 
 
-def walk(node: Formula | Number) -> Iterator[Formula | Count | Distinct]:
-    """Every node, outermost first. A numeral is no node."""
-    if isinstance(node, int):
-        return
+def parts(node: Formula | Number) -> Iterator[Formula | Number]:
+    """The node and all that is in it, outermost first."""
     yield node
     match node:
-        case Connective(_, operands):
+        case Connective(_, operands) | Arithmetic(_, operands):
             for operand in operands:
-                yield from walk(operand)
+                yield from parts(operand)
         case Quantifier(body=inner) | Count(body=inner) | Parity(number=inner):
-            yield from walk(inner)
+            yield from parts(inner)
         case Comparison(_, left, right):
-            yield from walk(left)
-            yield from walk(right)
+            yield from parts(left)
+            yield from parts(right)
+
+
+def walk(node: Formula | Number) -> Iterator[Formula | Number]:
+    """Every node, outermost first. A numeral or a `Value` is no node."""
+    return (part for part in parts(node) if not isinstance(part, int | Value))
+
+
+def bounds(number: Number, ranges: Mapping[str, range]) -> tuple[int, int]:
+    """Two numbers that a term lies between in any scene, given each numeric attribute's range."""
+    if isinstance(number, int):
+        return number, number
+    if isinstance(number, Value):
+        return ranges[number.attribute][0], ranges[number.attribute][-1]
+    if not isinstance(number, Arithmetic):
+        return 0, MAX_PLACES
+    low, high = bounds(number.operands[0], ranges)
+    if number.op == "abs":
+        return max(0, low, -high), max(-low, high)
+    other_low, other_high = bounds(number.operands[1], ranges)
+    match number.op:
+        case "+":
+            return low + other_low, high + other_high
+        case "-":
+            return low - other_high, high - other_low
+        case "mod":
+            return 0, other_high - 1
+    corners = low * other_low, low * other_high, high * other_low, high * other_high
+    return min(corners), max(corners)

@@ -5,7 +5,7 @@ import tomllib
 from pathlib import Path
 from typing import Any
 
-NAMES = ("standard", "cards", "novel", "open")
+NAMES = ("standard", "cards", "novel", "open", "triples", "eleusis")
 
 
 def text(name: str) -> str:

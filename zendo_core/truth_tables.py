@@ -1,0 +1,162 @@
+"""A rule's label for every scene of a tabulated world, which is one with places or numbers.
+
+Gates do no arithmetic. A comparison of numeric terms is a *leaf*: its terms are computed on arrays
+of the narrowest integers that hold them, and the gates read its result as one more plane.
+"""
+
+from __future__ import annotations
+
+import functools
+import itertools
+import math
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from zendo_core.definitions import World
+from zendo_core.kernels import layout
+from zendo_core.kernels.labelling import fill_table
+from zendo_core.kernels.layout import NO_PIECE, Bits, Flags, Ints
+from zendo_core.kernels.lowering import lower
+from zendo_core.kernels.vectors import empty_bit_sets
+from zendo_core.rules import tree
+from zendo_core.rules.compiler import COMPARE, OUTPUT, Code, Leaf, compile_formula
+from zendo_core.rules.rule import Rule
+from zendo_core.scene_arrays import all_scenes, piece_values, planes_of
+
+Integers = NDArray[np.signedinteger[Any]]
+
+
+@functools.lru_cache(maxsize=4096)
+def truth_table(rule: Rule, world: World) -> Bits:
+    """The bit set of the scenes, as `all_scenes` lists them, that a valid rule is true of."""
+    table = listing_of(world).run(rule.code)
+    table.flags.writeable = False
+    return table
+
+
+class Listing:
+    """All the scenes of a tabulated world, in the forms that rules are evaluated on."""
+
+    def __init__(self, world: World) -> None:
+        self.world = world
+        self.scenes = all_scenes(world)
+        self._planes = planes_of(self.scenes, world)
+        self._present = np.ascontiguousarray(self.scenes.T[: world.max_pieces] != NO_PIECE)
+        self._values = functools.cache(self._compute_values)
+
+    @functools.cached_property
+    def weights(self) -> Ints:
+        """Each scene's probability under the scene law, times the world's `total_weight`."""
+        world = self.world
+        sizes = self._present.sum(axis=0)
+        weights: Ints = len(world.vocabulary.pieces) ** (world.max_pieces - sizes)
+        if not world.ordered:
+            weights *= [_orders(scene) for scene in self.scenes.tolist()]
+        return weights
+
+    def flags(self, table: Bits) -> Flags:
+        """A truth table as Booleans."""
+        count = len(self.scenes)
+        return np.unpackbits(table.view(np.uint8), count=count, bitorder="little").view(bool)
+
+    def run(self, code: Code) -> Bits:
+        """The truth table of some code."""
+        slots = self.world.max_pieces
+        num_leaves = sum(slots**leaf.depth for leaf in code.leaves)
+        planes = np.zeros((len(self._planes) + num_leaves, self._planes.shape[1]), np.uint64)
+        planes[: len(self._planes)] = self._planes
+        truths = itertools.chain.from_iterable(map(self._truths, code.leaves))
+        for plane, truth in zip(planes[len(self._planes) :].view(np.uint8), truths, strict=True):
+            packed = np.packbits(truth, bitorder="little")
+            plane[: len(packed)] = packed
+        instructions = np.frombuffer(code.instructions + OUTPUT, np.uint8)
+        program, num_registers = lower(
+            instructions.reshape(-1, layout.INSTRUCTION_BYTES),
+            slots,
+            len(self._planes) // slots,
+            num_leaves,
+        )
+        table = empty_bit_sets(1, planes.shape[1])
+        fill_table(program, num_registers, planes, table, 0, planes.shape[1])
+        labels: Bits = table[0]
+        return labels
+
+    def _truths(self, leaf: Leaf) -> Iterator[Flags]:
+        """The leaf's labels under each assignment of its scope, the innermost variable fastest."""
+        formula = leaf.formula
+        if isinstance(formula, tree.Parity):
+            remainder = tree.Arithmetic("mod", (formula.number, 2))
+            formula = tree.Comparison("=", remainder, int(formula.op == "odd"))
+        largest = max(self._largest(formula.left), self._largest(formula.right))
+        width = np.min_scalar_type(-largest - 1)
+        for assignment in itertools.product(range(self.world.max_pieces), repeat=leaf.depth):
+            slots = {
+                name: variable - layout.PLACE if variable >= layout.PLACE else assignment[variable]
+                for name, variable in leaf.scope.items()
+            }
+            left = self._term(formula.left, slots, width)
+            truth = COMPARE[formula.op](left, self._term(formula.right, slots, width))
+            yield np.full(len(self.scenes), truth) if isinstance(truth, bool) else truth
+
+    def _largest(self, number: tree.Number) -> int:
+        """The largest magnitude that a term, or any term within it, can have."""
+        low, high = tree.bounds(number, self.world.vocabulary.numbers)
+        operands = number.operands if isinstance(number, tree.Arithmetic) else ()
+        return max(-low, high, *map(self._largest, operands))
+
+    def _term(self, number: tree.Number, slots: dict[str, int], width: np.dtype[Any]) -> Any:
+        """A term's value in each scene; or one integer, if it has the same in all."""
+        if isinstance(number, tree.Value):
+            return self._values(number.attribute, width)[slots[number.variable]]
+        if isinstance(number, tree.Count):
+            return self._count(number, slots, width)
+        if isinstance(number, tree.Distinct):
+            return self._distinct(number.attribute, width)
+        if isinstance(number, int):
+            return number
+        first = self._term(number.operands[0], slots, width)
+        if number.op == "abs":
+            return abs(first)
+        second = self._term(number.operands[1], slots, width)
+        match number.op:
+            case "+":
+                return first + second
+            case "-":
+                return first - second
+            case "*":
+                return first * second
+        # NumPy vectorises `//` but not `%`. If the product wraps around, the difference wraps back.
+        return first & 1 if second == 2 else first - first // second * second
+
+    def _count(self, count: tree.Count, slots: dict[str, int], width: np.dtype[Any]) -> Integers:
+        total = np.zeros(len(self.scenes), width)
+        for slot, is_present in enumerate(self._present):
+            own = {**slots, count.variable: slot}
+            body = self.run(compile_formula(count.body, self.world.vocabulary, own))
+            total += self.flags(body) & is_present
+        return total
+
+    def _distinct(self, attribute: str, width: np.dtype[Any]) -> Integers:
+        values = self._values(attribute, np.dtype(np.int16))
+        total = np.zeros(len(self.scenes), width)
+        for slot, is_present in enumerate(self._present):
+            total += is_present & (values[:slot] != values[slot]).all(axis=0)
+        return total
+
+    def _compute_values(self, attribute: str, width: np.dtype[Any]) -> Integers:
+        """For each slot, the attribute's value in each scene."""
+        values = piece_values(self.world.vocabulary, attribute).astype(width)
+        return np.ascontiguousarray(values[self.scenes.T[: self.world.max_pieces]])
+
+
+listing_of = functools.cache(Listing)
+
+
+def _orders(scene: list[int]) -> int:
+    """In how many distinct orders the pieces of a scene array's row can be drawn."""
+    pieces = [piece for piece in scene if piece != NO_PIECE]
+    repeats = [math.factorial(pieces.count(piece)) for piece in set(pieces)]
+    return math.factorial(len(pieces)) // math.prod(repeats)
