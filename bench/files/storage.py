@@ -1,9 +1,11 @@
 """Whole files: read with a size limit and in any usual encoding, and written atomically."""
 
 import codecs
+import contextlib
 import json
 import logging
 import os
+import shutil
 from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import Any, TypeVar
@@ -109,21 +111,34 @@ def read_document(path: AnyPath, kind: type[Document], name: str, newest: int) -
 
 
 def write_atomically(path: AnyPath, data: bytes | Iterable[bytes]) -> None:
-    """Replace a file, or leave it as it was."""
-
-    def write(target: Path) -> None:
-        with target.open("wb") as file:
-            file.writelines([data] if isinstance(data, bytes) else data)
-
+    """Replace a file and keep its mode, or leave it as it was, even if the power fails."""
+    parts = [data] if isinstance(data, bytes) else data
     with at(Place(path)):
         if os.path.exists(path) and not os.path.isfile(path):  # such as /dev/stdout
-            write(Path(path))
+            with open(path, "wb") as stream:
+                stream.writelines(parts)
             return
         target = Path(path).resolve()
         target.parent.mkdir(parents=True, exist_ok=True)
         scratch = target.with_name(f".{target.name}.{os.getpid()}.tmp")
         try:
-            write(scratch)
+            with scratch.open("wb") as file:
+                if target.exists():
+                    shutil.copymode(target, scratch)  # before it holds anything
+                file.writelines(parts)
+                file.flush()
+                os.fsync(file.fileno())
             scratch.replace(target)
         finally:
             scratch.unlink(missing_ok=True)
+        sync_folder(target.parent)
+
+
+def sync_folder(folder: Path) -> None:
+    """Put the names of a folder's files on the disk, where the system allows that."""
+    with contextlib.suppress(OSError):
+        descriptor = os.open(folder, os.O_RDONLY)
+        try:
+            os.fsync(descriptor)
+        finally:
+            os.close(descriptor)

@@ -118,7 +118,7 @@ class OutcomeReader:
         families = names("family") or [""] * count
         classes = names("class") or tasks
         wins = _each_parsed(columns["win"], fields, _win_parser(columns["win"]))
-        repeats = names(_repeat_column(columns, tasks)) or [""] * count
+        repeats = names(_repeat_column(columns, arms, tasks)) or [""] * count
         outcomes = map(Outcome, tasks, tiers, families, classes, wins)
         by_arm = {arm: ArmRows(path, [], [], []) for arm in dict.fromkeys(arms)}
         for arm, line, repeat, outcome in zip(arms, fields.lines, repeats, outcomes, strict=True):
@@ -153,12 +153,11 @@ class OutcomeReader:
     def _name(self, key: str, cell: str, place: Place) -> str:
         """The spelling in which a name first came, such as "Red" for "red", or 7 for 7.0.
 
-        As two classes or two games, they would narrow an interval.
+        As two classes or two games, they would narrow an interval. As two arms, each would
+        lack games.
         """
         if _is_missing(key, cell):
             raise ZendoError(f"the {key} is " + (f"missing ({quoted(cell)})" if cell else "empty"))
-        if key == "arm":
-            return cell
         first = self._spellings.setdefault(key, {}).setdefault(_folded(cell), cell)
         if first != cell and key not in self._warned:
             self._warned.add(key)
@@ -210,7 +209,7 @@ def _folded(name: str) -> str:
     return name if folded == name else folded  # no second copy of a million names
 
 
-def _repeat_column(columns: Mapping[str, list[str]], tasks: list[str]) -> str:
+def _repeat_column(columns: Mapping[str, list[str]], arms: list[str], tasks: list[str]) -> str:
     """The column that tells a game's repeats apart, or "".
 
     A column of seeds may instead hold each game's own seed. It names repeats if a game has several
@@ -219,7 +218,7 @@ def _repeat_column(columns: Mapping[str, list[str]], tasks: list[str]) -> str:
     key = next((key for key in ("repeat", "seed") if key in columns), "")
     if not key or len(set(map(_folded, set(columns[key])))) == 1:
         return key
-    games = set(zip(columns["arm"], tasks, strict=True)) if "arm" in columns else set(tasks)
+    games = set(zip(arms, tasks, strict=True))
     return key if len(games) < len(tasks) else ""
 
 

@@ -12,7 +12,7 @@ import msgspec
 from zbench.files.errors import AnyPath, FileError, Place, at
 from zbench.files.lines import MAX_LINE_BYTES, is_torn
 from zbench.files.locking import lock
-from zbench.files.storage import wide_encoding
+from zbench.files.storage import sync_folder, wide_encoding
 from zbench.files.streams import GZIP_MARK
 
 _SPARE_BYTES = 16 << 20
@@ -60,6 +60,7 @@ class RunWriter:
         with at(Place(self.path)):
             self._file.truncate(0)
             self._write(line)
+        sync_folder(self.path.parent)
 
     def mend(self) -> bool:
         """Drop a torn last line, and take back what a full disk left. Say whether any was."""

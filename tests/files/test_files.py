@@ -13,7 +13,7 @@ from support.files import read_lines, transcript
 from zbench.files import lines
 from zbench.files.errors import FileError
 from zbench.files.lines import is_torn, read_blocks, read_records
-from zbench.files.storage import read_text
+from zbench.files.storage import read_text, write_atomically
 from zbench.files.streams import starts_as_json
 from zbench.files.tables import read_table
 from zendo_core import shipped
@@ -38,7 +38,7 @@ def table(tmp_path):
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "cp1252", *WIDE])
 def test_short_files_in_every_encoding(tmp_path, encoding):
     for word in ["a", "é", "£3", "µg", "5°", "ÀÉÎ", "©®™", "“€”", "Œuf", "Ångström"]:
-        for text in (f"a,{word}", f"name;{word}\r\nx;1\r\n", f'{{"a":"{word}"}}\n'):
+        for text in (f"name,{word}", f"name;{word}\r\nx;1\r\n", f'{{"a":"{word}"}}\n'):
             (tmp_path / "t").write_bytes(text.encode(encoding))
             assert read_text(tmp_path / "t") == text
             if encoding != "cp1252":
@@ -178,6 +178,29 @@ def test_classes_that_only_a_program_tells_apart_are_one(cli, tmp_path):
     rows = "".join(f"g{number},{name},1\n" for number, name in enumerate(classes))
     (tmp_path / "t.csv").write_text(f"task_id,class,win\n{rows}", encoding="utf-8")
     assert cli.json("score", "t.csv")["classes"] == 5
+
+
+@pytest.mark.parametrize("spellings", [("SFT", "sft"), ("caf\xe9", "cafe\u0301")])
+def test_an_arm_in_two_spellings_is_one(cli, tmp_path, spellings):
+    rows = "task_id,arm,win\na,{},1\nb,{},0\n".format(*spellings)
+    (tmp_path / "t.csv").write_text(rows, encoding="utf-8")
+    assert cli.json("score", "t.csv")["scored"] == 2
+    assert "t.csv:3: the arm" in cli("score", "t.csv").stderr
+
+
+def test_a_saved_file_keeps_its_mode_and_is_on_the_disk_before_it_is_in_place(
+    tmp_path, monkeypatch
+):
+    path = tmp_path / "private"
+    path.write_bytes(b"old")
+    path.chmod(0o600)
+    synced = []
+    monkeypatch.setattr(os, "fsync", lambda fd: synced.append((os.fstat(fd), path.read_bytes())))
+    write_atomically(path, b"newer")
+    (file, before), (folder, after) = synced
+    assert (file.st_size, file.st_mode & 0o777, before) == (5, 0o600, b"old")
+    assert (folder.st_ino, after) == (tmp_path.stat().st_ino, b"newer")
+    assert path.stat().st_mode & 0o777 == 0o600
 
 
 def test_prose_of_several_lines_hides_no_rows(cli, tmp_path):
