@@ -12,7 +12,7 @@ import inspect
 import logging
 import re
 import types
-from collections.abc import Iterator, Mapping, Set
+from collections.abc import Iterator, Mapping
 from pathlib import PurePath
 from typing import Any
 
@@ -65,11 +65,11 @@ def _words(value: Any, home: str | None, depth: int, seen: dict[int, Any]) -> It
 def _parts(value: Any, home: str | None) -> Mapping[Any, Any]:
     if isinstance(value, type | types.ModuleType | logging.Logger):
         return {}
-    if isinstance(value, Mapping):
+    if isinstance(value, dict):
         return dict(value)
     if isinstance(value, list | tuple):
         return dict(enumerate(value))
-    if isinstance(value, Set):
+    if isinstance(value, set | frozenset):
         return dict.fromkeys(sorted(repr(each) for each in value if isinstance(each, _PLAIN)))
     if isinstance(value, functools.partial):
         return {"()": value.func, **dict(enumerate(value.args)), **value.keywords}

@@ -92,8 +92,10 @@ def _read(path: Path) -> tuple[dict[str, Any], dict[str, Any]]:
 def _open_log(folder: Path) -> Iterator[BinaryIO]:
     """The metrics, locked against a second trainer."""
     folder.mkdir(parents=True, exist_ok=True)
-    with (folder / "metrics.jsonl").open("a+b") as log:
-        lock(log, Place(folder), "another zbench is training here")
+    with (
+        (folder / "metrics.jsonl").open("a+b") as log,
+        lock(log, Place(folder), "another zbench is training here"),
+    ):
         log.seek(0)
         if not _FIRST_METRICS.startswith(log.read(len(_FIRST_METRICS))):
             raise FileError(

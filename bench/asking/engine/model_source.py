@@ -11,7 +11,7 @@ from zbench.asking.engine.dialogue import DEFAULT_SLIP, check_dimensions
 from zbench.asking.engine.proposals import SCHEMA, Proposal, hypothesis_numbers, outlook_of
 from zbench.asking.engine.protocol import Outlook, next_question, rejections
 from zbench.asking.engine.records import Exchange
-from zbench.players.answers import find_object
+from zbench.players.answers import attempts
 from zbench.players.endings import ending_of
 from zbench.players.protocol import Backend, Failure, Reply, Request
 from zbench.players.retrying import Retrier
@@ -115,9 +115,10 @@ class ModelSource:
         """The proposal, and what is poor about it, if anything. An unusable one raises."""
         if ending_of(reply.finish) != "whole":
             raise ZendoError("it was cut off")
-        if (found := find_object(reply, "hypotheses")) is None:
+        found = attempts(reply, "hypotheses")
+        if not found or found[-1] is None:  # a draft does not stand in for a broken answer
             raise ZendoError('it held no JSON object with "hypotheses"')
-        proposal = msgspec.convert(found, Proposal, strict=False)
+        proposal = msgspec.convert(found[-1], Proposal, strict=False)
         outlook = outlook_of(self.topic, [*self._proposals(len(history)), proposal], history)
         belief = Belief(outlook.domain, history, DEFAULT_SLIP)
         question = next_question(outlook, belief, history)
