@@ -109,9 +109,7 @@ class Student:
     def __init__(self, workshop, game):
         self.workshop = workshop
         self.forms = TrainedForms(workshop.folder.glob("*.traces.jsonl"), game)
-        self.diagnoses = {
-            name: workshop.report(f"diagnose played/{name}.jsonl")["language"] for name in GAMES
-        }
+        self.diagnoses = {name: workshop.report(f"diagnose played/{name}.jsonl") for name in GAMES}
 
     def results(self, game, tiers):
         """Each dev item of these tiers, and whether it was won."""

@@ -142,6 +142,29 @@ def test_the_demos_figures_are_real(cli, monkeypatch):
     check_shown(
         gain, cli("compare", "--a", "runs/random.jsonl", "--b", "runs/aimless.jsonl").stdout
     )
+    check_causes()
+    assert zbench.compare(*zbench.load("runs/greedy.jsonl", "runs/random.jsonl")).verdicts == [
+        "tuned"
+    ]
+
+
+def check_causes():
+    """Per cent of each player's lost games, as a trial that shared no code with zbench found."""
+    zbench.run("occam", "runs/occam-11.jsonl", max_experiments=11)
+    zbench.run("greedy", "runs/greedy-5.jsonl", max_experiments=5)
+    trial = {
+        "hasty": (0, 0, 100),
+        "aimless": (0, 61, 39),
+        "careless": (85, 14, 1),
+        "random": (2, 80, 18),
+        "greedy-5": (4, 9, 87),
+        "occam-11": (0, 0, 100),
+    }
+    for player, expected in trial.items():
+        games = zbench.diagnose(zbench.load(f"runs/{player}.jsonl")).games.values()
+        causes = [game.cause for game in games if game.cause]
+        found = [100 * causes.count(c) / len(causes) for c in ("reading", "choosing", "stopping")]
+        assert found == pytest.approx(expected, abs=5), player
 
 
 def check_shown(shown, printed):

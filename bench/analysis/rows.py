@@ -3,41 +3,35 @@
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
+import numpy as np
 from msgspec import structs
 
 from zbench.analysis.averaging import mean
-from zbench.analysis.diagnosis.causes import CAUSES
 from zbench.analysis.diagnosis.diagnostics import Diagnosis, diagnose
 from zbench.analysis.diagnosis.facts import GameFacts
-from zbench.analysis.diagnosis.hypotheses import MEANS, SHARES, measure_agreement
 from zbench.analysis.diagnosis.spaces import Prior
+from zbench.analysis.diagnosis.stated_hypotheses import MEANS, SHARES, measure_agreement
 from zbench.arguments import plain_arguments
 from zbench.formats.arms import Arm
 from zendo_core import Turn
 
 _NAMES = ("arm", "task_id", "seed", "replicate", "tier", "family", "hidden_rule", "outcome")
-_LANGUAGE_OF_GAMES = (
-    *("cause", "reader", "evidence", "chooser", "occam", "occam_experiments"),
-    *("alive_seeds", "alive_first", "p_first", "alive_end", "p_end", "bits", "uninformative"),
-)
-_LANGUAGE_OF_DECISIONS = ("alive", "bits", "eig", "p_ideal", "over_simplest")
 _STATED = (*SHARES, *MEANS)
+_CONDITIONS = ("prior", "nodes", "notice")
 GAME_COLUMNS = (
     *_NAMES,
-    *("win", *CAUSES, "greedy_experiments"),
+    *("win", "cause", "p_hidden", "settled_after", "ideal_needs", "reader_wins"),
     *("experiments", "submissions", "malformed", "cut_off"),
-    *("w0", "alive_seeds", "p_seeds", "alive_first", "p_first", "alive_end", "p_end"),
-    *("bits", "uninformative", "repeats", "contradicting"),
-    *(f"language_{name}" for name in _LANGUAGE_OF_GAMES),
-    *("agreement", *_STATED),
+    *("alive_seeds", "p_seeds", "alive_first", "chance_first", "alive_end", "p_end"),
+    *("w0", "p_first", "bits", "uninformative", "repeats", "contradicting"),
+    *("agreement", *_STATED, *_CONDITIONS),
 )
 DECISION_COLUMNS = (
     *_NAMES,
     *("decision", "action", "scene", "label", "rule", "fault", "error"),
     *("alive", "bits", "eig", "repeat", "p_ideal", "correct", "consistent"),
     *("fits_counterexample", "nodes_ratio", "over_simplest", "extra_ors", "relational"),
-    *(f"language_{name}" for name in _LANGUAGE_OF_DECISIONS),
-    *("hypothesis", "confidence", *_STATED),
+    *("hypothesis", "confidence", *_STATED, *_CONDITIONS),
 )
 
 FlatRow = dict[str, Any]
@@ -56,7 +50,7 @@ def game_rows(
     Args:
         arms: One arm, or several as `load` returns them.
         prior: As for `diagnose`.
-        causes: Replay the games. Without it, the columns of the causes hold None.
+        causes: As for `diagnose`. Without it, `cause`, `ideal_needs` and `reader_wins` hold None.
         threads: How many threads to use; by default, one a core.
 
     Returns:
@@ -100,8 +94,8 @@ def decision_rows(
         >>> import zbench
         >>> _ = zbench.run("greedy", "one.jsonl", tiers="T2", first=1)
         >>> last = zbench.decision_rows(zbench.load("one.jsonl"))[-1]
-        >>> last["action"], last["alive"], last["correct"]
-        ('submit', 1, True)
+        >>> last["action"], last["correct"]
+        ('submit', True)
     """
     return [
         row
@@ -114,32 +108,25 @@ def each_game(arm: Arm, diagnosis: Diagnosis) -> Iterator[FlatRow]:
     """The rows of an arm that has been diagnosed, with the keys `GAME_COLUMNS`."""
     table = arm.game_table()
     malformed, cut_off = (counts.tolist() for counts in table.bad_replies())
-    agreements, has_agreement = (
-        table.sums(measure_agreement(table)) if diagnosis.language else ((), ())
-    )
+    has_agreement = diagnosis.agreement is not None
+    by_step = measure_agreement(table) if has_agreement else np.full(len(table.steps), np.nan)
+    agreements, counts = table.sums(by_step)
     for row, (key, facts) in enumerate(diagnosis.games.items()):
         faults = {"malformed": malformed[row], "cut_off": cut_off[row]}
         figures = _game_figures(facts)
-        if diagnosis.language:
-            figures |= _in_language(_game_figures(diagnosis.language.games[key]))
-            figures["agreement"] = float(agreements[row]) if has_agreement[row] else None
+        figures["agreement"] = float(agreements[row]) if counts[row] else None
         if diagnosis.hypotheses:
             turns = diagnosis.hypotheses.games[key]
             figures |= {name: mean([own[name] for own in turns if name in own]) for name in _STATED}
-        yield _row(GAME_COLUMNS, _names(arm, key, facts) | faults | figures)
+        yield _row(GAME_COLUMNS, _names(arm, key, diagnosis) | faults | figures)
 
 
 def each_decision(arm: Arm, diagnosis: Diagnosis) -> Iterator[FlatRow]:
     """The rows of an arm that has been diagnosed, with the keys `DECISION_COLUMNS`."""
     for key, game in arm.games.items():
         facts = diagnosis.games[key]
-        names = _names(arm, key, facts)
+        names = _names(arm, key, diagnosis)
         decisions = list(_decision_figures(game.turns, facts))
-        if diagnosis.language:
-            beside = _decision_figures(game.turns, diagnosis.language.games[key])
-            decisions = [
-                own | _in_language(more) for own, more in zip(decisions, beside, strict=True)
-            ]
         if diagnosis.hypotheses:
             stated = diagnosis.hypotheses.games[key]
             decisions = [own | more for own, more in zip(decisions, stated, strict=True)]
@@ -155,12 +142,9 @@ def _row(columns: Sequence[str], values: Mapping[str, Any]) -> FlatRow:
     return dict(zip(columns, map(values.get, columns), strict=True))
 
 
-def _in_language(figures: FlatRow) -> FlatRow:
-    return {f"language_{name}": value for name, value in figures.items()}
-
-
-def _names(arm: Arm, key: str, facts: GameFacts) -> FlatRow:
+def _names(arm: Arm, key: str, diagnosis: Diagnosis) -> FlatRow:
     game = arm.games[key]
+    facts = diagnosis.games[key]
     return {
         "arm": arm.name,
         "task_id": game.item.task_id,
@@ -170,27 +154,25 @@ def _names(arm: Arm, key: str, facts: GameFacts) -> FlatRow:
         "family": facts.family,
         "hidden_rule": game.hidden.text,
         "outcome": facts.outcome,
+        "prior": diagnosis.prior,
+        "nodes": diagnosis.nodes[game.item.world.name] if diagnosis.nodes else None,
+        "notice": game.header.notice if game.header else None,
     }
 
 
 def _game_figures(facts: GameFacts) -> FlatRow:
     first = facts.submissions[0] if facts.submissions else None
-    replays = structs.asdict(facts.causes) if facts.causes else {}
-    return (
-        structs.asdict(facts)
-        | replays
-        | {
-            "win": {"win": 1, "loss": 0}.get(facts.outcome),
-            "experiments": len(facts.experiments),
-            "submissions": len(facts.submissions),
-            "alive_first": first.alive if first else None,
-            "p_first": first.p_ideal if first else None,
-            "bits": sum((each.bits for each in facts.experiments), 0.0),
-            "uninformative": sum(each.bits == 0 for each in facts.experiments),
-            "repeats": sum(each.repeat for each in facts.experiments),
-            "contradicting": sum(not each.consistent for each in facts.submissions),
-        }
-    )
+    return structs.asdict(facts) | {
+        "win": {"win": 1, "loss": 0}.get(facts.outcome),
+        "experiments": len(facts.experiments),
+        "submissions": len(facts.submissions),
+        "alive_first": first.alive if first else None,
+        "chance_first": first.p_ideal if first else None,
+        "bits": sum((each.bits for each in facts.experiments), 0.0),
+        "uninformative": sum(each.bits == 0 for each in facts.experiments),
+        "repeats": sum(each.repeat for each in facts.experiments),
+        "contradicting": sum(not each.consistent for each in facts.submissions),
+    }
 
 
 def _decision_figures(turns: Sequence[Turn], facts: GameFacts) -> Iterator[FlatRow]:

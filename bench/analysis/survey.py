@@ -7,7 +7,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from zbench.analysis.diagnosis import replays
+from zbench.analysis.diagnosis import ideal
+from zbench.analysis.diagnosis.reader import reader_wins
 from zbench.analysis.diagnosis.spaces import classes_of
 from zbench.formats.table import GameTable
 from zbench.running.splits import make_item
@@ -22,9 +23,10 @@ GAMES_TRIED = 24
 """The players play so many games of each family. They take its classes in turn, dev's first."""
 
 _TRIAL = np.dtype(
-    [("size", int), ("greedy", int), ("occam", int), ("occam_wins", bool), ("seed_only", bool)]
+    [("size", int), ("greedy", int), ("occam", int), ("occam_settles", bool), ("seed_only", bool)]
 )
-"""The class's size in the language, or 0 beyond the depth; two players' experiments; two wins."""
+"""The class's size in the language, or 0 beyond the depth; two players' experiments; whether
+`occam` makes the rule likelier than not in those; and whether `seed-only` wins."""
 
 
 @dataclass(frozen=True)
@@ -82,17 +84,11 @@ def _trials(classes: list[RuleClass]) -> NDArray[Any]:
 
 def _trials_in(world: World, table: GameTable) -> NDArray[Any]:
     trials = np.zeros(len(table), _TRIAL)
-    whole = replays.within_budget(table)
-    hasty = replays.Schedule(whole.submissions, lambda _: np.zeros(len(table), np.int64))
-    listed = catalog(world)
-    paths = replays.first_paths(table, listed, None, None)
-    trials["greedy"] = paths.experiments.lengths
-    trials["seed_only"] = replays.play_alone(table, listed, hasty, paths, None).wins(len(table))
+    trials["greedy"] = ideal.ideal_paths(table, catalog(world)).experiments.lengths
+    trials["seed_only"] = reader_wins(table, catalog)
+    trials["occam"] = ideal.experiments_run(table, language)
+    trials["occam_settles"] = ideal.experiments_needed(table, language) <= trials["occam"]
     rules = language(world)
-    paths = replays.first_paths(table, rules, whole.experiments(0), None)
-    guesses = replays.play_alone(table, rules, whole, paths, None)
-    trials["occam"] = np.bincount(guesses.game, guesses.experiments)
-    trials["occam_wins"] = guesses.wins(len(table))
     hidden = classes_of(table.games["rule"].tolist(), rules)
     trials["size"] = np.where(hidden == NO_CLASS, 0, rules.nodes[hidden])
     return trials

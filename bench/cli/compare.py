@@ -21,7 +21,7 @@ _WAYS = "give --a FILE... --b FILE..., or --baseline FILE FILE..., or --all-pair
 @options.flag("--all-pairs", "Compare every two arms in the files.")
 @options.replicates
 @options.flag("--matched", "Pair two groups' replicates in order, as parent and child.")
-@click.option("--causes/--no-causes", default=True, help="Replay the games to say why arms differ.")
+@click.option("--causes/--no-causes", default=True, help="Say why the arms differ.")
 @options.prior
 @options.hold_out
 @options.columns

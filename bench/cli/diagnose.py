@@ -5,24 +5,17 @@ import click
 
 from zbench.cli.shared import options
 from zbench.reports.blocks import Block, Note
+from zendo_core.errors import printable
 
 _PATHS_WITH_GAMES = ("json_path", "games_path", "decisions_path")
 
 
 @click.command("diagnose")
 @options.files
-@click.option(
-    "--causes/--no-causes", default=True, help="Replay the games to say why they were lost."
-)
+@click.option("--causes/--no-causes", default=True, help="Say why each game was lost.")
 @options.flag("--by-tier", "Also print every diagnostic by outcome and tier.")
 @options.flag("--legend", "The same, with what each diagnostic means.")
-@options.choice(
-    "--prior",
-    ["language", "catalog"],
-    "What the ideal player knows: the prompt's language, or the catalog of hidden rules, "
-    "which is quicker.",
-    any_case=True,
-)
+@options.prior
 @options.replicates
 @options.game_of_transcripts
 @options.confidence
@@ -45,8 +38,8 @@ def command(
     """Say why each player loses, and what to fix.
 
     FILE is a run file, a shard or a file of transcripts, and may be gzipped. Runs of one arm that
-    differ only in their seed are pooled. Lost games are put down to reading the evidence, choosing
-    experiments or stopping too early, by replaying them with that part of the player made ideal.
+    differ only in their seed are pooled. Each lost game has one cause: reading the evidence,
+    choosing experiments, or stopping too early.
 
     \b
     Examples:
@@ -87,5 +80,8 @@ def command(
         "games_path": Sheet(rows.GAME_COLUMNS, map(dict.values, games)),
         "decisions_path": Sheet(rows.DECISION_COLUMNS, map(dict.values, decisions)),
     }
+    if paths["games_path"] or paths["decisions_path"]:
+        for notice in sorted({arm.notice for arm in arms if arm.notice}):
+            click.echo(printable(notice), err=True)
     paper = overview.paper_tables(diagnoses)
     emit(diagnoses, section, first_screen + details, paths, files, first_screen, paper, **sheets)

@@ -10,7 +10,7 @@ from zbench.files.streams import open_bytes
 
 _START_BYTES = 1 << 20
 _FIXED_COLUMNS = 10
-"""Every release has begun each of its sheets with the same ten columns."""
+"""A sheet's first ten columns do not depend on its arms."""
 _OPTIONAL_COLUMN = (
     r'(win_rate|low|high)_[^,\n]*|"(win_rate|low|high)_([^"]|"")*"'
     r"|agreement(_low|_high)?|(hypotheses|occam)_\w+"
@@ -26,13 +26,6 @@ _REPORT_MARKS = (
     # A plot is known by its width, and by the date that it leaves out.
     r'<\?xml(.*\n){3}<svg .* width="345\.6pt"(.*\n){4}\s*<dc:type .*\n\s*<dc:format>',
     r"%PDF(?s:.*?)/MediaBox \[ 0 0 345\.6 (?s:.*)/Producer \(Matplotlib pdf backend [^)]*\) >>",
-    # Markdown had no mark in the first two releases, and began with one of these headings.
-    r"## .*: [\d,]+ (of [\d,]+ games finished|games paired)( \(.*\))?\n",
-    r"## Leaderboard\n\n(.*, ranked apart:\n\n)?\| arm \| win rate \| [\d.]+% interval ",
-    r"## Games won(, and why the others were lost)? \(points of 100",
-    r"## Each (arm minus .*\n\n\| arm \| win rate \| gain |row's arm minus each column's\n)",
-    r"## The chance to see \S+ points, from ",
-    r"## ([\d,]+ classes in \d+ families|The wide catalog: [\d,]+ classes)\n",
 )
 _MARKS = {
     "zbench-report": "|".join(_REPORT_MARKS),
@@ -69,10 +62,10 @@ def check_outputs(
 
 
 def _header(columns: Sequence[str]) -> str:
-    """Other releases, runs and priors give other columns. A user's own never fits."""
+    """Other runs give other columns. A user's own never fits."""
     fixed = re.escape(",".join(columns[:_FIXED_COLUMNS]))
     own = "|".join(map(re.escape, columns))
-    others = f"{own}|language_({own})(_low|_high)?|{_OPTIONAL_COLUMN}"
+    others = f"{own}|{_OPTIONAL_COLUMN}"
     return f"{fixed}(,(?>({others})(?=[,\n])))*\n"
 
 

@@ -6,6 +6,7 @@ that it states wrongly is an error.
 
 import math
 from collections.abc import Callable, Iterator
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -125,7 +126,7 @@ class _Referee:
     def of_outcomes(self) -> Iterator[_Dispute]:
         """A run's game lasts just as long as its terms allow. A transcript's has no budget."""
         table = self.table
-        ends = self._ends()
+        ends = self._ends
         is_played = table.count_before(ends) == 0
         outcomes = np.where(table.count(ends) > 0, LOSS, UNFINISHED)
         outcomes[table.count(is_played & self.correct) > 0] = WIN
@@ -147,8 +148,13 @@ class _Referee:
         steps["rule"] = self.rule
         steps["fault"][is_valid] = 0
         steps["error"][is_valid] = NONE
-        table.games["outcome"][self.owners[self.correct]] = WIN
+        outcomes = table.games["outcome"]
+        ended = np.where(table.count(self._ends), LOSS, UNFINISHED)
+        outcomes[:] = np.where(outcomes == NONE, ended, outcomes)
+        outcomes[self.owners[self.correct]] = WIN
+        table.games["past_limits"] = table.count(table.count_before(self._ends) > 0) > 0
 
+    @cached_property
     def _ends(self) -> Flags:
         """Whether the game is over after each step, by the rule of `Game.record`."""
         table = self.table

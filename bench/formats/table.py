@@ -56,6 +56,7 @@ GAME = np.dtype(
         ("forced_closings", np.int32),
         ("ambiguous", np.int32),  # replies that held other actions than the one that was played
         ("hints", np.int32),
+        ("past_limits", bool),  # a transcript that goes on after its terms have ended it
     ]
 )
 
@@ -256,14 +257,19 @@ class GameTable:
         scenes = np.ascontiguousarray(steps["scene"])
         return Histories(scenes, steps["label"] == 1, offsets_of(shown)[self.offsets])
 
-    def mislabelled(self, stating: Ints, world: World, column: str = "rule") -> tuple[Ints, Ints]:
+    def mislabelled(
+        self, stating: Ints, world: World, column: str = "rule", until: Ints | None = None
+    ) -> tuple[Ints, Ints]:
         """Where the valid rules of some steps do not fit the evidence before them, as pairs.
 
-        A pair is the rule's place in `stating`, and the step that it mislabels.
+        A pair is the rule's place in `stating`, and the step that it mislabels. `until` gives each
+        game a step, to use the evidence before that one instead.
         """
-        starts = self.offsets[self.owners[stating]]
-        steps = runs(starts, stating - starts)
-        rows = np.repeat(np.arange(len(stating)), stating - starts)
+        games = self.owners[stating]
+        starts = self.offsets[games]
+        lengths = (stating if until is None else until[games]) - starts
+        steps = runs(starts, lengths)
+        rows = np.repeat(np.arange(len(stating)), lengths)
         is_shown = self.has_scene[steps]
         rows, steps = rows[is_shown], steps[is_shown]
         given = self.labels_by(self.steps[column][stating][rows], steps, world)
@@ -382,4 +388,5 @@ def _game_row(game: NewGame, source: int) -> tuple[Any, ...]:
         sum([decision.forced_close for decision in game.decisions]),
         sum([decision.ambiguous for decision in game.decisions]),
         game.hints,
+        False,
     )

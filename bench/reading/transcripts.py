@@ -14,6 +14,8 @@ from zendo_core.errors import quoted
 from zendo_core.scenes import Vocabulary
 
 MAX_TURNS = 10_000
+_OUTCOMES = {True: "loss", False: None, None: "unstated"}
+"""By what a transcript says under "finished"."""
 
 
 class Transcripts:
@@ -25,7 +27,7 @@ class Transcripts:
         )
 
     def read(self, value: Any, place: Place) -> NewGame:
-        """A decoded line's game. It is lost or unfinished until the referee finds it won."""
+        """A decoded line's game. The referee finds whether it is won, or over."""
         definition = self._definition
         with at(place):
             fields = _object(value, "a transcript")
@@ -33,7 +35,7 @@ class Transcripts:
             arm = None if fields.get("arm") in (None, "") else _name(fields, "arm")
         with at(place, f"game {quoted(task_id)}"):
             tier = definition.parse_tier(_name(fields, "tier"))
-            outcome = None if _flag(fields, "finished") is False else "loss"
+            outcome = _OUTCOMES[_flag(fields, "finished")]
             seeds, turns = _list(fields, "seeds"), _list(fields, "turns")
         hidden = hidden_class(rule, tier, definition, place, task_id)
         world = definition.world_of(tier)

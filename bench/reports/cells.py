@@ -2,6 +2,7 @@
 
 import dataclasses
 import itertools
+import os
 import string
 from collections.abc import Iterable, Mapping, Sequence
 
@@ -16,22 +17,26 @@ INDEPENDENT = Note(
     "are alike, name it with --columns class=NAME."
 )
 VERIFIED = Note("Verified: every game replays from its recorded replies.")
+POINTS = "z.1%"
+"""A style with a percent sign writes a share in points of 100, and leaves the sign out."""
 _NAMES_IN_A_NOTE = 6
 
 
 def number(value: float | None, style: str = ".3f") -> str:
-    return "-" if value is None else format(value, style)
+    return "-" if value is None else format(value, style).removesuffix("%")
 
 
 def estimate(figure: Figure, style: str = ".3f") -> str:
     """The estimate, or the wide bounds that take its place."""
-    return figure.text(style) if figure.wide_bounds else number(figure.estimate, style)
+    return " to ".join(number(each, style) for each in figure.wide_bounds or [figure.estimate])
 
 
 def interval(figure: Figure, style: str = ".3f") -> str:
-    if figure.ci is None or figure.wide_bounds:
+    if figure.wide_bounds:
+        return "bounds only"
+    if figure.ci is None:
         return "-"
-    return f"[{figure.ci[0]:{style}}, {figure.ci[1]:{style}}]"
+    return f"[{number(figure.ci[0], style)}, {number(figure.ci[1], style)}]"
 
 
 def level(confidence: float) -> str:
@@ -51,6 +56,11 @@ def bounds(figure: Figure) -> dict[str, float | None]:
     """The last two columns of a sheet."""
     low, high = figure.bounds or (None, None)
     return {"bound_low": low, "bound_high": high}
+
+
+def depths(nodes: Mapping[str, int] | None) -> str:
+    """The languages' depths, for a sheet."""
+    return " ".join(map(str, sorted(set((nodes or {}).values()))))
 
 
 def headline_name(averaged_tiers: Sequence[str], headline_tiers: Sequence[str]) -> str:
@@ -160,14 +170,15 @@ def in_points(share: float) -> str:
     return f"{100 * share:.{1 if share < 0.015 else 0}f} points"
 
 
-def points_estimate(figure: Figure) -> str:
-    return " to ".join(map(points, figure.wide_bounds or [figure.estimate]))
-
-
-def points_interval(figure: Figure) -> str:
-    if figure.ci is None or figure.wide_bounds:
-        return "-"
-    return f"[{100 * figure.ci[0]:.1f}, {100 * figure.ci[1]:.1f}]"
+def yardstick(prior: str, depths: Iterable[int]) -> Note:
+    """Whom the games are measured against."""
+    if prior == "catalog":
+        return Note("Measured against greedy, who knows the catalog of hidden rules.")
+    nodes = " or ".join(map(str, sorted(set(depths)))) or "a few"
+    setting = os.environ.get("ZBENCH_NODES")
+    source = f" (ZBENCH_NODES={setting})" if setting else ""
+    rules = f"any rule of up to {nodes} nodes{source}"
+    return Note(f"Measured against occam, who knows only the prompt: {rules}.")
 
 
 def tiers_named(tiers: Sequence[str]) -> str:

@@ -6,7 +6,7 @@ from collections.abc import Callable
 from zbench.players.protocol import Reply, Request, ToolCall
 from zbench.players.zendo.stating import StatedRule
 from zendo_core import Experiment, Observation, Submit, VersionSpace, catalog, random_scenes
-from zendo_core.definitions import World
+from zendo_core.definitions import Terms, World
 from zendo_core.errors import ZendoError
 from zendo_core.game.moves import compact_json
 from zendo_core.seeding import derive_seed
@@ -17,6 +17,7 @@ Believer = Callable[[Observation, int], StatedRule]
 RANDOM_EXPERIMENTS = 16
 FORGETFUL_MEMORY = 4
 FORGETFUL_EXPERIMENTS = (1, 2, 3, 4)
+_MOST_KEPT_SUBMISSIONS = 2
 
 
 def greedy(observation: Observation, seed: int) -> Reply:
@@ -75,9 +76,15 @@ def should_experiment(observation: Observation, wanted: bool) -> bool:
 
 
 def spare_experiments(observation: Observation) -> int:
-    """How many leave every remaining submission affordable."""
-    reserve = observation.terms.submission_cost * observation.submissions_remaining
-    return (observation.budget_remaining - reserve) // observation.terms.experiment_cost
+    """How many a scripted player may still run."""
+    left = observation.budget_remaining, observation.submissions_remaining
+    return experiments_within(observation.terms, *left)
+
+
+def experiments_within(terms: Terms, budget: int, submissions: int) -> int:
+    """How many leave the price of two submissions, or of as many as are left and affordable."""
+    kept = min(submissions, _MOST_KEPT_SUBMISSIONS, budget // terms.submission_cost)
+    return (budget - kept * terms.submission_cost) // terms.experiment_cost
 
 
 def answer(

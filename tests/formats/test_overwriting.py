@@ -1,5 +1,4 @@
 import gzip
-import json
 
 import pytest
 
@@ -109,9 +108,8 @@ def test_a_sheet_replaces_one_that_has_the_columns_of_another_prior(cli, small_r
         path = tmp_path / f"{command[0]}.csv"
         cli(*command, "--csv", path)
         text = path.read_text()
-        assert "language_reading" in text
         cli(*command, "--prior", "catalog", "--csv", path)
-        path.write_text(text.replace("\n", ",language_model\n"))
+        path.write_text(text.replace("\n", ",model_size\n"))
         assert "would be lost" in cli.error(*command, "--prior", "catalog", "--csv", path)
 
 
@@ -132,12 +130,3 @@ def test_pages_plots_and_traces_replace_themselves(cli):
         cli("report", TABLE, "--figures", "plots")
         cli("sft-export", "run.jsonl", "--out", "traces.jsonl")
     check_outputs([DATA / "trace-v1.jsonl"], own_format="zbench-trace")
-
-
-RELEASED = json.loads(gzip.decompress((DATA / "released-reports.json.gz").read_bytes()))
-
-
-@pytest.mark.parametrize("name", RELEASED)
-def test_what_the_releases_wrote_is_replaced(tmp_path, name):
-    (tmp_path / "report").write_text(RELEASED[name])
-    check_outputs([tmp_path / "report"])

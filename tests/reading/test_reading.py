@@ -86,7 +86,7 @@ def submit(rule, **more):
         (submit(BLUE, counterexample=scene("green").to_json()), "the counterexample is none"),
         (submit("(exists x"), "turn 1: column 10"),
         ({"turns": submit(RED)["turns"] * 2}, "turn 2: the game was already won"),
-        ({"task_id": "g0", "turns": []}, "has a different record at a.jsonl:1"),
+        ({"task_id": "g0", "turns": [], "finished": True}, "has a different record at a.jsonl:1"),
     ],
     ids=lambda value: value if isinstance(value, str) else "",
 )

@@ -6,11 +6,11 @@ import math
 import pytest
 
 import zbench
-from zbench.analysis.diagnosis.grounds import Ground
+from zbench.analysis.diagnosis.measurement import Measurement
 from zbench.analysis.diagnosis.walkthrough import walk_through
 from zbench.cli.demo import PLAYERS
 from zbench.reports.layouts.accounts import account_of
-from zendo_core import VersionSpace, equivalent, label, language
+from zendo_core import VersionSpace, label
 
 
 @pytest.fixture(scope="module")
@@ -28,54 +28,11 @@ def arm_of(tmp_path_factory):
 @pytest.mark.parametrize("prior", ["language", "catalog"])
 @pytest.mark.parametrize("player", PLAYERS)
 def test_an_account_agrees_with_its_turns(arm_of, player, prior):
-    ground = Ground(arm_of(player).game_table(), prior)
-    winners = ground.replayed.wins().T.tolist()
-    for walk, wins in zip(walk_through(ground), winners, strict=True):
-        space = ground.space_of(walk.game.item.world)
+    measured = Measurement(arm_of(player).game_table(), prior)
+    for walk in walk_through(measured):
+        space = measured.space_of(walk.game.item.world)
         check_turns(walk, space)
-        assert walk.cause == (None, "reading", "choosing", "stopping", "beyond")[wins.index(1)]
-        if walk.cause:
-            check_guesses(walk)
-        if walk.cause == "reading":
-            check_reader(walk, space, prior)
-
-
-@pytest.mark.demo
-@pytest.mark.parametrize("player", PLAYERS)
-def test_every_lost_game_of_the_demo_agrees_with_its_turns(player, tmp_path):
-    zbench.run(player, tmp_path / "all.jsonl")
-    ground = Ground(zbench.load(tmp_path / "all.jsonl")[0].game_table(), "language")
-    for walk in walk_through(ground):
-        assert (walk.cause is None) == (walk.game.outcome == "win")
-        if walk.cause:
-            check_guesses(walk)
-        if walk.cause == "reading":
-            check_reader(walk, ground.space_of(walk.game.item.world), "language")
-
-
-def test_a_whole_run_of_misreadings_agrees_with_its_turns(runs):
-    ground = Ground(zbench.load(runs["forgetful"])[0].game_table(), "catalog")
-    misread = [walk for walk in walk_through(ground) if walk.cause == "reading"]
-    assert len(misread) == 153
-    for walk in misread:
-        check_guesses(walk)
-        check_reader(walk, ground.space_of(walk.game.item.world), "catalog")
-
-
-def test_a_hidden_rule_that_leads_in_a_lost_game_is_explained(runs):
-    (arm,) = zbench.load(runs["forgetful"], first=12)
-    walks = [walk for walk in walk_through(Ground(arm.game_table(), "language")) if walk.cause]
-    endings = set()
-    for walk in walks:
-        check_guesses(walk)
-        if "hidden rule leads" in (last := " ".join(account_of(walk).mistakes)):
-            rules = language(walk.game.item.world)
-            *earlier, guess = walk.game.turns
-            shown = [*walk.game.item.seeds, *((turn.scene, turn.label) for turn in earlier)]
-            is_tied = VersionSpace(rules, shown).w0(guess.rule) > 0
-            assert last.endswith("just as likely.") == is_tied
-            endings.add(is_tied)
-    assert endings == {True, False}
+        check_account(walk, space)
 
 
 def check_turns(walk, space):
@@ -93,8 +50,6 @@ def check_turns(walk, space):
             assert moment.expected_bits == pytest.approx(alive.information(turn.scene), abs=1e-9)
         elif turn.action == "submit":
             assert bool(moment.contradicts) != fits(turn.rule, shown, item.world)
-        if turn.correct:
-            check_luck(" ".join(account_of(walk).sentences), turn.rule, alive)
         if turn.scene:
             shown.append((turn.scene, turn.label))
             alive = alive.observe(turn.scene, turn.label)
@@ -102,53 +57,32 @@ def check_turns(walk, space):
             assert moment.bits == pytest.approx(math.log2(moment.alive / alive.alive))
 
 
-def check_guesses(walk):
+def check_account(walk, space):
     item, account = walk.game.item, account_of(walk)
-    rights = [bool(g.rule) and equivalent(g.rule, item.rule, item.world) for g in walk.replay]
-    assert rights == [False] * (len(rights) - 1) + [walk.cause != "beyond"]
-    assert ["Correct" in told.text for told in account.guesses] == rights
-    for guess, told in zip(walk.replay, account.guesses, strict=True):
-        if told.counterexample:
-            assert fits(item.rule, [told.counterexample], item.world)
-            assert not fits(guess.rule, [told.counterexample], item.world)
-    ran = sum(turn.action == "experiment" for turn in walk.game.turns)
-    if walk.cause in ("reading", "choosing"):
-        assert sum(guess.experiments for guess in walk.replay) <= ran
-    last, said = walk.moments[-1], " ".join(account.mistakes)
-    leads = any(equivalent(rule, item.rule, item.world) for rule, _ in last.advice.leaders[:1])
-    assert ("hidden rule leads" in said) == (leads and walk.cause != "reading")
-    if "a counterexample that a reader lacks" in said:
-        assert any(turn.action == "submit" for turn in walk.game.turns[:-1])
-    if walk.cause == "stopping" and not any(turn.rule for turn in walk.game.turns[:-2]):
-        assert sum(guess.experiments for guess in walk.replay) > ran
-    if walk.cause == "stopping" and walk.ideal == "greedy":
-        assert all(moment.alive > 1 for moment in walk.moments if moment.turn.action == "submit")
+    said = " ".join(account.sentences)
+    assert (account.title == "Why it was lost") == (walk.game.outcome == "loss")
+    hidden = space.index_of(item.rule)
+    assert ("longer than any" in said) == (hidden is None)
+    if hidden is None:
+        return
+    shown = item.evidence(walk.game.turns[:-1])
+    spaces = [VersionSpace(space, shown[:k]) for k in range(2, len(shown) + 1)]
+    chances = [space.weights[hidden] / space.weights[each.indexes].sum() for each in spaces]
+    settled = next((k for k, chance in enumerate(chances) if chance > 0.5 + 1e-9), None)
+    if settled is None:
+        assert f"among {spaces[-1].alive:,} rules alive" in said
+    else:
+        assert said.startswith(f"Scene #{settled + 2} settled" if settled else "The seeds settled")
+    for number in account.contradicted:
+        assert not fits(walk.game.turns[-1].rule, [shown[number - 1]], item.world)
 
 
-def check_reader(walk, space, prior):
-    """The reader's guesses follow from the turns and the counterexamples that the account shows."""
-    alive = VersionSpace(space, walk.game.item.seeds)
-    turns = iter(walk.game.turns)
-    for guess, told in zip(walk.replay, account_of(walk).guesses, strict=True):
-        theirs = None
-        for turn in turns:
-            if turn.action == "submit":
-                theirs = turn.scene and (turn.scene, turn.label)
-                break
-            alive = alive.observe(turn.scene, turn.label)
-        assert alive.w0(guess.rule) > 0
-        if "Correct" in told.text:
-            check_luck(told.text, guess.rule, alive)
-        for answer in filter(None, [told.counterexample, prior == "catalog" and theirs]):
-            alive = alive.observe(*answer)
+def test_a_player_that_submits_the_shortest_rule_never_wins_beyond_its_evidence(arm_of):
+    def titles(player):
+        walks = walk_through(Measurement(arm_of(player).game_table(), "language"))
+        return {account_of(walk).title for walk in walks}
 
-
-def check_luck(text, rule, alive):
-    index = alive.catalog.index_of(rule)
-    weights = alive.catalog.weights
-    is_lucky = index is not None and weights[index] / weights[alive.indexes].sum() < 0.5 - 1e-9
-    assert ("luck" in text) == is_lucky
-    assert (f"{alive.alive:,} rules were alive" in text) == is_lucky
+    assert "A win beyond its evidence" in titles("greedy") - titles("aimless")
 
 
 def fits(rule, evidence, world):

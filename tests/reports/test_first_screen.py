@@ -3,20 +3,18 @@ import io
 import json
 import re
 from dataclasses import replace
+from statistics import fmean
 
 import pytest
-from msgspec import structs
 
 import zbench
-from support.files import BLUE, RED, transcript, write_lines
+from support.files import BLUE, RED, scene, transcript, write_lines
 from support.server import greedy_move
-from zbench.analysis.scores.estimates import Figure
 from zbench.players import Reply
 from zbench.reports import cells
 from zbench.reports.layouts import contrasts
-from zbench.reports.layouts.overview import bar
-from zbench.reports.layouts.verdicts import sentences
-from zendo_core import Submit
+from zbench.reports.layouts.findings import sentences
+from zendo_core import Experiment, Submit
 
 
 @pytest.fixture(scope="module")
@@ -29,20 +27,16 @@ def said_of(tmp_path, lines):
     return sentences(zbench.diagnose(arms, prior="catalog"))
 
 
-def with_causes(diagnosis, **causes):
-    return structs.replace(diagnosis, causes=dict.fromkeys(diagnosis.causes, Figure(0.0)) | causes)
-
-
 def read_csv(text):
     return list(csv.DictReader(io.StringIO(text)))
 
 
-def test_four_arms_fit_one_screen(cli, runs):
+def test_four_arms_fit_80_columns(cli, runs):
     lines = cli("diagnose", *runs.values(), "--prior", "catalog").stdout.splitlines()
     assert max(map(len, lines)) <= 80
-    assert len(lines) <= 50
+    assert len(lines) <= 70
     words = [" ".join(line.split()) for line in lines]
-    assert "forgetful 4.3 [2.5, 8.8] 27.3 4.0 64.5 █rrrrcssssssssss" in words
+    assert any(line.startswith("forgetful 4.3 [2.5, 8.8]") for line in words)
     assert "that contradict a scene 0 0 0 386 (43%)" in words
     assert "greedy Loses none of its 460 games." in words
 
@@ -57,56 +51,38 @@ def test_many_arms_with_long_names_lose_no_figure(cli, tmp_path):
     assert "".join(contradicting).count("1 (50%)") == len(names)
 
 
-def test_the_largest_cause_leads_and_one_whose_interval_holds_0_is_not_named(forgetful):
-    assert forgetful.causes["choosing"].ci[0] < 0 < forgetful.causes["choosing"].estimate
-    stopping, reading = sentences(forgetful)
-    assert stopping.startswith("Stops too early (64 points)")
-    assert reading.startswith("Misreads its evidence (27 points)")
-
-
 def test_a_sentences_figures_are_those_of_the_games_lost_to_its_cause(runs, forgetful):
-    rows = zbench.game_rows(zbench.load(runs["forgetful"]))
-    rows = [row for row in rows if row["tier"] != "T1" and not row["win"]]
-    stopped = [row for row in rows if row["stopping"] == 1]
-    misread = [row for row in rows if row["reading"] == 1]
-    alive = sorted(row["alive_first"] for row in stopped)[len(stopped) // 2]
-    ran = sum(row["experiments"] for row in stopped) / len(stopped)
-    needed = sum(row["greedy_experiments"] for row in stopped) / len(stopped)
-    contradicted = sum(row["contradicting"] > 0 for row in misread) / len(misread)
-    stopping, reading = sentences(forgetful)
-    assert f"{alive} rules alive after {ran:.1f} experiments; greedy needs {needed:.1f}" in stopping
-    assert f"in {contradicted:.0%} of those games it submits a rule that contradicts" in reading
+    rows = zbench.game_rows(zbench.load(runs["forgetful"]), prior="catalog")
+    stopped = [row for row in rows if row["tier"] != "T1" and row["cause"] == "stopping"]
+    ran, needed = (fmean(row[name] for row in stopped) for name in ("experiments", "ideal_needs"))
+    first = sentences(forgetful)[0]
+    assert first.startswith("Stops too early")
+    assert f"in those {len(stopped)} games it ends after {ran:.1f} experiments" in first
+    assert f"greedy needs {needed:.1f}" in first
 
 
-@pytest.mark.parametrize(
-    ("reading", "start"),
-    [
-        (Figure(0.3, (-0.01, 0.61), se=0.1, classes=9), "Loses 412 of its 430 games in T2-T6, wh"),
-        (Figure(0.3, (0.01, 0.59), se=0.1, classes=9), "Misreads its evidence (30 points)"),
-        (Figure(1.0, se=0.0, classes=5), "Loses 412"),
-        (Figure(1.0, se=0.0, classes=6), "Misreads its evidence (100 points)"),
-        (Figure(1.0, classes=9), "Loses 412"),
-    ],
-)
-def test_a_cause_is_named_only_if_the_games_establish_it(forgetful, reading, start):
-    (sentence,) = sentences(with_causes(forgetful, reading=reading))
+@pytest.mark.parametrize(("rules", "start"), [(4, "Loses 8 of its 8 games"), (5, "Stops too")])
+def test_a_cause_is_named_once_five_hidden_rules_were_lost_to_it(tmp_path, rules, start):
+    items = zbench.manifest().items[100:]
+    chosen = list(dict.fromkeys(item.rule for item in items))[:rules]
+    lines = [retold(item, []) for item in zbench.manifest().items if item.rule in chosen]
+    (sentence,) = said_of(tmp_path, lines)
     assert sentence.startswith(start)
 
 
+def retold(item, turns):
+    names = {name: getattr(item, name) for name in ("task_id", "tier", "rule")}
+    seeds = [scene.to_json() for scene, _ in item.seeds]
+    return transcript(**names, seeds=seeds, turns=turns, finished=True)
+
+
 def test_a_player_that_knows_the_rules_is_called_out(tmp_path):
-    lines = [
-        transcript(
-            task_id=item.task_id,
-            tier=item.tier,
-            rule=item.rule,
-            seeds=[scene.to_json() for scene, _ in item.seeds],
-            turns=[{"action": "submit", "rule": item.rule}],
-        )
-        for item in zbench.manifest().items[30::10]
-    ]
-    first, second = said_of(tmp_path, lines)
+    items = zbench.manifest().items[30::10]
+    lines = [retold(item, [{"action": "submit", "rule": item.rule}]) for item in items]
+    first, second, third = said_of(tmp_path, lines)
     assert first == "Loses none of its 43 games."
-    assert second.startswith("Beats the ideal reader")
+    assert second.startswith("Nearly always wins. It runs 0.0 experiments a game, and greedy 6.9")
+    assert third.startswith("Wins beyond its evidence")
 
 
 @pytest.mark.parametrize(
@@ -123,20 +99,8 @@ def test_a_player_that_knows_the_rules_is_called_out(tmp_path):
 def test_bad_replies_lead_when_they_dominate(tmp_path, reply, fault):
     zbench.run(lambda _: reply, tmp_path / "a.jsonl", first=1, keep_going=True)
     diagnosis = zbench.diagnose(zbench.load(tmp_path / "a.jsonl"))
-    assert sentences(diagnosis) == [f"Fix the replies first: {fault}"]
-
-
-def test_a_few_faults_are_named_last_even_beside_three_causes(forgetful):
-    large = Figure(0.3, (0.2, 0.4))
-    habits = forgetful.habits["all"]
-    habits = structs.replace(habits, cut_off=structs.replace(habits.cut_off, n=1))
-    faulty = structs.replace(forgetful, unfinished=2, habits=forgetful.habits | {"all": habits})
-    *causes, last = sentences(with_causes(faulty, reading=large, choosing=large, stopping=large))
-    assert len(causes) == 2
-    assert last == (
-        "2 of 460 games are unfinished and count only in the bounds. "
-        "1 of 2,022 replies (<1%) was cut off."
-    )
+    losses = "Of its 6 lost games in all tiers, 6 had a bad reply."
+    assert sentences(diagnosis) == [f"Fix the replies first: {fault} {losses}"]
 
 
 def test_unfinished_games_lead_when_they_dominate(cli, tmp_path):
@@ -152,12 +116,6 @@ def test_unfinished_games_lead_when_they_dominate(cli, tmp_path):
 def test_arms_over_different_tiers_are_flagged(cli, small_run, tmp_path):
     text = cli("diagnose", small_run, write_lines(tmp_path / "a.jsonl", [transcript()])).stdout
     assert "different tiers. small: T2-T6 of the standard game; a: T1 of" in " ".join(text.split())
-
-
-def test_a_bar_keeps_its_length_when_a_cause_is_negative(forgetful):
-    half_won = structs.replace(forgetful, win_rate=Figure(0.5))
-    diagnosis = with_causes(half_won, reading=Figure(-0.2), stopping=Figure(0.7))
-    assert bar(diagnosis, 10) == "█████sssss"
 
 
 def test_rounding_never_hides_a_few():
@@ -223,7 +181,7 @@ def test_no_file_is_written_if_two_share_a_path(cli, small_run, tmp_path):
     assert not (tmp_path / "a.csv").exists()
 
 
-def test_bad_replies_that_cause_every_loss_are_blamed_though_most_replies_are_good(cli):
+def test_bad_replies_are_counted_in_the_lost_games_with_no_claim_of_cost(cli):
     def mistyping(messages):
         move = greedy_move(messages)
         is_basic = json.loads(messages[-1]["content"])["constraints"]["max_pieces"] == 3
@@ -234,13 +192,8 @@ def test_bad_replies_that_cause_every_loss_are_blamed_though_most_replies_are_go
     said = " ".join(
         cli("diagnose", "typos.jsonl", "greedy.jsonl", "--prior", "catalog").stdout.split()
     )
-    assert "Misreads" not in said
-    assert "typos: its losses to reading come from bad replies" in said
+    assert "Of its 16 lost games in all tiers, 16 had a bad reply." in said
     assert "These arms finished different games" in said
-    zbench.run(mistyping, "few.jsonl", first=8, tiers="T1,T2,T3,T6")
-    assert sentences(zbench.diagnose(zbench.load("few.jsonl"), prior="catalog"))[0].startswith(
-        "Loses to bad replies"
-    )
     said = " ".join(cli("compare", "--baseline", "greedy.jsonl", "typos.jsonl").stdout.split())
     assert "typos and greedy share only 24 games" in said
     assert "typos has 0.67 malformed or cut-off replies a game, and greedy 0.00" in said
@@ -253,13 +206,19 @@ def test_one_bad_reply_in_many_games_is_not_shown_as_none(runs):
     assert "has <0.01 malformed or cut-off replies" in str(contrasts.against_baseline([comparison]))
 
 
-def test_experiments_after_a_first_guess_are_mentioned(tmp_path):
-    def guesser(messages):
-        seen = json.loads(messages[-1]["content"])
-        if seen["submissions_remaining"] == 2 or len(seen["evidence"]) >= 5:
-            seen["available_actions"] = ["submit"]
-        return greedy_move([{"content": json.dumps(seen)}])
+def test_the_rows_of_a_sealed_run_carry_its_notice(cli, monkeypatch, tmp_path):
+    monkeypatch.setenv("ZBENCH_SEALED_SECRET", "a secret that is long enough to be accepted")
+    zbench.run("greedy", "sealed.jsonl", manifest="sealed", tiers="T1", first=1)
+    (arm,) = zbench.load("sealed.jsonl")
+    for flag in ("--games", "--decisions"):
+        result = cli("diagnose", "sealed.jsonl", flag, "-")
+        assert arm.notice in result.stderr
+        assert {row["notice"] for row in read_csv(result.stdout)} == {arm.notice}
 
-    zbench.run(guesser, tmp_path / "a.jsonl", first=8)
-    first, *_ = sentences(zbench.diagnose(zbench.load(tmp_path / "a.jsonl")))
-    assert "after no experiment, and runs 2.0 in all" in first
+
+def test_a_model_that_invents_its_results_is_told_so_first(tmp_path):
+    tried = Experiment(scene("red")).to_text()
+    reply = f"{tried}\nThat is true, so:\n{Submit(RED).to_text()}"
+    zbench.run(lambda _: reply, tmp_path / "a.jsonl", tiers="T2", first=6, keep_going=True)
+    first, *_ = sentences(zbench.diagnose(zbench.load(tmp_path / "a.jsonl"), prior="catalog"))
+    assert first.startswith("12 replies held different actions")

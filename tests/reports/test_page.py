@@ -1,5 +1,7 @@
 """The report, in headless Chromium. Without one on the PATH, those tests are skipped."""
 
+import csv
+import io
 import os
 import re
 import shutil
@@ -18,7 +20,7 @@ from zbench.cli import main
 from zbench.players import Reply
 from zbench.players.calling import InlineBackend
 from zbench.players.zendo.scripted import forgetful
-from zbench.reports.layouts import verdicts
+from zbench.reports.layouts import findings
 from zendo_core import ZendoError, catalog
 
 MARKUP = '</script><!--<img src=x onerror="document.title=1">$\\x$ {{ 7 }} &arm=a#b+c%20' + "W" * 40
@@ -136,16 +138,42 @@ def test_the_page_leads_with_the_causes_and_they_lead_to_their_games(visit, runs
     assert float(rows["cards"][4]) > 0  # its budget is too small for occam too
 
     diagnosis = zbench.diagnose(loaded(runs["forgetful"], first=10))
-    assert "\n".join(["forgetful", *verdicts.sentences(diagnosis)]) in page.inner_text(".verdicts")
+    assert "\n".join(["forgetful", *findings.sentences(diagnosis)]) in page.inner_text(".verdicts")
     assert "twice pools 2 repeats" in page.inner_text("#causes")
-    facts = diagnosis.language.games
-    page.click("#causes a[href*='forgetful'][href*='stopping']")
-    stopped = [key for key, game in facts.items() if game.causes.cause == "stopping"]
-    expect(page.locator("#list a")).to_have_count(len(stopped))
-    assert sorted(listed(page)) == sorted(stopped)
+
+
+@pytest.mark.parametrize("prior", ["language", "catalog"])
+def test_screen_json_csv_rows_and_page_give_one_answer(tab, cli, runs, tmp_path, prior):
+    command = "diagnose", runs["forgetful"], "--prior", prior
+    report = cli.json(*command)
+    (sheet,) = csv.DictReader(io.StringIO(cli(*command, "--csv", "-").stdout))
+    rows = list(csv.DictReader(io.StringIO(cli(*command, "--games", "-").stdout)))
+    line = next(each for each in cli(*command).stdout.splitlines() if each.startswith("forgetful"))
+    python = zbench.diagnose(loaded(runs["forgetful"]), prior=prior)
+    address = zbench.report(runs["forgetful"], tmp_path / "page.html", prior=prior).as_uri()
+    assert report["causes"]["stopping"]["estimate"] > 0
+    for place, cause in enumerate(("reading", "choosing", "stopping")):
+        share = report["causes"][cause]["estimate"]
+        lost = [row["task_id"] for row in rows if row["cause"] == cause and row["tier"] != "T1"]
+        assert share == float(sheet[cause]) == python.causes[cause].estimate
+        assert share == pytest.approx(len(lost) / 50)  # each game has a class of its own
+        assert float(line.split()[4 + place]) == pytest.approx(100 * share)
+        tab.goto(address)
+        assert table(tab, "#causes")["forgetful"][1 + place] == f"{100 * share:.1f}"
+        if lost:
+            tab.click(f"#causes a[href*='{cause}']")
+            expect(tab.locator("#list code")).to_have_text(lost)
+
+
+def test_the_wins_that_show_a_prior_are_listed(visit, runs):
+    games = zbench.diagnose(loaded(runs["greedy"])).games
+    lucky = [k for k, g in games.items() if g.tier != "T1" and g.p_hidden and not g.reader_wins]
+    page = visit("")
+    page.click(".verdicts a[href*='greedy']")
+    expect(page.locator("#list code")).to_have_count(len(lucky))
+    assert sorted(listed(page)) == sorted(lucky)
     page.click("#list a")
-    expect(page.locator("#why")).to_contain_text("Left alone, it wins after")
-    assert "Correct" in page.locator("#why li").last.inner_text()
+    expect(page.locator("#why")).to_contain_text("A win beyond its evidence")
 
 
 def test_the_page_describes_its_games(visit):
@@ -164,7 +192,7 @@ def test_the_catalog_is_a_choice(tab, runs, tmp_path):
     _, expected, best = tab.locator(".bits .number").all_inner_texts()[:3]
     assert expected == best
     assert "1 rule alive before it" in tab.locator(".turn").last.inner_text()
-    assert tab.locator("#why").count() == 0
+    assert "settled the rule" in tab.inner_text("#why")
     with pytest.raises(ZendoError, match="expected language or catalog"):
         zbench.report(arm, page, prior="wide")
 
@@ -173,7 +201,7 @@ def test_the_overview_has_the_baseline_the_plots_and_every_meaning(visit, runs):
     page = visit("results")
     baseline = zbench.score(loaded(runs["greedy"], first=10)).context.seed_only_map_win
     rows = table(page, "#leaderboard")
-    assert (rows["greedy"][2], rows["force16"][2]) == (f"{baseline:.3f}", "-")
+    assert (rows["greedy"][2], rows["force16"][2]) == (f"{100 * baseline:.1f}", "-")
     assert "not the scripted player named seed-only" in page.inner_text("#results")
     assert "C5 of cards" in page.inner_text("#results")
     drawn = page.eval_on_selector_all("img", "all => all.map(image => image.naturalWidth > 0)")
@@ -344,16 +372,20 @@ def test_search_finds_families_rules_and_ids(visit, runs):
     games = loaded(runs["greedy"], first=10).games
     task, game = list(games.items())[25]
     page = visit("games?arm=greedy")
-    backwards = " ".join(reversed(game.hidden.rule.english.split()))
-    for text in (game.item.family, game.hidden.text.lower(), backwards, task):
+    for text in (game.item.family, game.hidden.text.lower(), game.hidden.rule.english, task):
         page.fill("#filter-search", text)
         assert task in listed(page)
         assert len(listed(page)) < 10
         assert chosen(page)["search"] == text
+    page.fill("#filter-search", "exactly  2")
+    assert sorted(listed(page)) == sorted(
+        k for k in games if "exactly 2" in games[k].hidden.rule.english
+    )
+    assert listed(page)
 
 
 def test_a_game_opens_turn_by_turn_and_text_stays_text(visit, folder):
-    facts = zbench.diagnose(loaded(folder / "wordy.jsonl")).language.games
+    facts = zbench.diagnose(loaded(folder / "wordy.jsonl")).games
     task, game = next(each for each in facts.items() if not each[1].submissions[-1].consistent)
     page = visit(f"game?{urlencode({'arm': MARKUP, 'task': task})}")
     expect(page).to_have_title(f"{MARKUP}, {task}: ✗ lost · zbench report")
@@ -363,7 +395,11 @@ def test_a_game_opens_turn_by_turn_and_text_stays_text(visit, folder):
     thoughts = page.locator("#game pre").all_text_contents()
     assert thoughts[:2] == [f"no action {MARKUP}", f"secret thought {MARKUP}"]
     assert "Replies that held no valid move: 1 of" in page.inner_text("#why")
-    assert "contradict a scene already shown" in page.inner_text("#why")
+    assert page.locator("#game summary").all_inner_texts()[:2] == ["Reply", "Thought"]
+    number = page.locator("#why a").last.inner_text().removeprefix("Scene ")
+    page.locator("#why a").last.click()
+    expect(page.locator(".sought")).to_be_in_viewport()
+    expect(page.locator(".sought")).to_contain_text(number)
 
 
 def test_pieces_that_cannot_be_drawn_are_words(visit, folder):
@@ -407,14 +443,14 @@ def test_a_report_replaces_no_games_and_mixes_up_no_arms(small_run, runs):
 
 
 def test_figures_for_a_paper(folder):
-    for name in ("win-rates", "tiers", "alive", "p-first"):
+    for name in ("causes", "win-rates", "tiers", "alive", "p-first"):
         assert ElementTree.parse(folder / f"{name}.svg").getroot().tag.endswith("svg")
         assert (folder / f"{name}.pdf").read_bytes().startswith(b"%PDF")
 
 
 def test_greedys_curve_is_the_greedy_players(runs):
     (arm,) = zbench.load(runs["greedy"], first=5)
-    games = list(zbench.diagnose(arm).games.values())
+    games = list(zbench.diagnose(arm, prior="catalog").games.values())
     curve = curves.alive_by_experiment(games)
     assert curve == curves.ideal_by_experiment(arm.played, catalog)
     assert (curve[-1], curves.wins_by_p_first(games)) == (1, [(1, 1, 30)])

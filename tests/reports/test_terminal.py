@@ -31,8 +31,8 @@ def test_show_says_why_a_game_was_lost(cli):
     assert "Measured against occam" in cli("show", "a.jsonl", "dev").stdout
     needed = cli("show", "b.jsonl", "dev").stdout.count(". Experiment")
     text = " ".join(cli("show", "a.jsonl", "dev", "--prior", "catalog").stdout.split())
-    assert "Why it was lost: stopping The player ran 0 experiments" in text
-    assert f"greedy loses too. Left alone, it wins after {needed} experiments." in text
+    assert "Why it was lost: stopping At the last submission, after 1 scene beyond the" in text
+    assert 0 < int(re.search(r"greedy settles it in (\d+) experiments", text)[1]) <= needed
 
 
 def test_show_keeps_a_models_text_as_text(cli, tmp_path):

@@ -44,8 +44,8 @@ def labels(world, scene):
     return np.column_stack([form(hits, len(scene)) for form in FORMS.values()]).ravel()
 
 
-def reasoner(experiments=20, tries=300, memory=99):
-    """It tests the best of so many random scenes, and concludes from the last few that it saw."""
+def reasoner(experiments=20, tries=300, memory=99, scenes=2000):
+    """It tests the best of some tries among so many scenes, and concludes from the last few."""
 
     def play(request):
         seen, world = request.observation, request.observation.world
@@ -53,9 +53,9 @@ def reasoner(experiments=20, tries=300, memory=99):
         if not should_experiment(seen, seen.num_experiments < experiments):
             return Reply(Submit(hypotheses(world)[0][agrees[-memory:].sum(0).argmax()]).to_text())
         rivals = np.flatnonzero(agrees.all(axis=0))
-        scenes = random.Random(request.seed).sample(pool(world), tries)
-        shares = np.array([labels(world, scene)[rivals].sum() for scene in scenes])
-        return Reply(Experiment(scenes[np.abs(2 * shares - len(rivals)).argmin()]).to_text())
+        offered = random.Random(request.seed).sample(pool(world)[:scenes], tries)
+        shares = np.array([labels(world, scene)[rivals].sum() for scene in offered])
+        return Reply(Experiment(offered[np.abs(2 * shares - len(rivals)).argmin()]).to_text())
 
     return InlineBackend(play, {"player": "reasoner"})
 

@@ -17,7 +17,6 @@ def tour(folder):
 def core():
     scene = zendo.Scene.parse("red block small flat")
     basic = zendo.catalog("basic")
-    own = zendo.Catalog.from_rules([RED, BLUE], "basic")
     space = zendo.VersionSpace(basic, [(scene, True)])
     game = zendo.Game(zbench.manifest().items[0], zendo.Interventions(force=1))
     turn = game.step(zendo.Experiment(scene))

@@ -8,13 +8,13 @@ from typing import NamedTuple, TypeVar
 
 import numpy as np
 
-from zbench.analysis.diagnosis.replays import Guesses
-from zbench.analysis.diagnosis.spaces import SpaceOf, classes_of, summaries
+from zbench.analysis.diagnosis.endings import Endings, endings_of
+from zbench.analysis.diagnosis.published import w0_and_p_first
+from zbench.analysis.diagnosis.spaces import Snapshots, SpaceOf, ratio
 from zbench.formats.steps import EXPERIMENT, NONE, SUBMIT
 from zbench.formats.table import GameTable, listed_rules
 from zendo_core import Rule, catalog
-from zendo_core.histories import offsets_of
-from zendo_core.hypotheses import NO_CLASS, TIE, HypothesisSpace
+from zendo_core.hypotheses import HypothesisSpace
 from zendo_core.kernels.layout import Flags, Floats, Ints
 from zendo_core.version_space import binary_entropy
 
@@ -23,9 +23,10 @@ class Games(NamedTuple):
     """A row for each game. In every table, `game` is the game's position among those measured."""
 
     game: Ints
-    is_within: Flags
-    """Whether the space holds the hidden rule."""
     w0: Floats
+    p_first: Floats
+    """Under the catalog, as w0 is. It is NaN for a game with no valid submission."""
+    in_headline: Flags
     alive_seeds: Ints
     p_seeds: Floats
     alive_end: Ints
@@ -35,7 +36,6 @@ class Games(NamedTuple):
     cut_off: Ints
     attempts: Ints
     """The submissions that it used, valid or not."""
-    allowed: Ints
 
 
 class Experiments(NamedTuple):
@@ -46,6 +46,8 @@ class Experiments(NamedTuple):
     alive_after: Ints
     bits: Floats
     eig: Floats
+    chance: Floats
+    """The posterior probability of the label that it got; NaN if nothing was alive."""
     repeat: Flags
 
 
@@ -62,22 +64,21 @@ class Submissions(NamedTuple):
     extra_ors: Ints
     relational: Flags
     in_relational_tier: Flags
-    in_headline: Flags
     follows_counterexample: Flags
     fits_counterexample: Flags
     is_first: Flags
-    experiments_before: Ints
 
 
-Table = TypeVar("Table", Games, Experiments, Submissions, Guesses)
+Table = TypeVar("Table", Games, Experiments, Submissions, Endings)
 
 
 class Columns(NamedTuple):
-    """Three tables, each in the order of the games and then of their turns."""
+    """Four tables, each in the order of the games and then of their turns."""
 
     games: Games
     experiments: Experiments
     submissions: Submissions
+    endings: Endings
 
     def of_games(self, chosen: Flags) -> Columns:
         """The rows of some games. `chosen` has a flag for each game that was measured."""
@@ -88,14 +89,18 @@ class Columns(NamedTuple):
 
 def measure(table: GameTable, space_of: SpaceOf = catalog, threads: int | None = None) -> Columns:
     """Follow the version space through each game, and weigh each decision against it."""
-    games, experiments, submissions = [], [], []
+    games, experiments, submissions, endings = [], [], [], []
     for world, rows, part in table.by_world():
         batch = _Batch(part, space_of(world), threads)
-        games.append((rows, batch.games()))
+        games.append((rows, batch.games(threads)))
         experiments.append((rows, batch.experiments()))
         submissions.append((rows, batch.submissions()))
+        endings.append((rows, endings_of(part, batch.space, batch.snapshots)))
     return Columns(
-        by_game(Games, games), by_game(Experiments, experiments), by_game(Submissions, submissions)
+        by_game(Games, games),
+        by_game(Experiments, experiments),
+        by_game(Submissions, submissions),
+        by_game(Endings, endings),
     )
 
 
@@ -117,48 +122,48 @@ class _Batch:
         self.space = space
         self.owners = table.owners
         self.evidence = table.evidence()
-        self.latest = offsets_of(table.has_scene)[:-1] - 1
-        """For each step, the place in `evidence` of the last scene before it."""
-        alive, total, self.top, self.ties, self.fewest_nodes = summaries(
-            space, self.evidence, threads
-        ).T
-        self.alive: Ints = alive.astype(np.int64)
-        self.p_ideal = _ratio(self.top, total)
+        self.snapshots = Snapshots.of(space, self.evidence, threads)
+        self.before = self.snapshots.starts[self.owners] + table.count_before(table.has_scene)
+        """For each step, the row of `snapshots` as it stood before."""
 
-    def games(self) -> Games:
+    def games(self, threads: int | None) -> Games:
         table = self.table
-        seeded = self.evidence.offsets[:-1] + table.games["seeds"] - 1
-        end = self.evidence.offsets[1:] - 1
-        hidden = classes_of(table.games["rule"].tolist(), self.space)
-        leads = self.space.weights[hidden] >= self.top[seeded] * (1 - TIE)
+        snapshots = self.snapshots
+        seeded = snapshots.starts + table.games["seeds"]
+        end = snapshots.starts + self.evidence.lengths
+        w0, p_first = w0_and_p_first(table, threads)
         malformed, cut_off = table.bad_replies()
         return Games(
             game=np.arange(len(table)),
-            is_within=hidden != NO_CLASS,
-            w0=_ratio(leads & (hidden != NO_CLASS), self.ties[seeded]),
-            alive_seeds=self.alive[seeded],
-            p_seeds=self.p_ideal[seeded],
-            alive_end=self.alive[end],
-            p_end=self.p_ideal[end],
+            w0=w0,
+            p_first=p_first,
+            in_headline=table.in_tiers(table.definition.headline_tiers),
+            alive_seeds=snapshots.alive[seeded],
+            p_seeds=snapshots.p_ideal(seeded),
+            alive_end=snapshots.alive[end],
+            p_end=snapshots.p_ideal(end),
             won=table.won,
             malformed=malformed,
             cut_off=cut_off,
             attempts=table.count(table.has_rule),
-            allowed=table.of_terms(lambda terms: terms.usable_submissions),
         )
 
     def experiments(self) -> Experiments:
-        steps = np.flatnonzero(self.table.does(EXPERIMENT))
-        before = self.latest[steps]
-        alive, alive_after = self.alive[before], self.alive[before + 1]
+        is_experiment = self.table.does(EXPERIMENT)
+        before = self.before[is_experiment]
+        alive = self.snapshots.alive[before]
+        alive_after = self.snapshots.alive[before + 1]
         bits, eig = _information(alive, alive_after)
-        repeats = self._repeats()[before + 1]
-        return Experiments(self.owners[steps], alive, alive_after, bits, eig, repeats)
+        weights = self.snapshots.total_weight
+        chance = np.where(alive, ratio(weights[before + 1], weights[before]), np.nan)
+        repeats = self._repeats()[is_experiment[self.table.has_scene]]
+        games = self.owners[is_experiment]
+        return Experiments(games, alive, alive_after, bits, eig, chance, repeats)
 
     def submissions(self) -> Submissions:
         table, listed = self.table, catalog(self.space.world)
         steps = np.flatnonzero(table.does(SUBMIT))
-        games, before = self.owners[steps], self.latest[steps]
+        games, before = self.owners[steps], self.before[steps]
         hidden = table.games["index"][games]
         nodes, ors, compares_pieces = self._wordings(table.steps["rule"][steps])
         correct = table.steps["correct"][steps] == 1
@@ -175,20 +180,18 @@ class _Batch:
         }
         return Submissions(
             game=games,
-            alive=self.alive[before],
-            p_ideal=self.p_ideal[before],
+            alive=self.snapshots.alive[before],
+            p_ideal=self.snapshots.p_ideal(before),
             consistent=np.bincount(rows, minlength=len(steps)) == 0,
             correct=correct,
             nodes_ratio=nodes / listed.nodes[hidden],
-            over_simplest=nodes > self.fewest_nodes[before],
+            over_simplest=nodes > self.snapshots.fewest_nodes[before],
             extra_ors=np.maximum(0, ors - listed.ors[hidden]),
             relational=compares_pieces.astype(bool),
             in_relational_tier=table.in_tiers(relational)[games],
-            in_headline=table.in_tiers(table.definition.headline_tiers)[games],
             follows_counterexample=follows,
             fits_counterexample=follows & ~is_ignored,
             is_first=np.diff(games, prepend=-1) > 0,
-            experiments_before=table.count_before(table.does(EXPERIMENT))[steps],
         )
 
     def _repeats(self) -> Flags:
@@ -215,11 +218,6 @@ class _Batch:
             return rule.nodes, rule.ors, rule.compares_pieces
 
         return self.table.of_texts(rules, wording).reshape(-1, 3).T
-
-
-def _ratio(parts: Floats | Flags, wholes: Floats) -> Floats:
-    """It is 0 where nothing is alive."""
-    return np.divide(parts, wholes, out=np.zeros(len(wholes)), where=wholes > 0)
 
 
 def _information(before: Ints, after: Ints) -> tuple[Floats, Floats]:

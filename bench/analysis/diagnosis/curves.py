@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from zbench.analysis.diagnosis.facts import GameFacts
-from zbench.analysis.diagnosis.replays import first_paths
-from zbench.analysis.diagnosis.spaces import SpaceOf, summaries
+from zbench.analysis.diagnosis.ideal import ideal_paths
+from zbench.analysis.diagnosis.spaces import Snapshots, SpaceOf
 from zbench.formats.steps import SEED
 from zbench.formats.table import GameTable
 from zendo_core import Game, Item, catalog
@@ -37,17 +37,17 @@ def ideal_by_experiment(table: GameTable, space_of: SpaceOf) -> list[float]:
     alive: list[list[int]] = []
     for world, _, part in table.by_world():
         space = space_of(world)
-        paths = first_paths(part, space, None, None)
-        evidence = part.evidence(part.does(SEED)).then(paths.experiments)
-        counts = summaries(space, evidence)[:, 0].astype(int).tolist()
-        last_seeds = evidence.offsets[:-1] + part.games["seeds"] - 1
-        alive += [counts[a:b] for a, b in zip(last_seeds, evidence.offsets[1:], strict=True)]
+        experiments = ideal_paths(part, space).experiments
+        snapshots = Snapshots.of(space, part.evidence(part.does(SEED)).then(experiments))
+        seeded = snapshots.starts + part.games["seeds"]
+        ends = seeded + experiments.lengths + 1
+        alive += [snapshots.alive[a:b].tolist() for a, b in zip(seeded, ends, strict=True)]
     return _mean_curve(alive)
 
 
 def greedy_needs(item: Item) -> int:
     """How many experiments `greedy` needs to be certain."""
-    paths = first_paths(GameTable.of([Game(item)]), catalog(item.world), None, None)
+    paths = ideal_paths(GameTable.of([Game(item)]), catalog(item.world))
     return len(paths.experiments.labels)
 
 
@@ -64,8 +64,7 @@ def wins_by_p_first(games: Sequence[GameFacts]) -> list[Point]:
     """Games with a submission, in five bins of p_first."""
     bins: dict[int, list[tuple[float, bool]]] = {}
     for game in games:
-        if game.submissions:
-            p_first = game.submissions[0].p_ideal
+        if (p_first := game.p_first) is not None:
             bins.setdefault(min(int(p_first * _BINS), _BINS - 1), []).append(
                 (p_first, game.outcome == "win")
             )

@@ -1,16 +1,18 @@
 """What the evidence allowed at every moment of a game, as a record of that game."""
 
 import itertools
+import math
 from collections.abc import Iterable, Iterator
-from typing import Any, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 from msgspec import Struct
 
-from zbench.analysis.diagnosis.causes import LanguageReplays, Replayed, Replays
+from zbench.analysis.diagnosis.causes import CAUSES
 from zbench.analysis.diagnosis.columns import Columns, Experiments, Submissions
 from zbench.formats.table import OUTCOMES, GameTable
-from zendo_core.kernels.layout import Ints
+from zendo_core.hypotheses import NEVER
+from zendo_core.kernels.layout import Flags, Ints
 
 Record = TypeVar("Record")
 
@@ -40,7 +42,7 @@ class SubmissionFacts(Struct, frozen=True, gc=False):
         consistent: Whether the rule labels all the evidence as it was shown.
         correct: Whether it won.
         nodes_ratio: Its nodes over those of the hidden class's catalog rule.
-        over_simplest: Whether it has more nodes than the smallest alive catalog rule.
+        over_simplest: Whether it has more nodes than the smallest alive rule.
         extra_ors: How many more ors it has than the hidden class's rule; never below 0.
         relational: Whether it compares two pieces.
         fits_counterexample: Whether it fits the latest counterexample; None if there was none.
@@ -64,45 +66,74 @@ class GameFacts(Struct, frozen=True, gc=False):
         tier: The hidden rule's tier.
         family: Its family.
         outcome: "win", "loss" or "unfinished".
-        w0: The chance that the most probable class after the seeds is the hidden one.
+        w0: The chance that the catalog's most probable class after the seeds is the hidden one.
+        p_first: The catalog's largest posterior probability at the first valid submission.
         alive_seeds: The number of classes alive after the seeds.
         p_seeds: The largest posterior probability among them.
         alive_end: The number alive after all the evidence.
         p_end: The largest posterior probability among those.
         experiments: Its valid experiments.
         submissions: Its valid submissions.
-        causes: Its replays; None if the game is unfinished, or was not replayed.
+        p_hidden: The hidden rule's probability at the last submission, or at the end if there was
+            none. It is 0 for a rule beyond the space.
+        settled_after: After how many scenes beyond the seeds that passed 1/2; None if it did not.
+        cause: Why it was lost; None for any other game. The last three are None without causes.
+        ideal_needs: After how many experiments the ideal player has it settled; None if never.
+        reader_wins: Whether an ideal reader wins from the player's experiments.
     """
 
     tier: str
     family: str
     outcome: str
     w0: float
+    p_first: float | None
     alive_seeds: int
     p_seeds: float
     alive_end: int
     p_end: float
     experiments: tuple[ExperimentFacts, ...]
     submissions: tuple[SubmissionFacts, ...]
-    causes: Replays | LanguageReplays | None = None
+    p_hidden: float
+    settled_after: int | None
+    cause: str | None = None
+    ideal_needs: int | None = None
+    reader_wins: bool | None = None
 
 
-def records(table: GameTable, columns: Columns, replayed: Replayed | None) -> list[GameFacts]:
+class Judgements(NamedTuple):
+    """What the ideal players make of each game."""
+
+    causes: Ints
+    needed: Ints
+    reader_wins: Flags
+
+
+def records(table: GameTable, columns: Columns, judged: Judgements | None) -> list[GameFacts]:
     """The columns of these games, cut into a record for each."""
     own = columns.games
-    figures = own.w0, own.alive_seeds, own.p_seeds, own.alive_end, own.p_end
+    figures = own.alive_seeds, own.p_seeds, own.alive_end, own.p_end
     experiments = _experiment_records(columns.experiments)
     submissions = _submission_records(columns.submissions)
     fields: list[Iterable[Any]] = [
         [hidden.tier for hidden in table.games["hidden"]],
         [hidden.family for hidden in table.games["hidden"]],
         [OUTCOMES[outcome] or "unfinished" for outcome in table.games["outcome"].tolist()],
+        own.w0.tolist(),
+        [None if math.isnan(chance) else chance for chance in own.p_first.tolist()],
         *(column.tolist() for column in figures),
         _by_game(experiments, columns.experiments.game, len(table)),
         _by_game(submissions, columns.submissions.game, len(table)),
-        replayed.each() if replayed else itertools.repeat(None),
+        columns.endings.p_hidden.tolist(),
+        _counts(columns.endings.settled_after),
     ]
+    if judged:
+        fields.append(np.array([*CAUSES, None])[judged.causes].tolist())
+        fields += [_counts(judged.needed), judged.reader_wins.tolist()]
     return list(map(GameFacts, *fields))
+
+
+def _counts(numbers: Ints) -> list[int | None]:
+    return [None if number == NEVER else number for number in numbers.tolist()]
 
 
 def _experiment_records(table: Experiments) -> tuple[ExperimentFacts, ...]:

@@ -1,70 +1,83 @@
-"""The spaces of hypotheses that games are measured in."""
+"""The spaces of hypotheses that games are measured in, and what evidence leaves of them."""
 
 import functools
-import hashlib
-import itertools
 from collections.abc import Callable, Iterable
-from typing import Literal
+from typing import Literal, NamedTuple
 
 import numpy as np
 
 from zendo_core import ZendoError, catalog, language
 from zendo_core.definitions import World
 from zendo_core.errors import quoted
-from zendo_core.histories import Histories, runs
+from zendo_core.histories import Histories
 from zendo_core.hypotheses import NO_CLASS, HypothesisSpace, Snapshot
-from zendo_core.kernels.layout import Floats, Ints
-from zendo_core.languages.language import Language
+from zendo_core.kernels.layout import Flags, Floats, Ints
 
 Prior = Literal["language", "catalog"]
 
 SpaceOf = Callable[[World], HypothesisSpace]
 """Gives each world's space, as `catalog` does."""
 
-_MOST_KEPT_STEPS = 1 << 17
-_kept: dict[Language, dict[bytes, Floats]] = {}
+IDEAL_PLAYERS = {"language": "occam", "catalog": "greedy"}
+
+
+def checked_prior(prior: Prior) -> Prior:
+    if prior not in IDEAL_PLAYERS:
+        raise ZendoError(f"unknown prior {quoted(prior)}; expected language or catalog")
+    return prior
 
 
 def spaces_under(prior: Prior, threads: int | None) -> SpaceOf:
-    if prior == "language":
+    if checked_prior(prior) == "language":
         return functools.partial(language, threads=threads)
-    if prior == "catalog":
-        return catalog
-    raise ZendoError(f"unknown prior {quoted(prior)}; expected language or catalog")
+    return catalog
 
 
-def summaries(space: HypothesisSpace, histories: Histories, threads: int | None = None) -> Floats:
-    """The space's `summaries`. A language's are slow and often wanted again, so they are kept."""
-    if not isinstance(space, Language):
-        return space.summaries(histories, threads)
-    kept = _kept.setdefault(space, {})
-    if len(kept) > _MOST_KEPT_STEPS:
-        kept.clear()
-    names = _names_of_steps(histories)
-    lasts = (histories.offsets[1:] - 1).tolist()
-    new = np.array([game for game, last in enumerate(lasts) if names[last] not in kept], np.int64)
-    if len(new):
-        steps = runs(histories.offsets[new], histories.lengths[new]).tolist()
-        found = space.summaries(histories.take(new), threads)
-        kept.update(zip((names[step] for step in steps), found, strict=True))
-    return np.array([kept[name] for name in names]).reshape(-1, len(Snapshot._fields))
+class Snapshots(NamedTuple):
+    """The fields of `Snapshot` as columns: a row for each game's start, and one after each scene.
+
+    Game k, once it has been shown n scenes, is in row `starts[k] + n`.
+    """
+
+    starts: Ints
+    alive: Ints
+    total_weight: Floats
+    top_weight: Floats
+    ties: Floats
+    fewest_nodes: Floats
+
+    @classmethod
+    def of(
+        cls, space: HypothesisSpace, evidence: Histories, threads: int | None = None
+    ) -> "Snapshots":
+        firsts = evidence.offsets[:-1]
+        rows = np.insert(space.summaries(evidence, threads), firsts, _unnarrowed(space), axis=0)
+        alive, *others = rows.T
+        return cls(firsts + np.arange(len(firsts)), alive.astype(np.int64), *others)
+
+    def p_ideal(self, rows: Ints) -> Floats:
+        """The largest posterior probability in these rows."""
+        return ratio(self.top_weight[rows], self.total_weight[rows])
 
 
-def _names_of_steps(histories: Histories) -> list[bytes]:
-    """For each step, a digest of its game's scenes and labels up to there."""
-    steps = np.column_stack([histories.scenes, histories.labels])
-    names = []
-    for start, stop in itertools.pairwise(histories.offsets.tolist()):
-        so_far = hashlib.blake2b(digest_size=16)
-        for step in steps[start:stop]:
-            so_far.update(step.tobytes())
-            names.append(so_far.digest())
-    return names
+@functools.lru_cache(maxsize=64)
+def _unnarrowed(space: HypothesisSpace) -> Snapshot:
+    return space.snapshot(space.everything)
+
+
+def ratio(parts: Floats | Flags, wholes: Floats) -> Floats:
+    """It is 0 where nothing is alive."""
+    return np.divide(parts, wholes, out=np.zeros(len(wholes)), where=wholes > 0)
 
 
 def classes_of(rules: Iterable[str], space: HypothesisSpace) -> Ints:
     """Each rule's class, or `NO_CLASS` if the space has none."""
     return np.array([_class_of(rule, space) for rule in rules], np.int64)
+
+
+def weights_of(classes: Ints, space: HypothesisSpace) -> Floats:
+    """Each class's weight. That of `NO_CLASS` is 0."""
+    return np.where(classes == NO_CLASS, 0, space.weights[classes])
 
 
 @functools.lru_cache(maxsize=16384)

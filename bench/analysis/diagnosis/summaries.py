@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 
 from zbench.analysis.averaging import mean
 from zbench.analysis.diagnosis.columns import Columns
+from zendo_core.hypotheses import NEVER
 from zendo_core.kernels.layout import Flags, Ints
 
 
@@ -40,6 +41,7 @@ class Row(Struct, frozen=True):
     zero: float | None
     repeats: int
     alive_first: float | None
+    chance_first: float | None
     p_first: float | None
     subs_per_game: float | None
     nodes_ratio: float | None
@@ -64,7 +66,8 @@ MEANINGS = {
     "zero": "share of experiments on which all alive rules agreed",
     "repeats": "experiments on a scene that was already in the evidence",
     "alive_first": "median number of rules alive at the first submission",
-    "p_first": "mean chance that an ideal player's first submission would have won",
+    "chance_first": "mean chance of the most probable rule at the first submission",
+    "p_first": "the same under the catalog, whatever the prior",
     "subs_per_game": "valid submissions a game",
     "nodes_ratio": "a submission's nodes over the hidden rule's, on average",
     "over_simplest": "submissions with more nodes than the smallest alive rule",
@@ -90,14 +93,15 @@ class Habits(Struct, frozen=True):
         invalid_rules: Of all submissions, those whose rule was invalid. They are malformed too.
         uninformative: Of the valid experiments, those that ruled nothing out.
         eig: The mean of the bits that those experiments promised.
-        experiments_first: The mean number of experiments before the first valid submission.
-        alive_first: The median number of classes alive at that submission.
+        experiments: The mean number of valid experiments.
+        alive_last: The median number of classes alive at the last submission.
+        ideal_needs: The mean number of experiments in which the ideal player settles their rules,
+            where it does; None without causes.
+        rules: How many hidden rules they have.
+        with_bad_reply: The games with a reply that was malformed or cut off.
         unsubmitted: The games with no valid submission.
-        contradicted: The games in which a submission contradicts the evidence.
-        unspent: The games that were lost with a submission left unused.
-        greedy_experiments: The mean number that `greedy` runs in them; None without its replays.
-        occam_experiments: Likewise for `occam`.
-        overlong: The games with a wrong submission that fits, but is longer than needed.
+        contradicted: The games whose last valid submission contradicts the evidence.
+        overlong: The games whose last valid submission is wrong, fits, and is longer than needed.
         beyond_depth: The games whose hidden rule is longer than any of the language.
     """
 
@@ -107,23 +111,24 @@ class Habits(Struct, frozen=True):
     invalid_rules: Share
     uninformative: Share
     eig: float | None
-    experiments_first: float | None
-    alive_first: float | None
+    experiments: float | None
+    alive_last: float | None
+    ideal_needs: float | None
+    rules: int
+    with_bad_reply: int
     unsubmitted: int
     contradicted: int
-    unspent: int
-    greedy_experiments: float | None
-    occam_experiments: float | None
     overlong: int
     beyond_depth: int
 
 
 def row_of(columns: Columns) -> Row:
-    games, experiments, submissions = columns
+    games, experiments, submissions, _ = columns
     firsts = submissions.is_first
-    counted = np.flatnonzero(firsts & submissions.in_headline)
-    wins = _count(games.won[np.searchsorted(games.game, submissions.game[counted])])
-    expected = math.fsum(submissions.p_ideal[counted].tolist())
+    has_submitted = ~np.isnan(games.p_first)
+    counted = np.flatnonzero(has_submitted & games.in_headline)
+    wins = _count(games.won[counted])
+    expected = math.fsum(games.p_first[counted].tolist())
     is_misplaced = submissions.relational & ~submissions.in_relational_tier
     return Row(
         games=len(games.game),
@@ -134,7 +139,8 @@ def row_of(columns: Columns) -> Row:
         zero=Share.of(experiments.alive == experiments.alive_after).rate,
         repeats=_count(experiments.repeat),
         alive_first=_median(submissions.alive[firsts]),
-        p_first=_mean(submissions.p_ideal[firsts]),
+        chance_first=_mean(submissions.p_ideal[firsts]),
+        p_first=_mean(games.p_first[has_submitted]),
         subs_per_game=Share(len(submissions.game), len(games.game)).rate,
         nodes_ratio=_mean(submissions.nodes_ratio),
         over_simplest=Share.of(submissions.over_simplest),
@@ -150,13 +156,15 @@ def row_of(columns: Columns) -> Row:
     )
 
 
-def habits_of(columns: Columns, ideal: str, ideal_experiments: Ints | None) -> Habits:
-    """The habits in the games of `columns`. `ideal_experiments` has one for each measured game."""
-    games, experiments, submissions = columns
-    malformed, cut_off = int(games.malformed.sum()), int(games.cut_off.sum())
-    replies = len(experiments.game) + len(submissions.game) + malformed + cut_off
+def habits_of(columns: Columns, rules: NDArray[Any], needed: Ints | None) -> Habits:
+    """The habits in the games of `columns`. The arrays have an entry for each measured game."""
+    games, experiments, submissions, endings = columns
+    malformed = int(games.malformed.sum())
+    cut_off = int(games.cut_off.sum())
     attempts = int(games.attempts.sum())
-    needed = None if ideal_experiments is None else _mean(ideal_experiments[games.game])
+    replies = len(experiments.game) + len(submissions.game) + malformed + cut_off
+    own_needs = np.zeros(0) if needed is None else needed[games.game]
+    is_last = np.diff(submissions.game, append=-1) != 0
     is_overlong = submissions.over_simplest & submissions.consistent & ~submissions.correct
     return Habits(
         games=len(games.game),
@@ -165,15 +173,15 @@ def habits_of(columns: Columns, ideal: str, ideal_experiments: Ints | None) -> H
         invalid_rules=Share(attempts - len(submissions.game), attempts),
         uninformative=Share.of(experiments.alive == experiments.alive_after),
         eig=_mean(experiments.eig),
-        experiments_first=_mean(submissions.experiments_before[submissions.is_first]),
-        alive_first=_median(submissions.alive[submissions.is_first]),
-        unsubmitted=len(games.game) - _count(submissions.is_first),
-        contradicted=len(set(submissions.game[~submissions.consistent].tolist())),
-        unspent=_count(~games.won & (games.attempts < games.allowed)),
-        greedy_experiments=needed if ideal == "greedy" else None,
-        occam_experiments=needed if ideal == "occam" else None,
-        overlong=len(set(submissions.game[is_overlong].tolist())),
-        beyond_depth=_count(~games.is_within),
+        experiments=Share(len(experiments.game), len(games.game)).rate,
+        alive_last=_median(endings.alive),
+        ideal_needs=_mean(own_needs[own_needs != NEVER]),
+        rules=len(set(rules[games.game].tolist())),
+        with_bad_reply=_count(games.malformed + games.cut_off > 0),
+        unsubmitted=len(games.game) - _count(is_last),
+        contradicted=_count(is_last & ~submissions.consistent),
+        overlong=_count(is_last & is_overlong),
+        beyond_depth=_count(endings.is_within == 0),
     )
 
 

@@ -1,7 +1,4 @@
-"""Games turn by turn, beside what an ideal player would have known.
-
-A pass over a language costs as much for one scene as for a thousand, so a whole table is walked.
-"""
+"""Games turn by turn, beside what an ideal player would have known."""
 
 import functools
 import math
@@ -11,11 +8,10 @@ from typing import NamedTuple
 import numpy as np
 from msgspec import Struct
 
-from zbench.analysis.diagnosis.causes import CAUSES
-from zbench.analysis.diagnosis.grounds import Ground
-from zbench.analysis.diagnosis.hypotheses import by_turn
-from zbench.analysis.diagnosis.retelling import Guess, Odds, retell
-from zbench.analysis.diagnosis.spaces import classes_of, summaries
+from zbench.analysis.diagnosis.causes import CAUSES, NO_CAUSE
+from zbench.analysis.diagnosis.measurement import Measurement
+from zbench.analysis.diagnosis.spaces import IDEAL_PLAYERS, Snapshots
+from zbench.analysis.diagnosis.stated_hypotheses import by_turn
 from zbench.formats.games import PlayedGame
 from zbench.formats.records import FullDecision
 from zbench.formats.steps import SEED, SUBMIT
@@ -23,7 +19,8 @@ from zbench.formats.table import GameTable
 from zbench.players.answers import without_thoughts
 from zendo_core import Game, Rule, Turn, VersionSpace
 from zendo_core.definitions import World
-from zendo_core.hypotheses import NO_CLASS, HypothesisSpace, Snapshot
+from zendo_core.histories import runs
+from zendo_core.hypotheses import NEVER, NO_CLASS, HypothesisSpace
 from zendo_core.version_space import binary_entropy
 
 _CATALOG_LEADERS = 3
@@ -50,16 +47,18 @@ class Moment(Struct, frozen=True, gc=False):
     alive: int
     advice: Advice
     scene_number: int | None
-    """Its scene's place in the evidence, counting the seeds as 1 and 2."""
+    """Its scene's place in the evidence, counted from 1 with the seeds."""
     bits: float
     expected_bits: float
     contradicts: tuple[int, ...]
     """The numbers of the scenes that a submission mislabels."""
     is_overlong: bool
     """Whether it submits a wrong rule that fits, while a shorter one is alive."""
-    is_tied: bool
-    """Whether it submits a wrong rule that is one of the most probable."""
-    reasoning: str
+    is_reworded: bool
+    """Whether it submits the hidden rule in other words."""
+    thought: str
+    reply: str
+    """It is empty if it is nothing but a valid action."""
     stated: dict[str, float]
     """The measures of its hypothesis and its confidence, as far as it has any."""
 
@@ -70,32 +69,49 @@ class Walk(Struct, frozen=True, gc=False):
     game: PlayedGame
     ideal: str
     moments: list[Moment]
-    odds: Odds | None
-    """The hidden rule's, before the last turn; None if it is beyond the language."""
-    leads: bool
-    """Whether the hidden rule is the first of the most probable, before the last turn."""
     cause: str | None
-    """That of the first replay to win a lost game."""
-    replay: list[Guess]
-    """That replay's guesses, or the ideal player's if none wins."""
+    is_within: bool
+    """Whether the space holds the hidden rule. This and the next four are as in `Endings`."""
+    shown: int
+    alive: int
+    p_hidden: float
+    settled_after: int | None
+    ideal_needs: int | None
+    reader_wins: bool
+
+    @property
+    def beats_reader(self) -> bool:
+        """Whether the player won, where an ideal reader of its experiments loses."""
+        return self.game.outcome == "win" and self.is_within and not self.reader_wins
 
 
-def walk_through(ground: Ground) -> list[Walk]:
-    """A walk for each game of the ground's table, in order."""
-    replayed = ground.replayed
-    told = retell(ground, replayed) if replayed else {}
-    causes = replayed.first_causes().tolist() if replayed else []
-    stated = by_turn(ground.table, ground.stated) if ground.stated else None
+def walk_through(measured: Measurement) -> list[Walk]:
+    """A walk for each game of the measured table, in order."""
+    stated = by_turn(measured.table, measured.stated) if measured.stated else None
+    endings = measured.columns.endings
     walks = {}
-    for world, rows, part in ground.table.by_world():
-        batch = _Batch(part, ground.space_of(world), ground.prior == "language")
+    for world, rows, part in measured.table.by_world():
+        batch = _Batch(part, measured.space_of(world), measured.prior == "language")
         for place, (row, game) in enumerate(zip(rows.tolist(), part, strict=True)):
-            cause = CAUSES[causes[row]] if row in told else None
-            moments = batch.moments(place, game, stated[row] if stated else None)
-            odds = batch.odds(place, game)
-            leads = bool(moments) and batch.is_led_by_hidden(place, moments[-1].advice)
-            walks[row] = Walk(game, ground.ideal, moments, odds, leads, cause, told.get(row, []))
+            cause = measured.causes[row]
+            walks[row] = Walk(
+                game=game,
+                ideal=IDEAL_PLAYERS[measured.prior],
+                moments=batch.moments(place, game, stated[row] if stated else None),
+                cause=None if cause == NO_CAUSE else CAUSES[cause],
+                is_within=bool(endings.is_within[row]),
+                shown=int(endings.shown[row]),
+                alive=int(endings.alive[row]),
+                p_hidden=float(endings.p_hidden[row]),
+                settled_after=_count(endings.settled_after[row]),
+                ideal_needs=_count(measured.needed[row]),
+                reader_wins=bool(measured.reader_wins[row]),
+            )
     return [walks[row] for row in sorted(walks)]
+
+
+def _count(number: int) -> int | None:
+    return None if number == NEVER else int(number)
 
 
 @functools.lru_cache(maxsize=1 << 16)
@@ -108,77 +124,68 @@ class _Batch:
     """Games of one world, with the version space after each of their scenes."""
 
     def __init__(self, table: GameTable, space: HypothesisSpace, is_language: bool) -> None:
-        self._table = table
         self._space = space
         self._evidence = table.evidence()
-        self._snapshots = list(map(Snapshot._make, summaries(space, self._evidence).tolist()))
+        self._snapshots = Snapshots.of(space, self._evidence)
         self._advice = list(self._shortest() if is_language else self._most_probable())
-        self._hidden = classes_of(table.games["rule"].tolist(), space).tolist()
         self._mislabelled = _mislabelled(table, space.world)
 
     def moments(
         self, place: int, game: PlayedGame, stated: list[dict[str, float]] | None
     ) -> list[Moment]:
         moments = []
-        start = int(self._evidence.offsets[place])
+        starts, alive, weights, *_, fewest_nodes = self._snapshots
         shown = len(game.item.seeds)
         for number, turn in enumerate(game.turns):
-            latest = start + shown - 1
+            before = starts[place] + shown
             shown += turn.scene is not None
-            before, after = self._snapshots[latest], self._snapshots[start + shown - 1]
+            after = starts[place] + shown
             contradicts = tuple(self._mislabelled.get((place, number), ()))
             fits_wrongly = turn.action == "submit" and not (turn.correct or contradicts)
             nodes = Rule.parse(str(turn.rule), self._space.world).nodes if fits_wrongly else 0
+            decision = game.decisions[number] if game.decisions else None
             moment = Moment(
                 turn,
-                int(before.alive),
-                self._advice[latest],
+                int(alive[before]),
+                self._advice[before],
                 scene_number=shown if turn.scene else None,
-                bits=math.log2(max(1, before.alive) / max(1, after.alive)),
-                expected_bits=binary_entropy(after.total_weight / (before.total_weight or 1)),
+                bits=math.log2(max(1, alive[before]) / max(1, alive[after])),
+                expected_bits=binary_entropy(float(weights[after] / (weights[before] or 1))),
                 contradicts=contradicts,
-                is_overlong=nodes > before.fewest_nodes,
-                is_tied=fits_wrongly and self._is_most_probable(str(turn.rule), before),
-                reasoning=_reasoning(game.decisions[number], turn) if game.decisions else "",
+                is_overlong=bool(nodes > fewest_nodes[before]),
+                is_reworded=bool(turn.correct) and turn.rule != game.hidden.text,
+                thought=(decision.reasoning or "") if decision else "",
+                reply=_reply(decision, turn) if decision else "",
                 stated=stated[number] if stated else {},
             )
             moments.append(moment)
         return moments
 
-    def odds(self, place: int, game: PlayedGame) -> Odds | None:
-        if self._hidden[place] == NO_CLASS:
-            return None
-        shown = len(game.item.seeds) + sum(turn.scene is not None for turn in game.turns[:-1])
-        before = self._snapshots[self._evidence.offsets[place] + shown - 1]
-        return Odds.of(self._hidden[place], before, self._space)
-
-    def is_led_by_hidden(self, place: int, advice: Advice) -> bool:
-        firsts = classes_of([rule for rule, _ in advice.leaders[:1]], self._space)
-        return self._hidden[place] in firsts.tolist()
-
-    def _is_most_probable(self, rule: str, snapshot: Snapshot) -> bool:
-        (index,) = classes_of([rule], self._space).tolist()
-        return index != NO_CLASS and snapshot.chance_of_choosing(self._space.weights[index]) > 0
-
     def _shortest(self) -> Iterator[Advice]:
-        """After each scene."""
-        table = self._table
-        lengths = table.count_before(table.has_scene)[table.has_scene] + 1
-        prefixes = self._evidence.take(table.owners[table.has_scene], lengths)
+        """For each row of the snapshots."""
+        rows = self._evidence.lengths + 1
+        games = np.repeat(np.arange(len(rows)), rows)
+        prefixes = self._evidence.take(games, runs(np.zeros_like(rows), rows))
         text_of = functools.cache(self._space.text_of)
-        leaders = self._space.leaders(prefixes).tolist()
-        for leader, after in zip(leaders, self._snapshots, strict=True):
-            yield Advice([] if leader == NO_CLASS else [Leader(text_of(leader), after.p_ideal)])
+        chances = self._snapshots.p_ideal(np.arange(len(games))).tolist()
+        for leader, chance in zip(self._space.leaders(prefixes).tolist(), chances, strict=True):
+            yield Advice([] if leader == NO_CLASS else [Leader(text_of(leader), chance)])
 
     def _most_probable(self) -> Iterator[Advice]:
-        """After each scene."""
-        for game in range(len(self._table)):
-            alive = VersionSpace(self._space)
+        """Likewise."""
+        start = VersionSpace(self._space)
+        opening = _advice_in(start)
+        for game in range(self._evidence.num_games):
+            yield opening
+            alive = start
             for scene, label in self._evidence.evidence(game, self._space.world):
                 alive = alive.observe(scene, label)
-                best = alive.posterior(_CATALOG_LEADERS)
-                leaders = [Leader(each.text, chance) for each, chance in best]
-                yield Advice(leaders, alive.best_experiment().bits)
+                yield _advice_in(alive)
+
+
+def _advice_in(alive: VersionSpace) -> Advice:
+    leaders = [Leader(each.text, chance) for each, chance in alive.posterior(_CATALOG_LEADERS)]
+    return Advice(leaders, alive.best_experiment().bits)
 
 
 def contradictions(game: PlayedGame | Game) -> dict[int, list[int]]:
@@ -200,11 +207,11 @@ def _mislabelled(table: GameTable, world: World) -> dict[tuple[int, int], list[i
     return found
 
 
-def _reasoning(decision: FullDecision, turn: Turn) -> str:
-    """The thought, and the reply too unless it is nothing but a valid action."""
+def _reply(decision: FullDecision, turn: Turn) -> str:
+    """The reply, unless it is nothing but a valid action."""
     reply = decision.reply.strip()
-    is_bare = reply.startswith("{") and reply.endswith("}") and without_thoughts(reply) == reply
     if turn.fault:
         calls = [f"{call.name}({call.arguments})" for call in decision.tool_calls]
-        return "\n\n".join(filter(None, [decision.reasoning, reply, *calls]))
-    return "\n\n".join(filter(None, [decision.reasoning, "" if is_bare else reply]))
+        return "\n\n".join(filter(None, [reply, *calls]))
+    is_bare = reply.startswith("{") and reply.endswith("}") and without_thoughts(reply) == reply
+    return "" if is_bare else reply

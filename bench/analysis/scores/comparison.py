@@ -20,9 +20,10 @@ from zbench.analysis.scores.estimates import (
     class_sizes,
     grouped_by,
 )
-from zbench.analysis.scores.paired_turns import LanguageComparison, Measure, PairedTurns, Turns
+from zbench.analysis.scores.paired_turns import Measure, PairedTurns, Turns
 from zbench.analysis.scores.pairing import Pairing, Side, pair
 from zbench.analysis.scores.scoring import FileDigest, family_figures, file_digests
+from zbench.analysis.scores.verdicts import Split, verdicts_for
 from zbench.arguments import plain_arguments
 from zbench.formats.arms import Arm, one_arm
 from zbench.formats.outcomes import Outcome
@@ -33,6 +34,7 @@ FEW_CLASSES = 10
 """With fewer classes that differ, or fewer that do not, the paired interval covers too seldom."""
 
 MAX_CONTRASTS = 1000
+_PRIORS: tuple[Literal["language", "catalog"], ...] = ("language", "catalog")
 
 
 @dataclass(frozen=True)
@@ -48,7 +50,7 @@ class Contrast(Figure):
 class Comparison:
     """Arm a minus arm b, over the tasks that both finished. The repeats of a task make one pair.
 
-    What needs turns (`split`, `causes`, `w0` and `measures`) is None if an arm is an outcome table.
+    What needs turns is None if an arm is an outcome table. What has a star needs `causes` too.
 
     Attributes:
         arm: The contrast's name, "a minus b" with the arms' names.
@@ -58,7 +60,8 @@ class Comparison:
         headline: The difference of the headlines, with its p-values.
         tiers: The difference in each tier.
         families: The difference in each family.
-        split: The headline as the sum of "evidence" and "use".
+        split: * The headline as the sum of "evidence", the difference in what an ideal reader wins
+            from the arms' experiments, and "use", which is the rest.
         w0: The headline within each band of w0, the chance that one guess wins a game.
         hold_out: The difference in "seen" and in "held_out" families, if any were named.
         measures: The differences in other measures of a game, such as "experiments".
@@ -72,14 +75,18 @@ class Comparison:
         files: The files that were read.
         headline_tiers: The tiers that count in the headline.
         rates: The headline of "a" and of "b" over the paired tasks.
-        causes: The difference in each cause of lost games. They add up to minus the headline.
+        causes: * The difference in each cause of lost games. They add up to minus the headline.
         replicates: Each replicate's own difference, if an arm is a group.
         averaged_tiers: The tiers that the headline is the mean of, as in a `Score`.
         weigh: Whether "classes" or "games" count the same.
         class_sizes: The fewest and the most paired tasks of a class in those tiers.
-        split_method: Whose wins `split`'s "evidence" is the difference of. `split`, `causes` and
-            `measures` assume that the players know the catalog.
-        language: The same three for players that know only the prompt; None under "catalog".
+        prior: What the ideal players know: the "language" or the "catalog".
+        nodes: The depth of each world's language, if one was used.
+        split_by_reader: * The split under each of the two priors.
+        verdicts: * What both readers find the arm that is ahead better at: "experiments", "prior"
+            or "reading"; or "tuned", if its experiments are better only under the catalog.
+        verdicts_of_other: * The same for the arm that is behind. Of two equals, that is b.
+        beyond_evidence: * What each of "a" and "b" wins beyond the reader, as in a `Diagnosis`.
         agreement: The difference in how near the last submissions came; None under "catalog".
         hypotheses: The difference in each measure of stated hypotheses, if both arms have them.
     """
@@ -110,21 +117,20 @@ class Comparison:
     averaged_tiers: tuple[str, ...]
     weigh: Weighing
     class_sizes: tuple[int, int]
-    split_method: str | None
-    language: LanguageComparison | None
+    prior: str
+    nodes: dict[str, int] | None
+    split_by_reader: dict[str, Split] | None
+    verdicts: list[str] | None
+    verdicts_of_other: list[str] | None
+    beyond_evidence: dict[str, Figure] | None
     agreement: Measure | None
     hypotheses: dict[str, Measure] | None
-
-    @property
-    def shown(self) -> Comparison | LanguageComparison:
-        """The split, the causes and the measures that reports lead with."""
-        return self.language or self
 
     def __repr__(self) -> str:
         return f"<Comparison {self.arm!r}: {self.headline.text('+.3f')}, {self.scored:,} games>"
 
     def _repr_html_(self) -> str:
-        figures = [("headline", self.headline), *(self.shown.split or {}).items()]
+        figures = [("headline", self.headline), *(self.split or {}).items()]
         figures += self.tiers.items()
         return figures_html(self.arm, "wins a - b", figures, self.confidence, "+.3f")
 
@@ -132,18 +138,16 @@ class Comparison:
 class _Analysed(Side):
     """An arm whose games are measured once, however many contrasts it is in."""
 
-    def __init__(self, arm: Arm | Sequence[Arm], options: _Options) -> None:
+    def __init__(self, arm: Arm | Sequence[Arm]) -> None:
         super().__init__(one_arm(arm))
-        self._options = options
 
     @cached_property
-    def turns(self) -> list[Turns]:
-        """Under the catalog, and then under the language if that is the prior."""
-        from zbench.analysis.diagnosis.grounds import grounds_of  # loads Numba; tables need none
+    def turns(self) -> dict[str, Turns]:
+        """Under each prior. Nothing is measured until it is needed."""
+        from zbench.analysis.diagnosis.measurement import Measurement  # tables need no Numba
 
         table = self.arm.game_table().finished()
-        grounds = grounds_of(table, self._options.prior, self._options.causes)
-        return [Turns(self, ground) for ground in grounds]
+        return {prior: Turns(self, Measurement(table, prior)) for prior in _PRIORS}
 
     @cached_property
     def files(self) -> list[FileDigest]:
@@ -169,11 +173,11 @@ def compare(
         b: The arm to subtract.
         confidence: The level of the intervals.
         hold_out: Families to report apart from the others.
-        causes: Whether to replay the games, which `split` and `causes` need.
+        causes: Whether to say why the arms differ. That needs the language, under either prior.
         matched: Pair two groups' replicates in order, because each of a was trained from its
             partner in b. Otherwise the groups count as independent.
         weigh: Whether "classes" or "games" count the same, as in `score`.
-        prior: "catalog" is quicker, and leaves out `language`.
+        prior: As for `diagnose`.
 
     Returns:
         The differences, with their intervals.
@@ -187,11 +191,11 @@ def compare(
         >>> for player in ("greedy", "seed-only"):
         ...     _ = zbench.run(player, f"{player}.jsonl", first=6)
         >>> result = zbench.compare(*zbench.load("greedy.jsonl", "seed-only.jsonl"))
-        >>> result.language.split["evidence"].estimate > 0
+        >>> result.split["evidence"].estimate > 0
         True
     """
     options = _Options(confidence, hold_out, causes, matched, weigh, prior)
-    return _compare(_Analysed(a, options), _Analysed(b, options), options)
+    return _compare(_Analysed(a), _Analysed(b), options)
 
 
 @plain_arguments
@@ -214,7 +218,7 @@ def compare_many(
             subtracted from each earlier one.
         confidence: The level of the intervals, which are not adjusted.
         hold_out: Families to report apart from the others.
-        causes: Whether to replay the games, which `split` and `causes` need.
+        causes: Whether to say why the arms differ. That needs the language, under either prior.
         matched: Pair the replicates of groups in order, as in `compare`.
         weigh: As in `score`.
         prior: As in `compare`.
@@ -235,8 +239,8 @@ def compare_many(
         ['random minus seed-only', 'greedy minus seed-only']
     """
     options = _Options(confidence, hold_out, causes, matched, weigh, prior)
-    base = None if baseline is None else _Analysed(baseline, options)
-    sides = [_Analysed(arm, options) for arm in arms if base is None or arm != base.arm]
+    base = None if baseline is None else _Analysed(baseline)
+    sides = [_Analysed(arm) for arm in arms if base is None or arm != base.arm]
     contrasts = [(side, base) for side in sides] if base else list(itertools.combinations(sides, 2))
     if not contrasts:
         raise ZendoError("a comparison needs at least two arms")
@@ -271,7 +275,7 @@ class _Options:
     prior: Literal["language", "catalog"]
 
     def __post_init__(self) -> None:
-        if self.prior not in ("language", "catalog"):
+        if self.prior not in _PRIORS:
             raise ZendoError(f"unknown prior {quoted(self.prior)}; expected language or catalog")
 
 
@@ -281,10 +285,20 @@ def _compare(a: _Analysed, b: _Analysed, options: _Options) -> Comparison:
     wins = pairing.wins
     headline = contrast(pairing, estimator)
     scored = len({task.task_id for task, _ in wins})
-    both = [] if a.arm.table or b.arm.table else zip(a.turns, b.turns, strict=True)
-    grounds = (PairedTurns(*each, pairing, estimator) for each in both)
-    listed = next(grounds, None)
-    language = next(grounds, None)
+    priors = () if a.arm.table or b.arm.table else _PRIORS
+    paired = {
+        each: PairedTurns(a.turns[each], b.turns[each], pairing, estimator) for each in priors
+    }
+    chosen = paired.get(options.prior)
+    is_language = options.prior == "language"
+    splits: dict[str, Split] | None = None
+    verdicts = others = None
+    if chosen and options.causes:
+        splits = {prior: turns.split() for prior, turns in paired.items()}
+        sign = -1 if (headline.estimate or 0) < 0 else 1
+        beyond = paired["language"].beyond_evidence()
+        verdicts = verdicts_for(sign, splits, beyond, estimator.confidence)
+        others = verdicts_for(-sign, splits, beyond, estimator.confidence)
     has_settings = a.arm.settings and b.arm.settings
     return Comparison(
         arm=f"{a.arm.name} minus {b.arm.name}",
@@ -294,10 +308,10 @@ def _compare(a: _Analysed, b: _Analysed, options: _Options) -> Comparison:
         headline=headline,
         tiers=estimator.each_tier(wins, pairing.gaps),
         families=family_figures(pairing.planned, wins, pairing.gaps, estimator),
-        split=listed.split() if listed else None,
-        w0=estimator.bands(wins, a.turns[0].w0) if listed else None,
+        split=splits[options.prior] if splits else None,
+        w0=estimator.bands(wins, a.turns[options.prior].w0) if chosen else None,
         hold_out=_held_out(pairing, options.hold_out, estimator) if options.hold_out else None,
-        measures=listed.measures() if listed else None,
+        measures=chosen.measures() if chosen else None,
         classes=len({task.rule_class for task, _ in wins}),
         items=len(pairing.planned),
         scored=scored,
@@ -308,15 +322,19 @@ def _compare(a: _Analysed, b: _Analysed, options: _Options) -> Comparison:
         files=a.files + b.files,
         headline_tiers=pairing.headline_tiers,
         rates=_rates(pairing, estimator),
-        causes=listed.causes() if listed else None,
+        causes=chosen.causes() if chosen and splits else None,
         replicates=estimator.each_replicate(wins, pairing.gaps),
         averaged_tiers=estimator.averaged_tiers(wins),
         weigh=options.weigh,
         class_sizes=class_sizes(estimator.in_headline(wins)),
-        split_method=listed.split_method if listed else None,
-        language=language.in_language() if language else None,
-        agreement=language.agreement() if language else None,
-        hypotheses=(language or listed).hypotheses() if listed else None,
+        prior=options.prior,
+        nodes=a.turns["language"].measured.depths if splits or (chosen and is_language) else None,
+        split_by_reader=splits,
+        verdicts=verdicts,
+        verdicts_of_other=others,
+        beyond_evidence=chosen.beyond_evidence() if chosen and splits else None,
+        agreement=chosen.agreement() if chosen and is_language else None,
+        hypotheses=chosen.hypotheses() if chosen else None,
     )
 
 

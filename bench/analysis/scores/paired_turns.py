@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import dataclasses
+import itertools
 from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
@@ -14,16 +15,10 @@ from zbench import stats
 from zbench.analysis.averaging import linearised, mean
 from zbench.analysis.scores.estimates import Estimator, Figure, ratio_difference
 from zbench.analysis.scores.pairing import ByGame, Pairing, Side
+from zbench.analysis.scores.verdicts import Split
 
-if TYPE_CHECKING:  # these load Numba, and outcome tables need none
-    from zbench.analysis.diagnosis.causes import Replayed
-    from zbench.analysis.diagnosis.grounds import Ground
-
-SPLIT_METHODS = {
-    "greedy": "an ideal reader who knows the catalog, and sees all that the player sees",
-    "occam": "the shortest rule that fits the seeds and the player's experiments",
-}
-"""Whose wins are the "evidence" of a split, by the ground's ideal player."""
+if TYPE_CHECKING:  # it loads Numba, and outcome tables need none
+    from zbench.analysis.diagnosis.measurement import Measurement
 
 Ratio = tuple[ByGame, ByGame]
 """Each game's part of a measure's numerator, and of its denominator."""
@@ -38,34 +33,12 @@ class Measure:
     difference: Figure
 
 
-@dataclass(frozen=True)
-class LanguageComparison:
-    """A comparison for players that know only the prompt. All but `measures` needs replays.
-
-    Attributes:
-        split: The headline as the sum of "evidence", which is better experiments, and "use", which
-            is a better guess from them.
-        split_method: Whose wins "evidence" is the difference of.
-        causes: The difference in each cause of lost games.
-        prior: What each of "a" and "b" wins beyond its evidence, in the paired tasks.
-        prior_within_depth: The part of each from rules that the language holds.
-        measures: As in the comparison, with alive classes counted in the language.
-    """
-
-    split: dict[str, Figure] | None
-    split_method: str
-    causes: dict[str, Figure] | None
-    prior: dict[str, Figure] | None
-    prior_within_depth: dict[str, Figure] | None
-    measures: dict[str, Measure]
-
-
 class Turns:
-    """An arm's finished games on one ground. They are measured once, for all its contrasts."""
+    """An arm's finished games under one prior. They are measured once, for all its contrasts."""
 
-    def __init__(self, side: Side, ground: Ground) -> None:
+    def __init__(self, side: Side, measured: Measurement) -> None:
         self.side = side
-        self.ground = ground
+        self.measured = measured
 
     def by_key(self, values: NDArray[Any]) -> dict[str, float]:
         """A number for each finished game, under the game's key."""
@@ -74,17 +47,17 @@ class Turns:
     @cached_property
     def w0(self) -> dict[str, float]:
         """By task."""
-        w0 = self.by_key(self.ground.columns.games.w0)
+        w0 = self.by_key(self.measured.columns.games.w0)
         return {task_id: w0[game.task_id] for task_id, game in self.side.tasks.items()}
 
     def ratio_of(self, by_step: NDArray[Any]) -> Ratio:
         """Of a measure that applies to some steps."""
-        sums, counts = self.ground.table.sums(by_step)
+        sums, counts = self.measured.table.sums(by_step)
         return self.by_key(sums), self.by_key(counts)
 
     @cached_property
     def ratios(self) -> dict[str, Ratio]:
-        games, experiments, submissions = self.ground.columns
+        games, experiments, submissions, _ = self.measured.columns
 
         def total(rows: NDArray[Any], values: NDArray[Any] | None = None) -> ByGame:
             return self.by_key(np.bincount(rows, values, len(games.game)))
@@ -92,12 +65,14 @@ class Turns:
         each = total(games.game)
         bits = total(experiments.game, experiments.bits)
         firsts = submissions.game[submissions.is_first]
+        chances = submissions.p_ideal[submissions.is_first]
         contradicting = submissions.game[~submissions.consistent]
         return {
             "experiments": (total(experiments.game), each),
             "bits": (bits, each),
             "bits_per_exp": (bits, total(experiments.game)),
-            "p_first": (total(firsts, submissions.p_ideal[submissions.is_first]), total(firsts)),
+            "chance_first": (total(firsts, chances), total(firsts)),
+            "p_first": (total(firsts, games.p_first[firsts]), total(firsts)),
             "submissions": (total(submissions.game), each),
             "contradicting": (total(contradicting), total(submissions.game)),
             "bad_replies": (self.by_key(games.malformed + games.cut_off), each),
@@ -105,14 +80,13 @@ class Turns:
 
 
 class PairedTurns:
-    """Two arms on one ground."""
+    """Two arms under one prior."""
 
     def __init__(self, a: Turns, b: Turns, pairing: Pairing, estimator: Estimator) -> None:
         self._a = a
         self._b = b
         self._pairing = pairing
         self._estimator = estimator
-        self.split_method = SPLIT_METHODS[a.ground.ideal]
 
     def measures(self) -> dict[str, Measure]:
         return {
@@ -122,76 +96,56 @@ class PairedTurns:
 
     def hypotheses(self) -> dict[str, Measure] | None:
         """The difference in each measure of stated hypotheses, if both arms state them."""
-        ours, theirs = self._a.ground.stated, self._b.ground.stated
+        ours, theirs = self._a.measured.stated, self._b.measured.stated
         if not (ours and theirs):
             return None
         return {name: self._by_class(ours[name], theirs[name]) for name in ours}
 
     def agreement(self) -> Measure:
         """The difference in how near the last submissions came."""
-        return self._by_class(self._a.ground.agreement, self._b.ground.agreement)
+        return self._by_class(self._a.measured.agreement, self._b.measured.agreement)
 
     def _by_class(self, ours: NDArray[Any], theirs: NDArray[Any]) -> Measure:
         ratios = self._a.ratio_of(ours), self._b.ratio_of(theirs)
         return ratio_measure(*ratios, self._pairing, self._estimator, by_class=True)
 
-    def split(self) -> dict[str, Figure] | None:
-        """The difference in what the evidence alone wins, and in the rest."""
-        if not (replays := self._replays()):
-            return None
-        a, b = replays
-        ours = a.evidence_wins()
-        theirs = b.evidence_wins()
+    def split(self) -> Split:
+        """The difference in what an ideal reader wins from the experiments, and in the rest."""
+        a, b = self._a.measured, self._b.measured
         return {
-            "evidence": self._difference(ours, theirs, bound=1),
-            "use": self._difference(a.table.won - ours, b.table.won - theirs),
+            "evidence": self._difference(a.reader_wins, b.reader_wins),
+            "use": self._difference(_beyond_reader(a), _beyond_reader(b), bound=2),
         }
 
-    def causes(self) -> dict[str, Figure] | None:
-        """Each arm's causes are those of its paired games."""
-        if not (replays := self._replays()):
-            return None
-        ours = replays[0].losses(lambda gains: self._own(gains, 0).estimate or 0)
-        theirs = replays[1].losses(lambda gains: self._own(gains, 1).estimate or 0)
+    def causes(self) -> dict[str, Figure]:
+        """The difference in the share of games lost to each cause."""
+        from zbench.analysis.diagnosis.causes import CAUSES
+
+        ours, theirs = self._a.measured.causes, self._b.measured.causes
+        return {cause: self._difference(ours == k, theirs == k) for k, cause in enumerate(CAUSES)}
+
+    def beyond_evidence(self) -> dict[str, Figure]:
+        """What "a" and "b" win beyond the reader, in the paired tasks whose rule it can name."""
+        means = self._pairing.means(*map(_gains_within_space, (self._a, self._b)))
         return {
-            cause: self._difference(
-                loss.values, theirs[cause].values, 1 if cause == "beyond" else 2
-            )
-            for cause, loss in ours.items()
+            "a": self._estimator.headline([(task, ours) for task, ours, _ in means]),
+            "b": self._estimator.headline([(task, theirs) for task, _, theirs in means]),
         }
 
-    def in_language(self) -> LanguageComparison:
-        """All of the above, and each arm's prior."""
-        prior, within = {}, {}
-        for side, (name, turns) in enumerate({"a": self._a, "b": self._b}.items()):
-            if replayed := turns.ground.replayed:
-                beyond_evidence = replayed.table.won - replayed.evidence_wins()
-                is_within = turns.ground.columns.games.is_within
-                prior[name] = self._own(beyond_evidence, side)
-                within[name] = self._own(beyond_evidence * is_within, side)
-        return LanguageComparison(
-            self.split(),
-            self.split_method,
-            self.causes(),
-            prior or None,
-            within or None,
-            self.measures(),
-        )
-
-    def _replays(self) -> list[Replayed]:
-        return [each.ground.replayed for each in (self._a, self._b) if each.ground.replayed]
-
-    def _difference(self, ours: NDArray[Any], theirs: NDArray[Any], bound: int = 2) -> Figure:
+    def _difference(self, ours: NDArray[Any], theirs: NDArray[Any], bound: int = 1) -> Figure:
         """`bound` is the most that two games can differ."""
         differences = self._pairing.differences(self._a.by_key(ours), self._b.by_key(theirs))
         return dataclasses.replace(self._estimator, bound=bound).headline(differences)
 
-    def _own(self, values: NDArray[Any], side: int) -> Figure:
-        """The mean of one arm's values, over the paired tasks."""
-        zeros = np.zeros(len((self._a, self._b)[1 - side].side.wins))
-        if side:
-            return self._difference(zeros, -values, bound=1)
-        return self._difference(values, zeros, bound=1)
+
+def _beyond_reader(measured: Measurement) -> NDArray[Any]:
+    return measured.table.won.astype(np.int64) - measured.reader_wins
+
+
+def _gains_within_space(turns: Turns) -> ByGame:
+    gains = turns.by_key(_beyond_reader(turns.measured))
+    outside = itertools.compress(gains, turns.measured.columns.endings.is_within == 0)
+    return {**gains, **dict.fromkeys(outside)}
 
 
 def ratio_measure(

@@ -261,10 +261,10 @@ def _own_headlines(parts: Mapping[str, Arm], estimator: Estimator) -> dict[str, 
 
 
 def _w0(arm: Arm) -> dict[str, float]:
-    from zbench.analysis.diagnosis.columns import measure  # loads Numba; tables need none
+    from zbench.analysis.diagnosis.published import w0_and_p_first  # tables need no Numba
 
     table = arm.game_table().finished()
-    return dict(zip(table.keys, measure(table).games.w0.tolist(), strict=True))
+    return dict(zip(table.keys, w0_and_p_first(table)[0].tolist(), strict=True))
 
 
 def _baseline(wins: Values, w0: Mapping[str, float], estimator: Estimator) -> float | None:

@@ -13,7 +13,7 @@ from zbench.formats.overwriting import check_outputs
 from zbench.reports.blocks import Block
 from zbench.reports.renderers import csv, latex, markdown
 
-REPORT_VERSION = 1
+REPORT_VERSION = 2
 
 
 class Report(Protocol):

@@ -1,155 +1,101 @@
-"""One account of a game, in words: why it was lost, or whether its win was luck."""
+"""One account of a game, in words: what its evidence had settled, and when."""
 
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from zbench.analysis.diagnosis.retelling import Guess, Odds
-from zbench.analysis.diagnosis.walkthrough import Walk, english
+from zbench.analysis.diagnosis.walkthrough import Moment, Walk
 from zbench.reports.cells import counted
-from zendo_core import Scene
-
-LUCKY = 0.5 - 1e-9
-"""A win is luck if the evidence gave its rule less than an even chance."""
-
-_READERS = {
-    "occam": "submits the shortest rule that fits the player's experiments",
-    "greedy": "submits the most probable rule, given the player's experiments and counterexamples",
-}
-
-
-class ToldGuess(NamedTuple):
-    """A guess of the replay. If it has a counterexample, `text` ends by announcing that."""
-
-    text: str
-    counterexample: tuple[Scene, bool] | None
 
 
 class Account(NamedTuple):
-    """A title, and what to say under it. That of a sound win is empty."""
+    """A title, and what to say under it."""
 
-    title: str = ""
-    sentences: tuple[str, ...] = ()
-    guesses: tuple[ToldGuess, ...] = ()
-    mistakes: tuple[str, ...] = ()
+    title: str
+    sentences: tuple[str, ...]
+    contradicted: tuple[int, ...] = ()
+    """The numbers of the scenes that the last submission of a lost game mislabels."""
 
 
 def account_of(walk: Walk) -> Account:
-    """A lost game's account is that of the first replay to win it."""
     if walk.game.outcome is None:
         return Account("Unfinished", ("The record ends here, so this game has no cause.",))
     if walk.cause is None:
         return _win(walk)
-    sentences = (*_bad_replies(walk), *_CAUSES[walk.cause](walk))
-    guesses = (_told(walk, number, guess) for number, guess in enumerate(walk.replay))
-    mistakes = (*_mistakes(walk), *_near_miss(walk))
-    return Account("Why it was lost", sentences, tuple(guesses), mistakes)
+    last = _last_answer(walk)
+    sentences = (_evidence(walk), *_reason(walk), *_answer(last), *_bad_replies(walk))
+    return Account("Why it was lost", sentences, last.contradicts if last else ())
 
 
 def _win(walk: Walk) -> Account:
-    if walk.odds is None:
-        return Account("A win beyond occam", (_TOO_LONG,))
-    if walk.odds.chance >= LUCKY:
-        return Account()
-    odds = _odds(walk.odds)
-    verdict = "The win was luck, unless the player knows which rules tend to be hidden."
-    return Account("A win beyond its evidence", (f"At the last submission {odds}. {verdict}",))
-
-
-def _reading(walk: Walk) -> Iterator[str]:
-    yield f"A reader wins this game. It {_READERS[walk.ideal]}."
-    shown = [*walk.game.item.seeds, *((turn.scene, turn.label) for turn in walk.game.turns)]
-    answers = [guess.counterexample for guess in walk.replay if guess.counterexample]
-    if any(answer not in shown for answer in answers):
-        yield "It guesses wrong first, and so gets a counterexample that the player never saw."
-
-
-def _choosing(walk: Walk) -> Iterator[str]:
-    experiments = [moment for moment in walk.moments if moment.turn.action == "experiment"]
-    ran = f"The player ran {counted(len(experiments), 'experiment')}"
-    idle = sum(moment.bits == 0 for moment in experiments)
-    yield f"{ran}, of which {idle} ruled nothing out." if idle else f"{ran}."
-    yield f"A reader of its evidence loses, but {walk.ideal} wins with no more experiments."
-
-
-def _stopping(walk: Walk) -> Iterator[str]:
-    yield f"The player ran {_schedule(walk)}."
-    needed = counted(sum(guess.experiments for guess in walk.replay), "experiment")
-    yield f"Held to that, {walk.ideal} loses too. Left alone, it wins after {needed}."
-
-
-def _beyond(walk: Walk) -> Iterator[str]:
-    yield f"Even {walk.ideal} loses this game within its budget."
-    if walk.odds is None:
-        yield _TOO_LONG
-
-
-_CAUSES = {"reading": _reading, "choosing": _choosing, "stopping": _stopping, "beyond": _beyond}
-_TOO_LONG = "The hidden rule is longer than any that occam considers."
-
-
-def _near_miss(walk: Walk) -> Iterator[str]:
-    """Why the reader loses, though the last turn shows the hidden rule in the lead."""
-    if walk.cause == "reading" or not walk.leads:
-        return
-    if walk.moments[-1].is_tied:
-        yield "The hidden rule leads at the last turn, but the player's guess was just as likely."
-    else:
-        yield "The hidden rule leads at the last turn, with a counterexample that a reader lacks."
-
-
-def _schedule(walk: Walk) -> str:
-    """The player's experiments, before its first submission and after it."""
-    moments = walk.moments
-    first = next((n for n, each in enumerate(moments) if each.turn.rule is not None), len(moments))
-    early, late = (
-        sum(each.turn.action == "experiment" for each in part)
-        for part in (moments[:first], moments[first:])
+    if not walk.beats_reader:
+        return Account("How it was won", (_evidence(walk),))
+    verdict = (
+        "An ideal reader of the same experiments loses. One such win may be luck, and many show a "
+        "prior that suits these rules."
     )
-    text = counted(early, "experiment")
-    if first == len(moments):
-        return f"{text}, and never submitted"
-    alive = counted(moments[first].alive, "rule")
-    return f"{text}, submitted with {alive} alive, and ran {late or 'no'} more"
+    return Account("A win beyond its evidence", (_evidence(walk), verdict))
 
 
-def _told(walk: Walk, number: int, guess: Guess) -> ToldGuess:
-    ran = counted(guess.experiments, "more experiment" if number else "experiment")
-    if guess.rule is None:
-        return ToldGuess(f"After {ran}, no rule that it knows fits.", None)
-    text = f"After {ran}, it guesses “{english(guess.rule, walk.game.item.world)}”."
-    if guess.odds:
-        luck = f", by luck: {_odds(guess.odds)}" if guess.odds.chance < LUCKY else ""
-        return ToldGuess(f"{text} Correct{luck}.", None)
-    if guess.counterexample:
-        return ToldGuess(f"{text} Wrong. Its counterexample:", guess.counterexample)
-    is_shared = number + 1 < len(walk.replay)
-    return ToldGuess(f"{text} Wrong{', as for the player' if is_shared else ''}.", None)
+def _last_answer(walk: Walk) -> Moment | None:
+    return next((each for each in reversed(walk.moments) if each.turn.rule is not None), None)
 
 
-def _odds(odds: Odds) -> str:
-    alive, chance = odds
-    # It is rounded down, so that no chance that counts as luck reads as a half.
-    share = f"{int(100 * chance)}%" if chance >= 0.01 else "under 1%"
-    return f"{alive:,} rules were alive, and the evidence gave this one a chance of {share}"
+def _evidence(walk: Walk) -> str:
+    if not walk.is_within:
+        return f"The hidden rule is longer than any that {walk.ideal} considers."
+    moment = "At the last submission" if _last_answer(walk) else "At the end"
+    chance = f"a chance of {_percent(walk.p_hidden)}"
+    if walk.settled_after is None:
+        shown = f"{counted(walk.shown, 'scene')} beyond the seeds"
+        return (
+            f"{moment}, after {shown}, the evidence had not settled the rule: "
+            f"it had {chance} among {counted(walk.alive, 'rule')} alive."
+        )
+    scene = f"Scene #{len(walk.game.item.seeds) + walk.settled_after}"
+    return (
+        f"{scene if walk.settled_after else 'The seeds'} settled the rule: from then on it was "
+        f"likelier than all others together. {moment} it had {chance}."
+    )
+
+
+def _reason(walk: Walk) -> Iterator[str]:
+    if walk.cause == "reading":
+        if walk.settled_after is None:
+            yield "But no rule was likelier, and the player named none that was alive."
+    elif walk.cause == "beyond":
+        if walk.is_within:
+            yield f"Even {walk.ideal} cannot settle it within the budget."
+    else:
+        needs = f"{walk.ideal} settles it in {counted(walk.ideal_needs or 0, 'experiment')}"
+        if walk.cause == "choosing":
+            yield f"As many, better chosen, would have been enough: {needs}."
+        else:
+            yield f"More experiments were needed: {needs}."
+
+
+def _answer(last: Moment | None) -> Iterator[str]:
+    if last is None:
+        yield "The player submitted nothing."
+    elif last.turn.fault:
+        yield "Its last submission was no valid rule."
+    elif last.contradicts:
+        scenes = ", ".join(f"#{number}" for number in last.contradicts)
+        yield f"Its last submission contradicts what it had been shown: {scenes}."
+    elif last.is_overlong:
+        yield "Its last submission fits, but so does a shorter rule."
 
 
 def _bad_replies(walk: Walk) -> Iterator[str]:
-    """They come first, since a player that wastes its moves only seems to stop early."""
     game = walk.game
     if invalid := sum(turn.action == "invalid" for turn in game.turns):
         part = f" ({game.cut_off} cut off)" if game.cut_off else ""
         yield f"Replies that held no valid move: {invalid} of {len(game.turns)}{part}."
 
 
-def _mistakes(walk: Walk) -> Iterator[str]:
-    """What the player did that no ideal one does, whatever the cause."""
-    submissions = [moment for moment in walk.moments if moment.turn.action == "submit"]
-    mistakes = {
-        "contradict a scene already shown": sum(bool(each.contradicts) for each in submissions),
-        "fit, but are longer than needed": sum(each.is_overlong for each in submissions),
-    }
-    if not submissions:
-        yield "The player submitted no valid rule."
-    for mistake, count in mistakes.items():
-        if count:
-            yield f"The player's submissions that {mistake}: {count} of {len(submissions)}."
+def _percent(chance: float) -> str:
+    """No chance above a half reads as a half, and none below 1 as certainty."""
+    if chance < 0.01:
+        return "under 1%"
+    if 0.99 < chance < 1 - 1e-9:
+        return "over 99%"
+    return "just over 50%" if 0.5 + 1e-9 < chance < 0.505 else f"{chance:.0%}"

@@ -13,9 +13,10 @@ from zbench.reports.layouts import gains
 from zbench.reports.layouts.scores import weight_notes
 from zbench.reports.renderers.csv import Sheet
 
-_SIGNED = "+.3f"
+_SIGNED = "+z.1%"
+_IN_POINTS = Note("Wins and losses are in points: games in 100.")
 _LONGEST_SETTING = 48
-_SPLIT = {"evidence": "evidence gathered", "use": "use made of it"}
+_SPLIT = ("evidence", "use")
 _CAUSES = {
     "reading": "reading",
     "choosing": "choosing",
@@ -39,8 +40,7 @@ def layout(comparison: Comparison) -> list[Block]:
         rows = [[name, *map(_setting, values)] for name, values in comparison.settings.items()]
         blocks.append(Grid(["setting", "a", "b"], rows, labels=3))
     confidence = comparison.confidence
-    shown = comparison.shown
-    blocks += map(Note, gains.sentences(comparison))
+    blocks += _scale([comparison]) + gains.explanation(comparison)
     blocks += cells.figure_table("", "wins a - b", _win_rows(comparison), confidence, _SIGNED)
     if comparison.headline.p is not None:
         blocks.append(Note(f"The headline's two-sided p: {cells.p_value(comparison.headline.p)}"))
@@ -49,12 +49,10 @@ def layout(comparison: Comparison) -> list[Block]:
         own = list(comparison.replicates.items())
         blocks += cells.figure_table("replicate", "wins a - b", own, confidence, _SIGNED)
         blocks.append(Note("The other intervals count the spread of these replicates."))
-    if shown.causes and comparison.headline.estimate is not None:
-        causes = [(title, shown.causes[name]) for name, title in _CAUSES.items()]
+    if comparison.causes and comparison.headline.estimate is not None:
+        causes = [(title, comparison.causes[name]) for name, title in _CAUSES.items()]
         blocks += cells.figure_table("games lost to", "a - b", causes, confidence, _SIGNED)
     if measures := comparison.measures:
-        if comparison.language:
-            measures = comparison.language.measures | {"p_first, catalog": measures["p_first"]}
         if comparison.agreement:
             measures = measures | {"agreement": comparison.agreement}
         blocks += _measures(measures, confidence) + _bad_replies(comparison)
@@ -68,6 +66,7 @@ def _bounds_only(comparison: Comparison) -> list[Block]:
         *cells.tier_rows(comparison.tiers, comparison.headline_tiers),
     ]
     return [
+        _IN_POINTS,
         *cells.figure_table("", "wins a - b", rows, comparison.confidence, _SIGNED),
         Note("Finish the runs to compare them. --json has the figures of the finished games."),
     ]
@@ -77,13 +76,23 @@ def _narrow_bounds(comparison: Comparison) -> list[Block]:
     bounds = comparison.headline.bounds
     if bounds is None or comparison.headline.wide_bounds:
         return []
-    span = f"between {bounds[0]:{_SIGNED}} and {bounds[1]:{_SIGNED}}"
+    span = f"between {cells.number(bounds[0], _SIGNED)} and {cells.number(bounds[1], _SIGNED)}"
     return [Note(f"With the unfinished or unscored games, {comparison.arm} lies {span}.")]
+
+
+def _scale(comparisons: Sequence[Comparison]) -> list[Block]:
+    measured = [each for each in comparisons if each.measures]
+    depths = [depth for each in measured for depth in (each.nodes or {}).values()]
+    return [_IN_POINTS, cells.yardstick(measured[0].prior, depths)] if measured else [_IN_POINTS]
 
 
 def _weights(comparisons: Sequence[Comparison]) -> list[Block]:
     alone = any(each.measures is None and each.classes == each.scored for each in comparisons)
     return weight_notes(comparisons, alone)
+
+
+def _points(share: float | None) -> str:
+    return cells.number(share, cells.POINTS)
 
 
 def _headline_name(comparison: Comparison) -> str:
@@ -97,8 +106,8 @@ def _rate(comparison: Comparison, side: str) -> float | None:
 def against_baseline(comparisons: Sequence[Comparison]) -> list[Block]:
     """A row for each arm. All comparisons subtract the same one."""
     first = comparisons[0]
-    rows = [[each.a, cells.number(_rate(each, "a")), *_test(each)] for each in comparisons]
-    rates = {cells.number(_rate(each, "b")) for each in comparisons} - {"-"} or {"-"}
+    rows = [[each.a, _points(_rate(each, "a")), *_test(each)] for each in comparisons]
+    rates = {_points(_rate(each, "b")) for each in comparisons} - {"-"} or {"-"}
     rate = rates.pop() if len(rates) == 1 else "varies"
     columns = ["arm", "win rate", *_test_columns(first.confidence)]
     baseline = [f"{first.b} (baseline)", rate, *[""] * (len(columns) - 2)]
@@ -125,7 +134,7 @@ def matrix(comparisons: Sequence[Comparison]) -> list[Block]:
         for row, column, sign in ((each.a, each.b, 1), (each.b, each.a, -1)):
             numbers = headline.wide_bounds or [headline.estimate]
             signed = sorted(sign * number for number in numbers if number is not None)
-            entries[row, column] = mark + (" to ".join(f"{x:+z.2f}" for x in signed) or "-")
+            entries[row, column] = mark + (" to ".join(f"{100 * x:+z.0f}" for x in signed) or "-")
     rows = [
         [f"{number}. {row}", *(entries.get((row, column), "") for column in names)]
         for number, row in enumerate(names, 1)
@@ -144,8 +153,7 @@ def sheet(comparisons: Sequence[Comparison]) -> Sheet:
     columns += ["win_rate_a", "win_rate_b", "games", "classes"]
     columns += [f"{part}{suffix}" for part in parts for suffix in ("", "_low", "_high")]
     columns += ["averaged_tiers", *cells.bounds(Figure())]
-    beside = [*_SPLIT, *_CAUSES] if any(each.language for each in comparisons) else []
-    columns += [f"language_{part}{suffix}" for part in beside for suffix in ("", "_low", "_high")]
+    columns += ["prior", "nodes", "verdicts"]
     stated = dict.fromkeys(name for each in comparisons for name in _of_beliefs(each))
     columns += [f"{name}{suffix}" for name in stated for suffix in ("", "_low", "_high")]
     rows = []
@@ -158,9 +166,8 @@ def sheet(comparisons: Sequence[Comparison]) -> Sheet:
         row += [headline.scored, headline.classes]
         row += [limit for part in parts for limit in cells.limits(figures.get(part, Figure()))]
         row += [" ".join(each.averaged_tiers), *cells.bounds(headline).values()]
-        language = None if headline.wide_bounds else each.language
-        figures = (language.split or {}) | (language.causes or {}) if language else {}
-        row += [limit for part in beside for limit in cells.limits(figures.get(part, Figure()))]
+        verdicts = () if headline.wide_bounds else each.verdicts or ()
+        row += [each.prior, cells.depths(each.nodes), " ".join(verdicts)]
         figures = {} if headline.wide_bounds else _of_beliefs(each)
         row += [limit for name in stated for limit in cells.limits(figures.get(name, Figure()))]
         rows.append(row)
@@ -190,7 +197,7 @@ def _test(comparison: Comparison) -> list[str]:
 
 
 def _footnotes(comparisons: Sequence[Comparison]) -> list[Block]:
-    notes = _weights(comparisons)
+    notes = _scale(comparisons) + _weights(comparisons)
     if len(comparisons) > 1:
         tested = sum(each.headline.p is not None for each in comparisons)
         notes.append(
@@ -218,7 +225,7 @@ def _partly_paired(comparison: Comparison) -> list[Block]:
     """Rates over the shared games are not the arms' own scores."""
     if not any(comparison.unpaired.values()) or comparison.headline.wide_bounds:
         return []
-    a, b = (cells.number(rate) for rate in comparison.rates.values())
+    a, b = map(_points, comparison.rates.values())
     shared = cells.counted(comparison.scored, "game")
     return [
         Note(
@@ -244,7 +251,6 @@ def _bad_replies(comparison: Comparison) -> list[Block]:
 def _win_rows(comparison: Comparison) -> list[tuple[str, Figure]]:
     return [
         (_headline_name(comparison), comparison.headline),
-        *((f"  {_SPLIT[name]}", figure) for name, figure in (comparison.shown.split or {}).items()),
         *cells.tier_rows(comparison.tiers, comparison.headline_tiers),
         *(comparison.w0 or {}).items(),
         *((_HOLD_OUT[name], figure) for name, figure in (comparison.hold_out or {}).items()),
@@ -267,8 +273,8 @@ def _measures(measures: dict[str, Measure], confidence: float) -> list[Block]:
             name,
             cells.number(measure.a),
             cells.number(measure.b),
-            cells.number(measure.difference.estimate, _SIGNED),
-            cells.interval(measure.difference, _SIGNED),
+            cells.number(measure.difference.estimate, "+.3f"),
+            cells.interval(measure.difference, "+.3f"),
             str(measure.difference.scored),
         ]
         for name, measure in measures.items()

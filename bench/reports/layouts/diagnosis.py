@@ -9,12 +9,6 @@ from zbench.analysis.scores.estimates import Figure
 from zbench.reports import cells
 from zbench.reports.blocks import Block, Grid, Heading, Note
 
-_REPLAYS = {
-    "reader": "a reader of its experiments",
-    "evidence": "its evidence alone",
-    "chooser": "occam, with as many experiments",
-    "occam": "occam",
-}
 _OUTCOMES = ("all", "wins", "losses")
 _SHARES = {
     "submissions": (
@@ -37,7 +31,7 @@ def layout(diagnosis: Diagnosis, narrow: bool = False) -> list[Block]:
     if closings := diagnosis.forced_closings:
         blocks.append(Note(f"Thoughts closed at the thinking budget: {closings:,}."))
     groups = {
-        name: row for name, row in diagnosis.shown.summary.items() if row.games or name in _OUTCOMES
+        name: row for name, row in diagnosis.summary.items() if row.games or name in _OUTCOMES
     }
     lines = _narrow_lines if narrow else _lines
     return [*blocks, Grid(["", *groups], lines(list(groups.values())))]
@@ -46,33 +40,30 @@ def layout(diagnosis: Diagnosis, narrow: bool = False) -> list[Block]:
 def with_causes(diagnosis: Diagnosis, narrow: bool = False) -> list[Block]:
     """The layout, and then each cause with its interval, overall and in each tier."""
     blocks = layout(diagnosis, narrow)
-    shown = diagnosis.shown
-    if not (shown.causes and shown.tier_causes):
+    if not (diagnosis.causes and diagnosis.tier_causes):
         return blocks
     causes = shown_causes([diagnosis])
-    groups = {cells.tiers_named(diagnosis.averaged_tiers): shown.causes} | shown.tier_causes
+    groups = {cells.tiers_named(diagnosis.averaged_tiers): diagnosis.causes} | diagnosis.tier_causes
     rows = [[name, *(_points(own[cause]) for cause in causes)] for name, own in groups.items()]
     level = cells.level(diagnosis.confidence)
-    key = Note(f"With the {level}, except where a cause does not vary or there is one class.")
-    return [*blocks, Grid(["points lost", *causes], rows), *_replays(diagnosis), key]
+    key = Note(f"With the {level}, except where there is one class.")
+    return [*blocks, Grid(["points lost", *causes], rows), *_reader(diagnosis), key]
 
 
-def _replays(diagnosis: Diagnosis) -> list[Block]:
-    language = diagnosis.language
-    if not (language and language.replays and language.prior):
-        return []
-    rows = [[_REPLAYS[name], _points(figure)] for name, figure in language.replays.items()]
-    beyond = ["the player, less its evidence alone", _points(language.prior)]
-    return [Grid(["points won by", ""], [*rows, beyond])]
+def _reader(diagnosis: Diagnosis) -> list[Block]:
+    figures = {
+        "an ideal reader of its experiments": diagnosis.evidence,
+        "the player, beyond that reader": diagnosis.beyond_evidence,
+    }
+    rows = [[name, _points(figure)] for name, figure in figures.items() if figure]
+    return [Grid(["points won by", ""], rows)]
 
 
 def shown_causes(diagnoses: Sequence[Diagnosis]) -> list[str]:
     """Often no game is `beyond`, so that is shown only if one is."""
-    replayed = [each.shown for each in diagnoses if each.shown.causes]
-    if not replayed:
+    if not any(each.causes for each in diagnoses):
         return []
-    tiers = [tier for each in replayed for tier in (each.tier_causes or {}).values()]
-    tiers += [each.causes or {} for each in replayed]
+    tiers = [tier for each in diagnoses for tier in (each.tier_causes or {}).values()]
     is_beyond = any(tier["beyond"].estimate for tier in tiers)
     return [cause for cause in CAUSES if cause != "beyond" or is_beyond]
 
@@ -91,7 +82,7 @@ def _narrow_lines(rows: Sequence[Row]) -> list[list[str]]:
 
 
 def _points(figure: Figure) -> str:
-    interval = f" {cells.points_interval(figure)}" if figure.ci else ""
+    interval = f" {cells.interval(figure, cells.POINTS)}" if figure.ci else ""
     return cells.points(figure.estimate) + interval
 
 

@@ -12,33 +12,20 @@ from zbench.reports import cells
 from zbench.reports.blocks import MARKS, Bar, Block, Grid, Heading, Note
 from zbench.reports.layouts import stated
 from zbench.reports.layouts.diagnosis import shown_causes
-from zbench.reports.layouts.verdicts import causes_of_bad_replies, sentences
+from zbench.reports.layouts.findings import is_strong, sentences
 from zbench.reports.renderers.csv import Sheet
 
-_CHOOSING = "as many experiments, better chosen, would have been enough"
 CAUSES_IN_WORDS = {
-    "greedy": {
-        "reading": "an ideal reader would have won from the same evidence",
-        "choosing": _CHOOSING,
-        "stopping": "more experiments were needed",
-        "beyond": "greedy, which keeps back the price of every submission, loses too",
-    },
-    "occam": {
-        "reading": "the shortest rule that fitted its evidence would have won",
-        "choosing": _CHOOSING,
-        "stopping": "more experiments were needed",
-        "beyond": "out of occam's reach too",
-    },
+    "reading": "the evidence pointed at the rule, and the player named another",
+    "choosing": "as many experiments, better chosen, would have been enough",
+    "stopping": "more experiments were needed",
+    "beyond": "the rule is too long to judge, or the budget is too small for it",
 }
-"""By the ideal player."""
 _NO_CAUSES = dict.fromkeys(CAUSES, Figure())
-_COUNTED_IN_A_SPACE = (
-    *("bits_per_exp", "eig", "zero", "alive_first"),
-    *("p_first", "over_simplest", "certain_wrong"),
-)
-_KEY_TO_THE_LANGUAGE = Note(
-    "Agreement is 100% for the hidden rule, and 50% for a constant. p_first is the ideal chance "
-    "for one who knows the catalog of hidden rules, and conversion is the wins over that."
+_OF_READER = ("evidence", "beyond_evidence")
+_KEY_TO_THE_PUBLISHED = Note(
+    "p_first is the ideal chance of the first submission for one who knows the catalog of hidden "
+    "rules, and conversion is the wins over that, in the headline's tiers."
 )
 _NOTABLY_DEEP = 0.05
 _WIDE_BAR = 16
@@ -48,7 +35,8 @@ _LONGEST_NAME_BESIDE_A_WIDE_BAR = 11
 
 def overview(diagnoses: Sequence[Diagnosis]) -> list[Block]:
     """Where each arm's games went, what to fix in it, and its main diagnostics."""
-    return [*outcomes(diagnoses), verdicts(diagnoses), *diagnostics(diagnoses)]
+    strong = stated.right_by(list(filter(is_strong, diagnoses)))
+    return [*outcomes(diagnoses), findings(diagnoses), *strong, *diagnostics(diagnoses)]
 
 
 def paper_tables(diagnoses: Sequence[Diagnosis]) -> list[Block]:
@@ -69,26 +57,20 @@ def outcomes(diagnoses: Sequence[Diagnosis], bars: bool = True) -> list[Block]:
     title = "Games won, and why the others were lost" if causes else "Games won"
     return [
         Heading(f"{title} ({_scale(diagnoses)})"),
-        *yardstick(diagnoses),
+        yardstick(diagnoses),
         Grid(columns, rows),
-        *(Note(f"{cause}: {CAUSES_IN_WORDS[diagnoses[0].ideal][cause]}.") for cause in causes),
+        *(Note(f"{cause}: {CAUSES_IN_WORDS[cause]}.") for cause in causes),
         *caveats(diagnoses),
     ]
 
 
-def yardstick(diagnoses: Sequence[Diagnosis]) -> list[Block]:
-    """Whom the arms are measured against, if it is not the released ideal."""
-    nodes = [each.language.nodes for each in diagnoses if each.language]
-    depths = sorted({depth for own in nodes for depth in own.values()})
-    if not depths:
-        return []
-    span = " or ".join(map(str, depths))
-    return [
-        Note(f"Measured against occam, who knows only the prompt: any rule of up to {span} nodes.")
-    ]
+def yardstick(diagnoses: Sequence[Diagnosis]) -> Note:
+    """Whom the arms are measured against."""
+    depths = (depth for each in diagnoses for depth in (each.nodes or {}).values())
+    return cells.yardstick(diagnoses[0].prior, depths)
 
 
-def verdicts(diagnoses: Sequence[Diagnosis]) -> Grid:
+def findings(diagnoses: Sequence[Diagnosis]) -> Grid:
     """Each arm's sentences, beside its name."""
     rows = [
         ["" if number else diagnosis.arm, sentence]
@@ -100,32 +82,30 @@ def verdicts(diagnoses: Sequence[Diagnosis]) -> Grid:
 
 def diagnostics(diagnoses: Sequence[Diagnosis]) -> list[Block]:
     """The main diagnostics in words, with a column for each arm."""
-    arms = [(each.shown.summary["all"], each.shown.habits["all"]) for each in diagnoses]
+    arms = [(each.summary["all"], each.habits["all"]) for each in diagnoses]
     rows = [[name, *(write(*arm) for arm in arms)] for name, write in _DIAGNOSTICS.items()]
     ideal = diagnoses[0].ideal
-    if diagnoses[0].language:
-        rows.append(
-            ["  agreement of the last", *(cells.percent(each.agreement) for each in diagnoses)]
-        )
-    listed = [each.summary["all"] for each in diagnoses]
-    published = _BESIDE_THE_LANGUAGE if diagnoses[0].language else _CONVERSION
-    rows += [[name, *map(write, listed)] for name, write in published.items()]
+    if diagnoses[0].prior == "language":
+        agreements = (cells.percent(each.agreement) for each in diagnoses)
+        rows.append(["  agreement of the last", *agreements])
+    rows += [[name, *(write(row) for row, _ in arms)] for name, write in _PUBLISHED.items()]
     if any(habits.malformed.n or habits.cut_off.n for _, habits in arms):
         rows.append(["replies malformed", *(_share(habits.malformed) for _, habits in arms)])
         rows.append(["replies cut off", *(_share(habits.cut_off) for _, habits in arms)])
     return [
-        Grid(["in all tiers", *(diagnosis.arm for diagnosis in diagnoses)], rows),
+        Grid(["finished, in all tiers", *(diagnosis.arm for diagnosis in diagnoses)], rows),
         Note(f"A rule is alive while it fits all the evidence. {ideal} is the ideal player."),
+        _KEY_TO_THE_PUBLISHED,
         *_language_notes(diagnoses),
         *stated.table(diagnoses),
     ]
 
 
 def _language_notes(diagnoses: Sequence[Diagnosis]) -> list[Block]:
-    habits = [each.language.habits["all"] for each in diagnoses if each.language]
+    habits = [each.habits["all"] for each in diagnoses if each.prior == "language"]
     if not habits:
         return []
-    notes: list[Block] = [_KEY_TO_THE_LANGUAGE]
+    notes: list[Block] = [Note("Agreement is 100% for the hidden rule, and 50% for a constant.")]
     too_long = max(each.beyond_depth / (each.games or 1) for each in habits)
     if too_long >= _NOTABLY_DEEP:
         games = f"Up to {cells.percent(too_long)} of an arm's games"
@@ -138,22 +118,17 @@ def bar(diagnosis: Diagnosis, width: int) -> Bar:
     """The games won and those lost to each cause, as runs of marks."""
     marks = ""
     reached = 0.0
-    for part, share in bar_shares(diagnosis.win_rate, diagnosis.shown.causes).items():
+    for part, share in bar_shares(diagnosis.win_rate, diagnosis.causes).items():
         reached += share
         marks = marks.ljust(round(reached * width), MARKS[part])
     return Bar(marks)
 
 
 def bar_shares(won: Figure, causes: Mapping[str, Figure] | None) -> dict[str, float]:
-    """The lengths of a bar's parts, which add up to 1.
-
-    A negative cause cannot be drawn, so the others share the length that the wins leave.
-    """
+    """The lengths of a bar's parts, which add up to 1."""
     if won.estimate is None or won.wide_bounds or causes is None:
         return {}
-    losses = {cause: max(0, figure.estimate or 0) for cause, figure in causes.items()}
-    scale = (1 - won.estimate) / (sum(losses.values()) or 1)
-    return {"won": won.estimate} | {cause: share * scale for cause, share in losses.items()}
+    return {"won": won.estimate} | {cause: figure.estimate or 0 for cause, figure in causes.items()}
 
 
 def sheet(diagnoses: Sequence[Diagnosis]) -> Sheet:
@@ -172,13 +147,10 @@ def _sheet_cells(diagnosis: Diagnosis) -> Iterable[tuple[str, object]]:
     replies = {"malformed": habits.malformed, "cut_off": habits.cut_off}
     yield from _summary_cells(structs.asdict(diagnosis.summary["all"]) | replies)
     yield from cells.bounds(diagnosis.win_rate).items()
-    if language := diagnosis.language:
-        figures = (language.causes or _NO_CAUSES) | {"prior": language.prior or Figure()}
-        summary = structs.asdict(language.summary["all"])
-        counted = {name: summary[name] for name in _COUNTED_IN_A_SPACE}
-        for name, value in [*_figure_cells(figures), *_summary_cells(counted)]:
-            yield f"language_{name}", value
-        yield "agreement", diagnosis.agreement
+    yield "nodes", cells.depths(diagnosis.nodes)
+    yield from _figure_cells({name: getattr(diagnosis, name) or Figure() for name in _OF_READER})
+    yield "ideal_experiments", diagnosis.ideal_experiments
+    yield "agreement", diagnosis.agreement
     yield from _summary_cells(stated.figures(diagnosis))
 
 
@@ -196,12 +168,12 @@ def _summary_cells(values: Mapping[str, object]) -> Iterable[tuple[str, object]]
 
 
 def _outcome_row(diagnosis: Diagnosis, causes: Sequence[str]) -> list[str]:
-    lost = [(diagnosis.shown.causes or {}).get(cause, Figure()).estimate for cause in causes]
+    lost = [(diagnosis.causes or {}).get(cause, Figure()).estimate for cause in causes]
     won = diagnosis.win_rate
     return [
         diagnosis.arm,
-        cells.points_estimate(won),
-        cells.points_interval(won),
+        cells.estimate(won, cells.POINTS),
+        cells.interval(won, cells.POINTS),
         *map(cells.points, lost),
     ]
 
@@ -226,11 +198,12 @@ def caveats(diagnoses: Sequence[Diagnosis]) -> list[Block]:
     elif len({each.win_rate.classes for each in played}) > 1:
         notes.append(Note("These arms finished different games. compare pairs those they share."))
     for each in diagnoses:
-        if each.win_rate.wide_bounds and each.win_rate.scored and each.shown.causes:
+        if each.win_rate.wide_bounds and each.win_rate.scored and each.causes:
             notes.append(Note(f"{each.arm}: its causes are those of its finished games alone."))
-        if causes := causes_of_bad_replies(each):
-            lost = " and ".join(causes)
-            notes.append(Note(f"{each.arm}: its losses to {lost} come from bad replies."))
+        if each.past_limits:
+            games = cells.counted(each.past_limits, "transcript")
+            effect = "They count, and their causes are judged by that budget."
+            notes.append(Note(f"{each.arm}: {games} went past the game's limits. {effect}"))
         if each.replicates > 1:
             notes.append(Note(f"{each.arm} is the mean of {each.replicates} replicates."))
         if each.repeats > 1:
@@ -255,15 +228,8 @@ def _alive(median: float | None) -> str:
     return f"{median:,.0f}" if median >= 1000 else f"{median:.1f}".removesuffix(".0")
 
 
-def _conversion_terms(row: Row) -> str:
-    if row.conversion is None:
-        return "-"
-    expected = row.conversion_expected
-    return f"{row.conversion_wins}/{expected:.{0 if expected >= 999.95 else 1}f}"
-
-
 _DIAGNOSTICS: dict[str, Callable[[Row, Habits], str]] = {
-    "finished games": lambda row, _: f"{row.games:,}",
+    "games": lambda row, _: f"{row.games:,}",
     "experiments a game": lambda row, _: cells.number(row.exp_per_game, ".1f"),
     "  bits gained by each": lambda row, _: cells.number(row.bits_per_exp, ".2f"),
     "  that ruled nothing out": lambda _, habits: _share(habits.uninformative),
@@ -272,7 +238,7 @@ _DIAGNOSTICS: dict[str, Callable[[Row, Habits], str]] = {
     ),
     "submissions a game": lambda row, _: cells.number(row.subs_per_game, ".1f"),
     "  median rules alive at first": lambda row, _: _alive(row.alive_first),
-    "  ideal chance of the first": lambda row, _: cells.percent(row.p_first),
+    "  ideal chance of the first": lambda row, _: cells.percent(row.chance_first),
     "  that contradict a scene": lambda row, _: _share(row.contradicting),
     "  that ignore a counterexample": lambda row, _: _ignored(row.fits_ce),
     "  wrong with one rule alive": lambda row, _: _share(
@@ -280,11 +246,7 @@ _DIAGNOSTICS: dict[str, Callable[[Row, Habits], str]] = {
     ),
     "  longer than an alive rule": lambda row, _: _share(row.over_simplest),
 }
-_CONVERSION: dict[str, Callable[[Row], str]] = {
-    "conversion, in headline tiers": lambda row: cells.number(row.conversion, ".2f"),
-    "  wins / ideal first-try wins": _conversion_terms,
-}
-_BESIDE_THE_LANGUAGE: dict[str, Callable[[Row], str]] = {
+_PUBLISHED: dict[str, Callable[[Row], str]] = {
     "p_first, under the catalog": lambda row: cells.percent(row.p_first),
     "conversion, under the catalog": lambda row: cells.number(row.conversion, ".2f"),
 }

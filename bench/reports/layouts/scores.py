@@ -19,8 +19,8 @@ _TIER_COLUMNS = 6
 """With more tiers than this, the leaderboard would not fit a line, and shows none."""
 
 
-def layout(score: Score, families: bool = True) -> list[Block]:
-    blocks = _coverage(score) + cells.unscored([(score.arm, score.headline)])
+def layout(score: Score, families: bool = True, style: str = ".3f") -> list[Block]:
+    blocks = _coverage(score) + cells.unscored([(score.arm, score.headline)], style)
     rows = [
         (cells.headline_name(score.averaged_tiers, score.headline_tiers), score.headline),
         *((f"  seed {seed}", figure) for seed, figure in score.repeats.items()),
@@ -28,22 +28,23 @@ def layout(score: Score, families: bool = True) -> list[Block]:
         *cells.tier_rows(score.tiers, score.headline_tiers),
         *({} if score.headline.wide_bounds else score.w0 or {}).items(),
     ]
-    blocks += cells.figure_table("", "win rate", rows, score.confidence)
+    blocks += cells.figure_table("", "win rate", rows, score.confidence, style)
     blocks += _weights([score])
     if (baseline := score.context.seed_only_map_win) is not None:
-        blocks.append(Note(f"Seed-only baseline (one submission, no experiment): {baseline:.3f}"))
+        won = cells.number(baseline, style)
+        blocks.append(Note(f"Seed-only baseline (one submission, no experiment): {won}"))
     if score.malformed:
         blocks += _malformed(score.malformed)
     blocks += serving(score) + cost(score)
     if families and score.families:
         blocks += cells.figure_table(
-            "family", "win rate", list(score.families.items()), score.confidence
+            "family", "win rate", list(score.families.items()), score.confidence, style
         )
     return blocks + cells.digests(score.files)
 
 
 def leaderboard(
-    scores: Sequence[Score], leads: Mapping[str, Contrast] | None = None
+    scores: Sequence[Score], leads: Mapping[str, Contrast] | None = None, style: str = ".3f"
 ) -> list[Block]:
     """The arms in order. `leads`, from `neighbours`, adds which of them can be told apart."""
     blocks: list[Block] = [Heading("Leaderboard")]
@@ -54,8 +55,8 @@ def leaderboard(
             blocks.append(Note(f"{_league_title(league)}, ranked apart:"))
         if tiers != league[0].headline_tiers:
             blocks.append(Note(f"These win rates are the mean of {cells.tiers_named(tiers)} only."))
-        blocks.append(_league(league, tiers, leads or {}))
-        blocks += cells.unscored((score.arm, score.headline) for score in league)
+        blocks.append(_league(league, tiers, leads or {}, style))
+        blocks += cells.unscored(((score.arm, score.headline) for score in league), style)
         blocks += cells.reasons((score.arm, score.headline) for score in league)
         manifests = {score.manifest.hash for score in league if score.manifest}
         if len(manifests) > 1 or len({score.plan for score in league}) > 1:
@@ -107,15 +108,17 @@ def _league_title(scores: Sequence[Score]) -> str:
     return f"Tables of {', '.join(tiers[:_TIER_COLUMNS])}{more}"
 
 
-def _league(scores: Sequence[Score], tiers: Sequence[str], leads: Mapping[str, Contrast]) -> Grid:
+def _league(
+    scores: Sequence[Score], tiers: Sequence[str], leads: Mapping[str, Contrast], style: str
+) -> Grid:
     tiers = tiers if 1 < len(tiers) <= _TIER_COLUMNS else ()
     tested = len(scores) > 1 and any(score.arm in leads or not is_ranked(score) for score in scores)
     rows = [
         [
             score.arm,
-            cells.estimate(score.headline),
-            cells.interval(score.headline),
-            *(_tier_rate(score, tier) for tier in tiers),
+            cells.estimate(score.headline, style),
+            cells.interval(score.headline, style),
+            *(_tier_rate(score, tier, style) for tier in tiers),
             _games(score.headline),
             *([_standing(score, leads.get(score.arm))] if tested else []),
         ]
@@ -125,10 +128,11 @@ def _league(scores: Sequence[Score], tiers: Sequence[str], leads: Mapping[str, C
     return Grid([*columns, "vs next"] if tested else columns, rows)
 
 
-def _tier_rate(score: Score, tier: str) -> str:
+def _tier_rate(score: Score, tier: str, style: str) -> str:
     """Bounds would not fit the column, and are in the arm's own table."""
     figure = score.tiers.get(tier, Figure())
-    return "-" if figure.wide_bounds else cells.number(figure.estimate, ".2f")
+    shorter = ".0%" if style == cells.POINTS else ".2f"
+    return "-" if figure.wide_bounds else cells.number(figure.estimate, shorter)
 
 
 def _games(figure: Figure) -> str:

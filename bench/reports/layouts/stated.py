@@ -1,75 +1,76 @@
-"""Stated hypotheses in words and in a table. A habit is a fault only where it explains a cause."""
+"""Stated hypotheses in words and in a table. A habit is never offered as the cause of a loss."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 
-from zbench.analysis.diagnosis.diagnostics import Diagnosis
-from zbench.analysis.diagnosis.hypotheses import MEANS, SHARES, Hypotheses
+from zbench.analysis.diagnosis.diagnostics import Diagnosis, StatedHypotheses
+from zbench.analysis.diagnosis.stated_hypotheses import MEANS, SHARES, Hypotheses
 from zbench.analysis.diagnosis.summaries import Share
 from zbench.analysis.diagnosis.walkthrough import Moment, english
 from zbench.reports.blocks import Block, Grid, Note
-from zbench.reports.cells import number, percent, points
+from zbench.reports.cells import counted, number, percent, points
 from zendo_core.definitions import World
 
 _NOTABLE = {"positive_tests": 0.2, "kept_refuted": 0.2, "overconfidence": 0.15, "lingering": 3}
 """A habit is named if it is established, and at least so far from `occam`'s."""
 _MOST = 0.5
 """If fewer moves than this share state what a habit rests on, they do not speak for the others."""
+_HEIGHTS = "▁▂▃▄▅▆▇█"
+_LONGEST_CURVE = 25
+_LISTED_POINTS = 6
 
 
-def explanation(cause: str, diagnosis: Diagnosis) -> str | None:
-    """The habit that goes with a cause of lost games, if the arm has it."""
-    if cause == "stopping" and diagnosis.max_experiments is not None:
-        return None  # it may have been made to stop
-    return _habits(diagnosis).get(cause)
-
-
-def sentences(diagnosis: Diagnosis, said: Sequence[str]) -> list[str]:
-    """What is worth adding to the sentences on causes. Harmless habits wait for those to go."""
-    habits = _habits(diagnosis)
-    found = []
-    if (boast := habits.get("stopping")) and not any(boast in sentence for sentence in said):
-        found.append(f"{boast.capitalize()}.")
-    causes = (diagnosis.shown.causes or {}).values()
-    if not any(size.is_established(diagnosis.confidence) for size in causes):
-        harmless = [habits[name] for name in ("reading", "lingering") if name in habits]
-        found += [f"No loss is traced to this, but {habit}." for habit in harmless]
-    return found
-
-
-def _habits(diagnosis: Diagnosis) -> dict[str, str]:
-    """Each habit that the arm has, under the cause that it would explain."""
+def sentences(diagnosis: Diagnosis) -> list[str]:
+    """What could not be read, and then a sentence for each habit that the arm has."""
     own = diagnosis.hypotheses
-    if not (own and (occam := own.occam)):
-        return {}
+    return [*_gaps(own), *_habits(own, diagnosis.confidence)] if own else []
+
+
+def _gaps(own: Hypotheses) -> Iterator[str]:
+    if own.stated.m and own.stated.n < _MOST * own.stated.m:
+        basis = "those and its submissions" if own.stated.n else "its submissions alone"
+        yield (
+            f"Its hypotheses could not be read in {own.stated.m - own.stated.n:,} of "
+            f"{counted(own.stated.m, 'experiment')}: they are missing, or not in the rule "
+            f"language. {own.stated.n:,} could, and the figures on hypotheses rest on {basis}."
+        )
+    if own.rated.m and own.brier is None:
+        yield (
+            f"It has no calibration: {own.rated.m - own.rated.n:,} of its {own.rated.m:,} "
+            "confidences are missing, or not on the scale of 0 to 1, as percentages are not."
+        )
+
+
+def _habits(own: StatedHypotheses, confidence: float) -> Iterator[str]:
+    if not (occam := own.occam):
+        return
 
     def excess(name: str) -> float:
         figure = own.beyond_occam[name]
         given = own.rated if name == "overconfidence" else own.stated
-        is_known = (given.rate or 0) >= _MOST and figure.is_established(diagnosis.confidence)
+        is_known = (given.rate or 0) >= _MOST and figure.is_established(confidence)
         return figure.estimate or 0 if is_known else 0
 
-    habits = {}
     if abs(bias := excess("positive_tests")) >= _NOTABLE["positive_tests"]:
         ours, theirs = (_called(each.positive_tests, bias > 0) for each in (own, occam))
-        habits["choosing"] = (
-            f"{ours} of them test scenes that its own rule calls {'true' if bias > 0 else 'false'}"
-            f"; occam {theirs}"
+        title = "Shows confirmation bias (positive testing)" if bias > 0 else "Tests negatively"
+        yield (
+            f"{title}: {ours} of its experiments are scenes that its own rule calls "
+            f"{'true' if bias > 0 else 'false'}; occam {theirs}."
         )
     if excess("kept_refuted") >= _NOTABLE["kept_refuted"]:
         kept = percent(own.kept_refuted.rate)
-        habits["reading"] = f"it keeps a refuted rule {kept} of the time; occam never does"
+        yield f"Shows belief perseverance: it keeps {kept} of its refuted rules; occam none."
     if min(excess("overconfidence"), own.overconfidence or 0) >= _NOTABLE["overconfidence"]:
         claimed, right = _claims(own)
-        habits["stopping"] = (
-            f"it is overconfident, and gives its rules {claimed} where {right} are right; "
-            f"occam {' where '.join(_claims(occam))} are"
+        yield (
+            f"Is overconfident: it gives its rules {claimed} where {right} are right; "
+            f"occam {' where '.join(_claims(occam))} are."
         )
     if excess("lingering") >= _NOTABLE["lingering"]:
-        habits["lingering"] = (
-            f"it goes on testing after it is right, for {own.lingering:.1f} experiments; "
-            f"occam {occam.lingering:.1f}"
+        yield (
+            f"Goes on testing after it is right, for {own.lingering:.1f} experiments; "
+            f"occam {occam.lingering:.1f}."
         )
-    return habits
 
 
 def _called(positive: Share, label: bool) -> str:
@@ -87,7 +88,7 @@ def _claims(hypotheses: Hypotheses) -> tuple[str, str]:
 def of_turn(moment: Moment, world: World) -> list[str]:
     """What the player said that it believed at a turn, and how the experiment tested that."""
     turn, facts = moment.turn, moment.stated
-    confidence = "" if turn.confidence is None else f"{percent(turn.confidence)} sure"
+    confidence = f"{percent(facts['confidence'])} sure" if "confidence" in facts else ""
     if turn.hypothesis is None:
         return [f"It was {confidence}."] if confidence else []
     remarks = [confidence, "right" * bool(facts["right"])]
@@ -110,21 +111,46 @@ def _risk(severity: float | None, is_refuted: bool) -> str:
 
 
 def table(diagnoses: Sequence[Diagnosis]) -> list[Block]:
-    """A column for each arm that has hypotheses, and for `occam` on each distinct set of games."""
-    columns: list[tuple[str, Hypotheses]] = []
-    arms = [(each.arm, each.hypotheses) for each in diagnoses if each.hypotheses]
-    for place, (name, own) in enumerate(arms):
-        columns.append((name, own))
-        is_last = place + 1 == len(arms) or arms[place + 1][1].occam != own.occam
-        if own.occam and is_last:
-            columns.append(("(occam)", own.occam))
-    if not columns:
+    """A column for each arm that has hypotheses, and for `occam` beside each."""
+    if not (columns := _beside_occam(diagnoses)):
         return []
     rows = [[title, *(write(own) for _, own in columns)] for title, write in _ROWS.items()]
     return [
         Grid(["stated hypotheses", *(name for name, _ in columns)], rows),
-        Note("A positive test is often the best one, so read each figure beside occam's."),
+        Note(
+            "A positive test is often the best one, so read each figure beside that of occam, "
+            "who plays the arm's games with at most as many experiments."
+        ),
     ]
+
+
+def right_by(diagnoses: Sequence[Diagnosis]) -> list[Block]:
+    """How soon these arms are right, as a curve and at a few of its points."""
+    curves = [(name, own.right_by) for name, own in _beside_occam(diagnoses) if own.stated.n]
+    if not curves:
+        return []
+    length = max(len(curve) for _, curve in curves)
+    drawn = range(0, length, -(-length // _LONGEST_CURVE))
+    listed = drawn[:: -(-len(drawn) // _LISTED_POINTS)]
+    rows = []
+    for name, curve in curves:
+        padded = curve + curve[-1:] * length
+        heights = "".join(_HEIGHTS[round(padded[k] * (len(_HEIGHTS) - 1))] for k in drawn)
+        rows.append([name, *(percent(padded[k]) for k in listed), heights])
+    return [
+        Grid(["right after", *map(str, listed), "experiments"], rows),
+        Note("right_by: the share of games whose hypothesis is right after so many experiments."),
+    ]
+
+
+def _beside_occam(diagnoses: Sequence[Diagnosis]) -> list[tuple[str, Hypotheses]]:
+    named: list[tuple[str, Hypotheses]] = []
+    for each in diagnoses:
+        if each.hypotheses:
+            named.append((each.arm, each.hypotheses))
+        if each.hypotheses and each.hypotheses.occam:
+            named.append((f"occam for {each.arm}", each.hypotheses.occam))
+    return named
 
 
 def figures(diagnosis: Diagnosis) -> Mapping[str, object]:

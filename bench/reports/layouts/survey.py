@@ -11,7 +11,8 @@ _KEY = (
     "labels true. Dev has two games for each of its classes, and sealed as many others. "
     f"The last three columns are of {GAMES_TRIED} games of the family: the fewest nodes "
     "that say each rule; the experiments that greedy, who knows the families, needs on average and "
-    "at most; and those that occam, who knows only the language, runs, with the share that it wins."
+    "at most; and those that occam, who knows only the language, runs, with the share of games "
+    "in which those make the rule likelier than not."
 )
 
 
@@ -70,7 +71,7 @@ def _row(family: FamilySurvey) -> list[str]:
         f"{min(masses):.2g} to {max(masses):.2g}",
         _sizes(trials["size"].tolist()),
         f"{trials['greedy'].mean():.1f}, {trials['greedy'].max()}",
-        f"{trials['occam'].mean():.0f}, {trials['occam_wins'].mean():.0%}",
+        f"{trials['occam'].mean():.0f}, {trials['occam_settles'].mean():.0%}",
     ]
 
 

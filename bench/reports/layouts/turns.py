@@ -7,12 +7,12 @@ from rich.console import Console
 from rich.padding import Padding
 from rich.text import Text
 
-from zbench.analysis.diagnosis.grounds import Ground
+from zbench.analysis.diagnosis.measurement import Measurement
 from zbench.analysis.diagnosis.spaces import Prior
 from zbench.analysis.diagnosis.walkthrough import Moment, Walk, english, walk_through
 from zbench.formats.arms import Arm
 from zbench.reports.blocks import Block, Grid, Note
-from zbench.reports.cells import counted
+from zbench.reports.cells import counted, yardstick
 from zbench.reports.layouts import accounts, stated
 from zendo_core import Scene
 from zendo_core.definitions import World
@@ -54,10 +54,10 @@ def scene_line(number: int | None, scene: Scene, label: bool | None) -> Text:
 def show_game(arm: Arm, key: str, prior: Prior) -> None:
     """Print one of an arm's games, beside what an ideal player knew at each turn."""
     table = arm.game_table().named([key])
-    ground = Ground(table, prior, has_replays=arm.games[key].outcome == "loss")
-    (walk,) = walk_through(ground)
+    measured = Measurement(table, prior)
+    (walk,) = walk_through(measured)
     game = walk.game
-    lines = list(_opening(walk, _yardstick(ground)))
+    lines = list(_opening(walk, yardstick(prior, measured.depths.values()).text))
     for number, moment in enumerate(walk.moments, 1):
         lines += _turn(number, moment, game.item.world)
     if game.hints:
@@ -78,13 +78,6 @@ def _heading(text: str) -> _Line:
     return _Line(text, indent=0, style="bold")
 
 
-def _yardstick(ground: Ground) -> str:
-    if ground.prior != "language":
-        return "Measured against greedy, who knows the catalog of hidden rules."
-    (depth,) = ground.depths.values()
-    return f"Measured against occam, who knows only the prompt: any rule of up to {depth} nodes."
-
-
 def _opening(walk: Walk, yardstick: str) -> Iterator[_Line]:
     game, item = walk.game, walk.game.item
     yield _heading(f"{item.task_id} ({item.tier}, {game.hidden.family}): {_OUTCOMES[game.outcome]}")
@@ -100,15 +93,9 @@ def _opening(walk: Walk, yardstick: str) -> Iterator[_Line]:
 
 
 def _account(walk: Walk) -> Iterator[_Line]:
-    title, sentences, guesses, mistakes = accounts.account_of(walk)
-    if title:
-        yield _heading(f"\n{title}: {walk.cause}" if walk.cause else f"\n{title}")
+    title, sentences, _ = accounts.account_of(walk)
+    yield _heading(f"\n{title}: {walk.cause}" if walk.cause else f"\n{title}")
     yield from map(_Line, sentences)
-    for text, counterexample in guesses:
-        yield _Line(text, indent=6)
-        if counterexample:
-            yield _Line(scene_line(None, *counterexample), indent=9)
-    yield from map(_Line, mistakes)
 
 
 def _turn(number: int, moment: Moment, world: World) -> Iterator[_Line]:
@@ -116,8 +103,9 @@ def _turn(number: int, moment: Moment, world: World) -> Iterator[_Line]:
     yield _heading(f"\n{number}. {action.capitalize()}, with {counted(moment.alive, 'rule')} alive")
     for rule, chance in moment.advice.leaders:
         yield _Line(f"{chance:6.1%} {english(rule, world)}", style="dim")
-    if moment.reasoning:
-        yield _Line(moment.reasoning, indent=6, style="italic")
+    for name, text in (("Thought", moment.thought), ("Reply", moment.reply)):
+        if text:
+            yield _Line(f"{name}: {text}", indent=6, style="italic")
     if action == "submit":
         yield from _submission(moment, world)
     else:
@@ -141,6 +129,8 @@ def _submission(moment: Moment, world: World) -> Iterator[_Line]:
     turn = moment.turn
     yield _Line(f"{'Correct' if turn.correct else 'Wrong'}: {english(str(turn.rule), world)}")
     yield _Line(str(turn.rule), style="dim")
+    if moment.is_reworded:
+        yield _Line("It means the same as the hidden rule.")
     if moment.contradicts:
         yield _Line(f"It contradicts {', '.join(f'#{number}' for number in moment.contradicts)}.")
     if moment.is_overlong:

@@ -12,7 +12,7 @@ function readAddress() {
   const given = new URLSearchParams(query);
   const state = Object.fromEntries(CHOICES.map((name) => [name, given.get(name) ?? ""]));
   if (view !== "game") return { ...state, view };
-  const game = { arm: state.arm, task: given.get("task") ?? "" };
+  const game = { arm: state.arm, task: given.get("task") ?? "", scene: given.get("scene") };
   return { ...state, view, game, arm: given.get("from") ?? state.arm };
 }
 
@@ -23,7 +23,8 @@ function addressWith(changes) {
   if (state.view === "game") {
     const from = state.arm === state.game.arm ? [] : [["from", state.arm]];
     const others = pairs.filter(([name]) => name !== "arm");
-    pairs = [["arm", state.game.arm], ["task", state.game.task], ...from, ...others];
+    const scene = state.game.scene ? [["scene", state.game.scene]] : [];
+    pairs = [["arm", state.game.arm], ["task", state.game.task], ...scene, ...from, ...others];
   }
   return `#${state.view}${pairs.length ? `?${new URLSearchParams(pairs)}` : ""}`;
 }

@@ -1,12 +1,11 @@
 """All that a report says of one arm."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from zbench.analysis.diagnosis import curves
 from zbench.analysis.diagnosis.diagnostics import Diagnosis, summarise
-from zbench.analysis.diagnosis.facts import GameFacts
-from zbench.analysis.diagnosis.grounds import Ground, grounds_of
+from zbench.analysis.diagnosis.measurement import Measurement
 from zbench.analysis.diagnosis.spaces import Prior
 from zbench.analysis.scores.scoring import Score, score
 from zbench.formats.arms import Arm
@@ -20,8 +19,7 @@ class ArmReport:
     arm: Arm
     score: Score
     diagnosis: Diagnosis | None = None
-    ground: Ground | None = None
-    """That of the figures which the page leads with."""
+    measured: Measurement | None = None
     alive: Sequence[float] = ()
     ideal_alive: Sequence[float] = ()
     calibration: Sequence[curves.Point] = ()
@@ -37,22 +35,18 @@ def analyse(arm: Arm, prior: Prior, confidence: float) -> ArmReport:
     scored = score(arm, confidence=confidence)
     if arm.table:
         return ArmReport(arm, scored)
-    grounds = grounds_of(arm.game_table(), prior)
-    diagnosis = summarise(arm, grounds, each_game=True, confidence=confidence)
-    shown = grounds[-1]
+    measured = Measurement(arm.game_table(), prior)
+    diagnosis = summarise(arm, measured, causes=True, each_game=True, confidence=confidence)
+    finished = [game for game in diagnosis.games.values() if game.outcome != "unfinished"]
     return ArmReport(
         arm,
         scored,
         diagnosis,
-        shown,
-        curves.alive_by_experiment(_finished(diagnosis.shown.games)),
-        curves.ideal_by_experiment(shown.table.finished(), shown.space_of),
-        curves.wins_by_p_first(_finished(diagnosis.games)),
+        measured,
+        curves.alive_by_experiment(finished),
+        curves.ideal_by_experiment(measured.table.finished(), measured.space_of),
+        curves.wins_by_p_first(finished),
     )
-
-
-def _finished(games: Mapping[str, GameFacts]) -> list[GameFacts]:
-    return [game for game in games.values() if game.outcome != "unfinished"]
 
 
 def tiers_of(reports: Sequence[ArmReport]) -> list[str]:

@@ -19,7 +19,7 @@ const OUTCOMES = { win: "✓ won", loss: "✗ lost", unfinished: "… unfinished
 
 // In the order of their items, so that the arms' games of one item are neighbours.
 const GAMES = index.games
-  .map(([arm, item, repeat, outcome, experiments, cause], number) => ({
+  .map(([arm, item, repeat, outcome, experiments, cause, isCounted], number) => ({
     number,
     arm: index.arms[arm],
     item: index.items[item],
@@ -29,7 +29,9 @@ const GAMES = index.games
     outcome,
     experiments,
     cause,
+    isCounted,
   }))
   .sort((a, b) => a.itemNumber - b.itemNumber);
 
-const causeTag = ({ cause }) => cause && html("span", { class: `cause ${cause}` }, cause);
+const causeName = (cause) => (cause === "prior" ? "won beyond its evidence" : cause);
+const causeTag = ({ cause }) => cause && html("span", { class: `cause ${cause}` }, causeName(cause));

@@ -1,10 +1,10 @@
 """The plots. Arms differ in marker and dashes as well as in colour."""
 
 import io
-import itertools
 import textwrap
 import warnings
 from collections.abc import Callable, Sequence
+from itertools import accumulate, product
 from typing import Any, NamedTuple
 
 import matplotlib
@@ -13,6 +13,7 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator, PercentFormatter, StrMethodFormatter
 
 from zbench.analysis.scores import estimates
+from zbench.reports.layouts.overview import bar_shares
 from zbench.reports.page.content import ArmReport, tiers_of
 from zendo_core.errors import printable
 
@@ -25,6 +26,15 @@ _LONGEST_NAME = 120
 _TIER_LETTERS = 36  # as many fit side by side under a plot
 _GREY = "#555555"
 _BOUNDS: Any = {"linewidth": 6, "alpha": 0.4}
+_UNKNOWN: Any = {"linewidth": 1, "linestyle": ":"}
+"""It runs across the plot behind bounds, which would otherwise pass for a narrow interval."""
+_PARTS = {
+    "won": "#c9d1d9",
+    "reading": "#d55e00",
+    "choosing": "#0072b2",
+    "stopping": "#e69f00",
+    "beyond": "#333333",
+}
 _STYLE: Any = {
     "text.parse_math": False,
     "font.size": 10,
@@ -73,6 +83,10 @@ def render(plot: Plot, reports: Sequence[ArmReport], kind: str) -> bytes:
 def plots_for(reports: Sequence[ArmReport]) -> list[Plot]:
     """The plots that these arms have data for. Outcome tables have only win rates."""
     plots = list(_PLOTS if any(report.alive for report in reports) else _PLOTS[:2])
+    has_causes = any(report.diagnosis for report in reports)
+    plots = [CAUSES, *plots] if has_causes else plots
+    if any(map(_right_by_curves, reports)):
+        plots.append(_RIGHT_BY)
     return [*plots, _CONFIDENCE] if any(map(_confidence_points, reports)) else plots
 
 
@@ -98,13 +112,31 @@ def _reach(figure: estimates.Figure) -> list[list[float]] | None:
     return [[max(0, figure.estimate - figure.ci[0])], [max(0, figure.ci[1] - figure.estimate)]]
 
 
+def _causes(axes: Axes, reports: Sequence[ArmReport]) -> Legend:
+    legend = {}
+    diagnosed = [(_name(each), each.diagnosis) for each in reports if each.diagnosis]
+    for k, (_, own) in enumerate(diagnosed):
+        shares = bar_shares(own.win_rate, own.causes)
+        for (part, share), end in zip(shares.items(), accumulate(shares.values()), strict=True):
+            legend[part] = axes.barh(k, share, left=end - share, color=_PARTS[part])
+        if not shares:
+            axes.text(0.5, k, "too many games are unfinished", ha="center", color=_GREY)
+    axes.set_yticks(range(len(diagnosed)), [name for name, _ in diagnosed])
+    axes.set(xlim=(0, 1), ylim=(len(diagnosed) - 0.5, -0.5), xlabel="games")
+    axes.xaxis.set_major_formatter(PercentFormatter(1))
+    axes.grid(False)
+    return [(bar, part) for part, bar in legend.items()]
+
+
 def _win_rates(axes: Axes, reports: Sequence[ArmReport]) -> Legend:
     legend: Legend = []
     for k, report in enumerate(reports):
         headline = report.score.headline
         baseline = report.score.context.seed_only_map_win
         if bounds := headline.wide_bounds:
+            axes.hlines(k, 0, 1, _look(k)["color"], **_UNKNOWN)
             axes.hlines(k, *bounds, _look(k)["color"], **_BOUNDS)
+            axes.text(0.5, k - 0.08, "unfinished: bounds, no interval", ha="center", color=_GREY)
         elif headline.estimate is None:
             axes.text(0.5, k, "withheld: a tier has no game", ha="center", va="center", color=_GREY)
         else:
@@ -120,10 +152,11 @@ def _win_rates(axes: Axes, reports: Sequence[ArmReport]) -> Legend:
 def _tiers(axes: Axes, reports: Sequence[ArmReport]) -> Legend:
     legend: dict[int, tuple[Any, str]] = {}
     tiers = tiers_of(reports)
-    for (k, report), (x, tier) in itertools.product(enumerate(reports), enumerate(tiers)):
+    for (k, report), (x, tier) in product(enumerate(reports), enumerate(tiers)):
         figure = report.score.tiers.get(tier, estimates.Figure())
         place = x + 0.7 * ((k + 0.5) / len(reports) - 0.5)
         if bounds := figure.wide_bounds:
+            axes.vlines(place, 0, 1, _look(k)["color"], **_UNKNOWN)
             band = axes.vlines(place, *bounds, _look(k)["color"], **_BOUNDS)
             legend.setdefault(k, (band, _name(report)))
         elif figure.estimate is not None:
@@ -148,7 +181,7 @@ def _alive(axes: Axes, reports: Sequence[ArmReport]) -> Legend:
             (line,) = axes.plot(report.alive, linestyle=_dashes(k), **_look(k))
             legend.append((line, _name(report)))
     is_shared = len(ideals) == 1
-    ideal = next(report.ground.ideal for report in reports if report.ground)
+    ideal = next(report.diagnosis.ideal for report in reports if report.diagnosis)
     for curve, k in ideals.items():
         color = _GREY if is_shared else _look(k)["color"]
         (line,) = axes.plot(curve, color=color, linewidth=7, alpha=0.25, zorder=1)
@@ -159,6 +192,25 @@ def _alive(axes: Axes, reports: Sequence[ArmReport]) -> Legend:
     axes.xaxis.set_major_locator(MaxNLocator(integer=True))
     axes.yaxis.set_major_formatter(StrMethodFormatter("{x:,.0f}"))
     axes.yaxis.set_minor_formatter("")
+    return legend
+
+
+def _right_by_curves(report: ArmReport) -> list[list[float]]:
+    """The arm's, and then that of `occam` if there is one."""
+    own = report.diagnosis.hypotheses if report.diagnosis else None
+    return [each.right_by for each in (own, own.occam) if each] if own and own.stated.n else []
+
+
+def _right_by(axes: Axes, reports: Sequence[ArmReport]) -> Legend:
+    legend: Legend = []
+    for k, report in enumerate(reports):
+        looks = _look(k), {"color": _look(k)["color"], "linewidth": 7, "alpha": 0.25}
+        names = _name(report), f"occam for {_name(report)}"
+        for curve, look, name in zip(_right_by_curves(report), looks, names, strict=False):
+            legend.append((axes.plot(curve, **look)[0], name))
+    axes.set(ylim=(-0.03, 1.03), xlabel="experiments", ylabel="games with the right hypothesis")
+    axes.xaxis.set_major_locator(MaxNLocator(integer=True))
+    axes.yaxis.set_major_formatter(PercentFormatter(1))
     return legend
 
 
@@ -197,12 +249,21 @@ def _calibration(
     return [*legend, (diagonal, ideal)]
 
 
+CAUSES = Plot("causes", "Why games were lost", "The page draws it in its first table.", _causes)
+_RIGHT_BY = Plot(
+    "right-by",
+    "How soon it is right",
+    "right_by: the share of finished games in which the hypothesis after so many experiments is "
+    "right. It still tells apart arms that win every game. The broad line is occam, with at most "
+    "as many experiments.",
+    _right_by,
+)
 _PLOTS = (
     Plot(
         "win-rates",
         "Win rates",
-        "The win rates of the table above, with their intervals. A pale band with no mark spans "
-        "from all unfinished games lost to all won.",
+        "The win rates of the table above, with their intervals. A pale band on a dotted line is "
+        "no interval: it spans from all unfinished games lost to all won, and leaves out chance.",
         _win_rates,
     ),
     Plot(

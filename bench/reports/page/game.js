@@ -28,6 +28,7 @@ function moveView(turn, scenes) {
   return [
     html("p", {}, html("b", {}, turn.correct ? "✓ Correct: " : "✗ Wrong: "), turn.english),
     rule,
+    turn.reworded && html("p", {}, "It means the same as the hidden rule."),
     clashes.length > 0 && html("div", { class: "clash" }, "It contradicts what was already shown:", clashes),
     turn.overlong && html("p", { class: "clash" }, "It fits, but so does a shorter rule."),
     turn.scene && html("div", {}, "The counterexample:", sceneView(turn)),
@@ -38,11 +39,12 @@ function turnView(turn, number, scenes) {
   const leaders = (turn.leaders || []).map(([phrase, chance]) =>
     html("li", {}, html("b", {}, chance ? `${(100 * chance).toFixed(1)}% ` : "<0.1% "), index.phrases[phrase]));
   const alive = `${counted(turn.alive || 0, "rule")} alive before it${turn.alive ? ", led by:" : "."}`;
-  return html("div", { class: "turn" },
+  return html("div", { class: "turn", ...(turn.number && { "data-scene": turn.number }) },
     html("div", {}, html("h4", {}, `${number}. ${TURN_TITLES[turn.action]}`), moveView(turn, scenes),
       (turn.stated || []).map((sentence) => html("p", { class: "stated" }, sentence))),
     html("div", { class: "note" }, alive, html("ol", {}, leaders)),
-    turn.reasoning && html("details", {}, html("summary", {}, "Reasoning"), html("pre", {}, turn.reasoning)));
+    [["Thought", turn.thought], ["Reply", turn.reply]].map(([name, text]) =>
+      text && html("details", {}, html("summary", {}, name), html("pre", {}, text))));
 }
 
 // The links are never made anew, so that they keep their places and the focus.
@@ -67,19 +69,19 @@ function twinsView(game) {
       `${name(twin)}: ${OUTCOMES[twin.outcome]}`)));
 }
 
-function accountView(game, { title, sentences, guesses, mistakes }) {
+function accountView(game, { title, sentences, contradicted }) {
+  const link = (scene) => html("a", { href: addressWith({ game: { ...game, scene } }) }, `Scene #${scene}`);
   return html("div", { id: "why" },
-    html("h3", {}, title, " ", causeTag(game)),
+    html("h3", {}, title, " ", game.outcome === "loss" && causeTag(game)),
     sentences.map((sentence) => html("p", {}, sentence)),
-    guesses.length > 0 &&
-      html("ol", {}, guesses.map((guess) => html("li", {}, guess.text, guess.scene && sceneView(guess)))),
-    mistakes.map((sentence) => html("p", {}, sentence)));
+    contradicted.length > 0 && html("p", { class: "links" }, contradicted.map(link)));
 }
 
 function showGame(game, state) {
   const details = JSON.parse(byId(`data-${game.number}`).textContent);
   const { tier, family, english, rule } = game.item;
-  const scenes = [...details.seeds, ...details.turns.filter((turn) => turn.scene)];
+  const seeds = details.seeds || [];
+  const scenes = [...seeds, ...details.turns.filter((turn) => turn.scene)];
   const hints = details.hints ? `, hints used: ${details.hints}` : "";
   const title = `${game.arm}, ${game.task}: ${OUTCOMES[game.outcome]}`;
   showSteps(game, state);
@@ -88,9 +90,12 @@ function showGame(game, state) {
     twinsView(game),
     html("p", {}, `The hidden rule (${tier}, ${family}${hints}): `, html("b", {}, index.phrases[english])),
     html("p", {}, html("code", {}, rule)),
-    details.account && accountView(game, details.account));
+    accountView(game, details.account));
   setChildren("turns",
-    html("div", { class: "turn" }, html("div", {}, html("h4", {}, "Seeds"), details.seeds.map(sceneView))),
+    html("div", { class: "turn" }, html("div", {}, html("h4", {}, "Seeds"),
+      seeds.map((seed) => html("div", { "data-scene": seed.number }, sceneView(seed))))),
     details.turns.map((turn, k) => turnView(turn, k + 1, scenes)));
-  return { title };
+  const sought = byId("turns").querySelector(`[data-scene="${Number(state.game.scene)}"]`);
+  sought?.classList.add("sought");
+  return { title, top: sought };
 }

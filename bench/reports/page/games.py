@@ -16,6 +16,9 @@ from zendo_core.errors import printable
 
 Value = TypeVar("Value")
 
+_PRIOR = "prior"
+"""It stands in place of a cause, for a game that was won beyond its evidence."""
+
 
 class _Pool(Generic[Value]):
     """Values that recur. Each is written once, and named by its place in `values`."""
@@ -51,12 +54,13 @@ class GameEncoder:
                 _repeat(game, key),
                 game.outcome or "unfinished",
                 sum(turn.action == "experiment" for turn in game.turns),
-                walk.cause,
+                walk.cause or (_PRIOR if walk.beats_reader else None),
+                game.item.tier in report.score.averaged_tiers,
             ]
         )
         details = {
             "hints": game.hints,
-            "account": self._account(accounts.account_of(walk)),
+            "account": accounts.account_of(walk)._asdict(),
             "seeds": [
                 {"scene": self._scene(scene), "label": label, "number": number}
                 for number, (scene, label) in enumerate(game.item.seeds, 1)
@@ -73,7 +77,7 @@ class GameEncoder:
             "games": self._rows,
             "phrases": self._phrases.values,
             "pieces": self._pieces.values,
-            "causes": CAUSES,
+            "causes": (*CAUSES, _PRIOR),
         }
 
     def _item(self, game: PlayedGame) -> int:
@@ -87,17 +91,6 @@ class GameEncoder:
             "english": self._phrase(game.hidden.text, item.world),
         }
         return self._items.place((item.world, item.task_id, game.hidden.text, item.seeds), fields)
-
-    def _account(self, account: accounts.Account) -> dict[str, Any] | None:
-        guesses = [
-            {
-                "text": text,
-                "scene": answer and self._scene(answer[0]),
-                "label": answer and answer[1],
-            }
-            for text, answer in account.guesses
-        ]
-        return account._asdict() | {"guesses": guesses} if account.title else None
 
     def _turn(self, moment: Moment, world: World) -> dict[str, Any]:
         turn = moment.turn
@@ -119,7 +112,9 @@ class GameEncoder:
                 "overlong": moment.is_overlong,
                 "stated": stated.of_turn(moment, world),
                 "error": turn.error,
-                "reasoning": moment.reasoning,
+                "reworded": moment.is_reworded,
+                "thought": moment.thought,
+                "reply": moment.reply,
             }
         )
 

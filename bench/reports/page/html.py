@@ -1,6 +1,7 @@
 """Put the page together."""
 
 import base64
+import functools
 import hashlib
 import importlib.metadata
 from collections.abc import Callable, Iterator, Mapping, Sequence
@@ -12,10 +13,10 @@ import jinja2
 from zbench.analysis.diagnosis.diagnostics import Diagnosis
 from zbench.analysis.diagnosis.walkthrough import walk_through
 from zbench.reports import cells
-from zbench.reports.layouts import costs, diagnosis, overview, scores, verdicts
+from zbench.reports.layouts import costs, diagnosis, findings, overview, scores
 from zbench.reports.page import families, summaries
 from zbench.reports.page.content import ArmReport
-from zbench.reports.page.figures import Plot
+from zbench.reports.page.figures import CAUSES, Plot
 from zbench.reports.page.games import GameEncoder, embeddable
 from zendo_core.errors import printable
 
@@ -37,7 +38,7 @@ def render_page(
         **_cause_tables([report.diagnosis for report in reports if report.diagnosis]),
         **_result_tables(reports),
         reports=reports,
-        plots=[(plot, _base64(svg)) for plot, svg in svgs.items()],
+        plots=[(plot, _base64(svg)) for plot, svg in svgs.items() if plot is not CAUSES],
         notices=sorted({report.arm.notice for report in reports if report.arm.notice}),
         has_games=any(report.arm.games for report in reports),
         games=_games(reports, encoder, progress),
@@ -61,14 +62,16 @@ def _cause_tables(diagnoses: Sequence[Diagnosis]) -> dict[str, Any]:
     ideal = diagnoses[0].ideal if diagnoses else ""
     return {
         "ideal": ideal,
-        "yardstick": overview.yardstick(diagnoses),
+        "yardstick": overview.yardstick(diagnoses).text if diagnoses else "",
         "causes": {
-            cause: overview.CAUSES_IN_WORDS[ideal][cause]
-            for cause in diagnosis.shown_causes(diagnoses)
+            name: overview.CAUSES_IN_WORDS[name] for name in diagnosis.shown_causes(diagnoses)
         },
         "cause_rows": summaries.cause_rows(diagnoses),
         "caveats": overview.caveats(diagnoses),
-        "verdicts": {each.arm: verdicts.sentences(each) for each in diagnoses},
+        "diagnoses": diagnoses,
+        "sentences": findings.sentences,
+        "shows_prior": findings.shows_prior,
+        "counted_games": summaries.counted_games,
         "diagnostics": diagnoses and overview.diagnostics(diagnoses),
         "all_diagnostics": summaries.all_diagnostics(diagnoses),
         "tier_cause_rows": summaries.tier_cause_rows,
@@ -85,7 +88,7 @@ def _result_tables(reports: Sequence[ArmReport]) -> dict[str, Any]:
         "leaderboard": summaries.leaderboard(reports),
         "cost": costs.costs([report.score for report in reports]),
         "families": families.family_rows(reports),
-        "score_layout": scores.layout,
+        "score_layout": functools.partial(scores.layout, style=cells.POINTS),
     }
 
 
@@ -94,8 +97,8 @@ def _games(reports: Sequence[ArmReport], encoder: GameEncoder, progress: Progres
     games = (
         (report, key, walk)
         for report in reports
-        if report.ground
-        for key, walk in zip(report.arm.games, walk_through(report.ground), strict=True)
+        if report.measured
+        for key, walk in zip(report.arm.games, walk_through(report.measured), strict=True)
     )
     for done, game in enumerate(games):
         progress(done, total)

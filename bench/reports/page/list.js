@@ -2,19 +2,29 @@
 
 const PAGE_LENGTH = 200;
 
-const searchedText = (item) =>
-  (item.searched ??= `${item.id} ${item.family} ${index.phrases[item.english]} ${item.rule}`.toLowerCase());
+const COUNTED_TIERS = "(in the win rate)";
+
+const plain = (text) => text.toLowerCase().replace(/\s+/g, " ").trim();
+
+// A phrase is sought in the rule and the family. A task id is matched only from its start, or that
+// of its last part, since its digits would otherwise match any number.
+function isFound(item, phrase) {
+  item.searched ??= [item.family, index.phrases[item.english], item.rule].map(plain);
+  const id = plain(item.id);
+  const lastPart = phrase.length >= 4 && id.split("-").at(-1).startsWith(phrase);
+  return id.startsWith(phrase) || lastPart || item.searched.some((text) => text.includes(phrase));
+}
 
 function gamesFor({ arm, tier, family, outcome, cause, search }) {
   const allows = (wanted, value) => !wanted || wanted === value;
-  const words = search.toLowerCase().split(/\s+/);
+  const phrase = plain(search);
   return GAMES.filter((game) =>
     allows(arm, game.arm) &&
-    allows(tier, game.item.tier) &&
+    (tier === COUNTED_TIERS ? game.isCounted : allows(tier, game.item.tier)) &&
     allows(family, game.item.family) &&
     allows(outcome, game.outcome) &&
     allows(cause, game.cause) &&
-    words.every((word) => searchedText(game.item).includes(word)));
+    isFound(game.item, phrase));
 }
 
 // A game's place in a list. One that was reached from its twin has that twin's place.
@@ -25,13 +35,13 @@ function placeOf(game, listed) {
 function fillFilters() {
   const offered = {
     arm: index.arms,
-    tier: index.items.map((item) => item.tier),
+    tier: [COUNTED_TIERS, ...index.items.map((item) => item.tier)],
     family: index.items.map((item) => item.family),
     outcome: Object.keys(OUTCOMES),
     cause: index.causes,
   };
   for (const [name, values] of Object.entries(offered)) {
-    const options = [...new Set(values)].map((value) => html("option", { value }, value));
+    const options = [...new Set(values)].map((value) => html("option", { value }, name === "cause" ? causeName(value) : value));
     setChildren(`filter-${name}`, html("option", { value: "" }, "any"), options);
   }
 }

@@ -32,10 +32,15 @@ class CauseRow(NamedTuple):
 
 def cause_rows(diagnoses: Sequence[Diagnosis]) -> list[CauseRow]:
     return [
-        CauseRow(each.arm, each.win_rate, each.shown.causes, {"arm": printable(each.arm)})
+        CauseRow(each.arm, each.win_rate, each.causes, counted_games(each))
         for each in diagnoses
-        if each.shown.causes
+        if each.causes
     ]
+
+
+def counted_games(own: Diagnosis) -> dict[str, str]:
+    """The filters that list the games of an arm's win rate."""
+    return {"arm": printable(own.arm), "tier": "(in the win rate)"}
 
 
 def tier_cause_rows(own: Diagnosis) -> list[CauseRow]:
@@ -43,14 +48,16 @@ def tier_cause_rows(own: Diagnosis) -> list[CauseRow]:
     arm = printable(own.arm)
     return [
         CauseRow(tier, own.tier_win_rates[tier], causes, {"arm": arm, "tier": tier})
-        for tier, causes in (own.shown.tier_causes or {}).items()
+        for tier, causes in (own.tier_causes or {}).items()
     ]
 
 
 def leaderboard(reports: Sequence[ArmReport]) -> list[Block]:
     """That of `zbench score`, with each arm's baseline after its interval."""
     own = [report.score for report in reports]
-    blocks = scores.leaderboard(own, neighbours([report.arm for report in reports], own))
+    blocks = scores.leaderboard(
+        own, neighbours([report.arm for report in reports], own), cells.POINTS
+    )
     baselines = {score.arm: score.context.seed_only_map_win for score in own}
     has_baseline = any(report.arm.games for report in reports)
     return [
@@ -65,13 +72,15 @@ def _with_baselines(grid: Grid, baselines: dict[str, float | None]) -> Grid:
     return dataclasses.replace(
         grid,
         columns=[name, "win rate", interval, "baseline", *others],
-        rows=[[*row[:3], cells.number(baselines[row[0]]), *row[3:]] for row in grid.rows],
+        rows=[
+            [*row[:3], cells.number(baselines[row[0]], cells.POINTS), *row[3:]] for row in grid.rows
+        ],
     )
 
 
 def all_diagnostics(diagnoses: Sequence[Diagnosis]) -> list[Block]:
     """A row for each diagnostic with its meaning, and a column for each arm."""
-    summaries = [each.shown.summary["all"] for each in diagnoses]
+    summaries = [each.summary["all"] for each in diagnoses]
     rows = [
         [name, meaning, *(diagnosis.cell(getattr(summary, name)) for summary in summaries)]
         for name, meaning in MEANINGS.items()

@@ -48,7 +48,7 @@ function show() {
   const scrollFor = (element) => scrollY + element.getBoundingClientRect().top - byId("views").offsetHeight;
   if (history.state && state.view !== "games") scrollTo(0, history.state.scroll);
   // From game to game, the links that lead there stay where they are, if they are in view.
-  else if (leftGame && lastGame) scrollTo(0, Math.min(scrolled, scrollFor(byId("steps"))));
+  else if (leftGame && lastGame && !top) scrollTo(0, Math.min(scrolled, scrollFor(byId("steps"))));
   else scrollTo(0, top ? scrollFor(top) : 0);
   if (state.view === "games" && leftGame) returnToRow(placeOf(leftGame, gamesFor(state)));
 }

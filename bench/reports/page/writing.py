@@ -58,8 +58,6 @@ def report(
         >>> zbench.report("forgetful.jsonl", "page.html").name
         'page.html'
     """
-    if prior not in ("language", "catalog"):
-        raise ZendoError(f"unknown prior {quoted(prior)}; expected language or catalog")
     with needs_extra("report"):
         from zbench.reports.page.content import analyse
         from zbench.reports.page.figures import plots_for, render

@@ -20,15 +20,18 @@ def unpacked(name):
 
 def test_the_reference_transcripts(cli):
     expected = json.loads(unpacked("reference-diagnosis.json.gz"))
-    report = cli.json("diagnose", DATA / "reference-games.jsonl.gz")
+    report = cli.json("diagnose", DATA / "reference-games.jsonl.gz", "--prior", "catalog")
     assert_close(report, {key: expected[key] for key in ("summary", "games")})
 
 
-def test_every_key_of_the_first_release_keeps_its_value(cli):
-    files = ["run-v1.jsonl.gz", "unfinished-v1.jsonl.gz", "transcripts.jsonl"]
-    printed = cli("diagnose", *(DATA / name for name in files), "--json", "-").stdout
-    released = unpacked("diagnoses-v1.jsonl.gz").splitlines()
-    assert_close(list(map(json.loads, printed.splitlines())), list(map(json.loads, released)))
+def test_under_the_catalog_the_first_releases_measures_keep_their_values(cli):
+    files = [
+        DATA / name for name in ("run-v1.jsonl.gz", "unfinished-v1.jsonl.gz", "transcripts.jsonl")
+    ]
+    printed = cli("diagnose", *files, "--prior", "catalog", "--json", "-").stdout
+    released = map(json.loads, unpacked("diagnoses-v1.jsonl.gz").splitlines())
+    expected = [{key: report[key] for key in ("summary", "games")} for report in released]
+    assert_close(list(map(json.loads, printed.splitlines())), expected)
 
 
 def test_a_worked_row(cli, tmp_path):
@@ -45,7 +48,7 @@ def test_a_worked_row(cli, tmp_path):
         transcript(task_id="lost", turns=lost),
         transcript(task_id="open", turns=lost, finished=False),
     ]
-    report = cli.json("diagnose", write_lines(tmp_path / "a.jsonl", games))
+    report = cli.json("diagnose", write_lines(tmp_path / "a.jsonl", games), "--prior", "catalog")
     assert (report["arm"], report["unfinished"], report["summary"]["T2"]["eig"]) == ("a", 1, None)
     expected = {
         "games": 2, "wins": 1, "exp_per_game": 1.0, "zero": 0.5, "repeats": 1,
@@ -59,7 +62,7 @@ def test_a_worked_row(cli, tmp_path):
     habits = {
         "malformed": {"n": 2, "m": 8}, "cut_off": {"n": 0, "m": 8},
         "invalid_rules": {"n": 1, "m": 5}, "uninformative": {"n": 1, "m": 2},
-        "experiments_first": 1.0, "unsubmitted": 0, "contradicted": 2, "unspent": 0,
+        "experiments": 1.0, "unsubmitted": 0, "contradicted": 1, "with_bad_reply": 1,
     }  # fmt: skip
     assert_close(report["habits"]["all"], habits)
 
@@ -83,7 +86,7 @@ def test_the_order_of_pieces_makes_a_new_scene_only_in_a_row(cli, tmp_path):
     item = zbench.manifest().items[330]
     seeds = [{"scene": shown.to_json()} for shown, _ in item.seeds]
     in_a_row = transcript(task_id="row", tier=item.tier, rule=item.rule, seeds=seeds)
-    games = [transcript(turns=both_ways), in_a_row | {"turns": both_ways}]
+    games = [each | {"turns": both_ways, "finished": True} for each in (transcript(), in_a_row)]
     summary = cli.json("diagnose", write_lines(tmp_path / "a.jsonl", games))["summary"]
     assert (summary["T1"]["repeats"], summary["T5"]["repeats"]) == (2, 1)
 
@@ -93,12 +96,12 @@ def test_conversion_is_the_ratio_of_its_terms(runs):
     games = [game for game in diagnosis.games.values() if game.tier != "T1"]
     row = diagnosis.summary["all"]
     assert row.conversion_wins == sum(game.outcome == "win" for game in games) > 0
-    assert row.conversion_expected == pytest.approx(sum(game.p_seeds for game in games))
+    assert row.conversion_expected == pytest.approx(sum(game.p_first for game in games))
     assert row.conversion == row.conversion_wins / row.conversion_expected
 
 
 def test_a_diagnosis_is_short_in_a_shell_and_a_table_in_a_notebook(tmp_path):
-    path = write_lines(tmp_path / "a.jsonl", [transcript(arm="<b>$x$", turns=[])])
+    path = write_lines(tmp_path / "a.jsonl", [transcript(arm="<b>$x$", turns=[], finished=True)])
     diagnosis = zbench.diagnose(zbench.load(path), prior="catalog")
     assert repr(diagnosis) == "<Diagnosis '<b>$x$': wins 0.000, stopping 1.000, 1 of 1 games>"
     assert "&lt;b&gt;" in diagnosis._repr_html_()
@@ -107,7 +110,7 @@ def test_a_diagnosis_is_short_in_a_shell_and_a_table_in_a_notebook(tmp_path):
 
 def test_the_curve_of_greedy_is_that_of_its_run(runs):
     (arm,) = zbench.load(runs["greedy"], first=4)
-    played = curves.alive_by_experiment(list(zbench.diagnose(arm).games.values()))
+    played = curves.alive_by_experiment(list(zbench.diagnose(arm, prior="catalog").games.values()))
     assert curves.ideal_by_experiment(arm.played, catalog) == played
 
 

@@ -17,7 +17,7 @@ from support.files import BLUE, RED, scene, transcript, write_lines
 from support.games import small_world
 from zbench import stats
 from zbench.formats.manifests import Manifest
-from zbench.reports.layouts.verdicts import sentences
+from zbench.reports.layouts.findings import sentences
 from zendo_core import catalog, language
 
 ATTRIBUTES = {"color": ["RED", "BLUE"], "size": ["SMALL", "MEDIUM", "LARGE"]}
@@ -93,7 +93,13 @@ class Plain:
                 for side in sides
             ]
             self.agreements.append(float(sum(chances) / 2))
-        return {"task_id": number, "tier": "only", "rule": hidden, "seeds": seeds, "turns": turns}
+        return {
+            "task_id": number,
+            "tier": "only",
+            "rule": hidden,
+            "seeds": seeds,
+            "turns": turns,
+        } | {"finished": True}
 
     def experiment(self, calls, truth, shown):
         *before, tried = shown
@@ -181,7 +187,7 @@ def test_a_calibrated_player_lies_on_the_diagonal(tmp_path):
     for right in range(1, 20, 2):
         tried = {"action": "experiment", "scene": scene("red").to_json(), "confidence": right / 20}
         turns = [tried | {"hypothesis": RED if k < right else BLUE} for k in range(20)]
-        games.append(transcript(task_id=right, turns=turns))
+        games.append(transcript(task_id=right, turns=turns, finished=True))
     diagnosis = zbench.diagnose(zbench.load(write_lines(tmp_path / "a.jsonl", games)))
     bins = diagnosis.hypotheses.calibration
     assert [each.confidence for each in bins] == pytest.approx([each.n / each.m for each in bins])
@@ -205,30 +211,65 @@ def played(tmp_path_factory):
     return play
 
 
-HABITS = ("calls true", "calls false", "keeps a refuted", "overconfident", "goes on testing")
+HABITS = ("confirmation bias", "Tests negatively", "perseverance", "overconfident", "on testing")
 
 
 @pytest.mark.parametrize(
-    ("player", "openings", "habit"),
+    ("player", "opening", "habit"),
     [
-        ("confirming", ["Chooses weak experiments"], "calls true"),
-        ("denying", ["Chooses weak experiments"], "calls false"),
-        ("clinging", ["Misreads its evidence"], "keeps a refuted"),
-        ("rash", ["Stops too early"], "overconfident"),
-        ("boastful", ["Loses none", "It is overconfident"], "overconfident"),
-        ("thorough", ["Loses none", "No loss is traced to this"], "goes on testing"),
-        ("occam", ["Loses none"], None),
+        ("confirming", "Chooses weak experiments", "confirmation bias"),
+        ("denying", "Chooses weak experiments", "Tests negatively"),
+        ("clinging", "Misreads its evidence", "perseverance"),
+        ("rash", "Stops too early", "overconfident"),
+        ("boastful", "Loses none", "overconfident"),
+        ("thorough", "Loses none", "on testing"),
+        ("occam", "Loses none", None),
     ],
-    ids=lambda value: value if isinstance(value, str) else "",
 )
-def test_a_player_is_named_for_its_habit_and_for_nothing_else(played, player, openings, habit):
-    said = sentences(zbench.diagnose(zbench.load(played(player))))
-    assert len(said) == len(openings), said
-    assert all(map(str.startswith, said, openings)), said
-    assert [each for each in HABITS if each in str(said)] == [habit] * bool(habit)
+def test_a_habit_has_a_sentence_of_its_own(played, player, opening, habit):
+    first, *others = sentences(zbench.diagnose(zbench.load(played(player))))
+    assert first.startswith(opening)
+    assert not any(each in first for each in HABITS)
+    found = [each for each in HABITS if each in str(others)]
+    # In a game that it wins, the clinging player was right from its fourth scene on.
+    assert found == [habit] * bool(habit) + ["on testing"] * (player == "clinging")
 
 
-def test_confidences_on_another_scale_are_counted_and_name_no_habit(played, tmp_path):
+def test_occam_stands_beside_an_arm_over_as_many_experiments(played):
+    found = zbench.diagnose(zbench.load(played("thorough", max_experiments=4))).hypotheses
+    assert found.occam.stated == found.stated
+    assert len(found.occam.right_by) == 5
+
+
+def test_right_by_counts_hypotheses_and_then_the_last_submission(cli, tmp_path):
+    def game(name, hypotheses, last):
+        tried = {"action": "experiment", "scene": scene("red").to_json()}
+        turns = [tried | {"hypothesis": rule} for rule in hypotheses]
+        turns.append({"action": "submit", "rule": last})
+        return transcript(task_id=name, turns=turns, finished=True)
+
+    games = [game("a", [BLUE], RED), game("b", [BLUE, RED, RED], BLUE)]
+    arms = zbench.load(write_lines(tmp_path / "a.jsonl", games))
+    assert zbench.diagnose(arms).hypotheses.right_by == [0, 1, 1, 0.5]
+
+
+def test_a_strong_arm_is_told_so_and_gets_its_curve(cli, played, tmp_path):
+    screen = " ".join(cli("diagnose", played("occam")).stdout.split())
+    assert "Nearly always wins" in screen
+    assert "right_by" in screen
+    assert "occam for occam" in screen
+
+
+def test_hypotheses_in_english_are_said_to_be_unread(tmp_path):
+    game = transcript()
+    game["turns"][0] |= {"hypothesis": "something is red", "confidence": 0.5}
+    game["turns"][-1] |= {"confidence": 0.9}
+    said = str(sentences(zbench.diagnose(zbench.load(write_lines(tmp_path / "a.jsonl", [game])))))
+    assert "could not be read in 1 of 1 experiment" in said
+    assert "rest on its submissions alone" in said
+
+
+def test_confidences_on_another_scale_give_no_calibration(played, tmp_path):
     """Of confidences from 1 to 100 only the lowest is valid, and it reads as certainty."""
     games = []
     for game in zbench.load(played("occam"))[0].finished():
@@ -245,7 +286,9 @@ def test_confidences_on_another_scale_are_counted_and_name_no_habit(played, tmp_
     diagnosis = zbench.diagnose(zbench.load(write_lines(tmp_path / "a.jsonl", games)))
     found = diagnosis.hypotheses
     assert (found.rated.n, found.rated.m) == (len(games), sum(len(g["turns"]) for g in games))
-    assert found.beyond_occam["overconfidence"].ci[0] > 0.5
+    assert (found.brier, found.overconfidence) == (None, None)
+    assert not any(each.m for each in found.calibration)
+    assert "not on the scale of 0 to 1" in str(sentences(diagnosis))
     assert "overconfident" not in str(sentences(diagnosis))
 
 

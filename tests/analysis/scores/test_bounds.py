@@ -29,7 +29,7 @@ def test_wide_bounds_lead_and_give_no_rank(cli, tables):
     rows = [line.split() for line in cli("score", *tables).stdout.splitlines()]
     good, poor, easy = [row for row in rows if row[:1] in (["easy"], ["good"], ["poor"])]
     assert (good[-1], poor[:2]) == ("better", ["poor", "0.245"])
-    assert easy == ["easy", "0.270", "to", "1.000", "-", "27/100", "no", "rank"]
+    assert easy == ["easy", "0.270", "to", "1.000", "bounds", "only", "27/100", "no", "rank"]
     assert "between 0.240 (all lost)" in cli("score", "poor.csv", "--markdown", "-").stdout
     assert "easy & 0.270 to 1.000 &" in cli("score", *tables, "--latex", "-").stdout
     *_, row = csv.DictReader(io.StringIO(cli("score", *tables, "--csv", "-").stdout))

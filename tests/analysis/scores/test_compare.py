@@ -35,10 +35,7 @@ def test_swapping_the_arms_mirrors_everything(cli, runs):
 
 def test_per_game_differences_equal_scipy(cli, runs):
     a, b = (
-        [
-            game["submissions"][0]["p_ideal"]
-            for game in cli.json("diagnose", runs[name])["games"].values()
-        ]
+        [game["p_first"] for game in cli.json("diagnose", runs[name])["games"].values()]
         for name in ("random", "forgetful")
     )
     measured = compare(cli, runs["random"], runs["forgetful"])["measures"]["p_first"]["difference"]
@@ -52,9 +49,9 @@ def test_guessing_first_and_then_experimenting_well_shows_as_evidence(cli, runs,
         return Reply(Submit("false").to_text())
 
     zbench.run(InlineBackend(hasty_then_careful, {"player": "hasty"}), tmp_path / "a.jsonl")
-    report = compare(cli, "a.jsonl", runs["seed-only"])
+    report = compare(cli, "a.jsonl", runs["seed-only"], "--prior", "catalog")
     assert report["measures"]["p_first"]["difference"]["estimate"] == 0
-    assert report["split"]["evidence"]["ci"][0] > 0.8
+    assert report["split"]["evidence"]["ci"][0] > 0.7
     assert report["split"]["use"]["estimate"] == 0
 
 
@@ -90,7 +87,10 @@ def test_arms_that_cannot_be_paired(cli, runs, tmp_path):
         "compare", "--a", runs["greedy"], runs["random"], "--b", runs["greedy"]
     )
     other = transcript(
-        rule=BLUE, turns=[], seeds=[scene("blue").to_json(), scene("green").to_json()]
+        finished=True,
+        rule=BLUE,
+        turns=[],
+        seeds=[scene("blue").to_json(), scene("green").to_json()],
     )
     files = (
         write_lines(tmp_path / "a.jsonl", [transcript()]),
@@ -115,18 +115,14 @@ def test_tables_pair_whatever_their_order_and_columns(cli, tmp_path):
 def test_two_ideal_readers_never_differ_in_use(cli, runs, other):
     if other == "hasty":
         zbench.run("greedy", "hasty.jsonl", max_experiments=5, per_family=2)
-    report = compare(cli, runs.get(other, "hasty.jsonl"), runs["greedy"], "--per-family", 2)
+    flags = "--per-family", 2, "--prior", "catalog"
+    report = compare(cli, runs.get(other, "hasty.jsonl"), runs["greedy"], *flags)
     assert report["headline"]["estimate"] < 0
     assert report["split"]["evidence"]["ci"] == report["headline"]["ci"]
     assert (report["split"]["use"]["estimate"], report["split"]["use"]["se"]) == (0, 0)
 
 
-def test_the_paired_causes_are_the_differences_of_each_arms_own(cli, runs):
-    causes = compare(cli, runs["forgetful"], runs["random"])["causes"]
-    assert {name: cause["estimate"] for name, cause in causes.items()} == pytest.approx(
-        {"reading": 0.272667, "choosing": 0.04 - 0.090667, "stopping": 0.644667, "beyond": 0},
-        abs=2e-6,
-    )
+def test_a_comparison_can_leave_out_the_causes(cli, runs):
     quick = compare(cli, runs["forgetful"], runs["random"], "--no-causes", "--first", 2)
     assert (quick["causes"], quick["split"]) == (None, None)
 

@@ -166,7 +166,7 @@ def test_many_contrasts_have_scipys_p_and_holms_adjustment(cli, tmp_path):
     assert "The intervals are not adjusted" in cli("compare", "--baseline", "base", "t.csv").stdout
     assert len(reports(cli, "compare", "--all-pairs", "t.csv")) == 6
     matrix = [line.split() for line in cli("compare", "--all-pairs", "t.csv").stdout.splitlines()]
-    assert ["3.", "near", "+0.10", "*-0.28", "+0.10"] in matrix
+    assert ["3.", "near", "+10", "*-28", "+10"] in matrix
 
 
 def test_the_baseline_may_be_a_file_that_is_also_among_the_others(cli):

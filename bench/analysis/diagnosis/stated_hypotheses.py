@@ -13,16 +13,13 @@ import numpy as np
 from msgspec import Struct
 
 from zbench.analysis.averaging import mean
-from zbench.analysis.diagnosis import replays, spaces
 from zbench.analysis.diagnosis.summaries import Share
-from zbench.formats.games import NewGame
-from zbench.formats.steps import EXPERIMENT, NONE, SEED, SUBMIT, Texts, pack_seeds, pack_turn
+from zbench.formats.steps import EXPERIMENT, NONE, SEED, SUBMIT
 from zbench.formats.table import GameTable
-from zendo_core import Turn, equivalent, language
+from zendo_core import equivalent
 from zendo_core.definitions import World
 from zendo_core.equivalence import agreement, implies
 from zendo_core.histories import offsets_of, runs
-from zendo_core.hypotheses import NO_CLASS, Snapshot
 from zendo_core.kernels.layout import Flags, Floats, Ints
 from zendo_core.threads import for_ranges
 
@@ -65,9 +62,12 @@ class Hypotheses(Struct, frozen=True):
         severity: The mean chance, under the language's posterior, that the experiment refutes it.
         lingering: The mean number of them in a won game from which on all were right. A game
             whose experiments state none is left out.
-        brier: The mean squared difference between a confidence and being right, as 1 or 0.
+        brier: The mean squared difference between a confidence and being right, as 1 or 0. Like
+            the next two, it is undefined if the confidences seem to be on another scale.
         overconfidence: The mean confidence, less the share that were right.
         calibration: The confidences in hypotheses and submissions, in ten bins.
+        right_by: For k = 0, 1, 2...: the share of games whose hypothesis after k experiments is
+            right. Once a game has no more experiments, its last submission counts.
     """
 
     stated: Share
@@ -85,6 +85,7 @@ class Hypotheses(Struct, frozen=True):
     brier: float | None
     overconfidence: float | None
     calibration: list[Bin]
+    right_by: list[float]
 
 
 def has_hypotheses(table: GameTable) -> bool:
@@ -94,19 +95,36 @@ def has_hypotheses(table: GameTable) -> bool:
     return bool(is_stated.any()) or any(each.settings.asks_hypotheses for each in headers)
 
 
-def measure_hypotheses(table: GameTable, in_language: bool, threads: int | None) -> ByStep:
-    """Each of `SHARES` and `MEANS`, and the "confidence". Severity needs the language."""
+def measure_hypotheses(table: GameTable, chances: Floats | None) -> ByStep:
+    """Each of `SHARES` and `MEANS`, and the "confidence".
+
+    Severity needs `chances`: for each valid experiment, the probability of the label that it got.
+    """
     found = {name: np.full(len(table.steps), np.nan) for name in (*SHARES, *MEANS, "confidence")}
     for world, rows, part in table.by_world():
         places = runs(table.offsets[rows], part.games["steps"])
-        for name, steps, values in _measures(part, world, in_language, threads):
+        for name, steps, values in _measures(part, world):
             found[name][places[steps]] = values
+    if chances is not None:
+        refuted = found["refuted"][table.does(EXPERIMENT)]
+        found["severity"][table.does(EXPERIMENT)] = refuted * chances + (1 - refuted) * (
+            1 - chances
+        )
+    if _is_off_scale(found["rated"], found["confidence"]):
+        for name in ("confidence", "overconfidence", "brier"):
+            found[name][:] = np.nan
     return found
 
 
-def _measures(
-    table: GameTable, world: World, in_language: bool, threads: int | None
-) -> Iterator[tuple[str, Ints, Floats | Flags | Ints]]:
+def _is_off_scale(rated: Floats, confidences: Floats) -> bool:
+    """Whether more confidences could not be read than lie between 0 and 1.
+
+    Of percentages or marks out of ten only the lowest are read, and a 1 would pass for certainty.
+    """
+    return bool((rated == 0).sum() > ((confidences > 0) & (confidences < 1)).sum())
+
+
+def _measures(table: GameTable, world: World) -> Iterator[tuple[str, Ints, Floats | Flags | Ints]]:
     """Each measure, with the steps that it applies to."""
     experiments = np.flatnonzero(table.does(EXPERIMENT))
     is_stated = table.steps["hypothesis"][experiments] != NONE
@@ -132,8 +150,6 @@ def _measures(
     relations = np.array([_relation(rule, hidden, world) for rule, hidden in pairs], str)
     for name in RELATIONS:
         yield name, steps, relations == name
-    if in_language:
-        yield "severity", steps, _severity(table, steps, refuted, world, threads)
     yield from _of_being_right(table, steps, relations == "right")
 
 
@@ -172,17 +188,6 @@ def _relation(rule: str, hidden: str, world: World) -> str:
     return "wider" if implies(hidden, rule, world) else "other"
 
 
-def _severity(
-    table: GameTable, steps: Ints, refuted: Flags, world: World, threads: int | None
-) -> Floats:
-    """The chance of the label that came is the share of the weight that it leaves alive."""
-    weights = Snapshot(*spaces.summaries(language(world), table.evidence(), threads).T).total_weight
-    after = offsets_of(table.has_scene)[steps]
-    with np.errstate(invalid="ignore"):  # with nothing alive, there is no posterior
-        chance = np.take(weights, after) / np.take(weights, after - 1)
-    return np.asarray(np.where(refuted, chance, 1 - chance))
-
-
 def measure_agreement(table: GameTable, threads: int | None = None) -> Floats:
     """The `agreement` of each game's last valid submission, at that step."""
     found = np.full(len(table.steps), np.nan)
@@ -204,43 +209,13 @@ def measure_agreement(table: GameTable, threads: int | None = None) -> Floats:
 _agreement = functools.lru_cache(maxsize=1 << 16)(agreement)
 
 
-def occams_games(table: GameTable, threads: int | None) -> GameTable:
-    """The same items as `occam` plays them up to its first submission, stating its first rule."""
-    texts = Texts()
-    played: dict[int, NewGame] = {}
-    for world, rows, part in table.by_world():
-        space = language(world)
-        most = replays.within_budget(part).experiments(0)
-        paths = replays.first_paths(part, space, most, threads)
-        evidence = part.evidence(part.does(SEED)).then(paths.experiments)
-        summaries = spaces.summaries(space, evidence, threads)
-        leaders = iter(paths.leaders.tolist())
-        for game, row in enumerate(part.games):
-            shown = evidence.evidence(game, world)
-            seeds = int(row["seeds"])
-            steps = pack_seeds(shown[:seeds], world)
-            for known in range(seeds, len(shown) + 1):
-                leader = next(leaders)
-                rule = "false" if leader == NO_CLASS else space.text_of(leader)
-                share = Snapshot(*summaries[evidence.offsets[game] + known - 1].tolist()).p_ideal
-                if known < len(shown):
-                    turn = Turn("experiment", *shown[known], hypothesis=rule, confidence=share)
-                else:
-                    wins = _relation(rule, row["rule"], world) == "right"
-                    turn = Turn("submit", rule=rule, correct=wins, confidence=share)
-                steps.append(pack_turn(turn, world, texts))
-            names = part.sources[row["source"]], row["task_id"], row["hidden"], row["rule"]
-            played[rows[game]] = NewGame(*names, None, seeds, steps, [0] * len(steps))
-    return GameTable.of_new([played[game] for game in range(len(table))], texts)
-
-
 def mean_of(values: Floats) -> float | None:
     """Over the steps that a measure applies to."""
     return mean(values[~np.isnan(values)].tolist())
 
 
-def summary_of(measures: ByStep) -> dict[str, Any]:
-    """The fields of `Hypotheses`."""
+def summary_of(table: GameTable, measures: ByStep) -> dict[str, Any]:
+    """The fields of `Hypotheses`, for the measures of these games' steps."""
     shares = {name: Share.of(measures[name][~np.isnan(measures[name])] == 1) for name in SHARES}
     confidences = measures["confidence"]
     is_right = np.round(confidences - measures["overconfidence"]) == 1
@@ -251,7 +226,19 @@ def summary_of(measures: ByStep) -> dict[str, Any]:
         bins.append(
             Bin(k / BINS, (k + 1) / BINS, mean_of(confidences[places == k]), right.n, right.m)
         )
-    return {**shares, **{name: mean_of(measures[name]) for name in MEANS}, "calibration": bins}
+    means = {name: mean_of(measures[name]) for name in MEANS}
+    return {**shares, **means, "calibration": bins, "right_by": _right_by(table, measures["right"])}
+
+
+def _right_by(table: GameTable, right: Floats) -> list[float]:
+    if not len(table):
+        return []
+    experiments = table.does(EXPERIMENT)
+    counts = table.count(experiments)
+    length = int(counts.max()) + 1
+    stated = np.bincount(table.count_before(experiments)[right == 1], minlength=length)
+    won = np.bincount(counts[table.count(table.steps["correct"] == 1) > 0], minlength=length)
+    return list(((stated + won.cumsum()) / len(table)).tolist())
 
 
 def by_turn(table: GameTable, measures: ByStep) -> list[list[dict[str, float]]]:

@@ -1,0 +1,100 @@
+"""What a game's evidence said of the hidden rule when the player gave its last answer.
+
+That moment is the last submission, valid or not, or the game's end if there was none.
+"""
+
+from collections import defaultdict
+from typing import NamedTuple
+
+import numpy as np
+
+from zbench.analysis.diagnosis.spaces import Snapshots, classes_of, ratio, weights_of
+from zbench.formats.steps import NONE, SUBMIT
+from zbench.formats.table import GameTable
+from zendo_core.hypotheses import NEVER, NO_CLASS, TIE, HypothesisSpace, is_settled
+from zendo_core.kernels.layout import Flags, Floats, Ints
+
+
+class Endings(NamedTuple):
+    """A row for each game."""
+
+    game: Ints
+    is_within: Flags
+    """Whether the space holds the hidden rule."""
+    shown: Ints
+    """The scenes that the player had been shown beyond the seeds, counterexamples included."""
+    alive: Ints
+    p_hidden: Floats
+    """The hidden rule's posterior probability."""
+    settled_after: Ints
+    """After how many of those scenes it was likelier than not; or `NEVER`."""
+    is_misread: Flags
+    """Whether it was settled, or else led while the player named no alive rule at all."""
+
+
+def endings_of(table: GameTable, space: HypothesisSpace, snapshots: Snapshots) -> Endings:
+    """For games of one world, whose evidence `snapshots` follows."""
+    last = np.full(len(table), NONE)
+    answers = np.flatnonzero(table.has_rule)
+    last[table.owners[answers]] = answers  # of a game's steps, the latest is written last
+    moments = np.where(last == NONE, table.offsets[1:], last)
+    seen = table.count(table.has_scene & (np.arange(len(table.steps)) < moments[table.owners]))
+    rows = snapshots.starts + seen
+    hidden = classes_of(table.games["rule"].tolist(), space)
+    weights = weights_of(hidden, space)
+    total = snapshots.total_weight[rows]
+    top = snapshots.top_weight[rows]
+    alive = snapshots.alive[rows]
+
+    # A rule that was called wrong with no counterexample may fit every scene, and is still out.
+    unanswered = table.does(SUBMIT) & ~table.has_scene & (table.steps["correct"] == 0)
+    unanswered[last[last != NONE]] = False
+    refused = _alive_classes(table, np.flatnonzero(unanswered), moments, space)
+    if refused:
+        games = np.array(list(refused))
+        total[games] -= [space.weights[list(own)].sum() for own in refused.values()]
+        alive[games] -= [len(own) for own in refused.values()]
+        known = table.evidence().take(games, seen[games])
+        top[games] = weights_of(space.leaders(known, barred=list(refused.values())), space)
+
+    p_hidden = np.minimum(ratio(weights, total), 1)
+    is_misread = is_settled(p_hidden)
+    leads = (hidden != NO_CLASS) & (weights >= top * (1 - TIE)) & ~is_misread & ~table.won
+    guesses = last[leads & (last != NONE)]
+    named = _alive_classes(table, guesses[table.does(SUBMIT)[guesses]], moments, space)
+    leads[[game for game, own in named.items() if own - refused.get(game, set())]] = False
+
+    shown = seen - table.games["seeds"]
+    settled_after = np.minimum(_first_settled(table, snapshots, weights), shown)
+    return Endings(
+        game=np.arange(len(table)),
+        is_within=hidden != NO_CLASS,
+        shown=shown,
+        alive=alive,
+        p_hidden=p_hidden,
+        settled_after=np.where(is_misread, settled_after, NEVER),
+        is_misread=is_misread | leads,
+    )
+
+
+def _alive_classes(
+    table: GameTable, submissions: Ints, moments: Ints, space: HypothesisSpace
+) -> dict[int, set[int]]:
+    """By game, the classes of these submissions that fit all the scenes before its moment."""
+    misfits, _ = table.mislabelled(submissions, space.world, until=moments)
+    fitting = np.delete(submissions, misfits)
+    rules = [table.texts.listed[number] for number in table.steps["rule"][fitting].tolist()]
+    found = defaultdict(set)
+    games = table.owners[fitting].tolist()
+    for game, index in zip(games, classes_of(rules, space).tolist(), strict=True):
+        if index != NO_CLASS:
+            found[game].add(index)
+    return dict(found)
+
+
+def _first_settled(table: GameTable, snapshots: Snapshots, weights: Floats) -> Ints:
+    """The scenes beyond the seeds that left each rule unsettled. Its chance only ever grows."""
+    owners = np.repeat(np.arange(len(table)), table.count(table.has_scene) + 1)
+    is_open = ~is_settled(ratio(weights[owners], snapshots.total_weight))
+    counts = np.bincount(owners[is_open], minlength=len(table))
+    return np.asarray(np.maximum(counts - table.games["seeds"], 0))

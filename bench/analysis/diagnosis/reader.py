@@ -1,0 +1,58 @@
+"""What a player's experiments are worth: the games that an ideal reader wins from them."""
+
+import numpy as np
+
+from zbench.analysis.diagnosis.spaces import SpaceOf, classes_of
+from zbench.formats.steps import SUBMIT
+from zbench.formats.table import GameTable
+from zendo_core.equivalence import counterexamples
+from zendo_core.histories import Histories
+from zendo_core.hypotheses import NO_CLASS, HypothesisSpace
+from zendo_core.kernels.layout import Flags, Ints
+from zendo_core.seeding import derive_seed
+
+
+def reader_wins(table: GameTable, space_of: SpaceOf, threads: int | None = None) -> Flags:
+    """Whether the reader wins each game.
+
+    It sees the seeds and the player's experiments, and submits the most probable class whenever the
+    player uses a submission. It gets its own counterexamples, and at the end it uses the
+    submissions that the player left.
+    """
+    wins = np.zeros(len(table), bool)
+    for world, rows, part in table.by_world():
+        wins[rows] = _read(part, space_of(world), threads)
+    return wins
+
+
+def _read(table: GameTable, space: HypothesisSpace, threads: int | None) -> Flags:
+    """All games make their first submission together, then their second, and so on."""
+    hidden = classes_of(table.games["rule"].tolist(), space)
+    usable = table.of_terms(lambda terms: terms.usable_submissions)
+    allowed = np.maximum(table.count(table.has_rule), usable)
+    is_seen = table.has_scene & ~table.does(SUBMIT)
+    evidence = table.evidence(is_seen)
+    used = table.count_before(table.has_rule)
+    wins = np.zeros(len(table), bool)
+    playing = np.flatnonzero(hidden != NO_CLASS)
+    answers = evidence.take(playing, 0)
+    number = 0
+    while len(playing):
+        seen = table.count(is_seen & (used <= number))
+        known = evidence.take(playing, seen[playing]).then(answers)
+        guesses = space.leaders(known, threads=threads)
+        wins[playing] = guesses == hidden[playing]
+        goes_on = np.flatnonzero(~wins[playing] & (number + 1 < allowed[playing]))
+        playing = playing[goes_on]
+        refutations = _refute(table.take(playing), guesses[goes_on], number, space)
+        answers = answers.take(goes_on).then(refutations)
+        number += 1
+    return wins
+
+
+def _refute(table: GameTable, guesses: Ints, number: int, space: HypothesisSpace) -> Histories:
+    """The counterexamples that the games themselves would give to these wrong guesses."""
+    items = table.items()
+    wrong = [space.text_of(guess) for guess in guesses.tolist()]
+    seeds = [derive_seed(item.seed, number) for item in items]
+    return counterexamples([item.rule for item in items], wrong, space.world, seeds)
