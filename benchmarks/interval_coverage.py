@@ -3,7 +3,6 @@
 import numpy as np
 
 import zbench
-from zbench.analysis.scores.comparison import coverage_warnings
 from zbench.analysis.scores.estimates import Estimator
 from zbench.formats.outcomes import Outcome
 from zbench.formats.selection import Selection
@@ -44,14 +43,13 @@ def headline(rng, games, rate, correlation):
 
 
 def paired(rng, games, rates, correlation):
-    covered, warned = [], 0
+    covered = []
     a, b = (play(rng, games, rate, correlation) for rate in rates)
     for differences in (a - b).tolist():
         values = list(zip(games, differences, strict=True))
-        figure = Estimator(paired=True, bound=1).headline(values)
-        warned += bool(coverage_warnings(values, figure))
+        figure = Estimator(paired=True, bound=1, of_arms=True).headline(values)
         covered += [holds(figure, rates[0] - rates[1])] if figure.ci else []
-    return f"{np.mean(covered):.1%} ({warned / RUNS:.0%})"
+    return f"{np.mean(covered):.1%}"
 
 
 def tables():

@@ -49,7 +49,9 @@ def row(games, draw, **method):
     """The coverage of each win rate and each difference. `draw` gives the runs at a rate."""
     cells = {str(rate): coverage(games, draw(rate), rate, **method) for rate in RATES}
     for a, b in PAIRS:
-        cells[f"{a} - {b}"] = coverage(games, draw(a) - draw(b), a - b, paired=True, **method)
+        cells[f"{a} - {b}"] = coverage(
+            games, draw(a) - draw(b), a - b, paired=True, of_arms=True, **method
+        )
     return cells
 
 

@@ -6,6 +6,9 @@ from dataclasses import dataclass, field
 from operator import mul
 from typing import NamedTuple
 
+import numpy as np
+from numpy.typing import NDArray
+
 from zbench.stats.checks import real, whole
 
 MIN_STRATUM = 5
@@ -39,6 +42,8 @@ class Estimate:
         clusters: The number of independent units.
         size: The number of observations.
         effective_clusters: If they are weighed by size, how many equal ones they are worth (Kish).
+        terms: Two rows: each cluster's weight in the mean, and its own mean. Only
+            `clustered_mean` and `average` keep them.
     """
 
     value: float
@@ -47,6 +52,9 @@ class Estimate:
     clusters: int
     size: int
     effective_clusters: float | None = field(default=None, repr=False)
+    terms: NDArray[np.float64] = field(
+        default_factory=lambda: np.zeros((2, 0)), repr=False, compare=False
+    )
 
     def __post_init__(self) -> None:
         plain = {
@@ -90,22 +98,25 @@ def clustered_mean(samples: Iterable[Sample], by_size: bool = False) -> Estimate
         raise ValueError("a mean needs at least one value")
     k = sum(len(stratum.means) for stratum in strata.values())
     size = sum(sum(stratum.sizes) for stratum in strata.values())
+    means = [value for stratum in strata.values() for value in stratum.means]
     if by_size:
-        totals = (total for each in strata.values() for total in map(mul, each.means, each.sizes))
-        estimate = math.fsum(totals) / size
-        effective = size**2 / sum(own**2 for each in strata.values() for own in each.sizes)
+        sizes = [own for stratum in strata.values() for own in stratum.sizes]
+        estimate = math.fsum(map(mul, means, sizes)) / size
+        effective = size**2 / sum(own**2 for own in sizes)
+        terms = np.array([np.divide(sizes, size), means])
     else:
-        estimate = _mean([value for stratum in strata.values() for value in stratum.means])
+        estimate = _mean(means)
         effective = None
+        terms = np.array([np.full(k, 1 / k), means])
     if k == 1:
-        return Estimate(estimate, None, None, k, size)
+        return Estimate(estimate, None, None, k, size, terms=terms)
     parts = [
         _weighted_variance(stratum, size)
         if by_size
         else (len(stratum.means) * _variance(stratum.means) / k**2, len(stratum.means) - 1.0)
         for stratum in _pooled(strata)
     ]
-    return Estimate(estimate, *satterthwaite(parts), k, size, effective)
+    return Estimate(estimate, *satterthwaite(parts), k, size, effective, terms)
 
 
 def mean(values: Iterable[float]) -> Estimate:
@@ -130,7 +141,8 @@ def average(estimates: Sequence[Estimate]) -> Estimate:
     parts = [
         ((each.se / len(estimates)) ** 2, each.df) for each in estimates if each.se and each.df
     ]
-    return Estimate(value, *satterthwaite(parts), *counts)
+    terms = np.hstack([each.terms for each in estimates]) / [[len(estimates)], [1]]
+    return Estimate(value, *satterthwaite(parts), *counts, terms=terms)
 
 
 class _Stratum(NamedTuple):

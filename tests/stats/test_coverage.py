@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+from scipy.stats import binom
 
 from zbench.analysis.scores.estimates import Estimator, ratio_difference
 from zbench.formats.outcomes import Outcome
@@ -34,6 +35,18 @@ def test_weighing_the_games_of_unequal_classes(paired):
     runs = (a - paired * b).tolist()
     figures = (estimator.headline(list(zip(games, run, strict=True))) for run in runs)
     assert_covers(figures, 0 if paired else 0.5)
+
+
+def test_a_difference_that_few_games_show():
+    """The coverage is exact here: one arm wins a binomial number of games more, and none fewer."""
+    estimator, games = Estimator(paired=True, bound=1, of_arms=True), games_of(range(50))
+    counts = np.arange(1, 50)
+    runs = ([(game, float(k < count)) for k, game in enumerate(games)] for count in counts)
+    low, high = np.array([estimator.headline(run).ci for run in runs]).T
+    for truth in [*np.arange(0.01, 0.2, 0.005), *np.arange(0.8, 1, 0.005)]:
+        chances = binom.pmf(counts, 50, truth)
+        assert chances[(low <= truth) & (truth <= high)].sum() >= 0.94 * chances.sum()
+    assert (low > 0).tolist() == (counts >= 6).tolist()  # as the sign test has it
 
 
 @pytest.mark.parametrize("few", [3, 8, 40])

@@ -9,6 +9,7 @@ from scipy import stats as scipy_stats
 
 from zbench import stats
 from zbench.stats import Sample
+from zbench.stats.differences import flip_tested_t, sign_flip_p
 
 samples = st.lists(
     st.tuples(st.integers(0, 24), st.sampled_from([0.0, 1.0])), min_size=1, max_size=80
@@ -40,6 +41,28 @@ def test_paired_t_equals_scipy(size):
     assert stats.paired_t(a, b, 0.9).ci == pytest.approx(
         tuple(scipy_stats.ttest_rel(a, b).confidence_interval(0.9))
     )
+
+
+@pytest.mark.parametrize("size", [3, 9, 16, 19])
+def test_the_sign_flip_test_counts_every_way_to_flip(size):
+    rng = random.Random(size)
+    values = [rng.choice([0, 0.5, 1, -1]) if size < 16 else rng.gauss(0.5, 1) for _ in range(size)]
+    tiers = [stats.clustered_mean(stratum("", own)) for own in (values[:2], [*values[2:], 0])]
+    terms = [value / (4 if k < 2 else 2 * (size - 1)) for k, value in enumerate(values)]
+    sums = np.zeros(1)
+    for term in terms:
+        sums = np.concatenate([sums + term, sums - term])
+    exact = np.mean(abs(sums) >= abs(sum(terms)) - 1e-12)
+    p = sign_flip_p(stats.average(tiers))
+    assert p == pytest.approx(exact) if size <= 16 else exact <= p < 1.3 * exact
+
+
+def test_an_interval_excludes_zero_only_if_the_sign_flip_test_does():
+    four, six = (stats.clustered_mean(stratum("", [1] * k + [0] * 46)) for k in (4, 6))
+    assert stats.student_t(four).ci[0] > flip_tested_t(four, 0.95, 1).ci[0] == 0
+    assert flip_tested_t(six, 0.95, 1) == stats.student_t(six)
+    many = stats.clustered_mean(stratum("", [1] * 530 + [-1] * 470))
+    assert sign_flip_p(many) == pytest.approx(scipy_stats.binomtest(530, 1000).pvalue)
 
 
 def test_a_pool_of_one_joins_the_smallest_stratum_first_by_name():

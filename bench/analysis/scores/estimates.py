@@ -14,6 +14,7 @@ from zbench import stats
 from zbench.analysis.averaging import linearised, mean
 from zbench.formats.arms import Arm
 from zbench.formats.outcomes import Outcome
+from zbench.stats.differences import allowing_for_unseen, flip_tested_t, sign_flip_p
 from zbench.stats.intervals import critical
 from zendo_core.definitions import STANDARD
 from zendo_core.errors import ZendoError, quoted
@@ -141,6 +142,8 @@ class Estimator:
     headline_tiers: tuple[str, ...] = STANDARD.headline_tiers
     weigh: Weighing = "classes"
     """What counts the same: each tier and in it each class, or else each game."""
+    of_arms: bool = False
+    """Whether the differences are between two arms, and so could have either sign."""
 
     def __post_init__(self) -> None:
         if not 0 < self.confidence < 1:
@@ -196,7 +199,7 @@ class Estimator:
             return self._counted(Figure(reason=_NO_GAME), values, gaps)
         parts = _parts(values, self.weigh)
         if self.paired:
-            interval = stats.student_t(parts.overall, self.confidence, self.bound)
+            interval = self._difference(parts.overall)
         else:
             interval = stats.korn_graubard(parts.overall, self.confidence)
         if parts.overall.se is None:
@@ -212,7 +215,8 @@ class Estimator:
         figure, parts = self._headline(values, gaps)
         if parts is None or figure.wide_bounds:
             return figure, None
-        return figure, stats.p_value(parts.overall, parts.spreads)
+        p = stats.p_value(parts.overall, parts.spreads)
+        return figure, None if p is None else max(p, sign_flip_p(parts.overall))
 
     def each_replicate(self, values: Values, gaps: Sequence[Gap] = ()) -> dict[str, Figure]:
         """Each replicate's own headline. In a difference, it meets the whole of the other arm."""
@@ -236,14 +240,20 @@ class Estimator:
         if reason := self._why_no_headline(values):
             return self._counted(Figure(reason=reason), values, gaps), None
         parts = _parts(values, self.weigh)
+        if self.of_arms:
+            parts = parts._replace(overall=allowing_for_unseen(parts.overall, self.bound))
         if self.paired:
-            interval = stats.student_t(parts.overall, self.confidence, self.bound)
+            interval = self._difference(parts.overall)
         else:
             interval = stats.mover(list(parts.tiers.values()), self.confidence)
         if lone := [tier for tier, estimate in parts.tiers.items() if estimate.se is None]:
             reason = f"{_ONE_CLASS}, in {', '.join(lone)}"
             interval = dataclasses.replace(interval, reason=reason)
         return self._counted(self._figure(interval, parts), values, gaps), parts
+
+    def _difference(self, estimate: stats.Estimate) -> stats.Interval:
+        method = flip_tested_t if self.of_arms else stats.student_t
+        return method(estimate, self.confidence, self.bound)
 
     def _why_no_headline(self, values: Values) -> str | None:
         if not values:

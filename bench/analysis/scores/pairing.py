@@ -103,9 +103,8 @@ class Pairing:
         """That of differences in wins, over the tiers that both arms planned."""
         present = {plan.tier for plan in self.planned}
         tiers = tuple(tier for tier in self.guide.tiers if tier in present)
-        return Estimator(
-            confidence, True, 1, tiers, counted_tiers(tiers, self.headline_tiers), weigh
-        )
+        counted = counted_tiers(tiers, self.headline_tiers)
+        return Estimator(confidence, True, 1, tiers, counted, weigh, of_arms=True)
 
     @cached_property
     def headline_tiers(self) -> tuple[str, ...]:

@@ -128,7 +128,8 @@ def test_two_groups_are_independent_unless_matched(cli, tmp_path):
     write_table(tmp_path / "t.csv", {name: first_won(count) for name, count in counts.items()})
     both = ["compare", "t.csv", "--all-pairs", "--replicates", "a=a*", "--replicates", "b=b*"]
     apart, matched = cli.json(*both), cli.json(*both, "--matched")
-    games = scipy_stats.sem([1 / 3] * 30 + [0] * 10)
+    unseen = [(limit - 0.25) / CLASSES for limit in (-1, 1)]  # only 10 classes are unlike the rest
+    games = math.hypot(scipy_stats.sem([1 / 3] * 30 + [0] * 10), *unseen)
     assert matched["headline"]["se"] == pytest.approx(games)
     assert apart["headline"]["se"] ** 2 == pytest.approx(games**2 + 2 * 0.25**2 / 3)
     assert list(matched["replicates"]) == ["a1 minus b1", "a2 minus b2", "a3 minus b3"]
@@ -150,7 +151,7 @@ def test_bad_groups(cli, tmp_path, groups, cause):
     assert cause in cli.error("score", "t.csv", *(f"--replicates={group}" for group in groups))
 
 
-def test_many_contrasts_have_scipys_p_and_holms_adjustment(cli, tmp_path):
+def test_many_contrasts_have_the_sign_tests_p_and_holms_adjustment(cli, tmp_path):
     arms = {
         "base": first_won(10),
         "far": first_won(25),
@@ -159,7 +160,7 @@ def test_many_contrasts_have_scipys_p_and_holms_adjustment(cli, tmp_path):
     }
     write_table(tmp_path / "t.csv", arms)
     far, near, same = reports(cli, "compare", "--baseline", "base", "t.csv")
-    p = [scipy_stats.ttest_rel(arms[name], arms["base"]).pvalue for name in ("far", "near")]
+    p = [2 / 2**15, 2 / 2**4]  # 15 games differ, or 4, and all in one direction
     assert [each["headline"]["p"] for each in (far, near)] == pytest.approx(p)
     assert [each["headline"]["p_holm"] for each in (far, near)] == pytest.approx([2 * p[0], p[1]])
     assert (same["headline"]["p"], same["headline"]["p_holm"]) == (None, None)
