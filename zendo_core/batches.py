@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import operator
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -12,7 +12,7 @@ from numpy.typing import ArrayLike
 from zendo_core.checks import checked_indexes, checked_labels, whole_number
 from zendo_core.errors import ZendoError
 from zendo_core.histories import Evidence, Histories
-from zendo_core.hypotheses import HypothesisSpace
+from zendo_core.hypotheses import HypothesisSpace, Spaces
 from zendo_core.kernels.layout import NO_PIECE, SCENE_BYTES, Bits, Bytes, Flags, Floats, Ints
 from zendo_core.kernels.posterior import ALIVE, TOP, TOTAL
 from zendo_core.scene_arrays import checked_scene_array
@@ -32,8 +32,7 @@ class VersionSpaces:
 
     Attributes:
         catalog: The classes that the games' hidden rules come from.
-        bits: For each game, the bit set of the classes that fit its evidence.
-        alive: For each game, how many they are.
+        alive: For each game, how many classes fit its evidence.
         p_ideal: For each game, the largest posterior probability; 0 if nothing is alive.
 
     Example:
@@ -46,9 +45,14 @@ class VersionSpaces:
     """
 
     catalog: HypothesisSpace
-    bits: Bits
     alive: Ints
     p_ideal: Floats
+    _spaces: Spaces = field(repr=False)
+
+    @property
+    def bits(self) -> Bits:
+        """For each game, a new bit set of the classes that fit its evidence."""
+        return self.catalog.bit_sets(self._spaces)
 
     @classmethod
     def start(cls, catalog: HypothesisSpace, count: int) -> VersionSpaces:
@@ -62,7 +66,7 @@ class VersionSpaces:
     ) -> VersionSpaces:
         """What each game's list of scenes with labels leaves alive."""
         steps = Histories.of(histories, catalog.world)
-        return cls._of_step(catalog, *catalog.narrow(steps, threads=threads))
+        return cls._of_step(catalog, *catalog.track(steps, threads=threads))
 
     def experiment(
         self, scenes: NewScenes, hidden: ArrayLike, threads: int | None = 1
@@ -87,14 +91,15 @@ class VersionSpaces:
     def take(self, games: ArrayLike) -> VersionSpaces:
         """A batch of the games at these places, in any order and with any repeats."""
         chosen = checked_indexes(games, len(self), "the batch's games").ravel()
-        bits = self.bits.take(chosen, axis=0)
-        return VersionSpaces(self.catalog, bits, self.alive[chosen], self.p_ideal[chosen])
+        spaces = self._spaces.take(chosen, axis=0)
+        return VersionSpaces(self.catalog, self.alive[chosen], self.p_ideal[chosen], spaces)
 
     def __len__(self) -> int:
-        return len(self.bits)
+        return len(self._spaces)
 
     def __getitem__(self, history: int) -> VersionSpace:
-        return VersionSpace(self.catalog, among=self.bits[operator.index(history)])
+        own = self._spaces[[operator.index(history)]]
+        return VersionSpace(self.catalog, among=self.catalog.bit_sets(own)[0])
 
     def _stepped(
         self, scenes: NewScenes, labels: Flags, hidden: Ints | None, threads: int | None
@@ -102,16 +107,9 @@ class VersionSpaces:
         """The step itself. With `hidden`, it fills in `labels`."""
         array = self._scene_array(scenes)
         steps = Histories.one_each(array, labels)
-        bits, summaries = self.catalog.narrow(steps, self._checked_bits(), hidden, threads)
+        spaces, summaries = self.catalog.track(steps, self._spaces, hidden, threads)
         labels[array[:, 0] != NO_PIECE] = steps.labels
-        return self._of_step(self.catalog, bits, summaries), labels
-
-    def _checked_bits(self) -> Bits:
-        """The bits, if they have the shape of the catalog's sets. They may hold stray members."""
-        shape = self.catalog.everything.shape
-        if self.bits.dtype != np.uint64 or self.bits.shape[1:] != shape:
-            raise ZendoError(f"these bits are not sets of the classes of {self.catalog!r}")
-        return np.ascontiguousarray(self.bits)
+        return self._of_step(self.catalog, spaces, summaries), labels
 
     def _scene_array(self, scenes: NewScenes) -> Bytes:
         """A row for each game, which is empty where it has no scene."""
@@ -132,8 +130,8 @@ class VersionSpaces:
             raise ZendoError(f"expected {len(self)} {what}, one a game, not {given}")
 
     @classmethod
-    def _of_step(cls, catalog: HypothesisSpace, bits: Bits, summaries: Floats) -> VersionSpaces:
+    def _of_step(cls, catalog: HypothesisSpace, spaces: Spaces, summaries: Floats) -> VersionSpaces:
         alive = summaries[:, ALIVE].astype(np.int64)
         p_ideal = np.zeros(len(alive))
         np.divide(summaries[:, TOP], summaries[:, TOTAL], out=p_ideal, where=alive > 0)
-        return cls(catalog, bits, alive, p_ideal)
+        return cls(catalog, alive, p_ideal, spaces)

@@ -62,6 +62,11 @@ class Histories(NamedTuple):
         scenes = [scene_from(row, world) for row in self.scenes[steps]]
         return list(zip(scenes, self.labels[steps].tolist(), strict=True))
 
+    def as_bytes(self, game: int) -> tuple[bytes, bytes]:
+        """One game's scenes and its labels, in a form that can be a key."""
+        steps = slice(self.offsets[game], self.offsets[game + 1])
+        return self.scenes[steps].tobytes(), self.labels[steps].tobytes()
+
     def take(self, games: Ints, most: ArrayLike | None = None) -> Histories:
         """Some games, in any order and with any repeats, each cut to its first `most` steps."""
         lengths = self.lengths[games]

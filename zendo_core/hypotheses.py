@@ -3,10 +3,10 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, field
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 
 from zendo_core.checks import checked_label
 from zendo_core.definitions import World
@@ -25,6 +25,9 @@ NO_CLASS = -1
 
 NEVER = 1 << 30
 """In place of a number of experiments."""
+
+Spaces = NDArray[Any]
+"""Along its first axis, what is alive in each game. Only the space that made it can read it."""
 
 _CACHED_BYTES = 1 << 20
 _MOST_ROW_BYTES = 32 << 20
@@ -172,15 +175,10 @@ class HypothesisSpace(ABC):
         """
         classes = [self.index_of(rule) for rule in hidden]
         games = np.flatnonzero([index is not None for index in classes])
-        starts = histories.take(games)
-        paths = self.ideal_paths(starts, [hidden[game] for game in games], None, threads)
-        evidence = starts.then(paths.experiments)
-        totals = self.summaries(evidence, threads)[:, posterior.TOTAL]
-        whole = self.weights.sum()
+        rules = [hidden[game] for game in games.tolist()]
+        totals = self._ideal_totals(histories.take(games), rules, threads)
         needed = np.full(len(hidden), NEVER)
-        for place, game in enumerate(games.tolist()):
-            own = totals[evidence.offsets[place] : evidence.offsets[place + 1]]
-            along = np.append(whole, own)[starts.lengths[place] :]
+        for game, along in zip(games.tolist(), totals, strict=True):
             settled = np.flatnonzero(is_settled(self.weights[classes[game]] / along))
             needed[game] = settled[0] if len(settled) else NEVER
         return needed
@@ -307,6 +305,30 @@ class HypothesisSpace(ABC):
 
         self._in_parts(work, shown.offsets, _MOST_ROW_BYTES, threads)
         return after, summaries
+
+    def track(
+        self,
+        shown: Histories,
+        before: Spaces | None = None,
+        hidden: Ints | None = None,
+        threads: int | None = 1,
+    ) -> tuple[Spaces, Floats]:
+        """As `narrow`, but with each game's classes in the form that suits this space."""
+        return self.narrow(shown, before, hidden, threads)
+
+    def bit_sets(self, spaces: Spaces) -> Bits:
+        """What `track` gave, as a new bit set for each game."""
+        return spaces.copy()
+
+    def _ideal_totals(
+        self, starts: Histories, hidden: Sequence[str], threads: int | None
+    ) -> list[Floats]:
+        """The alive weight at each game's start, and after each experiment of the ideal player."""
+        evidence = starts.then(self.ideal_paths(starts, hidden, None, threads).experiments)
+        totals = self.summaries(evidence, threads)[:, posterior.TOTAL]
+        whole = self.weights.sum()
+        games = zip(np.split(totals, evidence.offsets[1:-1]), starts.lengths, strict=False)
+        return [np.append(whole, own)[start:] for own, start in games]
 
     def _wishes(self, preferred: ArrayLike | None, count: int) -> Ints:
         wishes = np.full(count, NO_CLASS) if preferred is None else np.array(preferred, np.int64)

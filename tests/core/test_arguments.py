@@ -81,20 +81,19 @@ def test_a_seed_is_a_whole_number_of_any_type(draw):
 def test_bits_that_are_not_a_catalog_s_own_are_refused():
     stray = np.full_like(TWO.everything, 2**64 - 1)
     for bits in (catalog("basic").everything, stray, TWO.everything.astype(float), stray[:0]):
-        forged = dataclasses.replace(VersionSpaces.start(TWO, 1), bits=bits[None])
         with pytest.raises(ZendoError, match="these bits"):
             TWO.snapshot(bits)
         with pytest.raises(ZendoError, match="these bits"):
             TWO.agreeing(bits, SCENE, True)
         with pytest.raises(ZendoError, match="these bits"):
-            forged[0]
+            VersionSpace(TWO, among=bits)
     with pytest.raises(ZendoError, match="not the planes"):
         TWO.table(catalog("T6")._pool_planes)
     with pytest.raises(SceneError, match="row 0"):
         TWO.rows(np.full((1, 3), 200, np.uint8))
 
 
-def test_stray_bits_in_a_batch_are_no_classes():
+def test_changing_the_bits_that_a_batch_gave_out_leaves_it_whole():
     spaces = VersionSpaces.start(TWO, 1)
     single = spaces[0]
     spaces.bits[:] = 2**64 - 1

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 
-from zendo_core import Catalog, GameDefinition, ZendoError, cache, catalog
+from zendo_core import Catalog, GameDefinition, ZendoError, cache, catalog, progress
 from zendo_core.catalogs import effort
 
 LONG_ROWS = {
@@ -45,7 +45,7 @@ def test_a_game_within_each_limit_but_too_slow_is_refused_with_what_to_shrink():
 
 def test_only_a_check_refuses_and_any_other_build_goes_on_with_progress(monkeypatch, caplog):
     monkeypatch.setattr(effort, "_WORK_A_WITNESS", effort.MAX_WORK)
-    monkeypatch.setattr(effort, "_QUIET_SECONDS", 0)
+    monkeypatch.setattr(progress, "QUIET_SECONDS", 0)
     with effort.limited(), pytest.raises(ZendoError, match="times the work allowed"):
         Catalog.from_rules(RARE, "relational")
     with caplog.at_level("INFO", "zendo_core"):

@@ -16,6 +16,8 @@ from zendo_core.kernels.layout import LANES, words_for
 from zendo_core.kernels.splitting import evenest_split
 from zendo_core.kernels.vectors import (
     empty_bit_sets,
+    gather,
+    interleave,
     load,
     occupied,
     prefetch,
@@ -28,20 +30,24 @@ EDGES = [1, 2, 63, 64, 65, 1023, 1024, 1025, 2500]
 
 
 def test_compiled_vectors_do_what_their_python_bodies_do():
-    def work(words):
+    def work(words, places):
         a, b, five = load(words, 0), load(words, 3), repeat(np.uint64(5))
-        results = empty_bit_sets(4, LANES)
+        results = empty_bit_sets(7, LANES)
         prefetch(words, 1 << 40)
         store(results[0], 0, (a & b) ^ (a << five))
         store(results[1], 0, (a | b) >> five)
         stream(results[2], 0, a ^ b)
         store(results[3], 0, repeat(occupied(b)))
+        store(results[4], 0, gather(words, 2, places, 1))
+        store(results[5], 0, interleave(a, b)[0])
+        store(results[6], 0, interleave(a, b)[1])
         return results
 
     words = np.random.default_rng(0).integers(2**64, size=LANES + 3, dtype=np.uint64)
     words[[3, 5, LANES]] = 0
-    compiled = numba.njit(work)(words)
-    assert np.array_equal(compiled, work(words))
+    places = np.arange(LANES + 1, dtype=np.uint32) * 5 % 17
+    compiled = numba.njit(work)(words, places)
+    assert np.array_equal(compiled, work(words, places))
     assert compiled[3, 0] == 0b1101_1111_1111_1010
     assert compiled.ctypes.data % 64 == 0
 

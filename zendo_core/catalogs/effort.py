@@ -8,7 +8,6 @@ import contextlib
 import functools
 import logging
 import math
-import time
 from collections.abc import Iterator, Sequence
 from contextvars import ContextVar
 
@@ -16,6 +15,7 @@ import numpy as np
 
 from zendo_core.definitions import World
 from zendo_core.errors import ZendoError
+from zendo_core.progress import Progress
 from zendo_core.rules.rule import Rule
 from zendo_core.scene_arrays import piece_masks
 
@@ -26,7 +26,6 @@ _LONG_WORK = 10**9
 _MANY_RULES = 5000
 _WORK_A_POSITIVE = 10
 _WORK_A_WITNESS = 50_000
-_QUIET_SECONDS = 10.0
 
 _is_limited = ContextVar("is_limited", default=False)
 log = logging.getLogger("zendo_core")
@@ -44,11 +43,9 @@ def limited() -> Iterator[None]:
 
 def with_progress(rules: Sequence[Rule], verb: str) -> Iterator[Rule]:
     """The rules, with a word every few seconds on how many are done."""
-    spoke = time.monotonic()
+    progress = Progress()
     for done, rule in enumerate(rules):
-        if time.monotonic() - spoke >= _QUIET_SECONDS:
-            spoke = time.monotonic()
-            log.info(f"{verb} {done:,} of {len(rules):,} rules.")
+        progress.tell(f"{verb} {done:,} of {len(rules):,} rules.")
         yield rule
 
 

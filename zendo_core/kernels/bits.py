@@ -7,15 +7,18 @@ rule, whereas a version space needs a bit for each rule, so `transpose` turns it
 
 import numpy as np
 
-from zendo_core.kernels.jit import helper, kernel
+from zendo_core.kernels.jit import helper, inlined, kernel
 from zendo_core.kernels.layout import ALL, LANES, ONE, ZERO, Bits, Bytes, Ints, words_for
-from zendo_core.kernels.vectors import Vector, load, repeat, store
+from zendo_core.kernels.vectors import LINE, Vector, empty_bit_sets, interleave, load, repeat, store
 
 _PAIRS = np.uint64(0x5555555555555555)
 _NIBBLES = np.uint64(0x3333333333333333)
 _BYTES = np.uint64(0x0F0F0F0F0F0F0F0F)
 _EACH_BYTE = np.uint64(0x0101010101010101)
 _PLANE_NUMBERS = np.arange(64, dtype=np.uint64)
+_SQUARE = 64 * LANES + LINE
+"""The words from one square of a transposition to the next. The odd line spreads them in cache."""
+_MOST_COPIED_WORDS = 3
 
 _words_for = helper(words_for)
 
@@ -96,32 +99,72 @@ def _passing(pieces: Bytes, piece_masks: Ints, first_plane: int) -> Vector:
 
 @kernel
 def transpose(table: Bits, rows: Bits) -> None:
-    """Write the rows of a table."""
-    squares = np.empty((64, LANES), np.uint64)
+    """Write the rows of a table: first whole words change places, and then the bits of words."""
+    squares = empty_bit_sets(LANES + 1, _SQUARE)
     for column in range(0, rows.shape[1], LANES):
         rules = table[64 * column : 64 * (column + LANES)]
-        for first in range(0, len(rows), 64):
-            squares[:] = ZERO
-            for rule in range(len(rules)):
-                squares[rule & 63, rule >> 6] = rules[rule, first >> 6]
-            _transpose_squares(squares)
-            for scene in range(first, min(first + 64, len(rows))):
-                store(rows[scene], column, load(squares[scene & 63], 0))
+        for first in range(0, len(rows), 64 * LANES):
+            words = min(LANES, (len(rows) - first + 63) // 64)
+            _fill_squares(rules.ravel(), table.shape[1], first // 64, words, squares.ravel())
+            for word in range(words):
+                _transpose_square(squares[word])
+                start = first + 64 * word
+                for scene in range(min(64, len(rows) - start)):
+                    store(rows[start + scene], column, load(squares[word], scene * LANES))
 
 
 @helper
-def _transpose_squares(squares: Bits) -> None:
-    """Transpose each lane, a square of 64 by 64 bits, by swapping ever smaller corners."""
-    half = 32
-    mask = np.uint64(0xFFFFFFFF)  # the low half of every run of 2 * half bits
-    while half:
-        shift = repeat(np.uint64(half))
-        for block in range(0, 64, 2 * half):
-            for line in range(block, block + half):
-                upper = load(squares[line], 0)
-                lower = load(squares[line + half], 0)
-                swapped = ((upper >> shift) ^ lower) & repeat(mask)
-                store(squares[line], 0, upper ^ (swapped << shift))
-                store(squares[line + half], 0, lower ^ swapped)
-        half >>= 1
-        mask ^= mask << np.uint64(half)
+def _fill_squares(rules: Bits, width: int, first: int, words: int, squares: Bits) -> None:
+    """Square w gets word `first + w` of each rule r: in its vector `r % 64`, lane `r // 64`."""
+    count = len(rules) // width
+    if count == 64 * LANES and words > _MOST_COPIED_WORDS and first + LANES <= width:
+        aside = squares[LANES * _SQUARE :]
+        for rule in range(64):
+            _shuffle_twice(rules[rule * width + first :], 64 * width, aside, LANES)
+            _shuffle_twice(aside, LANES, squares[rule * LANES :], _SQUARE)
+        return
+    for word in range(words):
+        for rule in range(64 * LANES):
+            place = word * _SQUARE + (rule & 63) * LANES + (rule >> 6)
+            value = rules[np.uint64(rule * width + first + word)] if rule < count else ZERO
+            squares[np.uint64(place)] = value
+
+
+@inlined
+def _shuffle_twice(source: Bits, apart: int, target: Bits, target_apart: int) -> None:
+    """Riffle the words of 16 vectors twice. Four riffles make lane k of each into vector k."""
+    for k in range(4):
+        a, b = interleave(load(source, k * apart), load(source, (k + 8) * apart))
+        c, d = interleave(load(source, (k + 4) * apart), load(source, (k + 12) * apart))
+        a, c = interleave(a, c)
+        b, d = interleave(b, d)
+        store(target, 4 * k * target_apart, a)
+        store(target, (4 * k + 1) * target_apart, c)
+        store(target, (4 * k + 2) * target_apart, b)
+        store(target, (4 * k + 3) * target_apart, d)
+
+
+@inlined
+def _transpose_square(square: Bits) -> None:
+    """Transpose each lane of 64 vectors, by swapping ever smaller corners, two sizes a pass."""
+    for half in (16, 4, 1):
+        apart = half * LANES
+        for block in range(0, 64 * LANES, 4 * apart):
+            for line in range(block, block + apart, LANES):
+                a, c = _swap(load(square, line), load(square, line + 2 * apart), 2 * half)
+                b, d = _swap(load(square, line + apart), load(square, line + 3 * apart), 2 * half)
+                a, b = _swap(a, b, half)
+                c, d = _swap(c, d, half)
+                store(square, line, a)
+                store(square, line + apart, b)
+                store(square, line + 2 * apart, c)
+                store(square, line + 3 * apart, d)
+
+
+@inlined
+def _swap(upper: Vector, lower: Vector, half: int) -> tuple[Vector, Vector]:
+    """In each run of `2 * half` bits, exchange the high half of one with the other's low half."""
+    shift = np.uint64(half)
+    low_halves = repeat(ALL // ((ONE << shift) + ONE))
+    swapped = ((upper >> repeat(shift)) ^ lower) & low_halves
+    return upper ^ (swapped << repeat(shift)), lower ^ swapped

@@ -23,7 +23,7 @@ from typing import Any
 
 import numba
 
-from zendo_core.cache import folder_for, read_sealed, write_sealed
+from zendo_core.cache import folder_for, read_sealed, report_failure, write_sealed
 
 _HOOKS_TESTED = ((0, 61), (0, 68))
 """The oldest and the newest Numba whose private hooks are known to work."""
@@ -94,7 +94,8 @@ def _checked_public_folder() -> Path | None:
                 path.unlink(missing_ok=True)
         if not any(folder.rglob("*.nbc")):
             _announce_compiling()
-    except OSError:
+    except OSError as error:
+        report_failure(folder_for("kernels").parent, error.strerror)
         return None
     atexit.register(_seal_new_files, folder)
     return folder

@@ -188,6 +188,14 @@ def copy_entries(old: Known, new: Known) -> None:
 
 
 @kernel
+def write_keys(known: Known, first: int, keys: Bits) -> None:
+    """Write the key of each node of a table, whose nodes are those from `first` on."""
+    for entry in range(len(known.keys)):
+        if known.nodes[entry] != EMPTY:
+            keys[known.nodes[entry] - first] = known.keys[entry]
+
+
+@kernel
 def mark_descendants(nodes: Nodes, marked: Flags) -> None:
     """Mark all that marked nodes are made of. A child comes before its parents."""
     for place in range(len(nodes) - 1, -1, -1):
@@ -198,7 +206,7 @@ def mark_descendants(nodes: Nodes, marked: Flags) -> None:
 
 
 @kernel
-def renumber(nodes: Nodes, order: Ints) -> Nodes:
+def renumber(nodes: Nodes, order: Wires) -> Nodes:
     """The nodes that `order` lists, with their children named by their new places."""
     new_place = np.empty(len(nodes), np.int32)
     for place in range(len(order)):

@@ -1,12 +1,10 @@
 """Evaluate the nodes of a language on many scenes, and keep either the labels or their hash.
 
-A *unit* is a formula's value on a block of scenes, with each free variable on one slot. A formula
-of v free variables has `slots ** v` units, the outermost variable counting fastest, and a number
-has three for each of those: its ones, twos and fours. Where a variable's slot is empty the value
-means nothing, and whoever reads it masks it out.
+A plan (see `planning`) runs on one *block* of scenes after another. In a wide plan a vector holds
+one node's value on `64 * LANES` scenes. In a narrow plan it holds the values of `LANES` like nodes
+on 64 scenes, so that few scenes do not pay for many. Only `_get` and `_passes` read them apart.
 
-The roots are taken a few hundred at a time. Their descendants are listed once, as *steps*, and the
-steps then run on block after block, in registers that fit in the second-level cache.
+Where a variable's slot is empty a value means nothing, and whoever reads it masks it out.
 """
 
 from typing import NamedTuple
@@ -15,19 +13,15 @@ import numpy as np
 from numpy.typing import NDArray
 
 from zendo_core.kernels import nodes as op
-from zendo_core.kernels.bits import popcount, split_mix, spread
+from zendo_core.kernels.bits import split_mix, spread
 from zendo_core.kernels.jit import inlined, kernel
-from zendo_core.kernels.layout import ALL, LANES, ZERO, Bits, Ints
-from zendo_core.kernels.nodes import NODE, Node, Nodes
-from zendo_core.kernels.vectors import Vector, empty_bit_sets, load, repeat, store
+from zendo_core.kernels.layout import ALL, LANES, MAX_PLACES, ZERO, Bits, Ints
+from zendo_core.kernels.nodes import Node, Nodes
+from zendo_core.kernels.planning import ROOTS, Group, Places, Plan, is_number, operands_of, units_of
+from zendo_core.kernels.vectors import Vector, empty_bit_sets, gather, load, repeat, store
 
 Units = NDArray[np.uint16]
 
-_BLOCK = 4 * LANES
-_MOST_STEPS = 1024
-_MOST_NODES = 32
-"""No root has more descendants than this."""
-_SEEN = 4 * _MOST_STEPS
 _HALF = np.uint64(32)
 _LOW_HALF = np.uint64(0xFFFFFFFF)
 
@@ -47,54 +41,49 @@ class Stage(NamedTuple):
     """`[slots, unit]`: the highest slot that a unit puts a variable on."""
 
 
-class _Plan(NamedTuple):
-    steps: Nodes
-    """Nodes whose children are named by their place among the steps."""
-    places: Ints
-    """Each step's first unit among the registers. Every root has place 0, and is used at once."""
-    seen: Ints
-    """A hash table from a node to its step."""
-    stack: Ints
-
-
 class _Block(NamedTuple):
     planes: Bits
     """From the block's first word on."""
     words: int
     planes_a_slot: int
     slots: int
-    width: int
+    present: Bits
+    """For each slot, the vector of the scenes that have a piece there."""
     registers: Bits
+    bundle: int
+
+
+class _Run(NamedTuple):
+    """Some steps of one group: their children's places, and the place of the first of them."""
+
+    lefts: Places
+    rights: Places
+    steps: int
+    place: int
 
 
 @kernel
-def evaluate(nodes: Nodes, roots: Nodes, stage: Stage, salts: Bits, scope: int, out: Bits) -> None:
-    """Write a row of `out` for each root, whose children are in `nodes`.
+def evaluate(plan: Plan, stage: Stage, salts: Bits, scope: int, out: Bits) -> None:
+    """Write a row of `out` for each root of the plan.
 
-    With no salts, the roots have no free variable and the row is their labels. Otherwise it is one
-    vector of sums for `fold`, over every way to put `scope` variables on a scene's pieces.
+    With no salts, the roots have no free variable and the row is their labels, on as many words as
+    it has. Otherwise the plan is wide, and it adds to a vector of sums for `fold`, over every way
+    to put `scope` variables on a scene's pieces.
     """
-    most_slots = stage.slots.max()
-    most_units = 512 + 16 * most_slots**3
-    room = most_units + 3 * _MOST_NODES * most_slots**3
-    registers = empty_bit_sets(1, room * min(_BLOCK, stage.words))[0]
-    plan = _Plan(
-        np.empty(_MOST_STEPS + _MOST_NODES, NODE),
-        np.empty(_MOST_STEPS + _MOST_NODES, np.int64),
-        np.empty(2 * _SEEN, np.int64),
-        np.empty(2 * _MOST_NODES, np.int64),
-    )
-    done = 0
-    while done < len(roots):
-        num_steps, num_roots = _make_plan(nodes, roots[done:], most_slots, most_units, plan)
-        first = 0
-        while first < stage.words:
-            slots, width = _next_block(stage, first)
-            planes = stage.planes[first:]
-            block = _Block(planes, stage.words, stage.planes_a_slot, slots, width, registers)
-            _run_plan(plan, num_steps, stage, block, first, salts, scope, out[done:])
-            first += width
-        done += num_roots
+    registers = empty_bit_sets(1, plan.words)[0]
+    present = empty_bit_sets(1, MAX_PLACES * LANES)[0]
+    for chunk in range(len(plan.chunks) - 1):
+        for word in range(0, stage.words if len(salts) else out.shape[1], LANES // plan.bundle):
+            slots = min(stage.slots[word // LANES], MAX_PLACES)  # so loops over them can unroll
+            planes = stage.planes[word:]
+            scenes = planes, stage.words, stage.planes_a_slot, slots, present
+            # With the bundle a constant, each kind of plan gets loops of its own.
+            if plan.bundle == 1:
+                wide = _Block(*scenes, registers, 1)
+                _run_chunk(plan, chunk, stage, wide, word, salts, scope, out)
+            else:
+                narrow = _Block(*scenes, registers, LANES)
+                _run_chunk(plan, chunk, stage, narrow, word, salts, scope, out)
 
 
 @kernel
@@ -124,165 +113,118 @@ def _product(values: Vector, salts: Vector) -> Vector:
 
 
 @inlined
-def _next_block(stage: Stage, first: int) -> tuple[int, int]:
-    """The slots and the width of a block. All its vectors have the same number of slots."""
-    slots = stage.slots[first // LANES]
-    width = LANES
-    while width < min(_BLOCK, stage.words - first):
-        if stage.slots[(first + width) // LANES] != slots:
-            break
-        width += LANES
-    return slots, width
-
-
-@inlined
-def _make_plan(
-    nodes: Nodes, roots: Nodes, slots: int, most_units: int, plan: _Plan
-) -> tuple[int, int]:
-    """List as many roots as fit, each after its descendants. Returns the steps and the roots."""
-    steps, places, seen, stack = plan
-    for entry in range(_SEEN):
-        seen[2 * entry] = -1
-    count = 0
-    units = slots**3
-    for number in range(len(roots)):
-        if count >= _MOST_STEPS or units >= most_units:
-            return count, number
-        depth = 0  # the root is below the stack
-        while depth >= 0:
-            node = nodes[stack[depth - 1]] if depth else roots[number]
-            first = _step_of(node["first"], seen) if node["op"] >= op.FIRST_UNARY else 0
-            second = _step_of(node["second"], seen) if node["op"] >= op.FIRST_BINARY else 0
-            if first < 0 or second < 0:
-                stack[depth] = node["first"] if first < 0 else node["second"]
-                depth += 1
-                continue
-            steps[count] = node
-            if node["op"] >= op.FIRST_UNARY:
-                steps[count]["first"] = first
-            if node["op"] >= op.FIRST_BINARY:
-                steps[count]["second"] = second
-            places[count] = units if depth else 0
-            if depth:
-                entry = _entry_of(stack[depth - 1], seen)
-                seen[entry] = stack[depth - 1]
-                seen[entry + 1] = count
-                is_number = node["op"] == op.COUNT or node["op"] == op.DISTINCT
-                units += _units(node["free"], slots) * (3 if is_number else 1)
-            count += 1
-            depth -= 1
-    return count, len(roots)
-
-
-@inlined
-def _entry_of(node: int, seen: Ints) -> int:
-    entry = np.uint64((node * 0x9E3779B1 >> 12) % _SEEN * 2)
-    while seen[entry] != node and seen[entry] >= 0:
-        entry = (entry + np.uint64(2)) % np.uint64(2 * _SEEN)
-    return np.int64(entry)  # type: ignore[return-value]
-
-
-@inlined
-def _step_of(node: int, seen: Ints) -> int:
-    entry = _entry_of(node, seen)
-    return seen[entry + 1] if seen[entry] == node else -1
-
-
-@inlined
-def _units(free: int, slots: int) -> int:
-    variables = popcount(np.uint64(free))
-    return (
-        (slots if variables > 0 else 1)
-        * (slots if variables > 1 else 1)
-        * (slots if variables > 2 else 1)
-    )
-
-
-@inlined
-def _run_plan(
-    plan: _Plan,
-    num_steps: int,
+def _run_chunk(
+    plan: Plan,
+    chunk: int,
     stage: Stage,
     block: _Block,
-    first: int,
+    word: int,
     salts: Bits,
     scope: int,
     out: Bits,
 ) -> None:
+    for slot in range(block.slots):
+        store(block.present, slot * LANES, _passes(block, slot, block.planes_a_slot - 1))
     unit_of = stage.unit_of[block.slots]
-    root = 0
-    for number in range(num_steps):
-        step = plan.steps[number]
-        place = plan.places[number]
-        if step["op"] < op.FIRST_UNARY:
-            _leaf(step, place, block)
-        elif step["op"] < op.FIRST_BINARY:
-            child = np.uint32(step["first"])
-            _unary(step, place, plan.steps[child]["free"], plan.places[child], block)
-        else:
-            left = np.uint32(step["first"])
-            right = np.uint32(step["second"])
-            left_units = unit_of[step["free"], plan.steps[left]["free"]]
-            right_units = unit_of[step["free"], plan.steps[right]["free"]]
-            places = place, plan.places[left], plan.places[right]
-            _binary(step, places, left_units, right_units, block)
-        if place:
-            continue
-        if len(salts):
-            everyone = (1 << scope) - 1
-            own_units = unit_of[everyone, step["free"], : _units(everyone, block.slots)]
-            _add_up(own_units, stage.last_slot[block.slots], block, first, salts, out[root])
-        else:
-            for word in range(0, block.width, LANES):
-                store(out[root], first + word, _get(block, 0, word) & _present(block, 0, word))
-        root += 1
+    everyone = (1 << scope) - 1
+    for group in plan.groups[plan.chunks[chunk] : plan.chunks[chunk + 1]]:
+        count = group["count"]
+        is_root = group["level"] == ROOTS
+        # Roots go through the scratch registers, which stay in the first-level cache.
+        at_once = plan.scratch // group["spacing"] * plan.bundle if is_root else count
+        for done in range(0, count, at_once):
+            lefts = plan.operands[group["start"] + done :]
+            place = 0 if is_root else group["place"]
+            run = _Run(lefts, lefts[count:], min(at_once, count - done), place)
+            if group["op"] < op.FIRST_UNARY:
+                _leaves(group, run, plan.leaves, plan.words - plan.scratch, block)
+            elif group["op"] < op.FIRST_BINARY:
+                _unary(group, run, block)
+            else:
+                _binary(group, run, unit_of[group["free"]], block)
+            if not is_root:
+                continue
+            rows = lefts[count * operands_of(group["op"]) :][: run.steps]
+            if len(salts) and block.bundle == 1:
+                own_units = unit_of[everyone, group["free"], : units_of(everyone, block.slots)]
+                last_slot = stage.last_slot[block.slots]
+                _add_up(rows, group["spacing"], own_units, last_slot, block, word, salts, out)
+            else:
+                _copy_out(rows, block, word, out)
 
 
 @inlined
 def _add_up(
-    own_units: Units, last_slot: Units, block: _Block, first: int, salts: Bits, sums: Bits
+    rows: Places,
+    spacing: int,
+    own_units: Units,
+    last_slot: Units,
+    block: _Block,
+    word: int,
+    salts: Bits,
+    sums: Bits,
 ) -> None:
-    total = load(sums, 0) if first else repeat(ZERO)
     for unit in range(len(own_units)):
-        for word in range(0, block.width, LANES):
-            values = _get(block, own_units[unit], word) & _present(block, last_slot[unit], word)
-            total = total + _product(values, load(salts, unit * block.words + first + word))
-    store(sums, 0, total)
+        present = _present(block, last_slot[unit])
+        salt = load(salts, unit * block.words + word)
+        place = own_units[unit] * LANES
+        for root in range(np.uint64(len(rows))):
+            term = _product(load(block.registers, place) & present, salt)
+            store(sums[rows[root]], 0, load(sums[rows[root]], 0) + term)
+            place += spacing
 
 
 @inlined
-def _get(block: _Block, unit: int, word: int) -> Vector:
-    return load(block.registers, unit * block.width + word)
+def _copy_out(rows: Places, block: _Block, word: int, table: Bits) -> None:
+    if block.bundle == 1:
+        scenes = _present(block, 0)
+        for root, row in enumerate(rows):
+            store(table[row], word, load(block.registers, root * LANES) & scenes)
+    else:
+        few_scenes = block.present[0]
+        for root in range(np.uint64(len(rows))):
+            table[rows[root], np.uint64(word)] = block.registers[root] & few_scenes
 
 
 @inlined
-def _put(block: _Block, unit: int, word: int, value: Vector) -> None:
-    store(block.registers, unit * block.width + word, value)
+def _get(block: _Block, children: Places, bundle: int, unit: int) -> Vector:
+    """A unit of the children of one of a run's bundles."""
+    if block.bundle == 1:
+        return load(block.registers, children[np.uint64(bundle)] + unit * LANES)
+    return gather(block.registers, unit * LANES, children, bundle * LANES)
 
 
 @inlined
-def _passes(block: _Block, slot: int, test: int, word: int) -> Vector:
-    return load(block.planes, (slot * block.planes_a_slot + test) * block.words + word)
+def _put(block: _Block, place: int, unit: int, value: Vector) -> None:
+    store(block.registers, place + unit * LANES, value)
 
 
 @inlined
-def _present(block: _Block, slot: int, word: int) -> Vector:
-    return _passes(block, slot, block.planes_a_slot - 1, word)
+def _passes(block: _Block, slot: int, test: int) -> Vector:
+    word = (slot * block.planes_a_slot + test) * block.words
+    return load(block.planes, word) if block.bundle == 1 else repeat(block.planes[word])
+
+
+@inlined
+def _present(block: _Block, slot: int) -> Vector:
+    return load(block.present, slot * LANES)
 
 
 _Number = tuple[Vector, Vector, Vector]
 
 
 @inlined
-def _get_number(block: _Block, unit: int, word: int) -> _Number:
-    return _get(block, unit, word), _get(block, unit + 1, word), _get(block, unit + 2, word)
+def _get_number(block: _Block, children: Places, bundle: int, unit: int) -> _Number:
+    ones = _get(block, children, bundle, 3 * unit)
+    twos = _get(block, children, bundle, 3 * unit + 1)
+    return ones, twos, _get(block, children, bundle, 3 * unit + 2)
 
 
 @inlined
-def _put_number(block: _Block, unit: int, word: int, number: _Number) -> None:
-    _put(block, unit, word, number[0])
-    _put(block, unit + 1, word, number[1])
-    _put(block, unit + 2, word, number[2])
+def _put_number(block: _Block, place: int, unit: int, number: _Number) -> None:
+    _put(block, place, 3 * unit, number[0])
+    _put(block, place, 3 * unit + 1, number[1])
+    _put(block, place, 3 * unit + 2, number[2])
 
 
 @inlined
@@ -309,38 +251,51 @@ def _compare(is_equality: bool, a: _Number, b: _Number) -> Vector:
 
 
 @inlined
-def _leaf(step: Node, place: int, block: _Block) -> None:
-    flip = repeat(spread(step["negated"]))
-    for word in range(0, block.width, LANES):
-        if step["op"] == op.TRUE:
-            _put(block, place, word, flip ^ repeat(ALL))
-        elif step["op"] == op.HAS:
-            for slot in range(block.slots):
-                _put(block, place + slot, word, _passes(block, slot, step["first"], word) ^ flip)
-        elif step["op"] == op.DISTINCT:
-            _put_number(block, place, word, _distinct(step, block, word))
-        else:
-            for inner in range(block.slots):
-                for outer in range(block.slots):
-                    holds = _related(step, block, outer, inner, word)
-                    _put(block, place + inner * block.slots + outer, word, holds ^ flip)
+def _leaves(group: Group, run: _Run, leaves: Nodes, aside: int, block: _Block) -> None:
+    """Leaves differ in more than children. So in a narrow plan each is worked out `aside`."""
+    units = units_of(group["free"], block.slots) * (3 if is_number(group["op"]) else 1)
+    for step in range(run.steps):
+        place = run.place + step * group["spacing"] if block.bundle == 1 else aside
+        _leaf(leaves[run.lefts[step]], place, block)
+        if block.bundle != 1:
+            place = run.place + step // LANES * group["spacing"] + step % LANES
+            for word in range(0, units * LANES, LANES):
+                block.registers[place + word] = block.registers[aside + word]
 
 
 @inlined
-def _distinct(step: Node, block: _Block, word: int) -> _Number:
+def _leaf(leaf: Node, place: int, block: _Block) -> None:
+    """Write each unit of a node that has no children. It reads the scenes with `_passes`."""
+    flip = repeat(spread(leaf["negated"]))
+    if leaf["op"] == op.TRUE:
+        _put(block, place, 0, flip ^ repeat(ALL))
+    elif leaf["op"] == op.HAS:
+        for slot in range(block.slots):
+            _put(block, place, slot, _passes(block, slot, leaf["first"]) ^ flip)
+    elif leaf["op"] == op.DISTINCT:
+        _put_number(block, place, 0, _distinct(leaf, block))
+    else:
+        for inner in range(block.slots):
+            for outer in range(block.slots):
+                holds = _related(leaf, block, outer, inner)
+                _put(block, place, inner * block.slots + outer, holds ^ flip)
+
+
+@inlined
+def _distinct(leaf: Node, block: _Block) -> _Number:
     number = _numeral(0)
-    for test in range(step["first"], step["second"]):
+    for test in range(leaf["first"], leaf["second"]):
         is_there = repeat(ZERO)
         for slot in range(block.slots):
-            is_there = is_there | _passes(block, slot, test, word)
+            is_there = is_there | _passes(block, slot, test)
         number = _plus(number, is_there)
     return number
 
 
 @inlined
-def _related(step: Node, block: _Block, a: int, b: int, word: int) -> Vector:
-    """Where the piece in slot a stands in the step's relation to that in slot b."""
-    kind = step["op"]
+def _related(leaf: Node, block: _Block, a: int, b: int) -> Vector:
+    """Where the piece in slot a stands in the leaf's relation to that in slot b."""
+    kind = leaf["op"]
     if kind == op.SMALLER or kind == op.RIGHT_OF:
         a, b = b, a
     if kind == op.IDENTICAL:
@@ -351,75 +306,78 @@ def _related(step: Node, block: _Block, a: int, b: int, word: int) -> Vector:
         return repeat(spread(a < b))
     holds = repeat(ZERO)
     b_is_lower = repeat(ZERO)
-    for test in range(step["first"], step["second"]):
-        b_passes = _passes(block, b, test, word)
+    for test in range(leaf["first"], leaf["second"]):
+        b_passes = _passes(block, b, test)
         matches = b_passes if kind == op.SAME else b_is_lower
-        holds = holds | (_passes(block, a, test, word) & matches)
+        holds = holds | (_passes(block, a, test) & matches)
         b_is_lower = b_is_lower | b_passes
     return holds
 
 
 @inlined
-def _unary(step: Node, place: int, child_free: int, child: int, block: _Block) -> None:
-    kind = step["op"]
-    units = _units(step["free"], block.slots)
-    stride = units if child_free != step["free"] else 0  # from slot to slot of a bound variable
+def _unary(group: Group, run: _Run, block: _Block) -> None:
+    kind = group["op"]
+    units = units_of(group["free"], block.slots)
+    stride = units if group["left_free"] != group["free"] else 0  # a bound variable's, a slot
+    bundles = (run.steps + block.bundle - 1) // block.bundle
+    spacing = group["spacing"]
     if kind == op.COUNT:
         for unit in range(units):
-            for word in range(0, block.width, LANES):
+            for bundle in range(bundles):
                 number = _numeral(0)
                 for slot in range(block.slots):
-                    holds = _get(block, child + unit + slot * stride, word)
-                    number = _plus(number, holds & _present(block, slot, word))
-                _put_number(block, place + 3 * unit, word, number)
+                    holds = _get(block, run.lefts, bundle, unit + slot * stride)
+                    number = _plus(number, holds & _present(block, slot))
+                _put_number(block, run.place + bundle * spacing, unit, number)
     elif kind == op.EXISTS or kind == op.FORALL:
         flip = repeat(spread(kind == op.FORALL))
         for unit in range(units):
-            for word in range(0, block.width, LANES):
+            for bundle in range(bundles):
                 found = repeat(ZERO)
                 for slot in range(block.slots):
-                    holds = _get(block, child + unit + slot * stride, word) ^ flip
-                    found = found | (holds & _present(block, slot, word))
-                _put(block, place + unit, word, found ^ flip)
+                    holds = _get(block, run.lefts, bundle, unit + slot * stride) ^ flip
+                    found = found | (holds & _present(block, slot))
+                _put(block, run.place + bundle * spacing, unit, found ^ flip)
     elif kind == op.NOT or kind == op.ODD:
-        flip = repeat(spread(kind == op.NOT or step["negated"] != 0))
+        flip = repeat(spread(kind == op.NOT or group["negated"] != 0))
         stride = 1 if kind == op.NOT else 3
         for unit in range(units):
-            for word in range(0, block.width, LANES):
-                _put(block, place + unit, word, _get(block, child + unit * stride, word) ^ flip)
+            for bundle in range(bundles):
+                holds = _get(block, run.lefts, bundle, unit * stride)
+                _put(block, run.place + bundle * spacing, unit, holds ^ flip)
     else:
-        flip = repeat(spread(step["negated"]))
-        numeral = _numeral(step["second"])
+        flip = repeat(spread(group["negated"]))
+        numeral = _numeral(group["numeral"])
         for unit in range(units):
-            for word in range(0, block.width, LANES):
-                number = _get_number(block, child + 3 * unit, word)
-                _put(
-                    block, place + unit, word, _compare(kind == op.EXACTLY, number, numeral) ^ flip
-                )
+            for bundle in range(bundles):
+                number = _get_number(block, run.lefts, bundle, unit)
+                holds = _compare(kind == op.EXACTLY, number, numeral)
+                _put(block, run.place + bundle * spacing, unit, holds ^ flip)
 
 
 @inlined
-def _binary(
-    step: Node, places: tuple[int, int, int], left_units: Units, right_units: Units, block: _Block
-) -> None:
-    kind = step["op"]
-    place, left, right = places
-    units = _units(step["free"], block.slots)
+def _binary(group: Group, run: _Run, unit_of: Units, block: _Block) -> None:
+    kind = group["op"]
+    units = units_of(group["free"], block.slots)
+    left_units = unit_of[group["left_free"]]
+    right_units = unit_of[group["right_free"]]
+    bundles = (run.steps + block.bundle - 1) // block.bundle
+    spacing = group["spacing"]
     if kind < op.AND:
-        flip = repeat(spread(step["negated"]))
+        flip = repeat(spread(group["negated"]))
         for unit in range(units):
-            for word in range(0, block.width, LANES):
-                a = _get_number(block, left + 3 * left_units[unit], word)
-                b = _get_number(block, right + 3 * right_units[unit], word)
-                _put(block, place + unit, word, _compare(kind == op.AS_MANY, a, b) ^ flip)
+            left_unit, right_unit = left_units[unit], right_units[unit]
+            for bundle in range(bundles):
+                a = _get_number(block, run.lefts, bundle, left_unit)
+                b = _get_number(block, run.rights, bundle, right_unit)
+                holds = _compare(kind == op.AS_MANY, a, b)
+                _put(block, run.place + bundle * spacing, unit, holds ^ flip)
         return
     flip_left = repeat(spread(kind == op.OR))
     flip = repeat(spread(kind != op.AND))
     for unit in range(units):
-        left_unit = left + left_units[unit]
-        right_unit = right + right_units[unit]
-        for word in range(0, block.width, LANES):
-            both = (_get(block, left_unit, word) ^ flip_left) & (
-                _get(block, right_unit, word) ^ flip
-            )
-            _put(block, place + unit, word, both ^ flip)
+        left_unit, right_unit = left_units[unit], right_units[unit]
+        for bundle in range(bundles):
+            left = _get(block, run.lefts, bundle, left_unit) ^ flip_left
+            right = _get(block, run.rights, bundle, right_unit) ^ flip
+            _put(block, run.place + bundle * spacing, unit, (left & right) ^ flip)

@@ -31,6 +31,12 @@ def load(words: Bits, first: int) -> Vector:
     return words[first : first + LANES].copy()
 
 
+def gather(words: Bits, first: int, places: NDArray[np.uint32], start: int) -> Vector:
+    """The words that lie at the `LANES` places from `start` on, counted from `first`."""
+    gathered: Vector = words[first:][places[start : start + LANES]]
+    return gathered
+
+
 def store(words: Bits, first: int, vector: Vector) -> None:
     """Write the `LANES` words from `first` on."""
     words[first : first + LANES] = vector
@@ -47,6 +53,12 @@ def stream(words: Bits, first: int, vector: Vector) -> None:
 def repeat(word: np.uint64) -> Vector:
     """The word in every lane."""
     return np.full(LANES, word)
+
+
+def interleave(a: Vector, b: Vector) -> tuple[Vector, Vector]:
+    """The lanes of a and b in turns, as two vectors."""
+    both = np.stack([a, b], axis=1).ravel()
+    return both[:LANES], both[LANES:]
 
 
 def occupied(vector: Vector) -> np.uint64:
@@ -86,14 +98,29 @@ def _on_words(words: Any, result: Any) -> Any:
     return result if (words.dtype, words.ndim, words.layout) == (types.uint64, 1, "C") else None
 
 
+def _element(context: Any, builder: Any, kinds: Any, args: Any) -> Any:
+    start = context.make_array(kinds[0])(context, builder, args[0]).data
+    return builder.gep(start, [context.cast(builder, args[1], kinds[1], types.intp)])
+
+
 def _address(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-    start = context.make_array(signature.args[0])(context, builder, args[0]).data
-    index = context.cast(builder, args[1], signature.args[1], types.intp)
-    return builder.bitcast(builder.gep(start, [index]), _LLVM_VECTOR.as_pointer())
+    element = _element(context, builder, signature.args, args)
+    return builder.bitcast(element, _LLVM_VECTOR.as_pointer())
 
 
 def _load(context: Any, builder: Any, signature: Any, args: Any) -> Any:
     return builder.load(_address(context, builder, signature, args), align=8)
+
+
+def _gather(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+    """Word by word, which is no slower than a processor's own gather, and works on all."""
+    words = _element(context, builder, signature.args[:2], args[:2])
+    places = _element(context, builder, signature.args[2:], args[2:])
+    vector = _LLVM_VECTOR(None)
+    for lane in map(cgutils.int32_t, range(LANES)):
+        place = builder.zext(builder.load(builder.gep(places, [lane])), cgutils.intp_t)
+        vector = builder.insert_element(vector, builder.load(builder.gep(words, [place])), lane)
+    return vector
 
 
 def _store(context: Any, builder: Any, signature: Any, args: Any) -> None:
@@ -108,6 +135,13 @@ def _stream(context: Any, builder: Any, signature: Any, args: Any) -> None:
 def _repeat(context: Any, builder: Any, signature: Any, args: Any) -> Any:
     vector = builder.insert_element(_LLVM_VECTOR(None), args[0], cgutils.int32_t(0))
     return builder.shuffle_vector(vector, vector, ir.VectorType(cgutils.int32_t, LANES)(None))
+
+
+def _interleave(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+    turns = [lane + side for lane in range(LANES) for side in (0, LANES)]
+    order = ir.VectorType(cgutils.int32_t, LANES)
+    halves = [builder.shuffle_vector(*args, order(each)) for each in (turns[:LANES], turns[LANES:])]
+    return context.make_tuple(builder, signature.return_type, halves)
 
 
 def _occupied(context: Any, builder: Any, signature: Any, args: Any) -> Any:
@@ -140,11 +174,15 @@ def _define_operator(function: object, instruction: Callable[..., Any]) -> None:
 
 
 _define(load, lambda words, first: _on_words(words, _VECTOR), _load, *_PLACE)
+_define(
+    gather, lambda words, first, places, start: _on_words(words, _VECTOR), _gather, *_PLACE, *_PLACE
+)
 _define(store, lambda words, first, vector: _on_words(words, types.none), _store, *_PLACE, _VECTOR)
 _define(
     stream, lambda words, first, vector: _on_words(words, types.none), _stream, *_PLACE, _VECTOR
 )
 _define(repeat, lambda word: _VECTOR, _repeat, types.uint64)
+_define(interleave, lambda a, b: types.UniTuple(_VECTOR, 2), _interleave, _VECTOR, _VECTOR)
 _define(occupied, lambda vector: types.uint64, _occupied, _VECTOR)
 _define(prefetch, lambda words, index: types.none, _prefetch, *_PLACE)
 _define_operator(operator.and_, ir.IRBuilder.and_)

@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
+import itertools
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from functools import cached_property, partial
 
 import numpy as np
@@ -15,16 +16,24 @@ from zendo_core.kernels.bits import transpose
 from zendo_core.kernels.formulas import Stage
 from zendo_core.kernels.layout import LANES, SCENE_BYTES, Bits, Bytes, Flags, Ints, words_for
 from zendo_core.kernels.nodes import Nodes
-from zendo_core.kernels.sieving import sieve
+from zendo_core.kernels.planning import Plan
+from zendo_core.kernels.sieving import list_members, sieve
 from zendo_core.kernels.vectors import empty_bit_sets
-from zendo_core.languages.pools import Pool, stage_of, table_of
+from zendo_core.languages.pools import Pool, fill_table, plan_of, stage_of, width_for
+from zendo_core.progress import Progress
 from zendo_core.scene_arrays import scene_array
 from zendo_core.threads import for_ranges
 
 _ONE_PIECE = scene_array([b"\0"]).view(np.uint64)
-_STEPS_AT_ONCE = 16384
-_TABLE_WORDS = 1 << 18
-"""So few classes are evaluated at once that their labels take no more."""
+_STEPS_AT_ONCE = 8192
+_WIDE_PART = 4096
+_NARROW_PART = 32768
+"""So many classes are evaluated at once, on many scenes and on few."""
+_LISTED_PART = 4096
+_PARTS_A_THREAD = 16
+
+_Note = Callable[[int, int, Bits], None]
+"""Is given a game and a class, and for the games from there on what is left from that class on."""
 
 
 class Classes:
@@ -34,6 +43,7 @@ class Classes:
         counts: How many classes there are of each size, from 0 on.
         starts: Where each size begins, and then where the last ends.
         weights: What one class of each size weighs.
+        everyone: The indexes of all classes.
     """
 
     def __init__(self, world: World, nodes: Nodes, counts: Ints, pool: Bytes) -> None:
@@ -42,7 +52,9 @@ class Classes:
         self.counts = counts
         self.starts = offsets_of(counts)
         self.weights = 1 / np.maximum(self.starts[1:], 1)
+        self.everyone = range(self.starts[-1])
         self._pool_scenes = pool
+        self._plans: dict[tuple[range, bool], Plan] = {}
 
     @cached_property
     def pool(self) -> Pool:
@@ -54,79 +66,123 @@ class Classes:
         sizes: list[int] = np.flatnonzero(self.counts).tolist()
         return sizes
 
+    def of_size(self, size: int) -> range:
+        return range(self.starts[size], self.starts[size + 1])
+
     def size_of(self, indexes: Ints) -> Ints:
-        return np.searchsorted(self.starts, indexes, "right") - 1
+        return self.starts.searchsorted(indexes, "right") - 1
 
-    def table(self, indexes: Ints | slice, stage: Stage) -> Bits:
-        """For each of these classes, the bit set of the stage's scenes that it is true of."""
-        return table_of(self.nodes, self.nodes[indexes], stage)
+    def count(self, members: Ints) -> Ints:
+        """How many of these classes, which are in order, have each size."""
+        before = members.searchsorted(self.starts)
+        counts: Ints = before[1:] - before[:-1]
+        return counts
 
-    def labels(self, indexes: Ints, scene: int) -> Flags:
+    def table(self, indexes: Ints, stage: Stage, width: int) -> Bits:
+        """For each of these classes, so many words of the bit set of the scenes true under it."""
+        table = empty_bit_sets(len(indexes), width)
+        for start in range(0, len(indexes), _LISTED_PART):
+            roots = self.nodes.take(indexes[start : start + _LISTED_PART])
+            fill_table(plan_of(self.nodes, roots, self.world, width), stage, table[start:])
+        return table
+
+    def pool_table(self, indexes: Ints) -> Bits:
+        """For each of these classes, the bit set of the pool's scenes that it is true of."""
+        return self.table(indexes, self.pool.stage, self.pool.stage.words)
+
+    def pool_labels(self, indexes: Ints, scene: int) -> Flags:
         """What each of these classes says of one scene of the pool."""
-        stage, place = self.pool.around(scene)
-        word, bit = divmod(place, 64)
-        starts = range(0, len(indexes), _TABLE_WORDS // LANES)
-        words = [self.table(part, stage)[:, word].copy() for part in np.split(indexes, starts[1:])]
-        labels: Flags = np.concatenate(words) >> bit & 1 != 0
+        word, bit = divmod(scene, 64)
+        stage = self.pool.stage
+        from_word = stage._replace(planes=stage.planes[word:], slots=stage.slots[word // LANES :])
+        labels: Flags = self.table(indexes, from_word, 1)[:, 0] & 1 << bit != 0
+        return labels
+
+    def fitting(self, indexes: Ints, scenes: Bytes, labels: Flags) -> Ints:
+        """Those of these classes that label some scenes as shown. No other class is evaluated."""
+        for start in range(0, len(scenes), 64):
+            part = slice(start, start + 64)
+            words = self.table(indexes, stage_of(scenes[part], self.world), 1)[:, 0]
+            indexes = indexes[words == bit_set_of(labels[part])[0]]
+        return indexes
+
+    def labels(self, indexes: Ints, scenes: Bytes) -> Flags:
+        """What each of these classes says of the scene at the same place."""
+        labels = np.empty(len(indexes), bool)
+        for start in range(0, len(indexes), 64):
+            part = slice(start, start + 64)
+            words = self.table(indexes[part], stage_of(scenes[part], self.world), 1)
+            labels[part] = unpack(words, len(words)).diagonal()
         return labels
 
     def rows(self, scenes: Bytes, threads: int | None) -> Bits:
         """For each scene, the bit set of all the classes that are true of it."""
-        total = int(self.starts[-1])
-        rows = empty_bit_sets(len(scenes), words_for(total))
+        rows = empty_bit_sets(len(scenes), words_for(len(self.everyone)))
 
-        def place(start: int, part: Bits) -> None:
-            rows[:, start // 64 : start // 64 + part.shape[1]] = part
+        def place(parts: Iterator[tuple[int, Bits]]) -> None:
+            for start, part in parts:
+                rows[:, start // 64 : start // 64 + part.shape[1]] = part
 
         if len(scenes):
-            self._sweep(scenes, range(total), place, threads)
+            self._sweep(scenes, self.everyone, place, threads)
         return rows
 
-    def count_alive(self, histories: Histories, threads: int | None) -> Ints:
-        """`[step, size]`: how many classes fit the evidence up to and with each step."""
-        alive = np.zeros((len(histories.labels), len(self.counts)), np.int64)
-        for size in self.sizes:
-            alive[:, size] = self._sieve(histories, size, None, threads)
-        return alive
+    def bit_sets(self, histories: Histories, threads: int | None) -> Bits:
+        """For each game, the bit set of the classes that fit all its evidence."""
+        spaces = empty_bit_sets(histories.num_games, words_for(len(self.everyone)))
 
-    def survivors(self, histories: Histories, size: int, threads: int | None) -> list[Ints]:
-        """For each game, the classes of this size that fit all its evidence, in order."""
-        found: list[Ints] = []
-        total = self.starts[-1]
+        def note(game: int, start: int, after: Bits) -> None:
+            spaces[game : game + len(after), start // 64 : start // 64 + after.shape[1]] = after
 
-        def note(first_game: int, first_class: int, after: Bits) -> None:
-            games, words = np.nonzero(after)
-            which, bits = np.nonzero(unpack(after[games, words, None], 64))
-            found.append(
-                (first_game + games[which]) * total + first_class + 64 * words[which] + bits
-            )
+        self.count_alive(histories, self.everyone, threads, note)
+        return spaces
 
-        self._sieve(histories, size, note, threads)
-        games, classes = np.divmod(np.sort(np.concatenate(found)), total)
-        return np.split(classes, np.searchsorted(games, np.arange(1, histories.num_games)))
+    def survivors(
+        self, histories: Histories, among: range, threads: int | None, most: int | None = None
+    ) -> tuple[Ints, list[Ints]]:
+        """`count_alive`, and for each game the classes that fit all its evidence, in order.
+
+        Where they are over `most`, a game's list is left incomplete.
+        """
+        total = len(self.everyone)
+        found = [np.empty(0, np.int64)]
+        seen = np.zeros(histories.num_games, np.int64)
+        lock = threading.Lock()
+
+        def note(game: int, start: int, after: Bits) -> None:
+            if most is not None:
+                with lock:
+                    own = seen[game : game + len(after)]
+                    own += np.bitwise_count(after).sum(axis=1, dtype=np.int64)
+                    after[own > most] = 0
+            games, classes = np.divmod(list_members(after.ravel()), 64 * after.shape[1])
+            found.append((game + games) * total + start + classes)
+
+        counts = self.count_alive(histories, among, threads, note)
+        pairs = np.sort(np.concatenate(found))
+        cuts = pairs.searchsorted(np.arange(histories.num_games + 1) * total).tolist()
+        return counts, [pairs[a:b] % total for a, b in itertools.pairwise(cuts)]
+
+    def count_alive(
+        self, histories: Histories, among: range, threads: int | None, note: _Note | None = None
+    ) -> Ints:
+        """`[step, size]`: how many of some classes fit the evidence up to and with each step."""
+        cuts = histories.offsets[:-1].searchsorted(
+            np.arange(0, len(histories.labels) + 1, _STEPS_AT_ONCE)
+        )
+        firsts = np.unique(cuts[cuts < histories.num_games]).tolist()
+        parts = [np.empty((0, len(self.counts)), np.int64)]
+        progress = Progress()
+        for first, stop in itertools.pairwise([*firsts, histories.num_games]):
+            progress.tell(f"Weighed the rules of {first:,} of {histories.num_games:,} games.")
+            own = histories.take(np.arange(first, stop))
+            parts.append(self._sieve(own, among, note and partial(note, first), threads).T)
+        return np.concatenate(parts)
 
     def _sieve(
         self,
         histories: Histories,
-        size: int,
-        note: Callable[[int, int, Bits], None] | None,
-        threads: int | None,
-    ) -> Ints:
-        """How many classes of a size each step leaves. `note` is shown the games' last bit sets."""
-        cuts = np.searchsorted(
-            histories.offsets[:-1], np.arange(0, len(histories.labels) + 1, _STEPS_AT_ONCE)
-        )
-        firsts = np.unique(cuts[cuts < histories.num_games]).tolist()
-        parts = [np.empty(0, np.int64)]
-        for first, stop in zip(firsts, [*firsts[1:], histories.num_games], strict=False):
-            own = histories.take(np.arange(first, stop))
-            parts.append(self._sieve_batch(own, size, note and partial(note, first), threads))
-        return np.concatenate(parts)
-
-    def _sieve_batch(
-        self,
-        histories: Histories,
-        size: int,
+        among: range,
         note: Callable[[int, Bits], None] | None,
         threads: int | None,
     ) -> Ints:
@@ -134,35 +190,63 @@ class Classes:
         # more scene is there so that a batch is never without.
         words = np.append(histories.scenes.view(np.uint64), _ONE_PIECE)
         distinct, row_of = np.unique(words, return_inverse=True)
-        classes = range(self.starts[size], self.starts[size + 1])
-        counts = np.zeros(len(histories.labels), np.int64)
+        starts = self.starts.clip(among.start, among.stop)
+        total = np.zeros((len(self.counts), len(histories.labels)), np.int64)
         lock = threading.Lock()
 
-        def narrow(start: int, rows: Bits) -> None:
-            everyone = bit_set_of(np.ones(min(64 * rows.shape[1], classes.stop - start), bool))
-            after = np.tile(everyone, (histories.num_games, 1))
-            own = np.zeros_like(counts)
-            sieve(rows, row_of, histories.labels, histories.offsets, after, own)
+        def narrow(parts: Iterator[tuple[int, Bits]]) -> None:
+            counts = np.zeros_like(total)
+            for start, rows in parts:
+                after = np.empty((histories.num_games, rows.shape[1]), np.uint64)
+                labels, offsets = histories.labels, histories.offsets
+                sieve(rows, row_of, labels, offsets, starts - start, counts, after)
+                if note:
+                    note(start, after)
             with lock:
-                np.add(counts, own, out=counts)
-            if note:
-                note(start, after)
+                np.add(total, counts, out=total)
 
-        self._sweep(distinct.view(np.uint8).reshape(-1, SCENE_BYTES), classes, narrow, threads)
-        return counts
+        self._sweep(distinct.view(np.uint8).reshape(-1, SCENE_BYTES), among, narrow, threads)
+        return total
 
     def _sweep(
-        self, scenes: Bytes, classes: range, take: Callable[[int, Bits], None], threads: int | None
+        self,
+        scenes: Bytes,
+        among: range,
+        take: Callable[[Iterator[tuple[int, Bits]]], None],
+        threads: int | None,
     ) -> None:
-        """Hand `take` the scenes' rows over run after run of the classes, with each run's start."""
+        """Hand `take` the scenes' rows over part after part of the classes, with each one's start.
+
+        Each part's rows take the place of the last's, since new memory is slow to touch.
+        """
         stage = stage_of(scenes, self.world)
-        at_once = max(1, _TABLE_WORDS // stage.words // (64 * LANES)) * 64 * LANES
+        width = width_for(len(scenes))
+        parts = self._parts(among, _NARROW_PART if width < LANES else _WIDE_PART)
+        longest = max(map(len, parts))
 
-        def work(first: int, last: int) -> None:
-            for start in classes[first:last:at_once]:
-                table = self.table(slice(start, min(start + at_once, classes.stop)), stage)
-                rows = empty_bit_sets(len(scenes), words_for(len(table)))
-                transpose(table, rows)
-                take(start, rows)
+        def rows_of(first: int, stop: int) -> Iterator[tuple[int, Bits]]:
+            table = empty_bit_sets(longest, width)
+            room = empty_bit_sets(1, len(scenes) * words_for(longest))[0]
+            for part in parts[first:stop]:
+                rows = room[: len(scenes) * words_for(len(part))].reshape(len(scenes), -1)
+                fill_table(self._plan(part, width), stage, table)
+                transpose(table[: len(part)], rows)
+                yield part.start, rows
 
-        for_ranges(work, len(classes), 4 * at_once, threads)
+        for_ranges(lambda *own: take(rows_of(*own)), len(parts), _PARTS_A_THREAD, threads)
+
+    def _parts(self, among: range, longest: int) -> list[range]:
+        """Runs that cover some classes. Each starts a vector of a bit set, and so a size nearly."""
+        total = len(self.everyone)
+        near_sizes = [min(total, 64 * words_for(start)) for start in self.starts.tolist()]
+        cuts = sorted({*near_sizes, *range(0, total, longest)})
+        runs = itertools.starmap(range, itertools.pairwise(cuts))
+        return [run for run in runs if run.start < among.stop and among.start < run.stop]
+
+    def _plan(self, part: range, width: int) -> Plan:
+        """Planning takes longer than evaluating a thousand scenes, so a part's plan is kept."""
+        key = part, width < LANES
+        if key not in self._plans:
+            roots = self.nodes[part.start : part.stop]
+            self._plans[key] = plan_of(self.nodes, roots, self.world, width)
+        return self._plans[key]

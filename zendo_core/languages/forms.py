@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from typing import NamedTuple
 
 import numpy as np
 
@@ -15,13 +16,27 @@ _UNEQUAL = NEGATION + 1
 """A little more than an `implies`, which says the same more plainly than an `or` with a `!=`."""
 
 
+class _Form(NamedTuple):
+    """The fields of a `NODE`, in its order."""
+
+    first: int
+    second: int
+    op: int
+    negated: int
+    free: int
+    shared: int
+    size: int
+    is_list: int
+    cost: int
+
+
 def _form(
     kind: int, cost: int = 0, *, first: int = 0, second: int = 0, negated: int = 0, free: int = 0
-) -> tuple[int, ...]:
-    return first, second, kind, negated, free, 0, 1, 0, cost
+) -> _Form:
+    return _Form(first, second, kind, negated, free, shared=0, size=1, is_list=0, cost=cost)
 
 
-def _equalities(kind: int, **fields: int) -> list[tuple[int, ...]]:
+def _equalities(kind: int, **fields: int) -> list[_Form]:
     return [_form(kind, **fields), _form(kind, _UNEQUAL, negated=1, **fields)]
 
 
@@ -41,7 +56,7 @@ def atoms(world: World, scope: int) -> Nodes:
     return np.array(forms, NODE)
 
 
-def _relations(world: World, free: int) -> Iterator[tuple[int, ...]]:
+def _relations(world: World, free: int) -> Iterator[_Form]:
     for name, (start, stop) in _tests(world).items():
         yield from _equalities(op.SAME, first=start, second=stop, free=free)
         if name == world.vocabulary.larger:

@@ -6,25 +6,28 @@ import functools
 import logging
 from collections.abc import Collection, Iterator, Sequence
 from functools import cached_property
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from zendo_core.cache import Arrays, cached_arrays, folder_for
-from zendo_core.circuits import bit_set_of, members
 from zendo_core.definitions import World, world_of
 from zendo_core.equivalence import equivalent, mass
 from zendo_core.errors import ZendoError
 from zendo_core.histories import Evidence, Histories
-from zendo_core.hypotheses import NO_CLASS, HypothesisSpace, Paths, RuleClass
-from zendo_core.kernels.enumeration import Level
-from zendo_core.kernels.layout import Bits, Bytes, Floats, Ints
-from zendo_core.languages import budget, occam
+from zendo_core.hypotheses import NO_CLASS, HypothesisSpace, Paths, RuleClass, Snapshot, Spaces
+from zendo_core.kernels.layout import Bits, Bytes, Floats, Ints, words_for
+from zendo_core.kernels.posterior import count_members
+from zendo_core.kernels.sieving import add_members, list_members
+from zendo_core.languages import budget, occam, survivors
 from zendo_core.languages.classes import Classes
 from zendo_core.languages.forms import formula_of
+from zendo_core.languages.paths import KnownPaths
 from zendo_core.languages.pools import Pool
 from zendo_core.languages.search import INDEX_BITS, search
+from zendo_core.languages.survivors import Survivors
 from zendo_core.rules.rule import Rule, rule_in
 from zendo_core.scene_arrays import checked_scene_array, scene_from
 from zendo_core.scenes import Scene
@@ -33,13 +36,6 @@ from zendo_core.seeding import derive_seed
 log = logging.getLogger("zendo_core")
 
 _QUIET_SECONDS = 2
-_MOST_KEPT_PATHS = 1 << 16
-_STAGES = (
-    "4 of 4: whole rules",
-    "3 of 4: formulas of one variable",
-    "2 of 4: formulas of two variables",
-    "1 of 4: formulas of three variables",
-)
 _languages: dict[tuple[World, int], Language] = {}
 
 
@@ -56,12 +52,12 @@ class Language(HypothesisSpace):
         depth: The size of its largest classes.
     """
 
-    def __init__(self, world: World, arrays: Arrays) -> None:
+    def __init__(self, world: World, arrays: Arrays, paths_file: Path | None = None) -> None:
         self._classes = Classes(world, arrays["nodes"], arrays["counts"], arrays["pool"])
         self._by_key: Bits = arrays["by_key"]
         self.depth = len(arrays["counts"]) - 1
-        super().__init__(world, bit_set_of(np.ones(len(self), bool)))
-        self._paths: dict[tuple[bytes, bytes, str], occam.Path] = {}
+        super().__init__(world, _first_so_many(len(self)))
+        self._paths = KnownPaths(self._classes, paths_file)
         self._index_of = functools.lru_cache(maxsize=1 << 16)(self._look_up)
 
     @property
@@ -109,28 +105,54 @@ class Language(HypothesisSpace):
     def rows(self, scenes: Sequence[Scene] | Bytes, threads: int | None = 1) -> Bits:
         return self._classes.rows(checked_scene_array(scenes, self.world), threads)
 
+    def agreeing(self, space: Bits, scene: Scene, label: bool) -> Bits:
+        return self.fitting(self.checked_bits(space), [(scene, label)])
+
     def fitting(self, space: Bits, evidence: Evidence) -> Bits:
         steps = Histories.of([evidence], self.world)
-        return self.narrow(steps, space[None], threads=None)[0][0] if len(steps.labels) else space
+        if not len(steps.labels):
+            return space
+        if count_members(space) > survivors.most_listed(self._classes, 1):
+            return space & self._classes.bit_sets(steps, None)[0]  # type: ignore[no-any-return]
+        alive = list_members(space)
+        after = np.zeros_like(space)
+        add_members(after, self._classes.fitting(alive, steps.scenes, steps.labels))
+        return after
 
     def best_split(self, space: Bits) -> tuple[Scene, float]:
         """`occam`'s experiment, which splits the first 128 classes. The share is of them all."""
-        alive = members(self.checked_bits(space))
+        alive = list_members(self.checked_bits(space))
         number = occam.best_scene(self._classes, alive) if len(alive) > 1 else 0
         scene = scene_from(self._classes.pool.scenes[number], self.world)
-        weights = self.weights[alive]
-        positive = weights[self._classes.labels(alive, number)].sum()
-        return scene, float(positive / weights.sum()) if len(alive) > 1 else 0.0
+        if len(alive) < 2:
+            return scene, 0.0
+        positive = self.snapshot(self.fitting(space, [(scene, True)]))
+        return scene, positive.total_weight / self.snapshot(space).total_weight
+
+    def snapshot(self, space: Bits) -> Snapshot:
+        counts = self._classes.count(list_members(self.checked_bits(space)))
+        return Snapshot(*self._summaries(counts[None])[0].tolist())
 
     def summaries(self, histories: Histories, threads: int | None = None) -> Floats:
-        alive = self._classes.count_alive(histories, threads)
-        shortest = (alive > 0).argmax(axis=1)
-        ties = alive[np.arange(len(alive)), shortest]
-        weights = self._classes.weights
-        total_weight = (alive * weights).sum(axis=1)
-        top_weight = np.where(ties, weights[shortest], 0)
-        fewest_nodes = np.where(ties, shortest, np.inf)
-        return np.stack([alive.sum(axis=1), total_weight, top_weight, ties, fewest_nodes], axis=1)
+        classes = self._classes
+        return self._summaries(classes.count_alive(histories, classes.everyone, threads))
+
+    def track(
+        self,
+        shown: Histories,
+        before: Spaces | None = None,
+        hidden: Ints | None = None,
+        threads: int | None = 1,
+    ) -> tuple[Spaces, Floats]:
+        if hidden is not None:
+            shown.labels[:] = self._classes.labels(np.repeat(hidden, shown.lengths), shown.scenes)
+        starts = [Survivors(self._classes.counts)] * shown.num_games if before is None else before
+        after = survivors.narrowed(self._classes, starts, shown, threads)
+        counts = np.array([each.counts for each in after]).reshape(-1, self.depth + 1)
+        return np.array(after, object), self._summaries(counts)
+
+    def bit_sets(self, spaces: Spaces) -> Bits:
+        return survivors.bit_sets(self._classes, spaces)
 
     def leaders(
         self,
@@ -145,7 +167,8 @@ class Language(HypothesisSpace):
             games = np.flatnonzero(leaders == NO_CLASS)
             if not len(games):
                 break
-            found = self._classes.survivors(histories.take(games), size, threads)
+            among = self._classes.of_size(size)
+            _, found = self._classes.survivors(histories.take(games), among, threads)
             for game, fitting in zip(games.tolist(), found, strict=True):
                 if barred and barred[game]:
                     fitting = np.setdiff1d(fitting, list(barred[game]))
@@ -160,43 +183,29 @@ class Language(HypothesisSpace):
         most: ArrayLike | None = None,
         threads: int | None = None,
     ) -> Paths:
-        """`occam` experiments until its first class has 0.95 of the weight, or none is left.
-
-        A path depends on its start and its hidden rule alone, so it is kept for the next caller.
-        """
+        """`occam` experiments until its first class has 0.95 of the weight, or none is left."""
         if len(hidden) != histories.num_games:
             raise ZendoError(f"expected {histories.num_games} hidden rules, not {len(hidden)}")
         limits = np.broadcast_to(len(self) if most is None else most, len(hidden)).tolist()
-        paths = self._walked(histories, hidden, limits, threads)
-        experiments = occam.experiments_of(self._classes, paths).prefixes(limits)
-        kept = zip(paths, experiments.lengths.tolist(), strict=True)
-        leaders = [leader for path, length in kept for leader in path.leaders[: length + 1]]
-        return Paths(experiments, np.array(leaders, np.int64))
+        whole = self._paths.of(histories, hidden, threads)
+        paths = [path[: max(limit, 0) + 1] for path, limit in zip(whole, limits, strict=True)]
+        leaders = np.concatenate([np.empty(0, np.int64), *(path["leader"] for path in paths)])
+        return Paths(occam.experiments_of(self._classes, paths), leaders)
 
-    def _walked(
-        self, histories: Histories, hidden: Sequence[str], limits: list[int], threads: int | None
-    ) -> list[occam.Path]:
-        """For each game, a path that is at least as long as its limit, or whole."""
-        paths = []
-        fresh: dict[tuple[bytes, bytes, str], occam.Path] = {}
-        games = []
-        for game, (rule, limit) in enumerate(zip(hidden, limits, strict=True)):
-            steps = slice(histories.offsets[game], histories.offsets[game + 1])
-            key = histories.scenes[steps].tobytes(), histories.labels[steps].tobytes(), rule
-            path = self._paths.get(key)
-            if path is None or not (path.is_whole or path.most >= limit):
-                if key not in fresh:
-                    fresh[key] = occam.Path(rule_in(rule, self.world), limit)
-                    games.append(game)
-                path = fresh[key]
-                path.most = max(path.most, limit)
-            paths.append(path)
-        starts = histories.take(np.array(games, np.int64))
-        occam.play(self._classes, starts, list(fresh.values()), threads)
-        if len(self._paths) > _MOST_KEPT_PATHS:
-            self._paths.clear()
-        self._paths.update(fresh)
-        return paths
+    def _ideal_totals(
+        self, starts: Histories, hidden: Sequence[str], threads: int | None
+    ) -> list[Floats]:
+        return [path["total"] for path in self._paths.of(starts, hidden, threads)]
+
+    def _summaries(self, alive: Ints) -> Floats:
+        """The fields of a `Snapshot`, for each row of counts by size."""
+        shortest = (alive > 0).argmax(axis=1)
+        ties = alive[np.arange(len(alive)), shortest]
+        weights = self._classes.weights
+        total_weight = (alive * weights).sum(axis=1)
+        top_weight = np.where(ties, weights[shortest], 0)
+        fewest_nodes = np.where(ties, shortest, np.inf)
+        return np.stack([alive.sum(axis=1), total_weight, top_weight, ties, fewest_nodes], axis=1)
 
     def _look_up(self, text: str) -> int | None:
         rule = rule_in(text, self.world)
@@ -245,21 +254,22 @@ def language(
         shape = vocabulary.attributes, vocabulary.larger, world.max_pieces, world.ordered
         name = f"{derive_seed(*shape, folder_for('kernels').name):016x}-{depth}"
         arrays = cached_arrays(name, lambda: _search(world, depth, threads), "languages")
-        _languages[world, depth] = Language(world, arrays)
+        _languages[world, depth] = Language(
+            world, arrays, folder_for("languages") / f"{name}.paths"
+        )
     return _languages[world, depth]
 
 
 def _search(world: World, depth: int, threads: int | None) -> Arrays:
     cost = budget.estimate(world, depth)
-    if cost.seconds < _QUIET_SECONDS:
-        return search(Pool(world), depth, threads)
-    log.info(
-        f"Finding every rule of the {world.name} world up to {depth} nodes: about {cost}. "
-        "It is kept for next time."
-    )
+    if cost.seconds >= _QUIET_SECONDS:
+        log.info(
+            f"Finding every rule of the {world.name} world up to {depth} nodes: about {cost}. "
+            "It is kept for next time."
+        )
+    return search(Pool(world), depth, threads)
 
-    def report(level: Level) -> None:
-        if level.is_last:
-            log.info(f"  {_STAGES[level.scope]}")
 
-    return search(Pool(world), depth, threads, report)
+def _first_so_many(count: int) -> Bits:
+    """The bit set of the numbers under `count`."""
+    return np.frombuffer(((1 << count) - 1).to_bytes(8 * words_for(count), "little"), "<u8").copy()

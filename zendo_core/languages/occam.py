@@ -8,9 +8,10 @@ its move. By the time that it needs the largest, its evidence leaves few of them
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from zendo_core.circuits import is_member
 from zendo_core.histories import Histories, offsets_of
@@ -19,6 +20,7 @@ from zendo_core.kernels.layout import Bits, Flags, Ints
 from zendo_core.kernels.splitting import evenest_split
 from zendo_core.kernels.vectors import empty_bit_sets
 from zendo_core.languages.classes import Classes
+from zendo_core.progress import Progress
 from zendo_core.rules.rule import Rule
 from zendo_core.threads import for_ranges
 
@@ -27,56 +29,59 @@ CONSIDERED = 128
 SURE = 0.95
 """The share of all alive weight at which the first class is submitted."""
 
-_GAMES_A_THREAD = 4
+POSITION = np.dtype([("scene", np.int32), ("label", bool), ("leader", np.int32), ("total", float)])
+"""An experiment, as a place in the pool; and then the first class alive, and the weight of all."""
+Path = NDArray[Any]
+"""A game's positions. The first is its start, where there is no experiment."""
 
-
-@dataclass(eq=False)
-class Path:
-    """One game's experiments, as places in the pool, and the first class alive around each."""
-
-    hidden: Rule
-    most: int
-    scenes: list[int] = field(default_factory=list)
-    labels: list[bool] = field(default_factory=list)
-    leaders: list[int] = field(default_factory=list)
-    is_whole: bool = False
-    """Whether it ended by itself, and not at `most`."""
+_GAMES_AT_ONCE = 1024
+_GAMES_A_THREAD = 8
 
 
 def best_scene(classes: Classes, alive: Ints) -> int:
     """The first scene of the pool that splits the first alive classes most evenly, by weight."""
     first = alive[:CONSIDERED]
-    return _split(classes, classes.table(first, classes.pool.stage), np.arange(len(first)), first)
+    return _split(classes, classes.pool_table(first), np.arange(len(first)), first)
 
 
-def play(classes: Classes, starts: Histories, paths: Sequence[Path], threads: int | None) -> None:
-    """Fill in each empty path, from its game's evidence in `starts`."""
-    games = [_Game(classes, path, number) for number, path in enumerate(paths)]
-    for size in classes.sizes:
-        if games:
-            _play_with(classes, size, starts, games, threads)
-        games = [game for game in games if not game.is_over]
+def play(
+    classes: Classes, starts: Histories, hidden: Sequence[Rule], threads: int | None
+) -> list[Path]:
+    """Each game's path from its evidence in `starts`."""
+    progress = Progress()
+    paths: list[Path] = []
+    for first in range(0, len(hidden), _GAMES_AT_ONCE):
+        games = [_Game(classes, rule) for rule in hidden[first : first + _GAMES_AT_ONCE]]
+        own_starts = starts.take(first + np.arange(len(games)))
+        for size in classes.sizes:
+            progress.tell(f"occam has played {first:,} of {len(hidden):,} games.")
+            _play_with(classes, size, own_starts, games, threads)
+        paths += [game.path() for game in games]
+    return paths
 
 
 def experiments_of(classes: Classes, paths: Sequence[Path]) -> Histories:
     """The paths' experiments."""
-    scenes = np.array([scene for path in paths for scene in path.scenes], np.int64)
-    labels = np.array([label for path in paths for label in path.labels], bool)
-    lengths = np.array([len(path.scenes) for path in paths], np.int64)
-    return Histories(classes.pool.scenes[scenes], labels, offsets_of(lengths))
+    steps = np.concatenate([np.empty(0, POSITION), *(path[1:] for path in paths)])
+    lengths = np.array([len(path) - 1 for path in paths], np.int64)
+    return Histories(
+        classes.pool.scenes[steps["scene"]], steps["label"].copy(), offsets_of(lengths)
+    )
 
 
 def _play_with(
     classes: Classes, size: int, starts: Histories, games: list[_Game], threads: int | None
 ) -> None:
-    own_starts = starts.take(np.array([game.number for game in games]))
-    evidence = own_starts.then(experiments_of(classes, [game.path for game in games]))
-    newcomers = classes.survivors(evidence, size, threads)
+    evidence = starts.then(experiments_of(classes, [game.path() for game in games]))
+    counts, newcomers = classes.survivors(evidence, classes.of_size(size), threads)
 
     def work(start: int, stop: int) -> None:
         table = empty_bit_sets(CONSIDERED, classes.pool.stage.words)
-        for game, more in zip(games[start:stop], newcomers[start:stop], strict=True):
-            game.go_on(more, size == classes.sizes[-1], table)
+        for number in range(start, stop):
+            steps = counts[evidence.offsets[number] : evidence.offsets[number + 1], size]
+            along = np.append(classes.counts[size], steps)[starts.lengths[number] :]
+            games[number].take_in(size, along, newcomers[number])
+            games[number].go_on(size == classes.sizes[-1], table)
 
     for_ranges(work, len(games), _GAMES_A_THREAD, threads)
 
@@ -87,50 +92,58 @@ def _split(classes: Classes, table: Bits, rows: Ints, first: Ints) -> int:
 
 
 class _Game:
-    def __init__(self, classes: Classes, path: Path, number: int) -> None:
-        self.path = path
-        self.number = number
-        self.is_over = False
-        self._classes = classes
-        self._alive = np.empty(0, np.int64)
-        self._truth: Bits | None = None
+    """Its lists have an entry for each position."""
 
-    def go_on(self, newcomers: Ints, knows_all: bool, table: Bits) -> None:
-        """Take in the alive classes of the next size, and experiment while they are enough."""
+    def __init__(self, classes: Classes, hidden: Rule) -> None:
+        self._classes = classes
+        self._truth = classes.pool.labels(hidden)
+        self._alive = np.empty(0, np.int64)
+        self._scenes = [0]
+        self._labels = [False]
+        self._leaders = [NO_CLASS]
+        self._counts = [np.zeros_like(classes.counts)]
+
+    def path(self) -> Path:
+        path = np.empty(len(self._scenes), POSITION)
+        path["scene"] = self._scenes
+        path["label"] = self._labels
+        path["leader"] = self._leaders
+        path["total"] = (np.array(self._counts) * self._classes.weights).sum(axis=1)
+        return path
+
+    def take_in(self, size: int, along: Ints, newcomers: Ints) -> None:
+        """Learn how many classes of the next size each position had, and which are still alive."""
+        for counts, count in zip(self._counts, along.tolist(), strict=True):
+            counts[size] = count
         self._alive = np.concatenate([self._alive, newcomers])
+        self._leaders[-1] = self._leader()
+
+    def go_on(self, knows_all: bool, table: Bits) -> None:
+        """Experiment for as long as the classes taken in so far are enough to choose by."""
         rows = np.arange(CONSIDERED)  # the table's row for each of the first alive classes
         filled = 0
-        while self._wants_experiment(knows_all):
+        while (knows_all or len(self._alive) >= CONSIDERED) and not self._is_sure():
             first = self._alive[:CONSIDERED]
-            pool = self._classes.pool
-            table[rows[filled : len(first)]] = self._classes.table(first[filled:], pool.stage)
+            table[rows[filled : len(first)]] = self._classes.pool_table(first[filled:])
             scene = _split(self._classes, table, rows[: len(first)], first)
-            fits = self._experiment(scene)
-            stays = fits[: len(first)]
+            stays = self._experiment(scene)[: len(first)]
             rows[: len(first)] = rows[np.argsort(~stays, kind="stable")]
             filled = int(stays.sum())
 
-    def _wants_experiment(self, knows_all: bool) -> bool:
-        """Notes the leader and the end, where the classes so far settle them."""
-        alive = self._alive
-        path = self.path
-        if not len(alive) and not knows_all:
-            return False
-        if len(path.leaders) == len(path.scenes):
-            path.leaders.append(int(alive[0]) if len(alive) else NO_CLASS)
-        weights = self._classes.weights[self._classes.size_of(alive)]
-        is_sure = not len(alive) or weights[0] >= SURE * weights.sum()
-        path.is_whole = knows_all and bool(is_sure)
-        self.is_over = path.is_whole or len(path.scenes) >= path.most
-        return not self.is_over and not is_sure and (knows_all or len(alive) >= CONSIDERED)
+    def _leader(self) -> int:
+        return int(self._alive[0]) if len(self._alive) else NO_CLASS
+
+    def _is_sure(self) -> bool:
+        weights = self._classes.weights[self._classes.size_of(self._alive)]
+        return not len(weights) or bool(weights[0] >= SURE * weights.sum())
 
     def _experiment(self, scene: int) -> Flags:
         """Returns which of the classes that were alive fit its label."""
-        if self._truth is None:
-            self._truth = self._classes.pool.labels(self.path.hidden)
         label = is_member(scene, self._truth)
-        fits: Flags = self._classes.labels(self._alive, scene) == label
+        fits: Flags = self._classes.pool_labels(self._alive, scene) == label
         self._alive = self._alive[fits]
-        self.path.scenes.append(scene)
-        self.path.labels.append(label)
+        self._scenes.append(scene)
+        self._labels.append(label)
+        self._leaders.append(self._leader())
+        self._counts.append(self._classes.count(self._alive))
         return fits

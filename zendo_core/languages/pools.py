@@ -20,8 +20,10 @@ from zendo_core.kernels.layout import (
     SCENE_BYTES,
     Bits,
     Bytes,
+    words_for,
 )
 from zendo_core.kernels.nodes import Nodes
+from zendo_core.kernels.planning import Plan, make_plan
 from zendo_core.kernels.vectors import empty_bit_sets
 from zendo_core.rules.rule import Rule
 from zendo_core.scene_arrays import all_scenes, planes_of
@@ -33,6 +35,9 @@ POOL_SCENES = 32768
 _CHANCES_OF_COPYING = np.array([0, 0, 128, 192, 230, 256])
 """In 256ths. A scene draws one for each attribute: that a piece takes an earlier piece's value."""
 _ROOTS_A_THREAD = 4096
+_CHUNK_UNITS = 2048
+"""A chunk has this many roots, over the units of a root's child. Measured: about 0.6 MB."""
+_MOST_NARROW_WORDS = 5
 _NO_SALTS = np.empty(0, np.uint64)
 
 
@@ -54,10 +59,14 @@ class Pool:
         """A hash of what each root says of every scene, and every place of `scope` variables."""
         keys = np.empty(len(roots), np.uint64)
 
-        def work(start: int, stop: int) -> None:
-            sums = empty_bit_sets(stop - start, LANES)
-            formulas.evaluate(nodes, roots[start:stop], self.stage, self._salts, scope, sums)
-            formulas.fold(sums, keys[start:stop])
+        def work(first: int, stop: int) -> None:
+            sums = empty_bit_sets(min(_ROOTS_A_THREAD, stop - first), LANES)
+            for start in range(first, stop, _ROOTS_A_THREAD):
+                part = slice(start, min(start + _ROOTS_A_THREAD, stop))
+                plan = plan_of(nodes, roots[part], self.world, self.stage.words)
+                sums.fill(0)
+                formulas.evaluate(plan, self.stage, self._salts, scope, sums)
+                formulas.fold(sums, keys[part])
 
         for_ranges(work, len(roots), _ROOTS_A_THREAD, threads)
         return keys
@@ -67,16 +76,6 @@ class Pool:
         planes = self.stage.planes.reshape(-1, self.stage.words)
         labels: Bits = Circuit.of_rules([rule], self.world).table(planes)[0]
         return labels
-
-    def around(self, scene: int) -> tuple[Stage, int]:
-        """The one vector of the pool that holds a scene, and the scene's place in it."""
-        vector, place = divmod(scene, 64 * LANES)
-        return self._vectors[vector], place
-
-    @functools.cached_property
-    def _vectors(self) -> list[Stage]:
-        starts = range(0, len(self.scenes), 64 * LANES)
-        return [stage_of(self.scenes[k : k + 64 * LANES], self.world) for k in starts]
 
     def key(self, rule: Rule) -> int:
         """The hash that `keys` gives to the formulas that label the pool as this rule does."""
@@ -88,7 +87,7 @@ class Pool:
 
 
 def stage_of(scenes: Bytes, world: World) -> Stage:
-    """A scene array of at least one scene, ready for `table_of`."""
+    """A scene array of at least one scene, ready for `fill_table`."""
     planes = planes_of(scenes, world)
     aligned = empty_bit_sets(*planes.shape)
     aligned[:] = planes
@@ -98,11 +97,22 @@ def stage_of(scenes: Bytes, world: World) -> Stage:
     return Stage(aligned.ravel(), planes.shape[1], planes_a_slot, slots, *_unit_tables())
 
 
-def table_of(nodes: Nodes, roots: Nodes, stage: Stage) -> Bits:
-    """For each root, which has no free variable, the bit set of the scenes that it is true of."""
-    table = empty_bit_sets(len(roots), stage.words)
-    formulas.evaluate(nodes, roots, stage, _NO_SALTS, 0, table)
-    return table
+def width_for(num_scenes: int) -> int:
+    """The words in a row of a table. Under `LANES` of them call for a narrow plan."""
+    words = -(-num_scenes // 64)
+    return words if words <= _MOST_NARROW_WORDS else words_for(num_scenes)
+
+
+def plan_of(nodes: Nodes, roots: Nodes, world: World, width: int) -> Plan:
+    """How to evaluate some roots on so many words of scenes."""
+    bundle = LANES if width < LANES else 1
+    slots = world.max_pieces
+    return make_plan(nodes, roots, slots, bundle, bundle * _CHUNK_UNITS // slots)
+
+
+def fill_table(plan: Plan, stage: Stage, table: Bits) -> None:
+    """Write for each root of a plan the bit set of the stage's scenes that it is true of."""
+    formulas.evaluate(plan, stage, _NO_SALTS, 0, table)
 
 
 @functools.cache

@@ -8,7 +8,7 @@ formulas are one if they agree on every scene of the pool, wherever the variable
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -21,12 +21,19 @@ from zendo_core.kernels.layout import MAX_BINDERS, Bits, Ints
 from zendo_core.kernels.nodes import NODE, Nodes
 from zendo_core.languages import forms
 from zendo_core.languages.pools import Pool
+from zendo_core.progress import Progress
 
 INDEX_BITS = 28
 """The low bits of an entry of `by_key` are a class's index, and the others begin its key."""
 
 _CANDIDATES_AT_ONCE = 1 << 18
 _MOST_LOAD = 0.7
+_STAGES = (
+    "4 of 4, whole rules",
+    "3 of 4, formulas of one variable",
+    "2 of 4, formulas of two variables",
+    "1 of 4, formulas of three variables",
+)
 _NO_CHILD = np.zeros(1, np.int64)
 
 
@@ -51,17 +58,12 @@ class _Recipe(NamedTuple):
     seconds: Ints = _NO_CHILD
 
 
-def search(
-    pool: Pool,
-    depth: int,
-    threads: int | None = None,
-    report: Callable[[Level], None] | None = None,
-) -> Arrays:
-    """The arrays of a `Language`. `report` is told of each level as it begins."""
+def search(pool: Pool, depth: int, threads: int | None = None) -> Arrays:
+    """The arrays of a `Language`."""
     state = _Search(pool, threads)
     scope = _Scope()
     for binders in range(min(MAX_BINDERS, depth - 1), -1, -1):
-        scope = state.search_scope(binders, depth - binders, scope, report)
+        scope = state.search_scope(binders, depth - binders, scope)
     return state.arrays(scope) | {"pool": pool.scenes}
 
 
@@ -73,10 +75,9 @@ class _Search:
         self._count = 0
         self._known = _empty_table(2)
         self._scope_start = 0
+        self._progress = Progress()
 
-    def search_scope(
-        self, binders: int, largest: int, inner: _Scope, report: Callable[[Level], None] | None
-    ) -> _Scope:
+    def search_scope(self, binders: int, largest: int, inner: _Scope) -> _Scope:
         """Keep every formula under so many binders, given those under one more."""
         world = self._pool.world
         self._known = _empty_table(2)
@@ -84,8 +85,6 @@ class _Search:
         own = _Scope()
         for size in range(1, largest + 1):
             level = Level(size, binders, size == largest)
-            if report:
-                report(level)
             start = self._count
             if size == 1:
                 self._keep(forms.atoms(world, binders), level)
@@ -102,28 +101,31 @@ class _Search:
     def arrays(self, closed: _Scope) -> Arrays:
         """The classes in order, then the nodes that they are made of; and the classes by key."""
         nodes = self._nodes[: self._count]
-        levels = [places for size, places in sorted(closed.formulas.items()) if size > 1]
+        keys = self._take_keys()
+        sizes = [size for size in sorted(closed.formulas) if size > 1]
+        counts = np.array([0, 0, *(len(closed.formulas[size]) for size in sizes)])
+        levels = map(closed.formulas.pop, sizes)  # each is freed once it is sorted
         classes = np.concatenate(
-            [places[np.argsort(nodes["cost"][places], kind="stable")] for places in levels]
+            [places[np.argsort(nodes["cost"][places], kind="stable")] for places in levels],
+            dtype=np.int32,
         )
-        by_key = self._keys_of(classes) >> INDEX_BITS << INDEX_BITS
-        by_key |= np.arange(len(classes), dtype=np.uint64)
+        by_key = keys[classes - self._scope_start] >> INDEX_BITS << INDEX_BITS
+        del keys
+        by_key |= np.arange(len(classes), dtype=np.uint32)
         by_key.sort()
         is_part = np.zeros(len(nodes), bool)
         is_part[classes] = True
         enumeration.mark_descendants(nodes, is_part)
         is_part[classes] = False
-        order = np.concatenate([classes, np.flatnonzero(is_part)])
-        counts = np.array([0, 0, *map(len, levels)])
+        order = np.concatenate([classes, np.flatnonzero(is_part)], dtype=np.int32)
         return {"nodes": enumeration.renumber(nodes, order), "counts": counts, "by_key": by_key}
 
-    def _keys_of(self, places: Ints) -> Bits:
-        """Read them off the table, which is then let go."""
-        keys = np.empty(self._count - self._scope_start + 1, np.uint64)
-        rows = np.maximum(self._known.nodes - (self._scope_start - 1), 0)  # row 0 takes the empty
-        keys[rows] = self._known.keys
+    def _take_keys(self) -> Bits:
+        """Return the hash of each node of the last scope, and free the hash table."""
+        keys = np.empty(self._count - self._scope_start, np.uint64)
+        enumeration.write_keys(self._known, self._scope_start, keys)
         self._known = _empty_table(2)
-        return keys[places - (self._scope_start - 1)]
+        return keys
 
     def _recipes(self, level: Level, own: _Scope, inner: _Scope) -> Iterator[_Recipe]:
         """All the ways to make a formula of this level. Of equally plain ones the first is kept."""
@@ -162,6 +164,8 @@ class _Search:
         self._count = enumeration.merge(
             self._nodes, self._count, candidates, keys, self._known, not level.is_last
         )
+        found = self._count - self._scope_start
+        self._progress.tell(f"  {_STAGES[level.scope]}: {found:,} so far")
 
     def _add_numbers(self, level: Level, inner: _Scope) -> Ints:
         """Distinct formulas nearly always have distinct counts, so all are kept."""

@@ -10,9 +10,13 @@ from support import plain
 from support.games import small_world
 from support.spaces import trace
 from zendo_core import VersionSpace, VersionSpaces, label, language, random_scenes
+from zendo_core.circuits import members
 from zendo_core.histories import Histories
-from zendo_core.hypotheses import NO_CLASS
-from zendo_core.languages import classes
+from zendo_core.hypotheses import NEVER, NO_CLASS
+from zendo_core.languages import classes, occam, survivors
+from zendo_core.languages.language import Language
+from zendo_core.languages.pools import Pool
+from zendo_core.languages.search import search
 from zendo_core.scene_arrays import all_scenes, scene_from
 
 ATTRIBUTES = {"color": ["RED", "BLUE"], "size": ["SMALL", "MEDIUM", "LARGE"]}
@@ -69,7 +73,8 @@ the_truth = functools.cache(Plain)
 def test_each_step_has_the_alive_classes_and_their_weights(truth, monkeypatch, is_cramped):
     if is_cramped:
         monkeypatch.setattr(classes, "_STEPS_AT_ONCE", 9)
-        monkeypatch.setattr(classes, "_TABLE_WORDS", 16)
+        monkeypatch.setattr(classes, "_WIDE_PART", 1024)
+        monkeypatch.setattr(classes, "_NARROW_PART", 1024)
     _, games = truth.games()
     for evidence, steps in zip(games, trace(truth.rules, games), strict=True):
         for step, summary in enumerate(steps):
@@ -111,6 +116,51 @@ def test_version_spaces_take_a_language(truth):
     assert stepped.alive[3] == len(truth.alive([*games[3], (truth.scenes[40], labels[3])]))
 
 
+@pytest.mark.parametrize("listed_cost", [1, 4, 10**9])
+def test_survivors_are_the_same_whether_they_are_listed_or_not(truth, monkeypatch, listed_cost):
+    monkeypatch.setattr(survivors, "_LISTED_COST", listed_cost)
+    monkeypatch.setattr(survivors, "_MOST_SHARING", 1)
+    hidden = np.repeat([3, 300, 900], 2)
+    batch = VersionSpaces.start(truth.rules, 6)
+    alone = VersionSpace(truth.rules)
+    games = [[] for _ in hidden]
+    for turn in range(8):
+        scenes = random_scenes(truth.world, 6, turn)
+        scenes[3] = scenes[2]
+        scenes[5] = scenes[5] if turn % 2 else None
+        batch, labels = batch.experiment(scenes, hidden, threads=1 + turn % 2)
+        for evidence, scene, shown in zip(games, scenes, labels.tolist(), strict=True):
+            evidence += [(scene, shown)] if scene else []
+        alive = [truth.alive(evidence) for evidence in games]
+        assert [members(bits).tolist() for bits in batch.bits] == [a.tolist() for a in alive]
+        assert batch.alive.tolist() == list(map(len, alive))
+        assert all(index in own for index, own in zip(hidden, alive, strict=True))
+        alone = alone.observe(*games[0][-1])
+        assert (alone.indexes.tolist(), alone.p_ideal) == (alive[0].tolist(), batch.p_ideal[0])
+    assert batch._spaces[2] is batch._spaces[3]
+    assert (batch._spaces[0].members is None) == (listed_cost > 4)
+
+
+def test_a_path_is_played_once_for_all_processes(truth, tmp_path, monkeypatch):
+    rules, games = truth.games(4)
+    starts = Histories.of([evidence[:2] for evidence in games], truth.world)
+    arrays = search(Pool(truth.world), 5)
+    file = tmp_path / "paths"
+    played = []
+    play = occam.play
+    monkeypatch.setattr(occam, "play", lambda *args: played.append(len(args[2])) or play(*args))
+
+    def leaders(count):
+        own = starts.take(np.arange(count)), rules[:count]
+        return Language(truth.world, arrays, file).ideal_paths(*own).leaders.tolist()
+
+    two = leaders(2)
+    assert leaders(4)[: len(two)] == leaders(2) == two
+    file.write_bytes(file.read_bytes().replace(b"\0\0", b"\0\1", 1))
+    assert leaders(2) == two
+    assert played == [2, 2, 2]
+
+
 def test_occam_plays_as_its_definition_reads(truth):
     rules, games = truth.games()
     games[0] = games[0][:2]
@@ -118,17 +168,25 @@ def test_occam_plays_as_its_definition_reads(truth):
     short = truth.rules.ideal_paths(starts, rules, most=2)
     paths = truth.rules.ideal_paths(starts, rules)
     leaders = []
+    needed = []
     for game, rule in enumerate(rules):
         evidence = list(games[game])
+        own = truth.rules.index_of(rule)
+        is_likelier = []
         while True:
             alive = truth.alive(evidence)
             leaders.append(next(iter(alive), NO_CLASS))
+            is_likelier.append(
+                own in alive and 2 * truth.weights[own] > truth.weights[alive].sum() + 1e-12
+            )
             if not len(alive) or truth.weights[alive[0]] >= 0.95 * truth.weights[alive].sum():
                 break
             scene = truth.experiment(alive)
             evidence.append((scene, *label(rule, [scene], truth.world)))
         assert games[game] + paths.experiments.evidence(game, truth.world) == evidence
+        needed.append(is_likelier.index(True) if any(is_likelier) else NEVER)
     assert paths.leaders.tolist() == leaders
+    assert truth.rules.experiments_needed(starts, rules).tolist() == needed
     assert short.leaders_after(9).tolist() == paths.leaders_after(2).tolist()
     assert truth.rules.ideal_paths(starts, rules, 2).leaders.tolist() == short.leaders.tolist()
 
@@ -143,6 +201,9 @@ def test_a_large_worlds_rows_are_the_labels_of_its_wordings(world):
         assert rows[:, index].tolist() == [plain.holds(text, scene) for scene in scenes]
         assert rules.index_of(text) == index
     assert not rows[:, len(rules) :].any()
+    many = rules.rows(random_scenes(world, 1100, seed=1))  # so many take a wide plan
+    assert np.array_equal(many[:65], rules.rows(scenes))
+    assert np.array_equal(many[-1], rules.row(random_scenes(world, 1100, seed=1)[-1]))
 
 
 def test_a_language_is_shared_and_never_copied():
