@@ -136,12 +136,12 @@ def average(estimates: Sequence[Estimate]) -> Estimate:
         raise ValueError("an average needs at least one estimate")
     value = _mean([each.value for each in estimates])
     counts = sum(each.clusters for each in estimates), sum(each.size for each in estimates)
+    terms = np.hstack([each.terms for each in estimates]) / [[len(estimates)], [1]]
     if any(each.se is None for each in estimates):
-        return Estimate(value, None, None, *counts)
+        return Estimate(value, None, None, *counts, terms=terms)
     parts = [
         ((each.se / len(estimates)) ** 2, each.df) for each in estimates if each.se and each.df
     ]
-    terms = np.hstack([each.terms for each in estimates]) / [[len(estimates)], [1]]
     return Estimate(value, *satterthwaite(parts), *counts, terms=terms)
 
 
