@@ -10,12 +10,10 @@ from functools import cached_property
 from typing import Any, Literal
 
 from zbench import stats
-from zbench.analysis.averaging import mean
 from zbench.analysis.notebook import figures_html
 from zbench.analysis.scores.estimates import (
     Estimator,
     Figure,
-    Values,
     Weighing,
     class_sizes,
     grouped_by,
@@ -30,7 +28,6 @@ from zbench.formats.outcomes import Outcome
 from zbench.formats.records import differences
 from zendo_core.errors import ZendoError, quoted
 
-FEW_CLASSES = 10
 """With fewer classes that differ, or fewer that do not, the paired interval covers too seldom."""
 
 MAX_CONTRASTS = 1000
@@ -317,7 +314,7 @@ def _compare(a: _Analysed, b: _Analysed, options: _Options) -> Comparison:
         scored=scored,
         unpaired={"a": len(a.tasks) - scored, "b": len(b.tasks) - scored},
         settings=differences(a.arm.settings, b.arm.settings) if has_settings else {},
-        warnings=coverage_warnings(estimator.in_headline(wins), headline),
+        warnings=why_no_verdict(headline),
         verified=a.arm.verified and b.arm.verified,
         files=a.files + b.files,
         headline_tiers=pairing.headline_tiers,
@@ -369,23 +366,11 @@ def _held_out(
     }
 
 
-def coverage_warnings(wins: Values, headline: Figure) -> list[str]:
-    """Why the paired interval of these headline games is absent, or not to be trusted."""
+def why_no_verdict(headline: Figure) -> list[str]:
+    """Why the paired interval of a headline is absent, or does not speak for all games."""
     if headline.wide_bounds:
         unscored = "Unfinished or unscored games leave the difference anywhere from"
         return [f"{unscored} {headline.text('+.3f')}, so there is no verdict."]
     if headline.se == 0:
         return ["The win differences have zero variance, so the headline has no interval."]
-    if headline.ci is None:
-        return []
-    classes = grouped_by(wins, lambda game: game.rule_class)
-    means = [mean([value for _, value in own]) for own in classes.values()]
-    differing = len(means) - means.count(0)
-    swept = max(means.count(1), means.count(-1))
-    if differing < FEW_CLASSES:
-        cause = f"Only {differing} of {len(means)} classes differ"
-    elif len(means) - swept < FEW_CLASSES:
-        cause = f"Only {len(means) - swept} of {len(means)} classes are not all won by one arm"
-    else:
-        return []
-    return [f"{cause}, so the paired interval may cover less often than it states."]
+    return []

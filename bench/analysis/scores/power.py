@@ -14,7 +14,7 @@ from typing import TYPE_CHECKING, Literal
 import zbench
 from zbench import stats
 from zbench.analysis.notebook import table_html
-from zbench.analysis.scores.comparison import coverage_warnings
+from zbench.analysis.scores.comparison import why_no_verdict
 from zbench.analysis.scores.costs import cost_of
 from zbench.analysis.scores.estimates import Figure, counted_tiers
 from zbench.analysis.scores.pairing import Pairing, Side, pair
@@ -340,7 +340,6 @@ def _from_pilots(a: Arm, b: Arm, difference: float, games: Sequence[Item] | None
     repeats = math.floor(mean_repeats(itertools.chain(*parts.values())) + 0.2)
     design = stats.Design(headline.classes, headline.scored / headline.classes, repeats)
     variances = stats.Variances.from_pilot(list(parts.values()), list(sizes.values()) or None)
-    wins = estimator.in_headline(pairing.wins)
     sizes = sizes or {tier: len({item.cluster for item in own}) for tier, own in parts.items()}
     game = pairing.guide.known_game
     costs = [cost_of(arm) for arm in (a, b)]
@@ -351,7 +350,7 @@ def _from_pilots(a: Arm, b: Arm, difference: float, games: Sequence[Item] | None
         variances=lambda difference: variances,
         tokens=_total([cost.tokens_per_game() if cost else None for cost in costs]),
         seconds=_total([cost.elapsed_seconds.per_game if cost else None for cost in costs]),
-        warnings=coverage_warnings(wins, headline) + _far_warnings(headline, difference),
+        warnings=why_no_verdict(headline) + _far_warnings(headline, difference),
         most_classes=_most_classes(game, sizes) if game else None,
     )
 

@@ -64,11 +64,6 @@ def test_warnings(cli, runs):
     same = compare(cli, runs["random"], runs["random"])
     assert same["headline"]["ci"] is None
     assert "zero variance" in same["warnings"][0]
-    assert "Only" in compare(cli, runs["greedy"], runs["random"], "--first", 12)["warnings"][0]
-    assert (
-        "not all won by one arm"
-        in compare(cli, runs["greedy"], runs["forgetful"], "--per-family", 1)["warnings"][0]
-    )
     assert compare(cli, runs["random"], runs["forgetful"])["warnings"] == []
 
 
