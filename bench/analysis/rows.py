@@ -21,7 +21,7 @@ _CONDITIONS = ("prior", "nodes", "notice")
 GAME_COLUMNS = (
     *_NAMES,
     *("win", "cause", "p_hidden", "settled_after", "ideal_needs", "reader_wins"),
-    *("experiments", "submissions", "malformed", "cut_off"),
+    *("experiments", "submissions", "prose", "malformed", "cut_off"),
     *("alive_seeds", "p_seeds", "alive_first", "chance_first", "alive_end", "p_end"),
     *("w0", "p_first", "bits", "uninformative", "repeats", "contradicting"),
     *("agreement", *_STATED, *_CONDITIONS),
@@ -148,7 +148,7 @@ def _names(arm: Arm, key: str, diagnosis: Diagnosis) -> FlatRow:
     return {
         "arm": arm.name,
         "task_id": game.item.task_id,
-        "seed": game.header.settings.seed if game.header else None,
+        "seed": game.header.settings.seed if game.header else game.repeat,
         "replicate": arm.replicate_of.get(key),
         "tier": facts.tier,
         "family": facts.family,
@@ -161,13 +161,10 @@ def _names(arm: Arm, key: str, diagnosis: Diagnosis) -> FlatRow:
 
 
 def _game_figures(facts: GameFacts) -> FlatRow:
-    first = facts.submissions[0] if facts.submissions else None
     return structs.asdict(facts) | {
         "win": {"win": 1, "loss": 0}.get(facts.outcome),
         "experiments": len(facts.experiments),
-        "submissions": len(facts.submissions),
-        "alive_first": first.alive if first else None,
-        "chance_first": first.p_ideal if first else None,
+        "submissions": len(facts.submissions) + facts.prose,
         "bits": sum((each.bits for each in facts.experiments), 0.0),
         "uninformative": sum(each.bits == 0 for each in facts.experiments),
         "repeats": sum(each.repeat for each in facts.experiments),

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from zbench.analysis.diagnosis import ideal
+from zbench.analysis.diagnosis.ideal import IdealPlayer
 from zbench.analysis.diagnosis.reader import reader_wins
 from zbench.analysis.diagnosis.spaces import classes_of
 from zbench.formats.table import GameTable
@@ -84,10 +84,11 @@ def _trials(classes: list[RuleClass]) -> NDArray[Any]:
 
 def _trials_in(world: World, table: GameTable) -> NDArray[Any]:
     trials = np.zeros(len(table), _TRIAL)
-    trials["greedy"] = ideal.ideal_paths(table, catalog(world)).experiments.lengths
+    trials["greedy"] = [len(alive) - 1 for alive in IdealPlayer(table, catalog).alive_along()]
     trials["seed_only"] = reader_wins(table, catalog)
-    trials["occam"] = ideal.experiments_run(table, language)
-    trials["occam_settles"] = ideal.experiments_needed(table, language) <= trials["occam"]
+    occam = IdealPlayer(table, language)
+    trials["occam"] = occam.experiments_run()
+    trials["occam_settles"] = occam.experiments_needed() <= trials["occam"]
     rules = language(world)
     hidden = classes_of(table.games["rule"].tolist(), rules)
     trials["size"] = np.where(hidden == NO_CLASS, 0, rules.nodes[hidden])

@@ -23,6 +23,8 @@ class GameSource:
     terms: Terms
     header: Header | None = None
     arm: str | None = None
+    repeat: str | None = None
+    """What tells its transcripts from other plays of the same items."""
 
 
 class NewGame(Struct, gc=False):
@@ -62,6 +64,8 @@ class PlayedGame(Struct, frozen=True, gc=False):
     """How many of its replies were cut off."""
     lines: tuple[int, ...] = ()
     """The line of each turn, or 0."""
+    repeat: str | None = None
+    """As its transcript names it."""
 
     @property
     def terms(self) -> Terms:

@@ -13,7 +13,7 @@ _FIXED_COLUMNS = 10
 """A sheet's first ten columns do not depend on its arms."""
 _OPTIONAL_COLUMN = (
     r'(win_rate|low|high)_[^,\n]*|"(win_rate|low|high)_([^"]|"")*"'
-    r"|agreement(_low|_high)?|(hypotheses|occam)_\w+"
+    r"|agreement(_low|_high)?|(hypotheses|occam|choice)_\w+"
 )
 """Those that a sheet has only for some tiers or arms."""
 

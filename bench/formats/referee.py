@@ -12,7 +12,7 @@ from typing import NamedTuple
 import numpy as np
 
 from zbench.files.errors import FileError, MismatchError, Place
-from zbench.formats.steps import EXPERIMENT, INVALID, NONE, SEED, SUBMIT
+from zbench.formats.steps import EXPERIMENT, INVALID, NONE, PROSE, SEED, SUBMIT
 from zbench.formats.table import LOSS, OUTCOMES, UNFINISHED, WIN, GameTable, listed_rules
 from zendo_core import Rule, ZendoError, equivalent
 from zendo_core.definitions import World
@@ -49,7 +49,7 @@ class _Referee:
         self.owners = table.owners
         self.label = np.zeros(len(table.steps), bool)
         self.refuted = np.zeros(len(table.steps), bool)
-        self.correct = np.zeros(len(table.steps), bool)
+        self.correct = table.does(PROSE) & (table.steps["correct"] == 1)
         self.rule = table.steps["rule"].copy()
         """A submission's is in the standard spelling."""
         self.unreadable: dict[int, str] = {}
@@ -58,7 +58,9 @@ class _Referee:
             if (own := table.in_tiers(world.tiers)[self.owners]).any():
                 shown = np.flatnonzero(own & table.has_scene)
                 hidden = table.games["index"][self.owners[shown]]
-                self.label[shown] = table.labels_by_class(hidden, shown, world)
+                self.label[shown] = table.labels_by_class(
+                    hidden, table.steps["scene"][shown], world
+                )
                 self._judge(np.flatnonzero(own & table.does(SUBMIT) & table.has_rule), world)
 
     def _judge(self, submissions: Ints, world: World) -> None:
@@ -118,8 +120,10 @@ class _Referee:
         table = self.table
         seeds = table.games["seeds"]
         positive = table.count(table.does(SEED) & self.label)
-        for game in np.flatnonzero((seeds != 2) | (positive != 1))[:1].tolist():
-            cause = "seeds: expected one positive and one negative scene"
+        true = table.of_terms(lambda terms: terms.seeds.true)
+        false = table.of_terms(lambda terms: terms.seeds.false)
+        for game in np.flatnonzero((seeds != true + false) | (positive != true))[:1].tolist():
+            cause = f"seeds: expected {true[game]} true and {false[game]} false"
             error = MismatchError(table.place(game), self._about(game, cause))
             yield _Dispute(game, seeds[game] - 0.5, error)
 
@@ -167,7 +171,7 @@ class _Referee:
         used = table.count_before(submits) + submits
         spent = (table.count_before(others) + others) * term("experiment_cost")
         is_poor = spent + (used + 1) * term("submission_cost") > term("budget")
-        return is_turn & (self.correct | (used >= term("submissions")) | is_poor)
+        return np.asarray(is_turn & (self.correct | (used >= term("submissions")) | is_poor))
 
     def _first(
         self, disputed: Flags, cause: str, kind: Callable[[Place, str], FileError] = MismatchError

@@ -12,8 +12,8 @@ from zendo_core.game.moves import FaultKind, Turn
 from zendo_core.kernels.layout import NO_PIECE, SCENE_BYTES
 from zendo_core.scenes import Scene, Vocabulary
 
-EXPERIMENT, SUBMIT, INVALID, SEED = range(4)
-ACTIONS: tuple[Any, ...] = ("experiment", "submit", "invalid", "seed")
+EXPERIMENT, SUBMIT, INVALID, SEED, PROSE = range(5)
+ACTIONS: tuple[Any, ...] = ("experiment", "submit", "invalid", "seed", "prose")
 FAULTS: tuple[Any, ...] = (None, *get_args(FaultKind))
 NONE = -1
 """Stands for no text, and for a label or a verdict that is not stated."""
@@ -29,12 +29,14 @@ STEP = np.dtype(
         ("error", np.int32),  # likewise
         ("hypothesis", np.int32),  # likewise
         ("confidence", np.int32),  # likewise, which keeps every digit in half the bytes
+        ("options", np.int32),  # likewise, for a scene array in hexadecimal
+        ("given", bool),
         ("line", np.uint32),
     ]
 )
-TEXT_COLUMNS = ("rule", "error", "hypothesis", "confidence")
+TEXT_COLUMNS = ("rule", "error", "hypothesis", "confidence", "options")
 
-_ROW = struct.Struct(f"={SCENE_BYTES}sBbbBiiii4x")
+_ROW = struct.Struct(f"={SCENE_BYTES}sBbbBiiiii?4x")
 _PADDING = bytes([NO_PIECE])
 _NUMBERS = {None: NONE, False: 0, True: 1}
 _FLAGS = (False, True, None)
@@ -42,7 +44,9 @@ _ACTION_NUMBERS = {name: number for number, name in enumerate(ACTIONS)}
 _FAULT_NUMBERS = {name: number for number, name in enumerate(FAULTS)}
 _ENDINGS = [
     {
-        label: _ROW.pack(b"", action, number, NONE, 0, NONE, NONE, NONE, NONE)[SCENE_BYTES:]
+        label: _ROW.pack(b"", action, number, NONE, 0, *[NONE] * len(TEXT_COLUMNS), False)[
+            SCENE_BYTES:
+        ]
         for label, number in _NUMBERS.items()
     }
     for action in range(len(ACTIONS))
@@ -87,6 +91,8 @@ def pack_turn(turn: Turn, world: World, texts: Texts) -> bytes:
         texts[turn.error],
         texts[turn.hypothesis],
         NONE if turn.confidence is None else texts[repr(turn.confidence)],
+        texts[b"".join(_padded(each, world) for each in turn.options).hex() or None],
+        turn.given,
     )
 
 
@@ -98,7 +104,9 @@ def unpack(rows: bytes, vocabulary: Vocabulary, texts: Texts) -> list[Turn]:
 
 
 def _turn(row: tuple[Any, ...], vocabulary: Vocabulary, texts: list[str]) -> Turn:
-    scene, action, label, correct, fault, rule, error, hypothesis, confidence = row
+    scene, action, label, correct, fault, rule, error, hypothesis, confidence, options, given = row
+    offered = b"" if options == NONE else bytes.fromhex(texts[options])
+    starts = range(0, len(offered), SCENE_BYTES)
     return Turn(
         ACTIONS[action],
         vocabulary.scene(scene.rstrip(_PADDING)) or None,
@@ -109,6 +117,8 @@ def _turn(row: tuple[Any, ...], vocabulary: Vocabulary, texts: list[str]) -> Tur
         None if error == NONE else texts[error],
         None if hypothesis == NONE else texts[hypothesis],
         None if confidence == NONE else float(texts[confidence]),
+        given,
+        tuple(vocabulary.scene(offered[k : k + SCENE_BYTES].rstrip(_PADDING)) for k in starts),
     )
 
 

@@ -32,7 +32,7 @@ from zendo_core import Game, Item, Turn, ZendoError, catalog, label
 from zendo_core.definitions import STANDARD, GameDefinition, Terms, World
 from zendo_core.errors import quoted
 from zendo_core.histories import Histories, offsets_of, runs
-from zendo_core.kernels.layout import NO_PIECE, Flags, Floats, Ints
+from zendo_core.kernels.layout import NO_PIECE, SCENE_BYTES, Bytes, Flags, Floats, Ints
 from zendo_core.scene_arrays import scene_from
 
 UNFINISHED, WIN, LOSS = range(3)
@@ -197,9 +197,10 @@ class GameTable:
         return Place(self.sources[row["source"]].path, int(row["line"]) or None)
 
     def differs_at_start(self, others: Sequence[int]) -> list[int]:
-        """The games whose hidden class or two seeds are not those of the game named for each."""
-        seeds = self.steps["scene"][self.offsets[:-1, None] + np.arange(2)].view(np.int64)
-        starts = np.column_stack([self.games["tier"], self.games["index"], seeds[:, :, 0]])
+        """The games whose hidden class or seeds are not those of the game named for each."""
+        scenes = self.steps["scene"][self.does(SEED)].view(np.int64)
+        seeds = scenes.reshape(len(self), self.games["seeds"].max(initial=0))
+        starts = np.column_stack([self.games["tier"], self.games["index"], seeds])
         return list(np.flatnonzero((starts != starts[list(others)]).any(axis=1)).tolist())
 
     @cached_property
@@ -219,11 +220,11 @@ class GameTable:
 
     @property
     def has_rule(self) -> Flags:
-        """Whether each step uses a submission, valid or not."""
+        """Whether each step uses a submission: valid, invalid or in prose."""
         return np.asarray(self.steps["rule"] != NONE)
 
     def does(self, action: int) -> Flags:
-        """Whether each step is a `SEED`, an `EXPERIMENT`, a `SUBMIT` or `INVALID`."""
+        """Whether each step is a `SEED`, an `EXPERIMENT`, a `SUBMIT`, `PROSE` or `INVALID`."""
         return np.asarray(self.steps["action"] == action)
 
     def count(self, flags: Flags) -> Ints:
@@ -257,6 +258,14 @@ class GameTable:
         scenes = np.ascontiguousarray(steps["scene"])
         return Histories(scenes, steps["label"] == 1, offsets_of(shown)[self.offsets])
 
+    def options(self, steps: Ints) -> Histories:
+        """For each of these steps, the scenes that were on offer, each labelled true."""
+        numbers = self.steps["options"][steps].tolist()
+        offers = [b"" if n == NONE else bytes.fromhex(self.texts.listed[n]) for n in numbers]
+        scenes = np.frombuffer(bytearray().join(offers), np.uint8).reshape(-1, SCENE_BYTES)
+        lengths = np.array([len(each) // SCENE_BYTES for each in offers], np.int64)
+        return Histories(scenes, np.ones(len(scenes), bool), offsets_of(lengths))
+
     def mislabelled(
         self, stating: Ints, world: World, column: str = "rule", until: Ints | None = None
     ) -> tuple[Ints, Ints]:
@@ -279,7 +288,7 @@ class GameTable:
     def labels_by(self, rules: Ints, steps: Ints, world: World) -> Flags:
         """The label that each of some valid rules, by their numbers, gives the scene of a step."""
         indexes = self.of_texts(rules, lambda text: listed_rules(world).get(text, NONE))
-        labels = self.labels_by_class(np.maximum(indexes, 0), steps, world)
+        labels = self.labels_by_class(np.maximum(indexes, 0), self.steps["scene"][steps], world)
         unlisted = np.flatnonzero(indexes == NONE)
         unlisted = unlisted[np.argsort(rules[unlisted])]
         for own in np.split(unlisted, np.flatnonzero(np.diff(rules[unlisted], prepend=NONE)))[1:]:
@@ -287,12 +296,12 @@ class GameTable:
             labels[own] = label(self.texts.listed[rules[own[0]]], scenes, world)
         return labels
 
-    def labels_by_class(self, indexes: Ints, steps: Ints, world: World) -> Flags:
-        """The same for classes of the catalog, which labels a scene under all of them at once."""
-        labels = np.empty(len(steps), bool)
-        for start in range(0, len(steps), _STEPS_AT_ONCE):
+    def labels_by_class(self, indexes: Ints, scenes: Bytes, world: World) -> Flags:
+        """The label that each of some classes of the catalog gives the scene at the same place."""
+        labels = np.empty(len(scenes), bool)
+        for start in range(0, len(scenes), _STEPS_AT_ONCE):
             part = slice(start, start + _STEPS_AT_ONCE)
-            rows, row_of = catalog(world).locate(self.steps.take(steps[part])["scene"].copy())
+            rows, row_of = catalog(world).locate(scenes[part])
             byte, bit = np.divmod(indexes[part], 8)
             labels[part] = rows.view(np.uint8)[row_of, byte] >> bit & 1
         return labels
@@ -350,6 +359,7 @@ class GameTable:
                 games["spending"][k],
                 cut_off[k],
                 lines[own],
+                source.repeat,
             )
 
     def __len__(self) -> int:

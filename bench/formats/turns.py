@@ -35,6 +35,7 @@ class _StoredTurn(Struct, omit_defaults=True, gc=False):
     error: str | None = None
     hypothesis: Any = None
     confidence: Any = None
+    given: bool = False
 
 
 _decode_turn = msgspec.json.Decoder(_StoredTurn).decode
@@ -98,6 +99,7 @@ def write_turn(turn: Turn) -> Raw:
     stored.error = turn.error
     stored.hypothesis = turn.hypothesis
     stored.confidence = turn.confidence
+    stored.given = turn.given
     if turn.scene and turn.action == "experiment":
         stored.scene = write_scene(turn.scene)
     elif turn.scene:
@@ -114,7 +116,14 @@ def _read_turn(text: bytes, world: World) -> Turn:
     shown = stored.scene if action == "experiment" else stored.counterexample
     scene = None if shown == _NULL else read_scene(shown, world.vocabulary)
     turn = Turn(
-        action, scene, stored.label, stored.rule, stored.correct, stored.fault, stored.error
+        action,
+        scene,
+        stored.label,
+        stored.rule,
+        stored.correct,
+        stored.fault,
+        stored.error,
+        given=stored.given,
     )
     if stored.hypothesis is stored.confidence is None:
         return turn

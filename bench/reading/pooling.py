@@ -158,7 +158,8 @@ class _Draft:
     def add_games(self, table: GameTable) -> None:
         header = table.header
         place = table.place(0)
-        run = self._run(str(header.settings.seed) if header else None, place)
+        repeat = table.sources[table.games["source"][0]].repeat
+        run = self._run(str(header.settings.seed) if header else repeat, place)
         self._tables.append((run, table))
         if not header:
             self._set_definition(table.definition, place)

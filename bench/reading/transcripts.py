@@ -4,16 +4,21 @@ import functools
 from collections.abc import Mapping
 from typing import Any
 
+from msgspec.structs import replace
+
 from zbench.files.errors import AnyPath, Place, at
 from zbench.formats.games import GameSource, NewGame, hidden_class
 from zbench.formats.steps import Texts, pack_seeds, pack_turn
 from zbench.formats.turns import parse_action, with_statement
 from zendo_core import Scene, Turn, ZendoError
-from zendo_core.definitions import GameDefinition
+from zendo_core.definitions import GameDefinition, World
+from zendo_core.definitions.schema import under
 from zendo_core.errors import quoted
+from zendo_core.game.moves import scene_from_json
 from zendo_core.scenes import Vocabulary
 
 MAX_TURNS = 10_000
+"""It limits an experiment's options too."""
 _OUTCOMES = {True: "loss", False: None, None: "unstated"}
 """By what a transcript says under "finished"."""
 
@@ -23,7 +28,7 @@ class Transcripts:
         self._definition = definition
         self._texts = texts
         self._source = functools.cache(
-            lambda arm: GameSource(path, definition, definition.terms, None, arm)
+            lambda *names: GameSource(path, definition, definition.terms, None, *names)
         )
 
     def read(self, value: Any, place: Place) -> NewGame:
@@ -32,11 +37,13 @@ class Transcripts:
         with at(place):
             fields = _object(value, "a transcript")
             task_id, rule = _name(fields, "task_id"), _name(fields, "rule")
-            arm = None if fields.get("arm") in (None, "") else _name(fields, "arm")
+            arm = _optional_name(fields, "arm")
+            repeat = _optional_name(fields, "repeat")
         with at(place, f"game {quoted(task_id)}"):
             tier = definition.parse_tier(_name(fields, "tier"))
             outcome = _OUTCOMES[_flag(fields, "finished")]
-            seeds, turns = _list(fields, "seeds"), _list(fields, "turns")
+            seeds = _list(fields, "seeds")
+            turns = _list(fields, "turns")
         hidden = hidden_class(rule, tier, definition, place, task_id)
         world = definition.world_of(tier)
         steps: list[bytes] = []
@@ -46,33 +53,52 @@ class Transcripts:
                 steps += pack_seeds([_seed(seed, world.vocabulary)], world)
             for number, turn in enumerate(turns, 1):
                 part = f"turn {number}"
-                stated = with_statement(_turn(turn, world.vocabulary), turn, world)
+                stated = with_statement(_turn(turn, world), turn, world)
                 steps.append(pack_turn(stated, world, self._texts))
         except ZendoError:
             with at(place, f"game {quoted(task_id)}, {part}"):
                 raise
-        names = self._source(arm), task_id, hidden, hidden.text
+        names = self._source(arm, repeat), task_id, hidden, hidden.text
         lines = [place.line or 0] * len(steps)
         return NewGame(*names, place.line, len(seeds), steps, lines, outcome)
 
 
 def _seed(value: Any, vocabulary: Vocabulary) -> tuple[Scene, bool | None]:
-    fields = {"scene": value} if isinstance(value, list) else _object(value, "a seed")
-    return vocabulary.from_json(fields.get("scene")), _flag(fields, "label")
+    fields = {"scene": value} if isinstance(value, list | str) else _object(value, "a seed")
+    return scene_from_json(fields.get("scene"), vocabulary), _flag(fields, "label")
 
 
-def _turn(value: Any, vocabulary: Vocabulary) -> Turn:
+def _experiment(fields: Mapping[str, Any], world: World) -> Turn:
+    scene = scene_from_json(fields.get("scene"), world.vocabulary)
+    offered = [] if fields.get("options") is None else _list(fields, "options")
+    with under('"options"'):
+        options = tuple(world.check(scene_from_json(each, world.vocabulary)) for each in offered)
+    if options and world.identity(scene) not in map(world.identity, options):
+        raise ZendoError('the scene is not among its "options"')
+    return Turn("experiment", scene, _flag(fields, "label"), options=options)
+
+
+def _prose(fields: Mapping[str, Any]) -> Turn:
+    """A guess that is no rule of ours, so that only the other harness can have judged it."""
+    if (correct := _flag(fields, "correct")) is None:
+        raise ZendoError('a submission with a "text" and no "rule" needs its verdict, "correct"')
+    return Turn("prose", rule=_name(fields, "text"), correct=correct)
+
+
+def _turn(value: Any, world: World) -> Turn:
     fields = _object(value, "a turn")
     action, label = parse_action(fields.get("action")), _flag(fields, "label")
     if action == "experiment":
-        return Turn(action, vocabulary.from_json(fields.get("scene")), label)
+        return _experiment(fields, world)
     if action == "invalid":
         rule = None if fields.get("rule") is None else str(fields["rule"])
         return Turn(action, rule=rule, fault="no_action" if rule is None else "invalid_rule")
     scene, shown = None, fields.get("counterexample")
     if shown is not None:
-        scene, stated = _seed(shown, vocabulary)
+        scene, stated = _seed(shown, world.vocabulary)
         label = label if stated is None else stated
+    if fields.get("rule") is None and fields.get("text") is not None:
+        return replace(_prose(fields), scene=scene, label=label)
     return Turn(action, scene, label, _name(fields, "rule"), _flag(fields, "correct"))
 
 
@@ -89,6 +115,10 @@ def _name(fields: Mapping[str, Any], key: str) -> str:
             f'"{key}" is missing' if value is None else f'"{key}" cannot be {quoted(value)}'
         )
     return str(value).strip()
+
+
+def _optional_name(fields: Mapping[str, Any], key: str) -> str | None:
+    return None if fields.get(key) in (None, "") else _name(fields, key)
 
 
 def _list(fields: Mapping[str, Any], key: str) -> list[Any]:

@@ -71,7 +71,7 @@ def submit(rule, **more):
             {"seeds": [{"scene": scene("red").to_json(), "label": False}]},
             "seed 1: the hidden rule labels",
         ),
-        ({"seeds": []}, "one positive and one negative"),
+        ({"seeds": []}, "expected 1 true and 1 false"),
         ({"turns": [{"action": "dance"}]}, 'turn 1: unknown action "dance"'),
         (
             {"turns": [{"action": "experiment", "scene": [{"color": "teal"}]}]},

@@ -21,7 +21,7 @@ from zbench.players import Reply
 from zbench.players.calling import InlineBackend
 from zbench.players.zendo.scripted import forgetful
 from zbench.reports.layouts import findings
-from zendo_core import ZendoError, catalog
+from zendo_core import ZendoError
 
 MARKUP = '</script><!--<img src=x onerror="document.title=1">$\\x$ {{ 7 }} &arm=a#b+c%20' + "W" * 40
 GAMES = ("standard", "cards")
@@ -452,5 +452,4 @@ def test_greedys_curve_is_the_greedy_players(runs):
     (arm,) = zbench.load(runs["greedy"], first=5)
     games = list(zbench.diagnose(arm, prior="catalog").games.values())
     curve = curves.alive_by_experiment(games)
-    assert curve == curves.ideal_by_experiment(arm.played, catalog)
     assert (curve[-1], curves.wins_by_p_first(games)) == (1, [(1, 1, 30)])

@@ -56,9 +56,11 @@ class Turn(Struct, frozen=True, gc=False):
     Where the player is asked for them, an experiment has its `hypothesis`, a valid rule, and either
     move its `confidence`: its chance that this rule, or the submitted one, is right.
     An experiment is `given` if another player made it, and this one was only shown it.
+    In a transcript, an experiment may have the `options` that it was chosen among, and a submission
+    may be "prose": its `rule` is then any text, and it is `correct` if another harness said so.
     """
 
-    action: Literal["experiment", "submit", "invalid"]
+    action: Literal["experiment", "submit", "invalid", "prose"]
     scene: Scene | None = None
     label: bool | None = None
     rule: str | None = None
@@ -68,6 +70,7 @@ class Turn(Struct, frozen=True, gc=False):
     hypothesis: str | None = None
     confidence: float | None = None
     given: bool = False
+    options: tuple[Scene, ...] = ()
 
 
 def action_from_json(value: dict[str, Any], vocabulary: Vocabulary, words: bool = False) -> Action:
@@ -77,7 +80,7 @@ def action_from_json(value: dict[str, Any], vocabulary: Vocabulary, words: bool 
     match name.strip().lower() if isinstance(name, str) else None:
         case "experiment":
             try:
-                return Experiment(_scene(fields.get("scene"), vocabulary, words))
+                return Experiment(scene_from_json(fields.get("scene"), vocabulary, words))
             except SceneError as error:
                 return Malformed("bad_scene", str(error))
         case "submit" if isinstance(rule := fields.get("rule"), str):
@@ -87,7 +90,8 @@ def action_from_json(value: dict[str, Any], vocabulary: Vocabulary, words: bool 
     return Malformed("no_action", f"unknown action {quoted(name)}; expected experiment or submit")
 
 
-def _scene(pieces: Any, vocabulary: Vocabulary, words: bool) -> Scene:
+def scene_from_json(pieces: Any, vocabulary: Vocabulary, words: bool = True) -> Scene:
+    """The scene that decoded JSON describes. With `words`, pieces may be spelled as in a chat."""
     if words and isinstance(pieces, str):
         return vocabulary.parse(pieces.split(","))
     if words and isinstance(pieces, list) and all(isinstance(piece, str) for piece in pieces):

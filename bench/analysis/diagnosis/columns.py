@@ -11,7 +11,7 @@ import numpy as np
 from zbench.analysis.diagnosis.endings import Endings, endings_of
 from zbench.analysis.diagnosis.published import w0_and_p_first
 from zbench.analysis.diagnosis.spaces import Snapshots, SpaceOf, ratio
-from zbench.formats.steps import EXPERIMENT, NONE, SUBMIT
+from zbench.formats.steps import EXPERIMENT, NONE, PROSE, SUBMIT
 from zbench.formats.table import GameTable, listed_rules
 from zendo_core import Rule, catalog
 from zendo_core.hypotheses import HypothesisSpace
@@ -29,13 +29,18 @@ class Games(NamedTuple):
     in_headline: Flags
     alive_seeds: Ints
     p_seeds: Floats
+    alive_first: Ints
+    chance_first: Floats
+    """These two are at the first submission that is valid or in prose, or else at the end."""
     alive_end: Ints
     p_end: Floats
     won: Flags
     malformed: Ints
     cut_off: Ints
-    attempts: Ints
-    """The submissions that it used, valid or not."""
+    submissions: Ints
+    """Those that are valid or in prose."""
+    prose: Ints
+    invalid_rules: Ints
 
 
 class Experiments(NamedTuple):
@@ -66,7 +71,6 @@ class Submissions(NamedTuple):
     in_relational_tier: Flags
     follows_counterexample: Flags
     fits_counterexample: Flags
-    is_first: Flags
 
 
 Table = TypeVar("Table", Games, Experiments, Submissions, Endings)
@@ -131,6 +135,9 @@ class _Batch:
         snapshots = self.snapshots
         seeded = snapshots.starts + table.games["seeds"]
         end = snapshots.starts + self.evidence.lengths
+        submits = table.does(SUBMIT) | table.does(PROSE)
+        is_early = table.count_before(submits) + submits == 0
+        first = snapshots.starts + table.count(table.has_scene & is_early)
         w0, p_first = w0_and_p_first(table, threads)
         malformed, cut_off = table.bad_replies()
         return Games(
@@ -140,12 +147,16 @@ class _Batch:
             in_headline=table.in_tiers(table.definition.headline_tiers),
             alive_seeds=snapshots.alive[seeded],
             p_seeds=snapshots.p_ideal(seeded),
+            alive_first=snapshots.alive[first],
+            chance_first=snapshots.p_ideal(first),
             alive_end=snapshots.alive[end],
             p_end=snapshots.p_ideal(end),
             won=table.won,
             malformed=malformed,
             cut_off=cut_off,
-            attempts=table.count(table.has_rule),
+            submissions=table.count(submits),
+            prose=table.count(table.does(PROSE)),
+            invalid_rules=table.count(table.has_rule & ~submits),
         )
 
     def experiments(self) -> Experiments:
@@ -171,8 +182,8 @@ class _Batch:
         rows, mislabelled = table.mislabelled(steps[wrong], listed.world)
         rows = wrong[rows]
         # The latest counterexample before each, if it is late enough to be of the same game.
-        answered = np.where(table.has_scene[steps], steps, NONE)
-        latest = np.maximum.accumulate(np.concatenate([[NONE], answered]))[:-1]
+        answered = np.where(table.has_scene & table.has_rule, np.arange(len(table.steps)), NONE)
+        latest = np.maximum.accumulate(np.concatenate([[NONE], answered]))[steps]
         follows = latest >= table.offsets[games]
         is_ignored = np.bincount(rows[mislabelled == latest[rows]], minlength=len(steps)) > 0
         relational = {
@@ -191,7 +202,6 @@ class _Batch:
             in_relational_tier=table.in_tiers(relational)[games],
             follows_counterexample=follows,
             fits_counterexample=follows & ~is_ignored,
-            is_first=np.diff(games, prepend=-1) > 0,
         )
 
     def _repeats(self) -> Flags:

@@ -1,15 +1,15 @@
 """How fast version spaces shrink, and how well the evidence foretells a win."""
 
+import itertools
 import statistics
 from collections.abc import Sequence
 from typing import NamedTuple
 
 from zbench.analysis.diagnosis.facts import GameFacts
-from zbench.analysis.diagnosis.ideal import ideal_paths
-from zbench.analysis.diagnosis.spaces import Snapshots, SpaceOf
-from zbench.formats.steps import SEED
+from zbench.analysis.diagnosis.ideal import IdealPlayer
 from zbench.formats.table import GameTable
 from zendo_core import Game, Item, catalog
+from zendo_core.kernels.layout import Flags
 
 _BINS = 5
 
@@ -32,23 +32,15 @@ def alive_by_experiment(games: Sequence[GameFacts]) -> list[float]:
     )
 
 
-def ideal_by_experiment(table: GameTable, space_of: SpaceOf) -> list[float]:
-    """The same for the ideal player of the spaces, in these games."""
-    alive: list[list[int]] = []
-    for world, _, part in table.by_world():
-        space = space_of(world)
-        experiments = ideal_paths(part, space).experiments
-        snapshots = Snapshots.of(space, part.evidence(part.does(SEED)).then(experiments))
-        seeded = snapshots.starts + part.games["seeds"]
-        ends = seeded + experiments.lengths + 1
-        alive += [snapshots.alive[a:b].tolist() for a, b in zip(seeded, ends, strict=True)]
-    return _mean_curve(alive)
+def ideal_by_experiment(ideal: IdealPlayer, games: Flags) -> list[float]:
+    """The same for the ideal player, in some of its games."""
+    return _mean_curve(list(itertools.compress(ideal.alive_along(), games)))
 
 
 def greedy_needs(item: Item) -> int:
     """How many experiments `greedy` needs to be certain."""
-    paths = ideal_paths(GameTable.of([Game(item)]), catalog(item.world))
-    return len(paths.experiments.labels)
+    (alive,) = IdealPlayer(GameTable.of([Game(item)]), catalog).alive_along()
+    return len(alive) - 1
 
 
 def _mean_curve(paths: Sequence[Sequence[int]]) -> list[float]:

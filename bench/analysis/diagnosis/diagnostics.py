@@ -8,11 +8,13 @@ from collections.abc import Sequence
 import numpy as np
 from msgspec import Struct
 
-from zbench.analysis.diagnosis import ideal, stated_hypotheses
+from zbench.analysis.averaging import mean
+from zbench.analysis.diagnosis import stated_hypotheses
 from zbench.analysis.diagnosis.causes import CAUSES
 from zbench.analysis.diagnosis.columns import measure
 from zbench.analysis.diagnosis.facts import GameFacts, Judgements, records
 from zbench.analysis.diagnosis.measurement import Measurement
+from zbench.analysis.diagnosis.options import Choice
 from zbench.analysis.diagnosis.spaces import IDEAL_PLAYERS, Prior
 from zbench.analysis.diagnosis.stated_hypotheses import Hypotheses
 from zbench.analysis.diagnosis.summaries import Habits, Row, habits_of, row_of
@@ -24,6 +26,8 @@ from zbench.formats.steps import EXPERIMENT
 from zbench.formats.table import UNFINISHED, GameTable
 from zendo_core.definitions import STANDARD
 from zendo_core.kernels.layout import Flags, Floats, Ints
+
+_Sums = tuple[Floats, Floats | Ints]
 
 
 class StatedHypotheses(Hypotheses, frozen=True):
@@ -78,6 +82,7 @@ class Diagnosis(Struct, frozen=True):
         agreement: How near a finished game's last valid submission came, on average: 1 is right,
             and 0.5 no better than a constant. It is None under the catalog.
         hypotheses: None unless the player was asked for them, or stated some.
+        choice: How well it chose among options; None if it had none.
     """
 
     arm: str
@@ -106,6 +111,7 @@ class Diagnosis(Struct, frozen=True):
     replicates: int
     agreement: float | None
     hypotheses: StatedHypotheses | None
+    choice: Choice | None
 
     @property
     def ideal(self) -> str:
@@ -196,7 +202,7 @@ def summarise(
         tier_causes=averages.tier_causes(judged.causes) if judged else None,
         evidence=averages.rate(judged.reader_wins) if judged else None,
         beyond_evidence=_beyond_evidence(measured, averages) if judged else None,
-        ideal_experiments=_ideal_experiments(measured) if judged else None,
+        ideal_experiments=_ideal_experiments(measured, averages) if judged else None,
         habits=_habits(measured, judged, groups, table.in_tiers(averages.tiers)),
         averaged_tiers=averages.tiers,
         confidence=averages.confidence,
@@ -206,6 +212,7 @@ def summarise(
         replicates=len(arm.replicates) or 1,
         agreement=None if agreements is None else stated_hypotheses.mean_of(agreements),
         hypotheses=_stated(measured, averages, each_game, has_occam=causes and is_language),
+        choice=_choice(measured, averages),
     )
 
 
@@ -215,9 +222,20 @@ def _beyond_evidence(measured: Measurement, averages: Averages) -> Figure:
     return averages.difference(gains, among=measured.columns.endings.is_within)
 
 
-def _ideal_experiments(measured: Measurement) -> float | None:
-    counts = ideal.experiments_run(measured.table.finished(), measured.space_of, measured.threads)
-    return float(counts.mean()) if len(counts) else None
+def _ideal_experiments(measured: Measurement, averages: Averages) -> float | None:
+    return mean(measured.ideal.experiments_run()[averages.is_finished].tolist())
+
+
+def _choice(measured: Measurement, averages: Averages) -> Choice | None:
+    if not measured.choices:
+        return None
+    bits = measured.choices.counted()
+    sums = {name: measured.table.sums(own)[0][averages.is_finished] for name, own in bits.items()}
+    turns = int(measured.table.count(measured.choices.counts)[averages.is_finished].sum())
+    means = {name: float(own.sum()) / turns if turns else None for name, own in sums.items()}
+    gained, on_offer = sums["played"] - sums["any"], sums["best"] - sums["any"]
+    none = np.zeros(len(gained)), np.ones(len(gained))
+    return Choice(turns, **means, skill=averages.of_ratios((gained, on_offer), none))
 
 
 def _habits(
@@ -247,8 +265,8 @@ def _stated(
     occam = None
     beyond = {}
     if has_occam:
-        as_many = finished.count(finished.does(EXPERIMENT))
-        occams = ideal.ideal_games(finished, measured.space_of, as_many, measured.threads)
+        as_many = table.count(table.does(EXPERIMENT))
+        occams = measured.ideal.games(as_many).take(averages.is_finished)
         chances = measure(occams, measured.space_of, measured.threads).experiments.chance
         theirs = stated_hypotheses.measure_hypotheses(occams, chances)
         occam = Hypotheses(**stated_hypotheses.summary_of(occams, theirs))
@@ -296,7 +314,7 @@ class Averages:
         counted = itertools.compress(self._values(numbers), among[self.is_finished])
         return self._of_differences.headline(list(counted))
 
-    def of_ratios(self, ours: tuple[Floats, Ints], theirs: tuple[Floats, Ints]) -> Figure:
+    def of_ratios(self, ours: _Sums, theirs: _Sums) -> Figure:
         """The difference of two pooled ratios, from each finished game's sum and count."""
         a, b = ((sums.tolist(), counts.tolist()) for sums, counts in (ours, theirs))
         return ratio_difference([game for game, _ in self._wins], a, b, self.confidence)

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from zbench.analysis.diagnosis.spaces import Snapshots, classes_of, ratio, weights_of
-from zbench.formats.steps import NONE, SUBMIT
+from zbench.formats.steps import NONE, PROSE, SUBMIT
 from zbench.formats.table import GameTable
 from zendo_core.hypotheses import NEVER, NO_CLASS, TIE, HypothesisSpace, is_settled
 from zendo_core.kernels.layout import Flags, Floats, Ints
@@ -61,11 +61,12 @@ def endings_of(table: GameTable, space: HypothesisSpace, snapshots: Snapshots) -
     is_misread = is_settled(p_hidden)
     leads = (hidden != NO_CLASS) & (weights >= top * (1 - TIE)) & ~is_misread & ~table.won
     guesses = last[leads & (last != NONE)]
+    leads[table.owners[guesses[table.does(PROSE)[guesses]]]] = False  # it may be an alive rule
     named = _alive_classes(table, guesses[table.does(SUBMIT)[guesses]], moments, space)
     leads[[game for game, own in named.items() if own - refused.get(game, set())]] = False
 
     shown = seen - table.games["seeds"]
-    settled_after = np.minimum(_first_settled(table, snapshots, weights), shown)
+    settled_after = np.minimum(snapshots.scenes_to_settle(weights, table.games["seeds"]), shown)
     return Endings(
         game=np.arange(len(table)),
         is_within=hidden != NO_CLASS,
@@ -90,11 +91,3 @@ def _alive_classes(
         if index != NO_CLASS:
             found[game].add(index)
     return dict(found)
-
-
-def _first_settled(table: GameTable, snapshots: Snapshots, weights: Floats) -> Ints:
-    """The scenes beyond the seeds that left each rule unsettled. Its chance only ever grows."""
-    owners = np.repeat(np.arange(len(table)), table.count(table.has_scene) + 1)
-    is_open = ~is_settled(ratio(weights[owners], snapshots.total_weight))
-    counts = np.bincount(owners[is_open], minlength=len(table))
-    return np.asarray(np.maximum(counts - table.games["seeds"], 0))

@@ -1,7 +1,6 @@
 """What the evidence allowed at every moment of a game, as a record of that game."""
 
 import itertools
-import math
 from collections.abc import Iterable, Iterator
 from typing import Any, NamedTuple, TypeVar
 
@@ -70,10 +69,13 @@ class GameFacts(Struct, frozen=True, gc=False):
         p_first: The catalog's largest posterior probability at the first valid submission.
         alive_seeds: The number of classes alive after the seeds.
         p_seeds: The largest posterior probability among them.
+        alive_first: The number alive at the first submission; None if there was none.
+        chance_first: The largest posterior probability among those.
         alive_end: The number alive after all the evidence.
         p_end: The largest posterior probability among those.
         experiments: Its valid experiments.
         submissions: Its valid submissions.
+        prose: How many more were guesses in prose.
         p_hidden: The hidden rule's probability at the last submission, or at the end if there was
             none. It is 0 for a rule beyond the space.
         settled_after: After how many scenes beyond the seeds that passed 1/2; None if it did not.
@@ -89,10 +91,13 @@ class GameFacts(Struct, frozen=True, gc=False):
     p_first: float | None
     alive_seeds: int
     p_seeds: float
+    alive_first: int | None
+    chance_first: float | None
     alive_end: int
     p_end: float
     experiments: tuple[ExperimentFacts, ...]
     submissions: tuple[SubmissionFacts, ...]
+    prose: int
     p_hidden: float
     settled_after: int | None
     cause: str | None = None
@@ -111,18 +116,21 @@ class Judgements(NamedTuple):
 def records(table: GameTable, columns: Columns, judged: Judgements | None) -> list[GameFacts]:
     """The columns of these games, cut into a record for each."""
     own = columns.games
-    figures = own.alive_seeds, own.p_seeds, own.alive_end, own.p_end
+    p_first, alive_first, chance_first = (
+        np.where(own.submissions > 0, column, np.array(None))
+        for column in (own.p_first, own.alive_first, own.chance_first)
+    )
+    figures = own.w0, p_first, own.alive_seeds, own.p_seeds, alive_first, chance_first
     experiments = _experiment_records(columns.experiments)
     submissions = _submission_records(columns.submissions)
     fields: list[Iterable[Any]] = [
         [hidden.tier for hidden in table.games["hidden"]],
         [hidden.family for hidden in table.games["hidden"]],
         [OUTCOMES[outcome] or "unfinished" for outcome in table.games["outcome"].tolist()],
-        own.w0.tolist(),
-        [None if math.isnan(chance) else chance for chance in own.p_first.tolist()],
-        *(column.tolist() for column in figures),
+        *(column.tolist() for column in (*figures, own.alive_end, own.p_end)),
         _by_game(experiments, columns.experiments.game, len(table)),
         _by_game(submissions, columns.submissions.game, len(table)),
+        own.prose.tolist(),
         columns.endings.p_hidden.tolist(),
         _counts(columns.endings.settled_after),
     ]

@@ -1,71 +1,126 @@
 """The ideal player on a table's items: `occam` in the language, and `greedy` in the catalog."""
 
+from collections.abc import Iterator
+from typing import NamedTuple
+
 import numpy as np
 
-from zbench.analysis.diagnosis.spaces import Snapshots, SpaceOf
+from zbench.analysis.diagnosis.options import ideal_choices
+from zbench.analysis.diagnosis.spaces import (
+    Snapshots,
+    SpaceOf,
+    classes_of,
+    leaders_along,
+    weights_of,
+)
 from zbench.formats.games import NewGame
 from zbench.formats.steps import SEED, Texts, pack_seeds, pack_turn
 from zbench.formats.table import GameTable
 from zbench.players.zendo.scripted import experiments_within
 from zendo_core import Turn, equivalent
-from zendo_core.hypotheses import NO_CLASS, HypothesisSpace, Paths
+from zendo_core.histories import Histories
+from zendo_core.hypotheses import NEVER, NO_CLASS, HypothesisSpace
 from zendo_core.kernels.layout import Ints
 
 
-def ideal_paths(
-    table: GameTable, space: HypothesisSpace, most: Ints | None = None, threads: int | None = None
-) -> Paths:
-    """Its experiments from the seeds of games of one world, until it would submit."""
-    hidden = table.games["rule"].tolist()
-    return space.ideal_paths(table.evidence(table.does(SEED)), hidden, most, threads)
+class _Batch(NamedTuple):
+    """Games of one world, and their places in the whole table."""
+
+    space: HypothesisSpace
+    rows: Ints
+    table: GameTable
+    seeds: Histories
+    chosen: Histories
+    """The experiments that it chose among options. It goes on freely from there."""
+
+    @property
+    def start(self) -> tuple[Histories, list[str]]:
+        return self.seeds.then(self.chosen), self.table.games["rule"].tolist()
 
 
-def experiments_needed(table: GameTable, space_of: SpaceOf, threads: int | None = None) -> Ints:
-    """How many experiments it takes to make each hidden rule likelier than not; or `NEVER`."""
-    needed = np.zeros(len(table), np.int64)
-    for world, rows, part in table.by_world():
-        seeds = part.evidence(part.does(SEED))
-        hidden = part.games["rule"].tolist()
-        needed[rows] = space_of(world).experiments_needed(seeds, hidden, threads)
-    return needed
+class IdealPlayer:
+    """It starts from each game's seeds. Where the player had options, it has the same."""
 
+    def __init__(self, table: GameTable, space_of: SpaceOf, threads: int | None = None) -> None:
+        self._table = table
+        self._space_of = space_of
+        self._threads = threads
+        self._chosen = [
+            ideal_choices(part, space_of(world), threads) for world, _, part in table.by_world()
+        ]
 
-def experiments_run(table: GameTable, space_of: SpaceOf, threads: int | None = None) -> Ints:
-    """How many it runs in each game before it first submits, within the game's budget."""
-    counts = np.zeros(len(table), np.int64)
-    for world, rows, part in table.by_world():
-        most = part.of_terms(
-            lambda terms: experiments_within(terms, terms.budget, terms.submissions)
+    def experiments_needed(self) -> Ints:
+        """How many it takes to make each hidden rule likelier than not; or `NEVER`."""
+        needed = np.zeros(len(self._table), np.int64)
+        for batch in self._batches():
+            space, rows, table, seeds, chosen = batch
+            known, hidden = batch.start
+            more = space.experiments_needed(known, hidden, self._threads)
+            needed[rows] = np.minimum(chosen.lengths + more, NEVER)
+            early = np.flatnonzero((more == 0) & (chosen.lengths > 0))
+            weights = weights_of(classes_of(table.games["rule"][early].tolist(), space), space)
+            snapshots = Snapshots.of(space, known.take(early), self._threads)
+            needed[rows[early]] = snapshots.scenes_to_settle(weights, seeds.lengths[early])
+        return needed
+
+    def experiments_run(self) -> Ints:
+        """How many it runs in each game before it first submits, within the game's budget."""
+        most = self._table.of_terms(
+            lambda own: experiments_within(own, own.budget, own.submissions)
         )
-        counts[rows] = ideal_paths(part, space_of(world), most, threads).experiments.lengths
-    return counts
+        counts = np.zeros(len(self._table), np.int64)
+        for batch in self._batches():
+            counts[batch.rows] = self._evidence(batch, most).lengths - batch.seeds.lengths
+        return counts
 
+    def alive_along(self) -> list[list[int]]:
+        """For each game, the classes alive after the seeds and after each of its experiments."""
+        alive = {}
+        for batch in self._batches():
+            evidence = self._evidence(batch, np.full(len(self._table), NEVER))
+            snapshots = Snapshots.of(batch.space, evidence, self._threads)
+            firsts = snapshots.starts + batch.seeds.lengths
+            stops = snapshots.starts + evidence.lengths + 1
+            for row, first, stop in zip(batch.rows.tolist(), firsts, stops, strict=True):
+                alive[row] = snapshots.alive[first:stop].tolist()
+        return [alive[row] for row in sorted(alive)]
 
-def ideal_games(table: GameTable, space_of: SpaceOf, most: Ints, threads: int | None) -> GameTable:
-    """Its games of at most so many experiments and one submission. It states its leading rule."""
-    texts = Texts()
-    played: dict[int, NewGame] = {}
-    for world, rows, part in table.by_world():
-        space = space_of(world)
-        paths = ideal_paths(part, space, most[rows], threads)
-        evidence = part.evidence(part.does(SEED)).then(paths.experiments)
-        snapshots = Snapshots.of(space, evidence, threads)
-        chances = snapshots.p_ideal(np.arange(len(snapshots.alive))).tolist()
-        leaders = iter(paths.leaders.tolist())
-        for game, row in enumerate(part.games):
-            shown = evidence.evidence(game, world)
-            seeds = int(row["seeds"])
-            steps = pack_seeds(shown[:seeds], world)
-            for known in range(seeds, len(shown) + 1):
-                leader = next(leaders)
-                rule = "false" if leader == NO_CLASS else space.text_of(leader)
-                chance = chances[snapshots.starts[game] + known]
-                if known < len(shown):
-                    turn = Turn("experiment", *shown[known], hypothesis=rule, confidence=chance)
-                else:
-                    wins = equivalent(rule, row["rule"], world)
-                    turn = Turn("submit", rule=rule, correct=wins, confidence=chance)
-                steps.append(pack_turn(turn, world, texts))
-            names = part.sources[row["source"]], row["task_id"], row["hidden"], row["rule"]
-            played[rows[game]] = NewGame(*names, None, seeds, steps, [0] * len(steps))
-    return GameTable.of_new([played[game] for game in range(len(table))], texts)
+    def games(self, most: Ints) -> GameTable:
+        """Its games of at most so many experiments and one submission. It states its best rule."""
+        texts = Texts()
+        played: dict[int, NewGame] = {}
+        for batch in self._batches():
+            space, world = batch.space, batch.space.world
+            evidence = self._evidence(batch, most)
+            snapshots = Snapshots.of(space, evidence, self._threads)
+            leaders = leaders_along(evidence, space, self._threads).tolist()
+            chances = snapshots.p_ideal(np.arange(len(leaders))).tolist()
+            for game, row in enumerate(batch.table.games):
+                shown = evidence.evidence(game, world)
+                seeds = int(row["seeds"])
+                steps = pack_seeds(shown[:seeds], world)
+                for known in range(seeds, len(shown) + 1):
+                    leader = leaders[snapshots.starts[game] + known]
+                    chance = chances[snapshots.starts[game] + known]
+                    rule = "false" if leader == NO_CLASS else space.text_of(leader)
+                    if known < len(shown):
+                        turn = Turn("experiment", *shown[known], hypothesis=rule, confidence=chance)
+                    else:
+                        wins = equivalent(rule, row["rule"], world)
+                        turn = Turn("submit", rule=rule, correct=wins, confidence=chance)
+                    steps.append(pack_turn(turn, world, texts))
+                source = batch.table.sources[row["source"]]
+                names = source, row["task_id"], row["hidden"], row["rule"]
+                played[batch.rows[game]] = NewGame(*names, None, seeds, steps, [0] * len(steps))
+        return GameTable.of_new([played[row] for row in sorted(played)], texts)
+
+    def _batches(self) -> Iterator[_Batch]:
+        for (world, rows, part), chosen in zip(self._table.by_world(), self._chosen, strict=True):
+            yield _Batch(self._space_of(world), rows, part, part.evidence(part.does(SEED)), chosen)
+
+    def _evidence(self, batch: _Batch, most: Ints) -> Histories:
+        """The seeds, and its experiments until it would submit or has run a game's `most`."""
+        limits = most[batch.rows]
+        left = np.maximum(limits - batch.chosen.lengths, 0)
+        free = batch.space.ideal_paths(*batch.start, left, self._threads).experiments
+        return batch.seeds.then(batch.chosen.then(free).prefixes(limits))

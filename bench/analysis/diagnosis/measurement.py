@@ -3,11 +3,14 @@
 from dataclasses import dataclass
 from functools import cached_property
 
-from zbench.analysis.diagnosis import ideal, stated_hypotheses
+from zbench.analysis.diagnosis import stated_hypotheses
 from zbench.analysis.diagnosis.causes import causes_of
 from zbench.analysis.diagnosis.columns import Columns, measure
+from zbench.analysis.diagnosis.ideal import IdealPlayer
+from zbench.analysis.diagnosis.options import Choices, measure_choices
 from zbench.analysis.diagnosis.reader import reader_wins
 from zbench.analysis.diagnosis.spaces import Prior, SpaceOf, spaces_under
+from zbench.formats.steps import NONE
 from zbench.formats.table import GameTable
 from zendo_core.kernels.layout import Flags, Floats, Ints
 from zendo_core.languages.budget import depth_of
@@ -37,8 +40,12 @@ class Measurement:
         return measure(self.table, self.space_of, self.threads)
 
     @cached_property
+    def ideal(self) -> IdealPlayer:
+        return IdealPlayer(self.table, self.space_of, self.threads)
+
+    @cached_property
     def needed(self) -> Ints:
-        return ideal.experiments_needed(self.table, self.space_of, self.threads)
+        return self.ideal.experiments_needed()
 
     @cached_property
     def causes(self) -> Ints:
@@ -60,3 +67,10 @@ class Measurement:
             return None
         chances = self.columns.experiments.chance if self.prior == "language" else None
         return stated_hypotheses.measure_hypotheses(self.table, chances)
+
+    @cached_property
+    def choices(self) -> Choices | None:
+        """How well the player chose among options, if it had any."""
+        if (self.table.steps["options"] == NONE).all():
+            return None
+        return measure_choices(self.table, self.space_of, self.threads)

@@ -3,7 +3,7 @@
 import numpy as np
 
 from zbench.analysis.diagnosis.spaces import Snapshots, ratio
-from zbench.formats.steps import SUBMIT
+from zbench.formats.steps import PROSE, SUBMIT
 from zbench.formats.table import GameTable
 from zendo_core import catalog
 from zendo_core.hypotheses import TIE
@@ -16,7 +16,7 @@ def w0_and_p_first(table: GameTable, threads: int | None = None) -> tuple[Floats
     p_first = np.zeros(len(table))
     for world, rows, part in table.by_world():
         space = catalog(world)
-        submits = part.does(SUBMIT)
+        submits = part.does(SUBMIT) | part.does(PROSE)
         evidence = part.evidence(part.count_before(submits) + submits == 0)
         snapshots = Snapshots.of(space, evidence, threads)
         seeded = snapshots.starts + part.games["seeds"]

@@ -8,7 +8,7 @@ from zbench.formats.table import GameTable
 from zendo_core.equivalence import counterexamples
 from zendo_core.histories import Histories
 from zendo_core.hypotheses import NO_CLASS, HypothesisSpace
-from zendo_core.kernels.layout import Flags, Ints
+from zendo_core.kernels.layout import NO_PIECE, SCENE_BYTES, Flags, Ints
 from zendo_core.seeding import derive_seed
 
 
@@ -16,8 +16,8 @@ def reader_wins(table: GameTable, space_of: SpaceOf, threads: int | None = None)
     """Whether the reader wins each game.
 
     It sees the seeds and the player's experiments, and submits the most probable class whenever the
-    player uses a submission. It gets its own counterexamples, and at the end it uses the
-    submissions that the player left.
+    player uses a submission. It gets its own counterexamples, if the game gives any. At the end it
+    uses the submissions that the player left.
     """
     wins = np.zeros(len(table), bool)
     for world, rows, part in table.by_world():
@@ -36,16 +36,26 @@ def _read(table: GameTable, space: HypothesisSpace, threads: int | None) -> Flag
     wins = np.zeros(len(table), bool)
     playing = np.flatnonzero(hidden != NO_CLASS)
     answers = evidence.take(playing, 0)
+    gives_counterexamples = table.of_terms(lambda terms: terms.counterexamples) > 0
+    refused: list[list[int]] = [[] for _ in playing]
     number = 0
     while len(playing):
         seen = table.count(is_seen & (used <= number))
         known = evidence.take(playing, seen[playing]).then(answers)
-        guesses = space.leaders(known, threads=threads)
+        guesses = space.leaders(known, barred=refused if any(refused) else (), threads=threads)
         wins[playing] = guesses == hidden[playing]
         goes_on = np.flatnonzero(~wins[playing] & (number + 1 < allowed[playing]))
-        playing = playing[goes_on]
-        refutations = _refute(table.take(playing), guesses[goes_on], number, space)
-        answers = answers.take(goes_on).then(refutations)
+        playing, guesses = playing[goes_on], guesses[goes_on]
+        is_answered = gives_counterexamples[playing]
+        answered = table.take(playing[is_answered])
+        scenes = np.full((len(playing), SCENE_BYTES), NO_PIECE, np.uint8)
+        labels = np.zeros(len(playing), bool)
+        refutations = _refute(answered, guesses[is_answered], number, space)
+        scenes[is_answered], labels[is_answered], _ = refutations
+        answers = answers.take(goes_on).then(Histories.one_each(scenes, labels))
+        refused = [refused[place] for place in goes_on.tolist()]
+        for place in np.flatnonzero(~is_answered).tolist():
+            refused[place].append(int(guesses[place]))
         number += 1
     return wins
 

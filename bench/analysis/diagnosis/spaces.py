@@ -9,8 +9,8 @@ import numpy as np
 from zendo_core import ZendoError, catalog, language
 from zendo_core.definitions import World
 from zendo_core.errors import quoted
-from zendo_core.histories import Histories
-from zendo_core.hypotheses import NO_CLASS, HypothesisSpace, Snapshot
+from zendo_core.histories import Histories, runs
+from zendo_core.hypotheses import NO_CLASS, HypothesisSpace, Snapshot, is_settled
 from zendo_core.kernels.layout import Flags, Floats, Ints
 
 Prior = Literal["language", "catalog"]
@@ -58,6 +58,23 @@ class Snapshots(NamedTuple):
     def p_ideal(self, rows: Ints) -> Floats:
         """The largest posterior probability in these rows."""
         return ratio(self.top_weight[rows], self.total_weight[rows])
+
+    def scenes_to_settle(self, weights: Floats, seeds: Ints) -> Ints:
+        """For each game, how many scenes beyond its seeds left a class of this weight unsettled.
+
+        The class must fit them all, so that its chance only grows.
+        """
+        owners = np.repeat(np.arange(len(seeds)), np.diff(self.starts, append=len(self.alive)))
+        is_open = ~is_settled(ratio(weights[owners], self.total_weight))
+        unsettled: Ints = np.bincount(owners[is_open], minlength=len(seeds)) - seeds
+        return unsettled.clip(0)
+
+
+def leaders_along(evidence: Histories, space: HypothesisSpace, threads: int | None = None) -> Ints:
+    """The most probable class in each row of this evidence's `Snapshots`."""
+    rows = evidence.lengths + 1
+    prefixes = evidence.take(np.repeat(np.arange(len(rows)), rows), runs(np.zeros_like(rows), rows))
+    return space.leaders(prefixes, threads=threads)
 
 
 @functools.lru_cache(maxsize=64)

@@ -14,7 +14,7 @@ from msgspec import Struct
 
 from zbench.analysis.averaging import mean
 from zbench.analysis.diagnosis.summaries import Share
-from zbench.formats.steps import EXPERIMENT, NONE, SEED, SUBMIT
+from zbench.formats.steps import EXPERIMENT, NONE, PROSE, SEED, SUBMIT
 from zbench.formats.table import GameTable
 from zendo_core import equivalent
 from zendo_core.definitions import World
@@ -191,8 +191,9 @@ def _relation(rule: str, hidden: str, world: World) -> str:
 def measure_agreement(table: GameTable, threads: int | None = None) -> Floats:
     """The `agreement` of each game's last valid submission, at that step."""
     found = np.full(len(table.steps), np.nan)
-    submissions = np.flatnonzero(table.does(SUBMIT))
+    submissions = np.flatnonzero(table.does(SUBMIT) | table.does(PROSE))
     lasts = submissions[np.diff(table.owners[submissions], append=len(table)) > 0]
+    lasts = lasts[table.does(SUBMIT)[lasts]]
     found[lasts] = 1
     wrong = lasts[table.steps["correct"][lasts] != 1]
     rules = [table.texts.listed[number] for number in table.steps["rule"][wrong].tolist()]

@@ -91,6 +91,7 @@ class Habits(Struct, frozen=True):
         malformed: Of all replies, those that held no valid move and were not cut off.
         cut_off: Of all replies, those that were cut off.
         invalid_rules: Of all submissions, those whose rule was invalid. They are malformed too.
+        prose: Of all submissions, those in prose. No measure that needs a rule counts them.
         uninformative: Of the valid experiments, those that ruled nothing out.
         eig: The mean of the bits that those experiments promised.
         experiments: The mean number of valid experiments.
@@ -109,6 +110,7 @@ class Habits(Struct, frozen=True):
     malformed: Share
     cut_off: Share
     invalid_rules: Share
+    prose: Share
     uninformative: Share
     eig: float | None
     experiments: float | None
@@ -124,8 +126,7 @@ class Habits(Struct, frozen=True):
 
 def row_of(columns: Columns) -> Row:
     games, experiments, submissions, _ = columns
-    firsts = submissions.is_first
-    has_submitted = ~np.isnan(games.p_first)
+    has_submitted = games.submissions > 0
     counted = np.flatnonzero(has_submitted & games.in_headline)
     wins = _count(games.won[counted])
     expected = math.fsum(games.p_first[counted].tolist())
@@ -138,10 +139,10 @@ def row_of(columns: Columns) -> Row:
         eig=_mean(experiments.eig),
         zero=Share.of(experiments.alive == experiments.alive_after).rate,
         repeats=_count(experiments.repeat),
-        alive_first=_median(submissions.alive[firsts]),
-        chance_first=_mean(submissions.p_ideal[firsts]),
+        alive_first=_median(games.alive_first[has_submitted]),
+        chance_first=_mean(games.chance_first[has_submitted]),
         p_first=_mean(games.p_first[has_submitted]),
-        subs_per_game=Share(len(submissions.game), len(games.game)).rate,
+        subs_per_game=_mean(games.submissions),
         nodes_ratio=_mean(submissions.nodes_ratio),
         over_simplest=Share.of(submissions.over_simplest),
         more_or_than_truth=Share.of(submissions.extra_ors > 0),
@@ -161,8 +162,9 @@ def habits_of(columns: Columns, rules: NDArray[Any], needed: Ints | None) -> Hab
     games, experiments, submissions, endings = columns
     malformed = int(games.malformed.sum())
     cut_off = int(games.cut_off.sum())
-    attempts = int(games.attempts.sum())
-    replies = len(experiments.game) + len(submissions.game) + malformed + cut_off
+    submitted = int(games.submissions.sum())
+    invalid_rules = int(games.invalid_rules.sum())
+    replies = len(experiments.game) + submitted + malformed + cut_off
     own_needs = np.zeros(0) if needed is None else needed[games.game]
     is_last = np.diff(submissions.game, append=-1) != 0
     is_overlong = submissions.over_simplest & submissions.consistent & ~submissions.correct
@@ -170,7 +172,8 @@ def habits_of(columns: Columns, rules: NDArray[Any], needed: Ints | None) -> Hab
         games=len(games.game),
         malformed=Share(malformed, replies),
         cut_off=Share(cut_off, replies),
-        invalid_rules=Share(attempts - len(submissions.game), attempts),
+        invalid_rules=Share(invalid_rules, submitted + invalid_rules),
+        prose=Share(int(games.prose.sum()), submitted + invalid_rules),
         uninformative=Share.of(experiments.alive == experiments.alive_after),
         eig=_mean(experiments.eig),
         experiments=Share(len(experiments.game), len(games.game)).rate,
@@ -178,7 +181,7 @@ def habits_of(columns: Columns, rules: NDArray[Any], needed: Ints | None) -> Hab
         ideal_needs=_mean(own_needs[own_needs != NEVER]),
         rules=len(set(rules[games.game].tolist())),
         with_bad_reply=_count(games.malformed + games.cut_off > 0),
-        unsubmitted=len(games.game) - _count(is_last),
+        unsubmitted=_count(games.submissions == 0),
         contradicted=_count(is_last & ~submissions.consistent),
         overlong=_count(is_last & is_overlong),
         beyond_depth=_count(endings.is_within == 0),

@@ -6,21 +6,21 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
-from msgspec import Struct
+from msgspec import Struct, structs
 
 from zbench.analysis.diagnosis.causes import CAUSES, NO_CAUSE
 from zbench.analysis.diagnosis.measurement import Measurement
-from zbench.analysis.diagnosis.spaces import IDEAL_PLAYERS, Snapshots
+from zbench.analysis.diagnosis.spaces import IDEAL_PLAYERS, Snapshots, leaders_along
 from zbench.analysis.diagnosis.stated_hypotheses import by_turn
 from zbench.formats.games import PlayedGame
 from zbench.formats.records import FullDecision
 from zbench.formats.steps import SEED, SUBMIT
 from zbench.formats.table import GameTable
 from zbench.players.answers import without_thoughts
-from zendo_core import Game, Rule, Turn, VersionSpace
+from zendo_core import Game, Rule, Scene, Turn, VersionSpace
 from zendo_core.definitions import World
-from zendo_core.histories import runs
 from zendo_core.hypotheses import NEVER, NO_CLASS, HypothesisSpace
+from zendo_core.scene_arrays import scene_from
 from zendo_core.version_space import binary_entropy
 
 _CATALOG_LEADERS = 3
@@ -38,6 +38,14 @@ class Advice(NamedTuple):
     """Three of a catalog, and one of a language: the first of the shortest rules that fit."""
     best_bits: float | None = None
     """What the best experiment promises. In a language that is too slow to find at every turn."""
+
+
+class BestOption(NamedTuple):
+    """The option that promised most, its bits, and those of an option at random."""
+
+    scene: Scene
+    bits: float
+    any_bits: float
 
 
 class Moment(Struct, frozen=True, gc=False):
@@ -61,6 +69,7 @@ class Moment(Struct, frozen=True, gc=False):
     """It is empty if it is nothing but a valid action."""
     stated: dict[str, float]
     """The measures of its hypothesis and its confidence, as far as it has any."""
+    best_option: BestOption | None = None
 
 
 class Walk(Struct, frozen=True, gc=False):
@@ -94,10 +103,11 @@ def walk_through(measured: Measurement) -> list[Walk]:
         batch = _Batch(part, measured.space_of(world), measured.prior == "language")
         for place, (row, game) in enumerate(zip(rows.tolist(), part, strict=True)):
             cause = measured.causes[row]
+            moments = batch.moments(place, game, stated[row] if stated else None)
             walks[row] = Walk(
                 game=game,
                 ideal=IDEAL_PLAYERS[measured.prior],
-                moments=batch.moments(place, game, stated[row] if stated else None),
+                moments=_with_options(moments, measured, row, world),
                 cause=None if cause == NO_CAUSE else CAUSES[cause],
                 is_within=bool(endings.is_within[row]),
                 shown=int(endings.shown[row]),
@@ -108,6 +118,20 @@ def walk_through(measured: Measurement) -> list[Walk]:
                 reader_wins=bool(measured.reader_wins[row]),
             )
     return [walks[row] for row in sorted(walks)]
+
+
+def _with_options(
+    moments: list[Moment], measured: Measurement, game: int, world: World
+) -> list[Moment]:
+    if choices := measured.choices:
+        first_step = measured.table.offsets[game + 1] - len(moments)
+        for number, moment in enumerate(moments):
+            if moment.turn.options:
+                step = first_step + number
+                scene = scene_from(choices.best_scene[step], world)
+                best = BestOption(scene, float(choices.best[step]), float(choices.any[step]))
+                moments[number] = structs.replace(moment, best_option=best)
+    return moments
 
 
 def _count(number: int) -> int | None:
@@ -143,6 +167,7 @@ class _Batch:
             contradicts = tuple(self._mislabelled.get((place, number), ()))
             fits_wrongly = turn.action == "submit" and not (turn.correct or contradicts)
             nodes = Rule.parse(str(turn.rule), self._space.world).nodes if fits_wrongly else 0
+            is_right = turn.action == "submit" and bool(turn.correct)
             decision = game.decisions[number] if game.decisions else None
             moment = Moment(
                 turn,
@@ -153,7 +178,7 @@ class _Batch:
                 expected_bits=binary_entropy(float(weights[after] / (weights[before] or 1))),
                 contradicts=contradicts,
                 is_overlong=bool(nodes > fewest_nodes[before]),
-                is_reworded=bool(turn.correct) and turn.rule != game.hidden.text,
+                is_reworded=is_right and turn.rule != game.hidden.text,
                 thought=(decision.reasoning or "") if decision else "",
                 reply=_reply(decision, turn) if decision else "",
                 stated=stated[number] if stated else {},
@@ -163,12 +188,10 @@ class _Batch:
 
     def _shortest(self) -> Iterator[Advice]:
         """For each row of the snapshots."""
-        rows = self._evidence.lengths + 1
-        games = np.repeat(np.arange(len(rows)), rows)
-        prefixes = self._evidence.take(games, runs(np.zeros_like(rows), rows))
         text_of = functools.cache(self._space.text_of)
-        chances = self._snapshots.p_ideal(np.arange(len(games))).tolist()
-        for leader, chance in zip(self._space.leaders(prefixes).tolist(), chances, strict=True):
+        leaders = leaders_along(self._evidence, self._space).tolist()
+        chances = self._snapshots.p_ideal(np.arange(len(leaders))).tolist()
+        for leader, chance in zip(leaders, chances, strict=True):
             yield Advice([] if leader == NO_CLASS else [Leader(text_of(leader), chance)])
 
     def _most_probable(self) -> Iterator[Advice]:

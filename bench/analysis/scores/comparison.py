@@ -86,6 +86,7 @@ class Comparison:
         beyond_evidence: * What each of "a" and "b" wins beyond the reader, as in a `Diagnosis`.
         agreement: The difference in how near the last submissions came; None under "catalog".
         hypotheses: The difference in each measure of stated hypotheses, if both arms have them.
+        choice: Likewise for the measures of choosing among options.
     """
 
     arm: str
@@ -122,6 +123,7 @@ class Comparison:
     beyond_evidence: dict[str, Figure] | None
     agreement: Measure | None
     hypotheses: dict[str, Measure] | None
+    choice: dict[str, Measure] | None
 
     def __repr__(self) -> str:
         return f"<Comparison {self.arm!r}: {self.headline.text('+.3f')}, {self.scored:,} games>"
@@ -332,6 +334,7 @@ def _compare(a: _Analysed, b: _Analysed, options: _Options) -> Comparison:
         beyond_evidence=chosen.beyond_evidence() if chosen and splits else None,
         agreement=chosen.agreement() if chosen and is_language else None,
         hypotheses=chosen.hypotheses() if chosen else None,
+        choice=chosen.choice() if chosen else None,
     )
 
 

@@ -64,16 +64,15 @@ class Turns:
 
         each = total(games.game)
         bits = total(experiments.game, experiments.bits)
-        firsts = submissions.game[submissions.is_first]
-        chances = submissions.p_ideal[submissions.is_first]
+        firsts = np.flatnonzero(games.submissions)
         contradicting = submissions.game[~submissions.consistent]
         return {
             "experiments": (total(experiments.game), each),
             "bits": (bits, each),
             "bits_per_exp": (bits, total(experiments.game)),
-            "chance_first": (total(firsts, chances), total(firsts)),
+            "chance_first": (total(firsts, games.chance_first[firsts]), total(firsts)),
             "p_first": (total(firsts, games.p_first[firsts]), total(firsts)),
-            "submissions": (total(submissions.game), each),
+            "submissions": (self.by_key(games.submissions), each),
             "contradicting": (total(contradicting), total(submissions.game)),
             "bad_replies": (self.by_key(games.malformed + games.cut_off), each),
         }
@@ -100,6 +99,15 @@ class PairedTurns:
         if not (ours and theirs):
             return None
         return {name: self._by_class(ours[name], theirs[name]) for name in ours}
+
+    def choice(self) -> dict[str, Measure] | None:
+        """The difference in how well they chose, if both arms had options."""
+        if not (self._a.measured.choices and self._b.measured.choices):
+            return None
+        ours, theirs = self._a.measured.choices.counted(), self._b.measured.choices.counted()
+        skills = _skill(self._a, ours), _skill(self._b, theirs)
+        skill = ratio_measure(*skills, self._pairing, self._estimator, by_class=True)
+        return {name: self._by_class(ours[name], theirs[name]) for name in ours} | {"skill": skill}
 
     def agreement(self) -> Measure:
         """The difference in how near the last submissions came."""
@@ -136,6 +144,12 @@ class PairedTurns:
         """`bound` is the most that two games can differ."""
         differences = self._pairing.differences(self._a.by_key(ours), self._b.by_key(theirs))
         return dataclasses.replace(self._estimator, bound=bound).headline(differences)
+
+
+def _skill(turns: Turns, bits: dict[str, NDArray[Any]]) -> Ratio:
+    gained, _ = turns.ratio_of(bits["played"] - bits["any"])
+    on_offer, _ = turns.ratio_of(bits["best"] - bits["any"])
+    return gained, on_offer
 
 
 def _beyond_reader(measured: Measurement) -> NDArray[Any]:

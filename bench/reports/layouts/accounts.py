@@ -46,14 +46,15 @@ def _evidence(walk: Walk) -> str:
     moment = "At the last submission" if _last_answer(walk) else "At the end"
     chance = f"a chance of {_percent(walk.p_hidden)}"
     if walk.settled_after is None:
-        shown = f"{counted(walk.shown, 'scene')} beyond the seeds"
+        shown = counted(walk.shown, "scene") + " beyond the seeds" * bool(walk.game.item.seeds)
         return (
             f"{moment}, after {shown}, the evidence had not settled the rule: "
             f"it had {chance} among {counted(walk.alive, 'rule')} alive."
         )
     scene = f"Scene #{len(walk.game.item.seeds) + walk.settled_after}"
+    start = "The seeds" if walk.game.item.seeds else "The prior"
     return (
-        f"{scene if walk.settled_after else 'The seeds'} settled the rule: from then on it was "
+        f"{scene if walk.settled_after else start} settled the rule: from then on it was "
         f"likelier than all others together. {moment} it had {chance}."
     )
 
@@ -78,6 +79,8 @@ def _answer(last: Moment | None) -> Iterator[str]:
         yield "The player submitted nothing."
     elif last.turn.fault:
         yield "Its last submission was no valid rule."
+    elif last.turn.action == "prose":
+        yield "Its last guess was in prose, and was called wrong."
     elif last.contradicts:
         scenes = ", ".join(f"#{number}" for number in last.contradicts)
         yield f"Its last submission contradicts what it had been shown: {scenes}."
@@ -99,3 +102,14 @@ def _percent(chance: float) -> str:
     if 0.99 < chance < 1 - 1e-9:
         return "over 99%"
     return "just over 50%" if 0.5 + 1e-9 < chance < 0.505 else f"{chance:.0%}"
+
+
+def of_choice(moment: Moment) -> list[str]:
+    """How an experiment stood among its options."""
+    if not (best := moment.best_option):
+        return []
+    options = f"Of its {counted(len(moment.turn.options), 'option')}"
+    random = f"one at random promised {best.any_bits:.2f} bits"
+    if moment.expected_bits >= best.bits - 1e-9:
+        return [f"{options}, none was better; {random}."]
+    return [f"{options}, {random}, and the best {best.bits:.2f}: {best.scene}."]

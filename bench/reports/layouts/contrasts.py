@@ -175,8 +175,9 @@ def sheet(comparisons: Sequence[Comparison]) -> Sheet:
 
 
 def _of_beliefs(comparison: Comparison) -> dict[str, Figure]:
-    """The differences in agreement and in stated hypotheses, by their columns in a sheet."""
+    """The differences in agreement, hypotheses and choice, by their columns in a sheet."""
     measures = {f"hypotheses_{name}": each for name, each in (comparison.hypotheses or {}).items()}
+    measures |= {f"choice_{name}": each for name, each in (comparison.choice or {}).items()}
     named = {"agreement": comparison.agreement, **measures}
     return {name: each.difference for name, each in named.items() if each}
 
@@ -258,12 +259,16 @@ def _win_rows(comparison: Comparison) -> list[tuple[str, Figure]]:
 
 
 def _hypotheses(comparisons: Sequence[Comparison]) -> list[Block]:
-    """A table for each contrast whose arms both state hypotheses."""
+    """A table for each contrast whose arms both state hypotheses, or both had options."""
     blocks: list[Block] = []
     for each in comparisons:
-        if each.hypotheses and not each.headline.wide_bounds:
-            blocks.append(Heading(f"Stated hypotheses: {each.arm}"))
-            blocks += _measures(each.hypotheses, each.confidence)
+        tables = {
+            "Stated hypotheses": each.hypotheses,
+            "Choice among options, in bits": each.choice,
+        }
+        for title, measures in tables.items():
+            if measures and not each.headline.wide_bounds:
+                blocks += [Heading(f"{title}: {each.arm}"), *_measures(measures, each.confidence)]
     return blocks
 
 

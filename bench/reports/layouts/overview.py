@@ -36,12 +36,18 @@ _LONGEST_NAME_BESIDE_A_WIDE_BAR = 11
 def overview(diagnoses: Sequence[Diagnosis]) -> list[Block]:
     """Where each arm's games went, what to fix in it, and its main diagnostics."""
     strong = stated.right_by(list(filter(is_strong, diagnoses)))
-    return [*outcomes(diagnoses), findings(diagnoses), *strong, *diagnostics(diagnoses)]
+    return [
+        *outcomes(diagnoses),
+        findings(diagnoses),
+        *strong,
+        *choices(diagnoses),
+        *diagnostics(diagnoses),
+    ]
 
 
 def paper_tables(diagnoses: Sequence[Diagnosis]) -> list[Block]:
-    """The overview's two tables, without the bars."""
-    return [*outcomes(diagnoses, bars=False), *diagnostics(diagnoses)]
+    """The overview's tables, without the bars."""
+    return [*outcomes(diagnoses, bars=False), *choices(diagnoses), *diagnostics(diagnoses)]
 
 
 def outcomes(diagnoses: Sequence[Diagnosis], bars: bool = True) -> list[Block]:
@@ -78,6 +84,25 @@ def findings(diagnoses: Sequence[Diagnosis]) -> Grid:
         for number, sentence in enumerate(sentences(diagnosis))
     ]
     return Grid(["arm", "what to fix"], rows, labels=2)
+
+
+def choices(diagnoses: Sequence[Diagnosis]) -> list[Block]:
+    """A row for each arm that chose its experiments among options."""
+    rows = [
+        [
+            each.arm,
+            *(cells.number(bits, ".2f") for bits in (own.any, own.played, own.best)),
+            cells.estimate(own.skill, "z.2f"),
+            cells.interval(own.skill, "z.2f"),
+            f"{own.turns:,}",
+        ]
+        for each in diagnoses
+        if (own := each.choice)
+    ]
+    level = cells.level(diagnoses[0].confidence)
+    grid = Grid(["bits promised by", "any option", "played", "best", "skill", level, "turns"], rows)
+    key = "Skill is 0 for an option at random, and 1 for the best, until the rule is settled."
+    return [grid, Note(key)] if rows else []
 
 
 def diagnostics(diagnoses: Sequence[Diagnosis]) -> list[Block]:
@@ -144,7 +169,7 @@ def _sheet_cells(diagnosis: Diagnosis) -> Iterable[tuple[str, object]]:
     yield "averaged_tiers", " ".join(diagnosis.averaged_tiers)
     yield from _figure_cells({"win_rate": diagnosis.win_rate} | (diagnosis.causes or _NO_CAUSES))
     habits = diagnosis.habits["all"]
-    replies = {"malformed": habits.malformed, "cut_off": habits.cut_off}
+    replies = {"malformed": habits.malformed, "cut_off": habits.cut_off, "prose": habits.prose}
     yield from _summary_cells(structs.asdict(diagnosis.summary["all"]) | replies)
     yield from cells.bounds(diagnosis.win_rate).items()
     yield "nodes", cells.depths(diagnosis.nodes)
@@ -152,6 +177,10 @@ def _sheet_cells(diagnosis: Diagnosis) -> Iterable[tuple[str, object]]:
     yield "ideal_experiments", diagnosis.ideal_experiments
     yield "agreement", diagnosis.agreement
     yield from _summary_cells(stated.figures(diagnosis))
+    if choice := diagnosis.choice:
+        for name in ("turns", "played", "any", "best"):
+            yield f"choice_{name}", getattr(choice, name)
+        yield from _figure_cells({"choice_skill": choice.skill})
 
 
 def _figure_cells(figures: Mapping[str, Figure]) -> Iterable[tuple[str, object]]:
@@ -204,6 +233,10 @@ def caveats(diagnoses: Sequence[Diagnosis]) -> list[Block]:
             games = cells.counted(each.past_limits, "transcript")
             effect = "They count, and their causes are judged by that budget."
             notes.append(Note(f"{each.arm}: {games} went past the game's limits. {effect}"))
+        if (prose := each.habits["all"].prose).n:
+            guesses = f"{prose.n:,} of {cells.counted(prose.m, 'submission')} are in prose"
+            effect = "Their logged verdicts count, and no measure that needs a rule has them."
+            notes.append(Note(f"{each.arm}: {guesses}. {effect}"))
         if each.replicates > 1:
             notes.append(Note(f"{each.arm} is the mean of {each.replicates} replicates."))
         if each.repeats > 1:

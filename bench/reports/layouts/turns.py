@@ -106,11 +106,15 @@ def _turn(number: int, moment: Moment, world: World) -> Iterator[_Line]:
     for name, text in (("Thought", moment.thought), ("Reply", moment.reply)):
         if text:
             yield _Line(f"{name}: {text}", indent=6, style="italic")
-    if action == "submit":
+    if action == "prose":
+        verdict = "Called correct" if moment.turn.correct else "Called wrong"
+        yield _Line(f"{verdict}: {moment.turn.rule}")
+        yield from _scene(moment)
+    elif action == "submit":
         yield from _submission(moment, world)
     else:
         yield from _experiment(moment) if action == "experiment" else _invalid(moment)
-    yield from map(_Line, stated.of_turn(moment, world))
+    yield from map(_Line, accounts.of_choice(moment) + stated.of_turn(moment, world))
 
 
 def _scene(moment: Moment) -> Iterator[_Line]:

@@ -9,6 +9,7 @@ from zbench.analysis.diagnosis.measurement import Measurement
 from zbench.analysis.diagnosis.spaces import Prior
 from zbench.analysis.scores.scoring import Score, score
 from zbench.formats.arms import Arm
+from zbench.formats.table import UNFINISHED
 from zendo_core.errors import printable
 
 
@@ -44,7 +45,7 @@ def analyse(arm: Arm, prior: Prior, confidence: float) -> ArmReport:
         diagnosis,
         measured,
         curves.alive_by_experiment(finished),
-        curves.ideal_by_experiment(measured.table.finished(), measured.space_of),
+        curves.ideal_by_experiment(measured.ideal, measured.table.games["outcome"] != UNFINISHED),
         curves.wins_by_p_first(finished),
     )
 

@@ -1,6 +1,6 @@
 // One game, turn by turn.
 
-const TURN_TITLES = { experiment: "Experiment", submit: "Submission", invalid: "Invalid reply" };
+const TURN_TITLES = { experiment: "Experiment", submit: "Submission", prose: "Guess in prose", invalid: "Invalid reply" };
 const BITS_NAMES = ["bits gained", "bits expected", "best on offer"];
 
 // A bare task id also finds a run with another seed than 0.
@@ -22,6 +22,10 @@ function bitsView(values) {
 
 function moveView(turn, scenes) {
   if (turn.action === "experiment") return [sceneView(turn), bitsView(turn.bits)];
+  if (turn.action === "prose") {
+    const verdict = html("b", {}, turn.correct ? "✓ Called correct: " : "✗ Called wrong: ");
+    return [html("p", {}, verdict, turn.rule), turn.scene && sceneView(turn)];
+  }
   const rule = turn.rule && html("p", {}, html("code", {}, turn.rule));
   if (turn.action === "invalid") return [rule, html("p", {}, turn.error || "The reply was not valid.")];
   const clashes = (turn.contradicts || []).map((number) => sceneView(scenes[number - 1]));
@@ -92,7 +96,7 @@ function showGame(game, state) {
     html("p", {}, html("code", {}, rule)),
     accountView(game, details.account));
   setChildren("turns",
-    html("div", { class: "turn" }, html("div", {}, html("h4", {}, "Seeds"),
+    seeds.length > 0 && html("div", { class: "turn" }, html("div", {}, html("h4", {}, "Seeds"),
       seeds.map((seed) => html("div", { "data-scene": seed.number }, sceneView(seed))))),
     details.turns.map((turn, k) => turnView(turn, k + 1, scenes)));
   const sought = byId("turns").querySelector(`[data-scene="${Number(state.game.scene)}"]`);

@@ -110,7 +110,7 @@ class GameEncoder:
                 "correct": turn.correct,
                 "contradicts": moment.contradicts,
                 "overlong": moment.is_overlong,
-                "stated": stated.of_turn(moment, world),
+                "stated": accounts.of_choice(moment) + stated.of_turn(moment, world),
                 "error": turn.error,
                 "reworded": moment.is_reworded,
                 "thought": moment.thought,

@@ -72,6 +72,7 @@ def _cause_tables(diagnoses: Sequence[Diagnosis]) -> dict[str, Any]:
         "sentences": findings.sentences,
         "shows_prior": findings.shows_prior,
         "counted_games": summaries.counted_games,
+        "choices": diagnoses and overview.choices(diagnoses),
         "diagnostics": diagnoses and overview.diagnostics(diagnoses),
         "all_diagnostics": summaries.all_diagnostics(diagnoses),
         "tier_cause_rows": summaries.tier_cause_rows,

@@ -10,6 +10,7 @@ from support.files import BLUE, RED, scene, transcript, write_lines
 from zbench.analysis.diagnosis import curves
 from zbench.analysis.diagnosis.columns import measure
 from zbench.analysis.diagnosis.facts import records
+from zbench.analysis.diagnosis.ideal import IdealPlayer
 from zbench.analysis.diagnosis.summaries import MEANINGS, Row
 from zendo_core import catalog
 
@@ -111,7 +112,7 @@ def test_a_diagnosis_is_short_in_a_shell_and_a_table_in_a_notebook(tmp_path):
 def test_the_curve_of_greedy_is_that_of_its_run(runs):
     (arm,) = zbench.load(runs["greedy"], first=4)
     played = curves.alive_by_experiment(list(zbench.diagnose(arm, prior="catalog").games.values()))
-    assert curves.ideal_by_experiment(arm.played, catalog) == played
+    assert curves.ideal_by_experiment(IdealPlayer(arm.played, catalog), [True] * 24) == played
 
 
 def test_the_table_fits_80_columns_and_has_a_legend(cli, runs):
