@@ -54,9 +54,9 @@ bench: .venv/dev
 		$(if $(SAVE),--benchmark-save=$(SAVE)) \
 		$(if $(COMPARE),--benchmark-compare='$(SAVED)' --benchmark-compare-fail=min:20%)
 
-# Every benchmark, and the rewrite of the tables in docs/.
+# Every benchmark, and the rewrite of the tables in docs/: make bench-docs [TABLES=folder]
 bench-docs: .venv/dev
-	$(BIN)/pytest benchmarks -q --benchmark-only --benchmark-quiet --durations=10 --write-docs
+	$(BIN)/pytest benchmarks -q --benchmark-only --benchmark-quiet --durations=10 --write-docs --tables='$(TABLES)'
 
 bench-check: .venv/dev
 	$(BIN)/pytest benchmarks --benchmark-disable

@@ -33,6 +33,7 @@ HEADLINES = (
 
 def pytest_addoption(parser):
     parser.addoption("--write-docs", action="store_true", help="rewrite the tables in docs/")
+    parser.addoption("--tables", help="a folder with penguins.csv, soybean.csv and zoo.csv")
 
 
 def duration(seconds):

@@ -2,11 +2,12 @@
 
 import csv
 import statistics
+from pathlib import Path
 
 import numpy as np
 import pytest
 
-from support.asking import TABLES, decision_tree, grid, write_table
+from support.asking import decision_tree, grid, write_table
 from zbench import asking
 
 SEEDS = 20
@@ -19,10 +20,16 @@ def mean(runs, field):
     return statistics.fmean(getattr(run, field) or 0 for run in runs)
 
 
-def path_of(table, folder, is_full_size):
+@pytest.fixture
+def tables(request):
+    """The folder of public tables. docs/evidence.md says where they come from."""
+    return Path(request.config.getoption("--tables") or pytest.skip("it needs --tables FOLDER"))
+
+
+def path_of(table, tables, folder, is_full_size):
     if table == "7 attributes of 4 values":
         return write_table(folder / "t.csv", grid(7 if is_full_size else 4))
-    return table if table == "outage" else TABLES / f"{table}.csv"
+    return table if table == "outage" else tables / f"{table}.csv"
 
 
 @pytest.mark.parametrize(
@@ -37,8 +44,8 @@ def path_of(table, folder, is_full_size):
         ("7 attributes of 4 values", 0),
     ],
 )
-def test_questions(race, tmp_path, table, wrong):
-    dialogue = asking.from_table(path_of(table, tmp_path, race.timed), slip=wrong or 0.02)
+def test_questions(race, tables, tmp_path, table, wrong):
+    dialogue = asking.from_table(path_of(table, tables, tmp_path, race.timed), slip=wrong or 0.02)
     seeds = range(SEEDS if wrong and race.timed else 1)
     runs = race.benchmark.pedantic(
         lambda: [asking.simulate(dialogue, wrong, seed) for seed in seeds]
@@ -57,8 +64,8 @@ def test_questions(race, tmp_path, table, wrong):
 
 
 @pytest.mark.parametrize("table", ["penguins", "soybean"])
-def test_new_cases(race, table):
-    dialogue = asking.from_table(TABLES / f"{table}.csv")
+def test_new_cases(race, tables, table):
+    dialogue = asking.from_table(tables / f"{table}.csv")
     folds, seeds = (10, range(DEALS)) if race.timed else (2, range(1))
     runs = race.benchmark.pedantic(
         lambda: [asking.simulate(dialogue, seed=seed, folds=folds) for seed in seeds]

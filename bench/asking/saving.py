@@ -13,7 +13,7 @@ from zbench.files.storage import read_document, write_atomically
 from zendo_core.errors import ZendoError
 
 FORMAT = "zbench-dialogue"
-VERSION = 2
+VERSION = 3
 
 
 class _Saved(msgspec.Struct):
@@ -26,6 +26,8 @@ class _Saved(msgspec.Struct):
     reading: Literal[1, 2] = 1
     """The version of the rules by which the table's cells were read."""
     sure: float = DEFAULT_SURE
+    thorough_until: int = 0
+    """Before version 3, a few fitting rows of another name kept no dialogue going."""
 
 
 def save(dialogue: Dialogue, path: AnyPath) -> None:
@@ -37,6 +39,7 @@ def save(dialogue: Dialogue, path: AnyPath) -> None:
         source=source.identity,
         slip=dialogue.slip,
         sure=dialogue.sure,
+        thorough_until=dialogue.thorough_until,
         exchanges=list(dialogue.history),
         memory=source.memory,
         reading=1 if getattr(source, "reading", READING) == 1 else 2,
@@ -48,7 +51,7 @@ def resume(dialogue: Dialogue, path: AnyPath) -> None:
     """Bring a new dialogue to where a saved one stood, with that one's `slip` and `sure`.
 
     It must be on the same table, tier or topic, with the same columns asked. The table's cells are
-    read as they were when the saved dialogue began.
+    read, and the dialogue ends, by the rules under which it began.
     """
     saved = read_document(path, _Saved, FORMAT, VERSION)
     source = dialogue.source
@@ -64,6 +67,7 @@ def resume(dialogue: Dialogue, path: AnyPath) -> None:
             _check(exchange)
         source.restore(saved.memory, saved.exchanges)
         dialogue.sure = checked_sure(saved.sure)
+        dialogue.thorough_until = saved.thorough_until
         dialogue.switch(source, saved.exchanges, saved.slip)
 
 

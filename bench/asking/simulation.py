@@ -11,12 +11,11 @@ import numpy as np
 from zbench.arguments import plain_arguments
 from zbench.asking.engine.dialogue import Dialogue, TableSource
 from zbench.asking.engine.domain import Domain
+from zbench.asking.engine.protocol import USUAL_QUESTIONS
 from zbench.asking.engine.records import Question, Result
 from zbench.asking.respondent import Answer, Respondent
 from zendo_core.errors import ZendoError
 from zendo_core.kernels.layout import Ints
-
-USUAL_QUESTIONS = 8
 
 
 @dataclass(frozen=True)
@@ -131,7 +130,9 @@ def _parts(
     """A new dialogue for each part of the rows."""
 
     def start(domain: Domain) -> Dialogue:
-        return Dialogue(TableSource(domain), dialogue.slip, dialogue.max_questions, dialogue.sure)
+        fresh = dialogue.copy()
+        fresh.switch(TableSource(domain), (), dialogue.slip)
+        return fresh
 
     if folds is None:
         yield start(table), list(range(len(table.row_names)))

@@ -46,7 +46,7 @@ def from_table(
         table: A CSV file, or one of the examples "outage" and "instruments".
         config: A TOML file of settings and wording; by default, the one beside the table.
         slip: The chance that an answer is wrong, from 0 to under 0.5.
-        sure: The probability that a name needs. Raise it where a rare name is costly to miss.
+        sure: The probability that a name needs. A higher one checks more answers again.
         max_questions: The dialogue stops after so many.
         target: The column of names; by default, the first.
         ignore: Columns that are left out.

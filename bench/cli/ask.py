@@ -57,8 +57,7 @@ _BELONGS_TO = {
     "--sure",
     type=options.FiniteRange(0.5, 1, max_open=True),
     metavar="P",
-    help="Ask until a name has this probability: 0.956 by default. Raise it, as to 0.999, where "
-    "a rare name is costly to miss.",
+    help="Ask until a name has this probability: 0.956 by default.",
 )
 @options.count("--max-questions", "30 by default; with --open, 12.")
 @click.option(

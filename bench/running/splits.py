@@ -16,7 +16,7 @@ from zendo_core.definitions import STANDARD, GameDefinition, World
 from zendo_core.seeding import derive_seed
 
 SECRET_VARIABLE = "ZBENCH_SEALED_SECRET"
-SEALED_NOTICE = "This shows sealed items: their rules and seeds. Whoever reads it can know them."
+SEALED_NOTICE = "This shows sealed items. Their rules are public, but their seeds are secret."
 ITEMS_A_CLASS = 2
 
 Element = TypeVar("Element")
@@ -98,7 +98,8 @@ def manifest(source: AnyPath | Manifest = "dev", game: AnyGame | None = None) ->
     """Return the items of a split, in the order that they are played.
 
     Args:
-        source: "dev"; "sealed", whose secret is in `ZBENCH_SEALED_SECRET`; or a manifest's file.
+        source: "dev"; "sealed", whose rules are public and whose seeds come from the secret in
+            `ZBENCH_SEALED_SECRET`; or a manifest's file.
         game: A shipped game's name, a game's file or a `GameDefinition`. By default it is the one
             that the manifest's file holds, or else the standard game.
 

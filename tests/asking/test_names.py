@@ -1,16 +1,19 @@
 """The target is the name: information, stopping, results and simulation."""
 
 import itertools
+import json
 import math
 import random
 import re
+import shutil
+from pathlib import Path
 
 import numpy as np
 import pytest
 
+from support import DATA
 from support.asking import finish, grid
 from zbench import asking
-from zbench.asking.simulation import Miss
 from zendo_core import ZendoError
 
 
@@ -176,15 +179,21 @@ def bridges(rare=4, common=200):
 
 
 @pytest.mark.parametrize("slip", [0, 0.02])
-@pytest.mark.parametrize(("rare", "common", "sure"), [(4, 200, 0.99), (1, 20_000, 0.99999)])
-def test_a_rare_name_is_found_if_the_result_must_be_sure_enough(start, slip, rare, common, sure):
-    rows = bridges(rare, common)
-    usual = asking.simulate(start(rows, slip=slip))
-    assert usual.missed == (Miss("weak", ("sound",), rare, common + rare),)
-    dialogue = start(rows, slip=slip, sure=sure)
-    careful = asking.simulate(dialogue)
-    assert (careful.found, careful.missed) == (1, ())
-    assert finish(dialogue, rows[0]).probability >= sure
+@pytest.mark.parametrize(("rare", "common"), [(4, 200), (1, 20_000)])
+def test_a_rare_row_of_another_name_gets_its_question(start, slip, rare, common):
+    played = asking.simulate(start(bridges(rare, common), slip=slip))
+    assert (played.found, played.missed) == (1, ())
+
+
+def test_a_dialogue_ends_by_the_rule_that_it_began_under(start, cli):
+    start(bridges())
+    shutil.copy(DATA / "dialogue-v3.json", "new.json")
+    assert "2. Does it have a crack?" in cli("ask", "t.csv", "--save", "new.json").stdout
+    saved = json.loads(Path("new.json").read_text())
+    del saved["thorough_until"]
+    Path("old.json").write_text(json.dumps(saved | {"version": 2}))
+    for _ in range(2):  # also once it is saved again
+        assert "It is sound." in cli("ask", "t.csv", "--save", "old.json").stdout
 
 
 def test_a_surer_dialogue_is_wrong_less_often_when_answers_are(start):
@@ -201,9 +210,10 @@ def test_a_saved_dialogue_keeps_how_sure_it_must_be(start, cli):
         "ask", "t.csv", "--sure", 0.99999, "--save", "d.json", "--max-questions", 1, input="1\n"
     )
     assert "less sure than the 0.99999 that you asked for" in first.stdout
-    assert "2. Does it have a crack?" in cli("ask", "t.csv", "--save", "d.json", input="q\n").stdout
-    assert "2. " not in cli("ask", "t.csv", "--save", "d.json", "--sure", 0.9).stdout
-    assert re.search(r"weak +sound +4 of 204", cli("ask", "t.csv", "--simulate").stdout)
+    assert "3. " in cli("ask", "t.csv", "--save", "d.json", input="2\nq\n").stdout
+    assert "3. " not in cli("ask", "t.csv", "--save", "d.json", "--sure", 0.9).stdout
+    hasty = cli("ask", "t.csv", "--simulate", "--max-questions", 1)
+    assert re.search(r"weak +sound +4 of 204", hasty.stdout)
     with pytest.raises(ZendoError, match="under 1, not 99"):
         start(bridges(), sure=99)
 

@@ -40,6 +40,7 @@ class Belief:
         self, domain: Domain, history: Sequence[Exchange], slip: float, sure: float = DEFAULT_SURE
     ) -> None:
         self.domain = domain
+        self._history = history
         self.slip = max(slip, _LEAST_SLIP)
         self.sure = sure
         self.negligible_bits = _NEGLIGIBLE_BITS * min(1.0, (1 - sure) / (1 - DEFAULT_SURE))
@@ -57,9 +58,19 @@ class Belief:
         for exchange in history:
             self._hear(exchange)
         self.weights = self._weights(list(self.likelihood))
-        masses = tally(domain.codes, self.weights, domain.starts)
-        self.tallies: list[Floats] = np.split(masses, domain.starts[1:-1])
+
+    @cached_property
+    def tallies(self) -> list[Floats]:
         """The weight behind each value, and last that of unknown cells."""
+        masses = tally(self.domain.codes, self.weights, self.domain.starts)
+        return np.split(masses, self.domain.starts[1:-1])
+
+    def suspecting(self, suspects: Flags) -> Belief:
+        """The belief of one who gives these hypotheses even odds, however rare they are."""
+        belief = Belief(self.domain, self._history, self.slip, self.sure)
+        sides = np.bincount(suspects, self.weights)
+        belief.weights = self.weights / (2 * sides[suspects.astype(int)])
+        return belief
 
     def about_rows(self) -> Belief:
         """The same belief, for which a question also counts if it only tells rows apart."""

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple, Protocol
 from zbench.arguments import plain
 from zbench.asking.engine.belief import DEFAULT_SURE, Belief
 from zbench.asking.engine.domain import Domain
-from zbench.asking.engine.protocol import Outlook, next_question
+from zbench.asking.engine.protocol import USUAL_QUESTIONS, Outlook, next_question
 from zbench.asking.engine.records import Exchange, Question, Result
 from zbench.asking.engine.results import conclude
 from zendo_core.errors import ZendoError, quoted
@@ -69,6 +69,7 @@ class Dialogue:
         slip: The chance that an answer, or one fact of a multi-select, is wrong.
         sure: It asks until a name has this probability, or no question can tell more.
         max_questions: It stops after so many, settled or not.
+        thorough_until: Up to so many questions, it also asks while one row of another name fits.
     """
 
     def __init__(
@@ -82,6 +83,7 @@ class Dialogue:
         self.slip = checked_slip(slip)
         self.sure = checked_sure(sure)
         self.max_questions = max_questions
+        self.thorough_until = USUAL_QUESTIONS
         self.history: tuple[Exchange, ...] = ()
         self._turn: _Turn | None = None
 
@@ -128,8 +130,9 @@ class Dialogue:
         if self._turn is None or self._turn.history is not self.history:
             outlook = self.source.outlook(self.history)
             belief = Belief(outlook.domain, self.history, self.slip, self.sure)
-            may_ask = len(self.history) < self.max_questions
-            question = next_question(outlook, belief, self.history) if may_ask else None
+            question = None
+            if len(self.history) < self.max_questions:
+                question = next_question(outlook, belief, self.history, self.thorough_until)
             self._turn = _Turn(self.history, outlook, belief, question)
         return self._turn
 

@@ -23,8 +23,10 @@ _WORTH_RESTATING = 0.8
 MAX_CORRECTIONS = 3
 """Of one dimension."""
 LEADERS = 8
+USUAL_QUESTIONS = 8
+"""Up to so many questions, a name must be ruled out if even one of its rows fits every answer."""
 _FITTING_SHARE = 0.1
-"""A rival must be ruled out if this share of its rows fit every answer."""
+"""After them, it takes this share of its rows."""
 
 
 @dataclass(frozen=True)
@@ -50,14 +52,27 @@ def rejections(history: Sequence[Exchange]) -> int:
     return run
 
 
-def next_question(outlook: Outlook, belief: Belief, history: Sequence[Exchange]) -> Question | None:
-    """The question to ask after this history, or None when it is time to stop."""
-    if _is_settled(outlook, belief, history):
+def next_question(
+    outlook: Outlook, belief: Belief, history: Sequence[Exchange], thorough_until: int = 0
+) -> Question | None:
+    """The question to ask after this history, or None when it is time to stop.
+
+    Before `thorough_until` questions, a single row that fits keeps its name in the running.
+    """
+    is_thorough = outlook.is_complete and len(history) < thorough_until
+    rivals = _rivals(belief, 0 if is_thorough else _FITTING_SHARE)
+    is_sure = belief.outcomes[belief.leader] >= belief.sure
+    if is_sure and _is_settled(outlook, belief, history, rivals):
         return None
-    candidates = _candidates(outlook, belief, history)
-    if not candidates and _rivals(belief).any():
+    yes_or_no = rejections(history) > 0
+    candidates = []
+    if is_sure and is_thorough:
+        suspects = rivals[belief.domain.outcome_of] & belief.fitting
+        candidates = _new_questions(belief.suspecting(suspects), yes_or_no, must_inform=True)
+    candidates = candidates or _candidates(outlook, belief, history)
+    if not candidates and rivals.any():
         # Two answers can tell the name together though neither does alone.
-        candidates = _new_questions(belief.about_rows(), rejections(history) > 0, must_inform=True)
+        candidates = _new_questions(belief.about_rows(), yes_or_no, must_inform=True)
     if not candidates:
         return None
     best = _choose(belief, candidates, outlook.unexplained or belief.unexplained())
@@ -107,19 +122,19 @@ def _most_doubted(
     return named if named in doubts else doubted, float(is_due)
 
 
-def _is_settled(outlook: Outlook, belief: Belief, history: Sequence[Exchange]) -> bool:
-    if belief.outcomes[belief.leader] < belief.sure:
-        return False
+def _is_settled(
+    outlook: Outlook, belief: Belief, history: Sequence[Exchange], rivals: Flags
+) -> bool:
     if outlook.is_complete:
-        return not _rivals(belief).any()
+        return not rivals.any()
     return bool(history) and all(map(belief.resolved, belief.domain.contexts.values()))
 
 
-def _rivals(belief: Belief) -> Flags:
+def _rivals(belief: Belief, least_share: float) -> Flags:
     """The outcomes, beside the leader, that fit. However rare, each deserves its question."""
     domain = belief.domain
     fitting = domain.by_outcome(domain.prior * belief.fitting)
-    rivals = (fitting > 0) & (fitting >= _FITTING_SHARE * domain.by_outcome(domain.prior))
+    rivals = (fitting > 0) & (fitting >= least_share * domain.by_outcome(domain.prior))
     rivals[belief.leader] = False
     return rivals
 

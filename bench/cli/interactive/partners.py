@@ -183,11 +183,13 @@ def _explanation(result: Result) -> Iterator[str]:
     """The lines under a result's description."""
     asked = f"{result.questions} question{'s' * (result.questions != 1)}"
     if result.fits:
-        yield f"The probability is {_chance(result.probability)}, after {asked}."
+        which = "Among the past cases, the" if result.cases else "The"
+        yield f"{which} probability is {_chance(result.probability)}, after {asked}."
     else:
         yield from _conflicts(result)
     if result.fits and result.cases:
         yield "Of the past cases that fit your answers, {:,} in {:,} agree.".format(*result.cases)
+        yield "A new case is less certain. --simulate --folds 10 measures by how much."
     if result.rivals:
         rivals = (f"{name} ({_chance(chance)})" for name, chance in result.rivals)
         yield f"It could also be {one_of(rivals)}."
