@@ -16,7 +16,7 @@ from inspect_ai.solver import Generate, Solver, TaskState, solver
 from zbench.analysis.scores.estimates import Estimator, Figure
 from zbench.files.storage import read_text
 from zbench.formats.outcomes import Outcome
-from zbench.formats.records import GameStart, Settings
+from zbench.formats.records import GameStart, Header
 from zbench.formats.selection import Selection, parse_tiers
 from zbench.formats.served import ServedNames
 from zbench.players.inspect_models import InspectModel, as_message
@@ -29,6 +29,7 @@ from zbench.running.early_stop import Played, Trial
 from zbench.running.recording import decide, make_header
 from zbench.running.reply_checks import another_model, playable
 from zbench.running.text_game import TextGame
+from zbench.running.yoking import read_yoke
 from zendo_core import Interventions, Item, ZendoError
 
 _RETRIES = 3
@@ -56,6 +57,8 @@ def zendo(
     count_overflow: bool = False,
     hypotheses: bool = False,
     allow_model_change: bool = False,
+    counterexamples: bool = True,
+    yoke: str | None = None,
 ) -> Task:
     """Find a hidden rule by experiment: the games of `zbench run`, a sample each.
 
@@ -80,6 +83,8 @@ def zendo(
         count_overflow: Count a chat that the server refuses or shortens as a cut-off reply.
         hypotheses: Ask for the player's current rule and its confidence with each move.
         allow_model_change: Go on if another model answers, such as one of `fallback_models`.
+        counterexamples: If false, a wrong submission is only called wrong.
+        yoke: A run or a log, whose experiments the player is shown. It may only submit.
 
     Returns:
         The task, whose metric is zbench's headline win rate with its 95% interval.
@@ -93,7 +98,9 @@ def zendo(
     """
     source = splits.manifest(manifest, game)
     definition = source.definition
-    interventions = Interventions(force, max_experiments, show_consistent, budget, submissions)
+    interventions = Interventions(
+        force, max_experiments, show_consistent, budget, submissions, counterexamples, bool(yoke)
+    )
     player = {"player": "inspect", "whole_reason": whole_reason, "keep_going": keep_going}
     if count_overflow:
         player["count_overflow"] = True
@@ -104,18 +111,21 @@ def zendo(
     selection = Selection(parse_tiers(tiers, definition.tiers), first, per_family)
     planned = runner.plan(source, selection)
     items = {item.task_id: item for item in source.items}
+    ordered = [items[plan.task_id] for plan in planned]
+    other = read_yoke(yoke, ordered, interventions) if yoke else None
+    header = make_header(arm or "", source, planned, settings, yoke=other)
     return Task(
-        dataset=[_sample(items[plan.task_id], settings) for plan in planned],
-        solver=_play(items, settings, allow_model_change),
+        dataset=[_sample(item, header) for item in ordered],
+        solver=_play(items, header, allow_model_change),
         scorer=[won(), finished()],
         score_on_error=True,
         continue_on_fail=True,
-        metadata={RECORDS_KEY: _line(make_header(arm or "", source, planned, settings))},
+        metadata={RECORDS_KEY: _line(header)},
     )
 
 
-def _sample(item: Item, settings: Settings) -> Sample:
-    opening = list(map(as_message, TextGame(item, settings).messages()))
+def _sample(item: Item, header: Header) -> Sample:
+    opening = list(map(as_message, TextGame.in_run(item, header).messages()))
     metadata = {
         "tier": item.tier,
         "family": item.family,
@@ -125,13 +135,14 @@ def _sample(item: Item, settings: Settings) -> Sample:
     return Sample(opening, target=item.rule, id=item.task_id, metadata=metadata)
 
 
-def _play(items: Mapping[str, Item], settings: Settings, any_model: bool) -> Solver:
+def _play(items: Mapping[str, Item], header: Header, any_model: bool) -> Solver:
+    settings = header.settings
     trials: defaultdict[str, Trial] = defaultdict(Trial)  # a task may be run with several models
     served: defaultdict[str, ServedNames] = defaultdict(ServedNames)
 
     async def solve(state: TaskState, generate: Generate) -> TaskState:
         item = items[str(state.sample_id)]
-        text_game = TextGame(item, settings)
+        text_game = TextGame.in_run(item, header)
         model = InspectModel(state.epoch, settings.player["whole_reason"])
         trial = trials[model.name]
         records = [_line(GameStart.of(item))]

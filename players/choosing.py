@@ -13,7 +13,9 @@ from zbench.players.captured import staying_itself
 from zbench.players.identity import function_settings
 from zbench.players.protocol import Backend, Reply
 from zbench.players.zendo import entropy, methodical, occam, pondering, scripted, systematic, vices
+from zbench.players.zendo.methodical_steps import Method
 from zbench.players.zendo.rehearsal import RehearsedGreedy
+from zendo_core import Observation
 from zendo_core.errors import ZendoError, one_of, quoted
 
 ChatFunction = Callable[..., str | Reply | Awaitable[str | Reply]]
@@ -64,6 +66,17 @@ def playing(player: Player, batch: int | None) -> Iterator[Backend]:
             settings["captured"] = stack.enter_context(staying_itself(loaded))
             loaded = function_backend(loaded, settings, batch)
         yield stack.enter_context(contextlib.closing(loaded))
+
+
+def check_scripted(backend: Backend, start: Observation) -> None:
+    """Refuse a game that a scripted player cannot play."""
+    name = backend.settings.get("player") if getattr(backend, "scripted", False) else None
+    needs_method = name in ("methodical", "systematic") or (
+        name in ("hasty", "careless") and "experiment" in start.available_actions
+    )
+    if needs_method and (obstacle := Method.obstacle(start)):
+        game = start.world.definition.name
+        raise ZendoError(f"{name} cannot play {game}: {obstacle}. Try occam, aimless or greedy")
 
 
 def _loaded(player: Player) -> Backend | ChatFunction:

@@ -5,11 +5,11 @@ from zbench.cli.shared import options
 
 @click.command("equiv")
 @click.option(
-    "--tier", required=True, metavar="T", help="A tier or a world of the game, such as T2 or basic."
+    "--tier", metavar="T", help="A tier or a world, such as T2, if the game has several worlds."
 )
 @options.game
 @click.argument("rules", metavar="RULE RULE", nargs=2)
-def command(tier: str, game: str | None, rules: tuple[str, str]) -> None:
+def command(tier: str | None, game: str | None, rules: tuple[str, str]) -> None:
     """Decide exactly whether two rules agree on every scene.
 
     Exits 0 if they do. If not, prints a smallest scene on which they differ, and exits 1.
@@ -22,7 +22,10 @@ def command(tier: str, game: str | None, rules: tuple[str, str]) -> None:
     from zendo_core.errors import RuleError
     from zendo_core.rules.parser import parse
 
-    world = load_game(game or "standard").world_of(tier)
+    definition = load_game(game or "standard")
+    if tier is None and len(definition.worlds) > 1:
+        raise click.UsageError(f"{definition.name} has several worlds, so choose one with --tier")
+    world = definition.worlds[0] if tier is None else definition.world_of(tier)
     for name, text in zip(("first", "second"), rules, strict=True):
         try:
             parse(text, world)

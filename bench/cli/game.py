@@ -9,8 +9,8 @@ import click
 def command(game: str, print_file: bool) -> None:
     """Check a game, or print its file.
 
-    NAME is standard, cards, novel or open. Checking shows each family's classes, how often their
-    rules are true, their sizes, and what the ideal players need to find them.
+    NAME is standard, cards, novel, open, triples or eleusis. Checking shows each family's classes,
+    how often their rules are true, their sizes, and what the ideal players need to find them.
 
     \b
     Example:

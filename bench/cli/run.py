@@ -92,6 +92,18 @@ class _Grouped(click.Command):
 @options.count("--max-experiments", "No more than N experiments.", least=0)
 @options.flag("--show-consistent", "Show the player how many rules are alive.")
 @click.option(
+    "--no-counterexamples",
+    "counterexamples",
+    flag_value=False,
+    default=True,
+    help="Only call a wrong submission wrong.",
+)
+@click.option(
+    "--yoke",
+    metavar="RUN",
+    help="Show the player this run's experiments, at their cost, and let it only submit.",
+)
+@click.option(
     "--scaffold", type=click.Choice(["entropy"]), help="Add a way of reasoning to the instructions."
 )
 @options.flag(

@@ -72,6 +72,12 @@ class PlayedGame(Struct, frozen=True, gc=False):
         """The budget and costs that it was played under; for a transcript, its game's own."""
         return self.header.terms if self.header else self.item.definition.terms
 
+    @property
+    def moves(self) -> list[tuple[Turn, FullDecision]]:
+        """In a run, each turn that was not given, with its decision."""
+        own = [turn for turn in self.turns if not turn.given]
+        return list(zip(own, self.decisions, strict=True))
+
     def place_of(self, number: int) -> Place:
         """Where the turn with this number is, counted from 1."""
         return Place(self.place.path, self.lines[number - 1] or None)

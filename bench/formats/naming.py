@@ -17,6 +17,8 @@ def default_arm(settings: Settings, definition: GameDefinition) -> str:
         settings.force and f"force{settings.force}",
         settings.max_experiments is not None and f"max{settings.max_experiments}",
         settings.show_consistent and "show",
+        settings.counterexamples is False and "no-counterexamples",
+        settings.yoke and f"yoked-{settings.yoke.rpartition(' ')[0]}",
         settings.scaffold,
         settings.asks_hypotheses and "hypotheses",
         settings.seed and f"seed{settings.seed}",

@@ -1,6 +1,7 @@
 """The records of a run file, and their conversion to and from the game's own types."""
 
 import functools
+from collections.abc import Iterable
 from typing import Any, Self
 
 from msgspec import UNSET, Raw, Struct, UnsetType
@@ -14,8 +15,8 @@ from zendo_core.game.setup import Interventions, Item
 from zendo_core.scenes import Scene, Vocabulary
 
 FORMAT = "zbench-run"
-VERSION = 3
-"""Only a run with hypotheses needs it. Any other is written as version 2."""
+VERSION = 4
+"""A run is written in the lowest version, from 2 on, that can hold it: see `version_for`."""
 
 
 class Planned(Struct, frozen=True, gc=False):
@@ -60,25 +61,51 @@ class Settings(Struct, frozen=True, forbid_unknown_fields=True):
     prompt: str | None = None
     """The user's own system prompt, with its placeholders."""
     hypotheses: bool | UnsetType = UNSET
-    """A file that does not ask for them leaves the key out."""
+    counterexamples: bool | UnsetType = UNSET
+    yoke: str | UnsetType = UNSET
+    """The arm whose experiments are given, with a digest of them.
+
+    A run that does not use one of these three leaves its key out."""
 
     @property
     def asks_hypotheses(self) -> bool:
         return self.hypotheses is True
 
-    @property
-    def version(self) -> int:
-        """The version of the format that holds a run with these settings."""
+    def version_for(self, definition: GameDefinition) -> int:
+        """The lowest version of the format that holds a run of a game with these settings."""
+        if self.yoke or self.counterexamples is False or definition.version > 1:
+            return 4
         return 3 if self.asks_hypotheses else 2
 
     @property
     def interventions(self) -> Interventions:
         return _interventions(
-            self.force, self.max_experiments, self.show_consistent, self.budget, self.submissions
+            self.force,
+            self.max_experiments,
+            self.show_consistent,
+            self.budget,
+            self.submissions,
+            self.counterexamples is not False,
+            bool(self.yoke),
         )
 
 
 _interventions = functools.lru_cache(maxsize=64)(Interventions)  # every game of a run asks
+
+
+class Seed(Struct, gc=False):
+    """A labelled scene that a game starts with."""
+
+    scene: Raw
+    label: bool
+
+
+def write_seeds(evidence: Iterable[tuple[Scene, bool]]) -> list[Seed]:
+    return [Seed(write_scene(scene), label) for scene, label in evidence]
+
+
+def read_seeds(seeds: Iterable[Seed], vocabulary: Vocabulary) -> tuple[tuple[Scene, bool], ...]:
+    return tuple([(read_scene(seed.scene, vocabulary), seed.label) for seed in seeds])
 
 
 class Header(Struct, tag="header", kw_only=True, omit_defaults=True, dict=True):
@@ -93,6 +120,8 @@ class Header(Struct, tag="header", kw_only=True, omit_defaults=True, dict=True):
     game: dict[str, Any] | None = None
     """The whole definition. Version 1 has none, and means the standard game."""
     planned: list[Planned]
+    given: dict[str, list[Seed]] = {}
+    """In a yoked run, each game's first turns, by its task id: another player's experiments."""
 
     @functools.cached_property
     def definition(self) -> GameDefinition:
@@ -107,16 +136,17 @@ class Header(Struct, tag="header", kw_only=True, omit_defaults=True, dict=True):
     def plans(self) -> dict[str, Planned]:
         return {plan.task_id: plan for plan in self.planned}
 
+    def given_to(self, task_id: str) -> tuple[tuple[Scene, bool], ...]:
+        return read_seeds(self.given.get(task_id, ()), self.definition.vocabulary)
+
     def flat_settings(self) -> dict[str, Any]:
         """The settings under one-word names, for comparing."""
         settings = {name: getattr(self.settings, name) for name in Settings.__struct_fields__}
         player = settings.pop("player")
-        if not self.settings.asks_hypotheses:
-            del settings["hypotheses"]
         return {
             "manifest": f"{self.manifest.name} {self.manifest.hash[:16]}",
             **player,
-            **settings,
+            **{name: value for name, value in settings.items() if value is not UNSET},
             "budget": self.terms.budget,
             "submissions": self.terms.submissions,
             "game": f"{self.definition.name} {self.definition.hash[:16]}",
@@ -140,11 +170,6 @@ def differences(a: dict[str, Any], b: dict[str, Any]) -> dict[str, tuple[Any, An
     return {name: (a.get(name), b.get(name)) for name in a | b if a.get(name) != b.get(name)}
 
 
-class Seed(Struct, gc=False):
-    scene: Raw
-    label: bool
-
-
 class StoredItem(Struct, gc=False):
     task_id: str
     tier: str
@@ -154,11 +179,10 @@ class StoredItem(Struct, gc=False):
 
     @classmethod
     def of(cls, item: Item) -> Self:
-        seeds = [Seed(write_scene(scene), label) for scene, label in item.seeds]
-        return cls(item.task_id, item.tier, item.family, item.rule, seeds)
+        return cls(item.task_id, item.tier, item.family, item.rule, write_seeds(item.seeds))
 
     def read_seeds(self, vocabulary: Vocabulary) -> tuple[tuple[Scene, bool], ...]:
-        return tuple([(read_scene(seed.scene, vocabulary), seed.label) for seed in self.seeds])
+        return read_seeds(self.seeds, vocabulary)
 
 
 class GameStart(StoredItem, tag="game"):
@@ -176,7 +200,7 @@ class Decision(Struct, tag="decision", omit_defaults=True, gc=False):
 
     task_id: str
     number: int
-    """Counts a game's decisions from 1."""
+    """That of its turn, counted from 1. Given turns come first, and are no decisions."""
     shown: str
     """The digest of the messages that the player was sent."""
     turn: Raw

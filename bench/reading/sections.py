@@ -8,9 +8,9 @@ from msgspec.structs import replace
 from zbench.files.errors import AnyPath, FileError, MismatchError, Place
 from zbench.formats.games import GameSource, NewGame, hidden_class
 from zbench.formats.records import Decision, GameStart, Header, Hint, Planned
-from zbench.formats.steps import Texts, TooLargeError, pack_seeds
+from zbench.formats.steps import Texts, TooLargeError, pack_seeds, pack_turn
 from zbench.formats.turns import StepReader
-from zendo_core import RuleClass, ZendoError
+from zendo_core import RuleClass, Turn, ZendoError
 from zendo_core.definitions.schema import under
 from zendo_core.errors import quoted
 
@@ -28,40 +28,46 @@ class Section:
         if not {plan.tier for plan in header.planned} <= set(definition.tiers):
             parse = definition.parse_tier
             header.planned = [replace(plan, tier=parse(plan.tier)) for plan in header.planned]
-        self._planned = header.plans
+        self._header = header
+        self._texts = texts
         self._steps = {world: StepReader(world, texts) for world in definition.worlds}
         self._classes: dict[tuple[str, str], RuleClass] = {}
         self._begun: dict[str, tuple[StepReader, str, int, list[bytes]]] = {}
         """Of each game: its world's turns, its hidden rule, its number of seeds, and its steps."""
 
     def start(self, record: GameStart, place: Place) -> None:
-        plan = self._planned.get(record.task_id)
+        plan = self._header.plans.get(record.task_id)
         if plan is None or plan.family != record.family or plan.tier.lower() != record.tier.lower():
             raise MismatchError(
                 place, f"{_name(record)} is not in the header's plan for its family"
             )
         try:
             seeds = record.read_seeds(self._definition.vocabulary)
+            given = self._header.given_to(record.task_id)
         except ZendoError as error:
             raise FileError(place, f"{_name(record)}: {error}") from None
         hidden = self._hidden_class(record.rule, plan, place)
         world = hidden.world or self._definition.world_of(plan.tier)
         try:
             steps = pack_seeds(seeds, world)
+            for scene, label in given:
+                turn = Turn("experiment", scene, label, given=True)
+                steps.append(pack_turn(turn, world, self._texts))
         except TooLargeError as error:
             raise MismatchError(place, f"{_name(record)}, seeds: {error}") from None
         # The plan's and the catalog's strings serve again, so a game holds no copies of its own.
         rule = hidden.text if hidden.text == record.rule else record.rule
         if plan.task_id in self._begun:
             _, first_rule, count, known = self._begun[plan.task_id]
-            _repeated(record, place, "its start", (first_rule, known[:count]) == (rule, steps))
+            is_same = (first_rule, known[:count]) == (rule, steps[: len(seeds)])
+            _repeated(record, place, "its start", is_same)
             return
         lines = [place.line or 0] * len(steps)
         game = NewGame(
-            self._source, plan.task_id, hidden, rule, place.line, len(steps), steps, lines
+            self._source, plan.task_id, hidden, rule, place.line, len(seeds), steps, lines
         )
         self.playing[plan.task_id] = game
-        self._begun[plan.task_id] = self._steps[world], rule, len(steps), steps
+        self._begun[plan.task_id] = self._steps[world], rule, len(seeds), steps
 
     def decide(self, record: Decision, line: int | None) -> NewGame | None:
         """Take a decision, and return its game if that ends it."""

@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
+import dataclasses
 import functools
 import operator
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import Any, Literal
 
 from msgspec import UNSET
@@ -15,7 +16,7 @@ from zbench.players.faults import doubt
 from zbench.players.protocol import Messages, Reply, Request
 from zbench.running.presentations import parse_presentation, prompts
 from zbench.running.text_game import TextGame
-from zendo_core import Game, Interventions, Item, Turn, ZendoError
+from zendo_core import Game, Interventions, Item, Scene, Turn, ZendoError
 
 _LONGEST_CACHED = 1024
 
@@ -34,6 +35,8 @@ class Conversation:
         scaffold: "entropy" adds a way of reasoning to the prompt.
         seed: Seeds each request's `seed`, for a player that samples.
         hypotheses: Ask for the player's current rule and its confidence with each move.
+        given: Another player's experiments, which yoke this one: it is shown them, pays for them,
+            and may only submit.
 
     Raises:
         ZendoError: If a setting is unknown or impossible.
@@ -58,11 +61,14 @@ class Conversation:
         scaffold: str | None = None,
         seed: int = 0,
         hypotheses: bool = False,
+        given: Iterable[Scene] | None = None,
     ) -> None:
+        if given is not None:
+            interventions = dataclasses.replace(interventions or Interventions(), yoked=True)
         settings = make_settings(
             {}, presentation, interventions, prompt, scaffold, seed, hypotheses
         )
-        self._inner = TextGame(item, settings, holds_replies=True)
+        self._inner = TextGame(item, settings, holds_replies=True, given=list(given or ()))
 
     @property
     def game(self) -> Game:
@@ -168,4 +174,6 @@ def make_settings(
         submissions=interventions.submissions,
         prompt=None if prompt is None else prompts.tidy_prompt(prompt),
         hypotheses=True if hypotheses else UNSET,
+        counterexamples=UNSET if interventions.counterexamples else False,
+        yoke="given" if interventions.yoked else UNSET,  # a run's header adds whose
     )

@@ -105,7 +105,7 @@ class Loop:
         self._waiting = deque(each for each in text_games if not each.outcome)
         self._asked: dict[Request, TextGame] = {}
         self._give_ups = 0
-        self._has_decisions = any(each.game.turns for each in text_games)
+        self._has_decisions = any(not turn.given for each in text_games for turn in each.game.turns)
         is_trusted = self._is_scripted or handling.keep_going
         self._trial = None if is_trusted else Trial(holds_all=not self._has_decisions)
         self._stuck: set[str] = set()

@@ -26,6 +26,7 @@ from zbench.running.presentations import presentation_of
 from zbench.running.presentations.presentation import digest
 from zbench.running.splits import SEALED_NOTICE
 from zbench.running.text_game import TextGame
+from zbench.running.yoking import Yoke
 from zendo_core import Item, Turn
 
 HASHES = "source", "captured"
@@ -40,11 +41,14 @@ def make_header(
     planned: Sequence[Planned],
     settings: Settings,
     shard: tuple[int, int] | None = None,
+    yoke: Yoke | None = None,
 ) -> Header:
+    if yoke:
+        settings = msgspec.structs.replace(settings, yoke=yoke.name)
     versions = {name: importlib.metadata.version(name) for name in ("zbench", "numba", "numpy")}
     header = Header(
         format=records.FORMAT,
-        version=settings.version,
+        version=settings.version_for(manifest.definition),
         arm=arm,
         manifest=records.ManifestName(
             manifest.name, manifest.hash, len(manifest.items), manifest.held_out
@@ -55,6 +59,7 @@ def make_header(
         shard=shard,
         game=manifest.definition.to_json(),
         planned=list(planned),
+        given=yoke.given if yoke else {},
     )
     # As it will be read back, so that a resume compares like with like.
     return msgspec.json.decode(msgspec.json.encode(header), type=Header)
@@ -122,7 +127,7 @@ class RunSoFar:
     def text_game(self, item: Item) -> TextGame:
         """An item's game, as far as the file has it. Ask once for each item."""
         resumed = self._resumed.pop(item.task_id, None)
-        return resumed or TextGame(item, self.header.settings)
+        return resumed or TextGame.in_run(item, self.header)
 
     def _resume(self, path: AnyPath) -> None:
         found = False
@@ -144,8 +149,8 @@ class RunSoFar:
 
     def _restore(self, played: PlayedGame) -> None:
         with at(played.place):
-            text_game = TextGame(played.item, self.header.settings)
-        for turn, decision in zip(played.turns, played.decisions, strict=True):
+            text_game = TextGame.in_run(played.item, self.header)
+        for turn, decision in played.moves:
             if not played.outcome:
                 text_game.note_size(decision)
             is_quoted = isinstance(decision, FullDecision) and not played.outcome

@@ -14,7 +14,7 @@ from zbench.formats.naming import default_arm
 from zbench.formats.records import Planned, item_digest
 from zbench.formats.selection import Ranker, Selection, parse_tiers
 from zbench.players.calling import AsyncBackend, ThreadedBackend
-from zbench.players.choosing import Player, playing
+from zbench.players.choosing import Player, check_scripted, playing
 from zbench.players.open_files import room_for_calls
 from zbench.players.protocol import Backend
 from zbench.running import splits
@@ -25,6 +25,7 @@ from zbench.running.recording import HASHES, Recording, RunSoFar, make_header
 from zbench.running.repeats import like_its_siblings
 from zbench.running.reply_checks import Handling
 from zbench.running.text_game import TextGame
+from zbench.running.yoking import read_yoke
 from zendo_core import Interventions, ZendoError
 from zendo_core.definitions import GameDefinition
 
@@ -51,6 +52,8 @@ def run(
     force: int = 0,
     max_experiments: int | None = None,
     show_consistent: bool = False,
+    counterexamples: bool = True,
+    yoke: AnyPath | None = None,
     scaffold: str | None = None,
     hypotheses: bool = False,
     batch: int | None = None,
@@ -87,6 +90,9 @@ def run(
         force: No submitting before so many experiments.
         max_experiments: No experiment after so many.
         show_consistent: Tell the player how many classes are alive.
+        counterexamples: If false, a wrong submission is only called wrong.
+        yoke: Another run's file. The player is shown the experiments that it made in each game
+            before its first submission, pays for them, and may only submit.
         scaffold: "entropy" adds a way of reasoning to the prompt.
         hypotheses: Ask for the player's current rule and its confidence with each move.
         batch: How many games are in flight at once; by default, what the back end prefers.
@@ -114,7 +120,15 @@ def run(
     """
     with playing(player, batch) as backend:
         source = splits.manifest(manifest, game)
-        interventions = Interventions(force, max_experiments, show_consistent, budget, submissions)
+        interventions = Interventions(
+            force,
+            max_experiments,
+            show_consistent,
+            budget,
+            submissions,
+            counterexamples,
+            bool(yoke),
+        )
         _warn_of_forcing(interventions, source.definition)
         presentation = choose_presentation(presentation, getattr(backend, "trained_in", None))
         settings = make_settings(
@@ -124,17 +138,19 @@ def run(
         planned = plan(
             source, Selection(parse_tiers(tiers, source.definition.tiers), first, per_family), shard
         )
-        # Shards have different files, so they are named after what they share.
-        name = arm or (default_arm(settings, source.definition) if shard else stem(out))
-        header = make_header(name, source, planned, settings, shard)
+        items = {item.task_id: item for item in source.items}
+        ordered = [items[each.task_id] for each in planned]
+        other = read_yoke(yoke, ordered, interventions, out) if yoke else None
+        header = make_header(arm or stem(out), source, planned, settings, shard, other)
+        if shard and not arm:  # they have different files, so they are named after what they share
+            header.arm = default_arm(header.settings, source.definition)
         may_differ = set(HASHES) if allow_player_change else set()
         if arm or shard:
             header = like_its_siblings(header, out, may_differ, keeps_version=":" in presentation)
         if arm is None:
             may_differ.add("arm")
-        items = {item.task_id: item for item in source.items}
-        ordered = [items[each.task_id] for each in planned]
-        _check_playable(backend, TextGame(ordered[0], settings))  # before a file is made
+        for item in {item.world: item for item in ordered}.values():  # before a file is made
+            _check_playable(backend, TextGame(item, settings))
         if dry_run:
             stored = RunSoFar.peek(out, header, may_differ)
             return _preview(backend, [stored.text_game(item) for item in ordered])
@@ -159,6 +175,7 @@ def _in_flight(backend: Backend, batch: int | None, games: int) -> int:
 
 
 def _check_playable(backend: Backend, text_game: TextGame) -> None:
+    check_scripted(backend, text_game.game.observation())
     if text_game.request().tools and not getattr(backend, "supports_tools", False):
         raise ZendoError(
             "this player has no tools, so use --presentation chat. An MLX model needs a chat "

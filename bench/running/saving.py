@@ -19,8 +19,10 @@ from zbench.running.conversation import Conversation, text_game_of
 from zbench.running.recording import decide, make_header
 from zbench.running.runner import plan
 from zbench.running.text_game import TextGame
+from zbench.running.yoking import Yoke
 from zendo_core import Item, ZendoError
 from zendo_core.errors import quoted
+from zendo_core.histories import Evidence
 
 
 @plain_arguments
@@ -74,9 +76,11 @@ def run_records(
     described = {"player": "conversation", **(player or {})}
     settings = msgspec.structs.replace(text_game_of(conversations[0]).settings, player=described)
     planned = [each for each in plan(manifest, Selection()) if each.task_id in items]
-    yield make_header(arm, manifest, planned, settings)
+    given = {each.game.item.task_id: _given(each) for each in conversations}
+    yoke = Yoke.of("given", given) if settings.yoke else None
+    yield (header := make_header(arm, manifest, planned, settings, yoke=yoke))
     for conversation in conversations:
-        again = TextGame(conversation.game.item, settings)
+        again = TextGame.in_run(conversation.game.item, header)
         records = [decide(again, again.request(), reply) for reply in conversation.replies]
         if again.game.turns != conversation.game.turns:
             raise ZendoError(
@@ -85,6 +89,11 @@ def run_records(
             )
         yield GameStart.of(conversation.game.item)
         yield from records
+
+
+def _given(conversation: Conversation) -> Evidence:
+    turns = conversation.game.turns
+    return [(turn.scene, bool(turn.label)) for turn in turns if turn.given and turn.scene]
 
 
 def _items_of_one_run(conversations: Sequence[Conversation]) -> dict[str, Item]:

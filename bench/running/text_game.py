@@ -2,16 +2,18 @@
 
 import copy
 import dataclasses
+from collections.abc import Sequence
 from typing import Any, Literal, Self
 
-from zbench.formats.records import Decision, Settings
+from zbench.formats.records import Decision, Header, Settings
 from zbench.formats.turns import with_statement
 from zbench.players.protocol import Messages, Reply, Request, with_attached
 from zbench.players.zendo.grammar import action_tools
 from zbench.running.presentations import presentation_of, prompts, replies
 from zbench.running.presentations.presentation import History, Message, digest
 from zbench.running.prompt_sizes import PromptSize, size_of
-from zendo_core import Experiment, Game, Item, Submit, Turn
+from zbench.running.yoking import give_all
+from zendo_core import Experiment, Game, Item, Scene, Submit, Turn
 from zendo_core.game.moves import Action
 from zendo_core.seeding import derive_seed
 
@@ -22,10 +24,18 @@ Said = Reply | Action
 class TextGame:
     """It checks no argument. A run's games hold no replies, since its file does."""
 
-    def __init__(self, item: Item, settings: Settings, holds_replies: bool = False) -> None:
+    def __init__(
+        self,
+        item: Item,
+        settings: Settings,
+        holds_replies: bool = False,
+        given: Sequence[Scene] = (),
+    ) -> None:
         self.settings = settings
         self.presentation = presentation_of(settings.presentation, settings.prompts)
         self.game = game = Game(item, settings.interventions)
+        if given:
+            give_all(game, given)
         system = prompts.system_prompt(
             self.presentation,
             game.world,
@@ -42,6 +52,12 @@ class TextGame:
         """Replaced and never changed, so that copies can share it."""
         self._size: PromptSize | None = None
         """That of the latest prompt which all later ones extend."""
+
+    @classmethod
+    def in_run(cls, item: Item, header: Header) -> Self:
+        """An item's game at its start, as a run with this header plays it."""
+        given = [scene for scene, _ in header.given_to(item.task_id)]
+        return cls(item, header.settings, given=given)
 
     @property
     def outcome(self) -> Literal["win", "loss"] | None:

@@ -19,8 +19,8 @@ def verify_game(recorded: PlayedGame, shown: list[Messages] | None = None) -> No
     header = recorded.header
     assert header, "a transcript has no replies"
     with at(recorded.place, _name(recorded)):
-        text_game = TextGame(recorded.item, header.settings)
-    for decision, stated in zip(recorded.decisions, recorded.turns, strict=True):
+        text_game = TextGame.in_run(recorded.item, header)
+    for stated, decision in recorded.moves:
         assert isinstance(decision, FullDecision), "the file was read without its texts"
         if shown is not None:
             shown.append(text_game.shown())

@@ -55,7 +55,7 @@ def export(
         origin = Origin.of(game.item, guard, header.settings)
         is_scripted = header.settings.player.get("player") in SCRIPTED
         keeps_words = is_scripted if reasoning is None else reasoning
-        start = TextGame(game.item, header.settings)
+        start = TextGame.in_run(game.item, header)
         tools = start.request().tools
         misfits = contradictions(game) if consistent else {}
         with at(game.place):
@@ -106,15 +106,15 @@ class _Examples:
     tools: Tools
 
     def __iter__(self) -> Iterator[Messages]:
-        moves = enumerate(zip(self.game.turns, self.game.decisions, strict=True))
+        moves = enumerate(self.game.moves, start=len(self.text_game.game.turns))
         is_chat = self.text_game.presentation.keeps_replies
         return self._whole_game(moves) if is_chat else self._each_decision(moves)
 
     def _each_decision(self, moves: _Moves) -> Iterator[Messages]:
-        for number, (turn, decision) in moves:
+        for prompt, (number, (turn, decision)) in zip(self.prompts, moves, strict=True):
             if self._is_lesson(number):
                 content = _with_thought(decision) if self.reasoning else _action(turn, False)
-                yield [*self.prompts[number], {"role": "assistant", "content": content}]
+                yield [*prompt, {"role": "assistant", "content": content}]
 
     def _whole_game(self, moves: _Moves) -> Iterator[Messages]:
         """One example, but that a thought ends one: no later prompt shows it."""

@@ -130,8 +130,9 @@ class Guard:
         """For each decision: all of it is free of reserved rules, at most its start, or nothing."""
         game = conversation.game
         quotes_replies = text_game_of(conversation).presentation.keeps_replies
+        own_turns = [turn for turn in game.turns if not turn.given]
         is_shown = False
-        for reply, turn in zip(conversation.replies, game.turns, strict=True):
+        for reply, turn in zip(conversation.replies, own_turns, strict=True):
             calls = [call.arguments for call in reply.tool_calls]
             echoed = [turn.rule or "", turn.error or ""]
             if quotes_replies:

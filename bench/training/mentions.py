@@ -1,5 +1,6 @@
 """Find the rules that a text states: as s-expressions, in zbench's English, or as a mindmap."""
 
+import contextlib
 import dataclasses
 import functools
 import itertools
@@ -19,9 +20,10 @@ MAX_REORDERED = 4
 
 _ESCAPE = re.compile(r"(?<!\\)(?:((?:\\++u[0-9a-fA-F]{4})+)|\\++[fnrt])")
 _BRACKETED = re.compile(r"\([\w\s()!<>=\x80-\U0010ffff]+")  # a variable may hold accents
+_WITH_ARITHMETIC = re.compile(_BRACKETED.pattern.replace("<>=", "<>=+*\\-"))
 _BRACKET = re.compile(r"[()]")
 _OPERATOR = re.compile(
-    rf"\(\s*(?:[!<>=]|(?:{'|'.join(sorted(parser.KEYWORDS))})\b)", flags=re.IGNORECASE
+    rf"\(\s*(?:[!<>=]|(?:{'|'.join(sorted([*parser.KEYWORDS, 'iff']))})\b)", flags=re.IGNORECASE
 )
 _WORD = re.compile(r"\w+")
 _LEAF = re.compile(r'\["[`*]*([^:"]+): ([^"]+?)[`*]*"\]')
@@ -59,7 +61,9 @@ def mentions(text: str, definition: GameDefinition) -> Iterator[Mention]:
 
 
 def _expressions(text: str, definition: GameDefinition) -> Iterator[Mention]:
-    for run in _BRACKETED.finditer(text):
+    for run in (_WITH_ARITHMETIC if definition.vocabulary.is_numeric else _BRACKETED).finditer(
+        text
+    ):
         done = 0
         for start, end, unclosed in _groups(run[0]):
             if start < done or end - start > parser.MAX_CHARACTERS:
@@ -90,11 +94,11 @@ def _groups(text: str) -> list[tuple[int, int, int]]:
 
 @functools.lru_cache(maxsize=16384)
 def _is_rule(text: str, definition: GameDefinition) -> bool:
-    try:
-        Rule.parse(text, max(definition.worlds, key=lambda world: world.ordered))
-    except RuleError:
-        return False
-    return True
+    for world in definition.worlds:
+        with contextlib.suppress(RuleError):
+            Rule.parse(text, world)
+            return True
+    return False
 
 
 class _Phrasebook:

@@ -44,7 +44,7 @@ _KEYS = {
     "tool": {"role", "content", "tool_call_id"},
 }
 _BEFORE_VERSION_3 = {"stateless": "stateless:2", "chat": "chat:1"}
-_CHAT_SEED = re.compile(r'^\["(.+)"\] is (?:true|false)$', flags=re.MULTILINE)
+_CHAT_SEED = re.compile(r"^\[(.+)\] is (?:true|false)$", flags=re.MULTILINE)
 
 log = logging.getLogger("zbench")
 
@@ -217,10 +217,13 @@ def _submitted_train_rules(messages: Messages, definition: GameDefinition) -> se
 
 
 def _seeds(text: str, observation: Any, definition: GameDefinition) -> list[Scene]:
-    vocabulary = definition.vocabulary
+    vocabulary, seeds = definition.vocabulary, definition.terms.seeds
     if observation:
-        return [vocabulary.from_json(entry["scene"]) for entry in observation["evidence"][:2]]
-    return [vocabulary.parse(pieces.split('","')) for pieces in _CHAT_SEED.findall(text)[:2]]
+        scenes = [vocabulary.from_json(entry["scene"]) for entry in observation["evidence"]]
+    else:
+        lines = _CHAT_SEED.findall(text)
+        scenes = [vocabulary.parse(pieces.replace('"', "").split(",")) for pieces in lines]
+    return scenes[: seeds.true + seeds.false]
 
 
 def _train_classes(rule: str, worlds: Sequence[World]) -> Iterator[tuple[str, str]]:

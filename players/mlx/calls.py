@@ -16,7 +16,7 @@ import jinja2
 
 from zbench.players.mlx.templates import MARKER, QUESTION, ChatTemplate, shared_length
 from zbench.players.protocol import ToolCall
-from zbench.players.zendo.grammar import CHANCE, action_tools, rule_grammar
+from zbench.players.zendo.grammar import CHANCE, action_tools, further_pieces, rule_grammar
 from zendo_core.definitions import STANDARD, World
 
 _SAMPLES: dict[str, Any] = {
@@ -88,7 +88,7 @@ class CallForm:
     def grammar(self, world: World, actions: tuple[str, ...]) -> str:
         """A call of one of the actions on offer, with only valid scenes and rules."""
         between = self._symbols(self.calls["experiment"].between_pieces)
-        further = f"({between} PIECE){{0,{world.max_pieces - 1}}}" if world.max_pieces > 1 else ""
+        further = further_pieces(f"{between} PIECE", world)
         rule, lines = rule_grammar(world)
         values = {
             "scene": f"PIECE {further}",

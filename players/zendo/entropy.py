@@ -1,5 +1,6 @@
 """Zendo by the protocol of `zbench ask`: five steps before each move, written as its reasoning."""
 
+import dataclasses
 import functools
 import re
 
@@ -7,7 +8,7 @@ import numpy as np
 
 from zbench.players.mindmap import INFERRED_ABOVE, Leaf, mindmap
 from zbench.players.protocol import Reply
-from zbench.players.zendo.scripted import should_experiment
+from zbench.players.zendo.scripted import possible, should_experiment
 from zendo_core import Experiment, Observation, Scene, Submit, VersionSpace, catalog, random_scenes
 from zendo_core.definitions import World
 from zendo_core.kernels.layout import Ints
@@ -18,12 +19,10 @@ LEADERS = 6
 
 def entropy(observation: Observation, seed: int) -> Reply:
     evidence = observation.labelled
-    before = VersionSpace(observation.world, evidence[:-1])
-    space = before.observe(*evidence[-1])
+    space = possible(observation)
     leaders = space.posterior(LEADERS)
     steps = [
-        f"Eliminate: the last scene was {str(evidence[-1][1]).lower()}, which rules out "
-        f"{before.alive - space.alive} rules and leaves {space.alive}.",
+        f"Eliminate: {_news(observation, space)} and leaves {space.alive}.",
         "Hypothesize:",
         *(
             f"  {k}. {c.rule_class.rule.english} ({c.probability:.0%})"
@@ -47,6 +46,15 @@ def entropy(observation: Observation, seed: int) -> Reply:
         ]
         move = Submit(leaders[0].rule_class.text).to_text()
     return Reply(move, "\n".join([*steps, "```mermaid", _memory(space), "```"]))
+
+
+def _news(observation: Observation, space: VersionSpace) -> str:
+    if not observation.evidence:
+        return "no scene is known, which rules out nothing"
+    *earlier, last = observation.evidence
+    before = possible(dataclasses.replace(observation, evidence=tuple(earlier)))
+    ruled_out = before.alive - space.alive
+    return f"the last scene was {str(last.label).lower()}, which rules out {ruled_out} rules"
 
 
 def _experiment_steps(observation: Observation, space: VersionSpace, scene: Scene) -> list[str]:

@@ -1,15 +1,19 @@
 """The answers that a game accepts, as a Lark grammar and as a JSON Schema."""
 
 import functools
+from collections.abc import Sequence
 from typing import Any
 
 from zbench.players.answers import strict_object
 from zendo_core.definitions import World
 from zendo_core.rules.parser import MAX_BINDERS, MAX_NODES
+from zendo_core.scenes import Vocabulary
 
 _VARIABLES = "012"[:MAX_BINDERS]
 _ARITIES = ((2, 2), (3, 3), (4, 4), (5, 8))
 _COMPARE = "(=|!=|<|<=|>|>=)"
+_DEEPEST_TERM = 3
+_NUMERAL = "[1-9]?[0-9]"
 CHANCE = r"(0(\.[0-9]{1,3})?|1(\.0{1,3})?)"
 """The pattern of a confidence."""
 
@@ -22,14 +26,8 @@ def action_grammar(
 
     With `words`, a piece is a string of its values, and otherwise an object.
     """
-    choices = {name: f"({'|'.join(own)})" for name, own in world.vocabulary.attributes.items()}
-    if words:
-        piece = '"' + " ".join(choices.values()).lower() + '"'
-    else:
-        fields = ",".join(f'"{name}":"{choice}"' for name, choice in choices.items())
-        piece = rf"\{{{fields}\}}"
-    further = f"(,{piece}){{0,{world.max_pieces - 1}}}" if world.max_pieces > 1 else ""
-    scene = rf"\[{piece}{further}\]"
+    piece = _piece(world.vocabulary, words)
+    scene = rf"\[{piece}{further_pieces(f',{piece}', world)}\]"
     rule, lines = rule_grammar(world) if hypotheses or "submit" in actions else ("", [])
     after_rule = rf'/","confidence":{CHANCE}\}}/' if hypotheses else r'/"\}/'
     after_scene = f',"hypothesis":"/ {rule} {after_rule}' if hypotheses else r"\}/"
@@ -38,6 +36,25 @@ def action_grammar(
         "submit": rf'/\{{"action":"submit","rule":"/ {rule} {after_rule}',
     }
     return "\n".join([f"start: {' | '.join(starts[name] for name in actions)}", *lines])
+
+
+def further_pieces(pattern: str, world: World) -> str:
+    """The pattern, as many times as a scene can have pieces after its first."""
+    sizes = world.sizes
+    return f"({pattern}){{{sizes[0] - 1},{sizes[-1] - 1}}}" if sizes[-1] > 1 else ""
+
+
+def _piece(vocabulary: Vocabulary, words: bool) -> str:
+    choices = {name: f"({'|'.join(map(str, own))})" for name, own in vocabulary.fields.items()}
+    if vocabulary.bare:
+        return choices[vocabulary.bare]
+    if words:
+        return '"' + " ".join(choices.values()).lower() + '"'
+    fields = [
+        f'"{name}":{choice}' if name in vocabulary.numbers else f'"{name}":"{choice}"'
+        for name, choice in choices.items()
+    ]
+    return rf"\{{{','.join(fields)}\}}"
 
 
 def rule_grammar(world: World) -> tuple[str, list[str]]:
@@ -55,9 +72,7 @@ class _Rules:
 
     def __init__(self, world: World) -> None:
         self.world = world
-        self.attributes = world.vocabulary.attributes
-        self.simple = rf"([1-9]?[0-9]|\(distinct ({'|'.join(self.attributes)})\))"
-        """A number with no formula inside: at most one node."""
+        self.vocabulary = world.vocabulary
         self.lines: dict[str, str] = {}
 
     def formula(self, scope: str, nodes: int) -> str:
@@ -72,10 +87,9 @@ class _Rules:
             forms.append(f'"(not " {self.formula(scope, nodes - 1)} ")"')
         if nodes > 2:
             half = self.formula(scope, (nodes - 1) // 2)
-            forms.append(f'"(implies " {half} " " {half} ")"')
-            forms.append(
-                rf"/\({_COMPARE} {self.simple} {self.simple}\)|\((even|odd) {self.simple}\)/"
-            )
+            joins = ["implies", *["iff"] * ("iff" in self.vocabulary.operators)]
+            forms += [f'"({join} " {half} " " {half} ")"' for join in joins]
+            forms.append(self._comparison(scope, nodes))
         for fewest, most in _ARITIES:
             if nodes > most:
                 part = self.formula(scope, (nodes - 1) // most)
@@ -89,13 +103,13 @@ class _Rules:
         def body(bound: str, allowance: int) -> str:
             return self.formula("".join(sorted(scope + bound)), allowance) + ' ")"'
 
-        count, forms = rf"\(count x{variable} ", []
+        count, simple, forms = rf"\(count x{variable} ", self._simple(scope), []
         if nodes > 1:
             forms.append(rf"/\((exists|forall) x{variable} / {body(variable, nodes - 1)}")
         if nodes > 3:
             inner = body(variable, nodes - 3)
-            forms.append(rf'/\((even|odd|{_COMPARE} {self.simple}) {count}/ {inner} ")"')
-            forms.append(rf'/\({_COMPARE} {count}/ {inner} " " /{self.simple}\)/')
+            forms.append(rf'/\((even|odd|{_COMPARE} {simple}) {count}/ {inner} ")"')
+            forms.append(rf'/\({_COMPARE} {count}/ {inner} " " /{simple}\)/')
         if nodes > 4:
             half = (nodes - 3) // 2
             rights = [
@@ -108,17 +122,56 @@ class _Rules:
             )
         return forms
 
+    def _names(self, scope: str) -> str:
+        """The places and the bound variables; an empty text if there is none."""
+        names = [*self.world.places, *(f"x{variable}" for variable in scope)]
+        return f"({'|'.join(names)})" if names else ""
+
     def _atoms(self, scope: str) -> str:
-        if not scope:
+        if not (x := self._names(scope)):
             return "true|false"
-        x = f"x[{scope}]"
-        relations = "=|!=" + "|larger" * bool(self.world.vocabulary.larger)
-        relations += "|left_of|touching" * self.world.ordered
+        relations = "=|!=" + "|larger" * bool(self.vocabulary.larger)
+        relations += "|left_of|touching" * self.world.positional
         tests = [
-            rf"\({name} {x}\) ({'|'.join(values)}|\({name} {x}\))"
-            for name, values in self.attributes.items()
+            rf"\(!?= \({name} {x}\) ({'|'.join(values)}|\({name} {x}\))\)"
+            for name, values in self.vocabulary.attributes.items()
         ]
-        return rf"true|false|\(({relations}) {x} {x}\)|\(!?= ({'|'.join(tests)})\)"
+        return "|".join(["true|false", rf"\(({relations}) {x} {x}\)", *tests])
+
+    def _values(self, scope: str) -> list[str]:
+        """The pieces' own numbers, which are no nodes."""
+        if not (x := self._names(scope)):
+            return []
+        numbers = self.vocabulary.numbers
+        return [x] if self.vocabulary.bare else [rf"\({name} {x}\)" for name in numbers]
+
+    def _simple(self, scope: str) -> str:
+        """A number with nothing inside: at most one node."""
+        vocabulary = self.vocabulary
+        numeral = "0|-?[1-9][0-9]{0,4}" if vocabulary.is_numeric else _NUMERAL
+        distinct = rf"\(distinct ({'|'.join([*vocabulary.numbers, *vocabulary.attributes])})\)"
+        return f"({'|'.join([numeral, distinct, *self._values(scope)])})"
+
+    def _comparison(self, scope: str, nodes: int) -> str:
+        """A terminal for a comparison or a parity. With terms n deep it has 2^(n+1) - 1 nodes."""
+        depth = min((nodes + 1).bit_length() - 2, _DEEPEST_TERM)
+        number = f"(/{self._simple(scope)}/ | {self._term(scope, depth)})"
+        name = f"C{scope}_{depth}"
+        compared = rf'/\({_COMPARE} / {number} " " {number} ")"'
+        self.lines[name] = rf'{name}: {compared} | /\((even|odd) / {number} ")"'
+        return name
+
+    def _term(self, scope: str, depth: int) -> str:
+        """A terminal for arithmetic, on numerals that are too small to overflow."""
+        name, operators = f"T{scope}_{depth}", self.vocabulary.operators
+        numeral = f"-?{_NUMERAL}" if self.vocabulary.is_numeric else _NUMERAL
+        forms = [f"/{'|'.join([numeral, *self._values(scope)])}/"]
+        if depth:
+            inner = self._term(scope, depth - 1)
+            last = dict.fromkeys("+-*", f'" " {inner}') | {"abs": "", "mod": "/ [1-9][0-9]?/"}
+            forms += [f'"({op} " {inner} {last[op]} ")"' for op in operators if op in last]
+        self.lines[name] = f"{name}: {' | '.join(forms)}"
+        return name
 
 
 def action_schema(
@@ -150,12 +203,14 @@ def action_tools(world: World, hypotheses: bool = False) -> tuple[dict[str, Any]
 def _arguments(world: World, words: bool, hypotheses: bool) -> dict[str, dict[str, Any]]:
     """The schema of each action's arguments."""
     vocabulary = world.vocabulary
-    if words:
-        piece: dict[str, Any] = {"type": "string", "enum": list(vocabulary.phrases)}
+    if vocabulary.bare:
+        piece = _choice(vocabulary.numbers[vocabulary.bare])
+    elif words:
+        piece = _choice(vocabulary.phrases)
     else:
-        attributes = vocabulary.attributes.items()
-        piece = strict_object({name: {"type": "string", "enum": own} for name, own in attributes})
-    scene = {"type": "array", "items": piece, "minItems": 1, "maxItems": world.max_pieces}
+        piece = strict_object({name: _choice(own) for name, own in vocabulary.fields.items()})
+    sizes = world.sizes
+    scene = {"type": "array", "items": piece, "minItems": sizes[0], "maxItems": sizes[-1]}
     arguments: dict[str, dict[str, Any]] = {
         "experiment": {"scene": scene},
         "submit": {"rule": {"type": "string"}},
@@ -165,3 +220,7 @@ def _arguments(world: World, words: bool, hypotheses: bool) -> dict[str, dict[st
         for fields in arguments.values():
             fields["confidence"] = {"type": "number"}
     return arguments
+
+
+def _choice(values: Sequence[str] | range) -> dict[str, Any]:
+    return {"type": "integer" if isinstance(values, range) else "string", "enum": list(values)}

@@ -10,8 +10,8 @@ from collections.abc import Iterator
 
 from zbench.players.protocol import Reply
 from zbench.players.zendo.methodical_steps import Lineup, Method, Probe, pieces_of
-from zbench.players.zendo.scripted import should_experiment, spare_experiments
-from zendo_core import Experiment, Observation, Submit, VersionSpace, catalog, random_scenes
+from zbench.players.zendo.scripted import possible, should_experiment, spare_experiments
+from zendo_core import Experiment, Observation, Submit, VersionSpace, random_scenes
 from zendo_core.seeding import derive_seed
 
 _SURE_ENOUGH = 0.6
@@ -74,6 +74,4 @@ def _edits(observation: Observation) -> Iterator[Probe]:
                 yield Probe((*before, change.piece, *after), purpose)
 
 
-@functools.lru_cache(maxsize=1)
-def _space(observation: Observation) -> VersionSpace:
-    return VersionSpace(catalog(observation.world), observation.labelled)
+_space = functools.lru_cache(maxsize=1)(possible)

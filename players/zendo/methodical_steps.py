@@ -41,7 +41,7 @@ class Change(NamedTuple):
 class Pieces:
     """Edits of pieces, which are numbered with the last attribute changing fastest."""
 
-    def __init__(self, attributes: Mapping[str, Sequence[str]]) -> None:
+    def __init__(self, attributes: Mapping[str, Sequence[object]]) -> None:
         self.attributes = attributes
         sizes = [len(values) for values in attributes.values()]
         self._strides = {name: math.prod(sizes[k + 1 :]) for k, name in enumerate(attributes)}
@@ -77,7 +77,7 @@ class Pieces:
 
 @functools.lru_cache(maxsize=64)
 def pieces_of(world: World) -> Pieces:
-    return Pieces(world.vocabulary.attributes)
+    return Pieces(world.vocabulary.fields)
 
 
 class Method:
@@ -91,12 +91,21 @@ class Method:
         self.finding = "I have concluded nothing yet"
         self._mattering: list[str] = []
 
+    @staticmethod
+    def obstacle(observation: Observation) -> str | None:
+        """Why no method can play this game, if none can."""
+        if observation.world.is_tabulated:
+            return "its method adds and removes pieces, and knows no numbers or places"
+        if not (observation.terms.seeds.true and observation.terms.seeds.false):
+            return "its method starts from a true seed and a false one"
+        return None
+
     @classmethod
     def next_step(cls, observation: Observation) -> tuple[Probe | None, str]:
         """The next experiment, if there is one, and the finding. It is replayed from the seeds."""
         world = observation.world
         labels = {world.identity(seen.scene): seen.label for seen in observation.evidence}
-        seeds = {seen.label: tuple(seen.scene) for seen in observation.evidence[:2]}
+        seeds = {seen.label: tuple(seen.scene) for seen in reversed(observation.evidence)}
         method = cls(pieces_of(world), world.max_pieces, seeds[True], seeds[False])
         steps = method.ordered() if world.ordered else method.unordered()
         try:

@@ -8,10 +8,9 @@ from zendo_core import Experiment, Observation, Submit
 
 def occam(observation: Observation, seed: int, adviser: Adviser) -> Reply:
     """Splits the shortest rules that fit, until the first of them has 0.95 of the weight."""
-    world, evidence = observation.world, observation.labelled
     if not should_experiment(observation, wanted=True):
-        return Reply(Submit(adviser.shortest(world, evidence)).to_text())
-    rule, scene = adviser.advice(world, evidence)
+        return Reply(Submit(adviser.shortest(observation)).to_text())
+    rule, scene = adviser.advice(observation)
     if scene is not None:
         return Reply(Experiment(scene).to_text())
     if should_experiment(observation, wanted=False):

@@ -8,13 +8,14 @@ from collections import defaultdict
 from collections.abc import Callable, Sequence
 
 from zbench.players.protocol import Answer, Reply, Request
-from zbench.players.zendo.scripted import answer
+from zbench.players.zendo.scripted import answer, called_wrong, possible
 from zbench.players.zendo.stating import StatedRule
-from zendo_core import Item, Observation, Scene, language
+from zendo_core import Item, Observation, Scene, VersionSpace, language
 from zendo_core.definitions import World
-from zendo_core.histories import Evidence, Histories
+from zendo_core.histories import Histories
 from zendo_core.hypotheses import NO_CLASS, Snapshot
 from zendo_core.languages.budget import usual_depth
+from zendo_core.languages.occam import SURE
 
 NO_RULE = "false"
 """What is submitted when no rule within the depth fits."""
@@ -35,27 +36,36 @@ class Adviser:
     def __init__(self) -> None:
         self.weighs = False
         self._shares: dict[tuple[World, _Evidence], float] = {}
-        self._hidden: dict[_Evidence, str] = {}
+        self._hidden: dict[_Evidence, list[str]] = {}
         self._rules: dict[tuple[World, _Evidence], str] = {}
         self._experiments: dict[tuple[World, _Evidence], Scene | None] = {}
         self._asked: dict[tuple[World, bool], list[_Evidence]] = defaultdict(list)
 
-    def shortest(self, world: World, evidence: Evidence) -> str:
-        """The first rule of the language that fits the evidence."""
-        position = world, tuple(evidence)
+    def shortest(self, observation: Observation, memory: int = 0) -> str:
+        """The language's first rule that is still `possible`."""
+        if called_wrong(observation):
+            return _belief_alone(observation, memory).rule
+        position = observation.world, tuple(observation.labelled[-memory:])
         if position not in self._rules:
-            self._asked[world, False].append(position[1])
+            self._asked[observation.world, False].append(position[1])
             raise _NotYetError
         return self._rules[position]
 
-    def belief(self, world: World, evidence: Evidence) -> StatedRule:
+    def belief(self, observation: Observation, memory: int = 0) -> StatedRule:
         """The `shortest` rule, with its share of the weight of all that fit."""
-        position = world, tuple(evidence)
-        return StatedRule(self.shortest(*position), self._shares[position])
+        if called_wrong(observation) or not observation.evidence:
+            return _belief_alone(observation, memory)
+        position = observation.world, tuple(observation.labelled[-memory:])
+        return StatedRule(self.shortest(observation, memory), self._shares[position])
 
-    def advice(self, world: World, evidence: Evidence) -> tuple[str, Scene | None]:
-        """The first rule that fits, and `occam`'s next experiment unless it would submit."""
-        position = world, tuple(evidence)
+    def advice(self, observation: Observation) -> tuple[str, Scene | None]:
+        """The `shortest` rule, and `occam`'s next experiment unless it would submit."""
+        world = observation.world
+        if called_wrong(observation):
+            space = possible(observation, language(world))
+            is_in_doubt = space.alive > 1 and space.p_ideal < SURE
+            return _first_rule(space), space.best_experiment().scene if is_in_doubt else None
+        position = world, tuple(observation.labelled)
         if position not in self._experiments:
             self._asked[world, True].append(position[1])
             raise _NotYetError
@@ -63,7 +73,9 @@ class Adviser:
 
     def foresee(self, items: Sequence[Item]) -> None:
         """Knowing the items says which evidence will come up. It changes no answer to any."""
-        self._hidden = {item.seeds: item.rule for item in items}
+        self._hidden = {}
+        for seeds, rule in dict.fromkeys((item.seeds, item.rule) for item in items):
+            self._hidden.setdefault(seeds, []).append(rule)
 
     def work(self) -> None:
         """Answer all that was asked, and forget older answers."""
@@ -81,8 +93,15 @@ class Adviser:
         self._weigh(world, starts)
 
     def _walk(self, world: World, starts: list[_Evidence]) -> None:
-        """Without a game's rule, any other serves to find the next move."""
-        hidden = [self._hidden.get(evidence[:2], NO_RULE) for evidence in starts]
+        """Games may share their seeds. Without a game's rule, any other finds the next move."""
+        seeds = world.definition.terms.seeds
+        walks = [
+            (evidence, rule)
+            for evidence in dict.fromkeys(starts)
+            for rule in self._hidden.get(evidence)
+            or self._hidden.get(evidence[: seeds.true + seeds.false], [NO_RULE])[:1]
+        ]
+        starts, hidden = [evidence for evidence, _ in walks], [rule for _, rule in walks]
         paths = language(world).ideal_paths(Histories.of(starts, world), hidden)
         leaders = iter(paths.leaders.tolist())
         ends = []
@@ -110,13 +129,23 @@ class Adviser:
         self._rules[world, evidence] = rule
 
 
+def _belief_alone(observation: Observation, memory: int) -> StatedRule:
+    """For the few decisions that a batch cannot answer, since it knows only of scenes."""
+    space = possible(observation, language(observation.world), memory)
+    return StatedRule(_first_rule(space), space.p_ideal)
+
+
+def _first_rule(space: VersionSpace) -> str:
+    return space.catalog[int(space.indexes[0])].text if space.alive else NO_RULE
+
+
 Strategy = Callable[[Observation, int, Adviser], Reply]
 Believer = Callable[[Observation, int, Adviser], StatedRule]
 
 
 def shortest_belief(observation: Observation, seed: int, adviser: Adviser) -> StatedRule:
     """The first rule that fits all the evidence, with its probability."""
-    return adviser.belief(observation.world, observation.labelled)
+    return adviser.belief(observation)
 
 
 class PonderingBackend:

@@ -3,12 +3,15 @@
 import json
 from collections.abc import Callable
 
+import numpy as np
+
 from zbench.players.protocol import Reply, Request, ToolCall
 from zbench.players.zendo.stating import StatedRule
 from zendo_core import Experiment, Observation, Submit, VersionSpace, catalog, random_scenes
 from zendo_core.definitions import Terms, World
 from zendo_core.errors import ZendoError
 from zendo_core.game.moves import compact_json
+from zendo_core.hypotheses import HypothesisSpace
 from zendo_core.seeding import derive_seed
 
 Strategy = Callable[[Observation, int], Reply]
@@ -22,7 +25,7 @@ _MOST_KEPT_SUBMISSIONS = 2
 
 def greedy(observation: Observation, seed: int) -> Reply:
     """The most informative experiment until one class is left."""
-    space = _version_space(observation)
+    space = possible(observation)
     if not should_experiment(observation, wanted=space.alive > 1):
         return _most_probable(space)
     if space.alive > 1:
@@ -34,20 +37,22 @@ def random(observation: Observation, seed: int) -> Reply:
     """Scenes from the scene law, then the most probable class."""
     if should_experiment(observation, wanted=observation.num_experiments < RANDOM_EXPERIMENTS):
         return random_experiment(observation, seed)
-    return _most_probable(_version_space(observation))
+    return _most_probable(possible(observation))
 
 
 def seed_only(observation: Observation, seed: int) -> Reply:
     """The most probable class, with no experiment."""
     if should_experiment(observation, wanted=False):
         return random_experiment(observation, seed)
-    return _most_probable(_version_space(observation))
+    return _most_probable(possible(observation))
 
 
 def forgetful(observation: Observation, seed: int) -> Reply:
     """A few experiments, then the simplest rule that fits the last few scenes."""
     # Decisions are stateless, so how many it wants is read off what never changes: the seeds.
-    whim = derive_seed(*(sighting.scene.hex() for sighting in observation.evidence[:2]))
+    whim = derive_seed(
+        *(seen.scene.hex() for seen in observation.evidence if "seed" in seen.sources)
+    )
     wanted = FORGETFUL_EXPERIMENTS[whim % len(FORGETFUL_EXPERIMENTS)]
     if should_experiment(observation, wanted=observation.num_experiments < wanted):
         return random_experiment(observation, seed)
@@ -57,14 +62,14 @@ def forgetful(observation: Observation, seed: int) -> Reply:
 def forgetful_belief(observation: Observation, seed: int) -> StatedRule:
     """One of the simplest rules that fit the last few scenes. It thinks of no others."""
     classes = catalog(observation.world)
-    fitting = VersionSpace(classes, observation.labelled[-FORGETFUL_MEMORY:]).indexes
+    fitting = possible(observation, memory=FORGETFUL_MEMORY).indexes
     simplest = fitting[classes.nodes[fitting] == classes.nodes[fitting].min()]
     return StatedRule(classes[simplest[seed % len(simplest)]].text, 1 / len(simplest))
 
 
 def catalog_belief(observation: Observation, seed: int) -> StatedRule:
     """The most probable class of the catalog, with its probability."""
-    (leader,) = _version_space(observation).posterior(1)
+    (leader,) = possible(observation).posterior(1)
     return StatedRule(leader.rule_class.text, leader.probability)
 
 
@@ -108,16 +113,36 @@ def as_presented(reply: Reply, request: Request, world: World) -> Reply:
         return reply
     arguments = json.loads(reply.text)
     if "scene" in arguments:
-        pieces = world.vocabulary.from_json(arguments["scene"]).pieces
-        arguments["scene"] = [str(piece) for piece in pieces]
+        arguments["scene"] = json.loads(world.vocabulary.from_json(arguments["scene"]).to_words())
     if not request.tools:
         return Reply(compact_json(arguments), reply.reasoning)
     name = arguments.pop("action")
     return Reply("", reply.reasoning, tool_calls=(ToolCall(name, compact_json(arguments)),))
 
 
-def _version_space(observation: Observation) -> VersionSpace:
-    return VersionSpace(catalog(observation.world), observation.labelled)
+def possible(
+    observation: Observation, classes: HypothesisSpace | None = None, memory: int = 0
+) -> VersionSpace:
+    """The classes, by default the catalog's, that fit the evidence and were not called wrong.
+
+    With a `memory`, only so many of the last scenes count.
+    """
+    classes = catalog(observation.world) if classes is None else classes
+    evidence = observation.labelled[-memory:]
+    if not (wrong := called_wrong(observation)):
+        return VersionSpace(classes, evidence)
+    among = classes.everything.copy()
+    for index in map(classes.index_of, wrong):
+        if index is not None:
+            among[index // 64] &= ~np.uint64(1 << index % 64)
+    return VersionSpace(classes, evidence, among=among)
+
+
+def called_wrong(observation: Observation) -> list[str]:
+    """The rules that are known to be wrong, though no counterexample shows it."""
+    if observation.terms.counterexamples:
+        return []
+    return [rule for rule, verdict in observation.submissions if verdict == "wrong"]
 
 
 def _most_probable(space: VersionSpace) -> Reply:

@@ -5,14 +5,11 @@ then mixes the pieces on both sides of the border, which tells counts and joined
 The catalog chooses no experiment, and not the time to stop. It only words the conclusion.
 """
 
-import numpy as np
-
 from zbench.players.protocol import Reply
 from zbench.players.zendo.methodical_steps import Change, Lineup, Method, Probe, Probes
-from zbench.players.zendo.scripted import should_experiment
+from zbench.players.zendo.scripted import possible, should_experiment
 from zbench.players.zendo.stating import StatedRule
-from zendo_core import Experiment, Observation, Scene, Submit, catalog, random_scenes
-from zendo_core.circuits import members
+from zendo_core import Experiment, Observation, Scene, Submit, random_scenes
 
 _ALONG_ONE = "cc ccc ca cb cd cca cccc aa caa aaa ccca ccccc ab cab"
 _ALONG_TWO = "z ca aa cb ab cc aaa ccc cz aaaa cccc cca caa"
@@ -40,11 +37,8 @@ def next_experiment(observation: Observation) -> Scene | None:
 
 def belief(observation: Observation, seed: int) -> StatedRule:
     """The catalog's first rule that fits, with its probability."""
-    classes = catalog(observation.world)
-    scenes, labels = zip(*observation.labelled, strict=True)
-    rows = classes.rows(scenes)
-    agreeing = np.where(np.array(labels)[:, None], rows, ~rows)
-    fitting = members(np.bitwise_and.reduce(agreeing) & classes.everything)
+    space = possible(observation)
+    classes, fitting = space.catalog, space.indexes
     if not len(fitting):
         return StatedRule("false", 0.0)
     weights = classes.weights[fitting]

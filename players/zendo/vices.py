@@ -32,11 +32,12 @@ def careless(observation: Observation, seed: int, adviser: Adviser) -> Reply:
 
 def careless_belief(observation: Observation, seed: int, adviser: Adviser) -> StatedRule:
     """What `careless` would submit now."""
-    return adviser.belief(observation.world, observation.labelled[-CARELESS_MEMORY:])
+    return adviser.belief(observation, CARELESS_MEMORY)
 
 
 def _by_method(observation: Observation, seed: int, wanted: bool) -> Reply | None:
-    scene = next_experiment(observation) if wanted else None
+    is_on_offer = "experiment" in observation.available_actions
+    scene = next_experiment(observation) if wanted and is_on_offer else None
     if not should_experiment(observation, scene is not None):
         return None
     if scene is None:
@@ -45,5 +46,4 @@ def _by_method(observation: Observation, seed: int, wanted: bool) -> Reply | Non
 
 
 def _shortest(observation: Observation, adviser: Adviser, memory: int = 0) -> Reply:
-    evidence = observation.labelled[-memory:] if memory else observation.labelled
-    return Reply(Submit(adviser.shortest(observation.world, evidence)).to_text())
+    return Reply(Submit(adviser.shortest(observation, memory)).to_text())

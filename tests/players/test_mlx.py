@@ -1,6 +1,7 @@
 import io
 import json
 import random
+import re
 import shutil
 
 import mlx.core as mx
@@ -9,18 +10,20 @@ import pytest
 from mlx_lm.models.cache import ArraysCache, CacheList, make_prompt_cache
 
 import zbench
-from support.files import find_action, read_lines
+from support.files import read_lines
 from support.models import answers
 from support.rules import WORLDS
-from zbench.players import MlxBackend
+from zbench.players import MlxBackend, Reply
 from zbench.players.faults import judged
 from zbench.players.mlx import batching
 from zbench.players.mlx.models import LanguageModel
 from zbench.players.mlx.prefixes import Prefix
 from zbench.players.mlx.sampling import Generation, Sampling, allowed
 from zbench.players.zendo.grammar import action_grammar
+from zbench.running.presentations import replies
 from zendo_core import (
     Experiment,
+    GameDefinition,
     Interventions,
     Rule,
     Scene,
@@ -32,6 +35,7 @@ from zendo_core import (
 from zendo_core.definitions import world_of
 
 both = pytest.mark.parametrize("architecture", ["llama", "qwen3_5"])
+NUMERIC = [GameDefinition.named(name).worlds[0] for name in ("triples", "eleusis")]
 EITHER = ("experiment", "submit")
 # On a CPU, the hybrid model takes seconds to read the standard prompt.
 SHORT_PROMPT = "You play a game. Build scenes, see their labels, and then name the hidden rule."
@@ -233,7 +237,21 @@ def test_the_grammar_accepts_every_catalog_rule_and_valid_scenes(llama, world):
     assert accepts(Submit("(exists x0 (touching x0 x0))")) == (world == "relational")
 
 
-@pytest.mark.parametrize("world", WORLDS)
+@pytest.mark.parametrize("world", NUMERIC, ids=lambda world: world.name)
+@pytest.mark.parametrize("words", [False, True])
+def test_the_grammar_knows_numbers_and_places(llama, world, words):
+    def accepts(text):
+        matcher = llama.matcher(action_grammar(world, EITHER, words))
+        return matcher.consume_tokens(llama.encode(text)) and matcher.is_accepting()
+
+    rules = [re.sub(r"\bx\b", "x0", each.text) for each in catalog(world)][words::2]
+    assert [rule for rule in rules if not accepts(Submit(rule).to_text())] == []
+    assert all(accepts(Experiment(scene).to_text(words)) for scene in random_scenes(world, 40))
+    assert not accepts(Experiment(world.vocabulary.scene([0])).to_text(words))
+    assert not accepts(Submit("(exists x0 (touching x0 x0))").to_text())
+
+
+@pytest.mark.parametrize("world", [*WORLDS, *NUMERIC], ids=lambda w: world_of(w).name)
 def test_whatever_the_grammar_generates_is_valid(llama, world):
     rng, sizes = random.Random(0), []
     texts = [llama.decode([token]).strip() for token in range(llama.vocabulary)]
@@ -247,7 +265,7 @@ def test_whatever_the_grammar_generates_is_valid(llama, world):
             # Half of the walks put off closing for as long as they can, to reach the limits.
             tokens.append(rng.choice([t for t in options if walk % 2 and t not in shy] or options))
             assert matcher.consume_token(tokens[-1]), matcher.get_error()
-        action = find_action(llama.decode(tokens))
+        action = replies.read(Reply(llama.decode(tokens)), world_of(world))
         if isinstance(action, Submit):
             sizes.append(Rule.parse(action.rule, world).nodes)
         else:

@@ -1,5 +1,7 @@
 """Players with one habit each in what they believe. They know no catalog."""
 
+import dataclasses
+
 from zbench.players import Reply
 from zbench.players.zendo.occam import occam
 from zbench.players.zendo.pondering import PonderingBackend, shortest_belief
@@ -9,12 +11,12 @@ from zbench.players.zendo.systematic import next_experiment
 from zendo_core import Experiment, Submit, label, random_scenes
 
 
-def seeking(wanted):
+def seeking(wanted, most=14):
     """Runs only experiments to which its favourite rule gives this label."""
 
     def play(seen, seed, adviser):
-        rule = adviser.shortest(seen.world, seen.labelled)
-        if not should_experiment(seen, seen.num_experiments < 14):
+        rule = adviser.shortest(seen)
+        if not should_experiment(seen, seen.num_experiments < most):
             return Reply(Submit(rule).to_text())
         scenes = random_scenes(seen.world, 500, seed)
         labels = list(label(rule, scenes, seen.world))
@@ -24,7 +26,7 @@ def seeking(wanted):
 
 
 def first_impression(seen, seed, adviser):
-    return adviser.belief(seen.world, seen.labelled[:4])
+    return adviser.belief(dataclasses.replace(seen, evidence=seen.evidence[:4]))
 
 
 def clinging(seen, seed, adviser):
@@ -43,13 +45,13 @@ def rash(seen, seed, adviser):
     """`occam`, for four experiments."""
     if seen.num_experiments < 4:
         return occam(seen, seed, adviser)
-    rule, _ = adviser.advice(seen.world, seen.labelled)
+    rule, _ = adviser.advice(seen)
     return Reply(Submit(rule).to_text())
 
 
 def thorough(seen, seed, adviser):
     """`occam`, but it spends all that it can before it submits."""
-    _, experiment = adviser.advice(seen.world, seen.labelled)
+    _, experiment = adviser.advice(seen)
     if experiment or not should_experiment(seen, True):
         return occam(seen, seed, adviser)
     return random_experiment(seen, seed)
@@ -57,6 +59,7 @@ def thorough(seen, seed, adviser):
 
 _PLAYERS = {
     "confirming": (seeking(True), shortest_belief),
+    "soon-content": (seeking(True, 5), shortest_belief),
     "denying": (seeking(False), shortest_belief),
     "clinging": (clinging, first_impression),
     "boastful": (occam, sure),

@@ -154,6 +154,7 @@ class GameDefinition:
         name: What reports call the game.
         hash: A SHA-256 of the content. Comments and spacing do not count.
         version: That of its file's format.
+        goal: The prompt's opening in the game's own words, or an empty text.
         vocabulary: The attributes, their values and the pieces.
         constants: The numerals that the language of a numeric game is enumerated with.
         worlds: The worlds, in the file's order.
@@ -176,6 +177,7 @@ class GameDefinition:
         self.name = keys.name
         self.hash = hashlib.sha256(content).hexdigest()
         self.version = keys.version
+        self.goal = (keys.goal or "").strip()
         self.vocabulary = vocabulary_in(keys)
         constants = USUAL_CONSTANTS if keys.constants is None else keys.constants
         self.constants = tuple(dict.fromkeys(constants))

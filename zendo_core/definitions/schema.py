@@ -132,6 +132,7 @@ class FamilyKeys(_Keys, frozen=True):
 class GameKeys(_Keys, frozen=True, kw_only=True):
     version: int
     name: str
+    goal: str | None = None
     larger: str | None = None
     noun: str | None = None
     operators: tuple[str, ...] = ()
@@ -219,7 +220,7 @@ def _check_version(version: Any) -> None:
 
 def _keys_of_version_2(keys: GameKeys) -> Iterator[str]:
     """Those that the file has. A zbench that reads only version 1 would not know them."""
-    yield from (key for key in ("operators", "constants", "derived") if getattr(keys, key))
+    yield from (key for key in ("goal", "operators", "constants", "derived") if getattr(keys, key))
     yield from (f"attributes.{name}" for name, own in keys.attributes.items() if type(own) is Span)
     yield from (f"worlds.{name}.places" for name, world in keys.worlds.items() if world.places)
     for key in ("seeds", "counterexamples"):

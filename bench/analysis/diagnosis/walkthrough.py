@@ -160,6 +160,7 @@ class _Batch:
         moments = []
         starts, alive, weights, *_, fewest_nodes = self._snapshots
         shown = len(game.item.seeds)
+        decisions = iter(game.decisions)
         for number, turn in enumerate(game.turns):
             before = starts[place] + shown
             shown += turn.scene is not None
@@ -168,7 +169,7 @@ class _Batch:
             fits_wrongly = turn.action == "submit" and not (turn.correct or contradicts)
             nodes = Rule.parse(str(turn.rule), self._space.world).nodes if fits_wrongly else 0
             is_right = turn.action == "submit" and bool(turn.correct)
-            decision = game.decisions[number] if game.decisions else None
+            decision = None if turn.given else next(decisions, None)
             moment = Moment(
                 turn,
                 int(alive[before]),

@@ -276,7 +276,7 @@ def _malformed(arm: Arm) -> MalformedCounts:
     table = arm.game_table()
     kinds = {kind: int(table.faults(kind).sum()) for kind in get_args(FaultKind)}
     cut_off = kinds.pop("cut_off")
-    decisions = len(table.steps) - int(table.games["seeds"].sum())
+    decisions = len(table.steps) - int(table.games["seeds"].sum() + table.steps["given"].sum())
     count = sum(kinds.values())
     endings = [ending for path in arm.paths for ending in _unplayed_endings(path)]
     is_marked = all(_marks_ambiguity(source.header) for source in table.sources)

@@ -15,44 +15,47 @@ from zbench.formats.records import Hint
 from zbench.formats.selection import Selection
 from zbench.loading import load
 from zbench.players.protocol import Reply
+from zbench.players.zendo.scripted import possible
+from zbench.reports.layouts.survey import scenes_of, values_of
 from zbench.reports.layouts.turns import scene_line, show_game
 from zbench.running.conversation import make_settings
+from zbench.running.presentations.prompts import rule_language
 from zbench.running.recording import Recording, make_header
 from zbench.running.runner import plan
 from zbench.running.splits import manifest
 from zbench.running.text_game import TextGame
 from zbench.training import sample
-from zendo_core import Experiment, Game, Item, Rule, RuleError, Scene, Submit, ZendoError
+from zendo_core import (
+    Experiment,
+    Game,
+    Item,
+    Rule,
+    RuleError,
+    Scene,
+    Submit,
+    ZendoError,
+    random_scenes,
+)
 from zendo_core.catalogs.catalog import split_classes
 from zendo_core.definitions import GameDefinition, World
-from zendo_core.errors import quoted
+from zendo_core.errors import printable, quoted
+from zendo_core.scenes import NUMERAL
 
 _HELP = """\
-Type a scene to see its label (costs {terms.experiment_cost}), its words in any order:
-  {example.scene}, {other_piece}
+Type a scene to see its label (costs {terms.experiment_cost}), a piece's words in any order:
+  {scene}
 {values}
 Type a rule to submit it (costs {terms.submission_cost}; a mistyped one costs nothing):
-  (exists x0 (= ({attribute} x0) {value}))
+  {rule}
 Also: rules, hint, evidence, help, quit"""
-_RULES = """\
-(not F)  (and F F ...)  (or F F ...)  (implies F F)  (exists x F)  (forall x F)
-(= ({attribute} x) {value})  (= ({attribute} x) ({attribute} y))  (!= x y){larger}
-(= N N), also != < <= > >=   (even N)  (odd N)
-N is a number, (count x F) or (distinct {attribute}){positional}"""
 
 
-def _in_words_of(world: World, template: str) -> str:
-    vocabulary = world.vocabulary
-    listed = [f"  {name}: {' '.join(own).lower()}" for name, own in vocabulary.attributes.items()]
-    return template.format(
+def _help(world: World) -> str:
+    return _HELP.format(
         terms=world.definition.terms,
-        example=world.definition.example,
-        other_piece=vocabulary.phrases[-1],
-        values="\n".join(listed),
-        attribute=next(iter(vocabulary.attributes)),
-        value=vocabulary.values[0].lower(),
-        larger="  (larger x y)" if vocabulary.larger else "",
-        positional="\n(left_of x y)  (touching x y)" if world.ordered else "",
+        scene=random_scenes(world, 1)[0],
+        values="\n".join(f"  {name}: {own}" for name, own in values_of(world.vocabulary).items()),
+        rule=world.definition.example.rule,
     )
 
 
@@ -89,12 +92,12 @@ class Seat:
 
     def _introduce(self) -> None:
         world = self.game.world
-        order = "in a row, whose order matters" if world.ordered else "in no order"
+        if world.definition.goal:
+            self.console.print(printable(world.definition.goal, keep_lines=True))
         self.console.print(
-            f"A hidden rule labels scenes of 1 to {world.max_pieces} pieces, {order}. Find it.",
-            style="bold",
+            f"A hidden rule labels scenes of {scenes_of(world)}. Find it.", style="bold"
         )
-        self.console.print(f"{_in_words_of(world, _HELP)}\n")
+        self.console.print(f"{_help(world)}\n")
         self._show_evidence(0)
 
     def _take_turn(self, recording: Recording) -> bool:
@@ -110,9 +113,9 @@ class Seat:
                 case "quit" | "q" | "exit":
                     return False
                 case "help" | "?" | "":
-                    self.console.print(_in_words_of(self.game.world, _HELP))
+                    self.console.print(_help(self.game.world))
                 case "rules":
-                    self.console.print(_in_words_of(self.game.world, _RULES))
+                    self.console.print(rule_language(self.game.world))
                 case "evidence":
                     self._show_evidence(0)
                 case "hint":
@@ -133,7 +136,9 @@ class Seat:
         text = rest.strip() if word.lower() in ("submit", "experiment") else line
         if word.lower() == "submit" or text.startswith("(") or text.lower() in ("true", "false"):
             return Submit(Rule.parse(text, self.game.world).text)
-        if word.upper().strip(",") not in (*self.game.world.vocabulary.values, "EXPERIMENT"):
+        vocabulary = self.game.world.vocabulary
+        is_number = vocabulary.numbers and NUMERAL.match(word.lstrip("["))
+        if not is_number and word.upper().strip(",") not in (*vocabulary.values, "EXPERIMENT"):
             raise ZendoError(
                 f"{quoted(word)} starts no scene; "
                 "a rule starts with a bracket, and help lists the commands"
@@ -152,14 +157,15 @@ class Seat:
         request = self._text_game.request()
         turn = recording.play(self._text_game, request, Reply(action.to_text()))
         if isinstance(action, Submit):
-            verdict = "Correct!" if turn.correct else "Wrong. It mislabels this scene:"
+            verdict = "Correct!" if turn.correct else "Wrong."
+            verdict += " It mislabels this scene:" * bool(turn.scene)
             self.console.print(
                 f'You say "{Rule.parse(action.rule, self.game.world).english}". {verdict}'
             )
         self._show_evidence(known)
 
     def _hint(self) -> None:
-        space = self.game.version_space()
+        space = possible(self.game.observation())
         if space.alive > 1 and self._can_spare_an_experiment():
             self.console.print(
                 f"{space.alive} rules still fit. "

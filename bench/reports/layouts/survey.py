@@ -5,6 +5,8 @@ import statistics
 from zbench.analysis.survey import GAMES_TRIED, FamilySurvey, Survey
 from zbench.reports.blocks import Block, Grid, Heading, Note
 from zbench.reports.cells import counted
+from zendo_core.definitions import STANDARD, Terms, World
+from zendo_core.scenes import Vocabulary
 
 _KEY = (
     "A class is a set of equivalent rules, and its mass is the share of random scenes that it "
@@ -27,6 +29,7 @@ def layout(survey: Survey) -> list[Block]:
         Note(
             f"{len(definition.vocabulary.pieces)} pieces. A budget of {terms.budget} pays for "
             f"{counted(experiments, 'experiment')} and {counted(submissions, 'submission')}. "
+            f"{''.join(f'{each} ' for each in controls(terms))}"
             f"The headline counts {', '.join(definition.headline_tiers)}. "
             f"The game's hash is {definition.hash[:16]}."
         ),
@@ -41,6 +44,36 @@ def layout(survey: Survey) -> list[Block]:
     ]
 
 
+def scenes_of(world: World) -> str:
+    """What a world's scenes are, such as "1 to 3 pieces, in a row"."""
+    noun = "number" if world.vocabulary.bare else "piece"
+    if world.places:
+        return f"{counted(len(world.places), noun)} ({', '.join(world.places)})"
+    return f"1 to {world.max_pieces} {noun}s, {'in a row' if world.ordered else 'in any order'}"
+
+
+def values_of(vocabulary: Vocabulary) -> dict[str, str]:
+    """What each attribute can be."""
+    listed = {
+        name: f"{own[0]} to {own[-1]}" if isinstance(own, range) else ", ".join(own).lower()
+        for name, own in (vocabulary.fields | vocabulary.attributes).items()
+    }
+    for name, source, _ in vocabulary.derived.values():
+        listed[name] += f", by its {source}"
+    return listed
+
+
+def controls(terms: Terms) -> list[str]:
+    """A sentence for each way in which a player is told more or less than usual."""
+    sentences = []
+    if (seeds := terms.seeds) != STANDARD.terms.seeds:
+        true = counted(seeds.true, "true scene")
+        sentences.append(f"A game starts with {true} and {counted(seeds.false, 'false one')}.")
+    if not terms.counterexamples:
+        sentences.append("A wrong submission gets no counterexample.")
+    return sentences
+
+
 def _worlds(survey: Survey) -> Grid:
     rows = []
     for world in survey.definition.worlds:
@@ -49,14 +82,14 @@ def _worlds(survey: Survey) -> Grid:
             [
                 world.name,
                 " ".join(world.tiers),
-                f"1 to {world.max_pieces}, {'in a row' if world.ordered else 'no order'}",
+                scenes_of(world),
                 f"{world.num_scenes:,}",
                 f"{sum(family.candidates for family in families):,}",
                 f"{sum(len(family.classes) for family in families):,}",
                 str(survey.depths[world.name]),
             ]
         )
-    header = ["world", "tiers", "pieces", "scenes", "candidates", "classes", "depth"]
+    header = ["world", "tiers", "a scene is", "scenes", "candidates", "classes", "depth"]
     return Grid(header, rows, labels=3)
 
 

@@ -87,7 +87,8 @@ def _opening(walk: Walk, yardstick: str) -> Iterator[_Line]:
     yield _Line(game.hidden.text, style="dim")
     yield _Line(yardstick, indent=0)
     yield from _account(walk)
-    yield _heading("\nSeeds")
+    if item.seeds:
+        yield _heading("\nSeeds")
     for number, (scene, label) in enumerate(item.seeds, 1):
         yield _Line(scene_line(number, scene, label))
 
@@ -100,7 +101,8 @@ def _account(walk: Walk) -> Iterator[_Line]:
 
 def _turn(number: int, moment: Moment, world: World) -> Iterator[_Line]:
     action = moment.turn.action
-    yield _heading(f"\n{number}. {action.capitalize()}, with {counted(moment.alive, 'rule')} alive")
+    title = "Given experiment" if moment.turn.given else action.capitalize()
+    yield _heading(f"\n{number}. {title}, with {counted(moment.alive, 'rule')} alive")
     for rule, chance in moment.advice.leaders:
         yield _Line(f"{chance:6.1%} {english(rule, world)}", style="dim")
     for name, text in (("Thought", moment.thought), ("Reply", moment.reply)):

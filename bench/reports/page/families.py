@@ -7,6 +7,7 @@ from zbench.analysis.scores.estimates import Figure
 from zbench.formats.games import PlayedGame
 from zbench.reports.blocks import Block, Grid
 from zbench.reports.cells import counted
+from zbench.reports.layouts.survey import controls, scenes_of, values_of
 from zbench.reports.page.content import ArmReport
 from zendo_core import GameDefinition, RuleClass
 from zendo_core.definitions import Terms
@@ -68,9 +69,7 @@ def game_notes(reports: Sequence[ArmReport]) -> list[tuple[str, str]]:
 
 def _pieces(definition: GameDefinition) -> str:
     vocabulary = definition.vocabulary
-    attributes = "; ".join(
-        f"{name} ({', '.join(values).lower()})" for name, values in vocabulary.attributes.items()
-    )
+    attributes = "; ".join(f"{name} ({values})" for name, values in values_of(vocabulary).items())
     text = f"Each piece has: {attributes}."
     if vocabulary.larger:
         order = " < ".join(vocabulary.attributes[vocabulary.larger]).lower()
@@ -81,10 +80,11 @@ def _pieces(definition: GameDefinition) -> str:
 def _budget(terms: Terms, arms: Sequence[str]) -> str:
     submissions = counted(terms.submissions, "submission")
     whose = f" of {', '.join(arms)}" if arms else ""
-    return (
+    costs = (
         f"The budget{whose} is {terms.budget}: an experiment costs {terms.experiment_cost}, and a "
         f"submission {terms.submission_cost}. A game allows {submissions}."
     )
+    return " ".join([costs, *controls(terms)])
 
 
 def tier_table(reports: Sequence[ArmReport]) -> list[Block]:
@@ -103,5 +103,4 @@ def _tier_row(game: PlayedGame, names_game: bool) -> list[str]:
     name = f"{item.tier} of {item.definition.name}" if names_game else item.tier
     if item.tier not in item.definition.headline_tiers:
         name += " (not in the win rate)"
-    order = "in a row" if item.world.ordered else "in any order"
-    return [name, game.hidden.rule.english, f"1 to {item.world.max_pieces} pieces, {order}"]
+    return [name, game.hidden.rule.english, scenes_of(item.world)]

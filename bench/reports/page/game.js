@@ -44,7 +44,7 @@ function turnView(turn, number, scenes) {
     html("li", {}, html("b", {}, chance ? `${(100 * chance).toFixed(1)}% ` : "<0.1% "), index.phrases[phrase]));
   const alive = `${counted(turn.alive || 0, "rule")} alive before it${turn.alive ? ", led by:" : "."}`;
   return html("div", { class: "turn", ...(turn.number && { "data-scene": turn.number }) },
-    html("div", {}, html("h4", {}, `${number}. ${TURN_TITLES[turn.action]}`), moveView(turn, scenes),
+    html("div", {}, html("h4", {}, `${number}. ${turn.given ? "Given experiment" : TURN_TITLES[turn.action]}`), moveView(turn, scenes),
       (turn.stated || []).map((sentence) => html("p", { class: "stated" }, sentence))),
     html("div", { class: "note" }, alive, html("ol", {}, leaders)),
     [["Thought", turn.thought], ["Reply", turn.reply]].map(([name, text]) =>

@@ -1,5 +1,6 @@
 """Games as the compact JSON that the page's script draws."""
 
+import itertools
 from collections.abc import Hashable
 from typing import Any, Generic, TypeVar
 
@@ -41,7 +42,7 @@ class GameEncoder:
         self._arms: _Pool[str] = _Pool()
         self._items: _Pool[dict[str, Any]] = _Pool()
         self._phrases: _Pool[str] = _Pool()
-        self._pieces: _Pool[dict[str, str]] = _Pool()
+        self._pieces: _Pool[dict[str, Any]] = _Pool()
         self._rows: list[list[Any]] = []
 
     def add(self, report: ArmReport, key: str, walk: Walk) -> dict[str, Any]:
@@ -62,7 +63,7 @@ class GameEncoder:
             "hints": game.hints,
             "account": accounts.account_of(walk)._asdict(),
             "seeds": [
-                {"scene": self._scene(scene), "label": label, "number": number}
+                {"scene": self._scene(scene, game.item.world), "label": label, "number": number}
                 for number, (scene, label) in enumerate(game.item.seeds, 1)
             ],
         }
@@ -99,9 +100,10 @@ class GameEncoder:
         return _without_blanks(
             {
                 "action": turn.action,
+                "given": turn.given,
                 "alive": moment.alive,
                 "leaders": [[self._phrase(rule, world), round(p, 3)] for rule, p in leaders],
-                "scene": turn.scene and self._scene(turn.scene),
+                "scene": turn.scene and self._scene(turn.scene, world),
                 "label": turn.label,
                 "number": moment.scene_number,
                 "bits": turn.action == "experiment" and [round(each, 2) for each in bits],
@@ -118,11 +120,14 @@ class GameEncoder:
             }
         )
 
-    def _scene(self, scene: Scene) -> list[int]:
-        vocabulary = scene.vocabulary
-        return [
-            self._pieces.place((vocabulary, number), vocabulary.objects[number]) for number in scene
-        ]
+    def _scene(self, scene: Scene, world: World) -> list[int]:
+        vocabulary, numbers = world.vocabulary, []
+        for place, piece in itertools.zip_longest(world.places, scene):
+            values = vocabulary.objects[piece]
+            fields = {vocabulary.bare: values} if vocabulary.bare else values
+            named = {"@": place, **fields} if place else fields
+            numbers.append(self._pieces.place((vocabulary, place, piece), named))
+        return numbers
 
     def _phrase(self, rule: str, world: World) -> int:
         phrase = english(rule, world)

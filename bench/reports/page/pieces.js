@@ -1,4 +1,4 @@
-// Scenes. The standard pieces are drawn, and any others are given in words.
+// Scenes. The standard pieces are drawn, and any others are given in words. "@" is a piece's place.
 
 const FILLS = { RED: "#d9482b", BLUE: "#1f6fc4", GREEN: "#7bd3a8", YELLOW: "#f5df4d" };
 const SIDES = { SMALL: 19, MEDIUM: 27, LARGE: 36 };
@@ -28,10 +28,11 @@ function drawing({ color, shape, size, orientation }) {
 }
 
 function pieceView(number) {
-  const piece = index.pieces[number];
-  const words = Object.entries(piece).map(([attribute, value]) => html("div", { title: attribute }, value.toLowerCase()));
-  if (!canDraw(piece)) return html("div", { class: "piece words" }, words);
-  return html("div", { class: "piece" }, drawing(piece), words);
+  const { "@": place, ...piece } = index.pieces[number];
+  const name = place && html("small", {}, place);
+  const words = Object.entries(piece).map(([attribute, value]) => html("div", { title: attribute }, `${value}`.toLowerCase()));
+  if (!canDraw(piece)) return html("div", { class: "piece words" }, name, words);
+  return html("div", { class: "piece" }, name, drawing(piece), words);
 }
 
 function sceneView({ scene, label = false, number }) {

@@ -20,11 +20,6 @@ from zendo_core.game.moves import Action, compact_json
 MAX_QUOTED = 32_768
 """The history keeps only so many characters from the end of a reply."""
 
-_WHAT_MESSAGES_HOLD = (
-    "The first message shows two labelled scenes, and each later one the result of your last "
-    "action. A piece is written as its values, with spaces between them."
-)
-
 
 @dataclass(eq=False)
 class Chat:
@@ -35,15 +30,15 @@ class Chat:
 
     def explain_actions(self, world: World, terms: Terms) -> str:
         return prompts.actions(
-            f"{_WHAT_MESSAGES_HOLD} Answer with one action, as JSON:",
-            Experiment(world.definition.example.scene).to_text(words=True),
+            f"{_what_messages_hold(world, terms)} Answer with one action, as JSON:",
+            Experiment(prompts.example_scene(world)).to_text(words=True),
             prompts.SUBMIT_AS_JSON,
             terms,
         )
 
     def opening(self, game: Game) -> History:
-        seeds = [_labelled(scene, label) for scene, label in game.item.seeds]
-        return (Message(role="user", content="\n".join([*seeds, _standing(game, True)])),)
+        known = [_labelled(scene, label) for scene, label in game.evidence]
+        return (Message(role="user", content="\n".join([*known, _standing(game, True)])),)
 
     def exchange(self, game: Game, reply: Reply) -> History:
         answer = Message(role="assistant", content=_quotation(game, reply))
@@ -74,9 +69,9 @@ class ToolChat(Chat):
         return action_tools(world)
 
     def explain_actions(self, world: World, terms: Terms) -> str:
-        scene = world.definition.example.scene.to_words()
+        scene = prompts.example_scene(world).to_words()
         return prompts.actions(
-            f"{_WHAT_MESSAGES_HOLD} Answer with one call of a tool:",
+            f"{_what_messages_hold(world, terms)} Answer with one call of a tool:",
             f'experiment, with arguments such as {{"scene":{scene}}},',
             'submit, with the arguments {"rule":"..."},',
             terms,
@@ -94,6 +89,15 @@ class ToolChat(Chat):
             Message(role="assistant", content=_visible(reply), tool_calls=[call]),
             Message(role="tool", tool_call_id=identifier, content=_result(game) + ignored),
         )
+
+
+def _what_messages_hold(world: World, terms: Terms) -> str:
+    seeds = terms.seeds.true + terms.seeds.false
+    first = prompts.so_many(seeds, "labelled scene") if seeds else "your budget"
+    text = f"The first message shows {first}, and each later one the result of your last action."
+    if world.vocabulary.bare:
+        return text
+    return f"{text} A piece is written as its values, with spaces between them."
 
 
 @functools.lru_cache(maxsize=1024)  # most are a label and a budget
@@ -121,8 +125,8 @@ def _result(game: Game) -> str:
         told = "true" if turn.label else "false"
     elif turn.correct:
         return "Correct"
-    elif turn.scene:
-        told = f"Wrong: {_labelled(turn.scene, bool(turn.label))}"
+    elif turn.action == "submit":
+        told = f"Wrong: {_labelled(turn.scene, bool(turn.label))}" if turn.scene else "Wrong"
     else:
         told = f"{'Error' if turn.rule is None else 'Invalid rule'}: {turn.error}"
     return f"{told}\n{_standing(game, turn.rule is not None)}"

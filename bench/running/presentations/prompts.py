@@ -4,12 +4,14 @@ import difflib
 import functools
 import logging
 import re
+from collections.abc import Iterable, Iterator, Sequence
 
 from zbench.running.presentations.presentation import Presentation
 from zendo_core import Interventions, ZendoError
-from zendo_core.definitions import Terms, World
+from zendo_core.definitions import STANDARD, Terms, World
 from zendo_core.errors import one_of, quoted
 from zendo_core.rules.english import with_article
+from zendo_core.scenes import Scene, Vocabulary
 
 MAX_PROMPT = 1 << 20
 PLACEHOLDERS = (
@@ -24,6 +26,7 @@ LAST_ACTION = (
 FIRST_CALL = (
     "Of several calls in one reply only the first is played. Its result comes in the next message."
 )
+_NUMBER_WORDS = "no one two three four five six seven eight".split()  # noqa: SIM905
 
 log = logging.getLogger("zbench")
 
@@ -35,34 +38,33 @@ _ACTIONS = """\
   costs {terms.experiment_cost}, and adds the scene and its label to the evidence.
 {submit}
   costs {terms.submission_cost} and {share}. You win if your rule labels every possible scene as \
-the hidden rule does. If not, a scene that it mislabels joins the evidence. An invalid rule costs \
-the same, and shows only the error.
+the hidden rule does. If not, {answer}. An invalid rule costs the same, and \
+shows only the error.
 Any other reply costs {terms.experiment_cost}. The budget is {terms.budget}. You lose once no \
 submission is left or affordable. Budget left over is worth nothing."""
 
 _LANGUAGE = """\
 A rule is a formula F:
-F := true | false | (not F) | (and F F ...) | (or F F ...) | (implies F F)
-   | (exists VAR F) | (forall VAR F)
-   | (CMP NUM NUM) | (even NUM) | (odd NUM)
-   | (EQ (ATTR VAR) VALUE)
-   | (EQ (ATTR VAR) (ATTR VAR))   the same attribute on both sides
-   | (EQ VAR VAR)   the very same piece
-{larger}{positional}\
-NUM := 0..99 | (count VAR F) | (distinct ATTR)   how many of ATTR's values the scene holds
-ATTR := {attributes}
-CMP := = | != | < | <= | > | >=
-EQ := = | !=
-A variable, such as x0, ranges over all pieces of the scene, so two variables may name one piece. \
-Every variable must be bound by exists, forall or count, which nest at most 3 deep. A rule has at \
-most 96 forms. Zero is even.
+F := {formulas}
+{symbols}
+A variable, such as x0, ranges over all {piece}s of the scene, so two variables may name one \
+{piece}. Every variable must be bound by exists, forall or count, which nest at most 3 deep. A \
+rule has at most 96 forms. Zero is even.
 For example, "{example.meaning}" is:
 {example.rule}"""
 
-_POSITIONAL = """\
-   | (left_of VAR VAR)   anywhere to the left
-   | (touching VAR VAR)   next to each other
-"""
+_ARITHMETIC = {
+    "+": "(+ NUM NUM)",
+    "-": "(- NUM NUM)",
+    "*": "(* NUM NUM)",
+    "abs": "(abs NUM)",
+    "mod": "(mod NUM K)   K is a positive integer, and the result is never negative",
+}
+_OR = "\n   | "
+
+_YOKED = """\
+You cannot experiment, and may only submit. From the start, the evidence also holds the \
+experiments that another player ran on the same hidden rule. Your budget has paid for them."""
 
 _HYPOTHESES = """\
 With each experiment, also give "hypothesis": the rule that you now think most likely, as a string \
@@ -99,10 +101,10 @@ def system_prompt(
     # A tiny model knows its prompt by its lines, so a new version adds lines and changes none.
     on_actions = presentation.explain_actions(world, terms), presentation.choice
     parts = {
-        "goal": _GOAL,
-        "scenes": _scenes(world),
+        "goal": world.definition.goal or _GOAL,
+        "scenes": "\n".join([*_scenes(world), *_seeds(terms)]),
         "actions": "\n".join(filter(None, on_actions)),
-        "language": _language(world),
+        "language": rule_language(world),
         "interventions": "\n\n".join(_additions(interventions, scaffold, hypotheses)),
     }
     standard = "\n\n".join(filter(None, parts.values()))
@@ -142,40 +144,124 @@ def actions(lead: str, experiment: str, submit: str, terms: Terms) -> str:
     """The paragraph on actions and their costs, around a presentation's way to write them."""
     count = terms.submissions
     share = "your only submission" if count == 1 else f"one of your {count} submissions"
+    answer = "a scene that it mislabels joins the evidence"
+    if not terms.counterexamples:
+        answer = "you are told only that it is wrong"
     return _ACTIONS.format(
-        lead=lead, experiment=experiment, submit=submit, terms=terms, share=share
+        lead=lead, experiment=experiment, submit=submit, terms=terms, share=share, answer=answer
     )
 
 
-def _scenes(world: World) -> str:
+def example_scene(world: World) -> Scene:
+    """The game's own, with its pieces repeated if it leaves places empty."""
+    return world.example if world.places else world.definition.example.scene
+
+
+def so_many(count: int, noun: str) -> str:
+    """A number of seeds or places in words, such as "two scenes"."""
+    return f"{_NUMBER_WORDS[count]} {noun}{'s' * (count != 1)}"
+
+
+def _choices(values: Sequence[str] | range) -> str:
+    """The values that an attribute can have."""
+    return f"{values[0]} to {values[-1]}" if isinstance(values, range) else ", ".join(values)
+
+
+def _listed(parts: Iterable[str]) -> str:
+    *most, last = parts
+    return f"{', '.join(most)} and {last}" if most else last
+
+
+def _piece(vocabulary: Vocabulary) -> str:
+    return "number" if vocabulary.bare else "piece"
+
+
+def _scenes(world: World) -> Iterator[str]:
+    vocabulary = world.vocabulary
+    piece = _piece(vocabulary)
+    size = f"1 to {world.max_pieces} {piece}s"
     order = "They stand in a row, left to right." if world.ordered else "Their order means nothing."
-    *most, last = [
-        f"{with_article(attribute)} ({', '.join(values)})"
-        for attribute, values in world.vocabulary.attributes.items()
-    ]
-    listed = f"{', '.join(most)} and {last}" if most else last
-    return (
-        f"A scene is a list of 1 to {world.max_pieces} pieces, and may repeat a piece. {order}\n"
-        f"A piece has {listed}."
-    )
+    if world.places:
+        size = so_many(len(world.places), piece)
+        order = f"In order, a rule calls them {_listed(world.places)}."
+    yield f"A scene is a list of {size}, and may repeat a {piece}. {order}"
+    if vocabulary.bare:
+        yield f"Each is a whole number from {_choices(vocabulary.numbers[vocabulary.bare])}."
+    else:
+        fields = [
+            f"{with_article(name)} ({_choices(own)})" for name, own in vocabulary.fields.items()
+        ]
+        yield f"A piece has {_listed(fields)}."
+    for name, source, values in vocabulary.derived.values():
+        cases = [f"{value} for {_listed(map(str, sources))}" for value, sources in values]
+        yield f"Its {name} follows from its {source}: {'; '.join(cases)}."
 
 
-def _language(world: World) -> str:
-    larger = ""
-    if attribute := world.vocabulary.larger:
-        # Sizes tell their own order, and other values may not.
-        order = "" if attribute == "size" else ", whose values are listed from the smallest"
-        larger = f"   | (larger VAR VAR)   strictly larger in {attribute}{order}\n"
+def _seeds(terms: Terms) -> Iterator[str]:
+    if terms.seeds != STANDARD.terms.seeds:
+        counts = {"true scene": terms.seeds.true, "false scene": terms.seeds.false}
+        kinds = [so_many(count, kind) for kind, count in counts.items() if count]
+        yield f"You start with {_listed(kinds)}." if kinds else "You start with no example."
+
+
+def rule_language(world: World) -> str:
     return _LANGUAGE.format(
-        larger=larger,
-        positional=_POSITIONAL if world.ordered else "",
-        attributes=" | ".join(world.vocabulary.attributes),
+        formulas=_OR.join(_formulas(world)),
+        symbols="\n".join(_symbols(world)),
+        piece=_piece(world.vocabulary),
         example=world.definition.example,
     )
 
 
+def _formulas(world: World) -> Iterator[str]:
+    vocabulary = world.vocabulary
+    iff = " | (iff F F)" * ("iff" in vocabulary.operators)
+    yield f"true | false | (not F) | (and F F ...) | (or F F ...) | (implies F F){iff}"
+    yield "(exists VAR F) | (forall VAR F)"
+    yield "(CMP NUM NUM) | (even NUM) | (odd NUM)"
+    if vocabulary.attributes:
+        yield "(EQ (ATTR VAR) VALUE)"
+        yield "(EQ (ATTR VAR) (ATTR VAR))   the same attribute on both sides"
+    if not vocabulary.bare:
+        yield "(EQ VAR VAR)   the very same piece"
+    if attribute := vocabulary.larger:
+        # Sizes tell their own order, and other values may not.
+        order = "" if attribute == "size" else ", whose values are listed from the smallest"
+        yield f"(larger VAR VAR)   strictly larger in {attribute}{order}"
+    if world.positional:
+        yield "(left_of VAR VAR)   anywhere to the left"
+        yield "(touching VAR VAR)   next to each other"
+
+
+def _symbols(world: World) -> Iterator[str]:
+    vocabulary = world.vocabulary
+    yield f"NUM := {_OR.join(_numbers(vocabulary))}"
+    if world.places:
+        yield f"VAR := {' | '.join(world.places)} | a variable"
+    if vocabulary.attributes:
+        yield f"ATTR := {' | '.join(vocabulary.attributes)}"
+    yield "CMP := = | != | < | <= | > | >="
+    if vocabulary.attributes or not vocabulary.bare:
+        yield "EQ := = | !="
+
+
+def _numbers(vocabulary: Vocabulary) -> Iterator[str]:
+    first = ["any integer" if vocabulary.is_numeric else "0..99"]
+    first += ["VAR"] if vocabulary.bare else [f"({name} VAR)" for name in vocabulary.numbers]
+    first.append("(count VAR F)")
+    if vocabulary.attributes:
+        first.append("(distinct ATTR)   how many of ATTR's values the scene holds")
+    yield " | ".join(first)
+    for name in vocabulary.numbers:
+        yield f"(distinct {name})   how many different {name}s the scene holds"
+    if arithmetic := [form for op, form in _ARITHMETIC.items() if op in vocabulary.operators]:
+        yield " | ".join(arithmetic)
+
+
 def _additions(interventions: Interventions, scaffold: str | None, hypotheses: bool) -> list[str]:
     parts = []
+    if interventions.yoked:
+        parts.append(_YOKED)
     if interventions.force:
         parts.append(
             f"You cannot submit until you have run {interventions.force} experiments, unless the "

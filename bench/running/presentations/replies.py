@@ -121,8 +121,9 @@ def _short_experiment(text: str, vocabulary: Vocabulary, words: bool) -> Experim
 @functools.cache
 def _spelling(vocabulary: Vocabulary, words: bool) -> tuple[str, str, str, dict[str, int]]:
     """What stands before, between and after an experiment's pieces, and each piece's number."""
-    if words:
+    if words or vocabulary.bare:
+        quote = "" if vocabulary.bare else '"'
         number_of = {phrase: number for number, phrase in enumerate(vocabulary.phrases)}
-        return _EXPERIMENT_START + '"', '","', '"]}', number_of
+        return _EXPERIMENT_START + quote, f"{quote},{quote}", quote + "]}", number_of
     number_of = {text[1:-1]: number for number, text in enumerate(vocabulary.object_texts)}
     return _EXPERIMENT_START + "{", "},{", "}]}", number_of

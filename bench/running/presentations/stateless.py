@@ -24,7 +24,7 @@ class Stateless:
         return prompts.actions(
             "Each message is the whole state of the game, as JSON. "
             "Answer with one action, as JSON:",
-            Experiment(world.definition.example.scene).to_text(),
+            Experiment(prompts.example_scene(world)).to_text(),
             prompts.SUBMIT_AS_JSON,
             terms,
         )

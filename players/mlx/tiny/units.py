@@ -13,11 +13,13 @@ import tokenizers
 from numpy.typing import NDArray
 
 _LEAST_COUNT = 2
+_FIELD = r'"[a-z]\w*":(?:"[A-Z]\w*"|-?\d+)'
 _UNITS = "|".join(
     [
         r'\{"action":"submit","rule":"',
         r'(?:\{"action":"experiment","scene":)?[\[,]"[^"\[\]{}]+"(?=[,\]])(?:\]\})?',
-        r'\{(?!"action")"\w+":"[A-Z]\w*"(?:,"\w+":"[A-Z]\w*")*\}',  # a piece, as an object
+        rf'\{{(?!"action"|"count"){_FIELD}(?:,{_FIELD})*\}}',  # a piece, as an object
+        r'(?:\{"action":"experiment","scene":)?[\[,]-?\d+(?=[,\]])(?:\]\})?',  # a mere number
         r'\{"action":"experiment","scene":\[',
         r'\],"label":[a-z]+,"sources":\[',
         r'"[a-z]+_remaining":\d+,',

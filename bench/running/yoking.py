@@ -1,0 +1,104 @@
+"""A yoked run: its player is shown another's experiments, and only submits."""
+
+import contextlib
+import itertools
+import os
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple
+
+from zbench.files.errors import AnyPath, FileError, Place, at
+from zbench.formats.games import PlayedGame
+from zbench.formats.records import Seed, write_seeds
+from zbench.formats.selection import Selection
+from zbench.reading.pooling import Loader
+from zbench.running.repeats import header_of
+from zendo_core import Game, Interventions, Item, Scene, ZendoError
+from zendo_core.errors import quoted
+from zendo_core.histories import Evidence
+from zendo_core.seeding import derive_seed
+
+
+class Yoke(NamedTuple):
+    """What a run's header keeps of the other player. Runs pool only under one `name`."""
+
+    name: str
+    given: dict[str, list[Seed]]
+
+    @classmethod
+    def of(cls, arm: str, experiments: Mapping[str, Evidence]) -> "Yoke":
+        parts = [(key, [scene.hex() for scene, _ in own]) for key, own in experiments.items()]
+        given = {key: write_seeds(own) for key, own in experiments.items()}
+        return cls(f"{arm} {derive_seed(*sorted(parts)):016x}", given)
+
+
+def give_all(game: Game, scenes: Sequence[Scene]) -> None:
+    """As `Game.give`, but none may be left out: the two players must see the same."""
+    if len(game.give(scenes)) < len(scenes):
+        terms = game.terms
+        needed = len(scenes) * terms.experiment_cost + terms.submission_cost
+        raise ZendoError(
+            f"game {quoted(game.item.task_id)}: the {len(scenes)} given experiments and a "
+            f"submission cost {needed}, and the budget is {terms.budget}; raise it"
+        )
+
+
+def read_yoke(
+    path: AnyPath, items: Sequence[Item], interventions: Interventions, out: AnyPath | None = None
+) -> Yoke:
+    """What a file's player did in these items. A run that is resumed in `out` needs no file."""
+    stored = _stored_yoke(out) if out else None
+    if stored and not os.path.exists(path) and list(stored.given) == [i.task_id for i in items]:
+        return stored
+    yoke = _yoke_of_file(path, items, interventions)
+    # The other run may have played further games since, which changes its name.
+    return stored if stored and stored.given == yoke.given else yoke
+
+
+def _stored_yoke(out: AnyPath) -> Yoke | None:
+    with contextlib.suppress(ZendoError):  # the resume itself says what is wrong with the file
+        if os.path.isfile(out) and (header := header_of(out)).settings.yoke:
+            return Yoke(header.settings.yoke, header.given)
+    return None
+
+
+def _yoke_of_file(path: AnyPath, items: Sequence[Item], interventions: Interventions) -> Yoke:
+    definition = items[0].definition
+    arm, *others = Loader(None, None, None, None, definition).load([path], Selection())
+    if others or arm.repeats or not arm.definition:
+        raise FileError(Place(path), "to be yoked to, a file must hold one run of one player")
+    with at(Place(path)):
+        if arm.definition is not definition:
+            theirs, ours = (
+                f"{each.name} {each.hash[:16]}" for each in (arm.definition, definition)
+            )
+            raise ZendoError(f"this is a run of the game {theirs}, not of {ours}; check --game")
+        games = {key: game for key, game in arm.games.items() if _has_finished_testing(game)}
+        experiments = {key: _experiments(game) for key, game in games.items()}
+        for item in items:
+            _check_same_item(item, games.get(item.task_id))
+            give_all(Game(item, interventions), [scene for scene, _ in experiments[item.task_id]])
+    # The name covers the whole file, so that shards share it.
+    name, given = Yoke.of(arm.name, experiments)
+    return Yoke(name, {item.task_id: given[item.task_id] for item in items})
+
+
+def _has_finished_testing(game: PlayedGame) -> bool:
+    return bool(game.outcome) or any(turn.action == "submit" for turn in game.turns)
+
+
+def _experiments(game: PlayedGame) -> Evidence:
+    """Those before its first submission, but for a last one that left it no budget to submit."""
+    turns = list(itertools.takewhile(lambda turn: turn.action != "submit", game.turns))
+    if game.header and len(turns) == len(game.turns):
+        turns.pop()
+    return [(turn.scene, bool(turn.label)) for turn in turns if turn.scene]
+
+
+def _check_same_item(item: Item, game: PlayedGame | None) -> None:
+    if game is None:
+        raise ZendoError(
+            f"this run has not played game {quoted(item.task_id)} as far as a submission; "
+            "finish it, or choose the same games as it did"
+        )
+    if (game.hidden.text, game.item.seeds) != (item.rule, item.seeds) and game.item != item:
+        raise ZendoError(f"game {quoted(item.task_id)} has another hidden rule or other seeds here")
