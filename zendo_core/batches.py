@@ -88,6 +88,12 @@ class VersionSpaces:
         self._check_one_a_game(flags.shape, "labels")
         return self._stepped(scenes, flags, None, threads)[0]
 
+    def extend(self, histories: Sequence[Evidence], threads: int | None = None) -> VersionSpaces:
+        """Narrow each space by its game's list of further scenes with labels."""
+        self._check_one_a_game((len(histories),), "lists of scenes")
+        steps = Histories.of(histories, self.catalog.world)
+        return self._of_step(self.catalog, *self.catalog.track(steps, self._spaces, None, threads))
+
     def take(self, games: ArrayLike) -> VersionSpaces:
         """A batch of the games at these places, in any order and with any repeats."""
         chosen = checked_indexes(games, len(self), "the batch's games").ravel()

@@ -22,7 +22,7 @@ if TYPE_CHECKING:
 
 Record = TypeVar("Record")
 
-_PRIOR = "catalog"
+_PRIOR = "language"
 _TOKENS_AT_ONCE = 1280
 _CHATS_FOR_TOKENIZER = 20_000
 """`init` reads so many examples of each file."""
@@ -145,9 +145,9 @@ def sft(**given: Any) -> None:
 )
 @click.option(
     "--prior",
-    type=click.Choice(["catalog", "language"]),
+    type=click.Choice(["language", "catalog"]),
     show_default=f"a checkpoint's own, or {_PRIOR}",
-    help="The rules that rewards and credit weigh: the game's own, or all of the language.",
+    help="The rules that rewards and credit weigh: all of the language, or the game's own.",
 )
 def grpo(manifest: str, reward: str, **given: Any) -> None:
     """Learn from a reward, by playing.

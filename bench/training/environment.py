@@ -27,36 +27,50 @@ from zendo_core.kernels.layout import Flags, Floats, Ints
 class Step:
     """What a step did, with one entry a game. It is for rewards and logs, not for the policy.
 
+    What weighs the prior's classes is computed only when it is read, since that takes time.
+
     Args:
-        alive: How many classes fit the evidence, after the step.
-        p_ideal: The posterior probability of the likeliest of them.
-        bits: log2(alive before / alive after) for an experiment, and 0 for anything else.
         consistent: Whether a valid submission fitted the evidence; None for anything else.
         done: Whether the game has ended.
         won: Whether it has been won.
     """
 
-    alive: Ints
-    p_ideal: Floats
-    bits: Floats
     consistent: list[bool | None]
     done: Flags
     won: Flags
     _before: Beliefs = field(repr=False)
-    _movers: Sequence[int] = field(default=(), repr=False)
+    _after: Beliefs = field(repr=False)
+    _movers: Sequence[int] = field(repr=False)
+    _experimenters: Sequence[int] = field(repr=False)
+
+    @cached_property
+    def alive(self) -> Ints:
+        """How many classes fit the evidence, after the step."""
+        return self._after.alive
+
+    @cached_property
+    def p_ideal(self) -> Floats:
+        """The posterior probability of the likeliest of them."""
+        return self._after.p_ideal
+
+    @cached_property
+    def bits(self) -> Floats:
+        """log2(alive before / alive after) for an experiment, and 0 for anything else.
+
+        The language may lack the hidden rule. Leaving no class then counts as leaving one.
+        """
+        shrinking = np.maximum(self._before.alive, 1) / np.maximum(self._after.alive, 1)
+        bits = np.zeros(len(shrinking))
+        bits[self._experimenters] = np.log2(shrinking[self._experimenters])
+        return bits
 
     @cached_property
     def best_bits(self) -> Floats:
         """The most bits that an experiment could be expected to give, before the step.
 
-        It is 0 for a game that did not move. It searches a whole pool of scenes for each game, so
-        it is computed only when it is read.
+        It is 0 for a game that did not move. It searches a whole pool of scenes for each game.
         """
-        spaces = self._before.spaces()
-        bits = np.zeros(len(spaces))
-        for place in self._movers:
-            bits[place] = spaces[place].best_experiment().bits
-        return bits
+        return self._before.best_bits(self._movers)
 
 
 _Move = tuple[int, Said, Turn | None]
@@ -71,7 +85,7 @@ class Environment:
         scaffold: "entropy" adds a way of reasoning to the prompt.
         seed: Seeds each request's `seed`, for a policy that samples.
         presentation: "stateless", "chat" or "tools".
-        prior: What a `Step` counts: the "catalog" of the game, or the whole rule "language".
+        prior: What a `Step` counts: the whole rule "language", or the "catalog" of the game.
 
     Attributes:
         games: Each game's state, for rewards. It holds the hidden rule.
@@ -100,7 +114,7 @@ class Environment:
         scaffold: str | None = None,
         seed: int = 0,
         presentation: str = "stateless",
-        prior: str = "catalog",
+        prior: str = "language",
     ) -> None:
         self._space_of = spaces_of(prior)
         self._settings = make_settings({}, presentation, interventions, None, scaffold, seed)
@@ -174,13 +188,10 @@ class Environment:
         moves, scenes = self._judged(actions)
         before = self._beliefs
         after, labels = before.shown(scenes)
-        # The language may lack the hidden rule. Leaving no class then counts as leaving one.
-        bits = np.log2(np.maximum(before.alive, 1) / np.maximum(after.alive, 1))
         consistent: list[bool | None] = [None] * len(scenes)
         for place, _, turn in moves:
-            if turn is not None:
-                bits[place] = 0
-                consistent[place] = True if turn.action == "submit" else None
+            if turn is not None and turn.action == "submit":
+                consistent[place] = True
 
         self._apply(moves, scenes, labels.tolist())
         wrong = [place for place, _, turn in moves if turn and turn.correct is False]
@@ -190,9 +201,8 @@ class Environment:
         done = np.array([game.outcome is not None for game in self.games], bool)
         won = np.array([game.outcome == "win" for game in self.games], bool)
         movers = [place for place, _, _ in moves]
-        return Step(
-            after.alive.copy(), after.p_ideal.copy(), bits, consistent, done, won, before, movers
-        )
+        experimenters = [place for place, _, turn in moves if turn is None]
+        return Step(consistent, done, won, before, after, movers, experimenters)
 
     def _hold(self, text_games: list[TextGame], beliefs: Beliefs) -> None:
         self._text_games = text_games

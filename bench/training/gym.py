@@ -35,7 +35,7 @@ class ZendoEnv(gymnasium.Env[dict[str, str], str]):
         reward: What `reward` takes.
         interventions: Changes to the rules of play.
         presentation: "stateless" or "chat". In a chat, the policy needs all of `messages`.
-        prior: What the reward and `info` are measured under: "catalog" or "language".
+        prior: What the reward and `info` are measured under: "language" or "catalog".
     """
 
     def __init__(
@@ -45,7 +45,7 @@ class ZendoEnv(gymnasium.Env[dict[str, str], str]):
         interventions: Interventions | None = None,
         *,
         presentation: str = "stateless",
-        prior: str = "catalog",
+        prior: str = "language",
     ) -> None:
         self._items = (manifest or items.sample(1000)).items
         self._reward = rewards.reward(reward, prior)

@@ -77,7 +77,7 @@ def validate(model: LanguageModel, manifest: Manifest, how: Playing, temperature
     """The share of these train items that the model wins, and its experiments."""
     games = []
     for start in range(0, len(manifest.items), _IN_FLIGHT):
-        part = Environment(presentation=how.presentation)
+        part = Environment(presentation=how.presentation, prior="catalog")  # p_ideal is not used
         part.reset(manifest.items[start : start + _IN_FLIGHT])
         play(model, part, how, temperature)
         games += part.games

@@ -18,7 +18,7 @@ from zbench.training.environment import Environment
 from zbench.training.guard import Guard
 from zbench.training.items import hidden_rules
 from zbench.training.playing import Playing, SampledTurn, play
-from zendo_core import Game, Interventions, ZendoError, language
+from zendo_core import Interventions, ZendoError, language
 from zendo_core.seeding import derive_seed
 
 
@@ -77,7 +77,7 @@ class Reinforcement:
         gains = self._advantages(earned)
         examples = [
             example
-            for game in zip(games.games, decisions, allowed, gains, strict=True)
+            for game in zip(played, decisions, allowed, gains, strict=True)
             for example in self._examples(*game)
         ]
         self._check_lengths(examples, number)
@@ -111,9 +111,9 @@ class Reinforcement:
         return self.guard.trainable_tokens(game, replies, self.model.decode)
 
     def _examples(
-        self, game: Game, decisions: list[SampledTurn], allowed: list[int], gain: float
+        self, game: rewards.Episode, decisions: list[SampledTurn], allowed: list[int], gain: float
     ) -> list[Example]:
-        weight = self.plan.turn_credit
+        weight = 0 if game.is_past_the_depth else self.plan.turn_credit
         examples = []
         for turn, (trace, before, after), count in zip(game.turns, decisions, allowed, strict=True):
             credit = weight * float(turn_credit(turn, before, after))

@@ -41,6 +41,11 @@ class Episode:
     turns: tuple[Turn, ...]
     facts: GameFacts
 
+    @property
+    def is_past_the_depth(self) -> bool:
+        """Whether the prior lacks the hidden rule, so that p_ideal is always a wrong rule's."""
+        return not self.facts.p_hidden
+
 
 Term = Callable[[Episode], float]
 
@@ -51,8 +56,14 @@ def win(episode: Episode) -> float:
 
 
 def stop(episode: Episode) -> float:
-    """p_ideal at the first submission, or 0 with none, less a price for each turn before it."""
-    actions, submissions = [turn.action for turn in episode.turns], episode.facts.submissions
+    """p_ideal at the first submission, or 0 with none, less a price for each turn before it.
+
+    Past the depth no moment to stop is better than another, so every game gets 0.
+    """
+    if episode.is_past_the_depth:
+        return 0.0
+    actions = [turn.action for turn in episode.turns]
+    submissions = episode.facts.submissions
     if not submissions:
         return -TURN_PRICE * len(actions)
     return submissions[0].p_ideal - TURN_PRICE * actions.index("submit")
@@ -78,7 +89,7 @@ class Reward:
     """A weighted sum of terms. Call it on games for one number each."""
 
     terms: tuple[tuple[float, Term], ...]
-    prior: str = "catalog"
+    prior: str
 
     def __call__(self, games: Sequence[Game]) -> list[float]:
         return [self.of(episode) for episode in self.episodes(games)]
@@ -105,15 +116,15 @@ class Reward:
 
 
 @plain_arguments
-def reward(spec: str | Term | Mapping[str | Term, float], prior: str = "catalog") -> Reward:
+def reward(spec: str | Term | Mapping[str | Term, float], prior: str = "language") -> Reward:
     """Build a reward from named terms and your own functions.
 
     Args:
         spec: A sum such as "win+0.5*stop", a function of an `Episode`, or a weight for each of
             several names and functions. The names are "win", "stop", "information" and
             "consistency", and "module:function" for one of yours. In a sum, "all" is the four.
-        prior: The rules that posteriors and bits are over: the game's "catalog", or the whole
-            "language", under which it does not pay to know the catalog.
+        prior: The rules that posteriors and bits are over: the whole "language", or the game's
+            "catalog", under which it pays to know that list.
 
     Returns:
         A function that takes a list of games, and returns one number for each.

@@ -58,7 +58,7 @@ class Rollouts:
         presentation: "chat" or "stateless". By default it is the one that the model was trained
             in, or else "chat". The trainer's `output_dir` gets a note of it.
         interventions: Changes to the rules of play.
-        prior: What rewards are measured under: "catalog" or "language".
+        prior: What rewards are measured under: "language" or "catalog".
 
     Attributes:
         dataset: The trainer's `train_dataset`. Each row's "prompt" is an item's task id.
@@ -81,7 +81,7 @@ class Rollouts:
         *,
         presentation: str | None = None,
         interventions: Interventions | None = None,
-        prior: str = "catalog",
+        prior: str = "language",
     ) -> None:
         self._items = {item.task_id: item for item in manifest.items}
         self._reward = rewards.reward(reward, prior)

@@ -70,7 +70,8 @@ def test_evaluation_classes_are_refused_in_any_wording(cli, tmp_path, monkeypatc
 
 def test_steps_equal_single_games_and_show_the_evaluations_prompts():
     rules = Interventions(force=1, max_experiments=3, show_consistent=True)
-    batch, singles = training.Environment(rules), [Game(item, rules) for item in ITEMS[:24]]
+    batch = training.Environment(rules, prior="catalog")
+    singles = [Game(item, rules) for item in ITEMS[:24]]
     batch.reset(ITEMS[:24])
     rng = random.Random(0)
     while any(requests := batch.requests()):
@@ -170,7 +171,7 @@ def test_a_refused_step_or_reset_changes_nothing(presentation):
 @pytest.mark.parametrize("presentation", ["stateless:1", "stateless", "chat", "tools"])
 def test_any_games_in_one_batch_are_played_as_a_run_plays_them(cli, presentation):
     manifests = [training.sample(4, game=game) for game in ("cards", "novel", "standard")]
-    games = training.Environment(presentation=presentation)
+    games = training.Environment(presentation=presentation, prior="catalog")
     games.reset(item for manifest in manifests for item in manifest.items)
     while any(requests := games.requests()):
         assert games.messages() == [request and request.messages for request in requests]
@@ -259,10 +260,10 @@ def test_the_rewards_of_a_worked_game():
     informed = game.version_space()
     game.step(Submit("false"))
     assert [training.reward(name)([game])[0] for name in ("win", "consistency")] == [0, -1]
-    assert training.reward("3*stop + win - 1e0*stop")([game]) == pytest.approx(
+    assert training.reward("3*stop + win - 1e0*stop", "catalog")([game]) == pytest.approx(
         [2 * (informed.p_ideal - 0.02)]
     )
-    share = training.reward("information")([game])[0]
+    share = training.reward("information", "catalog")([game])[0]
     assert seeded.alive ** (1 - share) == pytest.approx(informed.alive)
     assert training.reward({lambda episode: len(episode.turns): 0.5, "win": 1})([game]) == [1.5]
     with pytest.raises(ZendoError, match="unknown reward"):
@@ -290,9 +291,8 @@ def test_greedy_beats_every_way_of_gaming_a_preset():
     best, *others = map(
         play, (scripted.greedy, scripted.seed_only, never_submitting, repeating, settling)
     )
-    for reward in map(
-        training.reward, ("win", "win+stop", "win+information", "win+consistency", "all")
-    ):
+    for spec in ("win", "win+stop", "win+information", "win+consistency", "all"):
+        reward = training.reward(spec, "catalog")
         assert all(
             statistics.fmean(reward(best)) > statistics.fmean(reward(games)) for games in others
         )
