@@ -393,3 +393,15 @@ def test_without_the_extra_a_log_says_how_to_install_it(monkeypatch):
     monkeypatch.setitem(sys.modules, "zbench.reading.inspect_logs", None)
     with pytest.raises(ZendoError, match=r"a\.eval: this needs the inspect extra"):
         zbench.load("a.eval")
+
+
+@needs_inspect
+def test_a_yoked_task_shows_the_other_runs_experiments(evaluate):
+    zbench.run("random", "other.jsonl", game="triples", tiers="order", first=1)
+    options = {"game": "triples", "tiers": "order", "first": 1, "presentation": "chat"}
+    log = evaluate(lambda *_: GIVE_UP, options | {"yoke": "other.jsonl"})
+    (game,) = zbench.load(log.location, verify=True)[0].finished()
+    assert [turn.given for turn in game.turns] == [True] * 16 + [False] * 2
+    assert (
+        log.samples[0].input[1].text.endswith("Budget 20, submissions 2\nOnly submit is on offer")
+    )

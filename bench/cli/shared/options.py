@@ -160,7 +160,7 @@ reasoning = click.option(
 game = click.option(
     "--game",
     metavar="NAME|FILE",
-    help="The game: standard (the default), cards, novel, open, or a file of your own.",
+    help="The game: standard (the default), cards, novel, open, triples, eleusis or a file.",
 )
 game_of_transcripts = click.option(
     "--game",
