@@ -53,6 +53,15 @@ def test_the_search_to_7_nodes(race):
     race.resource(job, seconds, None, 20)
 
 
+@pytest.mark.parametrize("game", ["triples", "eleusis"])
+def test_the_search_with_numbers(race, game):
+    (world,) = zbench.load_game(game).worlds
+    arrays, seconds = race.ours(lambda: search(Pool(world), 4 if race.timed else 3, threads=1), 1)
+    assert arrays["counts"][1] == {"triples": 162, "eleusis": 126}[game]
+    job = f"`{game}` to 4 nodes, on one thread: {len(arrays['by_key']):,} classes"
+    race.resource(job, seconds, None, 60)
+
+
 def test_what_each_step_leaves(race, games):
     rules = Language(BASIC, basic_arrays())
     peer = language_peers.NumpyPass(BASIC, basic_arrays())

@@ -11,7 +11,7 @@ import numpy as np
 from zendo_core.definitions import World
 from zendo_core.errors import SceneError
 from zendo_core.kernels import bits, numbering
-from zendo_core.kernels.layout import NO_PIECE, SCENE_BYTES, Bits, Bytes, Ints
+from zendo_core.kernels.layout import NO_PIECE, SCENE_BYTES, Bits, Bytes, Ints, Wires
 from zendo_core.kernels.scanning import draw_scenes
 from zendo_core.scenes import Scene, Vocabulary
 
@@ -132,12 +132,28 @@ def piece_masks(vocabulary: Vocabulary) -> Ints:
     return masks
 
 
-def piece_values(vocabulary: Vocabulary, attribute: str) -> Ints:
+@functools.cache
+def piece_values(vocabulary: Vocabulary, attribute: str) -> Wires:
     """Each piece's number, or the position of its word. Any other byte has that of piece 0."""
     values = vocabulary.values_of(attribute)
     if words := vocabulary.attributes.get(attribute):
         values = list(map(words.index, values))
-    return np.array(values + values[:1] * (NO_PIECE + 1 - len(values)))
+    return np.array(values + values[:1] * (NO_PIECE + 1 - len(values)), np.int32)
+
+
+def slot_values(scenes: Bytes, world: World, attribute: str) -> Wires:
+    """For each slot, the attribute's `piece_values` in each scene."""
+    pieces = np.ascontiguousarray(scenes.T[: world.max_pieces])
+    return piece_values(world.vocabulary, attribute)[pieces]
+
+
+def num_distinct(scenes: Bytes, world: World, attribute: str) -> Wires:
+    """How many of the attribute's values each scene holds."""
+    values = slot_values(scenes, world, attribute)
+    total = np.zeros(len(scenes), np.int32)
+    for slot, own in enumerate(values):
+        total += (scenes[:, slot] != NO_PIECE) & (values[:slot] != own).all(axis=0)
+    return total
 
 
 def planes_of(scenes: Bytes, world: World) -> Bits:

@@ -125,7 +125,8 @@ class Vocabulary:
         numbers: Those of them that are numeric, each with its range.
         derived: The attributes that follow from a field.
         attributes: The attributes whose values are words, the derived ones last.
-        values: All those words. One's position numbers the test "attribute = value" in kernels.
+        names: Those of all attributes, the numeric ones last.
+        values: All the words that are values. One's position numbers its test in kernels.
         attribute_of: Each of those words' attribute.
         bare: The pieces' only field, if it is numeric. A piece is then a mere number.
         larger: The attribute that `larger` compares, if there is one.
@@ -155,6 +156,7 @@ class Vocabulary:
         self.attributes |= {each.name: tuple(dict(each.values)) for each in derived}
         self.attribute_of = {value: name for name, own in self.attributes.items() for value in own}
         self.values = tuple(self.attribute_of)
+        self.names = (*self.attributes, *self.numbers)
         self.bare = next(iter(self.numbers), None) if len(listed) == 1 else None
         self.larger = larger
         self.noun = noun

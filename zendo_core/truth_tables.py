@@ -9,7 +9,7 @@ from __future__ import annotations
 import functools
 import itertools
 import math
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Any
 
 import numpy as np
@@ -18,15 +18,16 @@ from numpy.typing import NDArray
 from zendo_core.definitions import World
 from zendo_core.kernels import layout
 from zendo_core.kernels.labelling import fill_table
-from zendo_core.kernels.layout import NO_PIECE, Bits, Flags, Ints
+from zendo_core.kernels.layout import NO_PIECE, Bits, Bytes, Flags, Ints, Wires
 from zendo_core.kernels.lowering import lower
 from zendo_core.kernels.vectors import empty_bit_sets
 from zendo_core.rules import tree
 from zendo_core.rules.compiler import COMPARE, OUTPUT, Code, Leaf, compile_formula
 from zendo_core.rules.rule import Rule
-from zendo_core.scene_arrays import all_scenes, piece_values, planes_of
+from zendo_core.scene_arrays import all_scenes, num_distinct, planes_of, slot_values
 
 Integers = NDArray[np.signedinteger[Any]]
+Source = Callable[[Bytes, World, str], Wires]
 
 
 @functools.lru_cache(maxsize=4096)
@@ -45,7 +46,7 @@ class Listing:
         self.scenes = all_scenes(world)
         self._planes = planes_of(self.scenes, world)
         self._present = np.ascontiguousarray(self.scenes.T[: world.max_pieces] != NO_PIECE)
-        self._values = functools.cache(self._compute_values)
+        self._column = functools.cache(self._compute_column)
 
     @functools.cached_property
     def weights(self) -> Ints:
@@ -110,11 +111,11 @@ class Listing:
     def _term(self, number: tree.Number, slots: dict[str, int], width: np.dtype[Any]) -> Any:
         """A term's value in each scene; or one integer, if it has the same in all."""
         if isinstance(number, tree.Value):
-            return self._values(number.attribute, width)[slots[number.variable]]
+            return self._column(slot_values, number.attribute, width)[slots[number.variable]]
         if isinstance(number, tree.Count):
             return self._count(number, slots, width)
         if isinstance(number, tree.Distinct):
-            return self._distinct(number.attribute, width)
+            return self._column(num_distinct, number.attribute, width)
         if isinstance(number, int):
             return number
         first = self._term(number.operands[0], slots, width)
@@ -139,17 +140,8 @@ class Listing:
             total += self.flags(body) & is_present
         return total
 
-    def _distinct(self, attribute: str, width: np.dtype[Any]) -> Integers:
-        values = self._values(attribute, np.dtype(np.int16))
-        total = np.zeros(len(self.scenes), width)
-        for slot, is_present in enumerate(self._present):
-            total += is_present & (values[:slot] != values[slot]).all(axis=0)
-        return total
-
-    def _compute_values(self, attribute: str, width: np.dtype[Any]) -> Integers:
-        """For each slot, the attribute's value in each scene."""
-        values = piece_values(self.world.vocabulary, attribute).astype(width)
-        return np.ascontiguousarray(values[self.scenes.T[: self.world.max_pieces]])
+    def _compute_column(self, source: Source, attribute: str, width: np.dtype[Any]) -> Integers:
+        return source(self.scenes, self.world, attribute).astype(width)
 
 
 listing_of = functools.cache(Listing)

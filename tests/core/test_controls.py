@@ -1,8 +1,11 @@
 """Game files of version 2, and a study's controls: seeds, lures, counterexamples and yoking."""
 
+import json
+
 import pytest
 
 import zbench
+from support import DATA
 from zendo_core import (
     Experiment,
     Game,
@@ -90,6 +93,18 @@ def test_true_seeds_fit_the_lure_and_all_seeds_weigh_in_the_posterior():
     assert any(len(set(item.seeds)) == 5 for item in items)
     classes = catalog(world)
     assert classes.weights == pytest.approx([c.mass**-3 * (1 - c.mass) ** -2 for c in classes])
+
+
+def test_a_manifest_fixes_the_classic_example():
+    (item,) = zbench.manifest(DATA / "manifest-v3.json").items
+    assert (item.rule, item.seeds[0][0].to_json()) == ("(and (< a b) (< b c))", [2, 4, 6])
+
+
+@pytest.mark.parametrize(("game", "version"), [("cards", 2), ("eleusis", 3)])
+def test_a_manifest_has_the_lowest_version_that_holds_it(game, version, tmp_path):
+    zbench.manifest("dev", game).save(path := tmp_path / "m.json")
+    assert json.loads(path.read_text())["version"] == version
+    assert zbench.manifest(path) == zbench.manifest("dev", game)
 
 
 @pytest.mark.parametrize(("game", "wanted"), [("triples", True), (DICE, False)])

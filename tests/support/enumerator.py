@@ -10,6 +10,8 @@ import numpy as np
 
 from support.plain import COMPARE
 
+ARITHMETIC = {"+": np.add, "-": np.subtract, "*": np.multiply}
+
 
 class Enumerator:
     def __init__(self, attributes, larger, max_pieces, ordered):
@@ -121,3 +123,80 @@ class Enumerator:
     @staticmethod
     def on(by_slot, variable):
         return by_slot.reshape(len(by_slot), *(-1 if k == variable else 1 for k in range(3)))
+
+
+class NumericEnumerator(Enumerator):
+    """The same for a `numeric.Universe`: it adds places, terms, derived values and `iff`."""
+
+    def __init__(self, universe):
+        self.universe, self.max_pieces = universe, universe.sizes[-1]
+        is_ordered = universe.places or universe.shape.get("ordered")
+        self.scenes = [row for row in universe.rows() if is_ordered or list(row) == sorted(row)]
+        padded = np.array([[*row, *[-1] * (self.max_pieces - len(row))] for row in self.scenes])
+        self.present = padded >= 0
+        self.columns = {
+            name: np.array([piece[name] for piece in universe.pieces])[padded]
+            for name in universe.pieces[0]
+        }
+        self.is_numeric = universe.numbers or "+" in universe.operators
+        self.found = {}
+
+    def read(self, by_slot, scope):
+        """What each place and each variable reads."""
+        places = [by_slot[:, k].reshape(-1, 1, 1, 1) for k in range(len(self.universe.places))]
+        return places + [self.on(by_slot, variable) for variable in range(scope)]
+
+    def all_formulas(self, scope, size):
+        yield from super().all_formulas(scope, size)
+        for first in range(1, size - 1) if "iff" in self.universe.operators else ():
+            pairs = itertools.product(
+                self.formulas(scope, first), self.formulas(scope, size - 1 - first)
+            )
+            yield from ((a == b, m + n) for (a, m), (b, n) in pairs)
+
+    def atoms(self, scope):
+        yield from ((np.array(constant), 0) for constant in (True, False))
+        slots = self.read(np.arange(self.max_pieces)[None], scope)
+        equals = [a == b for a in slots for b in slots if not self.universe.bare]
+        for name, words in self.universe.words.items():
+            read = self.read(self.columns[name], scope)
+            equals += [a == b for a in read for b in [*read, *words]]
+        yield from ((each, n) for truth in equals for n, each in enumerate([truth, ~truth]))
+        for a, b in itertools.product(slots if self.universe.shape.get("ordered") else (), slots):
+            yield from ((a < b, 0), (abs(a - b) == 1, 0))
+        for (a, _), (b, _) in itertools.product(self.numbers(scope, 0), repeat=2):
+            yield from ((a % 2 == rest, 0) for rest in (0, 1))
+            yield from ((compare(a, b), word == "!=") for word, compare in COMPARE.items())
+
+    def numbers(self, scope, size):
+        if (scope, size) not in self.found:
+            best = {}
+            for number, negations in self.terms(scope, size):
+                shape = len(self.scenes), *(self.max_pieces if k < scope else 1 for k in range(3))
+                number = np.broadcast_to(number, shape).astype(int)
+                if negations < best.get(key := number.tobytes(), (None, 99))[1]:
+                    best[key] = number, negations
+            self.found[scope, size] = list(best.values())
+        return self.found[scope, size]
+
+    def terms(self, scope, size):
+        universe = self.universe
+        if size == 0:
+            numerals = universe.constants if self.is_numeric else range(self.max_pieces + 2)
+            yield from ((numeral, 0) for numeral in numerals)
+            for name in universe.numbers:
+                yield from ((each, 0) for each in self.read(self.columns[name], scope))
+            return
+        yield from self.counts(scope, size) if size > 1 else ()
+        for column in self.columns.values() if size == 1 else ():
+            sets = [set(row[there]) for row, there in zip(column, self.present, strict=True)]
+            yield np.array(list(map(len, sets))).reshape(-1, 1, 1, 1), 0
+        for a, n in self.numbers(scope, size - 1):
+            yield from [(abs(a), n)] * ("abs" in universe.operators)
+            divisors = universe.constants if "mod" in universe.operators else ()
+            yield from ((a % k, n) for k in divisors if k > 0)
+        for first, word in itertools.product(range(size), ARITHMETIC.keys() & universe.operators):
+            pairs = itertools.product(
+                self.numbers(scope, first), self.numbers(scope, size - 1 - first)
+            )
+            yield from ((ARITHMETIC[word](a, b), m + n) for (a, m), (b, n) in pairs)

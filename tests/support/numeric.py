@@ -25,7 +25,7 @@ class Universe:
         self.places = shape.get("places", [])
         self.shape = shape
         self.operators = keys.get("operators", [])
-        self.constants = keys.get("constants", [])
+        self.constants = keys.get("constants", range(11))
         spans = {name: own for name, own in attributes.items() if isinstance(own, dict)}
         self.numbers = {name: range(own["from"], own["to"] + 1) for name, own in spans.items()}
         fields = attributes | self.numbers

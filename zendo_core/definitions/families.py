@@ -68,7 +68,7 @@ class Family:
         self.templates = several(keys.rule)
         self._vocabulary = vocabulary
         self._order = keys.order
-        self._attributes = [*vocabulary.attributes, *vocabulary.numbers]
+        self._attributes = vocabulary.names
         self._place_parameters = PLACE_PARAMETERS if world.places else ()
         self._choices: dict[str, Sequence[int | str]] = {
             **dict.fromkeys(TEST_PARAMETERS, vocabulary.values),

@@ -75,7 +75,7 @@ def _wrap(node: Node, child: Node) -> bool:
         return True
     variable = 1 << node["second"]
     node["free"] = child["free"] & (7 - variable)
-    if kind != op.COUNT:
+    if kind != op.COUNT and kind != op.TALLY:
         return _is_worth_binding(child, variable)
     if child["op"] == op.TRUE:
         return not child["negated"]
@@ -87,7 +87,7 @@ def _wrap(node: Node, child: Node) -> bool:
 @helper
 def _is_worth_binding(body: Node, variable: int) -> bool:
     """If not, the quantifier can go, or move inside a `not` or to the one operand that needs it."""
-    if body["op"] >= op.AND:
+    if op.AND <= body["op"] <= op.IMPLIES:
         return body["shared"] & variable != 0  # type: ignore[no-any-return]
     return body["op"] != op.NOT and body["free"] & variable != 0  # type: ignore[no-any-return]
 
@@ -100,12 +100,20 @@ def _join(node: Node, first: Node, second: Node) -> bool:
     node["cost"] += first["cost"] + second["cost"]
     node["free"] = first["free"] | second["free"]
     node["shared"] = first["free"] & second["free"]
+    if kind == op.MINUS or kind == op.MOD:
+        return True
+    if kind <= op.COMPARE:  # the other order says the same
+        is_tied = first["size"] == second["size"] and node["first"] <= node["second"]
+        return is_tied or first["size"] > second["size"]  # type: ignore[no-any-return]
     if first["op"] == op.TRUE or second["op"] == op.TRUE or node["first"] == node["second"]:
         return False
     if kind == op.MORE:
         return True
     if kind == op.IMPLIES:  # an `or` says the same more plainly
-        return first["op"] != op.NOT and not first["negated"]
+        is_equality = first["op"] == op.COMPARE and first["negated"] == op.EQUAL
+        return is_equality or (first["op"] != op.NOT and not first["negated"])
+    if kind == op.IFF:
+        return node["first"] < node["second"]  # type: ignore[no-any-return]
     last_operand = node["first"]
     if first["op"] == kind:
         node["size"] -= 1

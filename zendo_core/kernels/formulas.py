@@ -10,20 +10,32 @@ Where a variable's slot is empty a value means nothing, and whoever reads it mas
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
 from zendo_core.kernels import nodes as op
 from zendo_core.kernels.bits import split_mix, spread
 from zendo_core.kernels.jit import inlined, kernel
-from zendo_core.kernels.layout import ALL, LANES, MAX_PLACES, ZERO, Bits, Ints
+from zendo_core.kernels.layout import ALL, LANES, MAX_PLACES, ZERO, Bits, Ints, Wires
 from zendo_core.kernels.nodes import Node, Nodes
-from zendo_core.kernels.planning import ROOTS, Group, Places, Plan, is_number, operands_of, units_of
+from zendo_core.kernels.planning import (
+    ROOTS,
+    TERM_VECTORS,
+    Group,
+    Places,
+    Plan,
+    Run,
+    Units,
+    is_term,
+    operands_of,
+    slots_of,
+    units_of,
+    vectors_of,
+)
+from zendo_core.kernels.terms import Integers, run_terms
 from zendo_core.kernels.vectors import Vector, empty_bit_sets, gather, load, repeat, store
-
-Units = NDArray[np.uint16]
 
 _HALF = np.uint64(32)
 _LOW_HALF = np.uint64(0xFFFFFFFF)
+_NEXT_SALT = np.uint64(0x9E3779B97F4A7C15)
 
 
 class Stage(NamedTuple):
@@ -31,6 +43,9 @@ class Stage(NamedTuple):
 
     planes: Bits
     """As `layout` has them, but flat."""
+    columns: Wires | None
+    """The numbers that terms read, flat, with `64 * words` to a row. With None, no code for terms
+    is compiled."""
     words: int
     planes_a_slot: int
     slots: Ints
@@ -53,15 +68,6 @@ class _Block(NamedTuple):
     bundle: int
 
 
-class _Run(NamedTuple):
-    """Some steps of one group: their children's places, and the place of the first of them."""
-
-    lefts: Places
-    rights: Places
-    steps: int
-    place: int
-
-
 @kernel
 def evaluate(plan: Plan, stage: Stage, salts: Bits, scope: int, out: Bits) -> None:
     """Write a row of `out` for each root of the plan.
@@ -72,6 +78,7 @@ def evaluate(plan: Plan, stage: Stage, salts: Bits, scope: int, out: Bits) -> No
     """
     registers = empty_bit_sets(1, plan.words)[0]
     present = empty_bit_sets(1, MAX_PLACES * LANES)[0]
+    room = registers.view(np.int32), empty_bit_sets(1, 2 * LANES)[0]
     for chunk in range(len(plan.chunks) - 1):
         for word in range(0, stage.words if len(salts) else out.shape[1], LANES // plan.bundle):
             slots = min(stage.slots[word // LANES], MAX_PLACES)  # so loops over them can unroll
@@ -80,10 +87,10 @@ def evaluate(plan: Plan, stage: Stage, salts: Bits, scope: int, out: Bits) -> No
             # With the bundle a constant, each kind of plan gets loops of its own.
             if plan.bundle == 1:
                 wide = _Block(*scenes, registers, 1)
-                _run_chunk(plan, chunk, stage, wide, word, salts, scope, out)
+                _run_chunk(plan, chunk, stage, wide, stage.columns, room, word, salts, scope, out)
             else:
                 narrow = _Block(*scenes, registers, LANES)
-                _run_chunk(plan, chunk, stage, narrow, word, salts, scope, out)
+                _run_chunk(plan, chunk, stage, narrow, stage.columns, room, word, salts, scope, out)
 
 
 @kernel
@@ -118,6 +125,8 @@ def _run_chunk(
     chunk: int,
     stage: Stage,
     block: _Block,
+    columns: Wires | None,
+    room: tuple[Wires, Bits],
     word: int,
     salts: Bits,
     scope: int,
@@ -135,8 +144,13 @@ def _run_chunk(
         for done in range(0, count, at_once):
             lefts = plan.operands[group["start"] + done :]
             place = 0 if is_root else group["place"]
-            run = _Run(lefts, lefts[count:], min(at_once, count - done), place)
-            if group["op"] < op.FIRST_UNARY:
+            run = Run(lefts, lefts[count:], min(at_once, count - done), place)
+            if columns is not None and op.ON_TERMS >> group["op"] & 1:
+                scenes = columns[64 * word :], 64 * stage.words, block.slots, LANES // block.bundle
+                values, orders = room
+                integers = Integers(block.registers, block.present, values, orders, *scenes)
+                run_terms(group, run, plan.leaves, unit_of[group["free"]], integers)
+            elif group["op"] < op.FIRST_UNARY:
                 _leaves(group, run, plan.leaves, plan.words - plan.scratch, block)
             elif group["op"] < op.FIRST_BINARY:
                 _unary(group, run, block)
@@ -148,7 +162,10 @@ def _run_chunk(
             if len(salts) and block.bundle == 1:
                 own_units = unit_of[everyone, group["free"], : units_of(everyone, block.slots)]
                 last_slot = stage.last_slot[block.slots]
-                _add_up(rows, group["spacing"], own_units, last_slot, block, word, salts, out)
+                if columns is not None and is_term(group["op"]):
+                    _add_up_terms(rows, group["spacing"], own_units, block, word, salts, out)
+                else:
+                    _add_up(rows, group["spacing"], own_units, last_slot, block, word, salts, out)
             else:
                 _copy_out(rows, block, word, out)
 
@@ -172,6 +189,22 @@ def _add_up(
             term = _product(load(block.registers, place) & present, salt)
             store(sums[rows[root]], 0, load(sums[rows[root]], 0) + term)
             place += spacing
+
+
+@inlined
+def _add_up_terms(
+    rows: Places, spacing: int, own_units: Units, block: _Block, word: int, salts: Bits, sums: Bits
+) -> None:
+    """Empty slots are not masked. Terms that differ only there are both kept, which is harmless."""
+    for root, row in enumerate(rows):
+        total = load(sums[row], 0)
+        for unit in range(len(own_units)):
+            salt = load(salts, unit * block.words + word)
+            first = root * spacing + own_units[unit] * LANES * TERM_VECTORS
+            for place in range(first, first + LANES * TERM_VECTORS, LANES):
+                salt = (salt ^ salt >> repeat(_HALF)) * repeat(_NEXT_SALT)
+                total = total + _product(load(block.registers, place), salt)
+        store(sums[row], 0, total)
 
 
 @inlined
@@ -251,9 +284,9 @@ def _compare(is_equality: bool, a: _Number, b: _Number) -> Vector:
 
 
 @inlined
-def _leaves(group: Group, run: _Run, leaves: Nodes, aside: int, block: _Block) -> None:
+def _leaves(group: Group, run: Run, leaves: Nodes, aside: int, block: _Block) -> None:
     """Leaves differ in more than children. So in a narrow plan each is worked out `aside`."""
-    units = units_of(group["free"], block.slots) * (3 if is_number(group["op"]) else 1)
+    units = units_of(group["free"], block.slots) * vectors_of(group["op"])
     for step in range(run.steps):
         place = run.place + step * group["spacing"] if block.bundle == 1 else aside
         _leaf(leaves[run.lefts[step]], place, block)
@@ -270,15 +303,16 @@ def _leaf(leaf: Node, place: int, block: _Block) -> None:
     if leaf["op"] == op.TRUE:
         _put(block, place, 0, flip ^ repeat(ALL))
     elif leaf["op"] == op.HAS:
-        for slot in range(block.slots):
-            _put(block, place, slot, _passes(block, slot, leaf["first"]) ^ flip)
+        for unit, slot in enumerate(slots_of(leaf, 0, block.slots)):
+            _put(block, place, unit, _passes(block, slot, leaf["first"]) ^ flip)
     elif leaf["op"] == op.DISTINCT:
         _put_number(block, place, 0, _distinct(leaf, block))
     else:
-        for inner in range(block.slots):
-            for outer in range(block.slots):
-                holds = _related(leaf, block, outer, inner)
-                _put(block, place, inner * block.slots + outer, holds ^ flip)
+        unit = 0
+        for inner in slots_of(leaf, 1, block.slots):
+            for outer in slots_of(leaf, 0, block.slots):
+                _put(block, place, unit, _related(leaf, block, outer, inner) ^ flip)
+                unit += 1
 
 
 @inlined
@@ -315,7 +349,7 @@ def _related(leaf: Node, block: _Block, a: int, b: int) -> Vector:
 
 
 @inlined
-def _unary(group: Group, run: _Run, block: _Block) -> None:
+def _unary(group: Group, run: Run, block: _Block) -> None:
     kind = group["op"]
     units = units_of(group["free"], block.slots)
     stride = units if group["left_free"] != group["free"] else 0  # a bound variable's, a slot
@@ -356,7 +390,7 @@ def _unary(group: Group, run: _Run, block: _Block) -> None:
 
 
 @inlined
-def _binary(group: Group, run: _Run, unit_of: Units, block: _Block) -> None:
+def _binary(group: Group, run: Run, unit_of: Units, block: _Block) -> None:
     kind = group["op"]
     units = units_of(group["free"], block.slots)
     left_units = unit_of[group["left_free"]]
@@ -373,11 +407,12 @@ def _binary(group: Group, run: _Run, unit_of: Units, block: _Block) -> None:
                 holds = _compare(kind == op.AS_MANY, a, b)
                 _put(block, run.place + bundle * spacing, unit, holds ^ flip)
         return
-    flip_left = repeat(spread(kind == op.OR))
+    flip_left = repeat(spread(kind == op.OR or kind == op.IFF))
     flip = repeat(spread(kind != op.AND))
     for unit in range(units):
         left_unit, right_unit = left_units[unit], right_units[unit]
         for bundle in range(bundles):
             left = _get(block, run.lefts, bundle, left_unit) ^ flip_left
             right = _get(block, run.rights, bundle, right_unit) ^ flip
-            _put(block, run.place + bundle * spacing, unit, (left & right) ^ flip)
+            joined = left ^ right if kind == op.IFF else left & right
+            _put(block, run.place + bundle * spacing, unit, joined ^ flip)

@@ -29,7 +29,8 @@ NEGATION = 256
 """The cost of a `not`, a `!=` or an `implies`. All other costs of a rule add up to less."""
 
 # Leaves. `first` and `second` are the start and stop of the tests that they read. A relation is
-# from the outer of its two free variables to the inner.
+# from the outer of its two free variables to the inner. A leaf may read fixed places, which come
+# before its variables: each half of `shared`, the low one first, is a slot plus 1, or else 0.
 TRUE = 0
 HAS = 1
 SAME = 2
@@ -40,20 +41,39 @@ LEFT_OF = 6
 RIGHT_OF = 7
 TOUCHING = 8
 DISTINCT = 9
+NUMERAL = 10  # whose value is `first`
+COLUMN = 11  # `first` is its row of the stage's `columns`, for slot 0
 # With one child, `first`. A binder's variable, or a comparison's numeral, is `second`.
-COUNT = 10
-EXISTS = 11
-FORALL = 12
-NOT = 13
-ODD = 14
-EXACTLY = 15
-ABOVE = 16
+TALLY = 12  # a count, as a term
+COUNT = 13
+EXISTS = 14
+FORALL = 15
+NOT = 16
+ODD = 17
+EXACTLY = 18
+ABOVE = 19
+ODD_TERM = 20
+ABS = 21
 # With two children. An `and` whose first child is an `and` is one list of operands; likewise `or`.
-AS_MANY = 17
-MORE = 18
-AND = 19
-OR = 20
-IMPLIES = 21
+PLUS = 22
+MINUS = 23
+TIMES = 24
+MOD = 25
+COMPARE = 26  # of two terms. `negated` has a bit for each outcome that makes it true
+AS_MANY = 27
+MORE = 28
+AND = 29
+OR = 30
+IMPLIES = 31
+IFF = 32
 
-FIRST_UNARY = COUNT
-FIRST_BINARY = AS_MANY
+FIRST_UNARY = TALLY
+FIRST_BINARY = PLUS
+
+LESS = 1
+EQUAL = 2
+GREATER = 4
+
+TERMS = sum(1 << kind for kind in (NUMERAL, COLUMN, TALLY, ABS, PLUS, MINUS, TIMES, MOD))
+"""A bit for each kind of *term*. In a numeric game, terms take the place of all other numbers."""
+ON_TERMS = TERMS | 1 << ODD_TERM | 1 << COMPARE

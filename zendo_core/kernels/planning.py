@@ -7,7 +7,8 @@ differ only in their children form a *group*, which is one tight loop.
 A *unit* is a formula's value with each free variable on one slot. A formula of v free variables has
 `slots ** v` units, the outermost variable counting fastest, and a number has three for each of
 those: its ones, twos and fours. A unit takes one vector of registers, which a *bundle* of steps
-shares: either one step has all its lanes, or each lane belongs to another step.
+shares: either one step has all its lanes, or each lane belongs to another step. A term
+has `TERM_VECTORS` for each unit, and the terms of a bundle lie one after another.
 """
 
 from typing import NamedTuple
@@ -22,6 +23,7 @@ from zendo_core.kernels.layout import LANES, Ints
 from zendo_core.kernels.nodes import NODE, Node, Nodes
 
 Places = NDArray[np.uint32]
+Units = NDArray[np.uint16]
 
 GROUP = np.dtype(
     [
@@ -44,6 +46,9 @@ Group = Node
 
 ROOTS = 31
 """The level of a chunk's roots, which come last."""
+TERM_VECTORS = 32
+OUTCOMES = op.LESS | op.EQUAL | op.GREATER
+"""A comparison's are in these low bits of its second operand, so that all kinds form one group."""
 _BUCKETS = 1 << 10
 
 
@@ -62,6 +67,15 @@ class Plan(NamedTuple):
     """So many words at the start of the registers are for values that are used at once."""
     words: int
     """Of all the registers."""
+
+
+class Run(NamedTuple):
+    """Some steps of one group: their children's places, and the place of the first of them."""
+
+    lefts: Places
+    rights: Places
+    steps: int
+    place: int
 
 
 class _Chunk(NamedTuple):
@@ -85,8 +99,11 @@ class _Chunk(NamedTuple):
 def make_plan(nodes: Nodes, roots: Nodes, slots: int, bundle: int, chunk_roots: int) -> Plan:
     """Plan roots whose children are in `nodes`. `bundle` is 1 or `LANES`."""
     most_each = 2  # steps or operands, of a root
+    scratch = LANES * max(128, 4 * slots**3)
     for root in roots:
-        most_each = max(most_each, 2 * int(root["size"]))
+        most_each = max(most_each, 2 * int(root["size"]) + 1)
+        if is_term(root["op"]):
+            scratch = max(scratch, LANES * TERM_VECTORS * units_of(root["free"], slots))
     most = most_each * min(chunk_roots, len(roots)) + 1
     remembered = 1024
     while remembered < most // 2:
@@ -105,7 +122,6 @@ def make_plan(nodes: Nodes, roots: Nodes, slots: int, bundle: int, chunk_roots: 
     operands = np.empty(2 * most_each * len(roots) + LANES, np.uint32)
     leaves = np.empty(most_each * len(roots), NODE)
     chunks = np.zeros(-(-len(roots) // chunk_roots) + 1, np.int64)
-    scratch = LANES * max(128, 4 * slots**3)
     words = scratch
     num_operands = 0
     num_leaves = 0
@@ -151,8 +167,23 @@ def operands_of(kind: int) -> int:
 
 
 @inlined
-def is_number(kind: int) -> bool:
-    return kind == op.COUNT or kind == op.DISTINCT
+def is_term(kind: int) -> bool:
+    return op.TERMS >> kind & 1 != 0
+
+
+@inlined
+def vectors_of(kind: int) -> int:
+    """For each way to place a node's variables."""
+    if is_term(kind):
+        return TERM_VECTORS
+    return 3 if kind == op.COUNT or kind == op.DISTINCT else 1
+
+
+@inlined
+def slots_of(leaf: Node, operand: int, slots: int) -> range:
+    """Where a leaf's first or second piece can be: on its fixed place, or else on any slot."""
+    place = np.int64(leaf["shared"] >> 4 * operand & 15)
+    return range(place - 1, place) if place else range(slots)
 
 
 @helper
@@ -198,7 +229,7 @@ def _find_groups(chunk: _Chunk, num_steps: int, num_roots: int) -> int:
         is_leaf = kind < op.FIRST_UNARY
         is_binary = kind >= op.FIRST_BINARY
         level = ROOTS if number < num_roots else 0 if is_leaf else step["size"]
-        negated = 0 if is_leaf else step["negated"]
+        negated = 0 if is_leaf or kind == op.COMPARE else step["negated"]
         numeral = 0 if is_leaf or is_binary else step["second"]
         left_free = chunk.steps[np.uint32(0 if is_leaf else step["first"])]["free"]
         right_free = chunk.steps[np.uint32(step["second"] if is_binary else 0)]["free"]
@@ -250,7 +281,7 @@ def _lay_out(
         for group in groups:
             if group["level"] != level:
                 continue
-            units = units_of(group["free"], slots) * (3 if is_number(group["op"]) else 1)
+            units = units_of(group["free"], slots) * vectors_of(group["op"])
             group["spacing"] = LANES * units
             group["start"] = start
             group["place"] = place
@@ -278,7 +309,8 @@ def _write_operands(
     for number in range(num_steps):
         group = chunk.groups[chunk.group_of[number]]
         rank = chunk.rank[number]
-        places[number] = group["place"] + (rank >> shift) * group["spacing"] + (rank & (bundle - 1))
+        lane = (rank & (bundle - 1)) * (group["spacing"] >> shift if is_term(group["op"]) else 1)
+        places[number] = group["place"] + (rank >> shift) * group["spacing"] + lane
     for number in range(num_steps):
         step = chunk.steps[number]
         group = chunk.groups[chunk.group_of[number]]
@@ -291,7 +323,8 @@ def _write_operands(
             operands[at] = places[np.uint32(step["first"])]
         if step["op"] >= op.FIRST_BINARY:
             at += np.uint64(group["count"])
-            operands[at] = places[np.uint32(step["second"])]
+            outcomes = step["negated"] if step["op"] == op.COMPARE else 0
+            operands[at] = places[np.uint32(step["second"])] + outcomes
         if group["level"] == ROOTS:
             operands[at + np.uint64(group["count"])] = first_root + number
     return num_leaves

@@ -66,6 +66,16 @@ def occupied(vector: Vector) -> np.uint64:
     return np.uint64(sum(1 << lane for lane in range(LANES) if vector[lane]))
 
 
+def exceeds(a: NDArray[np.int32], b: NDArray[np.int32], first: int) -> np.uint64:
+    """A bit for each of the 64 places from `first` on where a is greater than b."""
+    return np.uint64(sum(1 << bit for bit in range(64) if a[first + bit] > b[first + bit]))
+
+
+def odd_ones(numbers: NDArray[np.int32], first: int) -> np.uint64:
+    """A bit for each of the 64 numbers from `first` on that is odd."""
+    return np.uint64(sum(1 << bit for bit in range(64) if numbers[first + bit] & 1))
+
+
 def prefetch(words: NDArray[Any], index: int) -> None:
     """Start loading the cache line of `words[index]`. It is a hint, and cannot fault."""
 
@@ -149,6 +159,24 @@ def _occupied(context: Any, builder: Any, signature: Any, args: Any) -> Any:
     return builder.zext(builder.bitcast(flags, ir.IntType(LANES)), ir.IntType(64))
 
 
+def _numbers(context: Any, builder: Any, signature: Any, args: Any, array: int) -> Any:
+    """64 numbers of the array that is this argument. The last argument says where they start."""
+    kinds = signature.args[array], signature.args[-1]
+    element = _element(context, builder, kinds, (args[array], args[-1]))
+    kind = ir.VectorType(cgutils.int32_t, 64)
+    return builder.load(builder.bitcast(element, kind.as_pointer()), align=4)
+
+
+def _exceeds(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+    a, b = (_numbers(context, builder, signature, args, array) for array in range(2))
+    return builder.bitcast(builder.icmp_signed(">", a, b), ir.IntType(64))
+
+
+def _odd_ones(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+    numbers = _numbers(context, builder, signature, args, 0)
+    return builder.bitcast(builder.trunc(numbers, ir.VectorType(ir.IntType(1), 64)), ir.IntType(64))
+
+
 def _prefetch(context: Any, builder: Any, signature: Any, args: Any) -> None:
     address = builder.bitcast(_address(context, builder, signature, args), cgutils.voidptr_t)
     kind = ir.FunctionType(ir.VoidType(), [cgutils.voidptr_t, *[cgutils.int32_t] * 3])
@@ -184,6 +212,8 @@ _define(
 _define(repeat, lambda word: _VECTOR, _repeat, types.uint64)
 _define(interleave, lambda a, b: types.UniTuple(_VECTOR, 2), _interleave, _VECTOR, _VECTOR)
 _define(occupied, lambda vector: types.uint64, _occupied, _VECTOR)
+_define(exceeds, lambda a, b, first: types.uint64, _exceeds, types.Array, *_PLACE)
+_define(odd_ones, lambda numbers, first: types.uint64, _odd_ones, *_PLACE)
 _define(prefetch, lambda words, index: types.none, _prefetch, *_PLACE)
 _define_operator(operator.and_, ir.IRBuilder.and_)
 _define_operator(operator.or_, ir.IRBuilder.or_)

@@ -13,7 +13,7 @@ from zendo_core.checks import whole_number
 from zendo_core.definitions import World
 from zendo_core.errors import ZendoError, quoted
 from zendo_core.kernels.layout import MAX_BINDERS
-from zendo_core.languages import forms
+from zendo_core.languages import forms, terms
 from zendo_core.languages.pools import POOL_SCENES
 
 USUAL_DEPTH = 7
@@ -25,6 +25,11 @@ _NEW = 0.6
 """The share of wordings that mean something new; fitted to the shipped games."""
 _SECONDS_A_SCENE = 1e-11
 """For one candidate and one place of its variables, on one core; fitted likewise."""
+_NEW_TERMS = 0.38
+_NEW_COMPARISONS = 0.13
+"""As `_NEW`. Arithmetic has many ways to say one thing."""
+_COMPARISON_WORK = 1.3
+"""What each comparison of terms costs, new or not, where a new formula costs 1."""
 
 
 class SearchCost(NamedTuple):
@@ -47,21 +52,25 @@ LIMIT = SearchCost(5e7, 900)
 
 def depth_of(world: World, nodes: int | None) -> int:
     """The depth that was asked for, if it is within the limit; or else the default."""
-    if world.is_tabulated or world.vocabulary.operators or world.vocabulary.derived:
-        raise ZendoError(f"the search does not cover the {world.name} world's language")
     if nodes is None:
-        depths = range(3, usual_depth() + 1)
-        return max([2, *(depth for depth in depths if estimate(world, depth).is_within(BUDGET))])
+        return _deepest(world, usual_depth(), BUDGET)
     depth = whole_number(nodes, "nodes", least=2)
     if depth > MAX_DEPTH:
         raise ZendoError(f"a language goes to at most {MAX_DEPTH} nodes, not {depth:,}")
-    if not (cost := estimate(world, depth)).is_within(LIMIT):
-        deepest = max(each for each in range(2, depth) if estimate(world, each).is_within(LIMIT))
+    if (deepest := _deepest(world, depth, LIMIT)) < depth:
+        cause = "could have terms past 32 bits"
+        if terms.fit_kernels(world, depth):
+            cause = f"would take about {estimate(world, depth)}; the limit is {LIMIT}"
         raise ZendoError(
-            f"the {world.name} world's language to {depth} nodes would take about {cost}; "
-            f"the limit is {LIMIT}, which allows {deepest} nodes"
+            f"the {world.name} world's language to {depth} nodes {cause}, "
+            f"which allows {deepest} nodes"
         )
     return depth
+
+
+def _deepest(world: World, most: int, allowed: SearchCost) -> int:
+    depths = [depth for depth in range(3, most + 1) if terms.fit_kernels(world, depth)]
+    return max([2, *(depth for depth in depths if estimate(world, depth).is_within(allowed))])
 
 
 @functools.cache
@@ -71,24 +80,47 @@ def estimate(world: World, depth: int) -> SearchCost:
     seconds = 0.0
     inner = [0.0] * depth
     for scope in range(min(MAX_BINDERS, depth - 1), -1, -1):
-        inner = _formulas_by_size(world, scope, depth - scope, inner)
-        seconds += sum(inner) * world.max_pieces**scope * max(scenes, 4096) * _SECONDS_A_SCENE
+        inner, work = _formulas_by_size(world, scope, depth - scope, inner)
+        seconds += work * world.max_pieces**scope * max(scenes, 4096) * _SECONDS_A_SCENE
     return SearchCost(sum(inner), seconds)
 
 
-def _formulas_by_size(world: World, scope: int, largest: int, inner: list[float]) -> list[float]:
-    formulas = [0.0, len(forms.atoms(world, scope)) - 2.0]
-    numbers = [0.0, len(world.vocabulary.attributes), *inner[1:]]
+def _formulas_by_size(
+    world: World, scope: int, largest: int, inner: list[float]
+) -> tuple[list[float], float]:
+    """How many formulas there are of each size, and the work of finding them."""
+    is_numeric = world.vocabulary.is_numeric
+    numbers = _numbers_by_size(world, scope, largest, inner)
+    compared = [3 * _pairs(numbers, size) for size in range(largest + 1)]
+    new_comparisons = _NEW_COMPARISONS if is_numeric else _NEW
+    joins = 1 + ("iff" in world.vocabulary.operators) / 2
+    constant = 3 * len(world.definition.constants) ** 2 * is_numeric
+    formulas = [0.0, len(forms.atoms(world, scope)) - 2 + _NEW * (compared[1] - constant)]
     lists = [0.0, 0.0]
     for size in range(2, largest + 1):
-        splits = [(left, size - 1 - left) for left in range(1, size - 1)]
-        pairs = sum(formulas[left] * formulas[right] for left, right in splits)
         longer = sum(lists[left] * formulas[size - left] for left in range(1, size)) / size
-        compared = sum(numbers[left] * numbers[right] for left, right in splits)
         counted = len(forms.one_number(world)) * numbers[size - 1]
-        lists.append(_NEW * (pairs + longer))
-        formulas.append(lists[-1] + _NEW * (inner[size - 1] + counted + 3 * compared))
-    return formulas
+        lists.append(_NEW * (joins * _pairs(formulas, size) + longer))
+        others = _NEW * (inner[size - 1] + counted) + new_comparisons * compared[size]
+        formulas.append(lists[-1] + others)
+    return formulas, sum(formulas) + is_numeric * _COMPARISON_WORK * sum(compared)
+
+
+def _numbers_by_size(world: World, scope: int, largest: int, inner: list[float]) -> list[float]:
+    has = world.vocabulary.operators.__contains__
+    of_two = (has("+") + has("*")) / 2 + has("-")
+    of_one = has("mod") * len(world.definition.constants) + has("abs")
+    counts = [0.0, len(world.vocabulary.names), *inner[1:]]
+    numbers = [float(len(terms.plain(world, scope)))]
+    for size in range(1, largest):
+        computed = of_two * _pairs(numbers, size) + of_one * numbers[size - 1]
+        numbers.append(counts[size] + _NEW_TERMS * computed)
+    return numbers
+
+
+def _pairs(by_size: list[float], size: int) -> float:
+    """The ways to give a node of this size two children."""
+    return sum(by_size[left] * by_size[size - 1 - left] for left in range(size))
 
 
 def usual_depth() -> int:

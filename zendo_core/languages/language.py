@@ -68,7 +68,8 @@ class Language(HypothesisSpace):
     @property
     def counts(self) -> dict[int, int]:
         """The number of classes of each size."""
-        return dict(enumerate(self._classes.counts[2:].tolist(), start=2))
+        smallest = 1 if self._classes.counts[1] else 2  # only places make rules of one node
+        return dict(enumerate(self._classes.counts[smallest:].tolist(), start=smallest))
 
     @cached_property
     def weights(self) -> Floats:
@@ -250,8 +251,8 @@ def language(
     world = world_of(world)
     depth = budget.depth_of(world, nodes)
     if (world, depth) not in _languages:
-        vocabulary = world.vocabulary
-        shape = vocabulary.attributes, vocabulary.larger, world.max_pieces, world.ordered
+        _, words = world.vocabulary.__reduce__()
+        shape = words, world.definition.constants, world.sizes, world.ordered, world.positional
         name = f"{derive_seed(*shape, folder_for('kernels').name):016x}-{depth}"
         arrays = cached_arrays(name, lambda: _search(world, depth, threads), "languages")
         _languages[world, depth] = Language(

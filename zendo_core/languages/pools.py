@@ -8,10 +8,10 @@ import itertools
 
 import numpy as np
 
-from zendo_core.circuits import Circuit
+from zendo_core.circuits import compiled
 from zendo_core.definitions import World
 from zendo_core.kernels import formulas
-from zendo_core.kernels.formulas import Stage, Units
+from zendo_core.kernels.formulas import Stage
 from zendo_core.kernels.layout import (
     LANES,
     MAX_BINDERS,
@@ -20,13 +20,14 @@ from zendo_core.kernels.layout import (
     SCENE_BYTES,
     Bits,
     Bytes,
+    Wires,
     words_for,
 )
 from zendo_core.kernels.nodes import Nodes
-from zendo_core.kernels.planning import Plan, make_plan
+from zendo_core.kernels.planning import Plan, Units, make_plan
 from zendo_core.kernels.vectors import empty_bit_sets
 from zendo_core.rules.rule import Rule
-from zendo_core.scene_arrays import all_scenes, planes_of
+from zendo_core.scene_arrays import all_scenes, num_distinct, planes_of, slot_values
 from zendo_core.threads import for_ranges
 
 POOL_SCENES = 32768
@@ -74,7 +75,7 @@ class Pool:
     def labels(self, rule: Rule) -> Bits:
         """The bit set of the scenes that a rule labels positive."""
         planes = self.stage.planes.reshape(-1, self.stage.words)
-        labels: Bits = Circuit.of_rules([rule], self.world).table(planes)[0]
+        labels: Bits = compiled([rule], self.world).table(planes)[0]
         return labels
 
     def key(self, rule: Rule) -> int:
@@ -94,7 +95,20 @@ def stage_of(scenes: Bytes, world: World) -> Stage:
     sizes = np.count_nonzero(scenes != NO_PIECE, axis=1)
     slots = np.maximum.reduceat(sizes, np.arange(0, len(scenes), 64 * LANES))
     planes_a_slot = len(world.vocabulary.values) + 1
-    return Stage(aligned.ravel(), planes.shape[1], planes_a_slot, slots, *_unit_tables())
+    columns = columns_of(scenes, world, planes.shape[1])
+    return Stage(aligned.ravel(), columns, planes.shape[1], planes_a_slot, slots, *_unit_tables())
+
+
+def columns_of(scenes: Bytes, world: World, words: int) -> Wires | None:
+    """Flat rows of integers: each numeric attribute on each slot, and then each `distinct`."""
+    vocabulary = world.vocabulary
+    if not vocabulary.is_numeric:
+        return None
+    rows = [row for name in vocabulary.numbers for row in slot_values(scenes, world, name)]
+    rows += [num_distinct(scenes, world, name) for name in vocabulary.names]
+    columns = np.zeros((len(rows), 64 * words), np.int32)
+    columns[:, : len(scenes)] = rows
+    return columns.ravel()
 
 
 def width_for(num_scenes: int) -> int:

@@ -10,7 +10,7 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from typing import NamedTuple
+from functools import partial
 
 import numpy as np
 
@@ -18,8 +18,9 @@ from zendo_core.cache import Arrays
 from zendo_core.kernels import enumeration
 from zendo_core.kernels.enumeration import EMPTY, Known, Level
 from zendo_core.kernels.layout import MAX_BINDERS, Bits, Ints
-from zendo_core.kernels.nodes import NODE, Nodes
-from zendo_core.languages import forms
+from zendo_core.kernels.nodes import NODE, TRUE, Nodes
+from zendo_core.languages import forms, terms
+from zendo_core.languages.forms import Recipe
 from zendo_core.languages.pools import Pool
 from zendo_core.progress import Progress
 
@@ -34,7 +35,6 @@ _STAGES = (
     "2 of 4, formulas of two variables",
     "1 of 4, formulas of three variables",
 )
-_NO_CHILD = np.zeros(1, np.int64)
 
 
 def _by_size() -> dict[int, Ints]:
@@ -48,14 +48,6 @@ class _Scope:
     formulas: dict[int, Ints] = field(default_factory=_by_size)
     lists: dict[int, Ints] = field(default_factory=_by_size)
     numbers: dict[int, Ints] = field(default_factory=_by_size)
-
-
-class _Recipe(NamedTuple):
-    """Each of some forms, over each first and each second child."""
-
-    forms: Nodes
-    firsts: Ints
-    seconds: Ints = _NO_CHILD
 
 
 def search(pool: Pool, depth: int, threads: int | None = None) -> Arrays:
@@ -83,6 +75,8 @@ class _Search:
         self._known = _empty_table(2)
         self._scope_start = self._count
         own = _Scope()
+        self._keep(terms.plain(world, binders), Level(0, binders, False))
+        own.numbers[0] = np.arange(self._scope_start, self._count)
         for size in range(1, largest + 1):
             level = Level(size, binders, size == largest)
             start = self._count
@@ -95,15 +89,16 @@ class _Search:
             own.formulas[size] = start + np.flatnonzero(~is_list)
             own.lists[size] = start + np.flatnonzero(is_list)
             if not level.is_last:
-                own.numbers[size] = self._add_numbers(level, inner)
+                own.numbers[size] = self._add_numbers(level, own, inner)
         return own
 
     def arrays(self, closed: _Scope) -> Arrays:
         """The classes in order, then the nodes that they are made of; and the classes by key."""
         nodes = self._nodes[: self._count]
         keys = self._take_keys()
-        sizes = [size for size in sorted(closed.formulas) if size > 1]
-        counts = np.array([0, 0, *(len(closed.formulas[size]) for size in sizes)])
+        closed.formulas[1] = closed.formulas[1][nodes["op"][closed.formulas[1]] != TRUE]
+        sizes = [size for size in sorted(closed.formulas) if size]
+        counts = np.array([0, *(len(closed.formulas[size]) for size in sizes)])
         levels = map(closed.formulas.pop, sizes)  # each is freed once it is sorted
         classes = np.concatenate(
             [places[np.argsort(nodes["cost"][places], kind="stable")] for places in levels],
@@ -127,19 +122,22 @@ class _Search:
         self._known = _empty_table(2)
         return keys
 
-    def _recipes(self, level: Level, own: _Scope, inner: _Scope) -> Iterator[_Recipe]:
+    def _recipes(self, level: Level, own: _Scope, inner: _Scope) -> Iterator[Recipe]:
         """All the ways to make a formula of this level. Of equally plain ones the first is kept."""
-        size = level.size
-        yield _Recipe(forms.quantifiers(level.scope), inner.formulas[size - 1])
-        yield _Recipe(forms.one_number(self._pool.world), own.numbers[size - 1])
-        yield _Recipe(forms.NOT, own.formulas[size - 1])
+        world, size = self._pool.world, level.size
+        yield Recipe(forms.quantifiers(level.scope), inner.formulas[size - 1])
+        yield Recipe(forms.one_number(world), own.numbers[size - 1])
+        yield Recipe(forms.NOT, own.formulas[size - 1])
+        if world.vocabulary.is_numeric:
+            yield from terms.comparisons(world, size, self._nodes, own.numbers)
         for left in range(1, size):
             right = size - 1 - left
-            yield _Recipe(forms.CONNECTIVES[:2], own.lists[left], own.formulas[right + 1])
-            yield _Recipe(forms.CONNECTIVES, own.formulas[left], own.formulas[right])
-            yield _Recipe(forms.TWO_NUMBERS, own.numbers[left], own.numbers[right])
+            yield Recipe(forms.LISTS, own.lists[left], own.formulas[right + 1])
+            yield Recipe(forms.connectives(world), own.formulas[left], own.formulas[right])
+            if not world.vocabulary.is_numeric:
+                yield Recipe(forms.TWO_COUNTS, own.numbers[left], own.numbers[right])
 
-    def _candidates(self, recipe: _Recipe, level: Level) -> Iterator[Nodes]:
+    def _candidates(self, recipe: Recipe, level: Level) -> Iterator[Nodes]:
         """The recipe's formulas, a bounded number at a time."""
         shapes, firsts, seconds = recipe
         longer = max(len(firsts), len(seconds))
@@ -154,6 +152,8 @@ class _Search:
             yield room[: enumeration.combine(self._nodes, shapes, *children, level, room)]
 
     def _keep(self, candidates: Nodes, level: Level) -> None:
+        if not len(candidates):
+            return
         keys = self._pool.keys(self._nodes, candidates, level.scope, self._threads)
         most = self._make_room(len(candidates) * (1 if level.is_last else 2))
         needed = int((most - self._scope_start) / _MOST_LOAD) + 1
@@ -167,16 +167,23 @@ class _Search:
         found = self._count - self._scope_start
         self._progress.tell(f"  {_STAGES[level.scope]}: {found:,} so far")
 
-    def _add_numbers(self, level: Level, inner: _Scope) -> Ints:
-        """Distinct formulas nearly always have distinct counts, so all are kept."""
-        start = self._count
-        counts = _Recipe(forms.count(level.scope), inner.formulas[level.size - 1])
-        varieties = [forms.varieties(self._pool.world, level.scope)]
-        for numbers in varieties if level.size == 1 else self._candidates(counts, level):
-            stop = self._make_room(len(numbers))
-            self._nodes[self._count : stop] = numbers
-            self._count = stop
+    def _add_numbers(self, level: Level, own: _Scope, inner: _Scope) -> Ints:
+        """Terms are told apart by their values. Mere counts nearly always differ, so all stay."""
+        world, start = self._pool.world, self._count
+        add = partial(self._keep, level=level) if world.vocabulary.is_numeric else self._append
+        if level.size == 1:
+            add(forms.varieties(world, level.scope))
+        recipes = terms.arithmetic(world, level.size, self._nodes, own.numbers)
+        recipes.append(Recipe(forms.count(world, level.scope), inner.formulas[level.size - 1]))
+        for recipe in recipes:
+            for numbers in self._candidates(recipe, level):
+                add(numbers)
         return np.arange(start, self._count)
+
+    def _append(self, nodes: Nodes) -> None:
+        stop = self._make_room(len(nodes))
+        self._nodes[self._count : stop] = nodes
+        self._count = stop
 
     def _make_room(self, more: int) -> int:
         """Returns the count with so many more nodes."""

@@ -183,9 +183,8 @@ class _Parser:
             case "count":
                 return tree.Count(*self.binding())
             case "distinct":
-                attributes = [*self.vocabulary.numbers, *self.attributes]
-                if self.peek() not in attributes:
-                    self.expected(one_of(attributes))
+                if self.peek() not in self.vocabulary.names:
+                    self.expected(one_of(self.vocabulary.names))
                 return tree.Distinct(self.take())
             case _ if word in self.vocabulary.numbers:
                 return tree.Value(word, self.variable(), bool(self.vocabulary.bare))
@@ -225,7 +224,7 @@ class _Parser:
     def is_reserved(self, word: str) -> bool:
         is_value = word.isascii() and word.upper() in self.vocabulary.attribute_of
         is_keyword = word in KEYWORDS or word in self.vocabulary.operators
-        return is_value or is_keyword or word in self.attributes or word in self.vocabulary.numbers
+        return is_value or is_keyword or word in self.vocabulary.names
 
     def variable(self) -> str:
         if self.peek() in self.scope or self.peek() in self.places:

@@ -8,11 +8,20 @@ import pytest
 from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
-from support import plain
-from support.enumerator import Enumerator
+from support import numeric, plain
+from support.enumerator import Enumerator, NumericEnumerator
 from support.games import small_world
+from support.numeric import DERIVED, EVERY_OPERATOR, Universe
 from support.rules import nodes, random_formula
-from zendo_core import Rule, ZendoError, equivalent, language
+from zendo_core import (
+    GameDefinition,
+    Rule,
+    ZendoError,
+    equivalent,
+    label,
+    language,
+)
+from zendo_core.circuits import unpack
 from zendo_core.definitions import STANDARD
 from zendo_core.languages import budget, search
 from zendo_core.languages.pools import Pool
@@ -70,6 +79,55 @@ def test_a_plain_enumerator_finds_the_same_classes(sizes, has_larger, max_pieces
     assert language(world, depth).nodes.tolist() == [size for size, _ in ours.values()]
 
 
+SIGNED = {"value": {"from": -2, "to": 1}}
+CARDS = {"rank": {"from": 1, "to": 3}, "suit": ["CLUBS", "HEARTS", "SPADES"]}
+PAIR = {"places": ["p", "q"]}
+SMALL_GAMES = {
+    "arithmetic": (Universe(SIGNED, PAIR, operators=EVERY_OPERATOR, constants=[-1, 3]), 3),
+    "sums": (
+        Universe(
+            {"n": {"from": -9, "to": 9}}, {"places": ["p"]}, operators=["+", "-", "*"], constants=[]
+        ),
+        5,
+    ),
+    "heap": (Universe(SIGNED, {"max_pieces": 2}, operators=["mod", "-"], constants=[1, 2, 3]), 3),
+    "cards": (Universe(CARDS, PAIR, operators=["iff"], constants=[1, 2, 3], derived=DERIVED), 3),
+    "switches": (
+        Universe(
+            {"state": ["ON", "OFF"]}, {"places": list("abc"), "ordered": True}, operators=["iff"]
+        ),
+        4,
+    ),
+    "walked": (numeric.UNIVERSES["walked"], 5),
+}
+
+
+@pytest.mark.parametrize("name", SMALL_GAMES)
+def test_a_plain_enumerator_finds_the_same_classes_with_numbers_and_places(name):
+    universe, depth = SMALL_GAMES[name]
+    enumerator = NumericEnumerator(universe)
+    found = language(universe.world, depth)
+    scenes = list(map(universe.world.vocabulary.scene, enumerator.scenes))
+    ours = {
+        tuple(label(text, scenes, universe.world)): (size, negations(text))
+        for text, size in zip(map(found.text_of, range(len(found))), found.nodes, strict=True)
+        if size == Rule.parse(text, universe.world).nodes
+    }
+    assert ours == enumerator.classes(depth)
+    assert sum(found.counts.values()) == len(found) == len(ours)
+    assert list(ours.values()) == sorted(ours.values())
+    for copies in (1, 100):  # few scenes and many are evaluated in different ways
+        rows = found.rows(scenes * copies)[-len(scenes) :]
+        assert list(map(tuple, unpack(rows, len(found)).T.tolist())) == list(ours)
+
+
+def test_the_shortest_rules_about_triples():
+    found = language(GameDefinition.named("triples").worlds[0], 2)
+    # Of one node: 6 parities, 18 comparisons of two places, and for each place 46 with a numeral.
+    assert found.counts[1] == 6 + 18 + 3 * 46
+    assert found.find("(= (- c b) (- 0 (- 0 a)))").rule.nodes == 2
+
+
 def test_a_random_rule_is_found_at_no_greater_size():
     rng = random.Random(0)
     forms = (random_formula(rng, "basic", depth=3) for _ in range(3000))
@@ -109,6 +167,11 @@ def test_the_default_depth_fits_the_budget(monkeypatch):
     assert [budget.depth_of(world, None) for world in STANDARD.worlds] == [7, 7, 7]
     many_values = {f"a{k}": [f"V{k}_{v}" for v in range(15)] for k in range(2)}
     assert budget.depth_of(small_world(many_values, None, 3, True), None) < 7
+    shipped = [GameDefinition.named(name).worlds[0] for name in ("triples", "eleusis")]
+    assert [budget.depth_of(world, None) for world in shipped] == [4, 4]
+    large = Universe({"n": {"from": 2000, "to": 2001}}, PAIR, operators=["*"]).world
+    with pytest.raises(ZendoError, match="could have terms past 32 bits, which allows 2 nodes"):
+        language(large, 3)
     estimate = budget.estimate(STANDARD.world_of("basic"), 6).classes
     assert 0.5 < estimate / len(language("basic", 6)) < 2
     monkeypatch.setenv("ZBENCH_NODES", "deep")
