@@ -76,7 +76,8 @@ def headline(arm):
 
 
 def difference(a, b):
-    return contrast(pair(Side(a), Side(b)), 0.95)
+    pairing = pair(Side(a), Side(b))
+    return contrast(pairing, pairing.estimator(0.95))
 
 
 def share(flags):
