@@ -122,7 +122,8 @@ def null_arms_row(study, rate):
     unadjusted, holm = [], []
     for _ in study.draws():
         base, *others = (Side(study.arm(f"a{k}", rate)) for k in range(11))
-        contrasts = adjusted([contrast(pair(other, base), 0.95) for other in others])
+        pairings = (pair(other, base) for other in others)
+        contrasts = adjusted([contrast(each, each.estimator(0.95)) for each in pairings])
         tested = [each for each in contrasts if each.p is not None]
         unadjusted.append(any(each.p < 0.05 for each in tested))
         holm.append(any(each.p_holm < 0.05 for each in tested))
