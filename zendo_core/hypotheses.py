@@ -173,13 +173,14 @@ class HypothesisSpace(ABC):
 
         It goes on from each history. The number is `NEVER` for a rule that is no class here.
         """
-        classes = [self.index_of(rule) for rule in hidden]
-        games = np.flatnonzero([index is not None for index in classes])
-        rules = [hidden[game] for game in games.tolist()]
-        totals = self._ideal_totals(histories.take(games), rules, threads)
+        found = [self.index_of(rule) for rule in hidden]
+        games = [game for game, index in enumerate(found) if index is not None]
+        weights = self.weights_of(np.array([found[game] for game in games], np.int64))
+        starts = histories.take(np.array(games, np.int64))
+        totals = self._ideal_totals(starts, [hidden[game] for game in games], threads)
         needed = np.full(len(hidden), NEVER)
-        for game, along in zip(games.tolist(), totals, strict=True):
-            settled = np.flatnonzero(is_settled(self.weights[classes[game]] / along))
+        for game, weight, along in zip(games, weights, totals, strict=True):
+            settled = np.flatnonzero(is_settled(weight / along))
             needed[game] = settled[0] if len(settled) else NEVER
         return needed
 
@@ -190,6 +191,10 @@ class HypothesisSpace(ABC):
     def everything(self) -> Bits:
         """A new bit set of all classes: class i is bit `i % 64` of word `i // 64`."""
         return self._everything.copy()
+
+    def weights_of(self, indexes: Ints) -> Floats:
+        """These classes' weights; that of `NO_CLASS` is 0. It may be quicker than all `weights`."""
+        return np.where(indexes == NO_CLASS, 0, self.weights[indexes])
 
     def text_of(self, index: int) -> str:
         """A class's rule. It may be much quicker than the whole `RuleClass`."""

@@ -97,7 +97,7 @@ class VersionSpace:
     def posterior(self, limit: int | None = None) -> list[Candidate]:
         """The alive classes, or `limit` of them: the most probable first, and ties in order."""
         indexes = self.indexes
-        weights = self.catalog.weights[indexes]
+        weights = self.catalog.weights_of(indexes)
         total = weights.sum()
         order = np.argsort(-weights, kind="stable")
         if limit is not None:
@@ -109,7 +109,7 @@ class VersionSpace:
         index = self.catalog.index_of(hidden)
         if index is None or not is_member(index, self._bits):
             return 0.0
-        return self._snapshot.chance_of_choosing(self.catalog.weights[index])
+        return self._snapshot.chance_of_choosing(self.catalog.weights_of(np.array([index]))[0])
 
     def information(self, scene: Scene) -> float:
         """The entropy of a scene's label under the posterior, from 0 to 1 bit."""

@@ -1,3 +1,5 @@
+import subprocess
+import sys
 from pathlib import Path
 
 import click
@@ -28,7 +30,16 @@ def command(out: str) -> None:
     from zbench.cli import diagnose
     from zbench.cli.shared.running import play
 
-    files = [str(Path(out, f"{player}.jsonl")) for player in PLAYERS]
-    for player, file in zip(PLAYERS, files, strict=True):
-        play(player, file)
-    diagnose.command.main(["--", *files], standalone_mode=False)
+    files = {player: str(Path(out, f"{player}.jsonl")) for player in PLAYERS}
+    # Compiling takes one core, so a second process meanwhile puts the languages in the cache.
+    search = [sys.executable, "-P", "-m", "zbench", "catalog", "--language"]
+    with subprocess.Popen(search, stdout=subprocess.DEVNULL) as searching:
+        try:
+            for player in KNOW_THE_CATALOG:
+                play(player, files[player])
+            searching.wait()
+        finally:
+            searching.terminate()
+    for player in KNOW_THE_PROMPT:
+        play(player, files[player])
+    diagnose.command.main(["--", *files.values()], standalone_mode=False)

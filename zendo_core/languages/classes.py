@@ -17,6 +17,7 @@ from zendo_core.kernels.formulas import Stage
 from zendo_core.kernels.layout import LANES, SCENE_BYTES, Bits, Bytes, Flags, Ints, words_for
 from zendo_core.kernels.nodes import Nodes
 from zendo_core.kernels.planning import Plan
+from zendo_core.kernels.posterior import count_members
 from zendo_core.kernels.sieving import list_members, sieve
 from zendo_core.kernels.vectors import empty_bit_sets
 from zendo_core.languages.pools import Pool, fill_table, plan_of, stage_of, width_for
@@ -77,6 +78,15 @@ class Classes:
         before = members.searchsorted(self.starts)
         counts: Ints = before[1:] - before[:-1]
         return counts
+
+    def count_bits(self, space: Bits) -> Ints:
+        """How many classes of a bit set have each size."""
+        before = []
+        for start in self.starts.tolist():
+            word, bit = divmod(start, 64)
+            rest = int(space[word]) % (1 << bit) if bit else 0
+            before.append(count_members(space[:word]) + rest.bit_count())
+        return np.diff(before)
 
     def table(self, indexes: Ints, stage: Stage, width: int) -> Bits:
         """For each of these classes, so many words of the bit set of the scenes true under it."""

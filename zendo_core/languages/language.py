@@ -100,6 +100,10 @@ class Language(HypothesisSpace):
     def text_of(self, index: int) -> str:
         return str(formula_of(self._classes.nodes, range(len(self))[index], self.world))
 
+    def weights_of(self, indexes: Ints) -> Floats:
+        classes = self._classes
+        return np.where(indexes == NO_CLASS, 0, classes.weights[classes.size_of(indexes)])
+
     def index_of(self, rule: Rule | str) -> int | None:
         return self._index_of(rule if isinstance(rule, str) else rule_in(rule, self.world).text)
 
@@ -131,7 +135,7 @@ class Language(HypothesisSpace):
         return scene, positive.total_weight / self.snapshot(space).total_weight
 
     def snapshot(self, space: Bits) -> Snapshot:
-        counts = self._classes.count(list_members(self.checked_bits(space)))
+        counts = self._classes.count_bits(self.checked_bits(space))
         return Snapshot(*self._summaries(counts[None])[0].tolist())
 
     def summaries(self, histories: Histories, threads: int | None = None) -> Floats:

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from zbench.analysis.diagnosis.spaces import Snapshots, classes_of, ratio, weights_of
+from zbench.analysis.diagnosis.spaces import Snapshots, classes_of, ratio
 from zbench.formats.steps import NONE, PROSE, SUBMIT
 from zbench.formats.table import GameTable
 from zendo_core.hypotheses import NEVER, NO_CLASS, TIE, HypothesisSpace, is_settled
@@ -41,7 +41,7 @@ def endings_of(table: GameTable, space: HypothesisSpace, snapshots: Snapshots) -
     seen = table.count(table.has_scene & (np.arange(len(table.steps)) < moments[table.owners]))
     rows = snapshots.starts + seen
     hidden = classes_of(table.games["rule"].tolist(), space)
-    weights = weights_of(hidden, space)
+    weights = space.weights_of(hidden)
     total = snapshots.total_weight[rows]
     top = snapshots.top_weight[rows]
     alive = snapshots.alive[rows]
@@ -52,10 +52,10 @@ def endings_of(table: GameTable, space: HypothesisSpace, snapshots: Snapshots) -
     refused = _alive_classes(table, np.flatnonzero(unanswered), moments, space)
     if refused:
         games = np.array(list(refused))
-        total[games] -= [space.weights[list(own)].sum() for own in refused.values()]
+        total[games] -= [space.weights_of(np.array(list(own))).sum() for own in refused.values()]
         alive[games] -= [len(own) for own in refused.values()]
         known = table.evidence().take(games, seen[games])
-        top[games] = weights_of(space.leaders(known, barred=list(refused.values())), space)
+        top[games] = space.weights_of(space.leaders(known, barred=list(refused.values())))
 
     p_hidden = np.minimum(ratio(weights, total), 1)
     is_misread = is_settled(p_hidden)

@@ -11,7 +11,6 @@ from zbench.analysis.diagnosis.spaces import (
     SpaceOf,
     classes_of,
     leaders_along,
-    weights_of,
 )
 from zbench.formats.games import NewGame
 from zbench.formats.steps import SEED, Texts, pack_seeds, pack_turn
@@ -58,7 +57,7 @@ class IdealPlayer:
             more = space.experiments_needed(known, hidden, self._threads)
             needed[rows] = np.minimum(chosen.lengths + more, NEVER)
             early = np.flatnonzero((more == 0) & (chosen.lengths > 0))
-            weights = weights_of(classes_of(table.games["rule"][early].tolist(), space), space)
+            weights = space.weights_of(classes_of(table.games["rule"][early].tolist(), space))
             snapshots = Snapshots.of(space, known.take(early), self._threads)
             needed[rows[early]] = snapshots.scenes_to_settle(weights, seeds.lengths[early])
         return needed

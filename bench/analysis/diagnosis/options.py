@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from msgspec import Struct
 
-from zbench.analysis.diagnosis.spaces import Snapshots, SpaceOf, classes_of, ratio, weights_of
+from zbench.analysis.diagnosis.spaces import Snapshots, SpaceOf, classes_of, ratio
 from zbench.analysis.scores.estimates import Figure
 from zbench.formats.steps import EXPERIMENT, NONE, SEED
 from zbench.formats.table import GameTable
@@ -74,7 +74,7 @@ def measure_choices(table: GameTable, space_of: SpaceOf, threads: int | None) ->
         random[places] = _sums(bits, options) / options.lengths
         best[places] = bits[firsts]
         best_scene[places] = options.scenes[firsts]
-        is_open = ~is_settled(ratio(weights_of(hidden, space), totals))
+        is_open = ~is_settled(ratio(space.weights_of(hidden), totals))
         counts[places] = is_open & (hidden != NO_CLASS)
     return Choices(played, random, best, best_scene, counts)
 

@@ -92,11 +92,6 @@ def classes_of(rules: Iterable[str], space: HypothesisSpace) -> Ints:
     return np.array([_class_of(rule, space) for rule in rules], np.int64)
 
 
-def weights_of(classes: Ints, space: HypothesisSpace) -> Floats:
-    """Each class's weight. That of `NO_CLASS` is 0."""
-    return np.where(classes == NO_CLASS, 0, space.weights[classes])
-
-
 @functools.lru_cache(maxsize=16384)
 def _class_of(rule: str, space: HypothesisSpace) -> int:
     index = space.index_of(rule)
