@@ -1,24 +1,22 @@
 """Optimise a model's LoRA weights, or all of them, and turn that state into bytes and back."""
 
-import functools
 import io
 import json
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 import mlx.core as mx
 import mlx.optimizers as optimizers
-from mlx.nn.utils import value_and_grad
 from mlx.utils import tree_flatten, tree_map, tree_unflatten
 from mlx_lm.tuner.utils import linear_to_lora_layers
 
 from zbench.players.mlx.encoding import Example
-from zbench.players.mlx.losses import summed_loss
+from zbench.players.mlx.losses import with_gradients, with_tiny_gradients
 from zbench.players.mlx.models import LanguageModel
 from zbench.players.mlx.optimizing import optimizer_for
-from zbench.players.mlx.tiny import creating
+from zbench.players.mlx.tiny import creating, llama
 from zendo_core.errors import ZendoError
 
 LORA_SCALE = 2.0
@@ -50,7 +48,8 @@ class Trainer:
         self.network = model.network
         self.tuning = tuning
         self.steps = 0
-        self._loss = functools.partial(summed_loss, self.network, is_tiny=model.has_units)
+        is_tiny = model.has_units and llama.suits(self.network)
+        self._differentiate = with_tiny_gradients if is_tiny else with_gradients
         mx.random.seed(tuning.seed % 2**63)
         self.config = _adapter_config(tuning, len(self.network.layers))
         if adapter:
@@ -82,17 +81,11 @@ class Trainer:
         """One update, on the mean loss a target token. Examples of weight 0 count, at no cost."""
         self.steps += 1
         targets = sum(len(example.targets) for example in examples)
-        loss, total = 0.0, None
-        self.network.train()
-        weighty = [example for example in examples if any(example.weights)]
-        for batch in _batches(weighty, tokens_at_once):
-            part, gradients = value_and_grad(self.network, self._loss)(batch)
-            total = gradients if total is None else tree_map(mx.add, total, gradients)
-            mx.eval(part, total)
-            loss += float(part) / targets
-        self.network.eval()
-        if total is None:
+        if not (weighty := [example for example in examples if any(example.weights)]):
             return {"loss": 0.0, "gradient_norm": 0.0, "tokens": targets}
+        self.network.train()
+        loss, total = self._differentiate(self.network, weighty, tokens_at_once)
+        self.network.eval()
         total, norm = optimizers.clip_grad_norm(  # type: ignore[no-untyped-call]
             tree_map(lambda g: g / targets, total), MAX_GRADIENT_NORM
         )
@@ -103,7 +96,7 @@ class Trainer:
         self.optimizer.learning_rate = self.tuning.rate_at(self.steps)
         self.optimizer.update(self.network, total)
         mx.eval(self.network.parameters(), self.optimizer.state)
-        return {"loss": loss, "gradient_norm": float(norm), "tokens": targets}
+        return {"loss": loss / targets, "gradient_norm": float(norm), "tokens": targets}
 
     def adapter_files(self) -> dict[str, bytes]:
         """An adapter's folder, as mlx-lm reads it."""
@@ -147,15 +140,3 @@ def _adapter_config(tuning: Tuning, layers: int) -> dict[str, Any]:
 def _serialised(tree: Any, metadata: dict[str, str]) -> bytes:
     mx.save_safetensors(buffer := io.BytesIO(), dict(tree_flatten(tree)), metadata)
     return buffer.getvalue()
-
-
-def _batches(examples: Sequence[Example], tokens: int) -> Iterator[list[Example]]:
-    """Examples of like length together, so that little is padding."""
-    batch: list[Example] = []
-    for example in sorted(examples, key=lambda example: len(example.tokens)):
-        if batch and (len(batch) + 1) * len(example.tokens) > tokens:
-            yield batch
-            batch = []
-        batch.append(example)
-    if batch:
-        yield batch

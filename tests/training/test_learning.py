@@ -6,7 +6,6 @@ from unittest import mock
 import mlx.core as mx
 import numpy as np
 import pytest
-from mlx.nn.utils import value_and_grad
 from mlx.utils import tree_flatten
 
 import zbench
@@ -14,10 +13,9 @@ from support.training import EXPERIMENT, chat, imitate, metrics, right, wrong
 from zbench import training
 from zbench.formats.manifests import Manifest
 from zbench.players.mlx.encoding import Example
-from zbench.players.mlx.losses import summed_loss
+from zbench.players.mlx.losses import with_gradients, with_tiny_gradients
 from zbench.players.mlx.models import LanguageModel
 from zbench.players.mlx.tiny import llama
-from zbench.players.mlx.tiny.lean import LeanLlama
 from zbench.players.mlx.trainer import Trainer, Tuning
 from zbench.training import Environment, items
 from zbench.training.credit import turn_credit
@@ -131,10 +129,11 @@ def test_the_lean_llama_has_the_logits_of_mlx_lm_however_a_sequence_is_cut(tiny_
     Trainer(model, Tuning(0.5)).step([Example.of_reply([300], [301, 302])], 99)
     for layer in model.network.layers:  # so that attention is sharp
         layer.input_layernorm.weight *= 4
-    lean = LeanLlama(model.network)
+    lean = llama.Llama(model.network)
     tokens = np.random.default_rng(0).integers(model.vocabulary, size=40).tolist()
-    memories, _ = lean.read([lean.blank] * 2, [tokens[:9], tokens[:30]])
-    _, logits = lean.read([*memories, lean.blank], [tokens[9:], tokens[30:31], tokens[:2]])
+    memories = lean.read([lean.blank] * 2, [tokens[:9], tokens[:30]], np.array([0])).memories
+    parts = [tokens[9:], tokens[30:31], tokens[:2]]
+    logits = lean.read([*memories, lean.blank], parts, np.array([30, 31, 33])).logits
     expected = np.array(model.network(mx.array([tokens]))[0])[[39, 30, 1]]
     assert logits == pytest.approx(expected, abs=1e-4)
 
@@ -142,20 +141,25 @@ def test_the_lean_llama_has_the_logits_of_mlx_lm_however_a_sequence_is_cut(tiny_
 @pytest.mark.parametrize("full", [True, False])
 def test_the_cpu_llama_has_the_loss_and_gradients_of_mlx_lm(tiny_models, full):
     model = LanguageModel(tiny_models["llama"])
-    Trainer(model, Tuning(0.1, full=full))
+    Trainer(model, Tuning(0.1, full=full)).step([Example.of_reply([300], [301, 302])], 99)
     network = model.network
     for layer in network.layers:  # so that attention is sharp, and gates are far from 0
         layer.input_layernorm.weight *= 4
         layer.post_attention_layernorm.weight *= 12
     tokens = np.random.default_rng(0).integers(model.vocabulary, size=140).tolist()
     examples = [Example.of_reply(tokens[:9], tokens[9:]), Example.of_reply([3], tokens[:5], -2)]
+    examples.append(Example.of_reply(tokens[:30], tokens[:9], 0.5))
+    if not full:  # as in reinforcement learning, where a grammar rules some tokens out
+        mask = np.packbits(np.isin(range(model.vocabulary), tokens), bitorder="little")
+        for example in examples:
+            example.draws.extend([mask] * len(example.targets))
     assert llama.suits(network)
-    ours, our_gradients = value_and_grad(network, summed_loss)(network, examples, True)
-    theirs, their_gradients = value_and_grad(network, summed_loss)(network, examples)
+    ours, our_gradients = with_tiny_gradients(network, examples, 999)
+    theirs, their_gradients = with_gradients(network, examples, 999)
     assert float(ours) == pytest.approx(float(theirs), rel=1e-4)
     pairs = zip(tree_flatten(our_gradients), tree_flatten(their_gradients), strict=True)
     for (name, one), (_, other) in pairs:
-        assert mx.linalg.norm(one - other) <= 2e-3 * mx.linalg.norm(other), name
+        assert mx.linalg.norm(one - other) <= 2e-4 * mx.linalg.norm(other), name
 
 
 @pytest.mark.parametrize("is_tiny", [True, False])
@@ -163,7 +167,7 @@ def test_only_a_tiny_llama_takes_the_tiny_forward_pass(tiny_models, tmp_path, mo
     path = shutil.copytree(tiny_models["llama"], tmp_path / "m") / "config.json"
     if not is_tiny:
         path.write_text(path.read_text().replace("zbench_units", "other"))
-    monkeypatch.setattr(llama, "logits_at", spy := mock.Mock(wraps=llama.logits_at))
+    monkeypatch.setattr(llama, "matrices", spy := mock.Mock(wraps=llama.matrices))
     Trainer(LanguageModel(path.parent), Tuning(0.1)).step([Example.of_reply([300], [301])], 99)
     assert spy.called == is_tiny
 
