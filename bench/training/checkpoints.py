@@ -120,15 +120,7 @@ def _resume(trainer: Trainer, folder: Path, settings: dict[str, Any]) -> None:
     arrays, note = _read(path)
     unstated = {name: settings.get(name) for name in _KEPT_SINCE_LATER}
     changed = differences(unstated | note["settings"], settings)
-    if list(changed) == ["reward_functions"]:
-        then, now = changed["reward_functions"]
-        edited = next(new["player"] for old, new in zip(then, now, strict=True) if old != new)
-        raise FileError(
-            Place(path),
-            f"cannot resume: the reward function {edited} was edited. Undo that, or go on from "
-            f"these weights with --adapter {folder} and another --out",
-        )
-    changed.pop("reward_functions", None)
+    rewards = changed.pop("reward_functions", ([], []))
     if changed:
         causes = "; ".join(
             f"{name} was {then}, and is now {now}" for name, (then, now) in changed.items()
@@ -136,4 +128,12 @@ def _resume(trainer: Trainer, folder: Path, settings: dict[str, Any]) -> None:
         raise FileError(
             Place(path), f"cannot resume: {causes}. Repeat the settings, or choose another --out"
         )
+    for old, new in zip(*rewards, strict=True):
+        if new | old != new:  # version 1 says nothing of a function's values
+            raise FileError(
+                Place(path),
+                f"cannot resume: the reward function {new['player']} was edited, or holds other "
+                f"values. Undo that, or go on from these weights with --adapter {folder} and "
+                "another --out",
+            )
     trainer.restore(arrays, note["steps"])

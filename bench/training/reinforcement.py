@@ -5,6 +5,7 @@ from dataclasses import asdict, dataclass
 from typing import Any
 
 from zbench.formats.manifests import Manifest
+from zbench.players.captured import staying_itself
 from zbench.players.identity import function_settings
 from zbench.players.mlx.encoding import Example, joined
 from zbench.players.mlx.models import LanguageModel
@@ -33,6 +34,12 @@ class StepPlan:
     turn_credit: float
     """The weight of each turn's own credit, which is added to its game's advantage."""
     prior: str
+
+
+def _identity(term: rewards.Term) -> dict[str, Any]:
+    """A reward function's name and source, and the values that it holds."""
+    with staying_itself(term) as captured:
+        return function_settings(term) | {"captured": captured}
 
 
 class Reinforcement:
@@ -65,7 +72,7 @@ class Reinforcement:
             worlds = dict.fromkeys(item.world for item in self.items)
             self.settings["depth"] = {world.name: language(world).depth for world in worlds}
         if own := [term for _, term in self.reward.terms if term not in rewards.TERMS.values()]:
-            self.settings["reward_functions"] = [function_settings(term) for term in own]
+            self.settings["reward_functions"] = list(map(_identity, own))
 
     def step(self, trainer: Trainer, tokens_at_once: int, number: int) -> Metrics:
         """Play and learn from the games of the step with this number."""

@@ -202,8 +202,9 @@ def test_a_quantised_model_takes_lora_and_refuses_full_training(cli, tmp_path, i
 
 @pytest.mark.usefixtures("short_rules")
 def test_an_edited_reward_function_is_noticed_on_resume(cli, tmp_path, item):
-    def write_reward(value):
-        (tmp_path / "own_reward.py").write_text(f"def bonus(episode):\n    return {value}\n")
+    def write_reward(value, weight=1):
+        source = f"W = {weight}\ndef bonus(episode):\n    return W * {value}\n"
+        (tmp_path / "own_reward.py").write_text(source)
         sys.modules.pop("own_reward", None)
 
     write_lines(tmp_path / "t.jsonl", [chat(item, right(item))] * 2)
@@ -248,6 +249,8 @@ def test_an_edited_reward_function_is_noticed_on_resume(cli, tmp_path, item):
     write_reward("1")
     cli(*command, 1)
     cli(*command, 2)
+    write_reward("1", weight=20)
+    assert "own_reward:bonus was edited, or holds other values" in cli.error(*command, 3)
     write_reward("1000")
     assert "the reward function own_reward:bonus was edited" in cli.error(*command, 3)
 
