@@ -109,10 +109,10 @@ class _ScriptedBackend(InlineBackend):
             self.foresee = strategy.foresee  # the runner calls it with the items that it will play
 
 
-def hasty_teacher(give_up: float) -> Backend:
-    """The `methodical` player, but it submits its best guess with this chance at each decision."""
-    strategy = functools.partial(methodical.methodical, give_up=give_up)
-    return _ScriptedBackend("methodical", strategy, give_up=give_up)
+def hasty_teacher(name: str, give_up: float) -> Backend:
+    """`methodical` or `systematic`, but it submits early with this chance at each decision."""
+    teacher = methodical.methodical if name == "methodical" else systematic.systematic
+    return _ScriptedBackend(name, functools.partial(teacher, give_up=give_up), give_up=give_up)
 
 
 def import_object(reference: str, what: str, built_in: list[str]) -> Any:

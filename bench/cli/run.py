@@ -136,7 +136,7 @@ class _Grouped(click.Command):
     "--give-up",
     type=options.FiniteRange(0, 1),
     metavar="CHANCE",
-    help="methodical: the chance, at each decision, that it submits its best guess early.",
+    help="methodical, systematic: the chance, at each decision, that it submits early.",
 )
 @models.model_options
 def command(
@@ -160,11 +160,11 @@ def command(
 
     if prompt_file is not None:
         settings["prompt"] = _read_prompt(prompt_file)
-    if give_up is not None and player.lower() != "methodical":
+    if give_up is not None and player.lower() not in ("methodical", "systematic"):
         raise click.UsageError(f"--give-up means nothing to --player {player}")
 
     def make_player(given: dict[str, Any]) -> Any:
         chosen = models.take_player(player, given)
-        return hasty_teacher(give_up) if give_up else chosen
+        return hasty_teacher(player.lower(), give_up) if give_up else chosen
 
     (preview if dry_run else play_repeats)(make_player, out, **settings)

@@ -20,8 +20,12 @@ _LINES_A_WRITE = 32
     show_default="only a scripted player's",
     help="Keep thoughts and prose, or only moves. The guard cannot read a model's own words.",
 )
+@options.flag(
+    "--teach",
+    "The files are manifests, which systematic plays at once, as a chat without thoughts.",
+)
 @options.hold_out
-def command(runs: tuple[str, ...], out: str, **filters: Any) -> None:
+def command(runs: tuple[str, ...], out: str, teach: bool, **filters: Any) -> None:
     """Turn runs on train items into chat examples.
 
     A chat or tools run gives one example a game, and a stateless run one a decision. Dev and
@@ -36,16 +40,21 @@ def command(runs: tuple[str, ...], out: str, **filters: Any) -> None:
 
     from zbench.files.storage import write_atomically
     from zbench.formats.overwriting import check_outputs
-    from zbench.training.export import export
+    from zbench.training import export
     from zbench.training.redaction import LeftOut
     from zendo_core.errors import ZendoError
 
+    if teach and filters["reasoning"]:
+        raise click.UsageError("--teach writes no thoughts; export a run of systematic for those")
     count = 0
     left_out = LeftOut()
 
     def lines() -> Iterator[bytes]:
         nonlocal count
-        chats = export(runs, left_out=left_out, **filters)
+        if teach:
+            chats = export.teach(runs, filters["outcome"], filters["hold_out"], left_out)
+        else:
+            chats = export.export(runs, left_out=left_out, **filters)
         while batch := list(itertools.islice(chats, _LINES_A_WRITE)):
             count += len(batch)
             yield Encoder().encode_lines(batch)

@@ -8,14 +8,17 @@ from typing import Literal
 import msgspec
 
 from zbench.analysis.diagnosis.walkthrough import contradictions
-from zbench.files.errors import AnyPath, FileError, at
+from zbench.files.errors import AnyPath, FileError, Place, at
 from zbench.formats.games import PlayedGame
 from zbench.formats.records import FullDecision, Header
 from zbench.players.answers import THINK_END, THINK_START, last_object
 from zbench.players.choosing import SCRIPTED
 from zbench.players.protocol import Messages, Reply, ToolCall, Tools
+from zbench.players.zendo import systematic
 from zbench.players.zendo.stating import stating
 from zbench.reading.stream import read_games
+from zbench.running.conversation import make_settings
+from zbench.running.splits import manifest
 from zbench.running.text_game import TextGame
 from zbench.running.verification import verify_game
 from zbench.training.guard import Guard
@@ -62,6 +65,29 @@ def export(
             for messages in _Examples(game, start, prompts, misfits, keeps_words, tools):
                 if messages := guarded(messages, origin, guard, left_out):
                     yield ChatExample(messages, origin, tools)
+
+
+def teach(
+    paths: Iterable[AnyPath],
+    outcome: Literal["any", "win", "loss"],
+    hold_out: Collection[str],
+    left_out: LeftOut,
+) -> Iterator[ChatExample]:
+    """What `export` gives without thoughts, had `systematic` played these manifests as a chat."""
+    settings = make_settings({"player": "systematic"}, presentation="chat")
+    for path in paths:
+        items = manifest(path)
+        guard = Guard(items.definition, [*hold_out, *items.held_out])
+        for item in items.items:
+            with at(Place(path), f"item {quoted(item.task_id)}"):
+                train_class(item.rule, item.world)
+            text_game = TextGame(item, settings)
+            for move in systematic.moves(text_game.game):
+                text_game.record(text_game.game.preview(move), move)
+            origin = Origin.of(item, guard, settings)
+            is_wanted = outcome in ("any", text_game.outcome)
+            if is_wanted and (messages := guarded(text_game.shown(), origin, guard, left_out)):
+                yield ChatExample(messages, origin)
 
 
 def _games(

@@ -4,16 +4,19 @@ import contextlib
 import dataclasses
 import functools
 import itertools
+import pickle
 import re
 from collections.abc import Callable, Iterator
+from pathlib import Path
 from typing import Any, NamedTuple
 
 from zbench.players.zendo.entropy import role_of
-from zendo_core import RuleClass, RuleError, catalog
+from zendo_core import RuleClass, RuleError, cache, catalog
 from zendo_core.catalogs.catalog import avoided_rules
 from zendo_core.definitions import GameDefinition
 from zendo_core.rules import english, parser, tree
 from zendo_core.rules.rule import Rule
+from zendo_core.seeding import derive_seed
 
 MAX_REORDERED = 4
 """The English of an `and` or `or` with more operands is known only in the catalog's own order."""
@@ -105,11 +108,18 @@ class _Phrasebook:
     """The English of every class of a game, and of those that it avoids, as a tree of words."""
 
     def __init__(self, definition: GameDefinition) -> None:
-        self._tree: dict[str, Any] = {}
-        avoided = itertools.chain(*map(avoided_rules, definition.worlds))
-        for rule in itertools.chain((each.rule for each in _classes(definition)), avoided):
-            for formula in _reorderings(rule.formula):
-                self._add(english.describe(formula), rule.text)
+        # Wording a large game takes seconds, and every trainer and export needs it.
+        games = [game.hash for game in (definition, *definition.avoided)]
+        key = derive_seed(Path(__file__).read_text(), *games)
+        path = cache.folder_for("") / f"phrases-{key:x}.pickle"
+        stored = cache.read_sealed(path)
+        self._tree: dict[str, Any] = pickle.loads(stored) if stored else {}
+        if not stored:
+            avoided = itertools.chain(*map(avoided_rules, definition.worlds))
+            for rule in itertools.chain((each.rule for each in _classes(definition)), avoided):
+                for formula in _reorderings(rule.formula):
+                    self._add(english.describe(formula), rule.text)
+            cache.write_sealed(path, pickle.dumps(self._tree))
         openings = [
             rf"{re.escape(first)}\W+{re.escape(second)}"
             for first, following in self._tree.items()

@@ -5,11 +5,28 @@ then mixes the pieces on both sides of the border, which tells counts and joined
 The catalog chooses no experiment, and not the time to stop. It only words the conclusion.
 """
 
+import contextlib
+from collections.abc import Iterator
+
+import numpy as np
+
 from zbench.players.protocol import Reply
-from zbench.players.zendo.methodical_steps import Change, Lineup, Method, Probe, Probes
-from zbench.players.zendo.scripted import possible, should_experiment
+from zbench.players.zendo.methodical_steps import Change, Lineup, Method, Probe, Probes, pieces_of
+from zbench.players.zendo.scripted import called_wrong, experiments_within, should_experiment
 from zbench.players.zendo.stating import StatedRule
-from zendo_core import Experiment, Observation, Scene, Submit, random_scenes
+from zbench.players.zendo.wording import fixed_wording
+from zendo_core import (
+    Experiment,
+    Game,
+    Observation,
+    Scene,
+    Submit,
+    ZendoError,
+    catalog,
+    random_scenes,
+)
+from zendo_core.circuits import members
+from zendo_core.seeding import derive_seed
 
 _ALONG_ONE = "cc ccc ca cb cd cca cccc aa caa aaa ccca ccccc ab cab"
 _ALONG_TWO = "z ca aa cb ab cc aaa ccc cz aaaa cccc cca caa"
@@ -17,16 +34,39 @@ _ALONG_TWO = "z ca aa cb ab cc aaa ccc cz aaaa cccc cca caa"
 the piece at the border's corner. a, b and d are one change across it, and z is both a and b."""
 
 
-def systematic(observation: Observation, seed: int) -> Reply:
-    """Run the method's experiments while the budget lasts, and submit the first rule that fits."""
+def systematic(observation: Observation, seed: int, give_up: float = 0.0) -> Reply:
+    """Run the method's experiments while the budget lasts, and submit the first rule that fits.
+
+    At each decision it gives up with the chance `give_up`, and submits that rule early.
+    """
+    gives_up = derive_seed(seed, "give up") % 10**9 < give_up * 10**9
     step, finding = _Survey.next_step(observation)
-    if not should_experiment(observation, wanted=step is not None):
+    if not should_experiment(observation, wanted=step is not None and not gives_up):
         rule = belief(observation, seed).rule
         return Reply(Submit(rule).to_text(), f"{finding}, so I submit the plainest rule that fits.")
     if step is None:
         step = Probe(tuple(random_scenes(observation.world, 1, seed)[0]), "must try some scene")
     scene = observation.world.vocabulary.scene(step.row)
     return Reply(Experiment(scene).to_text(), f"{finding}, so I {step.purpose}.")
+
+
+def moves(game: Game) -> Iterator[Experiment | Submit]:
+    """The moves of `systematic` in a new game with no intervention. Play each before the next.
+
+    `systematic` replays the method for each decision. This runs it once.
+    """
+    if obstacle := _Survey.obstacle(game.observation()):
+        raise ZendoError(f"systematic cannot play {game.item.definition.name}: {obstacle}")
+    world, seeds = game.world, {label: tuple(scene) for scene, label in game.item.seeds[::-1]}
+    survey = _Survey(pieces_of(world), world.max_pieces, seeds[True], seeds[False])
+    steps = survey.ordered() if world.ordered else survey.unordered()
+    with contextlib.suppress(StopIteration):
+        step = next(steps)
+        for _ in range(experiments_within(game.terms, game.budget, game.submissions_left)):
+            yield Experiment(world.vocabulary.scene(step.row))
+            step = steps.send(bool(game.turns[-1].label))
+    while not game.outcome:
+        yield Submit(belief(game.observation(), 0).rule)
 
 
 def next_experiment(observation: Observation) -> Scene | None:
@@ -37,12 +77,18 @@ def next_experiment(observation: Observation) -> Scene | None:
 
 def belief(observation: Observation, seed: int) -> StatedRule:
     """The catalog's first rule that fits, with its probability."""
-    space = possible(observation)
-    classes, fitting = space.catalog, space.indexes
+    classes = catalog(observation.world)
+    scenes, labels = zip(*observation.labelled, strict=True)
+    rows = classes.rows(scenes)  # all at once, which is far quicker in a large catalog
+    agreeing = np.where(np.array(labels)[:, None], rows, ~rows)
+    fitting = members(np.bitwise_and.reduce(agreeing) & classes.everything)
+    for wrong in map(classes.index_of, called_wrong(observation)):
+        fitting = fitting[fitting != wrong]
     if not len(fitting):
         return StatedRule("false", 0.0)
     weights = classes.weights[fitting]
-    return StatedRule(classes[int(fitting[0])].text, float(weights[0] / weights.sum()))
+    rule = fixed_wording(classes[int(fitting[0])].rule)
+    return StatedRule(rule, float(weights[0] / weights.sum()))
 
 
 class _Survey(Method):

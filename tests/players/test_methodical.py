@@ -63,6 +63,8 @@ def test_the_hasty_one_gives_up_at_its_rate(cli):
     early = [each for each in decisions("a.jsonl") if "that fits" not in each["reasoning"]]
     guesses = sum(each["turn"]["action"] == "submit" for each in early)
     assert guesses / len(early) == pytest.approx(0.25, abs=0.04)
+    cli("run", "--player", "systematic", "--first", 1, "--give-up", 1, "--out", "c.jsonl")
+    assert {each["turn"]["action"] for each in decisions("c.jsonl")} == {"submit"}
     assert "give_up was 0.25" in cli.error(*command)
     assert "means nothing" in cli.error("run", "--player", "greedy", "--give-up", 1, "--out", "b")
 

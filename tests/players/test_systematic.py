@@ -6,7 +6,8 @@ import zbench
 from support.files import read_lines
 from zbench import training
 from zbench.players.zendo import systematic as teacher
-from zendo_core import Item, Scene, label
+from zbench.players.zendo.wording import fixed_wording
+from zendo_core import Item, Rule, Scene, catalog, equivalent, label
 
 
 def actions(path):
@@ -46,6 +47,27 @@ def test_it_wins_most_games(game, least, tmp_path):
     items = training.sample(100, game=game)
     tally = zbench.run("systematic", tmp_path / "a.jsonl", manifest=items, presentation="chat")
     assert tally.wins >= least * tally.planned
+
+
+def test_its_traces_are_the_same_with_and_without_a_run(cli):
+    training.sample(60, hold_out=["more"]).save("i.json")
+    zbench.run("systematic", "a", manifest="i.json", presentation="chat")
+    cli("sft-export", "a", "--no-reasoning", "--out", "slow")
+    cli("sft-export", "i.json", "--teach", "--out", "quick")
+    quick, slow = (sorted(Path(name).read_text().splitlines()) for name in ("quick", "slow"))
+    assert quick == slow
+    assert "dev class" in cli.error("sft-export", "dev", "--teach", "--out", "never")
+
+
+def test_a_rule_has_one_wording_whatever_the_order_of_its_parts():
+    wordings = [
+        "(exists x (exists y (and (= (color x) RED) (= (size y) SMALL) (left_of x y))))",
+        "(exists x (exists y (and (left_of y x) (= (size x) SMALL) (= (color y) RED))))",
+    ]
+    assert len({fixed_wording(Rule.parse(text)) for text in wordings}) == 1
+    for world in zbench.load_game().worlds:
+        for each in list(catalog(world))[::5]:
+            assert equivalent(fixed_wording(each.rule), each.rule, world)
 
 
 @pytest.mark.parametrize("flags", [("--force", 24), ("--max-experiments", 2), ("--budget", 8)])
