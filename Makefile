@@ -9,7 +9,7 @@ INSTALL := PYTHONWARNINGS=ignore $(BIN)/python -m pip install --quiet \
 OPENBLAS := $(firstword $(wildcard /usr/lib/*/openblas-pthread/libopenblas.so.0))
 FAST_MLX := $(if $(OPENBLAS),LD_PRELOAD=$(OPENBLAS))
 
-.PHONY: demo test test-demo test-models test-inspect test-trl check test-oldest test-long bench bench-docs bench-check intervals learn study transfer
+.PHONY: demo test test-demo test-models test-inspect test-trl check test-oldest test-long bench bench-docs bench-check intervals study
 
 demo: .venv/base
 	$(BIN)/zbench demo
@@ -64,10 +64,13 @@ bench-check: .venv/dev
 intervals: .venv/dev
 	$(BIN)/python benchmarks/intervals.py docs/evidence.md
 
-# Each resumes if it is stopped. DOCS=1 rewrites its figures in docs/evidence.md.
-RECIPE = $(FAST_MLX) OPENBLAS_NUM_THREADS=1 $(BIN)/python benchmarks/$@.py runs/$@
-learn study transfer: .venv/dev
-	$(RECIPE) $(if $(DOCS),--write-docs)
+# make study [STAGE=base|control|signals|table] [MODEL=name] [SCALE=0.005] [DOCS=1]. It resumes.
+# Without the pad, glibc gives each training step's memory back, which takes half as long again.
+study: .venv/dev
+	$(FAST_MLX) OPENBLAS_NUM_THREADS=1 MALLOC_TOP_PAD_=67108864 $(BIN)/python benchmarks/study.py \
+		'runs/study$(addprefix -,$(notdir $(MODEL:/=)))$(addprefix -,$(SCALE))' \
+		$(if $(STAGE),--stage $(STAGE)) $(if $(MODEL),--model '$(MODEL)') \
+		$(if $(SCALE),--scale $(SCALE)) $(if $(DOCS),--write-docs)
 
 $(BIN)/python:
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "zbench needs Python 3.11+")'

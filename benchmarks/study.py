@@ -1,229 +1,287 @@
-"""Which signal cures a hasty model? The study, through zbench's own commands. It resumes.
+"""Which signal teaches a model to experiment, and is the gain a method? It resumes if stopped."""
 
-Usage: study.py FOLDER [--write-docs]
-"""
-
-import sys
+import argparse
+import json
+import math
+import shlex
 import textwrap
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
+from typing import NamedTuple
 
-from recipes import FROM_NOTHING, SHAPE, Workshop, draw_curves, play, traces
+from workshop import Workshop
 
-import zbench
 from pages import markdown_table, update_page
 
-ROOT = Path(__file__).parents[1]
-HELD_OUT = ("count=1-2-or", "forall-3-and", "count=2-2-or", "left-of", "more")
-HOLD_OUT = f"--hold-out {' '.join(HELD_OUT)}"
+BASE_GAMES = 120_000
+BASE_STEPS = 13_500
+CONTROL_GAMES = 16_000
+CONTROL_STEPS = 2_500
+BLIND_GAMES = 600
+"""Games with no experiment, so that the models know that prompt."""
+HASTY_GAMES = 3_000
+HASTY_STEPS = 150
+GIVE_UP = 0.12
+SIGNAL_STEPS = 30
+ITEMS_A_STEP = 6
+GROUP = 8
 SEEDS = (1, 2, 3)
-BASE_STEPS = 2000
-STEPS = 30
-GAMES_A_STEP = 48
 
-# Haste is a chance of submitting, so it shows only when the model is sampled.
-WATCHED = "--model tiny --full --answer-tokens 48 --validate aside.json"
-SAMPLED = f"{WATCHED} --validate-temperature 1"
-METHOD_ITEMS = f"--n 25000 --seed 11 --tiers T2,T3,T4,T5,T6 {HOLD_OUT}"
-LEARNING = (
-    f"{WATCHED} {FROM_NOTHING} --steps {BASE_STEPS} --validate-every {BASE_STEPS} --save-every 100"
-)
-PLAYING = "--answer-tokens 48 --keep-going"
-SFT = f"sft --batch {GAMES_A_STEP} --optimizer muon --learning-rate 0.002 --schedule linear"
-GRPO = (
-    f"grpo --manifest method.json --items {GAMES_A_STEP // 8} --group 8 --learning-rate 2e-4 "
-    "--prior catalog"
-)
-SIGNALS = {
-    "traces": f"{SFT} --data fresh.traces.jsonl",
-    "entropy": f"{SFT} --data entropy.traces.jsonl",
-    "win": f"{GRPO} --reward win",
-    "stop": f"{GRPO} --reward win+stop",
-    "credit": f"{GRPO} --reward win --turn-credit 2",
+ROOT = Path(__file__).parents[1]
+STAGES = ("base", "control", "signals", "table")
+GAMES = ("standard", "novel")
+SHORT = "--tiers O1,O2,O3,O4,O5,O6,O7,O8,O9"
+BASE_MIX = ("", SHORT, SHORT, "--tiers O2,O3,O4")
+"""Equal parts of the base's games."""
+
+# What a tiny model needs. With a real one, zbench's defaults stand in their place.
+SHAPE = "--width 64 --layers 4 --heads 4 --no-roles"
+FROM_NOTHING = "--full --optimizer muon --learning-rate 0.01 --batch 32"
+BY_TRACES = "--full --optimizer muon --learning-rate 0.002"
+BY_REWARD = "--full --learning-rate 2e-4"
+
+
+class Row(NamedTuple):
+    title: str
+    temperature: int = 1
+    """Haste is a chance of submitting, so it shows only when a model is sampled."""
+
+
+ROWS = {
+    "control": Row("the control", 0),
+    "base": Row("the base", 0),
+    "sampled": Row("the base, sampled"),
+    "hasty": Row("made hasty"),
+    "teacher": Row("then a teacher's games"),
+    "win": Row("then `win`"),
+    "stop": Row("then `win+stop`"),
 }
-TITLES = {
-    "traces": "methodical's traces",
-    "entropy": "entropy's traces",
-    "win": "win",
-    "stop": "win+stop",
-    "credit": "win, credit by turn",
-}
+SIGNALS = {"teacher": None, "win": "win", "stop": "win+stop"}
+"""Each one's reward."""
 
 
-def make_base(workshop):
-    """A model that has learned the method, and then a habit of giving up."""
-    workshop.stage(
-        traces("method", METHOD_ITEMS),
-        [
-            *traces("hasty", f"--n 6000 --seed 12 {HOLD_OUT}", "methodical --give-up 0.2"),
-            *traces("blind", f"--n 600 --seed 13 {HOLD_OUT}", "methodical --max-experiments 0"),
-            *traces("steady", f"--n 4000 --seed 16 {HOLD_OUT}"),
-            *traces("fresh", f"--n 2000 --seed 14 {HOLD_OUT}"),
-            *traces("entropy", f"--n 2000 --seed 14 {HOLD_OUT}", "entropy"),
-            f"train-sample --classes aside --n 128 --seed 15 {HOLD_OUT} --out aside.json",
-        ],
-    )
-    every = " ".join(f"{name}.traces.jsonl" for name in ("method", "hasty", "blind", "entropy"))
-    workshop.stage(
-        [
-            f"train init --data {every} {SHAPE} --out tiny",
-            f"train sft --data method.traces.jsonl {LEARNING} --out able",
-            f"train {SFT} --data hasty.traces.jsonl blind.traces.jsonl steady.traces.jsonl "
-            f"{SAMPLED} --adapter able "
-            "--steps 200 --validate-every 200 --out base",
+class Study(Workshop):
+    """Each stage is a method. `scale` shrinks the games and steps, and the games played."""
+
+    def __init__(self, folder, model, scale):
+        super().__init__(folder)
+        self.model = str(Path(model).resolve()) if model and Path(model).exists() else model
+        self.scale = scale
+
+    def base(self):
+        """A model that learns from `systematic`'s games of `open`, and from nothing else."""
+        parts = [f"open-{number}" for number in range(len(BASE_MIX))]
+        games = [
+            [
+                self.sample(name, BASE_GAMES / len(parts), f"--game open --seed {seed} {tiers}"),
+                f"sft-export {name}.json --teach --outcome win --out {name}.traces",
+            ]
+            for seed, (name, tiers) in enumerate(zip(parts, BASE_MIX, strict=True))
         ]
-    )
+        blind = self.blind_games("open", "systematic")
+        aside = self.sample("aside", 128, f"--game open --classes aside {SHORT}")
+        self.run("base", *games, [*blind, aside])
+        watched = f"--validate aside.json --validate-every {self.sized(BASE_STEPS / 4)}"
+        self.run("base", self.taught("base", [*parts, "open-blind"], BASE_STEPS, watched))
+        self.run("base", self.played("base", "base"), self.played("sampled", "base"))
 
-
-def evaluation(arm):
-    return [
-        f"{play(arm, 1)} {PLAYING} {flags} --out {folder}/{arm}.jsonl"
-        for folder, flags in {
-            "dev": "",
-            "blind": "--max-experiments 0",
-            "novel": "--game novel",
-        }.items()
-    ]
-
-
-def train_control():
-    """`able` again, from nothing, on the same items as played by `entropy`."""
-    return [
-        *traces("control", METHOD_ITEMS, "entropy"),
-        f"train sft --data control.traces.jsonl {LEARNING} --out control",
-        f"{play('control', 1)} {PLAYING} --out more/control.jsonl",
-    ]
-
-
-def train_arms(workshop):
-    arms = [
-        [
-            f"train {how} {SAMPLED} --adapter base --steps {STEPS} --validate-every {STEPS // 3} "
-            f"--seed {seed} --out {signal}-{seed}",
-            *evaluation(f"{signal}-{seed}"),
+    def control(self):
+        """A model that learns from `methodical`'s games of `standard`, and so has its prior."""
+        chain = [
+            *self.traces("standard", CONTROL_GAMES, "--seed 1", "methodical"),
+            *self.blind_games("standard", "methodical"),
+            *self.taught("control", ["standard", "standard-blind"], CONTROL_STEPS),
+            *self.played("control", "control"),
         ]
-        for seed in SEEDS
-        for signal, how in SIGNALS.items()
-    ]
-    references = [
-        f"{play('able', 1)} {PLAYING} --out more/able.jsonl",
-        f"{play('able', 1)} {PLAYING} --game novel --out more/able-novel.jsonl",
-        f"{play('base', 0)} {PLAYING} --out more/greedy-base.jsonl",
-    ]
-    workshop.stage(train_control(), evaluation("base"), *arms, references)
+        self.run("control", chain)
 
-
-def load(workshop, folder):
-    """The base, and a group of replicates for each signal."""
-    groups = [
-        zbench.replicates(
-            signal,
-            zbench.load(*(workshop.folder / folder / f"{signal}-{seed}.jsonl" for seed in SEEDS)),
+    def signals(self):
+        """The base learns to give up. Each signal then has as many games to cure it."""
+        steps, batch = self.sized(SIGNAL_STEPS), ITEMS_A_STEP * GROUP
+        items = f"--game open {SHORT} --seed"
+        imitate = f"train sft {self.model_for('base')} {self.if_tiny(BY_TRACES)} --schedule linear"
+        imitate += f" --batch {batch}"
+        self.run(
+            "signals",
+            [
+                *self.traces(
+                    "haste", HASTY_GAMES, f"{items} 11", f"systematic --give-up {GIVE_UP}"
+                ),
+                f"{imitate} --data haste.traces open-blind.traces --adapter base "
+                f"--steps {self.sized(HASTY_STEPS)} --out hasty",
+            ],
+            [
+                f"train-sample --n {steps * batch} {items} 12 --out cure.json",
+                "sft-export cure.json --teach --outcome win --out cure.traces",
+            ],
         )
-        for signal in SIGNALS
-    ]
-    return zbench.load(workshop.folder / folder / "base.jsonl")[0], groups
-
-
-def shown(figure, form="+.1f", scale=100):
-    """A figure with its interval, by default in percentage points."""
-    ends = ", ".join(format(scale * end, form) for end in figure.ci or ())
-    return f"{scale * figure.estimate:{form}} " + (f"[{ends}]" if ends else "(no interval)")
-
-
-def tables(workshop):
-    base, groups = load(workshop, "dev")
-    dev = zbench.compare_many(groups, base, hold_out=HELD_OUT)
-    blind, novel = (
-        zbench.compare_many(others, own)
-        for own, others in (load(workshop, "blind"), load(workshop, "novel"))
-    )
-    wins, causes, transfer = [], [], []
-    for group, gain, unaided, new in zip(groups, dev, blind, novel, strict=True):
-        score, title = zbench.score(group), {"signal": TITLES[group.name]}
-        seeds = ", ".join(f"{100 * each.estimate:.1f}" for each in score.replicates.values())
-        wins.append(
-            title
-            | {
-                "wins, %": shown(score.headline, ".1f"),
-                "each seed": seeds,
-                "gain over the base, points": shown(gain.headline),
-                "Holm's p": f"{gain.headline.p_holm:.2g}" if gain.headline.ci else "none",
-                "experiments a game": f"{gain.measures['experiments'].a:.1f}",
-                "mean p-first": f"{gain.measures['p_first'].a:.2f}",
-            }
+        reinforce = (
+            f"train grpo {self.model_for('base')} {self.if_tiny(BY_REWARD)} --manifest cure.json "
+            f"--items {ITEMS_A_STEP} --group {GROUP} --reward"
         )
-        causes.append(title | {name: shown(figure) for name, figure in gain.causes.items()})
-        transfer.append(
-            title
-            | {
-                "seen families": shown(gain.hold_out["seen"]),
-                "held-out families": shown(gain.hold_out["held_out"]),
-                "no experiment": shown(unaided.headline),
-                "`novel`": shown(new.headline),
-            }
+        arms = [
+            [
+                (f"{reinforce} {reward}" if reward else f"{imitate} --data cure.traces")
+                + f" --adapter hasty --steps {steps} --seed {seed} --out {name}-{seed}",
+                *self.played(name, f"{name}-{seed}", f"{name}-{seed}"),
+            ]
+            for name, reward in reversed(SIGNALS.items())  # the longest first
+            for seed in SEEDS
+        ]
+        self.run("signals", *arms, self.played("hasty", "hasty"))
+
+    def table(self):
+        """One comparison a game gives the gains. The causes are `hasty`'s plus the differences."""
+        groups = " ".join(f"--replicates '{name}={name}-*'" for name in SIGNALS)
+        arms = [*(ROWS.keys() - SIGNALS), *(f"{name}-{n}" for name in SIGNALS for n in SEEDS)]
+
+        def files(folder):
+            return " ".join(f"{folder}/{arm}.jsonl" for arm in sorted(arms)) + f" {groups}"
+
+        def reports(game):
+            return [
+                f"compare {files(game)} --baseline hasty --json {game}/gains.jsonl",
+                f"diagnose {game}/hasty.jsonl --json {game}/causes.json",
+                f"score {files(game)} --verify --json {game}/wins.jsonl",
+                f"score {files(f'{game}-blind')} --json {game}/blind.jsonl",
+            ]
+
+        self.run("table", *map(reports, GAMES))
+
+    def sized(self, number):
+        return math.ceil(number * self.scale)
+
+    def if_tiny(self, text):
+        return "" if self.model else text
+
+    def model_for(self, adapter):
+        """The control and the base each start from a tiny model with a tokenizer of its own."""
+        tiny = "tiny-control" if adapter == "control" else "tiny-base"
+        return (
+            f"--model {shlex.quote(self.model or tiny)} --answer-tokens {96 if self.model else 48}"
         )
-    return {
-        "study-base": about_base(workshop),
-        "study-wins": markdown_table(wins),
-        "study-causes": markdown_table(causes),
-        "study-transfer": markdown_table(transfer),
-    }
 
+    def sample(self, name, games, how):
+        return f"train-sample --n {self.sized(games)} {how} --out {name}.json"
 
-def about_base(workshop):
-    """The base, beside the models from before it was made hasty."""
-
-    def played(name):
-        return zbench.score(zbench.load(workshop.folder / f"{name}.jsonl"))
-
-    def wins(figures):
-        return f"{sum(each.wins for each in figures)} of {sum(each.scored for each in figures)}"
-
-    models = {
-        "taught by `entropy`": "more/control",
-        "taught by `methodical`": "more/able",
-        "then made hasty: the base": "dev/base",
-        "the base at temperature 0": "more/greedy-base",
-    }
-    scores = {title: played(name) for title, name in models.items()}
-    rows = [
-        {"model": title, "wins, %": shown(score.headline, ".1f")}
-        | {f"`{family}`": wins([score.families[family]]) for family in HELD_OUT}
-        for title, score in scores.items()
-    ]
-    blind, novel, able = map(played, ("blind/base", "novel/base", "more/able-novel"))
-    text = (
-        f"With no experiment the base wins {shown(blind.headline, '.1f')}%. Of `novel` it wins "
-        f"{wins(novel.tiers.values())}, and before it was made hasty {wins(able.tiers.values())}. "
-        f"The study took {workshop.time_taken()}."
-    )
-    return f"{markdown_table(rows)}\n\n{textwrap.fill(text, 100, break_on_hyphens=False)}"
-
-
-def curves(workshop):
-    start = (0, workshop.metrics("base")[-1]["validation_wins"])
-
-    def curve(arm):
-        measured = [line for line in workshop.metrics(arm) if "validation_wins" in line]
+    def traces(self, name, games, how, teacher):
         return [
-            start,
-            *((each["step"] * GAMES_A_STEP, each["validation_wins"]) for each in measured),
+            self.sample(name, games, how),
+            f"run --player {teacher} --presentation chat --manifest {name}.json --out {name}.jsonl",
+            f"sft-export {name}.jsonl --no-reasoning --out {name}.traces",
         ]
 
-    return {TITLES[signal]: [curve(f"{signal}-{seed}") for seed in SEEDS] for signal in SIGNALS}
+    def blind_games(self, game, teacher):
+        how = f"--game {game} --seed 10"
+        return self.traces(f"{game}-blind", BLIND_GAMES, how, f"{teacher} --max-experiments 0")
+
+    def taught(self, name, parts, steps, more=""):
+        data = [f"{part}.traces" for part in parts]
+        init = f"train init --data {data[0]} {data[-1]} {SHAPE} --out tiny-{name}"
+        train = (
+            f"train sft --data {' '.join(data)} {self.model_for(name)} "
+            f"{self.if_tiny(FROM_NOTHING)} --schedule linear --last-weight 3 "
+            f"--steps {self.sized(steps)} --save-every 200 {more} --out {name}"
+        )
+        return [train] if self.model else [init, train]
+
+    def played(self, row, adapter, arm=None):
+        """Each game, with experiments and without."""
+        plain = {"top_k": 0, "top_p": 1, "presence_penalty": 0}
+        sampling = json.dumps({"temperature": ROWS[row].temperature, **plain})
+        first = f"--first {max(2, self.sized(150))}" if self.scale < 1 else ""
+        player = (
+            f"run --player mlx {self.model_for(adapter)} --adapter {adapter} --thinking-tokens 0 "
+            f"--sampling '{sampling}' --keep-going {first}"
+        )
+        return [
+            f"{player} --game {game} {flags} --out {folder}/{arm or row}.jsonl"
+            for game in GAMES
+            for folder, flags in ((game, ""), (f"{game}-blind", "--max-experiments 0"))
+        ]
 
 
-def main(folder, writes_docs):
-    workshop = Workshop(folder)
-    make_base(workshop)
-    train_arms(workshop)
-    texts = tables(workshop)
-    picture = ROOT / "docs" / "study.svg" if writes_docs else workshop.folder / "study.svg"
-    draw_curves(picture, curves(workshop), "games trained on, after the base")
-    print(*texts.values(), f"The learning curves are in {picture}.", sep="\n\n")
+def shown(figure, form=".1f"):
+    """A figure in per cent, with its interval if it has one."""
+    ends = ", ".join(format(100 * end, form) for end in figure["ci"] or ())
+    return format(100 * figure["estimate"], form) + (f" [{ends}]" if ends else "")
+
+
+def wins(study, game, name, report="wins"):
+    return study.read(f"{game}/{report}.jsonl")[name]["headline"]
+
+
+def rows(study, game):
+    gains = study.read(f"{game}/gains.jsonl")
+    hasty = json.loads((study.folder / game / "causes.json").read_text())["causes"]
+    for name, row in ROWS.items():
+        gain = gains.get(f"{name} minus hasty")
+        causes = {
+            cause: own["estimate"] + (gain["causes"][cause]["estimate"] if gain else 0)
+            for cause, own in hasty.items()
+        }
+        leading = max(causes, key=causes.get)
+        yield {
+            "game": f"`{game}`",
+            "model": row.title,
+            "wins, %": shown(wins(study, game, name)),
+            "gain over hasty": shown(gain["headline"], "+.1f") if gain else "-",
+            "verdicts": verdicts(gain) if gain else "-",
+            "most lost to": f"{leading} {100 * causes[leading]:.1f}",
+            "no experiment": f"{100 * wins(study, game, name, 'blind')['estimate']:.1f}",
+        }
+
+
+def verdicts(gain):
+    """What `compare` finds this model better at, whether or not it is ahead."""
+    is_ahead = gain["headline"]["estimate"] >= 0
+    return ", ".join(gain["verdicts" if is_ahead else "verdicts_of_other"]) or "none"
+
+
+def in_short(study):
+    def rates(name):
+        return [f"{wins(study, game, name)['estimate']:.1%}" for game in GAMES]
+
+    hasty, teacher, win, stop = (rates(name)[0] for name in ("hasty", *SIGNALS))
+    return (
+        "The model wins **{}** of the standard game and **{}** of `novel`. One that is trained on "
+        "the standard game wins {} and {}. ".format(*rates("base"), *rates("control"))
+        + f"Made hasty, the first wins {hasty} of the standard game. A teacher's games bring that "
+        f"to {teacher}, the reward `win` to {win}, and `win+stop` to {stop}."
+    )
+
+
+def publish(study, writes_docs):
+    table = markdown_table([row for game in GAMES for row in rows(study, game)])
+    text = f"{table}\n\n{textwrap.fill(study.account(STAGES), 100)}"
+    summary = textwrap.fill(in_short(study), 100)
+    print(f"\n{text}\n\n{summary}")
     if writes_docs:
-        update_page(ROOT / "docs" / "evidence.md", {"study-wins": texts["study-wins"]})
+        update_page(ROOT / "docs" / "evidence.md", {"study": text})
+        update_page(ROOT / "README.md", {"study": summary})
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("folder")
+    parser.add_argument("--stage", choices=STAGES, help="Only this one; by default, all.")
+    parser.add_argument("--model", help="A real model, in the place of the tiny ones.")
+    parser.add_argument("--scale", type=float, default=1, help="Such as 0.005, for a smoke run.")
+    parser.add_argument("--write-docs", action="store_true")
+    given = parser.parse_args()
+    if given.write_docs and (given.model or given.scale != 1):
+        parser.error("the docs hold the figures of the tiny models, at full scale")
+    study = Study(given.folder, given.model, given.scale)
+    if given.stage:
+        getattr(study, given.stage)()
+    else:
+        with ThreadPoolExecutor() as pool:  # the control fills the time in which the base reads
+            list(pool.map(lambda stage: stage(), (study.base, study.control)))
+        study.signals()
+        study.table()
+    if given.stage in (None, "table"):
+        publish(study, given.write_docs)
 
 
 if __name__ == "__main__":
-    main(sys.argv[1], "--write-docs" in sys.argv[2:])
+    main()
