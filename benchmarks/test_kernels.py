@@ -263,15 +263,16 @@ def test_equivalence_of_rules_about_triples(race):
         forms = list(map(numeric.read, texts))
         verdict, ours = race.other(lambda: decide(pair), 3)
         expected, peer = race.other(lambda: numeric.z3_equivalent_triples(*forms), 3)
-        assert verdict == expected
-        return verdict, ours, peer
+        repeated, again = race.other(lambda: equivalent(*texts, world), 3)
+        assert verdict == repeated == expected
+        return verdict, ours, again, peer
 
     race.ours(lambda: list(map(decide, trees)), rounds=2)
-    verdicts, our_times, peer_times = zip(*map(in_turns, trees, pairs), strict=True)
+    verdicts, *times = zip(*map(in_turns, trees, pairs), strict=True)
     assert verdicts == (False,) * 31 + (True,) * 31
-    ours, peer = statistics.median(our_times), statistics.median(peer_times)
-    race.versus("equivalence of rules about triples", ours, "Z3 on bounded integers", peer, 20)
-    equivalence_row(race, "catalog", "triple", our_times, peer_times)
+    new, known, peer = map(statistics.median, times)
+    for rules, ours in (("new rules", new), ("rules seen before", known)):
+        race.versus(f"equivalence in `triples`, {rules}", ours, "Z3 on bounded integers", peer, 20)
 
 
 @pytest.mark.parametrize("world", WORLDS)

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import collections
-import copy
 import functools
 import itertools
 import json
@@ -83,7 +82,9 @@ class Scene(bytes):
     def to_json(self) -> list[Any]:
         """The list that `from_json` reads."""
         objects = self.vocabulary.objects
-        return [copy.copy(objects[number]) for number in self]
+        if self.vocabulary.bare:
+            return [objects[number] for number in self]
+        return [objects[number].copy() for number in self]
 
     def to_words(self) -> str:
         """JSON text with a string for each piece, as the chat presentation writes it."""

@@ -91,7 +91,8 @@ class Listing:
         if isinstance(formula, tree.Parity):
             remainder = tree.Arithmetic("mod", (formula.number, 2))
             formula = tree.Comparison("=", remainder, int(formula.op == "odd"))
-        largest = max(self._largest(formula.left), self._largest(formula.right))
+        ranges = self.world.vocabulary.numbers
+        largest = max(tree.magnitude(formula.left, ranges), tree.magnitude(formula.right, ranges))
         width = np.min_scalar_type(-largest - 1)
         for assignment in itertools.product(range(self.world.max_pieces), repeat=leaf.depth):
             slots = {
@@ -101,12 +102,6 @@ class Listing:
             left = self._term(formula.left, slots, width)
             truth = COMPARE[formula.op](left, self._term(formula.right, slots, width))
             yield np.full(len(self.scenes), truth) if isinstance(truth, bool) else truth
-
-    def _largest(self, number: tree.Number) -> int:
-        """The largest magnitude that a term, or any term within it, can have."""
-        low, high = tree.bounds(number, self.world.vocabulary.numbers)
-        operands = number.operands if isinstance(number, tree.Arithmetic) else ()
-        return max(-low, high, *map(self._largest, operands))
 
     def _term(self, number: tree.Number, slots: dict[str, int], width: np.dtype[Any]) -> Any:
         """A term's value in each scene; or one integer, if it has the same in all."""
@@ -134,8 +129,9 @@ class Listing:
 
     def _count(self, count: tree.Count, slots: dict[str, int], width: np.dtype[Any]) -> Integers:
         total = np.zeros(len(self.scenes), width)
+        scope = {name: layout.PLACE + slot for name, slot in slots.items()}
         for slot, is_present in enumerate(self._present):
-            own = {**slots, count.variable: slot}
+            own = {**scope, count.variable: layout.PLACE + slot}
             body = self.run(compile_formula(count.body, self.world.vocabulary, own))
             total += self.flags(body) & is_present
         return total

@@ -44,6 +44,8 @@ class World:
         ordered: Whether scenes with the same pieces in another order are other scenes.
         positional: Whether its rules have `left_of` and `touching`.
         places: The name of each slot, if every scene fills them all; else none.
+        is_tabulated: Whether it has places or numbers. It is then small, and its rules are
+            evaluated as truth tables.
     """
 
     name: str
@@ -54,6 +56,7 @@ class World:
     definition: GameDefinition
     positional: bool
     places: tuple[str, ...]
+    is_tabulated: bool
 
     @property
     def sizes(self) -> range:
@@ -71,11 +74,6 @@ class World:
     @property
     def is_small(self) -> bool:
         return self.num_scenes <= MAX_LISTED_SCENES
-
-    @property
-    def is_tabulated(self) -> bool:
-        """Whether it has places or numbers. It is then small, and rules are truth tables."""
-        return bool(self.places) or self.vocabulary.is_numeric
 
     @property
     def example(self) -> Scene:
@@ -251,6 +249,7 @@ class GameDefinition:
             definition=self,
             positional=shape.ordered,
             places=shape.places,
+            is_tabulated=bool(shape.places) or self.vocabulary.is_numeric,
         )
         with under(f"worlds.{name}"):
             if world.is_tabulated:

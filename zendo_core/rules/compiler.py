@@ -3,7 +3,7 @@
 import functools
 import operator
 from collections.abc import Callable
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeGuard
 
 from zendo_core.errors import RuleError
 from zendo_core.kernels import layout as op
@@ -50,14 +50,30 @@ class Code(NamedTuple):
     leaves: tuple[Leaf, ...]
 
 
-def compile_formula(formula: tree.Formula, vocabulary: Vocabulary, slots: dict[str, int]) -> Code:
-    """`slots` gives the slot of each name that is bound before the formula starts."""
+def compile_formula(formula: tree.Formula, vocabulary: Vocabulary, scope: dict[str, int]) -> Code:
+    """`scope` gives the names that are bound before the formula starts, each as `PLACE + slot`."""
     compiler = _Compiler(vocabulary)
-    compiler.formula(formula, {name: op.PLACE + slot for name, slot in slots.items()}, 0)
+    compiler.formula(formula, scope, 0)
     depths = compiler.code[1 :: op.INSTRUCTION_BYTES]
     if max(depths) > op.MAX_BINDERS:  # the parser refuses this, but a tree can be built by hand
         raise RuleError(f"at most {op.MAX_BINDERS} of exists, forall and count can be nested")
     return Code(bytes(compiler.code), compiler.tests, compiler.positional, tuple(compiler.leaves))
+
+
+@functools.cache
+def scope_of(places: tuple[str, ...]) -> dict[str, int]:
+    return {name: op.PLACE + slot for slot, name in enumerate(places)}
+
+
+def _is_leaf(node: tree.Formula) -> TypeGuard[tree.Comparison | tree.Parity]:
+    """In a numeric game, gates compare only counts of pieces and small numerals."""
+    if not isinstance(node, tree.Comparison | tree.Parity):
+        return False
+    sides = (node.number,) if isinstance(node, tree.Parity) else (node.left, node.right)
+    return not all(
+        isinstance(side, tree.Count) or (isinstance(side, int) and 0 <= side <= MAX_NUMBER)
+        for side in sides
+    )
 
 
 @functools.cache
@@ -89,7 +105,7 @@ class _Compiler:
             if node.op == "forall":
                 self.code += (op.NOT, depth + 1, 0, 0, 0, 0)
             self.code += (op.EXISTS, depth, 0, 0, 0, 0)
-        elif isinstance(node, tree.Comparison | tree.Parity) and self.is_leaf(node):
+        elif self.vocabulary.is_numeric and _is_leaf(node):
             self.leaves.append(Leaf(node, scope, depth))
             self.code += (op.LEAF, depth, 0, 0, 0, 0)
             return
@@ -115,16 +131,6 @@ class _Compiler:
             return
         if node.op in _NEGATED:
             self.code += (op.NOT, depth, 0, 0, 0, 0)
-
-    def is_leaf(self, node: tree.Comparison | tree.Parity) -> bool:
-        """In a numeric game, gates compare only counts of pieces and small numerals."""
-        if not self.vocabulary.is_numeric:
-            return False
-        sides = (node.number,) if isinstance(node, tree.Parity) else (node.left, node.right)
-        return not all(
-            isinstance(side, tree.Count) or (isinstance(side, int) and 0 <= side <= MAX_NUMBER)
-            for side in sides
-        )
 
     def connective(self, node: tree.Connective, scope: dict[str, int], depth: int) -> None:
         self.formula(node.operands[0], scope, depth)

@@ -2,6 +2,7 @@
 
 import functools
 import re
+from collections.abc import Collection
 from typing import NamedTuple, NoReturn
 
 from zendo_core.errors import RuleError, one_of, quoted
@@ -57,14 +58,15 @@ def parse(text: str, world: Setting | None = None) -> tree.Formula:
 
 
 @functools.cache
-def _words_of(vocabulary: Vocabulary, has_no_row: bool) -> tuple[tuple[str, ...], tuple[str, ...]]:
-    """The words that can follow the bracket of a formula, and those of a number."""
+def _words_of(vocabulary: Vocabulary, has_no_row: bool) -> tuple[Collection[str], ...]:
+    """The words that can follow the bracket of a formula, those of a number, and all keywords."""
     missing = [*(() if vocabulary.larger else ["larger"]), *tree.POSITIONAL * has_no_row]
     of_formulas = [op for op in _OPERATORS if op not in missing]
     if "iff" in vocabulary.operators:
         of_formulas.insert(of_formulas.index("implies") + 1, "iff")
     arithmetic = [op for op in ARITHMETIC if op in vocabulary.operators]
-    return tuple(of_formulas), (*vocabulary.numbers, *arithmetic, "count", "distinct")
+    of_numbers = [*vocabulary.numbers, *arithmetic, "count", "distinct"]
+    return of_formulas, of_numbers, KEYWORDS.union(vocabulary.operators, vocabulary.names)
 
 
 class _Parser:
@@ -73,8 +75,8 @@ class _Parser:
         self.vocabulary = vocabulary = (world or Scene).vocabulary
         self.attributes = vocabulary.attributes
         self.places = world.places if world else ()
-        has_no_row = bool(world and world.places and not world.positional)
-        self.operators, self.number_words = _words_of(vocabulary, has_no_row)
+        has_no_row = bool(self.places) and world is not None and not world.positional
+        self.operators, self.number_words, self.reserved = _words_of(vocabulary, has_no_row)
         self.tokens = [*map(str.lower, _TOKEN.findall(text)), _END, _END]
         if "colour" in self.tokens:
             self.tokens = list(map(vocabulary.respelled, self.tokens))
@@ -163,17 +165,18 @@ class _Parser:
     def number(self) -> tree.Number:
         if not self.at_number():
             self.expected(f"a number: {self.kinds_of_number()}")
-        bare = self.vocabulary.bare
+        vocabulary = self.vocabulary
         if self.peek() != "(":
-            is_name = self.peek().isidentifier()
-            return tree.Value(str(bare), self.variable(), True) if is_name else self.numeral()
+            if vocabulary.bare and self.peek().isidentifier():
+                return tree.Value(vocabulary.bare, self.variable(), True)
+            return self.numeral()
         start = self.position
-        if self.peek(1) not in self.vocabulary.numbers:
+        if self.peek(1) not in vocabulary.numbers:
             self.count_node()
         self.take()
         number = self.term(self.take())
         self.close()
-        if max(map(abs, tree.bounds(number, self.vocabulary.numbers))) > MAX_TERM:
+        if vocabulary.is_numeric and tree.magnitude(number, vocabulary.numbers) > MAX_TERM:
             self.position = start
             self.fail(f"this term could overflow: the limit is {MAX_TERM:,}", LimitError)
         return number
@@ -223,8 +226,7 @@ class _Parser:
 
     def is_reserved(self, word: str) -> bool:
         is_value = word.isascii() and word.upper() in self.vocabulary.attribute_of
-        is_keyword = word in KEYWORDS or word in self.vocabulary.operators
-        return is_value or is_keyword or word in self.vocabulary.names
+        return is_value or word in self.reserved
 
     def variable(self) -> str:
         if self.peek() in self.scope or self.peek() in self.places:

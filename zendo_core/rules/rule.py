@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from functools import cached_property, lru_cache
 
 from zendo_core.rules import english, parser, tree
-from zendo_core.rules.compiler import Code, compile_formula
+from zendo_core.rules.compiler import Code, compile_formula, scope_of
 from zendo_core.scenes import Scene, Setting, Vocabulary, setting_of
 
 
@@ -78,8 +78,7 @@ class Rule:
     @cached_property
     def code(self) -> Code:
         """The rule as the kernels read it."""
-        slots = {name: slot for slot, name in enumerate(self.places)}
-        return compile_formula(self.formula, self.vocabulary, slots)
+        return compile_formula(self.formula, self.vocabulary, scope_of(self.places))
 
     def __hash__(self) -> int:
         return hash(self.text)  # which is kept, whereas a tree is hashed node by node

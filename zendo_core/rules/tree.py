@@ -168,7 +168,14 @@ def walk(node: Formula | Number) -> Iterator[Formula | Number]:
     return (part for part in parts(node) if not isinstance(part, int | Value))
 
 
-def bounds(number: Number, ranges: Mapping[str, range]) -> tuple[int, int]:
+def magnitude(number: Number, ranges: Mapping[str, range]) -> int:
+    """How far from 0 a term, or any term within it, can be."""
+    low, high = _bounds(number, ranges)
+    operands = number.operands if isinstance(number, Arithmetic) else ()
+    return max(-low, high, *(magnitude(operand, ranges) for operand in operands))
+
+
+def _bounds(number: Number, ranges: Mapping[str, range]) -> tuple[int, int]:
     """Two numbers that a term lies between in any scene, given each numeric attribute's range."""
     if isinstance(number, int):
         return number, number
@@ -176,10 +183,10 @@ def bounds(number: Number, ranges: Mapping[str, range]) -> tuple[int, int]:
         return ranges[number.attribute][0], ranges[number.attribute][-1]
     if not isinstance(number, Arithmetic):
         return 0, MAX_PLACES
-    low, high = bounds(number.operands[0], ranges)
+    low, high = _bounds(number.operands[0], ranges)
     if number.op == "abs":
         return max(0, low, -high), max(-low, high)
-    other_low, other_high = bounds(number.operands[1], ranges)
+    other_low, other_high = _bounds(number.operands[1], ranges)
     match number.op:
         case "+":
             return low + other_low, high + other_high
