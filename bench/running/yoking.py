@@ -47,7 +47,7 @@ def read_yoke(
 ) -> Yoke:
     """What a file's player did in these items. A run that is resumed in `out` needs no file."""
     stored = _stored_yoke(out) if out else None
-    if stored and not os.path.exists(path) and list(stored.given) == [i.task_id for i in items]:
+    if stored and not os.path.exists(path) and stored.given.keys() == {i.task_id for i in items}:
         return stored
     yoke = _yoke_of_file(path, items, interventions)
     # The other run may have played further games since, which changes its name.
