@@ -22,6 +22,7 @@ PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 HEADLINES = (
     "`catalog --language`",
     "the basic language to 5 nodes",
+    "each step's alive count",
     "the shortest rule",
     "the best of 67,524 experiments",
     "equivalence of catalog rules, basic",

@@ -32,6 +32,21 @@ for world in ("basic", "relational", "counting"):
     language(world)
 print(time.perf_counter() - start)
 """
+ROLLOUTS = """
+import sys
+from zbench import training
+from zendo_core import Experiment, random_scenes
+
+games = training.Environment()
+games.reset(training.sample(int(sys.argv[1]), game="open"))
+games = games.fork(4)
+for turn in range(16):
+    worlds = enumerate(game.item.world for game in games.games)
+    scenes = [random_scenes(world, 1, 16 * place + turn)[0] for place, world in worlds]
+    games.step(list(map(Experiment, scenes))).alive
+print(len(training.reward("win+stop")(games.games)))
+"""
+UNSEEN = "diagnose, of items never seen"
 PARSE = "import json, sys\nprint(sum(1 for line in open(sys.argv[1], 'rb') if json.loads(line)))"
 # A child's peak memory starts at its parent's, so a small process stands between.
 MEASURE = """
@@ -54,6 +69,11 @@ def peak_megabytes(*args):
     return int(python("-c", MEASURE, sys.executable, "-m", "zbench", *args).stdout.split()[-1])
 
 
+def forget_occams_games():
+    for path in cache.folder_for("languages").glob("*.paths"):
+        path.unlink()
+
+
 @pytest.fixture(scope="module")
 def greedy(tmp_path_factory):
     path = tmp_path_factory.mktemp("runs") / "greedy.jsonl"
@@ -64,7 +84,8 @@ def greedy(tmp_path_factory):
 @pytest.mark.parametrize(
     ("job", "floors"),
     [
-        ("diagnose", 8),
+        ("diagnose", 3),
+        (UNSEEN, 5),
         ("diagnose --prior catalog", 2),
         ("score --verify", 3),
         ("run --player greedy --out", 5),
@@ -74,8 +95,12 @@ def test_460_games_against_the_floor(race, greedy, tmp_path, job, floors):
     (tmp_path / "floor.py").write_text(FLOOR)
     fresh = (tmp_path / f"{number}.jsonl" for number in range(99))
 
+    command, comma, remark = job.partition(",")
+
     def args():
-        return *job.split(), next(fresh) if job.startswith("run") else greedy
+        if job == UNSEEN:
+            forget_occams_games()
+        return *command.split(), next(fresh) if job.startswith("run") else greedy
 
     (result, ours), (_, floor) = race.in_turns(
         lambda: python("-m", "zbench", *args()), lambda: python(tmp_path / "floor.py"), rounds=3
@@ -83,7 +108,7 @@ def test_460_games_against_the_floor(race, greedy, tmp_path, job, floors):
     assert "460" in result.stdout + result.stderr
     race.row(
         "floors",
-        job=f"`{job.removesuffix(' --out')}`, 460 games",
+        job=f"`{command.removesuffix(' --out')}`, 460 games{comma}{remark}",
         time=race.duration(ours),
         floor=race.duration(floor),
         floors=f"{ours / floor:.2f}",
@@ -150,7 +175,7 @@ def test_the_basic_language_to_8_nodes(race, tmp_path):
     count = f"import zendo_core; print(len(zendo_core.language('basic', {nodes})))"
     classes = int(python("-c", count, ZBENCH_CACHE_DIR=str(tmp_path)).stdout)
     job = f"the basic world to 8 nodes: {classes:,} classes"
-    race.resource(job, seconds, megabytes, 300, 4000)
+    race.resource(job, seconds, megabytes, 120, 2500)
     shutil.rmtree(tmp_path)
 
 
@@ -158,6 +183,7 @@ def test_occam_plays_dev(race, tmp_path):
     for world in WORLDS:
         language(world)
     path = tmp_path / "occam.jsonl"
+    forget_occams_games()
     megabytes, seconds = race.ours(
         lambda: peak_megabytes("run", "--player", "occam", "--out", path), 1
     )
@@ -165,9 +191,20 @@ def test_occam_plays_dev(race, tmp_path):
     race.resource("`run --player occam`, 460 games", seconds, megabytes, 15)
 
 
+def test_the_environments_memory(race):
+    items = 1024 if race.timed else 4
+    command = "-c", MEASURE, sys.executable, "-c", ROLLOUTS, items
+    result, seconds = race.ours(lambda: python(*command), 1)
+    games, megabytes = map(int, result.stdout.split())
+    assert games == 4 * items
+    job = f"{games:,} games of `open` under the language, 16 steps, each step's `alive` read"
+    race.resource(job, seconds, megabytes, most_megabytes=1000)
+
+
 def test_diagnose_grows_linearly(race, tmp_path):
     games = 4600 if race.timed else 30
     zbench.run("greedy", tmp_path / "many.jsonl", manifest=sample(games, seed=3))
+    forget_occams_games()
     megabytes, seconds = race.ours(lambda: peak_megabytes("diagnose", tmp_path / "many.jsonl"), 1)
     race.resource(f"`diagnose`, {games:,} distinct games", seconds, megabytes, None, 1000)
 
@@ -194,4 +231,4 @@ def test_the_first_ever_demo(race, tmp_path):
     )
     assert "Compiling kernels" in result.stderr
     job = "`demo` with an empty cache, compiling and the languages included"
-    race.resource(job, race.benchmark.stats["median"], None, 150)
+    race.resource(job, race.benchmark.stats["median"], None, 60)

@@ -9,7 +9,7 @@ import pytest
 
 import language_peers
 import zbench
-from zendo_core import equivalent, language
+from zendo_core import VersionSpace, equivalent, language
 from zendo_core.definitions import STANDARD
 from zendo_core.histories import Histories
 from zendo_core.languages.budget import usual_depth
@@ -72,14 +72,38 @@ def test_what_each_step_leaves(race, games):
         lambda: rules.summaries(one, threads=1),
         lambda: peer.alive(one),
         lambda: peer.alive(word),
-        rounds=2,
+        rounds=3,
     )
     assert np.array_equal(ours[:, 0], theirs.sum(axis=1))
     assert np.array_equal(ours, all_ours[games.offsets[100] : games.offsets[101]])
     job = "each step's alive count and weight in the language"
     each = batch / games.num_games
-    race.versus(f"{job}, a game of 300", each, "packed NumPy", peer_word / word.num_games, 10)
-    race.versus(f"{job}, one game alone", alone, "packed NumPy", peer_alone, 10)
+    race.versus(f"{job}, a game of 300", each, "packed NumPy", peer_word / word.num_games, 15)
+    race.versus(f"{job}, one game alone", alone, "packed NumPy", peer_alone, 2)
+
+
+def test_one_more_scene(race, games):
+    """Each game's first step with under 1% of classes alive, which is its slowest such step."""
+    rules = Language(BASIC, basic_arrays())
+    peer = language_peers.NumpyPass(BASIC, basic_arrays())
+    moves = []
+    for game in range(0, games.num_games, 30):
+        space = VersionSpace(rules)
+        for step in games.evidence(game, BASIC):
+            if 100 * space.alive < len(rules):
+                moves.append((space, step))
+                break
+            space = space.observe(*step)
+    one_scene = Histories.of([[moves[0][1]]], BASIC)
+    (alive, ours), (_, whole_pass) = race.in_turns(
+        lambda: [space.observe(*step).alive for space, step in moves], lambda: peer.alive(one_scene)
+    )
+    rows = [space._bits & rules.row(scene) for space, (scene, _) in moves]
+    positive = np.bitwise_count(rows).sum(axis=1)
+    for (space, (_, label)), count, after in zip(moves, positive, alive, strict=True):
+        assert after == (count if label else space.alive - count)
+    job = "one more scene for a game with under 1% of the language alive"
+    race.versus(job, ours / len(moves), "a pass in packed NumPy", whole_pass, 10)
 
 
 def test_the_shortest_rule(race, games):

@@ -85,8 +85,8 @@ def steps_a_second(race, presentation, rounds, prompts=training.Environment.mess
         games.reset(items)
         for actions in turns:
             prompts(games)
-            last = games.step(actions)
-        assert 1 <= last.alive.min() <= last.alive.mean() < 40
+            games.step(actions)
+        assert {turn.label for game in games.games for turn in game.turns} >= {True, False}
         assert not any(turn.fault for turn in games.games[0].turns)
         return sum(len(game.turns) for game in games.games)
 
@@ -123,6 +123,36 @@ def test_the_environment_without_text(race):
     rate = steps_a_second(race, "stateless", rounds, prompts=lambda games: None)
     job = "environment steps a second, no text, random experiments"
     rate_row(race, job, f"{rate:,.0f}", "100,000", rate >= 1e5)
+
+
+@pytest.mark.parametrize("reads_steps", [False, True])
+def test_rewards_under_the_language(race, reads_steps):
+    """A step of training: 64 items of `open`, 4 games of each, and 16 random experiments in text."""
+    items = training.sample(64 if race.timed else 4, game="open").items
+    turns = texts_of(random_experiments([item for item in items for _ in range(4)], 0), "chat")
+
+    def play(prior):
+        games = training.Environment(presentation="chat", prior=prior)
+        games.reset(items)
+        games = games.fork(4)
+        for actions in turns:
+            games.messages()
+            step = games.step(actions)
+            if reads_steps:
+                assert step.p_ideal.max() > 0
+        return training.reward("win+stop+information", prior)(games.games)
+
+    (earned, ours), (listed, catalog) = race.in_turns(
+        lambda: play("language"), lambda: play("catalog"), rounds=3
+    )
+    assert len(earned) == len(listed) == 4 * len(items)
+    assert earned != listed
+    job = (
+        "256 games of `open`, 16 steps and their rewards"
+        + ", each step's `p_ideal` read" * reads_steps
+    )
+    measured = f"{race.duration(ours)}, {ours / catalog:.1f} times the catalog's"
+    rate_row(race, job, measured, None if reads_steps else "8 times", ours <= 8 * catalog)
 
 
 @pytest.fixture(scope="module")
