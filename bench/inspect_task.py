@@ -13,7 +13,8 @@ from inspect_ai.dataset import Sample
 from inspect_ai.scorer import Metric, SampleScore, Score, Scorer, Target, metric, scorer
 from inspect_ai.solver import Generate, Solver, TaskState, solver
 
-from zbench.analysis.scores.estimates import Estimator, Figure
+from zbench.analysis.scores.estimator import Estimator
+from zbench.analysis.scores.figure import Figure
 from zbench.files.storage import read_text
 from zbench.formats.outcomes import Outcome
 from zbench.formats.records import GameStart, Header

@@ -3,7 +3,7 @@
 import numpy as np
 
 import zbench
-from zbench.analysis.scores.estimates import Estimator
+from zbench.analysis.scores.estimator import Estimator
 from zbench.formats.outcomes import Outcome
 from zbench.formats.selection import Selection
 from zbench.running.runner import plan

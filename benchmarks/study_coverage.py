@@ -12,7 +12,7 @@ from scipy import special
 import zbench
 from zbench import stats
 from zbench.analysis.scores.comparison import adjusted, contrast
-from zbench.analysis.scores.estimates import Estimator
+from zbench.analysis.scores.estimator import Estimator
 from zbench.analysis.scores.pairing import Side, pair
 from zbench.formats.arms import Arm, pool_repeats, pool_replicates
 from zbench.formats.selection import Ranker

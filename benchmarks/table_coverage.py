@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from zbench.analysis.scores.estimates import Estimator
+from zbench.analysis.scores.estimator import Estimator
 from zbench.formats.outcomes import ONLY_TIER, Outcome
 
 RUNS = 4000

@@ -3,7 +3,7 @@
 import html
 from collections.abc import Iterable, Sequence
 
-from zbench.analysis.scores.estimates import Figure
+from zbench.analysis.scores.figure import Figure
 from zendo_core.errors import printable
 
 

@@ -6,7 +6,7 @@ import os
 import string
 from collections.abc import Iterable, Mapping, Sequence
 
-from zbench.analysis.scores.estimates import Figure
+from zbench.analysis.scores.figure import Figure
 from zbench.analysis.scores.scoring import FileDigest
 from zbench.formats.outcomes import ONLY_TIER
 from zbench.reports.blocks import Block, Grid, Note

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from scipy.stats import binom
 
-from zbench.analysis.scores.estimates import Estimator, ratio_difference
+from zbench.analysis.scores.estimator import Estimator, ratio_difference
 from zbench.formats.outcomes import Outcome
 
 RUNS = 1000

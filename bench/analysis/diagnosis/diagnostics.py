@@ -19,7 +19,8 @@ from zbench.analysis.diagnosis.spaces import IDEAL_PLAYERS, Prior
 from zbench.analysis.diagnosis.stated_hypotheses import Hypotheses
 from zbench.analysis.diagnosis.summaries import Habits, Row, habits_of, row_of
 from zbench.analysis.notebook import figures_html
-from zbench.analysis.scores.estimates import Estimator, Figure, Values, ratio_difference, wins_of
+from zbench.analysis.scores.estimator import Estimator, Values, ratio_difference, wins_of
+from zbench.analysis.scores.figure import Figure
 from zbench.arguments import plain_arguments
 from zbench.formats.arms import Arm, one_arm
 from zbench.formats.steps import EXPERIMENT

@@ -6,7 +6,7 @@ import numpy as np
 from msgspec import Struct
 
 from zbench.analysis.diagnosis.spaces import Snapshots, SpaceOf, classes_of, ratio
-from zbench.analysis.scores.estimates import Figure
+from zbench.analysis.scores.figure import Figure
 from zbench.formats.steps import EXPERIMENT, NONE, SEED
 from zbench.formats.table import GameTable
 from zendo_core.histories import Histories

@@ -11,13 +11,8 @@ from typing import Any, Literal
 
 from zbench import stats
 from zbench.analysis.notebook import figures_html
-from zbench.analysis.scores.estimates import (
-    Estimator,
-    Figure,
-    Weighing,
-    class_sizes,
-    grouped_by,
-)
+from zbench.analysis.scores.estimator import Estimator, Weighing, class_sizes, grouped_by
+from zbench.analysis.scores.figure import Figure
 from zbench.analysis.scores.paired_turns import Measure, PairedTurns, Turns
 from zbench.analysis.scores.pairing import Pairing, Side, pair
 from zbench.analysis.scores.scoring import FileDigest, family_figures, file_digests

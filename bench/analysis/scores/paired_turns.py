@@ -13,7 +13,8 @@ from numpy.typing import NDArray
 
 from zbench import stats
 from zbench.analysis.averaging import linearised, mean
-from zbench.analysis.scores.estimates import Estimator, Figure, ratio_difference
+from zbench.analysis.scores.estimator import Estimator, ratio_difference
+from zbench.analysis.scores.figure import Figure
 from zbench.analysis.scores.pairing import ByGame, Pairing, Side
 from zbench.analysis.scores.verdicts import Split
 

@@ -8,7 +8,7 @@ from functools import cached_property
 from typing import NamedTuple
 
 from zbench.analysis.averaging import mean
-from zbench.analysis.scores.estimates import (
+from zbench.analysis.scores.estimator import (
     Estimator,
     Gap,
     Values,

@@ -16,7 +16,8 @@ from zbench import stats
 from zbench.analysis.notebook import table_html
 from zbench.analysis.scores.comparison import why_no_verdict
 from zbench.analysis.scores.costs import cost_of
-from zbench.analysis.scores.estimates import Figure, counted_tiers
+from zbench.analysis.scores.estimator import counted_tiers
+from zbench.analysis.scores.figure import Figure
 from zbench.analysis.scores.pairing import Pairing, Side, pair
 from zbench.arguments import plain_arguments
 from zbench.formats.arms import Arm, one_arm

@@ -4,7 +4,7 @@ import itertools
 from collections.abc import Sequence
 
 from zbench.analysis.scores.comparison import Contrast, adjusted, contrast
-from zbench.analysis.scores.estimates import counted_tiers
+from zbench.analysis.scores.estimator import counted_tiers
 from zbench.analysis.scores.pairing import Side, pair
 from zbench.analysis.scores.scoring import Score
 from zbench.formats.arms import Arm

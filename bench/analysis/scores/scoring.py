@@ -12,9 +12,8 @@ from typing import Any, get_args
 
 from zbench.analysis.notebook import figures_html
 from zbench.analysis.scores.costs import Cost, Serving, cost_of, serving_of
-from zbench.analysis.scores.estimates import (
+from zbench.analysis.scores.estimator import (
     Estimator,
-    Figure,
     Gap,
     Values,
     Weighing,
@@ -22,6 +21,7 @@ from zbench.analysis.scores.estimates import (
     total_wins,
     wins_of,
 )
+from zbench.analysis.scores.figure import Figure
 from zbench.arguments import plain_arguments
 from zbench.files.errors import AnyPath, Place, at
 from zbench.formats.arms import Arm, one_arm

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 
-from zbench.analysis.scores.estimates import Figure
+from zbench.analysis.scores.figure import Figure
 
 Split = dict[str, Figure]
 """A difference in wins, as the sum of "evidence" and "use"."""

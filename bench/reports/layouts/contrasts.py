@@ -5,7 +5,7 @@ import json
 from collections.abc import Sequence
 
 from zbench.analysis.scores.comparison import Comparison
-from zbench.analysis.scores.estimates import Figure
+from zbench.analysis.scores.figure import Figure
 from zbench.analysis.scores.paired_turns import Measure
 from zbench.reports import cells
 from zbench.reports.blocks import Block, Grid, Heading, Note

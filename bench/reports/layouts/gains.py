@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from zbench.analysis.scores.comparison import Comparison
-from zbench.analysis.scores.estimates import Figure
+from zbench.analysis.scores.figure import Figure
 from zbench.reports.blocks import Block, Grid, Note
 
 _VERDICTS = {

@@ -7,7 +7,7 @@ from msgspec import structs
 from zbench.analysis.diagnosis.causes import CAUSES
 from zbench.analysis.diagnosis.diagnostics import Diagnosis
 from zbench.analysis.diagnosis.summaries import Habits, Row, Share
-from zbench.analysis.scores.estimates import Figure
+from zbench.analysis.scores.figure import Figure
 from zbench.reports import cells
 from zbench.reports.blocks import MARKS, Bar, Block, Grid, Heading, Note
 from zbench.reports.layouts import stated

@@ -5,7 +5,8 @@ from collections.abc import Mapping, Sequence
 
 from zbench.analysis.scores.comparison import Comparison, Contrast
 from zbench.analysis.scores.costs import Amount, Cost
-from zbench.analysis.scores.estimates import Figure, counted_tiers
+from zbench.analysis.scores.estimator import counted_tiers
+from zbench.analysis.scores.figure import Figure
 from zbench.analysis.scores.ranking import is_ranked, leagues
 from zbench.analysis.scores.scoring import MalformedCounts, Score
 from zbench.formats.outcomes import ONLY_TIER

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 
-from zbench.analysis.scores.estimates import Figure
+from zbench.analysis.scores.figure import Figure
 from zbench.formats.games import PlayedGame
 from zbench.reports.blocks import Block, Grid
 from zbench.reports.cells import counted

@@ -12,7 +12,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator, PercentFormatter, StrMethodFormatter
 
-from zbench.analysis.scores import estimates
+from zbench.analysis.scores.figure import Figure as Estimate
 from zbench.reports.layouts.overview import bar_shares
 from zbench.reports.page.content import ArmReport, tiers_of
 from zendo_core.errors import printable
@@ -106,7 +106,7 @@ def _name(report: ArmReport) -> str:
     return textwrap.fill(report.name[:_LONGEST_NAME], _NAME_WIDTH)
 
 
-def _reach(figure: estimates.Figure) -> list[list[float]] | None:
+def _reach(figure: Estimate) -> list[list[float]] | None:
     if figure.ci is None or figure.estimate is None:
         return None
     return [[max(0, figure.estimate - figure.ci[0])], [max(0, figure.ci[1] - figure.estimate)]]
@@ -153,7 +153,7 @@ def _tiers(axes: Axes, reports: Sequence[ArmReport]) -> Legend:
     legend: dict[int, tuple[Any, str]] = {}
     tiers = tiers_of(reports)
     for (k, report), (x, tier) in product(enumerate(reports), enumerate(tiers)):
-        figure = report.score.tiers.get(tier, estimates.Figure())
+        figure = report.score.tiers.get(tier, Estimate())
         place = x + 0.7 * ((k + 0.5) / len(reports) - 0.5)
         if bounds := figure.wide_bounds:
             axes.vlines(place, 0, 1, _look(k)["color"], **_UNKNOWN)

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from zbench.analysis.diagnosis.diagnostics import Diagnosis
 from zbench.analysis.diagnosis.summaries import MEANINGS
-from zbench.analysis.scores.estimates import Figure
+from zbench.analysis.scores.figure import Figure
 from zbench.analysis.scores.ranking import neighbours
 from zbench.reports import cells
 from zbench.reports.blocks import Block, Grid, Heading

@@ -7,7 +7,7 @@ from support.games import small_world
 from support.reasoner import reasoner
 from zbench import training
 from zbench.analysis.diagnosis.causes import CAUSES
-from zbench.analysis.scores.estimates import Figure
+from zbench.analysis.scores.figure import Figure
 from zbench.analysis.scores.verdicts import verdicts_for
 from zbench.analysis.survey import survey
 from zbench.formats.manifests import Manifest
