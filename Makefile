@@ -9,7 +9,7 @@ INSTALL := PYTHONWARNINGS=ignore $(BIN)/python -m pip install --quiet \
 OPENBLAS := $(firstword $(wildcard /usr/lib/*/openblas-pthread/libopenblas.so.0))
 FAST_MLX := $(if $(OPENBLAS),LD_PRELOAD=$(OPENBLAS))
 
-.PHONY: demo test test-demo test-models test-inspect test-trl check test-oldest test-long bench bench-docs bench-check intervals study
+.PHONY: demo test test-demo test-models test-inspect test-trl check test-oldest test-long bench bench-docs bench-check intervals eleusis study
 
 demo: .venv/base
 	$(BIN)/zbench demo
@@ -63,6 +63,11 @@ bench-check: .venv/dev
 
 intervals: .venv/dev
 	$(BIN)/python benchmarks/intervals.py docs/evidence.md
+
+# Diagnose the Eleusis benchmark's models: make eleusis LOGS=folder [DOCS=1]
+eleusis: .venv/base
+	$(BIN)/python benchmarks/eleusis.py '$(or $(LOGS),$(error give LOGS=FOLDER))' runs/eleusis \
+		$(if $(DOCS),--write-docs)
 
 # make study [STAGE=base|control|signals|table] [MODEL=name] [SCALE=0.005] [DOCS=1]. It resumes.
 # Without the pad, glibc gives each training step's memory back, which takes half as long again.

@@ -54,3 +54,15 @@ def test_it_keeps_to_interventions(tmp_path):
         for game in arm.games.values():
             assert [turn.action for turn in game.turns].count("experiment") == expected
             assert not any(turn.fault for turn in game.turns)
+
+
+@pytest.mark.parametrize("game", ["triples", "eleusis"])
+def test_in_a_game_of_numbers_each_experiment_rules_something_out(tmp_path, monkeypatch, game):
+    """The planned path stays in step with the version space, wherever in the pool a scene lies."""
+    monkeypatch.setenv("ZBENCH_NODES", "3")
+    zbench.run("occam", tmp_path / "occam.jsonl", game=game, per_family=1)
+    diagnosis = zbench.diagnose(zbench.load(tmp_path / "occam.jsonl"))
+    within = [each for each in diagnosis.games.values() if each.p_hidden]
+    assert len(within) > 5
+    assert all(each.outcome == "win" for each in within)
+    assert all(experiment.bits > 0 for each in within for experiment in each.experiments)

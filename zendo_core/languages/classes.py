@@ -104,7 +104,11 @@ class Classes:
         """What each of these classes says of one scene of the pool."""
         word, bit = divmod(scene, 64)
         stage = self.pool.stage
-        from_word = stage._replace(planes=stage.planes[word:], slots=stage.slots[word // LANES :])
+        from_word = stage._replace(
+            planes=stage.planes[word:],
+            columns=None if stage.columns is None else stage.columns[64 * word :],
+            slots=stage.slots[word // LANES :],
+        )
         labels: Flags = self.table(indexes, from_word, 1)[:, 0] & 1 << bit != 0
         return labels
 
