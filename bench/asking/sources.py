@@ -15,7 +15,6 @@ from zbench.asking.tables import targets
 from zbench.asking.tables.config import Config, read_config
 from zbench.files.errors import AnyPath, Place
 from zbench.files.tables import read_table
-from zbench.formats.arms import stem
 from zbench.formats.definitions import AnyGame, load_game
 from zbench.players.choosing import Player, backend_for
 
@@ -80,7 +79,8 @@ def file_source(
     """The source of `from_table`, with the cells read by one version of the rules."""
     if not os.path.exists(table):
         table = SHIPPED.get(os.fspath(table), table)
-    if config is None and (beside := Path(table).parent / f"{stem(table)}.toml").is_file():
+    beside = os.path.splitext(os.fspath(table).removesuffix(".gz"))[0] + ".toml"
+    if config is None and os.path.isfile(beside):
         config = beside
     settings = Config() if config is None else read_config(config)
     settings = _overridden(settings, target, _listed(ignore), _listed(show))

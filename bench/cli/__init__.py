@@ -4,6 +4,7 @@ import contextlib
 import errno
 import gc
 import importlib
+import io
 import logging
 import os
 import sys
@@ -114,6 +115,8 @@ def main() -> None:
     """
     # Games hold no cycles, and at Python's usual rate of collection they load a third slower.
     gc.set_threshold(200_000)
+    if isinstance(sys.stdout, io.TextIOWrapper):  # a name may hold what the locale cannot show
+        sys.stdout.reconfigure(errors="backslashreplace")
     for name in ("zbench", "zendo_core"):
         logger = logging.getLogger(name)
         logger.handlers = [_ToStandardError()]

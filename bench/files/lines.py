@@ -2,7 +2,6 @@
 
 import codecs
 import io
-import json
 import logging
 import re
 from collections.abc import Callable, Iterator
@@ -13,7 +12,7 @@ import msgspec
 
 from zbench.files.errors import AnyPath, FileError, Place
 from zbench.files.storage import decode_python_json
-from zbench.files.streams import open_bytes
+from zbench.files.streams import json_encoding, open_bytes
 
 MAX_LINE_BYTES = 64 << 20
 BLOCK_BYTES = 1 << 20
@@ -136,7 +135,7 @@ def _whole_lines(path: AnyPath) -> Iterator[bytes]:
     """The file in UTF-8, in pieces. Each ends with a line, unless that line is past the limit."""
     with open_bytes(path) as file:
         start = file.peek()
-        encoding = json.detect_encoding(start)
+        encoding = json_encoding(start)
         has_bare_returns = b"\r" in start and b"\n" not in start
         if encoding.startswith("utf-8") and not has_bare_returns:
             while data := file.read(BLOCK_BYTES):

@@ -1,9 +1,7 @@
 """Whole files: read with a size limit and in any usual encoding, and written atomically."""
 
-import codecs
 import contextlib
 import json
-import logging
 import os
 import shutil
 from collections.abc import Callable, Iterable
@@ -13,62 +11,32 @@ from typing import Any, TypeVar
 import msgspec
 
 from zbench.files.errors import AnyPath, FileError, Place, at
-from zbench.files.streams import open_bytes
+from zbench.files.streams import encoding_of, open_bytes
 from zendo_core.errors import ZendoError
 
 MAX_FILE_BYTES = 256 << 20
 _WORKBOOK_MARKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
-_EMPTY = (
-    b"",
-    codecs.BOM_UTF8,
-    codecs.BOM_UTF16_LE,
-    codecs.BOM_UTF16_BE,
-    codecs.BOM_UTF32_LE,
-    codecs.BOM_UTF32_BE,
-)
 
 Document = TypeVar("Document")
 
 
-def wide_encoding(start: bytes) -> bool:
-    """Whether a JSON file that starts with these bytes is in UTF-16 or UTF-32."""
-    return not json.detect_encoding(start).startswith("utf-8")
-
-
 def read_text(path: AnyPath, limit: int = MAX_FILE_BYTES) -> str:
     """The text of a file or pipe in UTF-8, UTF-16, UTF-32 or Windows-1252, gzipped or not."""
-    from bs4.dammit import UnicodeDammit
-
-    logging.getLogger("bs4.dammit").setLevel(logging.ERROR)  # the error below says it better
-    data = _read_bytes(path, limit)
+    with open_bytes(path, may_be_cut=False) as file:
+        data = file.read(limit + 1)
+    if len(data) > limit:
+        raise FileError(Place(path), f"the file is larger than the limit of {limit >> 20} MB")
     if data.startswith(_WORKBOOK_MARKS):
         raise FileError(Place(path), "this is a workbook or an archive; save it as CSV")
-    if data in _EMPTY:
-        return ""
-    # Statistical detectors misread short files: they took "£3" in Windows-1252 for UTF-16.
-    encodings = (json.detect_encoding(data).removesuffix("-sig"), "windows-1252")
-    decoded = UnicodeDammit(data, user_encodings=encodings)
-    text = decoded.unicode_markup or ""
-    is_known = (decoded.original_encoding or "").startswith(encodings)
-    if not is_known or decoded.contains_replacement_characters or "\0" in text:
-        raise FileError(Place(path), "this is not text in UTF-8, UTF-16, UTF-32 or Windows-1252")
-    return text.lstrip("\ufeff")
+    with contextlib.suppress(UnicodeDecodeError):
+        if "\0" not in (text := data.decode(encoding_of(data))):
+            return text.lstrip("\ufeff")
+    raise FileError(Place(path), "this is not text in UTF-8, UTF-16, UTF-32 or Windows-1252")
 
 
 def with_newlines(text: str) -> str:
     """The text with the line ends of Windows and of old Macs as plain newlines."""
     return text.replace("\r\n", "\n").replace("\r", "\n") if "\r" in text else text
-
-
-def _read_bytes(path: AnyPath, limit: int) -> bytes:
-    too_large = FileError(Place(path), f"the file is larger than the limit of {limit >> 20} MB")
-    with open_bytes(path, may_be_cut=False) as file:
-        if os.path.isfile(path) and os.path.getsize(path) > limit:
-            raise too_large
-        data = file.read(limit + 1)
-    if len(data) > limit:
-        raise too_large
-    return data
 
 
 def decode_python_json(data: bytes, decode: Callable[[bytes], Document]) -> Document:

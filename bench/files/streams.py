@@ -1,19 +1,20 @@
-"""Open a file or a pipe for its bytes, unzipped if need be. Every reader starts here."""
+"""Open a file or a pipe for its bytes, and tell their encoding. Every reader starts here."""
 
 import contextlib
 import gzip
 import io
-import json
 import logging
 import os
 import zlib
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from zbench.files.errors import AnyPath, FileError, Place, at
+from zendo_core.errors import ZendoError
 
 GZIP_MARK = b"\x1f\x8b"
 _BUFFER_BYTES = 1 << 20
 _PEEK_BYTES = 1 << 16
+_UNICODE = ("utf-8", "utf-8-sig", *(f"utf-{n}{end}" for n in (16, 32) for end in ("", "le", "be")))
 
 log = logging.getLogger("zbench")
 
@@ -23,7 +24,7 @@ _waiting_pipes: dict[tuple[int, int], io.BufferedReader] = {}
 
 @contextlib.contextmanager
 def open_bytes(path: AnyPath, *, may_be_cut: bool = True) -> Iterator[io.BufferedReader]:
-    """The content of a file or pipe.
+    """The content of a file or pipe, unzipped if need be.
 
     Compressed data that ends early gets a warning if it `may_be_cut`, and otherwise an error.
     """
@@ -35,6 +36,25 @@ def open_bytes(path: AnyPath, *, may_be_cut: bool = True) -> Iterator[io.Buffere
             log.warning(f"{Place(path)}: the compressed file is cut short; using the rest")
 
 
+def encoding_of(data: bytes, among: Sequence[str] = (*_UNICODE, "cp1252")) -> str:
+    """The encoding of these bytes. To chardet, a short text with a control character has none."""
+    import chardet
+
+    found = chardet.detect(
+        data,
+        max_bytes=len(data) + 1,
+        include_encodings=among,
+        no_match_encoding="utf-8",
+        compat_names=False,
+    )
+    return found["encoding"] or "utf-8"
+
+
+def json_encoding(start: bytes) -> str:
+    """The encoding of JSON that starts so. The usual start saves the 0.16 s of loading chardet."""
+    return "utf-8" if start.startswith(b'{"') else encoding_of(start, _UNICODE)
+
+
 def starts_as_json(path: AnyPath) -> bool:
     """Whether a file or pipe is empty or starts as JSON does. Nothing of a pipe is used up."""
     return peek_text(path, 0)[:1] in ("{", "[", "")
@@ -44,17 +64,14 @@ def peek_text(path: AnyPath, longest_line: int) -> str:
     """A file's or pipe's opening text, with its first line if that is no longer than this."""
     with at(Place(path)):
         file = _open(path)
-        start = b""
-        try:
-            start = file.read(_PEEK_BYTES)
-            start += file.readline(longest_line)
-        finally:
-            if os.path.isfile(path):
-                file.close()
-            else:
-                file = io.BufferedReader(_Rewound(start, file), _BUFFER_BYTES)
-                _waiting_pipes[_identity(path)] = file
-    return start.decode(json.detect_encoding(start), errors="replace").lstrip("\ufeff \t\r\n")
+        start = file.read(_PEEK_BYTES) + file.readline(longest_line)
+        if os.path.isfile(path):
+            file.close()
+        else:
+            _waiting_pipes[_identity(path)] = io.BufferedReader(
+                _Content(file, start), _BUFFER_BYTES
+            )
+    return start.decode(json_encoding(start), errors="replace").lstrip("\ufeff \t\r\n")
 
 
 def _open(path: AnyPath) -> io.BufferedReader:
@@ -62,7 +79,7 @@ def _open(path: AnyPath) -> io.BufferedReader:
         return pipe
     file: io.BufferedReader = io.BufferedReader(io.FileIO(path), _BUFFER_BYTES)
     if file.peek(2).startswith(GZIP_MARK):
-        return io.BufferedReader(_Unzipped(file, path), _BUFFER_BYTES)
+        return io.BufferedReader(_Content(file, unzip=True), _BUFFER_BYTES)
     return file
 
 
@@ -71,48 +88,33 @@ def _identity(path: AnyPath) -> tuple[int, int]:
     return status.st_dev, status.st_ino
 
 
-class _Rewound(io.RawIOBase):
-    """A pipe, with what was already read of it in front."""
+class _Content(io.RawIOBase):
+    """The `start` that was already read of a file, and then its rest.
 
-    def __init__(self, start: bytes, file: io.BufferedReader) -> None:
-        self._start = io.BytesIO(start)
+    Compressed data simply ends where it was cut, as a plain file would.
+    """
+
+    def __init__(self, file: io.BufferedReader, start: bytes = b"", unzip: bool = False) -> None:
         self._file = file
+        self._start = io.BytesIO(start)
+        self._rest = gzip.GzipFile(fileobj=file) if unzip else file
+        self._ended_early = False
 
     @property
     def is_cut(self) -> bool:
-        return getattr(self._file.raw, "is_cut", False)
-
-    def readable(self) -> bool:
-        return True
-
-    def readinto(self, buffer: memoryview) -> int:  # type: ignore[override]
-        return self._start.readinto(buffer) or self._file.readinto1(buffer)
-
-    def close(self) -> None:
-        self._file.close()
-        super().close()
-
-
-class _Unzipped(io.RawIOBase):
-    """A gzip stream that simply ends where it was cut, as a plain file would."""
-
-    def __init__(self, file: io.BufferedReader, path: AnyPath) -> None:
-        self._file = file
-        self._stream = gzip.GzipFile(fileobj=file)
-        self._path = path
-        self.is_cut = False
+        return self._ended_early or getattr(self._file.raw, "is_cut", False)
 
     def readable(self) -> bool:
         return True
 
     def readinto(self, buffer: memoryview) -> int:  # type: ignore[override]
         try:
-            return 0 if self.is_cut else self._stream.readinto1(buffer)
+            return self._start.readinto(buffer) or self._rest.readinto1(buffer)
         except EOFError:
-            self.is_cut = True
+            self._ended_early = True
             return 0
         except (zlib.error, gzip.BadGzipFile) as error:
-            raise FileError(Place(self._path), f"the compressed data is damaged: {error}") from None
+            raise ZendoError(f"the compressed data is damaged: {error}") from None
 
     def close(self) -> None:
         self._file.close()

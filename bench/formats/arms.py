@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import dataclasses
+import os
 from collections import Counter
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -210,6 +211,11 @@ def _distinct(values: Iterable[Any]) -> list[Any]:
     return list(dict.fromkeys(values))
 
 
+def file_name(path: AnyPath) -> str:
+    """The last part of a path, as text that a report can hold whatever the locale."""
+    return os.fsencode(Path(path).name).decode(errors="replace")
+
+
 def stem(path: AnyPath) -> str:
     """The name "a", for runs/a.jsonl and for runs/a.jsonl.gz."""
-    return Path(Path(path).name.removesuffix(".gz")).stem
+    return Path(file_name(path).removesuffix(".gz")).stem

@@ -12,8 +12,8 @@ import msgspec
 from zbench.files.errors import AnyPath, FileError, Place, at
 from zbench.files.lines import MAX_LINE_BYTES, is_torn
 from zbench.files.locking import lock
-from zbench.files.storage import sync_folder, wide_encoding
-from zbench.files.streams import GZIP_MARK
+from zbench.files.storage import sync_folder
+from zbench.files.streams import GZIP_MARK, json_encoding
 
 _SPARE_BYTES = 16 << 20
 _SYNC_SECONDS = 1.0
@@ -146,7 +146,7 @@ def line_of(record: msgspec.Struct, path: AnyPath) -> bytes:
 def is_unused(file: BinaryIO, path: AnyPath) -> bool:
     """Whether a run file holds nothing more than a header, or a piece of one."""
     start = _read_from(file, 0, len(_HEADER_START))
-    if wide_encoding(start) or start.startswith(GZIP_MARK):
+    if start.startswith(GZIP_MARK) or not json_encoding(start).startswith("utf-8"):
         raise FileError(Place(path), "a run can only be resumed from plain UTF-8")
     offset, last = _last_line(file)
     is_one_line = offset == 0 and len(last.splitlines()) <= 1

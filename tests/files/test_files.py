@@ -277,3 +277,33 @@ def test_a_closed_pipe_is_not_a_failed_check(command):
     os.close(writing)
     assert done.returncode == 141
     assert b"error" not in done.stderr.lower()
+
+
+def test_names_that_the_locale_cannot_spell(tmp_path):
+    (tmp_path / "café.csv").write_text("task_id,tier,win\na,中,1\nb,中,0\n", encoding="utf-8")
+    done = subprocess.run(
+        [sys.executable, "-m", "zbench", "score", "café.csv", "--json", "{arm}.json"],
+        cwd=tmp_path,
+        env=os.environ | {"LC_ALL": "C", "PYTHONUTF8": "0"},
+        capture_output=True,
+    )
+    assert (done.returncode, done.stderr) == (0, b"")
+    assert rb"caf\xe9" in done.stdout
+    assert json.loads((tmp_path / "café.json").read_bytes())["arm"] == "café"
+
+
+@pytest.mark.parametrize(
+    "text",
+    ["a,b\n\x1a", "a,\x1b[1mé\n", 'a,<meta charset="windows-1252">é\n', "a,b\n" * 99_999 + "é"],
+    ids=range(4),
+)
+def test_utf_8_is_not_taken_for_anything_else(tmp_path, text):
+    (tmp_path / "t").write_bytes(text.encode())
+    assert read_text(tmp_path / "t") == text
+
+
+@pytest.mark.parametrize("encoding", WIDE)
+def test_a_run_in_a_wide_encoding_is_not_appended_to(tmp_path, encoding):
+    (tmp_path / "a").write_bytes('{"type":"header"}\n{}\n'.encode(encoding))
+    with pytest.raises(FileError, match="only be resumed from plain UTF-8"):
+        zbench.run("greedy", tmp_path / "a", first=1, tiers="T1")

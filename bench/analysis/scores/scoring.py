@@ -7,7 +7,6 @@ import os
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
-from pathlib import Path
 from typing import Any, get_args
 
 from zbench.analysis.notebook import figures_html
@@ -24,7 +23,7 @@ from zbench.analysis.scores.estimator import (
 from zbench.analysis.scores.figure import Figure
 from zbench.arguments import plain_arguments
 from zbench.files.errors import AnyPath, Place, at
-from zbench.formats.arms import Arm, one_arm
+from zbench.formats.arms import Arm, file_name, one_arm
 from zbench.formats.records import Header, ManifestName, Planned
 from zbench.players.endings import ending_of
 from zendo_core.game.moves import FaultKind
@@ -314,7 +313,7 @@ def _unplayed_endings(run: AnyPath) -> Iterator[str]:
 
 
 def file_digests(arm: Arm) -> list[FileDigest]:
-    return [FileDigest(Path(path).name, _sha256(path)) for path in arm.paths]
+    return [FileDigest(file_name(path), _sha256(path)) for path in arm.paths]
 
 
 def _sha256(path: AnyPath) -> str | None:

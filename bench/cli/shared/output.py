@@ -1,5 +1,6 @@
 """Send reports where `--json`, `--markdown`, `--csv` and `--latex` say."""
 
+import os
 import re
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Protocol, TypeVar
@@ -108,4 +109,5 @@ def _as_json(record: Report) -> str:
 
 
 def _path(pattern: str, record: Report) -> str:
-    return pattern.replace("{arm}", re.sub(r"[^\w.+=@-]+|^\.", "_", record.arm)[:120])
+    name = re.sub(r"[^\w.+=@-]+|^\.", "_", record.arm)[:120]
+    return pattern.replace("{arm}", os.fsdecode(name.encode()))  # whatever the locale
