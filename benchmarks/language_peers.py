@@ -10,7 +10,7 @@ import itertools
 import cvc5
 import numpy as np
 
-from zendo_core.kernels import nodes as op
+from zendo_core.kernels.language import nodes as op
 from zendo_core.languages.pools import Pool
 from zendo_core.scene_arrays import planes_of
 

@@ -28,7 +28,7 @@ MOST_BYTES = 2 << 30
 SPARED_SECONDS = 3600
 """A file that was used so recently stays, since another process may be at work with it."""
 
-_OUR_FOLDER = re.compile(r"(kernels|catalogs|languages)-[0-9a-f]{16}")
+_OUR_FOLDER = re.compile(r"(kernels|core|catalogs|languages)-[0-9a-f]{16}")
 _SEAL_BYTES = 2 * hashlib.sha256().digest_size
 _WORDS_A_LINE = 1024
 _MOST_DIGESTED = 4 << 20
@@ -40,21 +40,25 @@ log = logging.getLogger("zendo_core")
 
 @functools.cache
 def folder_for(package: str) -> Path:
-    """A folder named after the source of a part of the core, so that any edit starts afresh."""
+    """A folder named after the source of a package of the core, or with "" of all the core.
+
+    So any edit starts afresh. Shipped games count as source, since one may avoid another's rules.
+    """
     digest = hashlib.sha256()
-    for source in sorted((Path(__file__).parent / package).rglob("*.py")):
+    top = Path(__file__).parent / package
+    for source in sorted([*top.rglob("*.py"), *top.rglob("*.toml")]):
         digest.update(source.read_bytes())
     base = os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache")
     root = Path(os.environ.get("ZBENCH_CACHE_DIR") or Path(base, "zbench"))
-    return root / f"{package or 'catalogs'}-{digest.hexdigest()[:16]}"
+    return root / f"{package or 'core'}-{digest.hexdigest()[:16]}"
 
 
-def cached_arrays(name: str, build: Callable[[], Arrays], package: str = "") -> Arrays:
-    """What `build` returns, from disk if a sound copy is there for this source of the package.
+def cached_arrays(name: str, build: Callable[[], Arrays]) -> Arrays:
+    """What `build` returns, from disk if a sound copy is there for this source of the core.
 
     The file is a pickled list of the arrays' shapes, and then their bytes.
     """
-    path = folder_for(package) / f"{name}.arrays"
+    path = folder_for("") / f"{name}.arrays"
     if content := read_sealed(path):
         contents = pickle.loads(content)
         arrays = {}
@@ -101,11 +105,11 @@ def write_sealed(path: Path, *parts: bytes | memoryview) -> None:
                 file.write(_seal(_mapped(draft)))
             os.replace(draft, path)
     except OSError as error:
-        report_failure(path.parent.parent, error.strerror)
+        _report_failure(path.parent.parent, error.strerror)
 
 
 @functools.cache
-def report_failure(root: Path, reason: str | None) -> None:
+def _report_failure(root: Path, reason: str | None) -> None:
     """Say, once, that the cache could not be written."""
     log.warning(
         f"cannot write to the cache in {root}: {reason}. What was built will be built again next "

@@ -1,15 +1,14 @@
 """Checks of what callers hand to the core, so that kernels, which check nothing, get sound data."""
 
 import operator
-from collections.abc import Iterable
 from numbers import Real
-from typing import Any, SupportsIndex
+from typing import SupportsIndex
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from zendo_core.errors import ZendoError, quoted
-from zendo_core.kernels.layout import Flags, Ints
+from zendo_core.kernels.layout import Ints
 
 
 def checked_label(label: object, what: str = "a label") -> bool:
@@ -21,32 +20,14 @@ def checked_label(label: object, what: str = "a label") -> bool:
     return bool(label)
 
 
-def checked_labels(labels: ArrayLike) -> Flags:
-    """A new Boolean array, for an array of what `checked_label` takes."""
-    array = _array_of(labels, "labels")
-    if array.dtype.kind not in "biuf":
-        suspects: Iterable[object] = np.asarray(labels, object).ravel()
-    elif array.dtype.kind != "b":
-        suspects = array[(array != 0) & (array != 1)]
-    else:
-        suspects = ()
-    for label in suspects:
-        checked_label(label)
-    return array.astype(bool, order="C")
-
-
 def checked_indexes(indexes: ArrayLike, count: int, what: str) -> Ints:
-    """Whole numbers from 0 up to `count`. `what` names the things numbered, in the plural."""
-    array = _array_of(indexes, what)
-    if not array.size:
-        return np.zeros(array.shape, np.int64)
-    if array.dtype.kind not in "iu":
-        raise ZendoError(f"{what} are given by whole numbers, not by values of type {array.dtype}")
-    numbers = np.ascontiguousarray(array, np.int64)
-    if numbers.view(np.uint64).max() >= count:  # a negative number is a huge one in this view
-        wrong = array[(array < 0) | (array >= count)].flat[0]
-        raise ZendoError(f"{what} are numbered 0 to {count - 1}, not {wrong}")
-    return numbers.reshape(array.shape)
+    """A list of whole numbers from 0 up to `count`. `what` names the things, in the plural."""
+    array = np.asarray(indexes)
+    if array.size and (array.dtype.kind not in "iu" or array.ndim != 1):
+        raise ZendoError(f"{what} are given by a list of whole numbers")
+    if (is_outside := (array < 0) | (array >= count)).any():
+        raise ZendoError(f"{what} are numbered 0 to {count - 1}, not {array[is_outside][0]}")
+    return array.astype(np.int64)
 
 
 def whole_number(value: SupportsIndex, what: str, least: int | None = None) -> int:
@@ -63,10 +44,3 @@ def whole_number(value: SupportsIndex, what: str, least: int | None = None) -> i
 def checked_seed(seed: SupportsIndex) -> int:
     """Any whole number, as the 63 bits that kernels take."""
     return whole_number(seed, "a seed") % 2**63
-
-
-def _array_of(values: ArrayLike, what: str) -> np.ndarray[Any, Any]:
-    try:
-        return np.asarray(values)
-    except ValueError:
-        raise ZendoError(f"{what} must form an array, with rows of one length") from None

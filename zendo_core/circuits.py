@@ -11,10 +11,9 @@ import numpy as np
 from zendo_core.checks import checked_seed, whole_number
 from zendo_core.definitions import World, world_of
 from zendo_core.kernels import bits, layout
-from zendo_core.kernels.labelling import BLOCK, fill_table, label_scene, label_scenes
-from zendo_core.kernels.layout import Bits, Bytes, Flags, Ints, Wires
-from zendo_core.kernels.lowering import lower
-from zendo_core.kernels.scanning import draw_disagreements
+from zendo_core.kernels.gates.labelling import fill_table, label_scene
+from zendo_core.kernels.gates.lowering import lower
+from zendo_core.kernels.layout import Bits, Bytes, Flags, Wires
 from zendo_core.kernels.vectors import empty_bit_sets
 from zendo_core.rules.compiler import OUTPUT
 from zendo_core.rules.rule import Rule
@@ -28,10 +27,8 @@ from zendo_core.scene_arrays import (
     scene_numbers,
 )
 from zendo_core.scenes import Scene
-from zendo_core.threads import for_ranges
 from zendo_core.truth_tables import truth_table
 
-_WORDS_A_THREAD = 9 * BLOCK
 _SCENES_AT_ONCE = 2048
 """So few that their table is still in cache when it is transposed."""
 
@@ -57,30 +54,22 @@ class Circuit:
         program[is_output, 0] = np.invert(order)
         return cls(world, program, num_registers, len(rules))
 
-    def table(self, planes: Bits, threads: int | None = 1) -> Bits:
+    def table(self, planes: Bits) -> Bits:
         """For each rule, the bit set of the scenes that it labels positive."""
         table = empty_bit_sets(self.num_outputs, planes.shape[1])
-
-        def fill(start: int, stop: int) -> None:
-            fill_table(self.program, self.num_registers, planes, table, start, stop)
-
-        for_ranges(fill, planes.shape[1], _WORDS_A_THREAD, threads)
+        fill_table(self.program, self.num_registers, planes, table)
         return table
 
     def labels(self, scenes: Bytes) -> Flags:
-        masks = piece_masks(self.world.vocabulary)
-        return label_scenes(self.program, self.num_registers, scenes, self.world.max_pieces, masks)
+        """The first rule's label for each scene."""
+        return unpack(self.table(planes_of(scenes, self.world))[0], len(scenes))
 
-    def rows(self, scenes: Bytes, threads: int | None = 1) -> Bits:
+    def rows(self, scenes: Bytes) -> Bits:
         """For each scene, the bit set of the rules that label it positive."""
         rows = empty_bit_sets(len(scenes), layout.words_for(self.num_outputs))
-
-        def fill(start: int, stop: int) -> None:
-            for first in range(start, stop, _SCENES_AT_ONCE):
-                part = slice(first, min(first + _SCENES_AT_ONCE, stop))
-                bits.transpose(self.table(planes_of(scenes[part], self.world)), rows[part])
-
-        for_ranges(fill, len(scenes), 4 * _SCENES_AT_ONCE, threads)
+        for first in range(0, len(scenes), _SCENES_AT_ONCE):
+            part = slice(first, first + _SCENES_AT_ONCE)
+            bits.transpose(self.table(planes_of(scenes[part], self.world)), rows[part])
         return rows
 
 
@@ -91,7 +80,7 @@ class Lookup:
     world: World
     truths: Bits
 
-    def table(self, planes: Bits, threads: int | None = 1) -> Bits:
+    def table(self, planes: Bits) -> Bits:
         """As a circuit's, for the planes of all the world's scenes."""
         return self.truths
 
@@ -99,7 +88,7 @@ class Lookup:
         labels: Flags = self._flags(scenes)[0]
         return labels
 
-    def rows(self, scenes: Bytes, threads: int | None = 1) -> Bits:
+    def rows(self, scenes: Bytes) -> Bits:
         rows = empty_bit_sets(len(scenes), layout.words_for(len(self.truths)))
         for first in range(0, len(scenes), _SCENES_AT_ONCE):
             part = slice(first, first + _SCENES_AT_ONCE)
@@ -136,11 +125,6 @@ def unpack(bit_sets: Bits, size: int) -> Flags:
     return np.unpackbits(bit_sets.view(np.uint8), axis=-1, count=size, bitorder="little").view(bool)
 
 
-def members(bit_set: Bits) -> Ints:
-    """A bit set's members, in order."""
-    return np.flatnonzero(unpack(bit_set, 64 * len(bit_set)))
-
-
 def is_member(index: int, bit_set: Bits) -> bool:
     """Whether a bit set holds this number, which may be out of its range."""
     word, bit = divmod(index, 64)
@@ -164,7 +148,9 @@ def label(rule: Rule | str, scenes: Iterable[Scene], world: World | str) -> list
     """
     world = world_of(world)
     text = rule.text if isinstance(rule, Rule) else rule
-    circuit = _lookup(text, world) if world.is_tabulated else _circuit(text, world)
+    circuit = (
+        compiled([Rule.parse(text, world)], world) if world.is_tabulated else _circuit(text, world)
+    )
     labels: list[bool] = circuit.labels(checked_scene_array(list(scenes), world)).tolist()
     return labels
 
@@ -183,36 +169,9 @@ def label_one(rule: str, scene: Scene, world: World) -> bool:
     )
 
 
-def first_disagreements(
-    rules: Sequence[str], others: Sequence[str], world: World, seeds: Sequence[int]
-) -> tuple[Bytes, Flags]:
-    """For each two rules, the first of their seed's random scenes on which they differ.
-
-    With the scenes come their labels under `rules`. A scene is empty if a few thousand fail.
-    The world is not tabulated.
-    """
-    number_of = {rule: k for k, rule in enumerate(dict.fromkeys(["false", *rules, *others]))}
-    circuits = [_circuit(rule, world) for rule in number_of]
-    pairs = [(number_of[a], number_of[b]) for a, b, _ in zip(rules, others, seeds, strict=True)]
-    return draw_disagreements(
-        np.concatenate([each.program for each in circuits]),
-        np.cumsum([0, *(len(each.program) for each in circuits)]),
-        max(each.num_registers for each in circuits),
-        np.array(pairs, np.int64).reshape(-1, 2),
-        np.array([checked_seed(seed) for seed in seeds], np.int64),
-        world.max_pieces,
-        len(world.vocabulary.pieces),
-        piece_masks(world.vocabulary),
-    )
-
-
 @lru_cache(maxsize=8192)
 def _circuit(rule: str, world: World) -> Circuit:
     return Circuit.of_rules([Rule.parse(rule, world)], world)
-
-
-def _lookup(rule: str, world: World) -> Lookup:
-    return Lookup(world, truth_table(Rule.parse(rule, world), world)[None])
 
 
 def random_scenes(world: World | str, count: int, seed: int = 0) -> list[Scene]:

@@ -1,22 +1,22 @@
 """A space of hypotheses: numbered classes of rules, and what evidence leaves of them."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from zendo_core.checks import checked_label
 from zendo_core.definitions import World
 from zendo_core.errors import ZendoError
 from zendo_core.histories import Evidence, Histories
-from zendo_core.kernels import greedy, posterior
-from zendo_core.kernels.layout import SCENE_BYTES, Bits, Bytes, Flags, Floats, Ints
-from zendo_core.kernels.posterior import TIE as TIE
+from zendo_core.kernels.layout import SCENE_BYTES, Bits, Bytes, Flags, Floats, Ints, words_for
+from zendo_core.kernels.spaces import greedy, posterior
+from zendo_core.kernels.spaces.posterior import TIE as TIE
 from zendo_core.kernels.vectors import empty_bit_sets
 from zendo_core.rules.rule import Rule
+from zendo_core.scene_arrays import checked_scene_array
 from zendo_core.scenes import Scene
 from zendo_core.threads import for_ranges
 
@@ -81,10 +81,6 @@ class Snapshot(NamedTuple):
         """The largest posterior probability; 0 if nothing is alive."""
         return self.top_weight / self.total_weight if self.alive else 0.0
 
-    def chance_of_choosing(self, weight: float) -> float:
-        """The chance that an alive class of this weight is picked as the most probable."""
-        return 1 / self.ties if weight >= self.top_weight * (1 - TIE) else 0.0
-
 
 class Paths(NamedTuple):
     """An ideal player's experiments in each game, and where each of them left it.
@@ -102,15 +98,6 @@ class Paths(NamedTuple):
         return leaders
 
 
-class Shown(NamedTuple):
-    """`Histories` whose scenes' rows are at hand: that of step s is `rows[row_of[s]]`."""
-
-    rows: Bits
-    row_of: Ints
-    labels: Flags
-    offsets: Ints
-
-
 def is_settled(chance: Floats) -> Flags:
     """Whether a class with this probability is likelier than all the others together."""
     return chance > 0.5 + TIE
@@ -120,12 +107,15 @@ class HypothesisSpace(ABC):
     """Numbered classes of rules, each with a weight. Arrays and bit sets are indexed by class.
 
     Version spaces, replays and players ask only this, and never which kind of space they have.
-    All but the abstract methods are built on `rows`; a space overrides those that it can do faster.
+    The methods that are not abstract work on whole rows of labels, from `locate`. A space too large
+    for those overrides them.
     """
 
-    def __init__(self, world: World, everything: Bits) -> None:
+    def __init__(self, world: World, size: int) -> None:
         self.world = world
-        self._everything = everything
+        self._size = size
+        ones = ((1 << size) - 1).to_bytes(8 * words_for(size), "little")
+        self._everything = np.frombuffer(ones, "<u8").copy()
 
     @property
     @abstractmethod
@@ -145,8 +135,15 @@ class HypothesisSpace(ABC):
         """The index of the class that holds a rule, in whatever wording; None if none does."""
 
     @abstractmethod
-    def rows(self, scenes: Sequence[Scene] | Bytes, threads: int | None = 1) -> Bits:
-        """For each scene of a list or a scene array, the bit set of the classes true of it."""
+    def locate(self, scenes: Bytes) -> tuple[Bits, Ints]:
+        """Rows that include those of a checked scene array, and which of them is each scene's.
+
+        A scene's *row* is the bit set of the classes that are true of it.
+        """
+
+    @abstractmethod
+    def fitting(self, space: Bits, evidence: Evidence) -> Bits:
+        """Those of a bit set of classes that label each scene as shown."""
 
     @abstractmethod
     def best_split(self, space: Bits) -> tuple[Scene, float]:
@@ -185,7 +182,10 @@ class HypothesisSpace(ABC):
         return needed
 
     def __len__(self) -> int:
-        return posterior.count_members(self._everything)
+        return self._size
+
+    def __iter__(self) -> Iterator[RuleClass]:
+        return map(self.__getitem__, range(len(self)))
 
     @property
     def everything(self) -> Bits:
@@ -205,36 +205,18 @@ class HypothesisSpace(ABC):
         index = self.index_of(rule)
         return None if index is None else self[index]
 
-    def checked_bits(self, space: Bits, *, form_only: bool = False) -> Bits:
-        """A bit set, laid out as kernels need it, if all its members are classes of this space.
-
-        A caller that looks up no member may have only the set's form checked, which is far quicker.
-        """
+    def checked_bits(self, space: Bits) -> Bits:
+        """A bit set, laid out as kernels need it, if all its members are classes of this space."""
         bits = np.ascontiguousarray(space)
         has_our_form = bits.dtype == np.uint64 and bits.shape == self._everything.shape
-        if not has_our_form or (not form_only and np.count_nonzero(bits & ~self._everything)):
+        if not has_our_form or np.count_nonzero(bits & ~self._everything):
             raise ZendoError(f"these bits are not a set of the classes of {self!r}")
         return bits
 
-    def row(self, scene: Scene) -> Bits:
-        """The bit set of the classes that label one scene positive."""
-        row: Bits = self.rows([scene])[0]
-        return row
-
-    def locate(self, scenes: Bytes) -> tuple[Bits, Ints]:
-        """Rows that include those of a checked scene array, and which of them is each scene's."""
-        return self.rows(scenes), np.arange(len(scenes))
-
-    def agreeing(self, space: Bits, scene: Scene, label: bool) -> Bits:
-        """Those of a bit set of classes that give the scene this label, as a new bit set."""
-        row = self.row(scene)
-        return self.checked_bits(space) & (row if checked_label(label) else ~row)
-
-    def fitting(self, space: Bits, evidence: Evidence) -> Bits:
-        """Those of a bit set of classes that label each scene as shown."""
-        for scene, label in evidence:
-            space = self.agreeing(space, scene, label)
-        return space
+    def rows(self, scenes: Sequence[Scene]) -> Bits:
+        """For each scene, the bit set of the classes that are true of it."""
+        rows, row_of = self.locate(checked_scene_array(scenes, self.world))
+        return rows[row_of]
 
     def snapshot(self, space: Bits) -> Snapshot:
         """Weigh a bit set of classes."""
@@ -253,8 +235,9 @@ class HypothesisSpace(ABC):
             spaces[0] = self._everything
             parents = np.arange(count + 1)
             parents[histories.offsets[games] - steps.start] = 0
-            rows, row_of = self.locate(histories.scenes[steps])
-            one_by_one = Shown(rows, row_of, histories.labels[steps], np.arange(count + 1))
+            one_by_one = Histories(
+                histories.scenes[steps], histories.labels[steps], np.arange(count + 1)
+            )
             hidden = np.full(count, posterior.LABELS_GIVEN)
             self._step(one_by_one, hidden, parents, spaces, spaces[1:], summaries[steps])
 
@@ -264,52 +247,19 @@ class HypothesisSpace(ABC):
     def leaders(
         self,
         histories: Histories,
-        preferred: ArrayLike | None = None,
         barred: Sequence[Collection[int]] = (),
         threads: int | None = None,
     ) -> Ints:
         """The most probable class after each history; `NO_CLASS` where none is alive.
 
-        Of tied classes it is the game's `preferred` one if that is among them, and else the first.
-        `barred` may give each game classes that are known to be wrong, though they fit.
+        Of tied classes it is the first. `barred` may give each game classes that are known to be
+        wrong, though they fit.
         """
-        wishes = self._wishes(preferred, histories.num_games)
-        spaces, _ = self.narrow(histories, threads=threads)
+        spaces, _ = self.track(histories, threads=threads)
         for game, wrong in enumerate(barred):
             for index in (int(each) for each in wrong if each != NO_CLASS):
                 spaces[game, index // 64] &= ~np.uint64(1 << index % 64)
-        return greedy.choose(spaces, self.weights, wishes)
-
-    def narrow(
-        self,
-        shown: Histories | Shown,
-        before: Bits | None = None,
-        hidden: Ints | None = None,
-        threads: int | None = 1,
-    ) -> tuple[Bits, Floats]:
-        """Each game's bit set after all its steps, and the first three fields of its `Snapshot`.
-
-        `before` has a bit set for each game; None starts each with all classes. If `hidden` gives
-        each game's class, the labels are written from it. Nothing is checked.
-        """
-        count = len(shown.offsets) - 1
-        starts = self._everything[None] if before is None else before
-        parents = np.zeros(count, np.int64) if before is None else np.arange(count)
-        truths = np.full(count, posterior.LABELS_GIVEN) if hidden is None else hidden
-        after = empty_bit_sets(count, len(self._everything))
-        summaries = np.empty((count, posterior.TOP + 1))
-
-        def work(games: slice, steps: slice) -> None:
-            if isinstance(shown, Shown):
-                rows, row_of = shown.rows, shown.row_of[steps]
-            else:
-                rows, row_of = self.locate(shown.scenes[steps])
-            offsets = shown.offsets[games.start : games.stop + 1] - steps.start
-            own = Shown(rows, row_of, shown.labels[steps], offsets)
-            self._step(own, truths[games], parents[games], starts, after[games], summaries[games])
-
-        self._in_parts(work, shown.offsets, _MOST_ROW_BYTES, threads)
-        return after, summaries
+        return greedy.leaders(spaces, self.weights)
 
     def track(
         self,
@@ -318,12 +268,29 @@ class HypothesisSpace(ABC):
         hidden: Ints | None = None,
         threads: int | None = 1,
     ) -> tuple[Spaces, Floats]:
-        """As `narrow`, but with each game's classes in the form that suits this space."""
-        return self.narrow(shown, before, hidden, threads)
+        """What is alive in each game after its steps, and the first three fields of its `Snapshot`.
 
-    def bit_sets(self, spaces: Spaces) -> Bits:
-        """What `track` gave, as a new bit set for each game."""
-        return spaces.copy()
+        `before` is what an earlier call gave; None starts each game with all classes. If `hidden`
+        gives each game's class, the labels are written from it. Nothing is checked.
+        """
+        count = shown.num_games
+        starts = self._everything[None] if before is None else before
+        parents = np.zeros(count, np.int64) if before is None else np.arange(count)
+        truths = np.full(count, posterior.LABELS_GIVEN) if hidden is None else hidden
+        after = empty_bit_sets(count, len(self._everything))
+        summaries = np.empty((count, posterior.TOP + 1))
+
+        def work(games: slice, steps: slice) -> None:
+            offsets = shown.offsets[games.start : games.stop + 1] - steps.start
+            own = Histories(shown.scenes[steps], shown.labels[steps], offsets)
+            self._step(own, truths[games], parents[games], starts, after[games], summaries[games])
+
+        self._in_parts(work, shown.offsets, _MOST_ROW_BYTES, threads)
+        return after, summaries
+
+    def bit_set(self, own: Any) -> Bits:
+        """One game's entry of what `track` gave, as a bit set."""
+        return np.asarray(own)
 
     def _ideal_totals(
         self, starts: Histories, hidden: Sequence[str], threads: int | None
@@ -335,17 +302,11 @@ class HypothesisSpace(ABC):
         games = zip(np.split(totals, evidence.offsets[1:-1]), starts.lengths, strict=False)
         return [np.append(whole, own)[start:] for own, start in games]
 
-    def _wishes(self, preferred: ArrayLike | None, count: int) -> Ints:
-        wishes = np.full(count, NO_CLASS) if preferred is None else np.array(preferred, np.int64)
-        if wishes.shape != (count,) or ((wishes < NO_CLASS) | (wishes >= len(self))).any():
-            raise ZendoError(f"expected for each game one class, from 0 to {len(self) - 1:,}")
-        return wishes
-
     def _step(
-        self, shown: Shown, hidden: Ints, parents: Ints, before: Bits, after: Bits, sums: Floats
+        self, shown: Histories, hidden: Ints, parents: Ints, before: Bits, after: Bits, sums: Floats
     ) -> None:
-        prior = self._everything, self.weights, self.nodes
-        posterior.narrow(*shown, hidden, parents, before, *prior, after, sums)
+        steps = *self.locate(shown.scenes), shown.labels, shown.offsets
+        posterior.narrow(*steps, hidden, parents, before, self.weights, self.nodes, after, sums)
 
     def _in_parts(
         self, work: Callable[[slice, slice], None], offsets: Ints, budget: int, threads: int | None

@@ -9,10 +9,9 @@ from collections.abc import Iterable
 import numpy as np
 
 from zendo_core.definitions import World
-from zendo_core.errors import SceneError
 from zendo_core.kernels import bits, numbering
+from zendo_core.kernels.gates.scanning import draw_scenes
 from zendo_core.kernels.layout import NO_PIECE, SCENE_BYTES, Bits, Bytes, Ints, Wires
-from zendo_core.kernels.scanning import draw_scenes
 from zendo_core.scenes import Scene, Vocabulary
 
 _BYTES = bytes(range(256))
@@ -25,11 +24,9 @@ def scene_array(scenes: Iterable[bytes]) -> Bytes:
     return np.frombuffer(padded, np.uint8).reshape(-1, SCENE_BYTES)
 
 
-def checked_scene_array(scenes: Iterable[Scene] | Bytes, world: World) -> Bytes:
-    """The scene array of a caller's scenes, or the caller's own array, if the world has them."""
-    if isinstance(scenes, np.ndarray) and scenes.dtype != object:
-        return _checked_array(scenes, world)
-    listed: list[Scene] = list(scenes)
+def checked_scene_array(scenes: Iterable[Scene], world: World) -> Bytes:
+    """The scene array of a caller's scenes, if the world has them."""
+    listed = list(scenes)
     array = _array_if_held(listed, world)
     return scene_array(map(world.check, listed)) if array is None else array
 
@@ -47,25 +44,6 @@ def _array_if_held(scenes: list[Scene], world: World) -> Bytes | None:
     if has_unknown_piece or sizes.translate(None, bytes(world.sizes)):
         return None
     return numbering.spread_out(pieces, sizes)
-
-
-def _checked_array(scenes: Bytes, world: World) -> Bytes:
-    if scenes.dtype != np.uint8 or scenes.ndim != 2 or scenes.shape[1] > SCENE_BYTES:
-        raise SceneError(
-            f"a scene array is uint8, with a row of at most {SCENE_BYTES} pieces for each scene, "
-            f"not {scenes.dtype} of shape {scenes.shape}"
-        )
-    array = np.full((len(scenes), SCENE_BYTES), NO_PIECE, np.uint8)
-    array[:, : scenes.shape[1]] = scenes
-    num_pieces = len(world.vocabulary.pieces)
-    fault = numbering.first_fault(array, world.sizes[0], world.max_pieces, num_pieces)
-    if fault >= 0:
-        raise SceneError(
-            f"row {fault} of the scene array is {scenes[fault].tolist()}; expected "
-            f"{world.sizes[0]} to {world.max_pieces} pieces from 0 to {num_pieces - 1}, "
-            f"and then {NO_PIECE}"
-        )
-    return array
 
 
 def scene_from(row: Bytes, world: World) -> Scene:

@@ -13,7 +13,6 @@ from typing import Any, ClassVar, NamedTuple, Protocol, Self, SupportsIndex
 
 from zendo_core import shipped
 from zendo_core.errors import SceneError, one_of, quoted
-from zendo_core.names import WorldNames
 
 Piece = Any
 """A named tuple with a field for each attribute of its vocabulary."""
@@ -341,18 +340,13 @@ class Setting(Protocol):
     def __hash__(self) -> int: ...
 
 
-class _StandardSetting(NamedTuple):
-    name: str
-    positional: bool
-    vocabulary: Vocabulary
-    places: tuple[str, ...] = ()
-
-
 def setting_of(world: Setting | str) -> Setting:
-    """The world itself, or the setting of the standard world or tier with this name."""
-    if isinstance(world, str) or not hasattr(world, "vocabulary"):
-        return _STANDARD_SETTINGS[str(world)]
-    return world
+    """The world itself, or the standard game's world with this name or tier."""
+    if not isinstance(world, str) and hasattr(world, "vocabulary"):
+        return world
+    from zendo_core.definitions import STANDARD  # late, since a game is made of scenes and rules
+
+    return STANDARD.world_of(str(world))
 
 
 def _scene_in(vocabulary: Vocabulary, numbers: bytes) -> Scene:
@@ -366,10 +360,3 @@ def _piece_in(vocabulary: Vocabulary, number: int) -> Piece:
 _standard = shipped.table("standard")
 Scene.vocabulary = vocabulary_of(_standard["attributes"], _standard["larger"], _standard["noun"])
 Scene.vocabulary.scene = functools.partial(bytes.__new__, Scene)
-_STANDARD_SETTINGS = WorldNames(
-    {
-        name: _StandardSetting(name, keys.get("ordered", False), Scene.vocabulary)
-        for name, keys in _standard["worlds"].items()
-    },
-    {tier: keys["world"] for tier, keys in _standard["tiers"].items()},
-)

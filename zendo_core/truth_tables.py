@@ -17,9 +17,9 @@ from numpy.typing import NDArray
 
 from zendo_core.definitions import World
 from zendo_core.kernels import layout
-from zendo_core.kernels.labelling import fill_table
+from zendo_core.kernels.gates.labelling import fill_table
+from zendo_core.kernels.gates.lowering import lower
 from zendo_core.kernels.layout import NO_PIECE, Bits, Bytes, Flags, Ints, Wires
-from zendo_core.kernels.lowering import lower
 from zendo_core.kernels.vectors import empty_bit_sets
 from zendo_core.rules import tree
 from zendo_core.rules.compiler import COMPARE, OUTPUT, Code, Leaf, compile_formula
@@ -81,7 +81,7 @@ class Listing:
             num_leaves,
         )
         table = empty_bit_sets(1, planes.shape[1])
-        fill_table(program, num_registers, planes, table, 0, planes.shape[1])
+        fill_table(program, num_registers, planes, table)
         labels: Bits = table[0]
         return labels
 

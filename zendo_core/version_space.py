@@ -10,11 +10,11 @@ import numpy as np
 
 from zendo_core.catalogs.catalog import catalog as worlds_catalog
 from zendo_core.checks import whole_number
-from zendo_core.circuits import is_member, members
+from zendo_core.circuits import is_member
 from zendo_core.definitions import World
 from zendo_core.histories import Evidence
-from zendo_core.hypotheses import HypothesisSpace, RuleClass, Snapshot
-from zendo_core.kernels import posterior
+from zendo_core.hypotheses import TIE, HypothesisSpace, RuleClass, Snapshot
+from zendo_core.kernels.bits import count_members, list_members
 from zendo_core.kernels.layout import Bits, Ints
 from zendo_core.rules.rule import Rule
 from zendo_core.scenes import Scene
@@ -82,12 +82,12 @@ class VersionSpace:
     @cached_property
     def alive(self) -> int:
         """How many classes fit the evidence."""
-        return posterior.count_members(self._bits)
+        return count_members(self._bits)
 
     @property
     def indexes(self) -> Ints:
         """The alive classes' indexes in the catalog, in order."""
-        return members(self._bits)
+        return list_members(self._bits)
 
     @property
     def p_ideal(self) -> float:
@@ -109,11 +109,12 @@ class VersionSpace:
         index = self.catalog.index_of(hidden)
         if index is None or not is_member(index, self._bits):
             return 0.0
-        return self._snapshot.chance_of_choosing(self.catalog.weights_of(np.array([index]))[0])
+        (weight,) = self.catalog.weights_of(np.array([index]))
+        return 1 / self._snapshot.ties if weight >= self._snapshot.top_weight * (1 - TIE) else 0.0
 
     def information(self, scene: Scene) -> float:
         """The entropy of a scene's label under the posterior, from 0 to 1 bit."""
-        positive = self.catalog.snapshot(self.catalog.agreeing(self._bits, scene, True))
+        positive = self.catalog.snapshot(self.catalog.fitting(self._bits, [(scene, True)]))
         total = self._snapshot.total_weight
         return binary_entropy(positive.total_weight / total) if self.alive else 0.0
 

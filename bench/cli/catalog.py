@@ -121,7 +121,7 @@ def _languages(
     ]
     rows = [
         [str(size), *(f"{each.counts[size]:,}" if size in each.counts else "-" for each in found)]
-        for size in range(2, max(depths) + 1)
+        for size in sorted({size for each in found for size in each.counts})
     ]
     rows.append(["all", *(f"{len(each):,}" for each in found)])
     names = [each.world.name + ("" if each.exact else ", at least") for each in found]

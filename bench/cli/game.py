@@ -29,8 +29,5 @@ def command(game: str, print_file: bool) -> None:
         from zbench.analysis.survey import survey
         from zbench.reports.layouts.survey import layout
         from zbench.reports.renderers import terminal
-        from zendo_core.catalogs import effort
 
-        with effort.limited():
-            definition = load_game(game)
-        terminal.show(layout(survey(definition)))
+        terminal.show(layout(survey(load_game(game))))

@@ -25,7 +25,7 @@ from zendo_core import (
     catalog,
     random_scenes,
 )
-from zendo_core.circuits import members
+from zendo_core.kernels.bits import list_members
 from zendo_core.seeding import derive_seed
 
 _ALONG_ONE = "cc ccc ca cb cd cca cccc aa caa aaa ccca ccccc ab cab"
@@ -81,7 +81,7 @@ def belief(observation: Observation, seed: int) -> StatedRule:
     scenes, labels = zip(*observation.labelled, strict=True)
     rows = classes.rows(scenes)  # all at once, which is far quicker in a large catalog
     agreeing = np.where(np.array(labels)[:, None], rows, ~rows)
-    fitting = members(np.bitwise_and.reduce(agreeing) & classes.everything)
+    fitting = list_members(np.bitwise_and.reduce(agreeing) & classes.everything)
     for wrong in map(classes.index_of, called_wrong(observation)):
         fitting = fitting[fitting != wrong]
     if not len(fitting):

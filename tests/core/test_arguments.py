@@ -31,10 +31,11 @@ SCENE = scene("red")
 TAKERS_OF_A_LABEL = {
     "VersionSpace": lambda label: VersionSpace(TWO, [(SCENE, label)]).indexes,
     "observe": lambda label: VersionSpace(TWO).observe(SCENE, label).indexes,
-    "agreeing": lambda label: TWO.agreeing(TWO.everything, SCENE, label),
     "summaries": lambda label: trace(TWO, [[(SCENE, label), (SCENE, True)]])[0],
-    "of": lambda label: VersionSpaces.of(TWO, [[(SCENE, label)]]).bits,
-    "batched observe": lambda label: VersionSpaces.start(TWO, 1).observe([SCENE], [label]).bits,
+    "of": lambda label: VersionSpaces.of(TWO, [[(SCENE, label)]])[0].indexes,
+    "batched observe": lambda label: (
+        VersionSpaces.start(TWO, 1).observe([SCENE], [label])[0].indexes
+    ),
     "Item": lambda label: repr(Item("a", "T1", "a", RED, ((SCENE, label),))),
     "Interventions": lambda label: repr(Interventions(show_consistent=label)),
 }
@@ -84,24 +85,11 @@ def test_bits_that_are_not_a_catalog_s_own_are_refused():
         with pytest.raises(ZendoError, match="these bits"):
             TWO.snapshot(bits)
         with pytest.raises(ZendoError, match="these bits"):
-            TWO.agreeing(bits, SCENE, True)
-        with pytest.raises(ZendoError, match="these bits"):
             VersionSpace(TWO, among=bits)
-    with pytest.raises(ZendoError, match="not the planes"):
-        TWO.table(catalog("T6")._pool_planes)
-    with pytest.raises(SceneError, match="row 0"):
-        TWO.rows(np.full((1, 3), 200, np.uint8))
-
-
-def test_changing_the_bits_that_a_batch_gave_out_leaves_it_whole():
-    spaces = VersionSpaces.start(TWO, 1)
-    single = spaces[0]
-    spaces.bits[:] = 2**64 - 1
-    assert single.alive == spaces.observe([None], [True]).alive[0] == 2
 
 
 def test_changing_the_bits_that_a_catalog_gave_out_leaves_it_whole():
-    TWO.everything[:] = TWO.row(SCENE)[:] = 2**64 - 1
+    TWO.everything[:] = TWO.rows([SCENE])[:] = 2**64 - 1
     assert (VersionSpace(TWO).alive, VersionSpace(TWO, [(SCENE, True)]).alive) == (2, 1)
 
 

@@ -25,8 +25,7 @@ SMALL_WORLDS = [catalog("basic").world, *(world for world in CARDS.worlds if wor
 
 
 @pytest.mark.parametrize("world", WORLDS)
-@pytest.mark.parametrize("as_array", [False, True])
-def test_steps_equal_the_plain_reference(world, as_array):
+def test_steps_equal_the_plain_reference(world):
     classes = Catalog.from_rules([each.text for each in catalog(world)][::6], world)
     hidden = [0, 63, 64, len(classes) - 1]
     alive = [list(classes) for _ in hidden]
@@ -34,9 +33,8 @@ def test_steps_equal_the_plain_reference(world, as_array):
     for turn in range(5):
         tried = random_scenes(world, len(hidden), turn)
         tried[turn % 4] = None
-        given = scene_array([each or b"" for each in tried]) if as_array else tried
-        spaces, labels = spaces.experiment(given, hidden)
-        told = told.observe(given, labels)
+        spaces, labels = spaces.experiment(tried, hidden)
+        told = told.observe(tried, labels)
         for game, shown in enumerate(tried):
             assert labels[game] == bool(shown and plain.holds(classes[hidden[game]].text, shown))
             if shown:
@@ -45,7 +43,7 @@ def test_steps_equal_the_plain_reference(world, as_array):
             assert spaces[game].indexes.tolist() == [each.index for each in alive[game]]
             assert spaces.alive[game] == len(weights)
             assert spaces.p_ideal[game] == pytest.approx(max(weights) / sum(weights))
-        assert np.array_equal(told.bits, spaces.bits)
+            assert told[game].indexes.tolist() == spaces[game].indexes.tolist()
     assert spaces.take([3, 3, 0]).alive.tolist() == [len(alive[k]) for k in (3, 3, 0)]
 
 
@@ -99,10 +97,7 @@ def test_an_empty_batch_steps():
         ([None, None], [0, 0.5], "whole numbers"),
         ([None, b"\0"], [0, 0], "expected a Scene"),
         ([None, Scene([0] * 4)], [0, 0], "1 to 3 pieces"),
-        (np.array([[0], [72]], np.uint8), [0, 0], "row 1"),
-        (np.array([[255, 3], [1, 2]], np.uint8), [0, 0], "row 0"),
-        (np.zeros((2, 4), np.uint8), [0, 0], "row 0"),
-        (np.zeros((2, 3), np.int32), [0, 0], "uint8"),
+        ([None, Scene([72])], [0, 0], "numbered 0 to 71"),
     ],
 )
 def test_a_step_refuses_what_does_not_fit(scenes, hidden, message):

@@ -1,5 +1,4 @@
 import os
-import pickle
 import subprocess
 import sys
 import time
@@ -8,56 +7,47 @@ import numpy as np
 import pytest
 
 from zendo_core import cache
-from zendo_core.kernels import caching
 
 CALL = """
-import sys, numba, numpy
-if sys.argv[1] == "public":
-    numba.version_info = numba.version_info._replace(short=(9, 0))
-from zendo_core.kernels.posterior import count_members
+import numpy
+from zendo_core.kernels.bits import count_members
 count = count_members(numpy.array([7, 2**63], numpy.uint64))
-print(count, len(count_members.stats.cache_misses), repr(numba.config.CACHE_DIR))
+print(count, len(count_members.stats.cache_misses))
 """
-both_caches = pytest.mark.parametrize("kind", ["private", "public"])
 
 
-def compiles(folder, kind, warning=""):
-    environment = {**os.environ, "ZBENCH_CACHE_DIR": str(folder), "NUMBA_CACHE_DIR": ""}
+def compiles(folder, warning=""):
+    environment = {**os.environ, "ZBENCH_CACHE_DIR": str(folder)}
     result = subprocess.run(
-        [sys.executable, "-c", CALL, kind], env=environment, capture_output=True, text=True
+        [sys.executable, "-c", CALL], env=environment, capture_output=True, text=True
     )
-    assert result.stdout in ("4 0 ''\n", "4 1 ''\n"), result.stderr
+    assert result.stdout in ("4 0\n", "4 1\n"), result.stderr
     assert warning in result.stderr if warning else not result.stderr
-    return result.stdout == "4 1 ''\n"
+    return result.stdout == "4 1\n"
 
 
-@both_caches
-def test_kernels_are_compiled_once_and_again_after_a_block_is_zeroed(tmp_path, kind):
-    assert compiles(tmp_path, kind)
+def test_kernels_are_compiled_once_and_again_after_a_block_is_zeroed(tmp_path):
+    assert compiles(tmp_path)
     (path,) = tmp_path.rglob("*.nbc")
-    assert bool(list(tmp_path.rglob("*.nbi"))) == (kind == "public")
     sound = path.read_bytes()
     path.write_bytes(sound[:256] + bytes(4096) + sound[256 + 4096 :])  # the machine code
-    assert compiles(tmp_path, kind)
-    assert not compiles(tmp_path, kind)
+    assert compiles(tmp_path)
+    assert not compiles(tmp_path)
 
 
-@both_caches
-def test_no_writable_folder_is_needed(tmp_path, kind):
+def test_no_writable_folder_is_needed(tmp_path):
     (tmp_path / "file").touch()
-    assert compiles(tmp_path / "file" / "cache", kind, "cannot write to the cache in")
+    assert compiles(tmp_path / "file" / "cache", "cannot write to the cache in")
 
 
-def test_an_exit_seals_new_files_and_none_that_was_damaged_since_its_sealing(tmp_path):
-    new, damaged = tmp_path / "new.nbc", tmp_path / "damaged.nbc"
-    content = pickle.dumps(b"code" * 4096)
-    new.write_bytes(content)
-    cache.write_sealed(damaged, content)
-    sound = damaged.read_bytes()
-    damaged.write_bytes(sound[:256] + bytes(4096) + sound[256 + 4096 :])
-    caching._seal_new_files(tmp_path)
-    assert cache.read_sealed(new) == content
-    assert cache.read_sealed(damaged) is None
+def test_an_edit_of_any_source_or_shipped_game_starts_afresh(tmp_path, monkeypatch):
+    monkeypatch.setattr(cache, "__file__", str(tmp_path / "cache.py"))
+    folders = set()
+    for name in ("kernels/bits.py", "scenes.py", "shipped/standard.toml"):
+        (tmp_path / name).parent.mkdir(exist_ok=True)
+        (tmp_path / name).write_text(name)
+        folders |= {cache.folder_for.__wrapped__(package).name for package in ("", "kernels")}
+    assert sorted(name.split("-")[0] for name in folders) == ["core"] * 3 + ["kernels"]
 
 
 @pytest.mark.parametrize("copies", [64, 20_000])
@@ -91,7 +81,7 @@ def test_damaged_arrays_are_rebuilt(tmp_path, monkeypatch):
 
 def test_pruning_spares_what_is_in_use_and_what_is_not_ours(tmp_path, monkeypatch):
     monkeypatch.setattr(cache, "MOST_BYTES", 350)
-    ours = "languages-" + "0" * 16
+    ours = "core-" + "0" * 16
     hours_unused = {
         f"{ours}/tmp1/draft": 0,
         f"{ours}/read.arrays": 50,

@@ -13,6 +13,7 @@ from zendo_core import (
     RuleError,
     ZendoError,
     catalog,
+    progress,
 )
 from zendo_core.catalogs import deduplication
 
@@ -83,3 +84,11 @@ def test_own_rules_are_deduplicated():
         Catalog.from_rules([RED, "red"], "basic")
     with pytest.raises(ZendoError, match="neither always true"):
         Catalog.from_rules(["true"], "basic")
+
+
+def test_a_long_build_says_how_far_it_is(monkeypatch, caplog):
+    monkeypatch.setattr(progress, "QUIET_SECONDS", 0)
+    with caplog.at_level("INFO", "zendo_core"):
+        Catalog.from_rules([RED, BLUE], "basic")
+    assert "Compared 3 of 4 rules" in caplog.text
+    assert "Weighed 1 of 2 rules" in caplog.text

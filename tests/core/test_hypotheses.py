@@ -72,27 +72,24 @@ def test_the_ideal_player_needs_one_experiment_to_tell_two_equal_rules_apart():
     assert two.experiments_needed(starts, [RED, RED, GREEN]).tolist() == [1, 0, hypotheses.NEVER]
 
 
-def test_a_leader_is_the_preferred_class_only_if_that_ties():
+def test_a_leader_is_the_first_most_probable_class_that_is_not_barred():
     classes = Catalog.from_rules([RED, BLUE, f"(and {RED} {BLUE})"], "basic")
     scene = classes.pool_scene(0)
     lists = [[], [(scene, True), (scene, False)]]
-    assert classes.leaders(Histories.of(lists, classes.world), [0, 0]).tolist() == [2, NO_CLASS]
+    assert classes.leaders(Histories.of(lists, classes.world)).tolist() == [2, NO_CLASS]
     two = Catalog.from_rules([RED, BLUE], "basic")
     histories = Histories.of([[], [], [(scene, True)]], two.world)
-    assert two.leaders(histories, [NO_CLASS, 1, 1]).tolist() == [0, 1, 0]
     assert two.leaders(histories).tolist() == [0, 0, 0]
-    assert two.leaders(histories, [0, 1, 0], [{0}, {NO_CLASS}, {0}]).tolist() == [1, 1, NO_CLASS]
-    with pytest.raises(ZendoError, match="one class"):
-        two.leaders(histories, [0, 0, 2])
+    assert two.leaders(histories, [{0}, {NO_CLASS}, {0}]).tolist() == [1, 0, NO_CLASS]
 
 
 def test_work_in_small_parts_gives_the_same(monkeypatch):
     classes = catalog("T6")
     _, lists = games_in(classes)
-    whole = VersionSpaces.of(classes, lists).bits, np.concatenate(trace(classes, lists))
+    whole = VersionSpaces.of(classes, lists)._spaces, np.concatenate(trace(classes, lists))
     monkeypatch.setattr(hypotheses, "_CACHED_BYTES", 600)
     monkeypatch.setattr(hypotheses, "_MOST_ROW_BYTES", 600)
-    assert np.array_equal(VersionSpaces.of(classes, lists, threads=2).bits, whole[0])
+    assert np.array_equal(VersionSpaces.of(classes, lists, threads=2)._spaces, whole[0])
     assert np.array_equal(np.concatenate(trace(classes, lists, threads=1)), whole[1])
 
 
@@ -103,21 +100,8 @@ def test_a_space_refuses_what_it_cannot_do():
         two.ideal_paths(start, [GREEN])
 
 
-@pytest.mark.parametrize("name", ["basic", "T5", "T6"])
-def test_a_batch_of_counterexamples_is_the_single_draws(name):
-    classes = catalog(name)
-    world = classes.world
-    hidden, _ = games_in(classes, 60)
-    wrong = [classes[(classes.index_of(rule) + k) % 400].text for k, rule in enumerate(hidden)]
-    rare = "(forall x (and (= (color x) RED) (= (shape x) BLOCK) (= (size x) SMALL)))"
-    for size in range(1, world.max_pieces + 1):  # ever more tries fail, until the world is walked
-        hidden.append(f"(and {rare} (= (count x true) {size}))")
-        wrong.append("false")
-    seeds = [2**70 - k for k in range(len(hidden))]
-    expected = []
-    for a, b, seed in zip(hidden, wrong, seeds, strict=True):
-        scene = counterexample(a, b, world, seed)
-        expected.append([(scene, *label(a, [scene], world))] if scene else [])
-    assert expected[0] == []
-    assert as_lists(counterexamples(hidden, wrong, world, seeds), world) == expected
-    assert counterexamples([], [], world, []).num_games == 0
+def test_a_game_whose_two_rules_are_equivalent_gets_no_counterexample():
+    world = catalog("T5").world
+    scene = counterexample(RED, BLUE, world, 7)
+    found = counterexamples([RED, RED], [f"(not (not {RED}))", BLUE], world, [6, 7])
+    assert as_lists(found, world) == [[], [(scene, *label(RED, [scene], world))]]

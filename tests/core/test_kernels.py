@@ -13,7 +13,7 @@ from hypothesis import strategies as st
 from zendo_core.circuits import bit_set_of, unpack
 from zendo_core.kernels.bits import transpose
 from zendo_core.kernels.layout import LANES, words_for
-from zendo_core.kernels.splitting import evenest_split
+from zendo_core.kernels.spaces.splitting import evenest_split
 from zendo_core.kernels.vectors import (
     empty_bit_sets,
     gather,
@@ -109,3 +109,9 @@ def test_the_evenest_split_is_the_evenest(num_classes, num_scenes, density, doub
     assert gaps[scene] == gaps.min()
     assert share == pytest.approx(sums[scene] / weights.sum(), abs=1e-14)
     assert not (labels[classes, scene] == labels[classes, :scene].T).all(axis=1).any()
+
+
+def test_a_split_rules_out_a_class_however_little_it_weighs():
+    """Eight true seeds can make one class 10 ** 36 times as probable as another."""
+    labels = np.array([[False, True, True], [False, True, False]])
+    assert evenest_split(bit_set_of(labels), 3, np.arange(2), np.array([1e36, 1.0]))[0] == 2

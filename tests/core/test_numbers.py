@@ -158,8 +158,6 @@ def test_a_bad_scene_gets_its_cause(pieces, world, error):
 
 def test_draws_follow_the_scene_law():
     assert set(map(len, random_scenes(TRIPLE, 50))) == {3}
-    with pytest.raises(SceneError, match="expected 3 to 3 pieces"):
-        catalog(TRIPLE).rows(np.array([[1, 2]], np.uint8))
     heap = UNIVERSES["heap"].world
     rule = "(forall x (> x 0))"  # of one, two and three pieces as 9 : 3 : 1
     sizes = Counter(len(counterexample(rule, "false", heap, seed)) for seed in range(1300))

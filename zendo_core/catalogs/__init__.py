@@ -1,1 +1,1 @@
-"""Sets of rule classes: the three catalogs, a user's own, and the wide one."""
+"""Classes of rules that are listed one by one: a world's hidden rules, or a user's own."""

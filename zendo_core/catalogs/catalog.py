@@ -5,7 +5,7 @@ from __future__ import annotations
 import contextlib
 import functools
 import itertools
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from functools import cached_property
 from typing import Any
 
@@ -14,18 +14,20 @@ from numpy.typing import ArrayLike
 
 from zendo_core.cache import Arrays, cached_arrays
 from zendo_core.catalogs.building import NO_FAMILY, arrays_of_own_rules, enumerate_families
-from zendo_core.circuits import Circuit, Lookup, bit_set_of, compiled, members
+from zendo_core.checks import checked_label
+from zendo_core.circuits import Circuit, Lookup, compiled
 from zendo_core.definitions import STANDARD, GameDefinition, World, world_of
 from zendo_core.equivalence import equivalent
 from zendo_core.errors import RuleError, ZendoError, quoted
-from zendo_core.histories import Histories, offsets_of, runs
+from zendo_core.histories import Evidence, Histories, offsets_of, runs
 from zendo_core.hypotheses import HypothesisSpace, Paths, RuleClass
-from zendo_core.kernels import greedy
-from zendo_core.kernels.layout import LANES, Bits, Bytes, Flags, Floats, Ints
-from zendo_core.kernels.splitting import evenest_split
+from zendo_core.kernels.bits import list_members
+from zendo_core.kernels.layout import Bits, Bytes, Flags, Floats, Ints
+from zendo_core.kernels.spaces import greedy
+from zendo_core.kernels.spaces.posterior import ALIVE
+from zendo_core.kernels.spaces.splitting import evenest_split
 from zendo_core.rules.rule import Rule, rule_in
 from zendo_core.scene_arrays import (
-    checked_scene_array,
     planes_of,
     scene_array,
     scene_from,
@@ -57,7 +59,7 @@ class Catalog(HypothesisSpace):
     def __init__(self, world: World, arrays: Arrays) -> None:
         self._arrays = arrays
         self._texts: list[str] = arrays["texts"].tobytes().decode().splitlines()
-        super().__init__(world, bit_set_of(np.ones(len(self), bool)))
+        super().__init__(world, len(self._texts))
         self._circuit = (
             Lookup(world, arrays["truths"])
             if world.is_tabulated
@@ -77,14 +79,8 @@ class Catalog(HypothesisSpace):
         world = world_of(world)
         return cls(world, arrays_of_own_rules(rules, world))
 
-    def __len__(self) -> int:
-        return len(self._texts)
-
     def __getitem__(self, index: int) -> RuleClass:
         return self._classes[index]
-
-    def __iter__(self) -> Iterator[RuleClass]:
-        return iter(self._classes)
 
     def __repr__(self) -> str:
         return f"<Catalog of {len(self):,} classes in the {self.world.name} world>"
@@ -96,8 +92,15 @@ class Catalog(HypothesisSpace):
 
     @cached_property
     def weights(self) -> Floats:
-        """Each class's weight, which is 1 over the chance of labels like those of the seeds."""
-        return posterior_weights(self._arrays["positive"], self.world)
+        """Each class's weight: 1 / (mass ** true seeds * (1 - mass) ** false seeds)."""
+        seeds = self.world.definition.terms.seeds
+        total = self.world.total_weight
+        # From whole numbers, so that a mass and its complement can get the very same weight.
+        positive = self._arrays["positive"].astype(np.float64)
+        negative = (total - self._arrays["positive"]).astype(np.float64)
+        product = positive**seeds.true * negative**seeds.false
+        weights: Floats = float(total) ** (seeds.true + seeds.false) / product
+        return weights
 
     @property
     def nodes(self) -> Ints:
@@ -135,22 +138,11 @@ class Catalog(HypothesisSpace):
         """The scene at this place in `pool`."""
         return scene_from(self.pool[number], self.world)
 
-    def table(self, planes: Bits, threads: int | None = 1) -> Bits:
-        """For each class, the bit set of its positives among scenes packed by `planes_of`."""
-        if self.world.is_tabulated:
-            raise ZendoError("planes do not hold a world's numbers or places; use rows")
-        planes = np.ascontiguousarray(planes)
-        num_planes = self.world.max_pieces * (len(self.world.vocabulary.values) + 1)
-        is_matrix = planes.dtype == np.uint64 and planes.ndim == 2
-        if not is_matrix or len(planes) != num_planes or planes.shape[1] % LANES:
-            raise ZendoError(f"these are not the planes of scenes of the {self.world.name} world")
-        return self._circuit.table(planes, threads)
-
-    def rows(self, scenes: Sequence[Scene] | Bytes, threads: int | None = 1) -> Bits:
-        return self._circuit.rows(checked_scene_array(scenes, self.world), threads)
-
-    def row(self, scene: Scene) -> Bits:
-        return self._row(self.world.check(scene)).copy()
+    def fitting(self, space: Bits, evidence: Evidence) -> Bits:
+        for scene, label in evidence:
+            row = self._row(self.world.check(scene))
+            space = space & (row if checked_label(label) else ~row)
+        return space
 
     def index_of(self, rule: Rule | str) -> int | None:
         if (index := self._by_text.get(str(rule))) is not None:
@@ -170,7 +162,7 @@ class Catalog(HypothesisSpace):
 
     def best_split(self, space: Bits) -> tuple[Scene, float]:
         """Of the pool's scenes that split the weight most evenly, the first, so a smallest."""
-        alive = members(self.checked_bits(space))
+        alive = list_members(self.checked_bits(space))
         if len(alive) < 2:
             return self.pool_scene(0), 0.0
         number, share = evenest_split(self.pool_table, len(self.pool), alive, self.weights[alive])
@@ -184,13 +176,13 @@ class Catalog(HypothesisSpace):
         threads: int | None = None,
     ) -> Paths:
         """`greedy` runs the best split until one class is left. Hidden rules must be classes."""
-        truths = self._indexes_of(hidden, histories.num_games)
-        spaces, summaries = self.narrow(histories, threads=threads)
+        truths = self._indexes_of(hidden)
+        spaces, summaries = self.track(histories, threads=threads)
         # The pool separates every two classes, so each experiment rules out at least one.
-        needed = summaries[:, 0].astype(np.int64) - 1
+        needed = summaries[:, ALIVE].astype(np.int64) - 1
         limits = needed if most is None else np.minimum(needed, most).astype(np.int64)
         offsets = offsets_of(np.maximum(limits, 0) + 1)
-        steps = np.empty((offsets[-1], 4), np.int64)
+        steps = np.empty((offsets[-1], 3), np.int64)
         lengths = np.empty(len(spaces), np.int64)
         shared = self.pool_table, len(self.pool), self.weights, self._memo
 
@@ -205,9 +197,7 @@ class Catalog(HypothesisSpace):
         reached = runs(offsets[:-1], lengths + 1)
         return Paths(experiments, steps[reached, greedy.LEADER])
 
-    def _indexes_of(self, hidden: Sequence[str], count: int) -> Ints:
-        if len(hidden) != count:
-            raise ZendoError(f"expected {count} hidden rules, one a game, not {len(hidden)}")
+    def _indexes_of(self, hidden: Sequence[str]) -> Ints:
         index_of = {rule: self.index_of(rule) for rule in dict.fromkeys(hidden)}
         for rule, index in index_of.items():
             if index is None:
@@ -251,18 +241,6 @@ class Catalog(HypothesisSpace):
         for index, labels in enumerate(self.pool_table):
             found.setdefault(hash(labels.tobytes()), []).append(index)
         return found
-
-
-def posterior_weights(positive: Ints, world: World) -> Floats:
-    """1 / (mass ** true seeds * (1 - mass) ** false seeds), for classes that are not constant.
-
-    It starts from whole numbers, so that a mass and its complement can get the very same weight.
-    """
-    seeds = world.definition.terms.seeds
-    negative = (world.total_weight - positive).astype(np.float64)
-    product = positive.astype(np.float64) ** seeds.true * negative**seeds.false
-    weights: Floats = float(world.total_weight) ** (seeds.true + seeds.false) / product
-    return weights
 
 
 def catalog(world: World | str) -> Catalog:

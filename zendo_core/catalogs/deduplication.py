@@ -4,11 +4,11 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from zendo_core.catalogs.effort import Effort, with_progress
 from zendo_core.circuits import compiled
 from zendo_core.definitions import World
 from zendo_core.equivalence import witness
 from zendo_core.kernels.layout import NO_PIECE, Bytes
+from zendo_core.progress import with_progress
 from zendo_core.rules.rule import Rule
 from zendo_core.scene_arrays import all_scenes, draw_scene_array, planes_of, scene_array
 from zendo_core.scenes import Scene
@@ -25,9 +25,7 @@ def deduplicate(rules: Sequence[Rule], world: World) -> tuple[list[int], Bytes]:
     """
     candidates = [Rule.parse("false", world), Rule.parse("true", world), *rules]
     pool = _starting_pool(world)
-    effort = Effort(world, len(rules))
-    keys, shares = zip(*_keys_and_shares(candidates, world, pool), strict=True)
-    effort.plan(candidates, keys, shares)
+    keys = list(_hashes(candidates, world, pool))
     kept: list[int] = []
     lookalikes: dict[int, list[Rule]] = {}
     witnesses: set[Scene] = set()
@@ -37,7 +35,6 @@ def deduplicate(rules: Sequence[Rule], world: World) -> tuple[list[int], Bytes]:
         for earlier in lookalikes.setdefault(key, []):
             if (scene := witness(earlier, rule, world)) is None:
                 break
-            effort.add_witness(earlier, rule, len(scene))
             separating.append(scene)
         else:
             lookalikes[key].append(rule)
@@ -48,15 +45,12 @@ def deduplicate(rules: Sequence[Rule], world: World) -> tuple[list[int], Bytes]:
     return kept[2:], pool
 
 
-def _keys_and_shares(
-    rules: Sequence[Rule], world: World, pool: Bytes
-) -> Iterator[tuple[int, float]]:
-    """A hash of each rule's labels on the pool, and the share of them that are positive."""
+def _hashes(rules: Sequence[Rule], world: World, pool: Bytes) -> Iterator[int]:
+    """A hash of each rule's labels on the pool."""
     planes = planes_of(pool, world)
     for start in range(0, len(rules), _RULES_AT_ONCE):
         table = compiled(rules[start : start + _RULES_AT_ONCE], world).table(planes)
-        shares = np.bitwise_count(table).sum(axis=1) / len(pool)
-        yield from zip((hash(row.tobytes()) for row in table), shares.tolist(), strict=True)
+        yield from (hash(row.tobytes()) for row in table)
 
 
 def _starting_pool(world: World) -> Bytes:

@@ -25,7 +25,6 @@ from zendo_core.definitions.schema import (
 )
 from zendo_core.definitions.words import vocabulary_in, with_checked_words
 from zendo_core.errors import SceneError, ZendoError, one_of, quoted
-from zendo_core.names import WorldNames
 from zendo_core.rules import english, parser
 from zendo_core.scenes import Scene, Vocabulary
 
@@ -188,10 +187,9 @@ class GameDefinition:
         self.avoided = tuple(map(self._avoided, keys.avoid))
         self.example = self._example(keys)
         self._tier_named = {tier.lower(): tier for tier in self.tiers}
-        self._world_named = WorldNames(
-            {world.name: world for world in self.worlds},
-            {name: tier.world for name, tier in keys.tiers.items()},
-        )
+        named = {world.name: world for world in self.worlds}
+        named |= {tier: named[own.world] for tier, own in keys.tiers.items()}
+        self._world_named = named | {name.lower(): world for name, world in named.items()}
 
     @staticmethod
     def named(name: str) -> GameDefinition:
@@ -223,7 +221,11 @@ class GameDefinition:
 
     def world_of(self, name: str) -> World:
         """This game's world of this name, or that of this tier, in any letter case."""
-        return self._world_named[name]
+        if world := self._world_named.get(name) or self._world_named.get(str(name).strip().lower()):
+            return world
+        tiers = f"a tier from {self.tiers[0]} to {self.tiers[-1]}"
+        expected = one_of([*(world.name for world in self.worlds), tiers])
+        raise ZendoError(f"unknown world {quoted(name)}; expected {expected}")
 
     def parse_tier(self, text: str) -> str:
         """A tier's name, given in any letter case, as the game spells it."""

@@ -1,4 +1,4 @@
-"""Helpers on single words, and the two kernels that turn data on its side.
+"""Helpers on single words, the members of bit sets, and the two kernels that turn data on its side.
 
 A rule is evaluated on 64 scenes with one instruction if each scene is one bit of a word. `pack`
 brings scenes into that form, the planes. What comes out has a bit for each scene and a row for each
@@ -66,6 +66,36 @@ def planes_a_slot(piece_masks: Ints) -> int:
     for shift in (1, 2, 4, 8, 16, 32):
         mask |= mask >> np.uint64(shift)  # sets every bit below the highest
     return popcount(mask)
+
+
+@kernel
+def count_members(bit_set: Bits) -> int:
+    """The size of a bit set."""
+    count = 0
+    for word in range(len(bit_set)):
+        count += popcount(bit_set[word])
+    return count
+
+
+@kernel
+def list_members(bit_set: Bits) -> Ints:
+    """A bit set's members, in order."""
+    found = np.empty(count_members(bit_set), np.int64)
+    count = 0
+    for word in range(len(bit_set)):
+        left = bit_set[word]
+        while left:
+            found[count] = 64 * word + lowest_bit(left)
+            left &= left - ONE
+            count += 1
+    return found
+
+
+@kernel
+def add_members(bit_set: Bits, members: Ints) -> None:
+    """Put these numbers into a bit set that has room for them."""
+    for member in members:
+        bit_set[member >> 6] |= ONE << np.uint64(member & 63)
 
 
 @kernel

@@ -1,4 +1,4 @@
-"""Make and check a scene array, and find each scene's place in the list of its world's scenes.
+"""Make a scene array, and find each scene's place in the list of its world's scenes.
 
 The list is by size, and then lexicographic; where order means nothing, it holds only sorted scenes.
 In either case a scene's place is a sum of one term for each piece, which depends only on the piece,
@@ -21,21 +21,6 @@ def spread_out(pieces: bytes, sizes: bytes) -> Bytes:
             scenes[k, slot] = pieces[start + slot]
         start += sizes[k]
     return scenes
-
-
-@kernel
-def first_fault(scenes: Bytes, fewest: int, slots: int, num_pieces: int) -> int:
-    """The first scene with an unknown piece, a gap, or too few or too many pieces; else -1."""
-    for k in range(len(scenes)):
-        size = 0
-        is_sound = True
-        for slot in range(SCENE_BYTES):
-            piece = scenes[k, slot]
-            is_sound &= (piece == NO_PIECE) | ((piece < num_pieces) & (size == slot))
-            size += piece != NO_PIECE
-        if not is_sound or size > slots or 0 < size < fewest:
-            return k
-    return -1
 
 
 @kernel

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import itertools
 import threading
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from functools import cached_property, partial
 
 import numpy as np
@@ -12,13 +12,12 @@ import numpy as np
 from zendo_core.circuits import bit_set_of, unpack
 from zendo_core.definitions import World
 from zendo_core.histories import Histories, offsets_of
-from zendo_core.kernels.bits import transpose
-from zendo_core.kernels.formulas import Stage
+from zendo_core.kernels.bits import add_members, count_members, list_members, transpose
+from zendo_core.kernels.language.formulas import Stage
+from zendo_core.kernels.language.nodes import Nodes
+from zendo_core.kernels.language.planning import Plan
+from zendo_core.kernels.language.sieving import sieve
 from zendo_core.kernels.layout import LANES, SCENE_BYTES, Bits, Bytes, Flags, Ints, words_for
-from zendo_core.kernels.nodes import Nodes
-from zendo_core.kernels.planning import Plan
-from zendo_core.kernels.posterior import count_members
-from zendo_core.kernels.sieving import list_members, sieve
 from zendo_core.kernels.vectors import empty_bit_sets
 from zendo_core.languages.pools import Pool, fill_table, plan_of, stage_of, width_for
 from zendo_core.progress import Progress
@@ -34,7 +33,7 @@ _LISTED_PART = 4096
 _PARTS_A_THREAD = 16
 
 _Note = Callable[[int, int, Bits], None]
-"""Is given a game and a class, and for the games from there on what is left from that class on."""
+"""Takes a first game, a first class, and for each game from there a bit set of classes that fit."""
 
 
 class Classes:
@@ -129,27 +128,31 @@ class Classes:
             labels[part] = unpack(words, len(words)).diagonal()
         return labels
 
-    def rows(self, scenes: Bytes, threads: int | None) -> Bits:
+    def rows(self, scenes: Bytes) -> Bits:
         """For each scene, the bit set of all the classes that are true of it."""
         rows = empty_bit_sets(len(scenes), words_for(len(self.everyone)))
-
-        def place(parts: Iterator[tuple[int, Bits]]) -> None:
-            for start, part in parts:
-                rows[:, start // 64 : start // 64 + part.shape[1]] = part
-
         if len(scenes):
-            self._sweep(scenes, self.everyone, place, threads)
+            stage = stage_of(scenes, self.world)
+            transpose(
+                self.table(np.arange(len(self.everyone)), stage, width_for(len(scenes))), rows
+            )
         return rows
 
-    def bit_sets(self, histories: Histories, threads: int | None) -> Bits:
-        """For each game, the bit set of the classes that fit all its evidence."""
-        spaces = empty_bit_sets(histories.num_games, words_for(len(self.everyone)))
+    def bit_set(self, indexes: Ints) -> Bits:
+        """These classes as a bit set."""
+        space = np.zeros(words_for(len(self.everyone)), np.uint64)
+        add_members(space, indexes)
+        return space
+
+    def bit_set_fitting(self, history: Histories) -> Bits:
+        """The bit set of all the classes that fit one game's evidence."""
+        space = np.empty(words_for(len(self.everyone)), np.uint64)
 
         def note(game: int, start: int, after: Bits) -> None:
-            spaces[game : game + len(after), start // 64 : start // 64 + after.shape[1]] = after
+            space[start // 64 : start // 64 + after.shape[1]] = after[0]
 
-        self.count_alive(histories, self.everyone, threads, note)
-        return spaces
+        self.count_alive(history, self.everyone, None, note)
+        return space
 
     def survivors(
         self, histories: Histories, among: range, threads: int | None, most: int | None = None
@@ -200,54 +203,38 @@ class Classes:
         note: Callable[[int, Bits], None] | None,
         threads: int | None,
     ) -> Ints:
+        """`count_alive` of few enough games for one pass, as `[size, step]`."""
         # As words, scenes sort by their number of pieces, so most vectors need few slots. One
         # more scene is there so that a batch is never without.
         words = np.append(histories.scenes.view(np.uint64), _ONE_PIECE)
         distinct, row_of = np.unique(words, return_inverse=True)
+        stage = stage_of(distinct.view(np.uint8).reshape(-1, SCENE_BYTES), self.world)
+        width = width_for(len(distinct))
+        parts = self._parts(among, _NARROW_PART if width < LANES else _WIDE_PART)
+        longest = max(map(len, parts))
+        steps = row_of, histories.labels, histories.offsets
         starts = self.starts.clip(among.start, among.stop)
         total = np.zeros((len(self.counts), len(histories.labels)), np.int64)
         lock = threading.Lock()
 
-        def narrow(parts: Iterator[tuple[int, Bits]]) -> None:
+        def work(first: int, stop: int) -> None:
             counts = np.zeros_like(total)
-            for start, rows in parts:
+            # Each part's labels take the place of the last's, since new memory is slow to touch.
+            table = empty_bit_sets(longest, width)
+            room = empty_bit_sets(1, len(distinct) * words_for(longest))[0]
+            for part in parts[first:stop]:
+                rows = room[: len(distinct) * words_for(len(part))].reshape(len(distinct), -1)
+                fill_table(self._plan(part, width), stage, table)
+                transpose(table[: len(part)], rows)
                 after = np.empty((histories.num_games, rows.shape[1]), np.uint64)
-                labels, offsets = histories.labels, histories.offsets
-                sieve(rows, row_of, labels, offsets, starts - start, counts, after)
+                sieve(rows, *steps, starts - part.start, counts, after)
                 if note:
-                    note(start, after)
+                    note(part.start, after)
             with lock:
                 np.add(total, counts, out=total)
 
-        self._sweep(distinct.view(np.uint8).reshape(-1, SCENE_BYTES), among, narrow, threads)
+        for_ranges(work, len(parts), _PARTS_A_THREAD, threads)
         return total
-
-    def _sweep(
-        self,
-        scenes: Bytes,
-        among: range,
-        take: Callable[[Iterator[tuple[int, Bits]]], None],
-        threads: int | None,
-    ) -> None:
-        """Hand `take` the scenes' rows over part after part of the classes, with each one's start.
-
-        Each part's rows take the place of the last's, since new memory is slow to touch.
-        """
-        stage = stage_of(scenes, self.world)
-        width = width_for(len(scenes))
-        parts = self._parts(among, _NARROW_PART if width < LANES else _WIDE_PART)
-        longest = max(map(len, parts))
-
-        def rows_of(first: int, stop: int) -> Iterator[tuple[int, Bits]]:
-            table = empty_bit_sets(longest, width)
-            room = empty_bit_sets(1, len(scenes) * words_for(longest))[0]
-            for part in parts[first:stop]:
-                rows = room[: len(scenes) * words_for(len(part))].reshape(len(scenes), -1)
-                fill_table(self._plan(part, width), stage, table)
-                transpose(table[: len(part)], rows)
-                yield part.start, rows
-
-        for_ranges(lambda *own: take(rows_of(*own)), len(parts), _PARTS_A_THREAD, threads)
 
     def _parts(self, among: range, longest: int) -> list[range]:
         """Runs that cover some classes. Each starts a vector of a bit set, and so a size nearly."""

@@ -8,9 +8,9 @@ from typing import NamedTuple
 import numpy as np
 
 from zendo_core.definitions import World
-from zendo_core.kernels import nodes as op
+from zendo_core.kernels.language import nodes as op
+from zendo_core.kernels.language.nodes import NEGATION, NODE, Node, Nodes
 from zendo_core.kernels.layout import Ints
-from zendo_core.kernels.nodes import NEGATION, NODE, Node, Nodes
 from zendo_core.rules import tree
 
 UNEQUAL = NEGATION + 1

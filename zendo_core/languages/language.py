@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import functools
 import logging
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Sequence
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -15,12 +15,10 @@ from numpy.typing import ArrayLike
 from zendo_core.cache import Arrays, cached_arrays, folder_for
 from zendo_core.definitions import World, world_of
 from zendo_core.equivalence import equivalent, mass
-from zendo_core.errors import ZendoError
 from zendo_core.histories import Evidence, Histories
 from zendo_core.hypotheses import NO_CLASS, HypothesisSpace, Paths, RuleClass, Snapshot, Spaces
-from zendo_core.kernels.layout import Bits, Bytes, Floats, Ints, words_for
-from zendo_core.kernels.posterior import count_members
-from zendo_core.kernels.sieving import add_members, list_members
+from zendo_core.kernels.bits import count_members, list_members
+from zendo_core.kernels.layout import Bits, Bytes, Floats, Ints
 from zendo_core.languages import budget, occam, survivors
 from zendo_core.languages.classes import Classes
 from zendo_core.languages.forms import formula_of
@@ -29,7 +27,7 @@ from zendo_core.languages.pools import Pool
 from zendo_core.languages.search import INDEX_BITS, search
 from zendo_core.languages.survivors import Survivors
 from zendo_core.rules.rule import Rule, rule_in
-from zendo_core.scene_arrays import checked_scene_array, scene_from
+from zendo_core.scene_arrays import scene_from
 from zendo_core.scenes import Scene
 from zendo_core.seeding import derive_seed
 
@@ -52,11 +50,11 @@ class Language(HypothesisSpace):
         depth: The size of its largest classes.
     """
 
-    def __init__(self, world: World, arrays: Arrays, paths_file: Path | None = None) -> None:
+    def __init__(self, world: World, arrays: Arrays, paths_file: Path) -> None:
         self._classes = Classes(world, arrays["nodes"], arrays["counts"], arrays["pool"])
         self._by_key: Bits = arrays["by_key"]
         self.depth = len(arrays["counts"]) - 1
-        super().__init__(world, _first_so_many(len(self)))
+        super().__init__(world, len(self._by_key))
         self._paths = KnownPaths(self._classes, paths_file)
         self._index_of = functools.lru_cache(maxsize=1 << 16)(self._look_up)
 
@@ -79,16 +77,10 @@ class Language(HypothesisSpace):
     def nodes(self) -> Ints:
         return np.repeat(np.arange(self.depth + 1), self._classes.counts)
 
-    def __len__(self) -> int:
-        return len(self._by_key)
-
     def __getitem__(self, index: int) -> RuleClass:
         index = range(len(self))[index]
         text = self.text_of(index)
         return RuleClass(index, text, float(mass(text, self.world)), world=self.world)
-
-    def __iter__(self) -> Iterator[RuleClass]:
-        return map(self.__getitem__, range(len(self)))
 
     def __repr__(self) -> str:
         world = self.world.name
@@ -107,22 +99,17 @@ class Language(HypothesisSpace):
     def index_of(self, rule: Rule | str) -> int | None:
         return self._index_of(rule if isinstance(rule, str) else rule_in(rule, self.world).text)
 
-    def rows(self, scenes: Sequence[Scene] | Bytes, threads: int | None = 1) -> Bits:
-        return self._classes.rows(checked_scene_array(scenes, self.world), threads)
-
-    def agreeing(self, space: Bits, scene: Scene, label: bool) -> Bits:
-        return self.fitting(self.checked_bits(space), [(scene, label)])
+    def locate(self, scenes: Bytes) -> tuple[Bits, Ints]:
+        return self._classes.rows(scenes), np.arange(len(scenes))
 
     def fitting(self, space: Bits, evidence: Evidence) -> Bits:
         steps = Histories.of([evidence], self.world)
         if not len(steps.labels):
             return space
-        if count_members(space) > survivors.most_listed(self._classes, 1):
-            return space & self._classes.bit_sets(steps, None)[0]  # type: ignore[no-any-return]
-        alive = list_members(space)
-        after = np.zeros_like(space)
-        add_members(after, self._classes.fitting(alive, steps.scenes, steps.labels))
-        return after
+        classes = self._classes
+        if count_members(space) > survivors.most_listed(classes, 1):
+            return space & classes.bit_set_fitting(steps)
+        return classes.bit_set(classes.fitting(list_members(space), steps.scenes, steps.labels))
 
     def best_split(self, space: Bits) -> tuple[Scene, float]:
         """`occam`'s experiment, which splits the first 128 classes. The share is of them all."""
@@ -156,17 +143,17 @@ class Language(HypothesisSpace):
         counts = np.array([each.counts for each in after]).reshape(-1, self.depth + 1)
         return np.array(after, object), self._summaries(counts)
 
-    def bit_sets(self, spaces: Spaces) -> Bits:
-        return survivors.bit_sets(self._classes, spaces)
+    def bit_set(self, own: Survivors) -> Bits:
+        if own.members is None:
+            return self._classes.bit_set_fitting(survivors.histories_of([own.past]))
+        return self._classes.bit_set(own.members)
 
     def leaders(
         self,
         histories: Histories,
-        preferred: ArrayLike | None = None,
         barred: Sequence[Collection[int]] = (),
         threads: int | None = None,
     ) -> Ints:
-        wishes = self._wishes(preferred, histories.num_games)
         leaders = np.full(histories.num_games, NO_CLASS)
         for size in self._classes.sizes:
             games = np.flatnonzero(leaders == NO_CLASS)
@@ -178,7 +165,7 @@ class Language(HypothesisSpace):
                 if barred and barred[game]:
                     fitting = np.setdiff1d(fitting, list(barred[game]))
                 if len(fitting):
-                    leaders[game] = wishes[game] if wishes[game] in fitting else fitting[0]
+                    leaders[game] = fitting[0]
         return leaders
 
     def ideal_paths(
@@ -189,8 +176,6 @@ class Language(HypothesisSpace):
         threads: int | None = None,
     ) -> Paths:
         """`occam` experiments until its first class has 0.95 of the weight, or none is left."""
-        if len(hidden) != histories.num_games:
-            raise ZendoError(f"expected {histories.num_games} hidden rules, not {len(hidden)}")
         limits = np.broadcast_to(len(self) if most is None else most, len(hidden)).tolist()
         whole = self._paths.of(histories, hidden, threads)
         paths = [path[: max(limit, 0) + 1] for path, limit in zip(whole, limits, strict=True)]
@@ -255,14 +240,17 @@ def language(
     world = world_of(world)
     depth = budget.depth_of(world, nodes)
     if (world, depth) not in _languages:
-        _, words = world.vocabulary.__reduce__()
-        shape = words, world.definition.constants, world.sizes, world.ordered, world.positional
-        name = f"{derive_seed(*shape, folder_for('kernels').name):016x}-{depth}"
-        arrays = cached_arrays(name, lambda: _search(world, depth, threads), "languages")
-        _languages[world, depth] = Language(
-            world, arrays, folder_for("languages") / f"{name}.paths"
-        )
+        name = f"language-{_key_of(world):016x}-{depth}"
+        arrays = cached_arrays(name, lambda: _search(world, depth, threads))
+        _languages[world, depth] = Language(world, arrays, folder_for("") / f"{name}.paths")
     return _languages[world, depth]
+
+
+def _key_of(world: World) -> int:
+    """A hash of all that decides a world's language, and what the text of a rule means in it."""
+    _, words = world.vocabulary.__reduce__()
+    shape = world.places, world.max_pieces, world.ordered, world.positional
+    return derive_seed(words, world.definition.constants, shape)
 
 
 def _search(world: World, depth: int, threads: int | None) -> Arrays:
@@ -273,8 +261,3 @@ def _search(world: World, depth: int, threads: int | None) -> Arrays:
             "It is kept for next time."
         )
     return search(Pool(world), depth, threads)
-
-
-def _first_so_many(count: int) -> Bits:
-    """The bit set of the numbers under `count`."""
-    return np.frombuffer(((1 << count) - 1).to_bytes(8 * words_for(count), "little"), "<u8").copy()

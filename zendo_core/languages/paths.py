@@ -18,9 +18,9 @@ MOST_KEPT = 1 << 15
 
 
 class KnownPaths:
-    """Plays the games that no process has played yet. With no file, it keeps them in memory."""
+    """Plays the games that no process has played yet."""
 
-    def __init__(self, classes: Classes, file: Path | None) -> None:
+    def __init__(self, classes: Classes, file: Path) -> None:
         self._classes = classes
         self._file = file
         self._known: dict[bytes, bytes] = {}
@@ -40,13 +40,12 @@ class KnownPaths:
         return [np.frombuffer(known[key], occam.POSITION) for key in keys]
 
     def _stored(self) -> dict[bytes, bytes]:
-        content = self._file and read_sealed(self._file)
+        content = read_sealed(self._file)
         return pickle.loads(content) if content else {}
 
     def _keep(self, known: dict[bytes, bytes]) -> None:
         self._known = dict(list(known.items())[-MOST_KEPT:])
-        if self._file:
-            write_sealed(self._file, pickle.dumps(self._known))
+        write_sealed(self._file, pickle.dumps(self._known))
 
 
 def _key(scenes: bytes, labels: bytes, rule: str) -> bytes:

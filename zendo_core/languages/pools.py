@@ -10,8 +10,10 @@ import numpy as np
 
 from zendo_core.circuits import compiled
 from zendo_core.definitions import World
-from zendo_core.kernels import formulas
-from zendo_core.kernels.formulas import Stage
+from zendo_core.kernels.language import formulas, hashing
+from zendo_core.kernels.language.formulas import Stage
+from zendo_core.kernels.language.nodes import Nodes
+from zendo_core.kernels.language.planning import Plan, Units, make_plan
 from zendo_core.kernels.layout import (
     LANES,
     MAX_BINDERS,
@@ -23,8 +25,6 @@ from zendo_core.kernels.layout import (
     Wires,
     words_for,
 )
-from zendo_core.kernels.nodes import Nodes
-from zendo_core.kernels.planning import Plan, Units, make_plan
 from zendo_core.kernels.vectors import empty_bit_sets
 from zendo_core.rules.rule import Rule
 from zendo_core.scene_arrays import all_scenes, num_distinct, planes_of, slot_values
@@ -67,7 +67,7 @@ class Pool:
                 plan = plan_of(nodes, roots[part], self.world, self.stage.words)
                 sums.fill(0)
                 formulas.evaluate(plan, self.stage, self._salts, scope, sums)
-                formulas.fold(sums, keys[part])
+                hashing.fold(sums, keys[part])
 
         for_ranges(work, len(roots), _ROOTS_A_THREAD, threads)
         return keys
@@ -82,8 +82,8 @@ class Pool:
         """The hash that `keys` gives to the formulas that label the pool as this rule does."""
         sums = empty_bit_sets(1, LANES)
         key = np.empty(1, np.uint64)
-        formulas.sum_labels(self.labels(rule), self._salts, sums[0])
-        formulas.fold(sums, key)
+        hashing.sum_labels(self.labels(rule), self._salts, sums[0])
+        hashing.fold(sums, key)
         return int(key[0])
 
 
@@ -165,7 +165,7 @@ def _sample(world: World) -> Bytes:
 def _alike(world: World, size: int, count: int) -> Bytes:
     scenes = np.full((count, SCENE_BYTES), NO_PIECE, np.uint8)
     scenes[:, :size] = 0
-    for number, values in enumerate(world.vocabulary.attributes.values()):
+    for number, values in enumerate(world.vocabulary.fields.values()):
         noise = _noise(f"{size} {number}", (3 * size + 1) * count).reshape(-1, count)
         chances = _CHANCES_OF_COPYING[noise[-1] % len(_CHANCES_OF_COPYING)]
         drawn = noise[:size] % np.uint8(len(values))

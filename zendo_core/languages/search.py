@@ -15,10 +15,10 @@ from functools import partial
 import numpy as np
 
 from zendo_core.cache import Arrays
-from zendo_core.kernels import enumeration
-from zendo_core.kernels.enumeration import EMPTY, Known, Level
+from zendo_core.kernels.language import enumeration
+from zendo_core.kernels.language.enumeration import EMPTY, Known, Level
+from zendo_core.kernels.language.nodes import NODE, TRUE, Nodes
 from zendo_core.kernels.layout import MAX_BINDERS, Bits, Ints
-from zendo_core.kernels.nodes import NODE, TRUE, Nodes
 from zendo_core.languages import forms, terms
 from zendo_core.languages.forms import Recipe
 from zendo_core.languages.pools import Pool
@@ -29,12 +29,6 @@ INDEX_BITS = 28
 
 _CANDIDATES_AT_ONCE = 1 << 18
 _MOST_LOAD = 0.7
-_STAGES = (
-    "4 of 4, whole rules",
-    "3 of 4, formulas of one variable",
-    "2 of 4, formulas of two variables",
-    "1 of 4, formulas of three variables",
-)
 
 
 def _by_size() -> dict[int, Ints]:
@@ -165,7 +159,8 @@ class _Search:
             self._nodes, self._count, candidates, keys, self._known, not level.is_last
         )
         found = self._count - self._scope_start
-        self._progress.tell(f"  {_STAGES[level.scope]}: {found:,} so far")
+        stage = MAX_BINDERS + 1 - level.scope
+        self._progress.tell(f"  Stage {stage} of {MAX_BINDERS + 1}: {found:,} formulas so far.")
 
     def _add_numbers(self, level: Level, own: _Scope, inner: _Scope) -> Ints:
         """Terms are told apart by their values. Mere counts nearly always differ, so all stay."""

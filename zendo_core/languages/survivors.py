@@ -9,12 +9,12 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
 from zendo_core.histories import Histories, offsets_of
-from zendo_core.kernels.layout import SCENE_BYTES, Bits, Ints, words_for
-from zendo_core.kernels.sieving import add_members
+from zendo_core.kernels.layout import SCENE_BYTES, Ints
 from zendo_core.languages.classes import Classes
 from zendo_core.threads import for_ranges
 
@@ -25,6 +25,16 @@ _MOST_SHARING = 16
 _GAMES_A_THREAD = 8
 
 
+class Steps(NamedTuple):
+    """Some scenes of one game and their labels, as `Histories.as_bytes` gives them."""
+
+    scenes: bytes
+    labels: bytes
+
+
+_NO_STEPS = Steps(b"", b"")
+
+
 @dataclass(frozen=True, eq=False, slots=True)
 class Survivors:
     """One game's alive classes. It never changes, so games with the same past share it.
@@ -32,18 +42,17 @@ class Survivors:
     Attributes:
         counts: How many there are of each size.
         members: Their indexes in order, or None if they are too many to list.
-        scenes: If they are too many, the game's scene array.
-        labels: Those scenes' labels.
+        past: If they are too many, the game's evidence.
     """
 
     counts: Ints
     members: Ints | None = None
-    scenes: bytes = b""
-    labels: bytes = b""
+    past: Steps = _NO_STEPS
 
 
-_Move = tuple[Survivors, bytes, bytes]
-"""A game's survivors, with more scenes and their labels."""
+class _Move(NamedTuple):
+    before: Survivors
+    steps: Steps
 
 
 def most_listed(classes: Classes, num_games: int) -> int:
@@ -55,10 +64,10 @@ def narrowed(
     classes: Classes, before: Iterable[Survivors], shown: Histories, threads: int | None
 ) -> list[Survivors]:
     """What each game's further steps leave of its survivors."""
-    moves = [(own, *shown.as_bytes(game)) for game, own in enumerate(before)]
-    after = {move: move[0] for move in moves}
-    listed = [move for move in after if move[2] and move[0].members is not None]
-    unlisted = [move for move in after if move[2] and move[0].members is None]
+    moves = [_Move(own, Steps(*shown.as_bytes(game))) for game, own in enumerate(before)]
+    after = {move: move.before for move in moves}
+    listed = [move for move in after if move.steps.labels and move.before.members is not None]
+    unlisted = [move for move in after if move.steps.labels and move.before.members is None]
 
     def work(start: int, stop: int) -> None:
         for move in listed[start:stop]:
@@ -70,42 +79,30 @@ def narrowed(
     return [after[move] for move in moves]
 
 
-def bit_sets(classes: Classes, games: Iterable[Survivors]) -> Bits:
-    """For each game, the bit set of its survivors."""
-    games = list(games)
-    spaces = np.zeros((len(games), words_for(len(classes.everyone))), np.uint64)
-    unlisted = []
-    for place, own in enumerate(games):
-        if own.members is None:
-            unlisted.append(place)
-        else:
-            add_members(spaces[place], own.members)
-    pasts = _histories([(games[place].scenes, games[place].labels) for place in unlisted])
-    spaces[unlisted] = classes.bit_sets(pasts, None)
-    return spaces
-
-
 def _from_list(classes: Classes, move: _Move) -> Survivors:
-    before, scenes, labels = move
-    assert before.members is not None
-    steps = _histories([(scenes, labels)])
-    members = classes.fitting(before.members, steps.scenes, steps.labels)
+    assert move.before.members is not None
+    steps = histories_of([move.steps])
+    members = classes.fitting(move.before.members, steps.scenes, steps.labels)
     return Survivors(classes.count(members), members)
 
 
 def _from_pass(classes: Classes, moves: list[_Move], threads: int | None) -> list[Survivors]:
-    pasts = [(own.scenes + scenes, own.labels + labels) for own, scenes, labels in moves]
-    histories = _histories(pasts)
+    pasts = [
+        Steps(own.past.scenes + steps.scenes, own.past.labels + steps.labels)
+        for own, steps in moves
+    ]
+    histories = histories_of(pasts)
     most = most_listed(classes, len(moves))
     counts, lists = classes.survivors(histories, classes.everyone, threads, most)
     ends = counts[histories.offsets[1:] - 1]
     return [
-        Survivors(own, members) if own.sum() <= most else Survivors(own, None, *past)
+        Survivors(own, members) if own.sum() <= most else Survivors(own, None, past)
         for own, members, past in zip(ends, lists, pasts, strict=True)
     ]
 
 
-def _histories(pasts: list[tuple[bytes, bytes]]) -> Histories:
+def histories_of(pasts: list[Steps]) -> Histories:
+    """A game for each of some lists of steps."""
     scenes = np.frombuffer(bytearray().join(scenes for scenes, _ in pasts), np.uint8)
     labels = np.frombuffer(bytearray().join(labels for _, labels in pasts), bool)
     lengths = np.array([len(labels) for _, labels in pasts], np.int64)

@@ -9,9 +9,9 @@ from collections.abc import Iterator, Mapping
 import numpy as np
 
 from zendo_core.definitions import World
-from zendo_core.kernels import nodes as op
+from zendo_core.kernels.language import nodes as op
+from zendo_core.kernels.language.nodes import NODE, Nodes
 from zendo_core.kernels.layout import MAX_PLACES, Flags, Ints
-from zendo_core.kernels.nodes import NODE, Nodes
 from zendo_core.languages.forms import ARITHMETIC, COMPARISONS, UNEQUAL, Recipe, form, pieces_in
 
 _TILE = 16

@@ -3,12 +3,11 @@
 import functools
 import operator
 from collections.abc import Callable
-from typing import Any, NamedTuple, TypeGuard
+from typing import Any, NamedTuple
 
 from zendo_core.errors import RuleError
 from zendo_core.kernels import layout as op
 from zendo_core.rules import tree
-from zendo_core.rules.parser import MAX_NUMBER
 from zendo_core.scenes import Vocabulary
 
 OUTPUT = bytes([op.OUTPUT]).ljust(op.INSTRUCTION_BYTES, b"\0")
@@ -34,7 +33,7 @@ _NEGATED = frozenset(["not", "forall", "!=", "<", ">", "even", "iff"])
 
 
 class Leaf(NamedTuple):
-    """A statement about numbers that gates cannot make. `truth_tables` gives its planes."""
+    """A numeric game's statement about numbers. `truth_tables` gives its planes."""
 
     formula: tree.Comparison | tree.Parity
     scope: dict[str, int]
@@ -63,17 +62,6 @@ def compile_formula(formula: tree.Formula, vocabulary: Vocabulary, scope: dict[s
 @functools.cache
 def scope_of(places: tuple[str, ...]) -> dict[str, int]:
     return {name: op.PLACE + slot for slot, name in enumerate(places)}
-
-
-def _is_leaf(node: tree.Formula) -> TypeGuard[tree.Comparison | tree.Parity]:
-    """In a numeric game, gates compare only counts of pieces and small numerals."""
-    if not isinstance(node, tree.Comparison | tree.Parity):
-        return False
-    sides = (node.number,) if isinstance(node, tree.Parity) else (node.left, node.right)
-    return not all(
-        isinstance(side, tree.Count) or (isinstance(side, int) and 0 <= side <= MAX_NUMBER)
-        for side in sides
-    )
 
 
 @functools.cache
@@ -105,7 +93,7 @@ class _Compiler:
             if node.op == "forall":
                 self.code += (op.NOT, depth + 1, 0, 0, 0, 0)
             self.code += (op.EXISTS, depth, 0, 0, 0, 0)
-        elif self.vocabulary.is_numeric and _is_leaf(node):
+        elif self.vocabulary.is_numeric and isinstance(node, tree.Comparison | tree.Parity):
             self.leaves.append(Leaf(node, scope, depth))
             self.code += (op.LEAF, depth, 0, 0, 0, 0)
             return

@@ -9,8 +9,8 @@ import pytest
 from support import plain
 from support.games import small_world
 from support.spaces import trace
-from zendo_core import VersionSpace, VersionSpaces, label, language, random_scenes
-from zendo_core.circuits import members
+from zendo_core import GameDefinition, VersionSpace, VersionSpaces, label, language, random_scenes
+from zendo_core.circuits import unpack
 from zendo_core.histories import Histories
 from zendo_core.hypotheses import NEVER, NO_CLASS
 from zendo_core.languages import classes, occam, survivors
@@ -89,10 +89,9 @@ def test_each_step_has_the_alive_classes_and_their_weights(truth, monkeypatch, i
     assert truth.rules.leaders(Histories.of(games, truth.world)).tolist() == firsts
 
 
-def test_a_preferred_class_leads_only_if_it_is_one_of_the_shortest(truth):
-    start = Histories.of([[]] * 4, truth.world)
-    barred = [(), (), (0,), range(24)]
-    assert truth.rules.leaders(start, [5, 24, NO_CLASS, 3], barred).tolist() == [5, 0, 1, 24]
+def test_a_barred_class_does_not_lead(truth):
+    start = Histories.of([[]] * 3, truth.world)
+    assert truth.rules.leaders(start, [(), (0,), range(24)]).tolist() == [0, 1, 24]
 
 
 def test_version_spaces_take_a_language(truth):
@@ -132,7 +131,7 @@ def test_survivors_are_the_same_whether_they_are_listed_or_not(truth, monkeypatc
         for evidence, scene, shown in zip(games, scenes, labels.tolist(), strict=True):
             evidence += [(scene, shown)] if scene else []
         alive = [truth.alive(evidence) for evidence in games]
-        assert [members(bits).tolist() for bits in batch.bits] == [a.tolist() for a in alive]
+        assert [batch[k].indexes.tolist() for k in range(6)] == [a.tolist() for a in alive]
         assert batch.alive.tolist() == list(map(len, alive))
         assert all(index in own for index, own in zip(hidden, alive, strict=True))
         alone = alone.observe(*games[0][-1])
@@ -203,8 +202,45 @@ def test_a_large_worlds_rows_are_the_labels_of_its_wordings(world):
     assert not rows[:, len(rules) :].any()
     many = rules.rows(random_scenes(world, 1100, seed=1))  # so many take a wide plan
     assert np.array_equal(many[:65], rules.rows(scenes))
-    assert np.array_equal(many[-1], rules.row(random_scenes(world, 1100, seed=1)[-1]))
+    assert np.array_equal(many[-1], rules.rows(random_scenes(world, 1100, seed=1)[-1:])[0])
 
 
 def test_a_language_is_shared_and_never_copied():
     assert pickle.loads(pickle.dumps(language("basic", 3))) is language("T1", 3)
+
+
+def world_of(attributes, shape, **keys):
+    family = {"name": "any", "tier": "only", "rule": "true"}
+    table = {"attributes": attributes, "worlds": {"w": shape}, "families": [family], **keys}
+    return GameDefinition.from_json({"version": 2, "name": "made", **table}).worlds[0]
+
+
+@pytest.mark.parametrize("places", ["abc", "cba"])
+def test_occam_finds_a_rule_about_numbers_whatever_the_places_are_called(places):
+    """The two worlds have the same classes, but one text means another class in each."""
+    world = world_of({"n": {"from": -3, "to": 8}}, {"places": list(places)}, operators=["mod"])
+    rules = language(world, 2)
+    hidden = ["(< a b)", "(= (mod c 3) 1)"]
+    paths = rules.ideal_paths(Histories.of([[], []], world), hidden)
+    assert paths.leaders_after(99).tolist() == list(map(rules.index_of, hidden))
+    for game, rule in enumerate(hidden):
+        scenes, labels = zip(*paths.experiments.evidence(game, world), strict=True)
+        assert list(labels) == label(rule, scenes, world)
+
+
+@pytest.mark.parametrize("threads", [1, 2])
+def test_a_pass_over_many_games_of_numbers_counts_what_fits(threads, monkeypatch):
+    monkeypatch.setattr(classes, "_PARTS_A_THREAD", 1)
+    world = world_of({"n": {"from": -3, "to": 8}}, {"places": list("abc")}, operators=["mod"])
+    rules = language(world, 2)
+    scenes = random_scenes(world, 1200)
+    alive = rules.summaries(Histories.of([[(each, True)] for each in scenes], world), threads)[:, 0]
+    assert alive.tolist() == unpack(rules.rows(scenes), len(rules)).sum(axis=1).tolist()
+
+
+def test_a_large_worlds_pool_has_real_pieces_where_an_attribute_is_derived():
+    attributes = {"suit": ["CLUBS", "HEARTS", "SPADES"], "rank": list("ABCDEFGH")}
+    color = {"of": "suit", "RED": ["HEARTS"], "BLACK": ["CLUBS", "SPADES"]}
+    world = world_of(attributes, {"max_pieces": 4, "ordered": True}, derived={"color": color})
+    assert not world.is_small
+    assert np.unique(Pool(world).scenes).tolist() == [*range(24), 255]

@@ -186,3 +186,11 @@ def test_the_default_depth_fits_the_budget(monkeypatch):
 def test_a_depth_past_the_limit_is_refused(depth, message):
     with pytest.raises(ZendoError, match=message):
         language("basic", depth)
+
+
+def test_the_table_of_a_language_adds_up_where_rules_have_one_node(cli):
+    shown = cli("catalog", "--language", "--game", "eleusis", "--nodes", 2).stdout
+    *sizes, total = [
+        int(each.replace(",", "")) for each in re.findall(r" ([\d,]+) *$", shown, re.M)
+    ]
+    assert (sizes[0], sum(sizes)) == (126, total)

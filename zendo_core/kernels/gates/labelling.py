@@ -8,9 +8,9 @@ false, the planes come next, and the others are scratch.
 
 import numpy as np
 
-from zendo_core.kernels.bits import bit_at, pack, spread
+from zendo_core.kernels.bits import spread
 from zendo_core.kernels.jit import helper, kernel
-from zendo_core.kernels.layout import LANES, Bits, Bytes, Flags, Ints, Wires
+from zendo_core.kernels.layout import LANES, Bits, Bytes, Ints, Wires
 from zendo_core.kernels.vectors import empty_bit_sets, load, repeat, store, stream
 
 BLOCK = 4 * LANES
@@ -21,32 +21,17 @@ _CACHED_WORDS = 1 << 19
 
 
 @kernel
-def fill_table(
-    program: Wires, num_registers: int, planes: Bits, table: Bits, start: int, stop: int
-) -> None:
-    """Write the words from `start` to `stop` of the program's table, made by `empty_bit_sets`."""
-    registers = empty_bit_sets(num_registers, min(BLOCK, stop - start))
+def fill_table(program: Wires, num_registers: int, planes: Bits, table: Bits) -> None:
+    """Write the program's table, which `empty_bit_sets` made."""
+    words = planes.shape[1]
+    registers = empty_bit_sets(num_registers, min(BLOCK, words))
     registers[0] = 0
-    for first in range(start, stop, BLOCK):
-        width = min(BLOCK, stop - first)
+    for first in range(0, words, BLOCK):
+        width = min(BLOCK, words - first)
         for plane in range(len(planes)):
             for word in range(0, width, LANES):
                 store(registers[1 + plane], word, load(planes[plane], first + word))
         run_block(program, registers, width, table, first)
-
-
-@kernel
-def label_scenes(
-    program: Wires, num_registers: int, scenes: Bytes, slots: int, piece_masks: Ints
-) -> Flags:
-    """A one-output program's label for each scene."""
-    planes = pack(scenes, slots, piece_masks)
-    table = empty_bit_sets(1, planes.shape[1])
-    labels = np.empty(len(scenes), np.bool_)
-    fill_table(program, num_registers, planes, table, np.int64(0), planes.shape[1])  # type: ignore[arg-type]
-    for scene in range(len(scenes)):
-        labels[scene] = bit_at(table[0, scene >> 6], scene)
-    return labels
 
 
 @kernel

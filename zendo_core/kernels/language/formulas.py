@@ -11,12 +11,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from zendo_core.kernels import nodes as op
-from zendo_core.kernels.bits import split_mix, spread
+from zendo_core.kernels.bits import spread
 from zendo_core.kernels.jit import inlined, kernel
-from zendo_core.kernels.layout import ALL, LANES, MAX_PLACES, ZERO, Bits, Ints, Wires
-from zendo_core.kernels.nodes import Node, Nodes
-from zendo_core.kernels.planning import (
+from zendo_core.kernels.language import nodes as op
+from zendo_core.kernels.language.hashing import next_salt, product
+from zendo_core.kernels.language.nodes import Node, Nodes
+from zendo_core.kernels.language.planning import (
     ROOTS,
     TERM_VECTORS,
     Group,
@@ -30,12 +30,9 @@ from zendo_core.kernels.planning import (
     units_of,
     vectors_of,
 )
-from zendo_core.kernels.terms import Integers, run_terms
+from zendo_core.kernels.language.terms import Integers, run_terms
+from zendo_core.kernels.layout import ALL, LANES, MAX_PLACES, ZERO, Bits, Ints, Wires
 from zendo_core.kernels.vectors import Vector, empty_bit_sets, gather, load, repeat, store
-
-_HALF = np.uint64(32)
-_LOW_HALF = np.uint64(0xFFFFFFFF)
-_NEXT_SALT = np.uint64(0x9E3779B97F4A7C15)
 
 
 class Stage(NamedTuple):
@@ -73,8 +70,8 @@ def evaluate(plan: Plan, stage: Stage, salts: Bits, scope: int, out: Bits) -> No
     """Write a row of `out` for each root of the plan.
 
     With no salts, the roots have no free variable and the row is their labels, on as many words as
-    it has. Otherwise the plan is wide, and it adds to a vector of sums for `fold`, over every way
-    to put `scope` variables on a scene's pieces.
+    it has. Otherwise the plan is wide, and it adds to a vector of sums for `hashing.fold`, over
+    every way to put `scope` variables on a scene's pieces.
     """
     registers = empty_bit_sets(1, plan.words)[0]
     present = empty_bit_sets(1, MAX_PLACES * LANES)[0]
@@ -91,32 +88,6 @@ def evaluate(plan: Plan, stage: Stage, salts: Bits, scope: int, out: Bits) -> No
             else:
                 narrow = _Block(*scenes, registers, LANES)
                 _run_chunk(plan, chunk, stage, narrow, stage.columns, room, word, salts, scope, out)
-
-
-@kernel
-def fold(sums: Bits, keys: Bits) -> None:
-    """Mix each vector of sums into one word."""
-    for row in range(len(keys)):
-        key = ZERO
-        for lane in range(LANES):
-            key += split_mix(sums[row, lane], lane)
-        keys[row] = key
-
-
-@kernel
-def sum_labels(labels: Bits, salts: Bits, sums: Bits) -> None:
-    """Write the sums that `evaluate` gives for a rule with these labels."""
-    total = repeat(ZERO)
-    for word in range(0, len(labels), LANES):
-        total = total + _product(load(labels, word), load(salts, word))
-    store(sums, 0, total)
-
-
-@inlined
-def _product(values: Vector, salts: Vector) -> Vector:
-    """A term of the NH hash (Black and others, 1999), under which each lane is hashed apart."""
-    salted = values ^ salts
-    return (salted & repeat(_LOW_HALF)) * (salted >> repeat(_HALF))
 
 
 @inlined
@@ -186,7 +157,7 @@ def _add_up(
         salt = load(salts, unit * block.words + word)
         place = own_units[unit] * LANES
         for root in range(np.uint64(len(rows))):
-            term = _product(load(block.registers, place) & present, salt)
+            term = product(load(block.registers, place) & present, salt)
             store(sums[rows[root]], 0, load(sums[rows[root]], 0) + term)
             place += spacing
 
@@ -202,8 +173,8 @@ def _add_up_terms(
             salt = load(salts, unit * block.words + word)
             first = root * spacing + own_units[unit] * LANES * TERM_VECTORS
             for place in range(first, first + LANES * TERM_VECTORS, LANES):
-                salt = (salt ^ salt >> repeat(_HALF)) * repeat(_NEXT_SALT)
-                total = total + _product(load(block.registers, place), salt)
+                salt = next_salt(salt)
+                total = total + product(load(block.registers, place), salt)
         store(sums[row], 0, total)
 
 

@@ -12,14 +12,13 @@ Memo
 
 import numpy as np
 
-from zendo_core.kernels.bits import bit_at, lowest_bit, split_mix
+from zendo_core.kernels.bits import bit_at, list_members, split_mix
 from zendo_core.kernels.jit import helper, kernel
-from zendo_core.kernels.layout import ONE, ZERO, Bits, Floats, Ints
-from zendo_core.kernels.posterior import TIE
-from zendo_core.kernels.splitting import evenest_split
+from zendo_core.kernels.layout import ZERO, Bits, Floats, Ints
+from zendo_core.kernels.spaces.splitting import evenest_split
 
-SCENE, LABEL, ALIVE, LEADER = range(4)
-"""The columns of a step: an experiment's pool number and label, and what was left after it."""
+SCENE, LABEL, LEADER = range(3)
+"""The columns of a step: an experiment's pool number and label, and the leading class after it."""
 
 _LOW_HALF = np.uint64(0xFFFFFFFF)
 
@@ -40,33 +39,26 @@ def play(
 
     Game g has the rows from `offsets[g]` to `offsets[g + 1]`. The first describes its start.
     """
-    classes = np.empty(len(weights), np.int64)
     for game in range(len(spaces)):
-        alive = _list_members(spaces[game], classes)
+        alive = list_members(spaces[game])
         row = offsets[game]
-        _record(steps[row], -1, False, classes[:alive], weights)
-        while alive > 1 and row + 1 < offsets[game + 1]:
-            scene = _best_scene(table, num_scenes, classes[:alive], weights, memo)
+        _record(steps[row], -1, False, alive, weights)
+        while len(alive) > 1 and row + 1 < offsets[game + 1]:
+            scene = _best_scene(table, num_scenes, alive, weights, memo)
             label = bit_at(table[hidden[game], scene >> 6], scene)
-            alive = _keep_agreeing(table, scene, label, classes[:alive])
+            alive = alive[: _keep_agreeing(table, scene, label, alive)]
             row += 1
-            _record(steps[row], scene, label, classes[:alive], weights)
+            _record(steps[row], scene, label, alive, weights)
         lengths[game] = row - offsets[game]
 
 
 @kernel
-def choose(spaces: Bits, weights: Floats, preferred: Ints) -> Ints:
-    """Each space's most probable class: the preferred one if it ties, and else the first."""
-    classes = np.empty(len(weights), np.int64)
-    chosen = np.empty(len(spaces), np.int64)
+def leaders(spaces: Bits, weights: Floats) -> Ints:
+    """Each space's most probable class, and of equals the first; -1 if the space is empty."""
+    found = np.empty(len(spaces), np.int64)
     for game in range(len(spaces)):
-        alive = _list_members(spaces[game], classes)
-        leader = _leader(classes[:alive], weights)
-        wish = preferred[game]
-        is_alive = wish >= 0 and bit_at(spaces[game, wish >> 6], wish)
-        is_tied = is_alive and weights[wish] >= weights[leader] * (1 - TIE)
-        chosen[game] = wish if is_tied else leader
-    return chosen
+        found[game] = _leader(list_members(spaces[game]), weights)
+    return found
 
 
 @kernel
@@ -86,19 +78,6 @@ def _best_scene(table: Bits, num_scenes: int, classes: Ints, weights: Floats, me
     slot[0] = first
     slot[1] = (second & ~_LOW_HALF) | np.uint64(scene)
     return scene
-
-
-@helper
-def _list_members(space: Bits, classes: Ints) -> int:
-    """Write a bit set's members at the front of `classes`, and count them."""
-    count = 0
-    for word in range(len(space)):
-        left = space[word]
-        while left:
-            classes[count] = word * 64 + lowest_bit(left)
-            count += 1
-            left &= left - ONE
-    return count
 
 
 @helper
@@ -127,5 +106,4 @@ def _leader(classes: Ints, weights: Floats) -> int:
 def _record(step: Ints, scene: int, label: bool, classes: Ints, weights: Floats) -> None:
     step[SCENE] = scene
     step[LABEL] = label
-    step[ALIVE] = len(classes)
     step[LEADER] = _leader(classes, weights)

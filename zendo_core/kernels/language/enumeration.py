@@ -8,10 +8,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from zendo_core.kernels import nodes as op
 from zendo_core.kernels.jit import helper, kernel
+from zendo_core.kernels.language import nodes as op
+from zendo_core.kernels.language.nodes import Node, Nodes
 from zendo_core.kernels.layout import ONE, Bits, Flags, Ints, Wires
-from zendo_core.kernels.nodes import Node, Nodes
 from zendo_core.kernels.vectors import prefetch
 
 EMPTY = -1

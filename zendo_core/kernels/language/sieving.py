@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from zendo_core.kernels.bits import lowest_bit, popcount, spread
+from zendo_core.kernels.bits import popcount, spread
 from zendo_core.kernels.jit import helper, kernel
 from zendo_core.kernels.layout import ALL, ONE, ZERO, Bits, Flags, Ints
 
@@ -52,27 +52,3 @@ def _narrow(
         if not count:
             return
         counts[step] += count
-
-
-@kernel
-def list_members(bit_set: Bits) -> Ints:
-    """A bit set's members, in order. Its time goes by their number, and hardly by its length."""
-    count = 0
-    for word in range(len(bit_set)):
-        count += popcount(bit_set[word])
-    found = np.empty(count, np.int64)
-    count = 0
-    for word in range(len(bit_set)):
-        left = bit_set[word]
-        while left:
-            found[count] = 64 * word + lowest_bit(left)
-            left &= left - ONE
-            count += 1
-    return found
-
-
-@kernel
-def add_members(bit_set: Bits, members: Ints) -> None:
-    """Put these numbers into a bit set that has room for them."""
-    for member in members:
-        bit_set[member >> 6] |= ONE << np.uint64(member & 63)

@@ -141,7 +141,7 @@ def _whole_weights(weights: Floats) -> WholeWeights:
     rough = np.empty(len(weights), np.int64)
     error = 0
     for k in range(len(weights)):
-        exact[k] = scale * weights[k]
+        exact[k] = max(1.0, scale * weights[k])  # at 0, no split would seem to rule it out
         rough[k] = (exact[k] + unit // 2) // unit
         error += abs(exact[k] - rough[k] * unit)
     return WholeWeights(exact, rough, unit, error)

@@ -16,11 +16,11 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from zendo_core.kernels import nodes as op
 from zendo_core.kernels.bits import popcount
 from zendo_core.kernels.jit import helper, inlined, kernel
+from zendo_core.kernels.language import nodes as op
+from zendo_core.kernels.language.nodes import NODE, Node, Nodes
 from zendo_core.kernels.layout import LANES, Ints
-from zendo_core.kernels.nodes import NODE, Node, Nodes
 
 Places = NDArray[np.uint32]
 Units = NDArray[np.uint16]

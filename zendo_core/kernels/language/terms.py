@@ -8,12 +8,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from zendo_core.kernels import nodes as op
 from zendo_core.kernels.bits import spread
 from zendo_core.kernels.jit import helper, inlined
+from zendo_core.kernels.language import nodes as op
+from zendo_core.kernels.language.nodes import Node, Nodes
+from zendo_core.kernels.language.planning import OUTCOMES, Group, Run, Units, slots_of, units_of
 from zendo_core.kernels.layout import LANES, ONE, Bits, Wires
-from zendo_core.kernels.nodes import Node, Nodes
-from zendo_core.kernels.planning import OUTCOMES, Group, Run, Units, slots_of, units_of
 from zendo_core.kernels.vectors import exceeds, odd_ones
 
 

@@ -35,7 +35,6 @@ def narrow(
     hidden: Ints,
     parents: Ints,
     before: Bits,
-    everything: Bits,
     weights: Floats,
     nodes: Ints,
     after: Bits,
@@ -55,9 +54,8 @@ def narrow(
         if hidden[k] != LABELS_GIVEN:
             for scene in scenes:
                 labels[scene] = bit_at(rows[row_of[scene], hidden[k] >> 6], hidden[k])
-        for word in range(0, len(everything), LANES):
-            # The AND with `everything` keeps a caller's stray bit from indexing past `weights`.
-            alive = load(before[parents[k]], word) & load(everything, word)
+        for word in range(0, after.shape[1], LANES):
+            alive = load(before[parents[k]], word)
             for scene in scenes:
                 upcoming = rows[row_of[min(scene + _SCENES_AHEAD, last_scene)]]
                 for line in range(0, LANES, LINE):
@@ -126,12 +124,3 @@ def _ties_and_fewest_nodes(
                 members_left &= members_left - ONE
             lanes_left &= lanes_left - ONE
     return ties, fewest_nodes
-
-
-@kernel
-def count_members(space: Bits) -> int:
-    """The size of a bit set."""
-    count = 0
-    for word in range(len(space)):
-        count += popcount(space[word])
-    return count

@@ -1,0 +1,1 @@
+"""Single rules as programs of AND gates, which label scenes and decide equivalence."""
