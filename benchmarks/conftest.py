@@ -16,6 +16,7 @@ from pages import markdown_table, update_page
 from zendo_core.threads import available_cores
 
 TABLES = {}
+QUICK_SECONDS = 0.5
 VECTOR_SETS = {"avx512f": "AVX-512", "avx2": "AVX2", "asimd": "NEON"}
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -98,15 +99,18 @@ class Race:
             return [(self.benchmark(ours), 1.0), *((work(), 1.0) for work in others)]
         results = [None] * len(others)
         times = [[] for _ in others]
+        is_quick = True
 
         def time_the_others():
+            nonlocal is_quick
             for k, work in enumerate(others):
                 for _ in range(2):
                     results[k], seconds = self.stopwatch(work)
                     times[k].append(seconds)
-                    if seconds > 0.5:
+                    if seconds > QUICK_SECONDS:
                         break
-            ours()
+            if is_quick:
+                is_quick = self.stopwatch(ours)[1] <= QUICK_SECONDS
 
         result = self.benchmark.pedantic(ours, setup=time_the_others, rounds=rounds)
         return [(result, self.benchmark.stats["min"]), *zip(results, map(min, times), strict=True)]

@@ -133,10 +133,10 @@ class NumpyPool(Pool):
 class NumpyPass:
     """Every class on as many games as fit in one word, with a call for each group of like nodes."""
 
-    def __init__(self, world, arrays):
-        self.world = world
-        nodes = arrays["nodes"]
-        self.starts = np.cumsum([0, *arrays["counts"]])
+    def __init__(self, classes):
+        self.world = classes.world
+        self.starts = classes.starts
+        nodes = classes.nodes
         kinds = nodes["op"].astype(np.int64)
         shapes = nodes["free"] * 2 + np.isin(kinds, [op.COUNT, op.DISTINCT])
         self.places = np.empty(len(nodes), np.intp)

@@ -12,7 +12,7 @@ import workloads
 import zbench
 from support.rules import WORLDS
 from zbench.training import sample
-from zendo_core import Rule, cache, language
+from zendo_core import cache, language
 
 FLOOR = """
 import numba, numpy
@@ -22,15 +22,6 @@ def total(values):
     return values.sum()
 
 total(numpy.ones(3))
-"""
-LOAD = """
-import time
-from zendo_core import language
-
-start = time.perf_counter()
-for world in ("basic", "relational", "counting"):
-    language(world)
-print(time.perf_counter() - start)
 """
 ROLLOUTS = """
 import sys
@@ -70,7 +61,7 @@ def peak_megabytes(*args):
 
 
 def forget_occams_games():
-    for path in cache.folder_for("languages").glob("*.paths"):
+    for path in cache.folder_for("").glob("*.paths"):
         path.unlink()
 
 
@@ -137,20 +128,6 @@ def test_diagnose_long_reasoning(race, greedy, tmp_path):
     path.unlink()
 
 
-@pytest.mark.parametrize("world", WORLDS)
-def test_the_slowest_rules(race, world):
-    rules = workloads.hardest_pair()
-    assert [Rule.parse(rule).nodes for rule in rules] == [96, 96]
-    megabytes, seconds = race.ours(lambda: peak_megabytes("equiv", "--tier", world, *rules), 1)
-    race.resource(
-        f"`equiv` of the slowest rules we could build, {world} world",
-        seconds,
-        megabytes,
-        5,
-        500,
-    )
-
-
 def language_in(folder, *args):
     """The peak memory of a first search. Only the kernels are in its cache."""
     kernels = cache.folder_for("kernels")
@@ -161,10 +138,37 @@ def language_in(folder, *args):
 
 def test_the_three_languages(race, tmp_path):
     megabytes, seconds = race.ours(lambda: language_in(tmp_path), 1)
-    assert len(list(tmp_path.glob("languages-*/*"))) == 3
+    assert len(list(tmp_path.glob("core-*/language-*"))) == 3
     race.resource("`catalog --language`: all three worlds to 7 nodes", seconds, megabytes, 90, 2000)
-    loading = float(python("-c", LOAD, ZBENCH_CACHE_DIR=str(tmp_path)).stdout)
-    race.resource("loading those three from the cache", loading, None, 0.2)
+
+
+@pytest.mark.parametrize("game", ["triples", "eleusis"])
+def test_a_game_of_numbers(race, tmp_path, monkeypatch, game):
+    """Its language from nothing, and then how `occam` does on its dev split."""
+    if not race.timed:
+        monkeypatch.setenv("ZBENCH_NODES", "3")
+    counts, run = tmp_path / "counts.json", tmp_path / "occam.jsonl"
+    megabytes, seconds = race.ours(
+        lambda: language_in(tmp_path, "--game", game, "--json", counts), 1
+    )
+    found = json.loads(counts.read_text())
+    assert (found["exact"], found["classes"]["1"]) == (True, {"triples": 162, "eleusis": 126}[game])
+    command = "run", "--player", "occam", "--game", game, "--out", run
+    python("-m", "zbench", *command, ZBENCH_CACHE_DIR=str(tmp_path))
+    score = zbench.score(zbench.load(run))
+    assert score.wins > score.scored / 2
+    is_met = found["nodes"] >= 4 and seconds < 60 and megabytes < 2000
+    is_met &= score.wins >= 0.95 * score.scored
+    race.row(
+        "numbers",
+        game=f"`{game}`",
+        depth=found["nodes"],
+        classes=f"{sum(found['classes'].values()):,}",
+        time=race.duration(seconds),
+        memory=f"{megabytes} MB",
+        occam_wins=f"{score.wins} of {score.scored}",
+        target=f"depth 4, 60 s, 2,000 MB, 95%, {'met' if is_met else '**missed**'}",
+    )
 
 
 def test_the_basic_language_to_8_nodes(race, tmp_path):
@@ -197,7 +201,7 @@ def test_the_environments_memory(race):
     result, seconds = race.ours(lambda: python(*command), 1)
     games, megabytes = map(int, result.stdout.split())
     assert games == 4 * items
-    job = f"{games:,} games of `open` under the language, 16 steps, each step's `alive` read"
+    job = f"{games:,} games of `open` in the environment, 16 steps, reading each step's `alive`"
     race.resource(job, seconds, megabytes, most_megabytes=1000)
 
 

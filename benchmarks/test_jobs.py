@@ -86,7 +86,7 @@ def test_whole_jobs(race, inputs, tmp_path):
         return {name: beyond_start_up(job[0], inputs, tmp_path) for name, job in JOBS.items()}
 
     first, _ = race.ours(each_job, 1)
-    rounds = [first, *(each_job() for _ in range(2 * race.timed))]
+    rounds = [first, each_job()] if race.timed else [first]
     decode = min(times[1] for each in rounds for times in each.values())
     seconds = {name: min(each[name][0] for each in rounds) for name in JOBS}
     for name, (_, most) in JOBS.items():

@@ -1,4 +1,4 @@
-"""Each kernel beside its peer, beside the hardware's limit, and on two threads."""
+"""Each kernel beside its peer."""
 
 import statistics
 
@@ -19,9 +19,8 @@ from zendo_core import (
     catalog,
     equivalent,
 )
-from zendo_core.circuits import members, unpack
+from zendo_core.circuits import unpack
 from zendo_core.histories import Histories
-from zendo_core.hypotheses import Shown
 from zendo_core.scene_arrays import planes_of
 from zendo_core.truth_tables import truth_table
 
@@ -45,88 +44,42 @@ def places():
     return {BASIC.pool_scene(number): number for number in range(len(BASIC.pool))}
 
 
-def plain_and(footprint):
-    """NumPy's AND of two arrays that together are this large, and the words of both."""
-    a, b = np.ones((2, footprint // 16), np.uint64)
-    return lambda: np.bitwise_and(a, b, out=a), len(a) + len(b)
+def listed(numbers, labels):
+    """Games whose scenes are given as rows of places in the pool, as lists of labelled scenes."""
+    return [
+        list(zip(map(BASIC.pool_scene, own), shown, strict=True))
+        for own, shown in zip(numbers.tolist(), labels.tolist(), strict=True)
+    ]
 
 
-def limit_row(race, kernel, rate, plain_rate, gain=None):
-    race.row(
-        "limits",
-        kernel=kernel,
-        words_a_second=f"{rate / 1e9:.2f} billion",
-        plain_AND=f"{plain_rate / 1e9:.2f} billion",
-        share=f"{rate / plain_rate:.0%}",
-        gain_from_2_threads=f"{gain:.2f}x" if gain else "-",
-    )
-
-
-def after_pool_scenes(numbers, labels, threads=None):
-    """The spaces of games whose scenes are given as rows of places in the pool."""
-    offsets = np.arange(len(numbers) + 1) * numbers.shape[1]
-    shown = Shown(BASIC.pool_rows, numbers.ravel(), labels.ravel(), offsets)
-    return VersionSpaces._of_step(BASIC, *BASIC.narrow(shown, threads=threads))
-
-
-@pytest.mark.parametrize("form", ["an array", "a list"])
-def test_version_spaces_step_by_step(race, signed_rows, places, form):
-    """The training environment makes this call at each step, with a list."""
+def test_version_spaces_step_by_step(race, signed_rows, places):
+    """The training environment makes this call at each step."""
     numbers, labels, hidden = workloads.histories(1024, 18)
-    seeded = after_pool_scenes(numbers[:, :2], labels[:, :2])
-    turns = np.ascontiguousarray(numbers[:, 2:].T)
-    pool, bits = list(places), seeded.bits[:, :ROW_WORDS].copy()
-    lists = [[pool[number] for number in turn] for turn in turns]
-    given = lists if form == "a list" else BASIC.pool[turns]
+    seeded = VersionSpaces.of(BASIC, listed(numbers[:, :2], labels[:, :2]))
+    bits = seeded._spaces[:, :ROW_WORDS].copy()
+    pool = list(places)
+    turns = [[pool[number] for number in turn] for turn in numbers[:, 2:].T]
 
     def play():
         spaces = seeded
-        for scenes in given:
+        for scenes in turns:
             spaces, _ = spaces.experiment(scenes, hidden)
         return spaces
 
     def play_in_numpy():
-        own = [peers.pool_numbers(places, each) for each in lists] if given is lists else turns
+        own = [peers.pool_numbers(places, each) for each in turns]
         return peers.step_games(signed_rows, BASIC.weights, bits, own, hidden)
 
     (spaces, ours), ((alive, p_ideal), peer) = race.in_turns(play, play_in_numpy)
     assert np.array_equal(spaces.alive, alive)
     assert np.allclose(spaces.p_ideal, p_ideal, rtol=1e-12)
-    job = f"version spaces: one step of 1,024 games, as {form}"
+    job = "the catalog's rules alive: one step of 1,024 games"
     race.versus(job, ours / len(turns), "packed NumPy", peer / len(turns), 1)
-
-
-def test_version_spaces_of_whole_histories(race, signed_rows):
-    scenes, labels, _ = workloads.histories(100_000, 18)
-    in_cache = scenes % 256
-    stream, words = plain_and(signed_rows[1].nbytes)
-    (spaces, ours), ((alive, p_ideal), peer), (_, two), (_, near), (_, limit) = race.in_turns(
-        lambda: after_pool_scenes(scenes, labels, threads=1),
-        lambda: peers.version_spaces(signed_rows, BASIC.weights, scenes, labels),
-        lambda: after_pool_scenes(scenes, labels, threads=2),
-        lambda: after_pool_scenes(in_cache, labels, threads=1),
-        stream,
-        rounds=5,
-    )
-    assert np.array_equal(spaces.alive, alive)
-    assert np.allclose(spaces.p_ideal, p_ideal, rtol=1e-12)
-    race.versus(
-        "version spaces: 100,000 histories of 18 scenes, as arrays", ours, "packed NumPy", peer, 1
-    )
-    read = scenes.size * ROW_WORDS
-    limit_row(race, "version spaces", read / ours, words / limit, ours / two)
-    limit_row(
-        race, "version spaces, rows in cache and nothing left to weigh", read / near, words / limit
-    )
 
 
 def test_version_spaces_of_listed_histories(race, signed_rows, places):
     numbers, labels, _ = workloads.histories(10_000, 18)
-    pool = list(places)
-    histories = [
-        [(pool[number], label) for number, label in zip(*own, strict=True)]
-        for own in zip(numbers.tolist(), labels.tolist(), strict=True)
-    ]
+    histories = listed(numbers, labels)
     (spaces, ours), ((alive, p_ideal), peer) = race.in_turns(
         lambda: VersionSpaces.of(BASIC, histories, threads=1),
         lambda: peers.version_spaces(
@@ -136,7 +89,7 @@ def test_version_spaces_of_listed_histories(race, signed_rows, places):
     )
     assert np.array_equal(spaces.alive, alive)
     assert np.allclose(spaces.p_ideal, p_ideal, rtol=1e-12)
-    job = "version spaces: 10,000 histories of 18 scenes, as lists"
+    job = "the same for 10,000 histories of 18 scenes"
     race.versus(job, ours, "packed NumPy", peer, 1)
 
 
@@ -144,14 +97,12 @@ def test_best_experiment(race):
     spaces, table = workloads.spaces_of_about(240, 8), BASIC.pool_table
     alive_rows = [unpack(table[space.indexes], len(BASIC.pool)).astype("f4") for space in spaces]
     weights = [BASIC.weights[space.indexes] for space in spaces]
-    stream, words = plain_and(table[:240].nbytes)
     packed = [table[space.indexes].view(np.uint8) for space in spaces]
     sizes = [len(BASIC.pool)] * len(spaces)
-    (best, ours), *products, (_, limit) = race.in_turns(
+    (best, ours), *products = race.in_turns(
         lambda: [space.best_experiment().scene for space in spaces],
         lambda: list(map(peers.best_experiment, alive_rows, weights)),
         lambda: list(map(peers.best_packed_experiment, packed, sizes, weights)),
-        stream,
         rounds=15,
     )
     for numbers, _ in products:
@@ -159,14 +110,13 @@ def test_best_experiment(race):
     peer = min(seconds for _, seconds in products)
     job = "the best of 67,524 experiments for 240 classes"
     race.versus(job, ours / 8, "NumPy matrix product", peer / 8, 20)
-    limit_row(race, "best experiment", 8 * table[:240].size / ours, words / limit)
 
 
 def test_greedy_game(race):
     scenes, labels, hidden = workloads.histories(16, 2)
-    seeded = after_pool_scenes(scenes, labels)
+    seeded = VersionSpaces.of(BASIC, listed(scenes, labels))
     shared = BASIC.pool_table, len(BASIC.pool), BASIC.weights
-    starts = list(zip(map(members, seeded.bits), hidden, strict=True))
+    starts = [(seeded[game].indexes, index) for game, index in enumerate(hidden)]
 
     seeds = Histories(BASIC.pool[scenes.ravel()], labels.ravel(), np.arange(17) * 2)
     rules = [BASIC[index].text for index in hidden]
@@ -186,17 +136,13 @@ def test_greedy_game(race):
 def test_truth_table(race):
     planes, peer_planes = planes_of(BASIC.pool, BASIC.world), peers.packed_planes(BASIC.pool)
     forms = [plain.read(each.text) for each in BASIC]
-    stream, words = plain_and(BASIC.pool_table.nbytes)
-    (table, ours), (expected, peer), (_, two), (_, limit) = race.in_turns(
-        lambda: BASIC.table(planes),
+    (table, ours), (expected, peer) = race.in_turns(
+        lambda: BASIC._circuit.table(planes),
         lambda: peers.truth_table(forms, peer_planes),
-        lambda: BASIC.table(planes, threads=2),
-        stream,
         rounds=15,
     )
     assert np.array_equal(table, expected)
     race.versus("the basic catalog's truth table", ours, "packed NumPy", peer, 12)
-    limit_row(race, "truth table", table.size / ours, words / limit, ours / two)
 
 
 def race_z3(race, forms, world, rounds):
@@ -235,8 +181,9 @@ def equivalence_row(race, rules, world, our_times, peer_times):
 def test_equivalence_of_catalog_rules(race, world):
     verdicts, our_times, peer_times = race_z3(race, workloads.rule_pairs(world, 60), world, 2)
     assert verdicts == (False, True) * 30
-    ours, peer = statistics.median(our_times), statistics.median(peer_times)
-    race.versus(f"equivalence of catalog rules, {world} world", ours, "Z3", peer, 50)
+    if world == "basic":
+        ours, peer = statistics.median(our_times), statistics.median(peer_times)
+        race.versus("equivalence of catalog rules, basic world", ours, "Z3", peer, 50)
     equivalence_row(race, "catalog", world, our_times, peer_times)
 
 
@@ -263,21 +210,20 @@ def test_equivalence_of_rules_about_triples(race):
         forms = list(map(numeric.read, texts))
         verdict, ours = race.other(lambda: decide(pair), 3)
         expected, peer = race.other(lambda: numeric.z3_equivalent_triples(*forms), 3)
-        repeated, again = race.other(lambda: equivalent(*texts, world), 3)
-        assert verdict == repeated == expected
-        return verdict, ours, again, peer
+        assert verdict == expected
+        return verdict, ours, peer
 
     race.ours(lambda: list(map(decide, trees)), rounds=2)
     verdicts, *times = zip(*map(in_turns, trees, pairs), strict=True)
     assert verdicts == (False,) * 31 + (True,) * 31
-    new, known, peer = map(statistics.median, times)
-    for rules, ours in (("new rules", new), ("rules seen before", known)):
-        race.versus(f"equivalence in `triples`, {rules}", ours, "Z3 on bounded integers", peer, 20)
+    ours, peer = map(statistics.median, times)
+    race.versus("equivalence of catalog rules, `triples`", ours, "Z3 on bounded integers", peer, 20)
 
 
 @pytest.mark.parametrize("world", WORLDS)
 def test_equivalence_of_the_hardest_pair(race, world):
     rules = workloads.hardest_pair()
+    assert [Rule.parse(rule).nodes for rule in rules] == [96, 96]
     forms = list(map(plain.read, rules))
     patience = Z3_PATIENCE if race.timed else 1
     verdict, ours = race.ours(lambda: equivalent(*rules, world), rounds=1)

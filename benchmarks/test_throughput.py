@@ -104,8 +104,10 @@ def batches(race):
     return [training.sample(size, seed).items for seed in range(count)]
 
 
-@pytest.mark.parametrize(("presentation", "target"), [("stateless", 40_000), ("chat", None)])
-@pytest.mark.parametrize("moves", ["random experiments", "`methodical`'s whole games"])
+@pytest.mark.parametrize(
+    ("presentation", "moves", "target"),
+    [("stateless", "random experiments", 40_000), ("chat", "`methodical`'s whole games", None)],
+)
 def test_the_environment_in_text(race, presentation, target, moves):
     def replies(items, seed):
         if moves == "random experiments":
@@ -114,7 +116,7 @@ def test_the_environment_in_text(race, presentation, target, moves):
 
     rounds = [(items, replies(items, seed)) for seed, items in enumerate(batches(race))]
     rate = steps_a_second(race, presentation, rounds)
-    job = f"environment steps a second, text in and out, {presentation}, {moves}"
+    job = f"environment steps a second, in text, {presentation}, {moves}"
     rate_row(race, job, f"{rate:,.0f}", target and f"{target:,}", rate >= (target or 0))
 
 
@@ -127,7 +129,7 @@ def test_the_environment_without_text(race):
 
 @pytest.mark.parametrize("reads_steps", [False, True])
 def test_rewards_under_the_language(race, reads_steps):
-    """A step of training: 64 items of `open`, 4 games of each, and 16 random experiments in text."""
+    """A step of training: 64 items of `open`, 4 games of each, 16 random experiments in text."""
     items = training.sample(64 if race.timed else 4, game="open").items
     turns = texts_of(random_experiments([item for item in items for _ in range(4)], 0), "chat")
 

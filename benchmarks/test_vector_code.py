@@ -7,7 +7,9 @@ import numpy as np
 import pytest
 
 import zendo_core as zendo
-from zendo_core.kernels import bits, labelling, posterior, scanning, splitting
+from zendo_core.kernels import bits
+from zendo_core.kernels.gates import labelling, scanning
+from zendo_core.kernels.spaces import posterior, splitting
 
 # Packed-integer AND and OR. Scalar code uses the floating-point forms, and XOR to clear a register.
 VECTOR_LOGIC = re.compile(
