@@ -13,7 +13,8 @@ _PATHS_WITH_GAMES = ("json_path", "games_path", "decisions_path")
 @click.command("diagnose")
 @options.files
 @click.option("--causes/--no-causes", default=True, help="Say why each game was lost.")
-@options.flag("--by-tier", "Also print every diagnostic by outcome and tier.")
+@options.flag("--details", "Also print the main diagnostics, and those of stated hypotheses.")
+@options.flag("--by-tier", "Print those, and every diagnostic by outcome and tier.")
 @options.flag("--legend", "The same, with what each diagnostic means.")
 @options.prior
 @options.replicates
@@ -28,6 +29,7 @@ _PATHS_WITH_GAMES = ("json_path", "games_path", "decisions_path")
 def command(
     files: tuple[str, ...],
     causes: bool,
+    details: bool,
     by_tier: bool,
     legend: bool,
     prior: Literal["language", "catalog"],
@@ -44,7 +46,7 @@ def command(
     \b
     Examples:
       zbench diagnose runs/*.jsonl
-      zbench diagnose runs/forgetful.jsonl --by-tier
+      zbench diagnose runs/forgetful.jsonl --details
       zbench diagnose runs/*.jsonl --games games.csv --markdown diagnosis.md
     """
     from zbench.analysis import rows
@@ -60,13 +62,16 @@ def command(
     method: dict[str, Any] = {"prior": prior, "causes": causes, "confidence": confidence}
     diagnoses = [diagnose(arm, each_game=each_game, threads=threads, **method) for arm in arms]
 
-    first_screen = overview.overview(diagnoses)
+    summary = overview.overview(diagnoses)
     key = diagnosis.legend() if legend else []
     if by_tier or legend:
-        details = [block for each in diagnoses for block in diagnosis.with_causes(each, True)]
-        details += key or [Note("Add --legend for what each line means.")]
+        screen = summary + [block for each in diagnoses for block in diagnosis.with_causes(each)]
+        screen += key or [Note("Add --legend for what each line means.")]
+    elif details:
+        screen = [*summary, Note("Add --by-tier for each tier, and for the causes' intervals.")]
     else:
-        details = [Note("Add --by-tier for every diagnostic by tier, and the causes' intervals.")]
+        hint = "Add --details for bits, p_first, conversion and the other diagnostics."
+        screen = [*overview.first_screen(diagnoses), Note(hint)]
 
     def section(each: Diagnosis) -> list[Block]:
         if "{arm}" in (paths["markdown_path"] or ""):
@@ -84,4 +89,4 @@ def command(
         for notice in sorted({arm.notice for arm in arms if arm.notice}):
             click.echo(printable(notice), err=True)
     paper = overview.paper_tables(diagnoses)
-    emit(diagnoses, section, first_screen + details, paths, files, first_screen, paper, **sheets)
+    emit(diagnoses, section, screen, paths, files, summary, paper, **sheets)

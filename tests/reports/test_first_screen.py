@@ -31,8 +31,16 @@ def read_csv(text):
     return list(csv.DictReader(io.StringIO(text)))
 
 
+def test_one_arm_fits_a_terminal(cli):
+    zbench.run("hasty", "hasty.jsonl", per_family=1, hypotheses=True)
+    lines = cli("diagnose", "hasty.jsonl").stdout.splitlines()
+    assert any("Stops too early" in line for line in lines)
+    assert max(map(len, lines)) <= 80
+    assert len(lines) <= 24
+
+
 def test_four_arms_fit_80_columns(cli, runs):
-    lines = cli("diagnose", *runs.values(), "--prior", "catalog").stdout.splitlines()
+    lines = cli("diagnose", *runs.values(), "--prior", "catalog", "--details").stdout.splitlines()
     assert max(map(len, lines)) <= 80
     assert len(lines) <= 70
     words = [" ".join(line.split()) for line in lines]
@@ -44,7 +52,7 @@ def test_four_arms_fit_80_columns(cli, runs):
 def test_many_arms_with_long_names_lose_no_figure(cli, tmp_path):
     names = [f"some-lab/a-very-long-model-name-instruct-{size}B-4bit" for size in range(101, 113)]
     path = write_lines(tmp_path / "a.jsonl", [transcript(arm=name) for name in names])
-    text = cli("diagnose", path).stdout
+    text = cli("diagnose", path, "--details").stdout
     assert max(map(len, text.splitlines())) <= 80
     assert "…" not in text
     contradicting = re.findall(r"(?m)^  that contradict a scene.*", text)

@@ -1,4 +1,4 @@
-"""The first screen of a diagnosis: all arms side by side."""
+"""The diagnoses of all arms, side by side."""
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
 
@@ -33,16 +33,15 @@ _NARROW_BAR = 10
 _LONGEST_NAME_BESIDE_A_WIDE_BAR = 11
 
 
-def overview(diagnoses: Sequence[Diagnosis]) -> list[Block]:
-    """Where each arm's games went, what to fix in it, and its main diagnostics."""
+def first_screen(diagnoses: Sequence[Diagnosis]) -> list[Block]:
+    """Where each arm's games went, and what to fix in it."""
     strong = stated.right_by(list(filter(is_strong, diagnoses)))
-    return [
-        *outcomes(diagnoses),
-        findings(diagnoses),
-        *strong,
-        *choices(diagnoses),
-        *diagnostics(diagnoses),
-    ]
+    return [*outcomes(diagnoses), findings(diagnoses), *strong, *choices(diagnoses)]
+
+
+def overview(diagnoses: Sequence[Diagnosis]) -> list[Block]:
+    """The first screen, and then the main diagnostics."""
+    return first_screen(diagnoses) + diagnostics(diagnoses)
 
 
 def paper_tables(diagnoses: Sequence[Diagnosis]) -> list[Block]:

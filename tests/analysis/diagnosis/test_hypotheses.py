@@ -254,7 +254,7 @@ def test_right_by_counts_hypotheses_and_then_the_last_submission(cli, tmp_path):
 
 
 def test_a_strong_arm_is_told_so_and_gets_its_curve(cli, played, tmp_path):
-    screen = " ".join(cli("diagnose", played("occam")).stdout.split())
+    screen = " ".join(cli("diagnose", played("occam"), "--details").stdout.split())
     assert "Nearly always wins" in screen
     assert "right_by" in screen
     assert "occam for occam" in screen
