@@ -12,19 +12,39 @@ import click
 import pytest
 
 import zbench
-from support import ROOT
+from support import DATA, ROOT
 from support.api import PUBLIC
 from support.server import chat_server, greedy_move
 from zbench.cli import main
 from zendo_core import Experiment, Game, Scene, Submit
 
 README = ROOT / "README.md"
-TUTORIAL = ROOT / "docs" / "tutorial.md"
 PAGES = [README, *sorted((ROOT / "docs").glob("*.md"))]
+RELEASED = sorted((DATA / "manual-0.1.0").glob("*.md"))
+UPGRADE_STEPS = {").language.": ")."}
+"""Those of the changelog that the released examples need."""
+
+
+def text_of(page):
+    text = page.read_text()
+    for old, new in UPGRADE_STEPS.items() if page in RELEASED else ():
+        text = text.replace(old, new)
+    return text
 
 
 def blocks(page, language):
-    return re.findall(rf"(?ms)^```{language}\n(.*?)^```", page.read_text())
+    return re.findall(rf"(?ms)^```{language}\n(.*?)^```", text_of(page))
+
+
+def runnable(name):
+    """The pages of this name that have examples: today's, and the released one if it has others."""
+    pages = [page for page in PAGES + RELEASED if page.stem == name]
+    distinct = {tuple(blocks(page, "(?:sh|python)")): page for page in reversed(pages)}
+    return [page for examples, page in distinct.items() if examples]
+
+
+def name_of(page):
+    return f"{page.parent.name}/{page.stem}"
 
 
 def follow(page, folder, **variables):
@@ -47,8 +67,8 @@ def follow(page, folder, **variables):
 
 @pytest.mark.parametrize(
     "page",
-    [page for page in PAGES if blocks(page, "(?:sh|python)") and page != TUTORIAL],
-    ids=lambda page: page.stem,
+    [each for page in PAGES if page.stem != "tutorial" for each in runnable(page.stem)],
+    ids=name_of,
 )
 def test_the_examples_run(page, tmp_path):
     follow(page, tmp_path)
@@ -62,9 +82,10 @@ def hasty_move(messages):
     return greedy_move([{"content": json.dumps(seen)}])
 
 
-def test_the_tutorial_finds_a_hasty_models_fault_and_its_remedy(tmp_path):
+@pytest.mark.parametrize("page", runnable("tutorial"), ids=name_of)
+def test_the_tutorial_finds_a_hasty_models_fault_and_its_remedy(page, tmp_path):
     with chat_server(answer=hasty_move) as server:
-        printed = follow(TUTORIAL, tmp_path, URL=server.url, MODEL="hasty")
+        printed = follow(page, tmp_path, URL=server.url, MODEL="hasty")
     assert "Stops too early" in printed
     contrast, _its_split = re.findall(r"(?m)^forced.*", (tmp_path / "contrasts.tex").read_text())
     gain, lower, _ = map(float, re.findall(r"[\d.]+", contrast)[:3])
@@ -95,7 +116,8 @@ def check_options(text):
 
 
 def test_the_other_examples_use_options_that_exist():
-    assert check_options("".join(text for page in PAGES for text in blocks(page, "console"))) > 10
+    examples = [text for page in PAGES + RELEASED for text in blocks(page, "console")]
+    assert check_options("".join(examples)) > 20
 
 
 def test_every_commands_help_has_an_example():
@@ -106,15 +128,24 @@ def test_every_commands_help_has_an_example():
         assert check_options(examples)
 
 
-def test_the_python_reference_names_all_that_is_public():
-    sections = re.split(r"(?m)^### ", (ROOT / "docs" / "python.md").read_text())
-    listed = {
+def names_in(page):
+    sections = re.split(r"(?m)^### ", page.read_text())
+    return {
         f"{section.split()[0]}.{name}"
         for section in sections[1:]
         for names in re.findall(r"(?m)^- (`.*?`):", section)
         for name in re.findall(r"`(\w+)", names)
     }
-    assert listed == set(PUBLIC)
+
+
+def test_the_python_reference_names_all_that_is_public():
+    assert names_in(ROOT / "docs" / "python.md") == set(PUBLIC)
+
+
+def test_a_released_name_is_still_public_or_has_an_upgrade_step():
+    gone = names_in(DATA / "manual-0.1.0" / "python.md") - set(PUBLIC)
+    steps = (ROOT / "CHANGELOG.md").read_text()
+    assert all(f"`{name.rpartition('.')[2]}`" in steps for name in gone), gone
 
 
 def wording(text):
