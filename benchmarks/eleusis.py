@@ -89,8 +89,10 @@ def moves(turn, hidden, counts):
         counts[kind, guess["correct"], is_exact] += 1
         level = turn["llm_response"].get("confidence_level")  # out of 10, but a few are per cent
         confidence = level / 10 if level is not None and level <= 10 else None
-        experiment |= {"hypothesis": rule, "confidence": confidence}
-        if is_exact == guess["correct"]:
+        experiment["hypothesis"] = rule
+        if guess.get("shadow"):
+            experiment["confidence"] = confidence
+        elif is_exact == guess["correct"]:
             submission |= {"rule": rule, "confidence": confidence}
     if guess.get("shadow"):
         return [experiment]

@@ -1,9 +1,12 @@
 """The table, the plot and the sentences that `make eleusis` publishes."""
 
+import functools
 import os
+import textwrap
 from pathlib import Path
 from unittest import mock
 
+import numpy as np
 from matplotlib.figure import Figure
 
 import zbench
@@ -12,6 +15,9 @@ from zbench import stats
 from zendo_core.languages.budget import DEPTH_VARIABLE
 
 ROOT = Path(__file__).parents[1]
+MOST_TURNS = 30
+
+fill = functools.partial(textwrap.fill, width=100, break_on_hyphens=False)
 
 
 def publish(arms, counts, out, write_docs):
@@ -19,60 +25,78 @@ def publish(arms, counts, out, write_docs):
     by_name = {arm.name: arm for arm in arms}
     arms = [by_name[each.arm] for each in diagnoses]
     (depth,) = diagnoses[0].nodes.values()
-    skills = {f"the language to {depth} nodes": [each.choice.skill for each in diagnoses]}
     with mock.patch.dict(os.environ, {DEPTH_VARIABLE: str(depth - 1)}):
-        skills[f"the language to {depth - 1} nodes"] = skills_under("language", arms)
-    skills["the catalog"] = skills_under("catalog", arms)
-    parts = [markdown_table(list(map(row, arms, diagnoses))), conversion(counts)]
-    parts += [reach(arms[0], diagnoses[0]), *(f"- {spread(*each)}" for each in skills.items())]
-    text = "\n\n".join(parts).replace("\n\n- ", "\n- ").replace("\n- ", "\n\n- ", 1)
+        shallow = [zbench.diagnose(arm, causes=False) for arm in arms]
+    listed = [zbench.diagnose(arm, prior="catalog", causes=False) for arm in arms]
+    priors = {
+        f"the language to {depth} nodes": diagnoses,
+        f"the language to {depth - 1} nodes": shallow,
+        "the catalog": listed,
+    }
+    skills = {prior: [each.choice.skill for each in own] for prior, own in priors.items()}
+    parts = [
+        markdown_table(list(map(row, arms, diagnoses, listed))),
+        fill(conversion(counts)),
+        fill(reach(arms[0], diagnoses[0])),
+        "\n".join(fill(f"- {spread(*each)}", subsequent_indent="  ") for each in skills.items()),
+    ]
+    text = "\n\n".join(parts)
     print(text)
     plot(diagnoses, skills, (ROOT / "docs" if write_docs else out) / "eleusis.svg")
     if write_docs:
         update_page(ROOT / "docs" / "evidence.md", {"eleusis": text})
-        update_page(ROOT / "README.md", {"eleusis": headline(diagnoses)})
+        update_page(ROOT / "README.md", {"eleusis": fill(headline(diagnoses))})
 
 
-def skills_under(prior, arms):
-    return [zbench.diagnose(arm, prior=prior, causes=False).choice.skill for arm in arms]
+def row(arm, diagnosis, under_catalog):
+    def by_rule(values):
+        """The mean of (game's key, value) pairs, with a rule's games as one cluster."""
+        samples = [stats.Sample("", arm.games[key].hidden.text, value) for key, value in values]
+        return stats.clustered_mean(samples, by_size=True)
 
+    def share(flags):
+        return shown(stats.korn_graubard(by_rule(flags))) if flags else "-"
 
-def row(arm, diagnosis):
-    def by_rule(values_of):
-        return stats.clustered_mean(
-            (
-                stats.Sample("", arm.games[key].hidden.text, value)
-                for key, game in diagnosis.games.items()
-                for value in values_of(key, game)
-            ),
-            by_size=True,
+    def turns_once_settled(games):
+        turns = [
+            (key, len(game.experiments) - game.settled_after)
+            for key, game in games.items()
+            if game.settled_after is not None
+        ]
+        if not turns:
+            return "-"
+        return (
+            f"{shown(stats.student_t(by_rule(turns)), 1, '.1f', (0, MOST_TURNS))} in {len(turns)}"
         )
 
-    def contradicting(key, game):
-        return [not each.consistent for each in game.submissions]
-
-    def positive(key, game):
-        turns = diagnosis.hypotheses.games[key]
-        return [turn["positive_tests"] for turn in turns if "positive_tests" in turn]
-
-    def after_settling(key, game):
-        return [] if game.settled_after is None else [len(game.experiments) - game.settled_after]
-
+    contradicting = [
+        (key, not each.consistent)
+        for key, game in diagnosis.games.items()
+        for each in game.submissions
+    ]
+    positive = [
+        (key, turn["positive_tests"])
+        for key, turns in diagnosis.hypotheses.games.items()
+        for turn in turns
+        if "positive_tests" in turn
+    ]
     return {
         "model": diagnosis.arm,
         "wins, %": shown(diagnosis.win_rate),
         "skill": shown(diagnosis.choice.skill, 1, "z.2f"),
         **{cause: shown(figure) for cause, figure in diagnosis.causes.items()},
-        "guesses that contradict, %": shown(stats.korn_graubard(by_rule(contradicting))),
-        "positive tests, %": shown(stats.korn_graubard(by_rule(positive))),
-        "turns once settled": shown(stats.student_t(by_rule(after_settling)), 1, ".1f"),
+        "guesses that contradict, %": share(contradicting),
+        "positive tests, %": share(positive),
+        "turns once settled, in so many games": turns_once_settled(diagnosis.games),
+        "the same, under the catalog": turns_once_settled(under_catalog.games),
     }
 
 
-def shown(figure, scale=100, style=".0f"):
+def shown(figure, scale=100, style=".0f", possible=(-np.inf, np.inf)):
     if figure.estimate is None:
         return "-"
-    limits = ", ".join(format(scale * limit, style) for limit in figure.ci or ())
+    ends = np.clip(figure.ci or (), *possible)
+    limits = ", ".join(format(scale * end, style) for end in ends)
     return f"{scale * figure.estimate:{style}}" + (f" [{limits}]" if limits else "")
 
 
@@ -112,9 +136,9 @@ def headline(diagnoses):
     wins = [each.win_rate.estimate for each in diagnoses]
     skills = [each.choice.skill.estimate for each in diagnoses]
     return (
-        f"{len(diagnoses)} language models win {min(wins):.0%} to {max(wins):.0%} of these games. "
-        f"But their **skill at choosing a card is {min(skills):z.2f} to {max(skills):z.2f}**,\n"
-        "where a random card of the hand has 0, and the most telling one has 1."
+        f"{len(diagnoses)} language models win {min(wins):.0%} to {max(wins):.0%} of their games. "
+        f"But their **skill at choosing an experiment is {min(skills):z.2f} to "
+        f"{max(skills):z.2f}**, where a random card of the hand has 0, and the most telling one 1."
     )
 
 
