@@ -109,7 +109,8 @@ def test_logs_become_transcripts_and_a_report(tmp_path, monkeypatch):
     monkeypatch.setenv("ZBENCH_NODES", "3")
     write_logs(tmp_path)
     arguments = [str(tmp_path), str(tmp_path / "out")]
-    printed = CliRunner().invoke(eleusis.main, arguments, catch_exceptions=False).output
+    result = CliRunner().invoke(eleusis.main, arguments, catch_exceptions=False)
+    printed = " ".join(result.output.split())
     assert "Of 10 games, 2 are left out" in printed
     assert "All 64 labels" in printed
     assert "We translated 14 of 16 guesses" in printed

@@ -65,7 +65,8 @@ def command(
     summary = overview.overview(diagnoses)
     key = diagnosis.legend() if legend else []
     if by_tier or legend:
-        screen = summary + [block for each in diagnoses for block in diagnosis.with_causes(each)]
+        tables = (diagnosis.with_causes(each, narrow=True) for each in diagnoses)
+        screen = [*summary, *itertools.chain.from_iterable(tables)]
         screen += key or [Note("Add --legend for what each line means.")]
     elif details:
         screen = [*summary, Note("Add --by-tier for each tier, and for the causes' intervals.")]

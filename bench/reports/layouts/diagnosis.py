@@ -4,16 +4,26 @@ from collections.abc import Sequence
 
 from zbench.analysis.diagnosis.causes import CAUSES
 from zbench.analysis.diagnosis.diagnostics import Diagnosis
-from zbench.analysis.diagnosis.summaries import MEANINGS, Share
+from zbench.analysis.diagnosis.summaries import MEANINGS, Row, Share
 from zbench.analysis.scores.figure import Figure
 from zbench.reports import cells
 from zbench.reports.blocks import Block, Grid, Heading, Note
 
 _OUTCOMES = ("all", "wins", "losses")
+_SHARES = {
+    "submissions": (
+        "over_simplest",
+        "more_or_than_truth",
+        "relational_outside_tier",
+        "contradicting",
+    ),
+    "those after one": ("fits_ce",),
+}
+"""The diagnostics that are n/m, by what their m counts."""
 
 
-def layout(diagnosis: Diagnosis) -> list[Block]:
-    """A row for each diagnostic, and a column for each outcome and tier."""
+def layout(diagnosis: Diagnosis, narrow: bool = False) -> list[Block]:
+    """Diagnostics run down the page. A narrow one puts each n/m's m in a row of its own."""
     finished = diagnosis.summary["all"].games
     blocks: list[Block] = [
         Heading(f"{diagnosis.arm}: {finished:,} of {diagnosis.planned:,} games finished"),
@@ -23,13 +33,13 @@ def layout(diagnosis: Diagnosis) -> list[Block]:
     groups = {
         name: row for name, row in diagnosis.summary.items() if row.games or name in _OUTCOMES
     }
-    rows = [[name, *(cell(getattr(row, name)) for row in groups.values())] for name in MEANINGS]
-    return [*blocks, Grid(["", *groups], rows)]
+    lines = _narrow_lines if narrow else _lines
+    return [*blocks, Grid(["", *groups], lines(list(groups.values())))]
 
 
-def with_causes(diagnosis: Diagnosis) -> list[Block]:
+def with_causes(diagnosis: Diagnosis, narrow: bool = False) -> list[Block]:
     """The layout, and then each cause with its interval, overall and in each tier."""
-    blocks = layout(diagnosis)
+    blocks = layout(diagnosis, narrow)
     if not (diagnosis.causes and diagnosis.tier_causes):
         return blocks
     causes = shown_causes([diagnosis])
@@ -56,6 +66,19 @@ def shown_causes(diagnoses: Sequence[Diagnosis]) -> list[str]:
     tiers = [tier for each in diagnoses for tier in (each.tier_causes or {}).values()]
     is_beyond = any(tier["beyond"].estimate for tier in tiers)
     return [cause for cause in CAUSES if cause != "beyond" or is_beyond]
+
+
+def _lines(rows: Sequence[Row]) -> list[list[str]]:
+    return [[name, *(cell(getattr(row, name)) for row in rows)] for name in MEANINGS]
+
+
+def _narrow_lines(rows: Sequence[Row]) -> list[list[str]]:
+    shares = {name for names in _SHARES.values() for name in names}
+    lines = [line for line in _lines(rows) if line[0] not in shares]
+    for total, names in _SHARES.items():
+        lines += [[name, *(str(getattr(row, name).n) for row in rows)] for name in names]
+        lines.append([f"  of {total}", *(str(getattr(row, names[0]).m) for row in rows)])
+    return lines
 
 
 def _points(figure: Figure) -> str:
