@@ -9,10 +9,10 @@ import msgspec
 from zbench.arguments import plain_arguments
 from zbench.asking.engine.belief import DEFAULT_SURE
 from zbench.asking.engine.dialogue import DEFAULT_SLIP, MAX_QUESTIONS, Dialogue, TableSource
-from zbench.asking.engine.model_source import ModelSource
-from zbench.asking.engine.rules import domain_of_tier
+from zbench.asking.open_ended.model_source import ModelSource
 from zbench.asking.tables import targets
 from zbench.asking.tables.config import Config, read_config
+from zbench.asking.zendo_rules import domain_of_tier
 from zbench.files.errors import AnyPath, Place
 from zbench.files.tables import read_table
 from zbench.formats.definitions import AnyGame, load_game
@@ -84,12 +84,7 @@ def file_source(
         config = beside
     settings = Config() if config is None else read_config(config)
     settings = _overridden(settings, target, _listed(ignore), _listed(show))
-    cells = read_table(
-        table,
-        targets.MAX_TARGETS,
-        has_header=header and settings.header,
-        max_cells=targets.MAX_CELLS + targets.MAX_TARGETS,
-    )
+    cells = read_table(table, targets.MAX_TARGETS, has_header=header and settings.header)
     return targets.FileSource(cells, settings, Place(config or ""), reading)
 
 

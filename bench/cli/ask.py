@@ -20,7 +20,7 @@ from zendo_core.errors import printable
 
 if TYPE_CHECKING:
     from zbench.asking.engine.dialogue import Dialogue
-    from zbench.asking.engine.model_source import UnusableReply
+    from zbench.asking.open_ended.model_source import UnusableReply
     from zbench.asking.simulation import Miss, Simulation
 
 _LIMITS = ("slip", "sure", "max_questions")
@@ -121,7 +121,6 @@ def command(
 
 def _start(given: dict[str, Any], seed: int, saved: str | None) -> Dialogue:
     """The dialogue that the options ask for, resumed from `saved`."""
-
     limits = {name: value for name in _LIMITS if (value := given.pop(name)) is not None}
     _check_together(given)
     if given["topic"] is not None:
@@ -152,7 +151,6 @@ def _check_together(given: dict[str, Any]) -> None:
 
 
 def _with_model(given: dict[str, Any], seed: int, limits: dict[str, Any]) -> Dialogue:
-
     if "sure" in limits:
         raise click.UsageError("--sure needs a TABLE or --zendo: a model's weights are no chances")
     if not (given["player"] or given["model"]):
@@ -179,7 +177,7 @@ def _with_table(given: dict[str, Any], saved: str | None, limits: dict[str, Any]
 
 
 def _converse(dialogue: Dialogue, save: str | None, jsonl: bool) -> None:
-    from zbench.asking.engine.model_source import UnusableReply
+    from zbench.asking.open_ended.model_source import UnusableReply
     from zbench.cli.interactive.partners import Person, Program, converse
 
     def keep() -> None:
@@ -197,7 +195,7 @@ def _converse(dialogue: Dialogue, save: str | None, jsonl: bool) -> None:
 
 def _give_up(dialogue: Dialogue, save: str | None, error: UnusableReply) -> NoReturn:
     """Save the answers so far, since the model has failed."""
-    from zbench.asking.engine.model_source import RefusedCall
+    from zbench.asking.open_ended.model_source import RefusedCall
 
     is_refused = isinstance(error, RefusedCall)
     if is_refused and not dialogue.history:
@@ -222,7 +220,6 @@ def _simulate(dialogue: Dialogue, wrong: float, seed: int, folds: int | None, js
 
 
 def _blocks(played: Simulation, wrong: float, has_cases: bool) -> Iterator[Block]:
-
     rows = [
         ("found", played.found, ".1%"),
         ("found within 8 questions", played.found_within_8, ".1%"),
@@ -247,7 +244,6 @@ def _blocks(played: Simulation, wrong: float, has_cases: bool) -> Iterator[Block
 
 
 def _misses(missed: Sequence[Miss]) -> Iterator[Block]:
-
     rows = [
         [miss.name, _shortened(miss.taken_for), f"{miss.rows:,} of {miss.of:,}"]
         for miss in missed[:_MOST_MISSES]

@@ -26,7 +26,6 @@ from zendo_core.errors import quoted
 log = logging.getLogger("zbench")
 
 MAX_COLUMNS = 1000
-MAX_CELLS = 1 << 28
 UNNAMED = "(first column)"
 _EMPTY = 0
 """The number of the empty text."""
@@ -83,7 +82,6 @@ def read_table(
     is_header: Callable[[list[str]], bool] | None = None,
     *,
     has_header: bool = True,
-    max_cells: int = MAX_CELLS,
 ) -> Table:
     """Read a table from a file or a pipe, skipping titles and empty rows and columns.
 
@@ -95,8 +93,6 @@ def read_table(
     if hint := re.match(r'"?sep=(.)"?[^\r\n]*(\r\n|\r|\n)', text, re.IGNORECASE):
         text = text[hint.end() :]
     delimiter = hint[1] if hint else best_delimiter(text, is_header)
-    if _has_more_cells(text, delimiter, max_cells):
-        raise FileError(Place(path), f"a table has at most {max_cells:,} cells")
     rows = split_rows(
         text, delimiter, path, 2 if hint else 1, _refuse if is_header else log.warning
     )
@@ -104,8 +100,7 @@ def read_table(
     if not opening:
         raise FileError(Place(path, 1), "the table is empty")
     if has_header:
-        starts_unnamed = re.match(rf'["\s]*{re.escape(delimiter)}', text) and opening[0][0] > 1
-        start = _find_header(opening, path, is_header, bool(starts_unnamed))
+        start = _find_header(opening, path, is_header)
         line, header = opening[start]
         opening = opening[start + 1 :]
     else:
@@ -122,46 +117,23 @@ def _refuse(doubt: FileError) -> None:
     raise doubt
 
 
-def _has_more_cells(text: str, delimiter: str, max_cells: int) -> bool:
-    """Count the cells beside the first column, without splitting them or counting quoted text."""
-    if len(text) <= max_cells:
-        return False
-    lines = max(text.count("\n"), text.count("\r"))
-    sample = re.sub(r'"[^"]*"', "", text[: 1 << 18]).splitlines()
-    width = max((line.rstrip(delimiter).count(delimiter) for line in sample), default=0)
-    return min(text.count(delimiter), (lines - 1) * width) > max_cells
-
-
 def _find_header(
-    opening: list[NumberedRow],
-    path: AnyPath,
-    is_header: Callable[[list[str]], bool] | None,
-    starts_unnamed: bool,
+    opening: list[NumberedRow], path: AnyPath, is_header: Callable[[list[str]], bool] | None
 ) -> int:
-    """The header's position. `starts_unnamed` says that the first line is a row of empty cells."""
-    for position, (_, cells) in enumerate(opening):
-        if is_header and is_header(cells):
-            return position
+    """The header's position among the opening rows."""
     position = headers.header_position(opening)
-    line, header = opening[position]
-    is_data = headers.looks_like_data(opening, position)
-    if starts_unnamed and position == 0:
-        unnamed = [column for column, name in enumerate(header) if column and not name]
-        has_strays = any(any(cells[k : k + 1]) for _, cells in opening for k in unnamed)
-        if is_data or has_strays:
-            raise FileError(Place(path, 1), "the header has no names")
     if is_header:
-        return position
-    if is_data:
+        return next((k for k, (_, cells) in enumerate(opening) if is_header(cells)), position)
+    line, header = opening[position]
+    place = Place(path, line)
+    if headers.looks_like_data(opening, position):
         cause = "this looks like data; if the table has no header, give --no-header"
         names = [column_key(name) for name in header if name]
         if len(set(names)) < len(names):
-            raise FileError(Place(path, line), cause)
-        log.warning(f"{Place(path, line)}: {cause}")
+            raise FileError(place, cause)
+        log.warning(f"{place}: {cause}")
     elif position > headers.first_full_row(opening):
-        log.warning(
-            f"{Place(path, line)}: this is taken as the header, and what is above as titles"
-        )
+        log.warning(f"{place}: this is taken as the header, and what is above as titles")
     elif position + 1 < len(opening) and headers.columns_headed(opening, position + 1) > 1:
         place = Place(path, opening[position + 1][0])
         log.warning(f"{place}: this looks like a second header, but is taken as a row")

@@ -98,17 +98,10 @@ def test_bad_roles(start, options, message):
         start(FAULTS, **options)
 
 
-@pytest.mark.parametrize(
-    ("table", "better"),
-    [
-        ("#,Name,Type\n1,Leafy,grass\n2,Sparky,fire\n", "Name"),
-        ("itch,cough,what it is\n1,0,rash\n0,1,cold\n", "'what it is'"),
-        ("sky,wind,class\nsun,low,go\nsun,high,stay\n", "class"),
-    ],
-)
-def test_a_doubtful_target_gets_a_warning(start, caplog, table, better):
+@pytest.mark.parametrize("table", ["ID,Name\na1,Leafy\na2,Sparky", "itch,what\n1,rash\n0,cold"])
+def test_a_doubtful_target_gets_a_warning(start, caplog, table):
     start(table)
-    assert f"as in --target {better}" in caplog.text
+    assert "choose the column with --target" in caplog.text
 
 
 def test_a_table_with_no_header(start):

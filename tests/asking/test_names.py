@@ -110,6 +110,7 @@ def test_like_cases_of_different_names_are_weighed(start):
     dialogue = start(rows, slip=0)
     result = finish(dialogue.copy(), {"deck": "crew"})
     assert (result.targets, result.cases) == (["lost"], (9, 10))
+    assert result.probability == pytest.approx(9.5 / 11)
     assert result.rivals == [("saved", pytest.approx(0.1))]
     assert asking.simulate(dialogue).found == 17 / 20
 
@@ -126,7 +127,7 @@ def test_nothing_fits_comes_first_with_the_nearest_rows(start):
     assert result.probability < 0.8
 
 
-def test_progress_starts_at_0_and_falls_only_after_a_correction():
+def test_progress_starts_at_0_and_never_falls():
     fresh = asking.from_table("outage")
     rng = random.Random(0)
     for _ in range(8):
@@ -136,7 +137,7 @@ def test_progress_starts_at_0_and_falls_only_after_a_correction():
         questions = [exchange.question for exchange in dialogue.history]
         assert questions[0].progress == 0 < questions[-1].progress < 1
         for earlier, later in itertools.pairwise(questions):
-            assert later.progress >= earlier.progress or earlier.kind == "correction"
+            assert later.progress >= earlier.progress
 
 
 def test_the_bound_is_on_names_and_can_be_met(start):
@@ -239,7 +240,9 @@ def test_the_bounds_of_ranges_are_round_and_true(start, size, names):
     assert f"length: {options[0].label}" in dialogue.result().mindmap
     for option in options:
         bounds = re.findall(r"[\d.]+", option.label)
-        assert all(len(bound) <= len("22.44") for bound in bounds), option.label
+        assert all(len(bound) <= len("22.44" if size == 40 else "22.4444") for bound in bounds), (
+            option.label
+        )
         low = 0 if "under" in option.label else float(bounds[0])
         high = 99 if "over" in option.label else float(bounds[-1])
         inside = lengths[(low < lengths) & (lengths < high)]
@@ -254,8 +257,7 @@ def test_free_text_is_left_out_with_a_warning(start, caplog):
 
     assert "Left out: log." in start(rows(150)).source.summary
     assert "log: left out, as free text" in caplog.text
-    start(rows(6))
-    assert "log: read as lists, though no item recurs" in caplog.text
+    assert "Lists: log." in start(rows(6)).source.summary
     with pytest.raises(ZendoError, match="has at most 200 items"):
         start(rows(150), '[dimensions]\nlog = { kind = "list" }')
 

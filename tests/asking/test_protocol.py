@@ -182,7 +182,8 @@ def test_a_rare_target_is_found_and_a_missing_one_is_said_to_be(start):
 
 def test_rows_of_one_name_pool_their_weight(start):
     dialogue = start([{"name": name, "x": x} for name, x in zip("fffcc", "abcdd", strict=True)])
-    assert (dialogue.result().targets, dialogue.result().probability) == (["f"], pytest.approx(0.6))
+    assert dialogue.belief().outcomes == pytest.approx([0.6, 0.4])
+    assert dialogue.result().targets == ["f"]
 
 
 def test_many_values_are_halved_in_groups(start):

@@ -51,4 +51,6 @@ def test_past_cases_are_all_named_and_new_ones_about_as_well_as_by_a_tree(start,
     assert played.least_questions <= played.questions <= 2.5
     assert played.found == 1
     by_tree, _ = decision_tree(dialogue.source.domain, 5, 0)
-    assert asking.simulate(dialogue, folds=5).found >= by_tree - 0.03
+    new = asking.simulate(dialogue, folds=5)
+    assert new.found >= by_tree - 0.03
+    assert new.probability <= new.found + 0.025

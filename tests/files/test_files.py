@@ -146,9 +146,8 @@ def test_a_row_is_not_taken_for_a_header(table, caplog):
     assert table(",legs,coat\nsnake,none,green\ncat,4,red\nhen,2,red\n").header_line == 1
     assert table(",,\nname,legs,coat\ncat,4,red\n").header_line == 2
     assert not caplog.text
-    for rows in ("mole,digs,blind,\nbat,flies,blind,hangs\n", "cat,4,red,1\nhen,2,red,0\n"):
-        with pytest.raises(FileError, match=":1: the header has no names"):
-            table(",,,\n" + rows)
+    table(",,,\ncat,4,red,1\nhen,2,red,0\n")
+    assert "t.csv:2: this looks like data" in caplog.text
 
 
 def test_a_table_with_no_header(table, caplog):
@@ -258,13 +257,6 @@ def test_long_cells_and_cells_of_several_lines(table, caplog):
     assert "t.csv:3: a cell runs on" in caplog.text
     with pytest.raises(FileError, match=r"t\.csv:3: .* left open"):
         table('name,a,b\nA,1,x\nB,"2,y\nC,3,z\n')
-
-
-def test_too_many_cells_are_refused_before_any_row_is_read(table):
-    rows = "name,a,b\n" + "x,p,q\n" * 50
-    assert len(table(rows, max_cells=100).lines) == 50
-    with pytest.raises(FileError, match="at most 100 cells"):
-        table(rows + 'x,p,q\nbroken,"\n', max_cells=100)
 
 
 @pytest.mark.parametrize("command", [["--help"], ["catalog"], ["ask", "outage", "--simulate"]])

@@ -168,8 +168,7 @@ def _multi_select(belief: Belief, selection: MultiSelect) -> RatedQuestion:
     dimensions = [belief.domain.dimensions[k] for k in flags]
     if len(flags) == 1:
         return _binary(belief, flags[0], dimensions[0].option(0))
-    values = _offered_values(belief, selection)
-    options = [each.option(value) for each, value in zip(dimensions, values, strict=True)]
+    options = [each.option(0) for each in dimensions]
     text = _WHICH_ARE_TRUE
     if len({each.attribute for each in dimensions}) == 1:
         phrases = dimensions[0].phrases
@@ -181,23 +180,6 @@ def _multi_select(belief: Belief, selection: MultiSelect) -> RatedQuestion:
         True,
         (*options, NONE_OF_THESE),
         selection.bits,
-        expects_denial=_chance_of_denial(selection, values) > _RARE_DENIAL,
+        expects_denial=selection.chance_of_none > _RARE_DENIAL,
     )
-    chances = (float(belief.chances[k][value]) for k, value in zip(flags, values, strict=True))
-    return RatedQuestion(question, flags, tuple(chances))
-
-
-def _offered_values(belief: Belief, selection: MultiSelect) -> list[int]:
-    """Each flag's yes. If all may well be false, one that has a natural denial is turned round."""
-    affirmed = [0] * len(selection.flags)
-    variants = [affirmed]
-    if _chance_of_denial(selection, affirmed) > _RARE_DENIAL:
-        for position, k in enumerate(selection.flags):
-            dimension = belief.domain.dimensions[k]
-            if dimension.item is None and "no" in dimension.wording:
-                variants.append([int(each == position) for each in range(len(affirmed))])
-    return min(variants, key=lambda values: _chance_of_denial(selection, values))
-
-
-def _chance_of_denial(selection: MultiSelect, values: Sequence[int]) -> float:
-    return float(selection.answers[tuple(1 - value for value in values)])
+    return RatedQuestion(question, flags, tuple(float(belief.chances[k][0]) for k in flags))

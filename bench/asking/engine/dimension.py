@@ -135,7 +135,7 @@ class Dimension:
         low, high = numbers[value : value + 2].tolist()
         is_wide = high - low > (numbers[-1] - numbers[0]) / 100
         margin = (high - low) / (4 if is_wide else 1000)
-        return f"{roundest(low + margin, high - margin):.15g}"
+        return f"{_roundest(low + margin, high - margin):.15g}"
 
     def holds(self, fact: Fact) -> Flags:
         """For each value, whether the fact is true of it."""
@@ -161,7 +161,7 @@ class Dimension:
         return Option(text, self.attribute, fact.value, fact, self.phrases.label(spoken))
 
 
-def roundest(low: float, high: float) -> float:
+def _roundest(low: float, high: float) -> float:
     """The number from `low` to `high` with the fewest digits, and of those the most central."""
     middle = (low + high) / 2
     rounded = (0.0, *(float(f"{middle:.{digits}g}") for digits in range(1, 18)))

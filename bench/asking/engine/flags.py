@@ -31,9 +31,9 @@ class MultiSelect:
     bits: float
 
     @property
-    def answers(self) -> Floats:
-        """The chance of each answer, with an axis for each flag: yes, then no."""
-        return (self.masses @ self.chances).reshape([2] * len(self.flags))
+    def chance_of_none(self) -> float:
+        """That every flag is denied, which is the last answer."""
+        return float(self.masses @ self.chances[:, -1])
 
 
 def best_flags(

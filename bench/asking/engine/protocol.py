@@ -140,22 +140,11 @@ def _rivals(belief: Belief, least_share: float) -> Flags:
 
 
 def _progress(belief: Belief, history: Sequence[Exchange], asked: Sequence[int]) -> float:
-    """The share of the dimensions that the answers have resolved, at its highest so far.
-
-    A value that was likely from the start counts only once the answers have halved its doubt.
-    What is about to be `asked` does not count.
-    """
+    """The highest share so far of dimensions that are resolved, and not about to be `asked`."""
     if not history:
         return 0.0
-    before = Belief(belief.domain, (), belief.slip).chances
-    resolved = 0
-    for k in set(range(len(before))) - set(asked):
-        state = belief.leaves[k].state
-        best = belief.chances[k].argmax()
-        is_surer = 1 - belief.chances[k][best] <= (1 - before[k][best]) / 2 + 1e-9
-        resolved += state == "stated" or (state == "inferred" and bool(is_surer))
-    last = history[-1].question
-    return max(resolved / len(before), 0.0 if last.kind == "correction" else last.progress)
+    known = [leaf.state != "unknown" and k not in asked for k, leaf in enumerate(belief.leaves)]
+    return max(sum(known) / len(known), history[-1].question.progress)
 
 
 def _restatable(belief: Belief) -> list[int]:

@@ -5,7 +5,6 @@ import itertools
 import numpy as np
 
 from zbench.asking.engine.belief import Belief
-from zbench.asking.engine.dimension import roundest
 from zendo_core.kernels.layout import Floats, Ints
 from zendo_core.kernels.questions import cut_gains, tally_within
 
@@ -28,19 +27,10 @@ def ranges_of(belief: Belief, k: int, values: Ints, most: int) -> list[Ints]:
         cuts = _telling_cuts(belief, k, values, most)
     else:
         cuts = _even_cuts(chances[values], most)
-    numbers = np.asarray(belief.domain.dimensions[k].numbers)[values]
-    ends = [0, *sorted({_at_round_number(numbers, cut) for cut in cuts}), len(values)]
+    ends = [0, *cuts, len(values)]
     ranges = [run for start, end in itertools.pairwise(ends) for run in _runs(values[start:end])]
     likeliest = sorted(ranges, key=lambda run: -chances[run].sum())[:most]
     return sorted(likeliest, key=lambda run: run[0])
-
-
-def _at_round_number(numbers: Floats, cut: int) -> int:
-    """On a long scale a cut moves by up to half a step, so that its bound needs few digits."""
-    leeway = min(len(numbers) // (2 * _MOST_STEPS), cut - 1, len(numbers) - 1 - cut)
-    if leeway < 1:
-        return cut
-    return int(np.searchsorted(numbers, roundest(numbers[cut - leeway], numbers[cut + leeway])))
 
 
 def _runs(values: Ints) -> list[Ints]:

@@ -110,7 +110,7 @@ class Result(Struct, frozen=True):
     targets: list[str]
     """The leader, and all that no question could tell from it. Unless it `fits`, the nearest."""
     probability: float
-    """If what is sought is a row of the table. For a new case it is too high."""
+    """Exact for a row of the table. Among past cases, it is an estimate for a new one."""
     description: str
     inferred: list[Detail]
     """One or two details that were never asked about."""

@@ -32,6 +32,9 @@ def conclude(outlook: Outlook, belief: Belief, questions: int) -> Result:
         targets = list(dict.fromkeys(domain.names([belief.leader]) + targets))
     fits = bool(belief.fitting[winners].any())
     probability = min(1.0, float(belief.outcomes[outcomes].sum()))
+    cases = _cases(belief, winners) if domain.has_cases else None
+    if cases and fits:
+        probability = min(probability, _for_a_new_case(probability, cases[1]))
     description = domain.verdict.replace("{target}", _spelled_out(targets))
     if not belief.fitting[domain.is_named].any():
         description = f"Nothing fits all of your answers. The nearest is {_spelled_out(targets)}."
@@ -55,8 +58,16 @@ def conclude(outlook: Outlook, belief: Belief, questions: int) -> Result:
         nearest=[] if fits else _nearest(belief),
         rivals=_rivals(belief, outcomes) if fits else [],
         shown=_shown(belief, winners),
-        cases=_cases(belief, winners) if domain.has_cases else None,
+        cases=cases,
     )
+
+
+def _for_a_new_case(probability: float, fitting_cases: int) -> float:
+    """A few past cases can agree by luck, so half a case is added for and half against.
+
+    This is the Krichevsky-Trofimov estimate of a share.
+    """
+    return (probability * fitting_cases + 0.5) / (fitting_cases + 1)
 
 
 def _winners(belief: Belief) -> list[int]:

@@ -2,7 +2,7 @@
 
 import logging
 import re
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -21,7 +21,6 @@ log = logging.getLogger("zbench")
 MAX_LIST_ITEMS = 200
 _SERIAL = re.compile(r"\d{16,}")
 """More digits than a float keeps."""
-_ITEMS_TO_JUDGE = 10
 _MOSTLY = 0.9
 _SHORT_WORDS = frozenset(["no", "ok", "on", "up"])
 
@@ -86,16 +85,14 @@ class ColumnReader:
         return self._lists_or_prose() if kind == "list" else self.as_given(kind)
 
     def _lists_or_prose(self) -> Column:
-        """Free text has commas and semicolons too, but what stands between them seldom recurs."""
-        counts = Counter(key_of(item) for cell in self._known for item in kinds.items_of(cell))
-        if len(counts) > MAX_LIST_ITEMS:
+        """Free text has commas and semicolons too, but far more distinct items between them."""
+        items = {key_of(item) for cell in self._known for item in kinds.items_of(cell)}
+        if len(items) > MAX_LIST_ITEMS:
             self._warn(
                 f"left out, as free text or lists of over {MAX_LIST_ITEMS} items; "
                 "--show gives it with the result"
             )
             return Column(self._title, "list", [], [])
-        if len(counts) >= _ITEMS_TO_JUDGE and max(counts.values()) == 1:
-            self._warn("read as lists, though no item recurs; if it is free text, --ignore it")
         return self._lists(self._known)
 
     def _flags(self, stated: list[str]) -> Column:

@@ -14,7 +14,6 @@ from zendo_core.errors import ZendoError, one_of, quoted
 
 log = logging.getLogger("zbench")
 
-_NAMES_OF_TARGETS = ("class", "label", "target", "diagnosis", "disease", "species", "cause", "name")
 _NAMES_OF_SERIALS = ("#", "id", "no", "no.", "nr", "index", "row", "rownames", "unnamed:0")
 _COLUMNS_LISTED = 8
 _ROWS_TO_JUDGE = 20
@@ -71,26 +70,14 @@ def _positions(table: Table, names: Iterable[str | int]) -> list[int]:
     return list(dict.fromkeys(position_of(table, name) for name in names))
 
 
-def warn_of_doubtful_target(table: Table, roles: Roles) -> None:
-    """Warn if the column that was taken by default does not look like the names."""
-    title = table.columns[roles.target]
-    if column_key(title) in _NAMES_OF_TARGETS or not roles.asked:
-        return
-    named = [each for each in roles.asked if column_key(table.columns[each]) in _NAMES_OF_TARGETS]
-    if column_key(title) in _NAMES_OF_SERIALS:
-        cause = "it seems to number the rows"
-    elif not holds_words(table, roles.target):
-        cause = "it holds only numbers, or yes and no"
-    elif named and len(table.distinct(roles.target)[0]) < len(table.lines):
-        cause = f"there is a column {quoted(table.columns[named[0]])}"
-    else:
-        return
-    of_words = (each for each in reversed(roles.asked) if holds_words(table, each))
-    better = table.columns[named[0] if named else next(of_words, roles.asked[-1])]
-    log.warning(
-        f"{Place(table.path)}: {quoted(title)} is taken for the target, but {cause}; "
-        f"choose the column with --target, as in --target {shlex.quote(better)}"
-    )
+def warn_of_doubtful_target(table: Table, target: int) -> None:
+    """Warn if the column that was taken by default does not look like names."""
+    title = table.columns[target]
+    if column_key(title) in _NAMES_OF_SERIALS or not holds_words(table, target):
+        log.warning(
+            f"{Place(table.path)}: {quoted(title)} is taken for the target, but does not seem to "
+            "hold names; choose the column with --target"
+        )
 
 
 def warn_of_serials(table: Table, roles: Roles, has_cases: bool) -> None:

@@ -27,6 +27,7 @@ log = logging.getLogger("zbench")
 MAX_TARGETS = 200_000
 MAX_CELLS = 50_000_000
 """Targets times dimensions, each item of a list being one."""
+_TOTALS = ("total", "totals", "grandtotal")
 READING = 2
 """The version of the rules that give cells their meaning. A saved dialogue keeps to its own."""
 
@@ -34,43 +35,34 @@ READING = 2
 class FileSource(TableSource):
     """The targets of a file. `config_place` is blamed for a setting that fits no column."""
 
-    def __init__(
-        self, table: Table, config: Config, config_place: Place, reading: int = READING
-    ) -> None:
+    def __init__(self, table: Table, config: Config, config_place: Place, reading: int) -> None:
         self._arguments = table, config, config_place
         self.reading = reading
-        reader = _TableReader(table, config, config_place, reading)
-        super().__init__(reader.domain())
-        self.summary = summary_of(reader.table, reader.roles, reader.columns, self.domain)
+        self._config = config
+        if reading == 1:
+            table = _without_digit_index(table)
+        if len(table.columns) == 1:
+            raise FileError(
+                Place(table.path, table.header_line),
+                f"the table has no attribute to ask about, only {quoted(table.columns[0])}"
+                "; separate the cells with commas, semicolons, tabs or bars",
+            )
+        with at(Place(table.path)):
+            self.roles = roles.roles_of(table, config)
+        self.table = table if reading == 1 else self._named_rows(table)
+        self.columns: list[Column] = []
+        with at(config_place):
+            self._settings = {self._attribute(name): own for name, own in config.dimensions.items()}
+            self._contexts = self._contexts_by_column()
+        super().__init__(self._domain())
+        self.summary = summary_of(self.table, self.roles, self.columns, self.domain)
         """Sentences that say which column is the target, and how the others were read."""
 
     def under(self, reading: int) -> "FileSource":
         """The same file, read by that version of the rules."""
         return self if reading == self.reading else FileSource(*self._arguments, reading)
 
-
-class _TableReader:
-    def __init__(self, table: Table, config: Config, config_place: Place, reading: int) -> None:
-        self._config = config
-        self._is_version_1 = reading == 1
-        if self._is_version_1:
-            table = _without_digit_index(table)
-        if len(table.columns) == 1:
-            raise FileError(
-                Place(table.path, table.header_line),
-                "the table has no attribute to ask about, only the column "
-                f"{quoted(table.columns[0])}; separate the cells with commas, semicolons, tabs "
-                "or bars, since no other delimiter is read, not even a space",
-            )
-        with at(Place(table.path)):
-            self.roles = roles.roles_of(table, config)
-        self.table = table if self._is_version_1 else self._named_rows(table)
-        self.columns: list[Column] = []
-        with at(config_place):
-            self._settings = {self._attribute(name): own for name, own in config.dimensions.items()}
-            self._contexts = self._contexts_by_column()
-
-    def domain(self) -> Domain:
+    def _domain(self) -> Domain:
         table = self.table
         names = self._names()
         dimensions, codes = self._dimensions()
@@ -79,7 +71,7 @@ class _TableReader:
         prior = self._prior()
         domain = Domain(title, names, prior, dimensions, codes, self._verdict(), notes=notes)
         if self._config.target is None:
-            roles.warn_of_doubtful_target(table, self.roles)
+            roles.warn_of_doubtful_target(table, self.roles.target)
         roles.warn_of_serials(table, self.roles, domain.has_cases)
         return domain
 
@@ -121,11 +113,7 @@ class _TableReader:
             raise FileError(Place(table.path, line), "the target has no name")
         if column_key(table.columns[self.roles.target]) == "prior":
             raise self._header_error("the first column must hold the names, or --target name one")
-        if len(names) > 1 and column_key(names[-1]).rstrip(":") in (
-            "total",
-            "totals",
-            "grandtotal",
-        ):
+        if len(names) > 1 and column_key(names[-1]).rstrip(":") in _TOTALS:
             place = Place(table.path, table.lines[-1])
             raise FileError(place, "this is a total, not a target; remove it")
         _warn_of_like_names(names, Place(table.path))
@@ -158,7 +146,7 @@ class _TableReader:
             wording=settings.wording,
         )
         with self._blaming(position):
-            if settings.kind or self._is_version_1:
+            if settings.kind or self.reading == 1:
                 return reader.as_given(settings.kind or reader.plain_kind())
             return reader.guessed()
 

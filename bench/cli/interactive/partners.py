@@ -5,7 +5,7 @@ import math
 import re
 import sys
 from collections.abc import Callable, Iterator
-from typing import Any, Literal, Protocol
+from typing import Any, Literal
 
 import click
 import msgspec
@@ -32,23 +32,7 @@ _COMMANDS: dict[str, Move] = {
 }
 
 
-class Partner(Protocol):
-    """Whoever answers."""
-
-    def show(self, question: Question, dialogue: Dialogue) -> None:
-        """Put the question."""
-
-    def hear(self, line: str | None, question: Question, dialogue: Dialogue) -> Move | None:
-        """The move in a line, or None to ask again. A line of None is the end of the input."""
-
-    def object_to(self, error: ZendoError) -> None:
-        """Say why a line was no answer."""
-
-    def conclude(self, result: Result, dialogue: Dialogue) -> None:
-        """Give the result."""
-
-
-def converse(dialogue: Dialogue, partner: Partner, keep: Callable[[], None]) -> bool:
+def converse(dialogue: Dialogue, partner: "Person | Program", keep: Callable[[], None]) -> bool:
     """Return whether the dialogue came to its result. `keep` is called after every change."""
     while question := dialogue.ask():
         keep()
@@ -105,6 +89,7 @@ class Person:
         click.echo("> ", nl=False)
 
     def hear(self, line: str | None, question: Question, dialogue: Dialogue) -> Move | None:
+        """The move in a line, or None to ask again. A line of None is the end of the input."""
         if line is None:
             return "quit"
         word = line.casefold()
@@ -183,13 +168,11 @@ def _explanation(result: Result) -> Iterator[str]:
     """The lines under a result's description."""
     asked = f"{result.questions} question{'s' * (result.questions != 1)}"
     if result.fits:
-        which = "Among the past cases, the" if result.cases else "The"
-        yield f"{which} probability is {_chance(result.probability)}, after {asked}."
+        yield f"The probability is {_chance(result.probability)}, after {asked}."
     else:
         yield from _conflicts(result)
     if result.fits and result.cases:
         yield "Of the past cases that fit your answers, {:,} in {:,} agree.".format(*result.cases)
-        yield "A new case is less certain. --simulate --folds 10 measures by how much."
     if result.rivals:
         rivals = (f"{name} ({_chance(chance)})" for name, chance in result.rivals)
         yield f"It could also be {one_of(rivals)}."
@@ -221,6 +204,8 @@ def _chance(probability: float) -> str:
 
 
 class Program:
+    """A program that talks in JSON Lines. It has the methods of `Person`."""
+
     def __init__(self) -> None:
         self._lines = 0
 

@@ -8,9 +8,9 @@ import msgspec
 
 from zbench.asking.engine.belief import Belief
 from zbench.asking.engine.dialogue import DEFAULT_SLIP, check_dimensions
-from zbench.asking.engine.proposals import SCHEMA, Proposal, hypothesis_numbers, outlook_of
 from zbench.asking.engine.protocol import Outlook, next_question, rejections
 from zbench.asking.engine.records import Exchange
+from zbench.asking.open_ended.proposals import SCHEMA, Proposal, hypothesis_numbers, outlook_of
 from zbench.players.answers import attempts
 from zbench.players.endings import ending_of
 from zbench.players.protocol import Backend, Failure, Reply, Request

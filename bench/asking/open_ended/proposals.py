@@ -2,10 +2,10 @@
 
 import dataclasses
 from collections.abc import Sequence
-from typing import Any
+from typing import Annotated, Any
 
 import numpy as np
-from msgspec import Struct
+from msgspec import Meta, Struct
 
 from zbench.asking.engine.dimension import DEFAULT_CONTEXT, NO, YES, Dimension, key_of
 from zbench.asking.engine.domain import Domain
@@ -14,8 +14,8 @@ from zbench.asking.engine.records import Exchange
 from zbench.players.answers import strict_object
 from zendo_core.errors import ZendoError
 
-MAX_ENTRIES = 64
-"""In any list of a reply. The schema asks for far fewer, but not every server enforces it."""
+_SHORT = Meta(max_length=64)
+"""The schema asks for far shorter lists, but not every server enforces it."""
 UNTHOUGHT_OF = 0.04
 """The weight kept for "something else", so that a refuted guess is not a sure one."""
 _ESCAPES = ("none of these", "none of the above", "other", "something else", "")
@@ -43,7 +43,7 @@ class ProposedQuestion(Struct):
 
     dimension: str
     text: str
-    options: list[ProposedOption]
+    options: Annotated[list[ProposedOption], _SHORT]
     context: str = DEFAULT_CONTEXT
     is_context: bool = False
     multi: bool = False
@@ -52,8 +52,8 @@ class ProposedQuestion(Struct):
 class Proposal(Struct):
     """A model's whole reply. Its system prompt explains the fields."""
 
-    hypotheses: list[Hypothesis]
-    questions: list[ProposedQuestion]
+    hypotheses: Annotated[list[Hypothesis], _SHORT]
+    questions: Annotated[list[ProposedQuestion], _SHORT]
     unexplained: str = ""
     doubted: str = ""
     other_readings: list[str] = []
@@ -68,35 +68,24 @@ def _list(items: dict[str, Any], fewest: int, most: int) -> dict[str, Any]:
 
 
 _FLAG = {"type": "boolean"}
-_OPTION = strict_object(
-    {"value": _text(60), "hypotheses": _list({"type": "integer", "minimum": 1, "maximum": 8}, 0, 8)}
+_POSITION = {"type": "integer", "minimum": 1, "maximum": 8}
+_WEIGHT = {"type": "integer", "minimum": 1, "maximum": 100}
+_HYPOTHESIS = strict_object({"description": _text(200), "weight": _WEIGHT})
+_OPTION = strict_object({"value": _text(60), "hypotheses": _list(_POSITION, 0, 8)})
+_QUESTION = strict_object(
+    {
+        "dimension": _text(40),
+        "context": _text(30),
+        "is_context": _FLAG,
+        "text": _text(120),
+        "multi": _FLAG,
+        "options": _list(_OPTION, 3, 4),
+    }
 )
 SCHEMA = strict_object(
     {
-        "hypotheses": _list(
-            strict_object(
-                {
-                    "description": _text(200),
-                    "weight": {"type": "integer", "minimum": 1, "maximum": 100},
-                }
-            ),
-            1,
-            8,
-        ),
-        "questions": _list(
-            strict_object(
-                {
-                    "dimension": _text(40),
-                    "context": _text(30),
-                    "is_context": _FLAG,
-                    "text": _text(120),
-                    "multi": _FLAG,
-                    "options": _list(_OPTION, 3, 4),
-                }
-            ),
-            1,
-            4,
-        ),
+        "hypotheses": _list(_HYPOTHESIS, 1, 8),
+        "questions": _list(_QUESTION, 1, 4),
         "unexplained": _text(30, 0),
         "doubted": _text(40, 0),
         "other_readings": _list(_text(60), 0, 4),
@@ -157,13 +146,6 @@ def _check(proposal: Proposal) -> None:
         raise ZendoError("it needs hypotheses, with weights that are positive")
     if not all(each.name for each in proposal.hypotheses):
         raise ZendoError("a hypothesis has no description")
-    lists = [
-        proposal.hypotheses,
-        proposal.questions,
-        *(question.options for question in proposal.questions),
-    ]
-    if any(len(entries) > MAX_ENTRIES for entries in lists):  # type: ignore[arg-type]
-        raise ZendoError(f"a list has more than {MAX_ENTRIES} entries")
     if min(hypothesis_numbers(proposal), default=1) < 1:
         raise ZendoError("hypotheses are numbered from 1")
 

@@ -1,0 +1,1 @@
+"""Dialogues with no table, in which a language model proposes the hypotheses."""
