@@ -10,7 +10,7 @@ import msgspec
 from zbench.files.errors import AnyPath, FileError, Place, at
 from zbench.files.storage import read_document, write_atomically
 from zbench.formats.games import GameSource, NewGame, hidden_class
-from zbench.formats.records import StoredItem
+from zbench.formats.records import StoredItem, read_seeds
 from zbench.formats.referee import refereed
 from zbench.formats.steps import Texts, pack_seeds
 from zbench.formats.table import GameTable
@@ -88,7 +88,9 @@ def read_manifest(path: AnyPath, definition: GameDefinition | None = None) -> Ma
         task_id = entry.task_id
         with at(place, f"item {quoted(task_id)}"):
             tier = definition.parse_tier(entry.tier)
-            seeds = pack_seeds(entry.read_seeds(definition.vocabulary), definition.world_of(tier))
+            seeds = pack_seeds(
+                read_seeds(entry.seeds, definition.vocabulary), definition.world_of(tier)
+            )
         if task_id in games:
             raise FileError(place, f"two items are named {quoted(task_id)}")
         hidden = hidden_class(entry.rule, tier, definition, place, task_id)

@@ -181,9 +181,6 @@ class StoredItem(Struct, gc=False):
     def of(cls, item: Item) -> Self:
         return cls(item.task_id, item.tier, item.family, item.rule, write_seeds(item.seeds))
 
-    def read_seeds(self, vocabulary: Vocabulary) -> tuple[tuple[Scene, bool], ...]:
-        return read_seeds(self.seeds, vocabulary)
-
 
 class GameStart(StoredItem, tag="game"):
     """Written before a game's first decision."""

@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import dataclasses
-from collections import Counter
-from collections.abc import Iterable
+import itertools
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
 from zbench.formats.records import Planned
@@ -71,17 +72,10 @@ class Ranker:
     """Ranks games within their tier and their family, in the order that it meets them."""
 
     def __init__(self) -> None:
-        self._met: Counter[str | tuple[str, str]] = Counter()
-        self._numbers: list[int] = []
-        """One object for each rank, which saves up to 60 MB in a million games."""
+        self._in_tier: dict[str, Iterator[int]] = defaultdict(itertools.count)
+        self._in_family: dict[tuple[str, str], Iterator[int]] = defaultdict(itertools.count)
 
     def plan(self, task_id: str, tier: str, family: str, digest: str = "") -> Planned:
-        tier_rank = self._rank(tier)
-        return Planned(task_id, tier, family, tier_rank, self._rank((tier, family)), digest)
-
-    def _rank(self, group: str | tuple[str, str]) -> int:
-        rank = self._met[group]
-        self._met[group] += 1
-        if rank == len(self._numbers):
-            self._numbers.append(rank)
-        return self._numbers[rank]
+        tier_rank = next(self._in_tier[tier])
+        family_rank = next(self._in_family[tier, family])
+        return Planned(task_id, tier, family, tier_rank, family_rank, digest)

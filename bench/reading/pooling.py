@@ -13,11 +13,10 @@ from typing import TYPE_CHECKING
 
 from zbench.files.errors import AnyPath, FileError, Place
 from zbench.formats.arms import Arm, pool_repeats, select, stem
-from zbench.formats.outcome_arms import repeats_of
-from zbench.formats.outcomes import ArmRows, OutcomeReader
 from zbench.formats.records import Header, Planned, changed_settings
 from zbench.formats.selection import Ranker, Selection
 from zbench.formats.served import ServedNames
+from zbench.reading.outcome_tables import OutcomeReader, Row, check_design
 from zendo_core.definitions import GameDefinition
 from zendo_core.errors import ZendoError, quoted
 
@@ -27,6 +26,7 @@ if TYPE_CHECKING:
 
 log = logging.getLogger("zbench")
 
+MAX_TIERS = 1000
 _GAMES = "games"
 _TABLE = "an outcome table"
 
@@ -71,7 +71,7 @@ class Loader:
         for path in paths:
             self._refuse_to_verify(Place(path), _TABLE)
             for name, rows in tables.read(path).items():
-                self._draft(name or None, Place(path, rows.lines[0]), _TABLE).rows.append(rows)
+                self._draft(name or None, rows[0].place, _TABLE).add_rows(rows)
 
     def _read_games(self, paths: list[AnyPath], processes: int) -> None:
         from zbench.reading.workers import GameReader  # loads Numba; tables need none
@@ -126,7 +126,7 @@ class _Draft:
         self.source = source
         self.place = place
         self.paths: list[AnyPath] = []
-        self.rows: list[ArmRows] = []
+        self._rows: list[Row] = []
         self.served = ServedNames()
         self._verified = verified
         self._definition: GameDefinition | None = None
@@ -147,7 +147,7 @@ class _Draft:
                     f"{', '.join(changed)}; analyse them apart, or give each run its own --arm",
                 )
         self._set_definition(header.definition, place)
-        run = self._run(str(header.settings.seed), place)
+        run = self._run(str(header.settings.seed), place.path)
         run.settings = header.flat_settings()
         run.notice = header.notice
         run.manifest = header.manifest
@@ -159,21 +159,34 @@ class _Draft:
         header = table.header
         place = table.place(0)
         repeat = table.sources[table.games["source"][0]].repeat
-        run = self._run(str(header.settings.seed) if header else repeat, place)
+        run = self._run(str(header.settings.seed) if header else repeat, place.path)
         self._tables.append((run, table))
         if not header:
             self._set_definition(table.definition, place)
             for task_id, hidden in table.games[["task_id", "hidden"]].tolist():
                 self._plan(run, task_id, hidden.tier, hidden.family)
 
+    def add_rows(self, rows: list[Row]) -> None:
+        self._rows += rows
+        for row in rows:
+            game = row.outcome
+            run = self._run(row.repeat or None, row.path)
+            if (earlier := run.table.setdefault(game.task_id, game)) is not game:
+                first = next(each for each in self._rows if each.outcome is earlier)
+                raise FileError(
+                    row.place,
+                    f"game {quoted(game.task_id)} is already at {first.place}; if it was played "
+                    "again, number the plays in a column named repeat, or say which column tells "
+                    "them apart with --columns repeat=NAME or arm=NAME",
+                )
+            self._plan(run, game.task_id, game.tier, game.family)
+
     def finish(self, table_game: GameDefinition | None) -> Arm:
-        if self.rows:
-            self._runs.update(repeats_of(self.name, self.rows, table_game).items())
-            self.rows.clear()
+        if self._rows:
+            check_design(self._rows)
+            self._set_tiers(table_game)
         else:
             self._share_out_games()
-        for run in self._runs.values():
-            run.definition = self._definition
         for part, count in self.served.dropped.items():
             log.warning(
                 f"arm {quoted(self.name)} has {count:,} decisions made without {quoted(part)}"
@@ -184,6 +197,15 @@ class _Draft:
             )
         seeds = sorted(self._runs, key=lambda seed: (len(seed or ""), seed or ""))
         return pool_repeats({str(seed): self._runs[seed] for seed in seeds})
+
+    def _set_tiers(self, table_game: GameDefinition | None) -> None:
+        """An outcome table has its game's tiers, unless it names others."""
+        tiers = tuple(dict.fromkeys(plan.tier for plan in self._plans.values()))
+        if len(tiers) > MAX_TIERS:
+            raise FileError(Place(self.place.path), f"an arm has at most {MAX_TIERS:,} tiers")
+        for run in self._runs.values():
+            run.table_game = table_game
+            run.free_tiers = () if set(tiers) <= set(run.tiers) else tiers
 
     def _share_out_games(self) -> None:
         """Give each repeat its games. Of a game that it has twice, the longer record counts."""
@@ -205,6 +227,7 @@ class _Draft:
                     raise self._conflict(games()[row], games()[known])
                 rows[id(run)][key] = row
         for run in self._runs.values():
+            run.definition = self._definition
             run.played = table.take(list(rows[id(run)].values()))
 
     def _set_definition(self, definition: GameDefinition, place: Place) -> None:
@@ -216,7 +239,7 @@ class _Draft:
                 "analyse them apart, or give each run its own --arm",
             )
 
-    def _run(self, seed: str | None, place: Place) -> Arm:
+    def _run(self, seed: str | None, path: AnyPath) -> Arm:
         """The repeat with this seed. What names none belongs to the first repeat."""
         if seed is None:
             seed = next(iter(self._runs), None)
@@ -225,16 +248,15 @@ class _Draft:
         if seed not in self._runs:
             self._runs[seed] = Arm(self.name, verified=self._verified)
         run = self._runs[seed]
-        if place.path not in run.paths:
-            run.paths.append(place.path)
+        if path not in run.paths:
+            run.paths.append(path)
         return run
 
     def _plan(self, run: Arm, task_id: str, tier: str, family: str) -> None:
         """Plan a game that no header did. It has the same ranks in every repeat."""
-        if task_id not in run.planned:
-            if task_id not in self._plans:
-                self._plans[task_id] = self._ranker.plan(task_id, tier, family)
-            run.planned[task_id] = self._plans[task_id]
+        if task_id not in self._plans:
+            self._plans[task_id] = self._ranker.plan(task_id, tier, family)
+        run.planned.setdefault(task_id, self._plans[task_id])
 
     def _conflict(self, game: PlayedGame, other: PlayedGame) -> FileError:
         return FileError(

@@ -7,7 +7,7 @@ from msgspec.structs import replace
 
 from zbench.files.errors import AnyPath, FileError, MismatchError, Place
 from zbench.formats.games import GameSource, NewGame, hidden_class
-from zbench.formats.records import Decision, GameStart, Header, Hint, Planned
+from zbench.formats.records import Decision, GameStart, Header, Hint, Planned, read_seeds
 from zbench.formats.steps import Texts, TooLargeError, pack_seeds, pack_turn
 from zbench.formats.turns import StepReader
 from zendo_core import RuleClass, Turn, ZendoError
@@ -42,7 +42,7 @@ class Section:
                 place, f"{_name(record)} is not in the header's plan for its family"
             )
         try:
-            seeds = record.read_seeds(self._definition.vocabulary)
+            seeds = read_seeds(record.seeds, self._definition.vocabulary)
             given = self._header.given_to(record.task_id)
         except ZendoError as error:
             raise FileError(place, f"{_name(record)}: {error}") from None

@@ -38,15 +38,15 @@ def test_a_file_as_people_save_it_gives_the_same(cli, small_run, form, kind):
     assert cli.json("diagnose", small_run) == clean
 
 
-def test_a_last_line_torn_anywhere_is_a_warning(cli, tmp_path):
+def test_a_last_line_torn_anywhere_is_a_warning(caplog, tmp_path):
     first, last = (
         json.dumps(transcript(task_id=name, note="é\U0001f600", n=-1.5e3, x=None)) for name in "ab"
     )
     for cut in range(1, len(last)):
         (tmp_path / "a.jsonl").write_text(f"{first}\n{last[:cut]}")
-        result = cli("diagnose", "a.jsonl", "--prior", "catalog", "--no-causes", "--json", "-")
-        assert "a.jsonl:2: the last line is cut short" in result.stderr
-        assert list(json.loads(result.stdout)["games"]) == ["a"]
+        caplog.clear()
+        assert list(zbench.load(tmp_path / "a.jsonl")[0].games) == ["a"]
+        assert "a.jsonl:2: the last line is cut short" in caplog.text
 
 
 def test_a_cut_gzip_is_a_warning(cli, runs, tmp_path):
@@ -118,7 +118,7 @@ def test_damage_before_the_end_is_an_error(cli, small_run, line):
 @pytest.mark.parametrize(
     ("edit", "cause"),
     [
-        (lambda r: [r[0] | {"version": 4, "planned": 0}, *r[1:]], ":1: format version 4 is newer"),
+        (lambda r: [r[0] | {"version": 9, "planned": 0}, *r[1:]], ":1: format version 9 is newer"),
         (lambda r: r[1:], ":1: a run file must start with its header"),
         (lambda r: r[:2] + r[3:], "lacks the record of decision 1"),
         (
