@@ -19,18 +19,16 @@ from zbench.files.storage import read_text
 from zbench.formats.outcomes import Outcome
 from zbench.formats.records import GameStart, Header
 from zbench.formats.selection import Selection, parse_tiers
-from zbench.formats.served import ServedNames
 from zbench.players.inspect_models import InspectModel, as_message
-from zbench.players.protocol import Reply, Request
+from zbench.players.protocol import Reply
 from zbench.players.retrying import backoff
 from zbench.reading.inspect_logs import RECORDS_KEY
 from zbench.running import runner, splits
 from zbench.running.conversation import make_settings
 from zbench.running.early_stop import Played, Trial
-from zbench.running.recording import decide, make_header
-from zbench.running.reply_checks import another_model, playable
+from zbench.running.recording import decide
+from zbench.running.reply_checks import Handling, ReplyChecks
 from zbench.running.text_game import TextGame
-from zbench.running.yoking import read_yoke
 from zendo_core import Interventions, Item, ZendoError
 
 _RETRIES = 3
@@ -63,29 +61,13 @@ def zendo(
 ) -> Task:
     """Find a hidden rule by experiment: the games of `zbench run`, a sample each.
 
+    The options are those of `zbench.run`, but for these.
+
     Args:
-        game: A shipped game's name, or a game's file.
-        manifest: "dev", "sealed" or a manifest's file.
-        tiers: Play only these tiers.
-        first: Play only so many games of each tier.
-        per_family: Play only so many games of each family.
-        presentation: "stateless", "chat" or "tools".
         prompt: A file with your own system prompt.
-        budget: Replaces the game's own budget.
-        submissions: Replaces the game's own number of submissions.
-        force: No submitting before so many experiments.
-        max_experiments: No experiment after so many.
-        show_consistent: Tell the player how many classes are alive.
-        scaffold: "entropy" adds a way of reasoning to the prompt.
         whole_reason: A stop reason that also means a whole reply, such as "unknown".
-        keep_going: Go on even if the first replies hold no action, and count empty replies and
-            unknown stop reasons against the model.
         arm: The name in zbench's reports; by default, the model's with the options that are set.
-        count_overflow: Count a chat that the server refuses or shortens as a cut-off reply.
-        hypotheses: Ask for the player's current rule and its confidence with each move.
         allow_model_change: Go on if another model answers, such as one of `fallback_models`.
-        counterexamples: If false, a wrong submission is only called wrong.
-        yoke: A run or a log, whose experiments the player is shown. It may only submit.
 
     Returns:
         The task, whose metric is zbench's headline win rate with its 95% interval.
@@ -98,7 +80,6 @@ def zendo(
         102
     """
     source = splits.manifest(manifest, game)
-    definition = source.definition
     interventions = Interventions(
         force, max_experiments, show_consistent, budget, submissions, counterexamples, bool(yoke)
     )
@@ -109,15 +90,12 @@ def zendo(
     settings = make_settings(
         player, presentation, interventions, own_prompt, scaffold, hypotheses=hypotheses
     )
-    selection = Selection(parse_tiers(tiers, definition.tiers), first, per_family)
-    planned = runner.plan(source, selection)
-    items = {item.task_id: item for item in source.items}
-    ordered = [items[plan.task_id] for plan in planned]
-    other = read_yoke(yoke, ordered, interventions) if yoke else None
-    header = make_header(arm or "", source, planned, settings, yoke=other)
+    selection = Selection(parse_tiers(tiers, source.definition.tiers), first, per_family)
+    header, items = runner.new_run(arm or "", source, settings, selection, yoke=yoke)
+    handling = Handling(1, _RETRIES, keep_going, allow_model_change, count_overflow)
     return Task(
-        dataset=[_sample(item, header) for item in ordered],
-        solver=_play(items, header, allow_model_change),
+        dataset=[_sample(item, header) for item in items],
+        solver=_play({item.task_id: item for item in items}, header, handling),
         scorer=[won(), finished()],
         score_on_error=True,
         continue_on_fail=True,
@@ -136,15 +114,14 @@ def _sample(item: Item, header: Header) -> Sample:
     return Sample(opening, target=item.rule, id=item.task_id, metadata=metadata)
 
 
-def _play(items: Mapping[str, Item], header: Header, any_model: bool) -> Solver:
-    settings = header.settings
+def _play(items: Mapping[str, Item], header: Header, handling: Handling) -> Solver:
     trials: defaultdict[str, Trial] = defaultdict(Trial)  # a task may be run with several models
-    served: defaultdict[str, ServedNames] = defaultdict(ServedNames)
+    checks: defaultdict[str, ReplyChecks] = defaultdict(ReplyChecks)
 
     async def solve(state: TaskState, generate: Generate) -> TaskState:
         item = items[str(state.sample_id)]
         text_game = TextGame.in_run(item, header)
-        model = InspectModel(state.epoch, settings.player["whole_reason"])
+        model = InspectModel(state.epoch, header.settings.player["whole_reason"])
         trial = trials[model.name]
         records = [_line(GameStart.of(item))]
         state.store.set(RECORDS_KEY, records)  # it grows in place, so an error keeps earlier moves
@@ -152,21 +129,20 @@ def _play(items: Mapping[str, Item], header: Header, any_model: bool) -> Solver:
             request = text_game.request()
             trial.asked(request, text_game.game)
             try:
-                reply, tries = await _reply_to(request, model, text_game)
-                _check_model(reply, model, served[model.name], any_model)
+                reply, tries = await _reply(model, text_game, checks[model.name], handling)
             except BaseException:
                 trial.failed(request)
                 raise
-            decision = decide(text_game, request, reply)
+            decision = decide(text_game, reply)
             decision.time = time.time()
             decision.tries = tries if tries > 1 else None  # Inspect's own retries are not known
-            decision.any_model = any_model
-            served[model.name].add([decision])
+            decision.any_model = handling.allow_model_change
+            checks[model.name].model_names.add([decision])
             if model.output:
                 decision.latency = model.output.time
                 state.output = model.output
                 state.messages = [*map(as_message, request.messages), model.output.message]
-            if not (trial.is_passed or settings.player["keep_going"]):
+            if not (trial.is_passed or handling.keep_going):
                 trial.holds(request, Played(item, decision, reply, text_game.game.turns[-1]))
                 if trial.is_failed or (text_game.outcome == "loss" and trial.looks_bad):
                     del records[1:]
@@ -179,28 +155,22 @@ def _play(items: Mapping[str, Item], header: Header, any_model: bool) -> Solver:
     return solver(name="play")(lambda: solve)()
 
 
-async def _reply_to(
-    request: Request, model: InspectModel, text_game: TextGame
+async def _reply(
+    model: InspectModel, text_game: TextGame, checks: ReplyChecks, handling: Handling
 ) -> tuple[Reply, int]:
     """The reply to play, and the tries it took. Without one, the sample is left unfinished."""
-    options = text_game.settings.player
     tries = 0
     while True:
         tries += 1
-        result = await model.ask(request, is_retry=tries > 1)
-        result = playable(result, text_game, options["keep_going"], "count_overflow" in options)
+        result = await model.ask(text_game.request(), is_retry=tries > 1)
+        if model.output and model.output.fallback and not handling.allow_model_change:
+            raise _error("another model answered as a fallback (--allow-model-change accepts that)")
+        result = checks.playable(result, text_game, handling)
         if isinstance(result, Reply):
             return result, tries
-        if tries > _RETRIES or not result.is_transient:
+        if tries > handling.retries or not result.is_transient:
             raise _error(result.cause)
         await asyncio.sleep(backoff(tries))
-
-
-def _check_model(reply: Reply, model: InspectModel, served: ServedNames, any_model: bool) -> None:
-    if model.output and model.output.fallback and not any_model:
-        raise _error(f"{reply.model} answered as a fallback (--allow-model-change accepts that)")
-    if failure := another_model(reply, served, any_model):
-        raise _error(failure.cause)
 
 
 def _error(cause: str) -> ZendoError:

@@ -1,23 +1,34 @@
-"""Back ends around a plain call: in the caller's thread, on several, or on an event loop."""
+"""Back ends around a plain call: one at a time in the caller's thread, or many on an event loop."""
 
 import asyncio
+import contextlib
 import functools
 import inspect
+import logging
+import os
 import queue
+import resource
 import threading
 import traceback
 from collections import deque
 from collections.abc import Awaitable, Callable, Mapping
+from concurrent.futures import Future
 from pathlib import Path
 from typing import Any
 
+from zbench.players.identity import without_partials
 from zbench.players.protocol import Answer, Backend, Failure, Reply, Request
+from zendo_core.errors import ZendoError
 
 Ask = Callable[[Request], Reply | Failure]
 AsyncAsk = Callable[[Request], Awaitable[Reply | Failure]]
 
 _WAIT_SECONDS = 0.1
 _CLOSING_SECONDS = 2.0
+_SPARE_FILES = 24
+"""For the run's own files, the event loop, look-ups of names, and late imports."""
+
+log = logging.getLogger("zbench")
 
 
 class InlineBackend:
@@ -41,128 +52,79 @@ class InlineBackend:
         self._requests.clear()
 
 
-class ThreadedBackend:
-    """A thread for each call in flight. They are daemons, so a stop waits for no slow call."""
-
-    supports_tools = False
-
-    def __init__(self, call: Ask, settings: Mapping[str, Any]) -> None:
-        self.settings = settings
-        self._call = call
-        self._requests: queue.SimpleQueue[Request | None] = queue.SimpleQueue()
-        self._answers: queue.SimpleQueue[Answer] = queue.SimpleQueue()
-        self._threads = 0
-        self._open = 0
-
-    def start(self, request: Request) -> None:
-        self._open += 1
-        if self._open > self._threads:
-            self._threads += 1
-            threading.Thread(target=self._work, daemon=True).start()
-        self._requests.put(request)
-
-    def collect(self) -> list[Answer]:
-        answers = _drain(self._answers)
-        self._open -= len(answers)
-        return answers
-
-    def close(self) -> None:
-        for _ in range(self._threads):
-            self._requests.put(None)
-        self._threads = 0
-
-    def _work(self) -> None:
-        while request := self._requests.get():
-            try:
-                result = self._call(request)
-            except BaseException as error:  # noqa: BLE001 - a dead thread would hang the run
-                result = Failure(describe_error(error))
-            self._answers.put((request, result))
-
-
 class AsyncBackend:
     """Every call in flight on one event loop, which has a thread of its own.
 
     So streams are read while the caller plays moves, and a caller that already runs a loop, as a
-    notebook does, needs nothing special. `tidy` is awaited on the loop before it ends.
+    notebook does, needs nothing special.
     """
 
     supports_tools = False
 
-    def __init__(
-        self,
-        call: AsyncAsk,
-        settings: Mapping[str, Any],
-        tidy: Callable[[], Awaitable[None]] | None = None,
-    ) -> None:
+    def __init__(self, call: AsyncAsk, settings: Mapping[str, Any]) -> None:
         self.settings = settings
         self._call = call
-        self._tidy = tidy
-        self._running: _LoopThread | None = None
+        self._loop: asyncio.AbstractEventLoop | None = None
+        self._open: dict[Future[Reply | Failure], Request] = {}
+        self._done: queue.SimpleQueue[Future[Reply | Failure]] = queue.SimpleQueue()
 
     def start(self, request: Request) -> None:
-        self._running = self._running or _LoopThread(self._call, self._tidy)
-        self._running.submit(request)
+        if not self._loop:
+            self._loop = asyncio.new_event_loop()
+            self._thread = threading.Thread(target=self._run, args=[self._loop], daemon=True)
+            self._thread.start()
+        future = asyncio.run_coroutine_threadsafe(self._result(request), self._loop)
+        self._open[future] = request
+        future.add_done_callback(self._done.put)
 
     def collect(self) -> list[Answer]:
-        return _drain(self._running.answers) if self._running else []
+        try:
+            done = [self._done.get(timeout=_WAIT_SECONDS)]
+        except queue.Empty:
+            return []
+        done += [self._done.get() for _ in range(self._done.qsize())]
+        return [(self._open.pop(each), each.result()) for each in done if each in self._open]
 
     def close(self) -> None:
-        if self._running:
-            self._running.stop()
-        self._running = None
+        while self._open:
+            future, _ = self._open.popitem()
+            future.cancel()
+        if self._loop:
+            self._loop.call_soon_threadsafe(self._loop.stop)
+            self._thread.join(_CLOSING_SECONDS)
+        self._loop = None
 
+    def _run(self, loop: asyncio.AbstractEventLoop) -> None:
+        with asyncio.Runner(loop_factory=lambda: loop) as runner:
+            runner.get_loop().run_forever()
+            runner.run(self._disconnect())
 
-class _LoopThread:
-    def __init__(self, call: AsyncAsk, tidy: Callable[[], Awaitable[None]] | None) -> None:
-        self.answers: queue.SimpleQueue[Answer] = queue.SimpleQueue()
-        self._call = call
-        self._tidy = tidy
-        self._loop = asyncio.new_event_loop()
-        self._stopping = asyncio.Event()
-        self._tasks: set[asyncio.Task[None]] = set()
-        self._thread = threading.Thread(target=self._run, daemon=True)
-        self._thread.start()
-
-    def submit(self, request: Request) -> None:
-        self._loop.call_soon_threadsafe(self._begin, request)
-
-    def stop(self) -> None:
-        self._loop.call_soon_threadsafe(self._stopping.set)
-        self._thread.join(_CLOSING_SECONDS)
-
-    def _run(self) -> None:
-        with asyncio.Runner(loop_factory=lambda: self._loop) as runner:
-            runner.run(self._serve())
-
-    async def _serve(self) -> None:
-        await self._stopping.wait()
-        for task in self._tasks:
-            task.cancel()
-        await asyncio.gather(*self._tasks, return_exceptions=True)
-        if self._tidy:
-            await self._tidy()
-
-    def _begin(self, request: Request) -> None:
-        task = self._loop.create_task(self._answer(request))
-        self._tasks.add(task)  # the loop itself holds a task only weakly
-        task.add_done_callback(self._tasks.discard)
-
-    async def _answer(self, request: Request) -> None:
+    async def _result(self, request: Request) -> Reply | Failure:
         try:
-            result = await self._call(request)
-        except BaseException as error:  # noqa: BLE001 - a call without an answer would hang the run
-            result = Failure(describe_error(error))
-        self.answers.put((request, result))
+            return await self._call(request)
+        except BaseException as error:  # noqa: BLE001 - whatever it raises, no game is lost
+            return Failure(describe_error(error))
+
+    async def _disconnect(self) -> None:
+        """Free what lives on the event loop, which is about to end."""
 
 
-def _drain(answers: queue.SimpleQueue[Answer]) -> list[Answer]:
-    """All that are there, after waiting a moment for the first."""
-    try:
-        first = answers.get(timeout=_WAIT_SECONDS)
-    except queue.Empty:
-        return []
-    return [first, *(answers.get() for _ in range(answers.qsize()))]
+def room_for_calls(wanted: int) -> int:
+    """Raise the limit on open files for these calls, and say how many of them it allows."""
+    others = len(os.listdir("/dev/fd")) + _SPARE_FILES
+    ample = others + 2 * wanted  # a connection may try two addresses at once
+    soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+    with contextlib.suppress(ValueError, OSError):
+        resource.setrlimit(resource.RLIMIT_NOFILE, (max(soft, min(ample, hard)), hard))
+    limit, _ = resource.getrlimit(resource.RLIMIT_NOFILE)
+    room = min(limit - others, wanted)
+    if room < 1:
+        raise ZendoError(f"{limit:,} open files leave no room for a call; raise ulimit -n")
+    if room < wanted:
+        log.warning(
+            f"{limit:,} open files (ulimit -n) allow {room:,} calls at once, not {wanted:,}"
+        )
+    return room
 
 
 def function_backend(
@@ -173,11 +135,11 @@ def function_backend(
     An `async` one is awaited on one event loop. Any other runs in the caller's thread, unless
     `batch` asks for several calls at once. It can play with tools if it takes a `tools` argument.
     """
-    backend: InlineBackend | ThreadedBackend | AsyncBackend
+    backend: InlineBackend | AsyncBackend
     if _is_async(function):
         backend = AsyncBackend(functools.partial(_await_function, function), settings)
     elif batch and batch > 1:
-        backend = ThreadedBackend(functools.partial(_call_function, function), settings)
+        backend = AsyncBackend(functools.partial(_call_on_a_thread, function), settings)
     else:
         backend = InlineBackend(functools.partial(_call_function, function), settings)
     backend.supports_tools = _takes_tools(function)
@@ -186,8 +148,7 @@ def function_backend(
 
 def _is_async(function: Callable[..., Any]) -> bool:
     """Also behind a partial, or as an object's `__call__`."""
-    while isinstance(function, functools.partial):
-        function = function.func
+    function = without_partials(function)
     return any(map(inspect.iscoroutinefunction, (function, type(function).__call__)))
 
 
@@ -210,6 +171,21 @@ def _call_function(function: Callable[..., Any], request: Request) -> Reply | Fa
         return _as_answer(_invoke(function, request))
     except (Exception, SystemExit) as error:  # noqa: BLE001 - whatever it raises, no game is lost
         return Failure(describe_error(error))
+
+
+async def _call_on_a_thread(function: Callable[..., Any], request: Request) -> Reply | Failure:
+    """As `asyncio.to_thread`, but on a daemon, so that a stop waits for no slow call."""
+    future: Future[Reply | Failure] = Future()
+    future.set_running_or_notify_cancel()
+
+    def work() -> None:
+        try:
+            future.set_result(_call_function(function, request))
+        except BaseException as error:  # noqa: BLE001 - a call without an answer would hang the run
+            future.set_result(Failure(describe_error(error)))
+
+    threading.Thread(target=work, daemon=True).start()
+    return await asyncio.wrap_future(future)
 
 
 async def _await_function(function: Callable[..., Any], request: Request) -> Reply | Failure:

@@ -9,8 +9,7 @@ from collections.abc import Awaitable, Callable, Iterator
 from typing import Any
 
 from zbench.players.calling import InlineBackend, describe_error, function_backend
-from zbench.players.captured import staying_itself
-from zbench.players.identity import function_settings
+from zbench.players.identity import function_settings, identity
 from zbench.players.protocol import Backend, Reply
 from zbench.players.zendo import entropy, methodical, occam, pondering, scripted, systematic, vices
 from zbench.players.zendo.methodical_steps import Method
@@ -62,8 +61,8 @@ def playing(player: Player, batch: int | None) -> Iterator[Backend]:
     loaded = _loaded(player)
     with contextlib.ExitStack() as stack:
         if not isinstance(loaded, Backend):
-            settings = function_settings(loaded, player if isinstance(player, str) else None)
-            settings["captured"] = stack.enter_context(staying_itself(loaded))
+            name = player if isinstance(player, str) else None
+            settings = stack.enter_context(identity(loaded, name))
             loaded = function_backend(loaded, settings, batch)
         yield stack.enter_context(contextlib.closing(loaded))
 

@@ -7,7 +7,7 @@ from typing import Literal
 Ending = Literal["whole", "cut_off", "abandoned", "unknown"]
 
 NO_REASON = "none"
-"""The finish of a reply that came without a reason, from a server that otherwise gives one."""
+"""The finish of a reply that came without a reason. It may have been cut off."""
 
 _ENUM_PREFIX = re.compile(r"^finish_?reason[._]")
 _WHOLE = re.compile(

@@ -12,6 +12,8 @@ from zbench.players.endings import NO_REASON, ending_of
 from zbench.players.protocol import Failure, Reply
 from zendo_core.errors import quoted
 
+IF_NO_REASONS = f"--whole-reason {NO_REASON} is for a server that never gives one"
+
 _UNREADABLE = "(unreadable answer)"
 _REPEATED = "(endless repetition)"
 _OUTGROWN = "(no room left in the context)"
@@ -130,7 +132,9 @@ def doubt(reply: Reply, trusting: bool = False) -> Failure | None:
             "(--whole-reason says that it does; --keep-going counts such replies as cut off)"
         )
     if reply.finish == NO_REASON and not reply.tokens:
-        return Failure("the reply ended with no finish reason and no count of tokens")
+        return Failure(f"the reply has no finish reason and no count of tokens ({IF_NO_REASONS})")
     # A model that wrote anything has had its turn, even if it was a thought that is not shown.
     has_written = reply.tokens or reply.tool_calls or (reply.text + reply.reasoning).strip()
-    return None if has_written else Failure("the reply is empty")
+    # Where no token is counted, the finish reason alone says that they were all used up.
+    is_used_up = reply.finish.lower() in ("length", "max_tokens") and not reply.usage
+    return None if has_written or is_used_up else Failure("the reply is empty")

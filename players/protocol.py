@@ -186,18 +186,18 @@ class Failure:
         cause: What went wrong, for a person to read.
         kind: "transient" if the call is worth repeating, "request" if this request will never
             work, "overflow" if that is because it outgrows the model's context, and "fatal" if
-            none will, as with a bad key. "passing" means "transient".
+            none will, as with a bad key.
         retry_after: The least number of seconds to wait before the next try.
     """
 
     cause: str
-    kind: Literal["transient", "passing", "request", "overflow", "fatal"] = "passing"
+    kind: Literal["transient", "request", "overflow", "fatal"] = "transient"
     retry_after: float = 0.0
 
     @property
     def is_transient(self) -> bool:
         """Whether the call is worth repeating."""
-        return self.kind in ("transient", "passing")
+        return self.kind not in ("request", "overflow", "fatal")
 
 
 Answer = tuple[Request, Reply | Failure]

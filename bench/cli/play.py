@@ -24,7 +24,7 @@ def command(game: str | None, tier: str | None, seed: int | None, out: str | Non
     Example:
       zbench play --tier T2 --out mine.jsonl
     """
-    from zbench.cli.interactive.seat import Seat, new_item, saved_item
+    from zbench.cli.interactive.seat import new_item, play, saved_item
     from zbench.formats.definitions import load_game
 
     saved = saved_item(out)
@@ -37,4 +37,4 @@ def command(game: str | None, tier: str | None, seed: int | None, out: str | Non
             raise click.UsageError(
                 f"{out} holds another game; go on without --game, --tier and --seed"
             )
-    Seat(saved or item, out).play()
+    play(saved or item, out)

@@ -4,7 +4,6 @@ from typing import Any
 import click
 
 from zbench.cli.shared import models, options
-from zbench.files.errors import Place, at
 
 _HEADINGS = {
     "--manifest": "Which games",
@@ -24,15 +23,6 @@ def _shard(
     if not (match := re.fullmatch(r"(\d{1,9})/(\d{1,9})", text)):
         raise click.BadParameter("expected I/N, such as 1/4")
     return int(match[1]), int(match[2])
-
-
-def _read_prompt(path: str) -> str:
-    from zbench.files.storage import read_text
-    from zbench.running.presentations.prompts import MAX_PROMPT, tidy_prompt
-
-    text = read_text(path, 4 * MAX_PROMPT)
-    with at(Place(path)):
-        return tidy_prompt(text)
 
 
 class _Grouped(click.Command):
@@ -96,6 +86,7 @@ class _Grouped(click.Command):
     "counterexamples",
     flag_value=False,
     default=True,
+    show_default=False,
     help="Only call a wrong submission wrong.",
 )
 @click.option(
@@ -113,7 +104,8 @@ class _Grouped(click.Command):
 @options.count("--retries", "Further tries of a call that fails.", default=6, least=0)
 @options.flag(
     "--keep-going",
-    "Go on even if the first replies hold no action, and count them against the model.",
+    "Go on even if replies hold no action, are empty or end for an unknown reason, and count them "
+    "against the model.",
 )
 @options.flag(
     "--allow-model-change", "Go on if the server starts to answer under another model name."
@@ -139,14 +131,7 @@ class _Grouped(click.Command):
     help="methodical, systematic: the chance, at each decision, that it submits early.",
 )
 @models.model_options
-def command(
-    player: str,
-    out: str,
-    give_up: float | None,
-    prompt_file: str | None,
-    dry_run: bool,
-    **settings: Any,
-) -> None:
+def command(prompt_file: str | None, dry_run: bool, **settings: Any) -> None:
     """Play games into a run file. The same command again resumes it.
 
     \b
@@ -156,15 +141,7 @@ def command(
           --model Qwen/Qwen3.5-4B --out qwen.jsonl --dry-run
     """
     from zbench.cli.shared.running import play_repeats, preview
-    from zbench.players.choosing import hasty_teacher
+    from zbench.files.storage import read_text
 
-    if prompt_file is not None:
-        settings["prompt"] = _read_prompt(prompt_file)
-    if give_up is not None and player.lower() not in ("methodical", "systematic"):
-        raise click.UsageError(f"--give-up means nothing to --player {player}")
-
-    def make_player(given: dict[str, Any]) -> Any:
-        chosen = models.take_player(player, given)
-        return hasty_teacher(player.lower(), give_up) if give_up else chosen
-
-    (preview if dry_run else play_repeats)(make_player, out, **settings)
+    prompt = None if prompt_file is None else read_text(prompt_file)
+    (preview if dry_run else play_repeats)(prompt=prompt, **settings)

@@ -11,7 +11,7 @@ from typing import NamedTuple
 from zbench.formats.records import FullDecision
 from zbench.players.answers import visible_text
 from zbench.players.endings import NO_REASON, ending_of
-from zbench.players.faults import is_overflow
+from zbench.players.faults import IF_NO_REASONS, is_overflow
 from zbench.players.protocol import Reply, Request
 from zendo_core import Game, Item, Turn
 from zendo_core.errors import quoted
@@ -154,7 +154,7 @@ def _likely_cause(reply: Reply) -> str:
     if reply.finish == "repetition":
         return "The model repeats itself: check its chat template and the sampling settings"
     if reply.finish == NO_REASON:
-        return "They end without a finish reason, as Ollama's do when a model repeats itself"
+        return f"They have no finish reason, as in Ollama when a model repeats ({IF_NO_REASONS})"
     if ending_of(reply.finish) != "whole":
         return (
             f"They are cut off (finish reason {quoted(reply.finish)}): raise max_tokens in "

@@ -16,10 +16,10 @@ from zbench.players.protocol import Backend, Failure, Reply, Request
 from zbench.players.retrying import Call, Retrier
 from zbench.running.early_stop import Played, Trial, Watch, has_action
 from zbench.running.recording import Recording, decide
-from zbench.running.reply_checks import Handling, Screen
+from zbench.running.reply_checks import Handling
 from zbench.running.signals import deferred_signals
 from zbench.running.text_game import TextGame
-from zendo_core import ZendoError
+from zendo_core import Item, ZendoError
 
 GIVE_UPS_IN_A_ROW = 3
 
@@ -90,7 +90,7 @@ class Loop:
         self,
         backend: Backend,
         recording: Recording,
-        text_games: Sequence[TextGame],
+        items: Sequence[Item],
         handling: Handling,
     ) -> None:
         self._backend = backend
@@ -98,9 +98,9 @@ class Loop:
         self._handling = handling
         self._is_scripted = getattr(backend, "scripted", False)
         self._edited_source = recording.edited_source(backend.settings)
-        self._screen = Screen(recording.writer.path, recording.served, handling)
-        screening = None if self._is_scripted else self._check
-        self._calls = Retrier(backend, handling.retries, screening, 3600 * handling.wait_hours)
+        check = None if self._is_scripted else self._check
+        self._calls = Retrier(backend, handling.retries, check, 3600 * handling.wait_hours)
+        text_games = [recording.text_game(item) for item in items]
         self._tally = Tally.of(text_games)
         self._waiting = deque(each for each in text_games if not each.outcome)
         self._asked: dict[Request, TextGame] = {}
@@ -112,6 +112,12 @@ class Loop:
         self._last_failure = ""
         self._signals: list[int] = []
         self._stopped: RunStopped | None = None
+        if self._edited_source:
+            log.warning(f"the player was edited; further decisions record {self._edited_source}")
+        if not self._is_scripted:
+            recording.writer.set_room_aside()
+        if hasattr(backend, "foresee"):
+            backend.foresee(items)
 
     def run(self, progress: Callable[[Tally], None]) -> Tally:
         """Play every game, or raise `RunStopped`."""
@@ -121,7 +127,6 @@ class Loop:
             finally:
                 self._end_trial()
         progress(self._tally)
-        self._screen.report()
         self._check_complete()
         return self._tally
 
@@ -163,7 +168,10 @@ class Loop:
             self._calls.start(request, text_game.game.item.task_id)
 
     def _check(self, call: Call, result: Reply | Failure) -> Reply | Failure:
-        return self._screen.check(call, result, self._asked[call.request])
+        checked = self._recording.checks.playable(result, self._asked[call.request], self._handling)
+        if isinstance(result, Reply) and isinstance(checked, Failure):
+            self._recording.set_aside(call.label, result, checked.cause)
+        return checked
 
     def _take(self, ended: Iterable[tuple[Call, Reply | Failure]]) -> None:
         for call, result in ended:
@@ -175,7 +183,7 @@ class Loop:
 
     def _answered(self, text_game: TextGame, call: Call, reply: Reply) -> None:
         if self._is_scripted:
-            self._recording.play(text_game, call.request, reply)
+            self._recording.play(text_game, reply)
         else:
             self._play_model_reply(text_game, call, reply)
         self._give_ups = 0
@@ -185,14 +193,14 @@ class Loop:
             self._waiting.appendleft(text_game)
 
     def _play_model_reply(self, text_game: TextGame, call: Call, reply: Reply) -> None:
-        decision = decide(text_game, call.request, reply)
+        decision = decide(text_game, reply)
         decision.time = round(time.time(), 3)
         decision.latency = round(call.latency, 3)
         decision.tries = call.tries
         decision.throttled = call.throttled
         decision.any_model = self._handling.allow_model_change and bool(reply.model)
         decision.source = self._edited_source
-        self._recording.served.add([decision])
+        self._recording.checks.model_names.add([decision])
         item = text_game.game.item
         played = Played(item, decision, reply, text_game.game.turns[-1])
         is_suspect = not (has_action(played.turn) or is_overflow(reply))
@@ -218,7 +226,7 @@ class Loop:
         self._stop(trial.explanation(), "no_action")
         cause = f"the {trial.which} replies held no action"
         for item, decision, reply, _ in trial.held:
-            self._screen.set_aside(item.task_id, reply, cause)
+            self._recording.set_aside(item.task_id, reply, cause)
             self._count(reply, decision.outcome, -1)
 
     def _count(self, reply: Reply, outcome: str | None, sign: int) -> None:

@@ -2,11 +2,14 @@
 
 from __future__ import annotations
 
+import contextlib
 import importlib.metadata
 import json
+import logging
 import os
 import platform
 import textwrap
+import time
 from collections.abc import Mapping, Sequence, Set
 from typing import Any
 
@@ -17,22 +20,22 @@ from zbench.formats import records
 from zbench.formats.games import PlayedGame
 from zbench.formats.manifests import Manifest
 from zbench.formats.records import FullDecision, GameStart, Header, Planned, Settings
-from zbench.formats.served import ServedNames
 from zbench.formats.turns import write_turn
 from zbench.formats.writer import RunWriter, is_unused
-from zbench.players.protocol import Reply, Request
+from zbench.players.identity import HASHES
+from zbench.players.protocol import Reply
 from zbench.reading.stream import read_games
 from zbench.running.presentations import presentation_of
-from zbench.running.presentations.presentation import digest
+from zbench.running.reply_checks import ReplyChecks
 from zbench.running.splits import SEALED_NOTICE
 from zbench.running.text_game import TextGame
 from zbench.running.yoking import Yoke
 from zendo_core import Item, Turn
 
-HASHES = "source", "captured"
-"""The settings that tell a function player from an edited one."""
 _UNREAD = Reply("")
 """Stands in for a stored reply that no later message will quote."""
+
+log = logging.getLogger("zbench")
 
 
 def make_header(
@@ -65,15 +68,15 @@ def make_header(
     return msgspec.json.decode(msgspec.json.encode(header), type=Header)
 
 
-def decide(text_game: TextGame, request: Request, reply: Reply) -> FullDecision:
-    """Play the reply to a request, and return its record."""
-    text_game.note_size(reply)
+def decide(text_game: TextGame, reply: Reply) -> FullDecision:
+    """Play a reply, and return its record."""
+    shown = text_game.digest()
     turn = text_game.play(reply)
     game = text_game.game
     return FullDecision(
         game.item.task_id,
         len(game.turns),
-        digest(request),
+        shown,
         write_turn(turn),
         game.outcome,
         finish=reply.finish,
@@ -101,7 +104,7 @@ class RunSoFar:
     def __init__(self, header: Header, may_differ: Set[str]) -> None:
         self.header = header
         self._may_differ = {"prompts", *may_differ}  # a run keeps its version of the presentation
-        self.served = ServedNames()
+        self.checks = ReplyChecks()
         self._begun: set[str] = set()
         self._resumed: dict[str, TextGame] = {}
 
@@ -130,9 +133,9 @@ class RunSoFar:
         return resumed or TextGame.in_run(item, self.header)
 
     def _resume(self, path: AnyPath) -> None:
-        found = False
         settings = self.header.settings
         texts = presentation_of(settings.presentation, settings.prompts).keeps_replies
+        found = False
         for place, entry in read_games(path, texts):
             if isinstance(entry, Header):
                 self._check_same(entry, place)
@@ -140,10 +143,6 @@ class RunSoFar:
             elif entry.header:
                 for game in entry:
                     self._restore(game)
-            else:
-                raise FileError(
-                    place, "this is a transcript, not a run to resume; choose another --out"
-                )
         if not found:
             raise FileError(Place(path), "this is no run to resume; choose another --out")
 
@@ -152,15 +151,17 @@ class RunSoFar:
             text_game = TextGame.in_run(played.item, self.header)
         for turn, decision in played.moves:
             if not played.outcome:
-                text_game.note_size(decision)
+                self.checks.measure_prompt(text_game, decision)
             is_quoted = isinstance(decision, FullDecision) and not played.outcome
             text_game.record(turn, decision.to_reply() if is_quoted else _UNREAD)
-        self.served.add(played.decisions)
+        self.checks.model_names.add(played.decisions)
         self._begun.add(played.item.task_id)
         self._resumed[played.item.task_id] = text_game
 
     def _check_same(self, stored: Header, place: Place) -> None:
         changed = records.changed_settings(stored, self.header)
+        if stored.given == self.header.given:  # the yoke's run may have played other games since
+            changed.pop("yoke", None)
         if stored.arm != self.header.arm:
             changed["arm"] = stored.arm, self.header.arm
         causes = [
@@ -189,6 +190,7 @@ class Recording(RunSoFar):
     def __init__(self, path: AnyPath, header: Header, may_differ: Set[str]) -> None:
         super().__init__(header, may_differ)
         self.writer = RunWriter(path)
+        self._unplayed = 0
         try:
             # A run that stopped before its first decision, say on a wrong model name, starts anew.
             if self.writer.is_unused():
@@ -211,12 +213,23 @@ class Recording(RunSoFar):
         self.begin(item)
         self.writer.append(decision)
 
-    def play(self, text_game: TextGame, request: Request, reply: Reply) -> Turn:
-        self.write(text_game.game.item, decide(text_game, request, reply))
+    def play(self, text_game: TextGame, reply: Reply) -> Turn:
+        self.write(text_game.game.item, decide(text_game, reply))
         return text_game.game.turns[-1]
+
+    def set_aside(self, task_id: str, reply: Reply, cause: str) -> None:
+        """Keep a reply that is not played in FILE.unplayed."""
+        self._unplayed += 1
+        entry = {"task_id": task_id, "time": round(time.time(), 3), "cause": cause, "reply": reply}
+        with contextlib.suppress(OSError), open(f"{self.writer.path}.unplayed", "ab") as file:
+            file.write(msgspec.json.encode(entry) + b"\n")
 
     def close(self) -> None:
         self.writer.close()
+        if self._unplayed:
+            log.warning(
+                f"replies that were not played, in {self.writer.path}.unplayed: {self._unplayed:,}"
+            )
 
 
 def _shown(value: Any) -> str:

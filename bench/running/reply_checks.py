@@ -1,28 +1,27 @@
-"""Decide whether a reply may be played. One that may not is kept beside the run, and counted."""
+"""Decide whether a model's reply may be played, by the reply itself and by the earlier ones."""
 
-import contextlib
 import dataclasses
 import logging
-import time
-from collections import Counter
-from pathlib import Path
+import re
+from typing import NamedTuple
 
 import msgspec
 
 from zbench.files.lines import MAX_LINE_BYTES
+from zbench.formats.records import Decision
 from zbench.formats.served import ServedNames, in_words
-from zbench.players.answers import visible_text
 from zbench.players.endings import ending_of
 from zbench.players.faults import judged
 from zbench.players.protocol import Failure, Reply
-from zbench.players.retrying import Call
 from zbench.running.text_game import TextGame
-from zendo_core.errors import quoted
 
-MOST_DOUBTED = 20
-"""After so many replies that point to a wrong set-up, and no good one, asking again is a waste."""
-_KEPT_CHARACTERS = 1 << 20
-_REST_OF_A_RECORD = 1 << 18
+_WORD = re.compile(rb"[A-Za-z]+")
+_WORDS_A_TOKEN = 2
+"""At most. A language model's tokenizer gives each word a token or more, so this has a margin."""
+_FEWEST_NEW_WORDS = 4
+"""Any result adds more. A smaller change may be a number that got shorter."""
+_LARGEST_REPLY = MAX_LINE_BYTES // 3
+"""A decision's line must hold the reply, and its rule a second time."""
 
 log = logging.getLogger("zbench")
 
@@ -39,104 +38,74 @@ class Handling:
     wait_hours: float = 0.0
 
 
-class Screen:
-    """Stands between a model and the games. FILE.unplayed gets what it holds back."""
+class _PromptSize(NamedTuple):
+    words: int
+    tokens: int
+    host: str | None
+    """Hosts have chat templates of their own, so only one host's counts can be compared."""
 
-    def __init__(self, run: Path, served: ServedNames, handling: Handling) -> None:
-        self.path = run.with_name(run.name + ".unplayed")
-        self._served = served
-        self._handling = handling
-        self._admitted = 0
-        self._doubted = 0
-        self._unplayed: Counter[str] = Counter()
-        self._cut_off: Counter[str] = Counter()
-
-    def check(self, call: Call, result: Reply | Failure, text_game: TextGame) -> Reply | Failure:
-        """The reply to play, or why there is none."""
-        handling = self._handling
-        outcome = playable(result, text_game, handling.keep_going, handling.count_overflow)
-        if isinstance(outcome, Reply):
-            outcome = another_model(outcome, self._served, handling.allow_model_change) or outcome
-        if isinstance(outcome, Failure):
-            return self._refused(call, result, outcome) if isinstance(result, Reply) else outcome
-        self._admitted += 1
-        if ending_of(outcome.finish) != "whole":
-            self._cut_off[outcome.finish] += 1
-        return shortened(outcome, text_game)
-
-    def _refused(self, call: Call, reply: Reply, failure: Failure) -> Failure:
-        cause = failure.cause.partition(" (--")[0]
-        if failure.kind == "overflow":  # its counts differ from game to game
-            cause = "the server dropped part of the prompt"
-        self.set_aside(call.label, reply, cause)
-        self._doubted += ending_of(reply.finish) == "unknown"
-        if self._doubted >= MOST_DOUBTED and not self._admitted:
-            return Failure(failure.cause, "fatal")
-        return failure
-
-    def set_aside(self, task_id: str, reply: Reply, cause: str) -> None:
-        self._unplayed[cause] += 1
-        entry = {"task_id": task_id, "time": round(time.time(), 3), "cause": cause, "reply": reply}
-        with contextlib.suppress(OSError), self.path.open("ab") as file:
-            file.write(msgspec.json.encode(entry) + b"\n")
-
-    def report(self) -> None:
-        """Say how many replies were cut off or not played, and why."""
-        if self._cut_off:
-            reasons = [f"{n:,} by {quoted(finish)}" for finish, n in self._cut_off.most_common(9)]
-            log.warning(f"replies that were cut off, and not read: {', '.join(reasons)}")
-        for cause, count in self._unplayed.most_common(9):
-            log.warning(f"replies that were not played, kept in {self.path}: {count:,} as {cause}")
+    def falls_short_of(self, earlier: "_PromptSize") -> bool:
+        """Whether the prompt has gained words that its tokens cannot hold."""
+        new_words = self.words - earlier.words
+        room = _WORDS_A_TOKEN * (self.tokens - earlier.tokens)
+        return self.host == earlier.host and new_words >= _FEWEST_NEW_WORDS and new_words > room
 
 
-def another_model(reply: Reply, served: ServedNames, is_allowed: bool) -> Failure | None:
-    """Why a reply under another name than the earlier ones is not played."""
-    expected = served.expected()
-    if not (reply.model and expected) or reply.model in expected:
+class ReplyChecks:
+    """Remembers which model has answered, and how many tokens it counted in each game's prompt."""
+
+    def __init__(self) -> None:
+        self.model_names = ServedNames()
+        self._sizes: dict[TextGame, _PromptSize | None] = {}
+
+    def playable(
+        self, result: Reply | Failure, text_game: TextGame, handling: Handling
+    ) -> Reply | Failure:
+        """The reply as this game is to record it, or why there is none."""
+        if isinstance(result, Reply):
+            result = self.measure_prompt(text_game, result) or result
+        # A first prompt that does not fit is no doing of the model's.
+        has_moved = any(not turn.given for turn in text_game.game.turns)
+        reply = judged(result, handling.keep_going, handling.count_overflow and has_moved)
+        if isinstance(reply, Failure):
+            return reply
+        if len(msgspec.json.encode(reply)) > _LARGEST_REPLY:
+            return Failure(f"a reply of over {_LARGEST_REPLY >> 20} MB cannot be kept", "request")
+        if ending_of(reply.finish) != "whole":
+            # The first presentation knows only three reasons for a cut-off, and is frozen.
+            plain = dataclasses.replace(reply, finish="length")
+            reply = reply if text_game.read(reply) == text_game.read(plain) else plain
+        return self._another_model(reply, handling.allow_model_change) or reply
+
+    def measure_prompt(self, text_game: TextGame, answer: Reply | Decision) -> Failure | None:
+        """Keep the server's count of the present prompt, unless it shows that part was dropped."""
+        tokens = (answer.usage or {}).get("prompt_tokens")
+        if not (tokens and isinstance(tokens, int)):
+            return None
+        words = len(_WORD.findall(msgspec.json.encode(text_game.shown())))
+        size = _PromptSize(words, tokens, answer.provider)
+        earlier = self._sizes.get(text_game)
+        # A template may drop a tool loop's thoughts once the user speaks again.
+        may_shrink = text_game.attached and text_game.history[-1]["role"] == "user"
+        if earlier and not may_shrink and size.falls_short_of(earlier):
+            return Failure(
+                f"the server dropped part of the prompt: it grew by {words - earlier.words:,} "
+                f"words, but from {earlier.tokens:,} to {tokens:,} tokens",
+                "overflow",
+            )
+        # A stateless prompt shows an error only once, so later ones do not extend it.
+        if text_game.presentation.keeps_replies or not text_game.game.observation().last_error:
+            is_placeholder = words > _WORDS_A_TOKEN * tokens
+            self._sizes[text_game] = None if is_placeholder else size
         return None
-    change = f"the server answered as {in_words(expected)}, and now as {in_words([reply.model])}"
-    if not is_allowed:
-        return Failure(f"{change} (--allow-model-change accepts that)", "fatal")
-    if reply.model not in served.seen:
-        log.warning(change)
-    return None
 
-
-def playable(
-    result: Reply | Failure, text_game: TextGame, keep_going: bool, count_overflow: bool
-) -> Reply | Failure:
-    """What `judged` gives, in the form in which this game is to record it."""
-    if isinstance(result, Reply) and (shortening := text_game.shortening(result)):
-        result = Failure(shortening, "overflow")
-    # A first prompt that does not fit is no doing of the model's.
-    reply = judged(result, keep_going, count_overflow and bool(text_game.game.turns))
-    if isinstance(reply, Failure) or ending_of(reply.finish) == "whole":
-        return reply
-    # The first presentation knows only three reasons for a cut-off, and its reading is frozen.
-    plain = dataclasses.replace(reply, finish="length")
-    return reply if text_game.read(reply) == text_game.read(plain) else plain
-
-
-def shortened(reply: Reply, text_game: TextGame) -> Reply | Failure:
-    """The reply, shortened if a run file's line cannot hold it and its move stays the same."""
-    if _fits(reply):
-        return reply
-    text = reply.text if len(reply.text) <= _KEPT_CHARACTERS else visible_text(reply)
-    short = dataclasses.replace(
-        reply,
-        text=text[-_KEPT_CHARACTERS:],
-        reasoning=reply.reasoning.strip()[-_KEPT_CHARACTERS:],
-        attached=None,
-        dropped=(*reply.dropped, "the start of the reply"),
-    )
-    subject = f"the reply is over the {MAX_LINE_BYTES >> 20} MB that a run file's line can hold"
-    if not _fits(short) or text_game.read(short) != text_game.read(reply):
-        return Failure(subject, "request")
-    log.warning(f"{text_game.game.item.task_id}: {subject}; only its end is kept")
-    return short
-
-
-def _fits(reply: Reply) -> bool:
-    # The rule in a tool call is stored a second time, in the turn.
-    size = len(msgspec.json.encode([reply, reply.tool_calls]))
-    return size + _REST_OF_A_RECORD <= MAX_LINE_BYTES
+    def _another_model(self, reply: Reply, is_allowed: bool) -> Failure | None:
+        names = self.model_names.expected()
+        if not (reply.model and names) or reply.model in names:
+            return None
+        change = f"the server answered as {in_words(names)}, and now as {in_words([reply.model])}"
+        if not is_allowed:
+            return Failure(f"{change} (--allow-model-change accepts that)", "fatal")
+        if reply.model not in self.model_names.seen:
+            log.warning(change)
+        return None

@@ -3,7 +3,6 @@
 import contextlib
 import logging
 from collections.abc import Callable, Iterable
-from operator import index
 
 from zbench.arguments import plain_arguments
 from zbench.files.errors import AnyPath
@@ -11,22 +10,22 @@ from zbench.formats.arms import stem
 from zbench.formats.definitions import AnyGame
 from zbench.formats.manifests import Manifest
 from zbench.formats.naming import default_arm
-from zbench.formats.records import Planned, item_digest
+from zbench.formats.records import Header, Planned, Settings, item_digest
 from zbench.formats.selection import Ranker, Selection, parse_tiers
-from zbench.players.calling import AsyncBackend, ThreadedBackend
+from zbench.players.calling import AsyncBackend, room_for_calls
 from zbench.players.choosing import Player, check_scripted, playing
-from zbench.players.open_files import room_for_calls
+from zbench.players.identity import HASHES
 from zbench.players.protocol import Backend
 from zbench.running import splits
 from zbench.running.conversation import make_settings
 from zbench.running.loop import Loop, Tally
 from zbench.running.presentations import choose_presentation
-from zbench.running.recording import HASHES, Recording, RunSoFar, make_header
+from zbench.running.recording import Recording, RunSoFar, make_header
 from zbench.running.repeats import like_its_siblings
 from zbench.running.reply_checks import Handling
 from zbench.running.text_game import TextGame
 from zbench.running.yoking import read_yoke
-from zendo_core import Interventions, ZendoError
+from zendo_core import Interventions, Item, ZendoError
 from zendo_core.definitions import GameDefinition
 
 log = logging.getLogger("zbench")
@@ -118,30 +117,18 @@ def run(
         >>> run("greedy", "cards.jsonl", game="cards", presentation="chat", first=1).wins
         6
     """
+    interventions = Interventions(
+        force, max_experiments, show_consistent, budget, submissions, counterexamples, bool(yoke)
+    )
     with playing(player, batch) as backend:
         source = splits.manifest(manifest, game)
-        interventions = Interventions(
-            force,
-            max_experiments,
-            show_consistent,
-            budget,
-            submissions,
-            counterexamples,
-            bool(yoke),
-        )
         _warn_of_forcing(interventions, source.definition)
         presentation = choose_presentation(presentation, getattr(backend, "trained_in", None))
         settings = make_settings(
             backend.settings, presentation, interventions, prompt, scaffold, seed, hypotheses
         )
-        shard = shard and (index(shard[0]), index(shard[1]))
-        planned = plan(
-            source, Selection(parse_tiers(tiers, source.definition.tiers), first, per_family), shard
-        )
-        items = {item.task_id: item for item in source.items}
-        ordered = [items[each.task_id] for each in planned]
-        other = read_yoke(yoke, ordered, interventions, out) if yoke else None
-        header = make_header(arm or stem(out), source, planned, settings, shard, other)
+        selection = Selection(parse_tiers(tiers, source.definition.tiers), first, per_family)
+        header, items = new_run(arm or stem(out), source, settings, selection, shard, yoke)
         if shard and not arm:  # they have different files, so they are named after what they share
             header.arm = default_arm(header.settings, source.definition)
         may_differ = set(HASHES) if allow_player_change else set()
@@ -149,29 +136,35 @@ def run(
             header = like_its_siblings(header, out, may_differ, keeps_version=":" in presentation)
         if arm is None:
             may_differ.add("arm")
-        for item in {item.world: item for item in ordered}.values():  # before a file is made
+        for item in {item.world: item for item in items}.values():  # before a file is made
             _check_playable(backend, TextGame(item, settings))
         if dry_run:
             stored = RunSoFar.peek(out, header, may_differ)
-            return _preview(backend, [stored.text_game(item) for item in ordered])
-        in_flight = _in_flight(backend, batch, len(ordered))
+            return _preview(backend, [stored.text_game(item) for item in items])
+        in_flight: int = min(batch or getattr(backend, "batch", 1), len(items))
+        if isinstance(backend, AsyncBackend):
+            in_flight = room_for_calls(in_flight)
         handling = Handling(
             in_flight, retries, keep_going, allow_model_change, count_overflow, wait_hours
         )
         with contextlib.closing(Recording(out, header, may_differ)) as recording:
-            if edited := recording.edited_source(backend.settings):
-                log.warning(f"the player was edited; further decisions record the source {edited}")
-            if not getattr(backend, "scripted", False):
-                recording.writer.set_room_aside()
-            if hasattr(backend, "foresee"):
-                backend.foresee(ordered)
-            text_games = [recording.text_game(item) for item in ordered]
-            return Loop(backend, recording, text_games, handling).run(progress)
+            return Loop(backend, recording, items, handling).run(progress)
 
 
-def _in_flight(backend: Backend, batch: int | None, games: int) -> int:
-    wanted: int = min(batch or getattr(backend, "batch", 1), games)
-    return room_for_calls(wanted) if isinstance(backend, AsyncBackend | ThreadedBackend) else wanted
+def new_run(
+    arm: str,
+    manifest: Manifest,
+    settings: Settings,
+    selection: Selection,
+    shard: tuple[int, int] | None = None,
+    yoke: AnyPath | None = None,
+) -> tuple[Header, list[Item]]:
+    """A run's header, and its items in the order of play."""
+    planned = plan(manifest, selection, shard)
+    by_id = {item.task_id: item for item in manifest.items}
+    items = [by_id[each.task_id] for each in planned]
+    other = read_yoke(yoke, items, settings.interventions) if yoke else None
+    return make_header(arm, manifest, planned, settings, shard, other), items
 
 
 def _check_playable(backend: Backend, text_game: TextGame) -> None:

@@ -11,7 +11,7 @@ from zbench.files.errors import AnyPath, FileError, Place
 from zbench.files.storage import write_atomically
 from zbench.formats.arms import stem
 from zbench.formats.manifests import Manifest
-from zbench.formats.records import GameStart
+from zbench.formats.records import GameStart, Header
 from zbench.formats.selection import Selection
 from zbench.formats.writer import line_of
 from zbench.running import splits
@@ -57,17 +57,7 @@ def save_run(
     """
     if os.path.isfile(path) and os.path.getsize(path):
         raise FileError(Place(path), "the file exists, and what it holds would be lost")
-    records = run_records(list(conversations), arm or stem(path), player, manifest)
-    write_atomically(path, (line_of(record, path) for record in records))
-
-
-def run_records(
-    conversations: Sequence[Conversation],
-    arm: str,
-    player: Mapping[str, Any] | None = None,
-    manifest: Manifest | None = None,
-) -> Iterator[msgspec.Struct]:
-    """The records of a run file with these conversations, header first."""
+    conversations = list(conversations)
     items = _items_of_one_run(conversations)
     manifest = manifest or _manifest_of(tuple(items.values()))
     if strangers := set(items.values()) - set(manifest.items):
@@ -78,10 +68,15 @@ def run_records(
     planned = [each for each in plan(manifest, Selection()) if each.task_id in items]
     given = {each.game.item.task_id: _given(each) for each in conversations}
     yoke = Yoke.of("given", given) if settings.yoke else None
-    yield (header := make_header(arm, manifest, planned, settings, yoke=yoke))
+    header = make_header(arm or stem(path), manifest, planned, settings, yoke=yoke)
+    write_atomically(path, (line_of(record, path) for record in _records(header, conversations)))
+
+
+def _records(header: Header, conversations: Sequence[Conversation]) -> Iterator[msgspec.Struct]:
+    yield header
     for conversation in conversations:
         again = TextGame.in_run(conversation.game.item, header)
-        records = [decide(again, again.request(), reply) for reply in conversation.replies]
+        records = [decide(again, reply) for reply in conversation.replies]
         if again.game.turns != conversation.game.turns:
             raise ZendoError(
                 f"game {quoted(again.game.item.task_id)} has moves that no reply made; "

@@ -1,17 +1,15 @@
 """A game with its messages: what `Conversation` shows to users, and the rest of zbench works on."""
 
 import copy
-import dataclasses
 from collections.abc import Sequence
 from typing import Any, Literal, Self
 
-from zbench.formats.records import Decision, Header, Settings
+from zbench.formats.records import Header, Settings
 from zbench.formats.turns import with_statement
-from zbench.players.protocol import Messages, Reply, Request, with_attached
+from zbench.players.protocol import Messages, Reply, Request, Tools, with_attached
 from zbench.players.zendo.grammar import action_tools
 from zbench.running.presentations import presentation_of, prompts, replies
-from zbench.running.presentations.presentation import History, Message, digest
-from zbench.running.prompt_sizes import PromptSize, size_of
+from zbench.running.presentations.presentation import History, Message
 from zbench.running.yoking import give_all
 from zendo_core import Experiment, Game, Item, Scene, Submit, Turn
 from zendo_core.game.moves import Action
@@ -22,7 +20,7 @@ Said = Reply | Action
 
 
 class TextGame:
-    """It checks no argument. A run's games hold no replies, since its file does."""
+    """Only with `holds_replies` does it keep its `replies`. A run's are in its file."""
 
     def __init__(
         self,
@@ -48,10 +46,8 @@ class TextGame:
         self.history: History = (Message(role="system", content=system), *opening)
         self._holds_replies = holds_replies
         self._said: tuple[Said, ...] = ()
-        self._attached: dict[int, dict[str, Any]] = {}
-        """Replaced and never changed, so that copies can share it."""
-        self._size: PromptSize | None = None
-        """That of the latest prompt which all later ones extend."""
+        self.attached: dict[int, dict[str, Any]] = {}
+        """What a server attached to its turns. It is replaced, never changed: copies share it."""
 
     @classmethod
     def in_run(cls, item: Item, header: Header) -> Self:
@@ -73,26 +69,34 @@ class TextGame:
 
     def messages(self) -> Messages:
         """`shown`, with what a server attached to its own turns."""
-        return with_attached(self.shown(), self._attached) if self._attached else self.shown()
+        return with_attached(self.shown(), self.attached) if self.attached else self.shown()
+
+    def tools(self) -> Tools:
+        has_tools = self.presentation.has_tools
+        return action_tools(self.game.world, self.settings.asks_hypotheses) if has_tools else None
 
     def digest(self) -> str:
         """What a run file keeps of the next request."""
-        if self.settings.asks_hypotheses:
-            return digest(self.request())
-        return self.presentation.digest(self.history, self.game)
+        return self.presentation.digest(self.history, self.game, self.tools())
 
     def request(self, *copy: int) -> Request:
         game = self.game
-        seed = derive_seed(self.settings.seed, game.item.task_id, len(game.turns), *copy)
-        request = self.presentation.request(self.history, game, seed)
-        if self.settings.asks_hypotheses:
-            tools = request.tools and action_tools(game.world, hypotheses=True)
-            request = dataclasses.replace(request, tools=tools, hypotheses=True)
-        return dataclasses.replace(request, attached=self._attached) if self._attached else request
+        messages = self.shown()
+        return Request(
+            messages[0]["content"],
+            messages[-1]["content"],
+            derive_seed(self.settings.seed, game.item.task_id, len(game.turns), *copy),
+            game.observation(),
+            chat=self.history if self.presentation.keeps_replies else None,
+            tools=self.tools(),
+            words=self.presentation.words,
+            attached=self.attached or None,
+            hypotheses=self.settings.asks_hypotheses,
+        )
 
     def read(self, reply: Reply) -> Action:
         """The move that a reply would make."""
-        return self.presentation.read(reply, self.game.world)
+        return self.presentation.reader(reply, self.game.world, self.presentation.words)
 
     def is_ambiguous(self, turn: Turn, reply: Reply) -> bool:
         """Whether a turn is one of several different actions in its reply."""
@@ -106,28 +110,6 @@ class TextGame:
             return turn
         return with_statement(turn, replies.fields_of(reply), self.game.world)
 
-    def shortening(self, reply: Reply) -> str | None:
-        """What shows that the server dropped part of the prompt that this reply answers."""
-        earlier = self._size
-        # A template may drop a tool loop's thoughts once the user speaks again.
-        if not earlier or (self._attached and self.history[-1]["role"] == "user"):
-            return None
-        size = size_of(self.shown(), reply)
-        if not (size and size.falls_short_of(earlier)):
-            return None
-        return (
-            f"the server dropped part of the prompt: it grew by {size.words - earlier.words:,} "
-            f"words, but from {earlier.tokens:,} to {size.tokens:,} tokens"
-        )
-
-    def note_size(self, answer: Reply | Decision) -> None:
-        """Keep the server's count of the present prompt, to hold later ones against it."""
-        turns = self.game.turns
-        # A stateless prompt shows an error only once.
-        if answer.usage and (self.presentation.keeps_replies or not (turns and turns[-1].error)):
-            size = size_of(self.shown(), answer)
-            self._size = size if size and size.is_believable else None
-
     def play(self, reply: Reply) -> Turn:
         turn = self.as_stated(self.game.preview(self.read(reply)), reply)
         self.record(turn, reply)
@@ -140,7 +122,7 @@ class TextGame:
             reply = self._spelled(said)
             exchange = self.presentation.exchange(self.game, reply)
             if reply.attached and "tool_calls" in exchange[0]:
-                self._attached = {**self._attached, len(self.history): reply.attached}
+                self.attached = {**self.attached, len(self.history): reply.attached}
             self.history += exchange
         if self._holds_replies:
             self._said += (said,)

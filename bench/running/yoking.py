@@ -1,8 +1,6 @@
 """A yoked run: its player is shown another's experiments, and only submits."""
 
-import contextlib
 import itertools
-import os
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
@@ -11,7 +9,6 @@ from zbench.formats.games import PlayedGame
 from zbench.formats.records import Seed, write_seeds
 from zbench.formats.selection import Selection
 from zbench.reading.pooling import Loader
-from zbench.running.repeats import header_of
 from zendo_core import Game, Interventions, Item, Scene, ZendoError
 from zendo_core.errors import quoted
 from zendo_core.histories import Evidence
@@ -42,26 +39,8 @@ def give_all(game: Game, scenes: Sequence[Scene]) -> None:
         )
 
 
-def read_yoke(
-    path: AnyPath, items: Sequence[Item], interventions: Interventions, out: AnyPath | None = None
-) -> Yoke:
-    """What a file's player did in these items. A run that is resumed in `out` needs no file."""
-    stored = _stored_yoke(out) if out else None
-    if stored and not os.path.exists(path) and stored.given.keys() == {i.task_id for i in items}:
-        return stored
-    yoke = _yoke_of_file(path, items, interventions)
-    # The other run may have played further games since, which changes its name.
-    return stored if stored and stored.given == yoke.given else yoke
-
-
-def _stored_yoke(out: AnyPath) -> Yoke | None:
-    with contextlib.suppress(ZendoError):  # the resume itself says what is wrong with the file
-        if os.path.isfile(out) and (header := header_of(out)).settings.yoke:
-            return Yoke(header.settings.yoke, header.given)
-    return None
-
-
-def _yoke_of_file(path: AnyPath, items: Sequence[Item], interventions: Interventions) -> Yoke:
+def read_yoke(path: AnyPath, items: Sequence[Item], interventions: Interventions) -> Yoke:
+    """What the player of a run or a log did in these items."""
     definition = items[0].definition
     arm, *others = Loader(None, None, None, None, definition).load([path], Selection())
     if others or arm.repeats or not arm.definition:

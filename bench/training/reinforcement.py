@@ -5,8 +5,7 @@ from dataclasses import asdict, dataclass
 from typing import Any
 
 from zbench.formats.manifests import Manifest
-from zbench.players.captured import staying_itself
-from zbench.players.identity import function_settings
+from zbench.players.identity import identity
 from zbench.players.mlx.encoding import Example, joined
 from zbench.players.mlx.models import LanguageModel
 from zbench.players.mlx.provenance import Provenance
@@ -38,8 +37,8 @@ class StepPlan:
 
 def _identity(term: rewards.Term) -> dict[str, Any]:
     """A reward function's name and source, and the values that it holds."""
-    with staying_itself(term) as captured:
-        return function_settings(term) | {"captured": captured}
+    with identity(term) as settings:
+        return settings
 
 
 class Reinforcement:

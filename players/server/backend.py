@@ -1,6 +1,5 @@
 """Ask a chat server, and tell a model's reply from a server's fault."""
 
-import asyncio
 import logging
 import re
 from collections.abc import Iterable, Mapping, Set
@@ -11,7 +10,7 @@ from zbench.players.calling import AsyncBackend
 from zbench.players.endings import NO_REASON, ending_of
 from zbench.players.faults import concerns_one_game, cut_at, unreadable
 from zbench.players.protocol import Failure, Reply, Request, ToolCall
-from zbench.players.server.bodies import NAMES_A_SCHEMA, ROOT_CHOICE, BodyMaker, refused_part
+from zbench.players.server.bodies import NAMES_A_SCHEMA, BodyMaker, refused_part
 from zbench.players.server.completions import Completion, NoCompletion, ServerError, Swallowed
 from zbench.players.server.credentials import Credentials
 from zbench.players.server.names import model_settings, served_name
@@ -24,10 +23,6 @@ _RESERVED = frozenset({"model", "messages", "stream", "n"})
 _GRAVEST_FIRST = ("abandoned", "cut_off", "unknown", "whole")
 _REFUSING = (400, 404, 422)
 """The statuses of a request that is refused for what it holds. `mlx_lm server` says 404."""
-_NO_SUCH_MODEL = re.compile(
-    r"model_not_found|(invalid|unknown|no such|valid) model|model\b.{0,120}(not found|not exist)",
-    re.IGNORECASE,
-)
 _BAD_KEY = re.compile(
     r"invalid.api.key|api.key.{0,20}(not valid|invalid)|incorrect api key", re.IGNORECASE
 )
@@ -39,8 +34,11 @@ _NO_TOOLS = re.compile(
     r"|(tool|function.call).{0,40}(not (supported|enabled|permitted)|unsupported)",
     re.IGNORECASE,
 )
+_NO_SUCH_MODEL = re.compile(
+    r"model_not_found|(invalid|unknown|no such|valid) model|model\b.{0,120}(not found|not exist)",
+    re.IGNORECASE,
+)
 _RESPONSES_ONLY = re.compile(r"v1/responses|responses API", re.IGNORECASE)
-_MLX_FINGERPRINT = re.compile(r"\d+\.\d+\.\d+-\d+\.\d+\.\d+\S*-(macOS|Linux)")
 
 
 class ServerBackend(AsyncBackend):
@@ -57,6 +55,7 @@ class ServerBackend(AsyncBackend):
             {"api-key": "AZURE_KEY"}. OPENAI_API_KEY is then sent only if `api_key_env` names it.
         timeout: The seconds that one call may take, from connecting to its last byte.
         whole_reasons: Finish reasons that mean a whole reply, beside those that zbench knows.
+            "none" stands for a missing one.
 
     Raises:
         ZendoError: If the `openai` extra is missing, or an argument is unusable.
@@ -96,8 +95,6 @@ class ServerBackend(AsyncBackend):
         self._accepted: set[str] = set()
         """The optional parts that the server has taken, and which no later error is blamed on."""
         self._has_answered = False
-        self._gives_reasons: bool | None = None
-        self._probing = asyncio.Lock()
         self._warned: set[str] = set()
         settings = {
             "player": "openai",
@@ -105,7 +102,7 @@ class ServerBackend(AsyncBackend):
             "sampling": sampling,
             "guided": guided,
         }
-        super().__init__(self._ask, settings, self._disconnect)
+        super().__init__(self._ask, settings)
 
     @property
     def streamed(self) -> int:
@@ -118,16 +115,14 @@ class ServerBackend(AsyncBackend):
 
     async def _disconnect(self) -> None:
         await self._endpoint.close()
-        self._probing = asyncio.Lock()  # a lock belongs to one event loop
 
     async def _ask(self, request: Request) -> Reply | Failure:
         try:
-            body, completion, dropped = await self._negotiate(request)
-            return await self._judge(body, completion, dropped)
+            return await self._negotiate(request)
         except ServerError as error:
             return self._failure(error, request)
         except Redirected as error:
-            cause = f"the server redirects to {self._shown(error.args[0])}, where no key follows"
+            cause = f"the server redirects to {self._shown(error.args[0])}, and no call follows"
             advice = "if you trust that address, make it the base URL"
             return Failure(f"{cause}; {advice}", "transient" if self._has_answered else "fatal")
         except NoCompletion as error:
@@ -136,7 +131,7 @@ class ServerBackend(AsyncBackend):
             cause, *seen = error.args
             return Failure(f"{cause}: {self._shown(seen[0])}" if seen else cause)
 
-    async def _negotiate(self, request: Request) -> tuple[dict[str, Any], Completion, Set[str]]:
+    async def _negotiate(self, request: Request) -> Reply | Failure:
         """Post the request, and again without any optional part that the server refuses.
 
         A part stays out of later requests only if leaving it out got an answer.
@@ -151,9 +146,7 @@ class ServerBackend(AsyncBackend):
                 break
             except ServerError as error:
                 part = refused_part(error.text, optional - dropped - self._accepted)
-                if not part or error.status not in _REFUSING or _has_another_cause(error):
-                    raise
-                if part == ROOT_CHOICE and error.status == 404:
+                if not part or error.status not in _REFUSING or concerns_one_game(error.text):
                     raise
                 dropped.add(part)
                 refusals[part] = error
@@ -161,30 +154,19 @@ class ServerBackend(AsyncBackend):
         self._dropped |= dropped
         self._accepted |= optional - dropped
         for part, refusal in refusals.items():
-            self._warn(part, _going_without(part, self._said(refusal)))
-        return body, completion, dropped
+            self._warn(f'going on without "{part}"', f"it got {self._said(refusal)}")
+        return self._reply(body, completion, dropped)
 
-    async def _judge(
+    def _reply(
         self, body: dict[str, Any], completion: Completion, dropped: Set[str]
     ) -> Reply | Failure:
-        """The reply, with a finish that says whether it is whole."""
         hidden = self._credentials.hidden
         about = hidden(completion.about)
-        if completion.finish_reason:
-            self._gives_reasons = True
-        is_empty = not (
-            completion.content
-            or completion.refusal
-            or completion.reasoning
-            or completion.tool_calls
-        )
-        if is_empty and not completion.finish_reason:
-            return Failure("the reply is empty")
         fingerprint = about.get("system_fingerprint")
         reply = Reply(
-            hidden(str(completion.content) or str(completion.refusal)),
+            hidden(str(completion.content)),
             hidden(str(completion.reasoning)),
-            hidden(await self._finish_of(body, completion)),
+            hidden(self._finish_of(completion)),
             usage=about.get("usage"),
             provider=about.get("provider") or fingerprint,
             tool_calls=tuple(
@@ -196,55 +178,24 @@ class ServerBackend(AsyncBackend):
             dropped=tuple(sorted(dropped)),
             attached=hidden(completion.attached) if "tools" in body else None,
         )
-        if is_empty and not reply.tokens and ending_of(reply.finish) == "whole":
+        has_written = reply.text or reply.reasoning or reply.tool_calls or reply.tokens
+        if not has_written and (reply.finish == NO_REASON or ending_of(reply.finish) == "whole"):
             return Failure("the reply is empty")
-        self._warn_of_habits(body, reply)
-        return cut_at(body.get(_limit_field(body)), reply)
+        if (
+            "response_format" in body
+            and "vllm" in (reply.fingerprint or "")
+            and not reply.reasoning
+        ):
+            cause = "under a schema, vLLM lets a model think only with its --reasoning-parser"
+            self._warn("this reply has no reasoning", cause)
+        return cut_at(body.get("max_completion_tokens", body.get("max_tokens")), reply)
 
-    async def _finish_of(self, body: dict[str, Any], completion: Completion) -> str:
+    def _finish_of(self, completion: Completion) -> str:
+        """The graver of two reasons: a router says "stop" for much that its host names truly."""
         names = (completion.finish_reason, completion.raw_finish.get("native_finish_reason"))
-        reasons = [
-            "stop" if str(name).lower() in self._whole_reasons else str(name)
-            for name in names
-            if name
-        ]
-        if not reasons:
-            return NO_REASON if await self._gives_finish_reasons(body) else "stop"
-        # A router says "stop" for much that the provider behind it names truly.
+        given = [str(name) for name in names if name] or [NO_REASON]
+        reasons = ["stop" if each.lower() in self._whole_reasons else each for each in given]
         return min(reasons, key=lambda reason: _GRAVEST_FIRST.index(ending_of(reason)))
-
-    async def _gives_finish_reasons(self, body: dict[str, Any]) -> bool:
-        """Ask for one token, and see whether the server says why it stopped.
-
-        Waiting for another game's reply to tell would make results depend on timing.
-        """
-        async with self._probing:
-            if self._gives_reasons is None:
-                probe = await self._endpoint.post(body | {_limit_field(body): 1})
-                self._gives_reasons = bool(probe.finish_reason or self._gives_reasons)
-        if not self._gives_reasons:
-            self._warn(
-                "no reasons",
-                "this server sends no finish reasons, so a reply that it cut off cannot be told "
-                "from a whole one; all are read as whole",
-            )
-        return self._gives_reasons
-
-    def _warn_of_habits(self, body: dict[str, Any], reply: Reply) -> None:
-        """Say what a known server does silently."""
-        fingerprint = reply.fingerprint or ""
-        if "seed" in body and _MLX_FINGERPRINT.match(fingerprint):
-            self._warn(
-                "mlx",
-                "mlx_lm server answers requests that have a seed one at a time; to have them "
-                """batched, start a run with --sampling '{"seed": null}'""",
-            )
-        if "response_format" in body and fingerprint.startswith("vllm") and not reply.reasoning:
-            self._warn(
-                "vllm",
-                "this reply has no reasoning: under a schema, vLLM lets a model think only if it "
-                "was started with --reasoning-parser",
-            )
 
     def _failure(self, error: ServerError, request: Request) -> Failure:
         said = self._said(error)
@@ -265,22 +216,21 @@ class ServerBackend(AsyncBackend):
 
     def _fatal_cause(self, error: ServerError, request: Request) -> str | None:
         """Why no call at all can work, if the error shows that."""
-        bad_key = self._credentials.refusal
         if error.status == 401:
-            return bad_key
-        if error.status in _REFUSING and _RESPONSES_ONLY.search(error.text):
+            return self._credentials.refusal
+        if self._has_answered:
+            return None  # a 403 or 404 is now more likely a proxy's moment than our error
+        if error.status == 403 or _BAD_KEY.search(error.text):
+            return self._credentials.refusal
+        if error.status not in (*_REFUSING, 500):
+            return None
+        if _RESPONSES_ONLY.search(error.text):
             return (
                 "the server offers this model, or its tools with reasoning, only at /v1/responses: "
                 "play it through Inspect, or if only tools are refused, with --presentation chat"
             )
-        if self._has_answered:
-            return None  # a 403 or 404 is now more likely a proxy's moment than our error
-        if error.status == 403 or _BAD_KEY.search(error.text):
-            return bad_key
-        if request.tools and error.status in (*_REFUSING, 500) and _NO_TOOLS.search(error.text):
+        if request.tools and _NO_TOOLS.search(error.text):
             return "the server takes no tools; turn them on there, or use --presentation chat"
-        if error.status not in _REFUSING:
-            return None
         if self._guided and NAMES_A_SCHEMA.search(error.text):
             return "the server takes no schema; leave out --guided"
         if error.status == 404 or _NO_SUCH_MODEL.search(error.text):
@@ -294,33 +244,15 @@ class ServerBackend(AsyncBackend):
     def _shown(self, text: str, length: int = 300) -> str:
         return quoted(" ".join(self._credentials.hidden(text).split()), length)
 
-    def _warn(self, topic: str, message: str) -> None:
-        if topic not in self._warned:
-            self._warned.add(topic)
-            log.warning(message)
-
-
-def _limit_field(body: Mapping[str, Any]) -> str:
-    return "max_completion_tokens" if "max_completion_tokens" in body else "max_tokens"
+    def _warn(self, fact: str, cause: str) -> None:
+        if fact not in self._warned:
+            self._warned.add(fact)
+            log.warning(f"{fact}: {cause}")
 
 
 def _checked_reasons(reasons: Iterable[str]) -> frozenset[str]:
     reasons = [reasons] if isinstance(reasons, str) else list(reasons)
     for reason in reasons:
-        if ending_of(reason) in ("cut_off", "abandoned"):
+        if reason != NO_REASON and ending_of(reason) in ("cut_off", "abandoned"):
             raise ZendoError(f"the finish reason {quoted(reason)} marks a reply that is not whole")
     return frozenset(reason.lower() for reason in reasons)
-
-
-def _has_another_cause(error: ServerError) -> bool:
-    """Whether no part of the request is to blame, whichever the error happens to name."""
-    causes = _BAD_KEY, _NO_CREDIT, _NO_SUCH_MODEL, _RESPONSES_ONLY
-    return concerns_one_game(error.text) or any(each.search(error.text) for each in causes)
-
-
-def _going_without(part: str, refusal: str) -> str:
-    if part == ROOT_CHOICE:
-        return f'asking for {{"move": ACTION}}, as the plain schema got {refusal}'
-    if part == "system role":
-        return f"sending the system prompt in the first user message, as its role got {refusal}"
-    return f'going on without "{part}", which got {refusal}'

@@ -10,7 +10,7 @@ from zbench.players.protocol import Request, without_system_role
 from zbench.players.server.attachments import OTHER_FIELDS, TEXT_FIELDS
 from zbench.players.zendo.grammar import action_schema
 
-ROOT_CHOICE = "anyOf at the root"
+_ROOT_CHOICE = "anyOf at the root"
 _THOUGHTS = "earlier thoughts"
 _ATTACHED_FIELD = "|".join([*TEXT_FIELDS, *OTHER_FIELDS])
 _UNWANTED = "unsupported|unknown|unrecogni|not (permitted|allowed|supported)|extra.(forbid|inputs)"
@@ -63,7 +63,7 @@ class BodyMaker:
             body["tools"] = _loosened(list(request.tools), dropped)
             body["tool_choice"] = "required" if self._guided else None
         if (schema := self._schema(request)) and "schema" not in dropped:
-            if "anyOf" in schema and ROOT_CHOICE in dropped:
+            if "anyOf" in schema and _ROOT_CHOICE in dropped:
                 schema = strict_object({"move": schema})
             body["response_format"] = {
                 "type": "json_schema",
@@ -85,7 +85,7 @@ class BodyMaker:
         if schema or request.tools:
             parts.add("maxItems")
         if schema and "anyOf" in schema:
-            parts.add(ROOT_CHOICE)
+            parts.add(_ROOT_CHOICE)
         if schema and request.schema:
             parts.add("schema")
         return parts
@@ -103,7 +103,7 @@ def refused_part(error: str, suspects: Set[str]) -> str | None:
     for part, pattern in _REFUSALS.items():
         if part in suspects and pattern.search(error, 0, _SEARCHED):
             return part
-    return ROOT_CHOICE if ROOT_CHOICE in suspects else None
+    return _ROOT_CHOICE if _ROOT_CHOICE in suspects else None
 
 
 def _loosened(schema: Any, dropped: Set[str]) -> Any:

@@ -9,8 +9,8 @@ from zbench.players.faults import ends_in_repetition
 from zbench.players.protocol import ToolCall
 from zbench.players.server.attachments import Attachments
 
-MAX_BYTES = 128 << 20
-"""Of one line of a stream, of a body that is not streamed, and of the texts of one completion."""
+MAX_BYTES = 256 << 20
+"""Of one answer. A stream takes up to 500 bytes a token."""
 
 _FINISH_FIELDS = ("finish_reason", "native_finish_reason", "stop_reason")
 _STREAM_STARTS = (b"data:", b"event:", b"error:", b"id:", b"retry:", b":")
@@ -39,23 +39,15 @@ class ServerError(Exception):
         self.retry_after = retry_after or (float(delay[1]) if delay else 0.0)
 
 
-class Text:
+class Text(bytearray):
     """Pieces of text, joined as they come. A list of 60,000 tokens takes 15 times the room."""
 
-    def __init__(self) -> None:
-        self._bytes = bytearray()
-
-    def add(self, piece: object) -> None:
-        if not isinstance(piece, str | None):
-            raise TypeError("a message's content is text")
-        self._bytes += (piece or "").encode(errors="surrogatepass")
-
-    def __len__(self) -> int:
-        return len(self._bytes)
+    def add(self, piece: Any) -> None:
+        self.extend(str.encode(piece or "", errors="surrogatepass"))
 
     def __str__(self) -> str:
         # Two chunks may each carry half of a surrogate pair, which UTF-16 joins again.
-        halves = self._bytes.decode(errors="surrogatepass")
+        halves = self.decode(errors="surrogatepass")
         return halves.encode("utf-16-le", "surrogatepass").decode("utf-16-le", "surrogatepass")
 
 
@@ -73,7 +65,6 @@ class Completion:
     def __init__(self) -> None:
         self.content = Text()
         self.reasoning = Text()
-        self.refusal = Text()
         self.raw_finish: dict[str, Any] = {}
         self.about: dict[str, Any] = {}
         """The latest `model`, `provider`, `system_fingerprint` and `usage`."""
@@ -84,7 +75,7 @@ class Completion:
         self._attachments = Attachments()
         self._calls: list[_CallInParts] = []
         self._call_at: dict[object, _CallInParts] = {}
-        self._call_bytes = 0
+        self._bytes = 0
         self._unread = bytearray()
         self._is_stream = False
         self._is_error_event = False
@@ -121,8 +112,8 @@ class Completion:
             *lines, self._unread = self._unread.split(b"\n")
             for line in lines:
                 self._read_line(line)
-        texts = len(self.content) + len(self.reasoning) + len(self.refusal) + self._call_bytes
-        if len(self._unread) + texts > MAX_BYTES:
+        self._bytes += len(data)
+        if self._bytes > MAX_BYTES:
             raise NoCompletion(f"the server's answer is over {MAX_BYTES >> 20} MB")
 
     def finish(self) -> None:
@@ -194,16 +185,13 @@ class Completion:
             for part in content:
                 self._read_part(part)
         else:
-            self.content.add(content)
+            self.content.add(content or message.get("refusal"))
         self._attachments.add(message)
-        self.refusal.add(message.get("refusal"))
         # Servers that send the reasoning under several names send the same under each.
         reasoning = message.get("reasoning_content") or message.get("reasoning")
         self.reasoning.add(_text_in(reasoning or message.get("reasoning_details")))
         for call in message.get("tool_calls") or ():
             self._read_call(call)
-        if function := message.get("function_call"):
-            self._read_call({"index": 0, "function": function})
 
     def _read_part(self, part: dict[str, Any]) -> None:
         if part.get("type") in ("thinking", "reasoning"):
@@ -223,9 +211,7 @@ class Completion:
         call.attachments.add(piece)
         call.name = call.name or function.get("name") or ""
         arguments = function.get("arguments") or ""
-        arguments = arguments if isinstance(arguments, str) else json.dumps(arguments)
-        call.arguments.add(arguments)
-        self._call_bytes += len(arguments) + 1
+        call.arguments.add(arguments if isinstance(arguments, str) else json.dumps(arguments))
 
 
 def _apart(arguments: str) -> list[str]:

@@ -1,4 +1,4 @@
-"""HTTP to one chat endpoint: connections, redirects and time limits."""
+"""HTTP to one chat endpoint: connections and time limits."""
 
 import asyncio
 import contextlib
@@ -23,13 +23,12 @@ CONNECT_SECONDS = 10.0
 _KEEPALIVE_SECONDS = 45
 _IDLE_SECONDS = 4.0
 """Uvicorn, under vLLM, closes a connection after 5 idle seconds, and would race the next call."""
-_ERROR_BYTES = 1 << 16
 _CLOSING_SECONDS = 0.25
 """How long a body may stay open after its last event, so that its connection serves again."""
 
 
 class Redirected(Exception):
-    """The server sent the call on to another host. Its one argument is the address there."""
+    """The server sent the call on. Its one argument is the address."""
 
 
 class Endpoint:
@@ -70,10 +69,12 @@ class Endpoint:
             headers=to.headers,
             proxy=to.proxy,
             proxy_headers=to.proxy_headers,
-            middlewares=[_SameOrigin()],
+            allow_redirects=False,
         ) as response:
-            if response.status >= 300:
-                text = await _start_of(response)
+            if 300 <= response.status < 400:
+                raise Redirected(response.headers.get("Location", "").partition("?")[0])
+            if response.status >= 400:
+                text = await response.text("utf-8", errors="replace")
                 raise ServerError(response.status, text, _retry_after(response.headers))
             completion = Completion()
             async for data in response.content.iter_any():
@@ -95,22 +96,6 @@ class Endpoint:
         )
         timeout = aiohttp.ClientTimeout(total=self._timeout, sock_connect=CONNECT_SECONDS)
         return aiohttp.ClientSession(connector=connector, timeout=timeout)
-
-
-class _SameOrigin:
-    """Lets one call follow redirects only within the scheme, host and port where it began."""
-
-    _first: tuple[str, str | None, int | None] | None = None
-
-    async def __call__(
-        self, request: aiohttp.ClientRequest, send: aiohttp.ClientHandlerType
-    ) -> aiohttp.ClientResponse:
-        url = request.url
-        origin = url.scheme, url.host, url.port
-        self._first = self._first or origin
-        if origin != self._first:
-            raise Redirected(str(url.with_user(None).with_query(None)))
-        return await send(request)
 
 
 def _tls_context() -> ssl.SSLContext:
@@ -135,14 +120,6 @@ async def _let_end(response: aiohttp.ClientResponse) -> None:
     with contextlib.suppress(aiohttp.ClientError, OSError):  # a TimeoutError is one
         async with asyncio.timeout(_CLOSING_SECONDS):
             await response.content.wait_eof()
-
-
-async def _start_of(response: aiohttp.ClientResponse) -> str:
-    body = b""
-    with contextlib.suppress(aiohttp.ClientPayloadError):  # its status still tells
-        while len(body) < _ERROR_BYTES and (data := await response.content.readany()):
-            body += data
-    return body.decode(errors="replace")
 
 
 def _retry_after(headers: Mapping[str, str]) -> float:

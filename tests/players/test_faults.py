@@ -59,10 +59,11 @@ def turns_in(body):
         (calling(ToolCall("submit", '{"rule": "(a'), usage={"completion_tokens": 99}), "cut_off"),
         (completion(None, "length", SILENT, usage=HIDDEN | {"total_tokens": 900}), "cut_off"),
         (completion(None, "length", SILENT, usage=HIDDEN | {"reasoning_tokens": 90}), "cut_off"),
+        (completion(None, "length", SILENT, usage=None), "cut_off"),
         ((500, "prediction aborted, token repeat limit reached"), "cut_off"),
         ((200, "".join(events(completion("la " * 40), 3)[:-3]), STREAM), "cut_off"),
     ],
-    ids=range(15),
+    ids=range(16),
 )
 def test_the_models_own_fault_costs_it_a_move(cli, answer, fault):
     with chat_server([answer], answer=lambda messages: GIVE_UP) as server:
@@ -123,9 +124,11 @@ def test_an_outgrown_context_is_named_and_can_be_counted(cli, greedy_turns):
     assert (report["wins"], report["scored"]) == (0, 6)
 
 
-def test_a_first_prompt_that_does_not_fit_is_never_the_models_fault(cli):
+@pytest.mark.parametrize("flags", [(), ("--yoke", "other.jsonl")])
+def test_a_first_prompt_that_does_not_fit_is_never_the_models_fault(cli, flags):
+    zbench.run("random", "other.jsonl", first=1)
     with chat_server(itertools.repeat((400, "context_length_exceeded"))) as server:
-        assert "lower max_tokens" in play(cli, server, "--count-overflow", status=4).stderr
+        assert "lower max_tokens" in play(cli, server, "--count-overflow", *flags, status=4).stderr
     assert decisions_in("a.jsonl") == []
 
 

@@ -53,7 +53,9 @@ FAULTS = {
     "prose": completion("Hm."),
     "a wrong parser": completion(None, message={"reasoning_content": MOVE}),
     "a blank": completion("\n", None, {"reasoning_content": ""}, usage=None),
-    "no tokens": completion("", "length", {"reasoning_content": ""}, usage=None),
+    "no tokens": completion(
+        "", "length", {"reasoning_content": ""}, usage={"completion_tokens": 0}
+    ),
     "a filtered prompt": completion("", "content_filter", {"reasoning_content": ""}, usage=None),
     "a dead upstream": completion('{"action":', None, usage=None),
 }

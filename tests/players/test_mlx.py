@@ -288,6 +288,6 @@ def test_when_mlx_fails_the_calls_in_flight_are_tried_again(tiny_models):
     expected = answers(backend, asked)
     backend._batch._generator.next = out_of_memory
     assert [(f.kind, "lower --batch" in f.cause) for f in answers(backend, asked)] == [
-        ("passing", True)
+        ("transient", True)
     ] * 2
     assert answers(backend, asked) == expected

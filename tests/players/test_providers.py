@@ -74,7 +74,7 @@ def test_a_server_that_only_sends_empty_replies_loses_no_game(cli):
 def test_a_draft_in_a_reply_that_was_cut_off_is_not_played(cli, finish, native):
     cut = completion(DRAFT, finish, choice={"native_finish_reason": native})
     with chat_server([cut]) as server:
-        assert "cut off, and not read: 1" in play(cli, server, *ONE_GAME).stderr
+        play(cli, server, *ONE_GAME)
     first = decisions_in("a.jsonl")[0]
     assert first["turn"]["fault"] == "cut_off"
     assert first["raw_finish"] == {"finish_reason": finish, "native_finish_reason": native}
@@ -89,10 +89,12 @@ def test_a_run_of_the_first_version_plays_no_draft_either(cli):
     assert cli.json("score", "a.jsonl", "--verify")["malformed"]["cut_off"] == 1
 
 
-def test_a_server_that_never_gives_a_reason_is_played_with_a_warning(cli):
-    with chat_server(respond=functools.partial(moves, finish=None)) as server:
-        assert play(cli, server, *ONE_GAME).stderr.count("sends no finish reasons") == 1
-    assert [call[1].get("max_tokens") for call in server.calls].count(1) == 1
+@pytest.mark.parametrize(("usage", "status"), [({"completion_tokens": 7}, 2), (None, 4)])
+def test_a_server_that_never_gives_a_reason_is_played_only_on_request(cli, usage, status):
+    with chat_server(respond=functools.partial(moves, finish=None, usage=usage)) as server:
+        assert "--whole-reason none" in play(cli, server, *ONE_GAME, status=status).stderr
+        assert decisions_in("a.jsonl") == []
+        play(cli, server, *ONE_GAME, "--whole-reason", "none")
     assert decisions_in("a.jsonl")[-1]["raw_finish"] == {"finish_reason": None}
     assert cli.json("score", "a.jsonl", "--verify")["wins"] == 1
 
@@ -100,7 +102,8 @@ def test_a_server_that_never_gives_a_reason_is_played_with_a_warning(cli):
 def test_an_unknown_reason_is_kept_counted_and_named(cli):
     with chat_server(respond=functools.partial(moves, finish="all_said")) as server:
         stopped = play(cli, server, *ONE_GAME, "--retries", 2, status=4).stderr
-        assert '3 as the finish reason "all_said" is not known' in stopped
+        assert 'the finish reason "all_said" is not known' in stopped
+        assert "a.jsonl.unplayed: 3" in stopped
         assert decisions_in("a.jsonl") == []
         kept = read_lines(Path("a.jsonl.unplayed"))
         assert [each["reply"]["finish"] for each in kept] == ["all_said"] * 3
@@ -226,20 +229,15 @@ def test_dripped_newlines_do_not_outlast_the_time_limit():
         assert ask(server).text == "a"
 
 
-@pytest.mark.parametrize(
-    ("fingerprint", "flags", "warning"),
-    [
-        ("0.31.2-0.31.1-macOS-15.5-arm64-applegpu_g16s", [], '{"seed": null}'),
-        ("vllm-0.21.0-1a2b3c4d", ["--guided"], "--reasoning-parser"),
-    ],
-)
-def test_what_a_server_does_silently_gets_one_warning(cli, fingerprint, flags, warning):
-    respond = functools.partial(moves, message=SILENT, system_fingerprint=fingerprint)
+def test_a_schema_that_may_keep_vllms_model_from_thinking_gets_one_warning(cli):
+    respond = functools.partial(moves, message=SILENT, system_fingerprint="vllm-0.21.0-1a2b3c4d")
     with chat_server(respond=respond) as server:
-        assert play(cli, server, *ONE_GAME, *flags).stderr.count(warning) == 1
-        if not flags and "seed" in warning:
-            unseeded = play(cli, server, *ONE_GAME, "--sampling", warning, out="b.jsonl")
-            assert ("warning" in unseeded.stderr, "seed" in server.calls[-1][1]) == (False, False)
+        assert play(cli, server, *ONE_GAME, "--guided").stderr.count("--reasoning-parser") == 1
+
+
+def test_a_null_leaves_a_field_out():
+    backend = ServerBackend("http://localhost/v1", "m", sampling={"seed": None})
+    assert "seed" not in backend.sent(Request("system", "user", 1))
 
 
 def test_a_stream_that_breaks_anywhere_is_a_failed_call():
@@ -321,15 +319,13 @@ def test_progress_counts_the_tokens_of_a_reply_that_has_not_ended(tmp_path):
     assert (streamed > 0, decisions) == (True, 0)
 
 
-@pytest.mark.parametrize("field", ["text", "reasoning"])
-def test_a_reply_past_the_readers_limit_leaves_the_file_readable(tmp_path, caplog, field):
-    paddings = iter(["x" * (65 << 20)])
+def test_a_reply_that_no_line_can_hold_leaves_only_its_game_unfinished(tmp_path):
+    thoughts = iter(["x" * (22 << 20)])
 
     def wordy(messages):
-        parts = {"text": "", "reasoning": "", field: next(paddings, "")}
-        return Reply(parts["text"] + greedy_move(messages), parts["reasoning"])
+        return Reply(greedy_move(messages), next(thoughts, ""))
 
-    zbench.run(wordy, tmp_path / "a.jsonl", tiers="T1", first=1)
-    assert "only its end is kept" in caplog.text
-    assert decisions_in(tmp_path / "a.jsonl")[0]["dropped"] == ["the start of the reply"]
-    assert zbench.score(zbench.load(tmp_path / "a.jsonl", verify=True)).wins == 1
+    with pytest.raises(zbench.RunStopped, match="over 21 MB"):
+        zbench.run(wordy, tmp_path / "a.jsonl", tiers="T1,T2", first=1)
+    score = zbench.score(zbench.load(tmp_path / "a.jsonl", verify=True))
+    assert (score.wins, score.unfinished) == (1, 1)

@@ -114,17 +114,17 @@ def test_an_unusable_proxy_is_named_and_not_quoted(cli, monkeypatch, proxy):
     assert ("ALL_PROXY must look like" in message, "hunter2" in message) == (True, False)
 
 
-def test_a_redirect_is_followed_only_within_the_server(cli):
+def test_a_redirect_is_named_and_not_followed(cli):
     flags = *ONE_GAME, "--header-env", "api-key=GATEWAY_KEY"
     with chat_server() as other:
         away = 307, "", {"Location": f"{other.url}?key=another-secret"}
-        with chat_server([away, (307, "", {"Location": "/v2"})]) as server:
+        with chat_server([away]) as server:
             refusal = play(cli, server, *flags, status=2)
             assert f'redirects to "{other.url}"' in refusal.stderr
             play(cli, server, *flags)
     assert other.headers == []
-    assert (server.paths[2], server.headers[2]["api-key"]) == ("/v2", "another-secret")
-    assert server.headers[2]["Authorization"] == "Bearer none"
+    assert server.headers[1]["api-key"] == "another-secret"
+    assert server.headers[1]["Authorization"] == "Bearer none"
 
 
 def test_a_key_is_hidden_without_the_word_before_it_in_its_header(cli, monkeypatch):
@@ -148,7 +148,7 @@ def test_a_login_and_a_key_in_the_url_stay_out_of_errors(cli):
     circle = 307, "", {"Location": "/v1?api-key=query-secret"}
     with chat_server(itertools.repeat(circle)) as server:
         server.url = server.url.replace("//", "//me:pw1@") + "?api-key=query-secret"
-        written = all_written(play(cli, server, *ONE_GAME, status=4))
+        written = all_written(play(cli, server, *ONE_GAME, status=2))
     assert server.headers[0]["Authorization"] == basic("me:pw1")
     assert ("pw1" in written, "secret" in written) == (False, False)
 

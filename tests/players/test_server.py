@@ -93,7 +93,7 @@ def schema_in(body):
 )
 def test_a_refused_choice_of_actions_is_wrapped_in_an_object(cli, tmp_path, greedy_turns, refusal):
     with chat_server([refusal], lambda messages: f'{{"move":{greedy_move(messages)}}}') as server:
-        assert "the plain schema got HTTP 4" in play(cli, server, "--guided", "--batch", 1).stderr
+        assert 'root": it got HTTP 4' in play(cli, server, "--guided", "--batch", 1).stderr
     refused, *later = (schema_in(call[1]) for call in server.calls)
     assert later[0]["properties"] == {"move": refused}
     assert {schema["type"] for schema in later} == {"object"}

@@ -15,7 +15,7 @@ from zbench import training
 from zbench.formats.manifests import Manifest
 from zbench.players import ToolCall
 from zbench.players.choosing import SCRIPTED
-from zendo_core import Interventions, Scene, Submit, ZendoError, catalog
+from zendo_core import GameDefinition, Interventions, Scene, Submit, ZendoError, catalog
 
 RISING = "(and (< a b) (< b c))"
 BY_METHOD = {"methodical", "systematic", "hasty", "careless"}
@@ -99,7 +99,7 @@ def test_a_player_that_seeks_confirmation_falls_for_lures(cli, tmp_path, shallow
     plain = lured | {"families": [each | {"lure": None} for each in lured["families"]]}
     wins = []
     for name, table in (("lured", lured), ("plain", plain)):
-        game = zbench.GameDefinition.from_json(table)
+        game = GameDefinition.from_json(table)
         wins.append(
             zbench.run(believer("soon-content"), f"{name}.jsonl", game=game, hypotheses=True).wins
         )
@@ -122,7 +122,7 @@ def test_yoked_to_occam_only_a_misreader_loses(cli):
 
 
 @pytest.mark.parametrize("presentation", ["stateless", "chat"])
-def test_a_yoked_run_resumes_without_the_other_file(cli, tmp_path, presentation):
+def test_a_yoked_run_resumes_after_the_other_has_played_on(cli, tmp_path, presentation):
     cli("run", "--player", "greedy", "--first", 1, "--out", "other.jsonl")
     yoked = "run", "--player", "forgetful", "--first", 1, "--yoke", "other.jsonl"
     command = *yoked, "--presentation", presentation, "--no-counterexamples", "--out", "a.jsonl"
@@ -130,7 +130,8 @@ def test_a_yoked_run_resumes_without_the_other_file(cli, tmp_path, presentation)
     path = tmp_path / "a.jsonl"
     whole = path.read_text()
     (tmp_path / "other.jsonl").unlink()
-    for kept in (1, 3):
+    cli("run", "--player", "greedy", "--first", 2, "--out", "other.jsonl")
+    for kept in (3, 4):
         path.write_text("".join(whole.splitlines(keepends=True)[:kept]))
         cli(*command)
         assert path.read_text() == whole
@@ -218,7 +219,7 @@ def test_the_guard_reads_arithmetic():
 
 def test_the_environment_plays_a_game_without_seeds():
     items = training.sample(2, game="eleusis").items
-    games = training.Environment(Interventions(submissions=1), presentation="chat")
+    games = training.Environment(Interventions(submissions=1), presentation="chat", prior="catalog")
     start = games.reset(items)
     assert start.alive.tolist() == [len(catalog(items[0].world))] * 2
     step = games.step(['{"action":"experiment","scene":["7 hearts","2 clubs"]}'] * 2)

@@ -34,6 +34,11 @@ class Model:
         return submit(messages)
 
 
+class Discreet(Model):
+    def __init__(self, name):
+        self._name = name
+
+
 def notebook(cell):
     names = {"__name__": "notebook", "submit": submit}
     exec(f"{cell}\ndef play(messages): return submit(messages, MODEL)", names)
@@ -47,6 +52,9 @@ MAKERS = {
     "partial": lambda name: functools.partial(submit, held={"model": name}),
     "default": lambda name: lambda messages, held=name: submit(messages, held),
     "object": Model,
+    "private": Discreet,
+    "key": lambda key: lambda messages: submit(messages, key),
+    "address": lambda base_url: lambda messages: submit(messages, base_url),
     "method": lambda name: Model(name).__call__,
     "global": lambda name: notebook(f"MODEL = {name!r}"),
     "helper": lambda name: notebook(f"def MODEL(): return {name!r}"),
@@ -89,9 +97,9 @@ def test_a_run_that_recorded_no_values_resumes(cli):
 def test_the_digest_is_the_same_in_every_process():
     program = (
         "import logging, threading\n"
-        "from zbench.players.captured import staying_itself\n"
+        "from zbench.players.identity import identity\n"
         "held = set('abcdef'), threading.Lock(), logging.getLogger('a'), object(), [].append\n"
-        "with staying_itself(lambda messages: held) as digest: print(digest)"
+        "with identity(lambda messages: held) as settings: print(settings)"
     )
     digests = {
         subprocess.check_output(

@@ -20,29 +20,27 @@ from zbench.reports.layouts.survey import scenes_of, values_of
 from zbench.reports.layouts.turns import scene_line, show_game
 from zbench.running.conversation import make_settings
 from zbench.running.presentations.prompts import rule_language
-from zbench.running.recording import Recording, make_header
-from zbench.running.runner import plan
+from zbench.running.recording import Recording
+from zbench.running.runner import new_run
 from zbench.running.splits import manifest
-from zbench.running.text_game import TextGame
 from zbench.training import sample
 from zendo_core import (
     Experiment,
-    Game,
     Item,
     Rule,
     RuleError,
     Scene,
+    SceneError,
     Submit,
     ZendoError,
     random_scenes,
 )
 from zendo_core.catalogs.catalog import split_classes
 from zendo_core.definitions import GameDefinition, World
-from zendo_core.errors import printable, quoted
-from zendo_core.scenes import NUMERAL
+from zendo_core.errors import printable
 
 _HELP = """\
-Type a scene to see its label (costs {terms.experiment_cost}), a piece's words in any order:
+Type a scene to see its label (costs {terms.experiment_cost}):
   {scene}
 {values}
 Type a rule to submit it (costs {terms.submission_cost}; a mistyped one costs nothing):
@@ -59,38 +57,35 @@ def _help(world: World) -> str:
     )
 
 
-class Seat:
-    def __init__(self, item: Item, out: str | None) -> None:
-        self.out, self.console = out, Console(highlight=False, markup=False, emoji=False)
-        self._text_game = TextGame(item, make_settings({}))
+def play(item: Item, out: str | None) -> None:
+    """Let a person play an item, in the run file `out` or else in one that is thrown away."""
+    with contextlib.suppress(ImportError):
+        import readline  # noqa: F401 - gives input() a history and editing keys
 
-    @property
-    def game(self) -> Game:
-        return self._text_game.game
+    settings = make_settings({"player": "human"})
+    header, _ = new_run(stem(out or "human"), Manifest("train", (item,)), settings, Selection())
+    with tempfile.TemporaryDirectory() as scratch:
+        path = out or Path(scratch, "game.jsonl")
+        with contextlib.closing(Recording(path, header, may_differ={"arm"})) as recording:
+            seat = _Seat(recording, item)
+            seat.introduce()
+            while not seat.game.outcome and seat.take_turn():
+                pass
+        if out and not seat.game.outcome:
+            seat.console.print(f"\nSaved. To go on: zbench play --out {out}")
+        else:
+            seat.debrief(path)
 
-    def play(self) -> None:
-        with contextlib.suppress(ImportError):
-            import readline  # noqa: F401 - gives input() a history and editing keys
 
-        item = self.game.item
-        own = Manifest("train", (item,))
-        header = make_header(
-            stem(self.out or "human"),
-            own,
-            plan(own, Selection()),
-            make_settings({"player": "human"}),
-        )
-        with tempfile.TemporaryDirectory() as scratch:
-            path = self.out or Path(scratch, "game.jsonl")
-            with contextlib.closing(Recording(path, header, may_differ={"arm"})) as recording:
-                self._text_game = recording.text_game(item)
-                recording.begin(item)
-                self._introduce()
-                while not self.game.outcome and self._take_turn(recording):
-                    pass
-            self._debrief(path)
+class _Seat:
+    def __init__(self, recording: Recording, item: Item) -> None:
+        self.console = Console(highlight=False, markup=False, emoji=False)
+        self._recording = recording
+        self._text_game = recording.text_game(item)
+        self.game = self._text_game.game
+        recording.begin(item)
 
-    def _introduce(self) -> None:
+    def introduce(self) -> None:
         world = self.game.world
         if world.definition.goal:
             self.console.print(printable(world.definition.goal, keep_lines=True))
@@ -100,7 +95,7 @@ class Seat:
         self.console.print(f"{_help(world)}\n")
         self._show_evidence(0)
 
-    def _take_turn(self, recording: Recording) -> bool:
+    def take_turn(self) -> bool:
         """Return False if the person leaves."""
         try:
             line = input(
@@ -119,16 +114,18 @@ class Seat:
                 case "evidence":
                     self._show_evidence(0)
                 case "hint":
-                    recording.writer.append(Hint(self.game.item.task_id))
+                    self._recording.writer.append(Hint(self.game.item.task_id))
                     self._hint()
                 case _:
-                    self._move(self._read_action(line), recording)
+                    self._move(self._read_action(line))
         except ZendoError as error:
             self.console.print(str(error), style="red")
             if isinstance(error, RuleError) and error.text:
                 self.console.print(error.pointer())
-        if recording.writer.failure:
-            raise FileError(Place(recording.writer.path), recording.writer.failure)
+            if isinstance(error, SceneError):
+                self.console.print("A rule starts with a bracket, and help lists the commands.")
+        if (writer := self._recording.writer).failure:
+            raise FileError(Place(writer.path), writer.failure)
         return True
 
     def _read_action(self, line: str) -> Experiment | Submit:
@@ -136,13 +133,6 @@ class Seat:
         text = rest.strip() if word.lower() in ("submit", "experiment") else line
         if word.lower() == "submit" or text.startswith("(") or text.lower() in ("true", "false"):
             return Submit(Rule.parse(text, self.game.world).text)
-        vocabulary = self.game.world.vocabulary
-        is_number = vocabulary.numbers and NUMERAL.match(word.lstrip("["))
-        if not is_number and word.upper().strip(",") not in (*vocabulary.values, "EXPERIMENT"):
-            raise ZendoError(
-                f"{quoted(word)} starts no scene; "
-                "a rule starts with a bracket, and help lists the commands"
-            )
         scene = self.game.world.check(Scene.parse(text, self.game.world))
         if not self._can_spare_an_experiment():
             raise ZendoError("that would leave no budget for a submission; type a rule")
@@ -152,10 +142,9 @@ class Seat:
         terms = self.game.terms
         return self.game.budget - terms.experiment_cost >= terms.submission_cost
 
-    def _move(self, action: Experiment | Submit, recording: Recording) -> None:
+    def _move(self, action: Experiment | Submit) -> None:
         known = len(self.game.evidence)
-        request = self._text_game.request()
-        turn = recording.play(self._text_game, request, Reply(action.to_text()))
+        turn = self._recording.play(self._text_game, Reply(action.to_text()))
         if isinstance(action, Submit):
             verdict = "Correct!" if turn.correct else "Wrong."
             verdict += " It mislabels this scene:" * bool(turn.scene)
@@ -184,10 +173,7 @@ class Seat:
         for submitted in () if skipped else self.game.observation().submissions:
             self.console.print(f"Submitted, and {submitted.verdict}: {submitted.rule}")
 
-    def _debrief(self, path: str | Path) -> None:
-        if self.out and not self.game.outcome:
-            self.console.print(f"\nSaved. To go on: zbench play --out {self.out}")
-            return
+    def debrief(self, path: str | Path) -> None:
         if not self.game.turns:
             self.console.print(
                 f"\nThe rule was: {Rule.parse(self.game.item.rule, self.game.world).english}"

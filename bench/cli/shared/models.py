@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
-import json
+import os
 from typing import TYPE_CHECKING, Any
 
 import click
+import msgspec
 
 from zbench import players
 from zbench.cli.shared import options
@@ -25,6 +26,8 @@ _TAKES = {
         "timeout",
         "whole_reason",
     ),
+    "methodical": ("give_up",),
+    "systematic": ("give_up",),
 }
 _NEEDS = {"mlx": ("model",), "openai": ("model", "base_url")}
 
@@ -32,16 +35,10 @@ _NEEDS = {"mlx": ("model",), "openai": ("model", "base_url")}
 def _json_object(
     context: click.Context, option: click.Parameter, text: str | None
 ) -> dict[str, Any] | None:
-    def refuse(constant: str) -> None:
-        raise ValueError(f"{constant} is no JSON number")
-
     try:
-        value = None if text is None else json.loads(text, parse_constant=refuse)
+        return None if text is None else msgspec.json.decode(os.fsencode(text), type=dict[str, Any])
     except (ValueError, RecursionError) as error:
-        raise click.BadParameter(f"not JSON: {error}") from None
-    if not isinstance(value, dict | None):
-        raise click.BadParameter('expected an object, such as {"temperature": 0.7}')
-    return value
+        raise click.BadParameter(f'expected JSON such as {{"temperature": 0.7}}: {error}') from None
 
 
 revision = click.option(
@@ -92,14 +89,16 @@ model_options = options.together(
         "--whole-reason",
         metavar="REASON",
         multiple=True,
-        help="openai: a finish reason that means a whole reply, beside those that zbench knows.",
+        help="openai: a further finish reason that means a whole reply; none, for a missing one.",
     ),
 )
 
 
 def take_player(name: str, given: dict[str, Any]) -> Player:
     """The player that these options describe. It takes the model's options out of `given`."""
-    values = {key: given.pop(key) for key in {*_TAKES["mlx"], *_TAKES["openai"]}}
+    from zbench.players.choosing import hasty_teacher
+
+    values = options.take(given, set().union(*_TAKES.values()))
     chosen = {key: value for key, value in sorted(values.items()) if value not in (None, ())}
     kind = name.lower()
     for key in chosen:
@@ -108,7 +107,9 @@ def take_player(name: str, given: dict[str, Any]) -> Player:
     for key in _NEEDS.get(kind, ()):
         if key not in chosen:
             raise click.UsageError(f"--player {name} needs --{key.replace('_', '-')}")
-    if kind not in _TAKES:
+    if give_up := chosen.get("give_up"):
+        return hasty_teacher(kind, give_up)
+    if kind not in _NEEDS:
         return name
     if kind == "mlx":
         return players.MlxBackend(**chosen)

@@ -1,11 +1,11 @@
 """Run games for a command: progress, a closing line, and the exit status of a stop."""
 
 import json
-from collections.abc import Callable
 from typing import Any
 
 import click
 
+from zbench.cli.shared.models import take_player
 from zbench.cli.shared.progress import Meter
 from zbench.players.choosing import Player
 from zbench.running.loop import RunStopped, Tally
@@ -37,9 +37,7 @@ def play(player: Player, out: str, **settings: Any) -> None:
     click.echo(f"{printable(out)}: {_summary(tally)}{already}", err=True)
 
 
-def play_repeats(
-    make_player: Callable[[dict[str, Any]], Player], out: str, repeats: int, **settings: Any
-) -> None:
+def play_repeats(player: str, out: str, repeats: int, **settings: Any) -> None:
     """Play a run for each seed. A run closes its back end, so each gets a new player."""
     if repeats > 1 and (settings["sampling"] or {}).get("seed") is not None:
         raise click.UsageError(
@@ -51,18 +49,16 @@ def play_repeats(
         own = settings | {"seed": seed}
         if path != out:
             own["arm"] = header_of(out).arm
-        play(make_player(own), path, **own)
+        play(take_player(player, own), path, **own)
     if repeats > 1:
         click.echo(
             f"Give the {repeats} files together to any command, and they are pooled.", err=True
         )
 
 
-def preview(
-    make_player: Callable[[dict[str, Any]], Player], out: str, repeats: int, **settings: Any
-) -> None:
+def preview(player: str, out: str, repeats: int, **settings: Any) -> None:
     """Print the first request of a run, and say how many games it has."""
-    tally = run(make_player(settings), out, dry_run=True, **settings)
+    tally = run(take_player(player, settings), out, dry_run=True, **settings)
     if isinstance(request := tally.first_request, str):
         click.echo(request, nl=False)
     elif request is not None:

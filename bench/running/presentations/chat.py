@@ -5,26 +5,20 @@ sequence. A reply stays in the history as it was written, less its thoughts.
 """
 
 import functools
-from collections.abc import Callable
-from dataclasses import dataclass
 
 from zbench.players.answers import visible_text
-from zbench.players.protocol import Messages, Reply, Request, Tools
-from zbench.players.zendo.grammar import action_tools
+from zbench.players.protocol import Reply
 from zbench.running.presentations import prompts, replies
-from zbench.running.presentations.presentation import History, Message, digest_of_chat
+from zbench.running.presentations.presentation import History, Message, Presentation
 from zendo_core import Experiment, Game, Scene, catalog
 from zendo_core.definitions import Terms, World
-from zendo_core.game.moves import Action, compact_json
+from zendo_core.game.moves import compact_json
 
 MAX_QUOTED = 32_768
 """The history keeps only so many characters from the end of a reply."""
 
 
-@dataclass(eq=False)
-class Chat:
-    reader: Callable[[Reply, World, bool], Action]
-    choice: str = ""
+class Chat(Presentation):
     keeps_replies = True
     words = True
 
@@ -44,29 +38,11 @@ class Chat:
         answer = Message(role="assistant", content=_quotation(game, reply))
         return answer, _user_message(_result(game))
 
-    def messages(self, history: History, game: Game) -> Messages:
-        return list(history)
-
-    def digest(self, history: History, game: Game) -> str:
-        return digest_of_chat(history, self.tools(game.world))
-
-    def request(self, history: History, game: Game, seed: int) -> Request:
-        system, latest = history[0]["content"], history[-1]["content"]
-        tools = self.tools(game.world)
-        return Request(system, latest, seed, game.observation(), None, history, tools, words=True)
-
-    def tools(self, world: World) -> Tools:
-        return None
-
-    def read(self, reply: Reply, world: World) -> Action:
-        return self.reader(reply, world, self.words)
-
 
 class ToolChat(Chat):
     """The same, with each action as a native tool call. An action in plain text is played too."""
 
-    def tools(self, world: World) -> Tools:
-        return action_tools(world)
+    has_tools = True
 
     def explain_actions(self, world: World, terms: Terms) -> str:
         scene = prompts.example_scene(world).to_words()

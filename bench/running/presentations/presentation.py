@@ -1,13 +1,14 @@
 """What a conversation needs of a presentation."""
 
-import functools
+import abc
 import hashlib
-from collections.abc import Hashable
-from typing import Any, NoReturn, Protocol
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any, ClassVar, NoReturn
 
 import msgspec
 
-from zbench.players.protocol import Messages, Reply, Request
+from zbench.players.protocol import Messages, Reply, Tools
 from zendo_core import Game
 from zendo_core.definitions import Terms, World
 from zendo_core.game.moves import Action
@@ -32,56 +33,37 @@ class Message(dict[str, Any]):
 History = tuple[Message, ...]
 
 
-class Presentation(Hashable, Protocol):
-    """It holds no state: a game's is its `History`, which starts with the system prompt."""
+@dataclass(eq=False)
+class Presentation(abc.ABC):
+    """One version of a presentation. A game's state is its `History`, from the system prompt on."""
 
-    keeps_replies: bool
-    """Whether later messages quote earlier replies."""
-    words: bool
-    """Whether pieces are written in words."""
-    choice: str
+    reader: Callable[[Reply, World, bool], Action]
+    """Finds a reply's move. Its last argument is `words`."""
+    choice: str = ""
     """The prompt's line on which of several actions is played. Early versions have none, and
     their runs do not mark such replies."""
+    keeps_replies: ClassVar[bool]
+    """Whether later messages quote earlier replies."""
+    words: ClassVar[bool]
+    """Whether pieces are written in words."""
+    has_tools: ClassVar[bool] = False
 
+    @abc.abstractmethod
     def explain_actions(self, world: World, terms: Terms) -> str:
         """The system prompt's paragraph on what the messages hold and how to answer."""
 
     def opening(self, game: Game) -> History:
         """What follows the system prompt before the first decision."""
+        return ()
 
     def exchange(self, game: Game, reply: Reply) -> History:
         """What joins the history after a reply, whose move is the game's last turn."""
+        return ()
 
     def messages(self, history: History, game: Game) -> Messages:
-        """The request's messages alone, in a new list. They may be the history's own."""
+        """The messages to send, in a new list. They may be the history's own."""
+        return list(history)
 
-    def request(self, history: History, game: Game, seed: int) -> Request:
-        """What the player is asked next."""
-
-    def digest(self, history: History, game: Game) -> str:
-        """The `digest` of the request, without the time that making one takes."""
-
-    def read(self, reply: Reply, world: World, /) -> Action:
-        """The move that a reply makes."""
-
-
-def digest(request: Request) -> str:
-    """What a run file keeps of all that the player was sent."""
-    if request.chat is None:
-        return digest_of_pair(request.system, request.user)
-    return digest_of_chat(request.chat, request.tools)
-
-
-def digest_of_pair(system: str, user: str) -> str:
-    hashed = _hash_of_opening(system).copy()
-    hashed.update(user.encode())
-    return hashed.hexdigest()[:16]
-
-
-def digest_of_chat(chat: object, tools: object) -> str:
-    return hashlib.sha256(msgspec.json.encode([chat, tools])).hexdigest()[:16]
-
-
-@functools.lru_cache(maxsize=64)
-def _hash_of_opening(system: str) -> "hashlib._Hash":
-    return hashlib.sha256(f"{system}\0".encode())
+    def digest(self, history: History, game: Game, tools: Tools) -> str:
+        """What a run file keeps of all that the player is sent."""
+        return hashlib.sha256(msgspec.json.encode([history, tools])).hexdigest()[:16]

@@ -13,7 +13,6 @@ from zendo_core.errors import one_of, quoted
 from zendo_core.rules.english import with_article
 from zendo_core.scenes import Scene, Vocabulary
 
-MAX_PROMPT = 1 << 20
 PLACEHOLDERS = (
     *("standard", "goal", "scenes", "actions", "language", "interventions"),
     *("max_pieces", "budget", "submissions"),
@@ -124,8 +123,6 @@ def system_prompt(
 
 def tidy_prompt(text: str) -> str:
     """A user's prompt, the same whichever editor saved it."""
-    if len(text) > MAX_PROMPT:
-        raise ZendoError(f"a prompt has at most {MAX_PROMPT:,} characters, not {len(text):,}")
     if not text.strip():
         raise ZendoError("the prompt is empty")
     tidy = re.sub(r"\r\n?", "\n", text).strip().encode(errors="replace").decode()

@@ -22,11 +22,11 @@ _EXPERIMENT_START = '{"action":"experiment","scene":['
 _LONGEST_CACHED = 2048
 
 
-def read_first_version(reply: Reply, world: World) -> Action:
+def read_first_version(reply: Reply, world: World, words: bool) -> Action:
     """The last action outside any thought."""
     if reply.finish.lower() in CUT_OFF:
         return _WAS_CUT_OFF
-    if experiment := _bare_experiment(reply.text, world.vocabulary, False):
+    if experiment := _bare_experiment(reply.text, world.vocabulary, words):
         return experiment
     if (found := last_object(reply.text, "action")) is None:
         return _NO_ACTION
@@ -49,7 +49,7 @@ def read(reply: Reply, world: World, words: bool = False) -> Action:
     return action_from_json(found, world.vocabulary, words)
 
 
-def read_strictly(reply: Reply, world: World, words: bool = False) -> Action:
+def read_strictly(reply: Reply, world: World, words: bool) -> Action:
     """As `read`, but an earlier action is never played in place of a last one that is broken."""
     if ending_of(reply.finish) != "whole":
         return _WAS_CUT_OFF

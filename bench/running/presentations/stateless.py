@@ -1,22 +1,16 @@
 """Each decision on its own: the system prompt, and the whole state of the game as JSON."""
 
-from collections.abc import Callable
-from dataclasses import dataclass
+import functools
+import hashlib
 
-from zbench.players.protocol import Messages, Reply, Request
+from zbench.players.protocol import Messages, Tools
 from zbench.running.presentations import prompts
-from zbench.running.presentations.presentation import History, digest_of_pair
+from zbench.running.presentations.presentation import History, Presentation
 from zendo_core import Experiment, Game
 from zendo_core.definitions import Terms, World
-from zendo_core.game.moves import Action
 
 
-@dataclass(eq=False)
-class Stateless:
-    """Its versions differ in how they read a reply, and in what the prompt says of that."""
-
-    read: Callable[[Reply, World], Action]
-    choice: str = ""
+class Stateless(Presentation):
     keeps_replies = False
     words = False
 
@@ -29,17 +23,15 @@ class Stateless:
             terms,
         )
 
-    def opening(self, game: Game) -> History:
-        return ()
-
-    def exchange(self, game: Game, reply: Reply) -> History:
-        return ()
-
     def messages(self, history: History, game: Game) -> Messages:
         return [history[0], {"role": "user", "content": game.observation_text()}]
 
-    def request(self, history: History, game: Game, seed: int) -> Request:
-        return Request(history[0]["content"], game.observation_text(), seed, game.observation())
+    def digest(self, history: History, game: Game, tools: Tools) -> str:
+        hashed = _hash_of_system_prompt(history[0]["content"]).copy()
+        hashed.update(game.observation_text().encode())
+        return hashed.hexdigest()[:16]
 
-    def digest(self, history: History, game: Game) -> str:
-        return digest_of_pair(history[0]["content"], game.observation_text())
+
+@functools.lru_cache(maxsize=64)
+def _hash_of_system_prompt(system: str) -> "hashlib._Hash":
+    return hashlib.sha256(f"{system}\0".encode())
