@@ -65,8 +65,12 @@ def card(text):
     return f"{RANKS.get(text[:-1], text[:-1])} {SUITS[text[-1]]}"
 
 
-def moves(turn, hidden, counts):
-    """A logged turn as ours. Its guess comes first, since it was made before the card's result."""
+def moves(turn, is_forced, hidden, counts):
+    """A logged turn as ours. Its guess comes first, since it was made before the card's result.
+
+    A turn is forced if the model gave no usable reply. The harness then plays a card at random, and
+    logs the last reply that it has, so neither the card nor the guess says anything of the model.
+    """
     accepted = [each for each in turn["mainline_state"].split() if not each.startswith("[")]
     previous = card(accepted[-1])
     result = turn["action_result"]
@@ -74,12 +78,14 @@ def moves(turn, hidden, counts):
     if label(hidden, [Scene.parse(", ".join(scene), WORLD)], WORLD) != [result["accepted"]]:
         raise ValueError(f"turn {turn['turn_number']}: our rule disagrees with the logged label")
     counts["labels"] += 1
-    options = [[previous, card(each)] for each in turn["hand"]]
+    counts["forced"] += is_forced
+    options = [scene] if is_forced else [[previous, card(each)] for each in turn["hand"]]
     experiment = {"action": "experiment", "scene": scene, "options": options}
     if not (guess := turn.get("guess_attempt")):
         return [experiment]
 
-    rule = translate(guess["guessed_code"], WORLD) if guess.get("guessed_code") else None
+    code = None if is_forced else guess.get("guessed_code")
+    rule = translate(code, WORLD) if code else None
     kind = "tentative" if guess.get("shadow") else "guesses"
     counts[kind] += 1
     submission = {"action": "submit", "text": guess["guess"] or "?", "correct": guess["correct"]}
@@ -108,8 +114,11 @@ def transcripts(path, counts):
         if not (hidden := HIDDEN.get(game["rule_name"])):
             counts["games left out"] += 1
             continue
+        turns = []
         try:
-            turns = [move for turn in game["turns"] for move in moves(turn, hidden, counts)]
+            for turn in game["turns"]:
+                is_forced = turn["retry_count"] >= results["config"]["llm_max_retries"]
+                turns += moves(turn, is_forced, hidden, counts)
         except ValueError as error:
             raise ValueError(f"round {game['round_number']}, {error}") from None
         yield {

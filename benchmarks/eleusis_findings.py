@@ -106,7 +106,9 @@ def conversion(counts):
     return (
         f"Of {counts['games']:,} games, {counts['games left out']} are left out, since their rules "
         f"need more than two cards. All {counts['labels']:,} labels of the others agree with our "
-        f"rules. We translated {translated:,} of {guesses:,} guesses "
+        f"rules. On {counts['forced']} turns the model gave no usable reply, and the harness "
+        "played a card at random. These count for no skill, hypothesis or contradiction. "
+        f"We translated {translated:,} of {guesses:,} guesses "
         f"({translated / guesses:.0%}), and {counts['tentative translated']:,} of "
         f"{counts['tentative']:,} tentative rules. The logged verdict is that of exact equivalence "
         f"for {translated - lenient - strict:,} of those guesses. The judge accepted "

@@ -64,7 +64,10 @@ def test_the_game_holds_all_24_rules():
 
 
 def logged_game(name, repeat, code):
-    """Eight cards at random. The sixth turn guesses "aces", and the last `code`, which wins."""
+    """Eight cards at random. The sixth turn guesses "aces", and the last `code`, which wins.
+
+    The seventh gets no reply, so the harness picks the card, and repeats the sixth's guess.
+    """
     rng = random.Random(f"{name} {repeat}")
     line, previous, turns = ["7♥"], "7♥", []
     for number in range(1, 9):
@@ -72,13 +75,14 @@ def logged_game(name, repeat, code):
         scene = Scene.parse(f"{eleusis.card(previous)}, {eleusis.card(hand[0])}", WORLD)
         (accepted,) = label(HIDDEN.get(name, "true"), [scene], WORLD)
         guess = {"guess": "Aces.", "guessed_code": "return card.rank == 1", "correct": False}
-        guesses = {5: guess | {"shadow": True}, 6: guess}
+        guesses = {5: guess | {"shadow": True}, 6: guess, 7: guess}
         guesses[8] = {"guess": "The rule.", "guessed_code": code, "correct": True}
         turns.append(
             {
                 "turn_number": number,
                 "mainline_state": " ".join(line),
                 "hand": hand,
+                "retry_count": 3 if number == 7 else 0,
                 "llm_response": {"confidence_level": 7},
                 "action_result": {"card": hand[0], "accepted": accepted},
                 "guess_attempt": guesses.get(number),
@@ -101,7 +105,7 @@ def write_logs(folder, spoil=False):
     rounds = [logged_game(name, repeat, code) for name, code in codes.items() for repeat in (0, 1)]
     rounds[1]["turns"][2]["action_result"]["accepted"] ^= spoil
     (folder / "one").mkdir()
-    results = {"config": {"player": "dealer"}, "rounds": rounds}
+    results = {"config": {"player": "dealer", "llm_max_retries": 3}, "rounds": rounds}
     (folder / "one" / "results.json").write_text(json.dumps(results))
 
 
@@ -113,16 +117,18 @@ def test_logs_become_transcripts_and_a_report(tmp_path, monkeypatch):
     printed = " ".join(result.output.split())
     assert "Of 10 games, 2 are left out" in printed
     assert "All 64 labels" in printed
-    assert "We translated 14 of 16 guesses" in printed
+    assert "On 8 turns the model gave no usable reply" in printed
+    assert "We translated 14 of 24 guesses" in printed
     assert "accepted 2 that are not equivalent, and refused 0" in printed
     assert "| dealer | 100 " in printed
     assert {"report.html", "eleusis.svg"} < {path.name for path in (tmp_path / "out").iterdir()}
 
     (arm,) = zbench.load(tmp_path / "out" / "games.jsonl", game="eleusis")
     turns = arm.games["even_ranks_only@1"].turns
-    actions = ["experiment"] * 5 + ["submit", "experiment", "experiment", "prose"]
+    actions = ["experiment"] * 5 + ["submit", "experiment", "prose", "experiment", "prose"]
     assert [turn.action for turn in turns] == actions
     assert (turns[4].hypothesis, turns[4].confidence) == ("(= (rank card) 1)", 0.7)
+    assert (turns[8].hypothesis, turns[8].options) == (None, (turns[8].scene,))
 
 
 def test_a_logged_label_that_disagrees_is_an_error(tmp_path):

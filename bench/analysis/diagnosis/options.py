@@ -20,8 +20,8 @@ class Choice(Struct, frozen=True):
     """The bits that experiments promised under the posterior, where there were options.
 
     Attributes:
-        turns: How many count: those of finished games before the hidden rule was settled. A game
-            whose rule is beyond the space has none.
+        turns: How many count: those of finished games with two options or more, before the hidden
+            rule was settled. A game whose rule is beyond the space has none.
         played: The mean of the experiments that were run.
         any: That of an option at random.
         best: That of the best option.
@@ -75,7 +75,7 @@ def measure_choices(table: GameTable, space_of: SpaceOf, threads: int | None) ->
         best[places] = bits[firsts]
         best_scene[places] = options.scenes[firsts]
         is_open = ~is_settled(ratio(space.weights_of(hidden), totals))
-        counts[places] = is_open & (hidden != NO_CLASS)
+        counts[places] = is_open & (hidden != NO_CLASS) & (options.lengths > 1)
     return Choices(played, random, best, best_scene, counts)
 
 

@@ -78,6 +78,7 @@ def test_the_ideal_player_is_free_at_a_turn_without_options(tmp_path):
     arms = zbench.load(write_lines(tmp_path / "a.jsonl", games))
     none, late, two = (g.ideal_needs for g in zbench.diagnose(arms, prior="catalog").games.values())
     assert (late, two) == (none + 1, none + 2)
+    assert zbench.diagnose(arms, prior="catalog").choice.turns == 0  # one option is no choice
 
 
 def test_show_and_the_page_give_the_best_option(cli, tmp_path):
