@@ -65,7 +65,7 @@ def command(
     summary = overview.overview(diagnoses)
     key = diagnosis.legend() if legend else []
     if by_tier or legend:
-        tables = (diagnosis.with_causes(each, narrow=True) for each in diagnoses)
+        tables = map(diagnosis.with_causes, diagnoses)
         screen = [*summary, *itertools.chain.from_iterable(tables)]
         screen += key or [Note("Add --legend for what each line means.")]
     elif details:

@@ -72,7 +72,7 @@ def check_account(walk, space):
     if settled is None:
         assert f"among {spaces[-1].alive:,} rules alive" in said
     else:
-        assert said.startswith(f"Scene #{settled + 2} settled" if settled else "The seeds settled")
+        assert said.startswith(f"After scene #{settled + 2} " if settled else "After the seeds ")
     for number in account.contradicted:
         assert not fits(walk.game.turns[-1].rule, [shown[number - 1]], item.world)
 

@@ -65,7 +65,9 @@ def test_a_sentences_figures_are_those_of_the_games_lost_to_its_cause(runs, forg
     ran, needed = (fmean(row[name] for row in stopped) for name in ("experiments", "ideal_needs"))
     first = sentences(forgetful)[0]
     assert first.startswith("Stops too early")
-    assert f"in those {len(stopped)} games it ends after {ran:.1f} experiments" in first
+    assert (
+        f"in those {len(stopped)} games its last answer comes after {ran:.1f} experiments" in first
+    )
     assert f"greedy needs {needed:.1f}" in first
 
 
@@ -84,12 +86,34 @@ def retold(item, turns):
     return transcript(**names, seeds=seeds, turns=turns, finished=True)
 
 
+def test_experiments_after_the_last_submission_are_not_held_against_its_cause(tmp_path):
+    tried = {"action": "experiment", "scene": scene("red").to_json()}
+    turns = [tried, {"action": "submit", "rule": "false"}, *[tried] * 20]
+    lines = [retold(item, turns) for item in zbench.manifest().items[100:300:10]]
+    assert "its last answer comes after 1.0 experiments" in said_of(tmp_path, lines)[0]
+
+
+def test_a_yoked_player_is_not_blamed_for_the_experiments_that_it_was_given(cli):
+    zbench.run("greedy", "brief.jsonl", tiers="T2", first=24, max_experiments=2)
+    options = {"yoke": "brief.jsonl", "tiers": "T2", "first": 24}
+    zbench.run("greedy", "yoked.jsonl", hypotheses=True, **options)
+    zbench.run(lambda _: "Hmm.", "mute.jsonl", keep_going=True, **options)
+    yoked, mute = (
+        zbench.diagnose(zbench.load(f"{name}.jsonl"), prior="catalog") for name in ("yoked", "mute")
+    )
+    (sentence,) = sentences(yoked)
+    assert sentence.startswith("Was given too few experiments")
+    assert mute.habits["all"].malformed.rate == 1
+
+
 def test_a_player_that_knows_the_rules_is_called_out(tmp_path):
     items = zbench.manifest().items[30::10]
     lines = [retold(item, [{"action": "submit", "rule": item.rule}]) for item in items]
     first, second, third = said_of(tmp_path, lines)
     assert first == "Loses none of its 43 games."
-    assert second.startswith("Nearly always wins. It runs 0.0 experiments a game, and greedy 6.9")
+    assert second.startswith(
+        "Nearly always wins. It runs 0.0 experiments a game, and greedy runs 6"
+    )
     assert third.startswith("Wins beyond its evidence")
 
 

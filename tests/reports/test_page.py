@@ -190,7 +190,7 @@ def test_the_catalog_is_a_choice(tab, runs, tmp_path):
     tab.goto(f"{page.as_uri()}#game?arm=greedy&task={next(iter(arm.games))}")
     expect(tab.locator("#game")).to_contain_text("Measured against greedy")
     assert "1 rule alive before it" in tab.locator(".turn").last.inner_text()
-    assert "settled the rule" in tab.inner_text("#why")
+    assert "the rule was settled" in tab.inner_text("#why")
     with pytest.raises(ZendoError, match="expected language or catalog"):
         zbench.report(arm, page, prior="wide")
 

@@ -8,10 +8,10 @@ from typing import NamedTuple, TypeVar
 
 import numpy as np
 
-from zbench.analysis.diagnosis.endings import Endings, endings_of
+from zbench.analysis.diagnosis.endings import Endings, endings_of, last_answers
 from zbench.analysis.diagnosis.published import w0_and_p_first
 from zbench.analysis.diagnosis.spaces import Snapshots, SpaceOf, ratio
-from zbench.formats.steps import EXPERIMENT, NONE, PROSE, SUBMIT
+from zbench.formats.steps import EXPERIMENT, NONE, PROSE, SEED, SUBMIT
 from zbench.formats.table import GameTable, listed_rules
 from zendo_core import Rule, catalog
 from zendo_core.hypotheses import HypothesisSpace
@@ -35,6 +35,8 @@ class Games(NamedTuple):
     alive_end: Ints
     p_end: Floats
     won: Flags
+    replies: Ints
+    """Its turns, but for the experiments that a yoked player was given."""
     malformed: Ints
     cut_off: Ints
     submissions: Ints
@@ -54,6 +56,8 @@ class Experiments(NamedTuple):
     chance: Floats
     """The posterior probability of the label that it got; NaN if nothing was alive."""
     repeat: Flags
+    is_used: Flags
+    """False after the game's last submission, which is the moment that its cause is read from."""
 
 
 class Submissions(NamedTuple):
@@ -152,6 +156,7 @@ class _Batch:
             alive_end=snapshots.alive[end],
             p_end=snapshots.p_ideal(end),
             won=table.won,
+            replies=table.count(~table.does(SEED) & ~table.steps["given"]),
             malformed=malformed,
             cut_off=cut_off,
             submissions=table.count(submits),
@@ -169,7 +174,9 @@ class _Batch:
         chance = np.where(alive, ratio(weights[before + 1], weights[before]), np.nan)
         repeats = self._repeats()[is_experiment[self.table.has_scene]]
         games = self.owners[is_experiment]
-        return Experiments(games, alive, alive_after, bits, eig, chance, repeats)
+        last = last_answers(self.table)[games]
+        is_used = (last == NONE) | (np.flatnonzero(is_experiment) < last)
+        return Experiments(games, alive, alive_after, bits, eig, chance, repeats, is_used)
 
     def submissions(self) -> Submissions:
         table, listed = self.table, catalog(self.space.world)

@@ -15,6 +15,7 @@ from zbench.analysis.diagnosis.columns import measure
 from zbench.analysis.diagnosis.facts import GameFacts, Judgements, records
 from zbench.analysis.diagnosis.measurement import Measurement
 from zbench.analysis.diagnosis.options import Choice
+from zbench.analysis.diagnosis.reader import reader_wins
 from zbench.analysis.diagnosis.spaces import IDEAL_PLAYERS, Prior
 from zbench.analysis.diagnosis.stated_hypotheses import Hypotheses
 from zbench.analysis.diagnosis.summaries import Habits, Row, habits_of, row_of
@@ -78,6 +79,7 @@ class Diagnosis(Struct, frozen=True):
         confidence: The level of the intervals.
         game: The name of the game.
         max_experiments: The limit on experiments that the arm played under, if it had one.
+        yoked: Whether it was given its experiments, and only submitted.
         repeats: How many runs are pooled.
         replicates: How many separately trained players are averaged.
         agreement: How near a finished game's last valid submission came, on average: 1 is right,
@@ -108,6 +110,7 @@ class Diagnosis(Struct, frozen=True):
     confidence: float
     game: str
     max_experiments: int | None
+    yoked: bool
     repeats: int
     replicates: int
     agreement: float | None
@@ -182,7 +185,7 @@ def summarise(
     averages = Averages(arm, confidence)
     win_rate, tier_win_rates = averages.rates()
     groups = _groups(table, averages.is_finished, definition.tiers)
-    judged = Judgements(measured.causes, measured.needed, measured.reader_wins) if causes else None
+    judged = measured.judged if causes else None
     facts = records(table, columns, judged) if each_game else []
     is_language = measured.prior == "language"
     agreements = measured.agreement[averages.is_finished[table.owners]] if is_language else None
@@ -209,6 +212,7 @@ def summarise(
         confidence=averages.confidence,
         game=definition.name,
         max_experiments=_experiment_limit(arm),
+        yoked=bool(arm.settings.get("yoke")),
         repeats=len(arm.repeats) or 1,
         replicates=len(arm.replicates) or 1,
         agreement=None if agreements is None else stated_hypotheses.mean_of(agreements),
@@ -270,11 +274,13 @@ def _stated(
         occams = measured.ideal.games(as_many).take(averages.is_finished)
         chances = measure(occams, measured.space_of, measured.threads).experiments.chance
         theirs = stated_hypotheses.measure_hypotheses(occams, chances)
-        occam = Hypotheses(**stated_hypotheses.summary_of(occams, theirs))
+        # Like the arm, it may use all of a game's submissions.
+        won = reader_wins(occams, measured.space_of, measured.threads)
+        occam = Hypotheses(**stated_hypotheses.summary_of(occams, theirs, won))
         for name, values in own.items():
             beyond[name] = averages.of_ratios(finished.sums(values), occams.sums(theirs[name]))
     return StatedHypotheses(
-        **stated_hypotheses.summary_of(finished, own),
+        **stated_hypotheses.summary_of(finished, own, finished.won),
         occam=occam,
         beyond_occam=beyond,
         games=dict(zip(table.keys, games, strict=False)),

@@ -32,11 +32,17 @@ class Endings(NamedTuple):
     """Whether it was settled, or else led while the player named no alive rule at all."""
 
 
-def endings_of(table: GameTable, space: HypothesisSpace, snapshots: Snapshots) -> Endings:
-    """For games of one world, whose evidence `snapshots` follows."""
+def last_answers(table: GameTable) -> Ints:
+    """The step of each game's last submission, or `NONE`."""
     last = np.full(len(table), NONE)
     answers = np.flatnonzero(table.has_rule)
     last[table.owners[answers]] = answers  # of a game's steps, the latest is written last
+    return last
+
+
+def endings_of(table: GameTable, space: HypothesisSpace, snapshots: Snapshots) -> Endings:
+    """For games of one world, whose evidence `snapshots` follows."""
+    last = last_answers(table)
     moments = np.where(last == NONE, table.offsets[1:], last)
     seen = table.count(table.has_scene & (np.arange(len(table.steps)) < moments[table.owners]))
     rows = snapshots.starts + seen

@@ -6,6 +6,7 @@ from functools import cached_property
 from zbench.analysis.diagnosis import stated_hypotheses
 from zbench.analysis.diagnosis.causes import causes_of
 from zbench.analysis.diagnosis.columns import Columns, measure
+from zbench.analysis.diagnosis.facts import Judgements
 from zbench.analysis.diagnosis.ideal import IdealPlayer
 from zbench.analysis.diagnosis.options import Choices, measure_choices
 from zbench.analysis.diagnosis.reader import reader_wins
@@ -54,6 +55,10 @@ class Measurement:
     @cached_property
     def reader_wins(self) -> Flags:
         return reader_wins(self.table, self.space_of, self.threads)
+
+    @property
+    def judged(self) -> Judgements:
+        return Judgements(self.causes, self.needed, self.reader_wins)
 
     @cached_property
     def agreement(self) -> Floats:

@@ -21,16 +21,10 @@ SpaceOf = Callable[[World], HypothesisSpace]
 IDEAL_PLAYERS = {"language": "occam", "catalog": "greedy"}
 
 
-def checked_prior(prior: Prior) -> Prior:
+def spaces_under(prior: Prior, threads: int | None) -> SpaceOf:
     if prior not in IDEAL_PLAYERS:
         raise ZendoError(f"unknown prior {quoted(prior)}; expected language or catalog")
-    return prior
-
-
-def spaces_under(prior: Prior, threads: int | None) -> SpaceOf:
-    if checked_prior(prior) == "language":
-        return functools.partial(language, threads=threads)
-    return catalog
+    return functools.partial(language, threads=threads) if prior == "language" else catalog
 
 
 class Snapshots(NamedTuple):

@@ -48,7 +48,7 @@ class Hypotheses(Struct, frozen=True):
     """The hypotheses of some finished games. A share is of the experiments that state one.
 
     Attributes:
-        stated: Of all valid experiments, those with a valid hypothesis.
+        stated: Of the player's own valid experiments, those with a valid hypothesis.
         positive_tests: It calls the experiment's scene true.
         refuted: The scene's label then disagrees with it.
         fitting: It fits all the evidence before the experiment.
@@ -126,7 +126,7 @@ def _is_off_scale(rated: Floats, confidences: Floats) -> bool:
 
 def _measures(table: GameTable, world: World) -> Iterator[tuple[str, Ints, Floats | Flags | Ints]]:
     """Each measure, with the steps that it applies to."""
-    experiments = np.flatnonzero(table.does(EXPERIMENT))
+    experiments = np.flatnonzero(table.does(EXPERIMENT) & ~table.steps["given"])
     is_stated = table.steps["hypothesis"][experiments] != NONE
     yield "stated", experiments, is_stated
     steps = experiments[is_stated]
@@ -215,7 +215,7 @@ def mean_of(values: Floats) -> float | None:
     return mean(values[~np.isnan(values)].tolist())
 
 
-def summary_of(table: GameTable, measures: ByStep) -> dict[str, Any]:
+def summary_of(table: GameTable, measures: ByStep, won: Flags) -> dict[str, Any]:
     """The fields of `Hypotheses`, for the measures of these games' steps."""
     shares = {name: Share.of(measures[name][~np.isnan(measures[name])] == 1) for name in SHARES}
     confidences = measures["confidence"]
@@ -228,18 +228,19 @@ def summary_of(table: GameTable, measures: ByStep) -> dict[str, Any]:
             Bin(k / BINS, (k + 1) / BINS, mean_of(confidences[places == k]), right.n, right.m)
         )
     means = {name: mean_of(measures[name]) for name in MEANS}
-    return {**shares, **means, "calibration": bins, "right_by": _right_by(table, measures["right"])}
+    right_by = _right_by(table, measures["right"], won)
+    return {**shares, **means, "calibration": bins, "right_by": right_by}
 
 
-def _right_by(table: GameTable, right: Floats) -> list[float]:
+def _right_by(table: GameTable, right: Floats, won: Flags) -> list[float]:
     if not len(table):
         return []
     experiments = table.does(EXPERIMENT)
     counts = table.count(experiments)
     length = int(counts.max()) + 1
     stated = np.bincount(table.count_before(experiments)[right == 1], minlength=length)
-    won = np.bincount(counts[table.count(table.steps["correct"] == 1) > 0], minlength=length)
-    return list(((stated + won.cumsum()) / len(table)).tolist())
+    ended = np.bincount(counts[won], minlength=length)
+    return list(((stated + ended.cumsum()) / len(table)).tolist())
 
 
 def by_turn(table: GameTable, measures: ByStep) -> list[list[dict[str, float]]]:

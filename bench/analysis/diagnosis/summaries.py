@@ -93,8 +93,8 @@ class Habits(Struct, frozen=True):
         invalid_rules: Of all submissions, those whose rule was invalid. They are malformed too.
         prose: Of all submissions, those in prose. No measure that needs a rule counts them.
         uninformative: Of the valid experiments, those that ruled nothing out.
-        eig: The mean of the bits that those experiments promised.
-        experiments: The mean number of valid experiments.
+        experiments: The mean number of them before a game's last submission, if it has one.
+        eig: The mean of the bits that those promised.
         alive_last: The median number of classes alive at the last submission.
         ideal_needs: The mean number of experiments in which the ideal player settles their rules,
             where it does; None without causes.
@@ -112,8 +112,8 @@ class Habits(Struct, frozen=True):
     invalid_rules: Share
     prose: Share
     uninformative: Share
-    eig: float | None
     experiments: float | None
+    eig: float | None
     alive_last: float | None
     ideal_needs: float | None
     rules: int
@@ -164,7 +164,7 @@ def habits_of(columns: Columns, rules: NDArray[Any], needed: Ints | None) -> Hab
     cut_off = int(games.cut_off.sum())
     submitted = int(games.submissions.sum())
     invalid_rules = int(games.invalid_rules.sum())
-    replies = len(experiments.game) + submitted + malformed + cut_off
+    replies = int(games.replies.sum())
     own_needs = np.zeros(0) if needed is None else needed[games.game]
     is_last = np.diff(submissions.game, append=-1) != 0
     is_overlong = submissions.over_simplest & submissions.consistent & ~submissions.correct
@@ -175,8 +175,8 @@ def habits_of(columns: Columns, rules: NDArray[Any], needed: Ints | None) -> Hab
         invalid_rules=Share(invalid_rules, submitted + invalid_rules),
         prose=Share(int(games.prose.sum()), submitted + invalid_rules),
         uninformative=Share.of(experiments.alive == experiments.alive_after),
-        eig=_mean(experiments.eig),
-        experiments=Share(len(experiments.game), len(games.game)).rate,
+        experiments=Share(_count(experiments.is_used), len(games.game)).rate,
+        eig=_mean(experiments.eig[experiments.is_used]),
         alive_last=_median(endings.alive),
         ideal_needs=_mean(own_needs[own_needs != NEVER]),
         rules=len(set(rules[games.game].tolist())),

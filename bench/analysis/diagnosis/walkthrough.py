@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 from msgspec import Struct, structs
 
-from zbench.analysis.diagnosis.causes import CAUSES, NO_CAUSE
+from zbench.analysis.diagnosis.facts import GameFacts, records
 from zbench.analysis.diagnosis.measurement import Measurement
 from zbench.analysis.diagnosis.spaces import IDEAL_PLAYERS, Snapshots, leaders_along
 from zbench.analysis.diagnosis.stated_hypotheses import by_turn
@@ -19,7 +19,7 @@ from zbench.formats.table import GameTable
 from zbench.players.answers import without_thoughts
 from zendo_core import Game, Rule, Scene, Turn
 from zendo_core.definitions import World
-from zendo_core.hypotheses import NEVER, NO_CLASS, HypothesisSpace
+from zendo_core.hypotheses import NO_CLASS, HypothesisSpace
 from zendo_core.scene_arrays import scene_from
 from zendo_core.version_space import binary_entropy
 
@@ -69,44 +69,36 @@ class Walk(Struct, frozen=True, gc=False):
     game: PlayedGame
     ideal: str
     moments: list[Moment]
-    cause: str | None
+    facts: GameFacts
     is_within: bool
-    """Whether the space holds the hidden rule. This and the next four are as in `Endings`."""
+    """Whether the space holds the hidden rule. This and the next two are as in `Endings`."""
     shown: int
     alive: int
-    p_hidden: float
-    settled_after: int | None
-    ideal_needs: int | None
-    reader_wins: bool
 
     @property
     def beats_reader(self) -> bool:
         """Whether the player won, where an ideal reader of its experiments loses."""
-        return self.game.outcome == "win" and self.is_within and not self.reader_wins
+        return self.game.outcome == "win" and self.is_within and not self.facts.reader_wins
 
 
 def walk_through(measured: Measurement) -> list[Walk]:
     """A walk for each game of the measured table, in order."""
     stated = by_turn(measured.table, measured.stated) if measured.stated else None
     endings = measured.columns.endings
+    facts = records(measured.table, measured.columns, measured.judged)
     walks = {}
     for world, rows, part in measured.table.by_world():
         batch = _Batch(part, measured.space_of(world))
         for place, (row, game) in enumerate(zip(rows.tolist(), part, strict=True)):
-            cause = measured.causes[row]
             moments = batch.moments(place, game, stated[row] if stated else None)
             walks[row] = Walk(
                 game=game,
                 ideal=IDEAL_PLAYERS[measured.prior],
                 moments=_with_options(moments, measured, row, world),
-                cause=None if cause == NO_CAUSE else CAUSES[cause],
+                facts=facts[row],
                 is_within=bool(endings.is_within[row]),
                 shown=int(endings.shown[row]),
                 alive=int(endings.alive[row]),
-                p_hidden=float(endings.p_hidden[row]),
-                settled_after=_count(endings.settled_after[row]),
-                ideal_needs=_count(measured.needed[row]),
-                reader_wins=bool(measured.reader_wins[row]),
             )
     return [walks[row] for row in sorted(walks)]
 
@@ -123,10 +115,6 @@ def _with_options(
                 best = BestOption(scene, float(choices.best[step]), float(choices.any[step]))
                 moments[number] = structs.replace(moment, best_option=best)
     return moments
-
-
-def _count(number: int) -> int | None:
-    return None if number == NEVER else int(number)
 
 
 @functools.lru_cache(maxsize=1 << 16)

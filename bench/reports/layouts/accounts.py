@@ -19,7 +19,7 @@ class Account(NamedTuple):
 def account_of(walk: Walk) -> Account:
     if walk.game.outcome is None:
         return Account("Unfinished", ("The record ends here, so this game has no cause.",))
-    if walk.cause is None:
+    if walk.facts.cause is None:
         return _win(walk)
     last = _last_answer(walk)
     sentences = (_evidence(walk), *_reason(walk), *_answer(last), *_bad_replies(walk))
@@ -44,31 +44,33 @@ def _evidence(walk: Walk) -> str:
     if not walk.is_within:
         return f"The hidden rule is longer than any that {walk.ideal} considers."
     moment = "At the last submission" if _last_answer(walk) else "At the end"
-    chance = f"a chance of {_percent(walk.p_hidden)}"
-    if walk.settled_after is None:
+    chance = f"a chance of {_percent(walk.facts.p_hidden)}"
+    if walk.facts.settled_after is None:
         shown = counted(walk.shown, "scene") + " beyond the seeds" * bool(walk.game.item.seeds)
         return (
             f"{moment}, after {shown}, the evidence had not settled the rule: "
             f"it had {chance} among {counted(walk.alive, 'rule')} alive."
         )
-    scene = f"Scene #{len(walk.game.item.seeds) + walk.settled_after}"
-    start = "The seeds" if walk.game.item.seeds else "The prior"
+    if walk.facts.settled_after:
+        when = f"After scene #{len(walk.game.item.seeds) + walk.facts.settled_after}"
+    else:
+        when = "After the seeds" if walk.game.item.seeds else "Before any scene"
     return (
-        f"{scene if walk.settled_after else start} settled the rule: from then on it was "
-        f"likelier than all others together. {moment} it had {chance}."
+        f"{when} the rule was settled: it was likelier than all others together. "
+        f"{moment} it had {chance}."
     )
 
 
 def _reason(walk: Walk) -> Iterator[str]:
-    if walk.cause == "reading":
-        if walk.settled_after is None:
+    if walk.facts.cause == "reading":
+        if walk.facts.settled_after is None:
             yield "But no rule was likelier, and the player named none that was alive."
-    elif walk.cause == "beyond":
+    elif walk.facts.cause == "beyond":
         if walk.is_within:
             yield f"Even {walk.ideal} cannot settle it within the budget."
     else:
-        needs = f"{walk.ideal} settles it in {counted(walk.ideal_needs or 0, 'experiment')}"
-        if walk.cause == "choosing":
+        needs = f"{walk.ideal} settles it in {counted(walk.facts.ideal_needs or 0, 'experiment')}"
+        if walk.facts.cause == "choosing":
             yield f"As many, better chosen, would have been enough: {needs}."
         else:
             yield f"More experiments were needed: {needs}."
@@ -108,7 +110,9 @@ def of_choice(moment: Moment) -> list[str]:
     """How an experiment stood among its options."""
     if not (best := moment.best_option):
         return []
-    options = f"Of its {counted(len(moment.turn.options), 'option')}"
+    if len(moment.turn.options) == 1:
+        return ["It had no other option."]
+    options = f"Of its {len(moment.turn.options)} options"
     random = f"one at random promised {best.any_bits:.2f} bits"
     if moment.expected_bits >= best.bits - 1e-9:
         return [f"{options}, none was better; {random}."]

@@ -22,8 +22,8 @@ _SHARES = {
 """The diagnostics that are n/m, by what their m counts."""
 
 
-def layout(diagnosis: Diagnosis, narrow: bool = False) -> list[Block]:
-    """Diagnostics run down the page. A narrow one puts each n/m's m in a row of its own."""
+def layout(diagnosis: Diagnosis) -> list[Block]:
+    """Diagnostics run down the page. Of each n/m, the m has a row of its own."""
     finished = diagnosis.summary["all"].games
     blocks: list[Block] = [
         Heading(f"{diagnosis.arm}: {finished:,} of {diagnosis.planned:,} games finished"),
@@ -33,13 +33,12 @@ def layout(diagnosis: Diagnosis, narrow: bool = False) -> list[Block]:
     groups = {
         name: row for name, row in diagnosis.summary.items() if row.games or name in _OUTCOMES
     }
-    lines = _narrow_lines if narrow else _lines
-    return [*blocks, Grid(["", *groups], lines(list(groups.values())))]
+    return [*blocks, Grid(["", *groups], _lines(list(groups.values())))]
 
 
-def with_causes(diagnosis: Diagnosis, narrow: bool = False) -> list[Block]:
+def with_causes(diagnosis: Diagnosis) -> list[Block]:
     """The layout, and then each cause with its interval, overall and in each tier."""
-    blocks = layout(diagnosis, narrow)
+    blocks = layout(diagnosis)
     if not (diagnosis.causes and diagnosis.tier_causes):
         return blocks
     causes = shown_causes([diagnosis])
@@ -69,12 +68,9 @@ def shown_causes(diagnoses: Sequence[Diagnosis]) -> list[str]:
 
 
 def _lines(rows: Sequence[Row]) -> list[list[str]]:
-    return [[name, *(cell(getattr(row, name)) for row in rows)] for name in MEANINGS]
-
-
-def _narrow_lines(rows: Sequence[Row]) -> list[list[str]]:
     shares = {name for names in _SHARES.values() for name in names}
-    lines = [line for line in _lines(rows) if line[0] not in shares]
+    plain = (name for name in MEANINGS if name not in shares)
+    lines = [[name, *(cell(getattr(row, name)) for row in rows)] for name in plain]
     for total, names in _SHARES.items():
         lines += [[name, *(str(getattr(row, name).n) for row in rows)] for name in names]
         lines.append([f"  of {total}", *(str(getattr(row, names[0]).m) for row in rows)])

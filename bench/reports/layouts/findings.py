@@ -98,9 +98,12 @@ def _findings(diagnosis: Diagnosis) -> list[str]:
 
 
 def _strength(diagnosis: Diagnosis) -> str:
-    ran = f"It runs {diagnosis.summary['all'].exp_per_game:.1f} experiments a game"
+    verb = "is given" if diagnosis.yoked else "runs"
+    ran = f"It {verb} {diagnosis.summary['all'].exp_per_game:.1f} experiments a game"
     if diagnosis.ideal_experiments is not None:
-        ran += f", and {diagnosis.ideal} {diagnosis.ideal_experiments:.1f}"
+        ran += f", and {diagnosis.ideal} runs {diagnosis.ideal_experiments:.1f}"
+    if diagnosis.yoked:
+        return f"Nearly always wins. {ran}."
     ways = "allow fewer with --max-experiments"
     if not diagnosis.hypotheses:
         ways += ", or see how soon it is right with --hypotheses"
@@ -136,7 +139,9 @@ def _cause(cause: str, size: float, diagnosis: Diagnosis) -> str:
     habits = diagnosis.habits[cause]
     title, symptom = _CAUSES[cause]
     limit = ""
-    if cause == "stopping" and diagnosis.max_experiments is not None:
+    if diagnosis.yoked:
+        title = _YOKED_TITLES.get(cause, title)
+    elif cause == "stopping" and diagnosis.max_experiments is not None:
         limit = f" This run allowed {counted(diagnosis.max_experiments, 'experiment')}."
         if habits.experiments == diagnosis.max_experiments:
             title = "Runs out of experiments"
@@ -166,7 +171,7 @@ def _choosing(habits: Habits, ideal: str) -> str:
         return f"it runs no experiment, and counterexamples leave the rule open; {needs}"
     ran = f"its {habits.experiments:.1f} experiments leave the rule open"
     if (idle := habits.uninformative.rate or 0) >= _DOMINANT:
-        return f"{ran}, and {percent(idle)} of them rule nothing out; {needs}"
+        return f"{ran}, and {percent(idle)} of all that it runs rule nothing out; {needs}"
     return f"{ran}, at {habits.eig:.2f} bits each where an even split gives 1; {needs}"
 
 
@@ -174,7 +179,7 @@ def _stopping(habits: Habits, ideal: str) -> str:
     alive = counted(round(habits.alive_last or 0), "rule")
     ran = f"{habits.experiments:.1f} experiments" if habits.experiments else "no experiment"
     return (
-        f"it ends after {ran} with {alive} alive; "
+        f"its last answer comes after {ran}, with {alive} alive; "
         f"{ideal} needs {habits.ideal_needs:.1f} to settle the rule"
     )
 
@@ -194,4 +199,8 @@ _CAUSES: dict[str, tuple[str, Callable[[Habits, str], str]]] = {
     "choosing": ("Chooses weak experiments", _choosing),
     "stopping": ("Stops too early", _stopping),
     "beyond": ("Meets rules out of reach", _beyond),
+}
+_YOKED_TITLES = {
+    "choosing": "Was given weak experiments",
+    "stopping": "Was given too few experiments",
 }

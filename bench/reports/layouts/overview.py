@@ -60,11 +60,12 @@ def outcomes(diagnoses: Sequence[Diagnosis], bars: bool = True) -> list[Block]:
         columns.append("")
         rows = [[*row, bar(each, width)] for row, each in zip(rows, diagnoses, strict=True)]
     title = "Games won, and why the others were lost" if causes else "Games won"
+    met = [c for c in causes if any(each.causes and each.causes[c].estimate for each in diagnoses)]
     return [
         Heading(f"{title} ({_scale(diagnoses)})"),
         yardstick(diagnoses),
         Grid(columns, rows),
-        *(Note(f"{cause}: {CAUSES_IN_WORDS[cause]}.") for cause in causes),
+        *(Note(f"{cause}: {CAUSES_IN_WORDS[cause]}.") for cause in met),
         *caveats(diagnoses),
     ]
 
@@ -100,7 +101,7 @@ def choices(diagnoses: Sequence[Diagnosis]) -> list[Block]:
     ]
     level = cells.level(diagnoses[0].confidence)
     grid = Grid(["bits promised by", "any option", "played", "best", "skill", level, "turns"], rows)
-    key = "Skill is 0 for an option at random, and 1 for the best, until the rule is settled."
+    key = "Skill is 0 for a random option and 1 for the best, until the rule is settled."
     return [grid, Note(key)] if rows else []
 
 

@@ -139,7 +139,7 @@ def right_by(diagnoses: Sequence[Diagnosis]) -> list[Block]:
         rows.append([name, *(percent(padded[k]) for k in listed), heights])
     return [
         Grid(["right after", *map(str, listed), "experiments"], rows),
-        Note("right_by: the share of games whose hypothesis is right after so many experiments."),
+        Note("right_by: games whose hypothesis is right. occam stops where the arm stops."),
     ]
 
 

@@ -95,7 +95,7 @@ def _opening(walk: Walk, yardstick: str) -> Iterator[_Line]:
 
 def _account(walk: Walk) -> Iterator[_Line]:
     title, sentences, _ = accounts.account_of(walk)
-    yield _heading(f"\n{title}: {walk.cause}" if walk.cause else f"\n{title}")
+    yield _heading(f"\n{title}: {walk.facts.cause}" if walk.facts.cause else f"\n{title}")
     yield from map(_Line, sentences)
 
 

@@ -55,7 +55,7 @@ class GameEncoder:
                 _repeat(game, key),
                 game.outcome or "unfinished",
                 sum(turn.action == "experiment" for turn in game.turns),
-                walk.cause or (_PRIOR if walk.beats_reader else None),
+                walk.facts.cause or (_PRIOR if walk.beats_reader else None),
                 game.item.tier in report.score.averaged_tiers,
             ]
         )

@@ -150,7 +150,7 @@ def test_reports_go_to_one_file_an_arm(cli, tmp_path):
         "z.json",
         "z.md",
     ]
-    assert "| contradicting | 1/2 |" in (tmp_path / "out" / "z.md").read_text()
+    assert "| contradicting | 1 |" in (tmp_path / "out" / "z.md").read_text()
 
 
 def test_a_report_never_replaces_a_run(cli, small_run, runs):

@@ -168,7 +168,9 @@ def test_a_player_that_is_asked_and_states_none_is_counted(cli, tmp_path):
     zbench.run(lambda _: reply, "a.jsonl", tiers="T1", first=2, budget=5, hypotheses=True)
     found = cli.json("diagnose", "a.jsonl")["hypotheses"]
     assert (found["stated"], found["brier"], found["severity"]) == ({"n": 0, "m": 6}, None, None)
-    assert "stated hypotheses" in cli("diagnose", "a.jsonl", "--prior", "catalog").stdout
+    assert (
+        "stated hypotheses" in cli("diagnose", "a.jsonl", "--prior", "catalog", "--details").stdout
+    )
 
 
 def test_a_game_won_in_silence_says_nothing_of_lingering(tmp_path):
@@ -204,7 +206,7 @@ def played(tmp_path_factory):
     manifest = Manifest("short", tuple(item for item in items if item.rule in short))
 
     def play(name, **settings):
-        path = folder / f"{name}{len(settings) or ''}.jsonl"
+        path = folder / f"{name}{''.join(map(str, settings.values()))}.jsonl"
         zbench.run(believer(name), path, manifest=manifest, hypotheses=True, **settings)
         return path
 
@@ -241,6 +243,13 @@ def test_occam_stands_beside_an_arm_over_as_many_experiments(played):
     assert len(found.occam.right_by) == 5
 
 
+def test_occams_curve_has_its_second_submission_too(played):
+    arms = zbench.load(played("occam", max_experiments=7))
+    assert any(game.outcome == "win" and game.turns[-2].rule for game in arms[0].finished())
+    found = zbench.diagnose(arms).hypotheses
+    assert found.right_by == found.occam.right_by
+
+
 def test_right_by_counts_hypotheses_and_then_the_last_submission(cli, tmp_path):
     def game(name, hypotheses, last):
         tried = {"action": "experiment", "scene": scene("red").to_json()}
@@ -254,10 +263,12 @@ def test_right_by_counts_hypotheses_and_then_the_last_submission(cli, tmp_path):
 
 
 def test_a_strong_arm_is_told_so_and_gets_its_curve(cli, played, tmp_path):
-    screen = " ".join(cli("diagnose", played("occam"), "--details").stdout.split())
+    lines = cli("diagnose", played("thorough")).stdout.splitlines()
+    assert len(lines) <= 24
+    screen = " ".join(lines)
     assert "Nearly always wins" in screen
     assert "right_by" in screen
-    assert "occam for occam" in screen
+    assert "occam for thorough" in screen
 
 
 def test_hypotheses_in_english_are_said_to_be_unread(tmp_path):
