@@ -8,10 +8,14 @@ from zbench.formats.outcomes import Outcome
 from zbench.formats.selection import Selection
 from zbench.running.runner import plan
 
-RUNS = 2000
+RUNS = 1000
 CORRELATIONS = (0, 0.5, 1)
 RATES = (0.02, 0.1, 0.3, 0.5, 0.8, 0.95)
-PAIRS = ((0.04, 0.02), (0.1, 0.02), (0.3, 0.1), (0.5, 0.5), (0.8, 0.3), (0.95, 0.8), (0.95, 0.02))
+PAIRS = (
+    *((0.04, 0.02), (0.1, 0.02), (0.17, 0.01), (0.3, 0.1)),
+    *((0.5, 0.5), (0.8, 0.3), (0.95, 0.8), (0.95, 0.02)),
+)
+DIFFERENCES = Estimator(paired=True, bound=1)
 
 
 def design(per_family):
@@ -42,14 +46,18 @@ def headline(rng, games, rate, correlation):
     return f"{np.mean([holds(figure, rate) for figure in figures]):.1%}"
 
 
-def paired(rng, games, rates, correlation):
+def paired(rng, games, rates, correlation, estimate=DIFFERENCES.headline):
     covered = []
     a, b = (play(rng, games, rate, correlation) for rate in rates)
     for differences in (a - b).tolist():
-        values = list(zip(games, differences, strict=True))
-        figure = Estimator(paired=True, bound=1, of_arms=True).headline(values)
+        figure = estimate(list(zip(games, differences, strict=True)))
         covered += [holds(figure, rates[0] - rates[1])] if figure.ci else []
     return f"{np.mean(covered):.1%}"
+
+
+def one_tier(rng, games, rates, correlation):
+    own = [game for game in games if game.tier == "T2"]
+    return paired(rng, own, rates, correlation, DIFFERENCES.group)
 
 
 def tables():
@@ -65,4 +73,5 @@ def tables():
     return {
         "headline": [{"win rate": rate, **cells(headline, rate)} for rate in RATES],
         "paired": [{"a, b": f"{a}, {b}", **cells(paired, (a, b))} for a, b in PAIRS],
+        "tier": [{"a, b": f"{a}, {b}", **cells(one_tier, (a, b))} for a, b in PAIRS],
     }

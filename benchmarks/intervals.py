@@ -20,6 +20,8 @@ COVERED = {
     "either, with replicates": ("replicates", "headline|difference$"),
     "either, under `--weigh games`": ("by-games", r"^0\."),
     "either, of wins that are shares": ("shares", r"^0\."),
+    "a difference in one tier of dev": ("tier", "dev"),
+    "the same with 14 classes, by ZendoBench's method": ("tier", "subset"),
 }
 """Each line of the summary: its table, and a pattern for the columns that it sums up."""
 

@@ -6,7 +6,7 @@ Each simulated arm is an outcome table, and goes through the functions that the 
 import gc
 
 import numpy as np
-from interval_coverage import design, holds
+from interval_coverage import RUNS, design, holds
 from scipy import special
 
 import zbench
@@ -26,11 +26,10 @@ class Study:
     Half the variance of the effects of classes and items is common to all arms of a study.
     """
 
-    def __init__(self, name, rng, games, runs, class_share=0.4, item_share=0.2):
+    def __init__(self, name, rng, games, class_share=0.4, item_share=0.2):
         self.name = name
         self.rng = rng
         self.games = games
-        self.runs = runs
         self.shares = class_share, item_share
         _, self.classes = np.unique([game.rule_class for game in games], return_inverse=True)
         ranker = Ranker()
@@ -44,9 +43,9 @@ class Study:
         of_classes = self.rng.normal(0, self.shares[0] ** 0.5, self.classes.max() + 1)
         return of_classes[self.classes] + self.rng.normal(0, self.shares[1] ** 0.5, len(self.games))
 
-    def draws(self, runs=None):
+    def draws(self, runs=RUNS):
         """Draw new classes for each run."""
-        for _ in range(runs or self.runs):
+        for _ in range(runs):
             self.common = self.effects()
             yield
 
@@ -187,8 +186,8 @@ def power_row(source, study, repeats, rate, gain, predicted, found):
 def tables():
     gc.set_threshold(200_000)  # the tables are many small tuples, with no cycles
     rng = np.random.default_rng(0)
-    dev = Study("dev", rng, design(None), runs=1000)
-    subset = Study("subset", rng, design(2), runs=2000)
+    dev = Study("dev", rng, design(None))
+    subset = Study("subset", rng, design(2))
     return {
         "repeats": [
             repeats_row(dev, 0.3, 3),
@@ -203,6 +202,7 @@ def tables():
         "null-arms": [null_arms_row(subset, rate) for rate in (0.1, 0.5)],
         "power": [
             stated_power_row(dev, 0.3, 0.1),
+            stated_power_row(subset, 0.02, 0.1),
             stated_power_row(subset, 0.1, 0.1),
             stated_power_row(subset, 0.3, 0.2),
             pilot_power_row(dev, dev, 3, 0.3, 0.05),

@@ -1,11 +1,11 @@
 """Measure the coverage of the intervals for shares and for unequal classes."""
 
 import numpy as np
+from interval_coverage import RUNS, holds
 
 from zbench.analysis.scores.estimator import Estimator
 from zbench.formats.outcomes import ONLY_TIER, Outcome
 
-RUNS = 4000
 CORRELATIONS = (0.1, 0.5)
 RATES = (0.1, 0.5, 0.8)
 PAIRS = ((0.3, 0.1), (0.5, 0.5))
@@ -24,8 +24,6 @@ def games_of(sizes):
 
 
 def chances(rng, count, rate, correlation):
-    if correlation == 0:
-        return np.full((RUNS, count), rate)
     return rng.beta(*np.array([rate, 1 - rate]) * (1 / correlation - 1), (RUNS, count))
 
 
@@ -42,16 +40,14 @@ def shares(rng, count, rate, tries):
 def coverage(games, runs, truth, **method):
     estimator = Estimator(bound=1, tiers=(ONLY_TIER,), headline_tiers=(ONLY_TIER,), **method)
     figures = (estimator.headline(list(zip(games, run, strict=True))) for run in runs.tolist())
-    return f"{np.mean([each.ci[0] <= truth <= each.ci[1] for each in figures if each.ci]):.1%}"
+    return f"{np.mean([holds(each, truth) for each in figures if each.ci]):.1%}"
 
 
 def row(games, draw, **method):
     """The coverage of each win rate and each difference. `draw` gives the runs at a rate."""
     cells = {str(rate): coverage(games, draw(rate), rate, **method) for rate in RATES}
     for a, b in PAIRS:
-        cells[f"{a} - {b}"] = coverage(
-            games, draw(a) - draw(b), a - b, paired=True, of_arms=True, **method
-        )
+        cells[f"{a} - {b}"] = coverage(games, draw(a) - draw(b), a - b, paired=True, **method)
     return cells
 
 

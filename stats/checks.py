@@ -2,19 +2,16 @@
 
 import math
 import operator
+from numbers import Real
 from typing import Any
+
+import numpy as np
 
 
 def real(value: Any, what: str) -> float:
     """A finite float. Arithmetic in the caller's own type could wrap around, as uint8 does."""
-    if type(value) in (float, int) and math.isfinite(value):
-        return float(value)
-    kind = getattr(getattr(value, "dtype", None), "kind", "f")
-    is_array = getattr(value, "ndim", 0) > 0
-    if kind not in "biuf" or is_array or not hasattr(value, "__float__"):
-        raise ValueError(f"{what} is {value!r}, which is not a real number")
-    if getattr(value, "mask", False) or not math.isfinite(value):
-        raise ValueError(f"{what} has the value {value}")
+    if not isinstance(value, float | Real | np.bool_) or not math.isfinite(value):
+        raise ValueError(f"{what} has the value {value!r}, which is no finite number")
     return float(value)
 
 

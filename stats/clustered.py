@@ -1,9 +1,11 @@
 """Means with their standard errors and degrees of freedom."""
 
 import math
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from operator import mul
+from statistics import fmean
 from typing import NamedTuple
 
 import numpy as np
@@ -13,8 +15,8 @@ from zbench.stats.checks import real, whole
 
 MIN_STRATUM = 5
 """Strata with fewer clusters are pooled."""
-_NOISE = 1e-12
-"""Values this close are equal: rounding must not pass for variance."""
+DIGITS = 12
+"""Values that agree so far are equal: rounding must not pass for variance."""
 
 
 class Sample(NamedTuple):
@@ -42,8 +44,8 @@ class Estimate:
         clusters: The number of independent units.
         size: The number of observations.
         effective_clusters: If they are weighed by size, how many equal ones they are worth (Kish).
-        terms: Two rows: each cluster's weight in the mean, and its own mean. Only
-            `clustered_mean` and `average` keep them.
+        departures: The number of clusters whose mean is not the commonest of their stratum.
+        terms: Two rows: each cluster's weight in the mean, and its own mean.
     """
 
     value: float
@@ -52,6 +54,7 @@ class Estimate:
     clusters: int
     size: int
     effective_clusters: float | None = field(default=None, repr=False)
+    departures: int = field(default=0, repr=False)
     terms: NDArray[np.float64] = field(
         default_factory=lambda: np.zeros((2, 0)), repr=False, compare=False
     )
@@ -93,48 +96,37 @@ def clustered_mean(samples: Iterable[Sample], by_size: bool = False) -> Estimate
         >>> clustered_mean([Sample("", "a", 1), Sample("", "a", 0), Sample("", "b", 1)]).value
         0.75
     """
-    strata = _cluster_means(samples)
-    if not strata:
-        raise ValueError("a mean needs at least one value")
-    k = sum(len(stratum.means) for stratum in strata.values())
-    size = sum(sum(stratum.sizes) for stratum in strata.values())
-    means = [value for stratum in strata.values() for value in stratum.means]
-    if by_size:
-        sizes = [own for stratum in strata.values() for own in stratum.sizes]
-        estimate = math.fsum(map(mul, means, sizes)) / size
-        effective = size**2 / sum(own**2 for own in sizes)
-        terms = np.array([np.divide(sizes, size), means])
-    else:
-        estimate = _mean(means)
-        effective = None
-        terms = np.array([np.full(k, 1 / k), means])
+    strata = _pooled(_strata(samples))
+    means = [value for stratum in strata for value in stratum.means]
+    sizes = [own for stratum in strata for own in stratum.sizes]
+    k = len(means)
+    size = sum(sizes)
+    weights = sizes if by_size else [1] * k
+    value = math.fsum(map(mul, means, weights)) / sum(weights)
+    terms = np.array([np.divide(weights, sum(weights)), means])
     if k == 1:
-        return Estimate(estimate, None, None, k, size, terms=terms)
+        return Estimate(value, None, None, k, size, terms=terms)
     parts = [
         _weighted_variance(stratum, size)
         if by_size
         else (len(stratum.means) * _variance(stratum.means) / k**2, len(stratum.means) - 1.0)
-        for stratum in _pooled(strata)
+        for stratum in strata
     ]
-    return Estimate(estimate, *satterthwaite(parts), k, size, effective, terms)
+    effective = size**2 / sum(own**2 for own in sizes) if by_size else None
+    departures = sum(_departures(stratum.means) for stratum in strata)
+    return Estimate(value, *satterthwaite(parts), k, size, effective, departures, terms)
 
 
 def mean(values: Iterable[float]) -> Estimate:
     """The mean of independent numbers or Booleans. At least one is needed, and all are finite."""
-    numbers = [real(value, f"cluster {number}") for number, value in enumerate(values)]
-    if not (count := len(numbers)):
-        raise ValueError("a mean needs at least one value")
-    if count == 1:
-        return Estimate(numbers[0], None, None, count, count)
-    se, df = satterthwaite([(_variance(numbers) / count, count - 1.0)])
-    return Estimate(_mean(numbers), se, df, count, count)
+    return clustered_mean(Sample("", str(number), value) for number, value in enumerate(values))
 
 
 def average(estimates: Sequence[Estimate]) -> Estimate:
     """The unweighted mean of independent estimates, with Satterthwaite's degrees of freedom."""
     if len(estimates) == 0:
         raise ValueError("an average needs at least one estimate")
-    value = _mean([each.value for each in estimates])
+    value = fmean([each.value for each in estimates])
     counts = sum(each.clusters for each in estimates), sum(each.size for each in estimates)
     terms = np.hstack([each.terms for each in estimates]) / [[len(estimates)], [1]]
     if any(each.se is None for each in estimates):
@@ -142,7 +134,8 @@ def average(estimates: Sequence[Estimate]) -> Estimate:
     parts = [
         ((each.se / len(estimates)) ** 2, each.df) for each in estimates if each.se and each.df
     ]
-    return Estimate(value, *satterthwaite(parts), *counts, terms=terms)
+    departures = sum(each.departures for each in estimates)
+    return Estimate(value, *satterthwaite(parts), *counts, None, departures, terms)
 
 
 class _Stratum(NamedTuple):
@@ -152,34 +145,25 @@ class _Stratum(NamedTuple):
     sizes: list[int]
 
 
-def _cluster_means(samples: Iterable[Sample]) -> dict[str, _Stratum]:
-    # A million clusters of one value each would take 70 MB more as lists.
-    firsts: dict[str, dict[str, float]] = {}
-    others: dict[tuple[str, str], list[float]] = {}
+def _strata(samples: Iterable[Sample]) -> dict[str, _Stratum]:
+    clusters: dict[tuple[str, str], list[float]] = defaultdict(list)
     for stratum, cluster, value in samples:
         if type(value) is not float or not math.isfinite(value):
             value = real(value, f"cluster {cluster!r}")
-        clusters = firsts.get(stratum) or firsts.setdefault(stratum, {})
-        if cluster in clusters:
-            others.setdefault((stratum, cluster), []).append(value)
-        else:
-            clusters[cluster] = value
-    strata = {}
-    for name, clusters in firsts.items():
-        means = list(clusters.values())
-        sizes = [1] * len(means)
-        for position, cluster in enumerate(clusters if others else ()):
-            if rest := others.get((name, cluster)):
-                means[position] = _mean([clusters[cluster], *rest])
-                sizes[position] += len(rest)
-        strata[name] = _Stratum(means, sizes)
+        clusters[stratum, cluster].append(value)
+    if not clusters:
+        raise ValueError("a mean needs at least one value")
+    strata: dict[str, _Stratum] = defaultdict(lambda: _Stratum([], []))
+    for (stratum, _), values in clusters.items():
+        strata[stratum].means.append(math.fsum(values) / len(values))
+        strata[stratum].sizes.append(len(values))
     return strata
 
 
 def _pooled(strata: dict[str, _Stratum]) -> list[_Stratum]:
     large = [name for name, stratum in strata.items() if len(stratum.means) >= MIN_STRATUM]
     pool = [name for name, stratum in strata.items() if len(stratum.means) < MIN_STRATUM]
-    if sum(len(strata[name].means) for name in pool) == 1:
+    if large and sum(len(strata[name].means) for name in pool) == 1:
         pool.append(min(large, key=lambda name: (len(strata[name].means), name)))
         large.remove(pool[-1])
     means = [mean for name in pool for mean in strata[name].means]
@@ -215,12 +199,12 @@ def satterthwaite(parts: Sequence[tuple[float, float]]) -> tuple[float, float | 
     return math.sqrt(total), 1 / math.fsum((variance / total) ** 2 / df for variance, df in parts)
 
 
-def _mean(values: Sequence[float]) -> float:
-    return math.fsum(values) / len(values)
-
-
 def _variance(values: Sequence[float]) -> float:
-    if math.isclose(min(values), max(values), rel_tol=_NOISE, abs_tol=_NOISE):
+    if math.isclose(min(values), max(values), rel_tol=10**-DIGITS, abs_tol=10**-DIGITS):
         return 0.0
-    centre = _mean(values)
+    centre = fmean(values)
     return math.fsum((value - centre) ** 2 for value in values) / (len(values) - 1)
+
+
+def _departures(values: Sequence[float]) -> int:
+    return len(values) - max(Counter(np.round(values, DIGITS).tolist()).values())

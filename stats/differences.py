@@ -6,13 +6,11 @@ from dataclasses import replace
 import numpy as np
 from scipy import special
 
-from zbench.stats.clustered import Estimate
+from zbench.stats.clustered import DIGITS, Estimate
 from zbench.stats.intervals import Interval, student_t
 
 _FEW_CLUSTERS = 12
 _MOST_SUMS = 1 << 16
-_DIGITS = 12
-"""Values that agree so far are equal."""
 
 
 def sign_flip_p(difference: Estimate) -> float:
@@ -22,7 +20,7 @@ def sign_flip_p(difference: Estimate) -> float:
     many more that are alike. Past that, the smallest clusters are taken together as normal.
     """
     weights, means = difference.terms
-    terms = (weights * means)[means.round(_DIGITS) != 0]
+    terms = (weights * means)[means.round(DIGITS) != 0]
     _, firsts, counts = np.unique(np.log(abs(terms)).round(9), True, return_counts=True)
     sizes = abs(terms[firsts])
     sums, chances = np.zeros(1), np.ones(1)
@@ -39,21 +37,19 @@ def sign_flip_p(difference: Estimate) -> float:
         spread = math.sqrt(counts[:left] @ sizes[:left] ** 2)
         reaches = special.ndtr((margins + sizes[left - 1]) / spread)
     else:
-        reaches = margins.round(_DIGITS) >= 0
+        reaches = margins.round(DIGITS) >= 0
     return min(1.0, 2 * float(chances @ reaches))
 
 
 def allowing_for_unseen(difference: Estimate, bound: float) -> Estimate:
-    """The estimate, with a larger error if at most 12 clusters depart from the commonest value.
+    """The estimate, with a larger error if that rests on at most 12 clusters unlike the rest.
 
     So few can miss a rare kind of cluster. The variance then counts two more clusters, one at each
     bound, as Bonett and Price (2012) do for paired proportions. Without a bound it cannot.
     """
-    weights, means = difference.terms
-    _, counts = np.unique(means.round(_DIGITS), return_counts=True)
-    are_few = len(means) - counts.max() <= _FEW_CLUSTERS
-    if not (are_few and difference.se and bound < math.inf):
+    if difference.departures > _FEW_CLUSTERS or not difference.se or bound == math.inf:
         return difference
+    weights, _ = difference.terms
     weight = weights @ weights
     unseen = (weight * (limit - difference.value) for limit in (-bound, bound))
     return replace(difference, se=math.hypot(difference.se, *unseen))
@@ -63,6 +59,13 @@ def flip_tested_t(difference: Estimate, confidence: float, bound: float) -> Inte
     """Student's interval, which reaches to 0 unless the sign-flip test also rejects that."""
     interval = student_t(difference, confidence, bound)
     low, high = interval.ci or (0.0, 0.0)
-    if low <= 0 <= high or sign_flip_p(difference) < 1 - confidence:
+    if low <= 0 <= high or _flips_reject(difference, 1 - confidence):
         return interval
     return replace(interval, ci=(min(low, 0.0), max(high, 0.0)))
+
+
+def _flips_reject(difference: Estimate, level: float) -> bool:
+    """Hoeffding's bound on the p-value settles a clear case without counting any sums."""
+    terms = difference.terms.prod(axis=0)
+    most = 2 * math.exp(-(terms.sum() ** 2) / (2 * terms @ terms))
+    return most < level or sign_flip_p(difference) < level

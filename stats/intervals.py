@@ -152,8 +152,7 @@ def paired_t(a: Sequence[float], b: Sequence[float], confidence: float = 0.95) -
         checks.real(x, f"a[{position}]") - checks.real(y, f"b[{position}]")
         for position, (x, y) in enumerate(zip(a, b, strict=True))
     )
-    interval = student_t(mean(differences), confidence)
-    return replace(interval, reason="a single pair gives no interval") if len(a) == 1 else interval
+    return student_t(mean(differences), confidence)
 
 
 def _bare(estimate: Estimate, method: str) -> Interval:

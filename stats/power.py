@@ -5,8 +5,10 @@ from __future__ import annotations
 import math
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from statistics import fmean
 from typing import NamedTuple
 
+import numpy as np
 from scipy import special
 
 from zbench.stats import checks
@@ -55,7 +57,7 @@ class PilotItem(NamedTuple):
     @property
     def difference(self) -> float:
         """The mean of a minus that of b."""
-        return _mean(self.a) - _mean(self.b)
+        return fmean(self.a) - fmean(self.b)
 
 
 @dataclass(frozen=True)
@@ -201,13 +203,13 @@ def paired_power(
     if shift > _CERTAIN * (1 + reach):
         return 1.0
     # Far out in a tail, the distribution function is NaN where it should be 0.
-    below, far_below = (float(special.nctdtr(df, shift, limit)) for limit in (reach, -reach))
-    return 1 - _zero_if_nan(below) + _zero_if_nan(far_below)
+    below, far_below = np.nan_to_num(special.nctdtr(df, shift, [reach, -reach]))
+    return float(1 - below + far_below)
 
 
 def mean_repeats(items: Iterable[PilotItem]) -> float:
     """The harmonic mean over items and arms, which is what the variance depends on."""
-    return 1 / _mean([1 / len(values) for item in items for values in (item.a, item.b)])
+    return 1 / fmean([1 / len(values) for item in items for values in (item.a, item.b)])
 
 
 class _Sources(NamedTuple):
@@ -246,7 +248,7 @@ def _pooled_variance(groups: Iterable[Sequence[float]]) -> float | None:
     squares = 0.0
     df = 0
     for group in groups:
-        centre = _mean(group)
+        centre = fmean(group)
         squares += math.fsum((float(value) - centre) ** 2 for value in group)
         df += len(group) - 1
     return squares / df if df else None
@@ -254,13 +256,3 @@ def _pooled_variance(groups: Iterable[Sequence[float]]) -> float | None:
 
 def _samples(part: Sequence[PilotItem]) -> list[Sample]:
     return [Sample(item.stratum, item.cluster, item.difference) for item in part]
-
-
-def _mean(values: Sequence[float]) -> float:
-    if len(values) == 0:
-        raise ValueError("a pilot's item needs a value of each arm")
-    return math.fsum(checks.real(value, "a pilot's item") for value in values) / len(values)
-
-
-def _zero_if_nan(chance: float) -> float:
-    return 0.0 if math.isnan(chance) else chance

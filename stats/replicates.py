@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import replace
 
 from zbench.stats.checks import real
 from zbench.stats.clustered import Estimate, satterthwaite
@@ -55,14 +54,4 @@ def replicated(
     low, high = (centre, centre) if pooled.ci is None else map(float, pooled.ci)
     low = max(centre - math.hypot(centre - low, *reaches), float(limits[0]))
     high = min(centre + math.hypot(high - centre, *reaches), float(limits[1]))
-    method = f"{pooled.method}+replicates"
-    return replace(
-        pooled,
-        estimate=centre,
-        ci=(low, high),
-        se=se,
-        df=df,
-        n_eff=None,
-        method=method,
-        reason=None,
-    )
+    return Interval(centre, (low, high), se, df, method=f"{pooled.method}+replicates")

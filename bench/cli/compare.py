@@ -3,7 +3,7 @@ from typing import Any
 import click
 
 from zbench.cli.shared import options
-from zendo_core.errors import printable
+from zbench.reports.blocks import on_screen
 
 _METHOD = ("confidence", "hold_out", "causes", "matched", "weigh", "prior")
 _WAYS = "give --a FILE... --b FILE..., or --baseline FILE FILE..., or --all-pairs FILE..."
@@ -24,6 +24,7 @@ _WAYS = "give --a FILE... --b FILE..., or --baseline FILE FILE..., or --all-pair
 @click.option("--causes/--no-causes", default=True, help="Say why the arms differ.")
 @options.prior
 @options.hold_out
+@options.details
 @options.columns
 @options.weigh
 @options.game_of_transcripts
@@ -40,6 +41,7 @@ def command(
     b_arm: str | None,
     baseline: str | None,
     all_pairs: bool,
+    details: bool,
     **settings: Any,
 ) -> None:
     """Pair arms by game, and give their differences.
@@ -76,11 +78,7 @@ def command(
         else:
             terminal = paper = contrasts.against_baseline(results)
     inputs = [*files, *a, *b, *(path for arm in arms for path in arm.paths)]
-    if "-" in paths.values():
-        for result in results:
-            subject = f"{printable(result.arm)}: " if len(results) > 1 else ""
-            for warning in result.warnings:
-                click.echo(f"warning: {subject}{warning}", err=True)
     preface = [] if two else terminal
     sheet = contrasts.sheet(results)
-    emit(results, contrasts.layout, terminal, paths, inputs, preface, paper, csv_path=sheet)
+    shown = on_screen(terminal, details)
+    emit(results, contrasts.layout, shown, paths, inputs, preface, paper, csv_path=sheet)

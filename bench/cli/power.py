@@ -65,19 +65,13 @@ def command(
     paths = options.take(question, options.PATHS)
     if bool(files) == (question["rate"] is not None):
         raise click.UsageError("give either the files of two pilot arms, or --rate")
-    if files:
-        if question["correlation"] is not None:
-            raise click.UsageError("--correlation goes with --rate, not with pilots")
-        pilots = read_many(files, None, game=game, columns=columns)
-        if len(pilots) != 2:
-            raise click.UsageError(f"the pilots must be 2 arms, but the files hold {len(pilots)}")
-        if manifest or any(selection.values()):
-            question["games"] = _items(manifest or "dev", game or pilots[0].definition, selection)
-        result = power(*pilots, **question)
-    elif manifest or game or any(selection.values()):
-        result = power(games=_items(manifest or "dev", game, selection), **question)
-    else:
-        result = power(**question)
+    pilots = read_many(files, None, game=game, columns=columns) if files else []
+    if files and len(pilots) != 2:
+        raise click.UsageError(f"the pilots must be 2 arms, but the files hold {len(pilots)}")
+    if manifest or any(selection.values()) or (game and not pilots):
+        played = game or (pilots[0].definition if pilots else None)
+        question["games"] = _items(manifest or "dev", played, selection)
+    result = power(*pilots, **question)
     emit([result], layout, layout(result), paths, files)
 
 

@@ -3,12 +3,13 @@ from typing import Any, Literal
 import click
 
 from zbench.cli.shared import options
-from zbench.reports.blocks import Note
+from zbench.reports.blocks import Note, on_screen
 
 
 @click.command("score")
 @options.files
 @options.flag("--families", "Also print each family's win rate.")
+@options.details
 @options.replicates
 @options.columns
 @options.weigh
@@ -21,6 +22,7 @@ from zbench.reports.blocks import Note
 def command(
     files: tuple[str, ...],
     families: bool,
+    details: bool,
     weigh: Literal["classes", "games"],
     confidence: float,
     **reading: Any,
@@ -49,7 +51,8 @@ def command(
     leads = neighbours(arms, scores) if len(arms) > 1 else {}
     board = leaderboard(scores, leads)
     preface = board + costs(scores) if len(arms) > 1 else []
-    terminal = preface + [block for each in scores for block in layout(each, families)]
+    own = [block for each in scores for block in layout(each, families) if block not in preface]
+    terminal = on_screen(preface + own, details)
     if not families and any(each.families for each in scores):
         terminal.append(Note("Add --families for each family's win rate."))
     sheet = leaderboard_sheet(scores, leads)

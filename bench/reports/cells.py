@@ -9,16 +9,12 @@ from collections.abc import Iterable, Mapping, Sequence
 from zbench.analysis.scores.figure import Figure
 from zbench.analysis.scores.scoring import FileDigest
 from zbench.formats.outcomes import ONLY_TIER
-from zbench.reports.blocks import Block, Grid, Note
+from zbench.reports.blocks import Block, Grid, Note, as_details
 
-BY_GAMES = Note("Every game weighs the same. The intervals are clustered by class.")
-INDEPENDENT = Note(
-    "Each game is a class of its own, and so counts as independent. If a column groups games that "
-    "are alike, name it with --columns class=NAME."
-)
 VERIFIED = Note("Verified: every game replays from its recorded replies.")
 POINTS = "z.1%"
 """A style with a percent sign writes a share in points of 100, and leaves the sign out."""
+SIGNED = "+z.1%"
 _NAMES_IN_A_NOTE = 6
 
 
@@ -39,6 +35,11 @@ def interval(figure: Figure, style: str = ".3f") -> str:
     return f"[{number(figure.ci[0], style)}, {number(figure.ci[1], style)}]"
 
 
+def signed(figure: Figure) -> str:
+    """A difference in points, as "+8.0 [-1.7, +17.7]"."""
+    return figure.text(SIGNED).replace("%", "")
+
+
 def level(confidence: float) -> str:
     return f"{100 * confidence:g}% interval"
 
@@ -50,6 +51,15 @@ def p_value(p: float | None) -> str:
 def limits(figure: Figure) -> list[float | None]:
     """The estimate, and its lower and upper limit, for a sheet. Wide bounds leave them empty."""
     return [None] * 3 if figure.wide_bounds else [figure.estimate, *(figure.ci or (None, None))]
+
+
+def limit_cells(figures: Mapping[str, Figure]) -> dict[str, float | None]:
+    """Each figure's `limits`, in the columns NAME, NAME_low and NAME_high."""
+    return {
+        name + suffix: limit
+        for name, figure in figures.items()
+        for suffix, limit in zip(("", "_low", "_high"), limits(figure), strict=True)
+    }
 
 
 def bounds(figure: Figure) -> dict[str, float | None]:
@@ -95,13 +105,11 @@ def tier_rows(
     """The headline's tiers, and then the others. A table without tiers has no such row."""
     if list(tiers) == [ONLY_TIER] == list(headline_tiers):
         return []
-    inside = [(tier, figure) for tier, figure in tiers.items() if tier in headline_tiers]
-    outside = [
-        (f"{tier} (not in headline)", figure)
-        for tier, figure in tiers.items()
-        if tier not in headline_tiers
+    ordered = sorted(tiers, key=lambda tier: tier not in headline_tiers)
+    return [
+        (tier if tier in headline_tiers else f"{tier} (not in headline)", tiers[tier])
+        for tier in ordered
     ]
-    return inside + outside
 
 
 def figure_table(
@@ -111,7 +119,10 @@ def figure_table(
     confidence: float,
     style: str = ".3f",
 ) -> list[Block]:
-    """A row for each named figure, and the reason for each missing interval."""
+    """A row for each named figure, and why intervals are missing.
+
+    Those reasons are details, but for the headline's. It leads the table that has no title.
+    """
     rows = [
         [
             name,
@@ -125,7 +136,9 @@ def figure_table(
         for name, figure in figures
     ]
     games = "games" if figures[0][1].wins is None else "won"
-    return [Grid([title, quantity, level(confidence), games, "classes"], rows), *reasons(figures)]
+    grid = Grid([title, quantity, level(confidence), games, "classes"], rows)
+    leading = 0 if title else 1
+    return [grid, *reasons(figures[:leading]), *as_details(reasons(figures[leading:]))]
 
 
 def reasons(figures: Iterable[tuple[str, Figure]]) -> list[Block]:
@@ -141,7 +154,7 @@ def reasons(figures: Iterable[tuple[str, Figure]]) -> list[Block]:
 
 
 def digests(files: Iterable[FileDigest]) -> list[Block]:
-    return [Note(f"SHA-256 of {file.name}: {file.sha256}") for file in files if file.sha256]
+    return as_details(Note(f"SHA-256 of {f.name}: {f.sha256}") for f in files if f.sha256)
 
 
 def counted(count: int, noun: str, plural: str | None = None) -> str:

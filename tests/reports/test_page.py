@@ -165,10 +165,13 @@ def test_screen_json_csv_rows_and_page_give_one_answer(tab, cli, runs, tmp_path,
             expect(tab.locator("#list code")).to_have_text(lost)
 
 
-def test_the_wins_that_show_a_prior_are_listed(visit, runs):
-    games = zbench.diagnose(loaded(runs["greedy"])).games
-    lucky = [k for k, g in games.items() if g.tier != "T1" and g.p_hidden and not g.reader_wins]
-    page = visit("")
+def test_the_wins_that_show_a_prior_are_listed(tab, tmp_path):
+    zbench.run("greedy", tmp_path / "greedy.jsonl", tiers="T2")  # enough classes to be sure of it
+    arm = loaded(tmp_path / "greedy.jsonl")
+    lucky = [k for k, g in zbench.diagnose(arm).games.items() if g.p_hidden and not g.reader_wins]
+    page = tab
+    page.goto(zbench.report(arm, tmp_path / "page.html").as_uri())
+    assert page.locator(".verdicts a[href*='greedy']").count()
     page.click(".verdicts a[href*='greedy']")
     expect(page.locator("#list code")).to_have_count(len(lucky))
     assert sorted(listed(page)) == sorted(lucky)
@@ -208,12 +211,12 @@ def test_the_overview_has_the_baseline_the_plots_and_every_meaning(visit, runs):
     assert "experiments a game" in page.inner_text("#diagnostics")
 
 
-def test_costs_are_shown_and_what_was_not_recorded_is_unknown(visit, folder):
+def test_costs_are_shown_and_what_was_not_recorded_is_left_out(visit, folder):
     games = loaded(folder / "wordy.jsonl").games.values()
     tokens = 100 * sum(len(game.turns) for game in games) / len(games)
     rows = table(visit("cost"), "#cost .scroll:first-of-type")
-    assert rows[MARKUP][:2] == [f"{tokens:.0f}", "unknown"]
-    assert rows["greedy"] == ["unknown"] * 6
+    assert rows["prompt tokens"][:2] == [MARKUP, f"{tokens:.0f}"]
+    assert "output tokens" not in rows
 
 
 def test_filters_and_the_place_survive_leaving_and_reloading(visit, folder, runs):

@@ -37,16 +37,30 @@ def test_weighing_the_games_of_unequal_classes(paired):
     assert_covers(figures, 0 if paired else 0.5)
 
 
-def test_a_difference_that_few_games_show():
+@pytest.mark.parametrize("figure", [Estimator.headline, Estimator.group])
+def test_a_difference_that_few_games_show(figure):
     """The coverage is exact here: one arm wins a binomial number of games more, and none fewer."""
-    estimator, games = Estimator(paired=True, bound=1, of_arms=True), games_of(range(50))
+    estimator, games = Estimator(paired=True, bound=1), games_of(range(50))
     counts = np.arange(1, 50)
     runs = ([(game, float(k < count)) for k, game in enumerate(games)] for count in counts)
-    low, high = np.array([estimator.headline(run).ci for run in runs]).T
+    low, high = np.array([figure(estimator, run).ci for run in runs]).T
     for truth in [*np.arange(0.01, 0.2, 0.005), *np.arange(0.8, 1, 0.005)]:
         chances = binom.pmf(counts, 50, truth)
         assert chances[(low <= truth) & (truth <= high)].sum() >= 0.94 * chances.sum()
     assert (low > 0).tolist() == (counts >= 6).tolist()  # as the sign test has it
+
+
+def test_few_games_differ_beside_a_family_that_one_arm_always_wins():
+    estimator = Estimator(paired=True, bound=1)
+    whole = [(Outcome(f"f{k}", "T2", "whole", f"f{k}", None), 1.0) for k in range(20)]
+    games = games_of(range(80))
+    counts = np.arange(1, 30)
+    runs = ([(game, float(k < count)) for k, game in enumerate(games)] for count in counts)
+    low, high = np.array([estimator.headline(whole + run).ci for run in runs]).T
+    for rate in np.arange(0.01, 0.12, 0.005):
+        chances = binom.pmf(counts, 80, rate)
+        truth = 0.2 + 0.8 * rate
+        assert chances[(low <= truth) & (truth <= high)].sum() >= 0.94 * chances.sum()
 
 
 @pytest.mark.parametrize("few", [3, 8, 40])

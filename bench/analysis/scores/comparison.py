@@ -7,13 +7,13 @@ import itertools
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, Literal
+from typing import TYPE_CHECKING, Any, Literal
 
 from zbench import stats
 from zbench.analysis.notebook import figures_html
 from zbench.analysis.scores.estimator import Estimator, Weighing, class_sizes, grouped_by
 from zbench.analysis.scores.figure import Figure
-from zbench.analysis.scores.paired_turns import Measure, PairedTurns, Turns
+from zbench.analysis.scores.paired_turns import Measure, PairedTurns
 from zbench.analysis.scores.pairing import Pairing, Side, pair
 from zbench.analysis.scores.scoring import FileDigest, family_figures, file_digests
 from zbench.analysis.scores.verdicts import Split, verdicts_for
@@ -23,7 +23,8 @@ from zbench.formats.outcomes import Outcome
 from zbench.formats.records import differences
 from zendo_core.errors import ZendoError, quoted
 
-"""With fewer classes that differ, or fewer that do not, the paired interval covers too seldom."""
+if TYPE_CHECKING:
+    from zbench.analysis.diagnosis.measurement import Measurement
 
 MAX_CONTRASTS = 1000
 _PRIORS: tuple[Literal["language", "catalog"], ...] = ("language", "catalog")
@@ -42,7 +43,8 @@ class Contrast(Figure):
 class Comparison:
     """Arm a minus arm b, over the tasks that both finished. The repeats of a task make one pair.
 
-    What needs turns is None if an arm is an outcome table. What has a star needs `causes` too.
+    The attributes from `nodes` on need turns, and are None if an arm is an outcome table. Those
+    from `causes` on are None without `causes` too.
 
     Attributes:
         arm: The contrast's name, "a minus b" with the arms' names.
@@ -52,11 +54,7 @@ class Comparison:
         headline: The difference of the headlines, with its p-values.
         tiers: The difference in each tier.
         families: The difference in each family.
-        split: * The headline as the sum of "evidence", the difference in what an ideal reader wins
-            from the arms' experiments, and "use", which is the rest.
-        w0: The headline within each band of w0, the chance that one guess wins a game.
         hold_out: The difference in "seen" and in "held_out" families, if any were named.
-        measures: The differences in other measures of a game, such as "experiments".
         classes: The number of classes with a paired task.
         items: The number of tasks that both arms planned.
         scored: How many of them both finished.
@@ -67,21 +65,26 @@ class Comparison:
         files: The files that were read.
         headline_tiers: The tiers that count in the headline.
         rates: The headline of "a" and of "b" over the paired tasks.
-        causes: * The difference in each cause of lost games. They add up to minus the headline.
         replicates: Each replicate's own difference, if an arm is a group.
         averaged_tiers: The tiers that the headline is the mean of, as in a `Score`.
         weigh: Whether "classes" or "games" count the same.
         class_sizes: The fewest and the most paired tasks of a class in those tiers.
         prior: What the ideal players know: the "language" or the "catalog".
         nodes: The depth of each world's language, if one was used.
-        split_by_reader: * The split under each of the two priors.
-        verdicts: * What both readers find the arm that is ahead better at: "experiments", "prior"
-            or "reading"; or "tuned", if its experiments are better only under the catalog.
-        verdicts_of_other: * The same for the arm that is behind. Of two equals, that is b.
-        beyond_evidence: * What each of "a" and "b" wins beyond the reader, as in a `Diagnosis`.
+        w0: The headline within each band of w0, the chance that one guess wins a game.
+        measures: The differences in other measures of a game, such as "experiments".
         agreement: The difference in how near the last submissions came; None under "catalog".
         hypotheses: The difference in each measure of stated hypotheses, if both arms have them.
         choice: Likewise for the measures of choosing among options.
+        causes: The difference in each cause of lost games. They add up to minus the headline.
+        split: The headline as the sum of "evidence", the difference in what an ideal reader wins
+            from the arms' experiments, and "use", which is the rest.
+        split_by_reader: The split under each of the two priors.
+        verdicts: What both readers find the arm that is ahead better at: "experiments", "prior"
+            or "reading"; or "tuned", if its experiments are better only under the catalog.
+        verdicts_of_other: The same for the arm that is behind. Of two equals, that is b. Both are
+            empty if the headline has wide bounds.
+        beyond_evidence: What each of "a" and "b" wins beyond the reader, as in a `Diagnosis`.
     """
 
     arm: str
@@ -91,10 +94,7 @@ class Comparison:
     headline: Contrast
     tiers: dict[str, Figure]
     families: dict[str, Figure]
-    split: dict[str, Figure] | None
-    w0: dict[str, Figure] | None
     hold_out: dict[str, Figure] | None
-    measures: dict[str, Measure] | None
     classes: int
     items: int
     scored: int
@@ -105,20 +105,27 @@ class Comparison:
     files: list[FileDigest]
     headline_tiers: tuple[str, ...]
     rates: dict[str, float | None]
-    causes: dict[str, Figure] | None
     replicates: dict[str, Figure]
     averaged_tiers: tuple[str, ...]
     weigh: Weighing
     class_sizes: tuple[int, int]
     prior: str
-    nodes: dict[str, int] | None
-    split_by_reader: dict[str, Split] | None
-    verdicts: list[str] | None
-    verdicts_of_other: list[str] | None
-    beyond_evidence: dict[str, Figure] | None
-    agreement: Measure | None
-    hypotheses: dict[str, Measure] | None
-    choice: dict[str, Measure] | None
+    nodes: dict[str, int] | None = None
+    w0: dict[str, Figure] | None = None
+    measures: dict[str, Measure] | None = None
+    agreement: Measure | None = None
+    hypotheses: dict[str, Measure] | None = None
+    choice: dict[str, Measure] | None = None
+    causes: dict[str, Figure] | None = None
+    split: Split | None = None
+    split_by_reader: dict[str, Split] | None = None
+    verdicts: list[str] | None = None
+    verdicts_of_other: list[str] | None = None
+    beyond_evidence: dict[str, Figure] | None = None
+
+    def ahead_and_behind(self) -> tuple[str, str]:
+        """The arms that `verdicts` and `verdicts_of_other` speak of."""
+        return (self.b, self.a) if (self.headline.estimate or 0) < 0 else (self.a, self.b)
 
     def __repr__(self) -> str:
         return f"<Comparison {self.arm!r}: {self.headline.text('+.3f')}, {self.scored:,} games>"
@@ -136,12 +143,12 @@ class _Analysed(Side):
         super().__init__(one_arm(arm))
 
     @cached_property
-    def turns(self) -> dict[str, Turns]:
+    def turns(self) -> dict[str, Measurement]:
         """Under each prior. Nothing is measured until it is needed."""
         from zbench.analysis.diagnosis.measurement import Measurement  # tables need no Numba
 
         table = self.arm.game_table().finished()
-        return {prior: Turns(self, Measurement(table, prior)) for prior in _PRIORS}
+        return {prior: Measurement(table, prior) for prior in _PRIORS}
 
     @cached_property
     def files(self) -> list[FileDigest]:
@@ -188,8 +195,7 @@ def compare(
         >>> result.split["evidence"].estimate > 0
         True
     """
-    options = _Options(confidence, hold_out, causes, matched, weigh, prior)
-    return _compare(_Analysed(a), _Analysed(b), options)
+    return _compare(_Analysed(a), _Analysed(b), confidence, hold_out, causes, matched, weigh, prior)
 
 
 @plain_arguments
@@ -211,11 +217,7 @@ def compare_many(
         baseline: The arm to subtract from each other one. Without one, each later arm is
             subtracted from each earlier one.
         confidence: The level of the intervals, which are not adjusted.
-        hold_out: Families to report apart from the others.
-        causes: Whether to say why the arms differ. That needs the language, under either prior.
-        matched: Pair the replicates of groups in order, as in `compare`.
-        weigh: As in `score`.
-        prior: As in `compare`.
+        hold_out, causes, matched, weigh, prior: As in `compare`.
 
     Returns:
         One comparison for each contrast, whose `headline.p_holm` is adjusted for them all.
@@ -232,15 +234,14 @@ def compare_many(
         >>> [each.arm for each in zbench.compare_many(arms, baseline=arms[0])]
         ['random minus seed-only', 'greedy minus seed-only']
     """
-    options = _Options(confidence, hold_out, causes, matched, weigh, prior)
     base = None if baseline is None else _Analysed(baseline)
     sides = [_Analysed(arm) for arm in arms if base is None or arm != base.arm]
-    contrasts = [(side, base) for side in sides] if base else list(itertools.combinations(sides, 2))
-    if not contrasts:
+    pairs = [(side, base) for side in sides] if base else list(itertools.combinations(sides, 2))
+    if not pairs:
         raise ZendoError("a comparison needs at least two arms")
-    if len(contrasts) > MAX_CONTRASTS:
-        raise ZendoError(f"that makes {len(contrasts):,} contrasts; the limit is {MAX_CONTRASTS:,}")
-    results = [_compare(a, b, options) for a, b in contrasts]
+    if len(pairs) > MAX_CONTRASTS:
+        raise ZendoError(f"that makes {len(pairs):,} contrasts; the limit is {MAX_CONTRASTS:,}")
+    results = [_compare(*two, confidence, hold_out, causes, matched, weigh, prior) for two in pairs]
     return [
         dataclasses.replace(result, headline=headline)
         for result, headline in zip(results, adjusted([r.headline for r in results]), strict=True)
@@ -249,7 +250,8 @@ def compare_many(
 
 def contrast(pairing: Pairing, estimator: Estimator) -> Contrast:
     """The headline's difference, as the only contrast."""
-    figure, p = estimator.tested_headline(pairing.wins, pairing.gaps)
+    figure = estimator.headline(pairing.wins, pairing.gaps)
+    p = estimator.p_value(pairing.wins) if figure.ci and not figure.wide_bounds else None
     return Contrast(**vars(figure), p=p, p_holm=p)
 
 
@@ -259,53 +261,34 @@ def adjusted(contrasts: Sequence[Contrast]) -> list[Contrast]:
     return [dataclasses.replace(each, p_holm=p) for each, p in zip(contrasts, p_holms, strict=True)]
 
 
-@dataclass(frozen=True)
-class _Options:
-    confidence: float
-    hold_out: Collection[str]
-    causes: bool
-    matched: bool
-    weigh: Weighing
-    prior: Literal["language", "catalog"]
-
-    def __post_init__(self) -> None:
-        if self.prior not in _PRIORS:
-            raise ZendoError(f"unknown prior {quoted(self.prior)}; expected language or catalog")
-
-
-def _compare(a: _Analysed, b: _Analysed, options: _Options) -> Comparison:
-    pairing = pair(a, b, options.matched)
-    estimator = pairing.estimator(options.confidence, options.weigh)
+def _compare(
+    a: _Analysed,
+    b: _Analysed,
+    confidence: float,
+    hold_out: Collection[str],
+    causes: bool,
+    matched: bool,
+    weigh: Weighing,
+    prior: str,
+) -> Comparison:
+    if prior not in _PRIORS:
+        raise ZendoError(f"unknown prior {quoted(prior)}; expected language or catalog")
+    pairing = pair(a, b, matched)
+    estimator = pairing.estimator(confidence, weigh)
     wins = pairing.wins
     headline = contrast(pairing, estimator)
     scored = len({task.task_id for task, _ in wins})
-    priors = () if a.arm.table or b.arm.table else _PRIORS
-    paired = {
-        each: PairedTurns(a.turns[each], b.turns[each], pairing, estimator) for each in priors
-    }
-    chosen = paired.get(options.prior)
-    is_language = options.prior == "language"
-    splits: dict[str, Split] | None = None
-    verdicts = others = None
-    if chosen and options.causes:
-        splits = {prior: turns.split() for prior, turns in paired.items()}
-        sign = -1 if (headline.estimate or 0) < 0 else 1
-        beyond = paired["language"].beyond_evidence()
-        verdicts = verdicts_for(sign, splits, beyond, estimator.confidence)
-        others = verdicts_for(-sign, splits, beyond, estimator.confidence)
+    own_wins = pairing.each_side(a.wins, b.wins)
     has_settings = a.arm.settings and b.arm.settings
-    return Comparison(
+    result = Comparison(
         arm=f"{a.arm.name} minus {b.arm.name}",
         a=a.arm.name,
         b=b.arm.name,
-        confidence=estimator.confidence,
+        confidence=confidence,
         headline=headline,
         tiers=estimator.each_tier(wins, pairing.gaps),
         families=family_figures(pairing.planned, wins, pairing.gaps, estimator),
-        split=splits[options.prior] if splits else None,
-        w0=estimator.bands(wins, a.turns[options.prior].w0) if chosen else None,
-        hold_out=_held_out(pairing, options.hold_out, estimator) if options.hold_out else None,
-        measures=chosen.measures() if chosen else None,
+        hold_out=_held_out(pairing, hold_out, estimator) if hold_out else None,
         classes=len({task.rule_class for task, _ in wins}),
         items=len(pairing.planned),
         scored=scored,
@@ -315,30 +298,50 @@ def _compare(a: _Analysed, b: _Analysed, options: _Options) -> Comparison:
         verified=a.arm.verified and b.arm.verified,
         files=a.files + b.files,
         headline_tiers=pairing.headline_tiers,
-        rates=_rates(pairing, estimator),
-        causes=chosen.causes() if chosen and splits else None,
+        rates={side: estimator.headline(own).estimate for side, own in own_wins.items()},
         replicates=estimator.each_replicate(wins, pairing.gaps),
         averaged_tiers=estimator.averaged_tiers(wins),
-        weigh=options.weigh,
+        weigh=weigh,
         class_sizes=class_sizes(estimator.in_headline(wins)),
-        prior=options.prior,
-        nodes=a.turns["language"].measured.depths if splits or (chosen and is_language) else None,
-        split_by_reader=splits,
-        verdicts=verdicts,
-        verdicts_of_other=others,
-        beyond_evidence=chosen.beyond_evidence() if chosen and splits else None,
-        agreement=chosen.agreement() if chosen and is_language else None,
-        hypotheses=chosen.hypotheses() if chosen else None,
-        choice=chosen.choice() if chosen else None,
+        prior=prior,
     )
+    if a.arm.table or b.arm.table:
+        return result
+    turns = {own: PairedTurns(a.turns[own], b.turns[own], pairing, estimator) for own in a.turns}
+    return _with_turns(result, turns, causes)
 
 
-def _rates(pairing: Pairing, estimator: Estimator) -> dict[str, float | None]:
-    means = pairing.means(pairing.a.wins, pairing.b.wins)
-    return {
-        "a": estimator.headline([(task, ours) for task, ours, _ in means]).estimate,
-        "b": estimator.headline([(task, theirs) for task, _, theirs in means]).estimate,
-    }
+def _with_turns(result: Comparison, turns: dict[str, PairedTurns], causes: bool) -> Comparison:
+    """`turns` has the arms under each prior."""
+    chosen = turns[result.prior]
+    is_language = result.prior == "language"
+    result = dataclasses.replace(
+        result,
+        nodes=turns["language"].a.depths if causes or is_language else None,
+        w0=chosen.bands(),
+        measures=chosen.measures(),
+        agreement=chosen.agreement() if is_language else None,
+        hypotheses=chosen.hypotheses(),
+        choice=chosen.choice(),
+    )
+    if not causes:
+        return result
+    splits = {prior: own.split() for prior, own in turns.items()}
+    beyond = turns["language"].beyond_evidence()
+    lead = -1 if (result.headline.estimate or 0) < 0 else 1
+    ahead, behind = (
+        [] if result.headline.wide_bounds else verdicts_for(sign, splits, beyond, result.confidence)
+        for sign in (lead, -lead)
+    )
+    return dataclasses.replace(
+        result,
+        causes=chosen.causes(),
+        split=splits[result.prior],
+        split_by_reader=splits,
+        verdicts=ahead,
+        verdicts_of_other=behind,
+        beyond_evidence=beyond if is_language else chosen.beyond_evidence(),
+    )
 
 
 def _held_out(
@@ -368,7 +371,8 @@ def why_no_verdict(headline: Figure) -> list[str]:
     """Why the paired interval of a headline is absent, or does not speak for all games."""
     if headline.wide_bounds:
         unscored = "Unfinished or unscored games leave the difference anywhere from"
-        return [f"{unscored} {headline.text('+.3f')}, so there is no verdict."]
+        span = headline.text("+z.1%").replace("%", "")
+        return [f"{unscored} {span} points, so there is no verdict."]
     if headline.se == 0:
         return ["The win differences have zero variance, so the headline has no interval."]
     return []

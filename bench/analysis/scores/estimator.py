@@ -8,10 +8,11 @@ from collections import Counter
 from collections.abc import Callable, Collection, Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from operator import itemgetter
+from statistics import fmean
 from typing import Any, Literal, NamedTuple, TypeVar
 
 from zbench import stats
-from zbench.analysis.averaging import linearised, mean
+from zbench.analysis.averaging import linearised
 from zbench.analysis.scores.figure import Figure
 from zbench.formats.arms import Arm
 from zbench.formats.outcomes import Outcome
@@ -32,6 +33,9 @@ Sums = tuple[Sequence[float], Sequence[float]]
 Weighing = Literal["classes", "games"]
 Key = TypeVar("Key", bound=Hashable)
 Entry = TypeVar("Entry", tuple[Outcome, float], Gap)
+
+_PUBLISHED_CLASSES = 17
+"""ZendoBench published plain t intervals for tiers of up to so many classes, and those are kept."""
 
 _NO_GAME = "no game is scored"
 _ONE_CLASS = "one class gives no interval"
@@ -66,15 +70,12 @@ class Estimator:
     headline_tiers: tuple[str, ...] = STANDARD.headline_tiers
     weigh: Weighing = "classes"
     """What counts the same: each tier and in it each class, or else each game."""
-    of_arms: bool = False
-    """Whether the differences are between two arms, and so could have either sign."""
 
     def __post_init__(self) -> None:
         if not 0 < self.confidence < 1:
             raise ZendoError(f"the confidence level lies between 0 and 1, not at {self.confidence}")
         if self.weigh not in ("classes", "games"):
             raise ZendoError(f'weigh is "classes" or "games", not {quoted(self.weigh)}')
-        object.__setattr__(self, "confidence", float(self.confidence))
 
     @classmethod
     def of(
@@ -119,28 +120,21 @@ class Estimator:
 
     def group(self, values: Values, gaps: Sequence[Gap] = ()) -> Figure:
         """The figure of one tier or family."""
-        if not values:
-            return self._counted(Figure(reason=_NO_GAME), values, gaps)
-        parts = _parts(values, self.weigh)
-        if self.paired:
-            interval = self._difference(parts.overall)
-        else:
-            interval = stats.korn_graubard(parts.overall, self.confidence)
-        if parts.overall.se is None:
-            interval = dataclasses.replace(interval, reason=_ONE_CLASS)
-        return self._counted(self._figure(interval, parts), values, gaps)
+        figure = self._figure(values, is_headline=False) if values else Figure(reason=_NO_GAME)
+        return self._counted(figure, values, gaps)
 
     def headline(self, values: Values, gaps: Sequence[Gap] = ()) -> Figure:
         """The mean over those of the headline's tiers that have a value."""
-        return self._headline(values, gaps)[0]
+        values = self.in_headline(values)
+        reason = self._why_no_headline(values)
+        figure = Figure(reason=reason) if reason else self._figure(values, is_headline=True)
+        return self._counted(figure, values, self.in_headline(gaps))
 
-    def tested_headline(self, values: Values, gaps: Sequence[Gap]) -> tuple[Figure, float | None]:
-        """A paired headline, and its p-value if it has an interval and no wide bounds."""
-        figure, parts = self._headline(values, gaps)
-        if parts is None or figure.wide_bounds:
-            return figure, None
-        p = stats.p_value(parts.overall, parts.spreads)
-        return figure, None if p is None else max(p, sign_flip_p(parts.overall))
+    def p_value(self, values: Values) -> float:
+        """That of a paired headline which has an interval."""
+        parts = _parts(self.in_headline(values), self.weigh)
+        overall = allowing_for_unseen(parts.overall, self.bound)
+        return max(stats.p_value(overall, parts.spreads) or 0, sign_flip_p(overall))
 
     def each_replicate(self, values: Values, gaps: Sequence[Gap] = ()) -> dict[str, Figure]:
         """Each replicate's own headline. In a difference, it meets the whole of the other arm."""
@@ -158,27 +152,6 @@ class Estimator:
             for name, holds in BANDS.items()
         }
 
-    def _headline(self, values: Values, gaps: Sequence[Gap]) -> tuple[Figure, _Parts | None]:
-        values = self.in_headline(values)
-        gaps = self.in_headline(gaps)
-        if reason := self._why_no_headline(values):
-            return self._counted(Figure(reason=reason), values, gaps), None
-        parts = _parts(values, self.weigh)
-        if self.of_arms:
-            parts = parts._replace(overall=allowing_for_unseen(parts.overall, self.bound))
-        if self.paired:
-            interval = self._difference(parts.overall)
-        else:
-            interval = stats.mover(list(parts.tiers.values()), self.confidence)
-        if lone := [tier for tier, estimate in parts.tiers.items() if estimate.se is None]:
-            reason = f"{_ONE_CLASS}, in {', '.join(lone)}"
-            interval = dataclasses.replace(interval, reason=reason)
-        return self._counted(self._figure(interval, parts), values, gaps), parts
-
-    def _difference(self, estimate: stats.Estimate) -> stats.Interval:
-        method = flip_tested_t if self.of_arms else stats.student_t
-        return method(estimate, self.confidence, self.bound)
-
     def _why_no_headline(self, values: Values) -> str | None:
         if not values:
             return _NO_GAME
@@ -191,12 +164,25 @@ class Estimator:
                 )
         return None
 
-    def _figure(self, interval: stats.Interval, parts: _Parts) -> Figure:
-        if parts.spreads:
+    def _figure(self, values: Values, is_headline: bool) -> Figure:
+        tiers, overall, spreads = _parts(values, self.weigh)
+        if self.paired:
+            if is_headline or overall.clusters > _PUBLISHED_CLASSES:
+                overall = allowing_for_unseen(overall, self.bound)
+            interval = flip_tested_t(overall, self.confidence, self.bound)
+        elif is_headline:
+            interval = stats.mover(list(tiers.values()), self.confidence)
+        else:
+            interval = stats.korn_graubard(overall, self.confidence)
+        if lone := [tier for tier, estimate in tiers.items() if estimate.se is None]:
+            reason = f"{_ONE_CLASS}, in {', '.join(lone)}" if is_headline else _ONE_CLASS
+            interval = dataclasses.replace(interval, reason=reason)
+        if spreads:
             limits = (-self.bound, self.bound) if self.paired else (0, 1)
-            interval = _moved(interval, parts.overall.value)
-            interval = stats.replicated(interval, parts.spreads, self.confidence, limits)
-        return Figure.of(interval, classes=parts.overall.clusters)
+            interval = _moved(interval, overall.value)
+            interval = stats.replicated(interval, spreads, self.confidence, limits)
+        fields = dict(vars(interval))
+        return Figure(ci_method=fields.pop("method"), classes=overall.clusters, **fields)
 
     def _counted(self, figure: Figure, values: Values, gaps: Sequence[Gap]) -> Figure:
         """With its counts and bounds. A paired task has a value a replicate, and counts once."""
@@ -231,10 +217,8 @@ def ratio_difference(games: Sequence[Outcome], a: Sums, b: Sums, confidence: flo
         return figure
     se = figure.se * math.sqrt(few / (few - 1) * (figure.classes - 1) / figure.classes)
     reach = critical(few - 1, confidence) * se
-    if reach <= figure.ci[1] - figure.estimate:
-        return figure
-    ci = figure.estimate - reach, figure.estimate + reach
-    return dataclasses.replace(figure, ci=ci, se=se, df=few - 1.0)
+    ci = min(figure.ci[0], figure.estimate - reach), max(figure.ci[1], figure.estimate + reach)
+    return figure if ci == figure.ci else dataclasses.replace(figure, ci=ci, se=se, df=few - 1.0)
 
 
 def counted_tiers(planned: Collection[str], headline_tiers: Sequence[str]) -> tuple[str, ...]:
@@ -327,7 +311,7 @@ def _spread(cells: Mapping[tuple[str, ...], float], group: int) -> stats.Estimat
     members: dict[str, list[float]] = {}
     for replicates, value in cells.items():
         members.setdefault(replicates[group], []).append(value)
-    return stats.mean(mean(own) or 0.0 for own in members.values())
+    return stats.mean(map(fmean, members.values()))
 
 
 def _tier_estimates(values: Values, weigh: Weighing) -> dict[str, stats.Estimate]:

@@ -1,11 +1,6 @@
 """An estimate with its interval and its counts, as every result holds them."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
-from typing import Any
-
-from zbench import stats
 
 WIDEST_BOUNDS = 0.03
 """If unscored games can move a figure by more than this, the scored ones do not speak for all."""
@@ -49,20 +44,6 @@ class Figure:
         """The bounds, if they are so far apart that they take the estimate's place."""
         is_wide = self.bounds and self.bounds[1] - self.bounds[0] > WIDEST_BOUNDS + 1e-9
         return self.bounds if is_wide else None
-
-    @classmethod
-    def of(cls, interval: stats.Interval, **counts: Any) -> Figure:
-        """The interval, with counts such as `classes` and `scored`."""
-        return cls(
-            estimate=interval.estimate,
-            ci=interval.ci,
-            se=interval.se,
-            df=interval.df,
-            n_eff=interval.n_eff,
-            ci_method=interval.method,
-            reason=interval.reason,
-            **counts,
-        )
 
     def is_established(self, confidence: float) -> bool:
         """Whether a difference's interval excludes 0.

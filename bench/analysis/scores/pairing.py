@@ -1,11 +1,15 @@
 """Line two arms up task by task, whatever repeats and replicates each of them has."""
 
 import itertools
+import math
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import NamedTuple
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
 
 from zbench.analysis.averaging import mean
 from zbench.analysis.scores.estimator import (
@@ -22,8 +26,8 @@ from zbench.formats.records import Planned
 from zendo_core.errors import ZendoError, quoted
 from zendo_core.game.setup import Item
 
-ByGame = Mapping[str, float | None]
-"""A number for each game of an arm, by its key. None is a game that has none."""
+ByGame = Sequence[float] | NDArray[Any]
+"""A number for each finished game of an arm, in order. NaN is a game that has none."""
 
 
 class Side:
@@ -31,24 +35,23 @@ class Side:
 
     def __init__(self, arm: Arm) -> None:
         self.arm = arm
-        self.wins: dict[str, float] = {}
+        wins, gaps = wins_of(arm)
+        self.wins = [win for _, win in wins]
         self.tasks: dict[str, Outcome] = {}
         """The first finished game of each task."""
-        self.plays: dict[tuple[str, ...], dict[str, list[str]]] = {
+        self.plays: dict[tuple[str, ...], dict[str, list[int]]] = {
             (name,): {} for name in arm.replicates
         } or {(): {}}
-        """For each replicate and task, the keys of its games."""
+        """For each replicate and task, the positions of its games in `wins`."""
         self.unscored: Counter[tuple[tuple[str, ...], str]] = Counter()
         """For each replicate and task, how many of its planned games have no outcome."""
         self.classes: dict[str, str] = {}
         """The class of each planned task."""
-        wins, gaps = wins_of(arm)
-        for game, win in wins:
+        for position, (game, _) in enumerate(wins):
             task_id = arm.planned[game.task_id].task_id
-            self.wins[game.task_id] = win
             self.tasks.setdefault(task_id, game)
             self.classes[task_id] = game.rule_class
-            self.plays[game.replicates].setdefault(task_id, []).append(game.task_id)
+            self.plays[game.replicates].setdefault(task_id, []).append(position)
         for game, _, _ in gaps:
             task_id = arm.planned[game.task_id].task_id
             self.classes.setdefault(task_id, game.rule_class)
@@ -70,7 +73,7 @@ class Side:
 
     def bounds(self, replicates: tuple[str, ...], task_id: str) -> tuple[float, float] | None:
         """A task's mean with its unscored games all lost, and all won. None if none is planned."""
-        wins = [self.wins[key] for key in self.plays[replicates].get(task_id, ())]
+        wins = [self.wins[k] for k in self.plays[replicates].get(task_id, ())]
         unscored = self.unscored[replicates, task_id]
         games = len(wins) + unscored
         return (sum(wins) / games, (sum(wins) + unscored) / games) if games else None
@@ -80,9 +83,9 @@ class Pair(NamedTuple):
     """One task, as one replicate of each arm played it."""
 
     task: Outcome
-    a: list[str]
-    b: list[str]
-    """The keys of each arm's games of the task: one for each repeat."""
+    a: list[int]
+    b: list[int]
+    """The positions of each arm's games of the task: one for each repeat."""
 
 
 @dataclass(frozen=True)
@@ -104,7 +107,7 @@ class Pairing:
         present = {plan.tier for plan in self.planned}
         tiers = tuple(tier for tier in self.guide.tiers if tier in present)
         counted = counted_tiers(tiers, self.headline_tiers)
-        return Estimator(confidence, True, 1, tiers, counted, weigh, of_arms=True)
+        return Estimator(confidence, True, 1, tiers, counted, weigh)
 
     @cached_property
     def headline_tiers(self) -> tuple[str, ...]:
@@ -115,8 +118,14 @@ class Pairing:
 
     def means(self, a: ByGame, b: ByGame) -> list[tuple[Outcome, float, float]]:
         """Each arm's mean over its repeats, for the pairs in which both have a value."""
+        a, b = (np.asarray(own, float).tolist() for own in (a, b))
         rows = [(task, _mean(a, ours), _mean(b, theirs)) for task, ours, theirs in self.pairs]
         return [(task, x, y) for task, x, y in rows if x is not None and y is not None]
+
+    def each_side(self, a: ByGame, b: ByGame) -> dict[str, Values]:
+        """Those means, as the values of "a" and of "b"."""
+        means = self.means(a, b)
+        return {"a": [(task, x) for task, x, _ in means], "b": [(task, y) for task, _, y in means]}
 
     def differences(self, a: ByGame, b: ByGame) -> Values:
         """Each pair's mean of a minus its mean of b."""
@@ -209,10 +218,8 @@ def _meetings(a: Side, b: Side, matched: bool) -> list[tuple[tuple[str, ...], ..
     return [(x, y, (f"{x[0]} minus {y[0]}",)) for x, y in zip(a.plays, b.plays, strict=True)]
 
 
-def _mean(values: ByGame, keys: Sequence[str]) -> float | None:
-    if len(keys) == 1:
-        return values[keys[0]]
-    return mean([value for key in keys if (value := values[key]) is not None])
+def _mean(values: ByGame, positions: Sequence[int]) -> float | None:
+    return mean([value for k in positions if not math.isnan(value := values[k])])
 
 
 def _both(a: Side, b: Side) -> str:

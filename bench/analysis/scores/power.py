@@ -21,6 +21,7 @@ from zbench.analysis.scores.figure import Figure
 from zbench.analysis.scores.pairing import Pairing, Side, pair
 from zbench.arguments import plain_arguments
 from zbench.formats.arms import Arm, one_arm
+from zbench.stats.checks import tail
 from zbench.stats.power import mean_repeats
 from zbench.stats.solving import threshold
 from zendo_core.definitions import GameDefinition
@@ -107,12 +108,15 @@ class Power:
         chance = f"{self.design.power:.0%} for {self.difference:+g}"
         return f"<Power {self.arm!r}: {chance} with {self.design.games:,} games an arm>"
 
+    def plans(self) -> dict[str, Plan]:
+        """The design that was asked about, and those that would be enough, by name."""
+        enough = {f"by {lever}": own.plan for lever, own in self.needed.items() if own.plan}
+        return {"this design": self.design, **enough}
+
     def _repr_html_(self) -> str:
-        plans = {"this design": self.design}
-        plans |= {f"by {lever}": own.plan for lever, own in self.needed.items() if own.plan}
         rows = (
             [name, f"{plan.classes:,}", f"{plan.games:,}", f"{plan.power:.0%}"]
-            for name, plan in plans.items()
+            for name, plan in self.plans().items()
         )
         caption = f"The chance to see {self.difference:+g}, from {self.arm}"
         return table_html(caption, ["", "classes", "games an arm", "power"], rows)
@@ -135,6 +139,30 @@ class _Basis:
     measured: stats.Design | None = None
     """The pilots' own design."""
     most_classes: int | None = None
+
+    def plan(self, design: stats.Design, difference: float, confidence: float) -> Plan:
+        """The power is that of Student's t, less what `compare`'s sign-flip test costs.
+
+        That test cannot reject with very few classes, and otherwise needs about one more win. Games
+        that always end alike count as one.
+        """
+        variances = self.variances(difference)
+        distinct = design.clusters * (design.items if variances.item else 1)
+        left = max(0, abs(difference) - 1 / (design.size if variances.repeat else distinct))
+        can_reject = 0.5**design.clusters < tail(confidence)
+        known = self.measured or self.design
+        more_items = design.items > known.items and not variances.knows_items
+        more_repeats = design.repeats > known.repeats and not variances.knows_repeats
+        return Plan(
+            classes=design.clusters,
+            items=design.items,
+            repeats=design.repeats,
+            games=design.size,
+            power=stats.paired_power(variances, design, left, confidence) if can_reject else 0.0,
+            at_best=more_items or more_repeats,
+            tokens=None if self.tokens is None else self.tokens * design.size,
+            hours=None if self.seconds is None else self.seconds * design.size / 3600,
+        )
 
 
 @plain_arguments
@@ -181,7 +209,7 @@ def power(
         >>> import zbench
         >>> plan = zbench.power(rate=0.3, difference=0.05, classes=200, items=2)
         >>> round(plan.design.power, 2), plan.needed["repeats"].plan
-        (0.23, None)
+        (0.21, None)
     """
     try:
         _check_aims(difference, target, confidence)
@@ -205,9 +233,7 @@ def power(
 def _check_aims(difference: float, target: float, confidence: float) -> None:
     if not 0 < abs(difference) < 1:
         raise ZendoError(f"a difference is a share, such as 0.05 for 5 points, not {difference:g}")
-    if not 0 < confidence < 1:
-        raise ZendoError(f"the confidence level lies between 0 and 1, not at {confidence}")
-    if not 1 - confidence < target < 1:
+    if not 2 * tail(confidence) < target < 1:
         raise ZendoError(f"the power lies between {1 - confidence:.3g} and 1, not at {target:g}")
 
 
@@ -221,12 +247,10 @@ def _predict(
         raise ZendoError(f"an interval needs 2 classes a tier, so at least {2 * variances.parts}")
 
     def plan(candidate: stats.Design) -> Plan:
-        chance = stats.paired_power(variances, candidate, difference, confidence)
-        return _plan(basis, variances, candidate, chance)
+        return basis.plan(candidate, difference, confidence)
 
     def is_detected(size: float) -> bool:
-        signed = math.copysign(size, difference)
-        return stats.paired_power(basis.variances(signed), design, signed, confidence) >= target
+        return basis.plan(design, math.copysign(size, difference), confidence).power >= target
 
     # At the very limit an arm may have no variance, and so no interval.
     largest = abs(basis.room[difference > 0]) * (1 - 1e-9)
@@ -259,22 +283,6 @@ def _remedy(
     return Remedy(changed(least), ceiling)
 
 
-def _plan(basis: _Basis, variances: stats.Variances, design: stats.Design, chance: float) -> Plan:
-    known = basis.measured or basis.design
-    more_items = design.items > known.items and not variances.knows_items
-    more_repeats = design.repeats > known.repeats and not variances.knows_repeats
-    return Plan(
-        classes=design.clusters,
-        items=design.items,
-        repeats=design.repeats,
-        games=design.size,
-        power=chance,
-        at_best=more_items or more_repeats,
-        tokens=None if basis.tokens is None else basis.tokens * design.size,
-        hours=None if basis.seconds is None else basis.seconds * design.size / 3600,
-    )
-
-
 def _from_rate(
     rate: float, correlation: float, games: Sequence[Item] | None, classes: int | None
 ) -> _Basis:
@@ -287,7 +295,7 @@ def _from_rate(
         sizes, design = _design_of(games)
         most = _most_classes(games[0].definition, sizes)
     return _Basis(
-        name=f"a win rate of {rate:g}, with a correlation of {correlation:g} within a class",
+        name=f"a win rate of {100 * rate:g}%, with a correlation of {correlation:g} within a class",
         design=design,
         variances=lambda difference: stats.Variances.from_rates(
             min(max(rate + difference, 0), 1), rate, correlation, list(sizes.values())
@@ -371,8 +379,8 @@ def _pilot_items(pairing: Pairing, tiers: Sequence[str]) -> dict[str, list[stats
     parts: dict[str, list[stats.PilotItem]] = {tier: [] for tier in tiers}
     for task, ours, theirs in pairing.pairs:
         if task.tier in parts:
-            wins_a = [pairing.a.wins[key] for key in ours]
-            wins_b = [pairing.b.wins[key] for key in theirs]
+            wins_a = [pairing.a.wins[k] for k in ours]
+            wins_b = [pairing.b.wins[k] for k in theirs]
             parts[task.tier].append(stats.PilotItem(task.family, task.rule_class, wins_a, wins_b))
     return parts
 

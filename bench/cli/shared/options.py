@@ -144,6 +144,7 @@ confidence = click.option(
     default=0.95,
     help="The intervals' level.",
 )
+details = flag("--details", "Also print the bands of w0, and why intervals are missing.")
 verify = flag("--verify", "Replay every game from its replies; exit 1 at a mismatch.")
 seed = click.option("--seed", type=int, metavar="N", default=0, help="Seeds every random choice.")
 hold_out = click.option(

@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Protocol, TypeVar
 
 import click
@@ -30,7 +30,7 @@ def emit(
     layout: Callable[[Record], list[Block]],
     terminal: list[Block],
     paths: Mapping[str, str | None],
-    inputs: Iterable[AnyPath],
+    inputs: Sequence[AnyPath],
     preface: Sequence[Block] = (),
     paper: Sequence[Block] = (),
     **sheets: csv.Sheet,
@@ -40,16 +40,19 @@ def emit(
     `terminal` is printed unless a path is "-". Markdown with no {arm} in its path is one document,
     which `preface` leads. `paper` is for LaTeX, and each sheet has the name of its path.
     """
-    others = _json(paths["json_path"], records)
-    others += _markdown(paths["markdown_path"], records, layout, preface)
+    texts = _json(paths["json_path"], records)
+    texts += _markdown(paths["markdown_path"], records, layout, preface)
     if latex_path := paths.get("latex_path"):
-        others.append((latex_path, latex.render(paper)))
+        texts.append((latex_path, latex.render(paper)))
     tables = [(path, sheet) for name, sheet in sheets.items() if (path := paths[name])]
-    texts = others + [(path, csv.render_rows(*sheet)) for path, sheet in tables]
+    texts += [(path, csv.render_rows(*sheet)) for path, sheet in tables]
     printed = [text for path, text in texts if path == "-"]
     if len(printed) > 1:
         raise click.UsageError("only one report can go to standard output")
-    _check_paths([path for path, _ in others], tables, list(inputs))
+    files = [path for path, _ in texts if path != "-"]
+    headers = {path: sheet.columns for path, sheet in tables}
+    for k, path in enumerate(files):
+        check_outputs([path], [*inputs, *files[:k]], own_columns=headers.get(path, ()))
     for path, text in texts:
         if path != "-":
             write_atomically(path, text.encode())
@@ -59,17 +62,6 @@ def emit(
         from zbench.reports.renderers.terminal import show
 
         show(terminal)
-
-
-def _check_paths(
-    paths: Sequence[str], sheets: Sequence[tuple[str, csv.Sheet]], inputs: list[AnyPath]
-) -> None:
-    files = [path for path in paths if path != "-"]
-    check_outputs(files, inputs)
-    for path, sheet in sheets:
-        if path != "-":
-            check_outputs([path], inputs + files, own_columns=sheet.columns)
-            files.append(path)
 
 
 def _json(pattern: str | None, records: Sequence[Report]) -> list[tuple[str, str]]:

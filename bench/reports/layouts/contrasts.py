@@ -2,81 +2,70 @@
 
 import hashlib
 import json
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 from zbench.analysis.scores.comparison import Comparison
 from zbench.analysis.scores.figure import Figure
 from zbench.analysis.scores.paired_turns import Measure
 from zbench.reports import cells
-from zbench.reports.blocks import Block, Grid, Heading, Note
+from zbench.reports.blocks import Block, Grid, Heading, Note, as_details
 from zbench.reports.layouts import gains
 from zbench.reports.layouts.scores import weight_notes
 from zbench.reports.renderers.csv import Sheet
 
-_SIGNED = "+z.1%"
 _IN_POINTS = Note("Wins and losses are in points: games in 100.")
 _LONGEST_SETTING = 48
-_SPLIT = ("evidence", "use")
-_CAUSES = {
-    "reading": "reading",
-    "choosing": "choosing",
-    "stopping": "stopping",
-    "beyond": "beyond the ideal",
-}
+_CAUSES = ("reading", "choosing", "stopping", "beyond")
+_NO_SHARES = {"experiments", "bits", "bits_per_exp", "submissions", "bad_replies", "lingering"}
+_NO_SHARES |= {"brier", "played", "any", "best", "skill"}
 _HOLD_OUT = {"seen": "seen families", "held_out": "held-out families"}
 
 
 def layout(comparison: Comparison) -> list[Block]:
+    """One comparison in full."""
+
+    def table(title: str, rows: Iterable[tuple[str, Figure]]) -> list[Block]:
+        return cells.figure_table(title, "a - b", list(rows), comparison.confidence, cells.SIGNED)
+
+    headline = comparison.headline
+    rows: list[tuple[str, Figure]] = [(_headline_name(comparison), headline)]
+    rows += cells.tier_rows(comparison.tiers, comparison.headline_tiers)
     blocks: list[Block] = [Heading(f"{comparison.arm}: {comparison.scored:,} games paired")]
     warnings = [Note(f"Warning: {warning}") for warning in comparison.warnings]
-    if comparison.headline.wide_bounds:
-        return [*blocks, *warnings, *_bounds_only(comparison), *cells.digests(comparison.files)]
-    if any(comparison.unpaired.values()):
-        only_a, only_b = comparison.unpaired.values()
-        blocks.append(Note(f"Left out: {only_a} games that only a finished, {only_b} only b."))
+    if headline.wide_bounds:  # whatever else the finished games give would be read as a verdict
+        advice = Note("Finish the runs to compare them. --json has the finished games' figures.")
+        return [*blocks, *warnings, _IN_POINTS, *table("", rows), advice]
+    blocks += _partly_paired(comparison)
     if comparison.verified:
         blocks.append(cells.VERIFIED)
     if comparison.settings:
-        rows = [[name, *map(_setting, values)] for name, values in comparison.settings.items()]
-        blocks.append(Grid(["setting", "a", "b"], rows, labels=3))
-    confidence = comparison.confidence
-    blocks += _scale([comparison]) + gains.explanation(comparison)
-    blocks += cells.figure_table("", "wins a - b", _win_rows(comparison), confidence, _SIGNED)
-    if comparison.headline.p is not None:
-        blocks.append(Note(f"The headline's two-sided p: {cells.p_value(comparison.headline.p)}"))
+        settings = [[name, *map(_setting, own)] for name, own in comparison.settings.items()]
+        blocks.append(Grid(["setting", "a", "b"], settings, labels=3))
+    rows += [(_HOLD_OUT[name], figure) for name, figure in (comparison.hold_out or {}).items()]
+    blocks += _scale([comparison]) + gains.explanation(comparison) + table("", rows)
+    if headline.p is not None:
+        blocks.append(Note(f"The headline's two-sided p: {cells.p_value(headline.p)}"))
     blocks += _narrow_bounds(comparison) + _weights([comparison]) + warnings
+    if comparison.w0:
+        blocks += as_details(table("band", comparison.w0.items()))
     if comparison.replicates:
-        own = list(comparison.replicates.items())
-        blocks += cells.figure_table("replicate", "wins a - b", own, confidence, _SIGNED)
+        blocks += table("replicate", comparison.replicates.items())
         blocks.append(Note("The other intervals count the spread of these replicates."))
-    if comparison.causes and comparison.headline.estimate is not None:
-        causes = [(title, comparison.causes[name]) for name, title in _CAUSES.items()]
-        blocks += cells.figure_table("games lost to", "a - b", causes, confidence, _SIGNED)
+    if comparison.causes and headline.estimate is not None:
+        blocks += table("games lost to", comparison.causes.items())
     if measures := comparison.measures:
         if comparison.agreement:
             measures = measures | {"agreement": comparison.agreement}
-        blocks += _measures(measures, confidence) + _bad_replies(comparison)
+        blocks += _measures(measures, comparison.confidence) + _bad_replies(comparison)
     return blocks + _hypotheses([comparison]) + cells.digests(comparison.files)
-
-
-def _bounds_only(comparison: Comparison) -> list[Block]:
-    """Whatever else the finished games give would be read as a verdict."""
-    rows = [
-        (_headline_name(comparison), comparison.headline),
-        *cells.tier_rows(comparison.tiers, comparison.headline_tiers),
-    ]
-    return [
-        _IN_POINTS,
-        *cells.figure_table("", "wins a - b", rows, comparison.confidence, _SIGNED),
-        Note("Finish the runs to compare them. --json has the figures of the finished games."),
-    ]
 
 
 def _narrow_bounds(comparison: Comparison) -> list[Block]:
     bounds = comparison.headline.bounds
     if bounds is None or comparison.headline.wide_bounds:
         return []
-    span = f"between {cells.number(bounds[0], _SIGNED)} and {cells.number(bounds[1], _SIGNED)}"
+    low, high = (cells.number(bound, cells.SIGNED) for bound in bounds)
+    span = f"between {low} and {high}"
     return [Note(f"With the unfinished or unscored games, {comparison.arm} lies {span}.")]
 
 
@@ -148,38 +137,38 @@ def matrix(comparisons: Sequence[Comparison]) -> list[Block]:
 
 def sheet(comparisons: Sequence[Comparison]) -> Sheet:
     """A row for each contrast, with every number unrounded in a column of its own."""
-    parts = [*_SPLIT, *_CAUSES, *_HOLD_OUT]
-    columns = ["a", "b", "difference", "low", "high", "confidence", "p", "p_holm"]
-    columns += ["win_rate_a", "win_rate_b", "games", "classes"]
-    columns += [f"{part}{suffix}" for part in parts for suffix in ("", "_low", "_high")]
-    columns += ["averaged_tiers", *cells.bounds(Figure())]
-    columns += ["prior", "nodes", "verdicts"]
-    stated = dict.fromkeys(name for each in comparisons for name in _of_beliefs(each))
-    columns += [f"{name}{suffix}" for name in stated for suffix in ("", "_low", "_high")]
-    rows = []
-    for each in comparisons:
-        headline = each.headline
-        figures = (each.split or {}) | (each.causes or {}) | (each.hold_out or {})
-        figures = {} if headline.wide_bounds else figures
-        row: list[object] = [each.a, each.b, *cells.limits(headline), each.confidence]
-        row += [headline.p, headline.p_holm, _rate(each, "a"), _rate(each, "b")]
-        row += [headline.scored, headline.classes]
-        row += [limit for part in parts for limit in cells.limits(figures.get(part, Figure()))]
-        row += [" ".join(each.averaged_tiers), *cells.bounds(headline).values()]
-        verdicts = () if headline.wide_bounds else each.verdicts or ()
-        row += [each.prior, cells.depths(each.nodes), " ".join(verdicts)]
-        figures = {} if headline.wide_bounds else _of_beliefs(each)
-        row += [limit for name in stated for limit in cells.limits(figures.get(name, Figure()))]
-        rows.append(row)
-    return Sheet(columns, rows)
+    return Sheet.of([_sheet_row(each) for each in comparisons])
 
 
-def _of_beliefs(comparison: Comparison) -> dict[str, Figure]:
-    """The differences in agreement, hypotheses and choice, by their columns in a sheet."""
-    measures = {f"hypotheses_{name}": each for name, each in (comparison.hypotheses or {}).items()}
-    measures |= {f"choice_{name}": each for name, each in (comparison.choice or {}).items()}
-    named = {"agreement": comparison.agreement, **measures}
-    return {name: each.difference for name, each in named.items() if each}
+def _sheet_row(each: Comparison) -> dict[str, object]:
+    headline = each.headline
+    parts = dict.fromkeys(["evidence", "use", *_CAUSES, *_HOLD_OUT], Figure())
+    measures = {"agreement": each.agreement}
+    measures |= {f"hypotheses_{name}": own for name, own in (each.hypotheses or {}).items()}
+    measures |= {f"choice_{name}": own for name, own in (each.choice or {}).items()}
+    beliefs = {}
+    if not headline.wide_bounds:
+        parts |= (each.split or {}) | (each.causes or {}) | (each.hold_out or {})
+        beliefs = {name: own.difference for name, own in measures.items() if own}
+    return {
+        "a": each.a,
+        "b": each.b,
+        **dict(zip(("difference", "low", "high"), cells.limits(headline), strict=True)),
+        "confidence": each.confidence,
+        "p": headline.p,
+        "p_holm": headline.p_holm,
+        **{f"win_rate_{side}": _rate(each, side) for side in "ab"},
+        "games": headline.scored,
+        "classes": headline.classes,
+        **cells.limit_cells(parts),
+        "averaged_tiers": " ".join(each.averaged_tiers),
+        **cells.bounds(headline),
+        "prior": each.prior,
+        "nodes": cells.depths(each.nodes),
+        "verdicts": " ".join(each.verdicts or ()),
+        "verdicts_of_other": " ".join(each.verdicts_of_other or ()),
+        **cells.limit_cells(beliefs),
+    }
 
 
 def _test_columns(confidence: float) -> list[str]:
@@ -189,8 +178,8 @@ def _test_columns(confidence: float) -> list[str]:
 def _test(comparison: Comparison) -> list[str]:
     headline = comparison.headline
     return [
-        cells.estimate(headline, _SIGNED),
-        cells.interval(headline, _SIGNED),
+        cells.estimate(headline, cells.SIGNED),
+        cells.interval(headline, cells.SIGNED),
         cells.p_value(headline.p),
         cells.p_value(headline.p_holm),
         str(headline.scored),
@@ -201,11 +190,8 @@ def _footnotes(comparisons: Sequence[Comparison]) -> list[Block]:
     notes = _scale(comparisons) + _weights(comparisons)
     if len(comparisons) > 1:
         tested = sum(each.headline.p is not None for each in comparisons)
-        notes.append(
-            Note(
-                f"p Holm is adjusted for {tested} tested contrasts. The intervals are not adjusted."
-            )
-        )
+        adjusted = f"p Holm is adjusted for {tested} tested contrasts."
+        notes.append(Note(f"{adjusted} The intervals are not adjusted."))
     for name in dict.fromkeys(map(_headline_name, comparisons)):
         own = [each.arm for each in comparisons if _headline_name(each) == name]
         if not name.startswith("headline"):
@@ -227,13 +213,9 @@ def _partly_paired(comparison: Comparison) -> list[Block]:
     if not any(comparison.unpaired.values()) or comparison.headline.wide_bounds:
         return []
     a, b = map(_points, comparison.rates.values())
-    shared = cells.counted(comparison.scored, "game")
-    return [
-        Note(
-            f"{comparison.a} and {comparison.b} share only {shared}, and are compared on those, "
-            f"in {cells.tiers_named(comparison.averaged_tiers)}. They win {a} and {b} there."
-        )
-    ]
+    shared = f"share only {cells.counted(comparison.scored, 'game')}, and are compared on those"
+    rates = f"in {cells.tiers_named(comparison.averaged_tiers)}. They win {a} and {b} there."
+    return [Note(f"{comparison.a} and {comparison.b} {shared}, {rates}")]
 
 
 def _bad_replies(comparison: Comparison) -> list[Block]:
@@ -241,21 +223,8 @@ def _bad_replies(comparison: Comparison) -> list[Block]:
     if bad is None or not (bad.a or bad.b):
         return []
     a, b = (f"{mean:.2f}" if not 0 < mean < 0.01 else "<0.01" for mean in (bad.a or 0, bad.b or 0))
-    return [
-        Note(
-            f"{comparison.a} has {a} malformed or cut-off replies a game, and "
-            f"{comparison.b} {b}. The games that these lose count like any other loss."
-        )
-    ]
-
-
-def _win_rows(comparison: Comparison) -> list[tuple[str, Figure]]:
-    return [
-        (_headline_name(comparison), comparison.headline),
-        *cells.tier_rows(comparison.tiers, comparison.headline_tiers),
-        *(comparison.w0 or {}).items(),
-        *((_HOLD_OUT[name], figure) for name, figure in (comparison.hold_out or {}).items()),
-    ]
+    counts = f"{comparison.a} has {a} malformed or cut-off replies a game, and {comparison.b} {b}."
+    return [Note(f"{counts} The games that these lose count like any other loss.")]
 
 
 def _hypotheses(comparisons: Sequence[Comparison]) -> list[Block]:
@@ -273,20 +242,17 @@ def _hypotheses(comparisons: Sequence[Comparison]) -> list[Block]:
 
 
 def _measures(measures: dict[str, Measure], confidence: float) -> list[Block]:
-    rows = [
-        [
-            name,
-            cells.number(measure.a),
-            cells.number(measure.b),
-            cells.number(measure.difference.estimate, "+.3f"),
-            cells.interval(measure.difference, "+.3f"),
-            str(measure.difference.scored),
-        ]
-        for name, measure in measures.items()
-    ]
+    """Shares are in points here too."""
+    rows = []
+    for name, measure in measures.items():
+        label, style = (name, "z.3f") if name in _NO_SHARES else (f"{name}, %", cells.POINTS)
+        own = (cells.number(value, style) for value in (measure.a, measure.b))
+        gain = measure.difference
+        limits = cells.estimate(gain, f"+{style}"), cells.interval(gain, f"+{style}")
+        rows.append([label, *own, *limits, str(gain.scored)])
     columns = ["measure", "a", "b", "a - b", cells.level(confidence), "games"]
     differences = ((name, measure.difference) for name, measure in measures.items())
-    return [Grid(columns, rows), *cells.reasons(differences)]
+    return [Grid(columns, rows), *as_details(cells.reasons(differences))]
 
 
 def _setting(value: object) -> str:

@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 
 from zbench.analysis.scores.comparison import Comparison
-from zbench.analysis.scores.figure import Figure
 from zbench.reports.blocks import Block, Grid, Note
+from zbench.reports.cells import signed
 
 _VERDICTS = {
     "experiments": "{ours} experiments better: both readers win more from its evidence.",
@@ -26,52 +26,36 @@ def explanation(comparison: Comparison) -> list[Block]:
     headline = comparison.headline
     if not comparison.split_by_reader or headline.wide_bounds or headline.estimate is None:
         return []
-    sign = -1 if headline.estimate < 0 else 1
-    ahead, behind = (comparison.a, comparison.b)[::sign]
+    ahead, behind = comparison.ahead_and_behind()
     if headline.is_established(comparison.confidence):
         opening = f"{ahead} wins {100 * abs(headline.estimate):.1f} points more than {behind}."
+        opening += "" if comparison.verdicts else " The two readers agree on no reason for that."
     else:
-        opening = f"{ahead} is not clearly ahead of {behind}: {_signed(headline, sign)} points."
-    found = [
-        _VERDICTS[name].format(ours=ahead, theirs=behind) for name in comparison.verdicts or ()
-    ]
-    found = found or ["The two readers agree on no reason for that."]
-    others = comparison.verdicts_of_other or ()
-    found += [_VERDICTS[name].format(ours=behind, theirs=ahead) for name in others]
+        opening = f"Neither arm is clearly ahead: {comparison.arm} is {signed(headline)} points."
     rows = [
-        [_READERS[reader], *map(_signed, split.values())]
+        [_READERS[reader], *map(signed, split.values())]
         for reader, split in comparison.split_by_reader.items()
     ]
     grid = Grid(["a - b, for a reader", "evidence", "use"], rows)
-    return [Note(" ".join([opening, *found])), grid, _KEY]
+    return [Note(" ".join([opening, *_sentences(comparison)])), grid, _KEY]
 
 
 def table(comparisons: Sequence[Comparison]) -> list[Block]:
-    """The two parts of each of many gains."""
-    rows = [
-        [each.arm, _named(each), *map(_signed, each.split.values())]
-        for each in comparisons
-        if each.split and not each.headline.wide_bounds
-    ]
-    if not rows:
+    """The two parts of each of many gains, and the verdicts."""
+    split = [each for each in comparisons if each.split and not each.headline.wide_bounds]
+    if not split:
         return []
-    reader = Note(f"These points are for the reader {_READERS[comparisons[0].prior]}.")
-    columns = ["contrast", "the arm ahead has", "evidence", "use"]
-    return [Grid(columns, rows, labels=2), reader, _KEY]
+    rows = [[each.arm, *map(signed, (each.split or {}).values())] for each in split]
+    grid = Grid([f"for a reader {_READERS[split[0].prior]}", "evidence", "use"], rows)
+    found = {each.arm: " ".join(_sentences(each)) for each in split}
+    return [grid, _KEY, *(Note(f"{arm}: {text}") for arm, text in found.items() if text)]
 
 
-def _named(comparison: Comparison) -> str:
-    words = {
-        "experiments": "better experiments",
-        "prior": "a prior",
-        "reading": "better reading",
-        "tuned": "experiments tuned to the rules",
-    }
-    return ", ".join(words[name] for name in comparison.verdicts or ()) or "-"
-
-
-def _signed(figure: Figure, sign: int = 1) -> str:
-    if figure.estimate is None:
-        return "-"
-    limits = ", ".join(f"{x:+z.1f}" for x in sorted(100 * sign * x for x in figure.ci or ()))
-    return f"{100 * sign * figure.estimate:+z.1f}" + (f" [{limits}]" if limits else "")
+def _sentences(comparison: Comparison) -> list[str]:
+    ahead, behind = comparison.ahead_and_behind()
+    sides = (ahead, behind, comparison.verdicts), (behind, ahead, comparison.verdicts_of_other)
+    return [
+        _VERDICTS[name].format(ours=ours, theirs=theirs)
+        for ours, theirs, verdicts in sides
+        for name in verdicts or ()
+    ]

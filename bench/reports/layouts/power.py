@@ -1,6 +1,5 @@
 """The layout of a power analysis."""
 
-import math
 from collections.abc import Iterable, Iterator
 
 from zbench.analysis.scores.power import Plan, Power
@@ -16,9 +15,8 @@ _AT_BEST = (
 
 def layout(power: Power) -> list[Block]:
     """What the design can detect, and then the designs that would be enough."""
-    plans = {"this design": power.design}
-    plans |= {f"by {lever}": own.plan for lever, own in power.needed.items() if own.plan}
-    notes = [*_dead_ends(power), *_cheapest(power), *_supply(power, plans.values())]
+    plans = power.plans()
+    notes = [*_dead_ends(power), *_supply(power, plans.values())]
     if power.design.tokens is not None or power.design.hours is not None:
         notes.append("Games are one arm's. Tokens and hours are both arms', played as piloted.")
     if any(plan.at_best for plan in plans.values()):
@@ -48,18 +46,6 @@ def _dead_ends(power: Power) -> Iterator[str]:
         if remedy.plan is None:
             ceiling = min(remedy.ceiling + 0.005, power.target)  # so that it is rounded up
             yield f"No number of {_NOUNS[lever]} is enough: the power stays below {ceiling:.0%}."
-
-
-def _cheapest(power: Power) -> Iterator[str]:
-    enough = [(lever, own.plan) for lever, own in power.needed.items() if own.plan]
-    if enough:
-        most = power.most_classes or math.inf
-        lever, plan = min(
-            enough, key=lambda own: (own[1].classes > most, own[1].games, own[1].at_best)
-        )
-        count = f"{getattr(plan, lever):,.0f} {_NOUNS[lever]}"
-        fewest = f"{plan.games:,} an arm{' at best' if plan.at_best else ''}"
-        yield f"The fewest games for {_aim(power)}: {fewest}, with {count}."
 
 
 def _supply(power: Power, plans: Iterable[Plan]) -> Iterator[str]:

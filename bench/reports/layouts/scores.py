@@ -1,46 +1,50 @@
 """The layouts of scores and leaderboards."""
 
-import dataclasses
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 
 from zbench.analysis.scores.comparison import Comparison, Contrast
-from zbench.analysis.scores.costs import Amount, Cost
+from zbench.analysis.scores.costs import Amount
 from zbench.analysis.scores.estimator import counted_tiers
 from zbench.analysis.scores.figure import Figure
 from zbench.analysis.scores.ranking import is_ranked, leagues
-from zbench.analysis.scores.scoring import MalformedCounts, Score
+from zbench.analysis.scores.scoring import Score
 from zbench.formats.outcomes import ONLY_TIER
 from zbench.reports import cells
-from zbench.reports.blocks import Block, Grid, Heading, Note
-from zbench.reports.layouts.costs import cost, serving
+from zbench.reports.blocks import Block, Grid, Heading, Note, as_details
+from zbench.reports.layouts.costs import KINDS, costs, replies
 from zbench.reports.renderers.csv import Sheet
 
-_COSTS = [field.name for field in dataclasses.fields(Cost)]
+_BY_GAMES = Note("Every game weighs the same. The intervals are clustered by class.")
+_INDEPENDENT = Note(
+    "Each game is a class of its own, and so counts as independent. If a column groups games that "
+    "are alike, name it with --columns class=NAME."
+)
 _TIER_COLUMNS = 6
 """With more tiers than this, the leaderboard would not fit a line, and shows none."""
 
 
 def layout(score: Score, families: bool = True, style: str = ".3f") -> list[Block]:
-    blocks = _coverage(score) + cells.unscored([(score.arm, score.headline)], style)
+    """One arm in full."""
+
+    def table(title: str, rows: Iterable[tuple[str, Figure]]) -> list[Block]:
+        return cells.figure_table(title, "win rate", list(rows), score.confidence, style)
+
     rows = [
         (cells.headline_name(score.averaged_tiers, score.headline_tiers), score.headline),
         *((f"  seed {seed}", figure) for seed, figure in score.repeats.items()),
         *((f"  {name}", figure) for name, figure in score.replicates.items()),
         *cells.tier_rows(score.tiers, score.headline_tiers),
-        *({} if score.headline.wide_bounds else score.w0 or {}).items(),
     ]
-    blocks += cells.figure_table("", "win rate", rows, score.confidence, style)
-    blocks += _weights([score])
+    blocks = _coverage(score) + cells.unscored([(score.arm, score.headline)], style)
+    blocks += table("", rows) + _weights([score])
     if (baseline := score.context.seed_only_map_win) is not None:
         won = cells.number(baseline, style)
         blocks.append(Note(f"Seed-only baseline (one submission, no experiment): {won}"))
-    if score.malformed:
-        blocks += _malformed(score.malformed)
-    blocks += serving(score) + cost(score)
+    blocks += replies(score) + costs([score])
+    if score.w0 and not score.headline.wide_bounds:
+        blocks += as_details(table("band", score.w0.items()))
     if families and score.families:
-        blocks += cells.figure_table(
-            "family", "win rate", list(score.families.items()), score.confidence, style
-        )
+        blocks += table("family", score.families.items())
     return blocks + cells.digests(score.files)
 
 
@@ -81,7 +85,7 @@ def leaderboard_sheet(scores: Sequence[Score], leads: Mapping[str, Contrast]) ->
     columns = ["arm", "win_rate", "low", "high", "confidence", "game", "scored", "planned"]
     columns += ["headline_tiers", "classes", "repeats", "replicates"]
     columns += ["lead_over_next", "p_next", "p_holm_next"]
-    columns += [f"{name}_per_{unit}" for name in _COSTS for unit in ("game", "win")]
+    columns += [f"{name}_per_{unit}" for name in KINDS for unit in ("game", "win")]
     columns += [f"{name}_{tier}" for tier in tiers for name in ("win_rate", "low", "high")]
     columns += cells.bounds(Figure())
     rows = []
@@ -91,8 +95,8 @@ def leaderboard_sheet(scores: Sequence[Score], leads: Mapping[str, Contrast]) ->
         row += [score.game and score.game.name, score.scored, score.items]
         row += [" ".join(score.averaged_tiers), score.classes]
         row += [len(score.repeats) or None, len(score.replicates) or None]
-        row += [lead.estimate, lead.p, lead.p_holm]
-        amounts = [getattr(score.cost, name) if score.cost else Amount() for name in _COSTS]
+        row += [cells.limits(lead)[0], lead.p, lead.p_holm]
+        amounts = [getattr(score.cost, name, Amount()) for name in KINDS]
         row += [value for amount in amounts for value in (amount.per_game, amount.per_win)]
         row += [limit for tier in tiers for limit in cells.limits(score.tiers.get(tier, Figure()))]
         rows.append([*row, *cells.bounds(score.headline).values()])
@@ -163,9 +167,9 @@ def _weights(scores: Sequence[Score]) -> list[Block]:
 
 def weight_notes(results: Sequence[Score | Comparison], has_lone_games: bool) -> list[Block]:
     """That games count as independent, and whether they or their classes weigh the same."""
-    notes: list[Block] = [cells.INDEPENDENT] if has_lone_games else []
+    notes: list[Block] = [_INDEPENDENT] if has_lone_games else []
     if results[0].weigh == "games":
-        return [*notes, cells.BY_GAMES]
+        return [*notes, _BY_GAMES]
     if unequal := [each.class_sizes for each in results if len(set(each.class_sizes)) > 1]:
         sizes = f"{min(min(unequal)):,} to {max(map(max, unequal)):,} games"
         advice = "For the share of all games won, add --weigh games."
@@ -178,52 +182,17 @@ def _coverage(score: Score) -> list[Block]:
     state = "complete" if score.complete else f"{score.unfinished:,} unfinished or unscored"
     if score.missing_shards:
         state += f", but without shard {', '.join(score.missing_shards)}"
-    blocks: list[Block] = [
-        Heading(f"{score.arm}: {score.scored:,} of {score.items:,} games finished ({state})")
-    ]
+    notes = []
     if (manifest := score.manifest) and manifest.games:
         share = "All" if score.tasks == manifest.games else f"Planned: {score.tasks:,} of the"
-        blocks.append(Note(f"{share} {manifest.games:,} games of the {manifest.name} manifest."))
+        notes.append(f"{share} {manifest.games:,} games of the {manifest.name} manifest.")
     if score.repeats:
-        blocks.append(Note(f"{len(score.repeats)} repeats are pooled."))
-    if score.replicates:
-        count = len(score.replicates)
-        blocks.append(Note(f"The mean of {count} replicates. Intervals count their spread."))
+        notes.append(f"{len(score.repeats)} repeats are pooled.")
+    if count := len(score.replicates):
+        notes.append(f"The mean of {count} replicates. Intervals count their spread.")
     if score.verified:
-        blocks.append(cells.VERIFIED)
+        notes.append(cells.VERIFIED.text)
     if score.hinted:
-        blocks.append(Note(f"Games played with hints: {score.hinted}."))
-    return blocks
-
-
-def _malformed(malformed: MalformedCounts) -> list[Block]:
-    kinds = ", ".join(
-        f"{kind.replace('_', ' ')} {count}" for kind, count in malformed.kinds.items() if count
-    )
-    notes: list[Block] = []
-    if malformed.unplayed:
-        held = cells.counted(malformed.unplayed, "reply", "replies")
-        cut_off = f"{malformed.unplayed_cut_off:,} of them cut off"
-        notes.append(Note(f"Held back in FILE.unplayed, and not played: {held}, {cut_off}."))
-    if not malformed.decisions:
-        return notes or [Note("No reply was played, so none counts as malformed or cut off.")]
-    played = " among those played" if notes else ""
-    if malformed.ambiguous:
-        share = malformed.ambiguous / malformed.decisions
-        notes.append(
-            Note(
-                f"Replies with different actions: {malformed.ambiguous:,} ({share:.1%}). The last "
-                "written one, or the first call, was played, which the model may not have meant."
-            )
-        )
-    return [
-        *notes,
-        Note(
-            f"Malformed{played}: {malformed.count:,} of {malformed.decisions:,} replies "
-            f"({malformed.rate:.1%})" + (f": {kinds}." if kinds else ".")
-        ),
-        Note(
-            f"Cut off{played}: {malformed.cut_off:,} ({malformed.cut_off_rate:.1%}). "
-            f"Thoughts closed at the thinking budget: {malformed.forced_closings:,}."
-        ),
-    ]
+        notes.append(f"Games played with hints: {score.hinted}.")
+    title = f"{score.arm}: {score.scored:,} of {score.items:,} games finished ({state})"
+    return [Heading(title), *map(Note, notes)]

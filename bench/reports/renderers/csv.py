@@ -3,7 +3,7 @@
 import csv
 import io
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import NamedTuple
 
 from zendo_core.errors import printable
@@ -19,6 +19,12 @@ class Sheet(NamedTuple):
 
     columns: Sequence[str]
     rows: Iterable[Iterable[object]]
+
+    @classmethod
+    def of(cls, rows: Sequence[Mapping[str, object]]) -> "Sheet":
+        """From rows by their columns' names. A row that lacks a column has an empty cell."""
+        columns = list(dict.fromkeys(name for row in rows for name in row))
+        return cls(columns, [list(map(row.get, columns)) for row in rows])
 
 
 def render_rows(columns: Sequence[str], rows: Iterable[Iterable[object]]) -> str:

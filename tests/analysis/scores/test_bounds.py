@@ -45,7 +45,7 @@ def test_wide_bounds_give_no_verdict(cli, tables):
     assert narrow["p"] < 0.001
     for way in (["--a", "easy.csv", "--b", "poor.csv"], ["--all-pairs", *tables]):
         text = cli("compare", *way, "--markdown", "-").stdout
-        assert "0.010 to +0.760" in text
+        assert "+1.0 to +76.0 points" in text
         assert "no verdict" in text
 
 
@@ -105,3 +105,12 @@ def test_the_replies_that_stopped_a_run_are_counted(cli, tmp_path):
     text = cli("score", "a.jsonl", "--markdown", "-").stdout
     assert f"{replies} replies, {replies} of them cut off" in text
     assert "Cut off: 0" not in text
+
+
+def test_no_file_gives_a_verdict_that_the_screen_withholds(cli, runs, tmp_path):
+    write_lines(tmp_path / "cut.jsonl", read_lines(runs["greedy"])[:900])
+    arms = ["--a", "cut.jsonl", "--b", runs["seed-only"], "--per-family", 4]
+    report = cli.json("compare", *arms)
+    assert all(own["evidence"]["ci"][0] > 0 for own in report["split_by_reader"].values())
+    assert "no verdict" in report["warnings"][0]
+    assert report["verdicts"] == report["verdicts_of_other"] == []

@@ -1,3 +1,7 @@
+import csv
+import io
+import re
+
 import pytest
 from scipy import stats
 
@@ -52,7 +56,11 @@ def test_guessing_first_and_then_experimenting_well_shows_as_evidence(cli, runs,
     report = compare(cli, "a.jsonl", runs["seed-only"], "--prior", "catalog")
     assert report["measures"]["p_first"]["difference"]["estimate"] == 0
     assert report["split"]["evidence"]["ci"][0] > 0.7
-    assert report["split"]["use"]["estimate"] == 0
+    # The reader lacks the counterexample to the player's guess, on which the experiments built.
+    own = cli.json("diagnose", "a.jsonl", "--prior", "catalog")["beyond_evidence"]
+    assert report["beyond_evidence"]["a"]["ci"] == pytest.approx(own["ci"])
+    assert report["split"]["use"]["estimate"] == pytest.approx(own["estimate"])
+    assert own["estimate"] < 0.05
 
 
 def test_only_games_that_both_finished_are_paired(cli, runs, small_run):
@@ -131,3 +139,34 @@ def test_settings_that_differ_are_listed_and_a_prompt_briefly(cli):
     shown = cli("compare", "--a", "a.jsonl", "--b", "b.jsonl").stdout
     assert shown.count("Find the") == 2
     assert " characters, " in shown
+
+
+def test_screen_json_and_csv_hold_the_same_numbers(cli, runs):
+    words = ["compare", "--a", runs["forgetful"], "--b", runs["random"], "--per-family", 2]
+    report = cli.json(*words)
+    (row,) = csv.DictReader(io.StringIO(cli(*words, "--csv", "-").stdout))
+    screen = cli(*words).stdout
+    figures = report["split"] | {"reading": report["causes"]["reading"]}
+    figures["agreement"] = report["agreement"]["difference"]
+    for name, figure in figures.items():
+        numbers = [figure["estimate"], *figure["ci"]]
+        assert [float(row[name + end]) for end in ("", "_low", "_high")] == numbers
+        shown = "{:+z.1f} [{:+z.1f}, {:+z.1f}]".format(*(100 * each for each in numbers))
+        assert shown in " ".join(screen.split())
+    for name in ("verdicts", "verdicts_of_other"):
+        assert row[name].split() == report[name]
+    in_shares = set(re.findall(r"(?m)^(\w+) +\d+\.\d{3} ", screen))
+    assert in_shares == {"experiments", "bits", "bits_per_exp", "submissions", "bad_replies"}
+    many = cli("compare", "--baseline", runs["random"], runs["forgetful"], "--per-family", 2)
+    assert report["verdicts"]
+    assert "forgetful minus random: random " in many.stdout
+
+
+def test_details_wait_behind_a_flag_and_are_in_the_files(cli, runs):
+    both = ["compare", "--a", runs["greedy"], "--b", runs["seed-only"], "--no-causes"]
+    for words in (["score", runs["greedy"]], both):
+        flags = [], ["--details"], ["--markdown", "-"]
+        texts = [cli(*words, "--first", 4, *own).stdout for own in flags]
+        for detail in ("w0=0", "No interval for", "SHA-256"):
+            assert [detail in text for text in texts] == [False, True, True]
+    assert "No interval for headline" in cli("score", runs["greedy"], "--first", 1).stdout

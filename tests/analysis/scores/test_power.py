@@ -2,6 +2,7 @@ import math
 
 import numpy as np
 import pytest
+from scipy.stats import binom
 
 import zbench
 from support import DATA
@@ -42,14 +43,33 @@ def test_a_pilot_gives_back_the_variances_that_made_it():
 def test_stated_rates_agree_with_the_normal_formula(cli):
     report = cli.json("power", "--rate", 0.3, "--correlation", 0.4, "--classes", 200, "--items", 2)
     variance = 0.3 * 0.7 + 0.35 * 0.65
-    classes = (1.959964 + 0.841621) ** 2 * variance * (0.4 + 0.6 / 2) / 0.05**2
-    assert report["needed"]["classes"]["plan"]["classes"] == pytest.approx(classes + 2, abs=1)
+    classes = report["needed"]["classes"]["plan"]["classes"]
+    less_one_game = 0.05 - 1 / (2 * classes)
+    expected = (1.959964 + 0.841621) ** 2 * variance * (0.4 + 0.6 / 2) / less_one_game**2
+    assert classes == pytest.approx(expected + 2, abs=1)
     assert report["needed"]["repeats"]["plan"] is None
     enough = zbench.power(
         rate=0.3, correlation=0.4, classes=200, items=2, difference=report["detectable"]
     )
     assert enough.design.power == pytest.approx(0.8)
     assert "No number of repeats is enough" in cli("power", "--rate", 0.3, "--classes", 200).stdout
+
+
+@pytest.mark.parametrize(("rate", "gain"), [(0.3, 0.3), (0.1, 0.3), (0.02, 0.25)])
+def test_a_small_study_has_the_power_that_the_sign_test_leaves_it(rate, gain):
+    """Of 30 games, a binomial number differ, and a binomial number of those favour the gain."""
+    better, worse = (rate + gain) * (1 - rate), rate * (1 - rate - gain)
+    differ, favour = np.indices((31, 31))
+    chances = binom.pmf(differ, 30, better + worse)
+    chances *= binom.pmf(favour, differ, better / (better + worse))
+    exact = chances[binom.sf(favour - 1, differ, 0.5) < 0.025].sum()
+    predicted = zbench.power(rate=rate, difference=gain, classes=30).design.power
+    assert predicted == pytest.approx(exact, abs=0.04)
+
+
+def test_five_classes_can_show_no_difference():
+    question = zbench.power(rate=0.02, difference=0.9, classes=5, items=50)
+    assert (question.design.power, question.needed["classes"].plan.classes) == (0, 6)
 
 
 def test_a_design_is_that_of_the_same_flags_of_run(cli):
@@ -62,7 +82,8 @@ def test_a_pilots_own_design_has_the_error_of_compare(cli):
     headline = cli.json("compare", "--a", PILOTS[0], "--b", PILOTS[1])["headline"]
     report = cli.json("power", *PILOTS)
     alike = stats.Variances(headline["se"] ** 2 * (int(headline["df"]) + 1), 0, 0)
-    expected = stats.paired_power(alike, stats.Design(int(headline["df"]) + 1), 0.05)
+    less_one_game = 0.05 - 1 / headline["scored"]
+    expected = stats.paired_power(alike, stats.Design(int(headline["df"]) + 1), less_one_game)
     assert report["design"]["power"] == pytest.approx(expected)
     assert not report["design"]["at_best"]
     assert cli.json("power", *PILOTS, "--repeats", 3)["design"]["at_best"]

@@ -170,6 +170,12 @@ def test_many_contrasts_have_the_sign_tests_p_and_holms_adjustment(cli, tmp_path
     assert ["3.", "near", "+10", "*-28", "+10"] in matrix
 
 
+def test_an_arm_that_two_tables_spell_differently_is_one(cli, tmp_path):
+    (tmp_path / "a.csv").write_text("arm,task_id,win\nR\u00e9,a,1\nR\u00e9,b,0\n")
+    (tmp_path / "b.csv").write_text("arm,task_id,win\nre\u0301,c,1\n")
+    assert cli.json("score", "a.csv", "b.csv")["scored"] == 3
+
+
 def test_the_baseline_may_be_a_file_that_is_also_among_the_others(cli):
     files = [DATA / "force16-show.csv", DATA / "force16.csv"]
     two = cli.json("compare", "--a", files[0], "--b", files[1])
