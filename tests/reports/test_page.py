@@ -166,9 +166,10 @@ def test_screen_json_csv_rows_and_page_give_one_answer(tab, cli, runs, tmp_path,
 
 
 def test_the_wins_that_show_a_prior_are_listed(tab, tmp_path):
-    zbench.run("greedy", tmp_path / "greedy.jsonl", tiers="T2")  # enough classes to be sure of it
+    zbench.run("greedy", tmp_path / "greedy.jsonl", first=14)  # ten a tier are too few to be sure
     arm = loaded(tmp_path / "greedy.jsonl")
-    lucky = [k for k, g in zbench.diagnose(arm).games.items() if g.p_hidden and not g.reader_wins]
+    games = zbench.diagnose(arm).games
+    lucky = [k for k, g in games.items() if g.tier != "T1" and g.p_hidden and not g.reader_wins]
     page = tab
     page.goto(zbench.report(arm, tmp_path / "page.html").as_uri())
     assert page.locator(".verdicts a[href*='greedy']").count()

@@ -46,9 +46,9 @@ def table(comparisons: Sequence[Comparison]) -> list[Block]:
     if not split:
         return []
     rows = [[each.arm, *map(signed, (each.split or {}).values())] for each in split]
-    grid = Grid([f"for a reader {_READERS[split[0].prior]}", "evidence", "use"], rows)
-    found = {each.arm: " ".join(_sentences(each)) for each in split}
-    return [grid, _KEY, *(Note(f"{arm}: {text}") for arm, text in found.items() if text)]
+    reader = Note(f"These points are for the reader {_READERS[split[0].prior]}.")
+    found = (Note(f"{each.arm}: {text}") for each in split if (text := " ".join(_sentences(each))))
+    return [Grid(["contrast", "evidence", "use"], rows), reader, _KEY, *found]
 
 
 def _sentences(comparison: Comparison) -> list[str]:
