@@ -11,9 +11,17 @@ from typing import Any
 from zbench.players.calling import InlineBackend, describe_error, function_backend
 from zbench.players.identity import function_settings, identity
 from zbench.players.protocol import Backend, Reply
-from zbench.players.zendo import entropy, methodical, occam, pondering, scripted, systematic, vices
+from zbench.players.zendo import (
+    entropy,
+    language_queries,
+    methodical,
+    occam,
+    scripted,
+    systematic,
+    vices,
+)
 from zbench.players.zendo.methodical_steps import Method
-from zbench.players.zendo.rehearsal import RehearsedGreedy
+from zbench.players.zendo.precomputed_greedy import PrecomputedGreedy
 from zendo_core import Observation
 from zendo_core.errors import ZendoError, one_of, quoted
 
@@ -29,7 +37,7 @@ STRATEGIES: dict[str, scripted.Strategy] = {
     "methodical": methodical.methodical,
     "systematic": systematic.systematic,
 }
-PONDERING: dict[str, pondering.Strategy] = {
+QUERYING: dict[str, language_queries.Strategy] = {
     "occam": occam.occam,
     "hasty": vices.hasty,
     "aimless": vices.aimless,
@@ -39,9 +47,11 @@ _BELIEVERS: dict[str, scripted.Believer] = {
     "forgetful": scripted.forgetful_belief,
     "systematic": systematic.belief,
 }
-_PONDERING_BELIEVERS: dict[str, pondering.Believer] = {"careless": vices.careless_belief}
+_QUERYING_BELIEVERS: dict[str, language_queries.Believer] = {
+    "careless": functools.partial(language_queries.shortest_belief, memory=vices.CARELESS_MEMORY)
+}
 """What players state under `--hypotheses`, where it is not the most probable rule that fits."""
-SCRIPTED = (*STRATEGIES, *PONDERING)
+SCRIPTED = (*STRATEGIES, *QUERYING)
 
 
 def backend_for(player: Player) -> Backend:
@@ -92,10 +102,10 @@ def _loaded(player: Player) -> Backend | ChatFunction:
 
 def _scripted(name: str) -> Backend:
     if name == "greedy":
-        return _ScriptedBackend(name, RehearsedGreedy())
-    if name in PONDERING:
-        stating = _PONDERING_BELIEVERS.get(name, pondering.shortest_belief)
-        return pondering.PonderingBackend(name, PONDERING[name], stating)
+        return _ScriptedBackend(name, PrecomputedGreedy())
+    if name in QUERYING:
+        stating = _QUERYING_BELIEVERS.get(name, language_queries.shortest_belief)
+        return language_queries.QueryingBackend(name, QUERYING[name], stating)
     return _ScriptedBackend(name, STRATEGIES[name])
 
 
@@ -104,7 +114,7 @@ class _ScriptedBackend(InlineBackend):
         believer = _BELIEVERS.get(name, scripted.catalog_belief)
         play = functools.partial(scripted.answer, strategy, believer)
         super().__init__(play, {"player": name, **settings}, scripted=True)
-        if isinstance(strategy, RehearsedGreedy):
+        if isinstance(strategy, PrecomputedGreedy):
             self.foresee = strategy.foresee  # the runner calls it with the items that it will play
 
 

@@ -10,7 +10,7 @@ _LINES_A_WRITE = 32
 
 
 @click.command("sft-export", cls=options.ManyValued)
-@click.argument("runs", metavar="RUN...", nargs=-1, required=True)
+@click.argument("runs", metavar="FILE...", nargs=-1, required=True)
 @options.out_file("The JSON Lines of messages to write.", required=True)
 @options.choice("--outcome", ["any", "win", "loss"], "Only games that ended so.")
 @options.flag("--consistent", "No loss on submissions that contradict the evidence.")
@@ -26,22 +26,22 @@ _LINES_A_WRITE = 32
 )
 @options.hold_out
 def command(runs: tuple[str, ...], out: str, teach: bool, **filters: Any) -> None:
-    """Turn runs on train items into chat examples.
+    """Turn runs on train items, or a teacher's games of them, into chat examples.
 
     A chat or tools run gives one example a game, and a stateless run one a decision. Dev and
-    sealed rules, and those of held-out families, are left out and counted. A run knows the
-    families that its manifest held out; --hold-out adds more, and serves older runs.
+    sealed rules, and those of held-out families, are left out and counted. --hold-out adds to the
+    families that the manifest held out.
 
     \b
     Example:
-      zbench sft-export teacher.jsonl --no-reasoning --out traces.jsonl
+      zbench sft-export items.json --teach --outcome win --out traces.jsonl
     """
     from msgspec.json import Encoder
 
     from zbench.files.storage import write_atomically
     from zbench.formats.overwriting import check_outputs
     from zbench.training import export
-    from zbench.training.redaction import LeftOut
+    from zbench.training.guard.redaction import LeftOut
     from zendo_core.errors import ZendoError
 
     if teach and filters["reasoning"]:

@@ -16,14 +16,13 @@ if TYPE_CHECKING:
     from zbench.formats.manifests import Manifest
     from zbench.players.mlx.models import LanguageModel
     from zbench.players.mlx.provenance import Provenance
-    from zbench.training.playing import Playing
-    from zbench.training.reinforcement import Reinforcement
-    from zbench.training.supervised import Supervised
+    from zbench.training.trainers.playing import Playing
+    from zbench.training.trainers.reinforcement import Reinforcement
+    from zbench.training.trainers.supervised import Supervised
 
 Record = TypeVar("Record")
 
 _PRIOR = "language"
-_TOKENS_AT_ONCE = 1280
 _CHATS_FOR_TOKENIZER = 20_000
 """`init` reads so many examples of each file."""
 _MOST_PROMPTS = 16
@@ -118,7 +117,7 @@ def sft(**given: Any) -> None:
       zbench train sft --data traces.jsonl --model tiny --full --steps 1000 --out trained
     """
     with needs_extra("mlx"):
-        from zbench.training.supervised import Lessons, Supervised
+        from zbench.training.trainers.supervised import Lessons, Supervised
 
     lessons = _take(Lessons, given)
     _train(lambda model, _: Supervised(model, lessons), **given)
@@ -159,8 +158,8 @@ def grpo(manifest: str, reward: str, **given: Any) -> None:
     from zbench.running.presentations import choose_presentation
 
     with needs_extra("mlx"):
-        from zbench.training.checkpoints import begun_with
-        from zbench.training.reinforcement import Reinforcement, StepPlan
+        from zbench.training.trainers.checkpoints import begun_with
+        from zbench.training.trainers.reinforcement import Reinforcement, StepPlan
 
     items = _train_items(manifest)
     begun = begun_with(Path(given["out"]))
@@ -217,11 +216,11 @@ def init(data: tuple[str, ...], out: str, **shape: Any) -> None:
 def _train_items(path: str) -> Manifest:
     """A manifest, refused before any model loads if it has an evaluation class."""
     from zbench.running import splits
-    from zbench.training import Environment
+    from zbench.training.items import check_items
 
     with at(Place(path)):
         manifest = splits.manifest(path)
-        Environment().reset(manifest.items)
+        check_items(manifest.items)
     return manifest
 
 
@@ -246,16 +245,16 @@ def _train(
     **tuning: Any,
 ) -> None:
     from zbench.cli.shared.progress import Meter
+    from zbench.players.mlx.learning.trainer import Trainer, Tuning
     from zbench.players.mlx.models import LanguageModel
-    from zbench.players.mlx.trainer import Trainer, Tuning
-    from zbench.training import checkpoints, playing
     from zbench.training.items import check_unseen
+    from zbench.training.trainers import checkpoints, playing
 
     def how(provenance: Provenance) -> Playing:
         return playing.Playing.of(presentation, provenance, **budgets)
 
     def take_step(number: int) -> checkpoints.Metrics:
-        metrics = method.step(trainer, _TOKENS_AT_ONCE, number)
+        metrics = method.step(trainer, number)
         if aside and (number % validate_every == 0 or number == steps):
             metrics |= playing.validate(loaded, aside, how(trained_on), validate_temperature)
         return metrics

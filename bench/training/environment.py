@@ -16,7 +16,8 @@ from zbench.formats.table import GameTable
 from zbench.players.protocol import Messages, Reply, Request
 from zbench.running.conversation import as_reply, conversation_of, make_settings
 from zbench.running.text_game import Said, TextGame
-from zbench.training.beliefs import Beliefs, spaces_of
+from zbench.training.items import Labeller, check_items
+from zbench.training.posteriors import Posteriors, spaces_of
 from zendo_core import Experiment, Game, Interventions, Item, Scene, Turn, ZendoError
 from zendo_core.checks import whole_number
 from zendo_core.game.moves import Action
@@ -38,9 +39,8 @@ class Step:
     consistent: list[bool | None]
     done: Flags
     won: Flags
-    _before: Beliefs = field(repr=False)
-    _after: Beliefs = field(repr=False)
-    _movers: Sequence[int] = field(repr=False)
+    _before: Posteriors = field(repr=False)
+    _after: Posteriors = field(repr=False)
     _experimenters: Sequence[int] = field(repr=False)
 
     @cached_property
@@ -63,14 +63,6 @@ class Step:
         bits = np.zeros(len(shrinking))
         bits[self._experimenters] = np.log2(shrinking[self._experimenters])
         return bits
-
-    @cached_property
-    def best_bits(self) -> Floats:
-        """The most bits that an experiment could be expected to give, before the step.
-
-        It is 0 for a game that did not move. It searches a whole pool of scenes for each game.
-        """
-        return self._before.best_bits(self._movers)
 
 
 _Move = tuple[int, Said, Turn | None]
@@ -104,8 +96,6 @@ class Environment:
         ([False, False], [False, False])
     """
 
-    _beliefs: Beliefs
-
     @plain_arguments
     def __init__(
         self,
@@ -118,7 +108,7 @@ class Environment:
     ) -> None:
         self._space_of = spaces_of(prior)
         self._settings = make_settings({}, presentation, interventions, None, scaffold, seed)
-        self._hold([], Beliefs.after_seeds([]))
+        self.reset([])
 
     def reset(self, items: Iterable[Item] | Manifest) -> Step:
         """Start one game a train item, in place of the games so far, and measure their seeds.
@@ -128,9 +118,9 @@ class Environment:
                 The games so far are then kept.
         """
         listed = list(items.items if isinstance(items, Manifest) else items)
-        beliefs = Beliefs.after_seeds(listed, self._space_of)
-        settings = self._settings
-        self._hold([TextGame(item, settings, True) for item in listed], beliefs)
+        check_items(listed)
+        self._hold([TextGame(item, self._settings, True) for item in listed])
+        self._posteriors = Posteriors(self.games, self._space_of)
         return self.step([None] * len(listed))
 
     @plain_arguments
@@ -156,7 +146,8 @@ class Environment:
         """
         chosen = np.repeat(self._places(games), whole_number(copies, "copies", least=0))
         forked: Environment = copy.copy(self)
-        forked._hold([self._text_games[k].copy() for k in chosen], self._beliefs.take(chosen))
+        forked._hold([self._text_games[k].copy() for k in chosen])
+        forked._posteriors = self._posteriors.later(forked.games, chosen)
         return forked
 
     def messages(self) -> list[Messages | None]:
@@ -186,29 +177,29 @@ class Environment:
                 moved.
         """
         moves, scenes = self._judged(actions)
-        before = self._beliefs
-        after, labels = before.shown(scenes)
+        labels = self._labeller.labels(scenes)
         consistent: list[bool | None] = [None] * len(scenes)
-        for place, _, turn in moves:
-            if turn is not None and turn.action == "submit":
+        for place, said, turn in moves:
+            if turn is None:
+                turn = Turn("experiment", scenes[place], labels[place])
+            elif turn.action == "submit":
                 consistent[place] = True
-
-        self._apply(moves, scenes, labels.tolist())
+            self._text_games[place].record(turn, said)
         wrong = [place for place, _, turn in moves if turn and turn.correct is False]
         for row in _contradicting([self.games[place] for place in wrong]):
             consistent[wrong[row]] = False
-        self._beliefs = after
+        before = self._posteriors
+        self._posteriors = after = before.later(self.games, np.arange(len(self.games)))
         done = np.array([game.outcome is not None for game in self.games], bool)
         won = np.array([game.outcome == "win" for game in self.games], bool)
-        movers = [place for place, _, _ in moves]
         experimenters = [place for place, _, turn in moves if turn is None]
-        return Step(consistent, done, won, before, after, movers, experimenters)
+        return Step(consistent, done, won, before, after, experimenters)
 
-    def _hold(self, text_games: list[TextGame], beliefs: Beliefs) -> None:
+    def _hold(self, text_games: list[TextGame]) -> None:
         self._text_games = text_games
         self.conversations = list(map(conversation_of, text_games))
         self.games = [each.game for each in text_games]
-        self._beliefs = beliefs
+        self._labeller = Labeller([game.item for game in self.games])
 
     def _places(self, games: ArrayLike | None) -> Ints:
         every = np.arange(len(self.games))
@@ -225,8 +216,11 @@ class Environment:
     def _judged(
         self, actions: Sequence[Action | Reply | str | None]
     ) -> tuple[list[_Move], list[Scene | None]]:
-        """Each move, and the scene that each game is to be shown. It changes nothing."""
-        self._check_one_a_game(actions)
+        """Each move, and the scene of each valid experiment. It changes nothing."""
+        if isinstance(actions, str) or not hasattr(actions, "__len__"):
+            raise ZendoError(f"expected a list of actions, not {type(actions).__name__}")
+        if len(actions) != len(self.games):
+            raise ZendoError(f"expected {len(self.games)} actions, one a game, not {len(actions)}")
         moves: list[_Move] = []
         scenes: list[Scene | None] = [None] * len(actions)
         for place, (text_game, said) in enumerate(zip(self._text_games, actions, strict=True)):
@@ -236,38 +230,19 @@ class Environment:
             if isinstance(said, (str, Reply)):
                 said = as_reply(said)
                 action = text_game.read(said)
+            elif isinstance(said, Action):
+                action = said
             else:
-                action = _checked_action(said, place)
+                raise ZendoError(
+                    f"action {place} is {type(said).__name__}; "
+                    "expected text, a Reply, an Experiment, a Submit or None"
+                )
             if isinstance(action, Experiment) and game.allows(action):
-                turn = None  # the whole batch is labelled in one call
-                scenes[place] = action.scene
+                scenes[place] = action.scene  # the whole batch is labelled in one call
+                moves.append((place, said, None))
             else:
-                turn = game.preview(action)
-                scenes[place] = turn.scene
-            moves.append((place, said, turn))
+                moves.append((place, said, game.preview(action)))
         return moves, scenes
-
-    def _check_one_a_game(self, actions: Sequence[object]) -> None:
-        if isinstance(actions, str) or not hasattr(actions, "__len__"):
-            raise ZendoError(f"expected a list of actions, not {type(actions).__name__}")
-        if len(actions) != len(self.games):
-            raise ZendoError(f"expected {len(self.games)} actions, one a game, not {len(actions)}")
-
-    def _apply(self, moves: list[_Move], scenes: list[Scene | None], labels: list[bool]) -> None:
-        text_games = self._text_games
-        for place, said, turn in moves:
-            if turn is None:
-                turn = Turn("experiment", scenes[place], labels[place])
-            text_games[place].record(turn, said)
-
-
-def _checked_action(action: object, place: int) -> Action:
-    if not isinstance(action, Action):
-        raise ZendoError(
-            f"action {place} is {type(action).__name__}; "
-            "expected text, a Reply, an Experiment, a Submit or None"
-        )
-    return action
 
 
 def _contradicting(games: Sequence[Game]) -> Iterator[int]:

@@ -22,8 +22,8 @@ from zbench.running.splits import manifest
 from zbench.running.text_game import TextGame
 from zbench.running.verification import verify_game
 from zbench.training.guard import Guard
+from zbench.training.guard.redaction import LeftOut, Message
 from zbench.training.items import parse_families, train_class
-from zbench.training.redaction import LeftOut, Message
 from zbench.training.traces import ChatExample, Origin, guarded
 from zendo_core import Experiment, Submit, Turn, ZendoError
 from zendo_core.errors import quoted
@@ -81,9 +81,9 @@ def teach(
         for item in items.items:
             with at(Place(path), f"item {quoted(item.task_id)}"):
                 train_class(item.rule, item.world)
-            text_game = TextGame(item, settings)
-            for move in systematic.moves(text_game.game):
-                text_game.record(text_game.game.preview(move), move)
+                text_game = TextGame(item, settings)
+                for move in systematic.moves(text_game.game):
+                    text_game.record(text_game.game.preview(move), move)
             origin = Origin.of(item, guard, settings)
             is_wanted = outcome in ("any", text_game.outcome)
             if is_wanted and (messages := guarded(text_game.shown(), origin, guard, left_out)):
@@ -168,8 +168,9 @@ class _Examples:
         if self.reasoning:
             return decision.to_reply()
         if turn.action == "invalid":  # it takes no loss, but later prompts show it
-            attempt = last_object(decision.reply, "action")
-            return Reply(compact_json(attempt) if attempt else "", tool_calls=decision.tool_calls)
+            attempt = last_object(decision.reply, "action") or {}
+            move = {key: attempt[key] for key in attempt if key in ("action", "scene", "rule")}
+            return Reply(compact_json(move) if move else "", tool_calls=decision.tool_calls)
         text = _action(turn, True)
         if not self.tools:
             return Reply(text)

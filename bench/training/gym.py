@@ -2,15 +2,15 @@
 
 import multiprocessing
 import string
-from collections.abc import Sequence
 from typing import Any
+
+import numpy as np
 
 from zbench.arguments import plain_arguments
 from zbench.formats.manifests import Manifest
 from zbench.players.extras import needs_extra
 from zbench.players.protocol import Messages
 from zbench.training import items, rewards
-from zbench.training.beliefs import Beliefs
 from zbench.training.environment import Environment, Step
 from zendo_core import Interventions, ZendoError
 
@@ -20,7 +20,7 @@ with needs_extra("gym"):
 
 _LONGEST_MESSAGE = 1 << 18
 _LONGEST_SAMPLED_REPLY = 4096
-_BYTES_A_CHARACTER = 4
+_SHARED_TEXT = np.dtype((np.str_, _LONGEST_MESSAGE))
 
 
 class ZendoEnv(gymnasium.Env[dict[str, str], str]):
@@ -50,7 +50,7 @@ class ZendoEnv(gymnasium.Env[dict[str, str], str]):
         self._items = (manifest or items.sample(1000)).items
         self._reward = rewards.reward(reward, prior)
         self._games = Environment(interventions, presentation=presentation, prior=prior)
-        Beliefs.after_seeds(self._items)  # refuses evaluation classes now, not at some later reset
+        items.check_items(self._items)  # refuses evaluation classes now, not at some later reset
         message = _MessageSpace(_LONGEST_MESSAGE, charset=string.printable)
         self.observation_space = gymnasium.spaces.Dict({"system": message, "user": message})  # type: ignore[assignment]
         self.action_space = _MessageSpace(
@@ -88,7 +88,7 @@ class ZendoEnv(gymnasium.Env[dict[str, str], str]):
 
 
 def _info(step: Step) -> dict[str, Any]:
-    names = ("alive", "p_ideal", "bits", "best_bits", "won")
+    names = ("alive", "p_ideal", "bits", "won")
     measures = {name: getattr(step, name)[0].item() for name in names}
     # A vector environment may store a None as False, so "submitted" tells the two apart.
     consistent = step.consistent[0]
@@ -106,32 +106,16 @@ class _MessageSpace(gymnasium.spaces.Text):
         return isinstance(x, str) and self.min_length <= len(x) <= self.max_length
 
 
-class _SharedTexts(Sequence[str]):
-    """A live view of one text for each environment. A deep copy is a tuple of them."""
-
-    def __init__(self, buffers: list[Any]) -> None:
-        self._buffers = buffers
-
-    def __len__(self) -> int:
-        return len(self._buffers)
-
-    def __getitem__(self, index: Any) -> Any:
-        return tuple(buffer.value.decode() for buffer in self._buffers)[index]
-
-    def __deepcopy__(self, memo: object) -> Any:
-        return self[:]
-
-
 @vector_utils.create_shared_memory.register(_MessageSpace)
 def _create(space: _MessageSpace, n: int = 1, ctx: Any = multiprocessing) -> Any:
-    return [ctx.Array("c", _BYTES_A_CHARACTER * space.max_length) for _ in range(n)]
+    return ctx.RawArray("b", n * _SHARED_TEXT.itemsize)
 
 
 @vector_utils.read_from_shared_memory.register(_MessageSpace)
 def _read(space: _MessageSpace, shared_memory: Any, n: int = 1) -> Any:
-    return _SharedTexts(shared_memory)
+    return np.frombuffer(shared_memory, _SHARED_TEXT)
 
 
 @vector_utils.write_to_shared_memory.register(_MessageSpace)
 def _write(space: _MessageSpace, index: int, value: str, shared_memory: Any) -> None:
-    shared_memory[index].value = value.encode()
+    _read(space, shared_memory)[index] = value

@@ -1,19 +1,23 @@
-"""Items to train on, and the check that a hidden rule is of the train split."""
+"""Items to train on, and their hidden rules, which must be of the train split."""
 
 import contextlib
 import functools
+import itertools
 from collections.abc import Collection, Iterable, Sequence
 from typing import Literal
+
+import numpy as np
 
 from zbench.arguments import plain_arguments
 from zbench.formats.definitions import AnyGame, load_game
 from zbench.formats.manifests import Manifest
 from zbench.formats.selection import parse_tiers
 from zbench.running.splits import make_item, split_of
-from zendo_core import Item, RuleClass, RuleError, ZendoError, catalog
+from zendo_core import Item, RuleClass, RuleError, Scene, ZendoError, catalog
 from zendo_core.catalogs.catalog import split_classes
 from zendo_core.definitions import GameDefinition, World
 from zendo_core.errors import quoted
+from zendo_core.scene_arrays import scene_array
 from zendo_core.seeding import derive_seed
 
 MAX_ITEMS = 200_000
@@ -115,3 +119,47 @@ def train_class(rule: str, world: World) -> RuleClass:
             "use the items of zbench train-sample"
         )
     return found
+
+
+def check_items(items: Sequence[Item]) -> None:
+    """Raise `ZendoError` unless each is a sound item of a train class."""
+    for item in items:
+        if not isinstance(item, Item):
+            raise ZendoError(f"a game starts from an Item, not from {type(item).__name__}")
+        try:
+            for scene, _ in item.seeds:
+                item.world.check(scene)
+            train_class(item.rule, item.world)
+        except ZendoError as error:
+            raise ZendoError(f"item {quoted(item.task_id)}: {error}") from None
+    labeller = Labeller(items)
+    for seeds in itertools.zip_longest(*(item.seeds for item in items)):
+        labels = labeller.labels([seed and seed[0] for seed in seeds])
+        for item, seed, label in zip(items, seeds, labels, strict=True):
+            if seed and seed[1] != label:
+                raise ZendoError(f"item {quoted(item.task_id)} has a mislabelled seed")
+
+
+def places_by_world(items: Sequence[Item]) -> dict[World, list[int]]:
+    places: dict[World, list[int]] = {}
+    for place, item in enumerate(items):
+        places.setdefault(item.world, []).append(place)
+    return places
+
+
+class Labeller:
+    """Labels a scene for each of some train items by its hidden rule, in one call a world."""
+
+    def __init__(self, items: Sequence[Item]) -> None:
+        self._places = places_by_world(items)
+        self._hidden = np.array([train_class(item.rule, item.world).index for item in items], int)
+
+    def labels(self, scenes: Sequence[Scene | None]) -> list[bool]:
+        """The scenes must be valid. Where there is none, the label is False."""
+        labels = np.zeros(len(scenes), bool)
+        for world, places in self._places.items():
+            shown = {place: scene for place in places if (scene := scenes[place])}
+            rows, row_of = catalog(world).locate(scene_array(shown.values()))
+            byte, bit = np.divmod(self._hidden[list(shown)], 8)
+            labels[list(shown)] = rows.view(np.uint8)[row_of, byte] >> bit & 1
+        return list(labels.tolist())

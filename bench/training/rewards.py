@@ -13,8 +13,8 @@ from zbench.arguments import plain, plain_arguments
 from zbench.formats.table import GameTable
 from zbench.players.calling import describe_error
 from zbench.players.choosing import import_object
-from zbench.training.beliefs import spaces_of
 from zbench.training.items import train_class
+from zbench.training.posteriors import spaces_of
 from zendo_core import Game, Turn, ZendoError
 from zendo_core.errors import quoted
 

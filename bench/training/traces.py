@@ -10,11 +10,11 @@ import re
 from collections import Counter
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Annotated, Any, Literal
 
 import msgspec
 
-from zbench.files.errors import AnyPath, FileError, Place, at
+from zbench.files.errors import AnyPath, Place, at
 from zbench.files.lines import read_records
 from zbench.files.storage import check_version
 from zbench.formats.definitions import AnyGame
@@ -25,8 +25,8 @@ from zbench.players.protocol import Messages, Reply, Tools
 from zbench.running import splits
 from zbench.running.presentations import replies, with_version
 from zbench.training.guard import Guard
+from zbench.training.guard.redaction import LeftOut, redacted, takes_loss
 from zbench.training.items import train_class
-from zbench.training.redaction import LeftOut, Message, redacted, takes_loss
 from zendo_core import Item, RuleError, Scene, SceneError, Submit, catalog, shipped
 from zendo_core.catalogs.catalog import split_classes
 from zendo_core.definitions import GameDefinition, World
@@ -37,12 +37,6 @@ VERSION = 3
 """Version 3 adds the presentation."""
 
 _STANDARD = msgspec.Raw(b'"standard"')
-_KEYS = {
-    "system": {"role", "content"},
-    "user": {"role", "content"},
-    "assistant": {"role", "content", "weight", "tool_calls"},
-    "tool": {"role", "content", "tool_call_id"},
-}
 _BEFORE_VERSION_3 = {"stateless": "stateless:2", "chat": "chat:1"}
 _CHAT_SEED = re.compile(r"^\[(.+)\] is (?:true|false)$", flags=re.MULTILINE)
 
@@ -88,20 +82,20 @@ class ChatExample(msgspec.Struct, omit_defaults=True):
     tools: Tools = None
 
 
-class _Function(msgspec.Struct, forbid_unknown_fields=True):
-    name: str
-    arguments: str
+class _Message(msgspec.Struct, forbid_unknown_fields=True):
+    """What a trainer can learn from. Any other field could carry text past the guard."""
 
-
-class _Call(msgspec.Struct):
-    function: _Function
+    role: Literal["system", "user", "assistant"]
+    content: str
+    weight: Annotated[float, msgspec.Meta(ge=0, le=1, multiple_of=1)] = 1
 
 
 def guarded(messages: Messages, origin: Origin, guard: Guard, left_out: LeftOut) -> Messages:
     """What may be trained on of an example with a known hidden rule."""
     world = guard.definition.world_of(origin.tier)
     if str(train_class(origin.rule, world).family).lower() in guard.held_out:
-        left_out.hidden += sum(map(takes_loss, messages))
+        decisions = sum(map(takes_loss, messages))
+        left_out["decisions on hidden rules of held-out families"] += decisions
         return []
     return redacted(messages, guard, world, left_out)
 
@@ -123,7 +117,7 @@ def read_chats(
     stranger_guard = functools.cache(lambda: Guard(game, families))
     for place, chat in read_records(path, msgspec.json.Decoder(ChatExample).decode):
         with at(place):
-            _check_messages(chat.messages)
+            _check(chat)
             if origin := chat.zbench:
                 check_version({"format": origin.format, "version": origin.version}, FORMAT, VERSION)
                 guard = _guard(bytes(origin.game), origin.held_out + families)
@@ -132,16 +126,11 @@ def read_chats(
             else:
                 rules = _submitted_train_rules(chat.messages, stranger_guard().definition)
                 chat.messages = redacted(chat.messages, stranger_guard(), None, counts)
-        if not chat.messages:
-            continue
-        if chat.tools or any("tool_calls" in message for message in chat.messages):
-            raise FileError(
-                place, "this trainer knows no tools; export a run in the chat presentation"
-            )
-        contents.presentations[_presentation(chat)] += 1
-        contents.rules |= rules
-        yield place, chat.messages
-    if counts:
+        if chat.messages:
+            contents.presentations[_presentation(chat)] += 1
+            contents.rules |= rules
+            yield place, chat.messages
+    if counts.total():
         log.warning(f"{Place(path)}: {counts}")
 
 
@@ -168,28 +157,15 @@ def _guard(stored_game: bytes, hold_out: tuple[str, ...]) -> Guard:
     return Guard(GameDefinition.from_json(game), hold_out)
 
 
-def _check_messages(messages: Messages) -> None:
-    for message in messages:
-        role = message.get("role")
-        if type(role) is not str or role not in _KEYS:
-            raise ZendoError("a message's role is system, user, assistant or tool")
-        if type(message.get("content")) is not str:
-            raise ZendoError('a message has a "content", which is text')
-        if len(message) > 2:
-            _check_extras(message)
-    if len(messages) < 2 or not takes_loss(messages[-1]):
-        raise ZendoError("an example is a prompt, and then the assistant's message")
-
-
-def _check_extras(message: Message) -> None:
-    if unknown := message.keys() - _KEYS[message["role"]]:
-        raise ZendoError(f'a {message["role"]} message has no "{min(unknown)[:40]}"')
-    if message.get("weight", 1) not in (0, 1):
-        raise ZendoError('a "weight" is 0 or 1')
+def _check(chat: ChatExample) -> None:
+    if chat.tools or any("tool_calls" in message for message in chat.messages):
+        raise ZendoError("this trainer knows no tools; export a run in the chat presentation")
     try:
-        msgspec.convert(message.get("tool_calls", []), list[_Call])
+        msgspec.convert(chat.messages, list[_Message])
     except msgspec.ValidationError as error:
-        raise ZendoError(f'in "tool_calls": {error}') from None
+        raise ZendoError(f'in "messages": {error}') from None
+    if len(chat.messages) < 2 or not takes_loss(chat.messages[-1]):
+        raise ZendoError("an example is a prompt, and then the assistant's message")
 
 
 def _submitted_train_rules(messages: Messages, definition: GameDefinition) -> set[tuple[str, str]]:

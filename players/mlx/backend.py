@@ -23,7 +23,7 @@ with needs_extra("mlx"):
     from zbench.players.mlx.calls import CallForm
     from zbench.players.mlx.models import LanguageModel
     from zbench.players.mlx.sampling import Generation, Sampling, Trace
-    from zbench.players.mlx.tiny.lean import LeanBatch
+    from zbench.players.mlx.tiny.quick_batch import QuickBatch
 
 THINKING_TOKENS = 63_487
 _LEAST_ANSWER = 16
@@ -85,7 +85,7 @@ class MlxBackend:
         }
         self.trained_in = self._model.provenance.presentation
         self._traces: dict[Request, Trace] | None = None
-        self._batch = (LeanBatch if self._model.is_lean else Batch)(self._model)
+        self._batch = (QuickBatch if self._model.is_lean else Batch)(self._model)
         self._refused: list[Answer] = []
 
     def keep_traces(self) -> dict[Request, Trace]:

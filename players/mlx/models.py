@@ -72,10 +72,10 @@ class LanguageModel:
         self.context: int = config.get("text_config", config).get(
             "max_position_embeddings", _UNKNOWN_CONTEXT
         )
-        self.has_units: bool = "zbench_units" in config
+        self.is_tiny: bool = "zbench_units" in config
         """Whether it is from `zbench train init`, whose tokens are whole pieces and tests."""
         self.is_lean: bool = config.get("zbench_units") == "lean"
-        """Whether it is also a llama whose template marks no turns."""
+        """Whether it is also a llama whose template marks no turns, which `QuickBatch` plays."""
         try:
             self.template = ChatTemplate(self.tokenizer)
         except jinja2.TemplateError as error:
@@ -99,7 +99,7 @@ class LanguageModel:
         if grammar not in self._matchers:
             limits = llguidance.LLParserLimits(max_items_in_row=100_000, step_max_items=10_000_000)
             is_lark = not grammar.startswith("{")
-            options = _NO_FORCING if self.has_units and is_lark else ""
+            options = _NO_FORCING if self.is_tiny and is_lark else ""
             matcher = llguidance.LLMatcher(
                 self._grammar_tokenizer, options + grammar, log_level=0, limits=limits
             )

@@ -6,12 +6,13 @@ import math
 from collections import deque
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any
+from typing import Annotated, Any
 
 import llguidance
 import mlx.core as mx
 import msgspec
 import numpy as np
+from msgspec import Meta
 from numpy.typing import NDArray
 
 from zbench.players.mlx.encoding import Example
@@ -27,25 +28,19 @@ Mask = NDArray[np.uint8]
 class Sampling(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     """The defaults are those published for Qwen3.5-4B's runs. A `top_k` of 0 is no limit."""
 
-    temperature: float = 1.0
-    top_p: float = 0.95
-    top_k: int = 20
-    min_p: float = 0.0
+    temperature: Annotated[float, Meta(ge=0)] = 1.0
+    top_p: Annotated[float, Meta(gt=0, le=1)] = 0.95
+    top_k: Annotated[int, Meta(ge=0)] = 20
+    min_p: Annotated[float, Meta(ge=0, le=1)] = 0.0
     presence_penalty: float = 1.5
 
     @classmethod
     def of(cls, fields: Mapping[str, Any]) -> Sampling:
         try:
-            s = msgspec.convert(fields, cls)
+            return msgspec.convert(fields, cls)
         except msgspec.ValidationError as error:
-            raise ZendoError(
-                f"sampling: {error}; it takes {', '.join(cls.__struct_fields__)}"
-            ) from None
-        if not (s.temperature >= 0 and s.top_k >= 0 and 0 < s.top_p <= 1 and 0 <= s.min_p <= 1):
-            raise ZendoError(
-                "sampling: top_p is in (0, 1], min_p in [0, 1], and temperature and top_k from 0"
-            )
-        return s
+            names = ", ".join(cls.__struct_fields__)
+            raise ZendoError(f"sampling: {error}; it takes {names}") from None
 
     def choose(self, scores: mx.array, seed: int) -> mx.array:
         """One token, from a vector of logits."""

@@ -1,21 +1,23 @@
 """Players that need no model. Each sees the observation and nothing else."""
 
 import json
-from collections.abc import Callable
+from collections.abc import Callable, Iterator, Sequence
 
 import numpy as np
 
 from zbench.players.protocol import Reply, Request, ToolCall
 from zbench.players.zendo.stating import StatedRule
-from zendo_core import Experiment, Observation, Submit, VersionSpace, catalog, random_scenes
+from zendo_core import Experiment, Observation, Scene, Submit, VersionSpace, catalog, random_scenes
 from zendo_core.definitions import Terms, World
 from zendo_core.errors import ZendoError
 from zendo_core.game.moves import compact_json
+from zendo_core.histories import Histories
 from zendo_core.hypotheses import HypothesisSpace
 from zendo_core.seeding import derive_seed
 
 Strategy = Callable[[Observation, int], Reply]
 Believer = Callable[[Observation, int], StatedRule]
+Evidence = tuple[tuple[Scene, bool], ...]
 
 RANDOM_EXPERIMENTS = 16
 FORGETFUL_MEMORY = 4
@@ -92,19 +94,19 @@ def experiments_within(terms: Terms, budget: int, submissions: int) -> int:
     return (budget - kept * terms.submission_cost) // terms.experiment_cost
 
 
-def answer(
-    strategy: Callable[..., Reply],
-    believer: Callable[..., StatedRule],
-    request: Request,
-    *aids: object,
-) -> Reply:
-    """A scripted player's reply. Its two functions get the observation, the seed and any `aids`."""
-    if (observation := request.observation) is None:
-        raise ZendoError("a scripted player can only play Zendo")
-    reply = strategy(observation, request.seed, *aids)
+def answer(strategy: Strategy, believer: Believer, request: Request) -> Reply:
+    """A scripted player's reply, with what it believes if the run asks for that."""
+    observation = observation_in(request)
+    reply = strategy(observation, request.seed)
     if request.hypotheses:
-        reply = believer(observation, request.seed, *aids).added_to(reply)
+        reply = believer(observation, request.seed).added_to(reply)
     return as_presented(reply, request, observation.world)
+
+
+def observation_in(request: Request) -> Observation:
+    if request.observation is None:
+        raise ZendoError("a scripted player can only play Zendo")
+    return request.observation
 
 
 def as_presented(reply: Reply, request: Request, world: World) -> Reply:
@@ -143,6 +145,23 @@ def called_wrong(observation: Observation) -> list[str]:
     if observation.terms.counterexamples:
         return []
     return [rule for rule, verdict in observation.submissions if verdict == "wrong"]
+
+
+def ideal_positions(
+    classes: HypothesisSpace, games: Sequence[tuple[Evidence, str]]
+) -> Iterator[tuple[Evidence, int, Scene | None]]:
+    """Let a space's ideal player go on from each game's evidence, under the rule that it hides.
+
+    A position is the evidence, the leading class, and the next experiment if there is one.
+    """
+    starts = Histories.of([evidence for evidence, _ in games], classes.world)
+    paths = classes.ideal_paths(starts, [rule for _, rule in games])
+    leaders = iter(paths.leaders.tolist())
+    for number, (evidence, _) in enumerate(games):
+        for scene, label in paths.experiments.evidence(number, classes.world):
+            yield evidence, next(leaders), scene
+            evidence += ((scene, label),)
+        yield evidence, next(leaders), None
 
 
 def _most_probable(space: VersionSpace) -> Reply:

@@ -7,7 +7,7 @@ import pytest
 import zbench
 from support.games import small_world
 from zbench.players.choosing import backend_for
-from zendo_core import language
+from zendo_core import GameDefinition, language
 
 ATTRIBUTES = {"color": ["RED", "BLUE", "GREEN"], "size": ["SMALL", "LARGE"]}
 SOME = "(exists x0 (and {A:x0} {B:x0}))"
@@ -66,3 +66,23 @@ def test_in_a_game_of_numbers_each_experiment_rules_something_out(tmp_path, monk
     assert len(within) > 5
     assert all(each.outcome == "win" for each in within)
     assert all(experiment.bits > 0 for each in within for experiment in each.experiments)
+
+
+def test_without_seeds_each_world_is_played_under_its_own_rules(tmp_path, monkeypatch):
+    monkeypatch.setenv("ZBENCH_NODES", "4")
+    touching = "(exists x (exists y (and (touching x y) {A:x})))"
+    table = {
+        "version": 2,
+        "name": "two",
+        "attributes": ATTRIBUTES,
+        "worlds": {"heap": {"max_pieces": 2}, "row": {"max_pieces": 2, "ordered": True}},
+        "tiers": {"loose": {"world": "heap"}, "placed": {"world": "row"}},
+        "play": {"seeds": {"true": 0, "false": 0}},
+        "families": [
+            {"name": "some", "tier": "loose", "rule": "(exists x {A:x})", "dev": 2},
+            {"name": "beside", "tier": "placed", "rule": touching, "dev": 2},
+        ],
+    }
+    game = GameDefinition.from_json(table)
+    tally = zbench.run("occam", tmp_path / "a.jsonl", game=game, hypotheses=True)
+    assert tally.wins == tally.planned == 8

@@ -57,6 +57,10 @@ def test_its_traces_are_the_same_with_and_without_a_run(cli):
     quick, slow = (sorted(Path(name).read_text().splitlines()) for name in ("quick", "slow"))
     assert quick == slow
     assert "dev class" in cli.error("sft-export", "dev", "--teach", "--out", "never")
+    training.sample(1, game="triples").save("numbers.json")
+    refusal = cli.error("sft-export", "numbers.json", "--teach", "--out", "never")
+    assert "numbers.json: item" in refusal
+    assert "systematic cannot play triples" in refusal
 
 
 def test_a_rule_has_one_wording_whatever_the_order_of_its_parts():

@@ -3,8 +3,8 @@
 import dataclasses
 
 from zbench.players import Reply
+from zbench.players.zendo.language_queries import Query, QueryingBackend, shortest_belief
 from zbench.players.zendo.occam import occam
-from zbench.players.zendo.pondering import PonderingBackend, shortest_belief
 from zbench.players.zendo.scripted import random_experiment, should_experiment
 from zbench.players.zendo.stating import StatedRule
 from zbench.players.zendo.systematic import next_experiment
@@ -14,8 +14,8 @@ from zendo_core import Experiment, Submit, label, random_scenes
 def seeking(wanted, most=14):
     """Runs only experiments to which its favourite rule gives this label."""
 
-    def play(seen, seed, adviser):
-        rule = adviser.shortest(seen)
+    def play(seen, seed):
+        rule = (yield Query(seen)).rule
         if not should_experiment(seen, seen.num_experiments < most):
             return Reply(Submit(rule).to_text())
         scenes = random_scenes(seen.world, 500, seed)
@@ -25,35 +25,36 @@ def seeking(wanted, most=14):
     return play
 
 
-def first_impression(seen, seed, adviser):
-    return adviser.belief(dataclasses.replace(seen, evidence=seen.evidence[:4]))
+def first_impression(seen, seed):
+    return shortest_belief(dataclasses.replace(seen, evidence=seen.evidence[:4]), seed)
 
 
-def clinging(seen, seed, adviser):
+def clinging(seen, seed):
     """Experiments soundly, and submits the rule that its first four scenes gave it."""
     scene = next_experiment(seen)
     if should_experiment(seen, scene is not None):
         return Reply(Experiment(scene).to_text())
-    return Reply(Submit(first_impression(seen, seed, adviser).rule).to_text())
+    belief = yield from first_impression(seen, seed)
+    return Reply(Submit(belief.rule).to_text())
 
 
-def sure(seen, seed, adviser):
-    return StatedRule(shortest_belief(seen, seed, adviser).rule, 0.95)
+def sure(seen, seed):
+    return StatedRule((yield Query(seen)).rule, 0.95)
 
 
-def rash(seen, seed, adviser):
+def rash(seen, seed):
     """`occam`, for four experiments."""
     if seen.num_experiments < 4:
-        return occam(seen, seed, adviser)
-    rule, _ = adviser.advice(seen)
+        return (yield from occam(seen, seed))
+    rule = (yield Query(seen)).rule
     return Reply(Submit(rule).to_text())
 
 
-def thorough(seen, seed, adviser):
+def thorough(seen, seed):
     """`occam`, but it spends all that it can before it submits."""
-    _, experiment = adviser.advice(seen)
+    experiment = (yield Query(seen, wants_experiment=True)).experiment
     if experiment or not should_experiment(seen, True):
-        return occam(seen, seed, adviser)
+        return (yield from occam(seen, seed))
     return random_experiment(seen, seed)
 
 
@@ -70,4 +71,4 @@ _PLAYERS = {
 
 
 def believer(name):
-    return PonderingBackend(name, *_PLAYERS[name])
+    return QueryingBackend(name, *_PLAYERS[name])

@@ -10,7 +10,7 @@ from zbench.players.mlx.models import LanguageModel
 from zbench.players.mlx.tiny.creating import create_model
 from zbench.players.zendo.methodical import methodical
 from zbench.players.zendo.scripted import as_presented
-from zbench.training.supervised import Lessons, Supervised
+from zbench.training.trainers.supervised import Lessons, Supervised
 from zendo_core import Interventions
 
 # As Gemma's, it ends a turn with a token that is not the tokenizer's EOS.

@@ -102,9 +102,7 @@ def test_steps_equal_single_games_and_show_the_evaluations_prompts():
                 step.alive[k],
                 step.done[k],
             )
-            assert (step.p_ideal[k], step.best_bits[k]) == pytest.approx(
-                (after.p_ideal, before[k].best_experiment().bits)
-            )
+            assert step.p_ideal[k] == pytest.approx(after.p_ideal)
             assert 2 ** step.bits[k] == pytest.approx(
                 before[k].alive / after.alive if turn.action == "experiment" else 1
             )

@@ -15,9 +15,9 @@ from support.rules import rewrite
 from zbench import training
 from zbench.players.protocol import Reply
 from zbench.training.export import export
-from zbench.training.redaction import LeftOut
+from zbench.training.guard.redaction import LeftOut
 from zbench.training.traces import read_chats
-from zendo_core import Experiment, GameDefinition, Submit, ZendoError, catalog
+from zendo_core import Experiment, GameDefinition, Submit, ZendoError, catalog, random_scenes
 from zendo_core.catalogs.catalog import split_classes
 
 HELD_OUT = ("count=1-2-or", "forall-3-and", "count=2-2-or", "left-of", "more")
@@ -72,9 +72,8 @@ def test_forgetfuls_reserved_submissions_are_all_left_out_and_counted(cli, game,
     assert counts["held-out"]
 
     told = cli("sft-export", "a.jsonl", "--out", "t.jsonl").stderr
-    assert (
-        f"({counts['dev']} dev, {counts['sealed']} sealed, {counts['held-out']} held-out)" in told
-    )
+    for why in ("dev", "sealed", "held-out"):
+        assert f" {counts[why]} actions that state a {why} rule" in told
     examples = [line["messages"] for line in read_lines(Path("t.jsonl"))]
     shown = json.dumps(examples).replace("\\", "")
     assert not [rule for rule in reserved if f'"{rule}"' in shown]
@@ -177,7 +176,7 @@ def test_a_chat_is_one_example_with_no_loss_on_faults(tmp_path):
     assert [{"role": m["role"], "content": m["content"]} for m in messages] == (
         conversation.messages[:-1]
     )
-    assert (lessons(messages), bool(left_out)) == ([TRY, *replies[2:]], False)
+    assert (lessons(messages), left_out.total()) == ([TRY, *replies[2:]], 0)
     [messages], _ = exported(tmp_path, replies, consistent=True, reasoning=False)
     assert lessons(messages) == [TRY, WIN]
     kept = [len(exported(tmp_path, replies, outcome=each)[0]) for each in ("win", "loss")]
@@ -188,6 +187,7 @@ def test_a_chat_is_one_example_with_no_loss_on_faults(tmp_path):
 def test_a_models_own_words_are_exported_only_when_asked_for(cli, presentation):
     conversation = zbench.Conversation(ITEM, presentation)
     conversation.reply("Could it be that one of them stands up?")
+    conversation.reply('{"thought": "Perhaps one stands up.", "action": "experiment"}')
     conversation.reply(Reply(f"None stands up. {WIN}", "Unless one stands up."))
     zbench.save_run("a.jsonl", [conversation])
     for flags, is_there in (([], False), (["--reasoning"], True)):
@@ -217,11 +217,13 @@ def test_thoughts_prose_actions_and_later_prompts_are_each_guarded(tmp_path, pre
         f"<think>\nFirst.\nLast.\n</think>\n\n{move}",
         move,
     ]
-    assert left_out == LeftOut({"dev": 1}, thought_lines=2, prose=1)
-    assert exported(tmp_path, [Submit(DEV).to_text(), WIN], presentation) == (
-        [],
-        LeftOut({"dev": 1}, later=1),
+    assert str(left_out) == (
+        "the guard left out 1 actions that state a dev rule; 2 lines of thought that state a "
+        "reserved rule; 1 passages of prose that state a reserved rule"
     )
+    examples, left_out = exported(tmp_path, [Submit(DEV).to_text(), WIN], presentation)
+    assert not examples
+    assert "1 actions that state a dev rule; 1 decisions whose prompt" in str(left_out)
 
 
 def test_stored_traces_of_version_1_are_guarded_as_they_are_read(tmp_path, caplog):
@@ -236,7 +238,7 @@ def test_stored_traces_of_version_1_are_guarded_as_they_are_read(tmp_path, caplo
             conversation.reply(text)
     path = write_lines(tmp_path / "old.jsonl", lines)
     assert [place.line for place, _ in read_chats(path)] == [3, 4]
-    assert "(1 dev, 0 sealed, 0 held-out); 1 decisions whose prompt" in caplog.text
+    assert "1 actions that state a dev rule; 1 decisions whose prompt" in caplog.text
     assert not list(read_chats(path, hold_out=["more"]))
 
 
@@ -303,3 +305,36 @@ def test_the_choice_to_submit_takes_loss_though_the_reserved_rule_does_not():
     assert taught(TRY, guess, TRY) == [TRY, '{"action":"submit', ""]
     assert taught(f"It is {DEV}. {guess}") == [""]
     assert taught(json.dumps({"rule": DEV, "action": "submit"})) == [""]
+
+
+@pytest.mark.parametrize("game", ["triples", "eleusis"])
+def test_in_a_game_of_numbers_reserved_rules_are_known_and_train_games_pass(cli, game):
+    guard = training.Guard(game)
+    for each, why in list(reserved_classes(game, ()).items())[::5]:
+        assert guard.reserved(Submit(f"(not (not {each.text}))").to_text()) == why
+        assert guard.reserved(f"So {each.rule.english}.")
+    items = training.sample(30, game=game)
+    games = training.Environment(presentation="chat", prior="catalog")
+    games.reset(items)
+    games.step([Experiment(*random_scenes(item.world, 1, 0)) for item in items.items])
+    assert games.step([Submit(item.rule) for item in items.items]).won.all()
+    zbench.save_run("a.jsonl", games.conversations)
+    told = cli("sft-export", "a.jsonl", "--out", "t.jsonl").stderr
+    assert "30 examples; the guard left out nothing" in told
+
+
+@pytest.mark.parametrize(
+    ("change", "cause"),
+    [
+        ({"reasoning": DEV}, "unknown field `reasoning`"),
+        ({"weight": 0.5}, "weight"),
+        ({"role": "model"}, "role"),
+        ({"content": [DEV]}, "content"),
+        ({"tool_calls": []}, "knows no tools"),
+        ({"weight": 0}, "and then the assistant's message"),
+    ],
+)
+def test_a_message_that_the_guard_cannot_read_is_refused(tmp_path, change, cause):
+    messages = [{"role": "user", "content": "Go."}, {"role": "assistant", "content": TRY} | change]
+    with pytest.raises(ZendoError, match=f"t.jsonl:1: .*{cause}"):
+        list(read_chats(write_lines(tmp_path / "t.jsonl", [{"messages": messages}])))

@@ -13,15 +13,14 @@ from support.training import EXPERIMENT, chat, imitate, metrics, right, wrong
 from zbench import training
 from zbench.formats.manifests import Manifest
 from zbench.players.mlx.encoding import Example
-from zbench.players.mlx.losses import with_gradients, with_tiny_gradients
+from zbench.players.mlx.learning.losses import with_gradients, with_tiny_gradients
+from zbench.players.mlx.learning.trainer import Trainer, Tuning
 from zbench.players.mlx.models import LanguageModel
 from zbench.players.mlx.tiny import llama
-from zbench.players.mlx.trainer import Trainer, Tuning
 from zbench.training import Environment, items
-from zbench.training.credit import turn_credit
-from zbench.training.examples import ExampleFile
-from zbench.training.playing import Playing, play, validate
-from zbench.training.reinforcement import Reinforcement, StepPlan
+from zbench.training.trainers.playing import Playing, play, validate
+from zbench.training.trainers.reinforcement import Reinforcement, StepPlan, turn_credit
+from zbench.training.trainers.supervised import ExampleFile
 from zendo_core import Game, Interventions, Submit, Turn, VersionSpace
 
 pytestmark = pytest.mark.usefixtures("short_rules")
@@ -67,7 +66,7 @@ class Spy:
 
     tuning = Tuning(0.1)
 
-    def step(self, examples, tokens_at_once):
+    def step(self, examples):
         self.examples = examples
         return {}
 
@@ -77,7 +76,7 @@ def rollouts(model, manifest, credit):
     model.network.lm_head.weight *= 20
     plan = StepPlan(1, 2, max_experiments=None, max_tokens=99, turn_credit=credit, prior="catalog")
     spy = Spy()
-    measured = Reinforcement(model, manifest, "win", plan, CHAT).step(spy, 99, 1)
+    measured = Reinforcement(model, manifest, "win", plan, CHAT).step(spy, 1)
     return spy.examples, measured
 
 
@@ -108,7 +107,7 @@ def test_a_rollout_takes_loss_up_to_the_held_out_rule_that_it_names(cli, item):
     assert (measured["wins"], measured["left_out"]) == (1, 4)
 
 
-def test_the_lean_player_samples_the_tokens_of_mlx_lms_generator(cli, item):
+def test_the_quick_batch_samples_the_tokens_of_mlx_lms_generator(cli, item):
     imitate(cli, [chat(item, EXPERIMENT, wrong(item), right(item))], shape="--no-roles --layers 2")
     model = LanguageModel("tiny", adapter="base")
 
@@ -124,9 +123,9 @@ def test_the_lean_player_samples_the_tokens_of_mlx_lms_generator(cli, item):
     assert lean[0] != lean[1]
 
 
-def test_the_lean_llama_has_the_logits_of_mlx_lm_however_a_sequence_is_cut(tiny_models):
+def test_the_numpy_llama_has_the_logits_of_mlx_lm_however_a_sequence_is_cut(tiny_models):
     model = LanguageModel(tiny_models["llama"])
-    Trainer(model, Tuning(0.5)).step([Example.of_reply([300], [301, 302])], 99)
+    Trainer(model, Tuning(0.5)).step([Example.of_reply([300], [301, 302])])
     for layer in model.network.layers:  # so that attention is sharp
         layer.input_layernorm.weight *= 4
     lean = llama.Llama(model.network)
@@ -141,7 +140,7 @@ def test_the_lean_llama_has_the_logits_of_mlx_lm_however_a_sequence_is_cut(tiny_
 @pytest.mark.parametrize("full", [True, False])
 def test_the_cpu_llama_has_the_loss_and_gradients_of_mlx_lm(tiny_models, full):
     model = LanguageModel(tiny_models["llama"])
-    Trainer(model, Tuning(0.1, full=full)).step([Example.of_reply([300], [301, 302])], 99)
+    Trainer(model, Tuning(0.1, full=full)).step([Example.of_reply([300], [301, 302])])
     network = model.network
     for layer in network.layers:  # so that attention is sharp, and gates are far from 0
         layer.input_layernorm.weight *= 4
@@ -154,8 +153,8 @@ def test_the_cpu_llama_has_the_loss_and_gradients_of_mlx_lm(tiny_models, full):
         for example in examples:
             example.draws.extend([mask] * len(example.targets))
     assert llama.suits(network)
-    ours, our_gradients = with_tiny_gradients(network, examples, 999)
-    theirs, their_gradients = with_gradients(network, examples, 999)
+    ours, our_gradients = with_tiny_gradients(network, examples)
+    theirs, their_gradients = with_gradients(network, examples)
     assert float(ours) == pytest.approx(float(theirs), rel=1e-4)
     pairs = zip(tree_flatten(our_gradients), tree_flatten(their_gradients), strict=True)
     for (name, one), (_, other) in pairs:
@@ -168,7 +167,7 @@ def test_only_a_tiny_llama_takes_the_tiny_forward_pass(tiny_models, tmp_path, mo
     if not is_tiny:
         path.write_text(path.read_text().replace("zbench_units", "other"))
     monkeypatch.setattr(llama, "matrices", spy := mock.Mock(wraps=llama.matrices))
-    Trainer(LanguageModel(path.parent), Tuning(0.1)).step([Example.of_reply([300], [301])], 99)
+    Trainer(LanguageModel(path.parent), Tuning(0.1)).step([Example.of_reply([300], [301])])
     assert spy.called == is_tiny
 
 
@@ -184,7 +183,7 @@ def test_weights_of_half_precision_are_trained_in_float32(tiny_models, optimizer
     model.network.set_dtype(mx.bfloat16)
     before = model.network.layers[0].mlp.up_proj.weight
     trainer = Trainer(model, Tuning(1e-5, full=True, optimizer=optimizer))
-    trainer.step([Example.of_reply([300, 301], [302, 303])], 99)
+    trainer.step([Example.of_reply([300, 301], [302, 303])])
     assert {weight.dtype for _, weight in tree_flatten(model.network.parameters())} == {mx.float32}
     assert (model.network.layers[0].mlp.up_proj.weight != before).mean() > 0.9
 

@@ -50,7 +50,6 @@ def test_steps_and_rewards_under_the_language_are_a_plain_count(monkeypatch, exp
     assert step.alive.tolist() == [alive, posterior(item.world, item.seeds)[0]]
     assert step.p_ideal[0] == pytest.approx(p_ideal)
     assert bits == pytest.approx(math.log2(seeded.alive[0] / max(alive, 1)))
-    assert step.best_bits[0] >= 0
     games.step([Submit(item.rule), None])
     earned = training.reward("win+stop+information")(games.games)[0]
     share = bits / math.log2(seeded.alive[0])

@@ -13,10 +13,10 @@ from support import DATA
 from support.files import read_lines, write_lines
 from zbench import training
 from zbench.players.mlx import provenance
-from zbench.players.mlx.trainer import read_checkpoint
-from zbench.training.checkpoints import begun_with
+from zbench.players.mlx.learning.trainer import read_checkpoint
 from zbench.training.items import check_unseen, hidden_rules
 from zbench.training.traces import Contents, read_chats
+from zbench.training.trainers.checkpoints import begun_with
 from zendo_core import ZendoError
 
 pytestmark = pytest.mark.usefixtures("short_rules")

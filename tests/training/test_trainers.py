@@ -15,12 +15,12 @@ from support.server import greedy_move
 from support.training import chat, decisions, imitate, right, wrong
 from zbench import training
 from zbench.players.mlx.encoding import Encoder, Example
-from zbench.players.mlx.losses import summed_loss
+from zbench.players.mlx.learning.losses import summed_loss
+from zbench.players.mlx.learning.trainer import Trainer, Tuning, read_checkpoint
 from zbench.players.mlx.models import LanguageModel
 from zbench.players.mlx.sampling import Trace
 from zbench.players.mlx.tiny.creating import create_model
-from zbench.players.mlx.trainer import Trainer, Tuning, read_checkpoint
-from zbench.training.credit import advantages
+from zbench.training.trainers.reinforcement import advantages
 from zendo_core import Game
 
 NEXT = [[0.1, 0.2, 0.3, 0.4], [0.25, 0.25, 0.25, 0.25], [0.7, 0.1, 0.1, 0.1], [0.4, 0.4, 0.1, 0.1]]

@@ -28,7 +28,6 @@ def create_model(
     architecture: str = "llama",
     width: int = 96,
     layers: int = 3,
-    vocabulary: int = 2048,
     thinking: bool = False,
     seed: int = 0,
     *,
@@ -43,7 +42,7 @@ def create_model(
     """
     prompts = {f"<|prompt {number}|>": text for number, text in enumerate(systems)}
     special = [_END, *_ROLES, *["<think>", "</think>"] * thinking, *prompts]
-    tokenizer = unit_tokenizer(texts, special, vocabulary)
+    tokenizer = unit_tokenizer(texts, special)
     size = -(-tokenizer.get_vocab_size() // 32) * 32
     config = _config(architecture, width, layers, heads, size)
     config["zbench_units"] = "lean" if architecture == "llama" and not roles else "plain"
@@ -70,10 +69,8 @@ def create_model(
     return sum(weight.size for weight in weights.values())
 
 
-def words_of(model: LanguageModel) -> mx.array | None:
-    """The words that each token holds, if this is one of the tiny models."""
-    if not model.has_units:
-        return None
+def words_of(model: LanguageModel) -> mx.array:
+    """The `word_matrix` of a tiny model's tokens."""
     texts = [
         model.tokenizer.decode([token], skip_special_tokens=True)
         for token in range(model.vocabulary)

@@ -13,6 +13,7 @@ import tokenizers
 from numpy.typing import NDArray
 
 _LEAST_COUNT = 2
+_MOST_TOKENS = 2048
 _FIELD = r'"[a-z]\w*":(?:"[A-Z]\w*"|-?\d+)'
 _UNITS = "|".join(
     [
@@ -36,8 +37,8 @@ _UNITS = "|".join(
 _WORD = re.compile(r"\w+")
 
 
-def unit_tokenizer(texts: Iterable[str], special: Sequence[str], most: int) -> tokenizers.Tokenizer:
-    """A tokenizer with a token for each byte, and up to `most` in all for the commonest units."""
+def unit_tokenizer(texts: Iterable[str], special: Sequence[str]) -> tokenizers.Tokenizer:
+    """A tokenizer with a token for each byte, and for each of the commonest units."""
     split = tokenizers.pre_tokenizers
     splitter = split.Sequence(
         [
@@ -50,7 +51,9 @@ def unit_tokenizer(texts: Iterable[str], special: Sequence[str], most: int) -> t
         for unit, _ in splitter.pre_tokenize_str(text):
             counts[unit] += times
     common = [unit for unit, count in counts.most_common() if count >= _LEAST_COUNT]
-    tokens = list(dict.fromkeys([*special, *sorted(split.ByteLevel.alphabet()), *common]))[:most]
+    tokens = list(dict.fromkeys([*special, *sorted(split.ByteLevel.alphabet()), *common]))[
+        :_MOST_TOKENS
+    ]
     numbers = {token: number for number, token in enumerate(tokens)}
     tokenizer = tokenizers.Tokenizer(tokenizers.models.BPE(numbers, [], ignore_merges=True))
     tokenizer.pre_tokenizer = splitter

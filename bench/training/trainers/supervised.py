@@ -3,18 +3,21 @@
 import functools
 import hashlib
 import logging
-from collections.abc import Iterable, Iterator, Sequence
+import os
+import pickle
+import tempfile
+import weakref
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 from zbench.files.errors import AnyPath, FileError, Place, at
 from zbench.players.mlx.encoding import Encoder, Example, has_thought
+from zbench.players.mlx.learning.trainer import Trainer
 from zbench.players.mlx.models import LanguageModel
-from zbench.players.mlx.trainer import Trainer
-from zbench.training.checkpoints import Metrics
-from zbench.training.examples import ExampleFile
-from zbench.training.redaction import takes_loss
+from zbench.training.guard.redaction import takes_loss
 from zbench.training.traces import Contents, read_chats
+from zbench.training.trainers.checkpoints import Metrics
 from zendo_core.errors import ZendoError
 from zendo_core.seeding import derive_seed
 
@@ -42,15 +45,20 @@ class Supervised:
         limit = min(lessons.max_tokens, model.context)
         digest = hashlib.sha256()
         contents = Contents()
-
-        def digested() -> Iterator[tuple[Place, Example]]:
-            for place, example in _encoded(model, lessons, contents):
-                if len(tokens := example.apart or example.tokens) <= limit:
-                    digest.update(repr(tokens).encode())
-                yield place, example
-
-        for example in _within(limit, digested(), lessons.skip_long):
-            self.examples.append(example)
+        too_long: list[tuple[Place, int]] = []
+        for place, example in _encoded(model, lessons, contents):
+            if len(tokens := example.apart or example.tokens) <= limit:
+                digest.update(repr(tokens).encode())
+            if len(example.tokens) <= limit:
+                self.examples.append(example)
+            else:
+                too_long.append((place, len(example.tokens)))
+        if too_long:
+            place, size = too_long[0]
+            cause = f"{size:,} tokens are over the limit of {limit:,} ({len(too_long):,} too long)"
+            if not lessons.skip_long:
+                raise FileError(place, f"{cause}; raise --max-tokens, or pass --skip-long")
+            log.warning(f"{place}: {cause}; they are left out")
         if not self.examples:
             raise ZendoError("there is no example to train on")
         self.teaches = contents.provenance()
@@ -61,47 +69,45 @@ class Supervised:
             "last_weight": lessons.last_weight,
         }
 
-    def step(self, trainer: Trainer, tokens_at_once: int, number: int) -> Metrics:
+    def step(self, trainer: Trainer, number: int) -> Metrics:
         """Train on the batch with this number. Each pass over the data has its own order."""
         size, seed = len(self.examples), trainer.tuning.seed
         places = (divmod(k, size) for k in range((number - 1) * self._batch, number * self._batch))
-        return trainer.step(
-            [self.examples[_order(seed, epoch, size)[k]] for epoch, k in places], tokens_at_once
-        )
+        return trainer.step([self.examples[_order(seed, epoch, size)[k]] for epoch, k in places])
+
+
+class ExampleFile:
+    """A list of examples in a temporary file, so that they may be far larger than memory."""
+
+    def __init__(self) -> None:
+        self._file = tempfile.TemporaryFile()  # noqa: SIM115 - it lives as long as the list
+        weakref.finalize(self, self._file.close)
+        self._starts: list[int] = []
+
+    def append(self, example: Example) -> None:
+        self._starts.append(self._file.seek(0, os.SEEK_END))
+        pickle.dump((example.tokens, example.targets, example.weights), self._file)
+
+    def __len__(self) -> int:
+        return len(self._starts)
+
+    def __getitem__(self, number: int) -> Example:
+        self._file.seek(self._starts[number])
+        return Example(*pickle.load(self._file))
 
 
 def _encoded(
     model: LanguageModel, lessons: Lessons, contents: Contents
 ) -> Iterator[tuple[Place, Example]]:
-    encoder = Encoder(model.template, lessons.last_weight, model.has_units)
+    encoder = Encoder(model.template, lessons.last_weight, model.is_tiny)
     for path in lessons.data:
         for place, messages in read_chats(path, lessons.hold_out, contents=contents):
             replies = (each["content"] for each in messages if takes_loss(each))
-            if model.template.thought is None and any(map(has_thought, replies)):
-                raise FileError(
-                    place, "this model has no thinking mode; export with --no-reasoning"
-                )
             with at(place):
+                if model.template.thought is None and any(map(has_thought, replies)):
+                    raise ZendoError("this model has no thinking mode; export with --no-reasoning")
                 examples = encoder.examples(messages)
             yield from ((place, example) for example in examples)
-
-
-def _within(
-    limit: int, examples: Iterable[tuple[Place, Example]], skip_long: bool
-) -> Iterator[Example]:
-    """The examples of at most `limit` tokens. Any others are reported together at the end."""
-    too_long: list[tuple[Place, int]] = []
-    for place, example in examples:
-        if len(example.tokens) > limit:
-            too_long.append((place, len(example.tokens)))
-        else:
-            yield example
-    if too_long:
-        place, size = too_long[0]
-        cause = f"{size:,} tokens are over the limit of {limit:,} ({len(too_long):,} too long)"
-        if not skip_long:
-            raise FileError(place, f"{cause}; raise --max-tokens, or pass --skip-long")
-        log.warning(f"{place}: {cause}; they are left out")
 
 
 @functools.lru_cache(maxsize=2)

@@ -13,8 +13,8 @@ from zbench.players.mlx.provenance import Provenance
 from zbench.players.mlx.sampling import Trace
 from zbench.players.protocol import Failure, Reply, Request
 from zbench.running.presentations import choose_presentation, with_version
-from zbench.training.checkpoints import Metrics
 from zbench.training.environment import Environment
+from zbench.training.trainers.checkpoints import Metrics
 from zendo_core import ZendoError
 
 _IN_FLIGHT = 64

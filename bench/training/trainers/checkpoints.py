@@ -13,7 +13,7 @@ from zbench.files.locking import lock
 from zbench.files.storage import check_version, write_atomically
 from zbench.formats.records import differences
 from zbench.players.mlx import provenance
-from zbench.players.mlx.trainer import Trainer, read_checkpoint
+from zbench.players.mlx.learning.trainer import Trainer, read_checkpoint
 from zbench.running.signals import deferred_signals
 
 FORMAT = "zbench-checkpoint"

@@ -16,6 +16,7 @@ from zbench.players.mlx.encoding import Example
 from zbench.players.mlx.sampling import allowed
 from zbench.players.mlx.tiny.llama import Array, Llama, matrices
 
+_TOKENS_AT_ONCE = 1280
 _THREADS = 2
 """For a tiny llama. Python's lock leaves little for a third to do."""
 _POOL = ThreadPoolExecutor(_THREADS)
@@ -43,10 +44,10 @@ def summed_loss(network: Any, examples: Sequence[Example]) -> mx.array:
     return (weights * (mx.logsumexp(logits, axis=-1) - chosen)).sum()
 
 
-def with_gradients(network: Any, examples: Sequence[Example], tokens: int) -> tuple[float, Any]:
-    """The `summed_loss` and its gradients, worked out for about so many tokens at once."""
+def with_gradients(network: Any, examples: Sequence[Example]) -> tuple[float, Any]:
+    """The `summed_loss` and its gradients, worked out for a few examples at once."""
     loss, total = 0.0, None
-    for batch in _batches(examples, tokens):
+    for batch in _batches(examples):
         part, gradients = value_and_grad(network, summed_loss)(network, batch)
         total = gradients if total is None else tree_map(mx.add, total, gradients)
         mx.eval(part, total)
@@ -54,11 +55,11 @@ def with_gradients(network: Any, examples: Sequence[Example], tokens: int) -> tu
     return loss, total
 
 
-def _batches(examples: Sequence[Example], tokens: int) -> Iterator[list[Example]]:
+def _batches(examples: Sequence[Example]) -> Iterator[list[Example]]:
     """Examples of like length together, so that little is padding."""
     batch: list[Example] = []
     for example in sorted(examples, key=lambda example: len(example.tokens)):
-        if batch and (len(batch) + 1) * len(example.tokens) > tokens:
+        if batch and (len(batch) + 1) * len(example.tokens) > _TOKENS_AT_ONCE:
             yield batch
             batch = []
         batch.append(example)
@@ -66,11 +67,9 @@ def _batches(examples: Sequence[Example], tokens: int) -> Iterator[list[Example]
         yield batch
 
 
-def with_tiny_gradients(
-    network: Any, examples: Sequence[Example], tokens: int
-) -> tuple[float, Any]:
+def with_tiny_gradients(network: Any, examples: Sequence[Example]) -> tuple[float, Any]:
     """The same for a tiny llama. NumPy goes back to its matrices, and MLX from them to weights."""
-    rounds = max(1, round(sum(len(each.tokens) for each in examples) / tokens / _THREADS))
+    rounds = max(1, round(sum(len(each.tokens) for each in examples) / _TOKENS_AT_ONCE / _THREADS))
     parts = min(len(examples), rounds * _THREADS)
     ordered = sorted(examples, key=lambda example: len(example.tokens))
     work = functools.partial(_tiny_batch, Llama(network))

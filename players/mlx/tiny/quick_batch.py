@@ -20,7 +20,7 @@ _LONGEST_TURN = 128
 """A prompt that adds more tokens than this to the last one is read afresh."""
 
 
-class LeanBatch:
+class QuickBatch:
     """Stands in for `Batch`, and samples the same tokens."""
 
     def __init__(self, model: LanguageModel) -> None:

@@ -6,7 +6,7 @@ import functools
 import itertools
 import pickle
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -64,9 +64,8 @@ def mentions(text: str, definition: GameDefinition) -> Iterator[Mention]:
 
 
 def _expressions(text: str, definition: GameDefinition) -> Iterator[Mention]:
-    for run in (_WITH_ARITHMETIC if definition.vocabulary.is_numeric else _BRACKETED).finditer(
-        text
-    ):
+    bracketed = _WITH_ARITHMETIC if definition.vocabulary.is_numeric else _BRACKETED
+    for run in bracketed.finditer(text):
         done = 0
         for start, end, unclosed in _groups(run[0]):
             if start < done or end - start > parser.MAX_CHARACTERS:
@@ -125,9 +124,7 @@ class _Phrasebook:
             for first, following in self._tree.items()
             for second in following
         ]
-        self._opening: Callable[[str], Iterator[re.Match[str]]] = re.compile(
-            rf"\b(?:{'|'.join(openings)})\b", flags=re.IGNORECASE
-        ).finditer
+        self._opening = re.compile(rf"\b(?:{'|'.join(openings)})\b", flags=re.IGNORECASE)
 
     def _add(self, phrase: str, rule: str) -> None:
         node = self._tree
@@ -138,7 +135,7 @@ class _Phrasebook:
 
     def mentions(self, text: str) -> Iterator[Mention]:
         done = 0
-        for opening in self._opening(text):
+        for opening in self._opening.finditer(text):
             if opening.start() >= done and (longest := self._longest(text, opening.start())):
                 done = longest.end
                 # Brackets alone may tell two rules apart, so each reading counts.

@@ -13,9 +13,9 @@ from mlx.utils import tree_flatten, tree_map, tree_unflatten
 from mlx_lm.tuner.utils import linear_to_lora_layers
 
 from zbench.players.mlx.encoding import Example
-from zbench.players.mlx.losses import with_gradients, with_tiny_gradients
+from zbench.players.mlx.learning.losses import with_gradients, with_tiny_gradients
+from zbench.players.mlx.learning.optimizers import optimizer_for
 from zbench.players.mlx.models import LanguageModel
-from zbench.players.mlx.optimizing import optimizer_for
 from zbench.players.mlx.tiny import creating, llama
 from zendo_core.errors import ZendoError
 
@@ -48,8 +48,8 @@ class Trainer:
         self.network = model.network
         self.tuning = tuning
         self.steps = 0
-        is_tiny = model.has_units and llama.suits(self.network)
-        self._differentiate = with_tiny_gradients if is_tiny else with_gradients
+        is_in_numpy = model.is_tiny and llama.suits(self.network)
+        self._differentiate = with_tiny_gradients if is_in_numpy else with_gradients
         mx.random.seed(tuning.seed % 2**63)
         self.config = _adapter_config(tuning, len(self.network.layers))
         if adapter:
@@ -73,18 +73,18 @@ class Trainer:
         self.network.update(
             tree_map(lambda weight: weight.astype(mx.float32), self.network.trainable_parameters())
         )
-        words = creating.words_of(model) if is_full else None
+        words = creating.words_of(model) if is_full and model.is_tiny else None
         self.optimizer = optimizer_for(tuning.optimizer, tuning.learning_rate, words)
         self.optimizer.init(self.network.trainable_parameters())
 
-    def step(self, examples: Sequence[Example], tokens_at_once: int) -> dict[str, float]:
+    def step(self, examples: Sequence[Example]) -> dict[str, float]:
         """One update, on the mean loss a target token. Examples of weight 0 count, at no cost."""
         self.steps += 1
         targets = sum(len(example.targets) for example in examples)
         if not (weighty := [example for example in examples if any(example.weights)]):
             return {"loss": 0.0, "gradient_norm": 0.0, "tokens": targets}
         self.network.train()
-        loss, total = self._differentiate(self.network, weighty, tokens_at_once)
+        loss, total = self._differentiate(self.network, weighty)
         self.network.eval()
         total, norm = optimizers.clip_grad_norm(  # type: ignore[no-untyped-call]
             tree_map(lambda g: g / targets, total), MAX_GRADIENT_NORM

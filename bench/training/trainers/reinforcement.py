@@ -1,24 +1,26 @@
 """The steps of GRPO: groups of whole games from one start, each judged against its group."""
 
 import statistics
+from collections.abc import Sequence
 from dataclasses import asdict, dataclass
 from typing import Any
+
+import numpy as np
 
 from zbench.formats.manifests import Manifest
 from zbench.players.identity import identity
 from zbench.players.mlx.encoding import Example, joined
+from zbench.players.mlx.learning.trainer import Trainer
 from zbench.players.mlx.models import LanguageModel
 from zbench.players.mlx.provenance import Provenance
-from zbench.players.mlx.trainer import Trainer
 from zbench.running.conversation import Conversation
 from zbench.training import rewards
-from zbench.training.checkpoints import Metrics
-from zbench.training.credit import advantages, turn_credit
 from zbench.training.environment import Environment
 from zbench.training.guard import Guard
 from zbench.training.items import hidden_rules
-from zbench.training.playing import Playing, SampledTurn, play
-from zendo_core import Interventions, ZendoError, language
+from zbench.training.trainers.checkpoints import Metrics
+from zbench.training.trainers.playing import Playing, SampledTurn, play
+from zendo_core import Interventions, Turn, ZendoError, language
 from zendo_core.seeding import derive_seed
 
 
@@ -39,6 +41,22 @@ def _identity(term: rewards.Term) -> dict[str, Any]:
     """A reward function's name and source, and the values that it holds."""
     with identity(term) as settings:
         return settings
+
+
+def advantages(rewards: Sequence[float]) -> list[float]:
+    """One group's rewards, standardised; all 0 if they are equal."""
+    values = np.asarray(rewards, float)
+    spread = values.std()
+    return ((values - values.mean()) / spread).tolist() if spread > 1e-9 else [0.0] * len(values)
+
+
+def turn_credit(turn: Turn, p_before: float, p_after: float) -> float:
+    """What a turn did for an ideal reader, whose chance to name the rule is p_ideal.
+
+    An experiment earns the rise in that chance. A submission loses the chance that even the ideal
+    reader would have been wrong, so it costs nothing once the evidence has settled the rule.
+    """
+    return p_after - p_before if turn.rule is None else p_before - 1
 
 
 class Reinforcement:
@@ -73,14 +91,15 @@ class Reinforcement:
         if own := [term for _, term in self.reward.terms if term not in rewards.TERMS.values()]:
             self.settings["reward_functions"] = list(map(_identity, own))
 
-    def step(self, trainer: Trainer, tokens_at_once: int, number: int) -> Metrics:
+    def step(self, trainer: Trainer, number: int) -> Metrics:
         """Play and learn from the games of the step with this number."""
         games = self._starts(derive_seed(trainer.tuning.seed, number)).fork(self.plan.group)
         decisions = play(self.model, games, self.playing, temperature=1.0)
         played = self.reward.episodes(games.games)
         earned = [self.reward.of(episode) for episode in played]
         allowed = list(map(self._trainable_tokens, games.conversations, decisions))
-        gains = self._advantages(earned)
+        groups = np.reshape(earned, (-1, self.plan.group))
+        gains = [gain for group in groups for gain in advantages(group)]
         examples = [
             example
             for game in zip(played, decisions, allowed, gains, strict=True)
@@ -94,7 +113,7 @@ class Reinforcement:
             "left_out": sum(
                 self.guard.trainable(each).count(False) for each in games.conversations
             ),
-            **trainer.step(examples, tokens_at_once),
+            **trainer.step(examples),
         }
 
     def _starts(self, seed: int) -> Environment:
@@ -106,11 +125,6 @@ class Reinforcement:
         )
         starts.reset(self.items[derive_seed(seed, k) % len(self.items)] for k in range(plan.items))
         return starts
-
-    def _advantages(self, earned: list[float]) -> list[float]:
-        size = self.plan.group
-        groups = (earned[start : start + size] for start in range(0, len(earned), size))
-        return [gain for group in groups for gain in advantages(group)]
 
     def _trainable_tokens(self, game: Conversation, decisions: list[SampledTurn]) -> list[int]:
         replies = [decision.trace.tokens for decision in decisions]

@@ -14,16 +14,14 @@ from zbench.formats.manifests import Manifest
 from zbench.players.answers import without_thoughts
 from zbench.running.conversation import Conversation, text_game_of
 from zbench.running.splits import split_of
+from zbench.training.guard.mentions import mentions, unescaped
 from zbench.training.items import parse_families, train_class
-from zbench.training.mentions import mentions, unescaped
 from zendo_core import Catalog, Item, Rule, RuleClass, RuleError, ZendoError, catalog, equivalent
 from zendo_core.catalogs.catalog import avoided_rules
 from zendo_core.definitions import GameDefinition, World
 from zendo_core.errors import quoted
 
 Reason = Literal["dev", "sealed", "held-out"]
-REASONS: tuple[Reason, ...] = ("dev", "sealed", "held-out")
-
 Decode = Callable[[list[int]], str]
 
 _LONGEST_CACHED = 512
@@ -75,9 +73,8 @@ class Guard:
             world = self.definition.world_of(world)
         if " " not in text and "(" not in text and "\\" not in text:
             return None  # as most of a stateless game is
-        if len(text) > _LONGEST_CACHED:
-            return _first_reason(text, self.definition, self.held_out, world)
-        return _cached_first_reason(text, self.definition, self.held_out, world)
+        search = _first_reason if len(text) > _LONGEST_CACHED else _cached_first_reason
+        return search(self, text, world)
 
     def check_item(self, item: Item) -> None:
         """Raise `ZendoError` if the hidden rule of an item of this guard's game is reserved."""
@@ -154,7 +151,7 @@ class Guard:
             plain = unescaped("\n".join(lines))
             reserved = {
                 number
-                for start, end, _ in _findings(plain, self.definition, self.held_out, world)
+                for start, end, _ in _findings(self, plain, world)
                 for number in range(plain.count("\n", 0, start), plain.count("\n", 0, end) + 1)
             }
             if not reserved:
@@ -174,36 +171,29 @@ def _choice_to_submit(tokens: list[int], decode: Decode) -> list[int]:
     return tokens[: bisect.bisect_left(counts, ends[-1], key=lambda k: len(decode(tokens[:k])))]
 
 
-def _findings(
-    text: str, definition: GameDefinition, held_out: tuple[str, ...], world: World | None
-) -> Iterator[tuple[int, int, Reason]]:
+def _findings(guard: Guard, text: str, world: World | None) -> Iterator[tuple[int, int, Reason]]:
     """Each stretch of the text that can stand only for reserved rules."""
-    for start, end, rules in mentions(text, definition):
-        reasons = (_reason(rule, definition, held_out, world) for rule in rules)
+    for start, end, rules in mentions(text, guard.definition):
+        reasons = (_reason(guard, rule, world) for rule in rules)
         if (first := next(reasons)) and all(reasons):
             yield start, end, first
 
 
-def _first_reason(
-    text: str, definition: GameDefinition, held_out: tuple[str, ...], world: World | None
-) -> Reason | None:
-    found = _findings(unescaped(text), definition, held_out, world)
-    return next((reason for _, _, reason in found), None)
+def _first_reason(guard: Guard, text: str, world: World | None) -> Reason | None:
+    return next((reason for _, _, reason in _findings(guard, unescaped(text), world)), None)
 
 
 _cached_first_reason = functools.lru_cache(maxsize=1 << 16)(_first_reason)
 
 
 @functools.lru_cache(maxsize=1 << 15)
-def _reason(
-    rule: str, definition: GameDefinition, held_out: tuple[str, ...], world: World | None
-) -> Reason | None:
-    for rule_class in _classes_of(rule, definition, world):
+def _reason(guard: Guard, rule: str, world: World | None) -> Reason | None:
+    for rule_class in _classes_of(rule, guard.definition, world):
         if (split := split_of(rule_class)) != "train":
             return cast(Reason, split)
-        if str(rule_class.family).lower() in held_out:
+        if str(rule_class.family).lower() in guard.held_out:
             return "held-out"
-    for each in (world,) if world else definition.worlds:
+    for each in (world,) if world else guard.definition.worlds:
         classes, splits = _avoided(each)
         with contextlib.suppress(RuleError):
             if classes and (found := classes.find(rule)):

@@ -2,50 +2,23 @@
 
 import functools
 from collections import Counter
-from dataclasses import dataclass, field
 from typing import Any
 
 from zbench.players.answers import THINK_END, THINK_START, last_object
 from zbench.players.protocol import Messages
-from zbench.training.guard import REASONS, Guard, Reason
+from zbench.training.guard import Guard, Reason
 from zendo_core import ZendoError
-from zendo_core.definitions import GameDefinition, World
+from zendo_core.definitions import World
 from zendo_core.game.moves import compact_json
 
 Message = dict[str, Any]
 
 
-@dataclass
-class LeftOut:
-    """What the guard kept from training.
-
-    Attributes:
-        actions: Decisions whose action states a reserved rule, by "dev", "sealed" or "held-out".
-        later: Other decisions whose prompt shows such a rule, such as an earlier submission.
-        thought_lines: Lines that were taken out of thoughts.
-        prose: Replies that were reduced to their action.
-        hidden: Decisions of games whose hidden rule is of a held-out family.
-    """
-
-    actions: Counter[Reason] = field(default_factory=Counter)
-    later: int = 0
-    thought_lines: int = 0
-    prose: int = 0
-    hidden: int = 0
-
-    def __bool__(self) -> bool:
-        return any([self.actions, self.later, self.thought_lines, self.prose, self.hidden])
+class LeftOut(Counter[str]):
+    """How much the guard kept from training, by what it was."""
 
     def __str__(self) -> str:
-        kinds = ", ".join(f"{self.actions[reason]:,} {reason}" for reason in REASONS)
-        counts = {
-            f"actions that state a reserved rule ({kinds})": self.actions.total(),
-            "decisions whose prompt shows one": self.later,
-            "lines of thought that state one": self.thought_lines,
-            "passages of prose that state one": self.prose,
-            "decisions on hidden rules of held-out families": self.hidden,
-        }
-        parts = [f"{count:,} {what}" for what, count in counts.items() if count]
+        parts = [f"{count:,} {what}" for what, count in sorted(self.items()) if count]
         return f"the guard left out {'; '.join(parts) or 'nothing'}"
 
 
@@ -58,7 +31,7 @@ def redacted(messages: Messages, guard: Guard, world: World | None, left_out: Le
     kept: Messages = []
     for number, message in enumerate(messages):
         if message["role"] == "system":
-            _check_system_prompt(message["content"], guard.definition, guard.held_out, world)
+            _check_system_prompt(message["content"], guard, world)
         elif _reason(message, guard, world):
             if (mended := _mended(message, guard, world, left_out)) is None:
                 _count(messages[number:], guard, world, left_out)
@@ -71,13 +44,11 @@ def redacted(messages: Messages, guard: Guard, world: World | None, left_out: Le
 
 
 @functools.lru_cache(maxsize=64)
-def _check_system_prompt(
-    prompt: str, definition: GameDefinition, held_out: tuple[str, ...], world: World | None
-) -> None:
+def _check_system_prompt(prompt: str, guard: Guard, world: World | None) -> None:
     """Every player is shown the game's example, so that gives nothing away."""
-    example = definition.example
+    example = guard.definition.example
     rest = prompt.replace(example.rule, "").replace(example.meaning, "")
-    if reason := Guard(definition, held_out).reserved(rest, world):
+    if reason := guard.reserved(rest, world):
         raise ZendoError(f"the system prompt states a {reason} rule, which must not be trained on")
 
 
@@ -94,7 +65,7 @@ def _mended(
     """A reply without the thoughts and prose that are at fault, or None if its action is."""
     if message["role"] != "assistant" or _reason(_action(message), guard, world):
         return None
-    thought, answer = split_thought(message["content"])
+    thought, answer = _split_thought(message["content"])
     thought, lines = guard.without_reserved_lines(thought, world)
     is_prose_at_fault = bool(guard.reserved(answer, world))
     if is_prose_at_fault:
@@ -105,12 +76,12 @@ def _mended(
     if guard.reserved(content, world):
         return None
     if takes_loss(message):
-        left_out.thought_lines += lines
-        left_out.prose += is_prose_at_fault
+        left_out["lines of thought that state a reserved rule"] += lines
+        left_out["passages of prose that state a reserved rule"] += is_prose_at_fault
     return message | {"content": content}
 
 
-def split_thought(reply: str) -> tuple[str, str]:
+def _split_thought(reply: str) -> tuple[str, str]:
     thought, closed, answer = reply.removeprefix(THINK_START).partition(THINK_END)
     return (thought, answer) if closed else ("", reply)
 
@@ -120,13 +91,13 @@ def _action(message: Message) -> Message:
     if "tool_calls" in message:
         return message | {"content": ""}
     action = last_object(message["content"], "action")
-    _, answer = split_thought(message["content"])
+    _, answer = _split_thought(message["content"])
     return message | {"content": answer if action is None else compact_json(action)}
 
 
 def _count(cut: Messages, guard: Guard, world: World | None, left_out: LeftOut) -> None:
     for message in filter(takes_loss, cut):
         if reason := _reason(_action(message), guard, world):
-            left_out.actions[reason] += 1
+            left_out[f"actions that state a {reason} rule"] += 1
         else:
-            left_out.later += 1
+            left_out["decisions whose prompt shows a reserved rule"] += 1

@@ -1,0 +1,1 @@
+"""What `zbench train` runs: supervised steps, GRPO, and the folder in which both resume."""

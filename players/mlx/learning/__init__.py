@@ -1,0 +1,1 @@
+"""The loss, the optimisers, and the trainer that applies them to a model's weights."""
