@@ -5,7 +5,7 @@ from __future__ import annotations
 import dataclasses
 import os
 from collections import Counter
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
@@ -186,14 +186,14 @@ def _joined(name: str, parts: Sequence[Arm], keys: Sequence[Mapping[str, str]]) 
     pooled = dataclasses.replace(
         first,
         name=name,
-        paths=_distinct(path for part in parts for path in part.paths),
+        paths=list(dict.fromkeys(path for part in parts for path in part.paths)),
         settings=settings,
         planned={},
         played=tables[0].joined(tables) if tables else None,
         table={},
         verified=all(part.verified for part in parts),
         shards=set(),
-        free_tiers=tuple(_distinct(tier for part in parts for tier in part.free_tiers)),
+        free_tiers=tuple(dict.fromkeys(tier for part in parts for tier in part.free_tiers)),
         repeats={},
         replicate_of={},
     )
@@ -205,10 +205,6 @@ def _joined(name: str, parts: Sequence[Arm], keys: Sequence[Mapping[str, str]]) 
             if old in part.table:
                 pooled.table[new] = part.table[old]._replace(task_id=new)
     return pooled
-
-
-def _distinct(values: Iterable[Any]) -> list[Any]:
-    return list(dict.fromkeys(values))
 
 
 def file_name(path: AnyPath) -> str:

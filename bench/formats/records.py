@@ -170,16 +170,20 @@ def differences(a: dict[str, Any], b: dict[str, Any]) -> dict[str, tuple[Any, An
     return {name: (a.get(name), b.get(name)) for name in a | b if a.get(name) != b.get(name)}
 
 
-class StoredItem(Struct, gc=False):
+class StoredItem(Struct, kw_only=True, gc=False):
     task_id: str
     tier: str
-    family: str
+    family: str = ""
+    """It follows from the rule, so a manifest may leave it out."""
     rule: str
     seeds: list[Seed]
 
     @classmethod
     def of(cls, item: Item) -> Self:
-        return cls(item.task_id, item.tier, item.family, item.rule, write_seeds(item.seeds))
+        seeds = write_seeds(item.seeds)
+        return cls(
+            task_id=item.task_id, tier=item.tier, family=item.family, rule=item.rule, seeds=seeds
+        )
 
 
 class GameStart(StoredItem, tag="game"):

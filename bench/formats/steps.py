@@ -53,10 +53,6 @@ _ENDINGS = [
 ]
 
 
-class TooLargeError(ZendoError):
-    """A scene has more or fewer pieces than its world allows, so no table can hold it."""
-
-
 class Texts(dict[str | None, int]):
     """Numbers each distinct text as it is first looked up. It only grows, so tables share one."""
 
@@ -124,5 +120,5 @@ def _turn(row: tuple[Any, ...], vocabulary: Vocabulary, texts: list[str]) -> Tur
 
 def _padded(scene: Scene | None, world: World) -> bytes:
     if scene and not (len(world.places) <= len(scene) <= world.max_pieces):
-        raise TooLargeError(world.size_error(scene))
+        raise ZendoError(world.size_error(scene))
     return (scene or b"").ljust(SCENE_BYTES, _PADDING)

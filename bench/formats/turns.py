@@ -10,7 +10,7 @@ from zbench.files.storage import decode_python_json
 from zbench.formats.steps import EXPERIMENT, Texts, pack_scene, pack_turn
 from zendo_core.definitions import World
 from zendo_core.errors import RuleError, ZendoError, one_of, quoted
-from zendo_core.game.moves import FaultKind, Turn
+from zendo_core.game.moves import FaultKind, Turn, scene_from_json
 from zendo_core.rules.rule import Rule
 from zendo_core.scenes import Scene, Vocabulary
 
@@ -88,7 +88,7 @@ def read_scene(text: Raw, vocabulary: Vocabulary) -> Scene:
     if scene is not None:
         return scene
     try:
-        return vocabulary.from_json(decode_python_json(bytes(text), msgspec.json.decode))
+        return scene_from_json(decode_python_json(bytes(text), msgspec.json.decode), vocabulary)
     except (ValueError, RecursionError) as error:
         raise ZendoError(str(error)) from None
 

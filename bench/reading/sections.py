@@ -8,7 +8,7 @@ from msgspec.structs import replace
 from zbench.files.errors import AnyPath, FileError, MismatchError, Place
 from zbench.formats.games import GameSource, NewGame, hidden_class
 from zbench.formats.records import Decision, GameStart, Header, Hint, Planned, read_seeds
-from zbench.formats.steps import Texts, TooLargeError, pack_seeds, pack_turn
+from zbench.formats.steps import Texts, pack_seeds, pack_turn
 from zbench.formats.turns import StepReader
 from zendo_core import RuleClass, Turn, ZendoError
 from zendo_core.definitions.schema import under
@@ -41,25 +41,21 @@ class Section:
             raise MismatchError(
                 place, f"{_name(record)} is not in the header's plan for its family"
             )
-        try:
-            seeds = read_seeds(record.seeds, self._definition.vocabulary)
-            given = self._header.given_to(record.task_id)
-        except ZendoError as error:
-            raise FileError(place, f"{_name(record)}: {error}") from None
         hidden = self._hidden_class(record.rule, plan, place)
         world = hidden.world or self._definition.world_of(plan.tier)
         try:
-            steps = pack_seeds(seeds, world)
-            for scene, label in given:
-                turn = Turn("experiment", scene, label, given=True)
-                steps.append(pack_turn(turn, world, self._texts))
-        except TooLargeError as error:
-            raise MismatchError(place, f"{_name(record)}, seeds: {error}") from None
+            seeds = pack_seeds(read_seeds(record.seeds, world.vocabulary), world)
+            steps = seeds + [
+                pack_turn(Turn("experiment", scene, label, given=True), world, self._texts)
+                for scene, label in self._header.given_to(record.task_id)
+            ]
+        except ZendoError as error:
+            raise FileError(place, f"{_name(record)}: {error}") from None
         # The plan's and the catalog's strings serve again, so a game holds no copies of its own.
         rule = hidden.text if hidden.text == record.rule else record.rule
         if plan.task_id in self._begun:
             _, first_rule, count, known = self._begun[plan.task_id]
-            is_same = (first_rule, known[:count]) == (rule, steps[: len(seeds)])
+            is_same = (first_rule, known[:count]) == (rule, seeds)
             _repeated(record, place, "its start", is_same)
             return
         lines = [place.line or 0] * len(steps)
@@ -80,9 +76,8 @@ class Section:
         try:
             step = known[text]
         except ZendoError as error:
-            kind = MismatchError if isinstance(error, TooLargeError) else FileError
             cause = f"{_name(record)}, decision {record.number}: {error}"
-            raise kind(Place(self._source.path, line), cause) from None
+            raise FileError(Place(self._source.path, line), cause) from None
         game = self.playing.get(record.task_id)
         if game is None or record.number != len(steps) - seeds + 1:
             self._out_of_turn(record, step, steps[seeds:], Place(self._source.path, line))

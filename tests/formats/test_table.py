@@ -1,3 +1,4 @@
+import json
 import pickle
 
 import pytest
@@ -8,7 +9,7 @@ import zbench
 from support import DATA
 from zbench.formats.referee import refereed
 from zbench.formats.table import GameTable
-from zendo_core import Experiment, Game, Interventions, Submit, label, random_scenes
+from zendo_core import Experiment, Game, Interventions, Submit, catalog, label, random_scenes
 from zendo_core.game.moves import Malformed
 
 ITEMS = zbench.manifest().items
@@ -62,3 +63,22 @@ def test_what_a_submission_mislabels_is_what_labelling_its_evidence_gives(game):
 def test_an_arm_survives_pickling(name):
     arms = zbench.load(DATA / name)
     assert pickle.loads(pickle.dumps(arms)) == arms
+
+
+def test_a_manifest_written_by_hand(tmp_path):
+    seeds = [("red block small flat", True), (["blue block small flat"], False)]
+    item = {"task_id": "a", "tier": "t1", "rule": RED}
+    item["seeds"] = [{"scene": scene, "label": label} for scene, label in seeds]
+    path = tmp_path / "m.json"
+    path.write_text(
+        json.dumps({"format": "zbench-manifest", "version": 1, "name": "m", "items": [item]})
+    )
+    (read,) = zbench.manifest(path).items
+    assert (read.tier, read.family) == ("T1", catalog(read.world).find(RED).family)
+    assert [str(scene) for scene, _ in read.seeds] == [
+        "red block small flat",
+        "blue block small flat",
+    ]
+    path.write_text(path.read_text().replace("blue", "red"))
+    with pytest.raises(zbench.MismatchError, match='"a", seed 2: the hidden rule labels'):
+        zbench.manifest(path)

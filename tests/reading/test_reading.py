@@ -132,10 +132,10 @@ def test_bad_run_files(cli, small_run, edit, cause):
     assert cause in cli.error("diagnose", write_lines(small_run, edit(read_lines(small_run))))
 
 
-def test_a_scene_too_large_for_any_world_fails_verification(cli, small_run):
+def test_a_scene_too_large_for_any_world_is_refused(cli, small_run):
     records = read_lines(small_run)
     records[2]["turn"] = {"action": "experiment", "scene": scene(*["red"] * 12).to_json()}
-    result = cli("score", "--verify", write_lines(small_run, records), status=1)
+    result = cli("score", "--verify", write_lines(small_run, records), status=2)
     assert "small.jsonl:3: " in result.stderr
     assert "not 12" in result.stderr
 

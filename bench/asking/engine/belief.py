@@ -159,15 +159,13 @@ class Belief:
         """The share of these dimensions that are stated or inferred."""
         return sum(self.leaves[k].state != "unknown" for k in dimensions) / len(dimensions)
 
-    def branches(self) -> dict[str, list[Leaf]]:
-        """The leaves of each context; of a large one, the stated ones and some more."""
-        return {
+    def mindmap(self) -> str:
+        """A branch for each context. A large one has its stated leaves, and only some others."""
+        branches = {
             name: _shortened([self.leaves[k] for k in own])
             for name, own in self.domain.contexts.items()
         }
-
-    def mindmap(self) -> str:
-        return mindmap(self.domain.name, self.branches())
+        return mindmap(self.domain.name, branches)
 
     def unexplained(self) -> set[str]:
         """The contexts with a stated fact that the other contexts' facts make unlikely."""
