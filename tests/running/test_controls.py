@@ -8,14 +8,25 @@ import pytest
 
 import zbench
 from support import DATA
-from support.believers import believer
 from support.files import read_lines
 from support.server import calling, chat_server, completion
 from zbench import training
 from zbench.formats.manifests import Manifest
-from zbench.players import ToolCall
+from zbench.players import Reply, ToolCall
+from zbench.players.calling import InlineBackend
 from zbench.players.choosing import SCRIPTED
-from zendo_core import GameDefinition, Interventions, Scene, Submit, ZendoError, catalog
+from zendo_core import (
+    GameDefinition,
+    Interventions,
+    Scene,
+    Submit,
+    VersionSpace,
+    ZendoError,
+    catalog,
+    counterexample,
+    label,
+    language,
+)
 
 RISING = "(and (< a b) (< b c))"
 BY_METHOD = {"methodical", "systematic", "hasty", "careless"}
@@ -92,18 +103,46 @@ def test_no_scripted_player_submits_a_wrong_rule_again(tmp_path, player):
         assert not any(turn.scene for turn in turns)
 
 
-def test_a_player_that_seeks_confirmation_falls_for_lures(cli, tmp_path, shallow):
+def rule_of_a_subject(seen):
+    """The even steps or the doubling that the example shows, and failing that a shortest rule.
+
+    A lure misleads only a player that looks for such patterns.
+    """
+    a, b, _ = json.loads(seen.evidence[0].scene.to_words())
+    patterns = [
+        f"(and (= (- b a) {b - a}) (= (- c b) {b - a}))",
+        "(and (= b (* a 2)) (= c (* b 2)))",
+    ]
+    scenes, labels = zip(*seen.labelled, strict=True)
+    fitting = [rule for rule in patterns if tuple(label(rule, scenes, seen.world)) == labels]
+    space = VersionSpace(language(seen.world, nodes=3), seen.labelled)
+    fitting += [each.rule_class.text for each in space.posterior(2)]
+    return next(rule for rule in fitting if rule not in {each.rule for each in seen.submissions})
+
+
+def confirming(tests):
+    """Runs so many experiments that its rule calls true, and then submits the rule."""
+
+    def play(request):
+        seen = request.observation
+        rule = rule_of_a_subject(seen)
+        if seen.num_experiments == tests:
+            return Reply(Submit(rule).to_text())
+        scene = counterexample(rule, "false", seen.world, request.seed)
+        move = {"action": "experiment", "scene": json.loads(scene.to_words()), "hypothesis": rule}
+        return Reply(json.dumps(move))
+
+    return InlineBackend(play, {"player": "confirming"})
+
+
+def test_a_player_that_seeks_confirmation_falls_for_lures(cli, shallow):
     lured = zbench.load_game("triples").to_json()
-    lured["families"] = lured["families"][:2]
-    lured["tiers"] = {"lured": {"world": "triple"}}
     plain = lured | {"families": [each | {"lure": None} for each in lured["families"]]}
-    wins = []
+    wins = {}
     for name, table in (("lured", lured), ("plain", plain)):
-        game = GameDefinition.from_json(table)
-        wins.append(
-            zbench.run(believer("soon-content"), f"{name}.jsonl", game=game, hypotheses=True).wins
-        )
-    assert wins[0] < wins[1]
+        options = {"game": GameDefinition.from_json(table), "tiers": "lured", "hypotheses": True}
+        wins[name] = zbench.run(confirming(5), f"{name}.jsonl", **options).wins
+    assert wins["lured"] < wins["plain"]
     assert "confirmation bias" in cli("diagnose", "lured.jsonl").stdout
 
 

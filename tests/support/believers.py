@@ -60,7 +60,6 @@ def thorough(seen, seed):
 
 _PLAYERS = {
     "confirming": (seeking(True), shortest_belief),
-    "soon-content": (seeking(True, 5), shortest_belief),
     "denying": (seeking(False), shortest_belief),
     "clinging": (clinging, first_impression),
     "boastful": (occam, sure),
