@@ -273,9 +273,9 @@ def _stated(
         as_many = table.count(table.does(EXPERIMENT))
         occams = measured.ideal.games(as_many).take(averages.is_finished)
         chances = measure(occams, measured.space_of, measured.threads).experiments.chance
-        theirs = stated_hypotheses.measure_hypotheses(occams, chances)
         # Like the arm, it may use all of a game's submissions.
         won = reader_wins(occams, measured.space_of, measured.threads)
+        theirs = stated_hypotheses.measure_hypotheses(occams, chances, won)
         occam = Hypotheses(**stated_hypotheses.summary_of(occams, theirs, won))
         for name, values in own.items():
             beyond[name] = averages.of_ratios(finished.sums(values), occams.sums(theirs[name]))

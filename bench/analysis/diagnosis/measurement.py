@@ -71,7 +71,7 @@ class Measurement:
         if not stated_hypotheses.has_hypotheses(self.table):
             return None
         chances = self.columns.experiments.chance if self.prior == "language" else None
-        return stated_hypotheses.measure_hypotheses(self.table, chances)
+        return stated_hypotheses.measure_hypotheses(self.table, chances, self.table.won)
 
     @cached_property
     def choices(self) -> Choices | None:

@@ -31,6 +31,7 @@ BINS = 10
 ByStep = dict[str, Floats]
 """Measures by their names."""
 
+_Measures = Iterator[tuple[str, Ints, Floats | Flags | Ints]]
 _PAIRS_A_THREAD = 16
 
 
@@ -95,15 +96,16 @@ def has_hypotheses(table: GameTable) -> bool:
     return bool(is_stated.any()) or any(each.settings.asks_hypotheses for each in headers)
 
 
-def measure_hypotheses(table: GameTable, chances: Floats | None) -> ByStep:
+def measure_hypotheses(table: GameTable, chances: Floats | None, won: Flags) -> ByStep:
     """Each of `SHARES` and `MEANS`, and the "confidence".
 
     Severity needs `chances`: for each valid experiment, the probability of the label that it got.
+    `won` has a flag for each game.
     """
     found = {name: np.full(len(table.steps), np.nan) for name in (*SHARES, *MEANS, "confidence")}
     for world, rows, part in table.by_world():
         places = runs(table.offsets[rows], part.games["steps"])
-        for name, steps, values in _measures(part, world):
+        for name, steps, values in _measures(part, world, won[rows]):
             found[name][places[steps]] = values
     if chances is not None:
         refuted = found["refuted"][table.does(EXPERIMENT)]
@@ -124,7 +126,7 @@ def _is_off_scale(rated: Floats, confidences: Floats) -> bool:
     return bool((rated == 0).sum() > ((confidences > 0) & (confidences < 1)).sum())
 
 
-def _measures(table: GameTable, world: World) -> Iterator[tuple[str, Ints, Floats | Flags | Ints]]:
+def _measures(table: GameTable, world: World, won: Flags) -> _Measures:
     """Each measure, with the steps that it applies to."""
     experiments = np.flatnonzero(table.does(EXPERIMENT) & ~table.steps["given"])
     is_stated = table.steps["hypothesis"][experiments] != NONE
@@ -150,23 +152,21 @@ def _measures(table: GameTable, world: World) -> Iterator[tuple[str, Ints, Float
     relations = np.array([_relation(rule, hidden, world) for rule, hidden in pairs], str)
     for name in RELATIONS:
         yield name, steps, relations == name
-    yield from _of_being_right(table, steps, relations == "right")
+    yield from _of_being_right(table, steps, relations == "right", won)
 
 
-def _of_being_right(
-    table: GameTable, steps: Ints, right: Flags
-) -> Iterator[tuple[str, Ints, Floats | Flags | Ints]]:
+def _of_being_right(table: GameTable, steps: Ints, right: Flags, won: Flags) -> _Measures:
     """The measures that need only to know which of the hypotheses at `steps` are right."""
     is_right = table.steps["correct"] == 1
     is_stated = table.steps["hypothesis"] != NONE
     is_silent = (table.count(table.does(EXPERIMENT)) > 0) & (table.count(is_stated) == 0)
-    wins = np.flatnonzero(is_right & ~is_silent[table.owners])
+    wins = np.flatnonzero(won & ~is_silent)
     is_right[steps] = right
     games = table.owners[steps]
     last_wrong = np.full(len(table), NONE)
     np.maximum.at(last_wrong, games[~right], steps[~right])
     settled = np.bincount(games[steps > last_wrong[games]], minlength=len(table))
-    yield "lingering", wins, settled[table.owners[wins]]
+    yield "lingering", table.offsets[wins + 1] - 1, settled[wins]
 
     is_rated = table.steps["confidence"] != NONE
     rules = np.flatnonzero(is_stated | table.does(SUBMIT))

@@ -54,7 +54,7 @@ def _habits(own: StatedHypotheses, confidence: float) -> Iterator[str]:
         ours, theirs = (_called(each.positive_tests, bias > 0) for each in (own, occam))
         title = "Shows confirmation bias (positive testing)" if bias > 0 else "Tests negatively"
         yield (
-            f"{title}: {ours} of its experiments are scenes that its own rule calls "
+            f"{title}: {ours} of its hypotheses are tested on a scene that they call "
             f"{'true' if bias > 0 else 'false'}; occam {theirs}."
         )
     if excess("kept_refuted") >= _NOTABLE["kept_refuted"]:

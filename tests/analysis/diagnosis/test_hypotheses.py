@@ -243,11 +243,11 @@ def test_occam_stands_beside_an_arm_over_as_many_experiments(played):
     assert len(found.occam.right_by) == 5
 
 
-def test_occams_curve_has_its_second_submission_too(played):
+def test_occam_beside_an_arm_has_its_second_submission_too(played):
     arms = zbench.load(played("occam", max_experiments=7))
     assert any(game.outcome == "win" and game.turns[-2].rule for game in arms[0].finished())
     found = zbench.diagnose(arms).hypotheses
-    assert found.right_by == found.occam.right_by
+    assert (found.right_by, found.lingering) == (found.occam.right_by, found.occam.lingering)
 
 
 def test_right_by_counts_hypotheses_and_then_the_last_submission(cli, tmp_path):
