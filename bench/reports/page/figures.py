@@ -26,6 +26,7 @@ _LONGEST_NAME = 120
 _TIER_LETTERS = 36  # as many fit side by side under a plot
 _GREY = "#555555"
 _BOUNDS: Any = {"linewidth": 6, "alpha": 0.4}
+_IDEAL: Any = {"linewidth": 7, "alpha": 0.25, "zorder": 1, "solid_capstyle": "round"}
 _UNKNOWN: Any = {"linewidth": 1, "linestyle": ":"}
 """It runs across the plot behind bounds, which would otherwise pass for a narrow interval."""
 _PARTS = {
@@ -180,14 +181,10 @@ def _alive(axes: Axes, reports: Sequence[ArmReport]) -> Legend:
         if report.alive:
             (line,) = axes.plot(report.alive, linestyle=_dashes(k), **_look(k))
             legend.append((line, _name(report)))
-    is_shared = len(ideals) == 1
-    ideal = next(report.diagnosis.ideal for report in reports if report.diagnosis)
     for curve, k in ideals.items():
-        color = _GREY if is_shared else _look(k)["color"]
-        (line,) = axes.plot(curve, color=color, linewidth=7, alpha=0.25, zorder=1)
-        line.set_solid_capstyle("round")
-        name = f"{ideal}, same games" if is_shared else f"{ideal} for {_name(reports[k])}"
-        legend.append((line, name))
+        (line,) = axes.plot(curve, color=_look(k)["color"] if len(ideals) > 1 else _GREY, **_IDEAL)
+    ideal = next(report.diagnosis.ideal for report in reports if report.diagnosis)
+    legend.append((line, f"{ideal}, same games"))
     axes.set(yscale="log", xlabel="experiments", ylabel="rules alive")
     axes.xaxis.set_major_locator(MaxNLocator(integer=True))
     axes.yaxis.set_major_formatter(StrMethodFormatter("{x:,.0f}"))
@@ -204,7 +201,7 @@ def _right_by_curves(report: ArmReport) -> list[list[float]]:
 def _right_by(axes: Axes, reports: Sequence[ArmReport]) -> Legend:
     legend: Legend = []
     for k, report in enumerate(reports):
-        looks = _look(k), {"color": _look(k)["color"], "linewidth": 7, "alpha": 0.25}
+        looks = _look(k), {"color": _look(k)["color"], **_IDEAL}
         names = _name(report), f"occam for {_name(report)}"
         for curve, look, name in zip(_right_by_curves(report), looks, names, strict=False):
             legend.append((axes.plot(curve, **look)[0], name))
@@ -277,7 +274,7 @@ _PLOTS = (
         "Rules alive",
         "How many rules still fit after each experiment, as the geometric mean over finished "
         "games. A game that stops experimenting keeps its last value. The broad line is the ideal "
-        "player, with no limit on its experiments.",
+        "player, with no limit on its experiments. It has an arm's color if their games differ.",
         _alive,
     ),
     Plot(

@@ -93,10 +93,10 @@ function showGame(game, state) {
   showSteps(game, state);
   setChildren("game-head",
     html("h2", {}, title),
-    twinsView(game),
     html("p", {}, `The hidden rule (${tier}, ${family}${hints}): `, html("b", {}, index.phrases[english])),
     html("p", {}, html("code", {}, rule)),
-    accountView(game, details.account));
+    accountView(game, details.account),
+    twinsView(game));
   setChildren("turns",
     seeds.length > 0 && html("div", { class: "turn" }, html("div", {}, html("h4", {}, "Seeds"),
       seeds.map((seed) => html("div", { "data-scene": seed.number }, sceneView(seed))))),
