@@ -74,7 +74,7 @@ def _cause_tables(diagnoses: Sequence[Diagnosis]) -> dict[str, Any]:
         "counted_games": summaries.counted_games,
         "choices": diagnoses and overview.choices(diagnoses),
         "diagnostics": diagnoses and overview.diagnostics(diagnoses),
-        "all_diagnostics": summaries.all_diagnostics(diagnoses),
+        "legend": diagnosis.legend()[1:],
         "tier_cause_rows": summaries.tier_cause_rows,
         "diagnosis_layout": diagnosis.layout,
     }

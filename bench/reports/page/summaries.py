@@ -5,12 +5,11 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from zbench.analysis.diagnosis.diagnostics import Diagnosis
-from zbench.analysis.diagnosis.summaries import MEANINGS
 from zbench.analysis.scores.figure import Figure
 from zbench.analysis.scores.ranking import neighbours
 from zbench.reports import cells
 from zbench.reports.blocks import Block, Grid, Heading
-from zbench.reports.layouts import diagnosis, overview, scores
+from zbench.reports.layouts import overview, scores
 from zbench.reports.page.content import ArmReport
 from zendo_core.errors import printable
 
@@ -76,13 +75,3 @@ def _with_baselines(grid: Grid, baselines: dict[str, float | None]) -> Grid:
             [*row[:3], cells.number(baselines[row[0]], cells.POINTS), *row[3:]] for row in grid.rows
         ],
     )
-
-
-def all_diagnostics(diagnoses: Sequence[Diagnosis]) -> list[Block]:
-    """A row for each diagnostic with its meaning, and a column for each arm."""
-    summaries = [each.summary["all"] for each in diagnoses]
-    rows = [
-        [name, meaning, *(diagnosis.cell(getattr(summary, name)) for summary in summaries)]
-        for name, meaning in MEANINGS.items()
-    ]
-    return [Grid(["diagnostic", "meaning", *(each.arm for each in diagnoses)], rows, labels=2)]
