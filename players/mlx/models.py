@@ -74,8 +74,9 @@ class LanguageModel:
         )
         self.is_tiny: bool = "zbench_units" in config
         """Whether it is from `zbench train init`, whose tokens are whole pieces and tests."""
-        self.is_lean: bool = config.get("zbench_units") == "lean"
-        """Whether it is also a llama whose template marks no turns, which `QuickBatch` plays."""
+        self.is_quantised = any(hasattr(layer, "bits") for layer in self.network.modules())
+        self.is_lean: bool = config.get("zbench_units") == "lean" and not self.is_quantised
+        """Whether `QuickBatch` can play it: a tiny llama whose template marks no turns."""
         try:
             self.template = ChatTemplate(self.tokenizer)
         except jinja2.TemplateError as error:

@@ -179,7 +179,19 @@ def test_bad_examples_are_reported(cli, tmp_path, tiny_models):
 
 def test_a_quantised_model_takes_lora_and_refuses_full_training(cli, tmp_path, item):
     write_lines(tmp_path / "t.jsonl", [chat(item, right(item))] * 2)
-    cli("train", "init", "--data", "t.jsonl", "--width", 32, "--layers", 1, "--out", "tiny")
+    cli(
+        "train",
+        "init",
+        "--data",
+        "t.jsonl",
+        "--width",
+        32,
+        "--layers",
+        1,
+        "--no-roles",
+        "--out",
+        "tiny",
+    )
     mlx_lm.convert("tiny", "small", quantize=True, q_group_size=32)
     command = [
         "train",
@@ -198,6 +210,7 @@ def test_a_quantised_model_takes_lora_and_refuses_full_training(cli, tmp_path, i
     assert "small is quantised" in cli.error(*command, "--full")
     cli(*command)
     assert read_lines(tmp_path / "o/metrics.jsonl")[0]["gradient_norm"] > 0
+    assert not LanguageModel("small", adapter="o").is_lean  # NumPy cannot read packed weights
 
 
 @pytest.mark.usefixtures("short_rules")

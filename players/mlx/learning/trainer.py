@@ -48,14 +48,14 @@ class Trainer:
         self.network = model.network
         self.tuning = tuning
         self.steps = 0
-        is_in_numpy = model.is_tiny and llama.suits(self.network)
+        is_in_numpy = model.is_tiny and not model.is_quantised and llama.suits(self.network)
         self._differentiate = with_tiny_gradients if is_in_numpy else with_gradients
         mx.random.seed(tuning.seed % 2**63)
         self.config = _adapter_config(tuning, len(self.network.layers))
         if adapter:
             self.config = json.loads((adapter / "adapter_config.json").read_text())
         is_full = self.config.get("fine_tune_type") == "full"
-        if is_full and any(hasattr(layer, "bits") for layer in self.network.modules()):
+        if is_full and model.is_quantised:
             raise ZendoError(
                 f"{model.settings['model']} is quantised, and such weights cannot be trained; "
                 "train LoRA weights, without --full, or use the model's unquantised form"
