@@ -207,6 +207,11 @@ def _each_parsed(cells: list[str], fields: Fields, parse: Callable[[str, Place],
 
 
 def _folded(name: str) -> str:
+    """One spelling of a name. A stray byte of Windows-1252 turns a file's "café" into "cafÃ©"."""
+    if not name.isascii():
+        from ftfy import fix_encoding  # takes 0.2 s to load
+
+        name = fix_encoding(name)
     folded = " ".join(unicodedata.normalize("NFC", name).casefold().split())
     whole = _WHOLE_NUMBER.fullmatch(folded)
     return whole[1] if whole else folded

@@ -299,3 +299,9 @@ def test_a_run_in_a_wide_encoding_is_not_appended_to(tmp_path, encoding):
     (tmp_path / "a").write_bytes('{"type":"header"}\n{}\n'.encode(encoding))
     with pytest.raises(FileError, match="only be resumed from plain UTF-8"):
         zbench.run("greedy", tmp_path / "a", first=1, tiers="T1")
+
+
+def test_one_windows_byte_in_utf_8_splits_no_class(cli, tmp_path):
+    rows = "task_id,class,win\na,café,1\nb,café,0\nc,thé,1\n".encode()
+    (tmp_path / "t.csv").write_bytes(rows + "d,thé,1\n".encode("cp1252"))
+    assert cli.json("score", "t.csv")["headline"]["estimate"] == 0.75
