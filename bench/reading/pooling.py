@@ -13,9 +13,9 @@ from typing import TYPE_CHECKING
 
 from zbench.files.errors import AnyPath, FileError, Place
 from zbench.formats.arms import Arm, pool_repeats, select, stem
+from zbench.formats.model_names import ModelNames
 from zbench.formats.records import Header, Planned, changed_settings
 from zbench.formats.selection import Ranker, Selection
-from zbench.formats.served import ServedNames
 from zbench.reading.outcome_tables import OutcomeReader, Row, check_design
 from zendo_core.definitions import GameDefinition
 from zendo_core.errors import ZendoError, quoted
@@ -84,7 +84,7 @@ class Loader:
                 else:
                     self._add_games(*entry)
 
-    def _add_games(self, table: GameTable, served: ServedNames) -> None:
+    def _add_games(self, table: GameTable, served: ModelNames) -> None:
         for number, source in enumerate(table.sources):
             own = table.take(table.games["source"] == number)
             if not own.header:
@@ -127,7 +127,7 @@ class _Draft:
         self.place = place
         self.paths: list[AnyPath] = []
         self._rows: list[Row] = []
-        self.served = ServedNames()
+        self.served = ModelNames()
         self._verified = verified
         self._definition: GameDefinition | None = None
         self._runs: dict[str | None, Arm] = {}

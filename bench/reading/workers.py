@@ -15,8 +15,8 @@ from dataclasses import dataclass
 
 from zbench.files.errors import AnyPath, FileError, Place, at
 from zbench.formats.games import PlayedGame
+from zbench.formats.model_names import ModelNames
 from zbench.formats.records import Header
-from zbench.formats.served import ServedNames
 from zbench.formats.table import GameTable
 from zbench.players.extras import needs_extra
 from zbench.reading.stream import RecordReader, read_games
@@ -26,7 +26,7 @@ from zendo_core.errors import ZendoError
 log = logging.getLogger("zbench")
 
 
-Checked = Header | tuple[GameTable, ServedNames]
+Checked = Header | tuple[GameTable, ModelNames]
 """A header; or some games, and the names under which a server answered in them."""
 
 WORTH_WORKERS = 200 << 20
@@ -102,9 +102,9 @@ class GameReader:
         if place is None:
             raise FileError(Place(path, 1), "the file holds no run and no transcript")
 
-    def _without_decisions(self, table: GameTable) -> tuple[GameTable, ServedNames]:
+    def _without_decisions(self, table: GameTable) -> tuple[GameTable, ModelNames]:
         decisions = table.games["decisions"]
-        served = ServedNames()
+        served = ModelNames()
         served.add(itertools.chain.from_iterable(decisions))
         keep = self.keep_texts
         decisions[[not keep(key) for key in table.keys] if keep else slice(None)] = None

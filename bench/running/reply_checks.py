@@ -8,8 +8,8 @@ from typing import NamedTuple
 import msgspec
 
 from zbench.files.lines import MAX_LINE_BYTES
+from zbench.formats.model_names import ModelNames, in_words
 from zbench.formats.records import Decision
-from zbench.formats.served import ServedNames, in_words
 from zbench.players.endings import ending_of
 from zbench.players.faults import judged
 from zbench.players.protocol import Failure, Reply
@@ -55,7 +55,7 @@ class ReplyChecks:
     """Remembers which model has answered, and how many tokens it counted in each game's prompt."""
 
     def __init__(self) -> None:
-        self.model_names = ServedNames()
+        self.model_names = ModelNames()
         self._sizes: dict[TextGame, _PromptSize | None] = {}
 
     def playable(

@@ -9,7 +9,7 @@ from zbench.formats.records import Decision
 from zendo_core.errors import quoted
 
 
-class ServedNames:
+class ModelNames:
     """The names in an arm's decisions, and what was `dropped` from how many of them."""
 
     def __init__(self) -> None:
