@@ -210,14 +210,16 @@ def test_equivalence_of_rules_about_triples(race):
         forms = list(map(numeric.read, texts))
         verdict, ours = race.other(lambda: decide(pair), 3)
         expected, peer = race.other(lambda: numeric.z3_equivalent_triples(*forms), 3)
-        assert verdict == expected
-        return verdict, ours, peer
+        repeated, again = race.other(lambda: equivalent(*texts, world), 3)
+        assert verdict == repeated == expected
+        return verdict, ours, again, peer
 
     race.ours(lambda: list(map(decide, trees)), rounds=2)
     verdicts, *times = zip(*map(in_turns, trees, pairs), strict=True)
     assert verdicts == (False,) * 31 + (True,) * 31
-    ours, peer = map(statistics.median, times)
-    race.versus("equivalence of catalog rules, `triples`", ours, "Z3 on bounded integers", peer, 20)
+    new, known, peer = map(statistics.median, times)
+    for rules, ours in (("new rules", new), ("rules seen before", known)):
+        race.versus(f"equivalence in `triples`, {rules}", ours, "Z3 on bounded integers", peer, 20)
 
 
 @pytest.mark.parametrize("world", WORLDS)

@@ -11,8 +11,9 @@ import numpy as np
 from zendo_core.checks import checked_seed, whole_number
 from zendo_core.definitions import World, world_of
 from zendo_core.kernels import bits, layout
-from zendo_core.kernels.gates.labelling import fill_table, label_scene
+from zendo_core.kernels.gates.labelling import fill_table, label_scene, label_scenes
 from zendo_core.kernels.gates.lowering import lower
+from zendo_core.kernels.gates.scanning import draw_disagreements
 from zendo_core.kernels.layout import Bits, Bytes, Flags, Wires
 from zendo_core.kernels.vectors import empty_bit_sets
 from zendo_core.rules.compiler import OUTPUT
@@ -61,8 +62,9 @@ class Circuit:
         return table
 
     def labels(self, scenes: Bytes) -> Flags:
-        """The first rule's label for each scene."""
-        return unpack(self.table(planes_of(scenes, self.world))[0], len(scenes))
+        """The label that a circuit of one rule gives to each scene."""
+        masks = piece_masks(self.world.vocabulary)
+        return label_scenes(self.program, self.num_registers, scenes, self.world.max_pieces, masks)
 
     def rows(self, scenes: Bytes) -> Bits:
         """For each scene, the bit set of the rules that label it positive."""
@@ -166,6 +168,29 @@ def label_one(rule: str, scene: Scene, world: World) -> bool:
     planes_a_slot = len(vocabulary.values) + 1
     return label_scene(
         circuit.program, circuit.num_registers, pieces, planes_a_slot, piece_masks(vocabulary)
+    )
+
+
+def first_disagreements(
+    rules: Sequence[str], others: Sequence[str], world: World, seeds: Sequence[int]
+) -> tuple[Bytes, Flags]:
+    """For each two rules, the first of their seed's random scenes on which they differ.
+
+    With the scenes come their labels under `rules`. A scene is empty if a few thousand fail.
+    The world is not tabulated.
+    """
+    number_of = {rule: k for k, rule in enumerate(dict.fromkeys(["false", *rules, *others]))}
+    circuits = [_circuit(rule, world) for rule in number_of]
+    pairs = [(number_of[a], number_of[b]) for a, b, _ in zip(rules, others, seeds, strict=True)]
+    return draw_disagreements(
+        np.concatenate([each.program for each in circuits]),
+        np.cumsum([0, *(len(each.program) for each in circuits)]),
+        max(each.num_registers for each in circuits),
+        np.array(pairs, np.int64).reshape(-1, 2),
+        np.array([checked_seed(seed) for seed in seeds], np.int64),
+        world.max_pieces,
+        len(world.vocabulary.pieces),
+        piece_masks(world.vocabulary),
     )
 
 

@@ -8,9 +8,9 @@ false, the planes come next, and the others are scratch.
 
 import numpy as np
 
-from zendo_core.kernels.bits import spread
+from zendo_core.kernels.bits import bit_at, pack, spread
 from zendo_core.kernels.jit import helper, kernel
-from zendo_core.kernels.layout import LANES, Bits, Bytes, Ints, Wires
+from zendo_core.kernels.layout import LANES, Bits, Bytes, Flags, Ints, Wires
 from zendo_core.kernels.vectors import empty_bit_sets, load, repeat, store, stream
 
 BLOCK = 4 * LANES
@@ -32,6 +32,20 @@ def fill_table(program: Wires, num_registers: int, planes: Bits, table: Bits) ->
             for word in range(0, width, LANES):
                 store(registers[1 + plane], word, load(planes[plane], first + word))
         run_block(program, registers, width, table, first)
+
+
+@kernel
+def label_scenes(
+    program: Wires, num_registers: int, scenes: Bytes, slots: int, piece_masks: Ints
+) -> Flags:
+    """A one-output program's label for each scene."""
+    planes = pack(scenes, slots, piece_masks)
+    table = empty_bit_sets(1, planes.shape[1])
+    labels = np.empty(len(scenes), np.bool_)
+    fill_table(program, num_registers, planes, table)
+    for scene in range(len(scenes)):
+        labels[scene] = bit_at(table[0, scene >> 6], scene)
+    return labels
 
 
 @kernel
