@@ -58,6 +58,8 @@ def test_templates_range_over_places_spans_and_fragments():
         ("from = 1, to = 6", "from = 7, to = 6", "attributes.pips: from is at most to"),
         ("to = 6", "until = 6", 'attributes.pips: unknown key "until"; expected from or to'),
         ("to = 6", "to = 6.5", "attributes.pips: to: expected int, got float"),
+        ("{ from = 1, to = 6 }", "[1, 2]", "attributes.pips: [0]: expected str, got int"),
+        ("to = 4", "to = 4.5", 'family "above": values.to: expected int, got float'),
         ("to = 6", "to = 7", "derived.half: 7 must be listed once, and not 0 times"),
         ("[4, 5", "[3, 4, 5", "derived.half: 3 must be listed once, and not 2 times"),
         ("[4, 5", '["RED", 5', 'derived.half: HIGH: "RED" is no value of pips'),

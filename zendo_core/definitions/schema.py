@@ -196,8 +196,8 @@ def _convert(entry: Any, kind: type[Keys]) -> Keys:
     try:
         return msgspec.convert(entry, kind)
     except msgspec.ValidationError as error:
-        cause, _, place = str(error).partition(" - at `$.")
-    place = place.removesuffix("`").removesuffix("[...]")
+        cause, _, place = str(error).partition(" - at `$")
+    place = place.strip(".`").replace("[...]", "")
     if unknown := re.search(r"unknown field `(.*)`", cause):
         owners = {"play": Terms, "play.seeds": Seeds, "example": ExampleKeys, "values": Span}
         known = getattr(owners.get(place, kind), "__struct_encode_fields__", ("from", "to"))
