@@ -91,12 +91,6 @@ class Paths(NamedTuple):
     experiments: Histories
     leaders: Ints
 
-    def leaders_after(self, experiments: ArrayLike) -> Ints:
-        """Each game's most probable class after so many experiments, or after its last."""
-        starts = self.experiments.offsets[:-1] + np.arange(self.experiments.num_games)
-        leaders: Ints = self.leaders[starts + np.minimum(experiments, self.experiments.lengths)]
-        return leaders
-
 
 def is_settled(chance: Floats) -> Flags:
     """Whether a class with this probability is likelier than all the others together."""

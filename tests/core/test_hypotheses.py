@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from support.spaces import trace
+from support.spaces import leaders_after, trace
 from zendo_core import (
     Catalog,
     VersionSpace,
@@ -58,8 +58,8 @@ def test_ideal_paths_are_the_best_experiments_one_by_one(world):
             assert scene == spaces[-1].best_experiment().scene
             assert [shown] == label(rule, [scene], world)
             spaces.append(spaces[-1].observe(scene, shown))
-        assert paths.leaders_after(2)[game] == spaces[:3][-1].posterior(1)[0].rule_class.index
-    assert [classes[leader].text for leader in paths.leaders_after(99)] == rules
+        assert leaders_after(paths, 2)[game] == spaces[:3][-1].posterior(1)[0].rule_class.index
+    assert [classes[leader].text for leader in leaders_after(paths, 99)] == rules
     most = np.arange(len(rules)) % 4
     short = classes.ideal_paths(histories, rules, most).experiments
     assert all(map(np.array_equal, short, paths.experiments.prefixes(most)))

@@ -8,7 +8,7 @@ import pytest
 
 from support import plain
 from support.games import small_world
-from support.spaces import trace
+from support.spaces import leaders_after, trace
 from zendo_core import GameDefinition, VersionSpace, VersionSpaces, label, language, random_scenes
 from zendo_core.circuits import unpack
 from zendo_core.histories import Histories
@@ -186,7 +186,7 @@ def test_occam_plays_as_its_definition_reads(truth):
         needed.append(is_likelier.index(True) if any(is_likelier) else NEVER)
     assert paths.leaders.tolist() == leaders
     assert truth.rules.experiments_needed(starts, rules).tolist() == needed
-    assert short.leaders_after(9).tolist() == paths.leaders_after(2).tolist()
+    assert leaders_after(short, 9) == leaders_after(paths, 2)
     assert truth.rules.ideal_paths(starts, rules, 2).leaders.tolist() == short.leaders.tolist()
 
 
@@ -222,7 +222,7 @@ def test_occam_finds_a_rule_about_numbers_whatever_the_places_are_called(places)
     rules = language(world, 2)
     hidden = ["(< a b)", "(= (mod c 3) 1)"]
     paths = rules.ideal_paths(Histories.of([[], []], world), hidden)
-    assert paths.leaders_after(99).tolist() == list(map(rules.index_of, hidden))
+    assert leaders_after(paths, 99) == list(map(rules.index_of, hidden))
     for game, rule in enumerate(hidden):
         scenes, labels = zip(*paths.experiments.evidence(game, world), strict=True)
         assert list(labels) == label(rule, scenes, world)
