@@ -1,9 +1,7 @@
 """Outcome tables: who won which game, from any harness."""
 
 import functools
-import logging
 import re
-import unicodedata
 from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
 from typing import TypeVar
@@ -15,10 +13,9 @@ from zbench.files.fields import Fields, delimited_fields, first_record, has_fiel
 from zbench.files.streams import starts_as_json
 from zbench.files.tables import column_key
 from zbench.formats.outcomes import ONLY_TIER, Outcome
+from zbench.reading.spellings import Spellings, folded
 from zendo_core.definitions import STANDARD, GameDefinition
 from zendo_core.errors import ZendoError, one_of, quoted
-
-log = logging.getLogger("zbench")
 
 MAX_ROWS = 1_000_000
 _REQUIRED = ("task_id", "win")
@@ -34,7 +31,6 @@ _GRADES = {"c": 1.0, "p": 0.5, "i": 0.0, "n": 0.0}
 """Inspect's: correct, partly correct, incorrect and no answer."""
 _NUMBER = re.compile(r"(\d+[.,]?\d*|\.\d+)(e[+-]?\d+)?(\s?%)?", re.ASCII)
 _SUMMARIES = ("total", "sum", "mean", "average", "overall")
-_WHOLE_NUMBER = re.compile(r"(\d+)\.0+")
 _STANDARD_TIERS = {tier.casefold(): tier for tier in STANDARD.tiers}
 
 T = TypeVar("T")
@@ -69,8 +65,7 @@ class OutcomeReader:
         own = {key: key for key in _COLUMNS if key in _REQUIRED or column_key(key) not in taken}
         self._names = {key: name for key, name in (own | self._given).items() if name}
         self._definition = definition
-        self._spellings: dict[str, dict[str, str]] = {}
-        self._warned: set[str] = set()
+        self._spellings = {key: Spellings(key) for key in _COLUMNS}
 
     def is_table(self, path: AnyPath) -> bool:
         """Any file is an outcome table, except a log and JSON Lines that start as games do."""
@@ -139,18 +134,9 @@ class OutcomeReader:
         return self._definition.parse_tier(tier) if self._definition else tier
 
     def _name(self, key: str, cell: str, place: Place) -> str:
-        """The spelling in which a name first came, such as "Red" for "red", or 7 for 7.0.
-
-        As two classes or two games, they would narrow an interval. As two arms, each would
-        lack games.
-        """
         if _is_missing(key, cell):
             raise ZendoError(f"the {key} is " + (f"missing ({quoted(cell)})" if cell else "empty"))
-        first = self._spellings.setdefault(key, {}).setdefault(_folded(cell), cell)
-        if first != cell and key not in self._warned:
-            self._warned.add(key)
-            log.warning(f"{place}: the {key} {quoted(cell)} is taken to be {quoted(first)}")
-        return first
+        return self._spellings[key].first(cell, place)
 
 
 def check_design(rows: Iterable[Row]) -> None:
@@ -206,17 +192,6 @@ def _each_parsed(cells: list[str], fields: Fields, parse: Callable[[str, Place],
     return [parsed[cell] for cell in cells]
 
 
-def _folded(name: str) -> str:
-    """One spelling of a name. A stray byte of Windows-1252 turns a file's "café" into "cafÃ©"."""
-    if not name.isascii():
-        from ftfy import fix_encoding  # takes 0.2 s to load
-
-        name = fix_encoding(name)
-    folded = " ".join(unicodedata.normalize("NFC", name).casefold().split())
-    whole = _WHOLE_NUMBER.fullmatch(folded)
-    return whole[1] if whole else folded
-
-
 def _repeat_column(columns: Mapping[str, list[str]], arms: list[str], tasks: list[str]) -> str:
     """The column that tells a game's repeats apart, or "".
 
@@ -224,7 +199,7 @@ def _repeat_column(columns: Mapping[str, list[str]], arms: list[str], tasks: lis
     rows, or if the whole file has one seed.
     """
     key = next((key for key in ("repeat", "seed") if key in columns), "")
-    if not key or len(set(map(_folded, set(columns[key])))) == 1:
+    if not key or len(set(map(folded, set(columns[key])))) == 1:
         return key
     games = set(zip(arms, tasks, strict=True))
     return key if len(games) < len(tasks) else ""

@@ -17,6 +17,7 @@ from zbench.formats.model_names import ModelNames
 from zbench.formats.records import Header, Planned, changed_settings
 from zbench.formats.selection import Ranker, Selection
 from zbench.reading.outcome_tables import OutcomeReader, Row, check_design
+from zbench.reading.spellings import Spellings
 from zendo_core.definitions import GameDefinition
 from zendo_core.errors import ZendoError, quoted
 
@@ -43,6 +44,7 @@ class Loader:
     """Is told the bytes that are read."""
     definition: GameDefinition | None
     _drafts: dict[str, _Draft] = field(default_factory=dict)
+    _arms_of_transcripts: Spellings = field(default_factory=lambda: Spellings("arm"))
 
     def load(
         self,
@@ -84,13 +86,15 @@ class Loader:
                 else:
                     self._add_games(*entry)
 
-    def _add_games(self, table: GameTable, served: ModelNames) -> None:
+    def _add_games(self, table: GameTable, model_names: ModelNames) -> None:
         for number, source in enumerate(table.sources):
             own = table.take(table.games["source"] == number)
+            name, place = source.arm, own.place(0)
             if not own.header:
-                self._refuse_to_verify(own.place(0), "a transcript")
-            draft = self._draft(source.arm, own.place(0), _GAMES)
-            draft.served.join(served, draft.name, Place(source.path))
+                self._refuse_to_verify(place, "a transcript")
+                name = name and self._arms_of_transcripts.first(name, place)
+            draft = self._draft(name, place, _GAMES)
+            draft.model_names.join(model_names, draft.name, Place(source.path))
             draft.add_games(own)
 
     def _draft(self, name: str | None, place: Place, source: str) -> _Draft:
@@ -127,7 +131,7 @@ class _Draft:
         self.place = place
         self.paths: list[AnyPath] = []
         self._rows: list[Row] = []
-        self.served = ModelNames()
+        self.model_names = ModelNames()
         self._verified = verified
         self._definition: GameDefinition | None = None
         self._runs: dict[str | None, Arm] = {}
@@ -187,11 +191,11 @@ class _Draft:
             self._set_tiers(table_game)
         else:
             self._share_out_games()
-        for part, count in self.served.dropped.items():
+        for part, count in self.model_names.dropped.items():
             log.warning(
                 f"arm {quoted(self.name)} has {count:,} decisions made without {quoted(part)}"
             )
-        if count := self.served.edited:
+        if count := self.model_names.edited:
             log.warning(
                 f"arm {quoted(self.name)} has {count:,} decisions made after its player was edited"
             )

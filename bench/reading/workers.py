@@ -104,11 +104,11 @@ class GameReader:
 
     def _without_decisions(self, table: GameTable) -> tuple[GameTable, ModelNames]:
         decisions = table.games["decisions"]
-        served = ModelNames()
-        served.add(itertools.chain.from_iterable(decisions))
+        model_names = ModelNames()
+        model_names.add(itertools.chain.from_iterable(decisions))
         keep = self.keep_texts
         decisions[[not keep(key) for key in table.keys] if keep else slice(None)] = None
-        return table, served
+        return table, model_names
 
 
 def _reader_of(path: AnyPath) -> RecordReader | None:

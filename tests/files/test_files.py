@@ -9,7 +9,7 @@ import msgspec
 import pytest
 
 import zbench
-from support.files import read_lines, transcript
+from support.files import read_lines, transcript, write_lines
 from zbench.files import lines
 from zbench.files.errors import FileError
 from zbench.files.lines import is_torn, read_blocks, read_records
@@ -183,8 +183,12 @@ def test_classes_that_only_a_program_tells_apart_are_one(cli, tmp_path):
 def test_an_arm_in_two_spellings_is_one(cli, tmp_path, spellings):
     rows = "task_id,arm,win\na,{},1\nb,{},0\n".format(*spellings)
     (tmp_path / "t.csv").write_text(rows, encoding="utf-8")
-    assert cli.json("score", "t.csv")["scored"] == 2
-    assert "t.csv:3: the arm" in cli("score", "t.csv").stderr
+    games = [transcript(task_id=task, arm=arm) for task, arm in zip("ab", spellings, strict=True)]
+    write_lines(tmp_path / "t.jsonl", games)
+    for name, line in (("t.csv", 3), ("t.jsonl", 2)):
+        score = cli.json("score", name)
+        assert (score["arm"], score["scored"]) == (spellings[0], 2)
+        assert f"{name}:{line}: the arm" in cli("score", name).stderr
 
 
 def test_a_saved_file_keeps_its_mode_and_is_on_the_disk_before_it_is_in_place(
