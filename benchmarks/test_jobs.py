@@ -129,24 +129,24 @@ def watch(*args):
     return peak >> 20, childrens_cpu_seconds() - before
 
 
-def test_diagnose_many_files(race, tmp_path):
+def test_verify_many_files(race, tmp_path):
     """Each file has games of its own, so that no memo answers one from another."""
-    games, count = (5000, 12) if race.timed else (100, 2)
+    games, count = (5000, 4) if race.timed else (100, 2)
     manifest = sample(games * count, seed=2)
     assert len({(item.rule, item.seeds) for item in manifest.items}) > 0.99 * games * count
     files = [tmp_path / f"arm{number}.jsonl" for number in range(count)]
     for number, file in enumerate(files):
         own = dataclasses.replace(manifest, items=manifest.items[number::count])
         zbench.run("greedy", file, manifest=own)
-    table = tmp_path / "table.csv"
-    command = "diagnose", *files, "--prior", "catalog", "--csv", table
+    table = tmp_path / "scores.jsonl"
+    command = "score", *files, "--verify", "--json", table
     (megabytes, spent), seconds = race.ours(lambda: watch(*command), 1)
     assert all(file.stem in table.read_text() for file in files)
     for file in files:
         file.unlink()
     race.row(
         "resources",
-        job=f"`diagnose --prior catalog`, {games * len(files):,} distinct games of `greedy` "
+        job=f"`score --verify`, {games * len(files):,} distinct games of `greedy` "
         f"in {count} files, keeping {spent / seconds:.1f} cores busy",
         time=race.duration(seconds),
         memory=f"{megabytes:,} MB",
