@@ -24,10 +24,7 @@ def plain_arguments(function: Callable[Parameters, Result]) -> Callable[Paramete
 
     @functools.wraps(function)
     def call(*args: Parameters.args, **kwargs: Parameters.kwargs) -> Result:
-        try:
-            bound = signature.bind(*args, **kwargs)
-        except TypeError:
-            return function(*args, **kwargs)  # for Python's own message, which names the function
+        bound = signature.bind(*args, **kwargs)
         for name, given in bound.arguments.items():
             value = plain(given)
             check = checks[name]

@@ -1,14 +1,8 @@
-from __future__ import annotations
-
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import click
 
 from zbench.cli.shared import options
-
-if TYPE_CHECKING:
-    from zbench.formats.definitions import AnyGame
-    from zendo_core import Item
 
 _SHARE = options.FiniteRange(0, 1)
 
@@ -59,6 +53,7 @@ def command(
     from zbench.analysis.scores.power import power
     from zbench.cli.shared.inputs import read_many
     from zbench.cli.shared.output import emit
+    from zbench.formats.selection import Selection
     from zbench.reports.layouts.power import layout
 
     selection = options.take(question, options.SELECTION)
@@ -69,19 +64,12 @@ def command(
     if files and len(pilots) != 2:
         raise click.UsageError(f"the pilots must be 2 arms, but the files hold {len(pilots)}")
     if manifest or any(selection.values()) or (game and not pilots):
+        from zbench.running import runner, splits  # tables need no Numba
+
         played = game or (pilots[0].definition if pilots else None)
-        question["games"] = _items(manifest or "dev", played, selection)
+        source = splits.manifest(manifest or "dev", played)
+        planned = runner.plan(source, Selection(**selection).among(source.definition.tiers))
+        chosen = {each.task_id for each in planned}
+        question["games"] = [item for item in source.items if item.task_id in chosen]
     result = power(*pilots, **question)
     emit([result], layout, layout(result), paths, files)
-
-
-def _items(name: str, game: AnyGame | None, selection: dict[str, Any]) -> list[Item]:
-    """Those that `zbench run` would play."""
-    from zbench.formats.selection import Selection
-    from zbench.running.runner import plan
-    from zbench.running.splits import manifest
-
-    source = manifest(name, game)
-    planned = plan(source, Selection(**selection).among(source.definition.tiers))
-    chosen = {each.task_id for each in planned}
-    return [item for item in source.items if item.task_id in chosen]

@@ -3,7 +3,7 @@ from typing import Any, Literal
 import click
 
 from zbench.cli.shared import options
-from zbench.reports.blocks import Note, on_screen
+from zbench.reports.blocks import on_screen
 
 
 @click.command("score")
@@ -53,7 +53,5 @@ def command(
     preface = board + costs(scores) if len(arms) > 1 else []
     own = [block for each in scores for block in layout(each, families) if block not in preface]
     terminal = on_screen(preface + own, details)
-    if not families and any(each.families for each in scores):
-        terminal.append(Note("Add --families for each family's win rate."))
     sheet = leaderboard_sheet(scores, leads)
     emit(scores, layout, terminal, paths, files, preface, board, csv_path=sheet)

@@ -1,6 +1,5 @@
 """How estimates are written in tables."""
 
-import dataclasses
 import itertools
 import os
 import string
@@ -15,7 +14,6 @@ VERIFIED = Note("Verified: every game replays from its recorded replies.")
 POINTS = "z.1%"
 """A style with a percent sign writes a share in points of 100, and leaves the sign out."""
 SIGNED = "+z.1%"
-_NAMES_IN_A_NOTE = 6
 
 
 def number(value: float | None, style: str = ".3f") -> str:
@@ -88,13 +86,8 @@ def unscored(figures: Iterable[tuple[str, Figure]], style: str = ".3f") -> list[
         if figure.bounds:
             low, high = (format(bound, style) for bound in figure.bounds)
             games = f"{figure.items - figure.scored:,} of {counted(figure.items, 'game')}"
-            text = (
-                f"{name}: with {games} unfinished or unscored, the win rate lies between {low} "
-                f"(all lost) and {high} (all won)."
-            )
-            if figure.wide_bounds and figure.estimate is not None:
-                alone = dataclasses.replace(figure, bounds=None).text(style)
-                text += f" The others alone give {alone}, but may be the easy ones."
+            span = f"between {low} (all lost) and {high} (all won)"
+            text = f"{name}: with {games} unfinished or unscored, the win rate lies {span}."
             notes.append(Note(text))
     return notes
 
@@ -146,11 +139,7 @@ def reasons(figures: Iterable[tuple[str, Figure]]) -> list[Block]:
     for name, figure in figures:
         if figure.reason and not figure.wide_bounds:
             names.setdefault(figure.reason, []).append(name.strip())
-    notes: list[Block] = []
-    for reason, own in names.items():
-        subject = ", ".join(own) if len(own) <= _NAMES_IN_A_NOTE else f"{len(own)} rows"
-        notes.append(Note(f"No interval for {subject}: {reason}."))
-    return notes
+    return [Note(f"No interval for {', '.join(own)}: {reason}.") for reason, own in names.items()]
 
 
 def digests(files: Iterable[FileDigest]) -> list[Block]:

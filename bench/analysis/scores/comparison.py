@@ -17,7 +17,7 @@ from zbench.analysis.scores.pairing import Pairing, Side, pair
 from zbench.analysis.scores.scoring import FileDigest, family_figures, file_digests
 from zbench.analysis.scores.verdicts import Split, verdicts_for
 from zbench.arguments import plain_arguments
-from zbench.formats.arms import Arm, one_arm
+from zbench.formats.arms import Arm
 from zbench.formats.outcomes import Outcome
 from zbench.formats.records import differences
 from zendo_core.errors import ZendoError, quoted
@@ -132,9 +132,6 @@ class Comparison:
 
 class _Analysed(Side):
     """An arm whose games are measured once, however many contrasts it is in."""
-
-    def __init__(self, arm: Arm | Sequence[Arm]) -> None:
-        super().__init__(one_arm(arm))
 
     @cached_property
     def turns(self) -> dict[str, Measurement]:

@@ -50,11 +50,6 @@ class Cost:
     elapsed_seconds: Amount
     retries: Amount
 
-    def tokens_per_game(self) -> float | None:
-        """Prompt and output together, or None unless both were recorded."""
-        prompt, output = self.prompt_tokens.per_game, self.output_tokens.per_game
-        return None if prompt is None or output is None else prompt + output
-
 
 @dataclass(frozen=True)
 class Serving:

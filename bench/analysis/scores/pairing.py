@@ -20,7 +20,7 @@ from zbench.analysis.scores.estimator import (
     counted_tiers,
     wins_of,
 )
-from zbench.formats.arms import Arm
+from zbench.formats.arms import Arm, one_arm
 from zbench.formats.outcomes import ONLY_TIER, Outcome
 from zbench.formats.records import Planned
 from zendo_core.errors import ZendoError, quoted
@@ -33,8 +33,8 @@ ByGame = Sequence[float] | NDArray[Any]
 class Side:
     """An arm's finished games, found by task."""
 
-    def __init__(self, arm: Arm) -> None:
-        self.arm = arm
+    def __init__(self, arm: Arm | Sequence[Arm]) -> None:
+        self.arm = arm = one_arm(arm)
         wins, gaps = wins_of(arm)
         self.wins = [win for _, win in wins]
         self.tasks: dict[str, Outcome] = {}

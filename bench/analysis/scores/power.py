@@ -9,14 +9,13 @@ import math
 from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Literal
+from typing import TYPE_CHECKING, Any, Literal
 
 import zbench
 from zbench import stats
 from zbench.analysis.scores.comparison import why_no_verdict
-from zbench.analysis.scores.costs import cost_of
+from zbench.analysis.scores.costs import Cost, cost_of
 from zbench.analysis.scores.estimator import counted_tiers
-from zbench.analysis.scores.figure import Figure
 from zbench.analysis.scores.pairing import Pairing, Side, pair
 from zbench.arguments import plain_arguments
 from zbench.formats.arms import Arm, one_arm
@@ -202,8 +201,11 @@ def power(
         >>> round(plan.design.power, 2), plan.needed["repeats"].plan
         (0.21, None)
     """
+    if not 0 < abs(difference) < 1:
+        raise ZendoError(f"a difference is a share, such as 0.05 for 5 points, not {difference:g}")
     try:
-        _check_aims(difference, target, confidence)
+        if not 2 * tail(confidence) < target < 1:
+            raise ZendoError(f"the power lies between {1 - confidence:.3g} and 1, not {target:g}")
         if a is not None and b is not None and rate is None and correlation is None:
             basis = _from_pilots(one_arm(a), one_arm(b), difference, games)
         elif a is None and b is None and rate is not None:
@@ -219,13 +221,6 @@ def power(
         raise
     except ValueError as error:
         raise ZendoError(str(error).replace("clusters", "classes")) from None
-
-
-def _check_aims(difference: float, target: float, confidence: float) -> None:
-    if not 0 < abs(difference) < 1:
-        raise ZendoError(f"a difference is a share, such as 0.05 for 5 points, not {difference:g}")
-    if not 2 * tail(confidence) < target < 1:
-        raise ZendoError(f"the power lies between {1 - confidence:.3g} and 1, not at {target:g}")
 
 
 def _predict(
@@ -277,8 +272,6 @@ def _remedy(
 def _from_rate(
     rate: float, correlation: float, games: Sequence[Item] | None, classes: int | None
 ) -> _Basis:
-    if not 0 <= rate <= 1:
-        raise ZendoError(f"a win rate is a share, such as 0.3 for 30%, not {rate:g}")
     if games is None and classes is not None:
         sizes, design, most = {"": 2}, stats.Design(classes), None
     else:
@@ -311,15 +304,11 @@ def _design_of(games: Sequence[Item]) -> tuple[dict[str, int], stats.Design]:
         raise ZendoError("a design needs games")
     planned = dict.fromkeys(item.tier for item in games)
     tiers = counted_tiers(planned, games[0].definition.headline_tiers)
-    rules: dict[str, list[str]] = {tier: [] for tier in tiers}
-    for item in games:
-        if item.tier in rules:
-            rules[item.tier].append(item.rule)
-    if few := [tier for tier, own in rules.items() if len(set(own)) < 2]:
+    sizes = {tier: len({item.rule for item in games if item.tier == tier}) for tier in tiers}
+    if few := [tier for tier, size in sizes.items() if size < 2]:
         raise ZendoError(f"the headline's interval needs at least 2 classes in {', '.join(few)}")
-    sizes = {tier: len(set(own)) for tier, own in rules.items()}
     classes = sum(sizes.values())
-    return sizes, stats.Design(classes, sum(map(len, rules.values())) / classes)
+    return sizes, stats.Design(classes, sum(item.tier in sizes for item in games) / classes)
 
 
 def _from_pilots(a: Arm, b: Arm, difference: float, games: Sequence[Item] | None) -> _Basis:
@@ -342,28 +331,20 @@ def _from_pilots(a: Arm, b: Arm, difference: float, games: Sequence[Item] | None
     variances = stats.Variances.from_pilot(list(parts.values()), list(sizes.values()) or None)
     sizes = sizes or {tier: len({item.cluster for item in own}) for tier, own in parts.items()}
     game = pairing.guide.known_game
-    costs = [cost_of(arm) for arm in (a, b)]
+    costs = [cost_of(a), cost_of(b)]
+    warnings = why_no_verdict(headline)
+    if abs((gap := abs(headline.estimate or 0)) - abs(difference)) > _FAR:
+        warnings.append(f"They differ by {100 * gap:.0f} points, so a study's noise may differ.")
     return _Basis(
         name=f"the pilots {a.name} and {b.name}",
         design=study or design,
         measured=design,
         variances=lambda difference: variances,
-        tokens=_total([cost.tokens_per_game() if cost else None for cost in costs]),
-        seconds=_total([cost.elapsed_seconds.per_game if cost else None for cost in costs]),
-        warnings=why_no_verdict(headline) + _far_warnings(headline, difference),
+        tokens=_per_game(costs, "prompt_tokens", "output_tokens"),
+        seconds=_per_game(costs, "elapsed_seconds"),
+        warnings=warnings,
         most_classes=_most_classes(game, sizes) if game else None,
     )
-
-
-def _far_warnings(headline: Figure, difference: float) -> list[str]:
-    """The variance of wins depends on the win rates, so pilots must resemble the study's arms."""
-    observed = abs(headline.estimate or 0)
-    if abs(observed - abs(difference)) <= _FAR:
-        return []
-    return [
-        f"They differ by {100 * observed:.0f} points, so their noise may be unlike that of two "
-        f"arms that differ by {100 * abs(difference):.3g}."
-    ]
 
 
 def _pilot_items(pairing: Pairing, tiers: Sequence[str]) -> dict[str, list[stats.PilotItem]]:
@@ -376,6 +357,7 @@ def _pilot_items(pairing: Pairing, tiers: Sequence[str]) -> dict[str, list[stats
     return parts
 
 
-def _total(amounts: Sequence[float | None]) -> float | None:
-    known = [amount for amount in amounts if amount is not None]
-    return math.fsum(known) if len(known) == len(amounts) else None
+def _per_game(costs: Sequence[Cost | None], *kinds: str) -> float | None:
+    """These kinds of cost for one game of each arm, or None unless all were recorded."""
+    amounts: list[Any] = [cost and getattr(cost, kind).per_game for cost in costs for kind in kinds]
+    return None if None in amounts else math.fsum(amounts)

@@ -193,7 +193,7 @@ def score(
     estimator = Estimator.of(arm, confidence, weigh=weigh)
     wins, gaps = wins_of(arm)
     w0 = None if arm.table else _w0(arm)
-    tasks, plan = _plan(arm)
+    tasks = sorted({plan.task_id for plan in arm.planned.values()})
     return Score(
         arm=arm.name,
         confidence=estimator.confidence,
@@ -210,7 +210,7 @@ def score(
         complete=len(wins) == len(arm.planned),
         missing_shards=arm.missing_shards(),
         manifest=arm.manifest,
-        plan=plan,
+        plan=hashlib.sha256("\n".join(tasks).encode()).hexdigest()[:16],
         verified=arm.verified,
         hinted=int((arm.played.games["hints"] > 0).sum()) if arm.played else 0,
         malformed=None if arm.table else _malformed(arm),
@@ -218,9 +218,11 @@ def score(
         files=file_digests(arm),
         game=GameName(game.name, game.hash) if (game := arm.known_game) else None,
         headline_tiers=arm.headline_tiers,
-        tasks=tasks,
-        repeats=_own_headlines(arm.repeats, estimator),
-        replicates=_own_headlines(arm.replicates, estimator),
+        tasks=len(tasks),
+        repeats={seed: estimator.headline(*wins_of(own)) for seed, own in arm.repeats.items()},
+        replicates={
+            name: estimator.headline(*wins_of(own)) for name, own in arm.replicates.items()
+        },
         cost=cost_of(arm),
         averaged_tiers=estimator.averaged_tiers(wins),
         weigh=weigh,
@@ -242,16 +244,6 @@ def family_figures(
         family if uses[family] == 1 else f"{tier}/{family}": figures.get((tier, family), Figure())
         for tier, family in planned
     }
-
-
-def _plan(arm: Arm) -> tuple[int, str]:
-    """The number of planned tasks, and a digest of their names."""
-    tasks = sorted({plan.task_id for plan in arm.planned.values()})
-    return len(tasks), hashlib.sha256("\n".join(tasks).encode()).hexdigest()[:16]
-
-
-def _own_headlines(parts: Mapping[str, Arm], estimator: Estimator) -> dict[str, Figure]:
-    return {name: estimator.headline(*wins_of(part)) for name, part in parts.items()}
 
 
 def _w0(arm: Arm) -> dict[str, float]:

@@ -1,6 +1,5 @@
 """Load a command's files."""
 
-import contextlib
 import os
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
@@ -31,10 +30,8 @@ def read_arms(
     **selection: Any,
 ) -> list[Arm]:
     """The files' arms, with a progress bar. `replicates` are groups, each as NAME=ARM,ARM."""
-    total = done = 0
-    for path in paths:
-        with contextlib.suppress(OSError):
-            total += os.path.getsize(path)
+    total = sum(map(os.path.getsize, filter(os.path.isfile, paths)))
+    done = 0
 
     def advance(size: int) -> None:
         nonlocal done

@@ -77,11 +77,9 @@ def count(name: str, text: str, least: int = 1, **settings: Any) -> Callable[[Co
     return click.option(name, type=click.IntRange(min=least), metavar="N", help=text, **settings)
 
 
-def choice(
-    name: str, choices: list[str], text: str, any_case: bool = False
-) -> Callable[[Command], Command]:
+def choice(name: str, choices: list[str], text: str) -> Callable[[Command], Command]:
     """The first choice is the default."""
-    kind = click.Choice(choices, case_sensitive=not any_case)
+    kind = click.Choice(choices, case_sensitive=False)
     return click.option(name, type=kind, default=choices[0], help=text)
 
 
@@ -133,9 +131,7 @@ columns = click.option(
     callback=_columns,
     help="What outcome tables call these columns, or class, tier, family, arm and repeat.",
 )
-weigh = choice(
-    "--weigh", ["classes", "games"], "What counts the same in a win rate.", any_case=True
-)
+weigh = choice("--weigh", ["classes", "games"], "What counts the same in a win rate.")
 threads = count("--threads", "Results do not depend on it.", show_default="all cores")
 confidence = click.option(
     "--confidence",
@@ -180,5 +176,4 @@ prior = choice(
     ["language", "catalog"],
     "What the ideal player knows: the prompt's language, or the catalog of hidden rules, "
     "which is quicker.",
-    any_case=True,
 )

@@ -40,8 +40,12 @@ def emit(
     `terminal` is printed unless a path is "-". Markdown with no {arm} in its path is one document,
     which `preface` leads. `paper` is for LaTeX, and each sheet has the name of its path.
     """
-    texts = _json(paths["json_path"], records)
-    texts += _markdown(paths["markdown_path"], records, layout, preface)
+    texts = [] if (json_path := paths["json_path"]) is None else _json(json_path, records)
+    if (pattern := paths["markdown_path"]) and "{arm}" in pattern:
+        texts += [(_path(pattern, record), markdown.render(layout(record))) for record in records]
+    elif pattern is not None:
+        blocks = [*preface, *(block for record in records for block in layout(record))]
+        texts.append((pattern, markdown.render(blocks)))
     if latex_path := paths.get("latex_path"):
         texts.append((latex_path, latex.render(paper)))
     tables = [(path, sheet) for name, sheet in sheets.items() if (path := paths[name])]
@@ -64,9 +68,7 @@ def emit(
         show(terminal)
 
 
-def _json(pattern: str | None, records: Sequence[Report]) -> list[tuple[str, str]]:
-    if pattern is None:
-        return []
+def _json(pattern: str, records: Sequence[Report]) -> list[tuple[str, str]]:
     together = len(records) > 1 and "{arm}" not in pattern
     if pattern == "-" or (together and pattern.endswith(".jsonl")):
         return [(pattern, "".join(f"{_as_json(record)}\n" for record in records))]
@@ -79,20 +81,6 @@ def _json(pattern: str | None, records: Sequence[Report]) -> list[tuple[str, str
         (_path(pattern, record), msgspec.json.format(_as_json(record), indent=1) + "\n")
         for record in records
     ]
-
-
-def _markdown(
-    pattern: str | None,
-    records: Sequence[Record],
-    layout: Callable[[Record], list[Block]],
-    preface: Sequence[Block],
-) -> list[tuple[str, str]]:
-    if pattern is None:
-        return []
-    if "{arm}" in pattern:
-        return [(_path(pattern, record), markdown.render(layout(record))) for record in records]
-    blocks = [*preface, *(block for record in records for block in layout(record))]
-    return [(pattern, markdown.render(blocks))]
 
 
 def _as_json(record: Report) -> str:

@@ -12,7 +12,6 @@ from zbench.reports.cells import counted
 KINDS = [field.name for field in fields(Cost)]
 _MANY_RETRIES = 0.02
 """For each reply."""
-_HOSTS_NAMED = 6
 
 
 def costs(scores: Sequence[Score]) -> list[Block]:
@@ -44,10 +43,9 @@ def replies(score: Score) -> list[Block]:
     if not (score.serving and score.malformed):
         return []
     notes = list(_faults(score.malformed))
-    if len(hosts := Counter(score.serving.hosts)) > 1:
-        named = [f"{host} ({count:,})" for host, count in hosts.most_common(_HOSTS_NAMED)]
-        more = ", ..." if len(hosts) > _HOSTS_NAMED else "."
-        notes.append(f"Replies of {len(hosts)} hosts are pooled: {', '.join(named)}{more}")
+    if len(hosts := score.serving.hosts) > 1:
+        named = ", ".join(f"{host} ({count:,})" for host, count in Counter(hosts).most_common())
+        notes.append(f"Replies of {len(hosts)} hosts are pooled: {named}.")
     retries, wins = score.serving.free_retries, score.serving.retried_wins
     if wins and retries >= _MANY_RETRIES * score.malformed.decisions:
         notes.append(

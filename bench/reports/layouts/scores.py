@@ -8,7 +8,6 @@ from zbench.analysis.scores.estimator import counted_tiers
 from zbench.analysis.scores.figure import Figure
 from zbench.analysis.scores.ranking import is_ranked, leagues
 from zbench.analysis.scores.scoring import Score
-from zbench.formats.outcomes import ONLY_TIER
 from zbench.reports import cells
 from zbench.reports.blocks import Block, Grid, Heading, Note, as_details
 from zbench.reports.layouts.costs import KINDS, costs, replies
@@ -57,7 +56,9 @@ def leaderboard(
     for league in ranked:
         tiers = counted_tiers(league[0].tiers, league[0].headline_tiers)
         if len(ranked) > 1:
-            blocks.append(Note(f"{_league_title(league)}, ranked apart:"))
+            game = next((score.game for score in league if score.game), None)
+            title = f"The game {game.name} ({game.hash[:8]})" if game else "Outcome tables"
+            blocks.append(Note(f"{title}, ranked apart:"))
         if tiers != league[0].headline_tiers:
             blocks.append(Note(f"These win rates are the mean of {cells.tiers_named(tiers)} only."))
         blocks.append(_league(league, tiers, leads or {}, style))
@@ -101,16 +102,6 @@ def leaderboard_sheet(scores: Sequence[Score], leads: Mapping[str, Contrast]) ->
         row += [limit for tier in tiers for limit in cells.limits(score.tiers.get(tier, Figure()))]
         rows.append([*row, *cells.bounds(score.headline).values()])
     return Sheet(columns, rows)
-
-
-def _league_title(scores: Sequence[Score]) -> str:
-    if game := next((score.game for score in scores if score.game), None):
-        return f"The game {game.name} ({game.hash[:8]})"
-    tiers = scores[0].headline_tiers
-    if tiers == (ONLY_TIER,):
-        return "Tables without tiers"
-    more = ", ..." if len(tiers) > _TIER_COLUMNS else ""
-    return f"Tables of {', '.join(tiers[:_TIER_COLUMNS])}{more}"
 
 
 def _league(
@@ -186,8 +177,6 @@ def _coverage(score: Score) -> list[Block]:
     if (manifest := score.manifest) and manifest.games:
         share = "All" if score.tasks == manifest.games else f"Planned: {score.tasks:,} of the"
         notes.append(f"{share} {manifest.games:,} games of the {manifest.name} manifest.")
-    if score.repeats:
-        notes.append(f"{len(score.repeats)} repeats are pooled.")
     if count := len(score.replicates):
         notes.append(f"The mean of {count} replicates. Intervals count their spread.")
     if score.verified:

@@ -147,7 +147,6 @@ def test_more_classes_than_the_game_has_are_named(cli):
     assert "too few classes" not in cli(*question, "--difference", 0.4).stdout
     pilots = ["power", *PILOTS, "--game", "standard", "--difference", 0.01]
     assert "The game has too few classes" in cli(*pilots).stdout
-    assert "check that yours has" in cli("power", "--rate", 0.3, "--classes", 50).stdout
 
 
 def test_pilots_are_cut_to_the_tiers_of_the_study(cli):
