@@ -7,8 +7,8 @@ from pathlib import Path
 def markdown_table(rows):
     """Rows are dictionaries, whose keys name the columns."""
     head = [key.replace("_", " ") for key in rows[0]]
-    lines = [head, ["---"] * len(head), *(row.values() for row in rows)]
-    return "\n".join(f"| {' | '.join(map(str, line))} |" for line in lines)
+    lines = [f"| {' | '.join(map(str, line))} |" for line in (head, *map(dict.values, rows))]
+    return "\n".join([lines[0], "|---" * len(head) + "|", *lines[1:]])
 
 
 def update_page(path, texts):
