@@ -25,11 +25,8 @@ class ColumnConfig(msgspec.Struct, forbid_unknown_fields=True):
 
     @property
     def wording(self) -> dict[str, str]:
-        return {
-            name: text
-            for name in ("question", "fact", "yes", "no")
-            if (text := getattr(self, name))
-        }
+        phrases = {"question": self.question, "fact": self.fact, "yes": self.yes, "no": self.no}
+        return {name: text for name, text in phrases.items() if text}
 
 
 class Config(msgspec.Struct, forbid_unknown_fields=True):
