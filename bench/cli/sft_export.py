@@ -1,12 +1,9 @@
-import itertools
 from collections.abc import Iterator
 from typing import Any
 
 import click
 
 from zbench.cli.shared import options
-
-_LINES_A_WRITE = 32
 
 
 @click.command("sft-export", cls=options.ManyValued)
@@ -36,7 +33,7 @@ def command(runs: tuple[str, ...], out: str, teach: bool, **filters: Any) -> Non
     Example:
       zbench sft-export items.json --teach --outcome win --out traces.jsonl
     """
-    from msgspec.json import Encoder
+    from msgspec.json import encode
 
     from zbench.files.storage import write_atomically
     from zbench.formats.overwriting import check_outputs
@@ -55,9 +52,9 @@ def command(runs: tuple[str, ...], out: str, teach: bool, **filters: Any) -> Non
             chats = export.teach(runs, filters["outcome"], filters["hold_out"], left_out)
         else:
             chats = export.export(runs, left_out=left_out, **filters)
-        while batch := list(itertools.islice(chats, _LINES_A_WRITE)):
-            count += len(batch)
-            yield Encoder().encode_lines(batch)
+        for chat in chats:
+            count += 1
+            yield encode(chat) + b"\n"
         if not count:
             raise ZendoError(f"no decision of a finished game passes those filters; {left_out}")
 

@@ -285,14 +285,19 @@ def _train(
         )
     summary = ", ".join(filter(None, [f"{trainer.steps:,} steps", _figures(latest)]))
     click.echo(f"{out}: {summary}. Play it with", err=True)
-    click.echo(f"  {_play_command(model, revision, out)}", err=True)
+    click.echo(f"  {_play_command(model, revision, out, trained_on)}", err=True)
 
 
-def _play_command(model: str, revision: str | None, adapter: str) -> str:
+def _play_command(model: str, revision: str | None, adapter: str, trained_on: Provenance) -> str:
+    """It plays the first shipped game with the worlds of the training: for `open`, `standard`."""
+    from zendo_core import shipped
+
+    worlds = {world for world, _ in trained_on.rules}
+    games = (name for name in shipped.NAMES if worlds <= shipped.table(name)["worlds"].keys())
     pinned = ["--revision", revision] if revision else []
     player = ["--player", "mlx", "--model", model, *pinned, "--adapter", adapter]
     run_file = f"{Path(adapter).resolve().name}-dev.jsonl"
-    return shlex.join(["zbench", "run", *player, "--out", run_file])
+    return shlex.join(["zbench", "run", *player, "--game", next(games, "FILE"), "--out", run_file])
 
 
 def _figures(metrics: dict[str, float]) -> str:

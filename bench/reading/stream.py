@@ -16,6 +16,7 @@ from zbench.formats.table import GameTable
 from zbench.reading.sections import Section
 from zbench.reading.transcripts import Transcripts
 from zendo_core.definitions import STANDARD, GameDefinition
+from zendo_core.errors import ZendoError
 
 RecordReader = Callable[[AnyPath, Callable[[bytes], Any]], Iterator[tuple[Place, Any]]]
 """Like `read_records`, for files that keep their records in another way than one a line."""
@@ -139,6 +140,8 @@ class _RecordDecoder:
             raise ValueError("an array")  # the reader of lines says how to convert one
         if not isinstance(fields, dict) or "turns" in fields:
             return fields
+        if fields.get("format") == "zbench-manifest":
+            raise ZendoError("a manifest holds no moves; use run --manifest, or sft-export --teach")
         kind = str(fields.get("type")).lower()
         if fields.get("format") == FORMAT or kind == "header":
             check_version(fields, FORMAT, VERSION)

@@ -10,6 +10,7 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import ArrayLike
 
+from zbench.analysis.diagnosis.spaces import spaces_under
 from zbench.arguments import plain_arguments
 from zbench.formats.manifests import Manifest
 from zbench.formats.table import GameTable
@@ -17,7 +18,7 @@ from zbench.players.protocol import Messages, Reply, Request
 from zbench.running.conversation import as_reply, conversation_of, make_settings
 from zbench.running.text_game import Said, TextGame
 from zbench.training.items import Labeller, check_items
-from zbench.training.posteriors import Posteriors, spaces_of
+from zbench.training.posteriors import Posteriors
 from zendo_core import Experiment, Game, Interventions, Item, Scene, Turn, ZendoError
 from zendo_core.checks import whole_number
 from zendo_core.game.moves import Action
@@ -46,12 +47,12 @@ class Step:
     @cached_property
     def alive(self) -> Ints:
         """How many classes fit the evidence, after the step."""
-        return self._after.alive
+        return self._after.column("alive")
 
     @cached_property
     def p_ideal(self) -> Floats:
         """The posterior probability of the likeliest of them."""
-        return self._after.p_ideal
+        return self._after.column("p_ideal")
 
     @cached_property
     def bits(self) -> Floats:
@@ -59,7 +60,7 @@ class Step:
 
         The language may lack the hidden rule. Leaving no class then counts as leaving one.
         """
-        shrinking = np.maximum(self._before.alive, 1) / np.maximum(self._after.alive, 1)
+        shrinking = np.maximum(self._before.column("alive"), 1) / np.maximum(self.alive, 1)
         bits = np.zeros(len(shrinking))
         bits[self._experimenters] = np.log2(shrinking[self._experimenters])
         return bits
@@ -106,7 +107,7 @@ class Environment:
         presentation: str = "stateless",
         prior: str = "language",
     ) -> None:
-        self._space_of = spaces_of(prior)
+        self._space_of = spaces_under(prior, None)
         self._settings = make_settings({}, presentation, interventions, None, scaffold, seed)
         self.reset([])
 

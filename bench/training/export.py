@@ -23,7 +23,7 @@ from zbench.running.text_game import TextGame
 from zbench.running.verification import verify_game
 from zbench.training.guard import Guard
 from zbench.training.guard.redaction import LeftOut, Message
-from zbench.training.items import parse_families, train_class
+from zbench.training.items import train_class
 from zbench.training.traces import ChatExample, Origin, guarded
 from zendo_core import Experiment, Submit, Turn, ZendoError
 from zendo_core.errors import quoted
@@ -99,24 +99,17 @@ def _games(
         for place, entry in read_games(path, texts=True):
             if isinstance(entry, Header):
                 with at(place):
-                    families = [
-                        *parse_families(hold_out, entry.definition),
-                        *entry.manifest.held_out,
-                    ]
-                    own = Guard(entry.definition, families)
-                    _check_covers(guards.setdefault(entry.definition.hash, own), own)
+                    guard = Guard(entry.definition, [*hold_out, *entry.manifest.held_out])
+                    first = guards.setdefault(entry.definition.hash, guard)
+                    if missing := sorted({*guard.held_out} - {*first.held_out}):
+                        raise ZendoError(
+                            "this run holds out families that an earlier one does not; "
+                            f"add --hold-out {' '.join(missing)}"
+                        )
             elif header := entry.header:
                 yield from ((header, game, guards[header.definition.hash]) for game in entry)
             else:
                 raise FileError(place, "a transcript has no replies to learn from; give run files")
-
-
-def _check_covers(first: Guard, later: Guard) -> None:
-    if missing := [family for family in later.held_out if family not in first.held_out]:
-        raise ZendoError(
-            "this run holds out families that an earlier one does not; "
-            f"add --hold-out {' '.join(missing)}"
-        )
 
 
 @dataclass

@@ -2,28 +2,18 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from functools import cached_property
-from typing import NamedTuple
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
+from zbench.analysis.diagnosis.spaces import SpaceOf
 from zbench.training.items import places_by_world
-from zendo_core import Game, VersionSpaces, ZendoError, catalog, language
+from zendo_core import Game, VersionSpaces
 from zendo_core.definitions import World
-from zendo_core.errors import one_of, quoted
-from zendo_core.hypotheses import HypothesisSpace
-from zendo_core.kernels.layout import Floats, Ints
-
-SpaceOf = Callable[[World], HypothesisSpace]
-_PRIORS: dict[str, SpaceOf] = {"catalog": catalog, "language": language}
-
-
-def spaces_of(prior: str) -> SpaceOf:
-    """The spaces that rewards and step measures are taken in, under a prior."""
-    if not isinstance(prior, str) or prior not in _PRIORS:
-        raise ZendoError(f"unknown prior {quoted(prior)}; expected {one_of(_PRIORS)}")
-    return _PRIORS[prior]
+from zendo_core.kernels.layout import Ints
 
 
 class _Group(NamedTuple):
@@ -53,19 +43,12 @@ class Posteriors:
         later._earlier_places = places if was_read else self._earlier_places[places]
         return later
 
-    @property
-    def alive(self) -> Ints:
-        alive = np.zeros(len(self._items), np.int64)
+    def column(self, name: Literal["alive", "p_ideal"]) -> NDArray[Any]:
+        """That measure of each game's space, in the order of the batch."""
+        values = np.zeros(len(self._items), np.int64 if name == "alive" else float)
         for group in self._groups.values():
-            alive[group.places] = group.spaces.alive
-        return alive
-
-    @property
-    def p_ideal(self) -> Floats:
-        p_ideal = np.zeros(len(self._items))
-        for group in self._groups.values():
-            p_ideal[group.places] = group.spaces.p_ideal
-        return p_ideal
+            values[group.places] = getattr(group.spaces, name)
+        return values
 
     @cached_property
     def _groups(self) -> dict[World, _Group]:

@@ -1,6 +1,5 @@
 """What a finished game is worth."""
 
-import logging
 import math
 import numbers
 import re
@@ -9,18 +8,16 @@ from dataclasses import dataclass
 
 from zbench.analysis.diagnosis.columns import measure
 from zbench.analysis.diagnosis.facts import GameFacts, records
+from zbench.analysis.diagnosis.spaces import spaces_under
 from zbench.arguments import plain, plain_arguments
 from zbench.formats.table import GameTable
 from zbench.players.calling import describe_error
 from zbench.players.choosing import import_object
 from zbench.training.items import train_class
-from zbench.training.posteriors import spaces_of
 from zendo_core import Game, Turn, ZendoError
 from zendo_core.errors import quoted
 
 TURN_PRICE = 0.01
-
-log = logging.getLogger("zbench")
 
 
 @dataclass(frozen=True)
@@ -99,7 +96,7 @@ class Reward:
         for game in games:
             train_class(game.item.rule, game.item.world)
         table = GameTable.of(games)
-        measured = records(table, measure(table, spaces_of(self.prior)), None)
+        measured = records(table, measure(table, spaces_under(self.prior, None)), None)
         return [Episode(game.turns, facts) for game, facts in zip(games, measured, strict=True)]
 
     def of(self, episode: Episode) -> float:
@@ -140,7 +137,7 @@ def reward(spec: str | Term | Mapping[str | Term, float], prior: str = "language
         >>> reward("2*win + consistency")([game])
         [2.0]
     """
-    spaces_of(prior)  # an unknown one is refused now, and not after the first games
+    spaces_under(prior, None)  # an unknown one is refused now, and not after the first games
     if isinstance(spec, str):
         weighted = _parse(spec)
     else:
@@ -148,10 +145,7 @@ def reward(spec: str | Term | Mapping[str | Term, float], prior: str = "language
     for _, weight in weighted:
         if not isinstance(weight, numbers.Real) or not math.isfinite(weight):
             raise ZendoError(f"a reward's weight must be a finite number, not {quoted(weight)}")
-    terms = tuple((weight, _function_of(term)) for term, weight in weighted)
-    if all(term in (stop, information, consistency) for _, term in terms):
-        log.warning("without win, this reward can be earned by a player that never wins")
-    return Reward(terms, prior)
+    return Reward(tuple((weight, _function_of(term)) for term, weight in weighted), prior)
 
 
 def _function_of(term: str | Term) -> Term:

@@ -2,7 +2,6 @@
 
 import dataclasses
 import json
-import logging
 import os
 from collections.abc import Mapping
 from functools import cached_property
@@ -27,8 +26,6 @@ with needs_extra("mlx"):
 
 THINKING_TOKENS = 63_487
 _LEAST_ANSWER = 16
-
-log = logging.getLogger("zbench")
 
 
 class MlxBackend:
@@ -86,6 +83,7 @@ class MlxBackend:
         self.trained_in = self._model.provenance.presentation
         self._traces: dict[Request, Trace] | None = None
         self._batch = (QuickBatch if self._model.is_lean else Batch)(self._model)
+        self._jobs: list[Job] = []
         self._refused: list[Answer] = []
 
     def keep_traces(self) -> dict[Request, Trace]:
@@ -109,7 +107,8 @@ class MlxBackend:
         if isinstance(generation, Failure):
             self._refused.append((request, generation))
             return
-        self._batch.add(Job(request, generation))
+        self._jobs.append(job := Job(request, generation))
+        self._batch.add(job)
         if self._traces is not None:
             self._traces[request] = generation.trace
 
@@ -120,7 +119,10 @@ class MlxBackend:
             ended = self._batch.step()
         except (RuntimeError, MemoryError) as error:
             failure = Failure(f"MLX failed ({error}); if memory ran out, lower --batch")
-            return answers + [(job.request, failure) for job in self._batch.abandon()]
+            self._batch.close()
+            lost, self._jobs, self._batch = self._jobs, [], type(self._batch)(self._model)
+            return answers + [(job.request, failure) for job in lost]
+        self._jobs = [job for job in self._jobs if job not in ended]
         return answers + [(job.request, self._result(job)) for job in ended]
 
     def close(self) -> None:
@@ -153,10 +155,7 @@ class MlxBackend:
         answer = min(self._answer_tokens, room)
         thought = max(1, min(self._thinking_tokens, room - answer)) if self._thinking_tokens else 0
         matcher = model.matcher(self._grammar(request))
-        keeps_masks = self._traces is not None
-        return Generation(
-            model, prompt, matcher, self._sampling, request.seed, thought, answer, keeps_masks
-        )
+        return Generation(model, prompt, matcher, self._sampling, request.seed, thought, answer)
 
     def _grammar(self, request: Request) -> str:
         seen = request.observation
@@ -173,10 +172,9 @@ class MlxBackend:
 
     def _result(self, job: Job) -> Reply | Failure:
         result = job.generation.result()
-        is_whole = isinstance(result, Reply) and result.finish == "stop"
-        if not (is_whole and (form := self._call_form(job.request))):
+        form = self._call_form(job.request)
+        if not form or isinstance(result, Failure) or result.finish != "stop":
             return result
-        assert isinstance(result, Reply)
         if call := form.read(result.text):
             return dataclasses.replace(result, text="", tool_calls=(call,))
         return Failure(f"the tool call cannot be read back: {quoted(result.text, 200)}", "request")
@@ -186,8 +184,4 @@ def _thinking_budget(model: LanguageModel, wanted: int | None) -> int:
     """The template decides, unless the user asks for a thought that the vocabulary allows."""
     if model.template.thought is None:
         return 0
-    if model.template.thinks:
-        return THINKING_TOKENS if wanted is None else wanted
-    if wanted is None:
-        log.info("this model's chat template has no thoughts; --thinking-tokens N would open one")
-    return wanted or 0
+    return THINKING_TOKENS * model.template.thinks if wanted is None else wanted

@@ -28,7 +28,7 @@ _ROOM_TO_GROW = 1.25
 """A sequence joins only if all can grow by this much, so that it does not leave again at once."""
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Job:
     request: Request
     generation: Generation
@@ -40,7 +40,12 @@ class Job:
 class Batch:
     def __init__(self, model: LanguageModel) -> None:
         self._model = model
-        self._generator = self._new_generator()
+        self._generator: Any = BatchGenerator(
+            model.network,
+            stop_tokens=[[token] for token in model.stop_tokens],
+            completion_batch_size=_MOST_SEQUENCES,
+            prefill_step_size=512,
+        )
         self._running: dict[int, Job] = {}
         self._waiting: deque[Job] = deque()
         self._prefixes = Prefixes(model)
@@ -92,17 +97,6 @@ class Batch:
             mx.eval(self._cache_arrays())
         return [self._running.pop(each.uid) for each in responses if each.finish_reason]
 
-    def abandon(self) -> list[Job]:
-        """Start afresh after a fault, and return the jobs that are lost."""
-        lost = [*self._running.values(), *self._waiting]
-        self._generator.close()
-        self._generator = self._new_generator()
-        self._running.clear()
-        self._waiting.clear()
-        self._lasting.clear()
-        self._prefixes.trim(0, 0)
-        return lost
-
     def close(self) -> None:
         self._generator.close()
 
@@ -117,8 +111,7 @@ class Batch:
             not running
             or self.padded_bytes(*running.values(), waiting[0]) * _ROOM_TO_GROW <= self.room
         ):
-            self._insert(waiting[0])
-            waiting.popleft()  # only now, so that a fault in between loses no job
+            self._insert(waiting.popleft())
         # Caches that wait for a chat's next turn get only the room that the batch leaves.
         in_use = self.padded_bytes(*running.values())
         self._prefixes.trim(2 * self._most_jobs, self.room - in_use)
@@ -141,14 +134,6 @@ class Batch:
         self._running[number] = job
         if lasting > known:
             self._lasting[number] = tokens[:lasting]
-
-    def _new_generator(self) -> Any:
-        return BatchGenerator(
-            self._model.network,
-            stop_tokens=[[token] for token in self._model.stop_tokens],
-            completion_batch_size=_MOST_SEQUENCES,
-            prefill_step_size=512,
-        )
 
     def _cache_arrays(self) -> list[mx.array]:
         batch = self._generator._generation_batch  # noqa: SLF001 - mlx-lm has no public way

@@ -101,7 +101,6 @@ class Generation:
     seed: int
     thinking_tokens: int
     answer_tokens: int
-    keep_masks: bool = False
 
     def __post_init__(self) -> None:
         model = self.model
@@ -161,8 +160,7 @@ class Generation:
         (sampled, mask), self._pending = self._pending, None
         token = int(sampled)
         self.trace.tokens.append(token)
-        if self.keep_masks:
-            self.trace.masks.append(mask)
+        self.trace.masks.append(mask)
         if mask is None:
             return
         if self.sampling.presence_penalty and token not in self._seen:

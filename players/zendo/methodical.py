@@ -9,9 +9,9 @@ import math
 from collections.abc import Iterator
 
 from zbench.players.protocol import Reply
-from zbench.players.zendo.methodical_steps import Lineup, Method, Probe, pieces_of
+from zbench.players.zendo.methodical_steps import Lineup, Method, Probe, pieces_of, probing
 from zbench.players.zendo.scripted import possible, should_experiment, spare_experiments
-from zendo_core import Experiment, Observation, Submit, VersionSpace, random_scenes
+from zendo_core import Observation, Submit, VersionSpace
 from zendo_core.seeding import derive_seed
 
 _SURE_ENOUGH = 0.6
@@ -35,10 +35,7 @@ def methodical(observation: Observation, seed: int, give_up: float = 0.0) -> Rep
         conclusion = "guess now" if step else "submit the rule that fits"
         rule = _space(observation).posterior(1)[0].rule_class.text
         return Reply(Submit(rule).to_text(), f"{finding}, so I {conclusion}.")
-    if step is None:
-        step = Probe(tuple(random_scenes(observation.world, 1, seed)[0]), "must try some scene")
-    scene = observation.world.vocabulary.scene(step.row)
-    return Reply(Experiment(scene).to_text(), f"{finding}, so I {step.purpose}.")
+    return probing(step, finding, observation.world, seed)
 
 
 def _must_halve(space: VersionSpace, spare: int) -> bool:

@@ -9,7 +9,8 @@ import math
 from collections.abc import Generator, Iterable, Mapping, Sequence
 from typing import NamedTuple, TypeVar
 
-from zendo_core import Observation
+from zbench.players.protocol import Reply
+from zendo_core import Experiment, Observation, Scene, random_scenes
 from zendo_core.definitions import World
 
 Lineup = tuple[int, ...]
@@ -29,6 +30,13 @@ class Probe(NamedTuple):
 
 
 Probes = Generator[Probe, bool, Found]
+
+
+def probing(step: Probe | None, finding: str, world: World, seed: int) -> Reply:
+    """The reply that runs this experiment, or a random one where a teacher has none left."""
+    step = step or Probe(tuple(random_scenes(world, 1, seed)[0]), "must try some scene")
+    move = Experiment(world.vocabulary.scene(step.row))
+    return Reply(move.to_text(), f"{finding}, so I {step.purpose}.")
 
 
 class Change(NamedTuple):
@@ -83,11 +91,11 @@ def pieces_of(world: World) -> Pieces:
 class Method:
     """One game's experiments. `finding` says what has been concluded so far."""
 
-    def __init__(self, pieces: Pieces, max_pieces: int, positive: Lineup, negative: Lineup) -> None:
-        self.pieces = pieces
-        self.max_pieces = max_pieces
-        self.positive = positive
-        self.negative = negative
+    def __init__(self, world: World, evidence: Sequence[tuple[Scene, bool]]) -> None:
+        self.pieces = pieces_of(world)
+        self.max_pieces = world.max_pieces
+        seeds = {label: tuple(scene) for scene, label in reversed(evidence)}
+        self.positive, self.negative = seeds[True], seeds[False]
         self.finding = "I have concluded nothing yet"
         self._mattering: list[str] = []
 
@@ -105,8 +113,7 @@ class Method:
         """The next experiment, if there is one, and the finding. It is replayed from the seeds."""
         world = observation.world
         labels = {world.identity(seen.scene): seen.label for seen in observation.evidence}
-        seeds = {seen.label: tuple(seen.scene) for seen in reversed(observation.evidence)}
-        method = cls(pieces_of(world), world.max_pieces, seeds[True], seeds[False])
+        method = cls(world, observation.labelled)
         steps = method.ordered() if world.ordered else method.unordered()
         try:
             step = next(steps)

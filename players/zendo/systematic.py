@@ -11,20 +11,11 @@ from collections.abc import Iterator
 import numpy as np
 
 from zbench.players.protocol import Reply
-from zbench.players.zendo.methodical_steps import Change, Lineup, Method, Probe, Probes, pieces_of
+from zbench.players.zendo.methodical_steps import Change, Lineup, Method, Probe, Probes, probing
 from zbench.players.zendo.scripted import called_wrong, experiments_within, should_experiment
 from zbench.players.zendo.stating import StatedRule
 from zbench.players.zendo.wording import fixed_wording
-from zendo_core import (
-    Experiment,
-    Game,
-    Observation,
-    Scene,
-    Submit,
-    ZendoError,
-    catalog,
-    random_scenes,
-)
+from zendo_core import Experiment, Game, Observation, Scene, Submit, ZendoError, catalog
 from zendo_core.kernels.bits import list_members
 from zendo_core.seeding import derive_seed
 
@@ -44,10 +35,7 @@ def systematic(observation: Observation, seed: int, give_up: float = 0.0) -> Rep
     if not should_experiment(observation, wanted=step is not None and not gives_up):
         rule = belief(observation, seed).rule
         return Reply(Submit(rule).to_text(), f"{finding}, so I submit the plainest rule that fits.")
-    if step is None:
-        step = Probe(tuple(random_scenes(observation.world, 1, seed)[0]), "must try some scene")
-    scene = observation.world.vocabulary.scene(step.row)
-    return Reply(Experiment(scene).to_text(), f"{finding}, so I {step.purpose}.")
+    return probing(step, finding, observation.world, seed)
 
 
 def moves(game: Game) -> Iterator[Experiment | Submit]:
@@ -57,13 +45,12 @@ def moves(game: Game) -> Iterator[Experiment | Submit]:
     """
     if obstacle := _Survey.obstacle(game.observation()):
         raise ZendoError(f"systematic cannot play {game.item.definition.name}: {obstacle}")
-    world, seeds = game.world, {label: tuple(scene) for scene, label in game.item.seeds[::-1]}
-    survey = _Survey(pieces_of(world), world.max_pieces, seeds[True], seeds[False])
-    steps = survey.ordered() if world.ordered else survey.unordered()
+    survey = _Survey(game.world, game.item.seeds)
+    steps = survey.ordered() if game.world.ordered else survey.unordered()
     with contextlib.suppress(StopIteration):
         step = next(steps)
         for _ in range(experiments_within(game.terms, game.budget, game.submissions_left)):
-            yield Experiment(world.vocabulary.scene(step.row))
+            yield Experiment(game.world.vocabulary.scene(step.row))
             step = steps.send(bool(game.turns[-1].label))
     while not game.outcome:
         yield Submit(belief(game.observation(), 0).rule)

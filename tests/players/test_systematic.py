@@ -56,6 +56,7 @@ def test_its_traces_are_the_same_with_and_without_a_run(cli):
     cli("sft-export", "i.json", "--teach", "--out", "quick")
     quick, slow = (sorted(Path(name).read_text().splitlines()) for name in ("quick", "slow"))
     assert quick == slow
+    assert "--teach" in cli.error("sft-export", "i.json", "--out", "never")
     assert "dev class" in cli.error("sft-export", "dev", "--teach", "--out", "never")
     training.sample(1, game="triples").save("numbers.json")
     refusal = cli.error("sft-export", "numbers.json", "--teach", "--out", "never")

@@ -68,7 +68,7 @@ def test_under_the_language_it_does_not_pay_to_know_the_catalog():
     assert small > large
     small, large = training.reward("win+stop")(games)
     assert small == large
-    with pytest.raises(ZendoError, match='unknown prior "wide"; expected catalog or language'):
+    with pytest.raises(ZendoError, match='unknown prior "wide"; expected language or catalog'):
         training.Environment(prior="wide")
 
 

@@ -12,6 +12,7 @@ import zbench
 from support import DATA
 from support.files import read_lines, write_lines
 from zbench import training
+from zbench.cli.train import _play_command
 from zbench.players.mlx import provenance
 from zbench.players.mlx.learning.trainer import read_checkpoint
 from zbench.training.items import check_unseen, hidden_rules
@@ -80,6 +81,13 @@ def test_a_model_is_trained_on_and_played_in_the_presentation_that_it_learned(do
     for asked, played in {"chat": ("chat", 1), "stateless:1": ("stateless", 1)}.items():
         do(f"{hint} {brief} --presentation {asked} --out {played[0]}.jsonl")
         assert presentation_of(f"{played[0]}.jsonl") == played
+
+
+@pytest.mark.parametrize(("trained", "played"), [("cards", "cards"), ("open", "standard")])
+def test_the_hint_plays_a_game_with_the_pieces_of_the_training(trained, played):
+    worlds = zbench.load_game(trained).worlds
+    trained_on = provenance.Provenance(rules={(world.name, "true") for world in worlds})
+    assert f"--game {played} " in _play_command("tiny", None, "out", trained_on)
 
 
 def test_an_adapter_is_refused_on_other_weights_of_the_same_shape(do):

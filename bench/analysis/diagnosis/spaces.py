@@ -21,7 +21,7 @@ SpaceOf = Callable[[World], HypothesisSpace]
 IDEAL_PLAYERS = {"language": "occam", "catalog": "greedy"}
 
 
-def spaces_under(prior: Prior, threads: int | None) -> SpaceOf:
+def spaces_under(prior: str, threads: int | None) -> SpaceOf:
     if prior not in IDEAL_PLAYERS:
         raise ZendoError(f"unknown prior {quoted(prior)}; expected language or catalog")
     return functools.partial(language, threads=threads) if prior == "language" else catalog

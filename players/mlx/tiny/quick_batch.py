@@ -53,11 +53,6 @@ class QuickBatch:
         self._running = [(job, memory) for job, memory in pairs if not job.generation.finish]
         return [job for job in jobs if job.generation.finish]
 
-    def abandon(self) -> list[Job]:
-        """Start afresh after a fault, and return the jobs that are lost."""
-        lost, self._running = self._running, []
-        return [job for job, _ in lost]
-
     def close(self) -> None:
         self._prompts.clear()
 
