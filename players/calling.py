@@ -4,6 +4,8 @@ import asyncio
 import contextlib
 import functools
 import inspect
+import logging
+import os
 import queue
 import resource
 import threading
@@ -16,12 +18,17 @@ from typing import Any
 
 from zbench.players.identity import without_partials
 from zbench.players.protocol import Answer, Backend, Failure, Reply, Request
+from zendo_core.errors import ZendoError
 
 Ask = Callable[[Request], Reply | Failure]
 AsyncAsk = Callable[[Request], Awaitable[Reply | Failure]]
 
 _WAIT_SECONDS = 0.1
 _CLOSING_SECONDS = 2.0
+_SPARE_FILES = 24
+"""For the run's own files, the event loop, look-ups of names, and late imports."""
+
+log = logging.getLogger("zbench")
 
 
 class InlineBackend:
@@ -102,11 +109,22 @@ class AsyncBackend:
         """Free what lives on the event loop, which is about to end."""
 
 
-def make_room_for_calls(count: int) -> None:
-    """Raise the limit on open files, as far as is allowed. A call may try two addresses at once."""
+def room_for_calls(wanted: int) -> int:
+    """Raise the limit on open files for these calls, and say how many of them it allows."""
+    others = len(os.listdir("/dev/fd")) + _SPARE_FILES
+    ample = others + 2 * wanted  # a connection may try two addresses at once
     soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
     with contextlib.suppress(ValueError, OSError):
-        resource.setrlimit(resource.RLIMIT_NOFILE, (min(soft + 2 * count, hard), hard))
+        resource.setrlimit(resource.RLIMIT_NOFILE, (max(soft, min(ample, hard)), hard))
+    limit, _ = resource.getrlimit(resource.RLIMIT_NOFILE)
+    room = min(limit - others, wanted)
+    if room < 1:
+        raise ZendoError(f"{limit:,} open files leave no room for a call; raise ulimit -n")
+    if room < wanted:
+        log.warning(
+            f"{limit:,} open files (ulimit -n) allow {room:,} calls at once, not {wanted:,}"
+        )
+    return room
 
 
 def function_backend(
@@ -179,6 +197,9 @@ def _as_answer(result: object) -> Reply | Failure:
         return Reply(result)
     if isinstance(result, Reply | Failure):
         return result
+    if inspect.iscoroutine(result):
+        result.close()
+        return Failure('the player returned a coroutine; define it with "async def"', "request")
     return Failure(f"the player returned {type(result).__name__}, not text", "request")
 
 

@@ -208,8 +208,8 @@ class Backend(Protocol):
     """Answers requests, many at a time and in any order. All calls come from one thread.
 
     A back end may also have `batch`, the number of games to keep in flight by default;
-    `supports_tools`, true if it passes on a request's tools; and `sent(request)`, what it would
-    send, for a dry run.
+    `supports_tools`, true if it passes on a request's tools; `streamed`, the tokens generated so
+    far; and `sent(request)`, what it would send, for a dry run.
 
     Example:
         >>> class Echo:

@@ -13,6 +13,7 @@ from zbench.players.protocol import Backend, Failure, Reply, Request
 FIRST_WAIT = 0.5
 MAX_WAIT = 60.0
 MAX_RETRY_AFTER = 900.0
+_QUIET_SECONDS = 600.0
 _LONGEST_SLEEP = 0.1
 """The caller looks at signals and shows progress between two sleeps."""
 
@@ -67,6 +68,8 @@ class Retrier:
         self._retries = retries
         self._screen = screen
         self._patience = patience
+        self._quiet_until = 0.0
+        """A limit stops every call in flight, and is announced once for all."""
         self._in_flight: dict[Request, Call] = {}
         self._delayed: list[tuple[float, int, Call]] = []
         """A heap, by the time of the next try."""
@@ -119,10 +122,21 @@ class Retrier:
             wait = max(wait, failure.retry_after)
             call.limited_tries += 1
             call.waited += wait
+            self._announce(failure, wait, patience)
         elif failure.is_transient and call.tries - call.limited_tries <= self._retries:
             wait = max(wait, min(failure.retry_after, MAX_RETRY_AFTER))
+            log.warning(f"{call.label}: {failure.cause}; trying again in {wait:.1f} s")
         else:
             return False
-        log.warning(f"{call.label}: {failure.cause}; trying again in {wait:.1f} s")
         heapq.heappush(self._delayed, (time.monotonic() + wait, next(self._order), call))
         return True
+
+    def _announce(self, failure: Failure, wait: float, patience: float) -> None:
+        if (now := time.monotonic()) >= self._quiet_until:
+            self._quiet_until = now + max(wait, _QUIET_SECONDS)
+            again = "" if failure.retry_after else f"asking again until {_clock(patience)}"
+            log.warning(f"{failure.cause}; {again or f'waiting until {_clock(wait)}'}")
+
+
+def _clock(seconds_from_now: float) -> str:
+    return time.strftime("%a %H:%M:%S %Z", time.localtime(time.time() + seconds_from_now))

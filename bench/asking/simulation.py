@@ -5,7 +5,6 @@ import random
 from collections import Counter, defaultdict
 from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
-from statistics import fmean
 
 import numpy as np
 
@@ -101,10 +100,8 @@ def simulate(
     rng = random.Random(seed)
     outcomes = table.outcome_of[table.hypothesis_of_row]
     tally = _Tally()
-    for domain, rows in _parts(table, folds, seed):
-        start = dialogue.copy()
-        start.switch(TableSource(domain), (), dialogue.slip)
-        person = Respondent(table, domain, wrong, rng)
+    for start, rows in _parts(dialogue, table, folds, seed):
+        person = Respondent(table, start.belief().domain, wrong, rng)
         pairs: list[tuple[int, Hashable]] = []
         for result, own in _play(start, rows, person, tally):
             _count(tally, table, result, own, person, left_out=folds is not None)
@@ -127,17 +124,25 @@ def deal_folds(table: Domain, folds: int, seed: int) -> Ints:
     return np.argsort(order) % folds
 
 
-def _parts(table: Domain, folds: int | None, seed: int) -> Iterator[tuple[Domain, list[int]]]:
-    """For each part of the rows, the domain that it is played against."""
+def _parts(
+    dialogue: Dialogue, table: Domain, folds: int | None, seed: int
+) -> Iterator[tuple[Dialogue, list[int]]]:
+    """A new dialogue for each part of the rows."""
+
+    def start(domain: Domain) -> Dialogue:
+        fresh = dialogue.copy()
+        fresh.switch(TableSource(domain), (), dialogue.slip)
+        return fresh
+
     if folds is None:
-        yield table, list(range(len(table.row_names)))
+        yield start(table), list(range(len(table.row_names)))
         return
     fold_of_row = deal_folds(table, folds, seed)
     for fold in range(folds):
         others = np.flatnonzero(fold_of_row != fold)
         if not table.row_prior[others].any():
             raise ZendoError(f"outside fold {fold + 1}, every row has a prior of 0")
-        yield table.of_rows(others), np.flatnonzero(fold_of_row == fold).tolist()
+        yield start(table.of_rows(others)), np.flatnonzero(fold_of_row == fold).tolist()
 
 
 def _play(
@@ -203,19 +208,19 @@ def _summary(tally: _Tally, entropy: float, folds: int | None) -> Simulation:
     capacity = tally.capacity / asked if asked else None
     return Simulation(
         targets=len(results),
-        found=fmean(tally.found),
-        found_within_8=fmean((tally.found & (lengths <= USUAL_QUESTIONS)).tolist()),
+        found=_mean(tally.found),
+        found_within_8=_mean((tally.found & (lengths <= USUAL_QUESTIONS)).tolist()),
         questions=asked / len(results),
         most_questions=int(lengths.max()),
         bits_per_question=tally.learned / asked if asked else None,
         entropy=entropy,
         capacity=capacity,
         inferred=len(tally.details),
-        inferred_right=fmean(tally.details) if tally.details else None,
+        inferred_right=_mean(tally.details) if tally.details else None,
         least_questions=tally.learned / len(results) / capacity if capacity else None,
-        tied=fmean([len(result.targets) > 1 for result in results]),
-        nothing_fits=fmean([not result.fits for result in results]),
-        probability=fmean([result.probability for result in results]),
+        tied=_mean([len(result.targets) > 1 for result in results]),
+        nothing_fits=_mean([not result.fits for result in results]),
+        probability=_mean([result.probability for result in results]),
         folds=folds,
         missed=_missed(tally),
     )
@@ -229,6 +234,10 @@ def _missed(tally: _Tally) -> tuple[Miss, ...]:
         Miss(name, taken_for, rows, rows_of[name])
         for (name, taken_for), rows in misses.most_common()
     )
+
+
+def _mean(values: Sequence[float]) -> float:
+    return math.fsum(values) / len(values)
 
 
 def _mutual_information(pairs: Sequence[tuple[Hashable, Hashable]]) -> float:

@@ -7,7 +7,7 @@ import dataclasses
 import itertools
 import json
 import os
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING, Any, NoReturn
 
 import click
@@ -21,7 +21,7 @@ from zendo_core.errors import printable
 if TYPE_CHECKING:
     from zbench.asking.engine.dialogue import Dialogue
     from zbench.asking.open_ended.model_source import UnusableReply
-    from zbench.asking.simulation import Simulation
+    from zbench.asking.simulation import Miss, Simulation
 
 _LIMITS = ("slip", "sure", "max_questions")
 _MOST_MISSES = 12
@@ -220,8 +220,6 @@ def _simulate(dialogue: Dialogue, wrong: float, seed: int, folds: int | None, js
 
 
 def _blocks(played: Simulation, wrong: float, has_cases: bool) -> Iterator[Block]:
-    from zbench.asking.engine.results import spelled_out
-
     rows = [
         ("found", played.found, ".1%"),
         ("found within 8 questions", played.found_within_8, ".1%"),
@@ -240,10 +238,22 @@ def _blocks(played: Simulation, wrong: float, has_cases: bool) -> Iterator[Block
     where = f" left out in {played.folds} folds" if played.folds else ""
     yield Grid([f"{played.targets:,} rows{where}, {100 * wrong:g}% of answers wrong", ""], cells)
     if played.missed:
-        misses = [
-            [miss.name, spelled_out(miss.taken_for), f"{miss.rows:,} of {miss.of:,}"]
-            for miss in played.missed[:_MOST_MISSES]
-        ]
-        yield Grid(["missed most often", "taken for", "rows"], misses)
+        yield from _misses(played.missed)
     if has_cases and not played.folds:
         yield Note("These rows were all in the table. For new cases, add --folds 10.")
+
+
+def _misses(missed: Sequence[Miss]) -> Iterator[Block]:
+    rows = [
+        [miss.name, _shortened(miss.taken_for), f"{miss.rows:,} of {miss.of:,}"]
+        for miss in missed[:_MOST_MISSES]
+    ]
+    yield Grid(["missed", "taken for", "rows"], rows)
+    more = len(missed) - len(rows)
+    rest = f"--jsonl lists {more:,} more. " if more else ""
+    yield Note(f"{rest}With a higher --sure, it asks more before it settles on a name.")
+
+
+def _shortened(names: Sequence[str]) -> str:
+    more = f" or {len(names) - 3:,} more" if len(names) > 3 else ""
+    return " or ".join(names[:3]) + more

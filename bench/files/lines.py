@@ -114,6 +114,8 @@ def is_torn(line: bytes) -> bool:
 
 
 def _cause(error: Exception, line: bytes) -> str:
+    if isinstance(error, RecursionError):
+        return "the JSON is nested too deeply"
     if line.startswith(b"["):
         return "expected one JSON object a line, not an array; jq -c '.[]' converts one"
     if line.rstrip() == b"{":

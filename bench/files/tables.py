@@ -10,7 +10,7 @@ import re
 import struct
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from operator import itemgetter
 
 import numpy as np
@@ -221,4 +221,6 @@ def _named_columns(table: Table, may_rename: bool) -> Table:
         kept[column_key(name)] = name, column
     columns = [name for name, _ in kept.values()]
     cells = np.ascontiguousarray(table.cells[[column for _, column in kept.values()]])
-    return replace(table, columns=columns, cells=cells)
+    return Table(
+        table.path, table.header_line, columns, table.delimiter, table.lines, table.texts, cells
+    )

@@ -8,6 +8,7 @@ from msgspec import Struct
 
 from zbench.files.errors import AnyPath, FileError, MismatchError, Place
 from zbench.formats.records import Decision, FullDecision, Header
+from zbench.formats.spending import UNKNOWN, Spending
 from zendo_core import Item, RuleClass, Turn, ZendoError, catalog
 from zendo_core.definitions import GameDefinition, Terms
 from zendo_core.errors import quoted
@@ -54,9 +55,11 @@ class PlayedGame(Struct, frozen=True, gc=False):
     place: Place
     header: Header | None = None
     """That of its run file; a transcript has none."""
+    forced_closings: int = 0
     hints: int = 0
     decisions: tuple[FullDecision, ...] = ()
     """With their texts, if those were asked for."""
+    spending: Spending = UNKNOWN
     cut_off: int = 0
     """How many of its replies were cut off."""
     lines: tuple[int, ...] = ()

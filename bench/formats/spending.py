@@ -30,12 +30,12 @@ class Spending(Struct, frozen=True, gc=False):
     """The names under which the server answered, each with its number of replies."""
 
 
-_UNKNOWN = Spending()
+UNKNOWN = Spending()
 
 
 def spending_of(decisions: Sequence[Decision]) -> Spending:
     if not decisions or (decisions[0].usage is None and decisions[0].latency is None):
-        return _UNKNOWN
+        return UNKNOWN
     usages = [decision.usage or {} for decision in decisions]
     output, reasoning = map(_sum, zip(*map(output_tokens, usages), strict=True))
     hosts = Counter(" at ".join(filter(None, (d.model, d.provider))) for d in decisions)
@@ -59,5 +59,9 @@ def spending_of(decisions: Sequence[Decision]) -> Spending:
 
 
 def _sum(amounts: Iterable[float | None]) -> float | None:
-    parts = list(amounts)
-    return None if None in parts else math.fsum(filter(None, parts))
+    known = []
+    for each in amounts:
+        if each is None:
+            return None
+        known.append(each)
+    return math.fsum(known)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import logging
+import math
 import signal
 import time
 from collections import deque
@@ -37,6 +38,7 @@ class Tally:
         wins: Those that were won.
         decisions: The decisions made since this start.
         tokens: The tokens of their replies, as the player counts them.
+        streamed: About how many tokens have come since this start, of unfinished replies too.
         first_request: After a dry run, what the player would be sent first, if a game is left.
     """
 
@@ -45,6 +47,7 @@ class Tally:
     wins: int = 0
     decisions: int = 0
     tokens: int = 0
+    streamed: int = 0
     first_request: Any = field(default=None, repr=False)
 
     @classmethod
@@ -84,8 +87,13 @@ class Loop:
     """Plays games to their ends, with up to `batch` of them waiting for a reply."""
 
     def __init__(
-        self, backend: Backend, recording: Recording, items: Sequence[Item], handling: Handling
+        self,
+        backend: Backend,
+        recording: Recording,
+        items: Sequence[Item],
+        handling: Handling,
     ) -> None:
+        self._backend = backend
         self._recording = recording
         self._handling = handling
         self._is_scripted = getattr(backend, "scripted", False)
@@ -104,6 +112,8 @@ class Loop:
         self._last_failure = ""
         self._signals: list[int] = []
         self._stopped: RunStopped | None = None
+        if self._edited_source:
+            log.warning(f"the player was edited; further decisions record {self._edited_source}")
         if not self._is_scripted:
             recording.writer.set_room_aside()
         if hasattr(backend, "foresee"):
@@ -122,6 +132,7 @@ class Loop:
 
     def _play(self, progress: Callable[[Tally], None]) -> None:
         while (self._waiting or self._asked) and not self._reason_to_stop():
+            self._tally.streamed = getattr(self._backend, "streamed", 0)
             progress(self._tally)
             self._ask()
             self._take(self._calls.collect())
@@ -229,7 +240,9 @@ class Loop:
     def _failed(self, call: Call, failure: Failure) -> None:
         self._last_failure = failure.cause
         if is_limit(failure):
-            self._last_failure += " (--wait-hours waits out a limit)"
+            hours = math.ceil(min(failure.retry_after, 1e9) / 360) / 10
+            asked = f"; the server asks for {hours:,g}" if hours > 0 else ""
+            self._last_failure += f" (--wait-hours waits out a limit{asked})"
         if self._trial:
             self._trial.failed(call.request)
         if failure.kind == "fatal":

@@ -5,6 +5,7 @@ from __future__ import annotations
 import contextlib
 import importlib.metadata
 import json
+import logging
 import os
 import platform
 import textwrap
@@ -33,6 +34,8 @@ from zendo_core import Item, Turn
 
 _UNREAD = Reply("")
 """Stands in for a stored reply that no later message will quote."""
+
+log = logging.getLogger("zbench")
 
 
 def make_header(
@@ -187,6 +190,7 @@ class Recording(RunSoFar):
     def __init__(self, path: AnyPath, header: Header, may_differ: Set[str]) -> None:
         super().__init__(header, may_differ)
         self.writer = RunWriter(path)
+        self._unplayed = 0
         try:
             # A run that stopped before its first decision, say on a wrong model name, starts anew.
             if self.writer.is_unused():
@@ -215,12 +219,17 @@ class Recording(RunSoFar):
 
     def set_aside(self, task_id: str, reply: Reply, cause: str) -> None:
         """Keep a reply that is not played in FILE.unplayed."""
+        self._unplayed += 1
         entry = {"task_id": task_id, "time": round(time.time(), 3), "cause": cause, "reply": reply}
         with contextlib.suppress(OSError), open(f"{self.writer.path}.unplayed", "ab") as file:
             file.write(msgspec.json.encode(entry) + b"\n")
 
     def close(self) -> None:
         self.writer.close()
+        if self._unplayed:
+            log.warning(
+                f"replies that were not played, in {self.writer.path}.unplayed: {self._unplayed:,}"
+            )
 
 
 def _shown(value: Any) -> str:

@@ -1,6 +1,7 @@
 """Decide whether a model's reply may be played, by the reply itself and by the earlier ones."""
 
 import dataclasses
+import logging
 import re
 from typing import NamedTuple
 
@@ -21,6 +22,8 @@ _FEWEST_NEW_WORDS = 4
 """Any result adds more. A smaller change may be a number that got shorter."""
 _LARGEST_REPLY = MAX_LINE_BYTES // 3
 """A decision's line must hold the reply, and its rule a second time."""
+
+log = logging.getLogger("zbench")
 
 
 @dataclasses.dataclass(frozen=True)
@@ -72,7 +75,7 @@ class ReplyChecks:
             # The first presentation knows only three reasons for a cut-off, and is frozen.
             plain = dataclasses.replace(reply, finish="length")
             reply = reply if text_game.read(reply) == text_game.read(plain) else plain
-        return reply if handling.allow_model_change else self._another_model(reply) or reply
+        return self._another_model(reply, handling.allow_model_change) or reply
 
     def measure_prompt(self, text_game: TextGame, answer: Reply | Decision) -> Failure | None:
         """Keep the server's count of the present prompt, unless it shows that part was dropped."""
@@ -96,9 +99,13 @@ class ReplyChecks:
             self._sizes[text_game] = None if is_placeholder else size
         return None
 
-    def _another_model(self, reply: Reply) -> Failure | None:
+    def _another_model(self, reply: Reply, is_allowed: bool) -> Failure | None:
         names = self.model_names.expected()
         if not (reply.model and names) or reply.model in names:
             return None
         change = f"the server answered as {in_words(names)}, and now as {in_words([reply.model])}"
-        return Failure(f"{change} (--allow-model-change accepts that)", "fatal")
+        if not is_allowed:
+            return Failure(f"{change} (--allow-model-change accepts that)", "fatal")
+        if reply.model not in self.model_names.seen:
+            log.warning(change)
+        return None

@@ -1,6 +1,7 @@
 """Play a manifest's games with a player, into a run file."""
 
 import contextlib
+import logging
 from collections.abc import Callable, Iterable
 
 from zbench.arguments import plain_arguments
@@ -11,7 +12,7 @@ from zbench.formats.manifests import Manifest
 from zbench.formats.naming import default_arm
 from zbench.formats.records import Header, Planned, Settings, item_digest
 from zbench.formats.selection import Ranker, Selection, parse_tiers
-from zbench.players.calling import AsyncBackend, make_room_for_calls
+from zbench.players.calling import AsyncBackend, room_for_calls
 from zbench.players.choosing import Player, check_scripted, playing
 from zbench.players.identity import HASHES
 from zbench.players.protocol import Backend
@@ -25,6 +26,9 @@ from zbench.running.reply_checks import Handling
 from zbench.running.text_game import TextGame
 from zbench.running.yoking import read_yoke
 from zendo_core import Interventions, Item, ZendoError
+from zendo_core.definitions import GameDefinition
+
+log = logging.getLogger("zbench")
 
 
 @plain_arguments
@@ -118,6 +122,7 @@ def run(
     )
     with playing(player, batch) as backend:
         source = splits.manifest(manifest, game)
+        _warn_of_forcing(interventions, source.definition)
         presentation = choose_presentation(presentation, getattr(backend, "trained_in", None))
         settings = make_settings(
             backend.settings, presentation, interventions, prompt, scaffold, seed, hypotheses
@@ -138,7 +143,7 @@ def run(
             return _preview(backend, [stored.text_game(item) for item in items])
         in_flight: int = min(batch or getattr(backend, "batch", 1), len(items))
         if isinstance(backend, AsyncBackend):
-            make_room_for_calls(in_flight)
+            in_flight = room_for_calls(in_flight)
         handling = Handling(
             in_flight, retries, keep_going, allow_model_change, count_overflow, wait_hours
         )
@@ -179,6 +184,15 @@ def _preview(backend: Backend, text_games: list[TextGame]) -> Tally:
         plain = {"messages": request.messages} | ({"tools": request.tools} if request.tools else {})
         tally.first_request = backend.sent(request) if hasattr(backend, "sent") else plain
     return tally
+
+
+def _warn_of_forcing(interventions: Interventions, definition: GameDefinition) -> None:
+    terms = interventions.terms(definition)
+    if interventions.force > terms.spare_experiments:
+        log.warning(
+            f"--force {interventions.force} is more than a budget of {terms.budget} allows: "
+            f"submitting is on offer after {terms.spare_experiments} experiments"
+        )
 
 
 def plan(

@@ -4,6 +4,8 @@ import functools
 import hashlib
 import itertools
 import os
+from collections.abc import Iterable, Sequence
+from typing import TypeVar
 
 from zbench.files.errors import AnyPath, FileError, Place
 from zbench.formats.definitions import AnyGame, load_game
@@ -16,6 +18,8 @@ from zendo_core.seeding import derive_seed
 SECRET_VARIABLE = "ZBENCH_SEALED_SECRET"
 SEALED_NOTICE = "This shows sealed items. Their rules are public, but their seeds are secret."
 ITEMS_A_CLASS = 2
+
+Element = TypeVar("Element")
 
 
 def split_of(rule_class: RuleClass) -> str:
@@ -67,8 +71,12 @@ def _evaluation_split(split: str, key: str, definition: GameDefinition) -> Manif
         )
     if not any(by_tier.values()):
         raise ZendoError(f"the game {definition.name} has no class in its {split} split")
-    turns = [turn for families in by_tier.values() for turn in itertools.zip_longest(*families)]
-    return Manifest(split, tuple(each for turn in turns for each in turn if each is not None))
+    return Manifest(split, tuple(itertools.chain(*map(interleave, by_tier.values()))))
+
+
+def interleave(groups: Iterable[Sequence[Element]]) -> list[Element]:
+    """The groups' first elements, then their second ones, and so on."""
+    return [each for turn in itertools.zip_longest(*groups) for each in turn if each is not None]
 
 
 @functools.cache

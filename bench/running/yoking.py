@@ -47,8 +47,10 @@ def read_yoke(path: AnyPath, items: Sequence[Item], interventions: Interventions
         raise FileError(Place(path), "to be yoked to, a file must hold one run of one player")
     with at(Place(path)):
         if arm.definition is not definition:
-            theirs = arm.definition.name
-            raise ZendoError(f"this is a run of the game {theirs}, and ours differs; check --game")
+            theirs, ours = (
+                f"{each.name} {each.hash[:16]}" for each in (arm.definition, definition)
+            )
+            raise ZendoError(f"this is a run of the game {theirs}, not of {ours}; check --game")
         games = {key: game for key, game in arm.games.items() if _has_finished_testing(game)}
         experiments = {key: _experiments(game) for key, game in games.items()}
         for item in items:

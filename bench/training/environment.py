@@ -42,6 +42,7 @@ class Step:
     won: Flags
     _before: Posteriors = field(repr=False)
     _after: Posteriors = field(repr=False)
+    _movers: Sequence[int] = field(repr=False)
     _experimenters: Sequence[int] = field(repr=False)
 
     @cached_property
@@ -64,6 +65,11 @@ class Step:
         bits = np.zeros(len(shrinking))
         bits[self._experimenters] = np.log2(shrinking[self._experimenters])
         return bits
+
+    @cached_property
+    def best_bits(self) -> Floats:
+        """The most bits that an experiment promised before the step; 0 for a game with no move."""
+        return self._before.best_bits(self._movers)
 
 
 _Move = tuple[int, Said, Turn | None]
@@ -194,7 +200,8 @@ class Environment:
         done = np.array([game.outcome is not None for game in self.games], bool)
         won = np.array([game.outcome == "win" for game in self.games], bool)
         experimenters = [place for place, _, turn in moves if turn is None]
-        return Step(consistent, done, won, before, after, experimenters)
+        movers = [place for place, _, _ in moves]
+        return Step(consistent, done, won, before, after, movers, experimenters)
 
     def _hold(self, text_games: list[TextGame]) -> None:
         self._text_games = text_games

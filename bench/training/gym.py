@@ -88,7 +88,7 @@ class ZendoEnv(gymnasium.Env[dict[str, str], str]):
 
 
 def _info(step: Step) -> dict[str, Any]:
-    names = ("alive", "p_ideal", "bits", "won")
+    names = ("alive", "p_ideal", "bits", "best_bits", "won")
     measures = {name: getattr(step, name)[0].item() for name in names}
     # A vector environment may store a None as False, so "submitted" tells the two apart.
     consistent = step.consistent[0]

@@ -13,7 +13,7 @@ from zbench.analysis.diagnosis.spaces import SpaceOf
 from zbench.training.items import places_by_world
 from zendo_core import Game, VersionSpaces
 from zendo_core.definitions import World
-from zendo_core.kernels.layout import Ints
+from zendo_core.kernels.layout import Floats, Ints
 
 
 class _Group(NamedTuple):
@@ -49,6 +49,14 @@ class Posteriors:
         for group in self._groups.values():
             values[group.places] = getattr(group.spaces, name)
         return values
+
+    def best_bits(self, chosen: Sequence[int]) -> Floats:
+        """The bits that the best experiment promises in each of these games, and else 0."""
+        bits = np.zeros(len(self._items))
+        for group in self._groups.values():
+            for row in np.flatnonzero(np.isin(group.places, chosen)).tolist():
+                bits[group.places[row]] = group.spaces[row].best_experiment().bits
+        return bits
 
     @cached_property
     def _groups(self) -> dict[World, _Group]:

@@ -1,5 +1,6 @@
 """What a finished game is worth."""
 
+import logging
 import math
 import numbers
 import re
@@ -18,6 +19,8 @@ from zendo_core import Game, Turn, ZendoError
 from zendo_core.errors import quoted
 
 TURN_PRICE = 0.01
+
+log = logging.getLogger("zbench")
 
 
 @dataclass(frozen=True)
@@ -145,7 +148,10 @@ def reward(spec: str | Term | Mapping[str | Term, float], prior: str = "language
     for _, weight in weighted:
         if not isinstance(weight, numbers.Real) or not math.isfinite(weight):
             raise ZendoError(f"a reward's weight must be a finite number, not {quoted(weight)}")
-    return Reward(tuple((weight, _function_of(term)) for term, weight in weighted), prior)
+    terms = tuple((weight, _function_of(term)) for term, weight in weighted)
+    if all(term in (stop, information, consistency) for _, term in terms):
+        log.warning("without win, this reward can be earned by a player that never wins")
+    return Reward(terms, prior)
 
 
 def _function_of(term: str | Term) -> Term:

@@ -96,6 +96,11 @@ class MlxBackend:
         """Whether the model's chat template shows tools and calls of them."""
         return self._call_forms[False] is not None
 
+    @property
+    def streamed(self) -> int:
+        """The tokens generated so far, those of unfinished replies included."""
+        return self._batch.generated
+
     def sent(self, request: Request) -> str:
         """The text that the model would go on from."""
         thinking = self._thinking_tokens > 0

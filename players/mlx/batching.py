@@ -53,6 +53,7 @@ class Batch:
         """For a chat whose prompt is being read, the tokens after which its cache is kept."""
         self._most_jobs = 0
         self._steps = 0
+        self.generated = 0
 
     @cached_property
     def room(self) -> int:
@@ -91,6 +92,7 @@ class Batch:
             if prompt.end_of_segment and (tokens := self._lasting.pop(prompt.uid, None)):
                 cache, _ = self._generator.extract_cache([prompt.uid])[prompt.uid]
                 self._prefixes.keep(tokens, cache)
+        self.generated += len(responses)
         self._steps += 1
         if self._steps % SETTLE_EVERY == 0:
             # A hybrid cache keeps counters that no step reads, whose graph would grow for ever.

@@ -14,6 +14,11 @@ _ROOT_CHOICE = "anyOf at the root"
 _THOUGHTS = "earlier thoughts"
 _ATTACHED_FIELD = "|".join([*TEXT_FIELDS, *OTHER_FIELDS])
 _UNWANTED = "unsupported|unknown|unrecogni|not (permitted|allowed|supported)|extra.(forbid|inputs)"
+NAMES_A_SCHEMA = re.compile(
+    r"response.?format|json.?schema|structured.output|guided.(json|decoding)"
+    r"|(invalid|unsupported).{0,30}schema|schemas?\b.{0,40}(not supported|unsupported|invalid)",
+    re.IGNORECASE,
+)
 _REFUSALS = {
     _THOUGHTS: re.compile(
         rf"({_ATTACHED_FIELD})\b.{{0,60}}({_UNWANTED})|({_UNWANTED}).{{0,80}}({_ATTACHED_FIELD})\b",
@@ -28,11 +33,7 @@ _REFUSALS = {
         re.IGNORECASE,
     ),
     "maxItems": re.compile("m(ax|in).?Items", re.IGNORECASE),
-    "schema": re.compile(
-        r"response.?format|json.?schema|structured.output|guided.(json|decoding)"
-        r"|(invalid|unsupported).{0,30}schema|schemas?\b.{0,40}(not supported|unsupported|invalid)",
-        re.IGNORECASE,
-    ),
+    "schema": NAMES_A_SCHEMA,
 }
 """Each part that can go, and how a server's error names it."""
 _SEARCHED = 1000

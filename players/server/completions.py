@@ -68,6 +68,8 @@ class Completion:
         self.raw_finish: dict[str, Any] = {}
         self.about: dict[str, Any] = {}
         """The latest `model`, `provider`, `system_fingerprint` and `usage`."""
+        self.chunks = 0
+        """How many pieces have come. Servers send about one a token."""
         self.is_done = False
         """The stream has said that it is over."""
         self._attachments = Attachments()
@@ -77,7 +79,6 @@ class Completion:
         self._unread = bytearray()
         self._is_stream = False
         self._is_error_event = False
-        self._has_begun = False
         self._ends_empty = False
 
     @property
@@ -99,6 +100,10 @@ class Completion:
             return None
         return {**of_message, "tool_calls": [{"id": str(calls[0].id or ""), **of_call}]}
 
+    @property
+    def finish_reason(self) -> Any:
+        return self.raw_finish.get("finish_reason") or None
+
     def feed(self, data: bytes) -> None:
         # Routers drip white space to keep a call alive.
         self._unread += data if self._unread else data.lstrip()
@@ -117,7 +122,7 @@ class Completion:
             self._read_json(self._unread, "message")
             return
         self._read_line(self._unread)
-        if self.is_done or self.raw_finish.get("finish_reason"):
+        if self.is_done or self.finish_reason:
             return
         if not ends_in_repetition(str(self.content) or str(self.reasoning)):
             kind = Swallowed if self._ends_empty else NoCompletion
@@ -168,11 +173,12 @@ class Completion:
             self._read_message(choice["message"])
             return
         delta = choice.get("delta") or {}
-        is_empty = not any(delta[key] for key in delta.keys() - {"role"})
-        self._ends_empty = self._has_begun and is_empty
+        self._ends_empty = self.chunks > 0 and not any(
+            delta[key] for key in delta.keys() - {"role"}
+        )
         if delta:
             self._read_message(delta)
-            self._has_begun = True
+            self.chunks += 1
 
     def _read_message(self, message: dict[str, Any]) -> None:
         if isinstance(content := message.get("content"), list):

@@ -2,10 +2,12 @@
 
 import asyncio
 import contextlib
+import email.utils
 import json
 import re
 import socket
 import ssl
+import time
 from collections.abc import Mapping
 from typing import Any
 
@@ -25,10 +27,16 @@ _CLOSING_SECONDS = 0.25
 """How long a body may stay open after its last event, so that its connection serves again."""
 
 
+class Redirected(Exception):
+    """The server sent the call on. Its one argument is the address."""
+
+
 class Endpoint:
     """Posts request bodies. All but the constructor runs on one event loop."""
 
     def __init__(self, credentials: Credentials, timeout: float) -> None:
+        self.chunks = 0
+        """The pieces of replies that have come, over all calls."""
         self._credentials = credentials
         self._timeout = timeout
         self._session: aiohttp.ClientSession | None = None
@@ -41,6 +49,8 @@ class Endpoint:
             raise NoCompletion("the server did not accept a connection in time") from None
         except TimeoutError:
             raise NoCompletion(f"the server did not answer in {self._timeout:g} s") from None
+        except aiohttp.ClientPayloadError:
+            raise NoCompletion("the connection broke off before the reply's end") from None
         except (aiohttp.ClientError, OSError) as error:
             raise NoCompletion("the connection failed", str(error) or repr(error)) from None
 
@@ -62,14 +72,15 @@ class Endpoint:
             allow_redirects=False,
         ) as response:
             if 300 <= response.status < 400:
-                address = response.headers.get("Location", "").partition("?")[0]
-                raise ServerError(response.status, f"a redirect to {address} is not followed")
+                raise Redirected(response.headers.get("Location", "").partition("?")[0])
             if response.status >= 400:
                 text = await response.text("utf-8", errors="replace")
                 raise ServerError(response.status, text, _retry_after(response.headers))
             completion = Completion()
             async for data in response.content.iter_any():
+                known = completion.chunks
                 completion.feed(data)
+                self.chunks += completion.chunks - known
                 if completion.is_done:
                     await _let_end(response)
                     break
@@ -112,8 +123,12 @@ async def _let_end(response: aiohttp.ClientResponse) -> None:
 
 
 def _retry_after(headers: Mapping[str, str]) -> float:
-    """The seconds that the server asks us to wait, or 0 if it gives no number."""
+    """The seconds that the server asks us to wait: as milliseconds, as seconds or as a date."""
     for name, unit in (("retry-after-ms", 0.001), ("retry-after", 1.0)):
         if re.fullmatch(r"[0-9]+(\.[0-9]*)?", value := headers.get(name, "").strip()):
             return float(value) * unit
-    return 0.0
+    try:
+        date = email.utils.parsedate_to_datetime(headers.get("retry-after", ""))
+    except (ValueError, OverflowError):
+        return 0.0
+    return date.timestamp() - time.time()

@@ -83,7 +83,7 @@ def test_a_table_from_a_spreadsheet_gives_the_same(cli, tmp_path):
         ("name;a\nx;1,234\ny;900\n", "", 't.csv:2: a: "1,234" could have a decimal comma'),
         ("name\nx\n", "", "no attribute to ask about"),
         ("name,a\n" + "x,1\n" * 6, "", "t.csv:7: a table has at most 5 rows"),
-        ("name,a\nx,1\n", "[dimensions.b]", 't.toml: the table has no column "b"'),
+        ("name,a\nx,1\n", "[dimensions.b]", 't.toml: the table has no attribute "b"'),
         ("name,a\nx,1\n", "a = ", "t.toml: Invalid value"),
     ],
 )
@@ -143,7 +143,7 @@ def test_a_stored_dialogue_of_version_2_resumes(cli, tmp_path):
     rows = [{"name": "short" if k < 20 else "long", "length_mm": 10 + k} for k in range(40)]
     shown = cli("ask", write_table(tmp_path / "t.csv", rows), "--save", "dialogue-v2.json").stdout
     assert "It is long." in shown
-    assert "length_mm: 41.5" in shown
+    assert "length: 41.5 mm" in shown
 
 
 def test_a_person_types_a_value_and_sees_a_tree(cli, tmp_path):

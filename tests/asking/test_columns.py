@@ -86,7 +86,7 @@ def test_roles(start, caplog, toml, options):
 @pytest.mark.parametrize(
     ("options", "message"),
     [
-        ({"target": "falt"}, 'no column "falt"; it has "id", "noise", "fault", "fix"'),
+        ({"target": "falt"}, 'no column "falt"; it has "fault"'),
         ({"ignore": 9}, "no column 9"),
         ({"target": "fix", "show": "fix"}, "only one of"),
         ({"ignore": [2, 3, 4]}, "no attribute to ask about"),
@@ -96,6 +96,12 @@ def test_roles(start, caplog, toml, options):
 def test_bad_roles(start, options, message):
     with pytest.raises(ZendoError, match=message):
         start(FAULTS, **options)
+
+
+@pytest.mark.parametrize("table", ["ID,Name\na1,Leafy\na2,Sparky", "itch,what\n1,rash\n0,cold"])
+def test_a_doubtful_target_gets_a_warning(start, caplog, table):
+    start(table)
+    assert "choose the column with --target" in caplog.text
 
 
 def test_a_table_with_no_header(start):

@@ -207,7 +207,10 @@ def test_a_surer_dialogue_is_wrong_less_often_when_answers_are(start):
 
 def test_a_saved_dialogue_keeps_how_sure_it_must_be(start, cli):
     start(bridges())
-    cli("ask", "t.csv", "--sure", 0.99999, "--save", "d.json", "--max-questions", 1, input="1\n")
+    first = cli(
+        "ask", "t.csv", "--sure", 0.99999, "--save", "d.json", "--max-questions", 1, input="1\n"
+    )
+    assert "less sure than the 0.99999 that you asked for" in first.stdout
     assert "3. " in cli("ask", "t.csv", "--save", "d.json", input="2\nq\n").stdout
     assert "3. " not in cli("ask", "t.csv", "--save", "d.json", "--sure", 0.9).stdout
     hasty = cli("ask", "t.csv", "--simulate", "--max-questions", 1)

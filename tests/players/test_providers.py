@@ -103,6 +103,7 @@ def test_an_unknown_reason_is_kept_counted_and_named(cli):
     with chat_server(respond=functools.partial(moves, finish="all_said")) as server:
         stopped = play(cli, server, *ONE_GAME, "--retries", 2, status=4).stderr
         assert 'the finish reason "all_said" is not known' in stopped
+        assert "a.jsonl.unplayed: 3" in stopped
         assert decisions_in("a.jsonl") == []
         kept = read_lines(Path("a.jsonl.unplayed"))
         assert [each["reply"]["finish"] for each in kept] == ["all_said"] * 3
@@ -166,14 +167,15 @@ def test_a_refused_schema_is_left_out_unless_it_was_asked_for(cli):
 
     with chat_server(respond=deepseek) as server:
         assert ask(server, Request("s", "u", 1, schema={"type": "object"})).dropped == ("schema",)
-        assert "type is unavailable" in play(cli, server, "--guided", status=4).stderr
+        assert "leave out --guided" in play(cli, server, "--guided", status=2).stderr
 
 
-def test_a_server_without_tools_is_quoted(cli):
+def test_a_server_without_tools_names_the_presentation_to_use(cli):
     refusal = 400, '"auto" tool choice requires --enable-auto-tool-choice and --tool-call-parser'
     with chat_server(itertools.repeat(refusal)) as server:
-        assert "--tool-call-parser" in play(cli, server, "--presentation", "tools", status=4).stderr
-    assert decisions_in("a.jsonl") == []
+        assert (
+            "--presentation chat" in play(cli, server, "--presentation", "tools", status=2).stderr
+        )
 
 
 def test_a_query_in_the_url_is_kept():
@@ -200,6 +202,13 @@ def test_reasoning_is_kept_under_any_name(sent, message):
     assert (reply.reasoning, reply.text) == ("why", "what")
 
 
+@pytest.mark.parametrize("refusal", [(402, "pay"), (429, '{"code":"insufficient_quota"}')])
+def test_no_credit_stops_at_once(cli, refusal):
+    with chat_server(itertools.repeat(refusal)) as server:
+        assert "no credit or quota" in play(cli, server, *ONE_GAME, status=2).stderr
+    assert len(server.calls) == 1
+
+
 @pytest.mark.parametrize(
     "limit",
     [
@@ -218,6 +227,12 @@ def test_dripped_newlines_do_not_outlast_the_time_limit():
     with chat_server(["drip", (200, "\n\n" + completion("a"))]) as server:
         assert ask(server, timeout=0.2).cause == "the server did not answer in 0.2 s"
         assert ask(server).text == "a"
+
+
+def test_a_schema_that_may_keep_vllms_model_from_thinking_gets_one_warning(cli):
+    respond = functools.partial(moves, message=SILENT, system_fingerprint="vllm-0.21.0-1a2b3c4d")
+    with chat_server(respond=respond) as server:
+        assert play(cli, server, *ONE_GAME, "--guided").stderr.count("--reasoning-parser") == 1
 
 
 def test_a_null_leaves_a_field_out():
@@ -265,7 +280,7 @@ def test_another_model_under_the_same_name_is_refused_unless_it_is_allowed(cli):
             stopped = play(cli, server, *ONE_GAME, status=2).stderr
             assert 'answered as "sft", and now as "grpo" (--allow-model-change' in stopped
             assert len(decisions_in("a.jsonl")) == 2
-        play(cli, server, *ONE_GAME, "--allow-model-change")
+        assert 'now as "grpo"' in play(cli, server, *ONE_GAME, "--allow-model-change").stderr
     assert {each["model"] for each in decisions_in("a.jsonl")} == {"sft", "grpo"}
     assert cli.json("score", "a.jsonl", "--verify")["wins"] == 1
 
@@ -289,6 +304,19 @@ def test_a_dry_run_shows_the_body_that_is_sent_and_calls_nothing(cli):
         resumed = play(cli, server, *flags, "--dry-run")
         assert "cannot resume" in play(cli, server, "--dry-run", status=2).stderr
     assert [json.loads(each.stdout) for each in (shown, resumed)] == [c[1] for c in server.calls]
+
+
+def test_progress_counts_the_tokens_of_a_reply_that_has_not_ended(tmp_path):
+    def stop_at_a_token(tally):
+        if tally.streamed:
+            raise InterruptedError(tally.streamed, tally.decisions)
+
+    with chat_server(["think"]) as server:
+        backend = ServerBackend(server.url, "m", timeout=30)
+        with pytest.raises(InterruptedError) as stop:
+            zbench.run(backend, tmp_path / "a.jsonl", tiers="T1", first=1, progress=stop_at_a_token)
+    streamed, decisions = stop.value.args
+    assert (streamed > 0, decisions) == (True, 0)
 
 
 def test_a_reply_that_no_line_can_hold_leaves_only_its_game_unfinished(tmp_path):

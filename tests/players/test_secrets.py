@@ -120,7 +120,7 @@ def test_a_redirect_is_named_and_not_followed(cli):
         away = 307, "", {"Location": f"{other.url}?key=another-secret"}
         with chat_server([away]) as server:
             refusal = play(cli, server, *flags, status=2)
-            assert f"a redirect to {other.url} is not followed" in refusal.stderr
+            assert f'redirects to "{other.url}"' in refusal.stderr
             play(cli, server, *flags)
     assert other.headers == []
     assert server.headers[1]["api-key"] == "another-secret"

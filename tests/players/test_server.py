@@ -44,6 +44,7 @@ def test_every_fault_is_retried_and_the_games_come_out_as_greedys(cli, tmp_path,
     [
         ((401, f"bad key {KEY}"), "the API key in MY_KEY was refused"),
         ((404, "{}"), 'no model "m"'),
+        ((400, "m is not a valid model ID"), 'no model "m"'),
     ],
 )
 def test_a_bad_key_or_model_stops_at_once(cli, tmp_path, monkeypatch, fault, cause):

@@ -42,10 +42,10 @@ def check_turns(walk, space):
     for moment in walk.moments:
         turn = moment.turn
         assert moment.alive == alive.alive
-        assert bool(moment.leader) == bool(alive.alive)
-        if moment.leader:
-            assert fits(moment.leader.rule, shown, item.world)
-            assert moment.leader.chance == pytest.approx(alive.p_ideal)
+        assert bool(moment.advice.leaders) == bool(alive.alive)
+        for rule, chance in moment.advice.leaders[:1]:
+            assert fits(rule, shown, item.world)
+            assert chance == pytest.approx(alive.p_ideal)
         if turn.action == "experiment":
             assert moment.expected_bits == pytest.approx(alive.information(turn.scene), abs=1e-9)
         elif turn.action == "submit":

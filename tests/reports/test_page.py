@@ -193,6 +193,8 @@ def test_the_catalog_is_a_choice(tab, runs, tmp_path):
     page = zbench.report(arm, tmp_path / "page.html", prior="catalog")
     tab.goto(f"{page.as_uri()}#game?arm=greedy&task={next(iter(arm.games))}")
     expect(tab.locator("#game")).to_contain_text("Measured against greedy")
+    _, expected, best = tab.locator(".bits .number").all_inner_texts()[:3]
+    assert expected == best
     assert "1 rule alive before it" in tab.locator(".turn").last.inner_text()
     assert "the rule was settled" in tab.inner_text("#why")
     with pytest.raises(ZendoError, match="expected language or catalog"):

@@ -178,9 +178,9 @@ def test_a_prompt_of_ones_own(cli):
     cli("score", "--verify", "a.jsonl", status=1)
 
 
-def test_a_budget_bounds_the_game_and_its_forcing(cli):
+def test_a_budget_bounds_the_game_and_forcing_past_it_warns(cli):
     flags = "--first", 1, "--budget", 10, "--force", 5, "--out", "a.jsonl"
-    cli("run", "--player", "random", *flags)
+    assert "after 4 experiments" in cli("run", "--player", "random", *flags).stderr
     assert cli.json("diagnose", "a.jsonl")["summary"]["all"]["exp_per_game"] == 4
     assert "pays for no submission" in cli.error(
         "run", "--player", "random", "--budget", 2, "--out", "b.jsonl"

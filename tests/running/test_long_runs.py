@@ -2,6 +2,7 @@
 
 import gzip
 import itertools
+import re
 import resource
 import subprocess
 import sys
@@ -25,13 +26,18 @@ def _short_waits(monkeypatch):
 
 
 @pytest.mark.parametrize(
-    "limit",
-    [(429, "usage limit reached"), (429, "slow down", {"Retry-After": 0.01}), (402, "no credit")],
+    ("limit", "status", "said"),
+    [
+        ((429, "usage limit reached"), 4, "asking again until"),
+        ((429, "slow down", {"Retry-After": 0.01}), 4, "waiting until"),
+        ((402, "no credit"), 2, "asking again until"),
+    ],
 )
-def test_a_limit_is_waited_out_if_that_is_allowed(cli, limit):
+def test_a_limit_is_waited_out_if_that_is_allowed(cli, limit, status, said):
     with chat_server([limit] * 6) as server:
-        assert "--wait-hours" in play(cli, server, *ONE_GAME, status=4).stderr
-        play(cli, server, *ONE_GAME, "--wait-hours", 1)
+        assert "--wait-hours" in play(cli, server, *ONE_GAME, status=status).stderr
+        waited = play(cli, server, *ONE_GAME, "--wait-hours", 1).stderr
+    assert len(re.findall(rf"{said} \w+ \d\d:\d\d", waited)) == 1
     assert decisions_in("a.jsonl")[0]["tries"] == 6
 
 
@@ -39,7 +45,8 @@ def test_a_limit_is_waited_out_if_that_is_allowed(cli, limit):
 def test_the_wait_has_an_end_and_is_for_limits_only(cli, fault):
     hours = 1e-5 if fault == (429, "") else 1
     with chat_server(itertools.repeat(fault)) as server:
-        play(cli, server, *ONE_GAME, "--wait-hours", hours, status=4)
+        said = play(cli, server, *ONE_GAME, "--wait-hours", hours, status=4).stderr
+    assert ("the server asks for 2.5" in said) == (len(fault) == 3)
     assert (len(server.calls) > 1) == (hours < 1)
 
 
@@ -103,7 +110,8 @@ def test_repeats_with_one_seed_for_the_server_are_refused(cli):
     assert "would play copies" in refusal.stderr
 
 
-def test_the_limit_on_open_files_is_raised_for_the_batch(tmp_path):
+@pytest.mark.parametrize(("limit", "status", "said"), [(48, 0, "not 60"), (20, 2, "no room")])
+def test_the_batch_fits_the_limit_on_open_files(tmp_path, limit, status, said):
     flags = "--model", "m", "--first", "10", "--batch", "1024", "--out", "a.jsonl"
     with chat_server(answer=lambda _: '{"action": "submit", "rule": "true"}') as server:
         result = subprocess.run(
@@ -118,9 +126,9 @@ def test_the_limit_on_open_files_is_raised_for_the_batch(tmp_path):
                 *flags,
             ],
             cwd=tmp_path,
-            preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_NOFILE, (32, 256)),
+            preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_NOFILE, (limit, limit)),
             capture_output=True,
             text=True,
         )
-    assert result.returncode == 0, result.stderr
-    assert ("trying again" in result.stderr, len(server.calls)) == (False, 120)
+    assert (result.returncode, said in result.stderr) == (status, True), result.stderr
+    assert ("trying again" in result.stderr, len(server.calls)) == (False, 0 if status else 120)

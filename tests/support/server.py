@@ -123,6 +123,8 @@ class Handler(BaseHTTPRequestHandler):
             fault = next(self.server.faults, None) or self.server.respond(body)
         if fault == "drip":
             self.drip("\n")
+        elif fault == "think":
+            self.drip(events(completion("a"))[1])
         elif fault == "linger":
             self.drip("".join(events(completion("a"))))
         elif fault == "half":
@@ -170,7 +172,7 @@ class Server(ThreadingHTTPServer):
 def chat_server(faults=(), answer=greedy_move, respond=lambda body: None):
     """Each call gets the next of `faults`, or else what `respond` gives, or else `answer`'s text.
 
-    The first two may give None, a raw response as a tuple, "drip", "linger", "drop",
+    The first two may give None, a raw response as a tuple, "drip", "think", "linger", "drop",
     "half", or a completion's JSON text, which is streamed if the call asks for that.
     """
     with Server(("127.0.0.1", 0), Handler) as server:

@@ -1,6 +1,5 @@
 import hashlib
 import json
-import pickle
 
 import pytest
 
@@ -89,7 +88,7 @@ def test_a_tokenizer_that_prepends_a_space_adds_none_to_a_prompt_and_resumes(gam
     data.write_text(json.dumps({"messages": chat}) + "\n")
     lessons = Supervised(model, Lessons([data], (), 1, 10**5, False, 1.0))
     in_place = [t for text in texts for t in (plain if text is between else encode)(text)]
-    assert pickle.loads(lessons.examples[0]).tokens == in_place
+    assert list(lessons.examples[0].tokens) == in_place
     released = [token for text in texts for token in encode(text)]
     assert lessons.settings["data"] == hashlib.sha256(repr(released).encode()).hexdigest()[:16]
 

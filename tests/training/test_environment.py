@@ -103,6 +103,7 @@ def test_steps_equal_single_games_and_show_the_evaluations_prompts():
                 step.done[k],
             )
             assert step.p_ideal[k] == pytest.approx(after.p_ideal)
+            assert step.best_bits[k] == pytest.approx(before[k].best_experiment().bits)
             assert 2 ** step.bits[k] == pytest.approx(
                 before[k].alive / after.alive if turn.action == "experiment" else 1
             )

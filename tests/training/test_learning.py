@@ -20,6 +20,7 @@ from zbench.players.mlx.tiny import llama
 from zbench.training import Environment, items
 from zbench.training.trainers.playing import Playing, play, validate
 from zbench.training.trainers.reinforcement import Reinforcement, StepPlan, turn_credit
+from zbench.training.trainers.supervised import ExampleFile
 from zendo_core import Game, Interventions, Submit, Turn, VersionSpace
 
 pytestmark = pytest.mark.usefixtures("short_rules")
@@ -185,3 +186,11 @@ def test_weights_of_half_precision_are_trained_in_float32(tiny_models, optimizer
     trainer.step([Example.of_reply([300, 301], [302, 303])])
     assert {weight.dtype for _, weight in tree_flatten(model.network.parameters())} == {mx.float32}
     assert (model.network.layers[0].mlp.up_proj.weight != before).mean() > 0.9
+
+
+def test_examples_come_back_from_disk_as_they_went():
+    examples = [Example([5, 70_000, 7], [1, 2], [1.0, 3.0]), Example([1, 2], [1], [0.5])]
+    stored = ExampleFile()
+    for example in examples:
+        stored.append(example)
+    assert [stored[1], stored[0]] == examples[::-1]

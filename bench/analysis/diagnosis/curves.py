@@ -7,6 +7,8 @@ from typing import NamedTuple
 
 from zbench.analysis.diagnosis.facts import GameFacts
 from zbench.analysis.diagnosis.ideal import IdealPlayer
+from zbench.formats.table import GameTable
+from zendo_core import Game, Item, catalog
 from zendo_core.kernels.layout import Flags
 
 _BINS = 5
@@ -33,6 +35,12 @@ def alive_by_experiment(games: Sequence[GameFacts]) -> list[float]:
 def ideal_by_experiment(ideal: IdealPlayer, games: Flags) -> list[float]:
     """The same for the ideal player, in some of its games."""
     return _mean_curve(list(itertools.compress(ideal.alive_along(), games)))
+
+
+def greedy_needs(item: Item) -> int:
+    """How many experiments `greedy` needs to be certain."""
+    (alive,) = IdealPlayer(GameTable.of([Game(item)]), catalog).alive_along()
+    return len(alive) - 1
 
 
 def _mean_curve(paths: Sequence[Sequence[int]]) -> list[float]:

@@ -17,18 +17,27 @@ from zbench.formats.records import FullDecision
 from zbench.formats.steps import SEED, SUBMIT
 from zbench.formats.table import GameTable
 from zbench.players.answers import without_thoughts
-from zendo_core import Game, Rule, Scene, Turn
+from zendo_core import Game, Rule, Scene, Turn, VersionSpace
 from zendo_core.definitions import World
 from zendo_core.hypotheses import NO_CLASS, HypothesisSpace
 from zendo_core.scene_arrays import scene_from
 from zendo_core.version_space import binary_entropy
 
+_CATALOG_LEADERS = 3
+
 
 class Leader(NamedTuple):
-    """The most probable rule that is alive; the first of them, if several tie."""
-
     rule: str
     chance: float
+
+
+class Advice(NamedTuple):
+    """What the ideal player makes of some evidence."""
+
+    leaders: list[Leader]
+    """Three of a catalog, and one of a language: the first of the shortest rules that fit."""
+    best_bits: float | None = None
+    """What the best experiment promises. In a language that is too slow to find at every turn."""
 
 
 class BestOption(NamedTuple):
@@ -40,11 +49,11 @@ class BestOption(NamedTuple):
 
 
 class Moment(Struct, frozen=True, gc=False):
-    """A turn. `alive` and `leader` are as they stood before it."""
+    """A turn. `alive` and `advice` are as they stood before it."""
 
     turn: Turn
     alive: int
-    leader: Leader | None
+    advice: Advice
     scene_number: int | None
     """Its scene's place in the evidence, counted from 1 with the seeds."""
     bits: float
@@ -88,7 +97,7 @@ def walk_through(measured: Measurement) -> list[Walk]:
     facts = records(measured.table, measured.columns, measured.judged)
     walks = {}
     for world, rows, part in measured.table.by_world():
-        batch = _Batch(part, measured.space_of(world))
+        batch = _Batch(part, measured.space_of(world), measured.prior == "language")
         for place, (row, game) in enumerate(zip(rows.tolist(), part, strict=True)):
             moments = batch.moments(place, game, stated[row] if stated else None)
             walks[row] = Walk(
@@ -126,11 +135,11 @@ def english(rule: str, world: World) -> str:
 class _Batch:
     """Games of one world, with the version space after each of their scenes."""
 
-    def __init__(self, table: GameTable, space: HypothesisSpace) -> None:
+    def __init__(self, table: GameTable, space: HypothesisSpace, is_language: bool) -> None:
         self._space = space
         self._evidence = table.evidence()
         self._snapshots = Snapshots.of(space, self._evidence)
-        self._leaders = list(self._each_leader())
+        self._advice = list(self._shortest() if is_language else self._most_probable())
         self._mislabelled = _mislabelled(table, space.world)
 
     def moments(
@@ -152,7 +161,7 @@ class _Batch:
             moment = Moment(
                 turn,
                 int(alive[before]),
-                self._leaders[before],
+                self._advice[before],
                 scene_number=shown if turn.scene else None,
                 bits=math.log2(max(1, alive[before]) / max(1, alive[after])),
                 expected_bits=binary_entropy(float(weights[after] / (weights[before] or 1))),
@@ -166,13 +175,29 @@ class _Batch:
             moments.append(moment)
         return moments
 
-    def _each_leader(self) -> Iterator[Leader | None]:
+    def _shortest(self) -> Iterator[Advice]:
         """For each row of the snapshots."""
         text_of = functools.cache(self._space.text_of)
         leaders = leaders_along(self._evidence, self._space).tolist()
         chances = self._snapshots.p_ideal(np.arange(len(leaders))).tolist()
         for leader, chance in zip(leaders, chances, strict=True):
-            yield None if leader == NO_CLASS else Leader(text_of(leader), chance)
+            yield Advice([] if leader == NO_CLASS else [Leader(text_of(leader), chance)])
+
+    def _most_probable(self) -> Iterator[Advice]:
+        """Likewise."""
+        start = VersionSpace(self._space)
+        opening = _advice_in(start)
+        for game in range(self._evidence.num_games):
+            yield opening
+            alive = start
+            for scene, label in self._evidence.evidence(game, self._space.world):
+                alive = alive.observe(scene, label)
+                yield _advice_in(alive)
+
+
+def _advice_in(alive: VersionSpace) -> Advice:
+    leaders = [Leader(each.text, chance) for each, chance in alive.posterior(_CATALOG_LEADERS)]
+    return Advice(leaders, alive.best_experiment().bits)
 
 
 def contradictions(game: PlayedGame | Game) -> dict[int, list[int]]:

@@ -1,6 +1,7 @@
 """Name several arms as the replicates of one training recipe."""
 
 import fnmatch
+import logging
 from collections import Counter
 from collections.abc import Iterable, Sequence
 
@@ -8,6 +9,8 @@ from zbench.analysis.scores.pairing import Side, check_alike
 from zbench.arguments import plain_arguments
 from zbench.formats.arms import Arm, one_arm, pool_replicates
 from zendo_core.errors import ZendoError, one_of, quoted
+
+log = logging.getLogger("zbench")
 
 
 @plain_arguments
@@ -39,7 +42,10 @@ def replicates(name: str, arms: Iterable[Arm | Sequence[Arm]]) -> Arm:
     members = [one_arm(arm) for arm in arms]
     group = f"the group {quoted(name)}"
     if len(members) < 2:
-        raise ZendoError(f"{group} needs at least 2 replicates, each with a name of its own")
+        raise ZendoError(
+            f"{group} needs at least 2 replicates, not {len(members)}; "
+            "each is an arm with a name of its own"
+        )
     twice, count = Counter(member.name for member in members).most_common(1)[0]
     if count > 1:
         raise ZendoError(f"{group} has {count} replicates named {quoted(twice)}")
@@ -50,6 +56,10 @@ def replicates(name: str, arms: Iterable[Arm | Sequence[Arm]]) -> Arm:
     first, *others = map(Side, members)
     for other in others:
         check_alike(first, other)
+    if len({frozenset(plan.task_id for plan in each.planned.values()) for each in members}) > 1:
+        log.warning(
+            f"the replicates of {group} planned different games, which adds to their spread"
+        )
     return pool_replicates(name, members)
 
 

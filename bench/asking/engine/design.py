@@ -1,9 +1,9 @@
 """Candidate questions under a belief, each with the information that it is expected to give."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 
 import numpy as np
-from msgspec import Struct
 from msgspec.structs import replace
 
 from zbench.asking.engine.belief import Belief
@@ -22,7 +22,8 @@ _RARE_DENIAL = 0.1
 _WHICH_ARE_TRUE = "Which of these are true?"
 
 
-class RatedQuestion(Struct, frozen=True):
+@dataclass(frozen=True)
+class RatedQuestion:
     question: Question
     dimensions: tuple[int, ...]
     chances: tuple[float, ...]
@@ -95,7 +96,7 @@ def _flag_correction(belief: Belief, k: int) -> RatedQuestion:
     question = replace(question, kind="correction", text=text)
     if not question.multi:  # a "No" settles a flag, and is no refusal of every reading
         question = replace(question, expects_denial=True)
-    return replace(candidate, question=question)
+    return RatedQuestion(question, candidate.dimensions, candidate.chances)
 
 
 def _by_range(belief: Belief, k: int) -> bool:
@@ -137,7 +138,9 @@ def _binary(belief: Belief, k: int, option: Option) -> RatedQuestion:
     text = dimension.check(option.fact) if option.fact else option.text
     candidate = _single(belief, "binary", text, k, [replace(option, text="Yes", label="")])
     if dimension.kind == "flag" and dimension.item is None and belief.leaves[k].value == NO:
-        return replace(candidate, question=replace(candidate.question, expects_denial=True))
+        return RatedQuestion(
+            replace(candidate.question, expects_denial=True), (k,), candidate.chances
+        )
     return candidate
 
 

@@ -1,7 +1,7 @@
 """The protocol's decisions: which question comes next, and when to stop."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 from msgspec.structs import replace
@@ -40,7 +40,7 @@ class Outlook:
     """A dimension whose answer the source itself doubts."""
     readings: tuple[str, ...] = ()
     """What may have been meant by that answer."""
-    unexplained: frozenset[str] = frozenset()
+    unexplained: frozenset[str] = field(default_factory=frozenset)
 
 
 def rejections(history: Sequence[Exchange]) -> int:

@@ -1,7 +1,6 @@
 """What a dialogue concludes."""
 
 import math
-from collections.abc import Sequence
 
 import numpy as np
 
@@ -36,17 +35,17 @@ def conclude(outlook: Outlook, belief: Belief, questions: int) -> Result:
     cases = _cases(belief, winners) if domain.has_cases else None
     if cases and fits:
         probability = min(probability, _for_a_new_case(probability, cases[1]))
-    description = domain.verdict.replace("{target}", spelled_out(targets))
+    description = domain.verdict.replace("{target}", _spelled_out(targets))
     if not belief.fitting[domain.is_named].any():
-        description = f"Nothing fits all of your answers. The nearest is {spelled_out(targets)}."
+        description = f"Nothing fits all of your answers. The nearest is {_spelled_out(targets)}."
         probability *= _chance_of_being_listed(belief) if outlook.is_complete else 1.0
     elif not fits:
         fitting = domain.names(
             np.unique(domain.outcome_of[belief.fitting & domain.is_named]).tolist()
         )
         description = (
-            f"Only {spelled_out(fitting)} fits all of your answers, but it is likelier that one "
-            f"of them is wrong, and that it is {spelled_out(targets)}."
+            f"Only {_spelled_out(fitting)} fits all of your answers, but it is likelier that one "
+            f"of them is wrong, and that it is {_spelled_out(targets)}."
         )
     return Result(
         targets,
@@ -91,7 +90,7 @@ def _closest_row(belief: Belief, outcome: int) -> int:
     return int(own[np.lexsort((-belief.weights[own], conflicts))[0]])
 
 
-def spelled_out(names: Sequence[str]) -> str:
+def _spelled_out(names: list[str]) -> str:
     if len(names) > _NAMES_SPELLED_OUT:
         names = [*names[:10], f"one of {len(names) - 10:,} more"]
     return one_of(names)

@@ -5,7 +5,7 @@ wings"), or is none of these. Each has its own phrasing, and the last gets one t
 """
 
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from typing import Literal
 
 _PREPOSITION = "(?:about|after|as|at|before|by|during|for|from|in|into|of|on|to|when|while|with)"
@@ -23,7 +23,6 @@ _AUXILIARIES = {
 """How a yes/no column that starts with one of these is asked, and denied."""
 _PARTICIPLE = re.compile(rf"([a-z]{{2,}}[^e\W]ed|made|heard|found|built|seen) {_PREPOSITION} ")
 _SENTENCE_OPENER = re.compile(r"(A|An|All|It|Its|No|Only|The|There|They)\b(?= )")
-_MOST_LISTED = 12
 
 Form = Literal["noun", "plural", "preposition", "other"]
 
@@ -162,11 +161,3 @@ def _yes_or_no(statement: str) -> str:
 def capital(text: str) -> str:
     """The text as a sentence starts, unless its first word has capitals of its own, as pH has."""
     return text[0].upper() + text[1:] if text.split()[0].islower() else text
-
-
-def listed(texts: Iterable[str]) -> str:
-    """With commas between them. Of a great many, only the first."""
-    every = list(texts)
-    if len(every) <= 2 * _MOST_LISTED:
-        return ", ".join(every)
-    return f"{', '.join(every[:_MOST_LISTED])} and {len(every) - _MOST_LISTED:,} more"

@@ -45,6 +45,10 @@ class ColumnReader:
         self._fields = fields
         self._known = [cell for cell in cells if cell.casefold() not in kinds.UNKNOWN]
 
+    def plain_kind(self) -> Kind:
+        """The kind of its cells at face value."""
+        return kinds.plain_kind(kinds.without_gaps(self._known))
+
     def as_given(self, kind: Kind) -> Column:
         if kind == "category":
             return self._categories(self._known, key_of)

@@ -25,8 +25,11 @@ class ColumnConfig(msgspec.Struct, forbid_unknown_fields=True):
 
     @property
     def wording(self) -> dict[str, str]:
-        phrases = {"question": self.question, "fact": self.fact, "yes": self.yes, "no": self.no}
-        return {name: text for name, text in phrases.items() if text}
+        return {
+            name: text
+            for name in ("question", "fact", "yes", "no")
+            if (text := getattr(self, name))
+        }
 
 
 class Config(msgspec.Struct, forbid_unknown_fields=True):

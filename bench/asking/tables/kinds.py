@@ -38,11 +38,6 @@ def are_ticks(stated: Sequence[str]) -> bool:
     return is_mark and not others and mark[0] not in _CROSSES and not _GAP.fullmatch(mark)
 
 
-def face_value(cells: Sequence[str]) -> Kind:
-    """The `plain_kind` of a column that may have unknown cells."""
-    return plain_kind(without_gaps([cell for cell in cells if cell.casefold() not in UNKNOWN]))
-
-
 def plain_kind(cells: Sequence[str]) -> Kind:
     """The kind of a column's known cells, taking each at face value.
 

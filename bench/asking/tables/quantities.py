@@ -23,8 +23,12 @@ class CellError(ZendoError):
     """A cell that cannot be read. Whoever knows its line adds that."""
 
     def __init__(self, cell: str, cause: str) -> None:
-        super().__init__(f"{quoted(cell)} {cause}")
+        super().__init__(cell, cause)
         self.cell = cell
+        self.cause = cause
+
+    def __str__(self) -> str:
+        return f"{quoted(self.cell)} {self.cause}"
 
 
 def is_number(cell: str) -> bool:

@@ -1,15 +1,15 @@
 """Say which column is the target, and how the others were read."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 from zbench.asking.engine.domain import Domain
-from zbench.asking.engine.wording import listed
 from zbench.asking.tables.columns import Column
 from zbench.asking.tables.roles import Roles
 from zbench.files.tables import Table
 from zendo_core.errors import quoted
 
 _HEADINGS = {"yes/no": "Yes or no", "category": "Categories", "number": "Numbers", "list": "Lists"}
+_MOST_LISTED = 12
 
 
 def summary_of(table: Table, roles: Roles, columns: Sequence[Column], domain: Domain) -> list[str]:
@@ -31,9 +31,16 @@ def summary_of(table: Table, roles: Roles, columns: Sequence[Column], domain: Do
     rows = _counted(len(table.lines), "past case" if domain.has_cases else "row")
     return [
         f"The target is the column {quoted(table.columns[roles.target])}: {names} in {rows}.",
-        *(f"{heading}: {listed(titles)}." for heading, titles in groups.items() if titles),
+        *(f"{heading}: {_listed(titles)}." for heading, titles in groups.items() if titles),
     ]
 
 
 def _counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'s' * (count != 1)}"
+
+
+def _listed(titles: Iterable[str]) -> str:
+    every = list(titles)
+    if len(every) <= 2 * _MOST_LISTED:
+        return ", ".join(every)
+    return f"{', '.join(every[:_MOST_LISTED])} and {len(every) - _MOST_LISTED:,} more"

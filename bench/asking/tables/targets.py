@@ -52,9 +52,7 @@ class FileSource(TableSource):
         self.table = table if reading == 1 else self._named_rows(table)
         self.columns: list[Column] = []
         with at(config_place):
-            self._settings = {
-                roles.position_of(table, name): own for name, own in config.dimensions.items()
-            }
+            self._settings = {self._attribute(name): own for name, own in config.dimensions.items()}
             self._contexts = self._contexts_by_column()
         super().__init__(self._domain())
         self.summary = summary_of(self.table, self.roles, self.columns, self.domain)
@@ -71,13 +69,23 @@ class FileSource(TableSource):
         notes = {table.columns[column]: table.column(column) for column in self.roles.shown}
         title = self._config.name or stem(table.path)
         prior = self._prior()
-        return Domain(title, names, prior, dimensions, codes, self._verdict(), notes=notes)
+        domain = Domain(title, names, prior, dimensions, codes, self._verdict(), notes=notes)
+        if self._config.target is None:
+            roles.warn_of_doubtful_target(table, self.roles.target)
+        roles.warn_of_serials(table, self.roles, domain.has_cases)
+        return domain
+
+    def _attribute(self, name: str) -> int:
+        keys = [column_key(title) for title in self.table.columns]
+        if column_key(name) not in keys:
+            raise ZendoError(f"the table has no attribute {quoted(name)}")
+        return keys.index(column_key(name))
 
     def _contexts_by_column(self) -> dict[int, str]:
         contexts: dict[int, str] = {}
         for context, names in self._config.contexts.items():
             for name in names:
-                if contexts.setdefault(roles.position_of(self.table, name), context) != context:
+                if contexts.setdefault(self._attribute(name), context) != context:
                     raise ZendoError(f"{quoted(name)} is in two contexts")
         return contexts
 
@@ -139,7 +147,7 @@ class FileSource(TableSource):
         )
         with self._blaming(position):
             if settings.kind or self.reading == 1:
-                return reader.as_given(settings.kind or kinds.face_value(cells))
+                return reader.as_given(settings.kind or reader.plain_kind())
             return reader.guessed()
 
     def _prior(self) -> Floats:
@@ -153,8 +161,7 @@ class FileSource(TableSource):
     def _verdict(self) -> str:
         """A name such as 2 or yes says nothing without its column."""
         title = self.table.columns[self.roles.target]
-        kind = kinds.face_value(self.table.distinct(self.roles.target)[0][:100])
-        is_bare = title != UNNAMED and kind in ("yes/no", "number")
+        is_bare = title != UNNAMED and not roles.holds_words(self.table, self.roles.target)
         if is_bare and self._config.result == DEFAULT_VERDICT:
             return capital(Wording(title, {}).statement("{target}")) + "."
         return self._config.result

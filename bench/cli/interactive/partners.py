@@ -10,6 +10,7 @@ from typing import Any, Literal
 import click
 import msgspec
 
+from zbench.asking.engine.belief import DEFAULT_SURE
 from zbench.asking.engine.dialogue import Dialogue, checked_number
 from zbench.asking.engine.records import Option, Question, Result
 from zbench.asking.tables.quantities import typed_number
@@ -101,7 +102,12 @@ class Person:
         if chosen is None:
             return self._number(line, question, dialogue)
         # Options can be numbers themselves, so say which ones were meant.
-        click.secho(f"  {'; '.join(_label(question.options[k]) for k in chosen)}", dim=True)
+        labels = [_label(question.options[k]) for k in chosen]
+        click.secho(f"  {'; '.join(labels)}", dim=True)
+        if question.takes_number and line not in labels and line in map(_label, question.options):
+            click.echo(
+                f"  That was option {line}. If you meant the value, type u and then ={line}."
+            )
         return chosen
 
     def _number(self, line: str, question: Question, dialogue: Dialogue) -> float:
@@ -116,6 +122,9 @@ class Person:
         if number is None:
             raise misread
         click.secho(f"  {number:.15g}{printable(unit)}", dim=True)
+        whole = dimension.fact(0, len(dimension.values) - 1)
+        if whole.span and not whole.span[0] <= number <= whole.span[1]:
+            click.echo(printable(f"  The table has only {whole.value}{unit}. u takes it back."))
         return number
 
     def object_to(self, error: ZendoError) -> None:
@@ -125,6 +134,8 @@ class Person:
         click.secho(f"\n{printable(result.description)}", bold=True)
         for line in _explanation(result):
             click.echo(printable(line, keep_lines=True))
+        if dialogue.sure > max(DEFAULT_SURE, result.probability):
+            click.secho(f"That is less sure than the {dialogue.sure} that you asked for.", fg="red")
         click.echo()
         tree.draw(dialogue.belief())
 
@@ -156,12 +167,10 @@ def _chosen(line: str, question: Question) -> list[int] | None:
 def _explanation(result: Result) -> Iterator[str]:
     """The lines under a result's description."""
     asked = f"{result.questions} question{'s' * (result.questions != 1)}"
-    yield f"The probability is {_chance(result.probability)}, after {asked}."
-    for near in result.nearest:
-        if near.conflicts:
-            names = one_of(near.targets[:_MOST_SHOWN])
-            differences = "; ".join(conflict.text for conflict in near.conflicts)
-            yield f"The table says otherwise of {names}: {differences}."
+    if result.fits:
+        yield f"The probability is {_chance(result.probability)}, after {asked}."
+    else:
+        yield from _conflicts(result)
     if result.fits and result.cases:
         yield "Of the past cases that fit your answers, {:,} in {:,} agree.".format(*result.cases)
     if result.rivals:
@@ -173,6 +182,18 @@ def _explanation(result: Result) -> Iterator[str]:
             yield f"{column}: {' | '.join(cells[:_MOST_SHOWN])}{more}"
     if result.inferred:
         yield f"Probably also true: {'; '.join(detail.text for detail in result.inferred)}."
+
+
+def _conflicts(result: Result) -> Iterator[str]:
+    for near in result.nearest:
+        if near.conflicts:
+            names = one_of(near.targets[:_MOST_SHOWN])
+            differences = "; ".join(conflict.text for conflict in near.conflicts)
+            yield f"  The table says otherwise of {names}: {differences}."
+    yield (
+        "Either an answer was wrong, or what you have in mind is missing. "
+        f"The nearest has a probability of {_chance(result.probability)}."
+    )
 
 
 def _chance(probability: float) -> str:

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from rich.console import Console
 
+from zbench.analysis.diagnosis.curves import greedy_needs
 from zbench.files.errors import FileError, Place
 from zbench.formats.arms import stem
 from zbench.formats.manifests import Manifest
@@ -29,6 +30,7 @@ from zendo_core import (
     Rule,
     RuleError,
     Scene,
+    SceneError,
     Submit,
     ZendoError,
     random_scenes,
@@ -120,6 +122,8 @@ class _Seat:
             self.console.print(str(error), style="red")
             if isinstance(error, RuleError) and error.text:
                 self.console.print(error.pointer())
+            if isinstance(error, SceneError):
+                self.console.print("A rule starts with a bracket, and help lists the commands.")
         if (writer := self._recording.writer).failure:
             raise FileError(Place(writer.path), writer.failure)
         return True
@@ -176,9 +180,14 @@ class _Seat:
             )
             return
         (arm,) = load(path)
-        (key,) = arm.games
+        ((key, played),) = arm.games.items()
         self.console.print("\nDebrief\n", style="bold underline")
         show_game(arm, key, "catalog")
+        ideal = greedy_needs(played.item)
+        self.console.print(
+            f"\nExperiments: you ran {self.game.num_experiments}; "
+            f"greedy needs {ideal} to be certain."
+        )
 
 
 def new_item(definition: GameDefinition, tier: str | None, seed: int) -> Item:

@@ -23,8 +23,8 @@ _AFTER_NO_ACTION = (
 def play(player: Player, out: str, **settings: Any) -> None:
     def show(tally: Tally) -> None:
         if playing.is_due:
-            tokens = f", {tally.tokens:,} tokens" if tally.tokens else ""
-            playing.update(tally.finished, tally.planned, _summary(tally) + tokens)
+            detail = _summary(tally) + _tokens(tally, playing.elapsed)
+            playing.update(tally.finished, tally.planned, detail)
 
     try:
         with Meter("playing") as playing:
@@ -44,11 +44,16 @@ def play_repeats(player: str, out: str, repeats: int, **settings: Any) -> None:
             "with a seed in --sampling, --repeats would play copies of one run. Leave it out: "
             "each call is sent a seed of its own, which follows from --seed"
         )
-    for seed, path in repeat_files(out, settings["seed"], repeats).items():
+    files = repeat_files(out, settings["seed"], repeats)
+    for seed, path in files.items():
         own = settings | {"seed": seed}
         if path != out:
             own["arm"] = header_of(out).arm
         play(take_player(player, own), path, **own)
+    if repeats > 1:
+        click.echo(
+            f"Give the {repeats} files together to any command, and they are pooled.", err=True
+        )
 
 
 def preview(player: str, out: str, repeats: int, **settings: Any) -> None:
@@ -61,6 +66,12 @@ def preview(player: str, out: str, repeats: int, **settings: Any) -> None:
     games = f"{tally.planned - tally.finished:,} of {tally.planned:,} games to play"
     further = f", in the first of {repeats} repeats" if repeats > 1 else ""
     click.echo(f"{printable(out)}: {games}{further}; nothing was called or written", err=True)
+
+
+def _tokens(tally: Tally, seconds: float) -> str:
+    """A stream's pieces stand in for the tokens of replies that are still coming."""
+    tokens = max(tally.tokens, tally.streamed)
+    return f", {tokens:,} tokens, {tokens / seconds:,.0f} a second" if tokens else ""
 
 
 def _summary(tally: Tally) -> str:

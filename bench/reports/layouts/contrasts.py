@@ -1,5 +1,6 @@
 """The layouts of one comparison, and of many."""
 
+import hashlib
 import json
 from collections.abc import Iterable, Sequence
 
@@ -111,6 +112,29 @@ def listing(comparisons: Sequence[Comparison]) -> list[Block]:
     return [Grid(columns, rows, labels=2), *_footnotes(comparisons), *details]
 
 
+def matrix(comparisons: Sequence[Comparison]) -> list[Block]:
+    """Every two arms, with numbers for the columns so that long names fit."""
+    names = list(dict.fromkeys(name for each in comparisons for name in (each.a, each.b)))
+    alpha = 1 - comparisons[0].confidence
+    entries = {}
+    for each in comparisons:
+        headline = each.headline
+        mark = "*" if headline.p_holm is not None and headline.p_holm < alpha else ""
+        for row, column, sign in ((each.a, each.b, 1), (each.b, each.a, -1)):
+            numbers = headline.wide_bounds or [headline.estimate]
+            signed = sorted(sign * number for number in numbers if number is not None)
+            entries[row, column] = mark + (" to ".join(f"{100 * x:+z.0f}" for x in signed) or "-")
+    rows = [
+        [f"{number}. {row}", *(entries.get((row, column), "") for column in names)]
+        for number, row in enumerate(names, 1)
+    ]
+    return [
+        Heading("Each row's arm minus each column's"),
+        Grid(["arm", *(f"{number}." for number in range(1, len(names) + 1))], rows),
+        Note(f"A star marks a Holm-adjusted p below {alpha:.3g}."),
+    ]
+
+
 def sheet(comparisons: Sequence[Comparison]) -> Sheet:
     """A row for each contrast, with every number unrounded in a column of its own."""
     return Sheet.of([_sheet_row(each) for each in comparisons])
@@ -165,15 +189,23 @@ def _test(comparison: Comparison) -> list[str]:
 def _footnotes(comparisons: Sequence[Comparison]) -> list[Block]:
     notes = _scale(comparisons) + _weights(comparisons)
     if len(comparisons) > 1:
-        notes.append(Note("p Holm allows for the many tests. The intervals are not adjusted."))
+        tested = sum(each.headline.p is not None for each in comparisons)
+        adjusted = f"p Holm is adjusted for {tested} tested contrasts."
+        notes.append(Note(f"{adjusted} The intervals are not adjusted."))
+    for name in dict.fromkeys(map(_headline_name, comparisons)):
+        own = [each.arm for each in comparisons if _headline_name(each) == name]
+        if not name.startswith("headline"):
+            subject = "Each difference" if len(own) == len(comparisons) else ", ".join(own)
+            notes.append(Note(f"{subject}: the {name} only."))
     notes += cells.reasons((each.arm, each.headline) for each in comparisons)
     for each in comparisons:
-        if not (name := _headline_name(each)).startswith("headline"):
-            notes.append(Note(f"{each.arm}: the {name} only."))
         notes += _partly_paired(each) + _narrow_bounds(each) + _bad_replies(each)
-        if each.headline.wide_bounds:
-            notes += [Note(f"Warning for {each.arm}: {warning}") for warning in each.warnings]
-    return notes
+    return notes + [
+        Note(f"Warning for {each.arm}: {warning}")
+        for each in comparisons
+        for warning in each.warnings
+        if each.headline.ci or each.headline.wide_bounds
+    ]
 
 
 def _partly_paired(comparison: Comparison) -> list[Block]:
@@ -224,10 +256,11 @@ def _measures(measures: dict[str, Measure], confidence: float) -> list[Block]:
 
 
 def _setting(value: object) -> str:
-    """A long value, such as a prompt, is shown by its start and its length."""
+    """A long value, such as a prompt, is shown by its start, its length and a digest."""
     if value is None:
         return "-"
     text = value if isinstance(value, str) else json.dumps(value)
     if len(text) <= _LONGEST_SETTING or not any(map(str.isspace, text)):
         return text
-    return f"{' '.join(text.split())[:24]}... ({len(text):,} characters)"
+    digest = hashlib.sha256(text.encode(errors="replace")).hexdigest()[:6]
+    return f"{' '.join(text.split())[:24]}... ({len(text):,} characters, {digest})"

@@ -103,8 +103,8 @@ def _turn(number: int, moment: Moment, world: World) -> Iterator[_Line]:
     action = moment.turn.action
     title = "Given experiment" if moment.turn.given else action.capitalize()
     yield _heading(f"\n{number}. {title}, with {counted(moment.alive, 'rule')} alive")
-    if leader := moment.leader:
-        yield _Line(f"{leader.chance:6.1%} {english(leader.rule, world)}", style="dim")
+    for rule, chance in moment.advice.leaders:
+        yield _Line(f"{chance:6.1%} {english(rule, world)}", style="dim")
     for name, text in (("Thought", moment.thought), ("Reply", moment.reply)):
         if text:
             yield _Line(f"{name}: {text}", indent=6, style="italic")
@@ -126,7 +126,9 @@ def _scene(moment: Moment) -> Iterator[_Line]:
 
 def _experiment(moment: Moment) -> Iterator[_Line]:
     yield from _scene(moment)
-    yield _Line(f"It gave {moment.bits:.2f} bits, and promised {moment.expected_bits:.2f}.")
+    best = moment.advice.best_bits
+    rival = "" if best is None else f"; the best promised {best:.2f}"
+    yield _Line(f"It gave {moment.bits:.2f} bits, and promised {moment.expected_bits:.2f}{rival}.")
 
 
 def _submission(moment: Moment, world: World) -> Iterator[_Line]:

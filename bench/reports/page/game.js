@@ -1,7 +1,7 @@
 // One game, turn by turn.
 
 const TURN_TITLES = { experiment: "Experiment", submit: "Submission", prose: "Guess in prose", invalid: "Invalid reply" };
-const BITS_NAMES = ["bits gained", "bits expected"];
+const BITS_NAMES = ["bits gained", "bits expected", "best on offer"];
 
 // A bare task id also finds a run with another seed than 0.
 function findGame({ arm, task }) {
@@ -39,16 +39,14 @@ function moveView(turn, scenes) {
   ];
 }
 
-function leaderView([phrase, chance]) {
-  return html("p", {}, html("b", {}, chance ? `${(100 * chance).toFixed(1)}% ` : "<0.1% "), index.phrases[phrase]);
-}
-
 function turnView(turn, number, scenes) {
+  const leaders = (turn.leaders || []).map(([phrase, chance]) =>
+    html("li", {}, html("b", {}, chance ? `${(100 * chance).toFixed(1)}% ` : "<0.1% "), index.phrases[phrase]));
   const alive = `${counted(turn.alive || 0, "rule")} alive before it${turn.alive ? ", led by:" : "."}`;
   return html("div", { class: "turn", ...(turn.number && { "data-scene": turn.number }) },
     html("div", {}, html("h4", {}, `${number}. ${turn.given ? "Given experiment" : TURN_TITLES[turn.action]}`), moveView(turn, scenes),
       (turn.stated || []).map((sentence) => html("p", { class: "stated" }, sentence))),
-    html("div", { class: "note" }, alive, turn.leader && leaderView(turn.leader)),
+    html("div", { class: "note" }, alive, html("ol", {}, leaders)),
     [["Thought", turn.thought], ["Reply", turn.reply]].map(([name, text]) =>
       text && html("details", {}, html("summary", {}, name), html("pre", {}, text))));
 }

@@ -95,14 +95,14 @@ class GameEncoder:
 
     def _turn(self, moment: Moment, world: World) -> dict[str, Any]:
         turn = moment.turn
-        leader = moment.leader
-        bits = moment.bits, moment.expected_bits
+        leaders, best_bits = moment.advice
+        bits = [each for each in (moment.bits, moment.expected_bits, best_bits) if each is not None]
         return _without_blanks(
             {
                 "action": turn.action,
                 "given": turn.given,
                 "alive": moment.alive,
-                "leader": leader and [self._phrase(leader.rule, world), round(leader.chance, 3)],
+                "leaders": [[self._phrase(rule, world), round(p, 3)] for rule, p in leaders],
                 "scene": turn.scene and self._scene(turn.scene, world),
                 "label": turn.label,
                 "number": moment.scene_number,

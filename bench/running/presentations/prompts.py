@@ -234,7 +234,7 @@ def _symbols(world: World) -> Iterator[str]:
     vocabulary = world.vocabulary
     yield f"NUM := {_OR.join(_numbers(vocabulary))}"
     if world.places:
-        yield f"VAR := {' | '.join(world.places)} | a variable"
+        yield f"VAR := {' | '.join(world.places)} | any variable"
     if vocabulary.attributes:
         yield f"ATTR := {' | '.join(vocabulary.attributes)}"
     yield "CMP := = | != | < | <= | > | >="

@@ -3,9 +3,12 @@
 import functools
 import hashlib
 import logging
+import os
 import pickle
+import tempfile
+import weakref
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 
 from zbench.files.errors import AnyPath, FileError, Place, at
@@ -34,28 +37,28 @@ class Lessons:
 
 
 class Supervised:
-    """Checks and encodes all its data at the start, and then trains on a batch a step."""
+    """Checks and encodes all its data at the start, and then reads it from disk a batch a step."""
 
     def __init__(self, model: LanguageModel, lessons: Lessons) -> None:
-        self.examples: list[bytes] = []
-        """Pickled, since lists of numbers take several times the memory."""
+        self.examples = ExampleFile()
         self._batch = lessons.batch
         limit = min(lessons.max_tokens, model.context)
         digest = hashlib.sha256()
         contents = Contents()
-        skipped = 0
+        too_long: list[tuple[Place, int]] = []
         for place, example in _encoded(model, lessons, contents):
             if len(tokens := example.apart or example.tokens) <= limit:
                 digest.update(repr(tokens).encode())
             if len(example.tokens) <= limit:
-                self.examples.append(pickle.dumps(replace(example, apart=[])))
-            elif lessons.skip_long:
-                skipped += 1
+                self.examples.append(example)
             else:
-                cause = f"{len(example.tokens):,} tokens are over the limit of {limit:,}"
+                too_long.append((place, len(example.tokens)))
+        if too_long:
+            place, size = too_long[0]
+            cause = f"{size:,} tokens are over the limit of {limit:,} ({len(too_long):,} too long)"
+            if not lessons.skip_long:
                 raise FileError(place, f"{cause}; raise --max-tokens, or pass --skip-long")
-        if skipped:
-            log.warning(f"examples of over {limit:,} tokens are left out: {skipped:,}")
+            log.warning(f"{place}: {cause}; they are left out")
         if not self.examples:
             raise ZendoError("there is no example to train on")
         self.teaches = contents.provenance()
@@ -70,8 +73,27 @@ class Supervised:
         """Train on the batch with this number. Each pass over the data has its own order."""
         size, seed = len(self.examples), trainer.tuning.seed
         places = (divmod(k, size) for k in range((number - 1) * self._batch, number * self._batch))
-        batch = (self.examples[_order(seed, epoch, size)[k]] for epoch, k in places)
-        return trainer.step(list(map(pickle.loads, batch)))
+        return trainer.step([self.examples[_order(seed, epoch, size)[k]] for epoch, k in places])
+
+
+class ExampleFile:
+    """A list of examples in a temporary file, so that they may be far larger than memory."""
+
+    def __init__(self) -> None:
+        self._file = tempfile.TemporaryFile()  # noqa: SIM115 - it lives as long as the list
+        weakref.finalize(self, self._file.close)
+        self._starts: list[int] = []
+
+    def append(self, example: Example) -> None:
+        self._starts.append(self._file.seek(0, os.SEEK_END))
+        pickle.dump((example.tokens, example.targets, example.weights), self._file)
+
+    def __len__(self) -> int:
+        return len(self._starts)
+
+    def __getitem__(self, number: int) -> Example:
+        self._file.seek(self._starts[number])
+        return Example(*pickle.load(self._file))
 
 
 def _encoded(

@@ -28,6 +28,7 @@ class QuickBatch:
         self._running: list[tuple[Job, Memory]] = []
         self._prompts: OrderedDict[tuple[int, ...], Memory] = OrderedDict()
         self._most_jobs = 0
+        self.generated = 0
 
     def add(self, job: Job) -> None:
         """Start a reply, from the memory of its chat's last prompt if that is still kept."""
@@ -61,6 +62,7 @@ class QuickBatch:
         # Where the grammar allows only the end, the model need not be asked.
         ending = [each for each in generations if not each.finish and each.matcher.is_stopped()]
         _choose(ending, logits[: len(ending)])
+        self.generated += len(generations) + len(ending)
 
     def _keep(self, prompt: list[int], memory: Memory) -> None:
         self._prompts[tuple(prompt)] = memory

@@ -138,7 +138,7 @@ def test_settings_that_differ_are_listed_and_a_prompt_briefly(cli):
     assert (settings["budget"], settings["presentation"]) == ([20, 30], ["chat", "stateless"])
     shown = cli("compare", "--a", "a.jsonl", "--b", "b.jsonl").stdout
     assert shown.count("Find the") == 2
-    assert " characters)" in shown
+    assert " characters, " in shown
 
 
 def test_screen_json_and_csv_hold_the_same_numbers(cli, runs):

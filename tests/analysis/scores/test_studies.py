@@ -166,8 +166,8 @@ def test_many_contrasts_have_the_sign_tests_p_and_holms_adjustment(cli, tmp_path
     assert (same["headline"]["p"], same["headline"]["p_holm"]) == (None, None)
     assert "The intervals are not adjusted" in cli("compare", "--baseline", "base", "t.csv").stdout
     assert len(reports(cli, "compare", "--all-pairs", "t.csv")) == 6
-    lines = cli("compare", "--all-pairs", "t.csv").stdout.splitlines()
-    assert ["far", "near", "+27.5"] in [line.split()[:3] for line in lines]
+    matrix = [line.split() for line in cli("compare", "--all-pairs", "t.csv").stdout.splitlines()]
+    assert ["3.", "near", "+10", "*-28", "+10"] in matrix
 
 
 def test_an_arm_that_two_tables_spell_differently_is_one(cli, tmp_path):
@@ -239,11 +239,12 @@ def test_missing_values_as_programs_write_them(cli, tmp_path, missing):
     assert "t.csv:3: the class is missing" in cli.error("score", "t.csv")
 
 
-def test_results_are_short_to_print_and_pickle(tmp_path):
+def test_results_are_short_to_print_safe_to_show_and_pickle(tmp_path):
     arms = zbench.load(write_table(tmp_path / "t.csv", {"<b>": first_won(20), "y": first_won(9)}))
     for result in (zbench.score(arms[0]), zbench.compare(*arms)):
         assert result.headline.text()[:5] in repr(result)
         assert len(repr(result)) < 80
+        assert "&lt;b&gt;" in result._repr_html_()
         assert pickle.loads(pickle.dumps(result)) == result
 
 
