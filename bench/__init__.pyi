@@ -1,10 +1,10 @@
-from .analysis.diagnosis.diagnostics import diagnose as diagnose
+from .analysis.diagnosis.diagnose import diagnose as diagnose
 from .analysis.rows import decision_rows as decision_rows
 from .analysis.rows import game_rows as game_rows
 from .analysis.scores.comparison import compare as compare
 from .analysis.scores.comparison import compare_many as compare_many
-from .analysis.scores.groups import replicates as replicates
 from .analysis.scores.power import power as power
+from .analysis.scores.replicates import replicates as replicates
 from .analysis.scores.scoring import score as score
 from .files.errors import MismatchError as MismatchError
 from .formats.definitions import load_game as load_game

@@ -8,7 +8,7 @@ finish reason and its counts of tokens. Only an outside error, which has neither
 import dataclasses
 import re
 
-from zbench.players.endings import NO_REASON, ending_of
+from zbench.players.finish_reasons import NO_REASON, ending_of
 from zbench.players.protocol import Failure, Reply
 from zendo_core.errors import quoted
 

@@ -7,9 +7,9 @@ import numpy as np
 from msgspec import structs
 
 from zbench.analysis.averaging import mean
-from zbench.analysis.diagnosis.diagnostics import Diagnosis, diagnose
-from zbench.analysis.diagnosis.facts import GameFacts
-from zbench.analysis.diagnosis.spaces import Prior
+from zbench.analysis.diagnosis.diagnose import Diagnosis, diagnose
+from zbench.analysis.diagnosis.game_facts import GameFacts
+from zbench.analysis.diagnosis.priors import Prior
 from zbench.analysis.diagnosis.stated_hypotheses import MEANS, SHARES, measure_agreement
 from zbench.arguments import plain_arguments
 from zbench.formats.arms import Arm

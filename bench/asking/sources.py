@@ -16,7 +16,7 @@ from zbench.asking.zendo_rules import domain_of_tier
 from zbench.files.errors import AnyPath, Place
 from zbench.files.tables import read_table
 from zbench.formats.definitions import AnyGame, load_game
-from zbench.players.choosing import Player, backend_for
+from zbench.players.lookup import Player, backend_for
 
 SHIPPED = {path.stem: path for path in sorted(Path(__file__).with_name("domains").glob("*.csv"))}
 MAX_OPEN_QUESTIONS = 12

@@ -50,7 +50,7 @@ def command(
       zbench diagnose runs/*.jsonl --games games.csv --markdown diagnosis.md
     """
     from zbench.analysis import rows
-    from zbench.analysis.diagnosis.diagnostics import Diagnosis, diagnose
+    from zbench.analysis.diagnosis.diagnose import Diagnosis, diagnose
     from zbench.cli.shared.inputs import read_arms
     from zbench.cli.shared.output import emit
     from zbench.reports.layouts import diagnosis, overview

@@ -8,7 +8,7 @@ from zbench.files.errors import FileError, Place
 from zendo_core.errors import quoted
 
 if TYPE_CHECKING:
-    from zbench.analysis.diagnosis.spaces import Prior
+    from zbench.analysis.diagnosis.priors import Prior
 
 
 @click.command("show")

@@ -13,7 +13,7 @@ from zbench.formats.records import FORMAT, VERSION, Decision, FullDecision, Game
 from zbench.formats.referee import refereed
 from zbench.formats.steps import Texts
 from zbench.formats.table import GameTable
-from zbench.reading.sections import Section
+from zbench.reading.run_sections import Section
 from zbench.reading.transcripts import Transcripts
 from zendo_core.definitions import STANDARD, GameDefinition
 from zendo_core.errors import ZendoError

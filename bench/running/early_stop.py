@@ -10,8 +10,8 @@ from typing import NamedTuple
 
 from zbench.formats.records import FullDecision
 from zbench.players.answers import visible_text
-from zbench.players.endings import NO_REASON, ending_of
 from zbench.players.faults import IF_NO_REASONS, is_overflow
+from zbench.players.finish_reasons import NO_REASON, ending_of
 from zbench.players.protocol import Reply, Request
 from zendo_core import Game, Item, Turn
 from zendo_core.errors import quoted

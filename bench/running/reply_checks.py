@@ -10,8 +10,8 @@ import msgspec
 from zbench.files.lines import MAX_LINE_BYTES
 from zbench.formats.model_names import ModelNames, in_words
 from zbench.formats.records import Decision
-from zbench.players.endings import ending_of
 from zbench.players.faults import judged
+from zbench.players.finish_reasons import ending_of
 from zbench.players.protocol import Failure, Reply
 from zbench.running.text_game import TextGame
 

@@ -12,9 +12,9 @@ from zbench.formats.manifests import Manifest
 from zbench.formats.naming import default_arm
 from zbench.formats.records import Header, Planned, Settings, item_digest
 from zbench.formats.selection import Ranker, Selection, parse_tiers
-from zbench.players.calling import AsyncBackend, room_for_calls
-from zbench.players.choosing import Player, check_scripted, playing
+from zbench.players.function_backends import AsyncBackend, room_for_calls
 from zbench.players.identity import HASHES
+from zbench.players.lookup import Player, check_scripted, playing
 from zbench.players.protocol import Backend
 from zbench.running import splits
 from zbench.running.conversation import make_settings

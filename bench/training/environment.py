@@ -10,7 +10,7 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import ArrayLike
 
-from zbench.analysis.diagnosis.spaces import spaces_under
+from zbench.analysis.diagnosis.priors import spaces_under
 from zbench.arguments import plain_arguments
 from zbench.formats.manifests import Manifest
 from zbench.formats.table import GameTable

@@ -9,7 +9,7 @@ from typing import Any, Literal, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from zbench.analysis.diagnosis.spaces import SpaceOf
+from zbench.analysis.diagnosis.priors import SpaceOf
 from zbench.training.items import places_by_world
 from zendo_core import Game, VersionSpaces
 from zendo_core.definitions import World

@@ -7,13 +7,13 @@ import re
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 
-from zbench.analysis.diagnosis.columns import measure
-from zbench.analysis.diagnosis.facts import GameFacts, records
-from zbench.analysis.diagnosis.spaces import spaces_under
+from zbench.analysis.diagnosis.game_facts import GameFacts, records
+from zbench.analysis.diagnosis.priors import spaces_under
+from zbench.analysis.diagnosis.step_measures import measure
 from zbench.arguments import plain, plain_arguments
 from zbench.formats.table import GameTable
-from zbench.players.calling import describe_error
-from zbench.players.choosing import import_object
+from zbench.players.function_backends import describe_error
+from zbench.players.lookup import import_object
 from zbench.training.items import train_class
 from zendo_core import Game, Turn, ZendoError
 from zendo_core.errors import quoted

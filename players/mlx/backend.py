@@ -19,10 +19,10 @@ with needs_extra("mlx"):
     import msgspec
 
     from zbench.players.mlx.batching import Batch, Job
-    from zbench.players.mlx.calls import CallForm
     from zbench.players.mlx.models import LanguageModel
     from zbench.players.mlx.sampling import Generation, Sampling, Trace
     from zbench.players.mlx.tiny.quick_batch import QuickBatch
+    from zbench.players.mlx.tool_calls import CallForm
 
 THINKING_TOKENS = 63_487
 _LEAST_ANSWER = 16

@@ -17,7 +17,7 @@ from mlx_lm.generate import BatchGenerator
 from mlx_lm.models.cache import make_prompt_cache
 
 from zbench.players.mlx.models import LanguageModel
-from zbench.players.mlx.prefixes import Prefixes, cache_parts
+from zbench.players.mlx.prefix_cache import Prefixes, cache_parts
 from zbench.players.mlx.sampling import Generation
 from zbench.players.protocol import Request
 

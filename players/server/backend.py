@@ -6,9 +6,9 @@ from collections.abc import Iterable, Mapping, Set
 from typing import Any
 
 from zbench.arguments import plain_arguments
-from zbench.players.calling import AsyncBackend
-from zbench.players.endings import NO_REASON, ending_of
 from zbench.players.faults import concerns_one_game, cut_at, unreadable
+from zbench.players.finish_reasons import NO_REASON, ending_of
+from zbench.players.function_backends import AsyncBackend
 from zbench.players.protocol import Failure, Reply, Request, ToolCall
 from zbench.players.server.bodies import NAMES_A_SCHEMA, BodyMaker, refused_part
 from zbench.players.server.completions import Completion, NoCompletion, ServerError, Swallowed

@@ -12,7 +12,7 @@ from typing import NamedTuple, TypeVar
 from zbench.players.protocol import Answer, Reply, Request
 from zbench.players.zendo import scripted
 from zbench.players.zendo.scripted import Evidence
-from zbench.players.zendo.stating import StatedRule
+from zbench.players.zendo.stated_hypotheses import StatedRule
 from zendo_core import Item, Observation, Scene, VersionSpace, language
 from zendo_core.definitions import World
 from zendo_core.histories import Histories

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator, Sequence
 import numpy as np
 
 from zbench.players.protocol import Reply, Request, ToolCall
-from zbench.players.zendo.stating import StatedRule
+from zbench.players.zendo.stated_hypotheses import StatedRule
 from zendo_core import Experiment, Observation, Scene, Submit, VersionSpace, catalog, random_scenes
 from zendo_core.definitions import Terms, World
 from zendo_core.errors import ZendoError

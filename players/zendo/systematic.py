@@ -13,7 +13,7 @@ import numpy as np
 from zbench.players.protocol import Reply
 from zbench.players.zendo.methodical_steps import Change, Lineup, Method, Probe, Probes, probing
 from zbench.players.zendo.scripted import called_wrong, experiments_within, should_experiment
-from zbench.players.zendo.stating import StatedRule
+from zbench.players.zendo.stated_hypotheses import StatedRule
 from zbench.players.zendo.wording import fixed_wording
 from zendo_core import Experiment, Game, Observation, Scene, Submit, ZendoError, catalog
 from zendo_core.kernels.bits import list_members

@@ -17,7 +17,7 @@ from zbench.players import MlxBackend, Reply
 from zbench.players.faults import judged
 from zbench.players.mlx import batching
 from zbench.players.mlx.models import LanguageModel
-from zbench.players.mlx.prefixes import Prefix
+from zbench.players.mlx.prefix_cache import Prefix
 from zbench.players.mlx.sampling import Generation, Sampling, allowed
 from zbench.players.zendo.grammar import action_grammar
 from zbench.running.presentations import replies

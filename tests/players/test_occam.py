@@ -6,7 +6,7 @@ import pytest
 
 import zbench
 from support.games import small_world
-from zbench.players.choosing import backend_for
+from zbench.players.lookup import backend_for
 from zendo_core import GameDefinition, language
 
 ATTRIBUTES = {"color": ["RED", "BLUE", "GREEN"], "size": ["SMALL", "LARGE"]}

@@ -18,7 +18,7 @@ from support.files import transcript, write_lines
 from zbench.analysis.diagnosis import curves
 from zbench.cli import main
 from zbench.players import Reply
-from zbench.players.calling import InlineBackend
+from zbench.players.function_backends import InlineBackend
 from zbench.players.zendo.scripted import forgetful
 from zbench.reports.layouts import findings
 from zendo_core import ZendoError

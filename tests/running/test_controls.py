@@ -13,8 +13,8 @@ from support.server import calling, chat_server, completion
 from zbench import training
 from zbench.formats.manifests import Manifest
 from zbench.players import Reply, ToolCall
-from zbench.players.calling import InlineBackend
-from zbench.players.choosing import SCRIPTED
+from zbench.players.function_backends import InlineBackend
+from zbench.players.lookup import SCRIPTED
 from zendo_core import (
     GameDefinition,
     Interventions,

@@ -11,7 +11,7 @@ from support.files import RED, read_lines, scene, transcript, turns_of, write_li
 from support.server import chat_server, completion, play
 from zbench import training
 from zbench.players import Reply, ToolCall
-from zbench.players.choosing import SCRIPTED
+from zbench.players.lookup import SCRIPTED
 from zbench.training.export import export
 from zendo_core import Submit, ZendoError, label
 

@@ -6,7 +6,7 @@ from zbench.players import Reply
 from zbench.players.zendo.language_queries import Query, QueryingBackend, shortest_belief
 from zbench.players.zendo.occam import occam
 from zbench.players.zendo.scripted import random_experiment, should_experiment
-from zbench.players.zendo.stating import StatedRule
+from zbench.players.zendo.stated_hypotheses import StatedRule
 from zbench.players.zendo.systematic import next_experiment
 from zendo_core import Experiment, Submit, label, random_scenes
 

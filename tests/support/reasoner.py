@@ -7,7 +7,7 @@ import random
 import numpy as np
 
 from zbench.players import Reply
-from zbench.players.calling import InlineBackend
+from zbench.players.function_backends import InlineBackend
 from zbench.players.zendo.scripted import should_experiment
 from zendo_core import Experiment, Submit, random_scenes
 

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from zbench.analysis.diagnosis.endings import Endings
+from zbench.analysis.diagnosis.last_answers import Endings
 from zbench.formats.table import LOSS, GameTable
 from zendo_core.kernels.layout import Ints
 

@@ -5,7 +5,7 @@ import statistics
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from zbench.analysis.diagnosis.facts import GameFacts
+from zbench.analysis.diagnosis.game_facts import GameFacts
 from zbench.analysis.diagnosis.ideal import IdealPlayer
 from zbench.formats.table import GameTable
 from zendo_core import Game, Item, catalog

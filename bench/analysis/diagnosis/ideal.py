@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from zbench.analysis.diagnosis.options import ideal_choices
-from zbench.analysis.diagnosis.spaces import (
+from zbench.analysis.diagnosis.priors import (
     Snapshots,
     SpaceOf,
     classes_of,

@@ -5,12 +5,12 @@ from functools import cached_property
 
 from zbench.analysis.diagnosis import stated_hypotheses
 from zbench.analysis.diagnosis.causes import causes_of
-from zbench.analysis.diagnosis.columns import Columns, measure
-from zbench.analysis.diagnosis.facts import Judgements
+from zbench.analysis.diagnosis.game_facts import Judgements
 from zbench.analysis.diagnosis.ideal import IdealPlayer
 from zbench.analysis.diagnosis.options import Choices, measure_choices
+from zbench.analysis.diagnosis.priors import Prior, SpaceOf, spaces_under
 from zbench.analysis.diagnosis.reader import reader_wins
-from zbench.analysis.diagnosis.spaces import Prior, SpaceOf, spaces_under
+from zbench.analysis.diagnosis.step_measures import Columns, measure
 from zbench.formats.steps import NONE
 from zbench.formats.table import GameTable
 from zendo_core.kernels.layout import Flags, Floats, Ints

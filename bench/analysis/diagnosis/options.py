@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from msgspec import Struct
 
-from zbench.analysis.diagnosis.spaces import Snapshots, SpaceOf, classes_of, ratio
+from zbench.analysis.diagnosis.priors import Snapshots, SpaceOf, classes_of, ratio
 from zbench.analysis.scores.figure import Figure
 from zbench.formats.steps import EXPERIMENT, NONE, SEED
 from zbench.formats.table import GameTable

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from zbench.analysis.diagnosis.spaces import SpaceOf, classes_of
+from zbench.analysis.diagnosis.priors import SpaceOf, classes_of
 from zbench.formats.steps import SUBMIT
 from zbench.formats.table import GameTable
 from zendo_core.equivalence import counterexamples

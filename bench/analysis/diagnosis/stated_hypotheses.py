@@ -13,7 +13,7 @@ import numpy as np
 from msgspec import Struct
 
 from zbench.analysis.averaging import mean
-from zbench.analysis.diagnosis.summaries import Share
+from zbench.analysis.diagnosis.diagnostics import Share
 from zbench.formats.steps import EXPERIMENT, NONE, PROSE, SEED, SUBMIT
 from zbench.formats.table import GameTable
 from zendo_core import equivalent

@@ -8,9 +8,9 @@ from typing import NamedTuple
 import numpy as np
 from msgspec import Struct, structs
 
-from zbench.analysis.diagnosis.facts import GameFacts, records
+from zbench.analysis.diagnosis.game_facts import GameFacts, records
 from zbench.analysis.diagnosis.measurement import Measurement
-from zbench.analysis.diagnosis.spaces import IDEAL_PLAYERS, Snapshots, leaders_along
+from zbench.analysis.diagnosis.priors import IDEAL_PLAYERS, Snapshots, leaders_along
 from zbench.analysis.diagnosis.stated_hypotheses import by_turn
 from zbench.formats.games import PlayedGame
 from zbench.formats.records import FullDecision

@@ -25,7 +25,7 @@ from zbench.arguments import plain_arguments
 from zbench.files.errors import AnyPath, Place, at
 from zbench.formats.arms import Arm, file_name, one_arm
 from zbench.formats.records import Header, ManifestName, Planned
-from zbench.players.endings import ending_of
+from zbench.players.finish_reasons import ending_of
 from zendo_core.game.moves import FaultKind
 
 
@@ -252,7 +252,7 @@ def family_figures(
 
 
 def _w0(arm: Arm) -> dict[str, float]:
-    from zbench.analysis.diagnosis.published import w0_and_p_first  # tables need no Numba
+    from zbench.analysis.diagnosis.published_measures import w0_and_p_first  # tables need no Numba
 
     table = arm.game_table().finished()
     return dict(zip(table.keys, w0_and_p_first(table)[0].tolist(), strict=True))

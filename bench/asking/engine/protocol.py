@@ -6,9 +6,9 @@ from dataclasses import dataclass, field
 import numpy as np
 from msgspec.structs import replace
 
-from zbench.asking.engine import design
+from zbench.asking.engine import candidate_questions
 from zbench.asking.engine.belief import DEFAULT_SURE, Belief
-from zbench.asking.engine.design import RatedQuestion
+from zbench.asking.engine.candidate_questions import RatedQuestion
 from zbench.asking.engine.domain import Domain
 from zbench.asking.engine.records import Exchange, Question, Steps
 from zendo_core.kernels.layout import Flags
@@ -91,13 +91,13 @@ def _candidates(
     rejected = rejections(history)
     doubted, doubt = _most_doubted(outlook, belief, history)
     if rejected >= 3 and doubt >= REAL_DOUBT:
-        return [design.correction(belief, doubted, outlook.readings)]
+        return [candidate_questions.correction(belief, doubted, outlook.readings)]
     candidates = _new_questions(belief, rejected > 0, must_inform=outlook.is_complete)
     doubtful = [doubted] if doubt >= LAST_DOUBT else []
     if belief.sure > DEFAULT_SURE:  # the last doubt may be spread thinly over all the answers
         doubtful = _restatable(belief)
     if doubtful and not (rejected and candidates):
-        corrections = (design.correction(belief, k) for k in doubtful)
+        corrections = (candidate_questions.correction(belief, k) for k in doubtful)
         restated = max(corrections, key=lambda each: each.question.bits)
         bits = restated.question.bits
         is_useful = bits > belief.negligible_bits or not belief.fitting.any()
@@ -158,8 +158,8 @@ def _new_questions(belief: Belief, yes_or_no: bool, must_inform: bool) -> list[R
 
     def about(dimensions: list[int], spare: list[int]) -> list[RatedQuestion]:
         if yes_or_no:
-            return list(design.binaries(belief, dimensions))
-        return list(design.choices(belief, dimensions, spare))
+            return list(candidate_questions.binaries(belief, dimensions))
+        return list(candidate_questions.choices(belief, dimensions, spare))
 
     askable = [k for k in range(len(belief.leaves)) if len(belief.offerable(k))]
     inferred = [k for k in askable if belief.leaves[k].state == "inferred"]

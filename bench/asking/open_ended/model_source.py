@@ -12,7 +12,7 @@ from zbench.asking.engine.protocol import Outlook, next_question, rejections
 from zbench.asking.engine.records import Exchange
 from zbench.asking.open_ended.proposals import SCHEMA, Proposal, hypothesis_numbers, outlook_of
 from zbench.players.answers import attempts
-from zbench.players.endings import ending_of
+from zbench.players.finish_reasons import ending_of
 from zbench.players.protocol import Backend, Failure, Reply, Request
 from zbench.players.retrying import Retrier
 from zendo_core.errors import ZendoError

@@ -6,8 +6,8 @@ from typing import Any
 
 import click
 
-from zbench.analysis.scores.groups import members_of, with_groups
 from zbench.analysis.scores.pairing import has_tiers
+from zbench.analysis.scores.replicates import members_of, with_groups
 from zbench.cli.shared import options
 from zbench.cli.shared.progress import Meter
 from zbench.files.errors import MismatchError

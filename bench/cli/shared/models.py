@@ -12,7 +12,7 @@ from zbench import players
 from zbench.cli.shared import options
 
 if TYPE_CHECKING:
-    from zbench.players.choosing import Player
+    from zbench.players.lookup import Player
 
 _TAKES = {
     "mlx": ("model", "revision", "adapter", "sampling", "thinking_tokens", "answer_tokens"),
@@ -96,7 +96,7 @@ model_options = options.together(
 
 def take_player(name: str, given: dict[str, Any]) -> Player:
     """The player that these options describe. It takes the model's options out of `given`."""
-    from zbench.players.choosing import hasty_teacher
+    from zbench.players.lookup import hasty_teacher
 
     values = options.take(given, set().union(*_TAKES.values()))
     chosen = {key: value for key, value in sorted(values.items()) if value not in (None, ())}

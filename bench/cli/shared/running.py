@@ -7,7 +7,7 @@ import click
 
 from zbench.cli.shared.models import take_player
 from zbench.cli.shared.progress import Meter
-from zbench.players.choosing import Player
+from zbench.players.lookup import Player
 from zbench.running.loop import RunStopped, Tally
 from zbench.running.repeats import header_of, repeat_files
 from zbench.running.runner import run

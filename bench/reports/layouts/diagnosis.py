@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 
 from zbench.analysis.diagnosis.causes import CAUSES
-from zbench.analysis.diagnosis.diagnostics import Diagnosis
-from zbench.analysis.diagnosis.summaries import MEANINGS, Row, Share
+from zbench.analysis.diagnosis.diagnose import Diagnosis
+from zbench.analysis.diagnosis.diagnostics import MEANINGS, Row, Share
 from zbench.analysis.scores.figure import Figure
 from zbench.reports import cells
 from zbench.reports.blocks import Block, Grid, Heading, Note

@@ -2,8 +2,8 @@
 
 from collections.abc import Callable
 
-from zbench.analysis.diagnosis.diagnostics import Diagnosis
-from zbench.analysis.diagnosis.summaries import Habits, Share
+from zbench.analysis.diagnosis.diagnose import Diagnosis
+from zbench.analysis.diagnosis.diagnostics import Habits, Share
 from zbench.reports.cells import counted, in_points, percent, tiers_named
 from zbench.reports.layouts import stated
 

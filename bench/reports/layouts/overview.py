@@ -5,8 +5,8 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from msgspec import structs
 
 from zbench.analysis.diagnosis.causes import CAUSES
-from zbench.analysis.diagnosis.diagnostics import Diagnosis
-from zbench.analysis.diagnosis.summaries import Habits, Row, Share
+from zbench.analysis.diagnosis.diagnose import Diagnosis
+from zbench.analysis.diagnosis.diagnostics import Habits, Row, Share
 from zbench.analysis.scores.figure import Figure
 from zbench.reports import cells
 from zbench.reports.blocks import MARKS, Bar, Block, Grid, Heading, Note

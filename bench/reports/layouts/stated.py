@@ -2,9 +2,9 @@
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 
-from zbench.analysis.diagnosis.diagnostics import Diagnosis, StatedHypotheses
+from zbench.analysis.diagnosis.diagnose import Diagnosis, StatedHypotheses
+from zbench.analysis.diagnosis.diagnostics import Share
 from zbench.analysis.diagnosis.stated_hypotheses import MEANS, SHARES, Hypotheses
-from zbench.analysis.diagnosis.summaries import Share
 from zbench.analysis.diagnosis.walkthrough import Moment, english
 from zbench.reports.blocks import Block, Grid, Note
 from zbench.reports.cells import counted, number, percent, points

@@ -8,7 +8,7 @@ from rich.padding import Padding
 from rich.text import Text
 
 from zbench.analysis.diagnosis.measurement import Measurement
-from zbench.analysis.diagnosis.spaces import Prior
+from zbench.analysis.diagnosis.priors import Prior
 from zbench.analysis.diagnosis.walkthrough import Moment, Walk, english, walk_through
 from zbench.formats.arms import Arm
 from zbench.reports.blocks import Block, Grid, Note

@@ -4,9 +4,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from zbench.analysis.diagnosis import curves
-from zbench.analysis.diagnosis.diagnostics import Diagnosis, summarise
+from zbench.analysis.diagnosis.diagnose import Diagnosis, summarise
 from zbench.analysis.diagnosis.measurement import Measurement
-from zbench.analysis.diagnosis.spaces import Prior
+from zbench.analysis.diagnosis.priors import Prior
 from zbench.analysis.scores.scoring import Score, score
 from zbench.formats.arms import Arm
 from zbench.formats.table import UNFINISHED

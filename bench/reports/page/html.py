@@ -10,7 +10,7 @@ from typing import Any
 
 import jinja2
 
-from zbench.analysis.diagnosis.diagnostics import Diagnosis
+from zbench.analysis.diagnosis.diagnose import Diagnosis
 from zbench.analysis.diagnosis.walkthrough import walk_through
 from zbench.reports import cells
 from zbench.reports.layouts import costs, diagnosis, findings, overview, scores

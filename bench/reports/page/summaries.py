@@ -4,7 +4,7 @@ import dataclasses
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from zbench.analysis.diagnosis.diagnostics import Diagnosis
+from zbench.analysis.diagnosis.diagnose import Diagnosis
 from zbench.analysis.scores.figure import Figure
 from zbench.analysis.scores.ranking import neighbours
 from zbench.reports import cells

@@ -5,7 +5,7 @@ import json
 from typing import Any
 
 from zbench.players.answers import attempts, find_object, last_object
-from zbench.players.endings import ending_of
+from zbench.players.finish_reasons import ending_of
 from zbench.players.protocol import Reply, ToolCall
 from zendo_core.definitions import World
 from zendo_core.game.moves import Action, Experiment, Malformed, action_from_json

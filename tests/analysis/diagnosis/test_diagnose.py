@@ -8,10 +8,10 @@ import zbench
 from support import DATA, assert_close
 from support.files import BLUE, RED, scene, transcript, write_lines
 from zbench.analysis.diagnosis import curves
-from zbench.analysis.diagnosis.columns import measure
-from zbench.analysis.diagnosis.facts import records
+from zbench.analysis.diagnosis.diagnostics import MEANINGS, Row
+from zbench.analysis.diagnosis.game_facts import records
 from zbench.analysis.diagnosis.ideal import IdealPlayer
-from zbench.analysis.diagnosis.summaries import MEANINGS, Row
+from zbench.analysis.diagnosis.step_measures import measure
 from zendo_core import catalog
 
 

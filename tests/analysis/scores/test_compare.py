@@ -9,7 +9,7 @@ import zbench
 from support import DATA
 from support.files import BLUE, read_lines, scene, transcript, write_lines
 from zbench.players import Reply
-from zbench.players.calling import InlineBackend
+from zbench.players.function_backends import InlineBackend
 from zbench.players.zendo.scripted import greedy
 from zendo_core import Submit
 

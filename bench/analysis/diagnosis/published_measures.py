@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from zbench.analysis.diagnosis.spaces import Snapshots, ratio
+from zbench.analysis.diagnosis.priors import Snapshots, ratio
 from zbench.formats.steps import PROSE, SUBMIT
 from zbench.formats.table import GameTable
 from zendo_core import catalog

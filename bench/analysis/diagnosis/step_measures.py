@@ -8,9 +8,9 @@ from typing import NamedTuple, TypeVar
 
 import numpy as np
 
-from zbench.analysis.diagnosis.endings import Endings, endings_of, last_answers
-from zbench.analysis.diagnosis.published import w0_and_p_first
-from zbench.analysis.diagnosis.spaces import Snapshots, SpaceOf, ratio
+from zbench.analysis.diagnosis.last_answers import Endings, endings_of, last_answers
+from zbench.analysis.diagnosis.priors import Snapshots, SpaceOf, ratio
+from zbench.analysis.diagnosis.published_measures import w0_and_p_first
 from zbench.formats.steps import EXPERIMENT, NONE, PROSE, SEED, SUBMIT
 from zbench.formats.table import GameTable, listed_rules
 from zendo_core import Rule, catalog

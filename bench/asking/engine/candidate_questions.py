@@ -8,7 +8,7 @@ from msgspec.structs import replace
 
 from zbench.asking.engine.belief import Belief
 from zbench.asking.engine.dimension import FEW_NUMBERS, NO, key_of
-from zbench.asking.engine.flags import MAX_FACTS, MultiSelect, best_flags
+from zbench.asking.engine.multi_select import MAX_FACTS, MultiSelect, best_flags
 from zbench.asking.engine.ranges import ranges_of
 from zbench.asking.engine.records import Kind, Option, Question
 from zendo_core.kernels.layout import Ints

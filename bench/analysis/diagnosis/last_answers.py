@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from zbench.analysis.diagnosis.spaces import Snapshots, classes_of, ratio
+from zbench.analysis.diagnosis.priors import Snapshots, classes_of, ratio
 from zbench.formats.steps import NONE, PROSE, SUBMIT
 from zbench.formats.table import GameTable
 from zendo_core.hypotheses import NEVER, NO_CLASS, TIE, HypothesisSpace, is_settled

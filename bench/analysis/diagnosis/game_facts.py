@@ -8,7 +8,7 @@ import numpy as np
 from msgspec import Struct
 
 from zbench.analysis.diagnosis.causes import CAUSES
-from zbench.analysis.diagnosis.columns import Columns, Experiments, Submissions
+from zbench.analysis.diagnosis.step_measures import Columns, Experiments, Submissions
 from zbench.formats.table import OUTCOMES, GameTable
 from zendo_core.hypotheses import NEVER
 from zendo_core.kernels.layout import Flags, Ints

@@ -8,7 +8,7 @@ import sys
 from collections.abc import Awaitable, Callable, Iterator
 from typing import Any
 
-from zbench.players.calling import InlineBackend, describe_error, function_backend
+from zbench.players.function_backends import InlineBackend, describe_error, function_backend
 from zbench.players.identity import function_settings, identity
 from zbench.players.protocol import Backend, Reply
 from zbench.players.zendo import (
