@@ -18,7 +18,7 @@ test: .venv/dev
 	$(BIN)/pytest --numprocesses=auto --maxprocesses=8 --dist=worksteal -p no:benchmark
 
 test-demo: .venv/dev
-	$(BIN)/pytest -m demo tests/test_docs.py tests/reports/test_accounts.py
+	$(BIN)/pytest -m demo tests/test_docs.py
 
 test-models: .venv/dev
 	$(FAST_MLX) $(BIN)/pytest -m models

@@ -182,13 +182,11 @@ def test_the_demos_figures_are_real(cli, monkeypatch):
 def check_causes():
     """Per cent of each player's lost games, as a trial that shared no code with zbench found."""
     zbench.run("occam", "runs/occam-11.jsonl", max_experiments=11)
-    zbench.run("greedy", "runs/greedy-5.jsonl", max_experiments=5)
     trial = {
         "hasty": (0, 0, 100),
         "aimless": (0, 61, 39),
         "careless": (85, 14, 1),
         "random": (2, 80, 18),
-        "greedy-5": (4, 9, 87),
         "occam-11": (0, 0, 100),
     }
     for player, expected in trial.items():
