@@ -112,7 +112,7 @@ def test_a_player_that_knows_the_rules_is_called_out(tmp_path):
     first, second, third = said_of(tmp_path, lines)
     assert first == "Loses none of its 43 games."
     assert second.startswith(
-        "Nearly always wins. It runs 0.0 experiments a game, and greedy runs 6"
+        "Nearly always wins. It runs 0.0 experiments a game, and greedy submits after 6"
     )
     assert third.startswith("Wins beyond its evidence")
 

@@ -101,7 +101,7 @@ def _strength(diagnosis: Diagnosis) -> str:
     verb = "is given" if diagnosis.yoked else "runs"
     ran = f"It {verb} {diagnosis.summary['all'].exp_per_game:.1f} experiments a game"
     if diagnosis.ideal_experiments is not None:
-        ran += f", and {diagnosis.ideal} runs {diagnosis.ideal_experiments:.1f}"
+        ran += f", and {diagnosis.ideal} submits after {diagnosis.ideal_experiments:.1f}"
     if diagnosis.yoked:
         return f"Nearly always wins. {ran}."
     ways = "allow fewer with --max-experiments"
