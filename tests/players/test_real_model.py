@@ -63,7 +63,7 @@ def test_a_game_through_a_real_mlx_server(cli, tmp_path):
     with mlx_server(folder) as url:
         command = "run", "--player", "openai", "--base-url", url, *flags
         assert "raise max_tokens" in cli(*command, status=2).stderr
-        assert "one at a time" in cli(*command, "--keep-going").stderr
+        assert "2/2 games" in cli(*command, "--keep-going").stderr
     report = cli.json("score", "a.jsonl", "--verify")
     assert (report["scored"], report["settings"]["model"]) == (2, "smol")
     assert read_lines(tmp_path / "a.jsonl")[-1]["usage"]["completion_tokens"] > 0
