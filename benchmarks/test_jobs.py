@@ -33,9 +33,12 @@ lines = open(run_file, "rb").readlines()
 print(json.dumps([seconds, min(decode() for _ in range(3))]))
 """
 JOBS = {
-    "diagnose --no-causes": ("diagnose --prior catalog --no-causes {run}", 4),
-    "diagnose": ("diagnose --prior catalog --threads 2 {run}", 18),
-    "diagnose, of forgetful": ("diagnose --prior catalog --threads 2 {losing}", ("diagnose", 1.1)),
+    "diagnose --no-causes": ("diagnose --details --prior catalog --no-causes {run}", 4),
+    "diagnose": ("diagnose --details --prior catalog --threads 2 {run}", 18),
+    "diagnose, of forgetful": (
+        "diagnose --details --prior catalog --threads 2 {losing}",
+        ("diagnose", 1.1),
+    ),
     "score --verify": ("score --verify {run}", 20),
     "run --player greedy": ("run --player greedy --manifest {manifest} --out {out}", 50),
     "sft-export": ("sft-export {run} --out {out}", ("score --verify", 1.3)),
