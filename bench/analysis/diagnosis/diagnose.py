@@ -19,7 +19,6 @@ from zbench.analysis.diagnosis.priors import IDEAL_PLAYERS, Prior
 from zbench.analysis.diagnosis.reader import reader_wins
 from zbench.analysis.diagnosis.stated_hypotheses import Hypotheses
 from zbench.analysis.diagnosis.step_measures import measure
-from zbench.analysis.notebook import figures_html
 from zbench.analysis.scores.estimator import Estimator, Values, ratio_difference, wins_of
 from zbench.analysis.scores.figure import Figure
 from zbench.arguments import plain_arguments
@@ -128,11 +127,6 @@ class Diagnosis(Struct, frozen=True):
         parts += [f"{cause} {figure.estimate:.3f}" for cause, figure in causes if figure.estimate]
         games = f"{self.planned - self.unfinished:,} of {self.planned:,} games"
         return f"<Diagnosis {self.arm!r}: {', '.join(parts)}, {games}>"
-
-    def _repr_html_(self) -> str:
-        causes = (self.causes or {}).items()
-        losses = [(f"lost to {cause}", figure) for cause, figure in causes]
-        return figures_html(self.arm, "share", [("won", self.win_rate), *losses], self.confidence)
 
 
 @plain_arguments

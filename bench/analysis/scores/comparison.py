@@ -10,7 +10,6 @@ from functools import cached_property
 from typing import TYPE_CHECKING, Any, Literal
 
 from zbench import stats
-from zbench.analysis.notebook import figures_html
 from zbench.analysis.scores.estimator import Estimator, Weighing, class_sizes, grouped_by
 from zbench.analysis.scores.figure import Figure
 from zbench.analysis.scores.paired_turns import Measure, PairedTurns
@@ -129,11 +128,6 @@ class Comparison:
 
     def __repr__(self) -> str:
         return f"<Comparison {self.arm!r}: {self.headline.text('+.3f')}, {self.scored:,} games>"
-
-    def _repr_html_(self) -> str:
-        figures = [("headline", self.headline), *(self.split or {}).items()]
-        figures += self.tiers.items()
-        return figures_html(self.arm, "wins a - b", figures, self.confidence, "+.3f")
 
 
 class _Analysed(Side):

@@ -13,7 +13,6 @@ from typing import TYPE_CHECKING, Any, Literal
 
 import zbench
 from zbench import stats
-from zbench.analysis.notebook import table_html
 from zbench.analysis.scores.comparison import why_no_verdict
 from zbench.analysis.scores.costs import Cost, cost_of
 from zbench.analysis.scores.estimator import counted_tiers
@@ -111,14 +110,6 @@ class Power:
         """The design that was asked about, and those that would be enough, by name."""
         enough = {f"by {lever}": own.plan for lever, own in self.needed.items() if own.plan}
         return {"this design": self.design, **enough}
-
-    def _repr_html_(self) -> str:
-        rows = (
-            [name, f"{plan.classes:,}", f"{plan.games:,}", f"{plan.power:.0%}"]
-            for name, plan in self.plans().items()
-        )
-        caption = f"The chance to see {self.difference:+g}, from {self.arm}"
-        return table_html(caption, ["", "classes", "games an arm", "power"], rows)
 
 
 @dataclass(frozen=True)

@@ -9,7 +9,6 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, get_args
 
-from zbench.analysis.notebook import figures_html
 from zbench.analysis.scores.costs import Cost, Serving, cost_of, serving_of
 from zbench.analysis.scores.estimator import (
     Estimator,
@@ -164,10 +163,6 @@ class Score:
     def __repr__(self) -> str:
         games = f"{self.scored:,} of {self.items:,} games"
         return f"<Score {self.arm!r}: {self.headline.text()}, {games}>"
-
-    def _repr_html_(self) -> str:
-        figures = [("headline", self.headline), *self.tiers.items()]
-        return figures_html(self.arm, "win rate", figures, self.confidence)
 
 
 @plain_arguments

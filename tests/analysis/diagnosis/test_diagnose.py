@@ -101,12 +101,10 @@ def test_conversion_is_the_ratio_of_its_terms(runs):
     assert row.conversion == row.conversion_wins / row.conversion_expected
 
 
-def test_a_diagnosis_is_short_in_a_shell_and_a_table_in_a_notebook(tmp_path):
+def test_a_diagnosis_is_short_to_print(tmp_path):
     path = write_lines(tmp_path / "a.jsonl", [transcript(arm="<b>$x$", turns=[], finished=True)])
     diagnosis = zbench.diagnose(zbench.load(path), prior="catalog")
     assert repr(diagnosis) == "<Diagnosis '<b>$x$': wins 0.000, stopping 1.000, 1 of 1 games>"
-    assert "&lt;b&gt;" in diagnosis._repr_html_()
-    assert "<th>lost to stopping</th><td>1.000</td>" in diagnosis._repr_html_()
 
 
 def test_the_curve_of_greedy_is_that_of_its_run(runs):

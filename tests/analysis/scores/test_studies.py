@@ -239,12 +239,11 @@ def test_missing_values_as_programs_write_them(cli, tmp_path, missing):
     assert "t.csv:3: the class is missing" in cli.error("score", "t.csv")
 
 
-def test_results_are_short_to_print_safe_to_show_and_pickle(tmp_path):
+def test_results_are_short_to_print_and_pickle(tmp_path):
     arms = zbench.load(write_table(tmp_path / "t.csv", {"<b>": first_won(20), "y": first_won(9)}))
     for result in (zbench.score(arms[0]), zbench.compare(*arms)):
         assert result.headline.text()[:5] in repr(result)
         assert len(repr(result)) < 80
-        assert "&lt;b&gt;" in result._repr_html_()
         assert pickle.loads(pickle.dumps(result)) == result
 
 
