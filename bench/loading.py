@@ -1,7 +1,8 @@
 """Load arms for analysis."""
 
 import os
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Iterable, Mapping
+from typing import Any
 
 from zbench.arguments import plain_arguments
 from zbench.files.errors import AnyPath
@@ -51,19 +52,12 @@ def load(
         path for each in paths for path in ([each] if isinstance(each, str | os.PathLike) else each)
     ]
     selection = Selection(listed(tiers), first, per_family)
-    return loader(verify, game=game).load(flat, selection, columns=columns)
+    return loader(verify, game, columns=columns).load(flat, selection)
 
 
-def loader(
-    verify: bool,
-    keep_texts: Callable[[str], bool] | None = None,
-    default_arm: str | None = None,
-    advance: Callable[[int], None] | None = None,
-    game: AnyGame | None = None,
-) -> Loader:
+def loader(verify: bool = False, game: AnyGame | None = None, **settings: Any) -> Loader:
+    """A `Loader` with its game and its verifier looked up. The `settings` are its other fields."""
+    if verify:
+        from zbench.running.verification import verify_game  # loads Numba; tables need none
     definition = None if game is None else load_game(game)
-    if not verify:
-        return Loader(None, keep_texts, default_arm, advance, definition)
-    from zbench.running.verification import verify_game  # loads Numba; tables need none
-
-    return Loader(verify_game, keep_texts, default_arm, advance, definition)
+    return Loader(verify_game if verify else None, definition=definition, **settings)

@@ -4,7 +4,7 @@ import numpy as np
 
 import zbench
 from zbench.analysis.scores.estimator import Estimator
-from zbench.formats.outcomes import Outcome
+from zbench.formats.arms import Outcome
 from zbench.formats.selection import Selection
 from zbench.running.runner import plan
 

@@ -75,8 +75,7 @@ def headline(arm):
 
 
 def difference(a, b):
-    pairing = pair(Side(a), Side(b))
-    return contrast(pairing, pairing.estimator(0.95))
+    return contrast(pair(Side(a), Side(b)))
 
 
 def share(flags):
@@ -121,8 +120,7 @@ def null_arms_row(study, rate):
     unadjusted, holm = [], []
     for _ in study.draws():
         base, *others = (Side(study.arm(f"a{k}", rate)) for k in range(11))
-        pairings = (pair(other, base) for other in others)
-        contrasts = adjusted([contrast(each, each.estimator(0.95)) for each in pairings])
+        contrasts = adjusted([contrast(pair(other, base)) for other in others])
         tested = [each for each in contrasts if each.p is not None]
         unadjusted.append(any(each.p < 0.05 for each in tested))
         holm.append(any(each.p_holm < 0.05 for each in tested))

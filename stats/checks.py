@@ -8,10 +8,12 @@ from typing import Any
 import numpy as np
 
 
-def real(value: Any, what: str) -> float:
+def real(value: Any, what: str, least: float = -math.inf) -> float:
     """A finite float. Arithmetic in the caller's own type could wrap around, as uint8 does."""
     if not isinstance(value, float | Real | np.bool_) or not math.isfinite(value):
         raise ValueError(f"{what} has the value {value!r}, which is no finite number")
+    if float(value) < least:
+        raise ValueError(f"{what} is at least {least:g}, not {value}")
     return float(value)
 
 

@@ -1,5 +1,6 @@
 """Means with their standard errors and degrees of freedom."""
 
+import itertools
 import math
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
@@ -17,6 +18,9 @@ MIN_STRATUM = 5
 """Strata with fewer clusters are pooled."""
 DIGITS = 12
 """Values that agree so far are equal: rounding must not pass for variance."""
+
+_Stratum = list[tuple[float, int]]
+"""The mean and the size of each of its clusters."""
 
 
 class Sample(NamedTuple):
@@ -60,19 +64,13 @@ class Estimate:
     )
 
     def __post_init__(self) -> None:
-        plain = {
-            "value": real(self.value, "the estimate"),
-            "se": None if self.se is None else real(self.se, "se"),
-            "df": None if self.df is None else real(self.df, "df"),
-            "clusters": whole(self.clusters, "clusters"),
-            "size": whole(self.size, "size"),
-        }
-        for name, number in plain.items():
-            object.__setattr__(self, name, number)
-        if self.se is not None and self.se < 0:
-            raise ValueError(f"se is at least 0, not {self.se}")
-        if self.df is not None and self.df < 1 - 1e-9:
-            raise ValueError(f"df is at least 1, not {self.df}")
+        vars(self).update(
+            value=real(self.value, "the estimate"),
+            se=None if self.se is None else real(self.se, "se", least=0),
+            df=None if self.df is None else real(self.df, "df", least=1 - 1e-9),
+            clusters=whole(self.clusters, "clusters"),
+            size=whole(self.size, "size"),
+        )
 
 
 def clustered_mean(samples: Iterable[Sample], by_size: bool = False) -> Estimate:
@@ -96,9 +94,8 @@ def clustered_mean(samples: Iterable[Sample], by_size: bool = False) -> Estimate
         >>> clustered_mean([Sample("", "a", 1), Sample("", "a", 0), Sample("", "b", 1)]).value
         0.75
     """
-    strata = _pooled(_strata(samples))
-    means = [value for stratum in strata for value in stratum.means]
-    sizes = [own for stratum in strata for own in stratum.sizes]
+    strata = _strata(samples)
+    means, sizes = zip(*itertools.chain(*strata), strict=True)
     k = len(means)
     size = sum(sizes)
     weights = sizes if by_size else [1] * k
@@ -106,14 +103,13 @@ def clustered_mean(samples: Iterable[Sample], by_size: bool = False) -> Estimate
     terms = np.array([np.divide(weights, sum(weights)), means])
     if k == 1:
         return Estimate(value, None, None, k, size, terms=terms)
-    parts = [
-        _weighted_variance(stratum, size)
-        if by_size
-        else (len(stratum.means) * _variance(stratum.means) / k**2, len(stratum.means) - 1.0)
-        for stratum in strata
-    ]
+    by_stratum = [[mean for mean, _ in stratum] for stratum in strata]
+    if by_size:
+        parts = [_weighted_variance(stratum, size) for stratum in strata]
+    else:
+        parts = [(len(own) * _variance(own) / k**2, len(own) - 1.0) for own in by_stratum]
     effective = size**2 / sum(own**2 for own in sizes) if by_size else None
-    departures = sum(_departures(stratum.means) for stratum in strata)
+    departures = sum(map(_departures, by_stratum))
     return Estimate(value, *satterthwaite(parts), k, size, effective, departures, terms)
 
 
@@ -138,14 +134,8 @@ def average(estimates: Sequence[Estimate]) -> Estimate:
     return Estimate(value, *satterthwaite(parts), *counts, None, departures, terms)
 
 
-class _Stratum(NamedTuple):
-    """The mean and the size of each of its clusters."""
-
-    means: list[float]
-    sizes: list[int]
-
-
-def _strata(samples: Iterable[Sample]) -> dict[str, _Stratum]:
+def _strata(samples: Iterable[Sample]) -> list[_Stratum]:
+    """The large strata, and one that pools the small ones."""
     clusters: dict[tuple[str, str], list[float]] = defaultdict(list)
     for stratum, cluster, value in samples:
         if type(value) is not float or not math.isfinite(value):
@@ -153,22 +143,14 @@ def _strata(samples: Iterable[Sample]) -> dict[str, _Stratum]:
         clusters[stratum, cluster].append(value)
     if not clusters:
         raise ValueError("a mean needs at least one value")
-    strata: dict[str, _Stratum] = defaultdict(lambda: _Stratum([], []))
+    strata: dict[str, _Stratum] = defaultdict(list)
     for (stratum, _), values in clusters.items():
-        strata[stratum].means.append(math.fsum(values) / len(values))
-        strata[stratum].sizes.append(len(values))
-    return strata
-
-
-def _pooled(strata: dict[str, _Stratum]) -> list[_Stratum]:
-    large = [name for name, stratum in strata.items() if len(stratum.means) >= MIN_STRATUM]
-    pool = [name for name, stratum in strata.items() if len(stratum.means) < MIN_STRATUM]
-    if large and sum(len(strata[name].means) for name in pool) == 1:
-        pool.append(min(large, key=lambda name: (len(strata[name].means), name)))
-        large.remove(pool[-1])
-    means = [mean for name in pool for mean in strata[name].means]
-    sizes = [size for name in pool for size in strata[name].sizes]
-    return [strata[name] for name in large] + ([_Stratum(means, sizes)] if pool else [])
+        strata[stratum].append((math.fsum(values) / len(values), len(values)))
+    large = {name: own for name, own in strata.items() if len(own) >= MIN_STRATUM}
+    pool = [cluster for name, own in strata.items() if name not in large for cluster in own]
+    if large and len(pool) == 1:
+        pool += large.pop(min(large, key=lambda name: (len(large[name]), name)))
+    return [own for own in (*large.values(), pool) if own]
 
 
 def _weighted_variance(stratum: _Stratum, total: int) -> tuple[float, float]:
@@ -178,14 +160,15 @@ def _weighted_variance(stratum: _Stratum, total: int) -> tuple[float, float]:
     factor 1 - share if its values are independent, and by 1 - 2 share + the sum of squared shares
     if they are all alike. The smaller factor is divided out.
     """
-    if _variance(stratum.means) == 0:
+    means, sizes = zip(*stratum, strict=True)
+    if _variance(means) == 0:
         return 0.0, 1.0
-    size = sum(stratum.sizes)
-    shares = [own / size for own in stratum.sizes]
-    centre = math.fsum(map(mul, shares, stratum.means))
+    size = sum(sizes)
+    shares = [own / size for own in sizes]
+    centre = math.fsum(map(mul, shares, means))
     squares = math.fsum(share**2 for share in shares)
     weights = [share**2 / min(1 - share, 1 - 2 * share + squares) for share in shares]
-    variance = math.fsum(map(mul, weights, ((mean - centre) ** 2 for mean in stratum.means)))
+    variance = math.fsum(map(mul, weights, ((mean - centre) ** 2 for mean in means)))
     # Kish's count less one covers only 93% in a difference, and a df of 1 says next to nothing.
     free = 1 / squares - 1
     return variance * (size / total) ** 2, max(1, min(2, free), free * 2 / 3)

@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from scipy import special
 
 from zbench.stats import checks
-from zbench.stats.clustered import Estimate, average, mean
+from zbench.stats.clustered import Estimate, average, mean, satterthwaite
 
 _ONE_CLUSTER = "a single cluster gives no interval"
 
@@ -153,6 +153,54 @@ def paired_t(a: Sequence[float], b: Sequence[float], confidence: float = 0.95) -
         for position, (x, y) in enumerate(zip(a, b, strict=True))
     )
     return student_t(mean(differences), confidence)
+
+
+def replicated(
+    pooled: Interval,
+    spreads: Sequence[Estimate],
+    confidence: float = 0.95,
+    limits: tuple[float, float] = (-math.inf, math.inf),
+) -> Interval:
+    """Widen an interval by the uncertainty of having drawn only a few replicates.
+
+    The squared distances to the limits add up, each with its own critical value (Banerjee's
+    interval). One critical value at Satterthwaite's degrees of freedom would be too small whenever
+    a few replicates happen to agree, and covers only 93% with three of them.
+
+    Args:
+        pooled: The interval of all replicates' observations together.
+        spreads: For each independent group of replicates, the `mean` of their own estimates.
+        confidence: The level, which must be that of `pooled`.
+        limits: The interval is clipped to these.
+
+    Returns:
+        An interval that is never narrower than `pooled`. Its squared `se` is the sum of the
+        parts', and its `df` is Satterthwaite's. A group of one replicate gives no interval.
+
+    Raises:
+        ValueError: The level does not lie between 0 and 1.
+
+    Example:
+        >>> pooled = Interval(0.5, (0.46, 0.54), se=0.02, df=100)
+        >>> low, high = replicated(pooled, [mean([0.45, 0.5, 0.55])]).ci
+        >>> round(low, 2), round(high, 2)
+        (0.37, 0.63)
+    """
+    if pooled.estimate is None or pooled.se is None:
+        return pooled
+    centre = checks.real(pooled.estimate, "the estimate")
+    if any(spread.se is None for spread in spreads):
+        return Interval(centre, method=pooled.method, reason="one replicate gives no interval")
+    noisy = [(spread.se, spread.df) for spread in spreads if spread.se and spread.df]
+    if pooled.ci is None and not noisy:
+        return pooled
+    own = [(checks.real(pooled.se, "se"), checks.real(pooled.df, "df"))] if pooled.df else []
+    se, df = satterthwaite([(se**2, df) for se, df in own + noisy])
+    reaches = [critical(df, confidence) * se for se, df in noisy]
+    low, high = (centre, centre) if pooled.ci is None else map(float, pooled.ci)
+    low = max(centre - math.hypot(centre - low, *reaches), float(limits[0]))
+    high = min(centre + math.hypot(high - centre, *reaches), float(limits[1]))
+    return Interval(centre, (low, high), se, df, method=f"{pooled.method}+replicates")
 
 
 def _bare(estimate: Estimate, method: str) -> Interval:

@@ -34,11 +34,11 @@ class Design:
     repeats: int = 1
 
     def __post_init__(self) -> None:
-        object.__setattr__(self, "clusters", checks.whole(self.clusters, "clusters"))
-        object.__setattr__(self, "items", checks.real(self.items, "items"))
-        object.__setattr__(self, "repeats", checks.whole(self.repeats, "repeats"))
-        if self.items < 1:
-            raise ValueError(f"a cluster has at least 1 item, not {self.items}")
+        vars(self).update(
+            clusters=checks.whole(self.clusters, "clusters"),
+            items=checks.real(self.items, "items", least=1),
+            repeats=checks.whole(self.repeats, "repeats"),
+        )
 
     @property
     def size(self) -> int:
@@ -89,10 +89,7 @@ class Variances:
     def __post_init__(self) -> None:
         object.__setattr__(self, "parts", checks.whole(self.parts, "parts"))
         for name in ("cluster", "item", "repeat", "df_share"):
-            number = checks.real(getattr(self, name), name)
-            if number < 0:
-                raise ValueError(f"{name} is at least 0, not {number}")
-            object.__setattr__(self, name, number)
+            object.__setattr__(self, name, checks.real(getattr(self, name), name, least=0))
 
     @classmethod
     def from_rates(
@@ -135,8 +132,12 @@ class Variances:
         Raises:
             ValueError: A part has fewer than two clusters, or the differences do not vary.
         """
-        sources = [_sources(part) for part in parts]
-        means = [clustered_mean(_samples(part)) for part in parts]
+        means = [
+            clustered_mean(Sample(item.stratum, item.cluster, item.difference) for item in part)
+            for part in parts
+        ]
+        variances = [(mean.se or 0) ** 2 for mean in means]
+        sources = list(map(_sources, parts, variances))
         overall = average(means)
         if overall.se is None or overall.df is None:
             cause = "a single cluster" if overall.se is None else "no variance"
@@ -152,7 +153,7 @@ class Variances:
         def weighted(variances: Iterable[float]) -> list[float]:
             return [weight * each for weight, each in zip(weights, variances, strict=True)]
 
-        terms = weighted((mean.se or 0) ** 2 for mean in means)
+        terms = weighted(variances)
         _, df = satterthwaite(list(zip(terms, (size - 1 for size in sizes), strict=True)))
         total = math.fsum(terms)
         within = min(total, math.fsum(weighted(each.within for each in sources)))
@@ -221,7 +222,8 @@ class _Sources(NamedTuple):
     knows_repeats: bool
 
 
-def _sources(part: Sequence[PilotItem]) -> _Sources:
+def _sources(part: Sequence[PilotItem], variance: float) -> _Sources:
+    """If no cluster has two items, all the `variance` of the part's mean counts as within."""
     clusters: dict[tuple[str, str], list[PilotItem]] = {}
     for item in part:
         clusters.setdefault((item.stratum, item.cluster), []).append(item)
@@ -229,10 +231,8 @@ def _sources(part: Sequence[PilotItem]) -> _Sources:
         (item, (len(clusters) * len(own)) ** -2) for own in clusters.values() for item in own
     ]
     between_items = _pooled_variance([item.difference for item in own] for own in clusters.values())
-    if between_items is None:
-        within = (clustered_mean(_samples(part)).se or 0) ** 2
-    else:
-        within = between_items * math.fsum(weight for _, weight in weighted)
+    total_weight = math.fsum(weight for _, weight in weighted)
+    within = variance if between_items is None else between_items * total_weight
     noise_a = _pooled_variance(item.a for item in part)
     noise_b = _pooled_variance(item.b for item in part)
     if noise_a is None or noise_b is None:
@@ -252,7 +252,3 @@ def _pooled_variance(groups: Iterable[Sequence[float]]) -> float | None:
         squares += math.fsum((float(value) - centre) ** 2 for value in group)
         df += len(group) - 1
     return squares / df if df else None
-
-
-def _samples(part: Sequence[PilotItem]) -> list[Sample]:
-    return [Sample(item.stratum, item.cluster, item.difference) for item in part]

@@ -1,14 +1,13 @@
 """P-values, and their adjustment for many contrasts."""
 
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 
 from scipy import special
 
 from zbench.stats import checks
 from zbench.stats.clustered import Estimate
 from zbench.stats.intervals import whole_df
-from zbench.stats.solving import threshold
 
 _LOG_SMALLEST = math.log(1e-100)
 
@@ -71,3 +70,17 @@ def holm(p_values: Iterable[float | None]) -> list[float | None]:
         highest = max(highest, min(1.0, (len(ascending) - rank) * p))
         adjusted[position] = highest
     return adjusted
+
+
+def threshold(holds: Callable[[float], bool], low: float, high: float) -> float:
+    """The least number at which a condition holds, given that it holds from there to `high`.
+
+    This is plain bisection, since importing scipy.optimize would add half a second to a command.
+    """
+    for _ in range(60):
+        middle = (low + high) / 2
+        if holds(middle):
+            high = middle
+        else:
+            low = middle
+    return high

@@ -9,10 +9,9 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from zbench.files.errors import AnyPath, FileError, Place
-from zbench.formats.outcomes import Outcome
 from zbench.formats.records import ManifestName, Planned
 from zbench.formats.selection import Selection
 from zendo_core.definitions import STANDARD, GameDefinition
@@ -21,6 +20,23 @@ from zendo_core.errors import ZendoError, quoted
 if TYPE_CHECKING:
     from zbench.formats.games import PlayedGame
     from zbench.formats.table import GameTable  # loads Numba; outcome tables need none
+
+ONLY_TIER = "all"
+"""The tier of every game in a table without that column."""
+
+
+class Outcome(NamedTuple):
+    """How one game ended, which is all that a score needs."""
+
+    task_id: str
+    """In what `Arm.outcomes` returns, this is the game's key."""
+    tier: str
+    family: str
+    rule_class: str
+    win: float | None
+    """1 for a win, 0 for a loss, or a share. None for a game that is not scored."""
+    replicates: tuple[str, ...] = ()
+    """Which replicate played it. A difference between two groups names one of each."""
 
 
 @dataclass(repr=False)
@@ -44,9 +60,7 @@ class Arm:
     manifest: ManifestName | None = None
     shards: set[tuple[int, int]] = field(default_factory=set)
     definition: GameDefinition | None = None
-    """Its game. An outcome table has none."""
-    table_game: GameDefinition | None = None
-    """The game that the user named for an outcome table, which then has that game's tiers."""
+    """Its game. An outcome table has none, unless the user named one."""
     free_tiers: tuple[str, ...] = ()
     """The tiers of an outcome table that does not use those of a game."""
     repeats: dict[str, Arm] = field(default_factory=dict)
@@ -69,19 +83,25 @@ class Arm:
         return self.played
 
     @property
-    def known_game(self) -> GameDefinition | None:
-        return self.definition or self.table_game
+    def has_turns(self) -> bool:
+        """False if it comes from outcome tables."""
+        return self.played is not None
+
+    @property
+    def has_tiers(self) -> bool:
+        """False for an outcome table with no column of tiers."""
+        return self.tiers != (ONLY_TIER,)
 
     @property
     def tiers(self) -> tuple[str, ...]:
         """All tiers of its game or table, in order, whether or not it played them."""
-        return self.free_tiers or (self.known_game or STANDARD).tiers
+        return self.free_tiers or (self.definition or STANDARD).tiers
 
     @property
     def headline_tiers(self) -> tuple[str, ...]:
         """The tiers whose mean is its headline."""
         if not self.free_tiers:
-            return (self.known_game or STANDARD).headline_tiers
+            return (self.definition or STANDARD).headline_tiers
         return tuple(dict.fromkeys(plan.tier for plan in self.planned.values()))
 
     def outcomes(self) -> list[Outcome]:

@@ -8,7 +8,6 @@ from msgspec import Struct
 
 from zbench.files.errors import AnyPath, FileError, MismatchError, Place
 from zbench.formats.records import Decision, FullDecision, Header
-from zbench.formats.spending import UNKNOWN, Spending
 from zendo_core import Item, RuleClass, Turn, ZendoError, catalog
 from zendo_core.definitions import GameDefinition, Terms
 from zendo_core.errors import quoted
@@ -37,8 +36,8 @@ class NewGame(Struct, gc=False):
     line: int | None
     seeds: int
     steps: list[bytes]
-    lines: list[int]
-    """The line of each step, or 0."""
+    lines: list[int] = []
+    """The lines of its last steps, where those are not on the game's own."""
     outcome: str | None = None
     decisions: list[Decision] = []
     hints: int = 0
@@ -55,11 +54,9 @@ class PlayedGame(Struct, frozen=True, gc=False):
     place: Place
     header: Header | None = None
     """That of its run file; a transcript has none."""
-    forced_closings: int = 0
     hints: int = 0
     decisions: tuple[FullDecision, ...] = ()
     """With their texts, if those were asked for."""
-    spending: Spending = UNKNOWN
     cut_off: int = 0
     """How many of its replies were cut off."""
     lines: tuple[int, ...] = ()
@@ -83,9 +80,7 @@ class PlayedGame(Struct, frozen=True, gc=False):
         return Place(self.place.path, self.lines[number - 1] or None)
 
     def continues(self, other: PlayedGame) -> bool:
-        """Whether the other is a record of this very game, perhaps an earlier one."""
-        if (self.hidden, self.item.seeds) != (other.hidden, other.item.seeds):
-            return False
+        """Whether a game with the same start is a record of this one, perhaps an earlier one."""
         if other.outcome:
             return (self.turns, self.outcome) == (other.turns, other.outcome)
         return self.turns[: len(other.turns)] == other.turns

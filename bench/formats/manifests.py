@@ -94,8 +94,7 @@ def read_manifest(path: AnyPath, definition: GameDefinition | None = None) -> Ma
         if task_id in games:
             raise FileError(place, f"two items are named {quoted(task_id)}")
         hidden = hidden_class(entry.rule, tier, definition, place, task_id)
-        lines = [0] * len(seeds)
-        games[task_id] = NewGame(source, task_id, hidden, hidden.text, 0, len(seeds), seeds, lines)
+        games[task_id] = NewGame(source, task_id, hidden, hidden.text, 0, len(seeds), seeds)
     items = tuple(refereed(GameTable.of_new(list(games.values()), Texts())).items())
     manifest = Manifest(stored.name, items, stored.held_out)
     if stored.hash not in (None, manifest.hash):

@@ -10,22 +10,21 @@ from zendo_core.errors import quoted
 
 
 class ModelNames:
-    """The names in an arm's decisions, and what was `dropped` from how many of them."""
+    """The names in an arm's decisions, and what is to be said against some of those."""
 
     def __init__(self) -> None:
         self.seen: set[str] = set()
-        self.dropped: Counter[str] = Counter()
-        self.edited = 0
-        """How many were made by a player that had been edited since its run began."""
+        self.caveats: Counter[str] = Counter()
+        """How many decisions were made in each unusual way."""
         self._pinned: set[str] = set()
         """Those of decisions that were made without `--allow-model-change`."""
 
     def add(self, decisions: Iterable[Decision]) -> None:
         for decision in decisions:
-            if decision.dropped:
-                self.dropped.update(decision.dropped)
+            for part in decision.dropped:
+                self.caveats[f"without {quoted(part)}"] += 1
             if decision.source:
-                self.edited += 1
+                self.caveats["after its player was edited"] += 1
             if decision.model:
                 self.seen.add(decision.model)
                 if not decision.any_model:
@@ -38,8 +37,7 @@ class ModelNames:
     def join(self, other: Self, arm: str, place: Place) -> None:
         """Take in the names of more games. Shards or repeats of different models are refused."""
         self.seen |= other.seen
-        self.dropped += other.dropped
-        self.edited += other.edited
+        self.caveats += other.caveats
         self._pinned |= other._pinned
         if len(self._pinned) > 1:
             raise FileError(

@@ -13,6 +13,7 @@ from zendo_core.definitions import STANDARD, GameDefinition, Terms
 from zendo_core.errors import ZendoError
 from zendo_core.game.setup import Interventions, Item
 from zendo_core.scenes import Scene, Vocabulary
+from zendo_core.seeding import derive_seed
 
 FORMAT = "zbench-run"
 VERSION = 4
@@ -76,6 +77,26 @@ class Settings(Struct, frozen=True, forbid_unknown_fields=True):
         if self.yoke or self.counterexamples is False or definition.version > 1:
             return 4
         return 3 if self.asks_hypotheses else 2
+
+    def default_arm(self, definition: GameDefinition) -> str:
+        """The name of an arm that was given none: the player, and each setting that is unusual."""
+        parts = [
+            str(self.player.get("model") or self.player.get("player")).rsplit("/")[-1],
+            definition is not STANDARD and definition.name,
+            self.presentation != "stateless" and self.presentation,
+            self.prompt and f"prompt{derive_seed(self.prompt) % 16**4:04x}",
+            self.budget and f"budget{self.budget}",
+            self.submissions and f"submissions{self.submissions}",
+            self.force and f"force{self.force}",
+            self.max_experiments is not None and f"max{self.max_experiments}",
+            self.show_consistent and "show",
+            self.counterexamples is False and "no-counterexamples",
+            self.yoke and f"yoked-{self.yoke.rpartition(' ')[0]}",
+            self.scaffold,
+            self.asks_hypotheses and "hypotheses",
+            self.seed and f"seed{self.seed}",
+        ]
+        return "-".join(str(part) for part in parts if part)
 
     @property
     def interventions(self) -> Interventions:

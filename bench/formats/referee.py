@@ -4,8 +4,6 @@ Labels and verdicts are recomputed. What a file leaves unstated is filled in, an
 states wrongly is an error.
 """
 
-from functools import cached_property
-
 import numpy as np
 
 from zbench.files.errors import FileError, MismatchError, Place
@@ -27,7 +25,7 @@ def refereed(table: GameTable) -> GameTable:
     referee = _Referee(table)
     referee.check_steps()
     referee.check_seeds()
-    referee.check_outcomes()
+    referee.settle_outcomes()
     referee.fill_in()
     return table
 
@@ -111,19 +109,23 @@ class _Referee:
             cause = f"seeds: expected {true[game]} true and {false[game]} false"
             raise MismatchError(table.place(game), self._about(game, cause))
 
-    def check_outcomes(self) -> None:
+    def settle_outcomes(self) -> None:
         """A run's game lasts just as long as its terms allow. A transcript's has no budget."""
-        table = self.table
-        is_played = table.count_before(self._ends) == 0
-        outcomes = np.where(table.count(self._ends) > 0, LOSS, UNFINISHED)
-        outcomes[table.count(is_played & self.correct) > 0] = WIN
+        table, stated = self.table, self.table.games["outcome"]
+        ends = self._ends()
+        is_played = table.count_before(ends) == 0
         played = table.count(is_played)
+        outcomes = np.where(table.count(ends) > 0, LOSS, UNFINISHED)
+        outcomes[self.owners[is_played & self.correct]] = WIN
+        table.games["past_limits"] = played < table.games["steps"]
         is_run = np.array([bool(each.header) for each in table.sources], bool)
-        differs = (outcomes != table.games["outcome"]) | (played < table.games["steps"])
+        differs = (outcomes != stated) | table.games["past_limits"]
         for game in np.flatnonzero(is_run[table.games["source"]] & differs):
             state = f"ends in a {OUTCOMES[outcomes[game]]}" if outcomes[game] else "goes on"
             last = table.offsets[game] + played[game] - 1
             raise MismatchError(*self._blame(last, f"the game {state}, not as stated"))
+        stated[:] = np.where(stated == NONE, outcomes, stated)
+        stated[self.owners[self.correct]] = WIN
 
     def fill_in(self) -> None:
         table, steps = self.table, self.table.steps
@@ -133,13 +135,7 @@ class _Referee:
         steps["rule"] = self.rule
         steps["fault"][is_valid] = 0
         steps["error"][is_valid] = NONE
-        outcomes = table.games["outcome"]
-        ended = np.where(table.count(self._ends), LOSS, UNFINISHED)
-        outcomes[:] = np.where(outcomes == NONE, ended, outcomes)
-        outcomes[self.owners[self.correct]] = WIN
-        table.games["past_limits"] = table.count(table.count_before(self._ends) > 0) > 0
 
-    @cached_property
     def _ends(self) -> Flags:
         """Whether the game is over after each step, by the rule of `Game.record`."""
         table = self.table

@@ -3,6 +3,7 @@
 import math
 from collections import Counter
 from collections.abc import Iterable, Sequence
+from typing import Any
 
 from msgspec import Struct
 
@@ -37,7 +38,7 @@ def spending_of(decisions: Sequence[Decision]) -> Spending:
     if not decisions or (decisions[0].usage is None and decisions[0].latency is None):
         return UNKNOWN
     usages = [decision.usage or {} for decision in decisions]
-    output, reasoning = map(_sum, zip(*map(output_tokens, usages), strict=True))
+    output, reasoning = map(known_sum, zip(*map(output_tokens, usages), strict=True))
     hosts = Counter(" at ".join(filter(None, (d.model, d.provider))) for d in decisions)
     spans = tuple(
         (decision.time - decision.latency, decision.time)
@@ -45,23 +46,20 @@ def spending_of(decisions: Sequence[Decision]) -> Spending:
         if decision.time is not None and decision.latency is not None and decision.latency >= 0
     )
     return Spending(
-        prompt_tokens=_sum(amount(usage.get("prompt_tokens")) for usage in usages),
+        prompt_tokens=known_sum(amount(usage.get("prompt_tokens")) for usage in usages),
         output_tokens=output,
         reasoning_tokens=reasoning,
         answer_tokens=None if output is None or reasoning is None else output - reasoning,
-        reported_cost=_sum(map(cost, usages)),
-        reply_seconds=_sum(amount(decision.latency) for decision in decisions),
-        retries=_sum(amount(d.tries - 1) if d.tries else None for d in decisions),
+        reported_cost=known_sum(map(cost, usages)),
+        reply_seconds=known_sum(amount(decision.latency) for decision in decisions),
+        retries=known_sum(amount(d.tries - 1) if d.tries else None for d in decisions),
         spans=spans if len(spans) == len(decisions) else None,
         free_retries=sum(d.tries - 1 - d.throttled for d in decisions if d.tries),
         hosts=tuple((host, count) for host, count in hosts.items() if host),
     )
 
 
-def _sum(amounts: Iterable[float | None]) -> float | None:
-    known = []
-    for each in amounts:
-        if each is None:
-            return None
-        known.append(each)
-    return math.fsum(known)
+def known_sum(amounts: Iterable[float | None]) -> float | None:
+    """None if any of the amounts is."""
+    listed: list[Any] = list(amounts)
+    return None if None in listed else math.fsum(listed)

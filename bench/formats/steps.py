@@ -40,17 +40,13 @@ _ROW = struct.Struct(f"={SCENE_BYTES}sBbbBiiiii?4x")
 _PADDING = bytes([NO_PIECE])
 _NUMBERS = {None: NONE, False: 0, True: 1}
 _FLAGS = (False, True, None)
-_ACTION_NUMBERS = {name: number for number, name in enumerate(ACTIONS)}
-_FAULT_NUMBERS = {name: number for number, name in enumerate(FAULTS)}
-_ENDINGS = [
-    {
-        label: _ROW.pack(b"", action, number, NONE, 0, *[NONE] * len(TEXT_COLUMNS), False)[
-            SCENE_BYTES:
-        ]
-        for label, number in _NUMBERS.items()
-    }
-    for action in range(len(ACTIONS))
-]
+_NO_TEXTS = [NONE] * len(TEXT_COLUMNS)
+_ENDINGS = {
+    (action, label): _ROW.pack(b"", action, number, NONE, 0, *_NO_TEXTS, False)[SCENE_BYTES:]
+    for action in (SEED, EXPERIMENT)
+    for label, number in _NUMBERS.items()
+}
+"""What follows the scene, in the row of a step that is nothing but a labelled scene."""
 
 
 class Texts(dict[str | None, int]):
@@ -68,7 +64,7 @@ class Texts(dict[str | None, int]):
 
 def pack_scene(action: int, scene: Scene, label: bool | None, world: World) -> bytes:
     """The row of a step that is nothing but a scene. One too large for the world is refused."""
-    return _padded(scene, world) + _ENDINGS[action][label]
+    return _padded(scene, world) + _ENDINGS[action, label]
 
 
 def pack_seeds(seeds: Iterable[tuple[Scene, bool | None]], world: World) -> list[bytes]:
@@ -79,10 +75,10 @@ def pack_turn(turn: Turn, world: World, texts: Texts) -> bytes:
     """The row of a turn. A scene that is too large for the world is refused."""
     return _ROW.pack(
         _padded(turn.scene, world),
-        _ACTION_NUMBERS[turn.action],
+        ACTIONS.index(turn.action),
         _NUMBERS[turn.label],
         _NUMBERS[turn.correct],
-        _FAULT_NUMBERS[turn.fault],
+        FAULTS.index(turn.fault),
         texts[turn.rule],
         texts[turn.error],
         texts[turn.hypothesis],

@@ -12,8 +12,8 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from zbench.files.errors import Place
+from zbench.formats.arms import Outcome
 from zbench.formats.games import GameSource, NewGame, PlayedGame
-from zbench.formats.outcomes import Outcome
 from zbench.formats.records import Header
 from zbench.formats.spending import spending_of
 from zbench.formats.steps import (
@@ -62,7 +62,6 @@ GAME = np.dtype(
 
 _GAMES_AT_ONCE = 4096
 _STEPS_AT_ONCE = 4096
-_OUTCOME_NUMBERS = {name: number for number, name in enumerate(OUTCOMES)}
 
 
 @dataclass(frozen=True, eq=False)
@@ -90,7 +89,8 @@ class GameTable:
         games = np.array([_game_row(game, sources[game.source]) for game in new], GAME)
         rows = bytearray().join(itertools.chain.from_iterable(game.steps for game in new))
         steps = np.frombuffer(rows, STEP)
-        steps["line"] = list(itertools.chain.from_iterable(game.lines for game in new))
+        lines = ([g.line or 0] * (len(g.steps) - len(g.lines)) + g.lines for g in new)
+        steps["line"] = list(itertools.chain.from_iterable(lines))
         return cls(games, steps, list(sources), texts)
 
     @classmethod
@@ -108,7 +108,7 @@ class GameTable:
             steps += [pack_turn(turn, item.world, texts) for turn in game.turns]
             source = source_of(item.definition, game.terms)
             names = source, item.task_id, hidden, item.rule
-            new.append(NewGame(*names, 0, len(item.seeds), steps, [0] * len(steps), game.outcome))
+            new.append(NewGame(*names, 0, len(item.seeds), steps, outcome=game.outcome))
         return cls.of_new(new, texts)
 
     @classmethod
@@ -353,10 +353,8 @@ class GameTable:
                 OUTCOMES[games["outcome"][k]],
                 Place(source.path, games["line"][k] or None),
                 source.header,
-                games["forced_closings"][k],
                 games["hints"][k],
                 tuple(games["decisions"][k] or ()),
-                games["spending"][k],
                 cut_off[k],
                 lines[own],
                 source.repeat,
@@ -367,8 +365,6 @@ class GameTable:
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, GameTable) and (self.keys, [*self]) == (other.keys, [*other])
-
-    __hash__ = None  # type: ignore[assignment]
 
     def _turns(self, chosen: Flags) -> list[Turn]:
         return unpack(self.steps.compress(chosen).tobytes(), self.definition.vocabulary, self.texts)
@@ -390,7 +386,7 @@ def _game_row(game: NewGame, source: int) -> tuple[Any, ...]:
         game.decisions,
         game.hidden.index,
         game.source.definition.tiers.index(str(game.hidden.tier)),
-        _OUTCOME_NUMBERS.get(game.outcome, NONE),
+        OUTCOMES.index(game.outcome) if game.outcome in OUTCOMES else NONE,
         source,
         game.line or 0,
         game.seeds,

@@ -35,6 +35,8 @@ class RunWriter:
         self._spare = self.path.with_name(self.path.name + ".spare")
         self._unwritten: list[bytes] = []
         self._synced = time.monotonic()
+        if self.path.suffix.lower() == ".eval":
+            raise FileError(Place(path), "a name that ends in .eval is that of a log of Inspect")
         if self.path.suffix == ".gz":
             raise FileError(
                 Place(path), "a run is written uncompressed; compress it when it is done"

@@ -4,7 +4,7 @@ It holds the records of a run file: the header in the task's metadata, and each 
 sample's store. So a log is checked, verified and pooled by the code that reads run files.
 """
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
 
@@ -12,7 +12,6 @@ import msgspec
 from inspect_ai.log import EvalLog, read_eval_log
 
 from zbench.files.errors import AnyPath, FileError, Place, at
-from zbench.formats.naming import default_arm
 from zbench.formats.records import Header
 from zbench.players.server.names import served_name
 from zendo_core.errors import ZendoError
@@ -25,8 +24,8 @@ _NO_EFFECT_ON_REPLIES = {
 }
 
 
-def read_log(path: AnyPath, decode: Callable[[bytes], Any]) -> Iterator[tuple[Place, Any]]:
-    """A log's records, as `read_records` gives those of a run file. Each epoch is a repeat."""
+def read_log(path: AnyPath, decode: Callable[[bytes], Any]) -> Iterator[Any]:
+    """A log's records, in the order of a run file's. Each epoch is a repeat."""
     place = Place(path)
     log = _open(place)
     if RECORDS_KEY not in (log.eval.metadata or {}):
@@ -35,11 +34,10 @@ def read_log(path: AnyPath, decode: Callable[[bytes], Any]) -> Iterator[tuple[Pl
         for epoch in range(1, (log.eval.config.epochs or 1) + 1):
             with at(place):
                 header = decode(log.eval.metadata[RECORDS_KEY].encode())
-            yield place, _as_played(header, log, epoch)
+            yield _as_played(header, log, epoch)
             for sample in log.samples or ():
                 if sample.epoch == epoch and not sample.invalidation:
-                    lines: Sequence[str] = sample.store.get(RECORDS_KEY, ())
-                    yield from ((place, decode(line.encode())) for line in lines)
+                    yield from (decode(line.encode()) for line in sample.store.get(RECORDS_KEY, ()))
     except msgspec.DecodeError as error:
         raise FileError(place, f"a record in this log is damaged: {error}") from None
 
@@ -66,7 +64,7 @@ def _as_played(header: Header, log: EvalLog, epoch: int) -> Header:
     chosen = set(map(str, log.eval.dataset.sample_ids or ()))
     return msgspec.structs.replace(
         header,
-        arm=header.arm or default_arm(settings, header.definition),
+        arm=header.arm or settings.default_arm(header.definition),
         settings=msgspec.structs.replace(settings, seed=first_seed + epoch - 1),
         planned=[plan for plan in header.planned if plan.task_id in chosen],
     )

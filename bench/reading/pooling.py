@@ -22,13 +22,14 @@ from zendo_core.definitions import GameDefinition
 from zendo_core.errors import ZendoError, quoted
 
 if TYPE_CHECKING:
-    from zbench.formats.games import PlayedGame
+    from zbench.formats.games import GameSource, PlayedGame
     from zbench.formats.table import GameTable
 
 log = logging.getLogger("zbench")
 
 MAX_TIERS = 1000
-_GAMES = "games"
+_RUN = "a run"
+_TRANSCRIPT = "a transcript"
 _TABLE = "an outcome table"
 
 
@@ -36,31 +37,29 @@ _TABLE = "an outcome table"
 class Loader:
     """Groups the games of files by arm. `GameReader` explains its other fields."""
 
-    verify: Callable[[PlayedGame], None] | None
-    keep_texts: Callable[[str], bool] | None
-    default_arm: str | None
+    verify: Callable[[PlayedGame], None] | None = None
+    keep_texts: Callable[[str], bool] | None = None
+    definition: GameDefinition | None = None
+    columns: Mapping[str, str] | None = None
+    """What outcome tables call zbench's columns."""
+    default_arm: str | None = None
     """The arm of games that name none; by default, their file's stem."""
-    advance: Callable[[int], None] | None
+    advance: Callable[[int], None] | None = None
     """Is told the bytes that are read."""
-    definition: GameDefinition | None
+    processes: int = 1
+    """Large files are shared among so many."""
     _drafts: dict[str, _Draft] = field(default_factory=dict)
     _arms_of_transcripts: Spellings = field(default_factory=lambda: Spellings("arm"))
 
-    def load(
-        self,
-        paths: Iterable[AnyPath],
-        selection: Selection,
-        processes: int = 1,
-        columns: Mapping[str, str] | None = None,
-    ) -> list[Arm]:
-        """The files' arms. Large files are shared among so many processes."""
+    def load(self, paths: Iterable[AnyPath], selection: Selection) -> list[Arm]:
         distinct = {os.path.realpath(path): path for path in paths}.values()
-        tables = OutcomeReader(columns, self.definition)
+        tables = OutcomeReader(self.columns, self.definition)
         for are_tables, group in itertools.groupby(distinct, tables.is_table):
             if are_tables:
-                self._read_tables(group, tables)
+                for name, rows in (each for path in group for each in tables.read(path).items()):
+                    self._draft(name or None, rows[0].place, _TABLE).add_rows(rows)
             else:
-                self._read_games(list(group), processes)
+                self._read_games(list(group))
         if not self._drafts:
             raise ZendoError("no file was given")
         arms = [draft.finish(self.definition) for draft in self._drafts.values()]
@@ -69,20 +68,14 @@ class Loader:
                 log.warning(f"arm {quoted(arm.name)} has no file for shard {', '.join(missing)}")
         return select(arms, selection)
 
-    def _read_tables(self, paths: Iterable[AnyPath], tables: OutcomeReader) -> None:
-        for path in paths:
-            self._refuse_to_verify(Place(path), _TABLE)
-            for name, rows in tables.read(path).items():
-                self._draft(name or None, rows[0].place, _TABLE).add_rows(rows)
-
-    def _read_games(self, paths: list[AnyPath], processes: int) -> None:
+    def _read_games(self, paths: list[AnyPath]) -> None:
         from zbench.reading.workers import GameReader  # loads Numba; tables need none
 
         reader = GameReader(self.verify, self.keep_texts, self.definition)
-        with contextlib.closing(reader.read_each(paths, self.advance, processes)) as files:
-            for place, entry in itertools.chain.from_iterable(files):
+        with contextlib.closing(reader.read_each(paths, self.advance, self.processes)) as entries:
+            for place, entry in entries:
                 if isinstance(entry, Header):
-                    self._draft(entry.arm, place, _GAMES).add_header(entry, place)
+                    self._draft(entry.arm, place, _RUN).add_header(entry, place)
                 else:
                     self._add_games(*entry)
 
@@ -90,44 +83,39 @@ class Loader:
         for number, source in enumerate(table.sources):
             own = table.take(table.games["source"] == number)
             name, place = source.arm, own.place(0)
-            if not own.header:
-                self._refuse_to_verify(place, "a transcript")
-                name = name and self._arms_of_transcripts.first(name, place)
-            draft = self._draft(name, place, _GAMES)
+            if name and not source.header:
+                name = self._arms_of_transcripts.first(name, place)
+            draft = self._draft(name, place, _RUN if source.header else _TRANSCRIPT)
             draft.model_names.join(model_names, draft.name, Place(source.path))
-            draft.add_games(own)
+            draft.add_games(own, source)
 
-    def _draft(self, name: str | None, place: Place, source: str) -> _Draft:
+    def _draft(self, name: str | None, place: Place, kind: str) -> _Draft:
+        """The arm that takes what a file of some kind has at this place."""
+        if self.verify and kind != _RUN:
+            cause = f"{kind} has no replies to replay; only run files can be verified"
+            raise FileError(place, cause)
         named_after_file = name is None and not self.default_arm
         if name is None:
             name = self.default_arm or stem(place.path)
         if name not in self._drafts:
-            self._drafts[name] = _Draft(name, source, place, verified=bool(self.verify))
+            self._drafts[name] = _Draft(name, kind, place, verified=bool(self.verify))
         draft = self._drafts[name]
         if place.path not in draft.paths:
             if named_after_file and draft.paths:
                 log.warning(f"{place.path} and {draft.paths[0]} make one arm, {quoted(name)}")
             draft.paths.append(place.path)
-        if draft.source != source:
-            raise FileError(
-                place,
-                f"arm {quoted(name)} comes from {source} here, and {draft.source} at {draft.place}",
-            )
+        if (kind == _TABLE) != (draft.kind == _TABLE):
+            cause = f"arm {quoted(name)} comes from {kind} here, and {draft.kind} at {draft.place}"
+            raise FileError(place, cause)
         return draft
-
-    def _refuse_to_verify(self, place: Place, what: str) -> None:
-        if self.verify:
-            raise FileError(
-                place, f"{what} has no replies to replay; only run files can be verified"
-            )
 
 
 class _Draft:
     """An arm that is being read. Each of its repeats is an arm of its own until the end."""
 
-    def __init__(self, name: str, source: str, place: Place, verified: bool) -> None:
+    def __init__(self, name: str, kind: str, place: Place, verified: bool) -> None:
         self.name = name
-        self.source = source
+        self.kind = kind
         self.place = place
         self.paths: list[AnyPath] = []
         self._rows: list[Row] = []
@@ -159,14 +147,12 @@ class _Draft:
         if header.shard:
             run.shards.add(header.shard)
 
-    def add_games(self, table: GameTable) -> None:
-        header = table.header
-        place = table.place(0)
-        repeat = table.sources[table.games["source"][0]].repeat
-        run = self._run(str(header.settings.seed) if header else repeat, place.path)
+    def add_games(self, table: GameTable, source: GameSource) -> None:
+        seed = str(source.header.settings.seed) if source.header else source.repeat
+        run = self._run(seed, source.path)
         self._tables.append((run, table))
-        if not header:
-            self._set_definition(table.definition, place)
+        if not source.header:
+            self._set_definition(source.definition, table.place(0))
             for task_id, hidden in table.games[["task_id", "hidden"]].tolist():
                 self._plan(run, task_id, hidden.tier, hidden.family)
 
@@ -191,14 +177,8 @@ class _Draft:
             self._set_tiers(table_game)
         else:
             self._share_out_games()
-        for part, count in self.model_names.dropped.items():
-            log.warning(
-                f"arm {quoted(self.name)} has {count:,} decisions made without {quoted(part)}"
-            )
-        if count := self.model_names.edited:
-            log.warning(
-                f"arm {quoted(self.name)} has {count:,} decisions made after its player was edited"
-            )
+        for caveat, count in self.model_names.caveats.items():
+            log.warning(f"arm {quoted(self.name)} has {count:,} decisions made {caveat}")
         seeds = sorted(self._runs, key=lambda seed: (len(seed or ""), seed or ""))
         return pool_repeats({str(seed): self._runs[seed] for seed in seeds})
 
@@ -208,7 +188,7 @@ class _Draft:
         if len(tiers) > MAX_TIERS:
             raise FileError(Place(self.place.path), f"an arm has at most {MAX_TIERS:,} tiers")
         for run in self._runs.values():
-            run.table_game = table_game
+            run.definition = table_game
             run.free_tiers = () if set(tiers) <= set(run.tiers) else tiers
 
     def _share_out_games(self) -> None:

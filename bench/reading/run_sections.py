@@ -58,10 +58,7 @@ class Section:
             is_same = (first_rule, known[:count]) == (rule, seeds)
             _repeated(record, place, "its start", is_same)
             return
-        lines = [place.line or 0] * len(steps)
-        game = NewGame(
-            self._source, plan.task_id, hidden, rule, place.line, len(seeds), steps, lines
-        )
+        game = NewGame(self._source, plan.task_id, hidden, rule, place.line, len(seeds), steps)
         self.playing[plan.task_id] = game
         self._begun[plan.task_id] = self._steps[world], rule, len(seeds), steps
 

@@ -1,5 +1,7 @@
-"""Read a file of games as a stream: a run file, transcripts, or several of them joined."""
+"""Read games as a stream: run files and transcripts, perhaps joined, or a log of Inspect."""
 
+import itertools
+import os
 from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
@@ -13,13 +15,11 @@ from zbench.formats.records import FORMAT, VERSION, Decision, FullDecision, Game
 from zbench.formats.referee import refereed
 from zbench.formats.steps import Texts
 from zbench.formats.table import GameTable
+from zbench.players.extras import needs_extra
 from zbench.reading.run_sections import Section
 from zbench.reading.transcripts import Transcripts
 from zendo_core.definitions import STANDARD, GameDefinition
 from zendo_core.errors import ZendoError
-
-RecordReader = Callable[[AnyPath, Callable[[bytes], Any]], Iterator[tuple[Place, Any]]]
-"""Like `read_records`, for files that keep their records in another way than one a line."""
 
 _Numbered = Iterable[tuple[int | None, Any]]
 
@@ -33,7 +33,6 @@ def read_games(
     texts: bool = False,
     advance: Callable[[int], None] | None = None,
     definition: GameDefinition | None = None,
-    read: RecordReader | None = None,
     verify: Callable[[PlayedGame], None] | None = None,
 ) -> Iterator[tuple[Place, Header | GameTable]]:
     """Headers, and refereed tables of games: each of one run, or else of transcripts.
@@ -54,7 +53,7 @@ def read_games(
             batch.clear()
             yield table.place(0), refereed(table)
 
-    records = _RecordDecoder(texts).batches(path, advance, read)
+    records = itertools.chain.from_iterable(_RecordDecoder(texts).batches(path, advance))
     size = _BATCH_WITH_TEXTS if texts else _BATCH
     for entry in _entries(records, path, definition or STANDARD, numbering):
         if isinstance(entry, NewGame):
@@ -68,30 +67,29 @@ def read_games(
 
 
 def _entries(
-    batches: Iterable[_Numbered], path: AnyPath, definition: GameDefinition, texts: Texts
+    records: _Numbered, path: AnyPath, definition: GameDefinition, texts: Texts
 ) -> Iterator[tuple[Place, Header] | NewGame]:
     section: Section | None = None
     transcripts = Transcripts(path, definition, texts)
-    for records in batches:
-        for line, record in records:
-            if section and isinstance(record, Decision):
-                if game := section.decide(record, line):
-                    yield game
-                continue
-            place = Place(path, line)
-            if isinstance(record, Header):
-                yield from section.playing.values() if section else ()
-                with at(place):
-                    section = Section(record, path, texts)
-                yield place, record
-            elif not isinstance(record, (GameStart, Decision, Hint)):
-                yield transcripts.read(record, place)
-            elif section is None:
-                raise FileError(place, "a run file must start with its header")
-            elif isinstance(record, GameStart):
-                section.start(record, place)
-            elif isinstance(record, Hint):
-                section.hint(record, place)
+    for line, record in records:
+        if section and isinstance(record, Decision):
+            if game := section.decide(record, line):
+                yield game
+            continue
+        place = Place(path, line)
+        if isinstance(record, Header):
+            yield from section.playing.values() if section else ()
+            with at(place):
+                section = Section(record, path, texts)
+            yield place, record
+        elif not isinstance(record, (GameStart, Decision, Hint)):
+            yield transcripts.read(record, place)
+        elif section is None:
+            raise FileError(place, "a run file must start with its header")
+        elif isinstance(record, GameStart):
+            section.start(record, place)
+        elif isinstance(record, Hint):
+            section.hint(record, place)
     yield from section.playing.values() if section else ()
 
 
@@ -103,18 +101,18 @@ class _RecordDecoder:
         self._typed = msgspec.json.Decoder(kinds)
         self._in_run = False
 
-    def batches(
-        self, path: AnyPath, advance: Callable[[int], None] | None, read: RecordReader | None
-    ) -> Iterator[_Numbered]:
+    def batches(self, path: AnyPath, advance: Callable[[int], None] | None) -> Iterator[_Numbered]:
         """The file's records with their lines, many at a time."""
-        if read:
-            yield _numbered(read(path, self._decode_line))
+        if os.fspath(path).lower().endswith(".eval"):
+            with at(Place(path)), needs_extra("inspect"):
+                from zbench.reading.inspect_logs import read_log
+            yield ((None, record) for record in read_log(path, self._decode_line))
             return
         for block in read_blocks(path, advance):
             if records := self._decode_block(block):
                 yield enumerate(records, block.first_line)
             else:
-                yield _numbered(block.records(self._decode_line))
+                yield ((place.line, record) for place, record in block.records(self._decode_line))
 
     def _decode_block(self, block: Lines) -> list[Any] | None:
         """The block's records, if they are all just as zbench writes them."""
@@ -149,7 +147,3 @@ class _RecordDecoder:
         if not self._in_run and kind not in ("game", "decision", "hint"):
             return fields
         return self._typed.decode(msgspec.json.encode(fields | {"type": kind}))
-
-
-def _numbered(records: Iterable[tuple[Place, Any]]) -> _Numbered:
-    return ((place.line, record) for place, record in records)

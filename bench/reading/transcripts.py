@@ -59,8 +59,7 @@ class Transcripts:
             with at(place, f"game {quoted(task_id)}, {part}"):
                 raise
         names = self._source(arm, repeat), task_id, hidden, hidden.text
-        lines = [place.line or 0] * len(steps)
-        return NewGame(*names, place.line, len(seeds), steps, lines, outcome)
+        return NewGame(*names, place.line, len(seeds), steps, outcome=outcome)
 
 
 def _seed(value: Any, vocabulary: Vocabulary) -> tuple[Scene, bool | None]:

@@ -13,20 +13,18 @@ from concurrent.futures import ProcessPoolExecutor
 from concurrent.futures.process import BrokenProcessPool
 from dataclasses import dataclass
 
-from zbench.files.errors import AnyPath, FileError, Place, at
+from zbench.files.errors import AnyPath, FileError, Place
 from zbench.formats.games import PlayedGame
 from zbench.formats.model_names import ModelNames
 from zbench.formats.records import Header
 from zbench.formats.table import GameTable
-from zbench.players.extras import needs_extra
-from zbench.reading.stream import RecordReader, read_games
+from zbench.reading.stream import read_games
 from zendo_core.definitions import GameDefinition
 from zendo_core.errors import ZendoError
 
 log = logging.getLogger("zbench")
 
-
-Checked = Header | tuple[GameTable, ModelNames]
+Entry = tuple[Place, Header | tuple[GameTable, ModelNames]]
 """A header; or some games, and the names under which a server answered in them."""
 
 WORTH_WORKERS = 200 << 20
@@ -51,11 +49,12 @@ class GameReader:
 
     def read_each(
         self, paths: Sequence[AnyPath], advance: Callable[[int], None] | None, processes: int
-    ) -> Generator[Iterator[tuple[Place, Checked]], None, None]:
-        """Each file's entries, in order. The number of processes changes nothing but the time."""
+    ) -> Generator[Entry, None, None]:
+        """The files' entries, in order. The number of processes changes nothing but the time."""
         processes = min(processes, len(paths))
         if processes < 2 or not self._is_worth_workers(paths):
-            yield from (self._read(path, advance) for path in paths)
+            for path in paths:
+                yield from self._read(path, advance)
             return
         pool = ProcessPoolExecutor(processes, multiprocessing.get_context("spawn"), _start_worker)
         try:
@@ -64,7 +63,7 @@ class GameReader:
                     log.warning(warning)
                 if advance:
                     advance(os.path.getsize(path))
-                yield iter(entries)
+                yield from entries
         except BrokenProcessPool:
             raise ZendoError(
                 "a process that was reading the files was killed, perhaps for lack of memory; "
@@ -84,20 +83,17 @@ class GameReader:
         work = sum(map(os.path.getsize, paths)) * (_VERIFYING_TAKES if self.verify else 1)
         return work >= WORTH_WORKERS
 
-    def _whole(self, path: AnyPath) -> tuple[list[tuple[Place, Checked]], list[str]]:
+    def _whole(self, path: AnyPath) -> tuple[list[Entry], list[str]]:
         """In a worker: a file's entries, and the warnings that reading it gave."""
         heard = logging.handlers.BufferingHandler(capacity=1 << 62)
         log.handlers = [heard]
         entries = list(self._read(path, None))
         return entries, [record.getMessage() for record in heard.buffer]
 
-    def _read(
-        self, path: AnyPath, advance: Callable[[int], None] | None
-    ) -> Iterator[tuple[Place, Checked]]:
+    def _read(self, path: AnyPath, advance: Callable[[int], None] | None) -> Iterator[Entry]:
         texts = bool(self.verify or self.keep_texts)
-        read = _reader_of(path)
         place = None
-        for place, entry in read_games(path, texts, advance, self.definition, read, self.verify):
+        for place, entry in read_games(path, texts, advance, self.definition, self.verify):
             yield place, entry if isinstance(entry, Header) else self._without_decisions(entry)
         if place is None:
             raise FileError(Place(path, 1), "the file holds no run and no transcript")
@@ -109,16 +105,6 @@ class GameReader:
         keep = self.keep_texts
         decisions[[not keep(key) for key in table.keys] if keep else slice(None)] = None
         return table, model_names
-
-
-def _reader_of(path: AnyPath) -> RecordReader | None:
-    """A log of Inspect holds a run's records in a form of its own."""
-    if not os.fspath(path).lower().endswith(".eval"):
-        return None
-    with at(Place(path)), needs_extra("inspect"):
-        from zbench.reading.inspect_logs import read_log
-
-    return read_log
 
 
 def _start_worker() -> None:

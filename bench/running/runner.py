@@ -9,7 +9,6 @@ from zbench.files.errors import AnyPath
 from zbench.formats.arms import stem
 from zbench.formats.definitions import AnyGame
 from zbench.formats.manifests import Manifest
-from zbench.formats.naming import default_arm
 from zbench.formats.records import Header, Planned, Settings, item_digest
 from zbench.formats.selection import Ranker, Selection, parse_tiers
 from zbench.players.function_backends import AsyncBackend, room_for_calls
@@ -130,7 +129,7 @@ def run(
         selection = Selection(parse_tiers(tiers, source.definition.tiers), first, per_family)
         header, items = new_run(arm or stem(out), source, settings, selection, shard, yoke)
         if shard and not arm:  # they have different files, so they are named after what they share
-            header.arm = default_arm(header.settings, source.definition)
+            header.arm = header.settings.default_arm(source.definition)
         may_differ = set(HASHES) if allow_player_change else set()
         if arm or shard:
             header = like_its_siblings(header, out, may_differ, keeps_version=":" in presentation)

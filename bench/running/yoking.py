@@ -42,8 +42,8 @@ def give_all(game: Game, scenes: Sequence[Scene]) -> None:
 def read_yoke(path: AnyPath, items: Sequence[Item], interventions: Interventions) -> Yoke:
     """What the player of a run or a log did in these items."""
     definition = items[0].definition
-    arm, *others = Loader(None, None, None, None, definition).load([path], Selection())
-    if others or arm.repeats or not arm.definition:
+    arm, *others = Loader(definition=definition).load([path], Selection())
+    if others or arm.repeats or not (arm.has_turns and arm.definition):
         raise FileError(Place(path), "to be yoked to, a file must hold one run of one player")
     with at(Place(path)):
         if arm.definition is not definition:

@@ -130,3 +130,8 @@ def test_pages_plots_and_traces_replace_themselves(cli):
         cli("report", TABLE, "--figures", "plots")
         cli("sft-export", "run.jsonl", "--out", "traces.jsonl")
     check_outputs([DATA / "trace-v1.jsonl"], own_format="zbench-trace")
+
+
+def test_no_run_is_written_under_the_name_of_a_log_of_inspect(cli, tmp_path):
+    assert "a log of Inspect" in cli.error("run", "--player", "greedy", "--out", "a.eval")
+    assert not list(tmp_path.iterdir())

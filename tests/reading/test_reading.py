@@ -169,12 +169,12 @@ def test_workers_give_the_same_arms_warnings_and_errors(runs, small_run, monkeyp
     warned = caplog.messages
     caplog.clear()
     monkeypatch.setattr(workers, "read_games", None)  # only a worker can still read
-    assert loader(verify=False).load(files, Selection(), processes=2) == alone
+    assert loader(False, processes=2).load(files, Selection()) == alone
     assert caplog.messages == warned != []
 
     small_run.write_bytes(whole.replace(b'"label":true', b'"label":false', 1))
     with pytest.raises(zbench.MismatchError, match=r"small.jsonl:2: .* seed \d"):
-        loader(verify=False).load(files[:2], Selection(), processes=2)
+        loader(False, processes=2).load(files[:2], Selection())
 
 
 def test_one_thread_starts_no_workers(runs, small_run, cli, monkeypatch):

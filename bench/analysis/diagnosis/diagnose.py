@@ -298,7 +298,7 @@ class Averages:
         self.is_finished: Flags = arm.game_table().games["outcome"] != UNFINISHED
         self._wins, self._gaps = wins_of(arm)
         self._of_rates = Estimator.of(arm, confidence)
-        self._of_differences = Estimator.of(arm, confidence, paired=True, bound=1)
+        self._of_differences = Estimator.of(arm, confidence, paired=True)
         self.tiers = self._of_rates.averaged_tiers(self._wins)
         self.confidence = self._of_rates.confidence
 

@@ -1,32 +1,23 @@
 """Arms paired by game: how much better is a than b, and why."""
 
-from __future__ import annotations
-
 import dataclasses
 import itertools
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
-from functools import cached_property
-from typing import TYPE_CHECKING, Any, Literal
+from typing import Any, Literal
 
 from zbench import stats
-from zbench.analysis.scores.estimator import Estimator, Weighing, class_sizes, grouped_by
+from zbench.analysis.scores.estimator import Weighing
 from zbench.analysis.scores.figure import Figure
-from zbench.analysis.scores.paired_turns import Measure, PairedTurns
-from zbench.analysis.scores.pairing import Pairing, Side, pair
-from zbench.analysis.scores.scoring import FileDigest, family_figures, file_digests
-from zbench.analysis.scores.verdicts import Split, verdicts_for
+from zbench.analysis.scores.paired_turns import Measure, PairedTurns, Split, verdicts_for
+from zbench.analysis.scores.pairing import PRIORS, Pairing, Side, pair
+from zbench.analysis.scores.scoring import FileDigest
 from zbench.arguments import plain_arguments
 from zbench.formats.arms import Arm
-from zbench.formats.outcomes import Outcome
 from zbench.formats.records import differences
 from zendo_core.errors import ZendoError, quoted
 
-if TYPE_CHECKING:
-    from zbench.analysis.diagnosis.measurement import Measurement
-
 MAX_CONTRASTS = 1000
-_PRIORS: tuple[Literal["language", "catalog"], ...] = ("language", "catalog")
 
 
 @dataclass(frozen=True)
@@ -130,22 +121,6 @@ class Comparison:
         return f"<Comparison {self.arm!r}: {self.headline.text('+.3f')}, {self.scored:,} games>"
 
 
-class _Analysed(Side):
-    """An arm whose games are measured once, however many contrasts it is in."""
-
-    @cached_property
-    def turns(self) -> dict[str, Measurement]:
-        """Under each prior. Nothing is measured until it is needed."""
-        from zbench.analysis.diagnosis.measurement import Measurement  # tables need no Numba
-
-        table = self.arm.game_table().finished()
-        return {prior: Measurement(table, prior) for prior in _PRIORS}
-
-    @cached_property
-    def files(self) -> list[FileDigest]:
-        return file_digests(self.arm)
-
-
 @plain_arguments
 def compare(
     a: Arm | Sequence[Arm],
@@ -186,7 +161,7 @@ def compare(
         >>> result.split["evidence"].estimate > 0
         True
     """
-    return _compare(_Analysed(a), _Analysed(b), confidence, hold_out, causes, matched, weigh, prior)
+    return _compare(pair(Side(a), Side(b), confidence, weigh, matched), hold_out, causes, prior)
 
 
 @plain_arguments
@@ -225,24 +200,25 @@ def compare_many(
         >>> [each.arm for each in zbench.compare_many(arms, baseline=arms[0])]
         ['random minus seed-only', 'greedy minus seed-only']
     """
-    base = None if baseline is None else _Analysed(baseline)
-    sides = [_Analysed(arm) for arm in arms if base is None or arm != base.arm]
+    base = None if baseline is None else Side(baseline)
+    sides = [Side(arm) for arm in arms if base is None or arm != base.arm]
     pairs = [(side, base) for side in sides] if base else list(itertools.combinations(sides, 2))
     if not pairs:
         raise ZendoError("a comparison needs at least two arms")
     if len(pairs) > MAX_CONTRASTS:
         raise ZendoError(f"that makes {len(pairs):,} contrasts; the limit is {MAX_CONTRASTS:,}")
-    results = [_compare(*two, confidence, hold_out, causes, matched, weigh, prior) for two in pairs]
+    pairings = (pair(a, b, confidence, weigh, matched) for a, b in pairs)
+    results = [_compare(pairing, hold_out, causes, prior) for pairing in pairings]
     return [
         dataclasses.replace(result, headline=headline)
         for result, headline in zip(results, adjusted([r.headline for r in results]), strict=True)
     ]
 
 
-def contrast(pairing: Pairing, estimator: Estimator) -> Contrast:
+def contrast(pairing: Pairing) -> Contrast:
     """The headline's difference, as the only contrast."""
-    figure = estimator.headline(pairing.wins, pairing.gaps)
-    p = estimator.p_value(pairing.wins) if figure.ci and not figure.wide_bounds else None
+    figure = pairing.estimator.headline(pairing.wins, pairing.gaps)
+    p = pairing.estimator.p_value(pairing.wins) if figure.ci and not figure.wide_bounds else None
     return Contrast(**vars(figure), p=p, p_holm=p)
 
 
@@ -252,22 +228,13 @@ def adjusted(contrasts: Sequence[Contrast]) -> list[Contrast]:
     return [dataclasses.replace(each, p_holm=p) for each, p in zip(contrasts, p_holms, strict=True)]
 
 
-def _compare(
-    a: _Analysed,
-    b: _Analysed,
-    confidence: float,
-    hold_out: Collection[str],
-    causes: bool,
-    matched: bool,
-    weigh: Weighing,
-    prior: str,
-) -> Comparison:
-    if prior not in _PRIORS:
+def _compare(pairing: Pairing, hold_out: Collection[str], causes: bool, prior: str) -> Comparison:
+    if prior not in PRIORS:
         raise ZendoError(f"unknown prior {quoted(prior)}; expected language or catalog")
-    pairing = pair(a, b, matched)
-    estimator = pairing.estimator(confidence, weigh)
+    a, b = pairing.a, pairing.b
+    estimator = pairing.estimator
     wins = pairing.wins
-    headline = contrast(pairing, estimator)
+    headline = contrast(pairing)
     scored = len({task.task_id for task, _ in wins})
     own_wins = pairing.each_side(a.wins, b.wins)
     has_settings = a.arm.settings and b.arm.settings
@@ -275,35 +242,32 @@ def _compare(
         arm=f"{a.arm.name} minus {b.arm.name}",
         a=a.arm.name,
         b=b.arm.name,
-        confidence=confidence,
+        confidence=estimator.confidence,
         headline=headline,
         tiers=estimator.each_tier(wins, pairing.gaps),
-        families=family_figures(pairing.planned, wins, pairing.gaps, estimator),
-        hold_out=_held_out(pairing, hold_out, estimator) if hold_out else None,
+        families=estimator.each_family(pairing.shared, wins, pairing.gaps),
+        hold_out=_held_out(pairing, hold_out) if hold_out else None,
         classes=len({task.rule_class for task, _ in wins}),
-        items=len(pairing.planned),
+        items=len(pairing.shared.planned),
         scored=scored,
         unpaired={"a": len(a.tasks) - scored, "b": len(b.tasks) - scored},
         settings=differences(a.arm.settings, b.arm.settings) if has_settings else {},
         warnings=why_no_verdict(headline),
         verified=a.arm.verified and b.arm.verified,
         files=a.files + b.files,
-        headline_tiers=pairing.headline_tiers,
+        headline_tiers=pairing.shared.headline_tiers,
         rates={side: estimator.headline(own).estimate for side, own in own_wins.items()},
         replicates=estimator.each_replicate(wins, pairing.gaps),
         averaged_tiers=estimator.averaged_tiers(wins),
-        weigh=weigh,
-        class_sizes=class_sizes(estimator.in_headline(wins)),
+        weigh=estimator.weigh,
+        class_sizes=estimator.class_sizes(wins),
         prior=prior,
     )
-    if a.arm.table or b.arm.table:
-        return result
-    turns = {own: PairedTurns(a.turns[own], b.turns[own], pairing, estimator) for own in a.turns}
-    return _with_turns(result, turns, causes)
+    return _with_turns(result, pairing, causes) if a.arm.has_turns and b.arm.has_turns else result
 
 
-def _with_turns(result: Comparison, turns: dict[str, PairedTurns], causes: bool) -> Comparison:
-    """`turns` has the arms under each prior."""
+def _with_turns(result: Comparison, pairing: Pairing, causes: bool) -> Comparison:
+    turns = {prior: PairedTurns(pairing, prior) for prior in PRIORS}
     chosen = turns[result.prior]
     is_language = result.prior == "language"
     result = dataclasses.replace(
@@ -335,10 +299,8 @@ def _with_turns(result: Comparison, turns: dict[str, PairedTurns], causes: bool)
     )
 
 
-def _held_out(
-    pairing: Pairing, families: Collection[str], estimator: Estimator
-) -> dict[str, Figure]:
-    known = {plan.family.lower() for plan in pairing.planned}
+def _held_out(pairing: Pairing, families: Collection[str]) -> dict[str, Figure]:
+    known = {plan.family.lower() for plan in pairing.shared.planned.values()}
     held = {
         part.strip()
         for name in map(str.lower, [families] if isinstance(families, str) else families)
@@ -347,15 +309,12 @@ def _held_out(
     if unknown := held - known:
         raise ZendoError(f"the arms share no game of the family {quoted(min(unknown))}")
 
-    def side(task: Outcome) -> str:
-        return "held_out" if task.family.lower() in held else "seen"
+    def headline_of(names: set[str]) -> Figure:
+        wins = [entry for entry in pairing.wins if entry[0].family.lower() in names]
+        gaps = [entry for entry in pairing.gaps if entry[0].family.lower() in names]
+        return pairing.estimator.headline(wins, gaps)
 
-    wins = grouped_by(pairing.wins, side)
-    gaps = grouped_by(pairing.gaps, side)
-    return {
-        name: estimator.headline(wins.get(name, ()), gaps.get(name, ()))
-        for name in ("seen", "held_out")
-    }
+    return {"seen": headline_of(known - held), "held_out": headline_of(held)}
 
 
 def why_no_verdict(headline: Figure) -> list[str]:

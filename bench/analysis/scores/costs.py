@@ -1,9 +1,11 @@
 """What an arm's finished games took: tokens, money, time and retries."""
 
+import itertools
 import math
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, fields
+from typing import Any
 
 from zbench.formats.arms import Arm
 from zbench.formats.spending import Spending
@@ -67,57 +69,49 @@ class Serving:
     retried_wins: int
 
 
-def cost_of(arm: Arm) -> Cost | None:
-    """None for an outcome table."""
-    if arm.table:
-        return None
-    table = arm.game_table().finished()
-    games = list(zip(table.games["spending"].tolist(), table.won.tolist(), strict=True))
-    timed = [won for spending, won in games if spending.spans is not None]
-    elapsed = _covered(span for spending, _ in games for span in spending.spans or ())
+def cost_of(arm: Arm) -> Cost:
+    games = _spendings(arm)
     summed = [each.name for each in fields(Cost) if each.name != "elapsed_seconds"]
-    sums = {name: _summed(games, name) for name in summed}
-    return Cost(elapsed_seconds=_amount(elapsed, timed, len(games)), **sums)
+    sums = {name: _amount(games, name, math.fsum) for name in summed}
+    return Cost(elapsed_seconds=_amount(games, "spans", _covered), **sums)
 
 
-def serving_of(arm: Arm) -> Serving | None:
-    """None for an outcome table."""
-    if arm.table:
-        return None
-    table = arm.game_table().finished()
-    spendings: list[Spending] = table.games["spending"].tolist()
+def serving_of(arm: Arm) -> Serving:
+    games = _spendings(arm)
     hosts: Counter[str] = Counter()
-    for spending in spendings:
-        for host, count in spending.hosts:
-            hosts[host] += count
-    retries = [spending.free_retries for spending in spendings]
-    wins = sum(won for count, won in zip(retries, table.won.tolist(), strict=True) if count)
-    return Serving(dict(sorted(hosts.items())), sum(retries), wins)
+    for spending, _ in games:
+        hosts.update(dict(spending.hosts))
+    retries = sum(spending.free_retries for spending, _ in games)
+    wins = sum(won for spending, won in games if spending.free_retries)
+    return Serving(dict(sorted(hosts.items())), retries, wins)
 
 
-def _summed(games: Sequence[tuple[Spending, bool]], field: str) -> Amount:
+def _spendings(arm: Arm) -> list[tuple[Spending, bool]]:
+    """What each finished game took, and whether it was won."""
+    table = arm.game_table().finished()
+    return list(zip(table.games["spending"].tolist(), table.won.tolist(), strict=True))
+
+
+def _amount(games: list[tuple[Spending, bool]], field: str, add: Callable[[Any], float]) -> Amount:
+    """One field of `Spending`, over the games that recorded it."""
     recorded = [(own, won) for each, won in games if (own := getattr(each, field)) is not None]
-    return _amount(math.fsum(own for own, _ in recorded), [won for _, won in recorded], len(games))
-
-
-def _amount(total: float, recorded: Sequence[bool], finished: int) -> Amount:
-    """`recorded` says of each game that recorded the amount whether it was won."""
     if not recorded:
         return Amount()
-    wins = sum(recorded)
+    total = add(own for own, _ in recorded)
+    wins = sum(won for _, won in recorded)
     return Amount(
-        total=total if len(recorded) == finished else None,
+        total=total if len(recorded) == len(games) else None,
         per_game=total / len(recorded),
         per_win=total / wins if wins else None,
         games=len(recorded),
     )
 
 
-def _covered(spans: Iterable[tuple[float, float]]) -> float:
+def _covered(spans_by_game: Iterable[Iterable[tuple[float, float]]]) -> float:
     """The length of the union, which leaves out the pause before a run was resumed."""
     covered = 0.0
     reached = -math.inf
-    for start, end in sorted(spans):
+    for start, end in sorted(itertools.chain.from_iterable(spans_by_game)):
         covered += max(0.0, end - max(start, reached))
         reached = max(reached, end)
     return covered

@@ -4,18 +4,17 @@ from __future__ import annotations
 
 import dataclasses
 import math
-from collections import Counter
-from collections.abc import Callable, Collection, Hashable, Iterable, Mapping, Sequence
+from collections import Counter, defaultdict
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from operator import itemgetter
+from operator import attrgetter, itemgetter
 from statistics import fmean
 from typing import Any, Literal, NamedTuple, TypeVar
 
 from zbench import stats
 from zbench.analysis.averaging import linearised
 from zbench.analysis.scores.figure import Figure
-from zbench.formats.arms import Arm
-from zbench.formats.outcomes import Outcome
+from zbench.formats.arms import Arm, Outcome
 from zbench.stats.differences import allowing_for_unseen, flip_tested_t, sign_flip_p
 from zbench.stats.intervals import critical
 from zendo_core.definitions import STANDARD
@@ -31,7 +30,6 @@ Sums = tuple[Sequence[float], Sequence[float]]
 """Each game's part of a ratio's numerator, and of its denominator."""
 
 Weighing = Literal["classes", "games"]
-Key = TypeVar("Key", bound=Hashable)
 Entry = TypeVar("Entry", tuple[Outcome, float], Gap)
 
 _PUBLISHED_CLASSES = 17
@@ -79,18 +77,12 @@ class Estimator:
 
     @classmethod
     def of(
-        cls,
-        arm: Arm,
-        confidence: float = 0.95,
-        paired: bool = False,
-        bound: float = math.inf,
-        weigh: Weighing = "classes",
+        cls, arm: Arm, confidence: float = 0.95, paired: bool = False, weigh: Weighing = "classes"
     ) -> Estimator:
-        """The estimator for the tiers that an arm planned."""
+        """That of win rates, or of differences in them, over the tiers that an arm planned."""
         planned = {plan.tier for plan in arm.planned.values()}
         tiers = tuple(tier for tier in arm.tiers if tier in planned)
-        counted = counted_tiers(tiers, arm.headline_tiers)
-        return cls(confidence, paired, bound, tiers, counted, weigh)
+        return cls(confidence, paired, 1, tiers, counted_tiers(tiers, arm.headline_tiers), weigh)
 
     def averaged_tiers(self, values: Values) -> tuple[str, ...]:
         """The headline's tiers that have a value."""
@@ -102,21 +94,30 @@ class Estimator:
         counted = set(self.headline_tiers)
         return [entry for entry in entries if entry[0].tier in counted]
 
+    def class_sizes(self, values: Values) -> tuple[int, int]:
+        """The fewest and the most games of a class in the headline. A paired task counts once."""
+        classes = {game.task_id: game.rule_class for game, _ in self.in_headline(values)}
+        sizes = Counter(classes.values()).values()
+        return min(sizes, default=0), max(sizes, default=0)
+
     def each_tier(self, values: Values, gaps: Sequence[Gap] = ()) -> dict[str, Figure]:
         """The figure of each tier that has a value or a gap."""
-        figures = self.each_group(values, gaps, lambda game: game.tier)
-        return {tier: figures[tier] for tier in self.tiers if tier in figures}
+        scored = _grouped_by(values, "tier")
+        unscored = _grouped_by(gaps, "tier")
+        tiers = [tier for tier in self.tiers if scored[tier] or unscored[tier]]
+        return {tier: self.group(scored[tier], unscored[tier]) for tier in tiers}
 
-    def each_group(
-        self, values: Values, gaps: Sequence[Gap], key: Callable[[Outcome], Key]
-    ) -> dict[Key, Figure]:
-        """The figure of the games with each key. Those of one key lie in one tier."""
-        scored = grouped_by(values, key)
-        unscored = grouped_by(gaps, key)
-        return {
-            name: self.group(scored.get(name, ()), unscored.get(name, ()))
-            for name in dict.fromkeys([*scored, *unscored])
-        }
+    def each_family(self, arm: Arm, values: Values, gaps: Sequence[Gap]) -> dict[str, Figure]:
+        """Of each family that an arm planned. A name that two tiers share has its tier in front."""
+        planned = dict.fromkeys((p.tier, p.family) for p in arm.planned.values() if p.family)
+        uses = Counter(family for _, family in planned)
+        scored = _grouped_by(values, "tier", "family")
+        unscored = _grouped_by(gaps, "tier", "family")
+        figures = {}
+        for tier, family in planned:
+            name = family if uses[family] == 1 else f"{tier}/{family}"
+            figures[name] = self.group(scored[tier, family], unscored[tier, family])
+        return figures
 
     def group(self, values: Values, gaps: Sequence[Gap] = ()) -> Figure:
         """The figure of one tier or family."""
@@ -156,7 +157,7 @@ class Estimator:
         if not values:
             return _NO_GAME
         tiers = self.averaged_tiers(values)
-        for replicates, own in grouped_by(values, lambda game: game.replicates).items():
+        for replicates, own in _grouped_by(values, "replicates").items():
             present = self.averaged_tiers(own)
             if missing := [tier for tier in tiers if tier not in present]:
                 return (
@@ -252,17 +253,12 @@ def total_wins(wins: Values) -> float:
     return int(total) if total.is_integer() else total
 
 
-def class_sizes(values: Values) -> tuple[int, int]:
-    """The fewest and the most games of a class. A paired task counts once."""
-    sizes = Counter({game.task_id: game.rule_class for game, _ in values}.values()).values()
-    return min(sizes, default=0), max(sizes, default=0)
-
-
-def grouped_by(entries: Iterable[Entry], key: Callable[[Outcome], Key]) -> dict[Key, list[Entry]]:
-    """Values or gaps by their games' keys, in the order of first appearance."""
-    grouped: dict[Key, list[Entry]] = {}
+def _grouped_by(entries: Iterable[Entry], *fields: str) -> dict[Any, list[Entry]]:
+    """Values or gaps by these fields of their games, in order. Any other key gives none."""
+    key = attrgetter(*fields)
+    grouped = defaultdict(list)
     for entry in entries:
-        grouped.setdefault(key(entry[0]), []).append(entry)
+        grouped[key(entry[0])].append(entry)
     return grouped
 
 
@@ -293,14 +289,13 @@ def _moved(interval: stats.Interval, centre: float) -> stats.Interval:
 
 
 def _parts(values: Values, weigh: Weighing) -> _Parts:
-    tiers = _tier_estimates(values, weigh)
-    overall = _average(tiers)
+    tiers, overall = _pooled(values, weigh)
     groups = len(values[0][0].replicates)
     if not groups:
         return _Parts(tiers, overall, [])
     cells = {
-        replicates: _average(_tier_estimates(own, weigh)).value
-        for replicates, own in grouped_by(values, lambda game: game.replicates).items()
+        replicates: _pooled(own, weigh)[1].value
+        for replicates, own in _grouped_by(values, "replicates").items()
     }
     spreads = [_spread(cells, group) for group in range(groups)]
     # Each replicate has the same weight, however many games it played.
@@ -314,18 +309,15 @@ def _spread(cells: Mapping[tuple[str, ...], float], group: int) -> stats.Estimat
     return stats.mean(map(fmean, members.values()))
 
 
-def _tier_estimates(values: Values, weigh: Weighing) -> dict[str, stats.Estimate]:
+def _pooled(values: Values, weigh: Weighing) -> tuple[dict[str, stats.Estimate], stats.Estimate]:
+    """The estimate of each tier and that of them all, whichever replicate played a game."""
     if weigh == "games":
         samples = (stats.Sample(f"{g.tier}/{g.family}", g.rule_class, value) for g, value in values)
-        return {"all tiers": stats.clustered_mean(samples, by_size=True)}
-    return {
-        tier: stats.clustered_mean(
-            stats.Sample(game.family, game.rule_class, value) for game, value in own
-        )
-        for tier, own in grouped_by(values, lambda game: game.tier).items()
-    }
-
-
-def _average(tiers: Mapping[str, stats.Estimate]) -> stats.Estimate:
+        tiers = {"all tiers": stats.clustered_mean(samples, by_size=True)}
+    else:
+        tiers = {
+            tier: stats.clustered_mean(stats.Sample(g.family, g.rule_class, x) for g, x in own)
+            for tier, own in _grouped_by(values, "tier").items()
+        }
     estimates = list(tiers.values())
-    return estimates[0] if len(estimates) == 1 else stats.average(estimates)
+    return tiers, estimates[0] if len(estimates) == 1 else stats.average(estimates)

@@ -13,13 +13,14 @@ from zbench.analysis.averaging import linearised, mean
 from zbench.analysis.scores.estimator import Estimator, ratio_difference
 from zbench.analysis.scores.figure import Figure
 from zbench.analysis.scores.pairing import ByGame, Pairing
-from zbench.analysis.scores.verdicts import Split
 
 if TYPE_CHECKING:  # it loads Numba, and outcome tables need none
     from zbench.analysis.diagnosis.measurement import Measurement
 
 Ratio = tuple[ByGame, ByGame]
 """Each game's part of a measure's numerator, and of its denominator."""
+Split = dict[str, Figure]
+"""A difference in wins, as the sum of "evidence" and "use"."""
 
 
 @dataclass(frozen=True)
@@ -31,20 +32,19 @@ class Measure:
     difference: Figure
 
 
-@dataclass(frozen=True)
 class PairedTurns:
     """The finished games of two arms, measured under one prior."""
 
-    a: Measurement
-    b: Measurement
-    pairing: Pairing
-    estimator: Estimator
+    def __init__(self, pairing: Pairing, prior: str) -> None:
+        self.pairing = pairing
+        self.a = pairing.a.measured[prior]
+        self.b = pairing.b.measured[prior]
 
     def bands(self) -> dict[str, Figure]:
         """The difference in wins within each band of w0."""
         w0 = self.a.columns.games.w0
         by_task = {task.task_id: w0[ours[0]] for task, ours, _ in self.pairing.pairs}
-        return self.estimator.bands(self.pairing.wins, by_task)
+        return self.pairing.estimator.bands(self.pairing.wins, by_task)
 
     def measures(self) -> dict[str, Measure]:
         """The difference in each measure that every game has."""
@@ -91,11 +91,11 @@ class PairedTurns:
             for own in (self.a, self.b)
         )
         sides = self.pairing.each_side(*gains)
-        return {side: self.estimator.headline(values) for side, values in sides.items()}
+        return {side: self.pairing.estimator.headline(values) for side, values in sides.items()}
 
     def _difference(self, ours: ByGame, theirs: ByGame, bound: int = 1) -> Figure:
         """`bound` is the most that two games can differ."""
-        estimator = dataclasses.replace(self.estimator, bound=bound)
+        estimator = dataclasses.replace(self.pairing.estimator, bound=bound)
         return estimator.headline(self.pairing.differences(ours, theirs))
 
     def _of_steps(self, ours: NDArray[Any], theirs: NDArray[Any]) -> Measure:
@@ -107,7 +107,7 @@ class PairedTurns:
 
         The interval's unit is the task, or with `by_class` the class, as in the headline's.
         """
-        confidence = self.estimator.confidence
+        confidence = self.pairing.estimator.confidence
         tasks, *tops = zip(*self.pairing.means(ours[0], theirs[0]), strict=True)
         _, *bottoms = zip(*self.pairing.means(ours[1], theirs[1]), strict=True)
         a, b = map(linearised, tops, bottoms)
@@ -121,6 +121,32 @@ class PairedTurns:
             values = [(task, x - y) for task, x, y in zip(alone, a, b, strict=True)]
             difference = Estimator(confidence, paired=True).group(values)
         return Measure(mean(a), mean(b), difference)
+
+
+def verdicts_for(
+    sign: int, splits: dict[str, Split], beyond: dict[str, Figure], confidence: float
+) -> list[str]:
+    """What arm a is clearly better at; or arm b, if the sign is negative.
+
+    A part is named only where both readers find it, so `splits` has each reader's. `beyond` is what
+    "a" and "b" win beyond the language's reader.
+    """
+
+    def is_clear(figure: Figure, direction: int) -> bool:
+        return direction * (figure.estimate or 0) > 0 and figure.is_established(confidence)
+
+    def both_find(part: str) -> bool:
+        return all(is_clear(split[part], sign) for split in splits.values())
+
+    ours, theirs = (beyond["a"], beyond["b"])[::sign]
+    is_no_better_in_language = sign * (splits["language"]["evidence"].estimate or 0) <= 0
+    holds = {
+        "experiments": both_find("evidence"),
+        "prior": both_find("use") and is_clear(ours, 1),
+        "reading": both_find("use") and is_clear(theirs, -1),
+        "tuned": is_clear(splits["catalog"]["evidence"], sign) and is_no_better_in_language,
+    }
+    return [verdict for verdict, is_named in holds.items() if is_named]
 
 
 def _ratios(measured: Measurement) -> dict[str, Ratio]:

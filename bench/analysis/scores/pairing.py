@@ -1,37 +1,40 @@
 """Line two arms up task by task, whatever repeats and replicates each of them has."""
 
+from __future__ import annotations
+
 import itertools
 import math
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
+from msgspec import structs
 from numpy.typing import NDArray
 
 from zbench.analysis.averaging import mean
-from zbench.analysis.scores.estimator import (
-    Estimator,
-    Gap,
-    Values,
-    Weighing,
-    counted_tiers,
-    wins_of,
-)
-from zbench.formats.arms import Arm, one_arm
-from zbench.formats.outcomes import ONLY_TIER, Outcome
-from zbench.formats.records import Planned
+from zbench.analysis.scores.estimator import Estimator, Gap, Values, Weighing, wins_of
+from zbench.analysis.scores.scoring import FileDigest
+from zbench.formats.arms import Arm, Outcome, one_arm
 from zendo_core.errors import ZendoError, quoted
 from zendo_core.game.setup import Item
+
+if TYPE_CHECKING:
+    from zbench.analysis.diagnosis.measurement import Measurement
+
+PRIORS: tuple[Literal["language", "catalog"], ...] = ("language", "catalog")
 
 ByGame = Sequence[float] | NDArray[Any]
 """A number for each finished game of an arm, in order. NaN is a game that has none."""
 
+Pair = tuple[Outcome, list[int], list[int]]
+"""A task, and the positions of its games in a replicate of each arm: one for each repeat."""
+
 
 class Side:
-    """An arm's finished games, found by task."""
+    """An arm's finished games, found by task. It serves for any number of contrasts."""
 
     def __init__(self, arm: Arm | Sequence[Arm]) -> None:
         self.arm = arm = one_arm(arm)
@@ -60,16 +63,25 @@ class Side:
     @cached_property
     def has_classes(self) -> bool:
         """False for an outcome table with no column of classes."""
-        return not self.arm.table or any(task != own for task, own in self.classes.items())
+        return self.arm.has_turns or any(task != own for task, own in self.classes.items())
 
     @cached_property
     def starts(self) -> dict[str, object]:
         """The hidden rule and the seeds of each finished task. An outcome table has none."""
-        games = self.arm.games
-        return {
-            task_id: (games[first.task_id].hidden, _seeds(games[first.task_id].item))
-            for task_id, first in (self.tasks.items() if games else ())
-        }
+        games = [self.arm.games[each.task_id] for each in self.tasks.values() if self.arm.has_turns]
+        return {game.item.task_id: (game.hidden, _seeds(game.item)) for game in games}
+
+    @cached_property
+    def measured(self) -> dict[str, Measurement]:
+        """Under each prior. Nothing is measured until it is needed."""
+        from zbench.analysis.diagnosis.measurement import Measurement  # tables need no Numba
+
+        table = self.arm.game_table().finished()
+        return {prior: Measurement(table, prior) for prior in PRIORS}
+
+    @cached_property
+    def files(self) -> list[FileDigest]:
+        return list(map(FileDigest.of, self.arm.paths))
 
     def bounds(self, replicates: tuple[str, ...], task_id: str) -> tuple[float, float] | None:
         """A task's mean with its unscored games all lost, and all won. None if none is planned."""
@@ -77,15 +89,6 @@ class Side:
         unscored = self.unscored[replicates, task_id]
         games = len(wins) + unscored
         return (sum(wins) / games, (sum(wins) + unscored) / games) if games else None
-
-
-class Pair(NamedTuple):
-    """One task, as one replicate of each arm played it."""
-
-    task: Outcome
-    a: list[int]
-    b: list[int]
-    """The positions of each arm's games of the task: one for each repeat."""
 
 
 @dataclass(frozen=True)
@@ -97,24 +100,10 @@ class Pairing:
     pairs: list[Pair]
     gaps: list[Gap]
     """What the difference in wins can be, in each task that an arm has not wholly scored."""
-    planned: list[Planned]
-    """The tasks that both arms planned."""
-    guide: Arm
-    """The arm that has the tiers."""
-
-    def estimator(self, confidence: float, weigh: Weighing = "classes") -> Estimator:
-        """That of differences in wins, over the tiers that both arms planned."""
-        present = {plan.tier for plan in self.planned}
-        tiers = tuple(tier for tier in self.guide.tiers if tier in present)
-        counted = counted_tiers(tiers, self.headline_tiers)
-        return Estimator(confidence, True, 1, tiers, counted, weigh)
-
-    @cached_property
-    def headline_tiers(self) -> tuple[str, ...]:
-        """Those of the game; or of a table with tiers of its own, those that both arms planned."""
-        if not self.guide.free_tiers:
-            return self.guide.headline_tiers
-        return tuple(dict.fromkeys(plan.tier for plan in self.planned))
+    shared: Arm
+    """An arm that has planned just the tasks that both arms did, and has played none."""
+    estimator: Estimator
+    """That of differences in wins."""
 
     def means(self, a: ByGame, b: ByGame) -> list[tuple[Outcome, float, float]]:
         """Each arm's mean over its repeats, for the pairs in which both have a value."""
@@ -136,22 +125,24 @@ class Pairing:
         return self.differences(self.a.wins, self.b.wins)
 
 
-def pair(a: Side, b: Side, matched: bool = False) -> Pairing:
+def pair(
+    a: Side, b: Side, confidence: float = 0.95, weigh: Weighing = "classes", matched: bool = False
+) -> Pairing:
     """Pair the tasks that both arms finished.
 
     Each replicate of a meets each of b; or, if `matched`, only the one in the same position.
     """
     check_alike(a, b)
-    guide = max(a.arm, b.arm, key=lambda arm: (arm.definition is not None, has_tiers(arm)))
-    planned = _shared_plans(guide, b.arm if guide is a.arm else a.arm)
+    guide = max(a.arm, b.arm, key=lambda arm: (arm.has_turns, arm.has_tiers))
+    shared = _shared(guide, b.arm if guide is a.arm else a.arm)
     classes = max(a, b, key=lambda side: (side.has_classes, side.arm is guide)).classes
     pairs = []
     gaps = []
     for ours, theirs, replicates in _meetings(a, b, matched):
-        for task_id, plan in planned.items():
+        for task_id, plan in shared.planned.items():
             task = Outcome(task_id, plan.tier, plan.family, classes[task_id], None, replicates)
             if task_id in a.plays[ours] and task_id in b.plays[theirs]:
-                pairs.append(Pair(task, a.plays[ours][task_id], b.plays[theirs][task_id]))
+                pairs.append((task, a.plays[ours][task_id], b.plays[theirs][task_id]))
             if (ours, task_id) in a.unscored or (theirs, task_id) in b.unscored:
                 x = a.bounds(ours, task_id)
                 y = b.bounds(theirs, task_id)
@@ -159,21 +150,16 @@ def pair(a: Side, b: Side, matched: bool = False) -> Pairing:
                     gaps.append((task, x[0] - y[1], x[1] - y[0]))
     if not pairs:
         raise ZendoError(f"{_both(a, b)} finished no game with the same task id")
-    return Pairing(a, b, pairs, gaps, list(planned.values()), guide)
-
-
-def has_tiers(arm: Arm) -> bool:
-    """False for an outcome table with no column of tiers."""
-    return arm.tiers != (ONLY_TIER,)
+    return Pairing(a, b, pairs, gaps, shared, Estimator.of(shared, confidence, True, weigh))
 
 
 def check_alike(a: Side, b: Side) -> None:
     """Refuse arms of different games, or in which one task id stands for different tasks."""
-    ours, theirs = a.arm.known_game, b.arm.known_game
+    ours, theirs = a.arm.definition, b.arm.definition
     if ours and theirs and ours.hash != theirs.hash:
         names = " and ".join(f"{quoted(each.name)} {each.hash[:8]}" for each in (ours, theirs))
         raise ZendoError(f"{_both(a, b)} played different games ({names}), and cannot be matched")
-    tiered = has_tiers(a.arm) and has_tiers(b.arm)
+    tiered = a.arm.has_tiers and b.arm.has_tiers
     classes: dict[tuple[Side, str], str] = {}
     for task_id, x in a.tasks.items():
         if (y := b.tasks.get(task_id)) is None:
@@ -194,16 +180,15 @@ def check_alike(a: Side, b: Side) -> None:
             )
 
 
-def _shared_plans(guide: Arm, other: Arm) -> dict[str, Planned]:
-    """The guide's plans, with the other's families if it has none."""
+def _shared(guide: Arm, other: Arm) -> Arm:
+    """The guide's tiers, and its families unless only the other has any."""
     families = {plan.task_id: plan.family for plan in other.planned.values()}
-    return {
-        plan.task_id: plan
-        if plan.family
-        else Planned(plan.task_id, plan.tier, families[plan.task_id], plan.tier_rank, 0)
+    planned = {
+        plan.task_id: structs.replace(plan, family=plan.family or families[plan.task_id])
         for plan in guide.planned.values()
         if plan.task_id in families
     }
+    return Arm("", planned=planned, definition=guide.definition, free_tiers=guide.free_tiers)
 
 
 def _meetings(a: Side, b: Side, matched: bool) -> list[tuple[tuple[str, ...], ...]]:

@@ -1,7 +1,5 @@
 """How many games a difference needs, and which difference a design can detect."""
 
-from __future__ import annotations
-
 import bisect
 import dataclasses
 import itertools
@@ -9,24 +7,23 @@ import math
 from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, Literal
+from typing import Literal
 
 import zbench
 from zbench import stats
 from zbench.analysis.scores.comparison import why_no_verdict
-from zbench.analysis.scores.costs import Cost, cost_of
+from zbench.analysis.scores.costs import cost_of
 from zbench.analysis.scores.estimator import counted_tiers
 from zbench.analysis.scores.pairing import Pairing, Side, pair
 from zbench.arguments import plain_arguments
 from zbench.formats.arms import Arm, one_arm
+from zbench.formats.spending import known_sum
 from zbench.stats.checks import tail
 from zbench.stats.power import mean_repeats
-from zbench.stats.solving import threshold
+from zbench.stats.significance import threshold
 from zendo_core.definitions import GameDefinition
 from zendo_core.errors import ZendoError, quoted
-
-if TYPE_CHECKING:
-    from zendo_core import Item
+from zendo_core.game.setup import Item
 
 Lever = Literal["classes", "items", "repeats"]
 
@@ -216,7 +213,7 @@ def power(
         changes = {"clusters": classes, "items": items, "repeats": repeats}
         given = {name: value for name, value in changes.items() if value is not None}
         design = dataclasses.replace(basis.design, **given)  # type: ignore[arg-type]
-        return _predict(basis, design, float(difference), float(target), float(confidence))
+        return _predict(basis, design, difference, target, confidence)
     except ZendoError:
         raise
     except ValueError as error:
@@ -232,8 +229,13 @@ def _predict(
     if design.clusters < 2 * variances.parts:
         raise ZendoError(f"an interval needs 2 classes a tier, so at least {2 * variances.parts}")
 
-    def plan(candidate: stats.Design) -> Plan:
-        return basis.plan(candidate, difference, confidence)
+    def remedy(field: str) -> Remedy:
+        def plan(count: int) -> Plan:
+            return basis.plan(dataclasses.replace(design, **{field: count}), difference, confidence)
+
+        least = bisect.bisect_left(range(_MOST), True, 1, key=lambda n: plan(n).power >= target)
+        ceiling = plan(_MOST).power
+        return Remedy(plan(least) if ceiling >= target else None, ceiling)
 
     def is_detected(size: float) -> bool:
         return basis.plan(design, math.copysign(size, difference), confidence).power >= target
@@ -245,28 +247,15 @@ def _predict(
         confidence=confidence,
         difference=difference,
         target=target,
-        design=plan(design),
+        design=basis.plan(design, difference, confidence),
         detectable=math.copysign(threshold(is_detected, 0, largest), difference)
         if is_detected(largest)
         else None,
-        needed={lever: _remedy(plan, design, field, target) for lever, field in _FIELDS.items()},
+        needed={lever: remedy(field) for lever, field in _FIELDS.items()},
         variances=variances,
         warnings=list(basis.warnings),
         most_classes=basis.most_classes,
     )
-
-
-def _remedy(
-    plan: Callable[[stats.Design], Plan], design: stats.Design, field: str, target: float
-) -> Remedy:
-    def changed(count: int) -> Plan:
-        return plan(dataclasses.replace(design, **{field: count}))
-
-    ceiling = changed(_MOST).power
-    if ceiling < target:
-        return Remedy(None, ceiling)
-    least = bisect.bisect_left(range(_MOST), True, 1, key=lambda n: changed(n).power >= target)
-    return Remedy(changed(least), ceiling)
 
 
 def _from_rate(
@@ -315,12 +304,11 @@ def _from_pilots(a: Arm, b: Arm, difference: float, games: Sequence[Item] | None
     if group := next((arm for arm in (a, b) if arm.replicates), None):
         raise ZendoError(f"{quoted(group.name)} is a group; take one of its replicates as a pilot")
     pairing = pair(Side(a), Side(b))
-    estimator = pairing.estimator(0.95)
-    tiers = estimator.averaged_tiers(pairing.wins)
+    tiers = pairing.estimator.averaged_tiers(pairing.wins)
     sizes, study = ({}, None) if games is None else _design_of(games)
     if not set(sizes) <= set(tiers):
         raise ZendoError("the pilots lack some tiers of these games; give numbers of classes")
-    estimator = dataclasses.replace(estimator, headline_tiers=tuple(sizes) or tiers)
+    estimator = dataclasses.replace(pairing.estimator, headline_tiers=tuple(sizes) or tiers)
     headline = estimator.headline(pairing.wins, pairing.gaps)
     if headline.ci is None:
         raise ZendoError(f"these pilots predict nothing: {headline.reason}; state a rate instead")
@@ -330,8 +318,8 @@ def _from_pilots(a: Arm, b: Arm, difference: float, games: Sequence[Item] | None
     design = stats.Design(headline.classes, headline.scored / headline.classes, repeats)
     variances = stats.Variances.from_pilot(list(parts.values()), list(sizes.values()) or None)
     sizes = sizes or {tier: len({item.cluster for item in own}) for tier, own in parts.items()}
-    game = pairing.guide.known_game
-    costs = [cost_of(a), cost_of(b)]
+    game = pairing.shared.definition
+    tokens, seconds = _per_game(a, b) if a.has_turns and b.has_turns else (None, None)
     warnings = why_no_verdict(headline)
     if abs((gap := abs(headline.estimate or 0)) - abs(difference)) > _FAR:
         warnings.append(f"They differ by {100 * gap:.0f} points, so a study's noise may differ.")
@@ -340,8 +328,8 @@ def _from_pilots(a: Arm, b: Arm, difference: float, games: Sequence[Item] | None
         design=study or design,
         measured=design,
         variances=lambda difference: variances,
-        tokens=_per_game(costs, "prompt_tokens", "output_tokens"),
-        seconds=_per_game(costs, "elapsed_seconds"),
+        tokens=tokens,
+        seconds=seconds,
         warnings=warnings,
         most_classes=_most_classes(game, sizes) if game else None,
     )
@@ -357,7 +345,8 @@ def _pilot_items(pairing: Pairing, tiers: Sequence[str]) -> dict[str, list[stats
     return parts
 
 
-def _per_game(costs: Sequence[Cost | None], *kinds: str) -> float | None:
-    """These kinds of cost for one game of each arm, or None unless all were recorded."""
-    amounts: list[Any] = [cost and getattr(cost, kind).per_game for cost in costs for kind in kinds]
-    return None if None in amounts else math.fsum(amounts)
+def _per_game(a: Arm, b: Arm) -> tuple[float | None, float | None]:
+    """The tokens and the seconds of one game of each arm, if both arms recorded them."""
+    costs = cost_of(a), cost_of(b)
+    tokens = [each.per_game for cost in costs for each in (cost.prompt_tokens, cost.output_tokens)]
+    return known_sum(tokens), known_sum(cost.elapsed_seconds.per_game for cost in costs)

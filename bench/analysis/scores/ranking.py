@@ -37,10 +37,9 @@ def neighbours(arms: Sequence[Arm], scores: Sequence[Score]) -> dict[str, Contra
     leads = {}
     for league in leagues(scores):
         for upper, lower in itertools.pairwise(filter(is_ranked, league)):
+            a, b = sides[upper.arm], sides[lower.arm]
             try:
-                pairing = pair(sides[upper.arm], sides[lower.arm])
-                estimator = pairing.estimator(upper.confidence, upper.weigh)
-                leads[upper.arm] = contrast(pairing, estimator)
+                leads[upper.arm] = contrast(pair(a, b, upper.confidence, upper.weigh))
             except ZendoError as error:
                 leads[upper.arm] = Contrast(reason=str(error))
     return dict(zip(leads, adjusted(list(leads.values())), strict=True))

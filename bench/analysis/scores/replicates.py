@@ -51,7 +51,7 @@ def replicates(name: str, arms: Iterable[Arm | Sequence[Arm]]) -> Arm:
         raise ZendoError(f"{group} has {count} replicates named {quoted(twice)}")
     if any(member.replicates for member in members):
         raise ZendoError(f"{group} cannot hold another group")
-    if len({(member.definition is None, frozenset(member.tiers)) for member in members}) > 1:
+    if len({(member.has_turns, frozenset(member.tiers)) for member in members}) > 1:
         raise ZendoError(f"{group} mixes different games, or outcome tables with runs")
     first, *others = map(Side, members)
     for other in others:

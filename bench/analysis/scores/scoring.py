@@ -4,26 +4,17 @@ import contextlib
 import hashlib
 import json
 import os
-from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import Any, get_args
+from typing import Any, Self, get_args
 
 from zbench.analysis.scores.costs import Cost, Serving, cost_of, serving_of
-from zbench.analysis.scores.estimator import (
-    Estimator,
-    Gap,
-    Values,
-    Weighing,
-    class_sizes,
-    total_wins,
-    wins_of,
-)
+from zbench.analysis.scores.estimator import Estimator, Values, Weighing, total_wins, wins_of
 from zbench.analysis.scores.figure import Figure
 from zbench.arguments import plain_arguments
 from zbench.files.errors import AnyPath, Place, at
 from zbench.formats.arms import Arm, file_name, one_arm
-from zbench.formats.records import Header, ManifestName, Planned
+from zbench.formats.records import Header, ManifestName
 from zbench.players.finish_reasons import ending_of
 from zendo_core.game.moves import FaultKind
 
@@ -35,6 +26,13 @@ class FileDigest:
     name: str
     sha256: str | None
     """None for a pipe, which cannot be read twice."""
+
+    @classmethod
+    def of(cls, path: AnyPath) -> Self:
+        if not os.path.isfile(path):
+            return cls(file_name(path), None)
+        with at(Place(path)), open(path, "rb") as file:
+            return cls(file_name(path), hashlib.file_digest(file, "sha256").hexdigest())
 
 
 @dataclass(frozen=True)
@@ -192,14 +190,14 @@ def score(
     arm = one_arm(arm)
     estimator = Estimator.of(arm, confidence, weigh=weigh)
     wins, gaps = wins_of(arm)
-    w0 = None if arm.table else _w0(arm)
+    w0 = _w0(arm) if arm.has_turns else None
     tasks = sorted({plan.task_id for plan in arm.planned.values()})
     return Score(
         arm=arm.name,
         confidence=estimator.confidence,
         headline=estimator.headline(wins, gaps),
         tiers=estimator.each_tier(wins, gaps),
-        families=family_figures(arm.planned.values(), wins, gaps, estimator),
+        families=estimator.each_family(arm, wins, gaps),
         w0=None if w0 is None else estimator.bands(wins, w0),
         context=Context(None if w0 is None else _baseline(wins, w0, estimator)),
         classes=len({game.rule_class for game, _ in wins}),
@@ -213,37 +211,22 @@ def score(
         plan=hashlib.sha256("\n".join(tasks).encode()).hexdigest()[:16],
         verified=arm.verified,
         hinted=int((arm.played.games["hints"] > 0).sum()) if arm.played else 0,
-        malformed=None if arm.table else _malformed(arm),
+        malformed=_malformed(arm) if arm.has_turns else None,
         settings=arm.settings,
-        files=file_digests(arm),
-        game=GameName(game.name, game.hash) if (game := arm.known_game) else None,
+        files=list(map(FileDigest.of, arm.paths)),
+        game=GameName(game.name, game.hash) if (game := arm.definition) else None,
         headline_tiers=arm.headline_tiers,
         tasks=len(tasks),
         repeats={seed: estimator.headline(*wins_of(own)) for seed, own in arm.repeats.items()},
         replicates={
             name: estimator.headline(*wins_of(own)) for name, own in arm.replicates.items()
         },
-        cost=cost_of(arm),
+        cost=cost_of(arm) if arm.has_turns else None,
         averaged_tiers=estimator.averaged_tiers(wins),
         weigh=weigh,
-        class_sizes=class_sizes(estimator.in_headline(wins)),
-        serving=serving_of(arm),
+        class_sizes=estimator.class_sizes(wins),
+        serving=serving_of(arm) if arm.has_turns else None,
     )
-
-
-def family_figures(
-    plans: Iterable[Planned], values: Values, gaps: Sequence[Gap], estimator: Estimator
-) -> dict[str, Figure]:
-    """By family, under its name; a name that two tiers share gets its tier in front."""
-    planned = dict.fromkeys((plan.tier, plan.family) for plan in plans if plan.family)
-    if not planned:
-        return {}
-    uses = Counter(family for _, family in planned)
-    figures = estimator.each_group(values, gaps, lambda game: (game.tier, game.family))
-    return {
-        family if uses[family] == 1 else f"{tier}/{family}": figures.get((tier, family), Figure())
-        for tier, family in planned
-    }
 
 
 def _w0(arm: Arm) -> dict[str, float]:
@@ -297,14 +280,3 @@ def _unplayed_endings(run: AnyPath) -> Iterator[str]:
             for line in file:
                 with contextlib.suppress(ValueError, LookupError, TypeError):
                     yield ending_of(json.loads(line)["reply"]["finish"])
-
-
-def file_digests(arm: Arm) -> list[FileDigest]:
-    return [FileDigest(file_name(path), _sha256(path)) for path in arm.paths]
-
-
-def _sha256(path: AnyPath) -> str | None:
-    if not os.path.isfile(path):
-        return None
-    with at(Place(path)), open(path, "rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()

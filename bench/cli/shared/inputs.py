@@ -1,12 +1,11 @@
 """Load a command's files."""
 
 import os
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 import click
 
-from zbench.analysis.scores.pairing import has_tiers
 from zbench.analysis.scores.replicates import members_of, with_groups
 from zbench.cli.shared import options
 from zbench.cli.shared.progress import Meter
@@ -19,17 +18,13 @@ from zendo_core.threads import available_cores
 
 
 def read_arms(
-    paths: Sequence[str],
-    verify: bool = False,
-    keep_texts: Callable[[str], bool] | None = None,
-    default_arm: str | None = None,
-    game: str | None = None,
-    replicates: Sequence[str] = (),
-    threads: int | None = None,
-    columns: Mapping[str, str] | None = None,
-    **selection: Any,
+    paths: Sequence[str], replicates: Sequence[str] = (), threads: int | None = None, **reading: Any
 ) -> list[Arm]:
-    """The files' arms, with a progress bar. `replicates` are groups, each as NAME=ARM,ARM."""
+    """The files' arms, with a progress bar. `replicates` are groups, each as NAME=ARM,ARM.
+
+    `reading` has the options that select games, and the arguments of `loader`.
+    """
+    selection = Selection(**options.take(reading, options.SELECTION))
     total = sum(map(os.path.getsize, filter(os.path.isfile, paths)))
     done = 0
 
@@ -37,14 +32,14 @@ def read_arms(
         nonlocal done
         done += size
         # A compressed file gives more bytes than it has.
-        reading.update(done, total, f"{done >> 20:,} MB" if done > total else "")
+        meter.update(done, total, f"{done >> 20:,} MB" if done > total else "")
 
-    with Meter("reading") as reading:
+    with Meter("reading") as meter:
         try:
-            reader = loader(verify, keep_texts, default_arm, advance, game)
-            arms = reader.load(paths, Selection(**selection), threads or available_cores(), columns)
+            reader = loader(advance=advance, processes=threads or available_cores(), **reading)
+            arms = reader.load(paths, selection)
         except MismatchError as error:
-            if not verify:
+            if not reading.get("verify"):
                 raise
             click.echo(f"mismatch: {printable(str(error))}", err=True)
             raise click.exceptions.Exit(1) from None
@@ -93,7 +88,7 @@ def _cut_alike(arms: Sequence[Arm], selection: Selection) -> list[Arm]:
         arms,
         key=lambda arm: (
             bool(arm.settings),
-            has_tiers(arm),
+            arm.has_tiers,
             any(plan.family for plan in arm.planned.values()),
         ),
     )
@@ -101,7 +96,7 @@ def _cut_alike(arms: Sequence[Arm], selection: Selection) -> list[Arm]:
     by_rank = selection.first or selection.per_family
     return [
         arm.where(lambda plan: plan.task_id in kept)
-        if by_rank or (selection.tiers and not has_tiers(arm))
+        if by_rank or (selection.tiers and not arm.has_tiers)
         else arm.where(selection.admits)
         for arm in arms
     ]

@@ -34,7 +34,7 @@ class ArmReport:
 
 def analyse(arm: Arm, prior: Prior, confidence: float) -> ArmReport:
     scored = score(arm, confidence=confidence)
-    if arm.table:
+    if not arm.has_turns:
         return ArmReport(arm, scored)
     measured = Measurement(arm.game_table(), prior)
     diagnosis = summarise(arm, measured, causes=True, each_game=True, confidence=confidence)

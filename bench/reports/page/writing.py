@@ -92,7 +92,7 @@ def _load(
         raise ZendoError("expected arms from zbench.load, or the names of files")
     if paths:
         keep_texts = (lambda task_id: True) if reasoning else None
-        arms += loader(False, keep_texts, game=game).load(paths, Selection())
+        arms += loader(False, game, keep_texts=keep_texts).load(paths, Selection())
     name, uses = Counter(printable(arm.name) for arm in arms).most_common(1)[0]
     if uses > 1:
         raise ZendoError(f"{uses} arms are named {quoted(name)}; load their files together")

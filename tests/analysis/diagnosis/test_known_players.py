@@ -8,7 +8,7 @@ from support.reasoner import reasoner
 from zbench import training
 from zbench.analysis.diagnosis.causes import CAUSES
 from zbench.analysis.scores.figure import Figure
-from zbench.analysis.scores.verdicts import verdicts_for
+from zbench.analysis.scores.paired_turns import verdicts_for
 from zbench.analysis.survey import survey
 from zbench.formats.manifests import Manifest
 from zbench.reports.layouts import findings, gains, overview

@@ -114,3 +114,12 @@ def test_no_file_gives_a_verdict_that_the_screen_withholds(cli, runs, tmp_path):
     assert all(own["evidence"]["ci"][0] > 0 for own in report["split_by_reader"].values())
     assert "no verdict" in report["warnings"][0]
     assert report["verdicts"] == report["verdicts_of_other"] == []
+
+
+def test_a_table_with_no_game_in_the_chosen_tiers_has_an_empty_score(cli, tmp_path):
+    (tmp_path / "t.csv").write_text("arm,task_id,tier,win\nx,a,T2,1\nx,b,T2,0\ny,c,T3,1\n")
+    x, y = map(zbench.score, zbench.load("t.csv", tiers="T2"))
+    assert (x.headline.estimate, y.headline.estimate, y.items) == (0.5, None, 0)
+    assert "0.500" in cli("score", "t.csv", "--tiers", "T2").stdout
+    cli("report", "t.csv", "--tiers", "T2", "--out", "page.html")
+    assert "50.0" in (tmp_path / "page.html").read_text()
