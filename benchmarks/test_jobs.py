@@ -133,7 +133,7 @@ def watch(*args):
 
 
 def test_verify_many_files(race, tmp_path):
-    """Each file has games of its own, so that no memo answers one from another."""
+    """Each file has games of its own, so that no cache answers one from another."""
     games, count = (5000, 4) if race.timed else (100, 2)
     manifest = sample(games * count, seed=2)
     assert len({(item.rule, item.seeds) for item in manifest.items}) > 0.99 * games * count

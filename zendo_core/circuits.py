@@ -11,9 +11,8 @@ import numpy as np
 from zendo_core.checks import checked_seed, whole_number
 from zendo_core.definitions import World, world_of
 from zendo_core.kernels import bits, layout
-from zendo_core.kernels.gates.labelling import fill_table, label_scene, label_scenes
+from zendo_core.kernels.gates.labelling import fill_table, label_scenes
 from zendo_core.kernels.gates.lowering import lower
-from zendo_core.kernels.gates.scanning import draw_disagreements
 from zendo_core.kernels.layout import Bits, Bytes, Flags, Wires
 from zendo_core.kernels.vectors import empty_bit_sets
 from zendo_core.rules.compiler import OUTPUT
@@ -149,54 +148,19 @@ def label(rule: Rule | str, scenes: Iterable[Scene], world: World | str) -> list
         [True, False]
     """
     world = world_of(world)
-    text = rule.text if isinstance(rule, Rule) else rule
-    circuit = (
-        compiled([Rule.parse(text, world)], world) if world.is_tabulated else _circuit(text, world)
-    )
+    circuit = _labeller(rule.text if isinstance(rule, Rule) else rule, world)
     labels: list[bool] = circuit.labels(checked_scene_array(list(scenes), world)).tolist()
     return labels
 
 
 def label_one(rule: str, scene: Scene, world: World) -> bool:
     """`label` for a single scene, which is what each turn of a game needs."""
-    if world.is_tabulated:
-        number = scene_numbers(scene_array([world.check(scene)]), world)[0]
-        return is_member(int(number), truth_table(Rule.parse(rule, world), world))
-    circuit = _circuit(rule, world)
-    vocabulary = world.vocabulary
-    pieces = bytes(world.check(scene))
-    planes_a_slot = len(vocabulary.values) + 1
-    return label_scene(
-        circuit.program, circuit.num_registers, pieces, planes_a_slot, piece_masks(vocabulary)
-    )
+    return bool(_labeller(rule, world).labels(scene_array([world.check(scene)]))[0])
 
 
-def first_disagreements(
-    rules: Sequence[str], others: Sequence[str], world: World, seeds: Sequence[int]
-) -> tuple[Bytes, Flags]:
-    """For each two rules, the first of their seed's random scenes on which they differ.
-
-    With the scenes come their labels under `rules`. A scene is empty if a few thousand fail.
-    The world is not tabulated.
-    """
-    number_of = {rule: k for k, rule in enumerate(dict.fromkeys(["false", *rules, *others]))}
-    circuits = [_circuit(rule, world) for rule in number_of]
-    pairs = [(number_of[a], number_of[b]) for a, b, _ in zip(rules, others, seeds, strict=True)]
-    return draw_disagreements(
-        np.concatenate([each.program for each in circuits]),
-        np.cumsum([0, *(len(each.program) for each in circuits)]),
-        max(each.num_registers for each in circuits),
-        np.array(pairs, np.int64).reshape(-1, 2),
-        np.array([checked_seed(seed) for seed in seeds], np.int64),
-        world.max_pieces,
-        len(world.vocabulary.pieces),
-        piece_masks(world.vocabulary),
-    )
-
-
-@lru_cache(maxsize=8192)
-def _circuit(rule: str, world: World) -> Circuit:
-    return Circuit.of_rules([Rule.parse(rule, world)], world)
+@lru_cache(maxsize=4096)
+def _labeller(rule: str, world: World) -> Circuit | Lookup:
+    return compiled([Rule.parse(rule, world)], world)
 
 
 def random_scenes(world: World | str, count: int, seed: int = 0) -> list[Scene]:

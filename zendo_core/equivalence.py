@@ -7,7 +7,7 @@ from fractions import Fraction
 import numpy as np
 
 from zendo_core.checks import checked_seed
-from zendo_core.circuits import Circuit, first_disagreements, label_one, lower_code
+from zendo_core.circuits import Circuit, label_one, lower_code
 from zendo_core.definitions import World, world_of
 from zendo_core.histories import Histories
 from zendo_core.kernels import layout
@@ -15,7 +15,7 @@ from zendo_core.kernels.gates.scanning import scan
 from zendo_core.rules import tree
 from zendo_core.rules.compiler import OUTPUT
 from zendo_core.rules.rule import Rule, rule_in
-from zendo_core.scene_arrays import draw_scene_array, piece_masks, scene_array, scene_from
+from zendo_core.scene_arrays import draw_scene_array, piece_masks, scene_from
 from zendo_core.scenes import Scene
 from zendo_core.seeding import derive_seed
 from zendo_core.truth_tables import listing_of, truth_table
@@ -56,15 +56,11 @@ def counterexamples(
 
     A game whose two rules are equivalent has no step.
     """
-    if world.is_tabulated:
-        scenes, labels = scene_array([b""] * len(seeds)), np.zeros(len(seeds), bool)
-    else:
-        scenes, labels = first_disagreements(hidden, wrong, world, seeds)
-    for game in np.flatnonzero(scenes[:, 0] == layout.NO_PIECE).tolist():
-        if scene := counterexample(hidden[game], wrong[game], world, seeds[game]):
-            scenes[game] = scene_array([scene])[0]
-            labels[game] = label_one(hidden[game], scene, world)
-    return Histories.one_each(scenes, labels)
+    steps = []
+    for rule, guess, seed in zip(hidden, wrong, seeds, strict=True):
+        scene = counterexample(rule, guess, world, seed)
+        steps.append([(scene, label_one(rule, scene, world))] if scene else [])
+    return Histories.of(steps, world)
 
 
 def mass(rule: Rule | str, world: World | str) -> Fraction:

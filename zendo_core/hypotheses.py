@@ -105,6 +105,9 @@ class HypothesisSpace(ABC):
     for those overrides them.
     """
 
+    sure = 1.0
+    """The probability at which this space's ideal player submits its leading class."""
+
     def __init__(self, world: World, size: int) -> None:
         self.world = world
         self._size = size

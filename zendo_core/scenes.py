@@ -203,14 +203,6 @@ class Vocabulary:
             raise SceneError(f"a scene is a list of pieces, not {quoted(pieces)}")
         if not pieces:
             raise SceneError("a scene needs at least one piece")
-        names = self.fields
-        try:
-            # Nearly all pieces are in the standard spelling. A lookup would take true for 1.
-            if not self.numbers and sum(map(len, pieces)) == len(names) * len(pieces):
-                spelled = [tuple([piece[name] for name in names]) for piece in pieces]
-                return self.scene([self._number_of[values] for values in spelled])
-        except (KeyError, TypeError):
-            pass
         return self.scene([self._from_object(each, place) for place, each in enumerate(pieces, 1)])
 
     def from_compact_json(self, text: bytes) -> Scene | None:

@@ -79,7 +79,11 @@ def test_a_draw_past_a_limit_of_rules_is_dropped(step):
         ("rules = 200", "rules = 200000", "200,000 candidate rules, and the limit is 100,000"),
         ("seed = 5", 'where = "A < B"', "are for templates"),
         ("seed = 5", 'grammar.A = { "true" = 1 }', "A is a parameter"),
-        ("seed = 5", 'grammar.test = { "{test:_}" = 1 }', "grammar.test: each of its production"),
+        (
+            "seed = 5",
+            'grammar.test = { "{test:_}" = 1 }',
+            "no rule is left by where, or by the limit on symbols",
+        ),
         ("seed = 5", 'grammar.tset = { "{A:_}" = 1 }', 'no rule leads to the symbol "tset"'),
         ('"toy"', '"toy"\navoid = ["standard"]', "avoid: standard has other attributes"),
         ('"toy"', '"toy"\navoid = ["mine.toml"]', 'avoid: unknown game "mine.toml"'),

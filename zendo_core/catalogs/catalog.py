@@ -40,7 +40,6 @@ from zendo_core.threads import for_ranges
 _MOST_KEPT_ROW_BYTES = 64 << 20
 """A small world keeps every scene's row if they fit in this. The basic world's take 17 MB."""
 
-_MEMO_SLOTS = 1 << 18
 _GAMES_A_CALL = 32
 
 
@@ -184,7 +183,7 @@ class Catalog(HypothesisSpace):
         offsets = offsets_of(np.maximum(limits, 0) + 1)
         steps = np.empty((offsets[-1], 3), np.int64)
         lengths = np.empty(len(spaces), np.int64)
-        shared = self.pool_table, len(self.pool), self.weights, self._memo
+        shared = self.pool_table, len(self.pool), self.weights
 
         def work(start: int, stop: int) -> None:
             own = slice(start, stop)
@@ -203,10 +202,6 @@ class Catalog(HypothesisSpace):
             if index is None:
                 raise ZendoError(f"the hidden rule {quoted(rule)} is no class of {self!r}")
         return np.array([index_of[rule] for rule in hidden], np.int64)
-
-    @cached_property
-    def _memo(self) -> Bits:
-        return np.zeros((_MEMO_SLOTS, 2), np.uint64)
 
     def _compute_row(self, scene: Scene) -> Bits:
         rows, row_of = self.locate(scene_array([scene]))

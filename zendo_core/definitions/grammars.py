@@ -125,8 +125,6 @@ class GrammarFamily:
             raise ZendoError(f"grammar: {min(taken)} is a parameter, so it cannot be a symbol")
         if unused := keys.grammar.keys() - set(used):
             raise ZendoError(f"grammar: no rule leads to the symbol {quoted(min(unused))}")
-        if endless := _endless(used, symbols):
-            raise ZendoError(f"grammar.{endless[-1]}: each of its productions goes on for ever")
 
     def _check_productions(self, weights: Mapping[str, int], symbols: Grammar) -> None:
         if not weights:
@@ -161,18 +159,6 @@ def _reachable(starts: tuple[str, ...], symbols: Grammar) -> list[str]:
                 found.append(name)
                 productions += symbols[name]
     return found
-
-
-def _endless(names: list[str], symbols: Grammar) -> list[str]:
-    """Those of the symbols whose draws cannot end."""
-    for _ in range(MAX_SYMBOLS):
-        left = set(names)
-        names = [
-            name
-            for name in names
-            if all(left & dict(FIELD.findall(each)).keys() for each in symbols[name])
-        ]
-    return names
 
 
 def _choices(parameter: str, vocabulary: Vocabulary) -> list[tuple[str, str]]:

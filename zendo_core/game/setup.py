@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass, field
-from typing import Any
 
 from zendo_core.checks import checked_label, whole_number
 from zendo_core.definitions import STANDARD, GameDefinition, Terms, World
@@ -49,10 +48,6 @@ class Item:
     def evidence(self, turns: Iterable[Turn]) -> list[tuple[Scene, bool]]:
         """The seeds, then every scene that these turns labelled."""
         return [*self.seeds, *((turn.scene, bool(turn.label)) for turn in turns if turn.scene)]
-
-    def __reduce__(self) -> tuple[Any, ...]:
-        # A dataclass's own way is four times as slow, and workers send items by the million.
-        return Item, (self.task_id, self.tier, self.family, self.rule, self.seeds, self.definition)
 
 
 @dataclass(frozen=True, slots=True)

@@ -50,6 +50,8 @@ class Language(HypothesisSpace):
         depth: The size of its largest classes.
     """
 
+    sure = occam.SURE
+
     def __init__(self, world: World, arrays: Arrays, paths_file: Path) -> None:
         self._classes = Classes(world, arrays["nodes"], arrays["counts"], arrays["pool"])
         self._by_key: Bits = arrays["by_key"]

@@ -48,30 +48,6 @@ def label_scenes(
     return labels
 
 
-@kernel
-def label_scene(
-    program: Wires, num_registers: int, scene: bytes, planes_a_slot: int, piece_masks: Ints
-) -> bool:
-    """A one-output program's label for one scene, with a register of one bit and no packing."""
-    registers = np.zeros(num_registers, np.uint8)
-    for slot in range(len(scene)):
-        for plane in range(planes_a_slot):
-            registers[1 + slot * planes_a_slot + plane] = piece_masks[scene[slot]] >> plane & 1
-    result = 0
-    for step in range(len(program)):
-        target = program[step, 0]
-        result = _value(registers, program[step, 1]) & _value(registers, program[step, 2])
-        if target >= 0:
-            registers[target] = result
-    return bool(result)  # the last step is the output
-
-
-@helper
-def _value(registers: Bytes, wire: int) -> int:
-    value: int = registers[wire >> 1] ^ (wire & 1)
-    return value
-
-
 @helper
 def run_block(program: Wires, registers: Bits, width: int, table: Bits, first: int) -> None:
     """Run the program on registers whose first rows hold zeros and then the planes."""

@@ -13,7 +13,7 @@ from typing import NamedTuple
 import numpy as np
 
 from zendo_core.kernels.bits import lowest_bit, pack, planes_a_slot, split_mix, spread
-from zendo_core.kernels.gates.labelling import BLOCK, label_scenes, run_block
+from zendo_core.kernels.gates.labelling import BLOCK, run_block
 from zendo_core.kernels.jit import helper, kernel
 from zendo_core.kernels.layout import (
     MAX_PLACES,
@@ -22,13 +22,11 @@ from zendo_core.kernels.layout import (
     SCENE_BYTES,
     Bits,
     Bytes,
-    Flags,
     Ints,
     Wires,
 )
 from zendo_core.kernels.vectors import empty_bit_sets
 
-_TRIES = (32, 256, 2048)
 _ENOUGH_TAILS = 192
 _DONE = -1
 """In place of a word of tails: every head of this size has been visited."""
@@ -291,39 +289,3 @@ def draw_scenes(seed: int, count: int, fewest: int, slots: int, num_pieces: int)
             scenes[scene, slot] = digits % np.uint64(num_pieces)
             digits //= np.uint64(num_pieces)
     return scenes
-
-
-@kernel
-def draw_disagreements(
-    programs: Wires,
-    bounds: Ints,
-    num_registers: int,
-    pairs: Ints,
-    seeds: Ints,
-    slots: int,
-    num_pieces: int,
-    piece_masks: Ints,
-) -> tuple[Bytes, Flags]:
-    """For each pair of programs, the first of its seed's scenes that they label differently.
-
-    With it comes the first program's label. The scene is empty if none of `_TRIES` serves.
-    Program k has one output, and is the steps from `bounds[k]` up to `bounds[k + 1]`.
-    """
-    found = np.full((len(pairs), SCENE_BYTES), NO_PIECE, np.uint8)
-    labels = np.zeros(len(pairs), np.bool_)
-    for k in range(len(pairs)):
-        first = programs[bounds[pairs[k, 0]] : bounds[pairs[k, 0] + 1]]
-        second = programs[bounds[pairs[k, 1]] : bounds[pairs[k, 1] + 1]]
-        for tries in _TRIES:
-            scenes = draw_scenes(seeds[k], tries, np.int64(1), slots, num_pieces)  # type: ignore[arg-type]
-            given = label_scenes(first, num_registers, scenes, slots, piece_masks)
-            other = label_scenes(second, num_registers, scenes, slots, piece_masks)
-            place = 0
-            while place < tries and given[place] == other[place]:
-                place += 1
-            if place < tries:
-                for slot in range(slots):
-                    found[k, slot] = scenes[place, slot]
-                labels[k] = given[place]
-                break
-    return found, labels

@@ -1,26 +1,18 @@
 """Ideal play for a batch of version spaces: whole games of best experiments, and best guesses.
 
 A game keeps its alive classes as a list, which soon becomes short. It asks `splitting` for the
-scene that splits them most evenly, and keeps the side that its hidden class is on. Games with like
-evidence reach the same spaces, so each answer is remembered.
-
-Memo
-    `uint64[slots, 2]`: the best experiments of version spaces met before, shared by all threads.
-    A slot holds two hashes of the alive classes, and the scene in the low half of the second.
-    Threads need no lock: a slot that two wrote at once matches neither's pair of hashes.
+scene that splits them most evenly, and keeps the side that its hidden class is on.
 """
 
 import numpy as np
 
-from zendo_core.kernels.bits import bit_at, list_members, split_mix
+from zendo_core.kernels.bits import bit_at, list_members
 from zendo_core.kernels.jit import helper, kernel
-from zendo_core.kernels.layout import ZERO, Bits, Floats, Ints
+from zendo_core.kernels.layout import Bits, Floats, Ints
 from zendo_core.kernels.spaces.splitting import evenest_split
 
 SCENE, LABEL, LEADER = range(3)
 """The columns of a step: an experiment's pool number and label, and the leading class after it."""
-
-_LOW_HALF = np.uint64(0xFFFFFFFF)
 
 
 @kernel
@@ -28,7 +20,6 @@ def play(
     table: Bits,
     num_scenes: int,
     weights: Floats,
-    memo: Bits,
     spaces: Bits,
     hidden: Ints,
     offsets: Ints,
@@ -44,7 +35,7 @@ def play(
         row = offsets[game]
         _record(steps[row], -1, False, alive, weights)
         while len(alive) > 1 and row + 1 < offsets[game + 1]:
-            scene = _best_scene(table, num_scenes, alive, weights, memo)
+            scene, _ = evenest_split(table, num_scenes, alive, weights[alive])
             label = bit_at(table[hidden[game], scene >> 6], scene)
             alive = alive[: _keep_agreeing(table, scene, label, alive)]
             row += 1
@@ -59,25 +50,6 @@ def leaders(spaces: Bits, weights: Floats) -> Ints:
     for game in range(len(spaces)):
         found[game] = _leader(list_members(spaces[game]), weights)
     return found
-
-
-@kernel
-def _best_scene(table: Bits, num_scenes: int, classes: Ints, weights: Floats, memo: Bits) -> int:
-    """The evenest split of these classes, from the memo if it is there."""
-    first = ZERO
-    second = ZERO
-    for member in classes:
-        first += split_mix(0, 2 * member)
-        second += split_mix(0, 2 * member + 1)
-    slot = memo[(second & _LOW_HALF) % np.uint64(len(memo))]
-    stored = slot[1]
-    high_halves_match = (stored ^ second) <= _LOW_HALF
-    if slot[0] == first and high_halves_match:
-        return np.int64(stored & _LOW_HALF)  # type: ignore[return-value]
-    scene, _ = evenest_split(table, num_scenes, classes, weights[classes])
-    slot[0] = first
-    slot[1] = (second & ~_LOW_HALF) | np.uint64(scene)
-    return scene
 
 
 @helper
