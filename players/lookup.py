@@ -8,50 +8,34 @@ import sys
 from collections.abc import Awaitable, Callable, Iterator
 from typing import Any
 
-from zbench.players.function_backends import InlineBackend, describe_error, function_backend
+from zbench.players.function_backends import describe_error, function_backend
 from zbench.players.identity import function_settings, identity
 from zbench.players.protocol import Backend, Reply
-from zbench.players.zendo import (
-    entropy,
-    language_queries,
-    methodical,
-    occam,
-    scripted,
-    systematic,
-    vices,
-)
+from zbench.players.zendo import strategies, systematic
+from zbench.players.zendo.backend import Script, ScriptedBackend
+from zbench.players.zendo.entropy import entropy
+from zbench.players.zendo.methodical import methodical
 from zbench.players.zendo.methodical_steps import Method
-from zbench.players.zendo.precomputed_greedy import PrecomputedGreedy
-from zendo_core import Observation
+from zendo_core import Observation, catalog, language
 from zendo_core.errors import ZendoError, one_of, quoted
 
 ChatFunction = Callable[..., str | Reply | Awaitable[str | Reply]]
 Player = str | ChatFunction | Backend
 
-STRATEGIES: dict[str, scripted.Strategy] = {
-    "greedy": scripted.greedy,
-    "random": scripted.random,
-    "seed-only": scripted.seed_only,
-    "forgetful": scripted.forgetful,
-    "entropy": entropy.entropy,
-    "methodical": methodical.methodical,
-    "systematic": systematic.systematic,
+_CARELESS_RULE = functools.partial(strategies.leading_rule, memory=strategies.CARELESS_MEMORY)
+SCRIPTED = {
+    "greedy": Script(catalog, strategies.ideal),
+    "random": Script(catalog, strategies.aimless),
+    "seed-only": Script(catalog, functools.partial(strategies.aimless, experiments=0)),
+    "forgetful": Script(catalog, strategies.forgetful, strategies.forgetful_rule),
+    "entropy": Script(catalog, entropy),
+    "methodical": Script(catalog, methodical),
+    "systematic": Script(catalog, systematic.systematic, systematic.belief),
+    "occam": Script(language, strategies.ideal),
+    "hasty": Script(language, strategies.hasty),
+    "aimless": Script(language, strategies.aimless),
+    "careless": Script(language, strategies.careless, _CARELESS_RULE),
 }
-QUERYING: dict[str, language_queries.Strategy] = {
-    "occam": occam.occam,
-    "hasty": vices.hasty,
-    "aimless": vices.aimless,
-    "careless": vices.careless,
-}
-_BELIEVERS: dict[str, scripted.Believer] = {
-    "forgetful": scripted.forgetful_belief,
-    "systematic": systematic.belief,
-}
-_QUERYING_BELIEVERS: dict[str, language_queries.Believer] = {
-    "careless": functools.partial(language_queries.shortest_belief, memory=vices.CARELESS_MEMORY)
-}
-"""What players state under `--hypotheses`, where it is not the most probable rule that fits."""
-SCRIPTED = (*STRATEGIES, *QUERYING)
 
 
 def backend_for(player: Player) -> Backend:
@@ -91,7 +75,7 @@ def check_scripted(backend: Backend, start: Observation) -> None:
 def _loaded(player: Player) -> Backend | ChatFunction:
     if isinstance(player, str):
         if player.lower() in SCRIPTED:
-            return _scripted(player.lower())
+            return ScriptedBackend(player.lower(), SCRIPTED[player.lower()])
         player = import_object(player, "player", [*SCRIPTED, "mlx", "openai"])
     if isinstance(player, type):
         player = player()
@@ -100,28 +84,11 @@ def _loaded(player: Player) -> Backend | ChatFunction:
     return player
 
 
-def _scripted(name: str) -> Backend:
-    if name == "greedy":
-        return _ScriptedBackend(name, PrecomputedGreedy())
-    if name in QUERYING:
-        stating = _QUERYING_BELIEVERS.get(name, language_queries.shortest_belief)
-        return language_queries.QueryingBackend(name, QUERYING[name], stating)
-    return _ScriptedBackend(name, STRATEGIES[name])
-
-
-class _ScriptedBackend(InlineBackend):
-    def __init__(self, name: str, strategy: scripted.Strategy, **settings: float) -> None:
-        believer = _BELIEVERS.get(name, scripted.catalog_belief)
-        play = functools.partial(scripted.answer, strategy, believer)
-        super().__init__(play, {"player": name, **settings}, scripted=True)
-        if isinstance(strategy, PrecomputedGreedy):
-            self.foresee = strategy.foresee  # the runner calls it with the items that it will play
-
-
 def hasty_teacher(name: str, give_up: float) -> Backend:
     """`methodical` or `systematic`, but it submits early with this chance at each decision."""
-    teacher = methodical.methodical if name == "methodical" else systematic.systematic
-    return _ScriptedBackend(name, functools.partial(teacher, give_up=give_up), give_up=give_up)
+    script = SCRIPTED[name]
+    strategy = functools.partial(script.strategy, give_up=give_up)  # type: ignore[call-arg]
+    return ScriptedBackend(name, script._replace(strategy=strategy), give_up=give_up)
 
 
 def import_object(reference: str, what: str, built_in: list[str]) -> Any:

@@ -74,7 +74,7 @@ def small_run(tmp_path):
 def tiny_models(tmp_path_factory):
     """Untrained models by architecture. The qwen3_5 one thinks, and has a hybrid cache."""
     from zbench.players.mlx.tiny.creating import create_model
-    from zbench.players.zendo.scripted import forgetful
+    from zbench.players.zendo.strategies import forgetful
 
     texts = []
     for item in zbench.manifest().items[::3]:

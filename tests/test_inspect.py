@@ -11,6 +11,7 @@ import sys
 import pytest
 
 import zbench
+from support import plain_players
 from support.server import calling, chat_server, completion, play
 from zbench.players import ToolCall, retrying
 from zbench.players.zendo import scripted
@@ -138,7 +139,7 @@ def test_hypotheses_are_asked_for_and_kept(evaluate):
 def test_greedys_moves_give_greedys_results(evaluate, cli, options):
     zbench.run("greedy", "greedy.jsonl", first=2, **options)
     limit = Interventions(max_experiments=options.get("max_experiments"))
-    model = mimic(scripted.greedy, "greedy.jsonl", options["presentation"], limit)
+    model = mimic(plain_players.greedy, "greedy.jsonl", options["presentation"], limit)
     log = evaluate(model, {"first": 2, **options})
     assert log.status == "success", log.error.message
 
@@ -155,7 +156,7 @@ def test_greedys_moves_give_greedys_results(evaluate, cli, options):
 @needs_inspect
 def test_an_errored_sample_is_unfinished_and_keeps_its_moves(evaluate, cli):
     zbench.run("greedy", "greedy.jsonl", first=3, presentation="chat")
-    greedy = mimic(scripted.greedy, "greedy.jsonl", "chat")
+    greedy = mimic(plain_players.greedy, "greedy.jsonl", "chat")
     item = next(item for item in zbench.manifest().items if item.tier == "T3")
     opening = zbench.Conversation(item, "chat").messages[1]["content"]
 

@@ -15,7 +15,7 @@ from zbench.players.answers import THINK_END, THINK_START, last_object
 from zbench.players.lookup import SCRIPTED
 from zbench.players.protocol import Messages, Reply, ToolCall, Tools
 from zbench.players.zendo import systematic
-from zbench.players.zendo.stated_hypotheses import stating
+from zbench.players.zendo.scripted import stating
 from zbench.reading.stream import read_games
 from zbench.running.conversation import make_settings
 from zbench.running.splits import manifest

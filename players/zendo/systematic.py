@@ -12,8 +12,7 @@ import numpy as np
 
 from zbench.players.protocol import Reply
 from zbench.players.zendo.methodical_steps import Change, Lineup, Method, Probe, Probes, probing
-from zbench.players.zendo.scripted import called_wrong, experiments_within, should_experiment
-from zbench.players.zendo.stated_hypotheses import StatedRule
+from zbench.players.zendo.scripted import Guess, called_wrong, experiments_within, should_experiment
 from zbench.players.zendo.wording import fixed_wording
 from zendo_core import Experiment, Game, Observation, Scene, Submit, ZendoError, catalog
 from zendo_core.kernels.bits import list_members
@@ -62,7 +61,7 @@ def next_experiment(observation: Observation) -> Scene | None:
     return None if step is None else observation.world.vocabulary.scene(step.row)
 
 
-def belief(observation: Observation, seed: int) -> StatedRule:
+def belief(observation: Observation, seed: int) -> Guess:
     """The catalog's first rule that fits, with its probability."""
     classes = catalog(observation.world)
     scenes, labels = zip(*observation.labelled, strict=True)
@@ -72,10 +71,10 @@ def belief(observation: Observation, seed: int) -> StatedRule:
     for wrong in map(classes.index_of, called_wrong(observation)):
         fitting = fitting[fitting != wrong]
     if not len(fitting):
-        return StatedRule("false", 0.0)
+        return Guess("false", 0.0)
     weights = classes.weights[fitting]
     rule = fixed_wording(classes[int(fitting[0])].rule)
-    return StatedRule(rule, float(weights[0] / weights.sum()))
+    return Guess(rule, float(weights[0] / weights.sum()))
 
 
 class _Survey(Method):

@@ -19,7 +19,7 @@ from zbench.analysis.diagnosis import curves
 from zbench.cli import main
 from zbench.players import Reply
 from zbench.players.function_backends import InlineBackend
-from zbench.players.zendo.scripted import forgetful
+from zbench.players.zendo.strategies import forgetful
 from zbench.reports.layouts import findings
 from zendo_core import ZendoError
 

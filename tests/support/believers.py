@@ -3,12 +3,13 @@
 import dataclasses
 
 from zbench.players import Reply
-from zbench.players.zendo.language_queries import Query, QueryingBackend, shortest_belief
-from zbench.players.zendo.occam import occam
-from zbench.players.zendo.scripted import random_experiment, should_experiment
-from zbench.players.zendo.stated_hypotheses import StatedRule
+from zbench.players.zendo.backend import Script, ScriptedBackend
+from zbench.players.zendo.queries import Query
+from zbench.players.zendo.scripted import Guess, random_experiment, should_experiment
+from zbench.players.zendo.strategies import ideal as occam
+from zbench.players.zendo.strategies import leading_rule
 from zbench.players.zendo.systematic import next_experiment
-from zendo_core import Experiment, Submit, label, random_scenes
+from zendo_core import Experiment, Submit, label, language, random_scenes
 
 
 def seeking(wanted, most=14):
@@ -26,7 +27,7 @@ def seeking(wanted, most=14):
 
 
 def first_impression(seen, seed):
-    return shortest_belief(dataclasses.replace(seen, evidence=seen.evidence[:4]), seed)
+    return leading_rule(dataclasses.replace(seen, evidence=seen.evidence[:4]), seed)
 
 
 def clinging(seen, seed):
@@ -39,7 +40,7 @@ def clinging(seen, seed):
 
 
 def sure(seen, seed):
-    return StatedRule((yield Query(seen)).rule, 0.95)
+    return Guess((yield Query(seen)).rule, 0.95)
 
 
 def rash(seen, seed):
@@ -59,15 +60,15 @@ def thorough(seen, seed):
 
 
 _PLAYERS = {
-    "confirming": (seeking(True), shortest_belief),
-    "denying": (seeking(False), shortest_belief),
+    "confirming": (seeking(True), leading_rule),
+    "denying": (seeking(False), leading_rule),
     "clinging": (clinging, first_impression),
     "boastful": (occam, sure),
     "rash": (rash, sure),
-    "thorough": (thorough, shortest_belief),
-    "occam": (occam, shortest_belief),
+    "thorough": (thorough, leading_rule),
+    "occam": (occam, leading_rule),
 }
 
 
 def believer(name):
-    return QueryingBackend(name, *_PLAYERS[name])
+    return ScriptedBackend(name, Script(language, *_PLAYERS[name]))

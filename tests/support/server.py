@@ -10,7 +10,8 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 import msgspec
 
 import zbench
-from zbench.players.zendo.scripted import as_presented, greedy
+from support.plain_players import greedy
+from zbench.players.zendo.scripted import as_presented
 from zendo_core import Observation, Scene
 from zendo_core.definitions import STANDARD
 from zendo_core.game.observation import Sighting

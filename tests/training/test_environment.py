@@ -14,9 +14,10 @@ from gymnasium.utils.env_checker import check_env
 import zbench
 from support import plain
 from support.files import find_action
+from support.plain_players import greedy, seed_only
 from support.rules import rewrite
 from zbench import training
-from zbench.players.zendo import scripted
+from zbench.players.zendo.strategies import forgetful
 from zbench.running.conversation import text_game_of
 from zbench.running.splits import SECRET_VARIABLE
 from zendo_core import Experiment, Game, Interventions, Scene, Submit, VersionSpace, ZendoError
@@ -77,10 +78,7 @@ def test_steps_equal_single_games_and_show_the_evaluations_prompts():
     while any(requests := batch.requests()):
         odd = [None, "hm", Submit("false"), Experiment(ITEMS[0].seeds[0][0])]
         actions = [
-            r
-            and (
-                rng.choice(odd) if rng.random() < 0.3 else scripted.forgetful(r.observation, r.seed)
-            )
+            r and (rng.choice(odd) if rng.random() < 0.3 else forgetful(r.observation, r.seed))
             for r in requests
         ]
         before = [game.version_space() for game in singles]
@@ -174,7 +172,7 @@ def test_any_games_in_one_batch_are_played_as_a_run_plays_them(cli, presentation
     games.reset(item for manifest in manifests for item in manifest.items)
     while any(requests := games.requests()):
         assert games.messages() == [request and request.messages for request in requests]
-        replies = [each and scripted.forgetful(each.observation, each.seed) for each in requests]
+        replies = [each and forgetful(each.observation, each.seed) for each in requests]
         step = games.step([reply and move_in(reply, games, k) for k, reply in enumerate(replies)])
         assert step.alive.tolist() == [game.version_space().alive for game in games.games]
     zbench.save_run("a.jsonl", games.conversations[:4])
@@ -274,12 +272,12 @@ def test_greedy_beats_every_way_of_gaming_a_preset():
         return (
             Experiment(seen.evidence[0].scene)
             if seen.budget_remaining > 6
-            else scripted.seed_only(seen, seed)
+            else seed_only(seen, seed)
         )
 
     def settling(seen, seed):
         return (
-            scripted.greedy(seen, seed)
+            greedy(seen, seed)
             if VersionSpace(seen.world, seen.labelled).alive > 1
             else Submit("false")
         )
@@ -287,9 +285,7 @@ def test_greedy_beats_every_way_of_gaming_a_preset():
     def never_submitting(seen, seed):
         return Experiment(VersionSpace(seen.world, seen.labelled).best_experiment().scene)
 
-    best, *others = map(
-        play, (scripted.greedy, scripted.seed_only, never_submitting, repeating, settling)
-    )
+    best, *others = map(play, (greedy, seed_only, never_submitting, repeating, settling))
     for spec in ("win", "win+stop", "win+information", "win+consistency", "all"):
         reward = training.reward(spec, "catalog")
         assert all(

@@ -8,9 +8,9 @@ from scipy import stats
 import zbench
 from support import DATA
 from support.files import BLUE, read_lines, scene, transcript, write_lines
+from support.plain_players import greedy
 from zbench.players import Reply
 from zbench.players.function_backends import InlineBackend
-from zbench.players.zendo.scripted import greedy
 from zendo_core import Submit
 
 
