@@ -13,7 +13,6 @@ from zbench.analysis.diagnosis.priors import Prior
 from zbench.analysis.diagnosis.stated_hypotheses import MEANS, SHARES, measure_agreement
 from zbench.arguments import plain_arguments
 from zbench.formats.arms import Arm
-from zendo_core import Turn
 
 _NAMES = ("arm", "task_id", "seed", "replicate", "tier", "family", "hidden_rule", "outcome")
 _STATED = (*SHARES, *MEANS)
@@ -126,12 +125,14 @@ def each_decision(arm: Arm, diagnosis: Diagnosis) -> Iterator[FlatRow]:
     for key, game in arm.games.items():
         facts = diagnosis.games[key]
         names = _names(arm, key, diagnosis)
-        decisions = list(_decision_figures(game.turns, facts))
-        if diagnosis.hypotheses:
-            stated = diagnosis.hypotheses.games[key]
-            decisions = [own | more for own, more in zip(decisions, stated, strict=True)]
-        for number, figures in enumerate(decisions, 1):
-            yield _row(DECISION_COLUMNS, names | figures | {"decision": number})
+        valid = {"experiment": iter(facts.experiments), "submit": iter(facts.submissions)}
+        for place, turn in enumerate(game.turns):
+            figures = structs.asdict(turn) | {"scene": turn.scene and str(turn.scene)}
+            if turn.action in valid:
+                figures |= structs.asdict(next(valid[turn.action]))
+            if diagnosis.hypotheses:
+                figures |= diagnosis.hypotheses.games[key][place]
+            yield _row(DECISION_COLUMNS, names | figures | {"decision": place + 1})
 
 
 def _listed(arms: Arm | Iterable[Arm]) -> Iterable[Arm]:
@@ -170,11 +171,3 @@ def _game_figures(facts: GameFacts) -> FlatRow:
         "repeats": sum(each.repeat for each in facts.experiments),
         "contradicting": sum(not each.consistent for each in facts.submissions),
     }
-
-
-def _decision_figures(turns: Sequence[Turn], facts: GameFacts) -> Iterator[FlatRow]:
-    valid = {"experiment": iter(facts.experiments), "submit": iter(facts.submissions)}
-    for turn in turns:
-        figures = structs.asdict(next(valid[turn.action])) if turn.action in valid else {}
-        scene = None if turn.scene is None else str(turn.scene)
-        yield structs.asdict(turn) | figures | {"scene": scene}

@@ -14,7 +14,6 @@ from zbench.formats.table import GameTable
 from zbench.running.splits import make_item
 from zendo_core import Game, GameDefinition, RuleClass, catalog, language
 from zendo_core.catalogs.catalog import split_classes
-from zendo_core.definitions import World
 from zendo_core.hypotheses import NO_CLASS
 from zendo_core.languages.budget import depth_of
 from zendo_core.seeding import derive_seed
@@ -76,20 +75,15 @@ def survey(definition: GameDefinition) -> Survey:
 
 def _trials(classes: list[RuleClass]) -> NDArray[Any]:
     items = [make_item("survey", each, derive_seed("survey", n)) for n, each in enumerate(classes)]
-    trials = np.zeros(len(items), _TRIAL)
-    for world, rows, part in GameTable.of(map(Game, items)).by_world():
-        trials[rows] = _trials_in(world, part)
-    return trials
-
-
-def _trials_in(world: World, table: GameTable) -> NDArray[Any]:
+    table = GameTable.of(map(Game, items))
     trials = np.zeros(len(table), _TRIAL)
     trials["greedy"] = [len(alive) - 1 for alive in IdealPlayer(table, catalog).alive_along()]
     trials["seed_only"] = reader_wins(table, catalog)
     occam = IdealPlayer(table, language)
     trials["occam"] = occam.experiments_run()
     trials["occam_settles"] = occam.experiments_needed() <= trials["occam"]
-    rules = language(world)
-    hidden = classes_of(table.games["rule"].tolist(), rules)
-    trials["size"] = np.where(hidden == NO_CLASS, 0, rules.nodes[hidden])
+    for world, rows, part in table.by_world():
+        rules = language(world)
+        hidden = classes_of(part.games["rule"].tolist(), rules)
+        trials["size"][rows] = np.where(hidden == NO_CLASS, 0, rules.nodes[hidden])
     return trials

@@ -73,10 +73,8 @@ def command(
     else:
         arms = read_many(files, baseline, **settings)
         results = compare_many(arms, None if all_pairs else arms[0], **method)
-        if all_pairs:
-            terminal = paper = contrasts.matrix(results) + contrasts.listing(results)
-        else:
-            terminal = paper = contrasts.against_baseline(results)
+        table = contrasts.listing if all_pairs else contrasts.against_baseline
+        terminal = paper = table(results)
     inputs = [*files, *a, *b, *(path for arm in arms for path in arm.paths)]
     preface = [] if two else terminal
     sheet = contrasts.sheet(results)

@@ -4,8 +4,6 @@ import click
 
 from zbench.cli.shared import options
 
-_LARGE_PAGE = 100 << 20
-
 
 @click.command("report")
 @options.files
@@ -52,6 +50,4 @@ def command(
         page = report(
             arms, out, figures=figures, prior=prior, confidence=confidence, progress=writing.update
         )
-    size = page.stat().st_size
-    advice = "; --no-reasoning makes it far smaller" if reasoning and size > _LARGE_PAGE else ""
-    click.echo(f"{out}: {size / 1e6:.1f} MB{advice}", err=True)
+    click.echo(f"{out}: {page.stat().st_size / 1e6:.1f} MB", err=True)

@@ -1,14 +1,10 @@
 from collections.abc import Collection
-from typing import TYPE_CHECKING
 
 import click
 
 from zbench.cli.shared import options
 from zbench.files.errors import FileError, Place
 from zendo_core.errors import quoted
-
-if TYPE_CHECKING:
-    from zbench.analysis.diagnosis.priors import Prior
 
 
 @click.command("show")
@@ -19,7 +15,7 @@ if TYPE_CHECKING:
 @options.reasoning
 @options.game_of_transcripts
 def command(
-    file: str, task: str | None, arm: str | None, prior: "Prior", reasoning: bool, game: str | None
+    file: str, task: str | None, arm: str | None, prior: str, reasoning: bool, game: str | None
 ) -> None:
     """Replay one game, turn by turn.
 

@@ -11,6 +11,10 @@ from zbench.formats.arms import ONLY_TIER
 from zbench.reports.blocks import Block, Grid, Note, as_details
 
 VERIFIED = Note("Verified: every game replays from its recorded replies.")
+AGREEMENT = Note(
+    "Agreement is 100% for the hidden rule, and 50% for a constant. It leaves out games whose last "
+    "guess is in prose, or that have no valid one, and so may flatter an arm that has many."
+)
 POINTS = "z.1%"
 """A style with a percent sign writes a share in points of 100, and leaves the sign out."""
 SIGNED = "+z.1%"
@@ -116,18 +120,11 @@ def figure_table(
 
     Those reasons are details, but for the headline's. It leads the table that has no title.
     """
-    rows = [
-        [
-            name,
-            estimate(figure, style),
-            interval(figure, style),
-            str(figure.scored)
-            if figure.wins is None
-            else f"{round(figure.wins, 1)}/{figure.scored}",
-            str(figure.classes or "-"),
-        ]
-        for name, figure in figures
-    ]
+    rows = []
+    for name, own in figures:
+        won = "" if own.wins is None else f"{round(own.wins, 1)}/"
+        counts = f"{won}{own.scored}", str(own.classes or "-")
+        rows.append([name, estimate(own, style), interval(own, style), *counts])
     games = "games" if figures[0][1].wins is None else "won"
     grid = Grid([title, quantity, level(confidence), games, "classes"], rows)
     leading = 0 if title else 1
@@ -172,15 +169,18 @@ def in_points(share: float) -> str:
     return f"{100 * share:.{1 if share < 0.015 else 0}f} points"
 
 
-def yardstick(prior: str, depths: Iterable[int]) -> Note:
-    """Whom the games are measured against."""
+def yardstick(prior: str, depths: Iterable[int], causes: bool = True) -> Note:
+    """Whom the games are measured against, and over which rules."""
     if prior == "catalog":
-        return Note("Measured against greedy, who knows the catalog of hidden rules.")
-    nodes = " or ".join(map(str, sorted(set(depths)))) or "a few"
-    setting = os.environ.get("ZBENCH_NODES")
-    source = f" (ZBENCH_NODES={setting})" if setting else ""
-    rules = f"any rule of up to {nodes} nodes{source}"
-    return Note(f"Measured against occam, who knows only the prompt: {rules}.")
+        ideal, rules = "greedy, who knows ", "the catalog of hidden rules"
+    else:
+        nodes = " or ".join(map(str, sorted(set(depths)))) or "a few"
+        setting = os.environ.get("ZBENCH_NODES")
+        source = f" (ZBENCH_NODES={setting})" if setting else ""
+        ideal = "occam, who knows only the prompt: "
+        rules = f"any rule of up to {nodes} nodes{source}"
+    opening = f"Measured against {ideal}" if causes else "Measured with no ideal player, over "
+    return Note(f"{opening}{rules}.")
 
 
 def tiers_named(tiers: Sequence[str]) -> str:

@@ -7,9 +7,9 @@ import re
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 
-from zbench.analysis.diagnosis.game_facts import GameFacts, records
+from zbench.analysis.diagnosis.game_facts import GameFacts, facts_of
+from zbench.analysis.diagnosis.measurement import Measurement
 from zbench.analysis.diagnosis.priors import spaces_under
-from zbench.analysis.diagnosis.step_measures import measure
 from zbench.arguments import plain, plain_arguments
 from zbench.formats.table import GameTable
 from zbench.players.function_backends import describe_error
@@ -99,7 +99,7 @@ class Reward:
         for game in games:
             train_class(game.item.rule, game.item.world)
         table = GameTable.of(games)
-        measured = records(table, measure(table, spaces_under(self.prior, None)), None)
+        measured = facts_of(Measurement(table, self.prior), causes=False)
         return [Episode(game.turns, facts) for game, facts in zip(games, measured, strict=True)]
 
     def of(self, episode: Episode) -> float:

@@ -41,11 +41,11 @@ def check_turns(walk, space):
     shown = list(item.seeds)
     for moment in walk.moments:
         turn = moment.turn
-        assert moment.alive == alive.alive
-        assert bool(moment.advice.leaders) == bool(alive.alive)
-        for rule, chance in moment.advice.leaders[:1]:
-            assert fits(rule, shown, item.world)
-            assert chance == pytest.approx(alive.p_ideal)
+        assert moment.belief.alive == alive.alive
+        assert bool(moment.belief.rule) == bool(alive.alive)
+        if moment.belief.rule:
+            assert fits(moment.belief.rule, shown, item.world)
+            assert moment.belief.chance == pytest.approx(alive.p_ideal)
         if turn.action == "experiment":
             assert moment.expected_bits == pytest.approx(alive.information(turn.scene), abs=1e-9)
         elif turn.action == "submit":
@@ -54,7 +54,7 @@ def check_turns(walk, space):
             shown.append((turn.scene, turn.label))
             alive = alive.observe(turn.scene, turn.label)
         if turn.action == "experiment" and alive.alive:
-            assert moment.bits == pytest.approx(math.log2(moment.alive / alive.alive))
+            assert moment.bits == pytest.approx(math.log2(moment.belief.alive / alive.alive))
 
 
 def check_account(walk, space):

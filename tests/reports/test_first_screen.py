@@ -138,11 +138,11 @@ def test_bad_replies_lead_when_they_dominate(tmp_path, reply, fault):
 def test_unfinished_games_lead_when_they_dominate(cli, tmp_path):
     unfinished = transcript(task_id="open", turns=[], finished=False)
     assert said_of(tmp_path, [transcript(), unfinished]) == [
-        "1 of 2 games is unfinished and counts only in the bounds.",
+        "Unfinished, and only in the bounds: 1 of 2 games.",
         "Loses none of its 1 finished game.",
     ]
     write_lines(tmp_path / "none.jsonl", [unfinished])
-    assert "1 of 1 game is unfinished" in cli("diagnose", "none.jsonl", "--by-tier").stdout
+    assert "in the bounds: 1 of 1 game." in cli("diagnose", "none.jsonl", "--by-tier").stdout
 
 
 def test_arms_over_different_tiers_are_flagged(cli, small_run, tmp_path):
@@ -151,13 +151,21 @@ def test_arms_over_different_tiers_are_flagged(cli, small_run, tmp_path):
 
 
 def test_rounding_never_hides_a_few():
-    assert list(map(cells.percent, [0, 0.001, 0.5, 0.999, 1])) == [
-        "0%",
-        "<1%",
-        "50%",
-        ">99%",
-        "100%",
-    ]
+    shares = [0, 0.001, 0.5, 0.999, 1]
+    assert list(map(cells.percent, shares)) == ["0%", "<1%", "50%", ">99%", "100%"]
+
+
+@pytest.mark.parametrize(("prior", "ideal"), [("language", "occam"), ("catalog", "greedy")])
+def test_an_ideal_player_is_named_only_if_it_played(cli, prior, ideal):
+    for player in ("hasty", "forgetful"):
+        zbench.run(player, f"{player}.jsonl", tiers="T2", first=2, hypotheses=True)
+    files = "hasty.jsonl", "forgetful.jsonl"
+    for command in (["diagnose", *files], ["compare", "--a", files[0], "--b", files[1]]):
+        command += ["--prior", prior, "--details"]
+        assert f"Measured against {ideal}" in cli(*command).stdout
+        quick = cli(*command, "--no-causes").stdout
+        assert "Measured with no ideal player" in quick
+        assert not re.search("occam|greedy", quick)
 
 
 def test_markdown_is_one_document_with_the_overview_first(cli, small_run, tmp_path):
@@ -232,7 +240,7 @@ def test_bad_replies_are_counted_in_the_lost_games_with_no_claim_of_cost(cli):
 
 
 def test_one_bad_reply_in_many_games_is_not_shown_as_none(runs):
-    comparison = zbench.compare(zbench.load(runs["forgetful"]), zbench.load(runs["greedy"]))
+    comparison = zbench.compare(*zbench.load(runs["forgetful"], runs["greedy"], first=2))
     rare = replace(comparison.measures["bad_replies"], a=1 / 460)
     comparison = replace(comparison, measures=comparison.measures | {"bad_replies": rare})
     assert "has <0.01 malformed or cut-off replies" in str(contrasts.against_baseline([comparison]))

@@ -1,37 +1,27 @@
-"""The report, in headless Chromium. Without one on the PATH, those tests are skipped."""
+"""The report, in a browser."""
 
 import csv
 import io
-import os
+import json
 import re
-import shutil
-import xml.etree.ElementTree as ElementTree
 from urllib.parse import parse_qs, urlencode
 
 import pytest
 from click.testing import CliRunner
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
 
 import zbench
 from support import DATA
 from support.files import transcript, write_lines
-from zbench.analysis.diagnosis import curves
 from zbench.cli import main
 from zbench.players import Reply
 from zbench.players.function_backends import InlineBackend
 from zbench.players.zendo.strategies import forgetful
 from zbench.reports.layouts import findings
-from zendo_core import ZendoError
+from zendo_core import VersionSpace, catalog
 
 MARKUP = '</script><!--<img src=x onerror="document.title=1">$\\x$ {{ 7 }} &arm=a#b+c%20' + "W" * 40
 GAMES = ("standard", "cards")
-PHONE = {"width": 360, "height": 740}
-PATIENCE_MS = 120_000  # a busy machine must fail no test
-OFFLINE = [
-    "--disable-background-networking",
-    "--disable-component-update",
-    "--host-resolver-rules=MAP * ~NOTFOUND",
-]
 
 
 def wordy(request):
@@ -45,7 +35,7 @@ def wordy(request):
 @pytest.fixture(scope="module")
 def runs(tmp_path_factory):
     folder = tmp_path_factory.mktemp("runs")
-    paths = {name: folder / f"{name}.jsonl" for name in ("greedy", "forgetful")}
+    paths = {name: folder / f"{name}.jsonl" for name in ("forgetful", "greedy")}
     for name, path in paths.items():
         zbench.run(name, path, first=10)
     return paths
@@ -53,41 +43,18 @@ def runs(tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def folder(tmp_path_factory, runs):
-    """Has report.html, of ten games a tier, with its figures and the runs that only it has."""
+    """Has report.html, of ten games a tier, and the runs that only it has."""
     folder = tmp_path_factory.mktemp("report")
     zbench.run(InlineBackend(wordy, {"player": "w"}), folder / "wordy.jsonl", first=3, arm=MARKUP)
     zbench.run("forgetful", folder / "cards.jsonl", game="cards", first=2, budget=8)
     for seed in (0, 1):
         zbench.run("random", folder / f"twice{seed}.jsonl", arm="twice", seed=seed, first=6)
-    files = [
-        *sorted(folder.glob("*.jsonl")),
-        runs["forgetful"],
-        runs["greedy"],
-        DATA / "force16.csv",
-    ]
-    flags = ["--first", 10, "--out", folder / "report.html", "--figures", folder]
+    files = [*sorted(folder.glob("*.jsonl")), *runs.values(), DATA / "force16.csv"]
+    flags = ["--first", 10, "--out", folder / "report.html"]
     result = CliRunner().invoke(main, ["report", *map(str, files + flags)], catch_exceptions=False)
     assert result.exit_code == 0, result.output
     (folder / "elsewhere.html").write_text("<!doctype html><title>Elsewhere</title>")
     return folder
-
-
-@pytest.fixture(scope="module")
-def tab(folder):
-    names = ("chromium", "chromium-browser", "google-chrome")
-    program = next(filter(None, map(shutil.which, names)), None)
-    if not program and not os.environ.get("CI"):
-        pytest.skip("no Chromium")
-    with sync_playwright() as playwright:
-        browser = playwright.chromium.launch(executable_path=program, args=OFFLINE)
-        tab = browser.new_page(viewport=PHONE, offline=True)
-        tab.set_default_timeout(PATIENCE_MS)
-        expect.set_options(timeout=PATIENCE_MS)
-        tab.trouble = trouble = []
-        tab.on("console", lambda message: trouble.append(message.text))
-        tab.on("pageerror", lambda error: trouble.append(error))
-        tab.on("request", lambda r: r.url.startswith(("file:", "data:")) or trouble.append(r.url))
-        yield tab
 
 
 @pytest.fixture
@@ -143,12 +110,13 @@ def test_the_page_leads_with_the_causes_and_they_lead_to_their_games(visit, runs
 
 
 @pytest.mark.parametrize("prior", ["language", "catalog"])
-def test_screen_json_csv_rows_and_page_give_one_answer(tab, cli, runs, tmp_path, prior):
-    command = "diagnose", runs["forgetful"], "--prior", prior
-    report = cli.json(*command)
-    (sheet,) = csv.DictReader(io.StringIO(cli(*command, "--csv", "-").stdout))
-    rows = list(csv.DictReader(io.StringIO(cli(*command, "--games", "-").stdout)))
-    line = next(each for each in cli(*command).stdout.splitlines() if each.startswith("forgetful"))
+def test_screen_json_csv_rows_and_page_give_one_answer(tab, cli, runs, tmp_path, prior, no_plots):
+    files = "--json", "a.json", "--csv", "a.csv", "--games", "games.csv"
+    screen = cli("diagnose", runs["forgetful"], "--prior", prior, *files).stdout
+    line = next(each for each in screen.splitlines() if each.startswith("forgetful"))
+    report = json.loads((tmp_path / "a.json").read_text())
+    (sheet,) = csv.DictReader(io.StringIO((tmp_path / "a.csv").read_text()))
+    rows = list(csv.DictReader(io.StringIO((tmp_path / "games.csv").read_text())))
     python = zbench.diagnose(loaded(runs["forgetful"]), prior=prior)
     address = zbench.report(runs["forgetful"], tmp_path / "page.html", prior=prior).as_uri()
     assert report["causes"]["stopping"]["estimate"] > 0
@@ -165,19 +133,17 @@ def test_screen_json_csv_rows_and_page_give_one_answer(tab, cli, runs, tmp_path,
             expect(tab.locator("#list code")).to_have_text(lost)
 
 
-def test_the_wins_that_show_a_prior_are_listed(tab, tmp_path):
+def test_the_wins_that_show_a_prior_are_listed(tab, tmp_path, no_plots):
     zbench.run("greedy", tmp_path / "greedy.jsonl", first=14)  # ten a tier are too few to be sure
     arm = loaded(tmp_path / "greedy.jsonl")
     games = zbench.diagnose(arm).games
     lucky = [k for k, g in games.items() if g.tier != "T1" and g.p_hidden and not g.reader_wins]
-    page = tab
-    page.goto(zbench.report(arm, tmp_path / "page.html").as_uri())
-    assert page.locator(".verdicts a[href*='greedy']").count()
-    page.click(".verdicts a[href*='greedy']")
-    expect(page.locator("#list code")).to_have_count(len(lucky))
-    assert sorted(listed(page)) == sorted(lucky)
-    page.click("#list a")
-    expect(page.locator("#why")).to_contain_text("A win beyond its evidence")
+    tab.goto(zbench.report(arm, tmp_path / "page.html").as_uri())
+    assert tab.locator(".verdicts a[href*='greedy']").count()
+    tab.click(".verdicts a[href*='greedy']")
+    expect(tab.locator("#list code")).to_have_text(lucky)
+    tab.click("#list a")
+    expect(tab.locator("#why")).to_contain_text("A win beyond its evidence")
 
 
 def test_the_page_describes_its_games(visit):
@@ -188,28 +154,27 @@ def test_the_page_describes_its_games(visit):
     assert "The budget is 8:" in cards
 
 
-def test_the_catalog_is_a_choice(tab, runs, tmp_path):
+def test_the_catalog_is_a_choice(tab, runs, tmp_path, no_plots):
     (arm,) = zbench.load(runs["greedy"], first=1)
+    task = next(iter(arm.games))
     page = zbench.report(arm, tmp_path / "page.html", prior="catalog")
-    tab.goto(f"{page.as_uri()}#game?arm=greedy&task={next(iter(arm.games))}")
+    tab.goto(f"{page.as_uri()}#game?arm=greedy&task={task}")
     expect(tab.locator("#game")).to_contain_text("Measured against greedy")
-    _, expected, best = tab.locator(".bits .number").all_inner_texts()[:3]
-    assert expected == best
+    best = VersionSpace(catalog("basic"), arm.games[task].item.seeds).best_experiment()
+    assert tab.locator(".bits .number").nth(1).inner_text() == f"{best.bits:.2f}"
     assert "1 rule alive before it" in tab.locator(".turn").last.inner_text()
     assert "the rule was settled" in tab.inner_text("#why")
-    with pytest.raises(ZendoError, match="expected language or catalog"):
-        zbench.report(arm, page, prior="wide")
 
 
 def test_the_overview_has_the_baseline_the_plots_and_every_meaning(visit, runs):
     page = visit("results")
     baseline = zbench.score(loaded(runs["greedy"], first=10)).context.seed_only_map_win
-    rows = table(page, "#leaderboard")
-    assert (rows["greedy"][2], rows["force16"][2]) == (f"{100 * baseline:.1f}", "-")
+    assert table(page, "#leaderboard")["greedy"][0] == "100.0"
+    assert f"no experiment): {100 * baseline:.1f}" in page.text_content("#arms")
     assert "not the scripted player named seed-only" in page.inner_text("#results")
     assert "C5 of cards" in page.inner_text("#results")
     drawn = page.eval_on_selector_all("img", "all => all.map(image => image.naturalWidth > 0)")
-    assert drawn == [True] * 4
+    assert drawn == [True] * 3
     assert {"tier", "w0", "arm", "alive"} <= set(page.locator("dfn").all_text_contents())
     assert "experiments a game" in page.inner_text("#diagnostics")
 
@@ -310,16 +275,17 @@ def test_clearing_the_filters_clears_their_complaint(visit):
 
 def test_the_families_headings_stay_in_view(visit):
     page = visit("families")
+    phone = page.viewport_size
     page.set_viewport_size({"width": 1000, "height": 600})
     page.locator("#families tbody tr").last.scroll_into_view_if_needed()
     page.evaluate("scrollTo(0, 9999)")
     top = page.locator("#families thead").bounding_box()["y"]
     bar = page.locator("#views").bounding_box()
-    page.set_viewport_size(PHONE)
+    page.set_viewport_size(phone)
     assert bar["y"] + bar["height"] <= top < 300
 
 
-def test_an_unfinished_game_has_no_cause(tab, tmp_path):
+def test_an_unfinished_game_has_no_cause(tab, tmp_path, no_plots):
     game = transcript(finished=False)
     write_lines(tmp_path / "a.jsonl", [game | {"turns": game["turns"][:1]}])
     page = zbench.report(tmp_path / "a.jsonl", tmp_path / "page.html")
@@ -362,9 +328,8 @@ def test_families_sort_and_lead_to_their_games(visit, runs):
         page.click("#families thead >> text=forgetful")
         expect(page.locator(f"[aria-sort={order}]")).to_have_text("forgetful")
         names = page.locator("#families tbody th").all_inner_texts()[: len(rates)]
-        assert [rates[name] for name in names] == sorted(
-            rates.values(), reverse=order == "descending"
-        )
+        expected = sorted(rates.values(), reverse=order == "descending")
+        assert [rates[name] for name in names] == expected
     best = page.locator("#families tbody tr").first
     games = {key: game for key, game in arm.games.items() if game.item.family == names[0]}
     assert best.locator(".prose").inner_text() in {g.hidden.rule.english for g in games.values()}
@@ -382,10 +347,8 @@ def test_search_finds_families_rules_and_ids(visit, runs):
         assert len(listed(page)) < 10
         assert chosen(page)["search"] == text
     page.fill("#filter-search", "exactly  2")
-    assert sorted(listed(page)) == sorted(
-        k for k in games if "exactly 2" in games[k].hidden.rule.english
-    )
-    assert listed(page)
+    found = [key for key in games if "exactly 2" in games[key].hidden.rule.english]
+    assert sorted(listed(page)) == sorted(found) != []
 
 
 def test_a_game_opens_turn_by_turn_and_text_stays_text(visit, folder):
@@ -423,37 +386,3 @@ def test_a_phone_cuts_off_no_cell(visit, folder):
         boxes = page.locator(".scroll:visible, td:visible, th:visible")
         assert boxes.evaluate_all("all => all.filter(b => b.scrollWidth > b.clientWidth)") == []
     assert MARKUP in page.locator("#leaderboard tbody th").all_inner_texts()
-
-
-def test_from_python_with_or_without_reasoning(folder, tmp_path):
-    bare = zbench.report(folder / "wordy.jsonl", tmp_path / "bare.html", reasoning=False)
-    for phrase in ("secret thought", "no action \\u003c"):
-        assert phrase in (folder / "report.html").read_text()
-        assert phrase not in bare.read_text()
-
-
-def test_a_report_replaces_no_games_and_mixes_up_no_arms(small_run, runs):
-    before = small_run.read_bytes()
-    arms = zbench.load(small_run)
-    with pytest.raises(ZendoError, match="already reads"):
-        zbench.report(arms, small_run)
-    with pytest.raises(ZendoError, match="would be lost"):
-        zbench.report(zbench.load(runs["greedy"], first=1), small_run)
-    with pytest.raises(ZendoError, match='2 arms are named "small"'):
-        zbench.report([*arms, small_run], small_run.with_suffix(".html"))
-    with pytest.raises(ZendoError, match="expected arms"):
-        zbench.report([], small_run.with_suffix(".html"))
-    assert small_run.read_bytes() == before
-
-
-def test_figures_for_a_paper(folder):
-    for name in ("causes", "win-rates", "tiers", "alive", "p-first"):
-        assert ElementTree.parse(folder / f"{name}.svg").getroot().tag.endswith("svg")
-        assert (folder / f"{name}.pdf").read_bytes().startswith(b"%PDF")
-
-
-def test_greedys_curve_is_the_greedy_players(runs):
-    (arm,) = zbench.load(runs["greedy"], first=5)
-    games = list(zbench.diagnose(arm, prior="catalog").games.values())
-    curve = curves.alive_by_experiment(games)
-    assert (curve[-1], curves.wins_by_p_first(games)) == (1, [(1, 1, 30)])

@@ -1,11 +1,11 @@
 import re
 
 import zbench
-from support.files import BLUE, transcript, write_lines
+from support.files import BLUE, RED, scene, transcript, write_lines
 from zbench import training
 from zbench.players import Reply
 from zbench.players.protocol import ToolCall
-from zendo_core import Game, Submit
+from zendo_core import Game, Submit, VersionSpace, language
 
 ITEM = training.sample(1, 5, tiers="T2", classes="all").items[0]
 PLAY = ["play", "--tier", "T2", "--seed", 5]
@@ -74,15 +74,54 @@ def test_show_gives_the_calls_of_an_invalid_reply(cli):
     assert 'peek({"at": 1})' in text
 
 
-def test_transcripts_of_another_game_are_shown_and_reported(cli, tmp_path):
+def test_transcripts_of_another_game_are_shown_and_reported(cli, tmp_path, no_plots):
     item = zbench.manifest(game="cards").items[0]
-    seeds = [{"scene": scene.to_json(), "label": label} for scene, label in item.seeds]
+    seeds = [{"scene": shown.to_json(), "label": label} for shown, label in item.seeds]
     turns = [{"action": "submit", "rule": item.rule}]
     game = transcript(tier=item.tier, rule=item.rule, seeds=seeds, turns=turns)
     write_lines(tmp_path / "a.jsonl", [game])
     assert str(item.seeds[0][0].pieces[0]) in cli("show", "a.jsonl", "g1", "--game", "cards").stdout
     cli("report", "a.jsonl", "--game", "cards")
     assert item.family in (tmp_path / "report.html").read_text()
+
+
+def test_show_and_the_page_tell_each_hypothesis_and_its_risk(cli, tmp_path, no_plots):
+    turns = [
+        {"action": "experiment", "scene": scene("blue").to_json(), "hypothesis": BLUE},
+        {"action": "experiment", "scene": scene("red").to_json(), "hypothesis": RED},
+        {"action": "submit", "rule": RED, "confidence": 0.75},
+    ]
+    turns[1]["confidence"] = 0.5
+    write_lines(tmp_path / "a.jsonl", [transcript(turns=turns)])
+    severity = zbench.decision_rows(zbench.load("a.jsonl"))[0]["severity"]
+    shown = " ".join(cli("show", "a.jsonl", "g1").stdout.split())
+    cli("report", "a.jsonl", "--out", "a.html")
+    page = (tmp_path / "a.html").read_text()
+    for sentence in (
+        "Its hypothesis: some piece is blue (contradicts an earlier scene).",
+        f"could have refuted it, with a chance of {severity:.0%}, and did.",
+        "Its hypothesis: some piece is red (50% sure; right).",
+        "That calls the scene true. No alive rule disagrees, so the experiment could not have",
+        "It was 75% sure.",
+    ):
+        assert sentence in shown
+        assert sentence in page
+
+
+def test_show_and_the_page_give_the_best_option(cli, tmp_path, no_plots):
+    options = ["green block small flat", "blue block small flat"]
+    turns = [{"action": "experiment", "scene": options[0], "options": options}]
+    turns.append({"action": "submit", "text": "<b>red</b> things", "correct": True})
+    write_lines(tmp_path / "a.jsonl", [transcript(turns=turns)])
+    shown = " ".join(cli("show", "a.jsonl", "g1").stdout.split())
+    cli("report", "a.jsonl")
+    page = (tmp_path / "report.html").read_text()
+    bits = VersionSpace(language("basic"), [(scene("red"), True), (scene("green"), False)])
+    sentence = f"and the best {bits.information(scene('blue')):.2f}: blue block small flat."
+    assert sentence in shown
+    assert sentence in page
+    assert "Called correct: <b>red</b> things" in shown
+    assert "<b>red</b>" not in page
 
 
 def test_mistakes_cost_nothing_and_the_game_is_saved(cli):

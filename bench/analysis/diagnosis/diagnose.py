@@ -12,7 +12,7 @@ from zbench.analysis.averaging import mean
 from zbench.analysis.diagnosis import stated_hypotheses
 from zbench.analysis.diagnosis.causes import CAUSES
 from zbench.analysis.diagnosis.diagnostics import Habits, Row, habits_of, row_of
-from zbench.analysis.diagnosis.game_facts import GameFacts, Judgements, records
+from zbench.analysis.diagnosis.game_facts import GameFacts, facts_of
 from zbench.analysis.diagnosis.measurement import Measurement
 from zbench.analysis.diagnosis.options import Choice
 from zbench.analysis.diagnosis.priors import IDEAL_PLAYERS, Prior
@@ -82,7 +82,8 @@ class Diagnosis(Struct, frozen=True):
         repeats: How many runs are pooled.
         replicates: How many separately trained players are averaged.
         agreement: How near a finished game's last valid submission came, on average: 1 is right,
-            and 0.5 no better than a constant. It is None under the catalog.
+            and 0.5 no better than a constant. It leaves out games that have none, or whose last
+            guess is in prose, and is None under the catalog.
         hypotheses: None unless the player was asked for them, or stated some.
         choice: How well it chose among options; None if it had none.
     """
@@ -174,15 +175,15 @@ def summarise(
 ) -> Diagnosis:
     """The diagnosis of an arm, from the measurement of its games."""
     table = measured.table
-    columns = measured.columns
     definition = arm.definition or STANDARD
     averages = Averages(arm, confidence)
     win_rate, tier_win_rates = averages.rates()
     groups = _groups(table, averages.is_finished, definition.tiers)
-    judged = measured.judged if causes else None
-    facts = records(table, columns, judged) if each_game else []
+    facts = facts_of(measured, causes) if each_game else []
     is_language = measured.prior == "language"
     agreements = measured.agreement[averages.is_finished[table.owners]] if is_language else None
+    ideal_runs = measured.ideal.experiments_run()[averages.is_finished].tolist() if causes else []
+    limit = arm.settings.get("max_experiments")  # a list, if the members of a group differ
     return Diagnosis(
         arm=arm.name,
         prior=measured.prior,
@@ -192,20 +193,20 @@ def summarise(
         past_limits=int(table.games["past_limits"].sum()),
         ambiguous=int(table.games["ambiguous"].sum()),
         forced_closings=int(table.games["forced_closings"].sum()),
-        summary={name: row_of(columns.of_games(own)) for name, own in groups.items()},
+        summary={name: row_of(measured.columns.of_games(own)) for name, own in groups.items()},
         games=dict(zip(table.keys, facts, strict=False)),
         win_rate=win_rate,
-        causes=averages.causes(judged.causes) if judged else None,
+        causes=averages.causes(measured.causes) if causes else None,
         tier_win_rates=tier_win_rates,
-        tier_causes=averages.tier_causes(judged.causes) if judged else None,
-        evidence=averages.rate(judged.reader_wins) if judged else None,
-        beyond_evidence=_beyond_evidence(measured, averages) if judged else None,
-        ideal_experiments=_ideal_experiments(measured, averages) if judged else None,
-        habits=_habits(measured, judged, groups, table.in_tiers(averages.tiers)),
+        tier_causes=averages.tier_causes(measured.causes) if causes else None,
+        evidence=averages.rate(measured.reader_wins) if causes else None,
+        beyond_evidence=_beyond_evidence(measured, averages) if causes else None,
+        ideal_experiments=mean(ideal_runs),
+        habits=_habits(measured, causes, groups, table.in_tiers(averages.tiers)),
         averaged_tiers=averages.tiers,
         confidence=averages.confidence,
         game=definition.name,
-        max_experiments=_experiment_limit(arm),
+        max_experiments=limit if isinstance(limit, int) else None,
         yoked=bool(arm.settings.get("yoke")),
         repeats=len(arm.repeats) or 1,
         replicates=len(arm.replicates) or 1,
@@ -221,10 +222,6 @@ def _beyond_evidence(measured: Measurement, averages: Averages) -> Figure:
     return averages.difference(gains, among=measured.columns.endings.is_within)
 
 
-def _ideal_experiments(measured: Measurement, averages: Averages) -> float | None:
-    return mean(measured.ideal.experiments_run()[averages.is_finished].tolist())
-
-
 def _choice(measured: Measurement, averages: Averages) -> Choice | None:
     if not measured.choices:
         return None
@@ -238,14 +235,14 @@ def _choice(measured: Measurement, averages: Averages) -> Choice | None:
 
 
 def _habits(
-    measured: Measurement, judged: Judgements | None, groups: dict[str, Flags], is_averaged: Flags
+    measured: Measurement, causes: bool, groups: dict[str, Flags], is_averaged: Flags
 ) -> dict[str, Habits]:
     described = {name: groups[name] for name in ("all", "losses")}
-    if judged:
-        described |= {cause: is_averaged & (judged.causes == k) for k, cause in enumerate(CAUSES)}
+    if causes:
+        described |= {name: is_averaged & (measured.causes == k) for k, name in enumerate(CAUSES)}
     games = measured.table.games
     rules = games["index"] * np.int64(len(measured.table.definition.tiers)) + games["tier"]
-    needed = judged.needed if judged else None
+    needed = measured.needed if causes else None
     return {
         name: habits_of(measured.columns.of_games(own), rules, needed)
         for name, own in described.items()
@@ -334,9 +331,3 @@ class Averages:
     def _values(self, numbers: Ints | Flags) -> Values:
         own = numbers[self.is_finished].astype(float).tolist()
         return [(game, value) for (game, _), value in zip(self._wins, own, strict=True)]
-
-
-def _experiment_limit(arm: Arm) -> int | None:
-    """The settings of a group hold a list where its members differ."""
-    limit = arm.settings.get("max_experiments")
-    return limit if isinstance(limit, int) else None

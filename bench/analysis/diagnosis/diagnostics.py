@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+import statistics
 from typing import Any
 
 import numpy as np
@@ -28,6 +29,10 @@ class Share(Struct, frozen=True):
     @property
     def rate(self) -> float | None:
         return self.n / self.m if self.m else None
+
+    @property
+    def others(self) -> Share:
+        return Share(self.m - self.n, self.m)
 
 
 class Row(Struct, frozen=True):
@@ -199,7 +204,4 @@ def _mean(values: NDArray[Any]) -> float | None:
 
 def _median(values: Ints) -> float | None:
     """NumPy's own would import `numpy.ma`, which takes longer than a small diagnosis."""
-    if not len(values):
-        return None
-    ordered = np.sort(values)
-    return float(ordered[(len(values) - 1) // 2] + ordered[len(values) // 2]) / 2
+    return float(statistics.median(np.sort(values).data)) if len(values) else None

@@ -1,19 +1,19 @@
 """What the evidence allowed at every moment of a game, as a record of that game."""
 
 import itertools
-from collections.abc import Iterable, Iterator
-from typing import Any, NamedTuple, TypeVar
+from collections.abc import Iterable
+from typing import Any
 
 import numpy as np
 from msgspec import Struct
+from numpy.typing import NDArray
 
 from zbench.analysis.diagnosis.causes import CAUSES
-from zbench.analysis.diagnosis.step_measures import Columns, Experiments, Submissions
-from zbench.formats.table import OUTCOMES, GameTable
+from zbench.analysis.diagnosis.measurement import Measurement
+from zbench.analysis.diagnosis.step_measures import Experiments, Submissions
+from zbench.formats.table import OUTCOMES
 from zendo_core.hypotheses import NEVER
-from zendo_core.kernels.layout import Flags, Ints
-
-Record = TypeVar("Record")
+from zendo_core.kernels.layout import Flags
 
 
 class ExperimentFacts(Struct, frozen=True, gc=False):
@@ -105,64 +105,40 @@ class GameFacts(Struct, frozen=True, gc=False):
     reader_wins: bool | None = None
 
 
-class Judgements(NamedTuple):
-    """What the ideal players make of each game."""
-
-    causes: Ints
-    needed: Ints
-    reader_wins: Flags
-
-
-def records(table: GameTable, columns: Columns, judged: Judgements | None) -> list[GameFacts]:
-    """The columns of these games, cut into a record for each."""
-    own = columns.games
+def facts_of(measured: Measurement, causes: bool) -> list[GameFacts]:
+    """The measurement's columns, cut into a record for each game."""
+    games = measured.table.games
+    own, experiments, submissions, endings = measured.columns
     p_first, alive_first, chance_first = (
-        np.where(own.submissions > 0, column, np.array(None))
+        _or_none(column, own.submissions > 0)
         for column in (own.p_first, own.alive_first, own.chance_first)
     )
     figures = own.w0, p_first, own.alive_seeds, own.p_seeds, alive_first, chance_first
-    experiments = _experiment_records(columns.experiments)
-    submissions = _submission_records(columns.submissions)
+    fits = _or_none(submissions.fits_counterexample, submissions.follows_counterexample)
     fields: list[Iterable[Any]] = [
-        [hidden.tier for hidden in table.games["hidden"]],
-        [hidden.family for hidden in table.games["hidden"]],
-        [OUTCOMES[outcome] or "unfinished" for outcome in table.games["outcome"].tolist()],
+        [hidden.tier for hidden in games["hidden"]],
+        [hidden.family for hidden in games["hidden"]],
+        [OUTCOMES[outcome] or "unfinished" for outcome in games["outcome"].tolist()],
         *(column.tolist() for column in (*figures, own.alive_end, own.p_end)),
-        _by_game(experiments, columns.experiments.game, len(table)),
-        _by_game(submissions, columns.submissions.game, len(table)),
+        _by_game(ExperimentFacts, experiments, len(games)),
+        _by_game(SubmissionFacts, submissions._replace(fits_counterexample=fits), len(games)),
         own.prose.tolist(),
-        columns.endings.p_hidden.tolist(),
-        _counts(columns.endings.settled_after),
+        endings.p_hidden.tolist(),
+        _or_none(endings.settled_after, endings.settled_after != NEVER).tolist(),
     ]
-    if judged:
-        fields.append(np.array([*CAUSES, None])[judged.causes].tolist())
-        fields += [_counts(judged.needed), judged.reader_wins.tolist()]
+    if causes:
+        fields.append(np.array([*CAUSES, None])[measured.causes].tolist())
+        fields.append(_or_none(measured.needed, measured.needed != NEVER).tolist())
+        fields.append(measured.reader_wins.tolist())
     return list(map(GameFacts, *fields))
 
 
-def _counts(numbers: Ints) -> list[int | None]:
-    return [None if number == NEVER else number for number in numbers.tolist()]
+def _or_none(column: NDArray[Any], is_defined: Flags) -> NDArray[Any]:
+    return np.where(is_defined, column, np.array(None))
 
 
-def _experiment_records(table: Experiments) -> tuple[ExperimentFacts, ...]:
-    """Most experiments have the same facts as some other, and then share one record."""
-    base = int(table.alive.max(initial=0)) + 1
-    keys = (table.alive * base + table.alive_after) * 2 + table.repeat
-    distinct, record_of = np.unique(keys, return_inverse=True)
-    samples = np.empty(len(distinct), np.int64)
-    samples[record_of] = np.arange(len(keys))
-    fields = (getattr(table, name)[samples].tolist() for name in ExperimentFacts.__struct_fields__)
-    shared = np.fromiter(map(ExperimentFacts, *fields), object, len(distinct))
-    return tuple(shared[record_of].tolist())
-
-
-def _submission_records(table: Submissions) -> tuple[SubmissionFacts, ...]:
-    fits = np.where(table.follows_counterexample, table.fits_counterexample, np.array(None))
-    table = table._replace(fits_counterexample=fits)
-    fields = (getattr(table, name).tolist() for name in SubmissionFacts.__struct_fields__)
-    return tuple(map(SubmissionFacts, *fields))
-
-
-def _by_game(rows: tuple[Record, ...], games: Ints, count: int) -> Iterator[tuple[Record, ...]]:
-    offsets = np.searchsorted(games, np.arange(count + 1)).tolist()
-    return (rows[start:stop] for start, stop in itertools.pairwise(offsets))
+def _by_game(kind: type[Struct], rows: Experiments | Submissions, games: int) -> list[Any]:
+    """For each game, a tuple with a record for each of its rows."""
+    records = tuple(map(kind, *(getattr(rows, name).tolist() for name in kind.__struct_fields__)))
+    offsets = np.searchsorted(rows.game, np.arange(games + 1)).tolist()
+    return [records[start:stop] for start, stop in itertools.pairwise(offsets)]

@@ -1,24 +1,18 @@
 """The ideal player on a table's items: `occam` in the language, and `greedy` in the catalog."""
 
-from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
 
 from zbench.analysis.diagnosis.options import ideal_choices
-from zbench.analysis.diagnosis.priors import (
-    Snapshots,
-    SpaceOf,
-    classes_of,
-    leaders_along,
-)
+from zbench.analysis.diagnosis.priors import Snapshots, SpaceOf, beliefs_along, classes_of
 from zbench.formats.games import NewGame
 from zbench.formats.steps import SEED, Texts, pack_seeds, pack_turn
 from zbench.formats.table import GameTable
 from zbench.players.zendo.scripted import experiments_within
-from zendo_core import Turn, equivalent
+from zendo_core import Game, Item, Turn, catalog, equivalent
 from zendo_core.histories import Histories
-from zendo_core.hypotheses import NEVER, NO_CLASS, HypothesisSpace
+from zendo_core.hypotheses import NEVER, HypothesisSpace
 from zendo_core.kernels.layout import Ints
 
 
@@ -42,16 +36,17 @@ class IdealPlayer:
 
     def __init__(self, table: GameTable, space_of: SpaceOf, threads: int | None = None) -> None:
         self._table = table
-        self._space_of = space_of
         self._threads = threads
-        self._chosen = [
-            ideal_choices(part, space_of(world), threads) for world, _, part in table.by_world()
-        ]
+        self._batches = []
+        for world, rows, part in table.by_world():
+            space, seeds = space_of(world), part.evidence(part.does(SEED))
+            chosen = ideal_choices(part, space, threads)
+            self._batches.append(_Batch(space, rows, part, seeds, chosen))
 
     def experiments_needed(self) -> Ints:
         """How many it takes to make each hidden rule likelier than not; or `NEVER`."""
         needed = np.zeros(len(self._table), np.int64)
-        for batch in self._batches():
+        for batch in self._batches:
             space, rows, table, seeds, chosen = batch
             known, hidden = batch.start
             more = space.experiments_needed(known, hidden, self._threads)
@@ -68,14 +63,14 @@ class IdealPlayer:
             lambda own: experiments_within(own, own.budget, own.submissions)
         )
         counts = np.zeros(len(self._table), np.int64)
-        for batch in self._batches():
+        for batch in self._batches:
             counts[batch.rows] = self._evidence(batch, most).lengths - batch.seeds.lengths
         return counts
 
     def alive_along(self) -> list[list[int]]:
         """For each game, the classes alive after the seeds and after each of its experiments."""
         alive = {}
-        for batch in self._batches():
+        for batch in self._batches:
             evidence = self._evidence(batch, np.full(len(self._table), NEVER))
             snapshots = Snapshots.of(batch.space, evidence, self._threads)
             firsts = snapshots.starts + batch.seeds.lengths
@@ -88,20 +83,16 @@ class IdealPlayer:
         """Its games of at most so many experiments and one submission. It states its best rule."""
         texts = Texts()
         played: dict[int, NewGame] = {}
-        for batch in self._batches():
-            space, world = batch.space, batch.space.world
+        for batch in self._batches:
+            world = batch.space.world
             evidence = self._evidence(batch, most)
-            snapshots = Snapshots.of(space, evidence, self._threads)
-            leaders = leaders_along(evidence, space, self._threads).tolist()
-            chances = snapshots.p_ideal(np.arange(len(leaders))).tolist()
+            beliefs = beliefs_along(evidence, batch.space, self._threads)
             for game, row in enumerate(batch.table.games):
                 shown = evidence.evidence(game, world)
                 seeds = int(row["seeds"])
                 steps = pack_seeds(shown[:seeds], world)
-                for known in range(seeds, len(shown) + 1):
-                    leader = leaders[snapshots.starts[game] + known]
-                    chance = chances[snapshots.starts[game] + known]
-                    rule = "false" if leader == NO_CLASS else space.text_of(leader)
+                for known, belief in enumerate(beliefs[game][seeds:], seeds):
+                    rule, chance = belief.rule or "false", belief.chance
                     if known < len(shown):
                         turn = Turn("experiment", *shown[known], hypothesis=rule, confidence=chance)
                     else:
@@ -113,13 +104,15 @@ class IdealPlayer:
                 played[batch.rows[game]] = NewGame(*names, None, seeds, steps, [0] * len(steps))
         return GameTable.of_new([played[row] for row in sorted(played)], texts)
 
-    def _batches(self) -> Iterator[_Batch]:
-        for (world, rows, part), chosen in zip(self._table.by_world(), self._chosen, strict=True):
-            yield _Batch(self._space_of(world), rows, part, part.evidence(part.does(SEED)), chosen)
-
     def _evidence(self, batch: _Batch, most: Ints) -> Histories:
         """The seeds, and its experiments until it would submit or has run a game's `most`."""
         limits = most[batch.rows]
         left = np.maximum(limits - batch.chosen.lengths, 0)
         free = batch.space.ideal_paths(*batch.start, left, self._threads).experiments
         return batch.seeds.then(batch.chosen.then(free).prefixes(limits))
+
+
+def greedy_needs(item: Item) -> int:
+    """How many experiments `greedy` needs to be certain."""
+    (alive,) = IdealPlayer(GameTable.of([Game(item)]), catalog).alive_along()
+    return len(alive) - 1

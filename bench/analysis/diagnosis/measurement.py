@@ -5,10 +5,9 @@ from functools import cached_property
 
 from zbench.analysis.diagnosis import stated_hypotheses
 from zbench.analysis.diagnosis.causes import causes_of
-from zbench.analysis.diagnosis.game_facts import Judgements
 from zbench.analysis.diagnosis.ideal import IdealPlayer
 from zbench.analysis.diagnosis.options import Choices, measure_choices
-from zbench.analysis.diagnosis.priors import Prior, SpaceOf, spaces_under
+from zbench.analysis.diagnosis.priors import SpaceOf, spaces_under
 from zbench.analysis.diagnosis.reader import reader_wins
 from zbench.analysis.diagnosis.step_measures import Columns, measure
 from zbench.formats.steps import NONE
@@ -22,7 +21,7 @@ class Measurement:
     """Each part is worked out once, when it is first asked for. An array has an entry a game."""
 
     table: GameTable
-    prior: Prior
+    prior: str
     threads: int | None = None
 
     @property
@@ -55,10 +54,6 @@ class Measurement:
     @cached_property
     def reader_wins(self) -> Flags:
         return reader_wins(self.table, self.space_of, self.threads)
-
-    @property
-    def judged(self) -> Judgements:
-        return Judgements(self.causes, self.needed, self.reader_wins)
 
     @cached_property
     def agreement(self) -> Floats:

@@ -71,7 +71,7 @@ def measure_choices(table: GameTable, space_of: SpaceOf, threads: int | None) ->
 
         places = table.offsets[rows][games] + steps - part.offsets[games]
         played[places] = _entropies(ratio(snapshots.total_weight[before + 1], totals))
-        random[places] = _sums(bits, options) / options.lengths
+        random[places] = np.add.reduceat(bits, options.offsets[:-1]) / options.lengths
         best[places] = bits[firsts]
         best_scene[places] = options.scenes[firsts]
         is_open = ~is_settled(ratio(space.weights_of(hidden), totals))
@@ -97,11 +97,8 @@ def ideal_choices(table: GameTable, space: HypothesisSpace, threads: int | None)
         snapshots = Snapshots.of(space, known, threads)
         now = snapshots.starts + known.lengths
         unsure = np.flatnonzero((snapshots.p_ideal(now) < SURE) & (snapshots.alive[now] > 0))
-        steps, known, totals = (
-            steps[unsure],
-            known.take(unsure),
-            snapshots.total_weight[now][unsure],
-        )
+        steps, known = steps[unsure], known.take(unsure)
+        totals = snapshots.total_weight[now[unsure]]
         games = table.owners[steps]
         options = table.options(steps)
         free = np.flatnonzero(options.lengths == 0)
@@ -137,10 +134,6 @@ def _promised(
 
 def _entropies(shares: Floats) -> Floats:
     return np.array(list(map(binary_entropy, shares.tolist())), float)
-
-
-def _sums(bits: Floats, options: Histories) -> Floats:
-    return np.add.reduceat(bits, options.offsets[:-1])
 
 
 def _first_best(bits: Floats, options: Histories) -> Ints:

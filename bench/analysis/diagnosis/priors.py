@@ -1,6 +1,7 @@
 """The spaces of hypotheses that games are measured in, and what evidence leaves of them."""
 
 import functools
+import itertools
 from collections.abc import Callable, Iterable
 from typing import Literal, NamedTuple
 
@@ -64,11 +65,29 @@ class Snapshots(NamedTuple):
         return unsettled.clip(0)
 
 
-def leaders_along(evidence: Histories, space: HypothesisSpace, threads: int | None = None) -> Ints:
-    """The most probable class in each row of this evidence's `Snapshots`."""
+class Belief(NamedTuple):
+    """What the ideal player makes of some evidence."""
+
+    alive: int
+    total_weight: float
+    rule: str | None
+    """The most probable one; None if none is alive."""
+    chance: float
+
+
+def beliefs_along(
+    evidence: Histories, space: HypothesisSpace, threads: int | None
+) -> list[list[Belief]]:
+    """For each game, the belief at its start and after each of its scenes."""
+    snapshots = Snapshots.of(space, evidence, threads)
     rows = evidence.lengths + 1
     prefixes = evidence.take(np.repeat(np.arange(len(rows)), rows), runs(np.zeros_like(rows), rows))
-    return space.leaders(prefixes, threads=threads)
+    leaders = space.leaders(prefixes, threads=threads).tolist()
+    rules = {leader: space.text_of(leader) for leader in set(leaders) - {NO_CLASS}}
+    alive, weights = snapshots.alive.tolist(), snapshots.total_weight.tolist()
+    chances = snapshots.p_ideal(np.arange(len(leaders))).tolist()
+    beliefs = map(Belief, alive, weights, map(rules.get, leaders), chances)
+    return [list(itertools.islice(beliefs, count)) for count in rows.tolist()]
 
 
 @functools.lru_cache(maxsize=64)

@@ -109,9 +109,8 @@ def measure_hypotheses(table: GameTable, chances: Floats | None, won: Flags) -> 
             found[name][places[steps]] = values
     if chances is not None:
         refuted = found["refuted"][table.does(EXPERIMENT)]
-        found["severity"][table.does(EXPERIMENT)] = refuted * chances + (1 - refuted) * (
-            1 - chances
-        )
+        severity = refuted * chances + (1 - refuted) * (1 - chances)
+        found["severity"][table.does(EXPERIMENT)] = severity
     if _is_off_scale(found["rated"], found["confidence"]):
         for name in ("confidence", "overconfidence", "brier"):
             found[name][:] = np.nan
@@ -189,7 +188,7 @@ def _relation(rule: str, hidden: str, world: World) -> str:
 
 
 def measure_agreement(table: GameTable, threads: int | None = None) -> Floats:
-    """The `agreement` of each game's last valid submission, at that step."""
+    """The `agreement` of each game's last valid submission, unless a guess in prose follows it."""
     found = np.full(len(table.steps), np.nan)
     submissions = np.flatnonzero(table.does(SUBMIT) | table.does(PROSE))
     lasts = submissions[np.diff(table.owners[submissions], append=len(table)) > 0]

@@ -8,7 +8,7 @@ from typing import NamedTuple, TypeVar
 
 import numpy as np
 
-from zbench.analysis.diagnosis.last_answers import Endings, endings_of, last_answers
+from zbench.analysis.diagnosis.causes import Endings, endings_of, last_answers
 from zbench.analysis.diagnosis.priors import Snapshots, SpaceOf, ratio
 from zbench.analysis.diagnosis.published_measures import w0_and_p_first
 from zbench.formats.steps import EXPERIMENT, NONE, PROSE, SEED, SUBMIT
@@ -95,7 +95,7 @@ class Columns(NamedTuple):
         return Columns._make(_rows(table, np.flatnonzero(chosen[table.game])) for table in self)  # type: ignore[type-var]
 
 
-def measure(table: GameTable, space_of: SpaceOf = catalog, threads: int | None = None) -> Columns:
+def measure(table: GameTable, space_of: SpaceOf, threads: int | None) -> Columns:
     """Follow the version space through each game, and weigh each decision against it."""
     games, experiments, submissions, endings = [], [], [], []
     for world, rows, part in table.by_world():
@@ -105,14 +105,14 @@ def measure(table: GameTable, space_of: SpaceOf = catalog, threads: int | None =
         submissions.append((rows, batch.submissions()))
         endings.append((rows, endings_of(part, batch.space, batch.snapshots)))
     return Columns(
-        by_game(Games, games),
-        by_game(Experiments, experiments),
-        by_game(Submissions, submissions),
-        by_game(Endings, endings),
+        _joined(Games, games),
+        _joined(Experiments, experiments),
+        _joined(Submissions, submissions),
+        _joined(Endings, endings),
     )
 
 
-def by_game(kind: type[Table], parts: Sequence[tuple[Ints, Table]]) -> Table:
+def _joined(kind: type[Table], parts: Sequence[tuple[Ints, Table]]) -> Table:
     """One table from those of the batches of `GameTable.by_world`, each with its games' places."""
     if not parts:
         names = kind.__annotations__
@@ -193,9 +193,7 @@ class _Batch:
         latest = np.maximum.accumulate(np.concatenate([[NONE], answered]))[steps]
         follows = latest >= table.offsets[games]
         is_ignored = np.bincount(rows[mislabelled == latest[rows]], minlength=len(steps)) > 0
-        relational = {
-            listed[index].tier for index in np.flatnonzero(listed.compares_pieces).tolist()
-        }
+        relational = {listed[k].tier for k in np.flatnonzero(listed.compares_pieces).tolist()}
         return Submissions(
             game=games,
             alive=self.snapshots.alive[before],

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from rich.console import Console
 
-from zbench.analysis.diagnosis.curves import greedy_needs
+from zbench.analysis.diagnosis.ideal import greedy_needs
 from zbench.files.errors import FileError, Place
 from zbench.formats.arms import stem
 from zbench.formats.manifests import Manifest

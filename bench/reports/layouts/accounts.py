@@ -1,10 +1,14 @@
-"""One account of a game, in words: what its evidence had settled, and when."""
+"""A game in words, for the terminal and the page: why it ended so, and remarks on its turns."""
 
-from collections.abc import Iterator
+import functools
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from zbench.analysis.diagnosis.walkthrough import Moment, Walk
-from zbench.reports.cells import counted
+from zbench.formats.games import PlayedGame
+from zbench.reports.cells import counted, percent
+from zendo_core import Rule
+from zendo_core.definitions import World
 
 
 class Account(NamedTuple):
@@ -12,28 +16,24 @@ class Account(NamedTuple):
 
     title: str
     sentences: tuple[str, ...]
-    contradicted: tuple[int, ...] = ()
+    contradicted: Sequence[int] = ()
     """The numbers of the scenes that the last submission of a lost game mislabels."""
 
 
 def account_of(walk: Walk) -> Account:
     if walk.game.outcome is None:
         return Account("Unfinished", ("The record ends here, so this game has no cause.",))
-    if walk.facts.cause is None:
-        return _win(walk)
+    if walk.beats_reader:
+        verdict = (
+            "An ideal reader of the same experiments loses. One such win may be luck, and many "
+            "show a prior that suits these rules."
+        )
+        return Account("A win beyond its evidence", (_evidence(walk), verdict))
+    if walk.game.outcome == "win":
+        return Account("How it was won", (_evidence(walk),))
     last = _last_answer(walk)
     sentences = (_evidence(walk), *_reason(walk), *_answer(last), *_bad_replies(walk))
     return Account("Why it was lost", sentences, last.contradicts if last else ())
-
-
-def _win(walk: Walk) -> Account:
-    if not walk.beats_reader:
-        return Account("How it was won", (_evidence(walk),))
-    verdict = (
-        "An ideal reader of the same experiments loses. One such win may be luck, and many show a "
-        "prior that suits these rules."
-    )
-    return Account("A win beyond its evidence", (_evidence(walk), verdict))
 
 
 def _last_answer(walk: Walk) -> Moment | None:
@@ -44,7 +44,7 @@ def _evidence(walk: Walk) -> str:
     if not walk.is_within:
         return f"The hidden rule is longer than any that {walk.ideal} considers."
     moment = "At the last submission" if _last_answer(walk) else "At the end"
-    chance = f"a chance of {_percent(walk.facts.p_hidden)}"
+    chance = f"a chance of {percent(round(walk.facts.p_hidden, 9))}"
     if walk.facts.settled_after is None:
         shown = counted(walk.shown, "scene") + " beyond the seeds" * bool(walk.game.item.seeds)
         return (
@@ -97,16 +97,25 @@ def _bad_replies(walk: Walk) -> Iterator[str]:
         yield f"Replies that held no valid move: {invalid} of {len(game.turns)}{part}."
 
 
-def _percent(chance: float) -> str:
-    """No chance above a half reads as a half, and none below 1 as certainty."""
-    if chance < 0.01:
-        return "under 1%"
-    if 0.99 < chance < 1 - 1e-9:
-        return "over 99%"
-    return "just over 50%" if 0.5 + 1e-9 < chance < 0.505 else f"{chance:.0%}"
+@functools.lru_cache(maxsize=1 << 16)
+def english(rule: str, world: World) -> str:
+    """A valid rule in words. Games share most of their rules."""
+    return Rule.parse(rule, world).english
 
 
-def of_choice(moment: Moment) -> list[str]:
+def remarks_on(moment: Moment, game: PlayedGame) -> list[str]:
+    """What there is to say of a turn, beyond its move and the answer to it."""
+    turn = moment.turn
+    if turn.action == "submit" and turn.correct and turn.rule != game.hidden.text:
+        remarks = ["It means the same as the hidden rule."]
+    elif moment.is_overlong:
+        remarks = ["It fits, but so does a shorter rule."]
+    else:
+        remarks = _of_choice(moment)
+    return remarks + _of_hypothesis(moment, game.item.world)
+
+
+def _of_choice(moment: Moment) -> list[str]:
     """How an experiment stood among its options."""
     if not (best := moment.best_option):
         return []
@@ -117,3 +126,28 @@ def of_choice(moment: Moment) -> list[str]:
     if moment.expected_bits >= best.bits - 1e-9:
         return [f"{options}, none was better; {random}."]
     return [f"{options}, {random}, and the best {best.bits:.2f}: {best.scene}."]
+
+
+def _of_hypothesis(moment: Moment, world: World) -> list[str]:
+    """What the player said that it believed at a turn, and how the experiment tested that."""
+    turn, facts = moment.turn, moment.stated
+    confidence = f"{percent(facts['confidence'])} sure" if "confidence" in facts else ""
+    if turn.hypothesis is None:
+        return [f"It was {confidence}."] if confidence else []
+    asides = [confidence, "right" * bool(facts["right"])]
+    asides.append("" if facts["fitting"] else "contradicts an earlier scene")
+    aside = f" ({'; '.join(filter(None, asides))})" if any(asides) else ""
+    calls = "true" if facts["positive_tests"] else "false"
+    return [
+        f"Its hypothesis: {english(turn.hypothesis, world)}{aside}.",
+        f"That calls the scene {calls}. {_risk(facts.get('severity'), bool(facts['refuted']))}",
+    ]
+
+
+def _risk(severity: float | None, is_refuted: bool) -> str:
+    if severity == 0 and not is_refuted:
+        return "No alive rule disagrees, so the experiment could not have refuted it."
+    if not severity:  # there is no posterior, or the hidden rule is beyond it
+        return "It is refuted." if is_refuted else "It stands."
+    result = "and did" if is_refuted else "but did not"
+    return f"The experiment could have refuted it, with a chance of {percent(severity)}, {result}."

@@ -57,6 +57,7 @@ def layout(comparison: Comparison) -> list[Block]:
         if comparison.agreement:
             measures = measures | {"agreement": comparison.agreement}
         blocks += _measures(measures, comparison.confidence) + _bad_replies(comparison)
+        blocks += [cells.AGREEMENT] if comparison.agreement else []
     return blocks + _hypotheses([comparison]) + cells.digests(comparison.files)
 
 
@@ -71,8 +72,10 @@ def _narrow_bounds(comparison: Comparison) -> list[Block]:
 
 def _scale(comparisons: Sequence[Comparison]) -> list[Block]:
     measured = [each for each in comparisons if each.measures]
+    if not measured:
+        return [_IN_POINTS]
     depths = [depth for each in measured for depth in (each.nodes or {}).values()]
-    return [_IN_POINTS, cells.yardstick(measured[0].prior, depths)] if measured else [_IN_POINTS]
+    return [_IN_POINTS, cells.yardstick(measured[0].prior, depths, bool(measured[0].causes))]
 
 
 def _weights(comparisons: Sequence[Comparison]) -> list[Block]:
@@ -100,39 +103,15 @@ def against_baseline(comparisons: Sequence[Comparison]) -> list[Block]:
     rate = rates.pop() if len(rates) == 1 else "varies"
     columns = ["arm", "win rate", *_test_columns(first.confidence)]
     baseline = [f"{first.b} (baseline)", rate, *[""] * (len(columns) - 2)]
-    blocks: list[Block] = [Heading(f"Each arm minus {first.b}"), Grid(columns, [baseline, *rows])]
-    return blocks + _footnotes(comparisons) + gains.table(comparisons) + _hypotheses(comparisons)
+    grid = Grid(columns, [baseline, *rows])
+    return [Heading(f"Each arm minus {first.b}"), grid, *_under_the_table(comparisons)]
 
 
 def listing(comparisons: Sequence[Comparison]) -> list[Block]:
     """A row for each pair of arms."""
     rows = [[each.a, each.b, *_test(each)] for each in comparisons]
     columns = ["a", "b", *_test_columns(comparisons[0].confidence)]
-    details = gains.table(comparisons) + _hypotheses(comparisons)
-    return [Grid(columns, rows, labels=2), *_footnotes(comparisons), *details]
-
-
-def matrix(comparisons: Sequence[Comparison]) -> list[Block]:
-    """Every two arms, with numbers for the columns so that long names fit."""
-    names = list(dict.fromkeys(name for each in comparisons for name in (each.a, each.b)))
-    alpha = 1 - comparisons[0].confidence
-    entries = {}
-    for each in comparisons:
-        headline = each.headline
-        mark = "*" if headline.p_holm is not None and headline.p_holm < alpha else ""
-        for row, column, sign in ((each.a, each.b, 1), (each.b, each.a, -1)):
-            numbers = headline.wide_bounds or [headline.estimate]
-            signed = sorted(sign * number for number in numbers if number is not None)
-            entries[row, column] = mark + (" to ".join(f"{100 * x:+z.0f}" for x in signed) or "-")
-    rows = [
-        [f"{number}. {row}", *(entries.get((row, column), "") for column in names)]
-        for number, row in enumerate(names, 1)
-    ]
-    return [
-        Heading("Each row's arm minus each column's"),
-        Grid(["arm", *(f"{number}." for number in range(1, len(names) + 1))], rows),
-        Note(f"A star marks a Holm-adjusted p below {alpha:.3g}."),
-    ]
+    return [Heading("Each a minus its b"), Grid(columns, rows, 2), *_under_the_table(comparisons)]
 
 
 def sheet(comparisons: Sequence[Comparison]) -> Sheet:
@@ -186,7 +165,7 @@ def _test(comparison: Comparison) -> list[str]:
     ]
 
 
-def _footnotes(comparisons: Sequence[Comparison]) -> list[Block]:
+def _under_the_table(comparisons: Sequence[Comparison]) -> list[Block]:
     notes = _scale(comparisons) + _weights(comparisons)
     if len(comparisons) > 1:
         tested = sum(each.headline.p is not None for each in comparisons)
@@ -200,12 +179,9 @@ def _footnotes(comparisons: Sequence[Comparison]) -> list[Block]:
     notes += cells.reasons((each.arm, each.headline) for each in comparisons)
     for each in comparisons:
         notes += _partly_paired(each) + _narrow_bounds(each) + _bad_replies(each)
-    return notes + [
-        Note(f"Warning for {each.arm}: {warning}")
-        for each in comparisons
-        for warning in each.warnings
-        if each.headline.ci or each.headline.wide_bounds
-    ]
+        if each.headline.ci or each.headline.wide_bounds:
+            notes += [Note(f"Warning for {each.arm}: {warning}") for warning in each.warnings]
+    return notes + gains.table(comparisons) + _hypotheses(comparisons)
 
 
 def _partly_paired(comparison: Comparison) -> list[Block]:

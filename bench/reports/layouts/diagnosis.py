@@ -10,20 +10,10 @@ from zbench.reports import cells
 from zbench.reports.blocks import Block, Grid, Heading, Note
 
 _OUTCOMES = ("all", "wins", "losses")
-_SHARES = {
-    "submissions": (
-        "over_simplest",
-        "more_or_than_truth",
-        "relational_outside_tier",
-        "contradicting",
-    ),
-    "those after one": ("fits_ce",),
-}
-"""The diagnostics that are n/m, by what their m counts."""
 
 
 def layout(diagnosis: Diagnosis) -> list[Block]:
-    """Diagnostics run down the page. Of each n/m, the m has a row of its own."""
+    """Diagnostics run down the page, with a column for each outcome and tier."""
     finished = diagnosis.summary["all"].games
     blocks: list[Block] = [
         Heading(f"{diagnosis.arm}: {finished:,} of {diagnosis.planned:,} games finished"),
@@ -45,17 +35,13 @@ def with_causes(diagnosis: Diagnosis) -> list[Block]:
     groups = {cells.tiers_named(diagnosis.averaged_tiers): diagnosis.causes} | diagnosis.tier_causes
     rows = [[name, *(_points(own[cause]) for cause in causes)] for name, own in groups.items()]
     level = cells.level(diagnosis.confidence)
-    key = Note(f"With the {level}, except where there is one class.")
-    return [*blocks, Grid(["points lost", *causes], rows), *_reader(diagnosis), key]
-
-
-def _reader(diagnosis: Diagnosis) -> list[Block]:
-    figures = {
+    won_by = {
         "an ideal reader of its experiments": diagnosis.evidence,
         "the player, beyond that reader": diagnosis.beyond_evidence,
     }
-    rows = [[name, _points(figure)] for name, figure in figures.items() if figure]
-    return [Grid(["points won by", ""], rows)]
+    reader = Grid(["points won by", ""], [[who, _points(f)] for who, f in won_by.items() if f])
+    key = Note(f"With the {level}, except where there is one class.")
+    return [*blocks, Grid(["points lost", *causes], rows), reader, key]
 
 
 def shown_causes(diagnoses: Sequence[Diagnosis]) -> list[str]:
@@ -68,12 +54,15 @@ def shown_causes(diagnoses: Sequence[Diagnosis]) -> list[str]:
 
 
 def _lines(rows: Sequence[Row]) -> list[list[str]]:
-    shares = {name for names in _SHARES.values() for name in names}
-    plain = (name for name in MEANINGS if name not in shares)
-    lines = [[name, *(cell(getattr(row, name)) for row in rows)] for name in plain]
-    for total, names in _SHARES.items():
-        lines += [[name, *(str(getattr(row, name).n) for row in rows)] for name in names]
-        lines.append([f"  of {total}", *(str(getattr(row, names[0]).m) for row in rows)])
+    """Of each n/m, the m has a line of its own."""
+    lines = []
+    for name in MEANINGS:
+        values = [getattr(row, name) for row in rows]
+        if isinstance(values[0], Share):
+            lines.append([name, *(str(share.n) for share in values)])
+            lines.append(["  out of", *(str(share.m) for share in values)])
+        else:
+            lines.append([name, *map(_cell, values)])
     return lines
 
 
@@ -86,12 +75,10 @@ def legend() -> list[Block]:
     return [Heading("Legend"), Grid(["diagnostic", "meaning"], list(MEANINGS.items()), labels=2)]
 
 
-def cell(value: Share | float | None) -> str:
+def _cell(value: float | None) -> str:
     """A diagnostic in about five characters."""
     if value is None:
         return "-"
-    if isinstance(value, Share):
-        return f"{value.n}/{value.m}"
     if isinstance(value, int):
         return str(value)
     if value >= 99_999.5:  # a median of millions of classes; five characters are all that fit

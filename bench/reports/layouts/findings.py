@@ -1,5 +1,6 @@
 """A diagnosis in plain sentences. A cause's sentence describes exactly the games lost to it."""
 
+from collections import Counter
 from collections.abc import Callable
 
 from zbench.analysis.diagnosis.diagnose import Diagnosis
@@ -19,7 +20,8 @@ _NOTABLE = 0.2
 def sentences(diagnosis: Diagnosis) -> list[str]:
     """What to fix in an arm, the most important first."""
     habits = diagnosis.habits["all"]
-    unfinished = [_unfinished(diagnosis)] if diagnosis.unfinished else []
+    games = f"{diagnosis.unfinished:,} of {counted(diagnosis.planned, 'game')}"
+    unfinished = [f"Unfinished, and only in the bounds: {games}."] if diagnosis.unfinished else []
     if _replies_dominate(habits):  # a player that makes no valid move only seems to stop early
         found = [f"Fix the replies first: {_bad_replies(diagnosis)}"]
     else:
@@ -27,7 +29,9 @@ def sentences(diagnosis: Diagnosis) -> list[str]:
         if habits.with_bad_reply:
             found.append(_bad_replies(diagnosis))
     if diagnosis.ambiguous:
-        found.insert(0, _ambiguous(diagnosis))
+        replies = counted(diagnosis.ambiguous, "reply", "replies")
+        effect = "A model that invents an experiment's result and submits seems to stop early."
+        found.insert(0, f"{replies} held different actions, of which one was played. {effect}")
     return unfinished + found if diagnosis.win_rate.wide_bounds else found + unfinished
 
 
@@ -44,42 +48,27 @@ def shows_prior(diagnosis: Diagnosis) -> bool:
     return bool(gain and (gain.estimate or 0) > 0 and gain.is_established(diagnosis.confidence))
 
 
-def _unfinished(diagnosis: Diagnosis) -> str:
-    games = f"{diagnosis.unfinished:,} of {counted(diagnosis.planned, 'game')}"
-    verbs = "is unfinished and counts" if diagnosis.unfinished == 1 else "are unfinished and count"
-    return f"{games} {verbs} only in the bounds."
-
-
-def _ambiguous(diagnosis: Diagnosis) -> str:
-    return (
-        f"{counted(diagnosis.ambiguous, 'reply', 'replies')} held different actions, of which one "
-        "was played. A model that invents an experiment's result and submits seems to stop early."
-    )
-
-
 def _replies_dominate(habits: Habits) -> bool:
     invalid = Share(habits.malformed.n + habits.cut_off.n, habits.malformed.m)
     return max(invalid.rate or 0, habits.invalid_rules.rate or 0) >= _DOMINANT
 
 
 def _bad_replies(diagnosis: Diagnosis) -> str:
-    """As "9 of 80 replies (11%) were cut off, and 2 (2.5%) were malformed"."""
+    """As "9 of 80 replies (11%) were cut off, and 2 of 80 replies (3%) were malformed"."""
     habits = diagnosis.habits["all"]
-    kinds = [(habits.cut_off, "cut off"), (habits.malformed, "malformed")]
-    parts: list[str] = []
-    for share, kind in sorted(kinds, key=lambda entry: -entry[0].n):
-        if share.n:
-            whole = "" if parts else f" of {counted(share.m, 'reply', 'replies')}"
-            verb = "was" if share.n == 1 else "were"
-            parts.append(f"{share.n:,}{whole} ({percent(share.rate)}) {verb} {kind}")
-    text = ", and ".join(parts)
+    replies = counted(habits.malformed.m, "reply", "replies")
+    text = ", and ".join(
+        f"{bad.n:,} of {replies} ({percent(bad.rate)}) {'were' if bad.n > 1 else 'was'} {kind}"
+        for kind, bad in {"cut off": habits.cut_off, "malformed": habits.malformed}.items()
+        if bad.n
+    )
     if (rules := habits.invalid_rules).n:
         text += f"; {rules.n:,} of {counted(rules.m, 'submission')} held an invalid rule"
     lost = diagnosis.habits["losses"]
-    if not lost.games:
-        return f"{text}."
-    games = counted(lost.games, "lost game")
-    return f"{text}. Of its {games} in all tiers, {lost.with_bad_reply:,} had a bad reply."
+    if lost.games:
+        games = counted(lost.games, "lost game")
+        text += f". Of its {games} in all tiers, {lost.with_bad_reply:,} had a bad reply"
+    return f"{text}."
 
 
 def _findings(diagnosis: Diagnosis) -> list[str]:
@@ -155,14 +144,12 @@ def _reading(habits: Habits, ideal: str) -> str:
         "its last rule contradicts a scene it has seen": habits.contradicted,
         "its last rule fits, but is longer than needed": habits.overlong,
     }
-    notable = [text for text, n in symptoms.items() if n >= _NOTABLE * habits.games]
-    notable.sort(key=lambda text: -symptoms[text])
-    details = ", and ".join(f"in {_some(symptoms[text], habits)} {text}" for text in notable)
+    details = ", and ".join(
+        f"in all {text}" if games == habits.games else f"in {games:,} {text}"
+        for text, games in Counter(symptoms).most_common()
+        if games >= _NOTABLE * habits.games
+    )
     return "the evidence pointed at the rule" + (f"; {details}" if details else "")
-
-
-def _some(games: int, habits: Habits) -> str:
-    return "all" if games == habits.games else f"{games:,}"
 
 
 def _choosing(habits: Habits, ideal: str) -> str:

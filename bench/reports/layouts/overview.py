@@ -1,12 +1,12 @@
 """The diagnoses of all arms, side by side."""
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 
 from msgspec import structs
 
 from zbench.analysis.diagnosis.causes import CAUSES
 from zbench.analysis.diagnosis.diagnose import Diagnosis
-from zbench.analysis.diagnosis.diagnostics import Habits, Row, Share
+from zbench.analysis.diagnosis.diagnostics import Share
 from zbench.analysis.scores.figure import Figure
 from zbench.reports import cells
 from zbench.reports.blocks import MARKS, Bar, Block, Grid, Heading, Note
@@ -22,15 +22,15 @@ CAUSES_IN_WORDS = {
     "beyond": "the rule is too long to judge, or the budget is too small for it",
 }
 _NO_CAUSES = dict.fromkeys(CAUSES, Figure())
+_FIRST_COLUMNS = ("arm", "game", "prior", "planned", "unfinished", "confidence")
 _OF_READER = ("evidence", "beyond_evidence")
-_KEY_TO_THE_PUBLISHED = Note(
-    "p_first is the ideal chance of the first submission for one who knows the catalog of hidden "
-    "rules, and conversion is the wins over that, in the headline's tiers."
+_KEY_TO_DIAGNOSTICS = Note(
+    "A rule is alive while it fits all the evidence. p_first is the ideal chance of the first "
+    "submission for one who knows the catalog of hidden rules, and conversion is the wins over "
+    "that, in the headline's tiers."
 )
 _NOTABLY_DEEP = 0.05
-_WIDE_BAR = 16
-_NARROW_BAR = 10
-_LONGEST_NAME_BESIDE_A_WIDE_BAR = 11
+_BAR_WIDTH = 10
 
 
 def first_screen(diagnoses: Sequence[Diagnosis]) -> list[Block]:
@@ -55,10 +55,8 @@ def outcomes(diagnoses: Sequence[Diagnosis], bars: bool = True) -> list[Block]:
     columns = ["arm", "won", cells.level(diagnoses[0].confidence), *causes]
     rows = [_outcome_row(diagnosis, causes) for diagnosis in diagnoses]
     if bars and causes:
-        is_roomy = max(len(each.arm) for each in diagnoses) <= _LONGEST_NAME_BESIDE_A_WIDE_BAR
-        width = _WIDE_BAR if is_roomy and "beyond" not in causes else _NARROW_BAR
         columns.append("")
-        rows = [[*row, bar(each, width)] for row, each in zip(rows, diagnoses, strict=True)]
+        rows = [[*row, _bar(each)] for row, each in zip(rows, diagnoses, strict=True)]
     title = "Games won, and why the others were lost" if causes else "Games won"
     met = [c for c in causes if any(each.causes and each.causes[c].estimate for each in diagnoses)]
     return [
@@ -73,7 +71,7 @@ def outcomes(diagnoses: Sequence[Diagnosis], bars: bool = True) -> list[Block]:
 def yardstick(diagnoses: Sequence[Diagnosis]) -> Note:
     """Whom the arms are measured against."""
     depths = (depth for each in diagnoses for depth in (each.nodes or {}).values())
-    return cells.yardstick(diagnoses[0].prior, depths)
+    return cells.yardstick(diagnoses[0].prior, depths, bool(diagnoses[0].causes))
 
 
 def findings(diagnoses: Sequence[Diagnosis]) -> Grid:
@@ -107,30 +105,42 @@ def choices(diagnoses: Sequence[Diagnosis]) -> list[Block]:
 
 def diagnostics(diagnoses: Sequence[Diagnosis]) -> list[Block]:
     """The main diagnostics in words, with a column for each arm."""
-    arms = [(each.summary["all"], each.habits["all"]) for each in diagnoses]
-    rows = [[name, *(write(*arm) for arm in arms)] for name, write in _DIAGNOSTICS.items()]
-    ideal = diagnoses[0].ideal
-    if diagnoses[0].prior == "language":
-        agreements = (cells.percent(each.agreement) for each in diagnoses)
-        rows.append(["  agreement of the last", *agreements])
-    rows += [[name, *(write(row) for row, _ in arms)] for name, write in _PUBLISHED.items()]
-    if any(habits.malformed.n or habits.cut_off.n for _, habits in arms):
-        rows.append(["replies malformed", *(_share(habits.malformed) for _, habits in arms)])
-        rows.append(["replies cut off", *(_share(habits.cut_off) for _, habits in arms)])
+    columns = list(map(_diagnostics_of, diagnoses))
+    rows = [[name, *(column[name] for column in columns)] for name in columns[0]]
     return [
         Grid(["finished, in all tiers", *(diagnosis.arm for diagnosis in diagnoses)], rows),
-        Note(f"A rule is alive while it fits all the evidence. {ideal} is the ideal player."),
-        _KEY_TO_THE_PUBLISHED,
-        *_language_notes(diagnoses),
+        _KEY_TO_DIAGNOSTICS,
+        *(_language_notes(diagnoses) if diagnoses[0].prior == "language" else []),
         *stated.table(diagnoses),
     ]
 
 
+def _diagnostics_of(diagnosis: Diagnosis) -> dict[str, str]:
+    row, habits = diagnosis.summary["all"], diagnosis.habits["all"]
+    return {
+        "games": f"{row.games:,}",
+        "experiments a game": cells.number(row.exp_per_game, ".1f"),
+        "  bits gained by each": cells.number(row.bits_per_exp, ".2f"),
+        "  that ruled nothing out": _share(habits.uninformative),
+        "  that repeated a scene": _share(Share(row.repeats, habits.uninformative.m)),
+        "submissions a game": cells.number(row.subs_per_game, ".1f"),
+        "  median rules alive at first": _alive(row.alive_first),
+        "  ideal chance of the first": cells.percent(row.chance_first),
+        "  that contradict a scene": _share(row.contradicting),
+        "  that ignore a counterexample": _share(row.fits_ce.others),
+        "  wrong with one rule alive": _share(Share(row.certain_wrong, row.contradicting.m)),
+        "  longer than an alive rule": _share(row.over_simplest),
+        "  agreement of the last": cells.percent(diagnosis.agreement),
+        "p_first, under the catalog": cells.percent(row.p_first),
+        "conversion, under the catalog": cells.number(row.conversion, ".2f"),
+        "replies malformed": _share(habits.malformed),
+        "replies cut off": _share(habits.cut_off),
+    }
+
+
 def _language_notes(diagnoses: Sequence[Diagnosis]) -> list[Block]:
-    habits = [each.habits["all"] for each in diagnoses if each.prior == "language"]
-    if not habits:
-        return []
-    notes: list[Block] = [Note("Agreement is 100% for the hidden rule, and 50% for a constant.")]
+    habits = [each.habits["all"] for each in diagnoses]
+    notes: list[Block] = [cells.AGREEMENT]
     too_long = max(each.beyond_depth / (each.games or 1) for each in habits)
     if too_long >= _NOTABLY_DEEP:
         games = f"Up to {cells.percent(too_long)} of an arm's games"
@@ -139,13 +149,13 @@ def _language_notes(diagnoses: Sequence[Diagnosis]) -> list[Block]:
     return notes
 
 
-def bar(diagnosis: Diagnosis, width: int) -> Bar:
+def _bar(diagnosis: Diagnosis) -> Bar:
     """The games won and those lost to each cause, as runs of marks."""
     marks = ""
     reached = 0.0
     for part, share in bar_shares(diagnosis.win_rate, diagnosis.causes).items():
         reached += share
-        marks = marks.ljust(round(reached * width), MARKS[part])
+        marks = marks.ljust(round(reached * _BAR_WIDTH), MARKS[part])
     return Bar(marks)
 
 
@@ -158,38 +168,30 @@ def bar_shares(won: Figure, causes: Mapping[str, Figure] | None) -> dict[str, fl
 
 def sheet(diagnoses: Sequence[Diagnosis]) -> Sheet:
     """A row for each arm, with every figure of the overview unrounded in a column of its own."""
-    rows = [dict(_sheet_cells(diagnosis)) for diagnosis in diagnoses]
-    columns = list(dict.fromkeys(name for row in rows for name in row))
-    return Sheet(columns, [list(map(row.get, columns)) for row in rows])
+    return Sheet.of([dict(_without_shares(_sheet_row(each))) for each in diagnoses])
 
 
-def _sheet_cells(diagnosis: Diagnosis) -> Iterable[tuple[str, object]]:
-    for name in ("arm", "game", "prior", "planned", "unfinished", "confidence"):
-        yield name, getattr(diagnosis, name)
-    yield "averaged_tiers", " ".join(diagnosis.averaged_tiers)
-    yield from _figure_cells({"win_rate": diagnosis.win_rate} | (diagnosis.causes or _NO_CAUSES))
+def _sheet_row(diagnosis: Diagnosis) -> dict[str, object]:
+    row: dict[str, object] = {name: getattr(diagnosis, name) for name in _FIRST_COLUMNS}
+    row["averaged_tiers"] = " ".join(diagnosis.averaged_tiers)
+    row |= cells.limit_cells({"win_rate": diagnosis.win_rate} | (diagnosis.causes or _NO_CAUSES))
+    row |= structs.asdict(diagnosis.summary["all"])
     habits = diagnosis.habits["all"]
-    replies = {"malformed": habits.malformed, "cut_off": habits.cut_off, "prose": habits.prose}
-    yield from _summary_cells(structs.asdict(diagnosis.summary["all"]) | replies)
-    yield from cells.bounds(diagnosis.win_rate).items()
-    yield "nodes", cells.depths(diagnosis.nodes)
-    yield from _figure_cells({name: getattr(diagnosis, name) or Figure() for name in _OF_READER})
-    yield "ideal_experiments", diagnosis.ideal_experiments
-    yield "agreement", diagnosis.agreement
-    yield from _summary_cells(stated.figures(diagnosis))
+    row |= {"malformed": habits.malformed, "cut_off": habits.cut_off, "prose": habits.prose}
+    row |= cells.bounds(diagnosis.win_rate) | {"nodes": cells.depths(diagnosis.nodes)}
+    row |= cells.limit_cells({name: getattr(diagnosis, name) or Figure() for name in _OF_READER})
+    row |= {"ideal_experiments": diagnosis.ideal_experiments, "agreement": diagnosis.agreement}
+    row |= stated.figures(diagnosis)
     if choice := diagnosis.choice:
         for name in ("turns", "played", "any", "best"):
-            yield f"choice_{name}", getattr(choice, name)
-        yield from _figure_cells({"choice_skill": choice.skill})
+            row[f"choice_{name}"] = getattr(choice, name)
+        row |= cells.limit_cells({"choice_skill": choice.skill})
+    return row
 
 
-def _figure_cells(figures: Mapping[str, Figure]) -> Iterable[tuple[str, object]]:
-    for name, figure in figures.items():
-        yield from zip((name, f"{name}_low", f"{name}_high"), cells.limits(figure), strict=True)
-
-
-def _summary_cells(values: Mapping[str, object]) -> Iterable[tuple[str, object]]:
-    for name, value in values.items():
+def _without_shares(row: Mapping[str, object]) -> Iterable[tuple[str, object]]:
+    """A share takes two columns, NAME_n and NAME_m."""
+    for name, value in row.items():
         if isinstance(value, Share):
             yield from ((f"{name}_n", value.n), (f"{name}_m", value.m))
         else:
@@ -251,35 +253,7 @@ def _share(share: Share) -> str:
     return f"{share.n:,} ({cells.percent(share.rate)})" if share.n else "0"
 
 
-def _ignored(fits: Share) -> str:
-    return _share(Share(fits.m - fits.n, fits.m))
-
-
 def _alive(median: float | None) -> str:
     if median is None:
         return "-"
     return f"{median:,.0f}" if median >= 1000 else f"{median:.1f}".removesuffix(".0")
-
-
-_DIAGNOSTICS: dict[str, Callable[[Row, Habits], str]] = {
-    "games": lambda row, _: f"{row.games:,}",
-    "experiments a game": lambda row, _: cells.number(row.exp_per_game, ".1f"),
-    "  bits gained by each": lambda row, _: cells.number(row.bits_per_exp, ".2f"),
-    "  that ruled nothing out": lambda _, habits: _share(habits.uninformative),
-    "  that repeated a scene": lambda row, habits: _share(
-        Share(row.repeats, habits.uninformative.m)
-    ),
-    "submissions a game": lambda row, _: cells.number(row.subs_per_game, ".1f"),
-    "  median rules alive at first": lambda row, _: _alive(row.alive_first),
-    "  ideal chance of the first": lambda row, _: cells.percent(row.chance_first),
-    "  that contradict a scene": lambda row, _: _share(row.contradicting),
-    "  that ignore a counterexample": lambda row, _: _ignored(row.fits_ce),
-    "  wrong with one rule alive": lambda row, _: _share(
-        Share(row.certain_wrong, row.contradicting.m)
-    ),
-    "  longer than an alive rule": lambda row, _: _share(row.over_simplest),
-}
-_PUBLISHED: dict[str, Callable[[Row], str]] = {
-    "p_first, under the catalog": lambda row: cells.percent(row.p_first),
-    "conversion, under the catalog": lambda row: cells.number(row.conversion, ".2f"),
-}

@@ -5,10 +5,8 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from zbench.analysis.diagnosis.diagnose import Diagnosis, StatedHypotheses
 from zbench.analysis.diagnosis.diagnostics import Share
 from zbench.analysis.diagnosis.stated_hypotheses import MEANS, SHARES, Hypotheses
-from zbench.analysis.diagnosis.walkthrough import Moment, english
 from zbench.reports.blocks import Block, Grid, Note
 from zbench.reports.cells import counted, number, percent, points
-from zendo_core.definitions import World
 
 _NOTABLE = {"positive_tests": 0.2, "kept_refuted": 0.2, "overconfidence": 0.15, "lingering": 3}
 """A habit is named if it is established, and at least so far from `occam`'s."""
@@ -29,13 +27,13 @@ def _gaps(own: Hypotheses) -> Iterator[str]:
     if own.stated.m and own.stated.n < _MOST * own.stated.m:
         basis = "those and its submissions" if own.stated.n else "its submissions alone"
         yield (
-            f"Its hypotheses could not be read in {own.stated.m - own.stated.n:,} of "
+            f"Its hypotheses could not be read in {own.stated.others.n:,} of "
             f"{counted(own.stated.m, 'experiment')}: they are missing, or not in the rule "
             f"language. {own.stated.n:,} could, and the figures on hypotheses rest on {basis}."
         )
     if own.rated.m and own.brier is None:
         yield (
-            f"It has no calibration: {own.rated.m - own.rated.n:,} of its {own.rated.m:,} "
+            f"It has no calibration: {own.rated.others.n:,} of its {own.rated.m:,} "
             "confidences are missing, or not on the scale of 0 to 1, as percentages are not."
         )
 
@@ -51,7 +49,8 @@ def _habits(own: StatedHypotheses, confidence: float) -> Iterator[str]:
         return figure.estimate or 0 if is_known else 0
 
     if abs(bias := excess("positive_tests")) >= _NOTABLE["positive_tests"]:
-        ours, theirs = (_called(each.positive_tests, bias > 0) for each in (own, occam))
+        shares = own.positive_tests, occam.positive_tests
+        ours, theirs = (percent((each if bias > 0 else each.others).rate) for each in shares)
         title = "Shows confirmation bias (positive testing)" if bias > 0 else "Tests negatively"
         yield (
             f"{title}: {ours} of its hypotheses are tested on a scene that they call "
@@ -73,10 +72,6 @@ def _habits(own: StatedHypotheses, confidence: float) -> Iterator[str]:
         )
 
 
-def _called(positive: Share, label: bool) -> str:
-    return percent(Share(positive.n if label else positive.m - positive.n, positive.m).rate)
-
-
 def _claims(hypotheses: Hypotheses) -> tuple[str, str]:
     """The mean confidence, and the share of those rules that were right."""
     bins = hypotheses.calibration
@@ -85,43 +80,18 @@ def _claims(hypotheses: Hypotheses) -> tuple[str, str]:
     return percent(claimed), percent(right)
 
 
-def of_turn(moment: Moment, world: World) -> list[str]:
-    """What the player said that it believed at a turn, and how the experiment tested that."""
-    turn, facts = moment.turn, moment.stated
-    confidence = f"{percent(facts['confidence'])} sure" if "confidence" in facts else ""
-    if turn.hypothesis is None:
-        return [f"It was {confidence}."] if confidence else []
-    remarks = [confidence, "right" * bool(facts["right"])]
-    remarks.append("" if facts["fitting"] else "contradicts an earlier scene")
-    aside = f" ({'; '.join(filter(None, remarks))})" if any(remarks) else ""
-    calls = "true" if facts["positive_tests"] else "false"
-    return [
-        f"Its hypothesis: {english(turn.hypothesis, world)}{aside}.",
-        f"That calls the scene {calls}. {_risk(facts.get('severity'), bool(facts['refuted']))}",
-    ]
-
-
-def _risk(severity: float | None, is_refuted: bool) -> str:
-    if severity == 0 and not is_refuted:
-        return "No alive rule disagrees, so the experiment could not have refuted it."
-    if not severity:  # there is no posterior, or the hidden rule is beyond it
-        return "It is refuted." if is_refuted else "It stands."
-    result = "and did" if is_refuted else "but did not"
-    return f"The experiment could have refuted it, with a chance of {percent(severity)}, {result}."
-
-
 def table(diagnoses: Sequence[Diagnosis]) -> list[Block]:
     """A column for each arm that has hypotheses, and for `occam` beside each."""
     if not (columns := _beside_occam(diagnoses)):
         return []
     rows = [[title, *(write(own) for _, own in columns)] for title, write in _ROWS.items()]
-    return [
-        Grid(["stated hypotheses", *(name for name, _ in columns)], rows),
-        Note(
-            "A positive test is often the best one, so read each figure beside that of occam, "
-            "who plays the arm's games with at most as many experiments."
-        ),
-    ]
+    grid = Grid(["stated hypotheses", *(name for name, _ in columns)], rows)
+    key = Note(
+        "A positive test is often the best one, so read each figure beside that of occam, "
+        "who plays the arm's games with at most as many experiments."
+    )
+    has_occam = any(each.hypotheses and each.hypotheses.occam for each in diagnoses)
+    return [grid, key] if has_occam else [grid]
 
 
 def right_by(diagnoses: Sequence[Diagnosis]) -> list[Block]:

@@ -1,4 +1,4 @@
-"""The tables that describe the games: a row a tier, and a row a family with every arm's figure."""
+"""What the page says of the games themselves: their pieces and terms, tiers and families."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field

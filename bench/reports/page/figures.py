@@ -4,7 +4,7 @@ import io
 import textwrap
 import warnings
 from collections.abc import Callable, Sequence
-from itertools import accumulate, product
+from itertools import accumulate
 from typing import Any, NamedTuple
 
 import matplotlib
@@ -14,7 +14,7 @@ from matplotlib.ticker import MaxNLocator, PercentFormatter, StrMethodFormatter
 
 from zbench.analysis.scores.figure import Figure as Estimate
 from zbench.reports.layouts.overview import bar_shares
-from zbench.reports.page.content import ArmReport, tiers_of
+from zbench.reports.page.content import ArmReport
 from zendo_core.errors import printable
 
 # Okabe and Ito's palette, which stays distinct under the common kinds of colour blindness.
@@ -23,7 +23,6 @@ _MARKERS = "os^DvP*X"
 _DASHES = ("-", "--", "-.")
 _NAME_WIDTH = 24
 _LONGEST_NAME = 120
-_TIER_LETTERS = 36  # as many fit side by side under a plot
 _GREY = "#555555"
 _BOUNDS: Any = {"linewidth": 6, "alpha": 0.4}
 _IDEAL: Any = {"linewidth": 7, "alpha": 0.25, "zorder": 1, "solid_capstyle": "round"}
@@ -48,9 +47,6 @@ _STYLE: Any = {
 }
 
 Legend = list[tuple[Any, str]]
-Drawing = Callable[[Axes, Sequence[ArmReport]], Legend]
-_Points = Sequence[tuple[float, float, int]]
-"""For each bin: its mean chance, the share that came true, and how many it holds."""
 
 
 class Plot(NamedTuple):
@@ -59,7 +55,7 @@ class Plot(NamedTuple):
     name: str
     title: str
     caption: str
-    draw: Drawing
+    draw: Callable[[Axes, Sequence[ArmReport]], Legend]
 
 
 def render(plot: Plot, reports: Sequence[ArmReport], kind: str) -> bytes:
@@ -83,12 +79,15 @@ def render(plot: Plot, reports: Sequence[ArmReport], kind: str) -> bytes:
 
 def plots_for(reports: Sequence[ArmReport]) -> list[Plot]:
     """The plots that these arms have data for. Outcome tables have only win rates."""
-    plots = list(_PLOTS if any(report.alive for report in reports) else _PLOTS[:2])
-    has_causes = any(report.diagnosis for report in reports)
-    plots = [CAUSES, *plots] if has_causes else plots
-    if any(map(_right_by_curves, reports)):
-        plots.append(_RIGHT_BY)
-    return [*plots, _CONFIDENCE] if any(map(_confidence_points, reports)) else plots
+    has_data = {
+        CAUSES: any(report.diagnosis for report in reports),
+        _WIN_RATES: True,
+        _TIERS: True,
+        _ALIVE: any(report.alive for report in reports),
+        _RIGHT_BY: any(map(_right_by_curves, reports)),
+        _CALIBRATION: any(map(_confidence_points, reports)),
+    }
+    return [plot for plot, is_there in has_data.items() if is_there]
 
 
 def _look(number: int) -> dict[str, Any]:
@@ -96,21 +95,31 @@ def _look(number: int) -> dict[str, Any]:
         "color": _COLORS[number % len(_COLORS)],
         "marker": _MARKERS[number % len(_MARKERS)],
         "markersize": 5,
+        "linestyle": _DASHES[number % len(_DASHES)],
     }
-
-
-def _dashes(number: int) -> str:
-    return _DASHES[number % len(_DASHES)]
 
 
 def _name(report: ArmReport) -> str:
     return textwrap.fill(report.name[:_LONGEST_NAME], _NAME_WIDTH)
 
 
-def _reach(figure: Estimate) -> list[list[float]] | None:
-    if figure.ci is None or figure.estimate is None:
+def _name_rows(axes: Axes, names: Sequence[str], quantity: str) -> None:
+    """For a plot of shares, with a row for each name from the top down."""
+    axes.set_yticks(range(len(names)), names)
+    axes.set(xlim=(-0.02, 1.02), ylim=(len(names) - 0.5, -0.5), xlabel=quantity)
+    axes.xaxis.set_major_formatter(PercentFormatter(1))
+    axes.grid(False, axis="y")
+
+
+def _mark(axes: Axes, rate: Estimate, row: float, arm: int) -> Any:
+    """Draw a win rate with its interval, or else its wide bounds. None if there is neither."""
+    if bounds := rate.wide_bounds:
+        axes.hlines(row, 0, 1, _look(arm)["color"], **_UNKNOWN)
+        return axes.hlines(row, *bounds, _look(arm)["color"], **_BOUNDS)
+    if rate.estimate is None:
         return None
-    return [[max(0, figure.estimate - figure.ci[0])], [max(0, figure.ci[1] - figure.estimate)]]
+    reach = rate.ci and [[abs(limit - rate.estimate)] for limit in rate.ci]
+    return axes.errorbar(rate.estimate, row, xerr=reach, linewidth=1, **_look(arm))
 
 
 def _causes(axes: Axes, reports: Sequence[ArmReport]) -> Legend:
@@ -122,9 +131,7 @@ def _causes(axes: Axes, reports: Sequence[ArmReport]) -> Legend:
             legend[part] = axes.barh(k, share, left=end - share, color=_PARTS[part])
         if not shares:
             axes.text(0.5, k, "too many games are unfinished", ha="center", color=_GREY)
-    axes.set_yticks(range(len(diagnosed)), [name for name, _ in diagnosed])
-    axes.set(xlim=(0, 1), ylim=(len(diagnosed) - 0.5, -0.5), xlabel="games")
-    axes.xaxis.set_major_formatter(PercentFormatter(1))
+    _name_rows(axes, [name for name, _ in diagnosed], "games")
     axes.grid(False)
     return [(bar, part) for part, bar in legend.items()]
 
@@ -132,45 +139,25 @@ def _causes(axes: Axes, reports: Sequence[ArmReport]) -> Legend:
 def _win_rates(axes: Axes, reports: Sequence[ArmReport]) -> Legend:
     legend: Legend = []
     for k, report in enumerate(reports):
-        headline = report.score.headline
-        baseline = report.score.context.seed_only_map_win
-        if bounds := headline.wide_bounds:
-            axes.hlines(k, 0, 1, _look(k)["color"], **_UNKNOWN)
-            axes.hlines(k, *bounds, _look(k)["color"], **_BOUNDS)
-            axes.text(0.5, k - 0.08, "unfinished: bounds, no interval", ha="center", color=_GREY)
-        elif headline.estimate is None:
+        if not _mark(axes, report.score.headline, k, k):
             axes.text(0.5, k, "withheld: a tier has no game", ha="center", va="center", color=_GREY)
-        else:
-            axes.errorbar(headline.estimate, k, xerr=_reach(headline), capsize=3, **_look(k))
-        if baseline is not None:
+        if report.score.headline.wide_bounds:
+            axes.text(0.5, k - 0.08, "unfinished: bounds, no interval", ha="center", color=_GREY)
+        if (baseline := report.score.context.seed_only_map_win) is not None:
             legend = [(axes.vlines(baseline, k - 0.5, k + 0.5, _GREY, ":"), "baseline: one guess")]
-    axes.set_yticks(range(len(reports)), list(map(_name, reports)))
-    axes.set(xlim=(-0.02, 1.02), ylim=(len(reports) - 0.5, -0.5), xlabel="win rate")
-    axes.xaxis.set_major_formatter(PercentFormatter(1))
+    _name_rows(axes, list(map(_name, reports)), "win rate")
     return legend
 
 
 def _tiers(axes: Axes, reports: Sequence[ArmReport]) -> Legend:
-    legend: dict[int, tuple[Any, str]] = {}
-    tiers = tiers_of(reports)
-    for (k, report), (x, tier) in product(enumerate(reports), enumerate(tiers)):
-        figure = report.score.tiers.get(tier, Estimate())
-        place = x + 0.7 * ((k + 0.5) / len(reports) - 0.5)
-        if bounds := figure.wide_bounds:
-            axes.vlines(place, 0, 1, _look(k)["color"], **_UNKNOWN)
-            band = axes.vlines(place, *bounds, _look(k)["color"], **_BOUNDS)
-            legend.setdefault(k, (band, _name(report)))
-        elif figure.estimate is not None:
-            bar = axes.errorbar(
-                place, figure.estimate, _reach(figure), linestyle="", linewidth=1, **_look(k)
-            )
-            legend[k] = bar, _name(report)
-    names = [printable(tier)[:_NAME_WIDTH] for tier in tiers]
-    is_crowded = len(names) * max(map(len, names), default=0) > _TIER_LETTERS
-    axes.set_xticks(range(len(tiers)), names, rotation=90 if is_crowded else 0)
-    axes.set(ylim=(-0.03, 1.03), ylabel="games won")
-    axes.yaxis.set_major_formatter(PercentFormatter(1))
-    axes.grid(False, axis="x")
+    legend = {}
+    tiers = list(dict.fromkeys(tier for report in reports for tier in report.score.tiers))
+    for k, report in enumerate(reports):
+        shift = 0.7 * ((k + 0.5) / len(reports) - 0.5)
+        for tier, rate in report.score.tiers.items():
+            if mark := _mark(axes, rate, tiers.index(tier) + shift, k):
+                legend[k] = mark, _name(report)
+    _name_rows(axes, [printable(tier)[:_NAME_WIDTH] for tier in tiers], "win rate")
     return list(legend.values())
 
 
@@ -179,7 +166,7 @@ def _alive(axes: Axes, reports: Sequence[ArmReport]) -> Legend:
     ideals = {tuple(report.ideal_alive): k for k, report in enumerate(reports) if report.alive}
     for k, report in enumerate(reports):
         if report.alive:
-            (line,) = axes.plot(report.alive, linestyle=_dashes(k), **_look(k))
+            (line,) = axes.plot(report.alive, **_look(k))
             legend.append((line, _name(report)))
     for curve, k in ideals.items():
         (line,) = axes.plot(curve, color=_look(k)["color"] if len(ideals) > 1 else _GREY, **_IDEAL)
@@ -211,39 +198,29 @@ def _right_by(axes: Axes, reports: Sequence[ArmReport]) -> Legend:
     return legend
 
 
-def _wins_by_evidence(axes: Axes, reports: Sequence[ArmReport]) -> Legend:
-    axes.set(xlabel="p_first", ylabel="games won")
-    return _calibration(axes, reports, lambda report: report.calibration, "one ideal submission")
-
-
-def _right_by_confidence(axes: Axes, reports: Sequence[ArmReport]) -> Legend:
-    axes.set(xlabel="stated confidence", ylabel="rules that were right")
-    return _calibration(axes, reports, _confidence_points, "calibrated")
-
-
-def _confidence_points(report: ArmReport) -> _Points:
+def _confidence_points(report: ArmReport) -> list[tuple[float, float, int]]:
+    """For each bin: its mean confidence, the share that were right, and how many it holds."""
     stated = report.diagnosis.hypotheses if report.diagnosis else None
     bins = stated.calibration if stated else []
     return [(each.confidence or 0, each.n / each.m, each.m) for each in bins if each.m]
 
 
-def _calibration(
-    axes: Axes, reports: Sequence[ArmReport], points_of: Callable[[ArmReport], _Points], ideal: str
-) -> Legend:
+def _calibration(axes: Axes, reports: Sequence[ArmReport]) -> Legend:
     legend: Legend = []
     for k, report in enumerate(reports):
-        if not (points := points_of(report)):
+        if not (points := _confidence_points(report)):
             continue
         chances, shares, counts = zip(*points, strict=True)
         look = _look(k)
-        (line,) = axes.plot(chances, shares, linestyle=_dashes(k), linewidth=1, **look)
+        (line,) = axes.plot(chances, shares, linewidth=1, **look)
         legend.append((line, _name(report)))
         areas = [25 + 150 * count / sum(counts) for count in counts]
         axes.scatter(chances, shares, areas, look["color"], marker=look["marker"], alpha=0.6)
     (diagonal,) = axes.plot([0, 1], [0, 1], ":", color=_GREY)
-    axes.set(xlim=(-0.04, 1.04), ylim=(-0.06, 1.06))
+    axes.set(xlim=(-0.04, 1.04), xlabel="stated confidence")
+    axes.set(ylim=(-0.06, 1.06), ylabel="rules that were right")
     axes.yaxis.set_major_formatter(PercentFormatter(1))
-    return [*legend, (diagonal, ideal)]
+    return [*legend, (diagonal, "calibrated")]
 
 
 CAUSES = Plot("causes", "Why games were lost", "The page draws it in its first table.", _causes)
@@ -255,41 +232,26 @@ _RIGHT_BY = Plot(
     "as many experiments.",
     _right_by,
 )
-_PLOTS = (
-    Plot(
-        "win-rates",
-        "Win rates",
-        "The win rates of the table above, with their intervals. A pale band on a dotted line is "
-        "no interval: it spans from all unfinished games lost to all won, and leaves out chance.",
-        _win_rates,
-    ),
-    Plot(
-        "tiers",
-        "By tier",
-        "The share of each tier's games that an arm won, with its interval.",
-        _tiers,
-    ),
-    Plot(
-        "alive",
-        "Rules alive",
-        "How many rules still fit after each experiment, as the geometric mean over finished "
-        "games. A game that stops experimenting keeps its last value. The broad line is the ideal "
-        "player, with no limit on its experiments. It has an arm's color if their games differ.",
-        _alive,
-    ),
-    Plot(
-        "p-first",
-        "Evidence against wins",
-        "p_first is the chance that the catalog's most probable rule is the hidden one, when the "
-        "player first submits. Games are in five bins of it, and a larger mark holds more. "
-        "A second submission can lift an arm above the line.",
-        _wins_by_evidence,
-    ),
+_WIN_RATES = Plot(
+    "win-rates",
+    "Win rates",
+    "The win rates of the table above, with their intervals. A pale band on a dotted line is no "
+    "interval: it spans from all unfinished games lost to all won, and leaves out chance.",
+    _win_rates,
 )
-_CONFIDENCE = Plot(
+_TIERS = Plot("tiers", "By tier", "Each arm's win rate in each tier, with its interval.", _tiers)
+_ALIVE = Plot(
+    "alive",
+    "Rules alive",
+    "How many rules still fit after each experiment, as the geometric mean over finished games. A "
+    "game that stops experimenting keeps its last value. The broad line is the ideal player, with "
+    "no limit on its experiments. It has an arm's color if their games differ.",
+    _alive,
+)
+_CALIBRATION = Plot(
     "calibration",
     "Calibration",
     "How often a hypothesis or a submission was right, against the confidence that the player gave "
     "it, in ten bins. A larger mark holds more. An arm below the line is overconfident.",
-    _right_by_confidence,
+    _calibration,
 )

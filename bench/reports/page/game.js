@@ -1,7 +1,7 @@
 // One game, turn by turn.
 
 const TURN_TITLES = { experiment: "Experiment", submit: "Submission", prose: "Guess in prose", invalid: "Invalid reply" };
-const BITS_NAMES = ["bits gained", "bits expected", "best on offer"];
+const BITS_NAMES = ["bits gained", "bits expected"];
 
 // A bare task id also finds a run with another seed than 0.
 function findGame({ arm, task }) {
@@ -32,21 +32,20 @@ function moveView(turn, scenes) {
   return [
     html("p", {}, html("b", {}, turn.correct ? "✓ Correct: " : "✗ Wrong: "), turn.english),
     rule,
-    turn.reworded && html("p", {}, "It means the same as the hidden rule."),
     clashes.length > 0 && html("div", { class: "clash" }, "It contradicts what was already shown:", clashes),
-    turn.overlong && html("p", { class: "clash" }, "It fits, but so does a shorter rule."),
     turn.scene && html("div", {}, "The counterexample:", sceneView(turn)),
   ];
 }
 
 function turnView(turn, number, scenes) {
-  const leaders = (turn.leaders || []).map(([phrase, chance]) =>
-    html("li", {}, html("b", {}, chance ? `${(100 * chance).toFixed(1)}% ` : "<0.1% "), index.phrases[phrase]));
+  const [phrase, chance] = turn.leader || [];
+  const leader = turn.leader &&
+    html("div", {}, html("b", {}, chance ? `${(100 * chance).toFixed(1)}% ` : "<0.1% "), index.phrases[phrase]);
   const alive = `${counted(turn.alive || 0, "rule")} alive before it${turn.alive ? ", led by:" : "."}`;
   return html("div", { class: "turn", ...(turn.number && { "data-scene": turn.number }) },
     html("div", {}, html("h4", {}, `${number}. ${turn.given ? "Given experiment" : TURN_TITLES[turn.action]}`), moveView(turn, scenes),
-      (turn.stated || []).map((sentence) => html("p", { class: "stated" }, sentence))),
-    html("div", { class: "note" }, alive, html("ol", {}, leaders)),
+      (turn.remarks || []).map((sentence) => html("p", {}, sentence))),
+    html("div", { class: "note" }, alive, leader),
     [["Thought", turn.thought], ["Reply", turn.reply]].map(([name, text]) =>
       text && html("details", {}, html("summary", {}, name), html("pre", {}, text))));
 }
@@ -84,7 +83,7 @@ function accountView(game, { title, sentences, contradicted }) {
 function showGame(game, state) {
   const details = JSON.parse(byId(`data-${game.number}`).textContent);
   const { tier, family, english, rule } = game.item;
-  const seeds = details.seeds || [];
+  const seeds = details.seeds;
   const scenes = [...seeds, ...details.turns.filter((turn) => turn.scene)];
   const hints = details.hints ? `, hints used: ${details.hints}` : "";
   const title = `${game.arm}, ${game.task}: ${OUTCOMES[game.outcome]}`;

@@ -2,33 +2,31 @@
 
 import itertools
 from collections.abc import Hashable
-from typing import Any, Generic, TypeVar
+from typing import Any
 
 import msgspec
 
 from zbench.analysis.diagnosis.causes import CAUSES
-from zbench.analysis.diagnosis.walkthrough import Moment, Walk, english
+from zbench.analysis.diagnosis.walkthrough import Moment, Walk
 from zbench.formats.games import PlayedGame
-from zbench.reports.layouts import accounts, stated
+from zbench.reports.layouts.accounts import account_of, english, remarks_on
 from zbench.reports.page.content import ArmReport
 from zendo_core import Scene
 from zendo_core.definitions import World
 from zendo_core.errors import printable
 
-Value = TypeVar("Value")
-
 _PRIOR = "prior"
 """It stands in place of a cause, for a game that was won beyond its evidence."""
 
 
-class _Pool(Generic[Value]):
+class _Pool:
     """Values that recur. Each is written once, and named by its place in `values`."""
 
     def __init__(self) -> None:
-        self.values: list[Value] = []
+        self.values: list[object] = []
         self._places: dict[Hashable, int] = {}
 
-    def place(self, key: Hashable, value: Value) -> int:
+    def place(self, key: Hashable, value: object) -> int:
         if key not in self._places:
             self._places[key] = len(self.values)
             self.values.append(value)
@@ -39,10 +37,10 @@ class GameEncoder:
     """Encodes games one by one, and gathers the index that lists them in the same order."""
 
     def __init__(self) -> None:
-        self._arms: _Pool[str] = _Pool()
-        self._items: _Pool[dict[str, Any]] = _Pool()
-        self._phrases: _Pool[str] = _Pool()
-        self._pieces: _Pool[dict[str, Any]] = _Pool()
+        self._arms = _Pool()
+        self._items = _Pool()
+        self._phrases = _Pool()
+        self._pieces = _Pool()
         self._rows: list[list[Any]] = []
 
     def add(self, report: ArmReport, key: str, walk: Walk) -> dict[str, Any]:
@@ -59,16 +57,13 @@ class GameEncoder:
                 game.item.tier in report.score.averaged_tiers,
             ]
         )
-        details = {
-            "hints": game.hints,
-            "account": accounts.account_of(walk)._asdict(),
-            "seeds": [
-                {"scene": self._scene(scene, game.item.world), "label": label, "number": number}
-                for number, (scene, label) in enumerate(game.item.seeds, 1)
-            ],
-        }
-        turns = [self._turn(moment, game.item.world) for moment in walk.moments]
-        return _without_blanks(details) | {"turns": turns}
+        seeds = [
+            {"scene": self._scene(scene, game.item.world), "label": label, "number": number}
+            for number, (scene, label) in enumerate(game.item.seeds, 1)
+        ]
+        turns = [self._turn(moment, game) for moment in walk.moments]
+        account = account_of(walk)._asdict()
+        return {"hints": game.hints, "account": account, "seeds": seeds, "turns": turns}
 
     def index(self) -> dict[str, Any]:
         """What the list needs of every game added so far, and the values that games share."""
@@ -93,32 +88,29 @@ class GameEncoder:
         }
         return self._items.place((item.world, item.task_id, game.hidden.text, item.seeds), fields)
 
-    def _turn(self, moment: Moment, world: World) -> dict[str, Any]:
-        turn = moment.turn
-        leaders, best_bits = moment.advice
-        bits = [each for each in (moment.bits, moment.expected_bits, best_bits) if each is not None]
-        return _without_blanks(
-            {
-                "action": turn.action,
-                "given": turn.given,
-                "alive": moment.alive,
-                "leaders": [[self._phrase(rule, world), round(p, 3)] for rule, p in leaders],
-                "scene": turn.scene and self._scene(turn.scene, world),
-                "label": turn.label,
-                "number": moment.scene_number,
-                "bits": turn.action == "experiment" and [round(each, 2) for each in bits],
-                "rule": turn.rule,
-                "english": turn.action == "submit" and english(str(turn.rule), world),
-                "correct": turn.correct,
-                "contradicts": moment.contradicts,
-                "overlong": moment.is_overlong,
-                "stated": accounts.of_choice(moment) + stated.of_turn(moment, world),
-                "error": turn.error,
-                "reworded": moment.is_reworded,
-                "thought": moment.thought,
-                "reply": moment.reply,
-            }
-        )
+    def _turn(self, moment: Moment, game: PlayedGame) -> dict[str, Any]:
+        turn, belief, world = moment.turn, moment.belief, game.item.world
+        leader = belief.rule and [self._phrase(belief.rule, world), round(belief.chance, 3)]
+        bits = moment.bits, moment.expected_bits
+        fields = {
+            "action": turn.action,
+            "given": turn.given,
+            "alive": belief.alive,
+            "leader": leader,
+            "scene": turn.scene and self._scene(turn.scene, world),
+            "label": turn.label,
+            "number": moment.scene_number,
+            "bits": turn.action == "experiment" and [round(each, 2) for each in bits],
+            "rule": turn.rule,
+            "english": turn.action == "submit" and english(str(turn.rule), world),
+            "correct": turn.correct,
+            "contradicts": moment.contradicts,
+            "remarks": remarks_on(moment, game),
+            "error": turn.error,
+            "thought": moment.thought,
+            "reply": moment.reply,
+        }
+        return {name: value for name, value in fields.items() if value}
 
     def _scene(self, scene: Scene, world: World) -> list[int]:
         vocabulary, numbers = world.vocabulary, []
@@ -139,10 +131,6 @@ def _repeat(game: PlayedGame, key: str) -> str:
     if key != game.item.task_id:
         return printable(key.removeprefix(f"{game.item.task_id}@"))
     return str(game.header.settings.seed if game.header else 0)
-
-
-def _without_blanks(fields: dict[str, Any]) -> dict[str, Any]:
-    return {name: value for name, value in fields.items() if value}
 
 
 def embeddable(value: object) -> str:

@@ -4,6 +4,7 @@ import base64
 import functools
 import hashlib
 import importlib.metadata
+import itertools
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
@@ -12,9 +13,10 @@ import jinja2
 
 from zbench.analysis.diagnosis.diagnose import Diagnosis
 from zbench.analysis.diagnosis.walkthrough import walk_through
+from zbench.analysis.scores.ranking import neighbours
 from zbench.reports import cells
 from zbench.reports.layouts import costs, diagnosis, findings, overview, scores
-from zbench.reports.page import families, summaries
+from zbench.reports.page import content, families
 from zbench.reports.page.content import ArmReport
 from zbench.reports.page.figures import CAUSES, Plot
 from zbench.reports.page.games import GameEncoder, embeddable
@@ -59,35 +61,36 @@ def _assets() -> dict[str, str]:
 
 def _cause_tables(diagnoses: Sequence[Diagnosis]) -> dict[str, Any]:
     """What the templates show of the arms that have turns."""
-    ideal = diagnoses[0].ideal if diagnoses else ""
     return {
-        "ideal": ideal,
+        "ideal": diagnoses and diagnoses[0].ideal,
         "yardstick": overview.yardstick(diagnoses).text if diagnoses else "",
         "causes": {
             name: overview.CAUSES_IN_WORDS[name] for name in diagnosis.shown_causes(diagnoses)
         },
-        "cause_rows": summaries.cause_rows(diagnoses),
+        "cause_rows": content.cause_rows(diagnoses),
         "caveats": overview.caveats(diagnoses),
         "diagnoses": diagnoses,
         "sentences": findings.sentences,
         "shows_prior": findings.shows_prior,
-        "counted_games": summaries.counted_games,
+        "counted_games": content.counted_games,
         "choices": diagnoses and overview.choices(diagnoses),
         "diagnostics": diagnoses and overview.diagnostics(diagnoses),
         "legend": diagnosis.legend()[1:],
-        "tier_cause_rows": summaries.tier_cause_rows,
+        "tier_cause_rows": content.tier_cause_rows,
         "diagnosis_layout": diagnosis.layout,
     }
 
 
 def _result_tables(reports: Sequence[ArmReport]) -> dict[str, Any]:
     """What the templates show of every arm."""
+    own = [report.score for report in reports]
+    leads = neighbours([report.arm for report in reports], own)
     return {
-        "level": cells.level(reports[0].score.confidence),
+        "level": cells.level(own[0].confidence),
         "game_notes": families.game_notes(reports),
         "tier_table": families.tier_table(reports),
-        "leaderboard": summaries.leaderboard(reports),
-        "cost": costs.costs([report.score for report in reports]),
+        "leaderboard": scores.leaderboard(own, leads, cells.POINTS)[1:],
+        "cost": costs.costs(own),
         "families": families.family_rows(reports),
         "score_layout": functools.partial(scores.layout, style=cells.POINTS),
     }
@@ -95,15 +98,12 @@ def _result_tables(reports: Sequence[ArmReport]) -> dict[str, Any]:
 
 def _games(reports: Sequence[ArmReport], encoder: GameEncoder, progress: Progress) -> Iterator[str]:
     total = sum(len(report.arm.games) for report in reports)
-    games = (
-        (report, key, walk)
-        for report in reports
-        if report.measured
-        for key, walk in zip(report.arm.games, walk_through(report.measured), strict=True)
-    )
-    for done, game in enumerate(games):
-        progress(done, total)
-        yield embeddable(encoder.add(*game))
+    done = itertools.count()
+    for report in reports:
+        walks = walk_through(report.measured) if report.measured else ()
+        for key, walk in zip(report.arm.games, walks, strict=True):
+            progress(next(done), total)
+            yield embeddable(encoder.add(report, key, walk))
 
 
 def _environment() -> jinja2.Environment:

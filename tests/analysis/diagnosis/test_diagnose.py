@@ -7,12 +7,9 @@ import pytest
 import zbench
 from support import DATA, assert_close
 from support.files import BLUE, RED, scene, transcript, write_lines
-from zbench.analysis.diagnosis import curves
 from zbench.analysis.diagnosis.diagnostics import MEANINGS, Row
-from zbench.analysis.diagnosis.game_facts import records
-from zbench.analysis.diagnosis.ideal import IdealPlayer
-from zbench.analysis.diagnosis.step_measures import measure
-from zendo_core import catalog
+from zbench.analysis.diagnosis.game_facts import facts_of
+from zbench.analysis.diagnosis.measurement import Measurement
 
 
 def unpacked(name):
@@ -73,7 +70,7 @@ def test_a_games_facts_do_not_depend_on_the_games_beside_it(runs):
     table = arm.played.take(random.Random(0).sample(range(36), 36))
 
     def measure_each(part):
-        return records(part, measure(part), None)
+        return facts_of(Measurement(part, "catalog"), causes=False)
 
     assert measure_each(table) == [measure_each(table.take([row]))[0] for row in range(36)]
     assert measure_each(table.take([])) == []
@@ -105,12 +102,6 @@ def test_a_diagnosis_is_short_to_print(tmp_path):
     path = write_lines(tmp_path / "a.jsonl", [transcript(arm="<b>$x$", turns=[], finished=True)])
     diagnosis = zbench.diagnose(zbench.load(path), prior="catalog")
     assert repr(diagnosis) == "<Diagnosis '<b>$x$': wins 0.000, stopping 1.000, 1 of 1 games>"
-
-
-def test_the_curve_of_greedy_is_that_of_its_run(runs):
-    (arm,) = zbench.load(runs["greedy"], first=4)
-    played = curves.alive_by_experiment(list(zbench.diagnose(arm, prior="catalog").games.values()))
-    assert curves.ideal_by_experiment(IdealPlayer(arm.played, catalog), [True] * 24) == played
 
 
 def test_the_table_fits_80_columns_and_has_a_legend(cli, runs):
@@ -153,4 +144,6 @@ def test_reports_go_to_one_file_an_arm(cli, tmp_path):
 
 def test_a_report_never_replaces_a_run(cli, small_run, runs):
     assert "already reads" in cli.error("diagnose", small_run, "--json", small_run)
-    assert "would be lost" in cli.error("diagnose", runs["greedy"], "--json", small_run)
+    assert "would be lost" in cli.error(
+        "diagnose", runs["greedy"], "--first", 1, "--json", small_run
+    )

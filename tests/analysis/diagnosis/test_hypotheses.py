@@ -1,6 +1,7 @@
 """Stated hypotheses: the measures against a plain computation, and players with one known habit."""
 
 import csv
+import functools
 import io
 import itertools
 import json
@@ -28,6 +29,7 @@ SHARES = ("stated", "positive_tests", "refuted", "fitting", "kept_refuted", "rat
 RELATIONS = ("right", "narrower", "wider", "other")
 
 
+@functools.cache
 def true_of(rule):
     """The numbers of the scenes that a rule calls true."""
     form = plain.read(rule)
@@ -343,27 +345,3 @@ def test_the_sheet_and_the_latex_hold_the_measures(cli, played, small_run, tmp_p
     assert int(rows["denying"]["hypotheses_positive_tests_n"]) == 0
     assert int(rows["denying"]["occam_positive_tests_n"]) > 0
     assert "Brier score" in (tmp_path / "a.tex").read_text()
-
-
-def test_show_and_the_page_tell_each_hypothesis_and_its_risk(cli, tmp_path):
-    turns = [
-        {"action": "experiment", "scene": scene("blue").to_json(), "hypothesis": BLUE},
-        {"action": "experiment", "scene": scene("red").to_json(), "hypothesis": RED},
-        {"action": "submit", "rule": RED, "confidence": 0.75},
-    ]
-    turns[1]["confidence"] = 0.5
-    write_lines(tmp_path / "a.jsonl", [transcript(turns=turns)])
-    severity = zbench.decision_rows(zbench.load("a.jsonl"))[0]["severity"]
-    shown = " ".join(cli("show", "a.jsonl", "g1").stdout.split())
-    cli("report", "a.jsonl", "--out", "a.html")
-    page = (tmp_path / "a.html").read_text()
-    for sentence in (
-        "Its hypothesis: some piece is blue (contradicts an earlier scene).",
-        f"could have refuted it, with a chance of {severity:.0%}, and did.",
-        "Its hypothesis: some piece is red (50% sure; right).",
-        "That calls the scene true. No alive rule disagrees, so the experiment could not have",
-        "It was 75% sure.",
-    ):
-        assert sentence in shown
-        assert sentence in page
-    assert "<h3>Calibration</h3>" in page

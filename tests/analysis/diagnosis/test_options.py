@@ -6,7 +6,7 @@ from statistics import fmean
 import pytest
 
 import zbench
-from support.files import BLUE, RED, scene, transcript, write_lines
+from support.files import BLUE, RED, transcript, write_lines
 from zendo_core import VersionSpace, catalog, label, language, random_scenes
 
 ITEMS = [item for item in zbench.manifest().items if item.tier in ("T1", "T2")]
@@ -56,7 +56,8 @@ def test_the_best_option_has_a_skill_of_1_and_any_option_about_0(cli, tmp_path, 
     assert found["best"]["choice"]["skill"]["estimate"] == pytest.approx(1)
     low, high = found["any"]["choice"]["skill"]["ci"]
     assert -0.3 < low < 0 < high < 0.3
-    gain = cli.json("compare", "--a", "best.jsonl", "--b", "any.jsonl", "--prior", prior)["choice"]
+    arms = "--a", "best.jsonl", "--b", "any.jsonl"
+    gain = cli.json("compare", *arms, "--prior", prior, "--no-causes")["choice"]
     assert gain["skill"]["a"] == pytest.approx(1)
     assert gain["skill"]["difference"]["ci"][0] > 0.7
 
@@ -81,22 +82,6 @@ def test_the_ideal_player_is_free_at_a_turn_without_options(tmp_path):
     assert zbench.diagnose(arms, prior="catalog").choice.turns == 0  # one option is no choice
 
 
-def test_show_and_the_page_give_the_best_option(cli, tmp_path):
-    options = ["green block small flat", "blue block small flat"]
-    turns = [{"action": "experiment", "scene": options[0], "options": options}]
-    turns.append({"action": "submit", "text": "<b>red</b> things", "correct": True})
-    write_lines(tmp_path / "a.jsonl", [transcript(turns=turns)])
-    shown = " ".join(cli("show", "a.jsonl", "g1").stdout.split())
-    cli("report", "a.jsonl")
-    page = (tmp_path / "report.html").read_text()
-    bits = VersionSpace(language("basic"), [(scene("red"), True), (scene("green"), False)])
-    sentence = f"and the best {bits.information(scene('blue')):.2f}: blue block small flat."
-    assert sentence in shown
-    assert sentence in page
-    assert "Called correct: <b>red</b> things" in shown
-    assert "<b>red</b>" not in page
-
-
 def test_a_guess_in_prose_counts_for_the_outcome_and_for_no_measure_of_rules(cli, tmp_path):
     wrong = {"action": "submit", "text": "blue things", "correct": False}
     right = {"action": "submit", "text": "red things", "correct": True}
@@ -109,7 +94,9 @@ def test_a_guess_in_prose_counts_for_the_outcome_and_for_no_measure_of_rules(cli
     assert (row["wins"], row["subs_per_game"], row["contradicting"]["m"]) == (1, 2, 1)
     assert report["habits"]["all"]["invalid_rules"]["n"] == 0
     assert (report["agreement"], report["games"]["lost"]["cause"]) == (None, "stopping")
-    assert "3 of 4 submissions are in prose" in cli("diagnose", "a.jsonl").stdout
+    said = " ".join(cli("diagnose", "a.jsonl", "--details").stdout.split())
+    assert "3 of 4 submissions are in prose" in said
+    assert "It leaves out games whose last guess is in prose" in said
     assert [row["action"] for row in zbench.decision_rows(zbench.load("a.jsonl"))][1] == "prose"
 
 

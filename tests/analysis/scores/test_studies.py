@@ -166,8 +166,8 @@ def test_many_contrasts_have_the_sign_tests_p_and_holms_adjustment(cli, tmp_path
     assert (same["headline"]["p"], same["headline"]["p_holm"]) == (None, None)
     assert "The intervals are not adjusted" in cli("compare", "--baseline", "base", "t.csv").stdout
     assert len(reports(cli, "compare", "--all-pairs", "t.csv")) == 6
-    matrix = [line.split() for line in cli("compare", "--all-pairs", "t.csv").stdout.splitlines()]
-    assert ["3.", "near", "+10", "*-28", "+10"] in matrix
+    rows = [line.split()[:3] for line in cli("compare", "--all-pairs", "t.csv").stdout.splitlines()]
+    assert ["far", "near", "+27.5"] in rows
 
 
 def test_an_arm_that_two_tables_spell_differently_is_one(cli, tmp_path):
