@@ -5,8 +5,6 @@ import os
 import re
 import shlex
 import subprocess
-import sys
-from pathlib import Path
 
 import click
 import pytest
@@ -47,21 +45,21 @@ def name_of(page):
     return f"{page.parent.name}/{page.stem}"
 
 
-def follow(page, folder, **variables):
-    """Run the page's shell blocks and then its Python blocks, and return what they print."""
-    path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
+def follow(page, cli, **variables):
+    """Run the page's shell blocks and then its Python blocks, and return what the commands print.
+
+    A real shell reads the blocks. It hands each zbench command to this process, which has started.
+    """
+    handing_over = r"""zbench() { printf '%s\t' "$@"; echo; read -r done; }"""
+    script = "\n".join([handing_over, *blocks(page, "sh")])
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True, "bufsize": 1}
     printed = ""
-    for language, program in (("sh", ["sh", "-ec"]), ("python", [sys.executable, "-c"])):
-        if script := "\n".join(blocks(page, language)):
-            result = subprocess.run(
-                [*program, script],
-                cwd=folder,
-                env=os.environ | variables | {"PATH": path},
-                capture_output=True,
-                text=True,
-            )
-            assert result.returncode == 0, result.stderr
-            printed += result.stdout
+    with subprocess.Popen(["sh", "-ec", script], env=os.environ | variables, **pipes) as shell:
+        for command in shell.stdout:
+            printed += cli(*command.split("\t")[:-1]).stdout
+            shell.stdin.write("\n")
+    assert shell.returncode == 0
+    exec("\n".join(blocks(page, "python")), {"__name__": "__main__"})
     return printed
 
 
@@ -70,8 +68,8 @@ def follow(page, folder, **variables):
     [each for page in PAGES if page.stem != "tutorial" for each in runnable(page.stem)],
     ids=name_of,
 )
-def test_the_examples_run(page, tmp_path):
-    follow(page, tmp_path)
+def test_the_examples_run(page, cli):
+    follow(page, cli)
 
 
 def hasty_move(messages):
@@ -83,9 +81,9 @@ def hasty_move(messages):
 
 
 @pytest.mark.parametrize("page", runnable("tutorial"), ids=name_of)
-def test_the_tutorial_finds_a_hasty_models_fault_and_its_remedy(page, tmp_path):
+def test_the_tutorial_finds_a_hasty_models_fault_and_its_remedy(page, cli, tmp_path):
     with chat_server(answer=hasty_move) as server:
-        printed = follow(page, tmp_path, URL=server.url, MODEL="hasty")
+        printed = follow(page, cli, URL=server.url, MODEL="hasty")
     assert "Stops too early" in printed
     contrast, _its_split = re.findall(r"(?m)^forced.*", (tmp_path / "contrasts.tex").read_text())
     gain, lower, _ = map(float, re.findall(r"[\d.]+", contrast)[:3])
