@@ -5,6 +5,9 @@ FOLDERS := $(shell find $(addsuffix /.,zendo_core bench players stats) -type d !
 INSTALL := PYTHONWARNINGS=ignore $(BIN)/python -m pip install --quiet \
 	--config-settings editable_mode=strict --editable
 
+# An installed zbench has its bytecode. Without it, each process of a test or benchmark compiles it.
+unexport PYTHONDONTWRITEBYTECODE
+
 # MLX's Linux wheel has a slow BLAS of its own.
 OPENBLAS := $(firstword $(wildcard /usr/lib/*/openblas-pthread/libopenblas.so.0))
 FAST_MLX := $(if $(OPENBLAS),LD_PRELOAD=$(OPENBLAS))
