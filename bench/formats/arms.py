@@ -172,39 +172,34 @@ def pool_repeats(runs: Mapping[str, Arm]) -> Arm:
     if not others:
         return first
     uses = Counter(task_id for run in runs.values() for task_id in run.planned)
-    keys = [
-        {key: f"{key}@{seed}" if uses[key] > 1 else key for key in run.planned}
-        for seed, run in runs.items()
-    ]
-    pooled = _joined(first.name, list(runs.values()), keys)
-    pooled.repeats = dict(runs)
-    return pooled
+    pooled = _joined(first.name, runs, lambda key, seed: f"{key}@{seed}" if uses[key] > 1 else key)
+    return dataclasses.replace(pooled, repeats=dict(runs))
 
 
 def pool_replicates(name: str, members: Sequence[Arm]) -> Arm:
     """One arm from separately trained players, which `check_alike` has accepted."""
-    keys = [{key: f"{key}@{member.name}" for key in member.planned} for member in members]
-    pooled = _joined(name, members, keys)
-    for member, own in zip(members, keys, strict=True):
-        pooled.replicate_of.update(dict.fromkeys(own.values(), member.name))
-    pooled.replicates = {member.name: member for member in members}
-    return pooled.where(lambda plan: True)
+    by_name = {member.name: member for member in members}
+    new_key = "{}@{}".format
+    pooled = _joined(name, by_name, new_key)
+    pooled.replicates = by_name
+    pooled.replicate_of = {new_key(key, m.name): m.name for m in members for key in m.planned}
+    return pooled.where(lambda plan: True)  # in the plan's order
 
 
-def _joined(name: str, parts: Sequence[Arm], keys: Sequence[Mapping[str, str]]) -> Arm:
-    """An arm with all that the parts have. `keys` gives the games of each their new keys."""
-    first = parts[0]
+def _joined(name: str, labelled: Mapping[str, Arm], new_key: Callable[[str, str], str]) -> Arm:
+    """An arm with all that the parts have. A game's key comes from its old one and its label."""
+    parts = list(labelled.values())
     settings = {}
     for setting in dict.fromkeys(setting for part in parts for setting in part.settings):
         values = [part.settings.get(setting) for part in parts]
         settings[setting] = values[0] if values.count(values[0]) == len(values) else values
     tables = [
-        part.played.renamed([own[key] for key in part.played.keys])
-        for part, own in zip(parts, keys, strict=True)
+        part.played.renamed([new_key(key, label) for key in part.played.keys])
+        for label, part in labelled.items()
         if part.played is not None
     ]
     pooled = dataclasses.replace(
-        first,
+        parts[0],
         name=name,
         paths=list(dict.fromkeys(path for part in parts for path in part.paths)),
         settings=settings,
@@ -215,13 +210,12 @@ def _joined(name: str, parts: Sequence[Arm], keys: Sequence[Mapping[str, str]]) 
         shards=set(),
         free_tiers=tuple(dict.fromkeys(tier for part in parts for tier in part.free_tiers)),
         repeats={},
-        replicate_of={},
     )
-    for part, own in zip(parts, keys, strict=True):
-        for old, new in own.items():
-            if new in pooled.planned:
+    for label, part in labelled.items():
+        for old, plan in part.planned.items():
+            if (new := new_key(old, label)) in pooled.planned:
                 raise ZendoError(f"two games of arm {quoted(name)} would be named {quoted(new)}")
-            pooled.planned[new] = part.planned[old]
+            pooled.planned[new] = plan
             if old in part.table:
                 pooled.table[new] = part.table[old]._replace(task_id=new)
     return pooled

@@ -9,7 +9,6 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
 from zbench.formats.records import Planned
-from zendo_core.definitions import STANDARD
 from zendo_core.errors import ZendoError, one_of, quoted
 
 
@@ -45,9 +44,7 @@ def listed(names: str | Iterable[str] | None) -> tuple[str, ...] | None:
     return (names,) if isinstance(names, str) else tuple(names)
 
 
-def parse_tiers(
-    tiers: str | Iterable[str] | None, known: Iterable[str] = STANDARD.tiers
-) -> tuple[str, ...] | None:
+def parse_tiers(tiers: str | Iterable[str] | None, known: Iterable[str]) -> tuple[str, ...] | None:
     """The known tiers that a list of names, or text such as "T2,T5", stands for."""
     if (names := listed(tiers)) is None:
         return None

@@ -62,7 +62,7 @@ class Loader:
                 self._read_games(list(group))
         if not self._drafts:
             raise ZendoError("no file was given")
-        arms = [draft.finish(self.definition) for draft in self._drafts.values()]
+        arms = [draft.finish(self.definition, bool(self.verify)) for draft in self._drafts.values()]
         for arm in arms:
             if missing := arm.missing_shards():
                 log.warning(f"arm {quoted(arm.name)} has no file for shard {', '.join(missing)}")
@@ -98,7 +98,7 @@ class Loader:
         if name is None:
             name = self.default_arm or stem(place.path)
         if name not in self._drafts:
-            self._drafts[name] = _Draft(name, kind, place, verified=bool(self.verify))
+            self._drafts[name] = _Draft(name, kind, place)
         draft = self._drafts[name]
         if place.path not in draft.paths:
             if named_after_file and draft.paths:
@@ -113,14 +113,13 @@ class Loader:
 class _Draft:
     """An arm that is being read. Each of its repeats is an arm of its own until the end."""
 
-    def __init__(self, name: str, kind: str, place: Place, verified: bool) -> None:
+    def __init__(self, name: str, kind: str, place: Place) -> None:
         self.name = name
         self.kind = kind
         self.place = place
         self.paths: list[AnyPath] = []
         self._rows: list[Row] = []
         self.model_names = ModelNames()
-        self._verified = verified
         self._definition: GameDefinition | None = None
         self._runs: dict[str | None, Arm] = {}
         self._ranker = Ranker()
@@ -171,10 +170,13 @@ class _Draft:
                 )
             self._plan(run, game.task_id, game.tier, game.family)
 
-    def finish(self, table_game: GameDefinition | None) -> Arm:
+    def finish(self, table_game: GameDefinition | None, verified: bool) -> Arm:
+        for run in self._runs.values():
+            run.definition = self._definition or table_game
+            run.verified = verified
         if self._rows:
             check_design(self._rows)
-            self._set_tiers(table_game)
+            self._set_tiers()
         else:
             self._share_out_games()
         for caveat, count in self.model_names.caveats.items():
@@ -182,13 +184,12 @@ class _Draft:
         seeds = sorted(self._runs, key=lambda seed: (len(seed or ""), seed or ""))
         return pool_repeats({str(seed): self._runs[seed] for seed in seeds})
 
-    def _set_tiers(self, table_game: GameDefinition | None) -> None:
+    def _set_tiers(self) -> None:
         """An outcome table has its game's tiers, unless it names others."""
         tiers = tuple(dict.fromkeys(plan.tier for plan in self._plans.values()))
         if len(tiers) > MAX_TIERS:
             raise FileError(Place(self.place.path), f"an arm has at most {MAX_TIERS:,} tiers")
         for run in self._runs.values():
-            run.definition = table_game
             run.free_tiers = () if set(tiers) <= set(run.tiers) else tiers
 
     def _share_out_games(self) -> None:
@@ -211,7 +212,6 @@ class _Draft:
                     raise self._conflict(games()[row], games()[known])
                 rows[id(run)][key] = row
         for run in self._runs.values():
-            run.definition = self._definition
             run.played = table.take(list(rows[id(run)].values()))
 
     def _set_definition(self, definition: GameDefinition, place: Place) -> None:
@@ -230,7 +230,7 @@ class _Draft:
         elif None in self._runs:
             self._runs[seed] = self._runs.pop(None)
         if seed not in self._runs:
-            self._runs[seed] = Arm(self.name, verified=self._verified)
+            self._runs[seed] = Arm(self.name)
         run = self._runs[seed]
         if path not in run.paths:
             run.paths.append(path)

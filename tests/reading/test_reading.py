@@ -2,6 +2,8 @@ import gzip
 import json
 import re
 import signal
+from concurrent.futures import ProcessPoolExecutor
+from types import SimpleNamespace
 
 import pytest
 
@@ -28,20 +30,27 @@ SAVED_AS = {
 }
 
 
+def content_of(arm):
+    """All but the lines on which its games stand."""
+    games = {key: (game.item, game.turns, game.outcome) for key, game in arm.games.items()}
+    return arm.name, arm.settings, arm.planned, games
+
+
 @pytest.mark.parametrize("form", SAVED_AS)
 @pytest.mark.parametrize("kind", ["run", "transcripts"])
-def test_a_file_as_people_save_it_gives_the_same(cli, small_run, form, kind):
+def test_a_file_as_people_save_it_gives_the_same(small_run, form, kind):
     if kind == "transcripts":
         write_lines(small_run, [transcript(), transcript(task_id="g2")])
-    clean = cli.json("diagnose", small_run)
+    clean = zbench.load(small_run)
     small_run.write_bytes(SAVED_AS[form](small_run.read_text()))
-    assert cli.json("diagnose", small_run) == clean
+    (arm,) = zbench.load(small_run)
+    assert content_of(arm) == content_of(*clean)
 
 
 def test_a_last_line_torn_anywhere_is_a_warning(caplog, tmp_path):
-    first, last = (
-        json.dumps(transcript(task_id=name, note="é\U0001f600", n=-1.5e3, x=None)) for name in "ab"
-    )
+    first = json.dumps(transcript(task_id="a", turns=[]))
+    values = {"note": "é\U0001f600", "n": -1.5e3, "x": None, "y": False}
+    last = json.dumps({"task_id": "b", **values, "turns": [{"correct": True}, [1]]})
     for cut in range(1, len(last)):
         (tmp_path / "a.jsonl").write_text(f"{first}\n{last[:cut]}")
         caplog.clear()
@@ -52,7 +61,7 @@ def test_a_last_line_torn_anywhere_is_a_warning(caplog, tmp_path):
 def test_a_cut_gzip_is_a_warning(cli, runs, tmp_path):
     packed = gzip.compress(runs["forgetful"].read_bytes())
     (tmp_path / "a.jsonl.gz").write_bytes(packed[: len(packed) // 2])
-    assert 100 < cli.json("diagnose", "a.jsonl.gz")["summary"]["all"]["games"] < 460
+    assert 100 < cli.json("score", "a.jsonl.gz")["scored"] < 460
 
 
 def submit(rule, **more):
@@ -160,8 +169,24 @@ def test_one_arm_has_one_set_of_settings(cli, small_run):
     assert "with another player" in cli.error("diagnose", small_run, "b.jsonl")
 
 
-def test_workers_give_the_same_arms_warnings_and_errors(runs, small_run, monkeypatch, caplog):
+@pytest.fixture
+def one_worker(monkeypatch):
+    """Any files go to a worker. Starting one takes a second, so all of a test's pools share it."""
+    pools = []
+
+    def shared_pool(processes, *settings):
+        if not pools:
+            pools.append(ProcessPoolExecutor(1, *settings))
+        return SimpleNamespace(map=pools[0].map, shutdown=lambda cancel_futures: None)
+
     monkeypatch.setattr(workers, "WORTH_WORKERS", 0)
+    monkeypatch.setattr(workers, "ProcessPoolExecutor", shared_pool)
+    yield
+    pools[0].shutdown()
+
+
+@pytest.mark.usefixtures("one_worker")
+def test_workers_give_the_same_arms_warnings_and_errors(runs, small_run, monkeypatch, caplog):
     whole = small_run.read_bytes()
     small_run.write_bytes(whole[:-20])
     files = [runs["seed-only"], small_run, DATA / "transcripts.jsonl", DATA / "run-v2.jsonl.gz"]
@@ -180,7 +205,8 @@ def test_workers_give_the_same_arms_warnings_and_errors(runs, small_run, monkeyp
 def test_one_thread_starts_no_workers(runs, small_run, cli, monkeypatch):
     monkeypatch.setattr(workers, "WORTH_WORKERS", 0)
     monkeypatch.setattr(workers, "ProcessPoolExecutor", None)
-    assert "seed-only" in cli("diagnose", runs["seed-only"], small_run, "--threads", "1").stdout
+    flags = "--threads", 1, "--first", 1
+    assert "seed-only" in cli("diagnose", runs["seed-only"], small_run, *flags).stdout
 
 
 class EndsItsWorker:

@@ -267,7 +267,7 @@ def _compare(pairing: Pairing, hold_out: Collection[str], causes: bool, prior: s
 
 
 def _with_turns(result: Comparison, pairing: Pairing, causes: bool) -> Comparison:
-    turns = {prior: PairedTurns(pairing, prior) for prior in PRIORS}
+    turns: dict[str, PairedTurns] = {prior: PairedTurns(pairing, prior) for prior in PRIORS}
     chosen = turns[result.prior]
     is_language = result.prior == "language"
     result = dataclasses.replace(

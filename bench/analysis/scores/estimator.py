@@ -89,14 +89,14 @@ class Estimator:
         present = {game.tier for game, _ in values}
         return tuple(tier for tier in self.headline_tiers if tier in present)
 
-    def in_headline(self, entries: Sequence[Entry]) -> list[Entry]:
+    def _in_headline(self, entries: Sequence[Entry]) -> list[Entry]:
         """The values, or the gaps, of the headline's tiers."""
         counted = set(self.headline_tiers)
         return [entry for entry in entries if entry[0].tier in counted]
 
     def class_sizes(self, values: Values) -> tuple[int, int]:
         """The fewest and the most games of a class in the headline. A paired task counts once."""
-        classes = {game.task_id: game.rule_class for game, _ in self.in_headline(values)}
+        classes = {game.task_id: game.rule_class for game, _ in self._in_headline(values)}
         sizes = Counter(classes.values()).values()
         return min(sizes, default=0), max(sizes, default=0)
 
@@ -126,14 +126,14 @@ class Estimator:
 
     def headline(self, values: Values, gaps: Sequence[Gap] = ()) -> Figure:
         """The mean over those of the headline's tiers that have a value."""
-        values = self.in_headline(values)
+        values = self._in_headline(values)
         reason = self._why_no_headline(values)
         figure = Figure(reason=reason) if reason else self._figure(values, is_headline=True)
-        return self._counted(figure, values, self.in_headline(gaps))
+        return self._counted(figure, values, self._in_headline(gaps))
 
     def p_value(self, values: Values) -> float:
         """That of a paired headline which has an interval."""
-        parts = _parts(self.in_headline(values), self.weigh)
+        parts = _parts(self._in_headline(values), self.weigh)
         overall = allowing_for_unseen(parts.overall, self.bound)
         return max(stats.p_value(overall, parts.spreads) or 0, sign_flip_p(overall))
 
@@ -160,9 +160,8 @@ class Estimator:
         for replicates, own in _grouped_by(values, "replicates").items():
             present = self.averaged_tiers(own)
             if missing := [tier for tier in tiers if tier not in present]:
-                return (
-                    f"no game of {' against '.join(replicates)} is scored in {', '.join(missing)}"
-                )
+                players = " against ".join(replicates)
+                return f"no game of {players} is scored in {', '.join(missing)}"
         return None
 
     def _figure(self, values: Values, is_headline: bool) -> Figure:
@@ -289,17 +288,16 @@ def _moved(interval: stats.Interval, centre: float) -> stats.Interval:
 
 
 def _parts(values: Values, weigh: Weighing) -> _Parts:
-    tiers, overall = _pooled(values, weigh)
+    pooled = _pooled(values, weigh)
     groups = len(values[0][0].replicates)
     if not groups:
-        return _Parts(tiers, overall, [])
-    cells = {
-        replicates: _pooled(own, weigh)[1].value
-        for replicates, own in _grouped_by(values, "replicates").items()
-    }
+        return pooled
+    by_replicates = _grouped_by(values, "replicates")
+    cells = {names: _pooled(own, weigh).overall.value for names, own in by_replicates.items()}
     spreads = [_spread(cells, group) for group in range(groups)]
     # Each replicate has the same weight, however many games it played.
-    return _Parts(tiers, dataclasses.replace(overall, value=spreads[0].value), spreads)
+    overall = dataclasses.replace(pooled.overall, value=spreads[0].value)
+    return _Parts(pooled.tiers, overall, spreads)
 
 
 def _spread(cells: Mapping[tuple[str, ...], float], group: int) -> stats.Estimate:
@@ -309,8 +307,8 @@ def _spread(cells: Mapping[tuple[str, ...], float], group: int) -> stats.Estimat
     return stats.mean(map(fmean, members.values()))
 
 
-def _pooled(values: Values, weigh: Weighing) -> tuple[dict[str, stats.Estimate], stats.Estimate]:
-    """The estimate of each tier and that of them all, whichever replicate played a game."""
+def _pooled(values: Values, weigh: Weighing) -> _Parts:
+    """The estimates from all the games together, whichever replicate played them."""
     if weigh == "games":
         samples = (stats.Sample(f"{g.tier}/{g.family}", g.rule_class, value) for g, value in values)
         tiers = {"all tiers": stats.clustered_mean(samples, by_size=True)}
@@ -320,4 +318,4 @@ def _pooled(values: Values, weigh: Weighing) -> tuple[dict[str, stats.Estimate],
             for tier, own in _grouped_by(values, "tier").items()
         }
     estimates = list(tiers.values())
-    return tiers, estimates[0] if len(estimates) == 1 else stats.average(estimates)
+    return _Parts(tiers, estimates[0] if len(estimates) == 1 else stats.average(estimates), [])

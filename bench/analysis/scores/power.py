@@ -114,7 +114,8 @@ class _Basis:
     """What predictions start from."""
 
     name: str
-    design: stats.Design
+    known: stats.Design
+    """The design that the variances are known for, such as the pilots' own."""
     variances: Callable[[float], stats.Variances]
     """At a true difference."""
     room: tuple[float, float] = (-1, 1)
@@ -123,8 +124,6 @@ class _Basis:
     seconds: float | None = None
     """Like `tokens`, for one game of each arm."""
     warnings: Sequence[str] = ()
-    measured: stats.Design | None = None
-    """The pilots' own design."""
     most_classes: int | None = None
 
     def plan(self, design: stats.Design, difference: float, confidence: float) -> Plan:
@@ -137,9 +136,8 @@ class _Basis:
         distinct = design.clusters * (design.items if variances.item else 1)
         left = max(0, abs(difference) - 1 / (design.size if variances.repeat else distinct))
         can_reject = 0.5**design.clusters < tail(confidence)
-        known = self.measured or self.design
-        more_items = design.items > known.items and not variances.knows_items
-        more_repeats = design.repeats > known.repeats and not variances.knows_repeats
+        more_items = design.items > self.known.items and not variances.knows_items
+        more_repeats = design.repeats > self.known.repeats and not variances.knows_repeats
         return Plan(
             classes=design.clusters,
             items=design.items,
@@ -203,16 +201,19 @@ def power(
     try:
         if not 2 * tail(confidence) < target < 1:
             raise ZendoError(f"the power lies between {1 - confidence:.3g} and 1, not {target:g}")
+        if rate is not None and games is None and classes is None:
+            games = zbench.manifest().items  # only now is Numba loaded
+        sizes, study = ({}, None) if games is None else _design_of(games)
         if a is not None and b is not None and rate is None and correlation is None:
-            basis = _from_pilots(one_arm(a), one_arm(b), difference, games)
+            basis = _from_pilots(one_arm(a), one_arm(b), difference, sizes)
         elif a is None and b is None and rate is not None:
             stated = DEFAULT_CORRELATION if correlation is None else correlation
-            basis = _from_rate(float(rate), stated, games, classes)
+            basis = _from_rate(rate, stated, sizes, games[0].definition if games else None)
         else:
             raise ZendoError("give either two pilot arms, or a rate with its correlation")
         changes = {"clusters": classes, "items": items, "repeats": repeats}
         given = {name: value for name, value in changes.items() if value is not None}
-        design = dataclasses.replace(basis.design, **given)  # type: ignore[arg-type]
+        design = dataclasses.replace(study or basis.known, **given)  # type: ignore[arg-type]
         return _predict(basis, design, difference, target, confidence)
     except ZendoError:
         raise
@@ -259,22 +260,16 @@ def _predict(
 
 
 def _from_rate(
-    rate: float, correlation: float, games: Sequence[Item] | None, classes: int | None
+    rate: float, correlation: float, sizes: Mapping[str, int], game: GameDefinition | None
 ) -> _Basis:
-    if games is None and classes is not None:
-        sizes, design, most = {"": 2}, stats.Design(classes), None
-    else:
-        games = zbench.manifest().items if games is None else games  # only now is Numba loaded
-        sizes, design = _design_of(games)
-        most = _most_classes(games[0].definition, sizes)
     return _Basis(
         name=f"a win rate of {100 * rate:g}%, with a correlation of {correlation:g} within a class",
-        design=design,
+        known=stats.Design(clusters=2),
         variances=lambda difference: stats.Variances.from_rates(
-            min(max(rate + difference, 0), 1), rate, correlation, list(sizes.values())
+            min(max(rate + difference, 0), 1), rate, correlation, list(sizes.values()) or [2]
         ),
         room=(-rate, round(1 - rate, 12)),
-        most_classes=most,
+        most_classes=_most_classes(game, sizes) if game else None,
     )
 
 
@@ -300,12 +295,12 @@ def _design_of(games: Sequence[Item]) -> tuple[dict[str, int], stats.Design]:
     return sizes, stats.Design(classes, sum(item.tier in sizes for item in games) / classes)
 
 
-def _from_pilots(a: Arm, b: Arm, difference: float, games: Sequence[Item] | None) -> _Basis:
-    if group := next((arm for arm in (a, b) if arm.replicates), None):
-        raise ZendoError(f"{quoted(group.name)} is a group; take one of its replicates as a pilot")
+def _from_pilots(a: Arm, b: Arm, difference: float, sizes: Mapping[str, int]) -> _Basis:
+    """`sizes` has the study's classes in each tier. If it is empty, they are the pilots' own."""
+    if groups := [arm.name for arm in (a, b) if arm.replicates]:
+        raise ZendoError(f"{quoted(groups[0])} is a group; take one of its replicates as a pilot")
     pairing = pair(Side(a), Side(b))
     tiers = pairing.estimator.averaged_tiers(pairing.wins)
-    sizes, study = ({}, None) if games is None else _design_of(games)
     if not set(sizes) <= set(tiers):
         raise ZendoError("the pilots lack some tiers of these games; give numbers of classes")
     estimator = dataclasses.replace(pairing.estimator, headline_tiers=tuple(sizes) or tiers)
@@ -315,7 +310,6 @@ def _from_pilots(a: Arm, b: Arm, difference: float, games: Sequence[Item] | None
     parts = _pilot_items(pairing, estimator.headline_tiers)
     # Rounded down, except that a few unfinished games do not cost a whole repeat.
     repeats = math.floor(mean_repeats(itertools.chain(*parts.values())) + 0.2)
-    design = stats.Design(headline.classes, headline.scored / headline.classes, repeats)
     variances = stats.Variances.from_pilot(list(parts.values()), list(sizes.values()) or None)
     sizes = sizes or {tier: len({item.cluster for item in own}) for tier, own in parts.items()}
     game = pairing.shared.definition
@@ -325,8 +319,7 @@ def _from_pilots(a: Arm, b: Arm, difference: float, games: Sequence[Item] | None
         warnings.append(f"They differ by {100 * gap:.0f} points, so a study's noise may differ.")
     return _Basis(
         name=f"the pilots {a.name} and {b.name}",
-        design=study or design,
-        measured=design,
+        known=stats.Design(headline.classes, headline.scored / headline.classes, repeats),
         variances=lambda difference: variances,
         tokens=tokens,
         seconds=seconds,

@@ -1,5 +1,7 @@
 import csv
 import io
+import json
+from pathlib import Path
 
 import pytest
 
@@ -58,7 +60,7 @@ def test_bounds_weigh_tiers_classes_and_repeats_as_the_headline_does(cli, tmp_pa
 
 
 def test_a_run_whose_losses_are_unfinished(cli, tmp_path):
-    zbench.run("seed-only", tmp_path / "all.jsonl", first=8)
+    zbench.run("seed-only", tmp_path / "all.jsonl", first=4)
     truth = cli.json("score", "all.jsonl")["headline"]["estimate"]
     records = read_lines(tmp_path / "all.jsonl")
     lost = [each["task_id"] for each in records if each.get("outcome") == "loss"]
@@ -85,17 +87,17 @@ def test_a_run_whose_losses_are_unfinished(cli, tmp_path):
 
 
 def test_all_commands_average_the_tiers_that_were_played(cli, runs):
-    tiers = ["--tiers", "T1,T2,T3"]
-    score = cli.json("score", runs["random"], *tiers)
+    tiers = ["--tiers", "T1,T2,T3", "--first", 8]
+    assert "mean of T2, T3" in cli("score", runs["random"], *tiers, "--json", "score.json").stdout
+    score = json.loads(Path("score.json").read_text())
     mean = (score["tiers"]["T2"]["estimate"] + score["tiers"]["T3"]["estimate"]) / 2
     assert score["headline"]["estimate"] == pytest.approx(mean)
-    assert (
-        cli.json("diagnose", runs["random"], "--no-causes", *tiers)["win_rate"] == score["headline"]
-    )
+    diagnosis = cli.json("diagnose", runs["random"], "--no-causes", *tiers)
+    assert diagnosis["win_rate"] == score["headline"]
     compare = ["compare", "--a", runs["greedy"], "--b", runs["random"], "--no-causes", *tiers]
-    assert cli.json(*compare)["headline"]["estimate"] == pytest.approx(1 - mean)
-    assert "mean of T2, T3" in cli("score", runs["random"], *tiers).stdout
-    assert "mean of T2, T3" in cli(*compare).stdout
+    assert "mean of T2, T3" in cli(*compare, "--json", "gain.json").stdout
+    gain = json.loads(Path("gain.json").read_text())
+    assert gain["headline"]["estimate"] == pytest.approx(1 - mean)
 
 
 def test_the_replies_that_stopped_a_run_are_counted(cli, tmp_path):

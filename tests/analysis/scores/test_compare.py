@@ -1,6 +1,7 @@
 import csv
-import io
+import json
 import re
+from pathlib import Path
 
 import pytest
 from scipy import stats
@@ -18,32 +19,37 @@ def compare(cli, a, b, *flags):
     return cli.json("compare", "--a", a, "--b", b, *flags)
 
 
-def test_swapping_the_arms_mirrors_everything(cli, runs):
-    there, back = (
-        compare(cli, runs["random"], runs["forgetful"]),
-        compare(cli, runs["forgetful"], runs["random"]),
-    )
+@pytest.fixture(scope="module")
+def arms(runs):
+    """Of the first 8 games in each tier."""
+    return zbench.load(runs["random"], runs["forgetful"], first=8)
+
+
+@pytest.fixture(scope="module")
+def comparison(arms):
+    return zbench.compare(*arms)
+
+
+def test_swapping_the_arms_mirrors_everything(arms, comparison):
+    there, back = comparison, zbench.compare(*reversed(arms))
     for pick in (
-        lambda r: r["headline"],
-        lambda r: r["tiers"]["T3"],
-        lambda r: r["split"]["use"],
-        lambda r: r["w0"]["w0=0"],
-        lambda r: r["measures"]["contradicting"]["difference"],
+        lambda result: result.headline,
+        lambda result: result.tiers["T3"],
+        lambda result: result.split["use"],
+        lambda result: result.w0["w0=0"],
+        lambda result: result.measures["contradicting"].difference,
     ):
-        assert pick(there)["ci"] == pytest.approx([-limit for limit in reversed(pick(back)["ci"])])
-    assert there["settings"] == {"player": ["random", "forgetful"]}
-    assert sum(part["estimate"] for part in there["split"].values()) == pytest.approx(
-        there["headline"]["estimate"]
-    )
+        assert pick(there).ci == pytest.approx([-limit for limit in reversed(pick(back).ci)])
+    assert there.settings == {"player": ("random", "forgetful")}
+    parts = [part.estimate for part in there.split.values()]
+    assert sum(parts) == pytest.approx(there.headline.estimate)
 
 
-def test_per_game_differences_equal_scipy(cli, runs):
-    a, b = (
-        [game["p_first"] for game in cli.json("diagnose", runs[name])["games"].values()]
-        for name in ("random", "forgetful")
-    )
-    measured = compare(cli, runs["random"], runs["forgetful"])["measures"]["p_first"]["difference"]
-    assert measured["ci"] == pytest.approx(tuple(stats.ttest_rel(a, b).confidence_interval()))
+def test_per_game_differences_equal_scipy(arms, comparison):
+    diagnoses = (zbench.diagnose(arm, causes=False) for arm in arms)
+    a, b = ([game.p_first for game in each.games.values()] for each in diagnoses)
+    measured = comparison.measures["p_first"].difference
+    assert measured.ci == pytest.approx(tuple(stats.ttest_rel(a, b).confidence_interval()))
 
 
 def test_guessing_first_and_then_experimenting_well_shows_as_evidence(cli, runs, tmp_path):
@@ -52,7 +58,8 @@ def test_guessing_first_and_then_experimenting_well_shows_as_evidence(cli, runs,
             return greedy(request.observation, request.seed)
         return Reply(Submit("false").to_text())
 
-    zbench.run(InlineBackend(hasty_then_careful, {"player": "hasty"}), tmp_path / "a.jsonl")
+    player = InlineBackend(hasty_then_careful, {"player": "hasty"})
+    zbench.run(player, tmp_path / "a.jsonl", per_family=2)
     report = compare(cli, "a.jsonl", runs["seed-only"], "--prior", "catalog")
     assert report["measures"]["p_first"]["difference"]["estimate"] == 0
     assert report["split"]["evidence"]["ci"][0] > 0.7
@@ -68,17 +75,16 @@ def test_only_games_that_both_finished_are_paired(cli, runs, small_run):
     assert (report["scored"], report["unpaired"]) == (11, {"a": 449, "b": 0})
 
 
-def test_warnings(cli, runs):
-    same = compare(cli, runs["random"], runs["random"])
-    assert same["headline"]["ci"] is None
-    assert "zero variance" in same["warnings"][0]
-    assert compare(cli, runs["random"], runs["forgetful"])["warnings"] == []
+def test_warnings(arms, comparison):
+    same = zbench.compare(arms[0], arms[0], causes=False)
+    assert same.headline.ci is None
+    assert "zero variance" in same.warnings[0]
+    assert comparison.warnings == []
 
 
 def test_held_out_families_are_reported_apart(cli, runs):
-    parts = compare(cli, runs["random"], runs["forgetful"], "--hold-out", "more", "left-of")[
-        "hold_out"
-    ]
+    flags = "--no-causes", "--prior", "catalog", "--hold-out", "more", "left-of"
+    parts = compare(cli, runs["random"], runs["forgetful"], *flags)["hold_out"]
     assert (parts["held_out"]["scored"], parts["seen"]["scored"]) == (30, 400)
 
 
@@ -143,9 +149,9 @@ def test_settings_that_differ_are_listed_and_a_prompt_briefly(cli):
 
 def test_screen_json_and_csv_hold_the_same_numbers(cli, runs):
     words = ["compare", "--a", runs["forgetful"], "--b", runs["random"], "--per-family", 2]
-    report = cli.json(*words)
-    (row,) = csv.DictReader(io.StringIO(cli(*words, "--csv", "-").stdout))
-    screen = cli(*words).stdout
+    screen = cli(*words, "--json", "a.json", "--csv", "a.csv").stdout
+    report = json.loads(Path("a.json").read_text())
+    (row,) = csv.DictReader(Path("a.csv").read_text().splitlines())
     figures = report["split"] | {"reading": report["causes"]["reading"]}
     figures["agreement"] = report["agreement"]["difference"]
     for name, figure in figures.items():
@@ -165,8 +171,9 @@ def test_screen_json_and_csv_hold_the_same_numbers(cli, runs):
 def test_details_wait_behind_a_flag_and_are_in_the_files(cli, runs):
     both = ["compare", "--a", runs["greedy"], "--b", runs["seed-only"], "--no-causes"]
     for words in (["score", runs["greedy"]], both):
-        flags = [], ["--details"], ["--markdown", "-"]
+        flags = ["--markdown", "a.md"], ["--details"]
         texts = [cli(*words, "--first", 4, *own).stdout for own in flags]
+        texts.append(Path("a.md").read_text())
         for detail in ("w0=0", "No interval for", "SHA-256"):
             assert [detail in text for text in texts] == [False, True, True]
     assert "No interval for headline" in cli("score", runs["greedy"], "--first", 1).stdout

@@ -112,7 +112,8 @@ def test_names_stay_text(cli, tmp_path):
 
 
 def test_w0_bands_and_the_baseline(cli, runs):
-    report, games = cli.json("score", runs["random"]), cli.json("diagnose", runs["random"])["games"]
+    report = cli.json("score", runs["random"])
+    games = cli.json("diagnose", runs["random"], "--no-causes", "--prior", "catalog")["games"]
     rules = {item.task_id: item.rule for item in zbench.manifest().items}
 
     def tiers(value, keep):
