@@ -2,6 +2,9 @@
 
 import random
 from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
 
 from zbench.asking.engine.domain import Domain
 from zbench.asking.engine.records import Fact, Question
@@ -9,14 +12,14 @@ from zbench.asking.engine.records import Fact, Question
 Answer = tuple[int, ...] | None
 
 
+@dataclass(frozen=True)
 class Respondent:
     """Answers from the rows of `table`, to a dialogue that knows only the domain `asked`."""
 
-    def __init__(self, table: Domain, asked: Domain, wrong: float, rng: random.Random) -> None:
-        self._table = table
-        self._asked = asked
-        self._wrong = wrong
-        self._rng = rng
+    table: Domain
+    asked: Domain
+    wrong: float
+    rng: random.Random
 
     def answers(self, rows: Sequence[int], question: Question) -> list[Answer]:
         """For each row. An unknown cell is "don't know", or a guess beside cells that are known."""
@@ -29,18 +32,18 @@ class Respondent:
 
         A number that the dialogue's table lacks counts as the nearest one that it has.
         """
-        k = self._table.position[facts[0].dimension]
-        dimension = self._table.dimensions[k]
-        codes = self._table.codes[k, self._table.hypothesis_of_row[list(rows)]].tolist()
+        k = self.table.position[facts[0].dimension]
+        dimension = self.table.dimensions[k]
+        codes = self.table.codes[k, self.table.hypothesis_of_row[list(rows)]].tolist()
         known = set(codes) - {len(dimension.values)}
-        if dimension.numbers is None or self._asked is self._table:
-            answers = dimension.answers(facts)
-            by_code = {code: int(answers[code]) for code in known}
-        else:
-            asked = self._asked.dimensions[self._asked.position[dimension.name]]
-            answers = asked.answers(facts)
-            by_code = {code: int(answers[asked.nearest(dimension.numbers[code])]) for code in known}
-        return [by_code.get(code) for code in codes]
+        values = {code: code for code in known}
+        if dimension.numbers is not None and self.asked is not self.table:
+            numbers = dimension.numbers
+            dimension = self.asked.dimension_named(dimension.name)
+            scale = np.asarray(dimension.numbers)
+            values = {code: np.abs(scale - numbers[code]).argmin() for code in known}
+        answers = dimension.answers(facts)
+        return [int(answers[values[code]]) if code in known else None for code in codes]
 
     def _answer(self, question: Question, truths: Sequence[int | None]) -> Answer:
         if all(truth is None for truth in truths):
@@ -51,7 +54,7 @@ class Respondent:
 
     def _report(self, truth: int | None, choices: int) -> int:
         if truth is None:
-            truth = self._rng.randrange(choices)
-        if self._rng.random() < self._wrong:
-            return self._rng.choice([each for each in range(choices) if each != truth])
+            truth = self.rng.randrange(choices)
+        if self.rng.random() < self.wrong:
+            return self.rng.choice([each for each in range(choices) if each != truth])
         return truth

@@ -1,16 +1,16 @@
 """A dialogue in a file: its answers, and the reasoning behind each question."""
 
-from typing import Any, Literal
-
 import msgspec
 
 from zbench.asking.engine.belief import DEFAULT_SURE
 from zbench.asking.engine.dialogue import Dialogue, checked_choice, checked_number, checked_sure
+from zbench.asking.engine.domain import Domain
 from zbench.asking.engine.records import Exchange
-from zbench.asking.tables.targets import READING, FileSource
+from zbench.asking.open_ended.model_source import ModelSource, Turn
+from zbench.asking.tables.targets import READING, FileSource, Reading
 from zbench.files.errors import AnyPath, Place, at
 from zbench.files.storage import read_document, write_atomically
-from zendo_core.errors import ZendoError
+from zendo_core.errors import ZendoError, quoted
 
 FORMAT = "zbench-dialogue"
 VERSION = 3
@@ -22,8 +22,8 @@ class _Saved(msgspec.Struct):
     source: str
     slip: float
     exchanges: list[Exchange]
-    memory: list[dict[str, Any]]
-    reading: Literal[1, 2] = 1
+    memory: list[Turn]
+    reading: Reading = 1
     """The version of the rules by which the table's cells were read."""
     sure: float = DEFAULT_SURE
     thorough_until: int = 0
@@ -41,8 +41,8 @@ def save(dialogue: Dialogue, path: AnyPath) -> None:
         sure=dialogue.sure,
         thorough_until=dialogue.thorough_until,
         exchanges=list(dialogue.history),
-        memory=source.memory,
-        reading=1 if getattr(source, "reading", READING) == 1 else 2,
+        memory=source.turns(dialogue.history) if isinstance(source, ModelSource) else [],
+        reading=source.reading if isinstance(source, FileSource) else READING,
     )
     write_atomically(path, msgspec.json.format(msgspec.json.encode(saved), indent=1) + b"\n")
 
@@ -55,34 +55,38 @@ def resume(dialogue: Dialogue, path: AnyPath) -> None:
     """
     saved = read_document(path, _Saved, FORMAT, VERSION)
     source = dialogue.source
+    hint = ""
     if isinstance(source, FileSource):
         source = source.under(saved.reading)
+        hint = "; its cells, or the columns that are asked, differ"
     with at(Place(path)):
         if saved.source != source.identity:
-            hint = "; its cells, or the columns that are asked, differ" * isinstance(
-                source, FileSource
-            )
             raise ZendoError(f"this dialogue is about {saved.source}, not {source.identity}{hint}")
-        for exchange in saved.exchanges:
-            _check(exchange)
-        source.restore(saved.memory, saved.exchanges)
+        if isinstance(source, ModelSource):
+            source.restore(saved.memory, saved.exchanges)
+        for turn, exchange in enumerate(saved.exchanges):
+            _check(exchange, source.domain_after(saved.exchanges[:turn]))
         dialogue.sure = checked_sure(saved.sure)
         dialogue.thorough_until = saved.thorough_until
         dialogue.switch(source, saved.exchanges, saved.slip)
 
 
-def reading_of(path: AnyPath) -> int:
+def reading_of(path: AnyPath) -> Reading:
     """The version of the rules by which a saved dialogue's table is to be read."""
     return read_document(path, _Saved, FORMAT, VERSION).reading
 
 
-def _check(exchange: Exchange) -> None:
+def _check(exchange: Exchange, domain: Domain) -> None:
     question = exchange.question
     if not question.facts or len(question.facts) != len(question.options) - 1:
         raise ZendoError("a saved question has lost its facts")
+    for name in (fact.dimension for fact in question.facts):
+        if name not in domain.position:
+            raise ZendoError(f"an answer is about {quoted(name)}, which is no dimension")
+        if exchange.number is not None and domain.dimension_named(name).kind != "number":
+            raise ZendoError(f"a number is given for {quoted(name)}, which is none")
+    chosen = exchange.chosen
     if exchange.number is not None:
         checked_number(question, exchange.number)
-    elif (
-        exchange.chosen is not None and checked_choice(question, exchange.chosen) != exchange.chosen
-    ):
+    elif chosen is not None and checked_choice(question, chosen) != chosen:
         raise ZendoError("a saved answer is not one that its question allows")

@@ -5,6 +5,7 @@ import random
 from collections import Counter, defaultdict
 from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
+from statistics import fmean
 
 import numpy as np
 
@@ -100,11 +101,13 @@ def simulate(
     rng = random.Random(seed)
     outcomes = table.outcome_of[table.hypothesis_of_row]
     tally = _Tally()
-    for start, rows in _parts(dialogue, table, folds, seed):
-        person = Respondent(table, start.belief().domain, wrong, rng)
+    for asked, rows in _parts(table, folds, seed):
+        start = dialogue.copy()
+        start.switch(TableSource(asked), (), dialogue.slip)
+        person = Respondent(table, asked, wrong, rng)
         pairs: list[tuple[int, Hashable]] = []
         for result, own in _play(start, rows, person, tally):
-            _count(tally, table, result, own, person, left_out=folds is not None)
+            _count(tally, result, own, person)
             pairs += [(outcomes[row], tuple(result.targets)) for row in own]
             progress(len(tally.results), len(outcomes))
         tally.learned += len(pairs) * _mutual_information(pairs)
@@ -124,25 +127,17 @@ def deal_folds(table: Domain, folds: int, seed: int) -> Ints:
     return np.argsort(order) % folds
 
 
-def _parts(
-    dialogue: Dialogue, table: Domain, folds: int | None, seed: int
-) -> Iterator[tuple[Dialogue, list[int]]]:
-    """A new dialogue for each part of the rows."""
-
-    def start(domain: Domain) -> Dialogue:
-        fresh = dialogue.copy()
-        fresh.switch(TableSource(domain), (), dialogue.slip)
-        return fresh
-
+def _parts(table: Domain, folds: int | None, seed: int) -> Iterator[tuple[Domain, list[int]]]:
+    """Each part of the rows, with the domain that it is played against."""
     if folds is None:
-        yield start(table), list(range(len(table.row_names)))
+        yield table, list(range(len(table.row_names)))
         return
     fold_of_row = deal_folds(table, folds, seed)
     for fold in range(folds):
         others = np.flatnonzero(fold_of_row != fold)
         if not table.row_prior[others].any():
             raise ZendoError(f"outside fold {fold + 1}, every row has a prior of 0")
-        yield start(table.of_rows(others)), np.flatnonzero(fold_of_row == fold).tolist()
+        yield table.of_rows(others), np.flatnonzero(fold_of_row == fold).tolist()
 
 
 def _play(
@@ -172,33 +167,22 @@ def _capacity(question: Question, is_ever_unknown: bool) -> float:
     return math.log2(answers + is_ever_unknown)
 
 
-def _count(
-    tally: _Tally,
-    table: Domain,
-    result: Result,
-    rows: list[int],
-    person: Respondent,
-    left_out: bool,
-) -> None:
-    tally.names += [table.row_names[row] for row in rows]
+def _count(tally: _Tally, result: Result, rows: list[int], person: Respondent) -> None:
+    tally.names += [person.table.row_names[row] for row in rows]
     tally.results += [result] * len(rows)
-    if left_out:
-        tally.found += [table.row_names[row] == result.targets[0] for row in rows]
-    else:
-        tally.found += [_sets_apart(table, row, result.targets) for row in rows]
+    tally.found += [_is_found(person, row, result.targets) for row in rows]
     for detail in result.inferred:
         truths = person.truths(rows, [detail.fact])
         tally.details += [truth == 0 for truth in truths if truth is not None]
 
 
-def _sets_apart(table: Domain, row: int, names: list[str]) -> bool:
-    """Whether the names hold the row's own, and none that the table could tell from it."""
-    if table.row_names[row] not in names:
-        return False
-    if len(names) == 1:
-        return True
+def _is_found(person: Respondent, row: int, names: list[str]) -> bool:
+    """Whether a result's names find a row, as `Simulation.found` defines that."""
+    table = person.table
+    if person.asked is not table or len(names) == 1:
+        return table.row_names[row] == names[0]
     alike = table.alike(table.hypothesis_of_row[row], range(len(table.dimensions)))
-    return set(names) <= set(table.names(table.outcome_of[alike]))
+    return table.row_names[row] in names and set(names) <= set(table.names(table.outcome_of[alike]))
 
 
 def _summary(tally: _Tally, entropy: float, folds: int | None) -> Simulation:
@@ -206,38 +190,30 @@ def _summary(tally: _Tally, entropy: float, folds: int | None) -> Simulation:
     lengths = np.array([result.questions for result in results])
     asked = int(lengths.sum())
     capacity = tally.capacity / asked if asked else None
+    rows_of = Counter(tally.names)
+    played = zip(tally.names, results, tally.found, strict=True)
+    misses = Counter((name, tuple(result.targets)) for name, result, found in played if not found)
     return Simulation(
         targets=len(results),
-        found=_mean(tally.found),
-        found_within_8=_mean((tally.found & (lengths <= USUAL_QUESTIONS)).tolist()),
+        found=fmean(tally.found),
+        found_within_8=fmean((tally.found & (lengths <= USUAL_QUESTIONS)).tolist()),
         questions=asked / len(results),
         most_questions=int(lengths.max()),
         bits_per_question=tally.learned / asked if asked else None,
         entropy=entropy,
         capacity=capacity,
         inferred=len(tally.details),
-        inferred_right=_mean(tally.details) if tally.details else None,
+        inferred_right=fmean(tally.details) if tally.details else None,
         least_questions=tally.learned / len(results) / capacity if capacity else None,
-        tied=_mean([len(result.targets) > 1 for result in results]),
-        nothing_fits=_mean([not result.fits for result in results]),
-        probability=_mean([result.probability for result in results]),
+        tied=fmean([len(result.targets) > 1 for result in results]),
+        nothing_fits=fmean([not result.fits for result in results]),
+        probability=fmean([result.probability for result in results]),
         folds=folds,
-        missed=_missed(tally),
+        missed=tuple(
+            Miss(name, taken_for, rows, rows_of[name])
+            for (name, taken_for), rows in misses.most_common()
+        ),
     )
-
-
-def _missed(tally: _Tally) -> tuple[Miss, ...]:
-    rows_of = Counter(tally.names)
-    played = zip(tally.names, tally.results, tally.found, strict=True)
-    misses = Counter((name, tuple(result.targets)) for name, result, found in played if not found)
-    return tuple(
-        Miss(name, taken_for, rows, rows_of[name])
-        for (name, taken_for), rows in misses.most_common()
-    )
-
-
-def _mean(values: Sequence[float]) -> float:
-    return math.fsum(values) / len(values)
 
 
 def _mutual_information(pairs: Sequence[tuple[Hashable, Hashable]]) -> float:

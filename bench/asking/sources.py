@@ -74,7 +74,7 @@ def file_source(
     ignore: Columns,
     show: Columns,
     header: bool,
-    reading: int = targets.READING,
+    reading: targets.Reading = targets.READING,
 ) -> targets.FileSource:
     """The source of `from_table`, with the cells read by one version of the rules."""
     if not os.path.exists(table):

@@ -40,7 +40,7 @@ class Belief:
         self, domain: Domain, history: Sequence[Exchange], slip: float, sure: float = DEFAULT_SURE
     ) -> None:
         self.domain = domain
-        self._history = history
+        self.history = history
         self.slip = max(slip, _LEAST_SLIP)
         self.sure = sure
         self.negligible_bits = _NEGLIGIBLE_BITS * min(1.0, (1 - sure) / (1 - DEFAULT_SURE))
@@ -53,6 +53,8 @@ class Belief:
         self.exhausted: set[int] = set()
         """A correction was offered, and none of its readings was taken."""
         self.corrections: Counter[int] = Counter()
+        self.rejections = 0
+        """The answers in a row that were "None of these" or "No", any "don't know" aside."""
         self.shared_spans = domain.shared_spans
         """The runs of hypotheses that need not be told apart."""
         for exchange in history:
@@ -67,7 +69,7 @@ class Belief:
 
     def suspecting(self, suspects: Flags) -> Belief:
         """The belief of one who gives these hypotheses even odds, however rare they are."""
-        belief = Belief(self.domain, self._history, self.slip, self.sure)
+        belief = Belief(self.domain, self.history, self.slip, self.sure)
         sides = np.bincount(suspects, self.weights)
         belief.weights = self.weights / (2 * sides[suspects.astype(int)])
         return belief
@@ -86,10 +88,6 @@ class Belief:
         """
         within = information_within(groups, self.weights, self.shared_spans, chances)
         return max(0.0, information(masses, chances) - within)
-
-    def answer_chances(self, size: int) -> Floats:
-        """The chance of each of `size` answers (column), given the true one (row)."""
-        return _answer_chances(size, self.slip)
 
     def unknown_cell(self, k: int) -> Floats:
         """The chance of each value, for a hypothesis whose cell is unknown."""
@@ -116,6 +114,10 @@ class Belief:
         """The most probable outcome that has a name."""
         return int(self.domain.by_outcome(self.weights * self.domain.is_named).argmax())
 
+    @property
+    def is_sure(self) -> bool:
+        return bool(self.outcomes[self.leader] >= self.sure)
+
     def leaders(self, count: int) -> Ints:
         """The most probable outcomes, in order."""
         outcomes = self.outcomes
@@ -135,6 +137,10 @@ class Belief:
         for k in self.allowed:
             fitting &= self.agreeing(k)
         return fitting
+
+    def chance_of(self, fact: Fact) -> float:
+        k = self.domain.position[fact.dimension]
+        return float(self.chances[k] @ self.domain.dimensions[k].holds(fact))
 
     def doubt(self, k: int) -> float:
         """The chance that what was said of a dimension is wrong."""
@@ -200,7 +206,9 @@ class Belief:
         asked = [self.domain.position[fact.dimension] for fact in question.facts]
         if exchange.chosen is None:
             self.skipped.update(asked)
-        elif exchange.number is not None:
+            return
+        self.rejections = self.rejections + 1 if exchange.is_rejection else 0
+        if exchange.number is not None:
             self._hear_number(asked[0], exchange.number, corrects)
         elif question.multi:
             for position, fact in enumerate(question.facts):
@@ -214,7 +222,7 @@ class Belief:
     def _hear_choice(self, k: int, facts: Sequence[Fact], chosen: int, corrects: bool) -> None:
         """One of some facts about a dimension was chosen; or, one past them, none."""
         true_answers = self.domain.dimensions[k].answers(facts)
-        likelihood = self.answer_chances(len(facts) + 1)[true_answers, chosen]
+        likelihood = answer_chances(len(facts) + 1, self.slip)[true_answers, chosen]
         if k in self.typed and chosen == len(facts):
             corrects = False  # the other readings were refused, so the number stands
         else:
@@ -260,7 +268,8 @@ class Belief:
 
 
 @functools.lru_cache(maxsize=64)
-def _answer_chances(size: int, slip: float) -> Floats:
+def answer_chances(size: int, slip: float) -> Floats:
+    """The chance of each of `size` answers (column), given the true one (row)."""
     chances = np.full((size, size), slip / (size - 1))
     np.fill_diagonal(chances, 1 - slip)
     return chances

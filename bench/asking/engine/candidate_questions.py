@@ -1,12 +1,11 @@
 """Candidate questions under a belief, each with the information that it is expected to give."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 
 import numpy as np
 from msgspec.structs import replace
 
-from zbench.asking.engine.belief import Belief
+from zbench.asking.engine.belief import Belief, answer_chances
 from zbench.asking.engine.dimension import FEW_NUMBERS, NO, key_of
 from zbench.asking.engine.multi_select import MAX_FACTS, MultiSelect, best_flags
 from zbench.asking.engine.ranges import ranges_of
@@ -19,20 +18,9 @@ NONE_OF_THESE = Option("None of these")
 _MOST_IN_A_GROUP = 25
 _MOST_CONTEXTS = 8
 _RARE_DENIAL = 0.1
-_WHICH_ARE_TRUE = "Which of these are true?"
 
 
-@dataclass(frozen=True)
-class RatedQuestion:
-    question: Question
-    dimensions: tuple[int, ...]
-    chances: tuple[float, ...]
-    """That each fact holds."""
-
-
-def choices(
-    belief: Belief, dimensions: Sequence[int], spare: Sequence[int]
-) -> Iterator[RatedQuestion]:
+def choices(belief: Belief, dimensions: Sequence[int], spare: Sequence[int]) -> Iterator[Question]:
     """A choice for each category and number, and multi-selects of flags.
 
     `spare` flags only fill up a multi-select that would be short of options.
@@ -53,14 +41,14 @@ def choices(
             yield _multi_select(belief, best_flags(belief, group, () if number else fillers))
 
 
-def binaries(belief: Belief, dimensions: Sequence[int]) -> Iterator[RatedQuestion]:
+def binaries(belief: Belief, dimensions: Sequence[int]) -> Iterator[Question]:
     """For each dimension, its most telling yes/no question."""
     for k in dimensions:
         candidates = (_binary(belief, k, option) for option in _halves(belief, k))
-        yield max(candidates, key=lambda each: each.question.bits)
+        yield max(candidates, key=lambda each: each.bits)
 
 
-def correction(belief: Belief, k: int, readings: Sequence[str] = ()) -> RatedQuestion:
+def correction(belief: Belief, k: int, readings: Sequence[str] = ()) -> Question:
     """Restate what was said of a dimension, beside these readings and the likeliest others."""
     dimension = belief.domain.dimensions[k]
     if dimension.kind == "flag":
@@ -85,18 +73,16 @@ def correction(belief: Belief, k: int, readings: Sequence[str] = ()) -> RatedQue
     return _single(belief, "correction", f'You said "{stated.text}". Which is right?', k, options)
 
 
-def _flag_correction(belief: Belief, k: int) -> RatedQuestion:
+def _flag_correction(belief: Belief, k: int) -> Question:
     """A flag is asked again, with others beside it if they tell anything."""
     every = belief.domain.dimensions
     beside = [j for j, each in enumerate(every) if each.kind == "flag" and j not in belief.skipped]
     beside.remove(k)
-    candidate = _multi_select(belief, best_flags(belief, beside, (), first=k))
-    question = candidate.question
+    question = _multi_select(belief, best_flags(belief, beside, (), first=k))
     text = f"Let me check an earlier answer. {question.text}"
-    question = replace(question, kind="correction", text=text)
-    if not question.multi:  # a "No" settles a flag, and is no refusal of every reading
-        question = replace(question, expects_denial=True)
-    return RatedQuestion(question, candidate.dimensions, candidate.chances)
+    # A "No" settles a single flag, and is no refusal of every reading.
+    expects_denial = question.expects_denial or not question.multi
+    return replace(question, kind="correction", text=text, expects_denial=expects_denial)
 
 
 def _by_range(belief: Belief, k: int) -> bool:
@@ -133,53 +119,41 @@ def _halves(belief: Belief, k: int) -> list[Option]:
     return [dimension.option(value) for value in values[nearest_to_half[:tried]]]
 
 
-def _binary(belief: Belief, k: int, option: Option) -> RatedQuestion:
+def _binary(belief: Belief, k: int, option: Option) -> Question:
     dimension = belief.domain.dimensions[k]
     text = dimension.check(option.fact) if option.fact else option.text
-    candidate = _single(belief, "binary", text, k, [replace(option, text="Yes", label="")])
-    if dimension.kind == "flag" and dimension.item is None and belief.leaves[k].value == NO:
-        return RatedQuestion(
-            replace(candidate.question, expects_denial=True), (k,), candidate.chances
-        )
-    return candidate
+    question = _single(belief, "binary", text, k, [replace(option, text="Yes", label="")])
+    is_column = dimension.kind == "flag" and dimension.item is None
+    return replace(question, expects_denial=is_column and belief.leaves[k].value == NO)
 
 
-def _single(
-    belief: Belief, kind: Kind, text: str, k: int, options: Sequence[Option]
-) -> RatedQuestion:
+def _single(belief: Belief, kind: Kind, text: str, k: int, options: Sequence[Option]) -> Question:
     """A question on one dimension. Its groups are its answers, and last the unknown cells."""
     size = len(options) + 1
     answers = belief.domain.dimensions[k].answers([each.fact for each in options if each.fact])
     group_of_value = np.append(answers, size).astype(np.int32)
     masses = np.bincount(group_of_value, belief.tallies[k], size + 1).astype(float)
     unknown = np.bincount(answers, belief.unknown_cell(k), size)
-    noise = belief.answer_chances(size)
+    noise = answer_chances(size, belief.slip)
     end_of_shared = belief.shared_spans[-1, 1] if len(belief.shared_spans) else 0
     groups = group_of_value[belief.domain.codes[k][:end_of_shared]]
     bits = belief.bits(groups, masses, np.vstack([noise, unknown @ noise]))
     last = Option("No") if kind == "binary" else NONE_OF_THESE
-    chances = masses[:-1] + masses[-1] * unknown
-    question = Question(kind, text, False, (*options, last), bits)
-    return RatedQuestion(question, (k,), tuple(chances[:-1].tolist()))
+    return Question(kind, text, False, (*options, last), bits)
 
 
-def _multi_select(belief: Belief, selection: MultiSelect) -> RatedQuestion:
+def _multi_select(belief: Belief, selection: MultiSelect) -> Question:
     flags = selection.flags
     dimensions = [belief.domain.dimensions[k] for k in flags]
     if len(flags) == 1:
         return _binary(belief, flags[0], dimensions[0].option(0))
     options = [each.option(0) for each in dimensions]
-    text = _WHICH_ARE_TRUE
+    text = "Which of these are true?"
     if len({each.attribute for each in dimensions}) == 1:
         phrases = dimensions[0].phrases
         text = phrases.question(is_number=False)
         options = [replace(each, label=phrases.label(str(each.value))) for each in options]
-    question = Question(
-        "choice",
-        text,
-        True,
-        (*options, NONE_OF_THESE),
-        selection.bits,
-        expects_denial=selection.chance_of_none > _RARE_DENIAL,
-    )
-    return RatedQuestion(question, flags, tuple(float(belief.chances[k][0]) for k in flags))
+    options.append(NONE_OF_THESE)
+    expects_denial = float(selection.masses @ selection.chances[:, -1]) > _RARE_DENIAL
+    bits = selection.bits
+    return Question("choice", text, True, tuple(options), bits, expects_denial=expects_denial)

@@ -5,12 +5,13 @@ from __future__ import annotations
 import copy
 import numbers
 from collections.abc import Iterable, Sequence
-from typing import Any, NamedTuple, Protocol
+from dataclasses import dataclass
+from typing import Protocol
 
 from zbench.arguments import plain
 from zbench.asking.engine.belief import DEFAULT_SURE, Belief
 from zbench.asking.engine.domain import Domain
-from zbench.asking.engine.protocol import USUAL_QUESTIONS, Outlook, next_question
+from zbench.asking.engine.protocol import USUAL_QUESTIONS, next_question
 from zbench.asking.engine.records import Exchange, Question, Result
 from zbench.asking.engine.results import conclude
 from zendo_core.errors import ZendoError, quoted
@@ -22,43 +23,26 @@ MAX_QUESTIONS = 30
 class Source(Protocol):
     """Where hypotheses come from."""
 
-    memory: list[Any]
-    """JSON that a saved dialogue keeps for it."""
-
     @property
     def identity(self) -> str:
         """What a saved dialogue must find unchanged."""
 
-    def outlook(self, history: Sequence[Exchange]) -> Outlook:
+    def domain_after(self, history: Sequence[Exchange]) -> Domain:
         """The hypotheses for the turn after this history."""
 
-    def restore(self, memory: list[Any], history: Sequence[Exchange]) -> None:
-        """Take up a saved dialogue, or raise if it does not fit."""
 
-
+@dataclass(eq=False)
 class TableSource:
     """The same hypotheses at every turn."""
 
-    def __init__(self, domain: Domain) -> None:
-        self.domain = domain
-        self.memory: list[Any] = []
+    domain: Domain
 
     @property
     def identity(self) -> str:
         return f"the table {self.domain.digest}"
 
-    def outlook(self, history: Sequence[Exchange]) -> Outlook:
-        return Outlook(self.domain)
-
-    def restore(self, memory: list[Any], history: Sequence[Exchange]) -> None:
-        check_dimensions(self.domain, history)
-
-
-class _Turn(NamedTuple):
-    history: tuple[Exchange, ...]
-    outlook: Outlook
-    belief: Belief
-    question: Question | None
+    def domain_after(self, history: Sequence[Exchange]) -> Domain:
+        return self.domain
 
 
 class Dialogue:
@@ -79,17 +63,24 @@ class Dialogue:
         max_questions: int = MAX_QUESTIONS,
         sure: float = DEFAULT_SURE,
     ) -> None:
-        self.source = source
-        self.slip = checked_slip(slip)
+        self.switch(source, (), slip)
         self.sure = checked_sure(sure)
         self.max_questions = max_questions
         self.thorough_until = USUAL_QUESTIONS
-        self.history: tuple[Exchange, ...] = ()
-        self._turn: _Turn | None = None
+
+    def switch(self, source: Source, history: Sequence[Exchange], slip: float) -> None:
+        """Go on from a saved history, as `asking.resume` does."""
+        if not 0 <= slip < 0.5:
+            raise ZendoError(f"the slip is at least 0 and under 0.5, not {slip}")
+        self.slip = float(slip)
+        self.source = source
+        self.history = tuple(history)
+        self._turn: tuple[Belief, Question | None] | None = None
 
     def ask(self) -> Question | None:
         """The next question, the same until it is answered; or None, when the `result` is due."""
-        return self._current().question
+        _, question = self._current()
+        return question
 
     def answer(self, choose: int | Iterable[int] | None) -> None:
         """Choose a position among the options, from 0; or several; or None for "don't know"."""
@@ -110,12 +101,12 @@ class Dialogue:
 
     def result(self) -> Result:
         """Conclude from the answers so far, whether or not a question is still open."""
-        turn = self._current()
-        return conclude(turn.outlook, turn.belief, len(self.history))
+        return conclude(self.belief())
 
     def belief(self) -> Belief:
         """What the answers imply. Its `weights` are the probabilities of the distinct rows."""
-        return self._current().belief
+        belief, _ = self._current()
+        return belief
 
     def copy(self) -> Dialogue:
         """A dialogue with the same source and history, which can be answered differently."""
@@ -126,47 +117,19 @@ class Dialogue:
             raise ZendoError("no question is open")
         return question
 
-    def _current(self) -> _Turn:
-        if self._turn is None or self._turn.history is not self.history:
-            outlook = self.source.outlook(self.history)
-            belief = Belief(outlook.domain, self.history, self.slip, self.sure)
-            question = None
-            if len(self.history) < self.max_questions:
-                question = next_question(outlook, belief, self.history, self.thorough_until)
-            self._turn = _Turn(self.history, outlook, belief, question)
+    def _current(self) -> tuple[Belief, Question | None]:
+        if self._turn is None or self._turn[0].history is not self.history:
+            domain = self.source.domain_after(self.history)
+            belief = Belief(domain, self.history, self.slip, self.sure)
+            may_ask = len(self.history) < self.max_questions
+            self._turn = belief, next_question(belief, self.thorough_until) if may_ask else None
         return self._turn
-
-    def switch(self, source: Source, history: Sequence[Exchange], slip: float) -> None:
-        """Go on from a saved history, as `asking.resume` does."""
-        self.slip = checked_slip(slip)
-        self.source = source
-        self.history = tuple(history)
-        self._turn = None
-
-
-def checked_slip(slip: float) -> float:
-    if not 0 <= slip < 0.5:
-        raise ZendoError(f"the slip is at least 0 and under 0.5, not {slip}")
-    return float(slip)
 
 
 def checked_sure(sure: float) -> float:
     if not 0.5 <= sure < 1:
         raise ZendoError(f"sure is a probability of at least 0.5 and under 1, not {sure}")
     return float(sure)
-
-
-def check_dimensions(domain: Domain, history: Sequence[Exchange]) -> None:
-    """Raise unless every answer is about a dimension of the domain, and of the right kind."""
-    for exchange in history:
-        for fact in exchange.question.facts:
-            if fact.dimension not in domain.position:
-                raise ZendoError(
-                    f"an answer is about {quoted(fact.dimension)}, which is no dimension"
-                )
-            kind = domain.dimensions[domain.position[fact.dimension]].kind
-            if exchange.number is not None and kind != "number":
-                raise ZendoError(f"a number is given for {quoted(fact.dimension)}, which is none")
 
 
 def checked_number(question: Question, number: object) -> float:

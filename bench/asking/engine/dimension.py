@@ -151,10 +151,6 @@ class Dimension:
             answers[self.holds(fact)] = position
         return answers
 
-    def nearest(self, number: float) -> int:
-        """The value of a number's dimension that is closest to this one."""
-        return int(np.abs(np.asarray(self.numbers) - number).argmin())
-
     def _option_for(self, fact: Fact) -> Option:
         spoken = self.spoken(fact)
         text = self.phrases.statement(spoken, self.kind == "number")

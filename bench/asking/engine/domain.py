@@ -7,14 +7,27 @@ import hashlib
 import json
 from collections.abc import Hashable, Iterable, Mapping, Sequence
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
 from zbench.asking.engine.dimension import Dimension
+from zbench.asking.engine.records import Question
 from zendo_core.kernels.layout import Flags, Floats, Ints, Wires
 from zendo_core.kernels.questions import tally
 
 DEFAULT_VERDICT = "It is {target}."
+
+
+class Hints(NamedTuple):
+    """What a model says of the answers so far, beside the hypotheses that it proposes."""
+
+    doubted: str = ""
+    """The dimension whose answer is likeliest to be wrong."""
+    readings: tuple[str, ...] = ()
+    """What may have been meant by that answer."""
+    unexplained: frozenset[str] = frozenset()
+    """The contexts with a fact that it cannot connect to the others."""
 
 
 class Domain:
@@ -24,8 +37,8 @@ class Domain:
     row. A *hypothesis* is a distinct row of an outcome. Hypotheses are sorted by outcome.
 
     `codes[dimension, row]` numbers a value, and one past the last is unknown. `notes` holds, by
-    row, the columns that are shown with a result. Without `merge`, each row is a hypothesis and
-    each name an outcome.
+    row, the columns that are shown with a result. With `hints` the rows are a model's guesses, and
+    like ones are not merged.
     """
 
     def __init__(
@@ -36,23 +49,28 @@ class Domain:
         dimensions: Sequence[Dimension],
         codes: Wires,
         verdict: str = DEFAULT_VERDICT,
-        merge: bool = True,
+        hints: Hints | None = None,
         notes: Mapping[str, Sequence[str]] | None = None,
     ) -> None:
         self.name = name
         self.verdict = verdict
+        self.hints = hints or Hints()
+        self.is_complete = hints is None
+        """False if the hypotheses are only a sample, and the target may well be none of them."""
         self.notes = notes or {}
         self.row_names = targets
         self.row_prior = prior
         self.name_of_row = _numbered(targets)
-        self.has_cases = merge and len(targets) >= 2 * (self.name_of_row.max() + 1)
+        self.has_cases = self.is_complete and len(targets) >= 2 * (self.name_of_row.max() + 1)
         """The rows are past cases: there are at least two for a name, on average."""
         self.dimensions = [
             dataclasses.replace(each, is_sampled=self.has_cases) for each in dimensions
         ]
         self.position = {dimension.name: k for k, dimension in enumerate(dimensions)}
         self.starts: Ints = np.cumsum([0, *(len(each.values) + 1 for each in dimensions)])
-        self._patterns = _numbered(_rows_as_bytes(codes) if merge else range(len(targets)))
+        self._patterns = _numbered(
+            _rows_as_bytes(codes) if self.is_complete else range(len(targets))
+        )
         outcome_of_row = _outcomes(self.name_of_row, self._patterns)
         _, self.first_rows, self.hypothesis_of_row = np.unique(
             outcome_of_row * len(targets) + self._patterns, return_index=True, return_inverse=True
@@ -65,6 +83,13 @@ class Domain:
         """The names of these outcomes, in the table's order."""
         rows = np.flatnonzero(np.isin(self.outcome_of[self.hypothesis_of_row], outcomes))
         return list(dict.fromkeys(self.row_names[row] for row in rows.tolist()))
+
+    def dimension_named(self, name: str) -> Dimension:
+        return self.dimensions[self.position[name]]
+
+    def asked_in(self, question: Question) -> list[int]:
+        """The dimensions of a question's facts, each once."""
+        return list(dict.fromkeys(self.position[fact.dimension] for fact in question.facts))
 
     def first_name(self, outcome: int) -> str:
         hypothesis = np.searchsorted(self.outcome_of, outcome)

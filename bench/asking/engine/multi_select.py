@@ -1,11 +1,11 @@
 """Choose the yes/no facts that go together in one multi-select."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
-from zbench.asking.engine.belief import Belief
+from zbench.asking.engine.belief import Belief, answer_chances
 from zendo_core.kernels.layout import Floats, Wires
 from zendo_core.kernels.questions import tally_within
 
@@ -17,8 +17,7 @@ _CELL_STATES = 3
 """A flag's cell is yes, no or unknown."""
 
 
-@dataclass(frozen=True)
-class MultiSelect:
+class MultiSelect(NamedTuple):
     """Flags that are asked together. A group is the hypotheses with the same cells in them."""
 
     flags: tuple[int, ...]
@@ -27,13 +26,8 @@ class MultiSelect:
     masses: Floats
     """Each group's weight."""
     chances: Floats
-    """Of each answer (column) from each group (row)."""
+    """Of each answer (column) from each group (row). The last answer denies every flag."""
     bits: float
-
-    @property
-    def chance_of_none(self) -> float:
-        """That every flag is denied, which is the last answer."""
-        return float(self.masses @ self.chances[:, -1])
 
 
 def best_flags(
@@ -44,13 +38,13 @@ def best_flags(
     `spare` flags only fill up a selection that would be short of options.
     """
     noise = {k: _noise(belief, k) for k in {*flags, *spare, first} if k is not None}
-    chosen = MultiSelect(
-        (), np.zeros(len(belief.weights), np.int32), np.ones(1), np.ones((1, 1)), 0
-    )
+    one_group = np.zeros(len(belief.weights), np.int32)
+    chosen = MultiSelect((), one_group, np.ones(1), np.ones((1, 1)), 0)
     if first is not None:
         chosen = _with_flag(belief, chosen, first, noise[first])
     for pool in (flags, spare):
-        left = _shortlist(belief, pool, noise)
+        alone = {k: belief.bits(belief.domain.codes[k], belief.tallies[k], noise[k]) for k in pool}
+        left = sorted(pool, key=alone.__getitem__, reverse=True)[:_SHORTLIST]
         while left and len(chosen.flags) < MAX_FACTS:
             extended = (_with_flag(belief, chosen, k, noise[k]) for k in left)
             best = max(extended, key=lambda each: each.bits)
@@ -65,15 +59,8 @@ def best_flags(
 
 def _noise(belief: Belief, k: int) -> Floats:
     """The chance of yes and of no (column), from a cell of yes, no and unknown (row)."""
-    known = belief.answer_chances(2)
+    known = answer_chances(2, belief.slip)
     return np.vstack([known, belief.unknown_cell(k) @ known])
-
-
-def _shortlist(belief: Belief, flags: Sequence[int], noise: dict[int, Floats]) -> list[int]:
-    def alone(k: int) -> float:
-        return belief.bits(belief.domain.codes[k], belief.tallies[k], noise[k])
-
-    return sorted(flags, key=alone, reverse=True)[:_SHORTLIST]
 
 
 def _with_flag(belief: Belief, chosen: MultiSelect, k: int, noise: Floats) -> MultiSelect:

@@ -1,16 +1,13 @@
 """The protocol's decisions: which question comes next, and when to stop."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
 
 import numpy as np
 from msgspec.structs import replace
 
-from zbench.asking.engine import candidate_questions
 from zbench.asking.engine.belief import DEFAULT_SURE, Belief
-from zbench.asking.engine.candidate_questions import RatedQuestion
-from zbench.asking.engine.domain import Domain
-from zbench.asking.engine.records import Exchange, Question, Steps
+from zbench.asking.engine.candidate_questions import binaries, choices, correction
+from zbench.asking.engine.records import Question, Steps
 from zendo_core.kernels.layout import Flags
 
 NEAR_TIE = 0.9
@@ -29,105 +26,65 @@ _FITTING_SHARE = 0.1
 """After them, it takes this share of its rows."""
 
 
-@dataclass(frozen=True)
-class Outlook:
-    """What a source of hypotheses offers for one turn."""
-
-    domain: Domain
-    is_complete: bool = True
-    """False if the hypotheses are only a sample, and the target may well be none of them."""
-    doubted: str | None = None
-    """A dimension whose answer the source itself doubts."""
-    readings: tuple[str, ...] = ()
-    """What may have been meant by that answer."""
-    unexplained: frozenset[str] = field(default_factory=frozenset)
-
-
-def rejections(history: Sequence[Exchange]) -> int:
-    """How many answers in a row were "None of these" or "No". A "don't know" changes nothing."""
-    run = 0
-    for exchange in history:
-        if exchange.chosen is not None:
-            run = run + 1 if exchange.is_rejection else 0
-    return run
-
-
-def next_question(
-    outlook: Outlook, belief: Belief, history: Sequence[Exchange], thorough_until: int = 0
-) -> Question | None:
-    """The question to ask after this history, or None when it is time to stop.
+def next_question(belief: Belief, thorough_until: int = 0) -> Question | None:
+    """The question to ask, or None when it is time to stop.
 
     Before `thorough_until` questions, a single row that fits keeps its name in the running.
     """
-    is_thorough = outlook.is_complete and len(history) < thorough_until
+    is_thorough = belief.domain.is_complete and len(belief.history) < thorough_until
     rivals = _rivals(belief, 0 if is_thorough else _FITTING_SHARE)
-    is_sure = belief.outcomes[belief.leader] >= belief.sure
-    if is_sure and _is_settled(outlook, belief, history, rivals):
+    if belief.is_sure and _is_settled(belief, rivals):
         return None
-    yes_or_no = rejections(history) > 0
     candidates = []
-    if is_sure and is_thorough:
+    if belief.is_sure and is_thorough:
         suspects = rivals[belief.domain.outcome_of] & belief.fitting
-        candidates = _new_questions(belief.suspecting(suspects), yes_or_no, must_inform=True)
-    candidates = candidates or _candidates(outlook, belief, history)
+        candidates = _new_questions(belief.suspecting(suspects))
+    candidates = candidates or _candidates(belief)
     if not candidates and rivals.any():
         # Two answers can tell the name together though neither does alone.
-        candidates = _new_questions(belief.about_rows(), yes_or_no, must_inform=True)
+        candidates = _new_questions(belief.about_rows())
     if not candidates:
         return None
-    best = _choose(belief, candidates, outlook.unexplained or belief.unexplained())
-    return replace(
-        best.question,
-        mindmap=belief.mindmap(),
-        progress=_progress(belief, history, best.dimensions),
-        steps=_steps(belief, best, len(candidates)),
-    )
+    best = _choose(belief, candidates)
+    steps = _steps(belief, best, len(candidates))
+    return replace(best, mindmap=belief.mindmap(), progress=_progress(belief, best), steps=steps)
 
 
-def _candidates(
-    outlook: Outlook, belief: Belief, history: Sequence[Exchange]
-) -> list[RatedQuestion]:
+def _candidates(belief: Belief) -> list[Question]:
     """New questions; or the correction of an answer that is in doubt."""
-    rejected = rejections(history)
-    doubted, doubt = _most_doubted(outlook, belief, history)
-    if rejected >= 3 and doubt >= REAL_DOUBT:
-        return [candidate_questions.correction(belief, doubted, outlook.readings)]
-    candidates = _new_questions(belief, rejected > 0, must_inform=outlook.is_complete)
+    doubted, doubt = _most_doubted(belief)
+    if belief.rejections >= 3 and doubt >= REAL_DOUBT:
+        return [correction(belief, doubted, belief.domain.hints.readings)]
+    candidates = _new_questions(belief, must_inform=belief.domain.is_complete)
     doubtful = [doubted] if doubt >= LAST_DOUBT else []
     if belief.sure > DEFAULT_SURE:  # the last doubt may be spread thinly over all the answers
         doubtful = _restatable(belief)
-    if doubtful and not (rejected and candidates):
-        corrections = (candidate_questions.correction(belief, k) for k in doubtful)
-        restated = max(corrections, key=lambda each: each.question.bits)
-        bits = restated.question.bits
-        is_useful = bits > belief.negligible_bits or not belief.fitting.any()
-        if is_useful and _most_bits(candidates) <= _WORTH_RESTATING * bits:
+    if doubtful and not (belief.rejections and candidates):
+        restated = max((correction(belief, k) for k in doubtful), key=lambda each: each.bits)
+        is_useful = restated.bits > belief.negligible_bits or not belief.fitting.any()
+        if is_useful and _most_bits(candidates) <= _WORTH_RESTATING * restated.bits:
             return [restated]
     return candidates
 
 
-def _most_doubted(
-    outlook: Outlook, belief: Belief, history: Sequence[Exchange]
-) -> tuple[int, float]:
+def _most_doubted(belief: Belief) -> tuple[int, float]:
     """The dimension whose answer is likeliest to be wrong, and that chance."""
     doubts = {k: belief.doubt(k) for k in _restatable(belief) if k not in belief.exhausted}
     if not doubts:
         return -1, 0.0
     doubted = max(doubts, key=doubts.__getitem__)
-    if outlook.is_complete:
+    if belief.domain.is_complete:
         return doubted, doubts[doubted]
-    # Among sampled hypotheses doubt cannot be measured, so the source's word counts.
-    named = belief.domain.position.get(outlook.doubted or "", -1)
-    is_due = rejections(history) >= 3 and history[-1].question.kind != "correction"
+    # Among sampled hypotheses doubt cannot be measured, so the model's word counts.
+    named = belief.domain.position.get(belief.domain.hints.doubted, -1)
+    is_due = belief.rejections >= 3 and belief.history[-1].question.kind != "correction"
     return named if named in doubts else doubted, float(is_due)
 
 
-def _is_settled(
-    outlook: Outlook, belief: Belief, history: Sequence[Exchange], rivals: Flags
-) -> bool:
-    if outlook.is_complete:
+def _is_settled(belief: Belief, rivals: Flags) -> bool:
+    if belief.domain.is_complete:
         return not rivals.any()
-    return bool(history) and all(map(belief.resolved, belief.domain.contexts.values()))
+    return bool(belief.history) and all(map(belief.resolved, belief.domain.contexts.values()))
 
 
 def _rivals(belief: Belief, least_share: float) -> Flags:
@@ -139,12 +96,13 @@ def _rivals(belief: Belief, least_share: float) -> Flags:
     return rivals
 
 
-def _progress(belief: Belief, history: Sequence[Exchange], asked: Sequence[int]) -> float:
-    """The highest share so far of dimensions that are resolved, and not about to be `asked`."""
-    if not history:
+def _progress(belief: Belief, question: Question) -> float:
+    """The highest share so far of dimensions that are resolved, and not about to be asked."""
+    if not belief.history:
         return 0.0
+    asked = belief.domain.asked_in(question)
     known = [leaf.state != "unknown" and k not in asked for k, leaf in enumerate(belief.leaves)]
-    return max(sum(known) / len(known), history[-1].question.progress)
+    return max(sum(known) / len(known), belief.history[-1].question.progress)
 
 
 def _restatable(belief: Belief) -> list[int]:
@@ -153,13 +111,13 @@ def _restatable(belief: Belief) -> list[int]:
     return [k for k in answered if belief.corrections[k] < MAX_CORRECTIONS]
 
 
-def _new_questions(belief: Belief, yes_or_no: bool, must_inform: bool) -> list[RatedQuestion]:
+def _new_questions(belief: Belief, must_inform: bool = True) -> list[Question]:
     """About what is not inferred; failing that, about what is, if it can separate the leaders."""
 
-    def about(dimensions: list[int], spare: list[int]) -> list[RatedQuestion]:
-        if yes_or_no:
-            return list(candidate_questions.binaries(belief, dimensions))
-        return list(candidate_questions.choices(belief, dimensions, spare))
+    def about(dimensions: list[int], spare: list[int]) -> list[Question]:
+        if belief.rejections:
+            return list(binaries(belief, dimensions))
+        return list(choices(belief, dimensions, spare))
 
     askable = [k for k in range(len(belief.leaves)) if len(belief.offerable(k))]
     inferred = [k for k in askable if belief.leaves[k].state == "inferred"]
@@ -172,39 +130,36 @@ def _new_questions(belief: Belief, yes_or_no: bool, must_inform: bool) -> list[R
         candidates = about(open_ones, inferred if only_flags else [])
         if _most_bits(candidates) <= belief.negligible_bits:
             candidates += about(inferred, [])
-    informative = [each for each in candidates if each.question.bits > belief.negligible_bits]
+    informative = [each for each in candidates if each.bits > belief.negligible_bits]
     return informative if informative or must_inform else candidates
 
 
-def _most_bits(candidates: Sequence[RatedQuestion]) -> float:
-    return max((each.question.bits for each in candidates), default=0.0)
+def _most_bits(candidates: Sequence[Question]) -> float:
+    return max((each.bits for each in candidates), default=0.0)
 
 
-def _choose(
-    belief: Belief, candidates: Sequence[RatedQuestion], unexplained: frozenset[str] | set[str]
-) -> RatedQuestion:
+def _choose(belief: Belief, candidates: Sequence[Question]) -> Question:
     """The most informative. Near-ties go to context, an unexplained link, the thinnest branch."""
     domain = belief.domain
-    most = _most_bits(candidates)
+    unexplained = domain.hints.unexplained or belief.unexplained()
     thickness = {name: belief.resolved(own) for name, own in domain.contexts.items()}
 
-    def preference(candidate: RatedQuestion) -> tuple[float, ...]:
-        own = [domain.dimensions[k] for k in candidate.dimensions]
+    def preference(question: Question) -> tuple[float, ...]:
+        own = [domain.dimensions[k] for k in domain.asked_in(question)]
         marks = [
             (each.is_context, each.context in unexplained, -thickness[each.context]) for each in own
         ]
-        return *np.array(marks).mean(axis=0).round(9).tolist(), candidate.question.bits
+        return *np.array(marks).mean(axis=0).round(9).tolist(), question.bits
 
-    return max(
-        (each for each in candidates if each.question.bits >= NEAR_TIE * most), key=preference
-    )
+    enough = NEAR_TIE * _most_bits(candidates)
+    return max((each for each in candidates if each.bits >= enough), key=preference)
 
 
-def _steps(belief: Belief, chosen: RatedQuestion, num_candidates: int) -> Steps:
+def _steps(belief: Belief, question: Question, num_candidates: int) -> Steps:
     domain = belief.domain
-    question = chosen.question
+    asked = domain.asked_in(question)
     fitting = belief.fitting
-    dropped = sum(int((~belief.allowed[k]).sum()) for k in chosen.dimensions if k in belief.allowed)
+    dropped = sum(int((~belief.allowed[k]).sum()) for k in asked if k in belief.allowed)
     return Steps(
         eliminate=f"{len(fitting) - fitting.sum():,} of {len(fitting):,} "
         "hypotheses conflict with an answer",
@@ -212,12 +167,9 @@ def _steps(belief: Belief, chosen: RatedQuestion, num_candidates: int) -> Steps:
             (domain.first_name(outcome) or "something else", float(belief.outcomes[outcome]))
             for outcome in belief.leaders(LEADERS)
         ],
-        distinguish=f"{', '.join(domain.dimensions[k].name for k in chosen.dimensions)}: "
+        distinguish=f"{', '.join(domain.dimensions[k].name for k in asked)}: "
         f"{question.bits:.2f} bits, chosen from {num_candidates} questions",
-        design=[
-            (option.text, chance)
-            for option, chance in zip(question.options, chosen.chances, strict=False)
-        ],
+        design=[(each.text, belief.chance_of(each.fact)) for each in question.options if each.fact],
         verify="an earlier answer is restated"
         if question.kind == "correction"
         else f"{dropped} values dropped as conflicting",

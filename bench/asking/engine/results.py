@@ -6,7 +6,6 @@ import numpy as np
 
 from zbench.asking.engine.belief import DEFAULT_SURE, Belief
 from zbench.asking.engine.dimension import NO
-from zbench.asking.engine.protocol import Outlook
 from zbench.asking.engine.records import Conflict, Detail, Nearest, Result
 from zendo_core.errors import one_of
 from zendo_core.kernels.layout import Flags
@@ -17,15 +16,15 @@ _NEW_VALUE = 0.1
 """The chance that a missing target has, in one column, a value that no row has."""
 _NAMES_SPELLED_OUT = 12
 _MOST_LISTED = 3
-"""Of nearest rows, of rivals, and of the values of a column that is only shown."""
+"""Of nearest rows, and of rivals."""
 _LIKELY_RIVAL = 0.05
 _TIE = 0.75
 """Among past cases, a name with this share of the leader's probability can tie with it."""
 
 
-def conclude(outlook: Outlook, belief: Belief, questions: int) -> Result:
+def conclude(belief: Belief) -> Result:
     domain = belief.domain
-    outcomes = _winners(belief) if outlook.is_complete else [belief.leader]
+    outcomes = _winners(belief) if domain.is_complete else [belief.leader]
     winners = np.isin(domain.outcome_of, outcomes)
     targets = domain.names(outcomes)
     if domain.has_cases:  # the likeliest comes first
@@ -34,15 +33,15 @@ def conclude(outlook: Outlook, belief: Belief, questions: int) -> Result:
     probability = min(1.0, float(belief.outcomes[outcomes].sum()))
     cases = _cases(belief, winners) if domain.has_cases else None
     if cases and fits:
-        probability = min(probability, _for_a_new_case(probability, cases[1]))
+        # A few past cases can agree by luck, so half a case is added for and half against.
+        # This is the Krichevsky-Trofimov estimate of a share.
+        probability = min(probability, (probability * cases[1] + 0.5) / (cases[1] + 1))
     description = domain.verdict.replace("{target}", _spelled_out(targets))
     if not belief.fitting[domain.is_named].any():
         description = f"Nothing fits all of your answers. The nearest is {_spelled_out(targets)}."
-        probability *= _chance_of_being_listed(belief) if outlook.is_complete else 1.0
+        probability *= _chance_of_being_listed(belief) if domain.is_complete else 1.0
     elif not fits:
-        fitting = domain.names(
-            np.unique(domain.outcome_of[belief.fitting & domain.is_named]).tolist()
-        )
+        fitting = domain.names(domain.outcome_of[belief.fitting & domain.is_named])
         description = (
             f"Only {_spelled_out(fitting)} fits all of your answers, but it is likelier that one "
             f"of them is wrong, and that it is {_spelled_out(targets)}."
@@ -53,21 +52,13 @@ def conclude(outlook: Outlook, belief: Belief, questions: int) -> Result:
         description,
         _details(belief) if fits or probability > 0.5 else [],
         belief.mindmap(),
-        questions,
+        len(belief.history),
         fits,
         nearest=[] if fits else _nearest(belief),
         rivals=_rivals(belief, outcomes) if fits else [],
         shown=_shown(belief, winners),
         cases=cases,
     )
-
-
-def _for_a_new_case(probability: float, fitting_cases: int) -> float:
-    """A few past cases can agree by luck, so half a case is added for and half against.
-
-    This is the Krichevsky-Trofimov estimate of a share.
-    """
-    return (probability * fitting_cases + 0.5) / (fitting_cases + 1)
 
 
 def _winners(belief: Belief) -> list[int]:
@@ -148,8 +139,6 @@ def _rivals(belief: Belief, winners: list[int]) -> list[tuple[str, float]]:
 def _shown(belief: Belief, winners: Flags) -> dict[str, list[str]]:
     """What the winners' rows hold in the columns that are only shown, the likeliest first."""
     domain = belief.domain
-    if not domain.notes:
-        return {}
     if (winners & belief.fitting).any():
         winners = winners & belief.fitting
     rows = np.flatnonzero(winners[domain.hypothesis_of_row])
@@ -166,7 +155,7 @@ def _cases(belief: Belief, winners: Flags) -> tuple[int, int]:
 
 
 def _details(belief: Belief) -> list[Detail]:
-    """The two least common things that are inferred and were never asked; denials come last."""
+    """The two least common things that are inferred and were never asked; else one bare denial."""
     ranked = []
     asked = belief.allowed.keys() | belief.skipped
     for k, dimension in enumerate(belief.domain.dimensions):
@@ -183,7 +172,6 @@ def _details(belief: Belief) -> list[Detail]:
 def _detail(belief: Belief, k: int, value: int) -> Detail:
     dimension = belief.domain.dimensions[k]
     option = dimension.exactly(value)
+    fact = dimension.fact(value)
     chance = min(1.0, float(belief.chances[k][value]))
-    return Detail(
-        option.text, dimension.attribute, str(option.value), chance, dimension.fact(value)
-    )
+    return Detail(option.text, dimension.attribute, str(option.value), chance, fact)

@@ -7,10 +7,11 @@ from typing import Any
 import msgspec
 
 from zbench.asking.engine.belief import Belief
-from zbench.asking.engine.dialogue import DEFAULT_SLIP, check_dimensions
-from zbench.asking.engine.protocol import Outlook, next_question, rejections
+from zbench.asking.engine.dialogue import DEFAULT_SLIP
+from zbench.asking.engine.domain import Domain
+from zbench.asking.engine.protocol import next_question
 from zbench.asking.engine.records import Exchange
-from zbench.asking.open_ended.proposals import SCHEMA, Proposal, hypothesis_numbers, outlook_of
+from zbench.asking.open_ended.proposals import SCHEMA, Proposal, domain_of, hypothesis_numbers
 from zbench.players.answers import attempts
 from zbench.players.finish_reasons import ending_of
 from zbench.players.protocol import Backend, Failure, Reply, Request
@@ -45,6 +46,14 @@ class RefusedCall(UnusableReply):
     """No call can work, as with a bad key or model name."""
 
 
+class Turn(msgspec.Struct):
+    """What the model said in one turn, and the answer that this came `after`."""
+
+    after: tuple[int, ...]
+    proposal: Proposal
+    reasoning: str
+
+
 class ModelSource:
     """Asks a model for new hypotheses at every turn, and keeps them so that none is asked twice."""
 
@@ -55,34 +64,30 @@ class ModelSource:
         self.backend = backend
         self.seed = seed
         self.identity = f"the topic {json.dumps(topic)}"
-        self.memory: list[Any] = []
-        """For each turn: the proposal, the model's reasoning, and the answer that it came after."""
+        self._turns: dict[tuple[tuple[int, ...], ...], Turn] = {}
+        """By all the answers that led to each, since they can be undone and given differently."""
 
-    def outlook(self, history: Sequence[Exchange]) -> Outlook:
-        turn = len(history)
-        after = list(history[-1].chosen or ()) if history else []
-        if turn < len(self.memory) and self.memory[turn].get("after") != after:
-            del self.memory[turn:]  # an answer was undone, and given differently
-        if turn >= len(self.memory):
-            proposal, reasoning = self._propose(history)
-            self.memory.append(
-                {"after": after, "proposal": msgspec.to_builtins(proposal), "reasoning": reasoning}
-            )
-        return outlook_of(self.topic, self._proposals(turn + 1), history)
+    def domain_after(self, history: Sequence[Exchange]) -> Domain:
+        answers = tuple(each.chosen or () for each in history)
+        if answers not in self._turns:
+            self._turns[answers] = Turn(answers[-1] if answers else (), *self._propose(history))
+        return domain_of(self.topic, self._proposals(history), history)
 
-    def restore(self, memory: list[Any], history: Sequence[Exchange]) -> None:
-        self.memory = memory
-        try:
-            for turn in range(len(history)):
-                earlier = outlook_of(self.topic, self._proposals(turn + 1), history[:turn])
-                check_dimensions(earlier.domain, history[: turn + 1])
-            if len(self._proposals(len(memory))) < len(history):
-                raise KeyError("proposal")
-        except (LookupError, msgspec.ValidationError):
-            raise ZendoError("the model's saved proposals are damaged") from None
+    def turns(self, history: Sequence[Exchange]) -> list[Turn]:
+        """What the model has said before and after each of these answers."""
+        answers = tuple(each.chosen or () for each in history)
+        openings = (answers[:count] for count in range(len(answers) + 1))
+        return [self._turns[opening] for opening in openings if opening in self._turns]
 
-    def _proposals(self, count: int) -> list[Proposal]:
-        return [msgspec.convert(entry["proposal"], Proposal) for entry in self.memory[:count]]
+    def restore(self, turns: Sequence[Turn], history: Sequence[Exchange]) -> None:
+        """Take up the turns of a saved dialogue."""
+        answers = tuple(turn.after for turn in turns[1:])
+        self._turns = {answers[:count]: turn for count, turn in enumerate(turns)}
+        if len(self.turns(history)) < len(history):
+            raise ZendoError("the model's saved proposals are damaged")
+
+    def _proposals(self, history: Sequence[Exchange]) -> list[Proposal]:
+        return [turn.proposal for turn in self.turns(history)]
 
     def _propose(self, history: Sequence[Exchange]) -> tuple[Proposal, str]:
         """A poor proposal gets one more try, and is used if that is no better."""
@@ -119,27 +124,26 @@ class ModelSource:
         if not found or found[-1] is None:  # a draft does not stand in for a broken answer
             raise ZendoError('it held no JSON object with "hypotheses"')
         proposal = msgspec.convert(found[-1], Proposal, strict=False)
-        outlook = outlook_of(self.topic, [*self._proposals(len(history)), proposal], history)
-        belief = Belief(outlook.domain, history, DEFAULT_SLIP)
-        question = next_question(outlook, belief, history)
+        domain = domain_of(self.topic, [*self._proposals(history), proposal], history)
+        belief = Belief(domain, history, DEFAULT_SLIP)
+        question = next_question(belief)
         if question is None and not history:
             raise ZendoError("it held no question to ask")
         if max(hypothesis_numbers(proposal), default=0) > len(proposal.hypotheses):
             return proposal, "an option names a hypothesis that is not there"
-        if not belief.fitting[outlook.domain.is_named].any():
+        if not belief.fitting[domain.is_named].any():
             return proposal, "every hypothesis conflicts with an answer"
-        tells = question and (
-            question.bits > belief.negligible_bits or question.kind == "correction"
-        )
-        is_sure = belief.outcomes[belief.leader] >= belief.sure
-        return proposal, "" if tells or is_sure else "no new question tells the hypotheses apart"
+        tells = question and question.bits > belief.negligible_bits
+        if tells or belief.is_sure or (question and question.kind == "correction"):
+            return proposal, ""
+        return proposal, "no new question tells the hypotheses apart"
 
     def _state(self, history: Sequence[Exchange]) -> dict[str, Any]:
         state: dict[str, Any] = {"topic": self.topic, "answers": list(map(_summary, history))}
         if history:
-            earlier = outlook_of(self.topic, self._proposals(len(history)), history[:-1])
-            state["mindmap"] = Belief(earlier.domain, history, DEFAULT_SLIP).mindmap()
-            state["rejections_in_a_row"] = rejections(history)
+            belief = Belief(self.domain_after(history[:-1]), history, DEFAULT_SLIP)
+            state["mindmap"] = belief.mindmap()
+            state["rejections_in_a_row"] = belief.rejections
         return state
 
 
@@ -151,6 +155,6 @@ def _summary(exchange: Exchange) -> dict[str, Any]:
         "true": [fact for k, fact in enumerate(facts) if k in exchange.chosen],
         "false": [fact for k, fact in enumerate(facts) if k not in exchange.chosen],
     }
-    return summary | (
-        {"replaces_earlier_answers": True} if exchange.question.kind == "correction" else {}
-    )
+    if exchange.question.kind == "correction":
+        summary["replaces_earlier_answers"] = True
+    return summary

@@ -6,10 +6,10 @@ from typing import Annotated, Any
 
 import numpy as np
 from msgspec import Meta, Struct
+from msgspec.structs import replace
 
 from zbench.asking.engine.dimension import DEFAULT_CONTEXT, NO, YES, Dimension, key_of
-from zbench.asking.engine.domain import Domain
-from zbench.asking.engine.protocol import Outlook
+from zbench.asking.engine.domain import Domain, Hints
 from zbench.asking.engine.records import Exchange
 from zbench.players.answers import strict_object
 from zendo_core.errors import ZendoError
@@ -96,13 +96,12 @@ Columns = dict[str, tuple[Dimension, dict[str, str]]]
 """By name: a dimension, and the value that each hypothesis was last given in it."""
 
 
-def outlook_of(topic: str, proposals: Sequence[Proposal], history: Sequence[Exchange]) -> Outlook:
+def domain_of(topic: str, proposals: Sequence[Proposal], history: Sequence[Exchange]) -> Domain:
     """The latest hypotheses, over the latest questions' dimensions and all that were asked."""
     latest = proposals[-1]
     _check(latest)
-    columns = _columns(
-        proposals, {fact.dimension for each in history for fact in each.question.facts}
-    )
+    asked = {fact.dimension for each in history for fact in each.question.facts}
+    columns = _columns(proposals, asked)
     if not columns:
         raise ZendoError("no question has a usable option")
     names = [*(each.name for each in latest.hypotheses), ""]
@@ -115,15 +114,12 @@ def outlook_of(topic: str, proposals: Sequence[Proposal], history: Sequence[Exch
     dimensions = [dimension for dimension, _ in columns.values()]
     doubted = columns.get(key_of(latest.doubted))
     unexplained = key_of(latest.unexplained)
-    return Outlook(
-        Domain(
-            topic, names, prior, dimensions, np.array(codes, np.int32), "{target}.", merge=False
-        ),
-        is_complete=False,
-        doubted=doubted[0].name if doubted else None,
+    hints = Hints(
+        doubted=doubted[0].name if doubted else "",
         readings=tuple(map(key_of, latest.other_readings)),
         unexplained=frozenset(d.context for d in dimensions if key_of(d.context) == unexplained),
     )
+    return Domain(topic, names, prior, dimensions, np.array(codes, np.int32), "{target}.", hints)
 
 
 def _columns(proposals: Sequence[Proposal], asked: set[str]) -> Columns:
@@ -135,8 +131,10 @@ def _columns(proposals: Sequence[Proposal], asked: set[str]) -> Columns:
             columns[key_of(proposal.doubted)] = readings, doubted[1]
         names = [key_of(each.name) for each in proposal.hypotheses]
         for question in proposal.questions:
-            add = _add_flags if question.multi else _add_category
-            add(columns, question, names)
+            options = [option for option in question.options if _is_usable(option.value)]
+            if options and question.dimension.strip():
+                add = _add_flags if question.multi else _add_category
+                add(columns, replace(question, options=options), names)
     return columns
 
 
@@ -155,29 +153,19 @@ def hypothesis_numbers(proposal: Proposal) -> list[int]:
     return [k for each in proposal.questions for option in each.options for k in option.hypotheses]
 
 
-def _usable(question: ProposedQuestion) -> list[ProposedOption]:
+def _is_usable(value: str) -> bool:
     """The escape hatch is ours to add, and always last."""
-    return [
-        option
-        for option in question.options
-        if key_of(option.value).rstrip(".") not in _ESCAPES and question.dimension.strip()
-    ]
+    return key_of(value).rstrip(".") not in _ESCAPES
 
 
 def _dimension(question: ProposedQuestion, **fields: Any) -> Dimension:
-    wording = {"question": question.text} if question.text.strip() else {}
-    context = question.context.strip() or DEFAULT_CONTEXT
-    return Dimension(
-        question.dimension.strip(),
-        context=context,
-        is_context=question.is_context,
-        wording=wording,
-        **fields,
-    )
+    fields["wording"] = {"question": question.text} if question.text.strip() else {}
+    fields["context"] = question.context.strip() or DEFAULT_CONTEXT
+    return Dimension(question.dimension.strip(), is_context=question.is_context, **fields)
 
 
 def _add_flags(columns: Columns, question: ProposedQuestion, names: Sequence[str]) -> None:
-    for option in _usable(question):
+    for option in question.options:
         new = _dimension(question, kind="flag", item=option.value.strip())
         known, given = columns.get(key_of(new.name), (new, {}))
         if known.kind == "flag":
@@ -190,7 +178,8 @@ def _add_flags(columns: Columns, question: ProposedQuestion, names: Sequence[str
 def _add_category(columns: Columns, question: ProposedQuestion, names: Sequence[str]) -> None:
     new = _dimension(question, kind="category", values=("",), has_other=True)
     known, given = columns.get(key_of(new.name), (new, {}))
-    if (options := _usable(question)) and known.kind == "category":
+    if known.kind == "category":
+        options = question.options
         worded = dataclasses.replace(known, wording=new.wording)
         extended = _with_values(worded, [*known.values, *(option.value for option in options)])
         latest = {
@@ -203,7 +192,6 @@ def _add_category(columns: Columns, question: ProposedQuestion, names: Sequence[
 def _with_values(category: Dimension, values: Sequence[str]) -> Dimension:
     """The category with these values, each once, and last the one for "none of these"."""
     named: dict[str, str] = {}
-    for value in values:
-        if key_of(value).rstrip(".") not in _ESCAPES:
-            named.setdefault(key_of(value), " ".join(value.split()))
+    for value in filter(_is_usable, values):
+        named.setdefault(key_of(value), " ".join(value.split()))
     return dataclasses.replace(category, values=(*named.values(), ""))

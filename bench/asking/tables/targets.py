@@ -4,6 +4,7 @@ import dataclasses
 import logging
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from typing import Literal
 
 import numpy as np
 
@@ -28,14 +29,15 @@ MAX_TARGETS = 200_000
 MAX_CELLS = 50_000_000
 """Targets times dimensions, each item of a list being one."""
 _TOTALS = ("total", "totals", "grandtotal")
-READING = 2
+Reading = Literal[1, 2]
+READING: Reading = 2
 """The version of the rules that give cells their meaning. A saved dialogue keeps to its own."""
 
 
 class FileSource(TableSource):
     """The targets of a file. `config_place` is blamed for a setting that fits no column."""
 
-    def __init__(self, table: Table, config: Config, config_place: Place, reading: int) -> None:
+    def __init__(self, table: Table, config: Config, config_place: Place, reading: Reading) -> None:
         self._arguments = table, config, config_place
         self.reading = reading
         self._config = config
@@ -58,7 +60,7 @@ class FileSource(TableSource):
         self.summary = summary_of(self.table, self.roles, self.columns, self.domain)
         """Sentences that say which column is the target, and how the others were read."""
 
-    def under(self, reading: int) -> "FileSource":
+    def under(self, reading: Reading) -> "FileSource":
         """The same file, read by that version of the rules."""
         return self if reading == self.reading else FileSource(*self._arguments, reading)
 
