@@ -7,7 +7,7 @@ from zbench.asking.engine.dialogue import Dialogue, checked_choice, checked_numb
 from zbench.asking.engine.domain import Domain
 from zbench.asking.engine.records import Exchange
 from zbench.asking.open_ended.model_source import ModelSource, Turn
-from zbench.asking.tables.targets import READING, FileSource, Reading
+from zbench.asking.tables.file_source import READING, FileSource, Reading
 from zbench.files.errors import AnyPath, Place, at
 from zbench.files.storage import read_document, write_atomically
 from zendo_core.errors import ZendoError, quoted
@@ -71,9 +71,9 @@ def resume(dialogue: Dialogue, path: AnyPath) -> None:
         dialogue.switch(source, saved.exchanges, saved.slip)
 
 
-def reading_of(path: AnyPath) -> Reading:
-    """The version of the rules by which a saved dialogue's table is to be read."""
-    return read_document(path, _Saved, FORMAT, VERSION).reading
+def reading_of(path: AnyPath | None) -> Reading:
+    """The version of the rules by which to read the table of a saved dialogue, or of a new one."""
+    return read_document(path, _Saved, FORMAT, VERSION).reading if path else READING
 
 
 def _check(exchange: Exchange, domain: Domain) -> None:

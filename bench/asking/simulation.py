@@ -10,13 +10,14 @@ from statistics import fmean
 import numpy as np
 
 from zbench.arguments import plain_arguments
+from zbench.asking.engine.choosing import USUAL_QUESTIONS
 from zbench.asking.engine.dialogue import Dialogue, TableSource
 from zbench.asking.engine.domain import Domain
-from zbench.asking.engine.protocol import USUAL_QUESTIONS
-from zbench.asking.engine.records import Question, Result
-from zbench.asking.respondent import Answer, Respondent
+from zbench.asking.engine.records import Fact, Question, Result
 from zendo_core.errors import ZendoError
 from zendo_core.kernels.layout import Ints
+
+Answer = tuple[int, ...] | None
 
 
 @dataclass(frozen=True)
@@ -62,6 +63,54 @@ class Simulation:
     """The rows that were not found, the most frequent mistake first."""
 
 
+@dataclass(frozen=True)
+class _Respondent:
+    """A simulated person with a row of `table` in mind, whose dialogue knows only `asked`."""
+
+    table: Domain
+    asked: Domain
+    wrong: float
+    rng: random.Random
+
+    def answers(self, rows: Sequence[int], question: Question) -> list[Answer]:
+        """For each row. An unknown cell is "don't know", or a guess beside cells that are known."""
+        parts = [[fact] for fact in question.facts] if question.multi else [question.facts]
+        truths = zip(*(self.truths(rows, facts) for facts in parts), strict=True)
+        return [self._answer(question, own) for own in truths]
+
+    def truths(self, rows: Sequence[int], facts: Sequence[Fact]) -> list[int | None]:
+        """Which of the facts holds of each row: one past them for none, and None if unknown.
+
+        A number that the dialogue's table lacks counts as the nearest one that it has.
+        """
+        k = self.table.position[facts[0].dimension]
+        dimension = self.table.dimensions[k]
+        codes = self.table.codes[k, self.table.hypothesis_of_row[list(rows)]].tolist()
+        known = set(codes) - {len(dimension.values)}
+        values = {code: code for code in known}
+        if dimension.numbers is not None and self.asked is not self.table:
+            numbers = dimension.numbers
+            dimension = self.asked.dimension_named(dimension.name)
+            scale = np.asarray(dimension.numbers)
+            values = {code: np.abs(scale - numbers[code]).argmin() for code in known}
+        answers = dimension.answers(facts)
+        return [int(answers[values[code]]) if code in known else None for code in codes]
+
+    def _answer(self, question: Question, truths: Sequence[int | None]) -> Answer:
+        if all(truth is None for truth in truths):
+            return None
+        if not question.multi:
+            return (self._report(truths[0], len(question.options)),)
+        return tuple(k for k, truth in enumerate(truths) if self._report(truth, 2) == 0)
+
+    def _report(self, truth: int | None, choices: int) -> int:
+        if truth is None:
+            truth = self.rng.randrange(choices)
+        if self.rng.random() < self.wrong:
+            return self.rng.choice([each for each in range(choices) if each != truth])
+        return truth
+
+
 @dataclass
 class _Tally:
     """Lists are by row, and bits are summed over the rows."""
@@ -104,7 +153,7 @@ def simulate(
     for asked, rows in _parts(table, folds, seed):
         start = dialogue.copy()
         start.switch(TableSource(asked), (), dialogue.slip)
-        person = Respondent(table, asked, wrong, rng)
+        person = _Respondent(table, asked, wrong, rng)
         pairs: list[tuple[int, Hashable]] = []
         for result, own in _play(start, rows, person, tally):
             _count(tally, result, own, person)
@@ -141,7 +190,7 @@ def _parts(table: Domain, folds: int | None, seed: int) -> Iterator[tuple[Domain
 
 
 def _play(
-    start: Dialogue, rows: list[int], person: Respondent, tally: _Tally
+    start: Dialogue, rows: list[int], person: _Respondent, tally: _Tally
 ) -> Iterator[tuple[Result, list[int]]]:
     """Each result, with the rows that reach it. Rows with the same answers share a dialogue."""
     branches = [(start, rows)]
@@ -167,7 +216,7 @@ def _capacity(question: Question, is_ever_unknown: bool) -> float:
     return math.log2(answers + is_ever_unknown)
 
 
-def _count(tally: _Tally, result: Result, rows: list[int], person: Respondent) -> None:
+def _count(tally: _Tally, result: Result, rows: list[int], person: _Respondent) -> None:
     tally.names += [person.table.row_names[row] for row in rows]
     tally.results += [result] * len(rows)
     tally.found += [_is_found(person, row, result.targets) for row in rows]
@@ -176,7 +225,7 @@ def _count(tally: _Tally, result: Result, rows: list[int], person: Respondent) -
         tally.details += [truth == 0 for truth in truths if truth is not None]
 
 
-def _is_found(person: Respondent, row: int, names: list[str]) -> bool:
+def _is_found(person: _Respondent, row: int, names: list[str]) -> bool:
     """Whether a result's names find a row, as `Simulation.found` defines that."""
     table = person.table
     if person.asked is not table or len(names) == 1:

@@ -4,14 +4,12 @@ import os
 from collections.abc import Iterable
 from pathlib import Path
 
-import msgspec
-
 from zbench.arguments import plain_arguments
 from zbench.asking.engine.belief import DEFAULT_SURE
 from zbench.asking.engine.dialogue import DEFAULT_SLIP, MAX_QUESTIONS, Dialogue, TableSource
 from zbench.asking.open_ended.model_source import ModelSource
-from zbench.asking.tables import targets
 from zbench.asking.tables.config import Config, read_config
+from zbench.asking.tables.file_source import MAX_TARGETS, READING, FileSource, Reading
 from zbench.asking.zendo_rules import domain_of_tier
 from zbench.files.errors import AnyPath, Place
 from zbench.files.tables import read_table
@@ -63,19 +61,19 @@ def from_table(
         >>> dialogue.source.summary[0]
         'The target is the column "instrument": 23 names in 23 rows.'
     """
-    source = file_source(table, config, target, ignore, show, header)
+    source = read_source(table, config, target, ignore, show, header)
     return Dialogue(source, slip, max_questions, sure)
 
 
-def file_source(
+def read_source(
     table: AnyPath,
     config: AnyPath | None,
     target: str | int | None,
     ignore: Columns,
     show: Columns,
     header: bool,
-    reading: targets.Reading = targets.READING,
-) -> targets.FileSource:
+    reading: Reading = READING,
+) -> FileSource:
     """The source of `from_table`, with the cells read by one version of the rules."""
     if not os.path.exists(table):
         table = SHIPPED.get(os.fspath(table), table)
@@ -83,28 +81,19 @@ def file_source(
     if config is None and os.path.isfile(beside):
         config = beside
     settings = Config() if config is None else read_config(config)
-    settings = _overridden(settings, target, _listed(ignore), _listed(show))
-    cells = read_table(table, targets.MAX_TARGETS, has_header=header and settings.header)
-    return targets.FileSource(cells, settings, Place(config or ""), reading)
+    ignored, shown = _listed(ignore), _listed(show)
+    given = {target, *ignored, *shown}  # these lose the roles that the file gives them
+    settings.target = settings.target if target is None else target
+    settings.ignore = [each for each in settings.ignore if each not in given] + ignored
+    settings.show = [each for each in settings.show if each not in given] + shown
+    cells = read_table(table, MAX_TARGETS, has_header=header and settings.header)
+    return FileSource(cells, settings, Place(config or ""), reading)
 
 
 def _listed(columns: Columns) -> list[str | int]:
     if isinstance(columns, str) or not isinstance(columns, Iterable):
         return [columns]
     return list(columns)
-
-
-def _overridden(
-    settings: Config, target: str | int | None, ignore: list[str | int], show: list[str | int]
-) -> Config:
-    """The settings, with these columns in these roles and no longer in any other."""
-    given = {target, *ignore, *show}
-    return msgspec.structs.replace(
-        settings,
-        target=settings.target if target is None else target,
-        ignore=[*(each for each in settings.ignore if each not in given), *ignore],
-        show=[*(each for each in settings.show if each not in given), *show],
-    )
 
 
 @plain_arguments

@@ -2,25 +2,24 @@
 
 from __future__ import annotations
 
-import contextlib
 import dataclasses
 import itertools
 import json
 import os
 from collections.abc import Iterator, Sequence
-from typing import TYPE_CHECKING, Any, NoReturn
+from typing import TYPE_CHECKING, Any
 
 import click
 
 from zbench import asking
+from zbench.asking.engine.wording import first_of
 from zbench.cli.shared import models, options
 from zbench.cli.shared.progress import Meter
 from zbench.reports.blocks import Block, Grid, Note
-from zendo_core.errors import printable
+from zendo_core.errors import one_of, printable
 
 if TYPE_CHECKING:
     from zbench.asking.engine.dialogue import Dialogue
-    from zbench.asking.open_ended.model_source import UnusableReply
     from zbench.asking.simulation import Miss, Simulation
 
 _LIMITS = ("slip", "sure", "max_questions")
@@ -110,13 +109,10 @@ def command(
             raise click.UsageError(f"{name} needs --simulate")
     saved = save if save and os.path.exists(save) and os.path.getsize(save) else None
     dialogue = _start(given, seed, saved)
-    with contextlib.ExitStack() as stack:
-        if backend := getattr(dialogue.source, "backend", None):
-            stack.callback(backend.close)
-        if simulate:
-            _simulate(dialogue, wrong or 0.0, seed, folds, jsonl)
-        else:
-            _converse(dialogue, save, jsonl)
+    if simulate:
+        _simulate(dialogue, wrong or 0.0, seed, folds, jsonl)
+    else:
+        _converse(dialogue, save, jsonl)
 
 
 def _start(given: dict[str, Any], seed: int, saved: str | None) -> Dialogue:
@@ -151,61 +147,45 @@ def _check_together(given: dict[str, Any]) -> None:
 
 
 def _with_model(given: dict[str, Any], seed: int, limits: dict[str, Any]) -> Dialogue:
+    from zbench.players.lookup import backend_for
+
     if "sure" in limits:
         raise click.UsageError("--sure needs a TABLE or --zendo: a model's weights are no chances")
     if not (given["player"] or given["model"]):
         raise click.UsageError("--open needs a --model, or a --player of your own")
     name = given["player"] or ("openai" if given["base_url"] else "mlx")
-    return asking.from_model(given["topic"], models.take_player(name, given), seed=seed, **limits)
+    backend = backend_for(models.take_player(name, given))
+    click.get_current_context().call_on_close(backend.close)
+    return asking.from_model(given["topic"], backend, seed=seed, **limits)
 
 
 def _with_table(given: dict[str, Any], saved: str | None, limits: dict[str, Any]) -> Dialogue:
     from zbench.asking import saving, sources
     from zbench.asking.engine.dialogue import Dialogue
-    from zbench.asking.tables import targets
 
-    source = sources.file_source(
-        given["table"],
-        given["config"],
-        given["target"],
-        given["ignore"],
-        given["show"],
-        header=not given["no_header"],
-        reading=saving.reading_of(saved) if saved else targets.READING,
-    )
+    own = {name: given[name] for name in ("table", "config", "target", "ignore", "show")}
+    reading = saving.reading_of(saved)  # today's rules may refuse the table of an old dialogue
+    source = sources.read_source(**own, header=not given["no_header"], reading=reading)
     return Dialogue(source, **limits)
 
 
 def _converse(dialogue: Dialogue, save: str | None, jsonl: bool) -> None:
-    from zbench.asking.open_ended.model_source import UnusableReply
-    from zbench.cli.interactive.partners import Person, Program, converse
-
-    def keep() -> None:
-        if save:
-            asking.save(dialogue, save)
+    """Hold the dialogue. If its model fails, the answers so far are saved."""
+    from zbench.asking.open_ended.model_source import RefusedCall, UnusableReply
+    from zbench.cli.interactive.ask import talk_to_person, talk_to_program
 
     try:
-        is_finished = converse(dialogue, Program() if jsonl else Person(), keep)
+        (talk_to_program if jsonl else talk_to_person)(dialogue, save)
     except UnusableReply as error:
-        _give_up(dialogue, save, error)
-    if not is_finished:
-        resuming = f" {save} resumes it." if save else ""
-        click.echo(f"\nStopped before the result.{resuming}", err=True)
-
-
-def _give_up(dialogue: Dialogue, save: str | None, error: UnusableReply) -> NoReturn:
-    """Save the answers so far, since the model has failed."""
-    from zbench.asking.open_ended.model_source import RefusedCall
-
-    is_refused = isinstance(error, RefusedCall)
-    if is_refused and not dialogue.history:
-        raise error
-    click.echo(f"error: {printable(str(error))}", err=True)
-    names = (f"dialogue-{number}.json" for number in itertools.count(1))
-    save = save or next(name for name in names if not os.path.exists(name))
-    asking.save(dialogue, save)
-    click.echo(f"The dialogue is saved. Resume it with --save {save}", err=True)
-    raise click.exceptions.Exit(2 if is_refused else 4) from None
+        is_refused = isinstance(error, RefusedCall)
+        if is_refused and not dialogue.history:
+            raise
+        click.echo(f"error: {printable(str(error))}", err=True)
+        names = (f"dialogue-{number}.json" for number in itertools.count(1))
+        save = save or next(name for name in names if not os.path.exists(name))
+        asking.save(dialogue, save)
+        click.echo(f"The dialogue is saved. Resume it with --save {save}", err=True)
+        raise click.exceptions.Exit(2 if is_refused else 4) from None
 
 
 def _simulate(dialogue: Dialogue, wrong: float, seed: int, folds: int | None, jsonl: bool) -> None:
@@ -245,15 +225,10 @@ def _blocks(played: Simulation, wrong: float, has_cases: bool) -> Iterator[Block
 
 def _misses(missed: Sequence[Miss]) -> Iterator[Block]:
     rows = [
-        [miss.name, _shortened(miss.taken_for), f"{miss.rows:,} of {miss.of:,}"]
+        [miss.name, one_of(first_of(miss.taken_for, 3)), f"{miss.rows:,} of {miss.of:,}"]
         for miss in missed[:_MOST_MISSES]
     ]
     yield Grid(["missed", "taken for", "rows"], rows)
     more = len(missed) - len(rows)
     rest = f"--jsonl lists {more:,} more. " if more else ""
     yield Note(f"{rest}With a higher --sure, it asks more before it settles on a name.")
-
-
-def _shortened(names: Sequence[str]) -> str:
-    more = f" or {len(names) - 3:,} more" if len(names) > 3 else ""
-    return " or ".join(names[:3]) + more

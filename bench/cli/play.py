@@ -24,7 +24,7 @@ def command(game: str | None, tier: str | None, seed: int | None, out: str | Non
     Example:
       zbench play --tier T2 --out mine.jsonl
     """
-    from zbench.cli.interactive.seat import new_item, play, saved_item
+    from zbench.cli.interactive.play import new_item, play, saved_item
     from zbench.formats.definitions import load_game
 
     saved = saved_item(out)

@@ -7,7 +7,7 @@ import itertools
 from collections.abc import Callable, Iterable, Iterator
 
 from zbench.files.errors import AnyPath, FileError, Place
-from zbench.files.headers import NumberedRow, first_full_row
+from zbench.files.headers import HeaderTest, NumberedRow, known_header
 from zbench.files.storage import MAX_FILE_BYTES, with_newlines
 
 DELIMITERS = ",;\t|"
@@ -61,7 +61,7 @@ def filled_rows(rows: Iterable[NumberedRow]) -> Iterator[NumberedRow]:
             yield line, trimmed
 
 
-def best_delimiter(text: str, is_header: Callable[[list[str]], bool] | None) -> str:
+def best_delimiter(text: str, is_header: HeaderTest) -> str:
     """The delimiter that gives a known header, then most rows as wide as it, then most columns."""
     sample = text[: 1 << 18]
 
@@ -72,10 +72,9 @@ def best_delimiter(text: str, is_header: Callable[[list[str]], bool] | None) -> 
             rows.extend(itertools.islice(every_row, OPENING_ROWS))
         if not rows:
             return False, 0, 0
-        known = [cells for _, cells in rows if is_header and is_header(cells)]
-        header = known[0] if known else rows[first_full_row(rows)][1]
+        _, header = rows[known_header(rows, is_header)]
         matching = sum(len(cells) == len(header) > 1 for _, cells in rows)
-        return bool(known), matching, len(header)
+        return is_header(header), matching, len(header)
 
     return max(DELIMITERS, key=fit)
 

@@ -10,10 +10,11 @@ import msgspec
 
 from zbench.files.delimited import BLANK
 from zbench.files.errors import AnyPath, FileError, Place
+from zbench.files.headers import column_key
 from zbench.files.lines import MAX_LINE_BYTES, read_records
 from zbench.files.storage import decode_python_json
 from zbench.files.streams import peek_text
-from zbench.files.tables import MAX_COLUMNS, column_key, read_table
+from zbench.files.tables import MAX_COLUMNS, read_table
 from zendo_core.errors import quoted
 
 _ABSENT = object()
@@ -38,7 +39,7 @@ def delimited_fields(path: AnyPath, wanted: Collection[str], max_rows: int) -> F
     positions = {column_key(name): position for position, name in enumerate(table.columns)}
     present = [name for name in wanted if column_key(name) in positions]
     columns = {name: table.column(positions[column_key(name)]) for name in present}
-    return Fields(Place(path, table.header_line), table.columns, table.lines, columns)
+    return Fields(table.header, table.columns, table.lines, columns)
 
 
 def json_fields(path: AnyPath, wanted: Collection[str], max_rows: int) -> Fields:

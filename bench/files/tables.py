@@ -9,17 +9,16 @@ import logging
 import re
 import struct
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, replace
 from operator import itemgetter
 
 import numpy as np
 from numpy.typing import NDArray
 
-from zbench.files import headers
 from zbench.files.delimited import BLANK, OPENING_ROWS, best_delimiter, filled_rows, split_rows
 from zbench.files.errors import AnyPath, FileError, Place
-from zbench.files.headers import NumberedRow
+from zbench.files.headers import HeaderTest, NumberedRow, column_key, guessed_header, known_header
 from zbench.files.storage import read_text
 from zendo_core.errors import quoted
 
@@ -27,8 +26,6 @@ log = logging.getLogger("zbench")
 
 MAX_COLUMNS = 1000
 UNNAMED = "(first column)"
-_EMPTY = 0
-"""The number of the empty text."""
 
 Cells = NDArray[np.int32]
 
@@ -37,8 +34,7 @@ Cells = NDArray[np.int32]
 class Table:
     """The named columns of a file, without its titles and empty rows."""
 
-    path: AnyPath
-    header_line: int
+    header: Place
     columns: list[str]
     delimiter: str
     lines: list[int]
@@ -46,6 +42,9 @@ class Table:
     texts: list[str]
     cells: Cells
     """`cells[column, row]` is a position in `texts`."""
+
+    def place(self, row: int) -> Place:
+        return Place(self.header.path, self.lines[row])
 
     def column(self, position: int) -> list[str]:
         """A column's cells."""
@@ -62,11 +61,6 @@ class Table:
         return [self.texts[cell] for cell in present.tolist()], places[cells]
 
 
-def column_key(name: str) -> str:
-    """One spelling for "Task ID", "task-id" and "task_id"."""
-    return re.sub(r"[\s_-]+", "", name.casefold())
-
-
 def counts_rows(cells: Iterable[str]) -> bool:
     """Whether cells count from 0 or 1, as the index that pandas and R write does."""
     rest = iter(cells)
@@ -77,11 +71,7 @@ def counts_rows(cells: Iterable[str]) -> bool:
 
 
 def read_table(
-    path: AnyPath,
-    max_rows: int,
-    is_header: Callable[[list[str]], bool] | None = None,
-    *,
-    has_header: bool = True,
+    path: AnyPath, max_rows: int, is_header: HeaderTest | None = None, *, has_header: bool = True
 ) -> Table:
     """Read a table from a file or a pipe, skipping titles and empty rows and columns.
 
@@ -92,24 +82,29 @@ def read_table(
     text = read_text(path)
     if hint := re.match(r'"?sep=(.)"?[^\r\n]*(\r\n|\r|\n)', text, re.IGNORECASE):
         text = text[hint.end() :]
-    delimiter = hint[1] if hint else best_delimiter(text, is_header)
-    rows = split_rows(
-        text, delimiter, path, 2 if hint else 1, _refuse if is_header else log.warning
-    )
+    delimiter = hint[1] if hint else best_delimiter(text, is_header or (lambda _: False))
+    on_doubt = _refuse if is_header else log.warning
+    rows = split_rows(text, delimiter, path, 2 if hint else 1, on_doubt)
     opening = list(itertools.islice(filled_rows(rows), OPENING_ROWS))
     if not opening:
         raise FileError(Place(path, 1), "the table is empty")
     if has_header:
-        start = _find_header(opening, path, is_header)
+        start = known_header(opening, is_header) if is_header else guessed_header(opening, path)
         line, header = opening[start]
         opening = opening[start + 1 :]
     else:
         line = opening[0][0]
         header = [f"column {number}" for number in range(1, len(opening[0][1]) + 1)]
+    place = Place(path, line)
     if sum(map(bool, header)) > MAX_COLUMNS:
-        raise FileError(Place(path, line), f"a table has at most {MAX_COLUMNS:,} columns")
-    body = _body(itertools.chain(opening, rows), header, Place(path, line), max_rows)
-    table = _numbered(body, header, Place(path, line), delimiter)
+        raise FileError(place, f"a table has at most {MAX_COLUMNS:,} columns")
+    body = _body(itertools.chain(opening, rows), header, place)
+    lines, texts, cells = _numbered(itertools.islice(body, max_rows), len(header))
+    if not lines:
+        raise FileError(place, "the table has no rows under its header")
+    if extra := next(body, None):
+        raise FileError(Place(path, extra[0]), f"a table has at most {max_rows:,} rows")
+    table = Table(place, header, delimiter, lines, texts, cells)
     return _named_columns(table, may_rename=is_header is None)
 
 
@@ -117,36 +112,10 @@ def _refuse(doubt: FileError) -> None:
     raise doubt
 
 
-def _find_header(
-    opening: list[NumberedRow], path: AnyPath, is_header: Callable[[list[str]], bool] | None
-) -> int:
-    """The header's position among the opening rows."""
-    position = headers.header_position(opening)
-    if is_header:
-        return next((k for k, (_, cells) in enumerate(opening) if is_header(cells)), position)
-    line, header = opening[position]
-    place = Place(path, line)
-    if headers.looks_like_data(opening, position):
-        cause = "this looks like data; if the table has no header, give --no-header"
-        names = [column_key(name) for name in header if name]
-        if len(set(names)) < len(names):
-            raise FileError(place, cause)
-        log.warning(f"{place}: {cause}")
-    elif position > headers.first_full_row(opening):
-        log.warning(f"{place}: this is taken as the header, and what is above as titles")
-    elif position + 1 < len(opening) and headers.columns_headed(opening, position + 1) > 1:
-        place = Place(path, opening[position + 1][0])
-        log.warning(f"{place}: this looks like a second header, but is taken as a row")
-    return position
-
-
-def _body(
-    rows: Iterable[NumberedRow], header: list[str], place: Place, max_rows: int
-) -> Iterator[NumberedRow]:
+def _body(rows: Iterable[NumberedRow], header: list[str], place: Place) -> Iterator[NumberedRow]:
     """The rows that hold anything and do not repeat the header, each as wide as the header."""
     width = len(header)
     needed = max(column for column, name in enumerate(header) if name) + 1
-    count = 0
     for line, cells in rows:
         if len(cells) != width or cells[0].strip(BLANK) in ("", header[0]):
             cells = [cell.strip(BLANK) for cell in cells]
@@ -159,21 +128,14 @@ def _body(
                     f"(it is taken to be line {place.line})",
                 )
             cells = (cells + [""] * width)[:width]
-        count += 1
-        if count > max_rows:
-            raise FileError(Place(place.path, line), f"a table has at most {max_rows:,} rows")
         yield line, cells
-    if not count:
-        raise FileError(place, "the table has no rows under its header")
 
 
-def _numbered(
-    body: Iterable[NumberedRow], header: list[str], place: Place, delimiter: str
-) -> Table:
-    """The table of these rows, with all of its columns, named or not."""
-    numbers: dict[str, int] = defaultdict(itertools.count(_EMPTY + 1).__next__, {"": _EMPTY})
+def _numbered(body: Iterable[NumberedRow], width: int) -> tuple[list[int], list[str], Cells]:
+    """The `lines`, `texts` and `cells` of a table of these rows. The empty text is number 0."""
+    numbers: dict[str, int] = defaultdict(itertools.count(1).__next__, {"": 0})
     # These look up and store a whole row in one call each, in 0.6 of the time of np.fromiter.
-    pack = struct.Struct(f"{len(header)}i").pack
+    pack = struct.Struct(f"{width}i").pack
     packed = bytearray()
     lines: list[int] = []
     for line, row in body:
@@ -187,13 +149,12 @@ def _numbered(
         renumbered = [trimmed.setdefault(text, len(trimmed)) for text in texts]
         cells = np.array(renumbered, np.int32)[cells]
         texts = list(trimmed)
-    by_column = cells.reshape(-1, len(header)).T
-    return Table(place.path, place.line or 1, header, delimiter, lines, texts, by_column)
+    return lines, texts, cells.reshape(-1, width).T
 
 
 def _named_columns(table: Table, may_rename: bool) -> Table:
     """The table without its empty columns, its index, and columns that are there twice."""
-    place = Place(table.path, table.header_line)
+    place = table.header
     kept: dict[str, tuple[str, int]] = {}
     for column, name in enumerate(table.columns):
         if not name:
@@ -201,11 +162,8 @@ def _named_columns(table: Table, may_rename: bool) -> Table:
                 continue
             if column > 0:
                 row = int(table.cells[column].astype(bool).argmax())
-                raise FileError(
-                    Place(table.path, table.lines[row]),
-                    f"column {column + 1} holds {quoted(table.column(column)[row])}, "
-                    f"but has no name on line {table.header_line}",
-                )
+                held = f"column {column + 1} holds {quoted(table.column(column)[row])}"
+                raise FileError(table.place(row), f"{held}, but has no name on line {place.line}")
             name = UNNAMED
         if earlier := kept.get(column_key(name)):
             repeated = f"two columns are named {quoted(name)}"
@@ -219,8 +177,5 @@ def _named_columns(table: Table, may_rename: bool) -> Table:
             name = next(each for each in names if column_key(each) not in taken)
             log.warning(f"{place}: {repeated}; the second is called {quoted(name)}")
         kept[column_key(name)] = name, column
-    columns = [name for name, _ in kept.values()]
     cells = np.ascontiguousarray(table.cells[[column for _, column in kept.values()]])
-    return Table(
-        table.path, table.header_line, columns, table.delimiter, table.lines, table.texts, cells
-    )
+    return replace(table, columns=[name for name, _ in kept.values()], cells=cells)

@@ -5,7 +5,7 @@ import pytest
 
 from support import DATA
 from support.asking import TABLES, grid, write_table
-from zbench.asking.tables import targets
+from zbench.asking import sources
 
 
 def lines(result):
@@ -83,12 +83,12 @@ def test_a_table_from_a_spreadsheet_gives_the_same(cli, tmp_path):
         ("name;a\nx;1,234\ny;900\n", "", 't.csv:2: a: "1,234" could have a decimal comma'),
         ("name\nx\n", "", "no attribute to ask about"),
         ("name,a\n" + "x,1\n" * 6, "", "t.csv:7: a table has at most 5 rows"),
-        ("name,a\nx,1\n", "[dimensions.b]", 't.toml: the table has no attribute "b"'),
+        ("name,a\nx,1\n", "[dimensions.b]", 't.toml: the table has no column "b"'),
         ("name,a\nx,1\n", "a = ", "t.toml: Invalid value"),
     ],
 )
 def test_bad_tables(cli, tmp_path, monkeypatch, table, toml, message):
-    monkeypatch.setattr(targets, "MAX_TARGETS", 5)
+    monkeypatch.setattr(sources, "MAX_TARGETS", 5)
     (tmp_path / "t.csv").write_text(table)
     (tmp_path / "t.toml").write_text(toml)
     assert message in cli.error("ask", "t.csv")

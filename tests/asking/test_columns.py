@@ -116,7 +116,9 @@ def test_a_table_with_no_header(start):
         ("island", False, "Which island?", "the island is 2"),
         ("bill_length_mm", True, "What is the bill length?", "the bill length is 2"),
         ("Legs", True, "How many legs?", "2 legs"),
-        ("starts at step", True, "Starts at which step?", "starts at step 2"),
+        ("starts at step", True, "Starts at step: which of these?", "starts at step: 2"),
+        ("speed of wind", True, "What is the speed of wind?", "the speed of wind is 2"),
+        ("species", False, "Which species?", "the species is 2"),
         ("played by", False, "Played by what?", "played by 2"),
         ("how it moves", False, "How it moves: which of these?", "how it moves: 2"),
         ("Who sees it?", False, "Who sees it?", "Who sees it: 2"),
@@ -124,8 +126,8 @@ def test_a_table_with_no_header(start):
     ],
 )
 def test_wording(name, is_number, question, statement):
-    wording = Wording(name, {}, is_number)
-    assert (wording.question(is_number), wording.statement("2", is_number)) == (question, statement)
+    wording = Wording(name, "number" if is_number else "category", {}, bare=is_number)
+    assert (wording.question, wording.statement("2")) == (question, statement)
 
 
 def test_no_denial_is_offered_as_a_fact(start):

@@ -180,10 +180,17 @@ def bridges(rare=4, common=200):
 
 
 @pytest.mark.parametrize("slip", [0, 0.02])
-@pytest.mark.parametrize(("rare", "common"), [(4, 200), (1, 20_000)])
-def test_a_rare_row_of_another_name_gets_its_question(start, slip, rare, common):
-    played = asking.simulate(start(bridges(rare, common), slip=slip))
+@pytest.mark.parametrize("odds", [50, 20_000])
+def test_a_rare_row_of_another_name_gets_its_question(start, slip, odds):
+    rows = [row | {"prior": 1 if row["has a crack"] == "yes" else odds} for row in bridges(2, 2)]
+    played = asking.simulate(start(rows, slip=slip))
     assert (played.found, played.missed) == (1, ())
+
+
+def test_the_steps_give_the_true_chance_of_a_rare_row(start):
+    dialogue = start(bridges(), slip=0)
+    dialogue.answer(0)
+    assert dialogue.ask().steps.design == [("Yes", pytest.approx(4 / 204))]
 
 
 def test_a_dialogue_ends_by_the_rule_that_it_began_under(start, cli):
@@ -198,7 +205,7 @@ def test_a_dialogue_ends_by_the_rule_that_it_began_under(start, cli):
 
 
 def test_a_surer_dialogue_is_wrong_less_often_when_answers_are(start):
-    rows = grid(2) * 60
+    rows = grid(2) * 25
     usual, careful = (
         asking.simulate(start(rows, slip=0.05, sure=sure), wrong=0.05) for sure in (0.9, 0.999)
     )

@@ -3,10 +3,11 @@ import random
 
 import pytest
 
-from support.asking import finish, grid, stand_in_model
+from support.asking import finish_all, grid, stand_in_model
 from support.server import chat_server
 from zbench import asking
 from zbench.players import retrying
+from zendo_core import ZendoError
 
 
 def question(dimension, *groups, **more):
@@ -154,13 +155,31 @@ def test_then_it_is_reported_with_the_dialogue_saved_and_a_resume_asks_nothing_t
 
 def test_a_stand_in_model_finds_nine_in_ten_of_100_targets():
     rows = random.Random(0).sample(grid(6, "abcde"), 100)
-    results = [
-        finish(asking.from_model("x", stand_in_model(rows), max_questions=8), row) for row in rows
-    ]
-    assert (
-        sum(result.targets == [row["name"]] for row, result in zip(rows, results, strict=True))
-        >= 90
-    )
+    results = finish_all(asking.from_model("x", stand_in_model(rows), max_questions=8), rows)
+    found = [result.targets == [row["name"]] for row, result in zip(rows, results, strict=True)]
+    assert sum(found) >= 90
+
+
+def test_copies_that_are_answered_differently_keep_their_own_proposals(tmp_path):
+    first, seen = scripted(*(proposal(question(name, [1, 2], [3, 4])) for name in "abcd"))
+    second = first.copy()
+    first.answer(0)
+    second.answer(1)
+    assert (first.ask().text, second.ask().text) == ("b?", "c?")
+    asking.save(first, tmp_path / "d.json")
+    resumed, seen_again = scripted("hm")
+    asking.resume(resumed, tmp_path / "d.json")
+    assert (resumed.ask().text, len(seen), seen_again) == ("b?", 3, [])
+
+
+def test_a_saved_dialogue_that_has_lost_its_proposals_is_refused(tmp_path):
+    dialogue, seen = scripted(proposal(question("a", *EVEN)))
+    dialogue.answer(0)
+    asking.save(dialogue, path := tmp_path / "d.json")
+    path.write_text(json.dumps(json.loads(path.read_text()) | {"memory": []}))
+    with pytest.raises(ZendoError, match=r"d\.json: the model's saved proposals are damaged"):
+        asking.resume(dialogue, path)
+    assert len(seen) == 1
 
 
 def test_a_hypothesis_keeps_what_was_said_of_it():

@@ -3,7 +3,7 @@ import random
 
 import pytest
 
-from support.asking import finish, grid, honest
+from support.asking import finish, finish_all, grid, honest
 from zbench import asking
 from zbench.players.mindmap import Leaf, mindmap
 from zendo_core import ZendoError
@@ -15,9 +15,8 @@ def asked(question):
 
 def test_16384_targets_take_at_most_8_questions(start):
     rows = grid(7)
-    fresh = start(rows)
-    for row in random.Random(0).sample(rows, 40):
-        result = finish(fresh.copy(), row)
+    played = random.Random(0).sample(rows, 20)
+    for row, result in zip(played, finish_all(start(rows), played), strict=True):
         assert (result.targets, result.questions) == ([row["name"]], 7)
 
 

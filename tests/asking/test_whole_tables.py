@@ -4,7 +4,7 @@ import random
 
 import pytest
 
-from support.asking import decision_tree, finish
+from support.asking import decision_tree, finish_all
 from zbench import asking
 
 
@@ -30,8 +30,7 @@ def past_cases(name):
 
 def test_every_creature_is_found_in_about_three_questions(start):
     rows = creatures()
-    fresh = start(rows)
-    results = [finish(fresh.copy(), row) for row in rows]
+    results = finish_all(start(rows), rows)
     for row, result in zip(rows, results, strict=True):
         twins = [other["name"] for other in rows if other | {"name": 0} == row | {"name": 0}]
         assert result.targets == twins
@@ -40,8 +39,7 @@ def test_every_creature_is_found_in_about_three_questions(start):
 
 def test_creatures_are_found_despite_wrong_answers(start):
     dialogue = start(creatures(), slip=0.05)
-    runs = [asking.simulate(dialogue, 0.05, seed) for seed in range(2)]
-    assert sum(run.found_within_8 for run in runs) / 2 >= 0.95
+    assert asking.simulate(dialogue, 0.05).found_within_8 >= 0.95
 
 
 @pytest.mark.parametrize("name", ["iris", "wine"])

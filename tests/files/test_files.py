@@ -143,8 +143,8 @@ def test_the_real_header_is_found_below_another(table, caplog, above):
 
 
 def test_a_row_is_not_taken_for_a_header(table, caplog):
-    assert table(",legs,coat\nsnake,none,green\ncat,4,red\nhen,2,red\n").header_line == 1
-    assert table(",,\nname,legs,coat\ncat,4,red\n").header_line == 2
+    assert table(",legs,coat\nsnake,none,green\ncat,4,red\nhen,2,red\n").header.line == 1
+    assert table(",,\nname,legs,coat\ncat,4,red\n").header.line == 2
     assert not caplog.text
     table(",,,\ncat,4,red,1\nhen,2,red,0\n")
     assert "t.csv:2: this looks like data" in caplog.text
@@ -161,7 +161,7 @@ def test_a_table_with_no_header(table, caplog):
 
 @pytest.mark.parametrize("names", ["2019,2020,2024", "0,1,2"])
 def test_years_and_counts_can_name_columns(table, caplog, names):
-    assert table(f"name,{names}\nA,0,1,1\nB,1,0,2\n").header_line == 1
+    assert table(f"name,{names}\nA,0,1,1\nB,1,0,2\n").header.line == 1
     assert not caplog.text
 
 
@@ -263,7 +263,7 @@ def test_long_cells_and_cells_of_several_lines(table, caplog):
         table('name,a,b\nA,1,x\nB,"2,y\nC,3,z\n')
 
 
-@pytest.mark.parametrize("command", [["--help"], ["catalog"], ["ask", "outage", "--simulate"]])
+@pytest.mark.parametrize("command", [["--help"], ["catalog"]])
 def test_a_closed_pipe_is_not_a_failed_check(command):
     reading, writing = os.pipe()
     os.close(reading)

@@ -40,6 +40,21 @@ def finish(dialogue, row):
     return dialogue.result()
 
 
+def finish_all(dialogue, rows):
+    """Each row's result. Rows share a dialogue for as long as their answers are the same."""
+    question = dialogue.ask()
+    if question is None:
+        return [dialogue.result()] * len(rows)
+    answers = [tuple(honest(question, row)) for row in rows]
+    results = {}
+    for answer in set(answers):
+        branch = dialogue.copy()
+        branch.answer(answer)
+        own = [row for row, given in zip(rows, answers, strict=True) if given == answer]
+        results[answer] = iter(finish_all(branch, own))
+    return [next(results[answer]) for answer in answers]
+
+
 def decision_tree(domain, folds, seed):
     """The share of left-out rows that scikit-learn's tree names, and the tests that it makes.
 

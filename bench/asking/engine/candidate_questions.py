@@ -10,6 +10,7 @@ from zbench.asking.engine.dimension import FEW_NUMBERS, NO, key_of
 from zbench.asking.engine.multi_select import MAX_FACTS, MultiSelect, best_flags
 from zbench.asking.engine.ranges import ranges_of
 from zbench.asking.engine.records import Kind, Option, Question
+from zbench.asking.engine.wording import yes_or_no
 from zendo_core.kernels.layout import Ints
 
 MANY_VALUES = 8
@@ -28,7 +29,7 @@ def choices(belief: Belief, dimensions: Sequence[int], spare: Sequence[int]) -> 
     every = belief.domain.dimensions
     for k in dimensions:
         if every[k].kind != "flag":
-            text = every[k].phrases.question(every[k].kind == "number")
+            text = every[k].phrases.question
             yield _single(belief, "choice", text, k, _options(belief, k, belief.offerable(k)))
     flags = [k for k in dimensions if every[k].kind == "flag"]
     fillers = [k for k in spare if every[k].kind == "flag"]
@@ -121,9 +122,9 @@ def _halves(belief: Belief, k: int) -> list[Option]:
 
 def _binary(belief: Belief, k: int, option: Option) -> Question:
     dimension = belief.domain.dimensions[k]
-    text = dimension.check(option.fact) if option.fact else option.text
+    is_column = dimension.column_kind == "flag"
+    text = dimension.phrases.question if is_column else yes_or_no(option.text)
     question = _single(belief, "binary", text, k, [replace(option, text="Yes", label="")])
-    is_column = dimension.kind == "flag" and dimension.item is None
     return replace(question, expects_denial=is_column and belief.leaves[k].value == NO)
 
 
@@ -151,7 +152,7 @@ def _multi_select(belief: Belief, selection: MultiSelect) -> Question:
     text = "Which of these are true?"
     if len({each.attribute for each in dimensions}) == 1:
         phrases = dimensions[0].phrases
-        text = phrases.question(is_number=False)
+        text = phrases.question
         options = [replace(each, label=phrases.label(str(each.value))) for each in options]
     options.append(NONE_OF_THESE)
     expects_denial = float(selection.masses @ selection.chances[:, -1]) > _RARE_DENIAL

@@ -10,8 +10,8 @@ from typing import Protocol
 
 from zbench.arguments import plain
 from zbench.asking.engine.belief import DEFAULT_SURE, Belief
+from zbench.asking.engine.choosing import USUAL_QUESTIONS, next_question
 from zbench.asking.engine.domain import Domain
-from zbench.asking.engine.protocol import USUAL_QUESTIONS, next_question
 from zbench.asking.engine.records import Exchange, Question, Result
 from zbench.asking.engine.results import conclude
 from zendo_core.errors import ZendoError, quoted

@@ -48,6 +48,11 @@ class Dimension:
         return self.attribute if self.item is None else f"{self.attribute} ({self.item})"
 
     @property
+    def column_kind(self) -> str:
+        """Its kind, or "list" if it is one item of a column."""
+        return self.kind if self.item is None else "list"
+
+    @property
     def num_named(self) -> int:
         """How many values can be offered."""
         return len(self.values) - self.has_other
@@ -55,7 +60,7 @@ class Dimension:
     @cached_property
     def phrases(self) -> Wording:
         is_bare = self.kind == "number" and self.values[0][-1].isdigit()
-        return Wording(self.attribute, self.wording, is_bare)
+        return Wording(self.attribute, self.column_kind, self.wording, is_bare)
 
     def fact(self, first: int, last: int | None = None) -> Fact:
         """That it has a value; or, for a number, one from `first` to `last`."""
@@ -70,13 +75,17 @@ class Dimension:
     def option(self, first: int, last: int | None = None) -> Option:
         """The option that states `fact(first, last)`."""
         fact = self.fact(first, last)
-        if self.item is not None:
-            shown = self.item if fact.value == YES else f"not {self.item}"
-            text = self.phrases.item(self.item, fact.value == YES)
-            return Option(text, self.attribute, shown, fact)
-        if self.kind == "flag":
-            return Option(self.phrases.flag(fact.value == YES), self.attribute, fact.value, fact)
-        return self._option_for(fact)
+        if self.kind != "flag":
+            return self._option_for(fact)
+        phrases = self.phrases
+        if self.item is None:
+            denial = phrases.denial or f'"{phrases.yes}" does not apply'
+            text = phrases.yes if fact.value == YES else denial
+            return Option(text, self.attribute, fact.value, fact)
+        if fact.value == YES:
+            return Option(phrases.statement(self.item), self.attribute, self.item, fact)
+        text = f'"{self.item}" is not listed under {phrases.subject}'
+        return Option(text, self.attribute, f"not {self.item}", fact)
 
     def exactly(self, value: int) -> Option:
         """The option for one value, which is no open range even at an end of the scale."""
@@ -86,18 +95,6 @@ class Dimension:
         """The option for any one of a category's values."""
         names = tuple(self.values[value] for value in values)
         return self._option_for(Fact(self.name, one_of(names), one_of=names))
-
-    def check(self, fact: Fact) -> str:
-        """The yes/no question whether a fact holds. That of a flag must be its yes."""
-        if self.item is not None:
-            return self.phrases.item_check(self.item)
-        if self.kind == "flag":
-            return self.phrases.flag_check()
-        return self.phrases.check(self.spoken(fact), self.kind == "number")
-
-    def spoken(self, fact: Fact) -> str:
-        """A fact's value as it is `shown`, with its unit."""
-        return self.shown(fact) + self.phrases.unit
 
     def shown(self, fact: Fact) -> str:
         """A fact's value. A range of a sampled scale takes in the cases to come."""
@@ -120,14 +117,14 @@ class Dimension:
         """
         is_plain = all(_PLAIN_NUMBER.fullmatch(self.values[k]) for k in (0, first, last, -1))
         is_top = last == len(self.values) - 1
+        if is_plain and first == 0 and not is_top:
+            return f"under {self._above(last)}"
         if first == 0:
-            is_halved = is_plain and not is_top
-            return f"under {self._above(last)}" if is_halved else f"at most {self.values[last]}"
-        if is_top:
-            return (
-                f"over {self._above(first - 1)}" if is_plain else f"at least {self.values[first]}"
-            )
-        return f"{self._above(first - 1)} to {self._above(last)}" if is_plain else None
+            return f"at most {self.values[last]}"
+        if not is_plain:
+            return f"at least {self.values[first]}" if is_top else None
+        low = self._above(first - 1)
+        return f"over {low}" if is_top else f"{low} to {self._above(last)}"
 
     def _above(self, value: int) -> str:
         """The roundest number in the gap after a value. A wide gap is cut in its middle half."""
@@ -135,7 +132,9 @@ class Dimension:
         low, high = numbers[value : value + 2].tolist()
         is_wide = high - low > (numbers[-1] - numbers[0]) / 100
         margin = (high - low) / (4 if is_wide else 1000)
-        return f"{_roundest(low + margin, high - margin):.15g}"
+        low, high = low + margin, high - margin
+        rounded = (0.0, *(float(f"{(low + high) / 2:.{digits}g}") for digits in range(1, 18)))
+        return f"{next(number for number in rounded if low <= number <= high):.15g}"
 
     def holds(self, fact: Fact) -> Flags:
         """For each value, whether the fact is true of it."""
@@ -152,16 +151,9 @@ class Dimension:
         return answers
 
     def _option_for(self, fact: Fact) -> Option:
-        spoken = self.spoken(fact)
-        text = self.phrases.statement(spoken, self.kind == "number")
+        spoken = self.shown(fact) + self.phrases.unit
+        text = self.phrases.statement(spoken)
         return Option(text, self.attribute, fact.value, fact, self.phrases.label(spoken))
-
-
-def _roundest(low: float, high: float) -> float:
-    """The number from `low` to `high` with the fewest digits, and of those the most central."""
-    middle = (low + high) / 2
-    rounded = (0.0, *(float(f"{middle:.{digits}g}") for digits in range(1, 18)))
-    return next(number for number in rounded if low <= number <= high)
 
 
 def key_of(text: str) -> str:

@@ -35,8 +35,6 @@ def ranges_of(belief: Belief, k: int, values: Ints, most: int) -> list[Ints]:
 
 def _runs(values: Ints) -> list[Ints]:
     """Stretches of neighbouring values. A range must not span a value that was ruled out."""
-    if values[-1] - values[0] < len(values):
-        return [values]
     return np.split(values, np.flatnonzero(np.diff(values) > 1) + 1)
 
 

@@ -7,6 +7,7 @@ import numpy as np
 from zbench.asking.engine.belief import DEFAULT_SURE, Belief
 from zbench.asking.engine.dimension import NO
 from zbench.asking.engine.records import Conflict, Detail, Nearest, Result
+from zbench.asking.engine.wording import first_of
 from zendo_core.errors import one_of
 from zendo_core.kernels.layout import Flags
 
@@ -36,15 +37,16 @@ def conclude(belief: Belief) -> Result:
         # A few past cases can agree by luck, so half a case is added for and half against.
         # This is the Krichevsky-Trofimov estimate of a share.
         probability = min(probability, (probability * cases[1] + 0.5) / (cases[1] + 1))
-    description = domain.verdict.replace("{target}", _spelled_out(targets))
+    spelled_out = one_of(first_of(targets, _NAMES_SPELLED_OUT))
+    description = domain.verdict.replace("{target}", spelled_out)
     if not belief.fitting[domain.is_named].any():
-        description = f"Nothing fits all of your answers. The nearest is {_spelled_out(targets)}."
+        description = f"Nothing fits all of your answers. The nearest is {spelled_out}."
         probability *= _chance_of_being_listed(belief) if domain.is_complete else 1.0
     elif not fits:
         fitting = domain.names(domain.outcome_of[belief.fitting & domain.is_named])
         description = (
-            f"Only {_spelled_out(fitting)} fits all of your answers, but it is likelier that one "
-            f"of them is wrong, and that it is {_spelled_out(targets)}."
+            f"Only {one_of(first_of(fitting, _NAMES_SPELLED_OUT))} fits all of your answers, "
+            f"but it is likelier that one of them is wrong, and that it is {spelled_out}."
         )
     return Result(
         targets,
@@ -79,12 +81,6 @@ def _closest_row(belief: Belief, outcome: int) -> int:
     own = np.flatnonzero(belief.domain.outcome_of == outcome)
     conflicts = sum((~belief.agreeing(k)[own] for k in belief.allowed), np.zeros(len(own)))
     return int(own[np.lexsort((-belief.weights[own], conflicts))[0]])
-
-
-def _spelled_out(names: list[str]) -> str:
-    if len(names) > _NAMES_SPELLED_OUT:
-        names = [*names[:10], f"one of {len(names) - 10:,} more"]
-    return one_of(names)
 
 
 def _chance_of_being_listed(belief: Belief) -> float:
@@ -122,7 +118,7 @@ def _conflict(belief: Belief, k: int, hypothesis: int) -> Conflict:
     if value >= dimension.num_named:
         return Conflict(f"no row has your {dimension.phrases.subject}", dimension.attribute, "")
     option = dimension.exactly(value)
-    is_bare = dimension.kind == "flag" and dimension.item is None and not dimension.phrases.denial
+    is_bare = dimension.column_kind == "flag" and not dimension.phrases.denial
     text = f"{dimension.phrases.subject} = {option.value}" if is_bare else option.text
     return Conflict(text, dimension.attribute, str(option.value))
 

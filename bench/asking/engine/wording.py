@@ -5,15 +5,16 @@ wings"), or is none of these. Each has its own phrasing, and the last gets one t
 """
 
 import re
-from collections.abc import Mapping
-from typing import Literal
+from collections.abc import Mapping, Sequence
 
 _PREPOSITION = "(?:about|after|as|at|before|by|during|for|from|in|into|of|on|to|when|while|with)"
 _UNIT = re.compile(r"(.+?) (?:(?:in )?([mck]m|[mk]?g|ms|ml|[kmg]b|hz|lbs?|ft)|\((\S{1,6})\))", re.I)
 _NO_NOUN = re.compile(
-    r"(how|what|when|where|which|who|why|is|are|was|has|have|can|does|do|it)\b|\w+[^isu\W]s ", re.I
+    r"(how|what|when|where|which|who|why|is|are|was|has|have|can|does|do|it)\b"
+    rf"|\w+[^isu\W]s |\w+[^e\W]ed {_PREPOSITION} |.*(\?| {_PREPOSITION})$",
+    re.I,
 )
-_VERB_AND_OBJECT = re.compile(rf"(\w+(?:[^isu\W]s|ed) {_PREPOSITION}) (.+)", re.I)
+_PLURAL = re.compile(r"[A-Za-z][a-z][^isu\W]s(?<!pecies)(?<!series)$")
 _AUXILIARIES = {
     "has": ("Does it have", "does not have"),
     "is": ("Is it", "is not"),
@@ -22,9 +23,7 @@ _AUXILIARIES = {
 }
 """How a yes/no column that starts with one of these is asked, and denied."""
 _PARTICIPLE = re.compile(rf"([a-z]{{2,}}[^e\W]ed|made|heard|found|built|seen) {_PREPOSITION} ")
-_SENTENCE_OPENER = re.compile(r"(A|An|All|It|Its|No|Only|The|There|They)\b(?= )")
-
-Form = Literal["noun", "plural", "preposition", "other"]
+_SENTENCE_OPENER = re.compile(r"(A|An|All|It|Its|No|Only|[Tt]he|There|They)\b(?= )")
 
 
 def plain_words(name: str) -> str:
@@ -35,121 +34,67 @@ def plain_words(name: str) -> str:
 
 
 class Wording:
-    """The phrases of one column. Those that are `given` go before those that are made.
+    """The phrases of a column of some `kind`: "flag", "category", "number" or "list".
 
-    `given` may hold a "question", a "fact" with {value} in it, and a flag's "yes" and "no".
+    Those that are `given` go before those that are made: a "question", a "fact" with {value} in it,
+    and a flag's "yes" and "no". A number whose cells are `bare` may have its unit in its name.
     """
 
-    def __init__(self, name: str, given: Mapping[str, str], is_bare_number: bool = False) -> None:
-        self._given = given
-        self._name = plain_words(name)
+    def __init__(self, name: str, kind: str, given: Mapping[str, str], bare: bool = False) -> None:
+        name = plain_words(name)
         self.unit = ""
-        """Of a number that has its unit in the column's name, with a space before it."""
-        if is_bare_number and "fact" not in given and (found := _UNIT.fullmatch(self._name)):
-            self._name = found[1]
+        """With a space before it."""
+        if bare and "fact" not in given and (found := _UNIT.fullmatch(name)):
+            name = found[1]
             self.unit = f" {found[2] or found[3]}"
-        self._form = _form_of(self._name)
-        if self._form in ("noun", "plural") and self._name[1:].islower():
-            self._name = self._name.lower()
-
-    @property
-    def subject(self) -> str:
+        if name[1:].islower() and not _NO_NOUN.match(name):
+            name = name.lower()
+        self.subject = name.rstrip("?")
         """What the column is about."""
-        return self._name.rstrip("?")
+        self.yes = given.get("yes", self.subject)
+        self.denial = given.get("no")
+        """That a flag is false, if there is a natural way to say so."""
+        question, fact = _question_and_fact(name, kind, self.unit)
+        if kind == "flag" and ("yes" in given or not name.endswith("?")):
+            question = yes_or_no(self.yes)
+        verb, _, rest = name.partition(" ")
+        if verb.lower() in _AUXILIARIES and rest and "yes" not in given and name[-1] != "?":
+            asking, denying = _AUXILIARIES[verb.lower()]
+            question = f"{asking} {rest}?" if kind == "flag" else question
+            self.denial = self.denial or f"{denying} {rest}"
+        self.question = given.get("question", question)
+        self._fact = given.get("fact", fact)
+        self._is_fact_given = "fact" in given
 
-    def question(self, is_number: bool) -> str:
-        """The question whose options are the column's values."""
-        name = self._name
-        if "question" in self._given:
-            return self._given["question"]
-        if name.endswith("?"):
-            return capital(name)
-        if self._form == "preposition":
-            return f"{capital(name)} what?"
-        if phrase := _VERB_AND_OBJECT.fullmatch(name):
-            return f"{capital(phrase[1])} which {phrase[2]}?"
-        if self._form == "other":
-            return f"{capital(name)}: which of these?"
-        if not is_number:
-            return f"Which {name}?"
-        return f"How many {name}?" if self._form == "plural" else f"What is the {name}?"
-
-    def statement(self, value: str, is_number: bool = False) -> str:
-        """That the column has this value."""
-        if "fact" in self._given:
-            return self._given["fact"].replace("{value}", value)
-        if self._form == "noun":
-            return f"the {self._name} is {value}"
-        if self._form == "plural" and is_number and not self.unit:
-            return f"{value} {self._name}"
-        if self._form == "preposition" or _VERB_AND_OBJECT.fullmatch(self._name):
-            return f"{self._name} {value}"
-        return f"{self.subject}: {value}"
+    def statement(self, value: str) -> str:
+        """That the column has this value, or that its list holds this item."""
+        return self._fact.replace("{value}", value)
 
     def label(self, value: str) -> str:
         """The value as an option, under the column's own question."""
-        return self.statement(value) if "fact" in self._given else value
-
-    def check(self, value: str, is_number: bool = False) -> str:
-        """The yes/no question whether the column has this value."""
-        if self._form == "noun" and "fact" not in self._given:
-            return f"Is the {self._name} {value}?"
-        return _yes_or_no(self.statement(value, is_number))
-
-    def item(self, item: str, is_held: bool) -> str:
-        """That a column of lists holds an item, or does not."""
-        if not is_held:
-            return f'"{item}" is not listed under {self.subject}'
-        if "fact" in self._given or self._form in ("preposition", "other"):
-            return self.statement(item)
-        return f"the {self._name} include{'s' * (self._form == 'noun')} {item}"
-
-    def item_check(self, item: str) -> str:
-        """The yes/no question whether a column of lists holds an item."""
-        if "fact" in self._given or self._form in ("preposition", "other"):
-            return _yes_or_no(self.statement(item))
-        return f"{'Does' if self._form == 'noun' else 'Do'} the {self._name} include {item}?"
-
-    def flag(self, is_true: bool) -> str:
-        """That a yes/no column is true, or false."""
-        affirmed = self._given.get("yes", self.subject)
-        return affirmed if is_true else self.denial or f'"{affirmed}" does not apply'
-
-    @property
-    def denial(self) -> str | None:
-        """That a yes/no column is false, if there is a natural way to say so."""
-        verb, _, rest = self._name.partition(" ")
-        if "no" in self._given or "yes" in self._given:
-            return self._given.get("no")
-        if verb.lower() in _AUXILIARIES and rest and not rest.endswith("?"):
-            return f"{_AUXILIARIES[verb.lower()][1]} {rest}"
-        return None
-
-    def flag_check(self) -> str:
-        """The question whether a yes/no column is true."""
-        if "question" in self._given:
-            return self._given["question"]
-        if "yes" in self._given:
-            return _yes_or_no(self._given["yes"])
-        if self.denial and "no" not in self._given:
-            verb, _, rest = self._name.partition(" ")
-            return f"{_AUXILIARIES[verb.lower()][0]} {rest}?"
-        return capital(self._name) if self._name.endswith("?") else _yes_or_no(self._name)
+        return self.statement(value) if self._is_fact_given else value
 
 
-def _form_of(name: str) -> Form:
+def _question_and_fact(name: str, kind: str, unit: str) -> tuple[str, str]:
+    """The question whose options are a column's values, and the statement of one {value}."""
+    plain_fact = f"{name.rstrip('?')}: {{value}}"
+    if name.endswith("?"):
+        return capital(name), plain_fact
     if re.search(rf" {_PREPOSITION}$", name, re.I):
-        return "preposition"
-    if name.endswith("?") or _NO_NOUN.match(name) or _VERB_AND_OBJECT.fullmatch(name):
-        return "other"
-    head = re.split(rf" {_PREPOSITION} ", name)[0]
-    is_plural = re.search(r"[A-Za-z][a-z][^isu\W]s$", head) and not head.endswith(
-        ("pecies", "series")
-    )
-    return "plural" if is_plural else "noun"
+        return f"{capital(name)} what?", f"{name} {{value}}"
+    if _NO_NOUN.match(name):
+        return f"{capital(name)}: which of these?", plain_fact
+    is_plural = _PLURAL.search(re.split(rf" {_PREPOSITION} ", name)[0])
+    if kind == "list":
+        return f"Which {name}?", f"the {name} {'include' if is_plural else 'includes'} {{value}}"
+    if kind == "number" and is_plural:
+        return f"How many {name}?", plain_fact if unit else f"{{value}} {name}"
+    question = f"What is the {name}?" if kind == "number" else f"Which {name}?"
+    return question, plain_fact if is_plural else f"the {name} is {{value}}"
 
 
-def _yes_or_no(statement: str) -> str:
+def yes_or_no(statement: str) -> str:
+    """The question whether a statement is true."""
     statement = statement.rstrip(".")
     if _SENTENCE_OPENER.match(statement):
         return f"Is it true that {statement[0].lower()}{statement[1:]}?"
@@ -161,3 +106,9 @@ def _yes_or_no(statement: str) -> str:
 def capital(text: str) -> str:
     """The text as a sentence starts, unless its first word has capitals of its own, as pH has."""
     return text[0].upper() + text[1:] if text.split()[0].islower() else text
+
+
+def first_of(names: Sequence[str], most: int) -> list[str]:
+    """The first few names, and then how many more there are."""
+    more = len(names) - most
+    return [*names[:most], f"{more:,} more"] if more > 1 else list(names)

@@ -7,9 +7,9 @@ from typing import Any
 import msgspec
 
 from zbench.asking.engine.belief import Belief
+from zbench.asking.engine.choosing import next_question
 from zbench.asking.engine.dialogue import DEFAULT_SLIP
 from zbench.asking.engine.domain import Domain
-from zbench.asking.engine.protocol import next_question
 from zbench.asking.engine.records import Exchange
 from zbench.asking.open_ended.proposals import SCHEMA, Proposal, domain_of, hypothesis_numbers
 from zbench.players.answers import attempts

@@ -4,20 +4,34 @@ import logging
 import re
 from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
-from typing import Any
+from dataclasses import replace
+from typing import Literal
 
 import numpy as np
 
 from zbench.asking.engine.dimension import Dimension, key_of
-from zbench.asking.tables import kinds, quantities
-from zbench.asking.tables.kinds import Kind
+from zbench.asking.tables import quantities
 from zbench.asking.tables.quantities import CellError
 from zendo_core.errors import quoted
-from zendo_core.kernels.layout import Wires
 
 log = logging.getLogger("zbench")
 
+Kind = Literal["yes/no", "category", "number", "list"]
+Coded = list[tuple[Dimension, Mapping[str, int]]]
+"""Dimensions, each with the value that a cell stands for. Any other cell is unknown."""
+
+UNKNOWN = frozenset(["", "?", "n/a", "#n/a"])
+"""In any column, and in any letter case."""
+_UNKNOWN_IF_GUESSED = frozenset(["NA", "NaN", "nan", "NULL", "<NA>"])
+"""What R, pandas and databases write. Under a kind that is given, NA can be North America."""
+_FLAGS = {
+    **dict.fromkeys(("yes", "y", "true", "1", "1.0"), 0),
+    **dict.fromkeys(("no", "n", "false", "0", "0.0"), 1),
+}
+"""The code of each way to write yes or no."""
+_TICKS = frozenset(["x", "\u2713", "\u2714", "\u2705", "yes", "y", "true", "1"])
+_CROSSES = frozenset("\u2717\u2718\u274c\u2610\u25cb.")
+_GAP = re.compile(r"unknown|nan?|null|[-\u2013\u2014]+|#[a-z/0]+[!?]", re.IGNORECASE)
 MAX_LIST_ITEMS = 200
 _SERIAL = re.compile(r"\d{16,}")
 """More digits than a float keeps."""
@@ -25,51 +39,36 @@ _MOSTLY = 0.9
 _SHORT_WORDS = frozenset(["no", "ok", "on", "up"])
 
 
-@dataclass(frozen=True)
-class Column:
-    title: str
-    kind: Kind
-    dimensions: list[tuple[Dimension, Wires]]
-    """Each with its code for each of the column's distinct cells."""
-    unknown: list[str]
-    """The cells that are taken as unknown."""
-
-
 class ColumnReader:
-    """Reads the distinct `cells` of one column. `fields` go to every `Dimension`."""
+    """Reads the distinct `cells` of one column, into dimensions.
 
-    def __init__(self, title: str, cells: list[str], delimiter: str, **fields: Any) -> None:
-        self._title = title
-        self._cells = cells
+    `flag` is the column as a yes/no dimension. Any other kind gets its context and wording.
+    """
+
+    def __init__(self, flag: Dimension, cells: list[str], delimiter: str) -> None:
+        self._flag = flag
+        self._has_empty = "" in cells
         self._delimiter = delimiter
-        self._fields = fields
-        self._known = [cell for cell in cells if cell.casefold() not in kinds.UNKNOWN]
+        self._known = _known(cells)
 
-    def plain_kind(self) -> Kind:
-        """The kind of its cells at face value."""
-        return kinds.plain_kind(kinds.without_gaps(self._known))
-
-    def as_given(self, kind: Kind) -> Column:
+    def as_given(self, kind: Kind) -> Coded:
         if kind == "category":
             return self._categories(self._known, key_of)
         if kind == "list":
-            return self._lists(self._known)
-        stated = kinds.without_gaps(self._known)
+            return self._lists(may_be_prose=False)
+        stated = _without_gaps(self._known)
         return self._flags(stated) if kind == "yes/no" else self._numbers(stated)
 
-    def guessed(self) -> Column:
+    def guessed(self) -> Coded:
         """The column, of the kind that its cells suggest."""
-        self._known = [cell for cell in self._known if cell not in kinds.UNKNOWN_IF_GUESSED]
-        stated = kinds.without_gaps(self._known)
-        if "" in self._cells and stated and kinds.are_ticks(stated):
-            ticks = dict.fromkeys(stated, 0) | {"": 1}
-            return self._column("yes/no", [(self._dimension("flag"), ticks)])
-        if "" in self._cells and len(stated) == 1:
-            only = quoted(stated[0])
-            self._warn(
-                f"it tells nothing: it has only {only}, and an empty cell is unknown, not no"
-            )
-        kind = kinds.plain_kind(stated)
+        self._known = [cell for cell in self._known if cell not in _UNKNOWN_IF_GUESSED]
+        stated = _without_gaps(self._known)
+        if self._has_empty and stated and _are_ticks(stated):
+            return [(self._flag, dict.fromkeys(stated, 0) | {"": 1})]
+        if self._has_empty and len(stated) == 1:
+            cause = f"it has only {quoted(stated[0])}, and an empty cell is unknown, not no"
+            self._warn(f"it tells nothing: {cause}")
+        kind = plain_kind(stated)
         if kind == "number" and quantities.has_some_percentages(stated):
             self._warn("read as categories, since only some of its numbers have a %")
             return self._categories(stated, str)
@@ -82,27 +81,15 @@ class ColumnReader:
         if kind == "category":
             self._warn_if_nearly_numbers(stated)
             return self._categories(self._known, self._careful_key())
-        return self._lists_or_prose() if kind == "list" else self.as_given(kind)
+        return self._lists(may_be_prose=True) if kind == "list" else self._flags(stated)
 
-    def _lists_or_prose(self) -> Column:
-        """Free text has commas and semicolons too, but far more distinct items between them."""
-        items = {key_of(item) for cell in self._known for item in kinds.items_of(cell)}
-        if len(items) > MAX_LIST_ITEMS:
-            self._warn(
-                f"left out, as free text or lists of over {MAX_LIST_ITEMS} items; "
-                "--show gives it with the result"
-            )
-            return Column(self._title, "list", [], [])
-        return self._lists(self._known)
-
-    def _flags(self, stated: list[str]) -> Column:
+    def _flags(self, stated: list[str]) -> Coded:
         for cell in stated:
-            if cell.casefold() not in kinds.FLAGS:
+            if cell.casefold() not in _FLAGS:
                 raise CellError(cell, "is neither yes nor no")
-        codes = {cell: kinds.FLAGS[cell.casefold()] for cell in stated}
-        return self._column("yes/no", [(self._dimension("flag"), codes)])
+        return [(self._flag, {cell: _FLAGS[cell.casefold()] for cell in stated})]
 
-    def _numbers(self, stated: list[str], warn: bool = False) -> Column:
+    def _numbers(self, stated: list[str], warn: bool = False) -> Coded:
         numbers, firsts, codes = np.unique(
             quantities.read_numbers(stated, self._delimiter), return_index=True, return_inverse=True
         )
@@ -110,43 +97,29 @@ class ColumnReader:
         code_of = dict(zip(stated, codes.tolist(), strict=True))
         if warn and len(values) < len(stated):
             self._warn_of_merged_codes(values, code_of)
-        dimension = self._dimension("number", values=values, numbers=numbers)
-        return self._column("number", [(dimension, code_of)])
+        return [(replace(self._flag, kind="number", values=values, numbers=numbers), code_of)]
 
-    def _categories(self, known: list[str], key: Callable[[str], str]) -> Column:
+    def _categories(self, known: list[str], key: Callable[[str], str]) -> Coded:
         spellings = _spellings(known, key)
         place = {own: code for code, own in enumerate(spellings)}
-        dimension = self._dimension("category", values=list(spellings.values()))
-        return self._column("category", [(dimension, {cell: place[key(cell)] for cell in known})])
+        dimension = replace(self._flag, kind="category", values=list(spellings.values()))
+        return [(dimension, {cell: place[key(cell)] for cell in known})]
 
-    def _lists(self, known: list[str]) -> Column:
-        items = _spellings([item for cell in known for item in kinds.items_of(cell)], key_of)
+    def _lists(self, may_be_prose: bool) -> Coded:
+        """A flag for each item. Prose has commas too, but far more distinct items between them."""
+        items = _spellings([item for cell in self._known for item in _items_of(cell)], key_of)
+        if len(items) > MAX_LIST_ITEMS and may_be_prose:
+            cause = f"as free text or lists of over {MAX_LIST_ITEMS} items"
+            self._warn(f"left out, {cause}; --show gives it with the result")
+            return []
         if len(items) > MAX_LIST_ITEMS:
             cause = f"is in a column of lists, which has at most {MAX_LIST_ITEMS} items"
-            raise CellError(known[-1], f"{cause}; --show or --ignore keeps it from being asked")
-        held = {cell: set(map(key_of, kinds.items_of(cell))) for cell in known}
-        flags = [
-            (
-                self._dimension("flag", item=item),
-                {cell: int(key not in own) for cell, own in held.items()},
-            )
+            raise CellError(self._known[-1], f"{cause}; --show or --ignore leaves it unasked")
+        held = {cell: set(map(key_of, _items_of(cell))) for cell in self._known}
+        return [
+            (replace(self._flag, item=item), {cell: int(key not in held[cell]) for cell in held})
             for key, item in items.items()
         ]
-        return self._column("list", flags)
-
-    def _dimension(self, kind: Any, **own: Any) -> Dimension:
-        return Dimension(self._title, kind, **own, **self._fields)
-
-    def _column(self, kind: Kind, coded: Sequence[tuple[Dimension, Mapping[str, int]]]) -> Column:
-        """A cell without a code is unknown, and a column of only such cells has no dimension."""
-        dimensions = []
-        for dimension, code_of in coded:
-            unknown = len(dimension.values)
-            if code_of:
-                codes = np.array([code_of.get(cell, unknown) for cell in self._cells], np.int32)
-                dimensions.append((dimension, codes))
-        gaps = [cell for cell in self._cells if cell not in coded[0][1]] if coded else []
-        return Column(self._title, kind, dimensions, gaps)
 
     def _careful_key(self) -> Callable[[str], str]:
         """A key under which Red and red are one value, but mW and MW are two."""
@@ -182,17 +155,60 @@ class ColumnReader:
             self._warn(f"read as categories, since {quoted(words[0])} is no number")
 
     def _warn(self, text: str) -> None:
-        log.warning(f"{self._title}: {text}")
+        log.warning(f"{self._flag.attribute}: {text}")
+
+
+def _without_gaps(known: list[str]) -> list[str]:
+    """Without such cells as "-". They may be real among words, but not among numbers."""
+    stated = [cell for cell in known if cell[-1].isdigit() or not _GAP.fullmatch(cell)]
+    return stated or known
+
+
+def _are_ticks(stated: Sequence[str]) -> bool:
+    """Whether a column's filled cells all say yes: in a known way, or as one mark."""
+    if all(cell.casefold() in _TICKS for cell in stated):
+        return True
+    mark, *others = stated
+    is_mark = len(mark) <= 2 and not any(map(str.isalnum, mark))
+    return is_mark and not others and mark[0] not in _CROSSES and not _GAP.fullmatch(mark)
+
+
+def plain_kind(cells: Sequence[str]) -> Kind:
+    """The kind of a column, taking each of its cells at face value.
+
+    Dialogues of version 1 were held on columns of these kinds, so it must not change.
+    """
+    cells = _without_gaps(_known(cells))
+    if all(cell.casefold() in _FLAGS for cell in cells):
+        return "yes/no"
+    if quantities.are_numbers(cells):
+        return "number"
+    if any(";" in cell or "|" in cell for cell in cells):
+        return "list"
+    # Commas also stand in places and dates, whose cells all have as many parts, or hold numbers.
+    lists = [_items_of(cell) for cell in cells]
+    items = [key_of(item) for own in lists for item in own]
+    varies = len({len(own) for own in lists}) > 1 and len(set(items)) < len(items)
+    return "list" if varies and not any(item[0].isdigit() for item in items) else "category"
+
+
+def _items_of(cell: str) -> list[str]:
+    """The items of a list. "none" is the empty one."""
+    separator = r"[;|]" if re.search(r"[;|]", cell) else ","
+    parts = (part.strip() for part in re.split(separator, cell))
+    return [part for part in parts if part and part.casefold() != "none"]
+
+
+def _known(cells: Sequence[str]) -> list[str]:
+    return [cell for cell in cells if cell.casefold() not in UNKNOWN]
 
 
 def _case_matters(variants: Sequence[str]) -> bool:
     """It does in a symbol, such as Mb, and where the capitals are not those of ordinary writing."""
     if len(variants[0]) <= 2 and variants[0].casefold() not in _SHORT_WORDS:
         return True
-    return any(
-        each not in (each.lower(), each.upper(), each.title(), each.capitalize())
-        for each in variants
-    )
+    ordinary = (str.lower, str.upper, str.title, str.capitalize)
+    return any(each not in (write(each) for write in ordinary) for each in variants)
 
 
 def _spellings(values: Sequence[str], key: Callable[[str], str]) -> dict[str, str]:

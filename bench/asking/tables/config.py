@@ -5,9 +5,10 @@ import tomllib
 import msgspec
 
 from zbench.asking.engine.domain import DEFAULT_VERDICT
-from zbench.asking.tables.kinds import Kind
-from zbench.files.errors import AnyPath, FileError, Place
+from zbench.asking.tables.columns import Kind
+from zbench.files.errors import AnyPath, Place, at
 from zbench.files.storage import read_text, with_newlines
+from zendo_core.errors import ZendoError
 
 VERSION = 1
 _MAX_BYTES = 1 << 20
@@ -25,11 +26,8 @@ class ColumnConfig(msgspec.Struct, forbid_unknown_fields=True):
 
     @property
     def wording(self) -> dict[str, str]:
-        return {
-            name: text
-            for name in ("question", "fact", "yes", "no")
-            if (text := getattr(self, name))
-        }
+        phrases = {"question": self.question, "fact": self.fact, "yes": self.yes, "no": self.no}
+        return {name: text for name, text in phrases.items() if text}
 
 
 class Config(msgspec.Struct, forbid_unknown_fields=True):
@@ -49,18 +47,17 @@ class Config(msgspec.Struct, forbid_unknown_fields=True):
 def read_config(path: AnyPath) -> Config:
     """The settings in a file, checked as far as they can be without the table."""
     text = with_newlines(read_text(path, _MAX_BYTES))
-    try:
-        fields = tomllib.loads(text)
-        if isinstance(version := fields.get("version"), int) and version > VERSION:
-            raise FileError(
-                Place(path), f"version {version} is newer than this zbench reads; upgrade zbench"
-            )
-        config = msgspec.convert(fields, Config)
-    except (tomllib.TOMLDecodeError, msgspec.ValidationError, RecursionError) as error:
-        raise FileError(Place(path), str(error)) from None
-    if "{target}" not in config.result:
-        raise FileError(Place(path), "result must hold {target}")
-    for name, column in config.dimensions.items():
-        if column.fact and "{value}" not in column.fact:
-            raise FileError(Place(path), f"dimensions.{name}.fact must hold {{value}}")
+    with at(Place(path)):
+        try:
+            fields = tomllib.loads(text)
+            if isinstance(version := fields.get("version"), int) and version > VERSION:
+                raise ZendoError(f"version {version} is newer than this zbench reads; upgrade it")
+            config = msgspec.convert(fields, Config)
+        except (tomllib.TOMLDecodeError, msgspec.ValidationError, RecursionError) as error:
+            raise ZendoError(str(error)) from None
+        if "{target}" not in config.result:
+            raise ZendoError("result must hold {target}")
+        for name, column in config.dimensions.items():
+            if column.fact and "{value}" not in column.fact:
+                raise ZendoError(f"dimensions.{name}.fact must hold {{value}}")
     return config

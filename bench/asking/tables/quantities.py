@@ -23,12 +23,8 @@ class CellError(ZendoError):
     """A cell that cannot be read. Whoever knows its line adds that."""
 
     def __init__(self, cell: str, cause: str) -> None:
-        super().__init__(cell, cause)
+        super().__init__(f"{quoted(cell)} {cause}")
         self.cell = cell
-        self.cause = cause
-
-    def __str__(self) -> str:
-        return f"{quoted(self.cell)} {self.cause}"
 
 
 def is_number(cell: str) -> bool:
@@ -140,9 +136,7 @@ def typed_number(text: str, values: Sequence[str], unit: str = "") -> float | No
     if typed_sign and sign and typed_sign != sign:
         raise ZendoError(f"type the number in {min(sign)}")
     has_decimal_comma = any(re.search(r",(\d{1,2}|\d{4,})(\D|$)", value) for value in values)
-    if has_decimal_comma:
-        return float(read_numbers([bare, "0,5"], ";")[0])
-    return float(read_numbers([bare], ";")[0])
+    return float(read_numbers([bare, "0,5"] if has_decimal_comma else [bare], ";")[0])
 
 
 def _plain_numbers(cells: Sequence[str]) -> Floats | None:

@@ -4,13 +4,14 @@ import difflib
 import logging
 import shlex
 from collections.abc import Iterable
-from dataclasses import dataclass
+from typing import NamedTuple
 
-from zbench.asking.tables import kinds
+from zbench.asking.engine.wording import first_of
+from zbench.asking.tables.columns import plain_kind
 from zbench.asking.tables.config import Config
-from zbench.files.errors import Place
-from zbench.files.tables import UNNAMED, Table, column_key, counts_rows
-from zendo_core.errors import ZendoError, one_of, quoted
+from zbench.files.headers import column_key
+from zbench.files.tables import UNNAMED, Table, counts_rows
+from zendo_core.errors import ZendoError, quoted
 
 log = logging.getLogger("zbench")
 
@@ -19,8 +20,7 @@ _COLUMNS_LISTED = 8
 _ROWS_TO_JUDGE = 20
 
 
-@dataclass(frozen=True)
-class Roles:
+class Roles(NamedTuple):
     """Positions among a table's columns."""
 
     target: int
@@ -34,16 +34,12 @@ def roles_of(table: Table, config: Config) -> Roles:
     """The target is the first column, unless another is named."""
     shown = _positions(table, config.show)
     ignored = _positions(table, config.ignore)
-    every = range(len(table.columns))
-    rest = [column for column in every if column not in shown + ignored]
-    if config.target is not None:
-        target = position_of(table, config.target)
-    else:
-        target = rest[0] if rest else 0
-    if twice := [each for each in [target, *shown] if (shown + ignored + [target]).count(each) > 1]:
-        raise ZendoError(
-            f"{quoted(table.columns[twice[0]])} can be only one of target, shown and ignored"
-        )
+    unasked = shown + ignored
+    rest = [column for column in range(len(table.columns)) if column not in unasked]
+    target = min(rest, default=0) if config.target is None else position_of(table, config.target)
+    if twice := [each for each in [target, *shown] if [target, *unasked].count(each) > 1]:
+        title = table.columns[twice[0]]
+        raise ZendoError(f"{quoted(title)} can be only one of target, shown and ignored")
     rest.remove(target)
     if table.columns[0] == UNNAMED and 0 in rest:  # the row names that R writes
         rest.remove(0)
@@ -61,9 +57,8 @@ def position_of(table: Table, name: str | int) -> int:
     if key.isdecimal() and key == str(name) and len(key) < 5 and 1 <= int(key) <= len(keys):
         return int(key) - 1
     close = difflib.get_close_matches(str(name), table.columns, 1)
-    listed = one_of(map(quoted, close or table.columns[:_COLUMNS_LISTED]))
-    more = ", among others" if not close and len(keys) > _COLUMNS_LISTED else ""
-    raise ZendoError(f"the table has no column {quoted(name)}; it has {listed}{more}")
+    listed = first_of(list(map(quoted, close or table.columns)), _COLUMNS_LISTED)
+    raise ZendoError(f"the table has no column {quoted(name)}; it has {', '.join(listed)}")
 
 
 def _positions(table: Table, names: Iterable[str | int]) -> list[int]:
@@ -75,7 +70,7 @@ def warn_of_doubtful_target(table: Table, target: int) -> None:
     title = table.columns[target]
     if column_key(title) in _NAMES_OF_SERIALS or not holds_words(table, target):
         log.warning(
-            f"{Place(table.path)}: {quoted(title)} is taken for the target, but does not seem to "
+            f"{table.header}: {quoted(title)} is taken for the target, but does not seem to "
             "hold names; choose the column with --target"
         )
 
@@ -91,13 +86,11 @@ def warn_of_serials(table: Table, roles: Roles, has_cases: bool) -> None:
         is_unique = len(cells) == len(table.lines)
         if is_named_so or (is_unique and (counts_rows(cells) or holds_words(table, column))):
             log.warning(
-                f"{Place(table.path)}: {quoted(title)} seems to identify the row, and may be "
+                f"{table.header}: {quoted(title)} seems to identify the row, and may be "
                 f"asked; --ignore {shlex.quote(title)} leaves it out"
             )
 
 
 def holds_words(table: Table, column: int) -> bool:
     """Whether a column holds more than numbers, or yes and no."""
-    opening = table.distinct(column)[0][:100]
-    known = [cell for cell in opening if cell.casefold() not in kinds.UNKNOWN]
-    return kinds.plain_kind(kinds.without_gaps(known)) in ("category", "list")
+    return plain_kind(table.distinct(column)[0][:100]) in ("category", "list")

@@ -1,4 +1,4 @@
-"""The protocol's decisions: which question comes next, and when to stop."""
+"""Decide which question comes next, and when to stop."""
 
 from collections.abc import Sequence
 

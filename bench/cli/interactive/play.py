@@ -39,22 +39,17 @@ from zendo_core.catalogs.catalog import split_classes
 from zendo_core.definitions import GameDefinition, World
 from zendo_core.errors import printable
 
-_HELP = """\
-Type a scene to see its label (costs {terms.experiment_cost}):
-  {scene}
-{values}
-Type a rule to submit it (costs {terms.submission_cost}; a mistyped one costs nothing):
-  {rule}
-Also: rules, hint, evidence, help, quit"""
-
 
 def _help(world: World) -> str:
-    return _HELP.format(
-        terms=world.definition.terms,
-        scene=random_scenes(world, 1)[0],
-        values="\n".join(f"  {name}: {own}" for name, own in values_of(world.vocabulary).items()),
-        rule=world.definition.example.rule,
-    )
+    terms = world.definition.terms
+    values = "\n".join(f"  {name}: {own}" for name, own in values_of(world.vocabulary).items())
+    return f"""\
+Type a scene to see its label (costs {terms.experiment_cost}):
+  {random_scenes(world, 1)[0]}
+{values}
+Type a rule to submit it (costs {terms.submission_cost}; a mistyped one costs nothing):
+  {world.definition.example.rule}
+Also: rules, hint, evidence, help, quit"""
 
 
 def play(item: Item, out: str | None) -> None:
@@ -97,10 +92,9 @@ class _Seat:
 
     def take_turn(self) -> bool:
         """Return False if the person leaves."""
+        prompt = f"[budget {self.game.budget}, submissions {self.game.submissions_left}] > "
         try:
-            line = input(
-                f"[budget {self.game.budget}, submissions {self.game.submissions_left}] > "
-            ).strip()
+            line = input(prompt).strip()
         except (EOFError, KeyboardInterrupt):
             return False
         try:
@@ -148,23 +142,19 @@ class _Seat:
         if isinstance(action, Submit):
             verdict = "Correct!" if turn.correct else "Wrong."
             verdict += " It mislabels this scene:" * bool(turn.scene)
-            self.console.print(
-                f'You say "{Rule.parse(action.rule, self.game.world).english}". {verdict}'
-            )
+            english = Rule.parse(action.rule, self.game.world).english
+            self.console.print(f'You say "{english}". {verdict}')
         self._show_evidence(known)
 
     def _hint(self) -> None:
         space = possible(self.game.observation())
         if space.alive > 1 and self._can_spare_an_experiment():
-            self.console.print(
-                f"{space.alive} rules still fit. "
-                f"The most telling scene: {space.best_experiment().scene}"
-            )
+            scene = space.best_experiment().scene
+            self.console.print(f"{space.alive} rules still fit. The most telling scene: {scene}")
         else:
             leader = space.posterior(1)[0]
-            self.console.print(
-                f"With a chance of {leader.probability:.0%}, {leader.rule_class.rule.english}:"
-            )
+            english = leader.rule_class.rule.english
+            self.console.print(f"With a chance of {leader.probability:.0%}, {english}:")
             self.console.print(leader.rule_class.text, soft_wrap=True)
 
     def _show_evidence(self, skipped: int) -> None:
@@ -175,9 +165,8 @@ class _Seat:
 
     def debrief(self, path: str | Path) -> None:
         if not self.game.turns:
-            self.console.print(
-                f"\nThe rule was: {Rule.parse(self.game.item.rule, self.game.world).english}"
-            )
+            rule = Rule.parse(self.game.item.rule, self.game.world)
+            self.console.print(f"\nThe rule was: {rule.english}")
             return
         (arm,) = load(path)
         ((key, played),) = arm.games.items()
