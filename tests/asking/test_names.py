@@ -205,7 +205,7 @@ def test_a_dialogue_ends_by_the_rule_that_it_began_under(start, cli):
 
 
 def test_a_surer_dialogue_is_wrong_less_often_when_answers_are(start):
-    rows = grid(2) * 25
+    rows = grid(2) * 60
     usual, careful = (
         asking.simulate(start(rows, slip=0.05, sure=sure), wrong=0.05) for sure in (0.9, 0.999)
     )
