@@ -3,7 +3,6 @@
 import asyncio
 import math
 import re
-import time
 from collections import defaultdict
 from collections.abc import Mapping
 
@@ -25,8 +24,7 @@ from zbench.players.retrying import backoff
 from zbench.reading.inspect_logs import RECORDS_KEY
 from zbench.running import runner, splits
 from zbench.running.conversation import make_settings
-from zbench.running.early_stop import Played, Trial
-from zbench.running.recording import decide
+from zbench.running.early_stop import Trial
 from zbench.running.reply_checks import Handling, ReplyChecks
 from zbench.running.text_game import TextGame
 from zendo_core import Interventions, Item, ZendoError
@@ -133,17 +131,15 @@ def _play(items: Mapping[str, Item], header: Header, handling: Handling) -> Solv
             except BaseException:
                 trial.failed(request)
                 raise
-            decision = decide(text_game, reply)
-            decision.time = time.time()
+            played = checks[model.name].play(reply, text_game, handling)
+            decision = played.decision
             decision.tries = tries if tries > 1 else None  # Inspect's own retries are not known
-            decision.any_model = handling.allow_model_change
-            checks[model.name].model_names.add([decision])
             if model.output:
                 decision.latency = model.output.time
                 state.output = model.output
                 state.messages = [*map(as_message, request.messages), model.output.message]
             if not (trial.is_passed or handling.keep_going):
-                trial.holds(request, Played(item, decision, reply, text_game.game.turns[-1]))
+                trial.holds(request, played)
                 if trial.is_failed or (text_game.outcome == "loss" and trial.looks_bad):
                     del records[1:]
                     raise _error(f"{trial.explanation()}. --keep-going counts such replies")

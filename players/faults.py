@@ -38,11 +38,10 @@ _OVERFLOW = re.compile(
 )
 _CROWDED = "Context size has been exceeded"
 """llama.cpp says so to all the calls that share a context, when together they have filled it."""
-_LIMIT = re.compile(
-    r"(HTTP|code:) (402|429)|(rate|usage).?limit|insufficient.(quota|credits|balance)"
-    r"|credit balance is too low",
-    re.IGNORECASE,
+NO_CREDIT = re.compile(
+    r"insufficient.(quota|credits|balance)|credit balance is too low", re.IGNORECASE
 )
+_LIMIT = re.compile(rf"(HTTP|code:) (402|429)|(rate|usage).?limit|{NO_CREDIT.pattern}", re.I)
 
 
 def judged(

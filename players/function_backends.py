@@ -4,8 +4,6 @@ import asyncio
 import contextlib
 import functools
 import inspect
-import logging
-import os
 import queue
 import resource
 import threading
@@ -18,26 +16,22 @@ from typing import Any
 
 from zbench.players.identity import without_partials
 from zbench.players.protocol import Answer, Backend, Failure, Reply, Request
-from zendo_core.errors import ZendoError
 
 Ask = Callable[[Request], Reply | Failure]
 AsyncAsk = Callable[[Request], Awaitable[Reply | Failure]]
 
 _WAIT_SECONDS = 0.1
 _CLOSING_SECONDS = 2.0
-_SPARE_FILES = 24
-"""For the run's own files, the event loop, look-ups of names, and late imports."""
-
-log = logging.getLogger("zbench")
+_OTHER_FILES = 256
 
 
 class InlineBackend:
     """One call at a time, in the caller's thread."""
 
-    def __init__(self, call: Ask, settings: Mapping[str, Any], scripted: bool = False) -> None:
+    supports_tools = False
+
+    def __init__(self, call: Ask, settings: Mapping[str, Any]) -> None:
         self.settings = settings
-        self.scripted = scripted
-        self.supports_tools = scripted
         self._call = call
         self._requests: deque[Request] = deque()
 
@@ -109,22 +103,12 @@ class AsyncBackend:
         """Free what lives on the event loop, which is about to end."""
 
 
-def room_for_calls(wanted: int) -> int:
-    """Raise the limit on open files for these calls, and say how many of them it allows."""
-    others = len(os.listdir("/dev/fd")) + _SPARE_FILES
-    ample = others + 2 * wanted  # a connection may try two addresses at once
+def allow_open_files(connections: int) -> None:
+    """Raise this process's limit on open files for so many connections, as far as it may."""
     soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+    wanted = connections + _OTHER_FILES
     with contextlib.suppress(ValueError, OSError):
-        resource.setrlimit(resource.RLIMIT_NOFILE, (max(soft, min(ample, hard)), hard))
-    limit, _ = resource.getrlimit(resource.RLIMIT_NOFILE)
-    room = min(limit - others, wanted)
-    if room < 1:
-        raise ZendoError(f"{limit:,} open files leave no room for a call; raise ulimit -n")
-    if room < wanted:
-        log.warning(
-            f"{limit:,} open files (ulimit -n) allow {room:,} calls at once, not {wanted:,}"
-        )
-    return room
+        resource.setrlimit(resource.RLIMIT_NOFILE, (max(soft, min(wanted, hard)), hard))
 
 
 def function_backend(
@@ -197,9 +181,6 @@ def _as_answer(result: object) -> Reply | Failure:
         return Reply(result)
     if isinstance(result, Reply | Failure):
         return result
-    if inspect.iscoroutine(result):
-        result.close()
-        return Failure('the player returned a coroutine; define it with "async def"', "request")
     return Failure(f"the player returned {type(result).__name__}, not text", "request")
 
 

@@ -1,8 +1,8 @@
-"""What a run's header says of a function player, so that another is never resumed in its place.
+"""What a run's header says of a model or function, so that no other is resumed in its place.
 
-That is its name, a hash of its source, and a digest of the values that it has `captured`: its
-closure, its defaults, the globals that it names, a partial's arguments and an object's attributes.
-Functions of its own module count with their source, and others by name.
+Of a function, that is its name, a hash of its source, and a digest of the values that it has
+`captured`: its closure, its defaults, the globals that it names, a partial's arguments and an
+object's attributes. Functions of its own module count with their source, and others by name.
 """
 
 import contextlib
@@ -12,10 +12,11 @@ import hashlib
 import inspect
 import json
 import logging
+import posixpath
 import re
 import textwrap
 from collections.abc import Iterator, Mapping
-from pathlib import PurePath
+from pathlib import PurePath, PurePosixPath, PureWindowsPath
 from types import CodeType, FunctionType, ModuleType
 from typing import Any
 
@@ -35,8 +36,14 @@ _began_as: dict[str, str] = {}
 
 @contextlib.contextmanager
 def identity(function: Any, name: str | None = None) -> Iterator[dict[str, Any]]:
-    """A function's settings. What it changes inside the block, such as a count, leaves them so."""
-    settings = function_settings(function, name)
+    """A function's name, its own `settings` attribute if it has one, and its `HASHES`.
+
+    What it changes inside the block, such as a count of its calls, does not make it another.
+    """
+    own = _own_settings(function)
+    if taken := {"player", *HASHES} & own.keys():
+        raise ZendoError(f'a player\'s settings cannot set "{min(taken)}"')
+    settings = {"player": name or _name_of(function), **own, "source": _source_hash(function)}
     digest = _captured(function)
     before = _began_as.get(digest, digest)
     try:
@@ -45,12 +52,18 @@ def identity(function: Any, name: str | None = None) -> Iterator[dict[str, Any]]
         _began_as[_captured(function)] = before
 
 
-def function_settings(function: Any, name: str | None = None) -> dict[str, Any]:
-    """The function's name, its own `settings` attribute if it has one, and a hash of its source."""
-    own = _own_settings(function)
-    if taken := {"player", *HASHES} & own.keys():
-        raise ZendoError(f'a player\'s settings cannot set "{min(taken)}"')
-    return {"player": name or _name_of(function), **own, "source": _source_hash(function)}
+def model_settings(model: str) -> dict[str, str]:
+    """The header's `model`. A path is never written: its last part is, and a digest of it all."""
+    if not (PurePosixPath(model).is_absolute() or PureWindowsPath(model).is_absolute()):
+        return {"model": model}
+    path = posixpath.normpath(model.replace("\\", "/"))
+    digest = hashlib.sha256(path.encode(errors="backslashreplace")).hexdigest()
+    return {"model": posixpath.basename(path), "checkpoint": digest[:12]}
+
+
+def served_name(model: object) -> str | None:
+    """The name in a server's answer, with a path as "final#1f0c3a9be2d4"."""
+    return "#".join(model_settings(str(model)).values()) if model else None
 
 
 def without_partials(function: Any) -> Any:

@@ -9,7 +9,7 @@ from collections.abc import Awaitable, Callable, Iterator
 from typing import Any
 
 from zbench.players.function_backends import describe_error, function_backend
-from zbench.players.identity import function_settings, identity
+from zbench.players.identity import identity
 from zbench.players.protocol import Backend, Reply
 from zbench.players.zendo import strategies, systematic
 from zbench.players.zendo.backend import Script, ScriptedBackend
@@ -41,10 +41,7 @@ SCRIPTED = {
 def backend_for(player: Player) -> Backend:
     """For a dialogue, which makes one call at a time."""
     loaded = _loaded(player)
-    if isinstance(loaded, Backend):
-        return loaded
-    name = player if isinstance(player, str) else None
-    return function_backend(loaded, function_settings(loaded, name))
+    return loaded if isinstance(loaded, Backend) else function_backend(loaded, {})
 
 
 @contextlib.contextmanager

@@ -1,7 +1,7 @@
 """The one protocol between the runner and whatever answers."""
 
 import json
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Literal, Protocol, runtime_checkable
 
@@ -112,41 +112,11 @@ class Reply:
     attached: dict[str, Any] | None = None
 
     def __post_init__(self) -> None:
-        if not self._is_plain():
-            for name, value in self._storable_fields().items():
-                object.__setattr__(self, name, value)
-
-    def _is_plain(self) -> bool:
-        """Whether it is ASCII text and no more. Scripted players make millions of these."""
-        return (
-            type(self.text) is type(self.reasoning) is str
-            and self.text.isascii()
-            and self.reasoning.isascii()
-            and self.finish == "stop"
-            and self.forced_close is False
-            and self.tool_calls == ()
-            and self.dropped == ()
-            and self.usage is self.raw_finish is self.attached is None
-            and self.provider is self.model is self.fingerprint is None
-        )
-
-    def _storable_fields(self) -> dict[str, Any]:
-        usage = _storable_object(self.usage)
-        has_thought = _storable(self.reasoning).strip() or "</think>" in _storable(self.text)
-        return {
-            "text": _storable(self.text),
-            "reasoning": _storable(self.reasoning),
-            "finish": _storable(self.finish) or "stop",
-            "forced_close": bool(self.forced_close),
-            "usage": beside_a_thought(usage) if usage and has_thought else usage,
-            "provider": _storable(self.provider) or None,
-            "tool_calls": tuple(map(_storable_call, self.tool_calls or ())),
-            "model": _storable(self.model) or None,
-            "fingerprint": _storable(self.fingerprint) or None,
-            "raw_finish": _storable_object(self.raw_finish),
-            "dropped": tuple(map(_storable, self.dropped or ())),
-            "attached": _storable_object(self.attached) or None,
-        }
+        for name, default, storable in _REPLY_FIELDS:
+            if (value := getattr(self, name)) is not default:
+                object.__setattr__(self, name, storable(value) or default)
+        if self.usage and (self.reasoning.strip() or "</think>" in self.text):
+            object.__setattr__(self, "usage", beside_a_thought(self.usage))
 
     @property
     def tokens(self) -> int:
@@ -176,6 +146,23 @@ def _storable_call(call: ToolCall) -> ToolCall:
 
 def _plain(value: Any) -> Any:
     return value.tolist() if hasattr(value, "tolist") else str(value)
+
+
+_REPLY_FIELDS: list[tuple[str, object, Callable[[Any], object]]] = [
+    ("text", "", _storable),
+    ("reasoning", "", _storable),
+    ("finish", "stop", _storable),
+    ("forced_close", False, bool),
+    ("usage", None, _storable_object),
+    ("provider", None, _storable),
+    ("tool_calls", (), lambda calls: tuple(map(_storable_call, calls or ()))),
+    ("model", None, _storable),
+    ("fingerprint", None, _storable),
+    ("raw_finish", None, _storable_object),
+    ("dropped", (), lambda parts: tuple(map(_storable, parts or ()))),
+    ("attached", None, _storable_object),
+]
+"""Each field's name, its empty value, and what makes any other value fit for a run file."""
 
 
 @dataclass(frozen=True, slots=True)

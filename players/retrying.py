@@ -1,8 +1,7 @@
 """The one retry loop: call a back end again after a transient failure, waiting longer each time."""
 
-import heapq
-import itertools
 import logging
+import sched
 import time
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
@@ -33,10 +32,9 @@ class Call:
     """The seconds that the latest try took."""
     throttled: int = 0
     """The tries that met a rate or usage limit, so that the model never saw them."""
-    limited_tries: int = 0
-    """Those of them that were waited out. They use up no retry."""
     waited: float = 0.0
-    """The seconds of those waits."""
+    """The seconds spent in waiting out such limits, which uses up no retry."""
+    retries: int = 0
 
 
 Screening = Callable[[Call, Reply | Failure], Reply | Failure]
@@ -71,19 +69,16 @@ class Retrier:
         self._quiet_until = 0.0
         """A limit stops every call in flight, and is announced once for all."""
         self._in_flight: dict[Request, Call] = {}
-        self._delayed: list[tuple[float, int, Call]] = []
-        """A heap, by the time of the next try."""
-        self._order = itertools.count()
+        self._later_tries = sched.scheduler()
 
     def start(self, request: Request, label: str) -> None:
         self._send(Call(request, label))
 
     def collect(self) -> Iterator[tuple[Call, Reply | Failure]]:
         """Work or wait for a moment, and give the calls that have ended, which may be none."""
-        while self._delayed and self._delayed[0][0] <= time.monotonic():
-            self._send(heapq.heappop(self._delayed)[2])
-        if self._delayed and not self._in_flight:
-            time.sleep(max(0.0, min(_LONGEST_SLEEP, self._delayed[0][0] - time.monotonic())))
+        next_try_in = self._later_tries.run(blocking=False)
+        if next_try_in and not self._in_flight:
+            time.sleep(min(next_try_in, _LONGEST_SLEEP))
         return self.collect_in_flight()
 
     def collect_in_flight(self) -> Iterator[tuple[Call, Reply | Failure]]:
@@ -120,23 +115,16 @@ class Retrier:
         call.throttled += is_limit(failure)
         if is_limit(failure) and max(wait, failure.retry_after) <= patience:
             wait = max(wait, failure.retry_after)
-            call.limited_tries += 1
             call.waited += wait
-            self._announce(failure, wait, patience)
-        elif failure.is_transient and call.tries - call.limited_tries <= self._retries:
+            if (now := time.monotonic()) >= self._quiet_until:
+                self._quiet_until = now + max(wait, _QUIET_SECONDS)
+                limit = f"for up to {patience / 3600:.1f} hours"
+                log.warning(f"{failure.cause}; asking again in {wait:,.0f} s, and {limit}")
+        elif failure.is_transient and call.retries < self._retries:
+            call.retries += 1
             wait = max(wait, min(failure.retry_after, MAX_RETRY_AFTER))
             log.warning(f"{call.label}: {failure.cause}; trying again in {wait:.1f} s")
         else:
             return False
-        heapq.heappush(self._delayed, (time.monotonic() + wait, next(self._order), call))
+        self._later_tries.enter(wait, 0, self._send, (call,))
         return True
-
-    def _announce(self, failure: Failure, wait: float, patience: float) -> None:
-        if (now := time.monotonic()) >= self._quiet_until:
-            self._quiet_until = now + max(wait, _QUIET_SECONDS)
-            again = "" if failure.retry_after else f"asking again until {_clock(patience)}"
-            log.warning(f"{failure.cause}; {again or f'waiting until {_clock(wait)}'}")
-
-
-def _clock(seconds_from_now: float) -> str:
-    return time.strftime("%a %H:%M:%S %Z", time.localtime(time.time() + seconds_from_now))

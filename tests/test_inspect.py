@@ -6,7 +6,6 @@ Inspect is imported inside the fixtures, so that collecting this file needs no e
 import doctest
 import json
 import math
-import sys
 
 import pytest
 
@@ -15,9 +14,9 @@ from support import plain_players
 from support.server import calling, chat_server, completion, play
 from zbench.players import ToolCall, retrying
 from zbench.players.zendo import scripted
-from zendo_core import Interventions, ZendoError
+from zendo_core import Interventions
 
-needs_inspect = pytest.mark.inspect
+pytestmark = pytest.mark.inspect
 QUIET = {"display": "none", "ctl_server": False, "log_realtime": False}
 GIVE_UP = '{"action": "submit", "rule": "true"}'
 
@@ -111,7 +110,6 @@ def headline(score):
     return {"win_rate": score.headline.estimate, "ci_low": low, "ci_high": high}
 
 
-@needs_inspect
 def test_hypotheses_are_asked_for_and_kept(evaluate):
     from inspect_ai.model import ModelOutput
 
@@ -126,7 +124,6 @@ def test_hypotheses_are_asked_for_and_kept(evaluate):
     assert {(turn.hypothesis, turn.confidence) for turn in game.turns} == {("true", 0.25)}
 
 
-@needs_inspect
 @pytest.mark.parametrize(
     "options",
     [
@@ -153,7 +150,6 @@ def test_greedys_moves_give_greedys_results(evaluate, cli, options):
     assert cli.json("compare", "--a", log.location, "--b", "greedy.jsonl")["scored"] == 12
 
 
-@needs_inspect
 def test_an_errored_sample_is_unfinished_and_keeps_its_moves(evaluate, cli):
     zbench.run("greedy", "greedy.jsonl", first=3, presentation="chat")
     greedy = mimic(plain_players.greedy, "greedy.jsonl", "chat")
@@ -175,7 +171,6 @@ def test_an_errored_sample_is_unfinished_and_keeps_its_moves(evaluate, cli):
     assert tuple(metrics(log, 1).values()) == score.headline.bounds == pytest.approx((14 / 15, 1))
 
 
-@needs_inspect
 def test_a_game_that_a_limit_ends_is_unfinished(evaluate):
     log = evaluate(lambda *_: "Hmm.", {"first": 1, "tiers": ["T2", "T3"]}, token_limit=40)
     score = zbench.score(zbench.load(log.location))
@@ -183,7 +178,6 @@ def test_a_game_that_a_limit_ends_is_unfinished(evaluate):
     assert all(math.isnan(value) for value in metrics(log).values())
 
 
-@needs_inspect
 def test_epochs_are_repeats_and_every_command_reads_the_log(evaluate, cli, tmp_path):
     from inspect_ai.model import ContentReasoning, ContentText, ModelOutput
 
@@ -205,7 +199,6 @@ def test_epochs_are_repeats_and_every_command_reads_the_log(evaluate, cli, tmp_p
     assert "a private thought" in (tmp_path / "report.html").read_text()
 
 
-@needs_inspect
 @pytest.mark.parametrize(
     ("text", "stop", "options", "result"),
     [
@@ -247,7 +240,6 @@ def counted(whole, tokens=7):
 TOO_LONG = error(400, "The maximum context length is 9 tokens", code="context_length_exceeded")
 
 
-@needs_inspect
 @pytest.mark.parametrize(
     ("refusal", "options", "ending"),
     [
@@ -294,7 +286,6 @@ def test_one_mock_gives_one_score_through_run_and_inspect(
     assert faults == {None, ending} - {"unfinished"}
 
 
-@needs_inspect
 def test_signed_thoughts_go_back_in_a_tool_loop(evaluate_server):
     signed = [{"type": "reasoning.text", "text": "hm", "signature": "s", "format": "f", "id": "r"}]
 
@@ -310,7 +301,6 @@ def test_signed_thoughts_go_back_in_a_tool_loop(evaluate_server):
     assert zbench.score(zbench.load(log.location, verify=True)).scored == 1
 
 
-@needs_inspect
 def test_a_short_token_limit_is_named_and_loses_no_game(evaluate):
     from inspect_ai.model import ModelOutput
 
@@ -319,7 +309,6 @@ def test_a_short_token_limit_is_named_and_loses_no_game(evaluate):
     assert zbench.score(zbench.load(log.location)).unfinished == 6
 
 
-@needs_inspect
 def test_each_epoch_is_sent_its_own_seed(evaluate_server):
     with chat_server(respond=lambda body: counted(completion(GIVE_UP))) as server:
         log = evaluate_server(server, {"first": 1, "tiers": "T1"}, seed=5, epochs=2)
@@ -327,7 +316,6 @@ def test_each_epoch_is_sent_its_own_seed(evaluate_server):
     assert list(zbench.load(log.location)[0].repeats) == ["5", "6"]
 
 
-@needs_inspect
 def test_logs_whose_model_had_other_arguments_do_not_pool(evaluate_server, cli):
     options = {"first": 1, "tiers": "T1"}
     arguments = [{}, {"max_retries": 3}, {"strict_tools": False}]
@@ -340,7 +328,6 @@ def test_logs_whose_model_had_other_arguments_do_not_pool(evaluate_server, cli):
     assert "another model_args" in cli.error("score", plain, other)
 
 
-@needs_inspect
 @pytest.mark.parametrize("is_allowed", [False, True])
 def test_another_models_answer_is_played_only_if_that_is_allowed(evaluate, is_allowed):
     from inspect_ai.model import ModelOutput
@@ -353,7 +340,6 @@ def test_another_models_answer_is_played_only_if_that_is_allowed(evaluate, is_al
     assert is_allowed or "-T allow_model_change" in log.samples[0].error.message
 
 
-@needs_inspect
 def test_a_retry_passes_the_cache_and_is_recorded(evaluate_server, tmp_path, monkeypatch):
     monkeypatch.setenv("INSPECT_CACHE_DIR", str(tmp_path / "cache"))
     empty = counted(completion("", message={"reasoning_content": None}), tokens=0)
@@ -363,7 +349,6 @@ def test_a_retry_passes_the_cache_and_is_recorded(evaluate_server, tmp_path, mon
     assert (score.scored, score.serving.free_retries, len(server.calls)) == (1, 1, 3)
 
 
-@needs_inspect
 def test_a_log_that_is_not_ours_is_refused_by_name(evaluate, cli, tmp_path):
     from inspect_ai.log import write_eval_log
 
@@ -383,20 +368,12 @@ def test_a_log_that_is_not_ours_is_refused_by_name(evaluate, cli, tmp_path):
     assert "none.eval: No such file" in cli.error("score", "none.eval")
 
 
-@needs_inspect
 def test_the_docstrings_example():
     from zbench import inspect_task
 
     assert doctest.testmod(inspect_task) == (0, 1)
 
 
-def test_without_the_extra_a_log_says_how_to_install_it(monkeypatch):
-    monkeypatch.setitem(sys.modules, "zbench.reading.inspect_logs", None)
-    with pytest.raises(ZendoError, match=r"a\.eval: this needs the inspect extra"):
-        zbench.load("a.eval")
-
-
-@needs_inspect
 def test_a_yoked_task_shows_the_other_runs_experiments(evaluate):
     zbench.run("random", "other.jsonl", game="triples", tiers="order", first=1)
     options = {"game": "triples", "tiers": "order", "first": 1, "presentation": "chat"}

@@ -2,7 +2,6 @@ from __future__ import annotations
 
 import sys
 from collections import Counter
-from collections.abc import Iterable
 from typing import TYPE_CHECKING, Any
 
 import click
@@ -62,8 +61,6 @@ def command(
     check_outputs(path for path in (json_path, markdown_path) if path and path != "-")
     definition = load_game(game or "standard")
     tiers = parse_tiers(tiers, definition.tiers)
-    objects: Iterable[dict[str, Any]]
-    blocks: list[Block]
     if language:
         worlds = [each for each in definition.worlds if not tiers or {*tiers} & {*each.tiers}]
         objects, blocks = _languages(worlds, nodes, threads)
@@ -74,7 +71,10 @@ def command(
             for each in catalog(world)
             if not tiers or each.tier in tiers
         ]
-        objects = map(_object, classes)
+        objects = [
+            {"tier": each.tier, "family": each.family, "mass": each.mass, "rule": each.text}
+            for each in classes
+        ]
         blocks = _families(classes, definition.tiers)
     for path, chunks in (
         (json_path, (encode(each) + b"\n" for each in objects)),
@@ -101,10 +101,6 @@ def _families(classes: list[RuleClass], tiers: tuple[str, ...]) -> list[Block]:
         labels=4,
     )
     return [Heading(f"{len(classes):,} classes in {len(sizes)} families"), grid]
-
-
-def _object(each: RuleClass) -> dict[str, Any]:
-    return {"tier": each.tier, "family": each.family, "mass": each.mass, "rule": each.text}
 
 
 def _languages(

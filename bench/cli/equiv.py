@@ -19,23 +19,12 @@ def command(tier: str | None, game: str | None, rules: tuple[str, str]) -> None:
       zbench equiv --tier T2 '(exists x (= (size x) LARGE))' true
     """
     from zbench.formats.definitions import load_game
-    from zendo_core.errors import RuleError
-    from zendo_core.rules.parser import parse
+    from zendo_core import label, witness
 
     definition = load_game(game or "standard")
     if tier is None and len(definition.worlds) > 1:
         raise click.UsageError(f"{definition.name} has several worlds, so choose one with --tier")
     world = definition.worlds[0] if tier is None else definition.world_of(tier)
-    for name, text in zip(("first", "second"), rules, strict=True):
-        try:
-            parse(text, world)
-        except RuleError as error:
-            raise RuleError(
-                f"in the {name} rule, {error.cause}", error.text, error.offset
-            ) from None
-
-    from zendo_core import label, witness
-
     if (scene := witness(*rules, world)) is None:
         click.echo(f"Equivalent in the {world.name} world.")
         return

@@ -100,7 +100,9 @@ class _Grouped(click.Command):
 @options.flag(
     "--hypotheses", "Ask for the player's current rule and its confidence with each move."
 )
-@options.count("--batch", "Games in flight: 36 for mlx, 8 for openai, else 1.")
+@options.count(
+    "--batch", "Games in flight: 36 for mlx, 8 for openai, up to 1,024 for a script, else 1."
+)
 @options.count("--retries", "Further tries of a call that fails.", default=6, least=0)
 @options.flag(
     "--keep-going",

@@ -20,6 +20,7 @@ _OPTIONAL_COLUMN = (
 _REPORT_MARKS = (
     r'\{\s*"format": ?"zbench-(diagnosis|score|comparison|power)"',
     r'\{"tier":.*,"family":.*,"mass":.*,"rule":.*\}\n',
+    r'\{"world":.*,"nodes":.*,"exact":.*,"classes":.*\}\n',
     r"<!-- zbench report -->",
     r"% Needs \\usepackage\{booktabs\}\. With \\usepackage\{graphicx\}, a wide table shrinks",
     r"\s*<!doctype html>\s(.*\n){5}<title>zbench report</title>",

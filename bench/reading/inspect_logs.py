@@ -13,7 +13,7 @@ from inspect_ai.log import EvalLog, read_eval_log
 
 from zbench.files.errors import AnyPath, FileError, Place, at
 from zbench.formats.records import Header
-from zbench.players.server.names import served_name
+from zbench.players.identity import served_name
 from zendo_core.errors import ZendoError
 
 RECORDS_KEY = "zbench"

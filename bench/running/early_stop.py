@@ -6,26 +6,18 @@ written. So a run that is stopped leaves no trace of them in its file, and asks 
 """
 
 from collections import Counter
-from typing import NamedTuple
 
-from zbench.formats.records import FullDecision
 from zbench.players.answers import visible_text
 from zbench.players.faults import IF_NO_REASONS, is_overflow
 from zbench.players.finish_reasons import NO_REASON, ending_of
 from zbench.players.protocol import Reply, Request
-from zendo_core import Game, Item, Turn
+from zbench.running.reply_checks import Played
+from zendo_core import Game, Turn
 from zendo_core.errors import quoted
 
 SAMPLE = 20
 _FEWEST_GAMES_LOST = 5
 _SHOWN_CHARACTERS = 300
-
-
-class Played(NamedTuple):
-    item: Item
-    decision: FullDecision
-    reply: Reply
-    turn: Turn
 
 
 class Trial:

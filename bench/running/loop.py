@@ -3,19 +3,18 @@
 from __future__ import annotations
 
 import logging
-import math
 import signal
-import time
 from collections import deque
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
+from zbench.formats.records import FullDecision
 from zbench.players.faults import is_limit, is_overflow
 from zbench.players.protocol import Backend, Failure, Reply, Request
 from zbench.players.retrying import Call, Retrier
-from zbench.running.early_stop import Played, Trial, Watch, has_action
-from zbench.running.recording import Recording, decide
+from zbench.running.early_stop import Trial, Watch, has_action
+from zbench.running.recording import Recording
 from zbench.running.reply_checks import Handling
 from zbench.running.signals import deferred_signals
 from zbench.running.text_game import TextGame
@@ -74,13 +73,10 @@ class RunStopped(ZendoError):
         no_action
     """
 
-    def __init__(self, cause: str, kind: StopKind, number: int = 0) -> None:
+    def __init__(self, cause: str, kind: StopKind = "failures", number: int = 0) -> None:
         super().__init__(cause)
         self.kind = kind
         self.signal_number = number
-
-    def __reduce__(self) -> tuple[Any, ...]:
-        return type(self), (self.args[0], self.kind, self.signal_number), vars(self)
 
 
 class Loop:
@@ -112,8 +108,6 @@ class Loop:
         self._last_failure = ""
         self._signals: list[int] = []
         self._stopped: RunStopped | None = None
-        if self._edited_source:
-            log.warning(f"the player was edited; further decisions record {self._edited_source}")
         if not self._is_scripted:
             recording.writer.set_room_aside()
         if hasattr(backend, "foresee"):
@@ -127,7 +121,12 @@ class Loop:
             finally:
                 self._end_trial()
         progress(self._tally)
-        self._check_complete()
+        left = self._tally.planned - self._tally.finished
+        stop = self._reason_to_stop()
+        if stop and (left or stop.kind == "disk"):
+            raise stop
+        if left:
+            raise RunStopped(f"{left} games are unfinished, after: {self._last_failure}")
         return self._tally
 
     def _play(self, progress: Callable[[Tally], None]) -> None:
@@ -137,15 +136,6 @@ class Loop:
             self._ask()
             self._take(self._calls.collect())
         self._take(self._calls.collect_in_flight())  # whatever was finished meanwhile
-
-    def _check_complete(self) -> None:
-        left = self._tally.planned - self._tally.finished
-        stop = self._reason_to_stop()
-        if stop and (left or stop.kind == "disk"):
-            raise stop
-        if left:
-            cause = f"{left} games are unfinished, after: {self._last_failure}"
-            raise RunStopped(cause, "failures")
 
     def _reason_to_stop(self) -> RunStopped | None:
         if (writer := self._recording.writer).failure:
@@ -176,39 +166,31 @@ class Loop:
     def _take(self, ended: Iterable[tuple[Call, Reply | Failure]]) -> None:
         for call, result in ended:
             text_game = self._asked.pop(call.request)
-            if isinstance(result, Reply):
-                self._answered(text_game, call, result)
-            else:
+            if isinstance(result, Failure):
                 self._failed(call, result)
-
-    def _answered(self, text_game: TextGame, call: Call, reply: Reply) -> None:
-        if self._is_scripted:
-            self._recording.play(text_game, reply)
-        else:
-            self._play_model_reply(text_game, call, reply)
-        self._give_ups = 0
-        self._has_decisions = True
-        self._count(reply, text_game.outcome, 1)
-        if not text_game.outcome:
-            self._waiting.appendleft(text_game)
+                continue
+            if self._is_scripted:
+                self._write(text_game.game.item, text_game.decide(result), result)
+            else:
+                self._play_model_reply(text_game, call, result)
+            self._give_ups = 0
+            self._has_decisions = True
+            if not text_game.outcome:
+                self._waiting.appendleft(text_game)
 
     def _play_model_reply(self, text_game: TextGame, call: Call, reply: Reply) -> None:
-        decision = decide(text_game, reply)
-        decision.time = round(time.time(), 3)
+        played = self._recording.checks.play(reply, text_game, self._handling)
+        decision = played.decision
         decision.latency = round(call.latency, 3)
         decision.tries = call.tries
         decision.throttled = call.throttled
-        decision.any_model = self._handling.allow_model_change and bool(reply.model)
         decision.source = self._edited_source
-        self._recording.checks.model_names.add([decision])
-        item = text_game.game.item
-        played = Played(item, decision, reply, text_game.game.turns[-1])
         is_suspect = not (has_action(played.turn) or is_overflow(reply))
         if is_suspect and not (self._trial or self._handling.keep_going):
             self._trial = Watch(self._stuck)
         trial = self._trial
         if not (trial and trial.holds(call.request, played)):
-            self._recording.write(item, decision)
+            self._write(played.item, decision, reply)
         if trial and trial.is_passed:
             self._end_trial()
         elif trial and trial.is_failed and not self._stopped:
@@ -220,29 +202,26 @@ class Loop:
         if not (trial and trial.held):
             return
         if trial.is_passed or not trial.looks_bad:
-            for item, decision, *_ in trial.held:
-                self._recording.write(item, decision)
+            for item, decision, reply, _ in trial.held:
+                self._write(item, decision, reply)
             return
         self._stop(trial.explanation(), "no_action")
         cause = f"the {trial.which} replies held no action"
-        for item, decision, reply, _ in trial.held:
-            self._recording.set_aside(item.task_id, reply, cause)
-            self._count(reply, decision.outcome, -1)
+        for played in trial.held:
+            self._recording.set_aside(played.item.task_id, played.reply, cause)
 
-    def _count(self, reply: Reply, outcome: str | None, sign: int) -> None:
-        tally = self._tally
-        tally.decisions += sign
-        tally.tokens += sign * reply.tokens
-        if outcome:
-            tally.finished += sign
-            tally.wins += sign * (outcome == "win")
+    def _write(self, item: Item, decision: FullDecision, reply: Reply) -> None:
+        self._recording.write(item, decision)
+        self._tally.decisions += 1
+        self._tally.tokens += reply.tokens
+        if decision.outcome:
+            self._tally.finished += 1
+            self._tally.wins += decision.outcome == "win"
 
     def _failed(self, call: Call, failure: Failure) -> None:
         self._last_failure = failure.cause
         if is_limit(failure):
-            hours = math.ceil(min(failure.retry_after, 1e9) / 360) / 10
-            asked = f"; the server asks for {hours:,g}" if hours > 0 else ""
-            self._last_failure += f" (--wait-hours waits out a limit{asked})"
+            self._last_failure += " (--wait-hours waits out a limit)"
         if self._trial:
             self._trial.failed(call.request)
         if failure.kind == "fatal":

@@ -3,34 +3,29 @@
 from __future__ import annotations
 
 import contextlib
-import importlib.metadata
 import json
 import logging
 import os
-import platform
 import textwrap
 import time
-from collections.abc import Mapping, Sequence, Set
+from collections.abc import Mapping, Set
+from pathlib import Path
 from typing import Any
 
 import msgspec
+from msgspec.structs import replace
 
 from zbench.files.errors import AnyPath, FileError, Place, at
-from zbench.formats import records
 from zbench.formats.games import PlayedGame
-from zbench.formats.manifests import Manifest
-from zbench.formats.records import FullDecision, GameStart, Header, Planned, Settings
-from zbench.formats.turns import write_turn
+from zbench.formats.records import FullDecision, GameStart, Header, changed_settings
 from zbench.formats.writer import RunWriter, is_unused
 from zbench.players.identity import HASHES
 from zbench.players.protocol import Reply
 from zbench.reading.stream import read_games
 from zbench.running.presentations import presentation_of
 from zbench.running.reply_checks import ReplyChecks
-from zbench.running.splits import SEALED_NOTICE
 from zbench.running.text_game import TextGame
-from zbench.running.yoking import Yoke
-from zendo_core import Item, Turn
+from zendo_core import Item, ZendoError
 
 _UNREAD = Reply("")
 """Stands in for a stored reply that no later message will quote."""
@@ -38,61 +33,34 @@ _UNREAD = Reply("")
 log = logging.getLogger("zbench")
 
 
-def make_header(
-    arm: str,
-    manifest: Manifest,
-    planned: Sequence[Planned],
-    settings: Settings,
-    shard: tuple[int, int] | None = None,
-    yoke: Yoke | None = None,
+def header_of(path: AnyPath) -> Header:
+    with contextlib.closing(read_games(path)) as entries:  # type: ignore[type-var]
+        _, header = next(entries, (None, None))
+    if not isinstance(header, Header):
+        raise FileError(Place(path, 1), "a run file must start with its header")
+    return header
+
+
+def like_its_siblings(
+    header: Header, out: AnyPath, may_differ: Set[str], keeps_version: bool
 ) -> Header:
-    if yoke:
-        settings = msgspec.structs.replace(settings, yoke=yoke.name)
-    versions = {name: importlib.metadata.version(name) for name in ("zbench", "numba", "numpy")}
-    header = Header(
-        format=records.FORMAT,
-        version=settings.version_for(manifest.definition),
-        arm=arm,
-        manifest=records.ManifestName(
-            manifest.name, manifest.hash, len(manifest.items), manifest.held_out
-        ),
-        settings=settings,
-        versions={**versions, "python": platform.python_version()},
-        notice=SEALED_NOTICE if manifest.name == "sealed" else None,
-        shard=shard,
-        game=manifest.definition.to_json(),
-        planned=list(planned),
-        given=yoke.given if yoke else {},
-    )
-    # As it will be read back, so that a resume compares like with like.
-    return msgspec.json.decode(msgspec.json.encode(header), type=Header)
+    """The header, with what it must share with an earlier repeat or shard in its folder to pool.
 
-
-def decide(text_game: TextGame, reply: Reply) -> FullDecision:
-    """Play a reply, and return its record."""
-    shown = text_game.digest()
-    turn = text_game.play(reply)
-    game = text_game.game
-    return FullDecision(
-        game.item.task_id,
-        len(game.turns),
-        shown,
-        write_turn(turn),
-        game.outcome,
-        finish=reply.finish,
-        forced_close=reply.forced_close,
-        ambiguous=text_game.is_ambiguous(turn, reply),
-        model=reply.model,
-        usage=reply.usage,
-        provider=reply.provider,
-        reply=reply.text,
-        reasoning=reply.reasoning,
-        tool_calls=reply.tool_calls,
-        fingerprint=reply.fingerprint,
-        raw_finish=reply.raw_finish,
-        dropped=reply.dropped,
-        attached=reply.attached,
-    )
+    That is the version of the presentation, and those of the player's hashes that `may_differ`.
+    """
+    settings = header.settings
+    taken = may_differ if keeps_version else {*may_differ, "prompts"}
+    if not taken:
+        return header
+    for path in sorted(filter(Path.is_file, Path(out).parent.glob(f"*{Path(out).suffix}"))):
+        with contextlib.suppress(ZendoError):  # other files there are none of our business
+            other = header_of(path)
+            changed = changed_settings(other, header).keys()
+            if other.arm == header.arm and changed <= {"seed", *taken}:
+                player = (other.settings if changed & may_differ else settings).player
+                like = replace(settings, player=player, prompts=other.settings.prompts)
+                return replace(header, settings=like)
+    return header
 
 
 class RunSoFar:
@@ -122,10 +90,8 @@ class RunSoFar:
     def edited_source(self, player: Mapping[str, Any]) -> str | None:
         """The hash of a player's source, or else of its values, if the header holds another."""
         stored = self.header.settings.player
-        edited = (
-            player.get(name) for name in HASHES if stored.get(name) not in (None, player.get(name))
-        )
-        return next(edited, None)
+        edited = [name for name in HASHES if stored.get(name) not in (None, player.get(name))]
+        return player.get(edited[0]) if edited else None
 
     def text_game(self, item: Item) -> TextGame:
         """An item's game, as far as the file has it. Ask once for each item."""
@@ -159,7 +125,7 @@ class RunSoFar:
         self._resumed[played.item.task_id] = text_game
 
     def _check_same(self, stored: Header, place: Place) -> None:
-        changed = records.changed_settings(stored, self.header)
+        changed = changed_settings(stored, self.header)
         if stored.given == self.header.given:  # the yoke's run may have played other games since
             changed.pop("yoke", None)
         if stored.arm != self.header.arm:
@@ -176,10 +142,8 @@ class RunSoFar:
             ]
         if causes:
             cure = "Repeat the settings, or choose another --out"
-            if "captured" in changed:
-                cure += '. "captured" covers the values and functions that the player refers to'
             if (changed.keys() & HASHES) - self._may_differ:
-                cure += "; --allow-player-change accepts an edited function"
+                cure += "; --allow-player-change accepts an edit to the function or its values"
             raise FileError(place, f"cannot resume: {'; '.join(causes)}. {cure}")
         self.header = stored
 
@@ -212,10 +176,6 @@ class Recording(RunSoFar):
     def write(self, item: Item, decision: FullDecision) -> None:
         self.begin(item)
         self.writer.append(decision)
-
-    def play(self, text_game: TextGame, reply: Reply) -> Turn:
-        self.write(text_game.game.item, decide(text_game, reply))
-        return text_game.game.turns[-1]
 
     def set_aside(self, task_id: str, reply: Reply, cause: str) -> None:
         """Keep a reply that is not played in FILE.unplayed."""

@@ -1,17 +1,21 @@
 """Play a manifest's games with a player, into a run file."""
 
 import contextlib
+import importlib.metadata
 import logging
+import platform
 from collections.abc import Callable, Iterable
+
+import msgspec
 
 from zbench.arguments import plain_arguments
 from zbench.files.errors import AnyPath
 from zbench.formats.arms import stem
 from zbench.formats.definitions import AnyGame
 from zbench.formats.manifests import Manifest
-from zbench.formats.records import Header, Planned, Settings, item_digest
+from zbench.formats.records import FORMAT, Header, ManifestName, Planned, Settings, item_digest
 from zbench.formats.selection import Ranker, Selection, parse_tiers
-from zbench.players.function_backends import AsyncBackend, room_for_calls
+from zbench.players.function_backends import allow_open_files
 from zbench.players.identity import HASHES
 from zbench.players.lookup import Player, check_scripted, playing
 from zbench.players.protocol import Backend
@@ -19,13 +23,12 @@ from zbench.running import splits
 from zbench.running.conversation import make_settings
 from zbench.running.loop import Loop, Tally
 from zbench.running.presentations import choose_presentation
-from zbench.running.recording import Recording, RunSoFar, make_header
-from zbench.running.repeats import like_its_siblings
+from zbench.running.recording import Recording, RunSoFar, like_its_siblings
 from zbench.running.reply_checks import Handling
 from zbench.running.text_game import TextGame
 from zbench.running.yoking import read_yoke
 from zendo_core import Interventions, Item, ZendoError
-from zendo_core.definitions import GameDefinition
+from zendo_core.definitions import Terms
 
 log = logging.getLogger("zbench")
 
@@ -121,7 +124,7 @@ def run(
     )
     with playing(player, batch) as backend:
         source = splits.manifest(manifest, game)
-        _warn_of_forcing(interventions, source.definition)
+        _warn_of_forcing(force, interventions.terms(source.definition))
         presentation = choose_presentation(presentation, getattr(backend, "trained_in", None))
         settings = make_settings(
             backend.settings, presentation, interventions, prompt, scaffold, seed, hypotheses
@@ -141,8 +144,7 @@ def run(
             stored = RunSoFar.peek(out, header, may_differ)
             return _preview(backend, [stored.text_game(item) for item in items])
         in_flight: int = min(batch or getattr(backend, "batch", 1), len(items))
-        if isinstance(backend, AsyncBackend):
-            in_flight = room_for_calls(in_flight)
+        allow_open_files(2 * in_flight)  # a connection may try two addresses at once
         handling = Handling(
             in_flight, retries, keep_going, allow_model_change, count_overflow, wait_hours
         )
@@ -162,8 +164,23 @@ def new_run(
     planned = plan(manifest, selection, shard)
     by_id = {item.task_id: item for item in manifest.items}
     items = [by_id[each.task_id] for each in planned]
-    other = read_yoke(yoke, items, settings.interventions) if yoke else None
-    return make_header(arm, manifest, planned, settings, shard, other), items
+    versions = {name: importlib.metadata.version(name) for name in ("zbench", "numba", "numpy")}
+    header = Header(
+        format=FORMAT,
+        version=settings.version_for(manifest.definition),
+        arm=arm,
+        manifest=ManifestName(manifest.name, manifest.hash, len(manifest.items), manifest.held_out),
+        settings=settings,
+        versions={**versions, "python": platform.python_version()},
+        notice=splits.SEALED_NOTICE if manifest.name == "sealed" else None,
+        shard=shard,
+        game=manifest.definition.to_json(),
+        planned=planned,
+    )
+    if yoke:
+        header = read_yoke(yoke, header, items)
+    # As it will be read back, so that a resume compares like with like.
+    return msgspec.json.decode(msgspec.json.encode(header), type=Header), items
 
 
 def _check_playable(backend: Backend, text_game: TextGame) -> None:
@@ -185,11 +202,10 @@ def _preview(backend: Backend, text_games: list[TextGame]) -> Tally:
     return tally
 
 
-def _warn_of_forcing(interventions: Interventions, definition: GameDefinition) -> None:
-    terms = interventions.terms(definition)
-    if interventions.force > terms.spare_experiments:
+def _warn_of_forcing(force: int, terms: Terms) -> None:
+    if force > terms.spare_experiments:
         log.warning(
-            f"--force {interventions.force} is more than a budget of {terms.budget} allows: "
+            f"--force {force} is more than a budget of {terms.budget} allows: "
             f"submitting is on offer after {terms.spare_experiments} experiments"
         )
 

@@ -16,10 +16,9 @@ from zbench.formats.selection import Selection
 from zbench.formats.writer import line_of
 from zbench.running import splits
 from zbench.running.conversation import Conversation, text_game_of
-from zbench.running.recording import decide, make_header
-from zbench.running.runner import plan
+from zbench.running.runner import new_run
 from zbench.running.text_game import TextGame
-from zbench.running.yoking import Yoke
+from zbench.running.yoking import yoked
 from zendo_core import Item, ZendoError
 from zendo_core.errors import quoted
 from zendo_core.histories import Evidence
@@ -57,59 +56,56 @@ def save_run(
     """
     if os.path.isfile(path) and os.path.getsize(path):
         raise FileError(Place(path), "the file exists, and what it holds would be lost")
-    conversations = list(conversations)
-    items = _items_of_one_run(conversations)
+    played = list(map(text_game_of, conversations))
+    items = _items_of_one_run(played)
     manifest = manifest or _manifest_of(tuple(items.values()))
     if strangers := set(items.values()) - set(manifest.items):
         stranger = min(item.task_id for item in strangers)
         raise ZendoError(f"item {quoted(stranger)} is not in the manifest {quoted(manifest.name)}")
     described = {"player": "conversation", **(player or {})}
-    settings = msgspec.structs.replace(text_game_of(conversations[0]).settings, player=described)
-    planned = [each for each in plan(manifest, Selection()) if each.task_id in items]
-    given = {each.game.item.task_id: _given(each) for each in conversations}
-    yoke = Yoke.of("given", given) if settings.yoke else None
-    header = make_header(arm or stem(path), manifest, planned, settings, yoke=yoke)
-    write_atomically(path, (line_of(record, path) for record in _records(header, conversations)))
+    settings = msgspec.structs.replace(played[0].settings, player=described)
+    header, _ = new_run(arm or stem(path), manifest, settings, Selection())
+    header.planned = [each for each in header.planned if each.task_id in items]
+    if settings.yoke:
+        header = yoked(header, "given", {each.game.item.task_id: _given(each) for each in played})
+    write_atomically(path, (line_of(record, path) for record in _records(header, played)))
 
 
-def _records(header: Header, conversations: Sequence[Conversation]) -> Iterator[msgspec.Struct]:
+def _records(header: Header, played: Sequence[TextGame]) -> Iterator[msgspec.Struct]:
     yield header
-    for conversation in conversations:
-        again = TextGame.in_run(conversation.game.item, header)
-        records = [decide(again, reply) for reply in conversation.replies]
-        if again.game.turns != conversation.game.turns:
+    for text_game in played:
+        item = text_game.game.item
+        again = TextGame.in_run(item, header)
+        yield GameStart.of(item)
+        yield from map(again.decide, text_game.replies)
+        if again.game.turns != text_game.game.turns:
             raise ZendoError(
-                f"game {quoted(again.game.item.task_id)} has moves that no reply made; "
+                f"game {quoted(item.task_id)} has moves that no reply made; "
                 "play only through Conversation.reply"
             )
-        yield GameStart.of(conversation.game.item)
-        yield from records
 
 
-def _given(conversation: Conversation) -> Evidence:
-    turns = conversation.game.turns
+def _given(text_game: TextGame) -> Evidence:
+    turns = text_game.game.turns
     return [(turn.scene, bool(turn.label)) for turn in turns if turn.given and turn.scene]
 
 
-def _items_of_one_run(conversations: Sequence[Conversation]) -> dict[str, Item]:
-    if not conversations:
+def _items_of_one_run(played: Sequence[TextGame]) -> dict[str, Item]:
+    if not played:
         raise ZendoError("there is no conversation to save")
     items: dict[str, Item] = {}
-    first = conversations[0]
-    for conversation in conversations:
-        item = conversation.game.item
+    first = played[0].game.item
+    for text_game in played:
+        item = text_game.game.item
         if item.task_id in items:
             raise ZendoError(
                 f"two conversations play {quoted(item.task_id)}; "
                 "save each repeat as a run of its own, with its own seed"
             )
-        if (text_game_of(conversation).settings, item.definition) != (
-            text_game_of(first).settings,
-            first.game.item.definition,
-        ):
+        if text_game.settings != played[0].settings or item.definition != first.definition:
             raise ZendoError(
                 f"{quoted(item.task_id)} has other settings or another game than "
-                f"{quoted(first.game.item.task_id)}, so they are not one run"
+                f"{quoted(first.task_id)}, so they are not one run"
             )
         items[item.task_id] = item
     return items

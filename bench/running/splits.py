@@ -5,7 +5,6 @@ import hashlib
 import itertools
 import os
 from collections.abc import Iterable, Sequence
-from typing import TypeVar
 
 from zbench.files.errors import AnyPath, FileError, Place
 from zbench.formats.definitions import AnyGame, load_game
@@ -18,8 +17,6 @@ from zendo_core.seeding import derive_seed
 SECRET_VARIABLE = "ZBENCH_SEALED_SECRET"
 SEALED_NOTICE = "This shows sealed items. Their rules are public, but their seeds are secret."
 ITEMS_A_CLASS = 2
-
-Element = TypeVar("Element")
 
 
 def split_of(rule_class: RuleClass) -> str:
@@ -71,11 +68,11 @@ def _evaluation_split(split: str, key: str, definition: GameDefinition) -> Manif
         )
     if not any(by_tier.values()):
         raise ZendoError(f"the game {definition.name} has no class in its {split} split")
-    return Manifest(split, tuple(itertools.chain(*map(interleave, by_tier.values()))))
+    return Manifest(split, tuple(itertools.chain(*map(_interleave, by_tier.values()))))
 
 
-def interleave(groups: Iterable[Sequence[Element]]) -> list[Element]:
-    """The groups' first elements, then their second ones, and so on."""
+def _interleave(groups: Iterable[Sequence[Item]]) -> list[Item]:
+    """The groups' first items, then their second ones, and so on."""
     return [each for turn in itertools.zip_longest(*groups) for each in turn if each is not None]
 
 

@@ -1,11 +1,12 @@
 """A game with its messages: what `Conversation` shows to users, and the rest of zbench works on."""
 
 import copy
+import hashlib
 from collections.abc import Sequence
 from typing import Any, Literal, Self
 
-from zbench.formats.records import Header, Settings
-from zbench.formats.turns import with_statement
+from zbench.formats.records import FullDecision, Header, Settings
+from zbench.formats.turns import with_statement, write_turn
 from zbench.players.protocol import Messages, Reply, Request, Tools, with_attached
 from zbench.players.zendo.grammar import action_tools
 from zbench.running.presentations import presentation_of, prompts, replies
@@ -77,7 +78,8 @@ class TextGame:
 
     def digest(self) -> str:
         """What a run file keeps of the next request."""
-        return self.presentation.digest(self.history, self.game, self.tools())
+        sent = self.presentation.as_bytes(self.history, self.game, self.tools())
+        return hashlib.sha256(sent).hexdigest()[:16]
 
     def request(self, *copy: int) -> Request:
         game = self.game
@@ -114,6 +116,31 @@ class TextGame:
         turn = self.as_stated(self.game.preview(self.read(reply)), reply)
         self.record(turn, reply)
         return turn
+
+    def decide(self, reply: Reply) -> FullDecision:
+        """Play a reply, and return its record."""
+        shown = self.digest()
+        turn = self.play(reply)
+        return FullDecision(
+            self.game.item.task_id,
+            len(self.game.turns),
+            shown,
+            write_turn(turn),
+            self.outcome,
+            finish=reply.finish,
+            forced_close=reply.forced_close,
+            ambiguous=self.is_ambiguous(turn, reply),
+            model=reply.model,
+            usage=reply.usage,
+            provider=reply.provider,
+            reply=reply.text,
+            reasoning=reply.reasoning,
+            tool_calls=reply.tool_calls,
+            fingerprint=reply.fingerprint,
+            raw_finish=reply.raw_finish,
+            dropped=reply.dropped,
+            attached=reply.attached,
+        )
 
     def record(self, turn: Turn, said: Said) -> None:
         """Apply a reply whose turn is already known."""

@@ -18,22 +18,19 @@ def verify_game(recorded: PlayedGame, shown: list[Messages] | None = None) -> No
     """
     header = recorded.header
     assert header, "a transcript has no replies"
-    with at(recorded.place, _name(recorded)):
+    name = f"game {quoted(recorded.item.task_id)}"
+    with at(recorded.place, name):
         text_game = TextGame.in_run(recorded.item, header)
     for stated, decision in recorded.moves:
         assert isinstance(decision, FullDecision), "the file was read without its texts"
         if shown is not None:
             shown.append(text_game.shown())
         if cause := _disagreement(text_game, decision, stated):
-            subject = f"{_name(recorded)}, decision {decision.number}"
+            subject = f"{name}, decision {decision.number}"
             raise MismatchError(recorded.place_of(decision.number), f"{subject}: {cause}")
     if not _is_as_planned(header, recorded.item):
         cause = f"this is not its item in the manifest {quoted(header.manifest.name)}"
-        raise MismatchError(recorded.place, f"{_name(recorded)}: {cause}")
-
-
-def _name(recorded: PlayedGame) -> str:
-    return f"game {quoted(recorded.item.task_id)}"
+        raise MismatchError(recorded.place, f"{name}: {cause}")
 
 
 def _disagreement(text_game: TextGame, decision: FullDecision, stated: Turn) -> str | None:

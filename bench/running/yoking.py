@@ -2,30 +2,29 @@
 
 import itertools
 from collections.abc import Mapping, Sequence
-from typing import NamedTuple
+
+from msgspec.structs import replace
 
 from zbench.files.errors import AnyPath, FileError, Place, at
 from zbench.formats.games import PlayedGame
-from zbench.formats.records import Seed, write_seeds
+from zbench.formats.records import Header, write_seeds
 from zbench.formats.selection import Selection
 from zbench.reading.pooling import Loader
-from zendo_core import Game, Interventions, Item, Scene, ZendoError
+from zendo_core import Game, Item, Scene, ZendoError
 from zendo_core.errors import quoted
 from zendo_core.histories import Evidence
 from zendo_core.seeding import derive_seed
 
 
-class Yoke(NamedTuple):
-    """What a run's header keeps of the other player. Runs pool only under one `name`."""
+def yoked(header: Header, arm: str, experiments: Mapping[str, Evidence]) -> Header:
+    """The header with another arm's experiments, which are given by task id.
 
-    name: str
-    given: dict[str, list[Seed]]
-
-    @classmethod
-    def of(cls, arm: str, experiments: Mapping[str, Evidence]) -> "Yoke":
-        parts = [(key, [scene.hex() for scene, _ in own]) for key, own in experiments.items()]
-        given = {key: write_seeds(own) for key, own in experiments.items()}
-        return cls(f"{arm} {derive_seed(*sorted(parts)):016x}", given)
+    Runs pool only under one name of their yoke. It covers all the games, so that shards share it.
+    """
+    parts = [(key, [scene.hex() for scene, _ in own]) for key, own in experiments.items()]
+    name = f"{arm} {derive_seed(*sorted(parts)):016x}"
+    given = {plan.task_id: write_seeds(experiments[plan.task_id]) for plan in header.planned}
+    return replace(header, settings=replace(header.settings, yoke=name), given=given)
 
 
 def give_all(game: Game, scenes: Sequence[Scene]) -> None:
@@ -39,8 +38,9 @@ def give_all(game: Game, scenes: Sequence[Scene]) -> None:
         )
 
 
-def read_yoke(path: AnyPath, items: Sequence[Item], interventions: Interventions) -> Yoke:
-    """What the player of a run or a log did in these items."""
+def read_yoke(path: AnyPath, header: Header, items: Sequence[Item]) -> Header:
+    """The header, yoked to what the player of a run or a log did in these items."""
+    interventions = header.settings.interventions
     definition = items[0].definition
     arm, *others = Loader(definition=definition).load([path], Selection())
     if others or arm.repeats or not (arm.has_turns and arm.definition):
@@ -56,9 +56,7 @@ def read_yoke(path: AnyPath, items: Sequence[Item], interventions: Interventions
         for item in items:
             _check_same_item(item, games.get(item.task_id))
             give_all(Game(item, interventions), [scene for scene, _ in experiments[item.task_id]])
-    # The name covers the whole file, so that shards share it.
-    name, given = Yoke.of(arm.name, experiments)
-    return Yoke(name, {item.task_id: given[item.task_id] for item in items})
+    return yoked(header, arm.name, experiments)
 
 
 def _has_finished_testing(game: PlayedGame) -> bool:

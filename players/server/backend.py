@@ -1,20 +1,21 @@
 """Ask a chat server, and tell a model's reply from a server's fault."""
 
+import functools
 import logging
 import re
 from collections.abc import Iterable, Mapping, Set
 from typing import Any
 
 from zbench.arguments import plain_arguments
-from zbench.players.faults import concerns_one_game, cut_at, unreadable
+from zbench.players.faults import NO_CREDIT, concerns_one_game, cut_at, unreadable
 from zbench.players.finish_reasons import NO_REASON, ending_of
 from zbench.players.function_backends import AsyncBackend
+from zbench.players.identity import model_settings, served_name
 from zbench.players.protocol import Failure, Reply, Request, ToolCall
-from zbench.players.server.bodies import NAMES_A_SCHEMA, BodyMaker, refused_part
+from zbench.players.server.bodies import BodyMaker, refused_part
 from zbench.players.server.completions import Completion, NoCompletion, ServerError, Swallowed
 from zbench.players.server.credentials import Credentials
-from zbench.players.server.names import model_settings, served_name
-from zbench.players.server.transport import Endpoint, Redirected
+from zbench.players.server.transport import Endpoint
 from zendo_core.errors import ZendoError, quoted
 
 log = logging.getLogger("zbench")
@@ -26,19 +27,6 @@ _REFUSING = (400, 404, 422)
 _BAD_KEY = re.compile(
     r"invalid.api.key|api.key.{0,20}(not valid|invalid)|incorrect api key", re.IGNORECASE
 )
-_NO_CREDIT = re.compile(
-    r"insufficient.(quota|credits|balance)|credit balance is too low", re.IGNORECASE
-)
-_NO_TOOLS = re.compile(
-    r"tool.?choice|tool.call.parser|--jinja|support.{0,20}(tool|function.call)"
-    r"|(tool|function.call).{0,40}(not (supported|enabled|permitted)|unsupported)",
-    re.IGNORECASE,
-)
-_NO_SUCH_MODEL = re.compile(
-    r"model_not_found|(invalid|unknown|no such|valid) model|model\b.{0,120}(not found|not exist)",
-    re.IGNORECASE,
-)
-_RESPONSES_ONLY = re.compile(r"v1/responses|responses API", re.IGNORECASE)
 
 
 class ServerBackend(AsyncBackend):
@@ -87,7 +75,6 @@ class ServerBackend(AsyncBackend):
             raise ZendoError(f'the sampling settings cannot set "{min(taken)}"')
         self._whole_reasons = _checked_reasons(whole_reasons)
         self._model = model
-        self._guided = guided
         self._credentials = Credentials(base_url, api_key_env, header_env or {})
         self._endpoint = Endpoint(self._credentials, timeout)
         self._bodies = BodyMaker(model, sampling, guided)
@@ -95,7 +82,7 @@ class ServerBackend(AsyncBackend):
         self._accepted: set[str] = set()
         """The optional parts that the server has taken, and which no later error is blamed on."""
         self._has_answered = False
-        self._warned: set[str] = set()
+        self._warn_once = functools.cache(log.warning)
         settings = {
             "player": "openai",
             **model_settings(model),
@@ -120,11 +107,7 @@ class ServerBackend(AsyncBackend):
         try:
             return await self._negotiate(request)
         except ServerError as error:
-            return self._failure(error, request)
-        except Redirected as error:
-            cause = f"the server redirects to {self._shown(error.args[0])}, and no call follows"
-            advice = "if you trust that address, make it the base URL"
-            return Failure(f"{cause}; {advice}", "transient" if self._has_answered else "fatal")
+            return self._failure(error)
         except NoCompletion as error:
             if request.tools and isinstance(error, Swallowed):
                 return unreadable("nothing: it ended its stream in the place of a tool call")
@@ -151,10 +134,10 @@ class ServerBackend(AsyncBackend):
                 dropped.add(part)
                 refusals[part] = error
         self._has_answered = True
+        for part in refusals.keys() - self._dropped:
+            log.warning(f'going on without "{part}": it got {self._said(refusals[part])}')
         self._dropped |= dropped
         self._accepted |= optional - dropped
-        for part, refusal in refusals.items():
-            self._warn(f'going on without "{part}"', f"it got {self._said(refusal)}")
         return self._reply(body, completion, dropped)
 
     def _reply(
@@ -181,32 +164,32 @@ class ServerBackend(AsyncBackend):
         has_written = reply.text or reply.reasoning or reply.tool_calls or reply.tokens
         if not has_written and (reply.finish == NO_REASON or ending_of(reply.finish) == "whole"):
             return Failure("the reply is empty")
-        if (
-            "response_format" in body
-            and "vllm" in (reply.fingerprint or "")
-            and not reply.reasoning
-        ):
+        if "response_format" in body and "vllm" in str(fingerprint) and not reply.reasoning:
             cause = "under a schema, vLLM lets a model think only with its --reasoning-parser"
-            self._warn("this reply has no reasoning", cause)
+            self._warn_once(f"this reply has no reasoning: {cause}")
         return cut_at(body.get("max_completion_tokens", body.get("max_tokens")), reply)
 
     def _finish_of(self, completion: Completion) -> str:
         """The graver of two reasons: a router says "stop" for much that its host names truly."""
-        names = (completion.finish_reason, completion.raw_finish.get("native_finish_reason"))
+        names = map(completion.raw_finish.get, ("finish_reason", "native_finish_reason"))
         given = [str(name) for name in names if name] or [NO_REASON]
         reasons = ["stop" if each.lower() in self._whole_reasons else each for each in given]
         return min(reasons, key=lambda reason: _GRAVEST_FIRST.index(ending_of(reason)))
 
-    def _failure(self, error: ServerError, request: Request) -> Failure:
+    def _failure(self, error: ServerError) -> Failure:
+        if 300 <= error.status < 400:
+            cause = f"the server redirects to {self._shown(error.text)}, and no call follows"
+            advice = "if you trust that address, make it the base URL"
+            return Failure(f"{cause}; {advice}", "transient" if self._has_answered else "fatal")
         said = self._said(error)
         if error.status != 429 and concerns_one_game(error.text):
             return Failure(f"HTTP {error.status}: {self._shown(error.text, 900)}", "request")
-        if error.status == 402 or _NO_CREDIT.search(error.text):
+        if error.status == 402 or NO_CREDIT.search(error.text):
             # Some servers throttle in these words.
             may_lift = error.retry_after > 0 or self._has_answered
             cause = f"the account has no credit or quota left, for now or for good ({said})"
             return Failure(cause, "transient" if may_lift else "fatal", error.retry_after)
-        if fatal := self._fatal_cause(error, request):
+        if fatal := self._fatal_cause(error):
             return Failure(f"{fatal} ({said})", "fatal")
         if error.status not in (400, 413, 422):
             return Failure(said, retry_after=error.retry_after)
@@ -214,7 +197,7 @@ class ServerBackend(AsyncBackend):
             said += """ (--sampling '{"FIELD": null}' leaves out a field, such as the seed)"""
         return Failure(said, "request")
 
-    def _fatal_cause(self, error: ServerError, request: Request) -> str | None:
+    def _fatal_cause(self, error: ServerError) -> str | None:
         """Why no call at all can work, if the error shows that."""
         if error.status == 401:
             return self._credentials.refusal
@@ -222,18 +205,7 @@ class ServerBackend(AsyncBackend):
             return None  # a 403 or 404 is now more likely a proxy's moment than our error
         if error.status == 403 or _BAD_KEY.search(error.text):
             return self._credentials.refusal
-        if error.status not in (*_REFUSING, 500):
-            return None
-        if _RESPONSES_ONLY.search(error.text):
-            return (
-                "the server offers this model, or its tools with reasoning, only at /v1/responses: "
-                "play it through Inspect, or if only tools are refused, with --presentation chat"
-            )
-        if request.tools and _NO_TOOLS.search(error.text):
-            return "the server takes no tools; turn them on there, or use --presentation chat"
-        if self._guided and NAMES_A_SCHEMA.search(error.text):
-            return "the server takes no schema; leave out --guided"
-        if error.status == 404 or _NO_SUCH_MODEL.search(error.text):
+        if error.status == 404:
             return f"the server has no model {quoted(self._model, 200)}, or the base URL is wrong"
         return None
 
@@ -243,11 +215,6 @@ class ServerBackend(AsyncBackend):
 
     def _shown(self, text: str, length: int = 300) -> str:
         return quoted(" ".join(self._credentials.hidden(text).split()), length)
-
-    def _warn(self, fact: str, cause: str) -> None:
-        if fact not in self._warned:
-            self._warned.add(fact)
-            log.warning(f"{fact}: {cause}")
 
 
 def _checked_reasons(reasons: Iterable[str]) -> frozenset[str]:

@@ -7,18 +7,13 @@ from typing import Any
 
 from zbench.players.answers import strict_object
 from zbench.players.protocol import Request, without_system_role
-from zbench.players.server.attachments import OTHER_FIELDS, TEXT_FIELDS
+from zbench.players.server.completions import ATTACHMENTS, REASONING_FIELDS
 from zbench.players.zendo.grammar import action_schema
 
 _ROOT_CHOICE = "anyOf at the root"
 _THOUGHTS = "earlier thoughts"
-_ATTACHED_FIELD = "|".join([*TEXT_FIELDS, *OTHER_FIELDS])
+_ATTACHED_FIELD = "|".join([*REASONING_FIELDS, *ATTACHMENTS])
 _UNWANTED = "unsupported|unknown|unrecogni|not (permitted|allowed|supported)|extra.(forbid|inputs)"
-NAMES_A_SCHEMA = re.compile(
-    r"response.?format|json.?schema|structured.output|guided.(json|decoding)"
-    r"|(invalid|unsupported).{0,30}schema|schemas?\b.{0,40}(not supported|unsupported|invalid)",
-    re.IGNORECASE,
-)
 _REFUSALS = {
     _THOUGHTS: re.compile(
         rf"({_ATTACHED_FIELD})\b.{{0,60}}({_UNWANTED})|({_UNWANTED}).{{0,80}}({_ATTACHED_FIELD})\b",
@@ -33,7 +28,11 @@ _REFUSALS = {
         re.IGNORECASE,
     ),
     "maxItems": re.compile("m(ax|in).?Items", re.IGNORECASE),
-    "schema": NAMES_A_SCHEMA,
+    "schema": re.compile(
+        r"response.?format|json.?schema|structured.output|guided.(json|decoding)"
+        r"|(invalid|unsupported).{0,30}schema|schemas?\b.{0,40}(not supported|unsupported|invalid)",
+        re.IGNORECASE,
+    ),
 }
 """Each part that can go, and how a server's error names it."""
 _SEARCHED = 1000

@@ -7,11 +7,15 @@ from typing import Any
 
 from zbench.players.faults import ends_in_repetition
 from zbench.players.protocol import ToolCall
-from zbench.players.server.attachments import Attachments
 
 MAX_BYTES = 256 << 20
 """Of one answer. A stream takes up to 500 bytes a token."""
+REASONING_FIELDS = ("reasoning_content", "reasoning")
+ATTACHMENTS = ("reasoning_details", "thinking_blocks", "extra_content", "provider_specific_fields")
+"""The fields that a server attaches to a message or a tool call, and needs back in a tool loop."""
 
+_STREAMED = ("text", "summary", "thinking")
+"""The fields of an attached block that come in pieces. A signature covers the whole of them."""
 _FINISH_FIELDS = ("finish_reason", "native_finish_reason", "stop_reason")
 _STREAM_STARTS = (b"data:", b"event:", b"error:", b"id:", b"retry:", b":")
 _RETRY_DELAY = re.compile(r"retryDelay\W{1,9}([0-9]{1,9}(\.[0-9]+)?)s")
@@ -29,7 +33,7 @@ class Swallowed(NoCompletion):
 
 
 class ServerError(Exception):
-    """The server says that the call failed, in its status or within a 200."""
+    """The call failed, by its status or within a 200. A redirect's `text` is its address."""
 
     def __init__(self, status: int, text: str, retry_after: float = 0.0) -> None:
         super().__init__(status, text, retry_after)
@@ -56,7 +60,7 @@ class _CallInParts:
     id: object = None
     name: str = ""
     arguments: Text = field(default_factory=Text)
-    attachments: Attachments = field(default_factory=Attachments)
+    attachments: dict[str, Any] = field(default_factory=dict)
 
 
 class Completion:
@@ -72,7 +76,8 @@ class Completion:
         """How many pieces have come. Servers send about one a token."""
         self.is_done = False
         """The stream has said that it is over."""
-        self._attachments = Attachments()
+        self._attachments: dict[str, Any] = {}
+        self._reasoning_names: set[str] = set()
         self._calls: list[_CallInParts] = []
         self._call_at: dict[object, _CallInParts] = {}
         self._bytes = 0
@@ -94,15 +99,12 @@ class Completion:
         """What must go back with the first call. A signature may be bound to the server's id."""
         if not (calls := self._real_calls()):
             return None
-        of_message = self._attachments.fields(str(self.reasoning))
-        of_call = calls[0].attachments.fields()
-        if not (of_message or of_call):
-            return None
-        return {**of_message, "tool_calls": [{"id": str(calls[0].id or ""), **of_call}]}
-
-    @property
-    def finish_reason(self) -> Any:
-        return self.raw_finish.get("finish_reason") or None
+        of_message = self._attachments
+        names = [name for name in REASONING_FIELDS if name in self._reasoning_names]
+        if names and "reasoning_details" not in of_message:  # whose blocks hold the reasoning
+            of_message = {names[0]: str(self.reasoning), **of_message}
+        call = {"id": str(calls[0].id or ""), **calls[0].attachments}
+        return {**of_message, "tool_calls": [call]} if of_message or calls[0].attachments else None
 
     def feed(self, data: bytes) -> None:
         # Routers drip white space to keep a call alive.
@@ -122,7 +124,7 @@ class Completion:
             self._read_json(self._unread, "message")
             return
         self._read_line(self._unread)
-        if self.is_done or self.finish_reason:
+        if self.is_done or self.raw_finish.get("finish_reason"):
             return
         if not ends_in_repetition(str(self.content) or str(self.reasoning)):
             kind = Swallowed if self._ends_empty else NoCompletion
@@ -186,7 +188,10 @@ class Completion:
                 self._read_part(part)
         else:
             self.content.add(content or message.get("refusal"))
-        self._attachments.add(message)
+        _attach(self._attachments, message)
+        for name in REASONING_FIELDS:
+            if isinstance(message.get(name), str):
+                self._reasoning_names.add(name)
         # Servers that send the reasoning under several names send the same under each.
         reasoning = message.get("reasoning_content") or message.get("reasoning")
         self.reasoning.add(_text_in(reasoning or message.get("reasoning_details")))
@@ -208,10 +213,36 @@ class Completion:
         if call is None or (function.get("name") and (index is None or has_new_id)):
             call = self._call_at[index] = _CallInParts(piece.get("id"))
             self._calls.append(call)
-        call.attachments.add(piece)
+        _attach(call.attachments, piece)
         call.name = call.name or function.get("name") or ""
         arguments = function.get("arguments") or ""
         call.arguments.add(arguments if isinstance(arguments, str) else json.dumps(arguments))
+
+
+def _attach(attachments: dict[str, Any], piece: dict[str, Any]) -> None:
+    """Add what a piece of a message, or of a call, has attached."""
+    for name in piece.keys() & ATTACHMENTS:
+        if isinstance(value := piece[name], list):
+            for block in value:
+                _add_block(attachments.setdefault(name, []), block)
+        elif value:
+            attachments.setdefault(name, value)
+
+
+def _add_block(blocks: list[dict[str, Any]], piece: dict[str, Any]) -> None:
+    if not (blocks and _continues(blocks[-1], piece)):
+        blocks.append(dict(piece))
+        return
+    block = blocks[-1]
+    for name, value in piece.items():
+        if value:
+            block[name] = (block.get(name) or "") + value if name in _STREAMED else value
+
+
+def _continues(block: dict[str, Any], piece: dict[str, Any]) -> bool:
+    """A signed or encrypted block is complete."""
+    is_alike = all(block.get(name) == piece.get(name) for name in ("type", "index"))
+    return is_alike and not (block.get("signature") or block.get("data"))
 
 
 def _apart(arguments: str) -> list[str]:

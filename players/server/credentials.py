@@ -35,15 +35,13 @@ class Credentials:
         url = _completions_url(base_url)
         own = _own_headers(header_variables)
         is_openais = _may_have_openais_key(url)
-        self.key_variable = key_variable or ", ".join(header_variables.values())
+        source = key_variable or ", ".join(header_variables.values())
         key = _read_secret(key_variable, "--api-key-env") if key_variable else ""
-        if is_openais and not self.key_variable:
-            self.key_variable = DEFAULT_KEY_VARIABLE
+        if is_openais and not source:
+            source = DEFAULT_KEY_VARIABLE
             key = _read_secret(DEFAULT_KEY_VARIABLE, None)
         state = "was refused" if key or own else "is not set"
-        self.refusal = (
-            f"the API key in {self.key_variable} {state}" if self.key_variable else _NO_KEY
-        )
+        self.refusal = f"the API key in {source} {state}" if source else _NO_KEY
         """What to say if the server does not let us in."""
         self.url = _without_login(url)
         self.headers = _headers(url, key) | (_account_headers() if is_openais else {}) | own

@@ -2,12 +2,10 @@
 
 import asyncio
 import contextlib
-import email.utils
 import json
 import re
 import socket
 import ssl
-import time
 from collections.abc import Mapping
 from typing import Any
 
@@ -25,10 +23,6 @@ _IDLE_SECONDS = 4.0
 """Uvicorn, under vLLM, closes a connection after 5 idle seconds, and would race the next call."""
 _CLOSING_SECONDS = 0.25
 """How long a body may stay open after its last event, so that its connection serves again."""
-
-
-class Redirected(Exception):
-    """The server sent the call on. Its one argument is the address."""
 
 
 class Endpoint:
@@ -49,8 +43,6 @@ class Endpoint:
             raise NoCompletion("the server did not accept a connection in time") from None
         except TimeoutError:
             raise NoCompletion(f"the server did not answer in {self._timeout:g} s") from None
-        except aiohttp.ClientPayloadError:
-            raise NoCompletion("the connection broke off before the reply's end") from None
         except (aiohttp.ClientError, OSError) as error:
             raise NoCompletion("the connection failed", str(error) or repr(error)) from None
 
@@ -72,7 +64,8 @@ class Endpoint:
             allow_redirects=False,
         ) as response:
             if 300 <= response.status < 400:
-                raise Redirected(response.headers.get("Location", "").partition("?")[0])
+                location = response.headers.get("Location", "")
+                raise ServerError(response.status, location.partition("?")[0])
             if response.status >= 400:
                 text = await response.text("utf-8", errors="replace")
                 raise ServerError(response.status, text, _retry_after(response.headers))
@@ -123,12 +116,8 @@ async def _let_end(response: aiohttp.ClientResponse) -> None:
 
 
 def _retry_after(headers: Mapping[str, str]) -> float:
-    """The seconds that the server asks us to wait: as milliseconds, as seconds or as a date."""
+    """The seconds that the server asks us to wait, or 0."""
     for name, unit in (("retry-after-ms", 0.001), ("retry-after", 1.0)):
         if re.fullmatch(r"[0-9]+(\.[0-9]*)?", value := headers.get(name, "").strip()):
             return float(value) * unit
-    try:
-        date = email.utils.parsedate_to_datetime(headers.get("retry-after", ""))
-    except (ValueError, OverflowError):
-        return 0.0
-    return date.timestamp() - time.time()
+    return 0.0

@@ -3,6 +3,7 @@ import shutil
 import subprocess
 import sys
 import zipfile
+from pathlib import Path
 
 import pytest
 
@@ -21,7 +22,7 @@ def test_equiv(cli):
     assert len(scene) == 4
     assert plain.holds(two, scene)
     message = cli.error("equiv", "--tier", "T1", RED, BLUE.replace("BLUE", "TEAL"))
-    assert "column 26: in the second rule" in message
+    assert message.startswith("error: column 26")
     assert message.endswith(" " * 25 + "^\n")
 
 
@@ -32,6 +33,9 @@ def test_catalog(cli):
     assert len(classes) == 60 + 431
     assert classes[0] == {"tier": "T1", "family": "exists-1-and", "mass": 0.421875, "rule": RED}
     assert "2,878 classes in 51 families" in cli("catalog").stdout
+    for nodes in (2, 3):  # the second replaces the first
+        cli("catalog", "--language", "--tiers", "T1", "--nodes", nodes, "--json", "a.json")
+        assert json.loads(Path("a.json").read_text())["nodes"] == nodes
 
 
 def test_demo_plays_and_diagnoses(cli, runs, tmp_path):

@@ -2,12 +2,14 @@ import pytest
 
 import zbench
 from support.files import turns_of
+from zbench.formats import writer
 from zbench.players import retrying
 
 
 @pytest.fixture(autouse=True)
-def _short_waits(monkeypatch):
+def _short_waits_and_a_small_spare_file(monkeypatch):
     monkeypatch.setattr(retrying, "FIRST_WAIT", 0.001)
+    monkeypatch.setattr(writer, "_SPARE_BYTES", 1 << 16)
 
 
 @pytest.fixture(scope="session")

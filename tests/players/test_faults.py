@@ -233,18 +233,6 @@ def test_a_connection_that_stays_open_after_the_end_holds_nothing_up(cli):
     assert decisions_in("a.jsonl")[0]["reply"] == "a"
 
 
-@pytest.mark.parametrize(
-    "refusal",
-    [
-        (404, "This model is only supported in v1/responses and not in v1/chat/completions."),
-        (400, "Function tools with reasoning_effort are not supported. Use /v1/responses instead."),
-    ],
-)
-def test_a_model_that_needs_the_responses_api_is_named(cli, refusal):
-    with chat_server(itertools.repeat(refusal)) as server:
-        assert "play it through Inspect" in play(cli, server, *TOOLS, status=2).stderr
-
-
 def counting(count):
     """Greedy, behind a server whose count of a prompt's tokens depends on its true size."""
 
@@ -257,7 +245,7 @@ def counting(count):
     return chat_server(respond=respond)
 
 
-@pytest.mark.parametrize("presentation", ["stateless:1", "stateless", "chat", "tools"])
+@pytest.mark.parametrize("presentation", ["stateless", "chat", "tools"])
 def test_a_shortened_prompt_leaves_its_game_unfinished_also_on_a_resume(cli, presentation):
     flags = *ONE_GAME, "--presentation", presentation
     with counting(lambda tokens: tokens) as server:

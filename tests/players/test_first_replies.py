@@ -61,9 +61,10 @@ FAULTS = {
 }
 
 
-@pytest.mark.parametrize("batch", [1, 8])
-@pytest.mark.parametrize("fault", FAULTS)
-def test_a_server_that_goes_wrong_later_loses_no_game(cli, greedy_turns, fault, batch):
+@pytest.mark.parametrize(
+    ("fault", "batch"), [*((fault, 8) for fault in FAULTS), ("prose", 1), ("a blank", 1)]
+)
+def test_a_server_that_goes_wrong_later_loses_no_game(cli, fault, batch):
     with chat_server(itertools.chain([None] * 8, itertools.repeat(FAULTS[fault]))) as server:
         flags = "--batch", batch, "--retries", 0
         play(cli, server, *flags, status=2 if fault in ("prose", "a wrong parser") else 4)

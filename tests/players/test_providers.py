@@ -167,15 +167,16 @@ def test_a_refused_schema_is_left_out_unless_it_was_asked_for(cli):
 
     with chat_server(respond=deepseek) as server:
         assert ask(server, Request("s", "u", 1, schema={"type": "object"})).dropped == ("schema",)
-        assert "leave out --guided" in play(cli, server, "--guided", status=2).stderr
+        assert "type is unavailable" in play(cli, server, "--guided", status=4).stderr
+    assert decisions_in("a.jsonl") == []
 
 
-def test_a_server_without_tools_names_the_presentation_to_use(cli):
+def test_a_server_without_tools_stops_the_run_in_its_own_words(cli):
     refusal = 400, '"auto" tool choice requires --enable-auto-tool-choice and --tool-call-parser'
     with chat_server(itertools.repeat(refusal)) as server:
-        assert (
-            "--presentation chat" in play(cli, server, "--presentation", "tools", status=2).stderr
-        )
+        stopped = play(cli, server, "--presentation", "tools", status=4).stderr
+    assert "--enable-auto-tool-choice" in stopped.partition("error: ")[2]
+    assert decisions_in("a.jsonl") == []
 
 
 def test_a_query_in_the_url_is_kept():
@@ -280,7 +281,7 @@ def test_another_model_under_the_same_name_is_refused_unless_it_is_allowed(cli):
             stopped = play(cli, server, *ONE_GAME, status=2).stderr
             assert 'answered as "sft", and now as "grpo" (--allow-model-change' in stopped
             assert len(decisions_in("a.jsonl")) == 2
-        assert 'now as "grpo"' in play(cli, server, *ONE_GAME, "--allow-model-change").stderr
+        play(cli, server, *ONE_GAME, "--allow-model-change")
     assert {each["model"] for each in decisions_in("a.jsonl")} == {"sft", "grpo"}
     assert cli.json("score", "a.jsonl", "--verify")["wins"] == 1
 

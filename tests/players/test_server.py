@@ -1,5 +1,6 @@
 import itertools
 import json
+import re
 import subprocess
 import sys
 
@@ -43,8 +44,7 @@ def test_every_fault_is_retried_and_the_games_come_out_as_greedys(cli, tmp_path,
     ("fault", "cause"),
     [
         ((401, f"bad key {KEY}"), "the API key in MY_KEY was refused"),
-        ((404, "{}"), 'no model "m"'),
-        ((400, "m is not a valid model ID"), 'no model "m"'),
+        ((404, "only in v1/responses"), 'no model "m", or the base URL is wrong (HTTP 404: "only'),
     ],
 )
 def test_a_bad_key_or_model_stops_at_once(cli, tmp_path, monkeypatch, fault, cause):
@@ -126,9 +126,9 @@ def test_what_is_sent(cli):
 
 def test_shards_on_several_servers_score_as_the_whole(cli):
     with chat_server() as one, chat_server() as two:
-        play(cli, one, "--shard", "1/2", "--first", 2, out="1.jsonl")
-        play(cli, two, "--shard", "2/2", "--first", 2, out="2.jsonl")
-        play(cli, one, "--arm", "m", "--first", 2)
+        play(cli, one, "--shard", "1/2", out="1.jsonl")
+        play(cli, two, "--shard", "2/2", out="2.jsonl")
+        play(cli, one, "--arm", "m")
     shards, whole = cli.json("score", "1.jsonl", "2.jsonl"), cli.json("score", "a.jsonl")
     for score in (shards, whole):
         del score["files"], score["cost"]["reply_seconds"], score["cost"]["elapsed_seconds"]
@@ -151,16 +151,20 @@ def test_bad_players(cli, tmp_path, flags, cause):
     assert not list(tmp_path.iterdir())
 
 
-@pytest.mark.parametrize(("extra", "missing"), [("openai", "aiohttp"), ("mlx", "llguidance")])
-def test_a_missing_extra_gives_the_install_command(tmp_path, extra, missing):
-    program = f"import sys; sys.modules['{missing}'] = None; import zbench.__main__"
-    flags = ["--player", extra, "--model", "./m", *["--base-url", "no url"] * (extra == "openai")]
-    result = subprocess.run(
-        [sys.executable, "-c", program, "run", "--out", tmp_path / "a", *flags],
-        capture_output=True,
-        text=True,
-    )
-    assert (result.returncode, f"pip install '.[{extra}]'" in result.stderr) == (2, True)
+WITHOUT_EXTRAS = """
+import sys
+from zbench.cli import main
+sys.modules["aiohttp"] = sys.modules["llguidance"] = None
+for player in (["openai", "--base-url", "no url"], ["mlx"]):
+    print(main(["run", "--out", "a", "--model", "./m", "--player", *player], standalone_mode=False))
+"""
+
+
+def test_a_missing_extra_gives_the_install_command(tmp_path):
+    command = sys.executable, "-c", WITHOUT_EXTRAS
+    result = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
+    assert result.stdout.split() == ["2", "2"]
+    assert re.findall(r"pip install '\.\[(\w+)\]'", result.stderr) == ["openai", "mlx"]
 
 
 def test_games_that_always_fail_do_not_block_a_resume(cli):

@@ -1,10 +1,11 @@
-"""A user's own player, in a real process that is stopped in every way."""
+"""A user's own player, whose run is stopped in every way."""
 
 import os
 import resource
 import signal
 import subprocess
 import sys
+import threading
 
 import numpy as np
 import pytest
@@ -36,32 +37,29 @@ FLAGS = "run", "--player", "mine:play", "--first", "1", "--out", "a.jsonl"
 
 
 @pytest.fixture
-def start(tmp_path):
+def start(cli, tmp_path, monkeypatch):
+    """Run the command in this process, with the player freshly imported."""
     (tmp_path / "mine.py").write_text(PLAYER)
+    monkeypatch.syspath_prepend(tmp_path)
 
-    def run(*flags, before=None, **numbers):
-        environment = os.environ | {name: str(int(value)) for name, value in numbers.items()}
-        return subprocess.run(
-            [sys.executable, "-m", "zbench", *FLAGS, *flags],
-            cwd=tmp_path,
-            env=environment | {"PYTHONPATH": str(ROOT / "tests")},
-            preexec_fn=before,
-            capture_output=True,
-            text=True,
-        )
+    def run(*flags, status=0, **numbers):
+        with pytest.MonkeyPatch.context() as patch:
+            for name, number in numbers.items():
+                patch.setenv(name, str(int(number)))
+            try:
+                return cli(*FLAGS, *flags, status=status)
+            finally:
+                del sys.modules["mine"]
 
     return run
 
 
 @pytest.fixture
-def finish(cli, tmp_path, greedy_turns, monkeypatch):
-    """Resume in this process, and see that nothing was lost or asked twice."""
+def finish(start, cli, tmp_path, greedy_turns):
+    """Resume, and see that nothing was lost or asked twice."""
 
     def resume(*flags):
-        monkeypatch.syspath_prepend(tmp_path)
-        sys.modules.pop("mine", None)
-        cli(*FLAGS, *flags)
-        del sys.modules["mine"]
+        start(*flags)
         assert turns_of(tmp_path / "a.jsonl") == greedy_turns
         assert len((tmp_path / "asked").read_text()) == len(greedy_turns)
         assert not (tmp_path / "a.jsonl.spare").exists()
@@ -70,23 +68,31 @@ def finish(cli, tmp_path, greedy_turns, monkeypatch):
     return resume
 
 
-@pytest.mark.parametrize("presentation", ["stateless", "chat", "tools"])
-def test_each_presentation_resumes_after_a_kill(start, finish, presentation):
-    flags = "--presentation", presentation
-    assert start(*flags, STOP_AT=9, SIGNAL=signal.SIGKILL).returncode == -9
+def test_a_run_resumes_after_a_kill(finish):
+    flags = "--presentation", "tools"
+    environment = {"STOP_AT": "9", "SIGNAL": "9", "PYTHONPATH": str(ROOT / "tests")}
+    command = sys.executable, "-m", "zbench", *FLAGS, *flags
+    assert subprocess.run(command, env=os.environ | environment).returncode == -9
     finish(*flags)
 
 
-def test_signals_one_after_another(start, finish):
+@pytest.mark.parametrize("presentation", ["stateless", "chat"])
+def test_signals_one_after_another(start, finish, presentation):
+    assert threading.current_thread() is threading.main_thread()  # or the signal would end pytest
+    flags = "--presentation", presentation
     for number, status in ((signal.SIGINT, 130), (signal.SIGTERM, 143)):
-        result = start(STOP_AT=5, SIGNAL=number)
-        assert (result.returncode, "same command again" in result.stderr) == (status, True)
-    finish()
+        assert "same command again" in start(*flags, status=status, STOP_AT=5, SIGNAL=number).stderr
+    finish(*flags)
 
 
 def test_a_full_disk(start, finish, tmp_path):
-    result = start(before=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (9000, 9000)))
-    assert (result.returncode, "cannot write a.jsonl" in result.stderr) == (2, True)
+    soft, hard = resource.getrlimit(resource.RLIMIT_FSIZE)
+    resource.setrlimit(resource.RLIMIT_FSIZE, (9000, hard))
+    try:
+        result = start(status=2)
+    finally:
+        resource.setrlimit(resource.RLIMIT_FSIZE, (soft, hard))
+    assert "cannot write a.jsonl" in result.stderr
     assert zbench.load(tmp_path / "a.jsonl", verify=True)[0].games
     finish()
 

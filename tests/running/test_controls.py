@@ -115,9 +115,11 @@ def rule_of_a_subject(seen):
     ]
     scenes, labels = zip(*seen.labelled, strict=True)
     fitting = [rule for rule in patterns if tuple(label(rule, scenes, seen.world)) == labels]
-    space = VersionSpace(language(seen.world, nodes=3), seen.labelled)
-    fitting += [each.rule_class.text for each in space.posterior(2)]
-    return next(rule for rule in fitting if rule not in {each.rule for each in seen.submissions})
+    refuted = {each.rule for each in seen.submissions}
+    if refuted.issuperset(fitting):
+        space = VersionSpace(language(seen.world, nodes=3), seen.labelled)
+        fitting = [each.rule_class.text for each in space.posterior(2)]
+    return next(rule for rule in fitting if rule not in refuted)
 
 
 def confirming(tests):
@@ -141,7 +143,7 @@ def test_a_player_that_seeks_confirmation_falls_for_lures(cli, shallow):
     wins = {}
     for name, table in (("lured", lured), ("plain", plain)):
         options = {"game": GameDefinition.from_json(table), "tiers": "lured", "hypotheses": True}
-        wins[name] = zbench.run(confirming(5), f"{name}.jsonl", **options).wins
+        wins[name] = zbench.run(confirming(5), f"{name}.jsonl", first=15, **options).wins
     assert wins["lured"] < wins["plain"]
     assert "confirmation bias" in cli("diagnose", "lured.jsonl").stdout
 
@@ -184,19 +186,7 @@ def test_a_yoked_run_resumes_after_the_other_has_played_on(cli, tmp_path, presen
 def test_runs_that_are_yoked_to_different_runs_do_not_pool(cli):
     yoked = "run", "--player", "forgetful", "--first", 1, "--arm", "yoked"
     for seed in (0, 1):
-        cli(
-            "run",
-            "--player",
-            "random",
-            "--first",
-            1,
-            "--seed",
-            seed,
-            "--arm",
-            "r",
-            "--out",
-            f"r{seed}.jsonl",
-        )
+        zbench.run("random", f"r{seed}.jsonl", first=1, seed=seed, arm="r")
         cli(*yoked, "--seed", seed, "--yoke", f"r{seed}.jsonl", "--out", f"y{seed}.jsonl")
     assert "another yoke" in cli.error("score", "y0.jsonl", "y1.jsonl")
     assert "yoke was" in cli.error(*yoked, "--yoke", "r1.jsonl", "--out", "y0.jsonl")

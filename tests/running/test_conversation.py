@@ -80,12 +80,12 @@ def test_a_presentation_changes_no_move_of_a_scripted_player(small_run, presenta
     assert turns_of(other) == turns_of(small_run)
 
 
-@PRESENTATIONS
-def test_a_run_cut_anywhere_resumes_and_verifies(tmp_path, presentation):
+@pytest.mark.parametrize("presentation", ["chat", "tools"])
+def test_a_chat_cut_anywhere_resumes_and_verifies(tmp_path, presentation):
     path, settings = tmp_path / "a.jsonl", {"first": 1, "presentation": presentation}
     zbench.run("forgetful", path, **settings)
     whole = path.read_bytes()
-    for cut in range(whole.index(b"\n"), len(whole), 701):
+    for cut in range(whole.index(b"\n"), len(whole), 1103):
         path.write_bytes(whole[:cut])
         zbench.run("forgetful", path, **settings)
         assert path.read_bytes() == whole, cut

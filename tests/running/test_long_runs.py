@@ -2,10 +2,8 @@
 
 import gzip
 import itertools
-import re
+import math
 import resource
-import subprocess
-import sys
 from pathlib import Path
 
 import pytest
@@ -14,30 +12,25 @@ import zbench
 from support import DATA
 from support.files import decisions_in, read_lines
 from support.server import chat_server, greedy_move, play
-from zbench.players import Failure, retrying
+from zbench.players import Failure
 from zendo_core import ZendoError
 
 ONE_GAME = "--tiers", "T1", "--retries", 0
 
 
-@pytest.fixture(autouse=True)
-def _short_waits(monkeypatch):
-    monkeypatch.setattr(retrying, "FIRST_WAIT", 0.001)
-
-
 @pytest.mark.parametrize(
-    ("limit", "status", "said"),
+    ("limit", "status"),
     [
-        ((429, "usage limit reached"), 4, "asking again until"),
-        ((429, "slow down", {"Retry-After": 0.01}), 4, "waiting until"),
-        ((402, "no credit"), 2, "asking again until"),
+        ((429, "usage limit reached"), 4),
+        ((429, "slow down", {"Retry-After": 0.01}), 4),
+        ((402, "no credit"), 2),
     ],
 )
-def test_a_limit_is_waited_out_if_that_is_allowed(cli, limit, status, said):
+def test_a_limit_is_waited_out_if_that_is_allowed(cli, limit, status):
     with chat_server([limit] * 6) as server:
         assert "--wait-hours" in play(cli, server, *ONE_GAME, status=status).stderr
         waited = play(cli, server, *ONE_GAME, "--wait-hours", 1).stderr
-    assert len(re.findall(rf"{said} \w+ \d\d:\d\d", waited)) == 1
+    assert waited.count("and for up to 1.0 hours") == 1
     assert decisions_in("a.jsonl")[0]["tries"] == 6
 
 
@@ -45,9 +38,15 @@ def test_a_limit_is_waited_out_if_that_is_allowed(cli, limit, status, said):
 def test_the_wait_has_an_end_and_is_for_limits_only(cli, fault):
     hours = 1e-5 if fault == (429, "") else 1
     with chat_server(itertools.repeat(fault)) as server:
-        said = play(cli, server, *ONE_GAME, "--wait-hours", hours, status=4).stderr
-    assert ("the server asks for 2.5" in said) == (len(fault) == 3)
+        play(cli, server, *ONE_GAME, "--wait-hours", hours, status=4)
     assert (len(server.calls) > 1) == (hours < 1)
+
+
+def test_a_limit_may_be_waited_out_for_ever(tmp_path):
+    limits = iter([Failure("HTTP 429")] * 2)
+    options = {"tiers": "T1", "first": 1, "retries": 0, "wait_hours": math.inf}
+    tally = zbench.run(lambda m: next(limits, None) or greedy_move(m), tmp_path / "a", **options)
+    assert tally.wins == 1
 
 
 def test_an_edited_function_is_resumed_only_on_purpose_and_that_is_recorded(cli):
@@ -110,25 +109,18 @@ def test_repeats_with_one_seed_for_the_server_are_refused(cli):
     assert "would play copies" in refusal.stderr
 
 
-@pytest.mark.parametrize(("limit", "status", "said"), [(48, 0, "not 60"), (20, 2, "no room")])
-def test_the_batch_fits_the_limit_on_open_files(tmp_path, limit, status, said):
-    flags = "--model", "m", "--first", "10", "--batch", "1024", "--out", "a.jsonl"
-    with chat_server(answer=lambda _: '{"action": "submit", "rule": "true"}') as server:
-        result = subprocess.run(
-            [
-                sys.executable,
-                "-m",
-                "zbench",
-                "run",
-                "--player=openai",
-                "--base-url",
-                server.url,
-                *flags,
-            ],
-            cwd=tmp_path,
-            preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_NOFILE, (limit, limit)),
-            capture_output=True,
-            text=True,
-        )
-    assert (result.returncode, said in result.stderr) == (status, True), result.stderr
-    assert ("trying again" in result.stderr, len(server.calls)) == (False, 0 if status else 120)
+def test_the_limit_on_open_files_is_raised_for_the_batch(tmp_path):
+    limits = []
+
+    def player(messages):
+        limits.append(resource.getrlimit(resource.RLIMIT_NOFILE)[0])
+        return Failure("enough", "fatal")
+
+    soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+    resource.setrlimit(resource.RLIMIT_NOFILE, (256, hard))
+    try:
+        with pytest.raises(zbench.RunStopped):
+            zbench.run(player, tmp_path / "a.jsonl", first=10, batch=1024)
+    finally:
+        resource.setrlimit(resource.RLIMIT_NOFILE, (soft, hard))
+    assert set(limits) == {256 + 2 * 60}

@@ -20,7 +20,7 @@ A, B = Submit("true").to_text(), Submit("false").to_text()
         f"{B}<think>or {A}",
         f'{{"thought": "x", "move": {B}}}',
         '{ "Rule" : "false",\n "ACTION": "Submit", "was": {"action": "experiment"} }',
-        '{"a":' * 50_000 + B,
+        " " * 100_000 + '{"a":' * 1200 + B,
         f"<|channel|>analysis<|message|>{A}<|end|><|start|>assistant<|channel|>final<|message|>{B}",
     ],
     ids=range(11),

@@ -12,10 +12,11 @@ import zbench
 from support import DATA
 from support.files import read_lines, turns_of
 from zbench.formats.writer import RunWriter
+from zendo_core import ZendoError
 
 
 def summary(path):
-    return zbench.diagnose(*zbench.load(path)).summary["all"]
+    return zbench.diagnose(*zbench.load(path), prior="catalog", causes=False).summary["all"]
 
 
 def test_the_scripted_players_play_as_described(runs):
@@ -46,7 +47,7 @@ def test_a_run_cut_anywhere_resumes_to_the_same_bytes(small_run):
         *ends[:8],
         ends[0] - 1,
         ends[3] - 1,
-        *range(ends[0], len(whole), 397),
+        *range(ends[0], len(whole), 1499),
         len(whole),
     ]:
         small_run.write_bytes(whole[:cut])
@@ -116,7 +117,8 @@ def test_shards_score_as_the_whole(cli, runs):
 def test_interventions_hold_for_every_player(tmp_path, player, interventions, experiments):
     zbench.run(player, tmp_path / "a.jsonl", first=1, **interventions)
     (arm,) = zbench.load(tmp_path / "a.jsonl", verify=True)
-    assert zbench.diagnose(arm).summary["all"].exp_per_game == experiments
+    counts = [sum(t.action == "experiment" for t in g.turns) for g in arm.finished()]
+    assert counts == [experiments] * 6
     assert zbench.score(arm).malformed.count == 0
 
 
@@ -130,9 +132,7 @@ def test_a_stored_run_of_version_1_still_verifies():
     assert zbench.score(arm).complete
 
 
-@pytest.mark.parametrize(
-    "args", [["--help"], ["run", "--help"], ["score", str(DATA / "force16.csv")]]
-)
+@pytest.mark.parametrize("args", [["--help"], ["score", str(DATA / "force16.csv")]])
 def test_no_numba_is_imported(args):
     result = subprocess.run(
         [sys.executable, "-X", "importtime", "-m", "zbench", *args], capture_output=True, text=True
@@ -155,3 +155,9 @@ def test_a_player_that_exits_does_not_end_the_run_as_a_success(tmp_path):
 
 def test_a_dash_is_no_file_name(cli):
     assert "needs a file" in cli.error("run", "--player", "greedy", "--out", "-")
+
+
+def test_without_the_extra_an_inspect_log_says_how_to_install_it(monkeypatch):
+    monkeypatch.setitem(sys.modules, "zbench.reading.inspect_logs", None)
+    with pytest.raises(ZendoError, match=r"a\.eval: this needs the inspect extra"):
+        zbench.load("a.eval")

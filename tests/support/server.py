@@ -18,7 +18,12 @@ from zendo_core.game.observation import Sighting
 
 
 def greedy_move(messages):
-    seen = json.loads(messages[-1]["content"])
+    return _greedy_move(messages[-1]["content"])
+
+
+@functools.cache
+def _greedy_move(state):
+    seen = json.loads(state)
     world = next(w for w in STANDARD.worlds if w.max_pieces == seen["constraints"]["max_pieces"])
     evidence = tuple(
         Sighting(Scene.from_json(e["scene"]), e["label"], ("seed",)) for e in seen["evidence"]
@@ -115,6 +120,13 @@ def _cut(text, size):
 
 
 class Handler(BaseHTTPRequestHandler):
+    protocol_version = "HTTP/1.1"  # a connection serves many calls
+    disable_nagle_algorithm = True
+
+    def handle(self):
+        with contextlib.suppress(ConnectionError):  # a client may hang up at any time
+            super().handle()
+
     def do_POST(self):
         body = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
         with self.server.lock:
@@ -122,6 +134,7 @@ class Handler(BaseHTTPRequestHandler):
             self.server.paths.append(self.path)
             self.server.headers.append(self.headers)
             fault = next(self.server.faults, None) or self.server.respond(body)
+        self.close_connection = fault in ("drip", "think", "linger", "half", "drop")
         if fault == "drip":
             self.drip("\n")
         elif fault == "think":
@@ -149,17 +162,15 @@ class Handler(BaseHTTPRequestHandler):
         for name, value in {"Content-Length": len(text.encode()), **dict(headers)}.items():
             self.send_header(name, str(value))
         self.end_headers()
-        with contextlib.suppress(ConnectionError):
-            self.wfile.write(text.encode())
+        self.wfile.write(text.encode())
 
     def drip(self, text):
         """Send the text again and again, until the client hangs up."""
         self.send_response(200)
         self.end_headers()
-        with contextlib.suppress(ConnectionError):
-            while True:
-                self.wfile.write(text.encode())
-                time.sleep(0.01)
+        while True:
+            self.wfile.write(text.encode())
+            time.sleep(0.01)
 
     def log_message(self, *_):
         pass
@@ -181,7 +192,7 @@ def chat_server(faults=(), answer=greedy_move, respond=lambda body: None):
         server.calls, server.paths, server.headers = [], [], []
         server.lock = threading.Lock()
         server.url = f"http://127.0.0.1:{server.server_port}/v1"
-        threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
+        threading.Thread(target=server.serve_forever, args=(0.002,), daemon=True).start()
         try:
             yield server
         finally:

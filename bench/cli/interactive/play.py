@@ -138,7 +138,8 @@ class _Seat:
 
     def _move(self, action: Experiment | Submit) -> None:
         known = len(self.game.evidence)
-        turn = self._recording.play(self._text_game, Reply(action.to_text()))
+        self._recording.write(self.game.item, self._text_game.decide(Reply(action.to_text())))
+        turn = self.game.turns[-1]
         if isinstance(action, Submit):
             verdict = "Correct!" if turn.correct else "Wrong."
             verdict += " It mislabels this scene:" * bool(turn.scene)

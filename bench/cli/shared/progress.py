@@ -27,11 +27,6 @@ class Meter(contextlib.ExitStack):
     def elapsed(self) -> float:
         return time.monotonic() - self._started
 
-    @property
-    def is_due(self) -> bool:
-        """Whether an update would show anything, for a caller whose text takes time to make."""
-        return time.monotonic() >= self._due
-
     def update(self, done: float, total: float, detail: str = "") -> None:
         if self._done_at_start is None:  # what came before, such as compiling, sets no pace
             self._done_at_start, self._started = done, time.monotonic()

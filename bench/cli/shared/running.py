@@ -1,15 +1,17 @@
 """Run games for a command: progress, a closing line, and the exit status of a stop."""
 
 import json
+from pathlib import Path
 from typing import Any
 
 import click
 
 from zbench.cli.shared.models import take_player
 from zbench.cli.shared.progress import Meter
+from zbench.formats.arms import stem
 from zbench.players.lookup import Player
 from zbench.running.loop import RunStopped, Tally
-from zbench.running.repeats import header_of, repeat_files
+from zbench.running.recording import header_of
 from zbench.running.runner import run
 from zendo_core.errors import printable
 
@@ -22,9 +24,11 @@ _AFTER_NO_ACTION = (
 
 def play(player: Player, out: str, **settings: Any) -> None:
     def show(tally: Tally) -> None:
-        if playing.is_due:
-            detail = _summary(tally) + _tokens(tally, playing.elapsed)
-            playing.update(tally.finished, tally.planned, detail)
+        detail = _summary(tally)
+        # A stream's pieces stand in for the tokens of replies that are still coming.
+        if tokens := max(tally.tokens, tally.streamed):
+            detail += f", {tokens:,} tokens, {tokens / playing.elapsed:,.0f} a second"
+        playing.update(tally.finished, tally.planned, detail)
 
     try:
         with Meter("playing") as playing:
@@ -44,16 +48,14 @@ def play_repeats(player: str, out: str, repeats: int, **settings: Any) -> None:
             "with a seed in --sampling, --repeats would play copies of one run. Leave it out: "
             "each call is sent a seed of its own, which follows from --seed"
         )
-    files = repeat_files(out, settings["seed"], repeats)
-    for seed, path in files.items():
-        own = settings | {"seed": seed}
-        if path != out:
-            own["arm"] = header_of(out).arm
-        play(take_player(player, own), path, **own)
-    if repeats > 1:
-        click.echo(
-            f"Give the {repeats} files together to any command, and they are pooled.", err=True
-        )
+    first_seed = settings["seed"]
+    own = dict(settings)
+    play(take_player(player, own), out, **own)  # so any run can gain repeats later
+    suffix = Path(out).name.removeprefix(stem(out))
+    for seed in range(first_seed + 1, first_seed + repeats):
+        path = Path(out).with_name(f"{stem(out)}.seed{seed}{suffix}")
+        own = settings | {"seed": seed, "arm": header_of(out).arm}
+        play(take_player(player, own), str(path), **own)
 
 
 def preview(player: str, out: str, repeats: int, **settings: Any) -> None:
@@ -66,12 +68,6 @@ def preview(player: str, out: str, repeats: int, **settings: Any) -> None:
     games = f"{tally.planned - tally.finished:,} of {tally.planned:,} games to play"
     further = f", in the first of {repeats} repeats" if repeats > 1 else ""
     click.echo(f"{printable(out)}: {games}{further}; nothing was called or written", err=True)
-
-
-def _tokens(tally: Tally, seconds: float) -> str:
-    """A stream's pieces stand in for the tokens of replies that are still coming."""
-    tokens = max(tally.tokens, tally.streamed)
-    return f", {tokens:,} tokens, {tokens / seconds:,.0f} a second" if tokens else ""
 
 
 def _summary(tally: Tally) -> str:

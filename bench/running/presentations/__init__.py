@@ -9,13 +9,12 @@ import re
 from zbench.running.presentations import prompts, replies
 from zbench.running.presentations.chat import Chat, ToolChat
 from zbench.running.presentations.presentation import Presentation
-from zbench.running.presentations.stateless import Stateless
 from zendo_core.errors import ZendoError, one_of, quoted
 
 REGISTRY: dict[tuple[str, int], Presentation] = {
-    ("stateless", 1): Stateless(replies.read_first_version),
-    ("stateless", 2): Stateless(replies.read),
-    ("stateless", 3): Stateless(replies.read_strictly, prompts.LAST_ACTION),
+    ("stateless", 1): Presentation(replies.read_first_version),
+    ("stateless", 2): Presentation(replies.read),
+    ("stateless", 3): Presentation(replies.read_strictly, prompts.LAST_ACTION),
     ("chat", 1): Chat(replies.read),
     ("chat", 2): Chat(replies.read_strictly, prompts.LAST_ACTION),
     ("tools", 1): ToolChat(replies.read),

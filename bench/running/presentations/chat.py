@@ -4,12 +4,12 @@ Earlier messages never change, so a server's cache holds, and a whole game is on
 sequence. A reply stays in the history as it was written, less its thoughts.
 """
 
-import functools
+import msgspec
 
 from zbench.players.answers import visible_text
-from zbench.players.protocol import Reply
+from zbench.players.protocol import Messages, Reply, Tools
 from zbench.running.presentations import prompts, replies
-from zbench.running.presentations.presentation import History, Message, Presentation
+from zbench.running.presentations.presentation import SUBMIT_AS_JSON, History, Message, Presentation
 from zendo_core import Experiment, Game, Scene, catalog
 from zendo_core.definitions import Terms, World
 from zendo_core.game.moves import compact_json
@@ -22,13 +22,9 @@ class Chat(Presentation):
     keeps_replies = True
     words = True
 
-    def explain_actions(self, world: World, terms: Terms) -> str:
-        return prompts.actions(
-            f"{_what_messages_hold(world, terms)} Answer with one action, as JSON:",
-            Experiment(prompts.example_scene(world)).to_text(words=True),
-            prompts.SUBMIT_AS_JSON,
-            terms,
-        )
+    def how_to_answer(self, world: World, terms: Terms, example: Scene) -> tuple[str, str, str]:
+        lead = f"{_what_messages_hold(world, terms)} Answer with one action, as JSON:"
+        return lead, Experiment(example).to_text(words=True), SUBMIT_AS_JSON
 
     def opening(self, game: Game) -> History:
         known = [_labelled(scene, label) for scene, label in game.evidence]
@@ -36,7 +32,13 @@ class Chat(Presentation):
 
     def exchange(self, game: Game, reply: Reply) -> History:
         answer = Message(role="assistant", content=_quotation(game, reply))
-        return answer, _user_message(_result(game))
+        return answer, Message(role="user", content=_result(game))
+
+    def messages(self, history: History, game: Game) -> Messages:
+        return list(history)
+
+    def as_bytes(self, history: History, game: Game, tools: Tools) -> bytes:
+        return msgspec.json.encode([history, tools])
 
 
 class ToolChat(Chat):
@@ -44,13 +46,11 @@ class ToolChat(Chat):
 
     has_tools = True
 
-    def explain_actions(self, world: World, terms: Terms) -> str:
-        scene = prompts.example_scene(world).to_words()
-        return prompts.actions(
+    def how_to_answer(self, world: World, terms: Terms, example: Scene) -> tuple[str, str, str]:
+        return (
             f"{_what_messages_hold(world, terms)} Answer with one call of a tool:",
-            f'experiment, with arguments such as {{"scene":{scene}}},',
+            f'experiment, with arguments such as {{"scene":{example.to_words()}}},',
             'submit, with the arguments {"rule":"..."},',
-            terms,
         )
 
     def exchange(self, game: Game, reply: Reply) -> History:
@@ -74,11 +74,6 @@ def _what_messages_hold(world: World, terms: Terms) -> str:
     if world.vocabulary.bare:
         return text
     return f"{text} A piece is written as its values, with spaces between them."
-
-
-@functools.lru_cache(maxsize=1024)  # most are a label and a budget
-def _user_message(text: str) -> Message:
-    return Message(role="user", content=text)
 
 
 def _visible(reply: Reply) -> str:

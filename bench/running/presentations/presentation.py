@@ -1,17 +1,15 @@
-"""What a conversation needs of a presentation."""
+"""What a presentation does, and the plainest one."""
 
-import abc
-import hashlib
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, ClassVar, NoReturn
 
-import msgspec
-
 from zbench.players.protocol import Messages, Reply, Tools
-from zendo_core import Game
+from zendo_core import Experiment, Game, Scene
 from zendo_core.definitions import Terms, World
 from zendo_core.game.moves import Action
+
+SUBMIT_AS_JSON = '{"action":"submit","rule":"..."}'
 
 
 class Message(dict[str, Any]):
@@ -34,23 +32,29 @@ History = tuple[Message, ...]
 
 
 @dataclass(eq=False)
-class Presentation(abc.ABC):
-    """One version of a presentation. A game's state is its `History`, from the system prompt on."""
+class Presentation:
+    """One version of a presentation. A game's state is its `History`, from the system prompt on.
+
+    This class is the stateless one, which sends the system prompt and the whole state of the game
+    as JSON. The chats build on it.
+    """
 
     reader: Callable[[Reply, World, bool], Action]
     """Finds a reply's move. Its last argument is `words`."""
     choice: str = ""
     """The prompt's line on which of several actions is played. Early versions have none, and
     their runs do not mark such replies."""
-    keeps_replies: ClassVar[bool]
+    keeps_replies: ClassVar[bool] = False
     """Whether later messages quote earlier replies."""
-    words: ClassVar[bool]
+    words: ClassVar[bool] = False
     """Whether pieces are written in words."""
     has_tools: ClassVar[bool] = False
 
-    @abc.abstractmethod
-    def explain_actions(self, world: World, terms: Terms) -> str:
-        """The system prompt's paragraph on what the messages hold and how to answer."""
+    def how_to_answer(self, world: World, terms: Terms, example: Scene) -> tuple[str, str, str]:
+        """For the system prompt: what the messages hold, a sample experiment, and a submission."""
+        lead = "Each message is the whole state of the game, as JSON."
+        experiment = Experiment(example).to_text()
+        return f"{lead} Answer with one action, as JSON:", experiment, SUBMIT_AS_JSON
 
     def opening(self, game: Game) -> History:
         """What follows the system prompt before the first decision."""
@@ -62,8 +66,8 @@ class Presentation(abc.ABC):
 
     def messages(self, history: History, game: Game) -> Messages:
         """The messages to send, in a new list. They may be the history's own."""
-        return list(history)
+        return [history[0], {"role": "user", "content": game.observation_text()}]
 
-    def digest(self, history: History, game: Game, tools: Tools) -> str:
-        """What a run file keeps of all that the player is sent."""
-        return hashlib.sha256(msgspec.json.encode([history, tools])).hexdigest()[:16]
+    def as_bytes(self, history: History, game: Game, tools: Tools) -> bytes:
+        """All that the player is sent, as the bytes whose digest a run file keeps."""
+        return f"{history[0]['content']}\0{game.observation_text()}".encode()

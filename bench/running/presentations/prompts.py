@@ -11,13 +11,12 @@ from zendo_core import Interventions, ZendoError
 from zendo_core.definitions import STANDARD, Terms, World
 from zendo_core.errors import one_of, quoted
 from zendo_core.rules.english import with_article
-from zendo_core.scenes import Scene, Vocabulary
+from zendo_core.scenes import Vocabulary
 
 PLACEHOLDERS = (
     *("standard", "goal", "scenes", "actions", "language", "interventions"),
     *("max_pieces", "budget", "submissions"),
 )
-SUBMIT_AS_JSON = '{"action":"submit","rule":"..."}'
 LAST_ACTION = (
     "Of several actions in one reply only the last is played, and only if it is valid JSON. "
     "Its result comes in the next message."
@@ -97,12 +96,10 @@ def system_prompt(
 ) -> str:
     """The standard prompt, or a user's `own` with its placeholders filled in."""
     terms = interventions.terms(world.definition)
-    # A tiny model knows its prompt by its lines, so a new version adds lines and changes none.
-    on_actions = presentation.explain_actions(world, terms), presentation.choice
     parts = {
         "goal": world.definition.goal or _GOAL,
         "scenes": "\n".join([*_scenes(world), *_seeds(terms)]),
-        "actions": "\n".join(filter(None, on_actions)),
+        "actions": _actions(presentation, world, terms),
         "language": rule_language(world),
         "interventions": "\n\n".join(_additions(interventions, scaffold, hypotheses)),
     }
@@ -137,21 +134,21 @@ def _warn_of_near_misses(text: str) -> None:
             log.warning(f"the prompt's {{{word}}} stays as typed; the placeholder is {{{meant}}}")
 
 
-def actions(lead: str, experiment: str, submit: str, terms: Terms) -> str:
+def _actions(presentation: Presentation, world: World, terms: Terms) -> str:
     """The paragraph on actions and their costs, around a presentation's way to write them."""
+    # A world with places repeats the pieces of the game's example, to fill them all.
+    example = world.example if world.places else world.definition.example.scene
+    lead, experiment, submit = presentation.how_to_answer(world, terms, example)
     count = terms.submissions
     share = "your only submission" if count == 1 else f"one of your {count} submissions"
     answer = "a scene that it mislabels joins the evidence"
     if not terms.counterexamples:
         answer = "you are told only that it is wrong"
-    return _ACTIONS.format(
+    text = _ACTIONS.format(
         lead=lead, experiment=experiment, submit=submit, terms=terms, share=share, answer=answer
     )
-
-
-def example_scene(world: World) -> Scene:
-    """The game's own, with its pieces repeated if it leaves places empty."""
-    return world.example if world.places else world.definition.example.scene
+    # A tiny model knows its prompt by its lines, so a new version adds lines and changes none.
+    return f"{text}\n{presentation.choice}" if presentation.choice else text
 
 
 def so_many(count: int, noun: str) -> str:

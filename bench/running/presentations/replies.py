@@ -28,38 +28,31 @@ def read_first_version(reply: Reply, world: World, words: bool) -> Action:
         return _WAS_CUT_OFF
     if experiment := _bare_experiment(reply.text, world.vocabulary, words):
         return experiment
-    if (found := last_object(reply.text, "action")) is None:
-        return _NO_ACTION
-    return action_from_json(found, world.vocabulary)
+    found = last_object(reply.text, "action")
+    return _NO_ACTION if found is None else action_from_json(found, world.vocabulary)
 
 
-def read(reply: Reply, world: World, words: bool = False) -> Action:
+def read(reply: Reply, world: World, words: bool = False, strict: bool = False) -> Action:
     """The first tool call, or else the last action outside any thought.
 
-    With `words`, a piece may be written as a string of its values.
+    With `words`, a piece may be written as a string of its values. With `strict`, an earlier
+    action is never played in place of a last one that is broken.
     """
     if ending_of(reply.finish) != "whole":
         return _WAS_CUT_OFF
     if reply.tool_calls:
-        return _called(reply.tool_calls[0], world, words)
-    if experiment := _bare_experiment(reply.text, world.vocabulary, words):
-        return experiment
-    if (found := find_object(reply, "action")) is None:
-        return _NO_ACTION
-    return action_from_json(found, world.vocabulary, words)
-
-
-def read_strictly(reply: Reply, world: World, words: bool) -> Action:
-    """As `read`, but an earlier action is never played in place of a last one that is broken."""
-    if ending_of(reply.finish) != "whole":
-        return _WAS_CUT_OFF
-    if reply.tool_calls:
         call = reply.tool_calls[0]
-        return _NO_ARGUMENTS if _arguments(call) == {} else _called(call, world, words)
+        return _NO_ARGUMENTS if strict and _arguments(call) == {} else _called(call, world, words)
     if experiment := _bare_experiment(reply.text, world.vocabulary, words):
         return experiment
-    written = _written(reply, world, words)
-    return written[-1] if written else _NO_ACTION
+    if strict:
+        written = _written(reply, world, words)
+        return written[-1] if written else _NO_ACTION
+    found = find_object(reply, "action")
+    return _NO_ACTION if found is None else action_from_json(found, world.vocabulary, words)
+
+
+read_strictly = functools.partial(read, strict=True)
 
 
 def is_ambiguous(reply: Reply, world: World, words: bool) -> bool:
