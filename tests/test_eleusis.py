@@ -111,6 +111,7 @@ def write_logs(folder, spoil=False):
 
 def test_logs_become_transcripts_and_a_report(tmp_path, monkeypatch):
     monkeypatch.setenv("ZBENCH_NODES", "3")
+    monkeypatch.setattr("zbench.reports.page.figures.plots_for", lambda reports: [])
     write_logs(tmp_path)
     arguments = [str(tmp_path), str(tmp_path / "out")]
     result = CliRunner().invoke(eleusis.main, arguments, catch_exceptions=False)

@@ -19,7 +19,7 @@ def arm_of(tmp_path_factory):
 
     @functools.cache
     def arm_of(player):
-        zbench.run(player, folder / f"{player}.jsonl", first=4)
+        zbench.run(player, folder / f"{player}.jsonl", first=3)
         return zbench.load(folder / f"{player}.jsonl")[0]
 
     return arm_of

@@ -40,7 +40,10 @@ def test_one_arm_fits_a_terminal(cli):
 
 
 def test_four_arms_fit_80_columns(cli, runs):
-    lines = cli("diagnose", *runs.values(), "--prior", "catalog", "--details").stdout.splitlines()
+    for player in ("random", "seed-only"):
+        zbench.run(player, f"{player}.jsonl", first=6)
+    files = runs["greedy"], "random.jsonl", "seed-only.jsonl", runs["forgetful"]
+    lines = cli("diagnose", *files, "--prior", "catalog", "--details").stdout.splitlines()
     assert max(map(len, lines)) <= 80
     assert len(lines) <= 70
     words = [" ".join(line.split()) for line in lines]

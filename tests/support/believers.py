@@ -19,9 +19,12 @@ def seeking(wanted, most=14):
         rule = (yield Query(seen)).rule
         if not should_experiment(seen, seen.num_experiments < most):
             return Reply(Submit(rule).to_text())
-        scenes = random_scenes(seen.world, 500, seed)
-        labels = list(label(rule, scenes, seen.world))
-        return Reply(Experiment(scenes[labels.index(wanted) if wanted in labels else 0]).to_text())
+        for count in (10, 500):  # a few are nearly always enough
+            scenes = random_scenes(seen.world, count, seed)
+            labels = label(rule, scenes, seen.world)
+            if wanted in labels:
+                return Reply(Experiment(scenes[labels.index(wanted)]).to_text())
+        return Reply(Experiment(scenes[0]).to_text())
 
     return play
 

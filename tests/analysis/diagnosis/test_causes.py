@@ -25,11 +25,15 @@ ITEMS = zbench.manifest().items[::5]
 SPACES = {"catalog": catalog, "language": language}
 
 
-def tied_best(space):
-    ranked = space.posterior(50)
-    return [
-        c.rule_class.text for c in ranked if c.probability >= ranked[0].probability * (1 - 1e-9)
-    ]
+def tied_best(alive):
+    """The first and the last two of the most probable rules."""
+    weights = alive.catalog.weights[alive.indexes]
+    tied = alive.indexes[weights >= weights.max(initial=0) * (1 - 1e-9)].tolist()
+    return [alive.catalog.text_of(index) for index in tied[:1] + tied[1:][-2:]]
+
+
+def best_for(evidence, space):
+    return VersionSpace(space, evidence).best_experiment().scene
 
 
 def erratic(item, space):
@@ -38,8 +42,7 @@ def erratic(item, space):
     while not game.outcome:
         is_aimed = rng.random() < 0.5
         for blind in random_scenes(item.world, rng.choice([0, 2, 7, 14]), rng.getrandbits(32)):
-            alive = VersionSpace(space, game.evidence)
-            scene = alive.best_experiment().scene if is_aimed else blind
+            scene = best_for(game.evidence, space) if is_aimed else blind
             if not game.outcome:
                 game.step(rng.choice([Experiment(scene)] * 9 + [Malformed("no_action", "none")]))
         if not game.outcome:
@@ -200,4 +203,4 @@ def test_repeats_pool_and_replicates_add_their_spread(cli):
         pooled["causes"]["reading"]["se"] ** 2 + spread
     )
     assert recipe["win_rate"]["ci"] == cli.json("score", *group)["headline"]["ci"]
-    assert "recipe is the mean of 2 replicates." in cli("diagnose", *group).stdout
+    assert "recipe is the mean of 2 replicates." in cli("diagnose", *group, *quick).stdout

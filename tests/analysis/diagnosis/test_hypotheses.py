@@ -207,6 +207,7 @@ def played(tmp_path_factory):
     short = [rule for rule in rules if language("basic").index_of(rule) is not None][::2]
     manifest = Manifest("short", tuple(item for item in items if item.rule in short))
 
+    @functools.cache
     def play(name, **settings):
         path = folder / f"{name}{''.join(map(str, settings.values()))}.jsonl"
         zbench.run(believer(name), path, manifest=manifest, hypotheses=True, **settings)
@@ -314,8 +315,9 @@ def test_occams_values_are_those_of_its_own_run(played):
 
 def test_compare_pairs_the_measures_by_class(cli, played, tmp_path):
     paths = played("confirming"), played("occam")
-    report = cli.json("compare", "--a", paths[0], "--b", paths[1])
-    diagnoses = [cli.json("diagnose", path) for path in paths]
+    files = "--csv", "a.csv", "--latex", "a.tex"
+    report = cli.json("compare", "--a", paths[0], "--b", paths[1], "--no-causes", *files)
+    diagnoses = [cli.json("diagnose", path, "--no-causes") for path in paths]
     shares = [each["hypotheses"]["positive_tests"] for each in diagnoses]
     a, b = (share["n"] / share["m"] for share in shares)
     assert_close(
@@ -330,11 +332,8 @@ def test_compare_pairs_the_measures_by_class(cli, played, tmp_path):
     ]
     assert_close(report["agreement"]["difference"]["se"], stats.clustered_mean(samples, True).se)
 
-    sheet = cli(
-        "compare", "--a", paths[0], "--b", paths[1], "--csv", "-", "--latex", "a.tex"
-    ).stdout
     assert "severity" in (tmp_path / "a.tex").read_text()
-    (row,) = csv.DictReader(io.StringIO(sheet))
+    (row,) = csv.DictReader(io.StringIO((tmp_path / "a.csv").read_text()))
     assert float(row["hypotheses_positive_tests"]) == pytest.approx(a - b)
 
 

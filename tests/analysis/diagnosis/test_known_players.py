@@ -1,5 +1,7 @@
 """Causes under the language, on players whose true cause is known. The depth here is 5."""
 
+import functools
+
 import pytest
 
 import zbench
@@ -35,6 +37,7 @@ CLASSIC = [
 def arm_of(tmp_path_factory):
     folder = tmp_path_factory.mktemp("vices")
 
+    @functools.cache
     def arm(player, **options):
         path = folder / f"{'-'.join(map(str, [player, *options.values()]))}.jsonl"
         zbench.run(player, path, **{"tiers": "T2"} | options)
@@ -176,8 +179,10 @@ def short_rules(tmp_path_factory):
     """A player's dev games of the basic world, as far as their rules are within the depth."""
     folder = tmp_path_factory.mktemp("short")
     items = [each for each in zbench.manifest().items if each.world.name == "basic"]
-    manifest = Manifest("short", tuple(each for each in items if language("T1").find(each.rule)))
+    short = [each for each in items if language("T1").index_of(each.rule) is not None]
+    manifest = Manifest("short", tuple(short))
 
+    @functools.cache
     def arm(name):
         player, _, most = name.partition(" at ")
         path = folder / f"{name}.jsonl"

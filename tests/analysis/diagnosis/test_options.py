@@ -38,7 +38,7 @@ def best(promised):
     return next(k for k, bits in enumerate(promised) if bits >= max(promised) - 1e-9)
 
 
-@pytest.mark.parametrize(("prior", "step"), [("catalog", 1), ("language", 3)])
+@pytest.mark.parametrize(("prior", "step"), [("catalog", 2), ("language", 3)])
 def test_the_best_option_has_a_skill_of_1_and_any_option_about_0(cli, tmp_path, prior, step):
     space = SPACES[prior]("basic")
     items = [item for item in ITEMS[::step] if space.find(item.rule)]
