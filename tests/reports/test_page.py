@@ -109,61 +109,12 @@ def test_the_page_leads_with_the_causes_and_they_lead_to_their_games(visit, runs
     assert "twice pools 2 repeats" in page.inner_text("#causes")
 
 
-@pytest.mark.parametrize("prior", ["language", "catalog"])
-def test_screen_json_csv_rows_and_page_give_one_answer(tab, cli, runs, tmp_path, prior, no_plots):
-    files = "--json", "a.json", "--csv", "a.csv", "--games", "games.csv"
-    screen = cli("diagnose", runs["forgetful"], "--prior", prior, *files).stdout
-    line = next(each for each in screen.splitlines() if each.startswith("forgetful"))
-    report = json.loads((tmp_path / "a.json").read_text())
-    (sheet,) = csv.DictReader(io.StringIO((tmp_path / "a.csv").read_text()))
-    rows = list(csv.DictReader(io.StringIO((tmp_path / "games.csv").read_text())))
-    python = zbench.diagnose(loaded(runs["forgetful"]), prior=prior)
-    address = zbench.report(runs["forgetful"], tmp_path / "page.html", prior=prior).as_uri()
-    assert report["causes"]["stopping"]["estimate"] > 0
-    for place, cause in enumerate(("reading", "choosing", "stopping")):
-        share = report["causes"][cause]["estimate"]
-        lost = [row["task_id"] for row in rows if row["cause"] == cause and row["tier"] != "T1"]
-        assert share == float(sheet[cause]) == python.causes[cause].estimate
-        assert share == pytest.approx(len(lost) / 50)  # each game has a class of its own
-        assert float(line.split()[4 + place]) == pytest.approx(100 * share)
-        tab.goto(address)
-        assert table(tab, "#causes")["forgetful"][1 + place] == f"{100 * share:.1f}"
-        if lost:
-            tab.click(f"#causes a[href*='{cause}']")
-            expect(tab.locator("#list code")).to_have_text(lost)
-
-
-def test_the_wins_that_show_a_prior_are_listed(tab, tmp_path, no_plots):
-    zbench.run("greedy", tmp_path / "greedy.jsonl", first=14)  # ten a tier are too few to be sure
-    arm = loaded(tmp_path / "greedy.jsonl")
-    games = zbench.diagnose(arm).games
-    lucky = [k for k, g in games.items() if g.tier != "T1" and g.p_hidden and not g.reader_wins]
-    tab.goto(zbench.report(arm, tmp_path / "page.html").as_uri())
-    assert tab.locator(".verdicts a[href*='greedy']").count()
-    tab.click(".verdicts a[href*='greedy']")
-    expect(tab.locator("#list code")).to_have_text(lucky)
-    tab.click("#list a")
-    expect(tab.locator("#why")).to_contain_text("A win beyond its evidence")
-
-
 def test_the_page_describes_its_games(visit):
     notes = visit("").locator(".game").all_inner_texts()
     standard, cards = (next(n for n in notes if f"The {name} game" in n) for name in GAMES)
     assert "shape (pyramid, block, wedge)" in standard.lower()
     assert "compares size: small < medium < large. The budget is 30:" in standard
     assert "The budget is 8:" in cards
-
-
-def test_the_catalog_is_a_choice(tab, runs, tmp_path, no_plots):
-    (arm,) = zbench.load(runs["greedy"], first=1)
-    task = next(iter(arm.games))
-    page = zbench.report(arm, tmp_path / "page.html", prior="catalog")
-    tab.goto(f"{page.as_uri()}#game?arm=greedy&task={task}")
-    expect(tab.locator("#game")).to_contain_text("Measured against greedy")
-    best = VersionSpace(catalog("basic"), arm.games[task].item.seeds).best_experiment()
-    assert tab.locator(".bits .number").nth(1).inner_text() == f"{best.bits:.2f}"
-    assert "1 rule alive before it" in tab.locator(".turn").last.inner_text()
-    assert "the rule was settled" in tab.inner_text("#why")
 
 
 def test_the_overview_has_the_baseline_the_plots_and_every_meaning(visit, runs):
@@ -285,16 +236,6 @@ def test_the_families_headings_stay_in_view(visit):
     assert bar["y"] + bar["height"] <= top < 300
 
 
-def test_an_unfinished_game_has_no_cause(tab, tmp_path, no_plots):
-    game = transcript(finished=False)
-    write_lines(tmp_path / "a.jsonl", [game | {"turns": game["turns"][:1]}])
-    page = zbench.report(tmp_path / "a.jsonl", tmp_path / "page.html")
-    tab.goto(f"{page.as_uri()}#games?outcome=unfinished")
-    tab.click("#list a")
-    expect(tab.locator("#why")).to_contain_text("The record ends here")
-    assert (tab.locator("#why .cause").count(), tab.locator(".turn").count()) == (0, 2)
-
-
 def test_each_repeat_has_an_address(visit, folder):
     for seed, suffix in ((0, ""), (0, "@0"), (1, "@1")):
         task, game = next(iter(loaded(folder / f"twice{seed}.jsonl").games.items()))
@@ -386,3 +327,62 @@ def test_a_phone_cuts_off_no_cell(visit, folder):
         boxes = page.locator(".scroll:visible, td:visible, th:visible")
         assert boxes.evaluate_all("all => all.filter(b => b.scrollWidth > b.clientWidth)") == []
     assert MARKUP in page.locator("#leaderboard tbody th").all_inner_texts()
+
+
+@pytest.mark.parametrize("prior", ["language", "catalog"])
+def test_screen_json_csv_rows_and_page_give_one_answer(tab, cli, runs, tmp_path, prior, no_plots):
+    files = "--json", "a.json", "--csv", "a.csv", "--games", "games.csv"
+    screen = cli("diagnose", runs["forgetful"], "--prior", prior, *files).stdout
+    line = next(each for each in screen.splitlines() if each.startswith("forgetful"))
+    report = json.loads((tmp_path / "a.json").read_text())
+    (sheet,) = csv.DictReader(io.StringIO((tmp_path / "a.csv").read_text()))
+    rows = list(csv.DictReader(io.StringIO((tmp_path / "games.csv").read_text())))
+    python = zbench.diagnose(loaded(runs["forgetful"]), prior=prior)
+    address = zbench.report(runs["forgetful"], tmp_path / "page.html", prior=prior).as_uri()
+    assert report["causes"]["stopping"]["estimate"] > 0
+    for place, cause in enumerate(("reading", "choosing", "stopping")):
+        share = report["causes"][cause]["estimate"]
+        lost = [row["task_id"] for row in rows if row["cause"] == cause and row["tier"] != "T1"]
+        assert share == float(sheet[cause]) == python.causes[cause].estimate
+        assert share == pytest.approx(len(lost) / 50)  # each game has a class of its own
+        assert float(line.split()[4 + place]) == pytest.approx(100 * share)
+        tab.goto(address)
+        assert table(tab, "#causes")["forgetful"][1 + place] == f"{100 * share:.1f}"
+        if lost:
+            tab.click(f"#causes a[href*='{cause}']")
+            expect(tab.locator("#list code")).to_have_text(lost)
+
+
+def test_the_wins_that_show_a_prior_are_listed(tab, tmp_path, no_plots):
+    zbench.run("greedy", tmp_path / "greedy.jsonl", first=14)  # ten a tier are too few to be sure
+    arm = loaded(tmp_path / "greedy.jsonl")
+    games = zbench.diagnose(arm).games
+    lucky = [k for k, g in games.items() if g.tier != "T1" and g.p_hidden and not g.reader_wins]
+    tab.goto(zbench.report(arm, tmp_path / "page.html").as_uri())
+    assert tab.locator(".verdicts a[href*='greedy']").count()
+    tab.click(".verdicts a[href*='greedy']")
+    expect(tab.locator("#list code")).to_have_text(lucky)
+    tab.click("#list a")
+    expect(tab.locator("#why")).to_contain_text("A win beyond its evidence")
+
+
+def test_the_catalog_is_a_choice(tab, runs, tmp_path, no_plots):
+    (arm,) = zbench.load(runs["greedy"], first=1)
+    task = next(iter(arm.games))
+    page = zbench.report(arm, tmp_path / "page.html", prior="catalog")
+    tab.goto(f"{page.as_uri()}#game?arm=greedy&task={task}")
+    expect(tab.locator("#game")).to_contain_text("Measured against greedy")
+    best = VersionSpace(catalog("basic"), arm.games[task].item.seeds).best_experiment()
+    assert tab.locator(".bits .number").nth(1).inner_text() == f"{best.bits:.2f}"
+    assert "1 rule alive before it" in tab.locator(".turn").last.inner_text()
+    assert "the rule was settled" in tab.inner_text("#why")
+
+
+def test_an_unfinished_game_has_no_cause(tab, tmp_path, no_plots):
+    game = transcript(finished=False)
+    write_lines(tmp_path / "a.jsonl", [game | {"turns": game["turns"][:1]}])
+    page = zbench.report(tmp_path / "a.jsonl", tmp_path / "page.html")
+    tab.goto(f"{page.as_uri()}#games?outcome=unfinished")
+    tab.click("#list a")
+    expect(tab.locator("#why")).to_contain_text("The record ends here")
+    assert (tab.locator("#why .cause").count(), tab.locator(".turn").count()) == (0, 2)

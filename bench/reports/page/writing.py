@@ -60,7 +60,7 @@ def report(
     """
     with needs_extra("report"):
         from zbench.reports.page.content import analyse
-        from zbench.reports.page.figures import plots_for, render
+        from zbench.reports.page.figures import CAUSES, plots_for, render
         from zbench.reports.page.html import render_page
 
     loaded = _load(arms, reasoning, game)
@@ -69,7 +69,8 @@ def report(
     by_name = {arm.name: analyse(arm, prior, confidence) for arm in loaded}
     ranked = leagues([each.score for each in by_name.values()])
     reports = [by_name[score.arm] for league in ranked for score in league]
-    svgs = {plot: render(plot, reports, "svg") for plot in plots_for(reports)}
+    plots = [plot for plot in plots_for(reports) if figures or plot is not CAUSES]
+    svgs = {plot: render(plot, reports, "svg") for plot in plots}
     images = {}
     if figures:
         for plot, svg in svgs.items():
