@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from pathlib import Path
 
 import msgspec
@@ -9,6 +10,8 @@ import msgspec
 from zendo_core.errors import ZendoError
 
 FILE_NAME = "zbench_training.json"
+UNVERSIONED = {"stateless": "stateless:2", "chat": "chat:1"}
+"""What a presentation's name meant in the traces and checkpoints that state no version."""
 
 
 class Provenance(msgspec.Struct):
@@ -26,8 +29,10 @@ class Provenance(msgspec.Struct):
 
     @classmethod
     def read(cls, folder: Path) -> Provenance:
-        """A folder that zbench did not train says nothing."""
+        """It is blank unless zbench trained the folder. TRL's checkpoint-N has its parent's."""
         path = folder / FILE_NAME
+        if not path.exists() and re.fullmatch(r"checkpoint-\d+", folder.resolve().name):
+            path = folder.resolve().parent / FILE_NAME
         try:
             return msgspec.json.decode(path.read_bytes(), type=cls) if path.exists() else cls()
         except (OSError, ValueError) as error:
