@@ -26,6 +26,8 @@ def pytest_configure(config):
     os.environ["ZBENCH_NODES"] = "5"  # each depth takes ten times as long as the last
     os.environ["HF_HUB_DISABLE_TELEMETRY"] = "1"  # it is read once, when the hub is first imported
     if config.option.markexpr != "models":
+        # Tiny models gain nothing from threads, which spin while they wait.
+        os.environ.update(OPENBLAS_NUM_THREADS="1", TOKENIZERS_PARALLELISM="false")
         os.environ["HF_HUB_OFFLINE"] = "1"  # only `make test-models` may download
 
 
@@ -73,6 +75,7 @@ def small_run(tmp_path):
 @pytest.fixture(scope="session")
 def tiny_models(tmp_path_factory):
     """Untrained models by architecture. The qwen3_5 one thinks, and has a hybrid cache."""
+    from support.models import make_hybrid
     from zbench.players.mlx.tiny.creating import create_model
     from zbench.players.zendo.strategies import forgetful
 
@@ -82,5 +85,17 @@ def tiny_models(tmp_path_factory):
         texts += [request.system, request.user, forgetful(request.observation, 0).text, item.rule]
     folders = {name: tmp_path_factory.mktemp(name) for name in ("llama", "qwen3_5")}
     for name, folder in folders.items():
-        create_model(folder, texts, name, width=32, layers=3, thinking=name == "qwen3_5")
+        create_model(folder, texts, width=32, layers=3, thinking=name == "qwen3_5")
+    make_hybrid(folders["qwen3_5"])
     return folders
+
+
+@pytest.fixture
+def short_rules(monkeypatch):
+    """Hold a model's rules to a few nodes. The whole grammar takes a second to compile."""
+    from zbench.players.zendo import grammar
+
+    monkeypatch.setattr(grammar, "MAX_NODES", 4)
+    monkeypatch.setattr(
+        "zbench.players.mlx.backend.action_grammar", grammar.action_grammar.__wrapped__
+    )

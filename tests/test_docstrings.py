@@ -33,7 +33,7 @@ def modules_with_examples():
     for package in (zendo_core, zbench):
         for module in pkgutil.walk_packages(package.__path__, f"{package.__name__}."):
             source = module.module_finder.find_spec(module.name).loader.get_source(module.name)
-            if ">>>" in source and not re.search("import torch|from inspect_ai", source):
+            if ">>>" in source and not re.search("import datasets|from inspect_ai", source):
                 yield module.name
 
 

@@ -1,10 +1,9 @@
 from __future__ import annotations
 
 import itertools
-import shlex
 from collections.abc import Callable
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import TYPE_CHECKING, Any
 
 import click
 
@@ -15,14 +14,10 @@ from zbench.players.extras import needs_extra
 if TYPE_CHECKING:
     from zbench.formats.manifests import Manifest
     from zbench.players.mlx.models import LanguageModel
-    from zbench.players.mlx.provenance import Provenance
     from zbench.training.trainers.playing import Playing
     from zbench.training.trainers.reinforcement import Reinforcement
     from zbench.training.trainers.supervised import Supervised
 
-Record = TypeVar("Record")
-
-_PRIOR = "language"
 _CHATS_FOR_TOKENIZER = 20_000
 """`init` reads so many examples of each file."""
 _MOST_PROMPTS = 16
@@ -119,7 +114,7 @@ def sft(**given: Any) -> None:
     with needs_extra("mlx"):
         from zbench.training.trainers.supervised import Lessons, Supervised
 
-    lessons = _take(Lessons, given)
+    lessons = Lessons(**options.take(given, Lessons.__annotations__))
     _train(lambda model, _: Supervised(model, lessons), **given)
 
 
@@ -145,10 +140,10 @@ def sft(**given: Any) -> None:
 @click.option(
     "--prior",
     type=click.Choice(["language", "catalog"]),
-    show_default=f"a checkpoint's own, or {_PRIOR}",
+    show_default="a checkpoint's own, or language",
     help="The rules that rewards and credit weigh: all of the language, or the game's own.",
 )
-def grpo(manifest: str, reward: str, **given: Any) -> None:
+def grpo(manifest: str, **given: Any) -> None:
     """Learn from a reward, by playing.
 
     \b
@@ -163,11 +158,11 @@ def grpo(manifest: str, reward: str, **given: Any) -> None:
 
     items = _train_items(manifest)
     begun = begun_with(Path(given["out"]))
-    given["prior"] = given["prior"] or begun.get("prior", _PRIOR)
+    given["prior"] = given["prior"] or begun.get("prior", "language")
     if "presentation" in begun:
         given["presentation"] = choose_presentation(given["presentation"], begun["presentation"])
-    plan = _take(StepPlan, given)
-    _train(lambda model, playing: Reinforcement(model, items, reward, plan, playing), **given)
+    plan = StepPlan(**options.take(given, StepPlan.__annotations__))
+    _train(lambda model, playing: Reinforcement(model, items, plan, playing), **given)
 
 
 @command.command(cls=options.ManyValued)
@@ -214,19 +209,14 @@ def init(data: tuple[str, ...], out: str, **shape: Any) -> None:
 
 
 def _train_items(path: str) -> Manifest:
-    """A manifest, refused before any model loads if it has an evaluation class."""
+    """A manifest, refused before any model loads if it has a dev, sealed or held-out class."""
     from zbench.running import splits
-    from zbench.training.items import check_items
+    from zbench.training.items import check_items, parse_families
 
     with at(Place(path)):
         manifest = splits.manifest(path)
-        check_items(manifest.items)
+        check_items(manifest.items, parse_families(manifest.held_out, manifest.definition))
     return manifest
-
-
-def _take(record: type[Record], given: dict[str, Any]) -> Record:
-    """The record that takes its fields out of the options."""
-    return record(**options.take(given, record.__annotations__))
 
 
 def _train(
@@ -241,7 +231,6 @@ def _train(
     validate: str | None,
     validate_every: int,
     validate_temperature: float,
-    presentation: str | None,
     **tuning: Any,
 ) -> None:
     from zbench.cli.shared.progress import Meter
@@ -250,28 +239,22 @@ def _train(
     from zbench.training.items import check_unseen
     from zbench.training.trainers import checkpoints, playing
 
-    def how(provenance: Provenance) -> Playing:
-        return playing.Playing.of(presentation, provenance, **budgets)
-
     def take_step(number: int) -> checkpoints.Metrics:
         metrics = method.step(trainer, number)
         if aside and (number % validate_every == 0 or number == steps):
-            metrics |= playing.validate(loaded, aside, how(trained_on), validate_temperature)
+            how = playing.Playing.of(trained_on, **asked)
+            metrics |= playing.validate(loaded, aside, how, validate_temperature)
+        latest.update(metrics)
+        meter.update(number, steps, f"step {number:,}/{steps:,}, {_figures(latest)}")
         return metrics
 
-    def show(step: int, metrics: checkpoints.Metrics) -> None:
-        latest.update(metrics)
-        training.update(step, steps, f"step {step:,}/{steps:,}, {_figures(latest)}")
-
     if adapter and Path(adapter).resolve() == Path(out).resolve():
-        raise click.UsageError(
-            "--out must differ from --adapter; to resume, repeat the first command"
-        )
+        raise click.UsageError("--out must differ from --adapter; the same command again resumes")
     aside = _train_items(validate) if validate else None
-    budgets = options.take(tuning, ["thinking_tokens", "answer_tokens"])
+    asked = options.take(tuning, ["presentation", "thinking_tokens", "answer_tokens"])
     tuning["last_step"] = steps if schedule == "linear" else None
     loaded = LanguageModel(model, revision, adapter)
-    method = method_for(loaded, how(loaded.provenance))
+    method = method_for(loaded, playing.Playing.of(loaded.provenance, **asked))
     trained_on = loaded.provenance.then(method.teaches, loaded.settings["weights"])
     if validate and aside:
         with at(Place(validate)):
@@ -279,25 +262,10 @@ def _train(
     trainer = Trainer(loaded, Tuning(**tuning), Path(adapter) if adapter else None)
     settings = loaded.settings | method.settings | tuning
     latest: checkpoints.Metrics = {}
-    with Meter("training") as training:
-        checkpoints.train(
-            trainer, take_step, Path(out), settings, trained_on, steps, save_every, show
-        )
+    with Meter("training") as meter:
+        checkpoints.train(trainer, take_step, Path(out), settings, trained_on, steps, save_every)
     summary = ", ".join(filter(None, [f"{trainer.steps:,} steps", _figures(latest)]))
-    click.echo(f"{out}: {summary}. Play it with", err=True)
-    click.echo(f"  {_play_command(model, revision, out, trained_on)}", err=True)
-
-
-def _play_command(model: str, revision: str | None, adapter: str, trained_on: Provenance) -> str:
-    """It plays the first shipped game with the worlds of the training: for `open`, `standard`."""
-    from zendo_core import shipped
-
-    worlds = {world for world, _ in trained_on.rules}
-    games = (name for name in shipped.NAMES if worlds <= shipped.table(name)["worlds"].keys())
-    pinned = ["--revision", revision] if revision else []
-    player = ["--player", "mlx", "--model", model, *pinned, "--adapter", adapter]
-    run_file = f"{Path(adapter).resolve().name}-dev.jsonl"
-    return shlex.join(["zbench", "run", *player, "--game", next(games, "FILE"), "--out", run_file])
+    click.echo(f"{out}: {summary}; play it with --player mlx --adapter {out}", err=True)
 
 
 def _figures(metrics: dict[str, float]) -> str:

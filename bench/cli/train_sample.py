@@ -30,6 +30,5 @@ def command(n: int, out: str, game: str | None, **settings: Any) -> None:
     check_outputs([out], own_format="zbench-manifest")
     manifest = sample(n, game=game or "standard", **settings)
     manifest.save(out)
-    click.echo(
-        f"{out}: {n:,} items of {len({item.rule for item in manifest.items}):,} classes", err=True
-    )
+    classes = {item.rule for item in manifest.items}
+    click.echo(f"{out}: {n:,} items of {len(classes):,} classes", err=True)

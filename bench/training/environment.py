@@ -3,26 +3,86 @@
 from __future__ import annotations
 
 import copy
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 
-from zbench.analysis.diagnosis.priors import spaces_under
+from zbench.analysis.diagnosis.priors import SpaceOf, spaces_under
 from zbench.arguments import plain_arguments
 from zbench.formats.manifests import Manifest
-from zbench.formats.table import GameTable
 from zbench.players.protocol import Messages, Reply, Request
 from zbench.running.conversation import as_reply, conversation_of, make_settings
 from zbench.running.text_game import Said, TextGame
-from zbench.training.items import Labeller, check_items
-from zbench.training.posteriors import Posteriors
-from zendo_core import Experiment, Game, Interventions, Item, Scene, Turn, ZendoError
+from zbench.training.items import Labeller, check_items, places_by_world
+from zendo_core import Game, Interventions, Item, Scene, VersionSpaces, ZendoError, label
 from zendo_core.checks import whole_number
-from zendo_core.game.moves import Action
+from zendo_core.definitions import World
+from zendo_core.game.moves import Action, Experiment, Turn
 from zendo_core.kernels.layout import Flags, Floats, Ints
+
+_Move = tuple[int, Said, Turn | None]
+"""A game's place, what its player said, and the turn; None for an experiment not yet labelled."""
+
+
+class _Group(NamedTuple):
+    """The games of one world: their places in the batch, their numbers of scenes, their spaces."""
+
+    places: Ints
+    lengths: Ints
+    spaces: VersionSpaces
+
+
+class _Posteriors:
+    """The games' version spaces at one moment. They take time, so they wait until they are read."""
+
+    def __init__(self, games: Sequence[Game], space_of: SpaceOf) -> None:
+        self._items = [game.item for game in games]
+        self._turns = [game.turns for game in games]
+        self._space_of = space_of
+        self._earlier: dict[World, _Group] = {}
+        """Those that were last read of these games, or of the games that they were forked from."""
+        self._earlier_places = np.arange(len(games))
+
+    def later(self, games: Sequence[Game], places: Ints) -> _Posteriors:
+        """Those of games that went on from the ones at these places."""
+        later = _Posteriors(games, self._space_of)
+        was_read = "_groups" in vars(self)
+        later._earlier = self._groups if was_read else self._earlier
+        later._earlier_places = places if was_read else self._earlier_places[places]
+        return later
+
+    def column(self, name: Literal["alive", "p_ideal"]) -> NDArray[Any]:
+        """That measure of each game's space, in the order of the batch."""
+        values = np.zeros(len(self._items), np.int64 if name == "alive" else float)
+        for group in self._groups.values():
+            values[group.places] = getattr(group.spaces, name)
+        return values
+
+    def best_bits(self, chosen: Sequence[int]) -> Floats:
+        """The bits that the best experiment promises in each of these games, and else 0."""
+        bits = np.zeros(len(self._items))
+        for group in self._groups.values():
+            for row in np.flatnonzero(np.isin(group.places, chosen)).tolist():
+                bits[group.places[row]] = group.spaces[row].best_experiment().bits
+        return bits
+
+    @cached_property
+    def _groups(self) -> dict[World, _Group]:
+        groups = {}
+        for world, places in places_by_world(self._items).items():
+            evidence = [self._items[place].evidence(self._turns[place]) for place in places]
+            if earlier := self._earlier.get(world):
+                rows = np.searchsorted(earlier.places, self._earlier_places[places])
+                pairs = zip(evidence, earlier.lengths[rows], strict=True)
+                spaces = earlier.spaces.take(rows).extend([own[known:] for own, known in pairs])
+            else:
+                spaces = VersionSpaces.of(self._space_of(world), evidence)
+            groups[world] = _Group(np.array(places), np.array(list(map(len, evidence))), spaces)
+        return groups
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,10 +100,9 @@ class Step:
     consistent: list[bool | None]
     done: Flags
     won: Flags
-    _before: Posteriors = field(repr=False)
-    _after: Posteriors = field(repr=False)
-    _movers: Sequence[int] = field(repr=False)
-    _experimenters: Sequence[int] = field(repr=False)
+    _before: _Posteriors = field(repr=False)
+    _after: _Posteriors = field(repr=False)
+    _moves: Sequence[_Move] = field(repr=False)
 
     @cached_property
     def alive(self) -> Ints:
@@ -63,17 +122,14 @@ class Step:
         """
         shrinking = np.maximum(self._before.column("alive"), 1) / np.maximum(self.alive, 1)
         bits = np.zeros(len(shrinking))
-        bits[self._experimenters] = np.log2(shrinking[self._experimenters])
+        experimenters = [place for place, _, turn in self._moves if turn is None]
+        bits[experimenters] = np.log2(shrinking[experimenters])
         return bits
 
     @cached_property
     def best_bits(self) -> Floats:
         """The most bits that an experiment promised before the step; 0 for a game with no move."""
-        return self._before.best_bits(self._movers)
-
-
-_Move = tuple[int, Said, Turn | None]
-"""A game's place, what its player said, and the turn; None for an experiment not yet labelled."""
+        return self._before.best_bits([place for place, _, _ in self._moves])
 
 
 class Environment:
@@ -127,7 +183,7 @@ class Environment:
         listed = list(items.items if isinstance(items, Manifest) else items)
         check_items(listed)
         self._hold([TextGame(item, self._settings, True) for item in listed])
-        self._posteriors = Posteriors(self.games, self._space_of)
+        self._posteriors = _Posteriors(self.games, self._space_of)
         return self.step([None] * len(listed))
 
     @plain_arguments
@@ -190,18 +246,13 @@ class Environment:
             if turn is None:
                 turn = Turn("experiment", scenes[place], labels[place])
             elif turn.action == "submit":
-                consistent[place] = True
+                consistent[place] = turn.correct or _fits(str(turn.rule), self.games[place])
             self._text_games[place].record(turn, said)
-        wrong = [place for place, _, turn in moves if turn and turn.correct is False]
-        for row in _contradicting([self.games[place] for place in wrong]):
-            consistent[wrong[row]] = False
         before = self._posteriors
         self._posteriors = after = before.later(self.games, np.arange(len(self.games)))
         done = np.array([game.outcome is not None for game in self.games], bool)
         won = np.array([game.outcome == "win" for game in self.games], bool)
-        experimenters = [place for place, _, turn in moves if turn is None]
-        movers = [place for place, _, _ in moves]
-        return Step(consistent, done, won, before, after, movers, experimenters)
+        return Step(consistent, done, won, before, after, moves)
 
     def _hold(self, text_games: list[TextGame]) -> None:
         self._text_games = text_games
@@ -253,7 +304,7 @@ class Environment:
         return moves, scenes
 
 
-def _contradicting(games: Sequence[Game]) -> Iterator[int]:
-    """The places of those games whose last turn, a submission, does not fit the evidence."""
-    for world, rows, part in GameTable.of(games).by_world() if games else ():
-        yield from rows[part.mislabelled(part.offsets[1:] - 1, world)[0]].tolist()
+def _fits(rule: str, game: Game) -> bool:
+    """Whether a rule labels all the evidence so far as it was shown."""
+    scenes = [scene for scene, _ in game.evidence]
+    return label(rule, scenes, game.world) == [shown for _, shown in game.evidence]

@@ -2,7 +2,6 @@
 
 import hashlib
 from collections.abc import Collection, Iterable, Iterator
-from dataclasses import dataclass
 from typing import Literal
 
 import msgspec
@@ -13,7 +12,7 @@ from zbench.formats.games import PlayedGame
 from zbench.formats.records import FullDecision, Header
 from zbench.players.answers import THINK_END, THINK_START, last_object
 from zbench.players.lookup import SCRIPTED
-from zbench.players.protocol import Messages, Reply, ToolCall, Tools
+from zbench.players.protocol import Messages, Reply, ToolCall
 from zbench.players.zendo import systematic
 from zbench.players.zendo.scripted import stating
 from zbench.reading.stream import read_games
@@ -22,14 +21,15 @@ from zbench.running.splits import manifest
 from zbench.running.text_game import TextGame
 from zbench.running.verification import verify_game
 from zbench.training.guard import Guard
-from zbench.training.guard.redaction import LeftOut, Message
+from zbench.training.guard.redaction import LeftOut, Message, takes_loss
 from zbench.training.items import train_class
 from zbench.training.traces import ChatExample, Origin, guarded
 from zendo_core import Experiment, Submit, Turn, ZendoError
 from zendo_core.errors import quoted
 from zendo_core.game.moves import compact_json
 
-_Moves = Iterable[tuple[int, tuple[Turn, FullDecision]]]
+_Moves = list[tuple[Turn, FullDecision, bool]]
+"""A game's decisions, each with whether it is a lesson, which takes loss."""
 
 
 def export(
@@ -59,12 +59,19 @@ def export(
         is_scripted = header.settings.player.get("player") in SCRIPTED
         keeps_words = is_scripted if reasoning is None else reasoning
         start = TextGame.in_run(game.item, header)
-        tools = start.request().tools
         misfits = contradictions(game) if consistent else {}
+        moves = [
+            (turn, decision, turn.action != "invalid" and number not in misfits)
+            for number, (turn, decision) in enumerate(game.moves, len(start.game.turns))
+        ]
+        if start.presentation.keeps_replies:
+            examples = _whole_game(start, moves, keeps_words)
+        else:
+            examples = _each_decision(prompts, moves, keeps_words)
         with at(game.place):
-            for messages in _Examples(game, start, prompts, misfits, keeps_words, tools):
+            for messages in examples:
                 if messages := guarded(messages, origin, guard, left_out):
-                    yield ChatExample(messages, origin, tools)
+                    yield ChatExample(messages, origin, start.tools())
 
 
 def teach(
@@ -112,71 +119,45 @@ def _games(
                 raise FileError(place, "a transcript has no replies to learn from; give run files")
 
 
-@dataclass
-class _Examples:
-    """A verified game, cut into examples whose prompts are those of evaluation."""
+def _each_decision(prompts: list[Messages], moves: _Moves, keeps_words: bool) -> Iterator[Messages]:
+    for prompt, (turn, decision, is_lesson) in zip(prompts, moves, strict=True):
+        if is_lesson:
+            content = _with_thought(decision) if keeps_words else _action(turn, False)
+            yield [*prompt, {"role": "assistant", "content": content}]
 
-    game: PlayedGame
-    text_game: TextGame
-    """The same at its start."""
-    prompts: list[Messages]
-    misfits: Collection[int]
-    reasoning: bool
-    tools: Tools
 
-    def __iter__(self) -> Iterator[Messages]:
-        moves = enumerate(self.game.moves, start=len(self.text_game.game.turns))
-        is_chat = self.text_game.presentation.keeps_replies
-        return self._whole_game(moves) if is_chat else self._each_decision(moves)
+def _whole_game(text_game: TextGame, moves: _Moves, keeps_words: bool) -> Iterator[Messages]:
+    """A chat as one example, unless a thought ends one, since no later prompt shows it."""
+    messages = text_game.shown()
+    has_tools = text_game.presentation.has_tools
+    for turn, decision, is_lesson in moves:
+        reply = decision.to_reply() if keeps_words else _bare_reply(turn, decision, has_tools)
+        text_game.record(turn, reply)
+        answer, result = map(dict, text_game.history[-2:])
+        if is_lesson and keeps_words and THINK_END in (content := _with_thought(decision)):
+            yield [*messages, answer | {"content": content}]
+            messages = [*map(_as_context, messages), _as_context(answer), result]
+        else:
+            messages += [answer if is_lesson else _as_context(answer), result]
+    if any(map(takes_loss, messages)):
+        yield messages
 
-    def _each_decision(self, moves: _Moves) -> Iterator[Messages]:
-        for prompt, (number, (turn, decision)) in zip(self.prompts, moves, strict=True):
-            if self._is_lesson(number):
-                content = _with_thought(decision) if self.reasoning else _action(turn, False)
-                yield [*prompt, {"role": "assistant", "content": content}]
 
-    def _whole_game(self, moves: _Moves) -> Iterator[Messages]:
-        """One example, but that a thought ends one: no later prompt shows it."""
-        text_game = self.text_game
-        messages = text_game.shown()
-        has_lesson = False
-        for number, (turn, decision) in moves:
-            is_lesson = self._is_lesson(number)
-            text_game.record(turn, self._reply(turn, decision))
-            answer, result = map(dict, text_game.history[-2:])
-            if is_lesson and self.reasoning and _has_thought(decision):
-                yield [*messages, answer | {"content": _with_thought(decision)}]
-                messages = [*map(_as_context, messages), _as_context(answer), result]
-                has_lesson = False
-            else:
-                messages += [answer if is_lesson else _as_context(answer), result]
-                has_lesson = has_lesson or is_lesson
-        if has_lesson:
-            yield messages
-
-    def _is_lesson(self, number: int) -> bool:
-        return self.game.turns[number].action != "invalid" and number not in self.misfits
-
-    def _reply(self, turn: Turn, decision: FullDecision) -> Reply:
-        if self.reasoning:
-            return decision.to_reply()
-        if turn.action == "invalid":  # it takes no loss, but later prompts show it
-            attempt = last_object(decision.reply, "action") or {}
-            move = {key: attempt[key] for key in attempt if key in ("action", "scene", "rule")}
-            return Reply(compact_json(move) if move else "", tool_calls=decision.tool_calls)
-        text = _action(turn, True)
-        if not self.tools:
-            return Reply(text)
-        arguments = "{" + text.partition(",")[2]  # all but the action's name
-        return Reply("", tool_calls=(ToolCall(turn.action, arguments),))
+def _bare_reply(turn: Turn, decision: FullDecision, has_tools: bool) -> Reply:
+    """A reply that makes the same move, without thoughts or prose."""
+    if turn.action == "invalid":  # it takes no loss, but later prompts show it
+        attempt = last_object(decision.reply, "action") or {}
+        move = {key: attempt[key] for key in attempt if key in ("action", "scene", "rule")}
+        return Reply(compact_json(move) if move else "", tool_calls=decision.tool_calls)
+    text = _action(turn, True)
+    if not has_tools:
+        return Reply(text)
+    arguments = "{" + text.partition(",")[2]  # all but the action's name
+    return Reply("", tool_calls=(ToolCall(turn.action, arguments),))
 
 
 def _as_context(message: Message) -> Message:
     return message | {"weight": 0} if message["role"] == "assistant" else message
-
-
-def _has_thought(decision: FullDecision) -> bool:
-    return bool(decision.reasoning) or THINK_END in decision.reply
 
 
 def _with_thought(decision: FullDecision) -> str:

@@ -121,15 +121,16 @@ def train_class(rule: str, world: World) -> RuleClass:
     return found
 
 
-def check_items(items: Sequence[Item]) -> None:
-    """Raise `ZendoError` unless each is a sound item of a train class."""
+def check_items(items: Sequence[Item], held_out: Collection[str] = ()) -> None:
+    """Raise `ZendoError` unless each is a sound item of a train class, of no held-out family."""
     for item in items:
         if not isinstance(item, Item):
             raise ZendoError(f"a game starts from an Item, not from {type(item).__name__}")
         try:
             for scene, _ in item.seeds:
                 item.world.check(scene)
-            train_class(item.rule, item.world)
+            if (family := str(train_class(item.rule, item.world).family)).lower() in held_out:
+                raise ZendoError(f"the hidden rule's family, {family}, is held out")
         except ZendoError as error:
             raise ZendoError(f"item {quoted(item.task_id)}: {error}") from None
     labeller = Labeller(items)

@@ -170,8 +170,7 @@ def _parse(spec: str) -> list[tuple[str | Term, float]]:
                 f"cannot read the reward {quoted(spec)}; expected a sum such as win+0.5*stop"
             )
         weight = float(match[2] or 1) * (-1 if "-" in match[1] else 1)
-        weighted += [
-            (name, weight) for name in (TERMS if match[3].lower() == "all" else [match[3]])
-        ]
+        names = TERMS if match[3].lower() == "all" else [match[3]]
+        weighted += [(name, weight) for name in names]
         position = match.end()
     return weighted

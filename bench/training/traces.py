@@ -1,7 +1,5 @@
 """Files of chat examples. Whatever reads one goes through the guard."""
 
-from __future__ import annotations
-
 import contextlib
 import functools
 import logging
@@ -10,7 +8,7 @@ import re
 from collections import Counter
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, field
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, Self
 
 import msgspec
 
@@ -20,7 +18,7 @@ from zbench.files.storage import check_version
 from zbench.formats.definitions import AnyGame
 from zbench.formats.records import Settings
 from zbench.players.answers import last_object
-from zbench.players.mlx.provenance import Provenance
+from zbench.players.mlx.provenance import UNVERSIONED, Provenance
 from zbench.players.protocol import Messages, Reply, Tools
 from zbench.running import splits
 from zbench.running.presentations import replies, with_version
@@ -37,7 +35,6 @@ VERSION = 3
 """Version 3 adds the presentation."""
 
 _STANDARD = msgspec.Raw(b'"standard"')
-_BEFORE_VERSION_3 = {"stateless": "stateless:2", "chat": "chat:1"}
 _CHAT_SEED = re.compile(r"^\[(.+)\] is (?:true|false)$", flags=re.MULTILINE)
 
 log = logging.getLogger("zbench")
@@ -57,7 +54,7 @@ class Origin(msgspec.Struct):
     presentation: str | None = None
 
     @classmethod
-    def of(cls, item: Item, guard: Guard, settings: Settings) -> Origin:
+    def of(cls, item: Item, guard: Guard, settings: Settings) -> Self:
         game = _stored_game(item.definition)
         shown = f"{settings.presentation}:{settings.prompts}"
         return cls(FORMAT, VERSION, item.task_id, item.tier, item.rule, game, guard.held_out, shown)
@@ -139,7 +136,7 @@ def _presentation(chat: ChatExample) -> str:
     if chat.zbench and chat.zbench.presentation:
         return chat.zbench.presentation
     name = "stateless" if last_object(chat.messages[-2]["content"], "evidence") else "chat"
-    return _BEFORE_VERSION_3[name] if chat.zbench else with_version(name)
+    return UNVERSIONED[name] if chat.zbench else with_version(name)
 
 
 @functools.cache
@@ -152,9 +149,8 @@ def _stored_game(definition: GameDefinition) -> msgspec.Raw:
 @functools.lru_cache(maxsize=64)
 def _guard(stored_game: bytes, hold_out: tuple[str, ...]) -> Guard:
     game = msgspec.json.decode(stored_game)
-    if isinstance(game, str):
-        return Guard(GameDefinition.named(game), hold_out)
-    return Guard(GameDefinition.from_json(game), hold_out)
+    load = GameDefinition.named if isinstance(game, str) else GameDefinition.from_json
+    return Guard(load(game), hold_out)
 
 
 def _check(chat: ChatExample) -> None:

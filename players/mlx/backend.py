@@ -1,10 +1,10 @@
 """A local model with continuous batching."""
 
 import dataclasses
+import functools
 import json
 import os
 from collections.abc import Mapping
-from functools import cached_property
 from typing import Any
 
 from zbench.arguments import plain_arguments
@@ -18,7 +18,7 @@ with needs_extra("mlx"):
     import llguidance
     import msgspec
 
-    from zbench.players.mlx.batching import Batch, Job
+    from zbench.players.mlx.batching import Batch
     from zbench.players.mlx.models import LanguageModel
     from zbench.players.mlx.sampling import Generation, Sampling, Trace
     from zbench.players.mlx.tiny.quick_batch import QuickBatch
@@ -68,22 +68,27 @@ class MlxBackend:
         if (thinking_tokens or 0) < 0 or answer_tokens < 1:
             raise ZendoError("thinking tokens count from 0, and answer tokens from 1")
         self._sampling = Sampling.of(sampling or {})
-        self._model = (
-            model if isinstance(model, LanguageModel) else LanguageModel(model, revision, adapter)
-        )
-        self._thinking_tokens = _thinking_budget(self._model, thinking_tokens)
+        if not isinstance(model, LanguageModel):
+            model = LanguageModel(model, revision, adapter)
+        self._model = model
+        if thinking_tokens is None:
+            thinking_tokens = THINKING_TOKENS * model.template.thinks
+        self._thinking_tokens = thinking_tokens if model.template.thought else 0
         self._answer_tokens = answer_tokens
         self.settings = {
             "player": "mlx",
-            **self._model.settings,
+            **model.settings,
             "sampling": msgspec.structs.asdict(self._sampling),
             "thinking_tokens": self._thinking_tokens,
             "answer_tokens": answer_tokens,
         }
-        self.trained_in = self._model.provenance.presentation
+        self.trained_in = model.provenance.presentation
+        self._form_of_calls = functools.cache(
+            functools.partial(CallForm.of, model.template, model.stop_tokens)
+        )
         self._traces: dict[Request, Trace] | None = None
-        self._batch = (QuickBatch if self._model.is_lean else Batch)(self._model)
-        self._jobs: list[Job] = []
+        self._batch = (QuickBatch if model.is_lean else Batch)(model)
+        self._running: list[Generation] = []
         self._refused: list[Answer] = []
 
     def keep_traces(self) -> dict[Request, Trace]:
@@ -94,7 +99,7 @@ class MlxBackend:
     @property
     def supports_tools(self) -> bool:
         """Whether the model's chat template shows tools and calls of them."""
-        return self._call_forms[False] is not None
+        return self._form_of_calls(False) is not None
 
     @property
     def streamed(self) -> int:
@@ -112,8 +117,8 @@ class MlxBackend:
         if isinstance(generation, Failure):
             self._refused.append((request, generation))
             return
-        self._jobs.append(job := Job(request, generation))
-        self._batch.add(job)
+        self._running.append(generation)
+        self._batch.add(generation)
         if self._traces is not None:
             self._traces[request] = generation.trace
 
@@ -125,23 +130,18 @@ class MlxBackend:
         except (RuntimeError, MemoryError) as error:
             failure = Failure(f"MLX failed ({error}); if memory ran out, lower --batch")
             self._batch.close()
-            lost, self._jobs, self._batch = self._jobs, [], type(self._batch)(self._model)
-            return answers + [(job.request, failure) for job in lost]
-        self._jobs = [job for job in self._jobs if job not in ended]
-        return answers + [(job.request, self._result(job)) for job in ended]
+            self._batch = type(self._batch)(self._model)
+            lost, self._running = self._running, []
+            return answers + [(each.request, failure) for each in lost]
+        self._running = [each for each in self._running if each not in ended]
+        return answers + [(each.request, self._result(each)) for each in ended]
 
     def close(self) -> None:
         """Give back the memory that MLX has wired."""
         self._batch.close()
 
-    @cached_property
-    def _call_forms(self) -> dict[bool, CallForm | None]:
-        """By whether hypotheses are asked for."""
-        template, stops = self._model.template, self._model.stop_tokens
-        return {asked: CallForm.of(template, stops, asked) for asked in (False, True)}
-
     def _call_form(self, request: Request) -> CallForm | None:
-        return self._call_forms[request.hypotheses] if request.tools else None
+        return self._form_of_calls(request.hypotheses) if request.tools else None
 
     def _generation(self, request: Request) -> Generation | Failure:
         model = self._model
@@ -160,7 +160,7 @@ class MlxBackend:
         answer = min(self._answer_tokens, room)
         thought = max(1, min(self._thinking_tokens, room - answer)) if self._thinking_tokens else 0
         matcher = model.matcher(self._grammar(request))
-        return Generation(model, prompt, matcher, self._sampling, request.seed, thought, answer)
+        return Generation(model, request, prompt, matcher, self._sampling, thought, answer)
 
     def _grammar(self, request: Request) -> str:
         seen = request.observation
@@ -175,18 +175,11 @@ class MlxBackend:
             schema, overrides={"whitespace_flexible": False}
         )
 
-    def _result(self, job: Job) -> Reply | Failure:
-        result = job.generation.result()
-        form = self._call_form(job.request)
+    def _result(self, generation: Generation) -> Reply | Failure:
+        result = generation.result()
+        form = self._call_form(generation.request)
         if not form or isinstance(result, Failure) or result.finish != "stop":
             return result
         if call := form.read(result.text):
             return dataclasses.replace(result, text="", tool_calls=(call,))
         return Failure(f"the tool call cannot be read back: {quoted(result.text, 200)}", "request")
-
-
-def _thinking_budget(model: LanguageModel, wanted: int | None) -> int:
-    """The template decides, unless the user asks for a thought that the vocabulary allows."""
-    if model.template.thought is None:
-        return 0
-    return THINKING_TOKENS * model.template.thinks if wanted is None else wanted

@@ -1,12 +1,10 @@
 """Training sequences, token for token as a player sees and writes them. This needs no MLX."""
 
-from __future__ import annotations
-
 import functools
 import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, Self
 
 from zbench.players.answers import THINK_END, THINK_START
 from zbench.players.mlx.templates import ChatTemplate
@@ -31,7 +29,7 @@ class Example:
     @classmethod
     def of_reply(
         cls, prompt: list[int], reply: list[int], weight: float = 1.0, draws: Sequence[Any] = ()
-    ) -> Example:
+    ) -> Self:
         """Loss on the whole reply."""
         targets = list(range(len(prompt), len(prompt) + len(reply)))
         return cls(prompt + reply, targets, [weight] * len(reply), list(draws))

@@ -8,12 +8,12 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-import huggingface_hub
 import jinja2
 import llguidance
 import llguidance.hf
 import mlx.core as mx
 import mlx_lm
+from huggingface_hub import snapshot_download
 from mlx_lm.utils import DEFAULT_ALLOW_PATTERNS
 
 from zbench.players.mlx.provenance import FILE_NAME, Provenance
@@ -75,8 +75,12 @@ class LanguageModel:
         self.is_tiny: bool = "zbench_units" in config
         """Whether it is from `zbench train init`, whose tokens are whole pieces and tests."""
         self.is_quantised = any(hasattr(layer, "bits") for layer in self.network.modules())
-        self.is_lean: bool = config.get("zbench_units") == "lean" and not self.is_quantised
-        """Whether `QuickBatch` can play it: a tiny llama whose template marks no turns."""
+        self.suits_numpy = (
+            self.is_tiny and config["model_type"] == "llama" and not self.is_quantised
+        )
+        """Whether the NumPy `Llama` can stand in for its network."""
+        self.is_lean: bool = self.suits_numpy and config["zbench_units"] == "lean"
+        """Whether `QuickBatch` can play it, since its template also marks no turns."""
         try:
             self.template = ChatTemplate(self.tokenizer)
         except jinja2.TemplateError as error:
@@ -142,16 +146,13 @@ def _locate(name: str, revision: str | None) -> Path:
     if name.startswith((".", "/", "~")):
         raise ZendoError(f"{name}: no such folder")
     try:
-        return Path(
-            huggingface_hub.snapshot_download(
-                name, revision=revision, allow_patterns=DEFAULT_ALLOW_PATTERNS
-            )
-        )
+        folder = snapshot_download(name, revision=revision, allow_patterns=DEFAULT_ALLOW_PATTERNS)
     except (OSError, ValueError) as error:
         cause = quoted(" ".join(str(error).split()), 300)
         raise ZendoError(
             f"{name} is no folder, and the model hub did not give it: {cause}"
         ) from None
+    return Path(folder)
 
 
 def _adapter_digest(folder: Path) -> str:

@@ -1,12 +1,10 @@
 """One reply, token by token: a thought within its budget, then an answer within its grammar."""
 
-from __future__ import annotations
-
 import math
 from collections import deque
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Annotated, Any
+from typing import Annotated, Any, Self
 
 import llguidance
 import mlx.core as mx
@@ -17,7 +15,7 @@ from numpy.typing import NDArray
 
 from zbench.players.mlx.encoding import Example
 from zbench.players.mlx.models import LanguageModel
-from zbench.players.protocol import Failure, Reply
+from zbench.players.protocol import Failure, Reply, Request
 from zendo_core.errors import ZendoError
 from zendo_core.seeding import derive_seed
 
@@ -35,7 +33,7 @@ class Sampling(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     presence_penalty: float = 1.5
 
     @classmethod
-    def of(cls, fields: Mapping[str, Any]) -> Sampling:
+    def of(cls, fields: Mapping[str, Any]) -> Self:
         try:
             return msgspec.convert(fields, cls)
         except msgspec.ValidationError as error:
@@ -95,10 +93,10 @@ class Generation:
     """
 
     model: LanguageModel
+    request: Request
     prompt: list[int]
     matcher: llguidance.LLMatcher
     sampling: Sampling
-    seed: int
     thinking_tokens: int
     answer_tokens: int
 
@@ -133,24 +131,24 @@ class Generation:
                 mask = np.frombuffer(self.matcher.compute_bitmask(), np.uint8)
                 options = allowed(mask, self.model.vocabulary)
             scores = mx.where(options, logprobs[0] - self._penalty, -math.inf)
-            token = self.sampling.choose(scores, derive_seed(self.seed, len(self.trace.tokens)))
+            seed = derive_seed(self.request.seed, len(self.trace.tokens))
+            token = self.sampling.choose(scores, seed)
         self._pending = token, mask
         return token.astype(mx.uint32)[None]
+
+    def __len__(self) -> int:
+        return len(self.prompt) + len(self.trace.tokens)
 
     def tokens_so_far(self) -> list[int]:
         """The prompt and all that was sampled. The next call gives the token after them."""
         self._take_pending()
-        return self.trace.prompt + self.trace.tokens
+        return self.prompt + self.trace.tokens
 
     def result(self) -> Reply | Failure:
         if self.finish == "error":
-            return Failure(
-                f"the answer left its grammar: {self.matcher.get_error()[:200]}", "request"
-            )
-        usage = {
-            "prompt_tokens": len(self.trace.prompt),
-            "completion_tokens": len(self.trace.tokens),
-        }
+            cause = self.matcher.get_error()[:200]
+            return Failure(f"the answer left its grammar: {cause}", "request")
+        usage = {"prompt_tokens": len(self.prompt), "completion_tokens": len(self.trace.tokens)}
         text, reasoning = self.model.decode(self.answer), self.model.decode(self.thought).strip()
         return Reply(text, reasoning, self.finish, self.forced_close, usage)
 

@@ -14,6 +14,7 @@ from typing import Any
 
 import jinja2
 
+from zbench.players.answers import THINK_END, THINK_START
 from zbench.players.protocol import Messages, Tools, without_system_role
 
 MARKER = "zbenchmarker"
@@ -34,18 +35,19 @@ class ThoughtForm:
 
 class ChatTemplate:
     def __init__(self, tokenizer: Any) -> None:
-        self._tokenizer = tokenizer
+        self.tokenizer = tokenizer
         self.added_tokens: dict[str, int] = tokenizer.get_added_vocab()
-        before, _, self._after_answer = self._around_answer()
+        chat = [*QUESTION, {"role": "assistant", "content": MARKER}]
+        before, _, self._after_answer = self.render(chat, False, answers=False).partition(MARKER)
         self.has_channels = before.endswith(_FINAL_CHANNEL)
         """Whether it is gpt-oss's, where thought and answer are each a message on a channel."""
 
     def encode(self, text: str) -> list[int]:
-        return list(self._tokenizer.encode(text, add_special_tokens=False))
+        return list(self.tokenizer.encode(text, add_special_tokens=False))
 
     def decode(self, tokens: Sequence[int]) -> str:
         """The exact text, special tokens included."""
-        return str(self._tokenizer.decode(list(tokens), clean_up_tokenization_spaces=False))
+        return str(self.tokenizer.decode(list(tokens), clean_up_tokenization_spaces=False))
 
     def render(
         self, messages: Messages, thinking: bool, tools: Tools = None, answers: bool = True
@@ -55,12 +57,12 @@ class ChatTemplate:
         arguments: dict[str, Any] = options | ({"tools": list(tools)} if tools else {})
         messages = [_with_parsed_arguments(message) for message in messages]
         try:
-            return str(self._tokenizer.apply_chat_template(messages, **arguments))
+            return str(self.tokenizer.apply_chat_template(messages, **arguments))
         except jinja2.TemplateError:
             if messages[0]["role"] != "system":
                 raise
         # Some templates have no system role.
-        return str(self._tokenizer.apply_chat_template(without_system_role(messages), **arguments))
+        return str(self.tokenizer.apply_chat_template(without_system_role(messages), **arguments))
 
     def prompt(self, messages: Messages, thinking: bool, tools: Tools = None) -> str:
         """The chat, up to the start of the thought if there is one, or else of the answer."""
@@ -77,19 +79,17 @@ class ChatTemplate:
     @cached_property
     def thought(self) -> ThoughtForm | None:
         """None if the vocabulary has no tokens for a thought."""
-        tokenizer = self._tokenizer
         if self.has_channels:
             answer = f"<|start|>assistant{_FINAL_CHANNEL}"
             opening = "<|channel|>analysis<|message|>"
             return ThoughtForm(opening, self.encode("<|end|>"), answer, f"<|end|>{answer}")
-        if not tokenizer.has_thinking:
+        # A tokenizer of mlx-lm names its tags. One of Transformers is taken to have the usual ones.
+        usual = [self.added_tokens[THINK_END]] if THINK_END in self.added_tokens else None
+        if not (end_tokens := getattr(self.tokenizer, "think_end_tokens", usual)):
             return None
-        return ThoughtForm(
-            f"{tokenizer.think_start}\n",
-            list(tokenizer.think_end_tokens),
-            "\n\n",
-            f"\n{tokenizer.think_end}\n\n",
-        )
+        start = getattr(self.tokenizer, "think_start", THINK_START)
+        end = getattr(self.tokenizer, "think_end", THINK_END)
+        return ThoughtForm(f"{start}\n", list(end_tokens), "\n\n", f"\n{end}\n\n")
 
     @cached_property
     def thinks(self) -> bool:
@@ -102,22 +102,17 @@ class ChatTemplate:
     @cached_property
     def end_of_turn(self) -> int:
         """The token after a reply. Some templates write none, and leave that to the model."""
-        tokens = self.split(self._after_answer.lstrip())
-        return tokens[0] if tokens and isinstance(tokens[0], int) else self._tokenizer.eos_token_id
+        first = next(iter(self.split(self._after_answer.lstrip())), "")
+        return self.added_tokens.get(first, self.tokenizer.eos_token_id)
 
-    def split(self, text: str) -> list[str | int]:
-        """The text as its added tokens, by number, and the plain text between them."""
-        parts = self._added_pattern.split(text) if self.added_tokens else [text]
-        return [self.added_tokens.get(part, part) for part in parts if part]
+    def split(self, text: str) -> list[str]:
+        """The text as its added tokens, and the plain text between them."""
+        return list(filter(None, self._added_pattern.split(text) if self.added_tokens else [text]))
 
     @cached_property
     def _added_pattern(self) -> re.Pattern[str]:
         longest_first = sorted(self.added_tokens, key=len, reverse=True)
         return re.compile(f"({'|'.join(map(re.escape, longest_first))})")
-
-    def _around_answer(self) -> tuple[str, str, str]:
-        chat = [*QUESTION, {"role": "assistant", "content": MARKER}]
-        return self.render(chat, False, answers=False).partition(MARKER)
 
 
 def shared_length(one: Sequence[object], other: Sequence[object]) -> int:

@@ -4,13 +4,11 @@ A call with markers as its values, rendered by the template, shows all that stan
 and after the values. That gives both the grammar and the reading.
 """
 
-from __future__ import annotations
-
 import json
 import re
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Self
 
 import jinja2
 
@@ -38,7 +36,7 @@ class _Call(NamedTuple):
     between_pieces: str
 
     @classmethod
-    def of(cls, written: str) -> _Call:
+    def of(cls, written: str) -> Self:
         places = list(_PLACES.finditer(written))
         arguments = [
             place[2] or ("confidence" if place[1] is None else "scene") for place in places
@@ -68,7 +66,7 @@ class CallForm:
     @classmethod
     def of(
         cls, template: ChatTemplate, stop_tokens: Collection[int], hypotheses: bool = False
-    ) -> CallForm | None:
+    ) -> Self | None:
         """None if the template shows no tools, or no calls of them."""
         if template.has_channels:
             return None
@@ -100,9 +98,8 @@ class CallForm:
         for call in map(self.calls.__getitem__, actions):
             opening, *following = map(self._symbols, call.around)
             parts = zip(call.arguments, following, strict=True)
-            starts.append(
-                " ".join([opening, *(f"{values[name]} {after}" for name, after in parts)])
-            )
+            filled = [f"{values[name]} {after}" for name, after in parts]
+            starts.append(" ".join([opening, *filled]))
         piece = " | ".join(map(json.dumps, world.vocabulary.phrases))
         return "\n".join([f"start: {' | '.join(starts)}", f"PIECE: {piece}", *lines])
 
@@ -114,8 +111,8 @@ class CallForm:
         return None
 
     def _symbols(self, text: str) -> str:
-        parts = self.template.split(text)
-        return " ".join(f"<[{p}]>" if isinstance(p, int) else json.dumps(p) for p in parts)
+        added, parts = self.template.added_tokens, self.template.split(text)
+        return " ".join(f"<[{added[p]}]>" if p in added else json.dumps(p) for p in parts)
 
 
 def _written(
@@ -133,7 +130,8 @@ def _written(
     prompt = template.render(QUESTION, False, tools)
     if tools[0]["function"]["description"] not in prompt or MARKER not in called:
         return ""
-    text = called[_shared_characters(template, prompt, called) :]
+    units = _units(template, called)
+    text = "".join(units[shared_length(_units(template, prompt), units) :])
     if thought := template.thought:  # an empty one, which is no part of the answer
         text = text.rpartition(thought.forced_end.strip())[2]
     leading, marker, last = text.lstrip().rpartition(MARKER)
@@ -142,18 +140,10 @@ def _written(
     return leading + marker + last[:end].rstrip()
 
 
-def _shared_characters(template: ChatTemplate, one: str, other: str) -> int:
-    """How many characters two texts start alike with, in whole added tokens."""
-    text_of = {number: token for token, number in template.added_tokens.items()}
-    length = 0
-    for mine, theirs in zip(template.split(one), template.split(other), strict=False):
-        if isinstance(mine, str) and isinstance(theirs, str):
-            length += shared_length(mine, theirs)
-        elif isinstance(mine, int) and mine == theirs:
-            length += len(text_of[mine])
-        if mine != theirs:
-            break
-    return length
+def _units(template: ChatTemplate, text: str) -> list[str]:
+    """The text's characters, but with each added token in one piece."""
+    added = template.added_tokens
+    return [unit for part in template.split(text) for unit in ([part] if part in added else part)]
 
 
 def _loosely(text: str) -> str:

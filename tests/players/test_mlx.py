@@ -3,6 +3,7 @@ import json
 import random
 import re
 import shutil
+from dataclasses import replace
 
 import mlx.core as mx
 import numpy as np
@@ -11,13 +12,12 @@ from mlx_lm.models.cache import ArraysCache, CacheList, make_prompt_cache
 
 import zbench
 from support.files import read_lines
-from support.models import answers
+from support.models import answers, make_hybrid
 from support.rules import WORLDS
 from zbench.players import MlxBackend, Reply
 from zbench.players.faults import judged
 from zbench.players.mlx import batching
 from zbench.players.mlx.models import LanguageModel
-from zbench.players.mlx.prefix_cache import Prefix
 from zbench.players.mlx.sampling import Generation, Sampling, allowed
 from zbench.players.zendo.grammar import action_grammar
 from zbench.running.presentations import replies
@@ -37,15 +37,16 @@ from zendo_core.definitions import world_of
 both = pytest.mark.parametrize("architecture", ["llama", "qwen3_5"])
 NUMERIC = [GameDefinition.named(name).worlds[0] for name in ("triples", "eleusis")]
 EITHER = ("experiment", "submit")
-# On a CPU, the hybrid model takes seconds to read the standard prompt.
+# On a CPU, the hybrid model takes seconds to read the standard prompt and a whole observation.
 SHORT_PROMPT = "You play a game. Build scenes, see their labels, and then name the hidden rule."
-BRIEF = {"thinking_tokens": 12, "answer_tokens": 40}
+BRIEF = {"thinking_tokens": 6, "answer_tokens": 24}
 
 
 def requests(count):
     items, forced = zbench.manifest().items[::140][:count], Interventions(force=1)
     games = (zbench.Conversation(item, interventions=forced, prompt=SHORT_PROMPT) for item in items)
-    return [game.request() for game in games]
+    asked = [game.request() for game in games]
+    return [replace(each, user=each.user[: 100 + 30 * k]) for k, each in enumerate(asked)]
 
 
 @pytest.fixture(scope="module")
@@ -101,7 +102,7 @@ def test_a_kept_recurrent_state_does_not_pin_its_batch(wrap):
     before = mx.get_active_memory()
     state = ArraysCache(1)
     state[0] = mx.arange(16 * row, dtype=mx.int32).astype(mx.uint8).reshape(16, row)
-    kept = Prefix.of([0], [wrap(state).extract(3)])
+    kept = batching.Prefix.of([0], [wrap(state).extract(3)])
     del state
     mx.synchronize()
     assert kept.nbytes == row
@@ -113,11 +114,15 @@ def test_a_kept_recurrent_state_does_not_pin_its_batch(wrap):
     [("llama", "stateless", "T5"), ("qwen3_5", "chat", "T1")],
 )
 def test_a_run_has_no_malformed_reply_and_verifies(
-    cli, tiny_models, tmp_path, architecture, presentation, tier
+    cli, request, tiny_models, tmp_path, architecture, presentation, tier
 ):
+    if architecture == "qwen3_5":
+        request.getfixturevalue("short_rules")
     player = "--player", "mlx", "--model", tiny_models[architecture], "--thinking-tokens", 4
     game = "--tiers", tier, "--first", 1, "--force", 1, "--max-experiments", 1, "--submissions", 1
-    cli("run", *player, *game, "--presentation", presentation, "--out", "a.jsonl")
+    (tmp_path / "p.txt").write_text(SHORT_PROMPT)
+    shown = "--presentation", presentation, "--prompt", "p.txt"
+    cli("run", *player, *game, *shown, "--out", "a.jsonl")
     report = cli.json("score", "a.jsonl", "--verify")
     assert (report["complete"], report["malformed"]["count"]) == (True, 0)
     assert bool(report["malformed"]["forced_closings"]) == (architecture == "qwen3_5")
@@ -166,8 +171,8 @@ def test_budgets_are_cut_to_the_context(tiny_models, tmp_path):
 
 def test_a_model_may_end_its_own_thought_but_not_its_reply(tiny_models):
     model = LanguageModel(tiny_models["qwen3_5"])
-    matcher = model.matcher(action_grammar(world_of("basic"), EITHER))
-    generation = Generation(model, [], matcher, Sampling(temperature=0), 0, 100, 100)
+    matcher = model.matcher(action_grammar(world_of("basic"), ("experiment",)))
+    generation = Generation(model, *requests(1), [], matcher, Sampling(temperature=0), 100, 100)
     (a,), (b,), (end,) = map(model.encode, ("a", "b", "</think>"))
     for wishes in ({0: 9, a: 5}, {a: 5, b: 4}, {end: 5}, {}):
         generation(
@@ -198,22 +203,23 @@ def test_sampling_filters(settings, possible):
     )
 
 
-def test_the_hybrid_caches_graph_stays_bounded(tiny_models, monkeypatch):
+def test_the_hybrid_caches_graph_stays_bounded(tiny_models, tmp_path, monkeypatch):
+    # Each step reads the counters of the first recurrent layer, so it takes a second one.
+    model = LanguageModel(make_hybrid(shutil.copytree(tiny_models["qwen3_5"], tmp_path / "m"), 3))
+
     def largest_graph():
-        backend, sizes = (
-            MlxBackend(tiny_models["qwen3_5"], sampling={"top_k": 1, "presence_penalty": 0}),
-            [],
-        )
+        backend, sizes = MlxBackend(model, sampling={"top_k": 1, "presence_penalty": 0}), []
         # It is caches that start empty that keep counters.
         backend._batch._prefixes.take = lambda *_: (0, None)
         for request in requests(1) * 2:
             backend.start(request)
-        for _ in range(160):
+        for _ in range(24):
             backend.collect()
             mx.export_to_dot(graph := io.StringIO(), *backend._batch._cache_arrays())
             sizes.append(graph.getvalue().count("->"))
-        return max(sizes[:64]), max(sizes[96:])
+        return max(sizes[:8]), max(sizes[16:])
 
+    monkeypatch.setattr(batching, "SETTLE_EVERY", 4)
     early, late = largest_graph()
     assert late <= early
     monkeypatch.setattr(batching, "SETTLE_EVERY", 10**9)
@@ -221,34 +227,40 @@ def test_the_hybrid_caches_graph_stays_bounded(tiny_models, monkeypatch):
     assert late > 2 * early
 
 
+def acceptor(model, world, offered=EITHER, words=False):
+    """A function that says whether the grammar takes an action's whole text, and then the end."""
+    matcher = model.matcher(action_grammar(world_of(world), offered, words))
+
+    def accepts(action):
+        text = action.to_text(words=True) if words else action.to_text()
+        tokens = [*model.encode(text), model.stop_tokens[0]]
+        return matcher.validate_tokens(tokens) == len(tokens)
+
+    return accepts
+
+
 @pytest.mark.parametrize("world", WORLDS)
 def test_the_grammar_accepts_every_catalog_rule_and_valid_scenes(llama, world):
-    def accepts(action, offered=EITHER):
-        matcher = llama.matcher(action_grammar(world_of(world), offered))
-        return matcher.consume_tokens(llama.encode(action.to_text())) and matcher.is_accepting()
-
+    accepts = acceptor(llama, world)
     assert [each.text for each in catalog(world) if not accepts(Submit(each.text))] == []
     most = world_of(world).max_pieces
     scenes = [Scene([piece] * size) for piece in range(72) for size in range(1, most + 1)]
     assert all(accepts(Experiment(scene)) for scene in scenes + random_scenes(world, 100))
     assert not accepts(Experiment(Scene([0] * (most + 1))))
-    assert not accepts(Submit("true"), ("experiment",))
+    assert not acceptor(llama, world, ("experiment",))(Submit("true"))
     assert not accepts(Submit("(exists x0 (= x0 x1))"))
     assert accepts(Submit("(exists x0 (touching x0 x0))")) == (world == "relational")
 
 
 @pytest.mark.parametrize("world", NUMERIC, ids=lambda world: world.name)
-@pytest.mark.parametrize("words", [False, True])
-def test_the_grammar_knows_numbers_and_places(llama, world, words):
-    def accepts(text):
-        matcher = llama.matcher(action_grammar(world, EITHER, words))
-        return matcher.consume_tokens(llama.encode(text)) and matcher.is_accepting()
-
-    rules = [re.sub(r"\bx\b", "x0", each.text) for each in catalog(world)][words::2]
-    assert [rule for rule in rules if not accepts(Submit(rule).to_text())] == []
-    assert all(accepts(Experiment(scene).to_text(words)) for scene in random_scenes(world, 40))
-    assert not accepts(Experiment(world.vocabulary.scene([0])).to_text(words))
-    assert not accepts(Submit("(exists x0 (touching x0 x0))").to_text())
+def test_the_grammar_knows_numbers_and_places(llama, world):
+    accepts = acceptor(llama, world)
+    rules = [re.sub(r"\bx\b", "x0", each.text) for each in catalog(world)]
+    assert [rule for rule in rules if not accepts(Submit(rule))] == []
+    assert not accepts(Submit("(exists x0 (touching x0 x0))"))
+    for takes in (accepts, acceptor(llama, world, ("experiment",), words=True)):
+        assert all(takes(Experiment(scene)) for scene in random_scenes(world, 40))
+        assert not takes(Experiment(world.vocabulary.scene([0])))
 
 
 @pytest.mark.parametrize("world", [*WORLDS, *NUMERIC], ids=lambda w: world_of(w).name)
@@ -284,7 +296,7 @@ def test_when_mlx_fails_the_calls_in_flight_are_tried_again(tiny_models):
     def out_of_memory():
         raise RuntimeError("no memory")
 
-    backend, asked = MlxBackend(tiny_models["llama"]), requests(2)
+    backend, asked = MlxBackend(tiny_models["llama"], **BRIEF), requests(2)
     expected = answers(backend, asked)
     backend._batch._generator.next = out_of_memory
     assert [(f.kind, "lower --batch" in f.cause) for f in answers(backend, asked)] == [

@@ -54,6 +54,7 @@ def test_the_template_says_whether_a_model_thinks(tmp_path, opening, thinks, pro
 
 
 @pytest.mark.parametrize("thinking_tokens", [0, 3])
+@pytest.mark.usefixtures("short_rules")
 def test_the_final_channel_is_opened_before_the_answer(tmp_path, thinking_tokens):
     special = ["<|return|>", "<|start|>", "<|end|>", "<|channel|>", "<|message|>"]
     model = LanguageModel(model_with(tmp_path, CHANNELS, special))
@@ -76,7 +77,9 @@ def test_a_turn_ends_with_the_templates_token(tmp_path):
 
 
 @pytest.mark.parametrize("call", [JSON_CALL, XML_CALL], ids=["JSON", "XML"])
-def test_tools_are_called_in_the_models_own_form(tmp_path, call):
+def test_tools_are_called_in_the_models_own_form(request, tmp_path, call):
+    if call == XML_CALL:  # the other has the whole grammar
+        request.getfixturevalue("short_rules")
     backend = MlxBackend(model_with(tmp_path / "m", template(call=call), SPECIAL))
     short = {"tiers": "T1", "first": 1, "force": 1, "max_experiments": 1, "submissions": 1}
     zbench.run(backend, tmp_path / "a.jsonl", presentation="tools", prompt="Play.", **short)
@@ -95,6 +98,7 @@ def test_tools_are_called_in_the_models_own_form(tmp_path, call):
     ],
     ids=["stateless", "chat", "JSON", "XML in its own order"],
 )
+@pytest.mark.usefixtures("short_rules")
 def test_the_grammar_makes_a_model_state_its_hypothesis(tmp_path, presentation, call):
     backend = MlxBackend(model_with(tmp_path / "m", template(call=call), SPECIAL))
     short = {"tiers": "T1", "first": 1, "force": 1, "max_experiments": 1, "submissions": 1}
@@ -115,6 +119,7 @@ def test_a_template_without_tools_is_refused_before_a_file_is_made(tmp_path):
     assert not (tmp_path / "a.jsonl").exists()
 
 
+@pytest.mark.usefixtures("short_rules")
 def test_a_chat_goes_on_from_its_cache_with_the_same_reply(tmp_path):
     model = LanguageModel(model_with(tmp_path, template("<think>\n"), SPECIAL))
     warm, cold = (MlxBackend(model, thinking_tokens=2, sampling={"top_k": 1}) for _ in range(2))

@@ -1,15 +1,15 @@
-"""Untrained models of one token a byte, under any chat template, and calls to them."""
+"""Untrained models that `zbench train init` does not make, and calls to them."""
 
 import json
 
 import mlx.core as mx
 import tokenizers
 from mlx.utils import tree_flatten
-from mlx_lm.models import llama
+from mlx_lm.models import llama, qwen3_5
 
 
 def model_with(folder, template, special):
-    """Write a model. The first of its special tokens is the tokenizer's end of text."""
+    """Write a model of one token a byte. Its first special token is its end of text."""
     byte_level = tokenizers.pre_tokenizers.ByteLevel
     numbered = {byte: number for number, byte in enumerate(sorted(byte_level.alphabet()))}
     tokenizer = tokenizers.Tokenizer(tokenizers.models.BPE(numbered, []))
@@ -33,6 +33,24 @@ def model_with(folder, template, special):
     tokenizer.save(str(folder / "tokenizer.json"))
     (folder / "chat_template.jinja").write_text(template)
     (folder / "tokenizer_config.json").write_text(json.dumps(settings))
+    (folder / "config.json").write_text(json.dumps(config))
+    mx.save_safetensors(str(folder / "model.safetensors"), dict(weights))
+    return folder
+
+
+def make_hybrid(folder, layers=2):
+    """Turn a tiny model into a qwen3_5, whose layers are recurrent and attend by turns."""
+    config = json.loads((folder / "config.json").read_text()) | {
+        "model_type": "qwen3_5",
+        "num_hidden_layers": layers,
+        "full_attention_interval": 2,
+        "linear_num_key_heads": 1,
+        "linear_num_value_heads": 1,
+        "linear_key_head_dim": 32,
+        "linear_value_head_dim": 32,
+    }
+    mx.random.seed(0)
+    weights = tree_flatten(qwen3_5.Model(qwen3_5.ModelArgs.from_dict(config)).parameters())
     (folder / "config.json").write_text(json.dumps(config))
     mx.save_safetensors(str(folder / "model.safetensors"), dict(weights))
     return folder

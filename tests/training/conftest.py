@@ -2,18 +2,15 @@ import functools
 
 import pytest
 
+import zendo_core
 from zbench import training
-from zbench.players.zendo import grammar
 
 
 @pytest.fixture
-def short_rules(monkeypatch):
-    """Hold a model's rules to a few nodes. The whole grammar takes a second to compile."""
-    monkeypatch.setattr(grammar, "MAX_NODES", 8)
-    monkeypatch.setattr(
-        "zbench.players.mlx.backend.action_grammar",
-        functools.cache(grammar.action_grammar.__wrapped__),
-    )
+def short_games(monkeypatch, short_rules):
+    """Give GRPO's games a small budget. An untrained model spends all of it on cut-off replies."""
+    brief = functools.partial(zendo_core.Interventions, budget=6)
+    monkeypatch.setattr("zbench.training.trainers.reinforcement.Interventions", brief)
 
 
 @pytest.fixture

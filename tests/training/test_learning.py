@@ -74,9 +74,9 @@ class Spy:
 def rollouts(model, manifest, credit):
     """The examples and metrics of one step of two games, by a model made sure of its replies."""
     model.network.lm_head.weight *= 20
-    plan = StepPlan(1, 2, max_experiments=None, max_tokens=99, turn_credit=credit, prior="catalog")
+    plan = StepPlan("win", 1, 2, None, max_tokens=99, turn_credit=credit, prior="catalog")
     spy = Spy()
-    measured = Reinforcement(model, manifest, "win", plan, CHAT).step(spy, 1)
+    measured = Reinforcement(model, manifest, plan, CHAT).step(spy, 1)
     return spy.examples, measured
 
 
@@ -115,7 +115,8 @@ def test_the_quick_batch_samples_the_tokens_of_mlx_lms_generator(cli, item):
         model.is_lean = is_lean
         games = Environment(presentation="chat", interventions=Interventions(max_experiments=2))
         games.reset([item] * 2)
-        return [[each.trace.tokens for each in own] for own in play(model, games, CHAT, 2.5)]
+        traces, _ = play(model, games, CHAT, 2.5)
+        return [[trace.tokens for trace in own] for own in traces]
 
     assert model.is_lean
     lean = tokens(is_lean=True)
@@ -152,7 +153,7 @@ def test_the_cpu_llama_has_the_loss_and_gradients_of_mlx_lm(tiny_models, full):
         mask = np.packbits(np.isin(range(model.vocabulary), tokens), bitorder="little")
         for example in examples:
             example.draws.extend([mask] * len(example.targets))
-    assert llama.suits(network)
+    assert model.suits_numpy
     ours, our_gradients = with_tiny_gradients(network, examples)
     theirs, their_gradients = with_gradients(network, examples)
     assert float(ours) == pytest.approx(float(theirs), rel=1e-4)

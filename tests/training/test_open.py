@@ -117,7 +117,7 @@ def test_past_the_depth_stop_pays_a_thorough_game_no_less_than_a_hasty_one(monke
     assert training.reward("win+stop")(games) == [1, 1, 1, 1]
 
 
-@pytest.mark.usefixtures("short_rules")
+@pytest.mark.usefixtures("short_games")
 def test_open_goes_through_both_trainers(cli, tmp_path):
     tiny = "--model tiny --full --presentation chat --answer-tokens 24 --steps 1"
     grpo = f"train grpo --manifest i.json {tiny} --items 1 --group 2 --max-experiments 1 --out b"

@@ -1,5 +1,6 @@
 """What a trained model and a checkpoint remember, so that no flag has to be repeated."""
 
+import dataclasses
 import json
 import shlex
 import shutil
@@ -12,7 +13,6 @@ import zbench
 from support import DATA
 from support.files import read_lines, write_lines
 from zbench import training
-from zbench.cli.train import _play_command
 from zbench.players.mlx import provenance
 from zbench.players.mlx.learning.trainer import read_checkpoint
 from zbench.training.items import check_unseen, hidden_rules
@@ -20,7 +20,7 @@ from zbench.training.traces import Contents, read_chats
 from zbench.training.trainers.checkpoints import begun_with
 from zendo_core import ZendoError
 
-pytestmark = pytest.mark.usefixtures("short_rules")
+pytestmark = pytest.mark.usefixtures("short_games")
 
 SFT = "train sft --data t.jsonl --model tiny --steps 1 --batch 1 --answer-tokens 1"
 GRPO = (
@@ -72,22 +72,31 @@ def test_validation_refuses_classes_of_this_training_or_an_earlier_one(do):
 
 def test_a_model_is_trained_on_and_played_in_the_presentation_that_it_learned(do):
     do(f"{SFT} --out base")
-    said = do(f"{GRPO} --adapter base --steps 1 --out 'my model'")
+    do(f"{GRPO} --adapter base --steps 1 --out 'my model'")
     assert begun_with(Path("my model"))["presentation"] == "chat:1"
-    hint = said.splitlines()[-1].strip().removeprefix("zbench")
+    play = "run --player mlx --model tiny --adapter 'my model'"
     brief = "--manifest fit.json --answer-tokens 1 --budget 3 --keep-going"
-    do(f"{hint} {brief}")
-    assert presentation_of("my model-dev.jsonl") == ("chat", 1)
+    do(f"{play} {brief} --out own.jsonl")
+    assert presentation_of("own.jsonl") == ("chat", 1)
     for asked, played in {"chat": ("chat", 1), "stateless:1": ("stateless", 1)}.items():
-        do(f"{hint} {brief} --presentation {asked} --out {played[0]}.jsonl")
+        do(f"{play} {brief} --presentation {asked} --out {played[0]}.jsonl")
         assert presentation_of(f"{played[0]}.jsonl") == played
 
 
-@pytest.mark.parametrize(("trained", "played"), [("cards", "cards"), ("open", "standard")])
-def test_the_hint_plays_a_game_with_the_pieces_of_the_training(trained, played):
-    worlds = zbench.load_game(trained).worlds
-    trained_on = provenance.Provenance(rules={(world.name, "true") for world in worlds})
-    assert f"--game {played} " in _play_command("tiny", None, "out", trained_on)
+@pytest.mark.parametrize(("name", "played"), [("checkpoint-20", "chat"), ("other", "stateless")])
+def test_a_checkpoint_of_trl_is_played_as_its_output_folder_says(do, name, played):
+    shutil.copytree("tiny", f"out/{name}")
+    Path("out", provenance.FILE_NAME).write_bytes(provenance.Provenance("chat:1").to_bytes())
+    brief = "--manifest fit.json --answer-tokens 1 --budget 3 --keep-going"
+    do(f"run --player mlx --model out/{name} {brief} --out b.jsonl")
+    assert presentation_of("b.jsonl")[0] == played
+
+
+def test_grpo_refuses_an_item_of_a_family_that_its_manifest_holds_out(do):
+    manifest = zbench.manifest("fit.json")
+    family = manifest.items[0].family
+    dataclasses.replace(manifest, held_out=(family.upper(),)).save("fit.json")
+    assert f"the hidden rule's family, {family}, is held out" in do(f"{GRPO} --out o", 2)
 
 
 def test_an_adapter_is_refused_on_other_weights_of_the_same_shape(do):
@@ -107,13 +116,12 @@ def test_a_resume_keeps_its_prior_and_refuses_another_depth(do, monkeypatch):
     assert "depth was {'basic': 3}, and is now {'basic': 4}" in do(f"{GRPO} --steps 3 --out o", 2)
 
 
-def test_a_first_checkpoint_that_names_no_prior_goes_on_under_the_catalog(do, monkeypatch):
+def test_a_first_checkpoint_that_names_no_prior_goes_on_under_the_catalog(do):
     do(f"{GRPO} --prior catalog --presentation chat:1 --steps 1 --out o")
     arrays, note = read_checkpoint(path := Path("o/checkpoint.safetensors"))
     del note["settings"]["prior"]
     note["settings"]["presentation"] = "chat"
     mx.save_safetensors(str(path), arrays, {"zbench": json.dumps(note | {"version": 1})})
-    monkeypatch.setattr("zbench.cli.train._PRIOR", "language")
     do(f"{GRPO} --steps 2 --out o")
     settings = begun_with(Path("o"))
     assert (settings["prior"], settings["presentation"]) == ("catalog", "chat:1")

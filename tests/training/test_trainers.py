@@ -1,5 +1,6 @@
 import json
 import math
+import shlex
 import shutil
 import sys
 
@@ -11,6 +12,7 @@ import pytest
 import zbench
 from support import DATA
 from support.files import read_lines, write_lines
+from support.models import make_hybrid
 from support.server import greedy_move
 from support.training import chat, decisions, imitate, right, wrong
 from zbench import training
@@ -23,6 +25,7 @@ from zbench.players.mlx.tiny.creating import create_model
 from zbench.training.trainers.reinforcement import advantages
 from zendo_core import Game
 
+INIT = "train init --data t.jsonl --width 32 --layers 1 --no-roles --out tiny"
 NEXT = [[0.1, 0.2, 0.3, 0.4], [0.25, 0.25, 0.25, 0.25], [0.7, 0.1, 0.1, 0.1], [0.4, 0.4, 0.1, 0.1]]
 
 
@@ -115,8 +118,9 @@ def test_an_interrupted_training_equals_an_unbroken_one(cli, tmp_path, item, mon
         chats = [chat(item, right(item)), chat(item, wrong(item), right(item))]
         write_lines(tmp_path / "t.jsonl", chats)
         system, *texts = (message["content"] for message in chats[1]["messages"])
-        architecture = "llama" if "--full" in method else "qwen3_5"
-        create_model(tmp_path / "tiny", texts * 2, architecture, 32, 2, systems=[system])
+        create_model(tmp_path / "tiny", texts * 2, 32, 2, systems=[system])
+        if "--full" not in method:
+            make_hybrid(tmp_path / "tiny")
     command = f"train {method} --steps 4 --save-every 2 --learning-rate 0.01".split()
     cli(*command, "--out", "whole")
     step = Trainer.step
@@ -147,21 +151,9 @@ def test_an_interrupted_training_equals_an_unbroken_one(cli, tmp_path, item, mon
 @pytest.mark.usefixtures("traces")
 def test_bad_examples_are_reported(cli, tmp_path, tiny_models):
     first, second, *_ = read_lines(tmp_path / "t.jsonl")
-    command = [
-        "train",
-        "sft",
-        "--model",
-        tiny_models["llama"],
-        "--out",
-        "o",
-        "--steps",
-        1,
-        "--batch",
-        1,
-        "--max-tokens",
-        len(LanguageModel(tiny_models["llama"]).prompt(first["messages"], False)) + 50,
-        "--data",
-    ]
+    room = len(LanguageModel(tiny_models["llama"]).prompt(first["messages"], False)) + 50
+    brief = f"train sft --out o --steps 1 --batch 1 --max-tokens {room}"
+    command = [*brief.split(), "--model", tiny_models["llama"], "--data"]
     second["messages"][1]["content"] *= 10
     write_lines(tmp_path / "long.jsonl", [first, second])
     assert "long.jsonl:2: " in cli.error(*command, "long.jsonl")
@@ -179,41 +171,16 @@ def test_bad_examples_are_reported(cli, tmp_path, tiny_models):
 
 def test_a_quantised_model_takes_lora_and_refuses_full_training(cli, tmp_path, item):
     write_lines(tmp_path / "t.jsonl", [chat(item, right(item))] * 2)
-    cli(
-        "train",
-        "init",
-        "--data",
-        "t.jsonl",
-        "--width",
-        32,
-        "--layers",
-        1,
-        "--no-roles",
-        "--out",
-        "tiny",
-    )
+    cli(*INIT.split())
     mlx_lm.convert("tiny", "small", quantize=True, q_group_size=32)
-    command = [
-        "train",
-        "sft",
-        "--data",
-        "t.jsonl",
-        "--model",
-        "small",
-        "--steps",
-        "1",
-        "--batch",
-        "1",
-        "--out",
-        "o",
-    ]
+    command = shlex.split("train sft --data t.jsonl --model small --steps 1 --batch 1 --out o")
     assert "small is quantised" in cli.error(*command, "--full")
     cli(*command)
     assert read_lines(tmp_path / "o/metrics.jsonl")[0]["gradient_norm"] > 0
     assert not LanguageModel("small", adapter="o").is_lean  # NumPy cannot read packed weights
 
 
-@pytest.mark.usefixtures("short_rules")
+@pytest.mark.usefixtures("short_games")
 def test_an_edited_reward_function_is_noticed_on_resume(cli, tmp_path, item):
     def write_reward(value, weight=1):
         source = f"W = {weight}\ndef bonus(episode):\n    return W * {value}\n"
@@ -221,44 +188,11 @@ def test_an_edited_reward_function_is_noticed_on_resume(cli, tmp_path, item):
         sys.modules.pop("own_reward", None)
 
     write_lines(tmp_path / "t.jsonl", [chat(item, right(item))] * 2)
-    cli(
-        *[
-            "train",
-            "init",
-            "--data",
-            "t.jsonl",
-            "--width",
-            "32",
-            "--layers",
-            "1",
-            "--no-roles",
-            "--out",
-            "tiny",
-        ]
+    cli(*INIT.split())
+    command = shlex.split(
+        "train grpo --manifest one.json --model tiny --reward win+own_reward:bonus --items 1 "
+        "--group 2 --max-experiments 0 --answer-tokens 1 --presentation chat --out o --steps"
     )
-    command = [
-        "train",
-        "grpo",
-        "--manifest",
-        "one.json",
-        "--model",
-        "tiny",
-        "--reward",
-        "win+own_reward:bonus",
-        "--items",
-        "1",
-        "--group",
-        "2",
-        "--max-experiments",
-        "0",
-        "--answer-tokens",
-        "1",
-        "--presentation",
-        "chat",
-        "--out",
-        "o",
-        "--steps",
-    ]
     write_reward("1")
     cli(*command, 1)
     cli(*command, 2)

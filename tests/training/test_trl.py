@@ -70,6 +70,13 @@ def test_a_reply_ends_with_its_turn_though_that_is_not_the_models_eos(tiny, base
     assert tiny.logged(trainer, "grad_norm")[0] > 0
 
 
+def test_a_checkpoint_knows_its_presentation(tiny, base, tmp_path):
+    from zbench.players import MlxBackend
+
+    tiny.reinforce(base, tmp_path, steps=1, save_strategy="steps", save_steps=1)
+    assert MlxBackend(tmp_path / "checkpoint-1").trained_in == "chat:2"
+
+
 @pytest.mark.parametrize(("setting", "is_off"), [({}, True), ({TELEMETRY: "0"}, False)])
 def test_telemetry_is_off_unless_it_is_asked_for(setting, is_off):
     environment = {name: value for name, value in os.environ.items() if name != TELEMETRY}

@@ -1,13 +1,11 @@
 """The guard that keeps the rules of evaluation out of training."""
 
-from __future__ import annotations
-
 import bisect
 import contextlib
 import functools
 import re
 from collections.abc import Callable, Collection, Iterator, Sequence
-from typing import Literal, cast
+from typing import Literal, Self, cast
 
 from zbench.formats.definitions import AnyGame, load_game
 from zbench.formats.manifests import Manifest
@@ -15,11 +13,10 @@ from zbench.players.answers import without_thoughts
 from zbench.running.conversation import Conversation, text_game_of
 from zbench.running.splits import split_of
 from zbench.training.guard.mentions import mentions, unescaped
-from zbench.training.items import parse_families, train_class
-from zendo_core import Catalog, Item, Rule, RuleClass, RuleError, ZendoError, catalog, equivalent
+from zbench.training.items import check_items, parse_families
+from zendo_core import Catalog, Item, Rule, RuleClass, RuleError, catalog, equivalent
 from zendo_core.catalogs.catalog import avoided_rules
 from zendo_core.definitions import GameDefinition, World
-from zendo_core.errors import quoted
 
 Reason = Literal["dev", "sealed", "held-out"]
 Decode = Callable[[list[int]], str]
@@ -55,7 +52,7 @@ class Guard:
         self.held_out = parse_families(hold_out, self.definition)
 
     @classmethod
-    def of(cls, manifest: Manifest) -> Guard:
+    def of(cls, manifest: Manifest) -> Self:
         """Return the guard for a manifest's game and the families that it holds out."""
         return cls(manifest.definition, manifest.held_out)
 
@@ -78,12 +75,7 @@ class Guard:
 
     def check_item(self, item: Item) -> None:
         """Raise `ZendoError` if the hidden rule of an item of this guard's game is reserved."""
-        try:
-            family = str(train_class(item.rule, item.world).family)
-            if family.lower() in self.held_out:
-                raise ZendoError(f"the hidden rule's family, {family}, is held out")
-        except ZendoError as error:
-            raise ZendoError(f"item {quoted(item.task_id)}: {error}") from None
+        check_items([item], self.held_out)
 
     def trainable(self, conversation: Conversation) -> list[bool]:
         """Say for each reply of a policy's own game whether its decision may take loss.
@@ -110,15 +102,12 @@ class Guard:
         A reserved rule is nearly always a wrong guess. If the whole reply went free, guessing early
         would be rewarded when it wins and spared when it loses. So the choice to submit is kept.
         """
+        world = conversation.game.world
         counts = []
         for tokens, clearance in zip(replies, self._clearances(conversation), strict=True):
-            count = len(tokens) if clearance == "whole" else 0
-            if clearance == "opening":
-                opening = _choice_to_submit(tokens, decode)
-                count = (
-                    0 if self.reserved(decode(opening), conversation.game.world) else len(opening)
-                )
-            counts.append(count)
+            allowed = _choice_to_submit(tokens, decode) if clearance == "opening" else tokens
+            is_barred = clearance == "opening" and self.reserved(decode(allowed), world)
+            counts.append(0 if is_barred or clearance == "none" else len(allowed))
         return counts
 
     def _clearances(

@@ -15,6 +15,7 @@ from zbench.formats.records import differences
 from zbench.players.mlx import provenance
 from zbench.players.mlx.learning.trainer import Trainer, read_checkpoint
 from zbench.running.signals import deferred_signals
+from zendo_core import ZendoError
 
 FORMAT = "zbench-checkpoint"
 VERSION = 2
@@ -25,7 +26,6 @@ _UNSTATED_IN_VERSION_1: dict[str, dict[str, Any]] = {
     "sft": {"optimizer": "adam", "last_weight": 1.0},
     "grpo": {"optimizer": "adam", "turn_credit": 0.0, "prior": "catalog"},
 }
-_PRESENTATIONS_OF_VERSION_1 = {"stateless": "stateless:2", "chat": "chat:1"}
 _KEPT_SINCE_LATER = ("reward_functions", "depth")
 """A checkpoint that does not state one of these is taken to have had today's."""
 
@@ -40,7 +40,6 @@ def train(
     trained_on: provenance.Provenance,
     steps: int,
     save_every: int,
-    progress: Callable[[int, Metrics], None],
 ) -> None:
     """Take steps up to `steps`. Each must depend only on its number and the trainer's state."""
     note = json.loads(json.dumps({"format": FORMAT, "version": VERSION, "settings": settings}))
@@ -53,11 +52,9 @@ def train(
             started = time.monotonic()
             metrics = take_step(trainer.steps + 1)
             seconds = round(time.monotonic() - started, 3)
-            log.write(
-                json.dumps({"step": trainer.steps, **metrics, "seconds": seconds}).encode() + b"\n"
-            )
+            line = json.dumps({"step": trainer.steps, **metrics, "seconds": seconds})
+            log.write(f"{line}\n".encode())
             log.flush()
-            progress(trainer.steps, metrics)
             stopping = bool(signals)
             if stopping or trainer.steps % save_every == 0 or trainer.steps == steps:
                 os.fsync(log.fileno())
@@ -83,8 +80,7 @@ def _read(path: Path) -> tuple[dict[str, Any], dict[str, Any]]:
         method = note["settings"]["method"]
         note["settings"] = stored = _UNSTATED_IN_VERSION_1[method] | note["settings"]
         if method == "grpo":
-            name = stored.get("presentation", "stateless")
-            stored["presentation"] = _PRESENTATIONS_OF_VERSION_1[name]
+            stored["presentation"] = provenance.UNVERSIONED[stored.get("presentation", "stateless")]
     return arrays, note
 
 
@@ -98,9 +94,7 @@ def _open_log(folder: Path) -> Iterator[BinaryIO]:
     ):
         log.seek(0)
         if not _FIRST_METRICS.startswith(log.read(len(_FIRST_METRICS))):
-            raise FileError(
-                Place(folder), "its metrics.jsonl is not zbench's; choose another --out"
-            )
+            raise ZendoError("its metrics.jsonl is not zbench's; choose another --out")
         yield log
 
 
@@ -113,27 +107,19 @@ def _resume(trainer: Trainer, folder: Path, settings: dict[str, Any]) -> None:
     path = folder / _FILE_NAME
     if not path.exists():
         if (folder / "adapters.safetensors").exists():
-            raise FileError(
-                Place(folder), "it holds an adapter but no checkpoint; choose another --out"
-            )
+            raise ZendoError("it holds an adapter but no checkpoint; choose another --out")
         return
     arrays, note = _read(path)
     unstated = {name: settings.get(name) for name in _KEPT_SINCE_LATER}
     changed = differences(unstated | note["settings"], settings)
-    rewards = changed.pop("reward_functions", ([], []))
-    if changed:
-        causes = "; ".join(
-            f"{name} was {then}, and is now {now}" for name, (then, now) in changed.items()
-        )
-        raise FileError(
-            Place(path), f"cannot resume: {causes}. Repeat the settings, or choose another --out"
-        )
-    for old, new in zip(*rewards, strict=True):
-        if new | old != new:  # version 1 says nothing of a function's values
-            raise FileError(
-                Place(path),
-                f"cannot resume: the reward function {new['player']} was edited, or holds other "
-                f"values. Undo that, or go on from these weights with --adapter {folder} and "
-                "another --out",
-            )
+    functions = changed.pop("reward_functions", ([], []))
+    causes = [f"{name} was {then}, and is now {now}" for name, (then, now) in changed.items()]
+    causes = causes or [
+        f"the reward function {new['player']} was edited, or holds other values"
+        for old, new in zip(*functions, strict=True)
+        if new | old != new  # version 1 says nothing of a function's values
+    ]
+    if causes:
+        advice = f"Undo that, or choose another --out; --adapter {folder} keeps these weights"
+        raise FileError(Place(path), f"cannot resume: {'; '.join(causes)}. {advice}")
     trainer.restore(arrays, note["steps"])

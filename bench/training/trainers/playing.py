@@ -1,10 +1,10 @@
 """The model that is being trained plays whole games: to learn from them, or to be measured."""
 
-from __future__ import annotations
-
 import contextlib
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Self
+
+import numpy as np
 
 from zbench.formats.manifests import Manifest
 from zbench.players.mlx.backend import MlxBackend
@@ -16,6 +16,7 @@ from zbench.running.presentations import choose_presentation, with_version
 from zbench.training.environment import Environment
 from zbench.training.trainers.checkpoints import Metrics
 from zendo_core import ZendoError
+from zendo_core.kernels.layout import Floats
 
 _IN_FLIGHT = 64
 """Validation plays so many games at a time."""
@@ -32,26 +33,18 @@ class Playing:
     answer_tokens: int
 
     @classmethod
-    def of(cls, asked: str | None, provenance: Provenance, **budgets: int) -> Playing:
+    def of(cls, provenance: Provenance, presentation: str | None, **budgets: int) -> Self:
         """In the presentation that was asked for, or else in the one that the model knows."""
-        presentation = with_version(choose_presentation(asked, provenance.presentation))
+        presentation = with_version(choose_presentation(presentation, provenance.presentation))
         if presentation.startswith("tools"):
             raise ZendoError("this trainer knows no tools; choose chat or stateless")
         return cls(presentation, **budgets)
 
 
-class SampledTurn(NamedTuple):
-    """A reply's tokens, and p_ideal before and after its turn."""
-
-    trace: Trace
-    p_before: float
-    p_after: float
-
-
 def play(
     model: LanguageModel, games: Environment, how: Playing, temperature: float
-) -> list[list[SampledTurn]]:
-    """Play every game to its end, and return each one's decisions."""
+) -> tuple[list[list[Trace]], Floats]:
+    """Play every game to its end. Return each one's replies, and its p_ideal around every turn."""
     # A new back end, because its caches go stale with every update of the weights.
     backend = MlxBackend(
         model,
@@ -60,17 +53,17 @@ def play(
         answer_tokens=how.answer_tokens,
     )
     traces = backend.keep_traces()
-    decisions: list[list[SampledTurn]] = [[] for _ in games.games]
-    before = games.step([None] * len(decisions)).p_ideal
+    played: list[list[Trace]] = [[] for _ in games.games]
+    chances = [games.step([None] * len(played)).p_ideal]
     with contextlib.closing(backend):
         while any(requests := games.requests()):
             replies = _answers(backend, [request for request in requests if request])
-            after = games.step([replies[each] if each else None for each in requests]).p_ideal
-            for k, request in enumerate(requests):
+            step = games.step([replies[request] if request else None for request in requests])
+            chances.append(step.p_ideal)
+            for own, request in zip(played, requests, strict=True):
                 if request:
-                    decisions[k].append(SampledTurn(traces[request], before[k], after[k]))
-            before = after
-    return decisions
+                    own.append(traces[request])
+    return played, np.transpose(chances)
 
 
 def validate(model: LanguageModel, manifest: Manifest, how: Playing, temperature: float) -> Metrics:

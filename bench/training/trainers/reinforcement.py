@@ -9,25 +9,25 @@ import numpy as np
 
 from zbench.formats.manifests import Manifest
 from zbench.players.identity import identity
-from zbench.players.mlx.encoding import Example, joined
+from zbench.players.mlx.encoding import joined
 from zbench.players.mlx.learning.trainer import Trainer
 from zbench.players.mlx.models import LanguageModel
 from zbench.players.mlx.provenance import Provenance
-from zbench.running.conversation import Conversation
 from zbench.training import rewards
 from zbench.training.environment import Environment
 from zbench.training.guard import Guard
 from zbench.training.items import hidden_rules
 from zbench.training.trainers.checkpoints import Metrics
-from zbench.training.trainers.playing import Playing, SampledTurn, play
+from zbench.training.trainers.playing import Playing, play
 from zendo_core import Interventions, Turn, ZendoError, language
 from zendo_core.seeding import derive_seed
 
 
 @dataclass(frozen=True)
 class StepPlan:
-    """The games of one step: `group` of them on each of `items` items."""
+    """The games of one step, `group` of them on each of `items` items, and what they earn."""
 
+    reward: str
     items: int
     group: int
     max_experiments: int | None
@@ -35,12 +35,6 @@ class StepPlan:
     turn_credit: float
     """The weight of each turn's own credit, which is added to its game's advantage."""
     prior: str
-
-
-def _identity(term: rewards.Term) -> dict[str, Any]:
-    """A reward function's name and source, and the values that it holds."""
-    with identity(term) as settings:
-        return settings
 
 
 def advantages(rewards: Sequence[float]) -> list[float]:
@@ -63,24 +57,18 @@ class Reinforcement:
     """Plays a batch of games a step, and makes one update from it."""
 
     def __init__(
-        self,
-        model: LanguageModel,
-        manifest: Manifest,
-        reward: str,
-        plan: StepPlan,
-        playing: Playing,
+        self, model: LanguageModel, manifest: Manifest, plan: StepPlan, playing: Playing
     ) -> None:
         self.model = model
         self.items = manifest.items
         self.guard = Guard.of(manifest)
         self.plan = plan
         self.playing = playing
-        self.reward = rewards.reward(reward, plan.prior)
+        self.reward = rewards.reward(plan.reward, plan.prior)
         self.teaches = Provenance(playing.presentation, hidden_rules(self.items))
         self.settings: dict[str, Any] = {
             "method": "grpo",
             "manifest": manifest.hash[:16],
-            "reward": reward,
             **asdict(plan),
             **asdict(playing),
         }
@@ -88,31 +76,41 @@ class Reinforcement:
         if plan.prior == "language":
             worlds = dict.fromkeys(item.world for item in self.items)
             self.settings["depth"] = {world.name: language(world).depth for world in worlds}
-        if own := [term for _, term in self.reward.terms if term not in rewards.TERMS.values()]:
-            self.settings["reward_functions"] = list(map(_identity, own))
+        for _, term in self.reward.terms:
+            if term not in rewards.TERMS.values():
+                with identity(term) as name_and_source:
+                    self.settings.setdefault("reward_functions", []).append(name_and_source)
 
     def step(self, trainer: Trainer, number: int) -> Metrics:
         """Play and learn from the games of the step with this number."""
         games = self._starts(derive_seed(trainer.tuning.seed, number)).fork(self.plan.group)
-        decisions = play(self.model, games, self.playing, temperature=1.0)
+        traces, chances = play(self.model, games, self.playing, temperature=1.0)
         played = self.reward.episodes(games.games)
         earned = [self.reward.of(episode) for episode in played]
-        allowed = list(map(self._trainable_tokens, games.conversations, decisions))
         groups = np.reshape(earned, (-1, self.plan.group))
         gains = [gain for group in groups for gain in advantages(group)]
-        examples = [
-            example
-            for game in zip(played, decisions, allowed, gains, strict=True)
-            for example in self._examples(*game)
-        ]
-        self._check_lengths(examples, number)
+        examples = []
+        for k, game in enumerate(games.conversations):
+            replies = [trace.tokens for trace in traces[k]]
+            counts = self.guard.trainable_tokens(game, replies, self.model.decode)
+            weight = 0 if played[k].is_past_the_depth else self.plan.turn_credit
+            credits = map(turn_credit, played[k].turns, chances[k], chances[k, 1:])
+            examples += joined(
+                trace.example(count, gains[k] + weight * float(credit))
+                for trace, count, credit in zip(traces[k], counts, credits, strict=True)
+            )
+        longest = max((len(each.tokens) for each in examples), default=0)
+        if longest > self.plan.max_tokens:
+            raise ZendoError(
+                f"a decision of step {number} has {longest:,} tokens, more than the limit of "
+                f"{self.plan.max_tokens:,}; raise --max-tokens"
+            )
+        trainable = map(self.guard.trainable, games.conversations)
         return {
             "reward": statistics.fmean(earned),
             "wins": statistics.fmean(map(rewards.win, played)),
             "experiments": statistics.fmean(len(episode.facts.experiments) for episode in played),
-            "left_out": sum(
-                self.guard.trainable(each).count(False) for each in games.conversations
-            ),
+            "left_out": sum(own.count(False) for own in trainable),
             **trainer.step(examples),
         }
 
@@ -125,25 +123,3 @@ class Reinforcement:
         )
         starts.reset(self.items[derive_seed(seed, k) % len(self.items)] for k in range(plan.items))
         return starts
-
-    def _trainable_tokens(self, game: Conversation, decisions: list[SampledTurn]) -> list[int]:
-        replies = [decision.trace.tokens for decision in decisions]
-        return self.guard.trainable_tokens(game, replies, self.model.decode)
-
-    def _examples(
-        self, game: rewards.Episode, decisions: list[SampledTurn], allowed: list[int], gain: float
-    ) -> list[Example]:
-        weight = 0 if game.is_past_the_depth else self.plan.turn_credit
-        examples = []
-        for turn, (trace, before, after), count in zip(game.turns, decisions, allowed, strict=True):
-            credit = weight * float(turn_credit(turn, before, after))
-            examples.append(trace.example(count, gain + credit))
-        return joined(examples)
-
-    def _check_lengths(self, examples: list[Example], number: int) -> None:
-        longest = max((len(each.tokens) for each in examples), default=0)
-        if longest > self.plan.max_tokens:
-            raise ZendoError(
-                f"a decision of step {number} has {longest:,} tokens, more than the limit of "
-                f"{self.plan.max_tokens:,}; raise --max-tokens"
-            )

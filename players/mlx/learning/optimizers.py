@@ -93,21 +93,13 @@ def _orthogonalised(stack: mx.array) -> mx.array:
 
 def optimizer_for(name: str, learning_rate: float, words: mx.array | None) -> Any:
     """`words` is the matrix of a model whose tokens share their words, if it is one."""
-    choices: list[tuple[Any, Any]] = []
+    takes: dict[Any, Any] = {}  # for each optimiser, whether it takes a weight
     if words is not None:
-        choices.append((WordAdam(learning_rate, words), _is_token_table))
+        takes[WordAdam(learning_rate, words)] = lambda path, _: path.endswith(_TOKEN_TABLES)
     if name == "muon":
-        choices.append((_Muon(learning_rate), _is_hidden_matrix))
+        takes[_Muon(learning_rate)] = _is_hidden_matrix
     adam = optimizers.Adam(learning_rate, bias_correction=True)
-    if not choices:
-        return adam
-    return optimizers.MultiOptimizer(
-        [*(optimizer for optimizer, _ in choices), adam], [takes for _, takes in choices]
-    )
-
-
-def _is_token_table(path: str, weight: mx.array) -> bool:
-    return path.endswith(_TOKEN_TABLES)
+    return optimizers.MultiOptimizer([*takes, adam], list(takes.values())) if takes else adam
 
 
 def _is_hidden_matrix(path: str, weight: mx.array) -> bool:

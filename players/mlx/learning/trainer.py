@@ -16,7 +16,7 @@ from zbench.players.mlx.encoding import Example
 from zbench.players.mlx.learning.losses import with_gradients, with_tiny_gradients
 from zbench.players.mlx.learning.optimizers import optimizer_for
 from zbench.players.mlx.models import LanguageModel
-from zbench.players.mlx.tiny import creating, llama
+from zbench.players.mlx.tiny.units import word_matrix
 from zendo_core.errors import ZendoError
 
 LORA_SCALE = 2.0
@@ -48,12 +48,18 @@ class Trainer:
         self.network = model.network
         self.tuning = tuning
         self.steps = 0
-        is_in_numpy = model.is_tiny and not model.is_quantised and llama.suits(self.network)
+        is_in_numpy = model.suits_numpy and mx.default_device() == mx.cpu
         self._differentiate = with_tiny_gradients if is_in_numpy else with_gradients
         mx.random.seed(tuning.seed % 2**63)
-        self.config = _adapter_config(tuning, len(self.network.layers))
         if adapter:
             self.config = json.loads((adapter / "adapter_config.json").read_text())
+        elif tuning.full:
+            self.config = {"fine_tune_type": "full"}
+        else:
+            layers = min(tuning.layers, len(self.network.layers))
+            lora = {"rank": tuning.rank, "scale": LORA_SCALE, "dropout": 0.0}
+            self.config = {"fine_tune_type": "lora", "num_layers": layers, "lora_parameters": lora}
+            linear_to_lora_layers(self.network, layers, lora)
         is_full = self.config.get("fine_tune_type") == "full"
         if is_full and model.is_quantised:
             raise ZendoError(
@@ -63,17 +69,15 @@ class Trainer:
         if not is_full:
             if tuning.full:
                 raise ZendoError(f"{adapter} is a LoRA adapter, so it cannot be trained in full")
-            if not adapter:
-                linear_to_lora_layers(
-                    self.network, self.config["num_layers"], self.config["lora_parameters"]
-                )
             self.network.freeze()
             self.network.unfreeze(keys=["lora_a", "lora_b"])
         # Half precision loses most updates to rounding, or overflows.
         self.network.update(
             tree_map(lambda weight: weight.astype(mx.float32), self.network.trainable_parameters())
         )
-        words = creating.words_of(model) if is_full and model.is_tiny else None
+        words = None
+        if is_full and model.is_tiny:
+            words = word_matrix(model.tokenizer, model.vocabulary)
         self.optimizer = optimizer_for(tuning.optimizer, tuning.learning_rate, words)
         self.optimizer.init(self.network.trainable_parameters())
 
@@ -124,17 +128,6 @@ def read_checkpoint(path: Path) -> tuple[dict[str, mx.array], Any]:
         return loaded[0], json.loads(loaded[1]["zbench"])
     except (RuntimeError, ValueError, KeyError) as error:
         raise ZendoError(f"this is no sound checkpoint: {error}") from None
-
-
-def _adapter_config(tuning: Tuning, layers: int) -> dict[str, Any]:
-    if tuning.full:
-        return {"fine_tune_type": "full"}
-    lora = {"rank": tuning.rank, "scale": LORA_SCALE, "dropout": 0.0}
-    return {
-        "fine_tune_type": "lora",
-        "num_layers": min(tuning.layers, layers),
-        "lora_parameters": lora,
-    }
 
 
 def _serialised(tree: Any, metadata: dict[str, str]) -> bytes:

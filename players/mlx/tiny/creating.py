@@ -1,6 +1,5 @@
-"""A tiny untrained model with a tokenizer of its own, for studies and tests on a CPU."""
+"""A tiny untrained llama with a tokenizer of its own, for studies on a CPU."""
 
-import importlib
 import json
 from collections.abc import Iterable, Sequence
 from pathlib import Path
@@ -8,8 +7,8 @@ from typing import Any
 
 import mlx.core as mx
 from mlx.utils import tree_flatten
+from mlx_lm.models import llama
 
-from zbench.players.mlx.models import LanguageModel
 from zbench.players.mlx.tiny.units import unit_tokenizer, word_matrix
 
 _END = "<|end|>"
@@ -25,12 +24,10 @@ _OPENS_A_THOUGHT = "{% if add_generation_prompt and enable_thinking %}<think>\n{
 def create_model(
     folder: Path,
     texts: Iterable[str],
-    architecture: str = "llama",
     width: int = 96,
     layers: int = 3,
     thinking: bool = False,
     seed: int = 0,
-    *,
     heads: int = 2,
     roles: bool = True,
     systems: Sequence[str] = (),
@@ -44,13 +41,25 @@ def create_model(
     special = [_END, *_ROLES, *["<think>", "</think>"] * thinking, *prompts]
     tokenizer = unit_tokenizer(texts, special)
     size = -(-tokenizer.get_vocab_size() // 32) * 32
-    config = _config(architecture, width, layers, heads, size)
-    config["zbench_units"] = "lean" if architecture == "llama" and not roles else "plain"
-    module = importlib.import_module(f"mlx_lm.models.{architecture}")
+    config = {
+        "model_type": "llama",
+        "hidden_size": width,
+        "intermediate_size": 2 * width,
+        "num_hidden_layers": layers,
+        "num_attention_heads": heads,
+        "num_key_value_heads": heads,
+        "rms_norm_eps": 1e-5,
+        "rope_theta": 200.0,
+        "vocab_size": size,
+        "max_position_embeddings": 8192,
+        "tie_word_embeddings": False,
+        "eos_token_id": 0,
+        "zbench_units": "plain" if roles else "lean",
+    }
     mx.random.seed(seed % 2**63)
-    network = module.Model(module.ModelArgs.from_dict(config))
+    network = llama.Model(llama.ModelArgs.from_dict(config))
     weights: dict[str, Any] = dict(tree_flatten(network.parameters()))
-    words = mx.array(word_matrix([tokenizer.decode([token]) for token in range(size)]))
+    words = word_matrix(tokenizer, size)
     for name, table in weights.items():
         if name.endswith(("embed_tokens.weight", "lm_head.weight")):
             shared = words @ mx.random.normal((words.shape[1], width))
@@ -69,15 +78,6 @@ def create_model(
     return sum(weight.size for weight in weights.values())
 
 
-def words_of(model: LanguageModel) -> mx.array:
-    """The `word_matrix` of a tiny model's tokens."""
-    texts = [
-        model.tokenizer.decode([token], skip_special_tokens=True)
-        for token in range(model.vocabulary)
-    ]
-    return mx.array(word_matrix(texts))
-
-
 def _message_template(prompts: dict[str, str]) -> str:
     """A message's text, or the token of the system prompt whose every line it holds.
 
@@ -89,30 +89,3 @@ def _message_template(prompts: dict[str, str]) -> str:
         holds_all = " and ".join(["true", *(f"{line} in m.content" for line in lines)])
         template += f"{{% elif {holds_all} %}}{token}"
     return template + "{% else %}{{ m.content }}{% endif %}"
-
-
-def _config(
-    architecture: str, width: int, layers: int, heads: int, vocabulary: int
-) -> dict[str, Any]:
-    config = {
-        "model_type": architecture,
-        "hidden_size": width,
-        "intermediate_size": 2 * width,
-        "num_hidden_layers": layers,
-        "num_attention_heads": heads,
-        "num_key_value_heads": heads,
-        "rms_norm_eps": 1e-5,
-        "rope_theta": 200.0,
-        "vocab_size": vocabulary,
-        "max_position_embeddings": 8192,
-        "tie_word_embeddings": False,
-        "eos_token_id": 0,
-    }
-    hybrid = {
-        "full_attention_interval": 2,
-        "linear_num_key_heads": 1,
-        "linear_num_value_heads": 1,
-        "linear_key_head_dim": 32,
-        "linear_value_head_dim": 32,
-    }
-    return config | hybrid if architecture == "qwen3_5" else config

@@ -4,8 +4,6 @@ MLX's Linux wheel is slow at all but products, which are a small part of a tiny 
 sequences lie end to end, so nothing is padding, and a token is a column, so sums run along memory.
 """
 
-from __future__ import annotations
-
 import functools
 import itertools
 from collections.abc import Callable, Sequence
@@ -20,15 +18,9 @@ Memory = tuple[Array, ...]
 """For each layer, the keys and values of the tokens read so far: (2, heads, head size, tokens)."""
 
 
-def suits(network: Any) -> bool:
-    """Whether `Llama` should stand in for this network from `zbench train init` in training."""
-    return mx.default_device() == mx.cpu and network.model_type == "llama"
-
-
 def matrices(network: Any) -> list[mx.array]:
     """The embeddings, four matrices a layer, and the head. MLX can differentiate this."""
-    table = network.model.embed_tokens
-    found = [table.weight]
+    found = [network.model.embed_tokens.weight]
     for layer in network.layers:
         attention, mlp = layer.self_attn, layer.mlp
         found += [
@@ -37,8 +29,7 @@ def matrices(network: Any) -> list[mx.array]:
             _folded(layer.post_attention_layernorm, mlp.gate_proj, mlp.up_proj),
             _folded(None, mlp.down_proj),
         ]
-    head = table if network.args.tie_word_embeddings else network.lm_head
-    return [*found, head.weight * network.model.norm.weight]
+    return [*found, network.lm_head.weight * network.model.norm.weight]
 
 
 def _folded(norm: Any, *projections: Any) -> mx.array:

@@ -4,14 +4,11 @@ Such a model replies in two or three tokens. mlx-lm's generator spends far longe
 in and out of its batch than on the arithmetic, so here each chat keeps its own, in NumPy.
 """
 
-from __future__ import annotations
-
 from collections import OrderedDict
 
 import mlx.core as mx
 import numpy as np
 
-from zbench.players.mlx.batching import Job
 from zbench.players.mlx.models import LanguageModel
 from zbench.players.mlx.sampling import Generation
 from zbench.players.mlx.tiny.llama import Array, Llama, Memory
@@ -25,49 +22,47 @@ class QuickBatch:
 
     def __init__(self, model: LanguageModel) -> None:
         self._llama = Llama(model.network)
-        self._running: list[tuple[Job, Memory]] = []
+        self._running: dict[Generation, Memory] = {}
         self._prompts: OrderedDict[tuple[int, ...], Memory] = OrderedDict()
-        self._most_jobs = 0
+        self._most_at_once = 0
         self.generated = 0
 
-    def add(self, job: Job) -> None:
+    def add(self, generation: Generation) -> None:
         """Start a reply, from the memory of its chat's last prompt if that is still kept."""
-        prompt = tuple(job.generation.trace.prompt)
+        prompt = tuple(generation.prompt)
         starts = (prompt[:-added] for added in range(1, min(len(prompt), _LONGEST_TURN)))
         known = next(filter(None, map(self._prompts.get, starts)), self._llama.blank)
-        self._running.append((job, known))
-        self._most_jobs = max(self._most_jobs, len(self._running))
+        self._running[generation] = known
+        self._most_at_once = max(self._most_at_once, len(self._running))
 
-    def step(self) -> list[Job]:
-        """Go on by a token, and return the jobs that have ended."""
+    def step(self) -> list[Generation]:
+        """Go on by a token, and return those that have ended."""
         if not self._running:
             return []
-        jobs = [job for job, _ in self._running]
-        unread = [job.generation.tokens_so_far()[own[0].shape[3] :] for job, own in self._running]
+        generations = list(self._running)
+        memories = list(self._running.values())
+        unread = [each.tokens_so_far()[own[0].shape[3] :] for each, own in self._running.items()]
         lasts = np.cumsum([len(tokens) for tokens in unread]) - 1
-        logits, memories, _ = self._llama.read([own for _, own in self._running], unread, lasts)
-        for job, memory in zip(jobs, memories, strict=True):
-            if not job.generation.trace.tokens:
-                self._keep(job.generation.trace.prompt, memory)
-        self._sample([job.generation for job in jobs], logits)
-        pairs = zip(jobs, memories, strict=True)
-        self._running = [(job, memory) for job, memory in pairs if not job.generation.finish]
-        return [job for job in jobs if job.generation.finish]
-
-    def close(self) -> None:
-        self._prompts.clear()
-
-    def _sample(self, generations: list[Generation], logits: Array) -> None:
+        logits, memories, _ = self._llama.read(memories, unread, lasts)
+        self._running.update(zip(generations, memories, strict=True))
+        for generation, memory in self._running.items():
+            if not generation.trace.tokens:
+                self._keep(generation.prompt, memory)
         _choose(generations, logits)
         # Where the grammar allows only the end, the model need not be asked.
         ending = [each for each in generations if not each.finish and each.matcher.is_stopped()]
         _choose(ending, logits[: len(ending)])
         self.generated += len(generations) + len(ending)
+        self._running = {each: own for each, own in self._running.items() if not each.finish}
+        return [each for each in generations if each.finish]
+
+    def close(self) -> None:
+        self._prompts.clear()
 
     def _keep(self, prompt: list[int], memory: Memory) -> None:
         self._prompts[tuple(prompt)] = memory
         self._prompts.move_to_end(tuple(prompt))
-        while len(self._prompts) > 4 * self._most_jobs:
+        while len(self._prompts) > 4 * self._most_at_once:
             self._prompts.popitem(last=False)
 
 

@@ -7,10 +7,10 @@ two tests or two pieces, so the tokenizer knows nothing of which rules there are
 import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
+from typing import Any
 
-import numpy as np
+import mlx.core as mx
 import tokenizers
-from numpy.typing import NDArray
 
 _LEAST_COUNT = 2
 _MOST_TOKENS = 2048
@@ -40,21 +40,16 @@ _WORD = re.compile(r"\w+")
 def unit_tokenizer(texts: Iterable[str], special: Sequence[str]) -> tokenizers.Tokenizer:
     """A tokenizer with a token for each byte, and for each of the commonest units."""
     split = tokenizers.pre_tokenizers
-    splitter = split.Sequence(
-        [
-            split.Split(tokenizers.Regex(_UNITS), "isolated"),
-            split.ByteLevel(add_prefix_space=False, use_regex=False),
-        ]
-    )
+    into_units = split.Split(tokenizers.Regex(_UNITS), "isolated")
+    into_bytes = split.ByteLevel(add_prefix_space=False, use_regex=False)
+    splitter = split.Sequence([into_units, into_bytes])
     counts: Counter[str] = Counter()
     for text, times in Counter(texts).items():
         for unit, _ in splitter.pre_tokenize_str(text):
             counts[unit] += times
     common = [unit for unit, count in counts.most_common() if count >= _LEAST_COUNT]
-    tokens = list(dict.fromkeys([*special, *sorted(split.ByteLevel.alphabet()), *common]))[
-        :_MOST_TOKENS
-    ]
-    numbers = {token: number for number, token in enumerate(tokens)}
+    tokens = list(dict.fromkeys([*special, *sorted(split.ByteLevel.alphabet()), *common]))
+    numbers = {token: number for number, token in enumerate(tokens[:_MOST_TOKENS])}
     tokenizer = tokenizers.Tokenizer(tokenizers.models.BPE(numbers, [], ignore_merges=True))
     tokenizer.pre_tokenizer = splitter
     tokenizer.decoder = tokenizers.decoders.ByteLevel()
@@ -62,12 +57,13 @@ def unit_tokenizer(texts: Iterable[str], special: Sequence[str]) -> tokenizers.T
     return tokenizer
 
 
-def word_matrix(texts: Sequence[str]) -> NDArray[np.float32]:
+def word_matrix(tokenizer: Any, size: int) -> mx.array:
     """Which words each token's text holds: a row for each token, a column for each shared word.
 
     A token's punctuation, taken together, counts as one more word.
     """
+    texts = [tokenizer.decode([token], skip_special_tokens=True) for token in range(size)]
     held = [{*_WORD.findall(text.lower()), _WORD.sub("", text)} - {""} for text in texts]
     counts = Counter(word for words in held for word in words)
     shared = sorted(word for word, count in counts.items() if count > 1)
-    return np.array([[word in words for word in shared] for words in held], np.float32)
+    return mx.array([[word in words for word in shared] for words in held], mx.float32)
