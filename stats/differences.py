@@ -30,15 +30,15 @@ def sign_flip_p(difference: Estimate) -> float:
         count = counts[left]
         plus = np.arange(count + 1)
         binomial = np.exp(-special.betaln(plus + 1, count - plus + 1) - count * math.log(2))
-        sums = np.add.outer(sums, sizes[left] * (2 * plus - count)).ravel()
-        chances = np.outer(chances, binomial / binomial.sum()).ravel()
+        sums = np.add.outer(sizes[left] * (2 * plus - count), sums).ravel()
+        chances = np.outer(binomial / binomial.sum(), chances).ravel()
     margins = sums - abs(terms.sum())
     if left:  # the correction for continuity errs towards a larger p
         spread = math.sqrt(counts[:left] @ sizes[:left] ** 2)
         reaches = special.ndtr((margins + sizes[left - 1]) / spread)
     else:
         reaches = margins.round(DIGITS) >= 0
-    return min(1.0, 2 * float(chances @ reaches))
+    return min(1.0, 2 * float((chances * reaches).sum()))
 
 
 def allowing_for_unseen(difference: Estimate, bound: float) -> Estimate:

@@ -65,10 +65,18 @@ def runs(tmp_path_factory):
     return paths
 
 
-@pytest.fixture
-def small_run(tmp_path):
-    path = tmp_path / "small.jsonl"
+@pytest.fixture(scope="session")
+def small_run_bytes(tmp_path_factory):
+    path = tmp_path_factory.mktemp("small") / "small.jsonl"
     zbench.run("forgetful", path, first=2)
+    return path.read_bytes()
+
+
+@pytest.fixture
+def small_run(tmp_path, small_run_bytes):
+    """A test's own copy of a run of 12 games."""
+    path = tmp_path / "small.jsonl"
+    path.write_bytes(small_run_bytes)
     return path
 
 

@@ -63,14 +63,14 @@ def test_few_games_differ_beside_a_family_that_one_arm_always_wins():
         assert chances[(low <= truth) & (truth <= high)].sum() >= 0.94 * chances.sum()
 
 
-@pytest.mark.parametrize("few", [3, 8, 20])
+@pytest.mark.parametrize("few", [3, 8, 40])
 def test_a_measure_that_one_arm_has_in_few_classes(few):
     rng = np.random.default_rng(0)
 
     def sums(classes):
-        counts = (1 + rng.poisson(6, 20)) * (np.arange(20) < classes)
-        return rng.binomial(counts, rng.beta(3, 2, 20)).tolist(), counts.tolist()
+        counts = (1 + rng.poisson(6, 40)) * (np.arange(40) < classes)
+        return rng.binomial(counts, rng.beta(3, 2, 40)).tolist(), counts.tolist()
 
-    games = games_of(range(20))
-    assert_covers((ratio_difference(games, sums(few), sums(20), 0.95) for _ in range(RUNS)), 0)
-    assert not ratio_difference(games, sums(1), sums(20), 0.95).is_established(0.95)
+    games = games_of(range(40))
+    assert_covers((ratio_difference(games, sums(few), sums(40), 0.95) for _ in range(RUNS)), 0)
+    assert not ratio_difference(games, sums(1), sums(40), 0.95).is_established(0.95)

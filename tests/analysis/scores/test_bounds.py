@@ -110,9 +110,10 @@ def test_the_replies_that_stopped_a_run_are_counted(cli, tmp_path):
 
 
 def test_no_file_gives_a_verdict_that_the_screen_withholds(cli, runs, tmp_path):
-    write_lines(tmp_path / "cut.jsonl", read_lines(runs["greedy"])[:900])
-    arms = ["--a", "cut.jsonl", "--b", runs["seed-only"], "--per-family", 4]
-    report = cli.json("compare", *arms)
+    zbench.run("greedy", tmp_path / "cut.jsonl", per_family=2, batch=1)
+    records = read_lines(tmp_path / "cut.jsonl")
+    write_lines(tmp_path / "cut.jsonl", records[: len(records) * 3 // 4])
+    report = cli.json("compare", "--a", "cut.jsonl", "--b", runs["seed-only"], "--per-family", 2)
     assert all(own["evidence"]["ci"][0] > 0 for own in report["split_by_reader"].values())
     assert "no verdict" in report["warnings"][0]
     assert report["verdicts"] == report["verdicts_of_other"] == []

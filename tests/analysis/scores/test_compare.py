@@ -123,8 +123,8 @@ def test_tables_pair_whatever_their_order_and_columns(cli, tmp_path):
 @pytest.mark.parametrize("other", ["hasty", "random", "seed-only"])
 def test_two_ideal_readers_never_differ_in_use(cli, runs, other):
     if other == "hasty":
-        zbench.run("greedy", "hasty.jsonl", max_experiments=5, per_family=2)
-    flags = "--per-family", 2, "--prior", "catalog"
+        zbench.run("greedy", "hasty.jsonl", max_experiments=5, first=6)
+    flags = "--first", 6, "--prior", "catalog"
     report = compare(cli, runs.get(other, "hasty.jsonl"), runs["greedy"], *flags)
     assert report["headline"]["estimate"] < 0
     assert report["split"]["evidence"]["ci"] == report["headline"]["ci"]

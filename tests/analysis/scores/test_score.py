@@ -158,11 +158,11 @@ def test_malformed_replies_by_kind(cli, tmp_path):
     assert (row["exp_per_game"], row["subs_per_game"]) == (1, 1)
 
 
-def test_a_stopped_run_is_incomplete_and_has_no_loss_for_it(cli, runs, tmp_path):
-    report = cli.json(
-        "score", write_lines(tmp_path / "a.jsonl", read_lines(runs["greedy"])[:104]), "--verify"
-    )
-    assert report["scored"] == report["wins"] == 460 - report["unfinished"] > 5
+def test_a_stopped_run_is_incomplete_and_has_no_loss_for_it(cli, tmp_path):
+    zbench.run("greedy", tmp_path / "a.jsonl", first=4, batch=1)
+    write_lines(tmp_path / "a.jsonl", read_lines(tmp_path / "a.jsonl")[:104])
+    report = cli.json("score", "a.jsonl", "--verify")
+    assert report["scored"] == report["wins"] == 24 - report["unfinished"] > 5
     assert not report["complete"]
 
 
