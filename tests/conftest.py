@@ -8,6 +8,9 @@ from hypothesis import HealthCheck, settings
 import zbench
 from zbench.cli import main
 
+# Before NumPy loads. Small arrays and texts gain nothing from threads, which spin while they wait.
+os.environ.update(OPENBLAS_NUM_THREADS="1", TOKENIZERS_PARALLELISM="false")
+
 settings.register_profile(
     "seeded",
     derandomize=True,
@@ -26,8 +29,6 @@ def pytest_configure(config):
     os.environ["ZBENCH_NODES"] = "5"  # each depth takes ten times as long as the last
     os.environ["HF_HUB_DISABLE_TELEMETRY"] = "1"  # it is read once, when the hub is first imported
     if config.option.markexpr != "models":
-        # Tiny models gain nothing from threads, which spin while they wait.
-        os.environ.update(OPENBLAS_NUM_THREADS="1", TOKENIZERS_PARALLELISM="false")
         os.environ["HF_HUB_OFFLINE"] = "1"  # only `make test-models` may download
 
 

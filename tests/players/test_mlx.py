@@ -39,7 +39,7 @@ NUMERIC = [GameDefinition.named(name).worlds[0] for name in ("triples", "eleusis
 EITHER = ("experiment", "submit")
 # On a CPU, the hybrid model takes seconds to read the standard prompt and a whole observation.
 SHORT_PROMPT = "You play a game. Build scenes, see their labels, and then name the hidden rule."
-BRIEF = {"thinking_tokens": 6, "answer_tokens": 24}
+BRIEF = {"thinking_tokens": 4, "answer_tokens": 14}
 
 
 def requests(count):

@@ -2,14 +2,14 @@ import functools
 
 import pytest
 
-import zendo_core
 from zbench import training
+from zendo_core import Interventions
 
 
 @pytest.fixture
 def short_games(monkeypatch, short_rules):
     """Give GRPO's games a small budget. An untrained model spends all of it on cut-off replies."""
-    brief = functools.partial(zendo_core.Interventions, budget=6)
+    brief = functools.partial(Interventions, budget=6)
     monkeypatch.setattr("zbench.training.trainers.reinforcement.Interventions", brief)
 
 
