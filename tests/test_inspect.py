@@ -383,3 +383,11 @@ def test_a_yoked_task_shows_the_other_runs_experiments(evaluate):
     assert (
         log.samples[0].input[1].text.endswith("Budget 20, submissions 2\nOnly submit is on offer")
     )
+
+
+def test_a_log_gives_traces_under_the_same_guard(evaluate, cli):
+    cli("train-sample", "--n", 2, "--out", "items.json")
+    log = evaluate(lambda *_: GIVE_UP, {"manifest": "items.json"})
+    assert "4 examples" in cli("sft-export", log.location, "--out", "a.jsonl").output
+    log = evaluate(lambda *_: GIVE_UP, {"first": 1, "tiers": "T2"})
+    assert "is a dev class" in cli.error("sft-export", log.location, "--out", "b.jsonl")
