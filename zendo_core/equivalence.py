@@ -1,15 +1,13 @@
 """Exact questions about all of a world's scenes: equivalence, witnesses, masses, random draws."""
 
 import functools
-from collections.abc import Sequence
 from fractions import Fraction
 
 import numpy as np
 
 from zendo_core.checks import checked_seed
-from zendo_core.circuits import Circuit, label_one, lower_code
+from zendo_core.circuits import Circuit, lower_code
 from zendo_core.definitions import World, world_of
-from zendo_core.histories import Histories
 from zendo_core.kernels import layout
 from zendo_core.kernels.gates.scanning import scan
 from zendo_core.rules import tree
@@ -47,20 +45,6 @@ def counterexample(a: Rule | str, b: Rule | str, world: World | str, seed: int =
     It follows the scene law, given that they differ. A seed gives the same scene on every machine.
     """
     return _disagreement(a, b, world).draw(checked_seed(seed))
-
-
-def counterexamples(
-    hidden: Sequence[str], wrong: Sequence[str], world: World, seeds: Sequence[int]
-) -> Histories:
-    """For each game, what `counterexample` draws, as one step that its hidden rule labels.
-
-    A game whose two rules are equivalent has no step.
-    """
-    steps = []
-    for rule, guess, seed in zip(hidden, wrong, seeds, strict=True):
-        scene = counterexample(rule, guess, world, seed)
-        steps.append([(scene, label_one(rule, scene, world))] if scene else [])
-    return Histories.of(steps, world)
 
 
 def mass(rule: Rule | str, world: World | str) -> Fraction:

@@ -1,6 +1,7 @@
 from __future__ import annotations
 
 import itertools
+import shlex
 from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -14,6 +15,7 @@ from zbench.players.extras import needs_extra
 if TYPE_CHECKING:
     from zbench.formats.manifests import Manifest
     from zbench.players.mlx.models import LanguageModel
+    from zbench.players.mlx.provenance import Provenance
     from zbench.training.trainers.playing import Playing
     from zbench.training.trainers.reinforcement import Reinforcement
     from zbench.training.trainers.supervised import Supervised
@@ -265,7 +267,20 @@ def _train(
     with Meter("training") as meter:
         checkpoints.train(trainer, take_step, Path(out), settings, trained_on, steps, save_every)
     summary = ", ".join(filter(None, [f"{trainer.steps:,} steps", _figures(latest)]))
-    click.echo(f"{out}: {summary}; play it with --player mlx --adapter {out}", err=True)
+    click.echo(f"{out}: {summary}. Play it with", err=True)
+    click.echo(f"  {_play_command(model, revision, out, trained_on)}", err=True)
+
+
+def _play_command(model: str, revision: str | None, adapter: str, trained_on: Provenance) -> str:
+    """It plays the first shipped game with the worlds of the training: for `open`, `standard`."""
+    from zendo_core import shipped
+
+    worlds = {world for world, _ in trained_on.rules}
+    games = (name for name in shipped.NAMES if worlds <= shipped.table(name)["worlds"].keys())
+    pinned = ["--revision", revision] if revision else []
+    player = ["--player", "mlx", "--model", model, *pinned, "--adapter", adapter]
+    run_file = f"{Path(adapter).resolve().name}-dev.jsonl"
+    return shlex.join(["zbench", "run", *player, "--game", next(games, "FILE"), "--out", run_file])
 
 
 def _figures(metrics: dict[str, float]) -> str:

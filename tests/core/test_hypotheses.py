@@ -10,12 +10,10 @@ from zendo_core import (
     VersionSpaces,
     ZendoError,
     catalog,
-    counterexample,
     hypotheses,
     label,
     random_scenes,
 )
-from zendo_core.equivalence import counterexamples
 from zendo_core.histories import Histories
 from zendo_core.hypotheses import NO_CLASS
 
@@ -98,23 +96,3 @@ def test_a_space_refuses_what_it_cannot_do():
     start = Histories.of([[]], two.world)
     with pytest.raises(ZendoError, match="is no class"):
         two.ideal_paths(start, [GREEN])
-
-
-@pytest.mark.parametrize("name", ["basic", "T5", "T6"])
-def test_a_batch_of_counterexamples_is_the_single_draws(name):
-    classes = catalog(name)
-    world = classes.world
-    hidden, _ = games_in(classes, 60)
-    wrong = [classes[(classes.index_of(rule) + k) % 400].text for k, rule in enumerate(hidden)]
-    rare = "(forall x (and (= (color x) RED) (= (shape x) BLOCK) (= (size x) SMALL)))"
-    for size in range(1, world.max_pieces + 1):  # ever more tries fail, until the world is walked
-        hidden.append(f"(and {rare} (= (count x true) {size}))")
-        wrong.append("false")
-    seeds = [2**70 - k for k in range(len(hidden))]
-    expected = []
-    for a, b, seed in zip(hidden, wrong, seeds, strict=True):
-        scene = counterexample(a, b, world, seed)
-        expected.append([(scene, *label(a, [scene], world))] if scene else [])
-    assert expected[0] == []
-    assert as_lists(counterexamples(hidden, wrong, world, seeds), world) == expected
-    assert counterexamples([], [], world, []).num_games == 0

@@ -13,6 +13,7 @@ import zbench
 from support import DATA
 from support.files import read_lines, write_lines
 from zbench import training
+from zbench.cli.train import _play_command
 from zbench.players.mlx import provenance
 from zbench.players.mlx.learning.trainer import read_checkpoint
 from zbench.training.items import check_unseen, hidden_rules
@@ -72,15 +73,22 @@ def test_validation_refuses_classes_of_this_training_or_an_earlier_one(do):
 
 def test_a_model_is_trained_on_and_played_in_the_presentation_that_it_learned(do):
     do(f"{SFT} --out base")
-    do(f"{GRPO} --adapter base --steps 1 --out 'my model'")
+    said = do(f"{GRPO} --adapter base --steps 1 --out 'my model'")
     assert begun_with(Path("my model"))["presentation"] == "chat:1"
-    play = "run --player mlx --model tiny --adapter 'my model'"
+    play = said.splitlines()[-1].strip().removeprefix("zbench")
     brief = "--manifest fit.json --answer-tokens 1 --budget 3 --keep-going"
-    do(f"{play} {brief} --out own.jsonl")
-    assert presentation_of("own.jsonl") == ("chat", 1)
+    do(f"{play} {brief}")
+    assert presentation_of("my model-dev.jsonl") == ("chat", 1)
     for asked, played in {"chat": ("chat", 1), "stateless:1": ("stateless", 1)}.items():
         do(f"{play} {brief} --presentation {asked} --out {played[0]}.jsonl")
         assert presentation_of(f"{played[0]}.jsonl") == played
+
+
+@pytest.mark.parametrize(("trained", "played"), [("cards", "cards"), ("open", "standard")])
+def test_the_hint_plays_a_game_with_the_pieces_of_the_training(trained, played):
+    worlds = zbench.load_game(trained).worlds
+    trained_on = provenance.Provenance(rules={(world.name, "true") for world in worlds})
+    assert f"--game {played} " in _play_command("tiny", None, "out", trained_on)
 
 
 @pytest.mark.parametrize(("name", "played"), [("checkpoint-20", "chat"), ("other", "stateless")])

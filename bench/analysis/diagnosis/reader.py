@@ -5,10 +5,12 @@ import numpy as np
 from zbench.analysis.diagnosis.priors import SpaceOf, classes_of
 from zbench.formats.steps import SUBMIT
 from zbench.formats.table import GameTable
-from zendo_core.equivalence import counterexamples
+from zendo_core.circuits import label_one
+from zendo_core.equivalence import counterexample
 from zendo_core.histories import Histories
 from zendo_core.hypotheses import NO_CLASS, HypothesisSpace
-from zendo_core.kernels.layout import NO_PIECE, SCENE_BYTES, Flags, Ints
+from zendo_core.kernels.layout import Flags
+from zendo_core.scenes import Scene
 from zendo_core.seeding import derive_seed
 
 
@@ -35,34 +37,27 @@ def _read(table: GameTable, space: HypothesisSpace, threads: int | None) -> Flag
     used = table.count_before(table.has_rule)
     wins = np.zeros(len(table), bool)
     playing = np.flatnonzero(hidden != NO_CLASS)
-    answers = evidence.take(playing, 0)
     gives_counterexamples = table.of_terms(lambda terms: terms.counterexamples) > 0
-    refused: list[list[int]] = [[] for _ in playing]
+    answers: list[list[tuple[Scene, bool]]] = [[] for _ in wins]
+    refused: list[list[int]] = [[] for _ in wins]
     number = 0
     while len(playing):
         seen = table.count(is_seen & (used <= number))
-        known = evidence.take(playing, seen[playing]).then(answers)
-        guesses = space.leaders(known, barred=refused if any(refused) else (), threads=threads)
+        answered = Histories.of([answers[game] for game in playing], space.world)
+        known = evidence.take(playing, seen[playing]).then(answered)
+        barred = [refused[game] for game in playing]
+        guesses = space.leaders(known, barred=barred if any(barred) else (), threads=threads)
         wins[playing] = guesses == hidden[playing]
-        goes_on = np.flatnonzero(~wins[playing] & (number + 1 < allowed[playing]))
-        playing, guesses = playing[goes_on], guesses[goes_on]
-        is_answered = gives_counterexamples[playing]
-        answered = table.take(playing[is_answered])
-        scenes = np.full((len(playing), SCENE_BYTES), NO_PIECE, np.uint8)
-        labels = np.zeros(len(playing), bool)
-        refutations = _refute(answered, guesses[is_answered], number, space)
-        scenes[is_answered], labels[is_answered], _ = refutations
-        answers = answers.take(goes_on).then(Histories.one_each(scenes, labels))
-        refused = [refused[place] for place in goes_on.tolist()]
-        for place in np.flatnonzero(~is_answered).tolist():
-            refused[place].append(int(guesses[place]))
+        goes_on = ~wins[playing] & (number + 1 < allowed[playing])
+        playing = playing[goes_on]
+        items = table.take(playing).items()
+        for game, item, guess in zip(playing, items, guesses[goes_on].tolist(), strict=True):
+            if gives_counterexamples[game]:
+                seed = derive_seed(item.seed, number)
+                scene = counterexample(item.rule, space.text_of(guess), space.world, seed)
+                assert scene, "two classes of one space differ on some scene"
+                answers[game].append((scene, label_one(item.rule, scene, space.world)))
+            else:
+                refused[game].append(guess)
         number += 1
     return wins
-
-
-def _refute(table: GameTable, guesses: Ints, number: int, space: HypothesisSpace) -> Histories:
-    """The counterexamples that the games themselves would give to these wrong guesses."""
-    items = table.items()
-    wrong = [space.text_of(guess) for guess in guesses.tolist()]
-    seeds = [derive_seed(item.seed, number) for item in items]
-    return counterexamples([item.rule for item in items], wrong, space.world, seeds)
