@@ -15,9 +15,9 @@ from inspect_ai.solver import Generate, Solver, TaskState, solver
 from zbench.analysis.scores.estimator import Estimator
 from zbench.analysis.scores.figure import Figure
 from zbench.files.storage import read_text
-from zbench.formats.arms import Outcome
+from zbench.formats.played.arms import Outcome
+from zbench.formats.played.selection import Selection, parse_tiers
 from zbench.formats.records import GameStart, Header
-from zbench.formats.selection import Selection, parse_tiers
 from zbench.players.inspect_models import InspectModel, as_message
 from zbench.players.protocol import Reply
 from zbench.players.retrying import backoff

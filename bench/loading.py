@@ -6,9 +6,9 @@ from typing import Any
 
 from zbench.arguments import plain_arguments
 from zbench.files.errors import AnyPath
-from zbench.formats.arms import Arm
 from zbench.formats.definitions import AnyGame, load_game
-from zbench.formats.selection import Selection, listed
+from zbench.formats.played.arms import Arm
+from zbench.formats.played.selection import Selection, listed
 from zbench.reading.pooling import Loader
 
 

@@ -4,8 +4,8 @@ import numpy as np
 
 import zbench
 from zbench.analysis.scores.estimator import Estimator
-from zbench.formats.arms import Outcome
-from zbench.formats.selection import Selection
+from zbench.formats.played.arms import Outcome
+from zbench.formats.played.selection import Selection
 from zbench.running.runner import plan
 
 RUNS = 1000

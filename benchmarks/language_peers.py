@@ -11,8 +11,8 @@ import cvc5
 import numpy as np
 
 from zendo_core.kernels.language import nodes as op
+from zendo_core.labelling.scene_arrays import planes_of
 from zendo_core.languages.pools import Pool
-from zendo_core.scene_arrays import planes_of
 
 
 class Scenes:

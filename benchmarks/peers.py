@@ -7,7 +7,7 @@ import operator
 import numpy as np
 
 from support import plain
-from zendo_core.circuits import bit_set_of
+from zendo_core.labelling.circuits import bit_set_of
 
 
 def weigh(spaces, weights):

@@ -14,8 +14,8 @@ from zbench import stats
 from zbench.analysis.scores.comparison import adjusted, contrast
 from zbench.analysis.scores.estimator import Estimator
 from zbench.analysis.scores.pairing import Side, pair
-from zbench.formats.arms import Arm, pool_repeats, pool_replicates
-from zbench.formats.selection import Ranker
+from zbench.formats.played.arms import Arm, pool_repeats, pool_replicates
+from zbench.formats.played.selection import Ranker
 
 PILOTS = 100
 

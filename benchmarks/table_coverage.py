@@ -4,7 +4,7 @@ import numpy as np
 from interval_coverage import RUNS, holds
 
 from zbench.analysis.scores.estimator import Estimator
-from zbench.formats.arms import ONLY_TIER, Outcome
+from zbench.formats.played.arms import ONLY_TIER, Outcome
 
 CORRELATIONS = (0.1, 0.5)
 RATES = (0.1, 0.5, 0.8)

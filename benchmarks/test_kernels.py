@@ -19,10 +19,10 @@ from zendo_core import (
     catalog,
     equivalent,
 )
-from zendo_core.circuits import unpack
-from zendo_core.histories import Histories
-from zendo_core.scene_arrays import planes_of
-from zendo_core.truth_tables import truth_table
+from zendo_core.labelling.circuits import unpack
+from zendo_core.labelling.histories import Histories
+from zendo_core.labelling.scene_arrays import planes_of
+from zendo_core.labelling.truth_tables import truth_table
 
 BASIC = catalog("basic")
 ROW_WORDS = -(-len(BASIC) // 64)

@@ -10,7 +10,7 @@ import language_peers
 import zbench
 from zendo_core import VersionSpace, equivalent, language
 from zendo_core.definitions import STANDARD
-from zendo_core.histories import Histories
+from zendo_core.labelling.histories import Histories
 from zendo_core.languages.pools import Pool
 from zendo_core.languages.search import search
 

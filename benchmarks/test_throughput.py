@@ -16,8 +16,8 @@ from zbench.running.conversation import _short_reply
 from zbench.running.presentations.replies import _short_experiment
 from zbench.training.items import train_class
 from zendo_core import Experiment, Submit, random_scenes
-from zendo_core.circuits import _circuit
 from zendo_core.kernels.questions import tally
+from zendo_core.labelling.circuits import _circuit
 from zendo_core.rules.rule import _parse
 
 FILLED_BY_PLAYING = (_circuit, _parse, _short_experiment, _short_reply, train_class)

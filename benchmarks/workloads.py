@@ -9,7 +9,7 @@ import numpy as np
 from support import numeric, plain
 from support.rules import nodes, random_formula, rewrite
 from zendo_core import GameDefinition, VersionSpace, catalog, mass, random_scenes
-from zendo_core.circuits import label, unpack
+from zendo_core.labelling.circuits import label, unpack
 
 
 def histories(count, length):

@@ -1,13 +1,7 @@
 from .batches import VersionSpaces as VersionSpaces
 from .catalogs.catalog import Catalog as Catalog
 from .catalogs.catalog import catalog as catalog
-from .circuits import label as label
-from .circuits import random_scenes as random_scenes
 from .definitions import GameDefinition as GameDefinition
-from .equivalence import counterexample as counterexample
-from .equivalence import equivalent as equivalent
-from .equivalence import mass as mass
-from .equivalence import witness as witness
 from .errors import RuleError as RuleError
 from .errors import SceneError as SceneError
 from .errors import ZendoError as ZendoError
@@ -19,6 +13,12 @@ from .game.setup import Interventions as Interventions
 from .game.setup import Item as Item
 from .game.state import Game as Game
 from .hypotheses import RuleClass as RuleClass
+from .labelling.circuits import label as label
+from .labelling.circuits import random_scenes as random_scenes
+from .labelling.equivalence import counterexample as counterexample
+from .labelling.equivalence import equivalent as equivalent
+from .labelling.equivalence import mass as mass
+from .labelling.equivalence import witness as witness
 from .languages.language import Language as Language
 from .languages.language import language as language
 from .rules.rule import Rule as Rule

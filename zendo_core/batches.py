@@ -11,11 +11,11 @@ from numpy.typing import ArrayLike
 
 from zendo_core.checks import checked_indexes, whole_number
 from zendo_core.errors import ZendoError
-from zendo_core.histories import Evidence, Histories, offsets_of
 from zendo_core.hypotheses import HypothesisSpace, Spaces
 from zendo_core.kernels.layout import Flags, Floats, Ints
 from zendo_core.kernels.spaces.posterior import ALIVE, TOP, TOTAL
-from zendo_core.scene_arrays import checked_scene_array
+from zendo_core.labelling.histories import Evidence, Histories, offsets_of
+from zendo_core.labelling.scene_arrays import checked_scene_array
 from zendo_core.scenes import Scene
 from zendo_core.version_space import VersionSpace
 

@@ -10,13 +10,13 @@ from numpy.typing import ArrayLike, NDArray
 
 from zendo_core.definitions import World
 from zendo_core.errors import ZendoError
-from zendo_core.histories import Evidence, Histories
 from zendo_core.kernels.layout import SCENE_BYTES, Bits, Bytes, Flags, Floats, Ints, words_for
 from zendo_core.kernels.spaces import greedy, posterior
 from zendo_core.kernels.spaces.posterior import TIE as TIE
 from zendo_core.kernels.vectors import empty_bit_sets
+from zendo_core.labelling.histories import Evidence, Histories
+from zendo_core.labelling.scene_arrays import checked_scene_array
 from zendo_core.rules.rule import Rule
-from zendo_core.scene_arrays import checked_scene_array
 from zendo_core.scenes import Scene
 from zendo_core.threads import for_ranges
 

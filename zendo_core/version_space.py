@@ -10,12 +10,12 @@ import numpy as np
 
 from zendo_core.catalogs.catalog import catalog as worlds_catalog
 from zendo_core.checks import whole_number
-from zendo_core.circuits import is_member
 from zendo_core.definitions import World
-from zendo_core.histories import Evidence
 from zendo_core.hypotheses import TIE, HypothesisSpace, RuleClass, Snapshot
 from zendo_core.kernels.bits import count_members, list_members
 from zendo_core.kernels.layout import Bits, Ints
+from zendo_core.labelling.circuits import is_member
+from zendo_core.labelling.histories import Evidence
 from zendo_core.rules.rule import Rule
 from zendo_core.scenes import Scene
 

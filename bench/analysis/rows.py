@@ -12,7 +12,7 @@ from zbench.analysis.diagnosis.game_facts import GameFacts
 from zbench.analysis.diagnosis.priors import Prior
 from zbench.analysis.diagnosis.stated_hypotheses import MEANS, SHARES, measure_agreement
 from zbench.arguments import plain_arguments
-from zbench.formats.arms import Arm
+from zbench.formats.played.arms import Arm
 
 _NAMES = ("arm", "task_id", "seed", "replicate", "tier", "family", "hidden_rule", "outcome")
 _STATED = (*SHARES, *MEANS)

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from zbench.analysis.diagnosis.ideal import IdealPlayer
 from zbench.analysis.diagnosis.priors import classes_of
 from zbench.analysis.diagnosis.reader import reader_wins
-from zbench.formats.table import GameTable
+from zbench.formats.played.table import GameTable
 from zbench.running.splits import make_item
 from zendo_core import Game, GameDefinition, RuleClass, catalog, language
 from zendo_core.catalogs.catalog import split_classes

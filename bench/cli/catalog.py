@@ -50,7 +50,7 @@ def command(
     from zbench.files.storage import write_atomically
     from zbench.formats.definitions import load_game
     from zbench.formats.overwriting import check_outputs
-    from zbench.formats.selection import parse_tiers
+    from zbench.formats.played.selection import parse_tiers
     from zbench.reports.renderers import markdown, terminal
     from zendo_core import catalog
 

@@ -53,7 +53,7 @@ def command(
     from zbench.analysis.scores.power import power
     from zbench.cli.shared.inputs import read_many
     from zbench.cli.shared.output import emit
-    from zbench.formats.selection import Selection
+    from zbench.formats.played.selection import Selection
     from zbench.reports.layouts.power import layout
 
     selection = options.take(question, options.SELECTION)

@@ -9,11 +9,11 @@ import msgspec
 
 from zbench.files.errors import AnyPath, FileError, Place, at
 from zbench.files.storage import read_document, write_atomically
-from zbench.formats.games import GameSource, NewGame, hidden_class
+from zbench.formats.played.games import GameSource, NewGame, hidden_class
+from zbench.formats.played.referee import refereed
+from zbench.formats.played.steps import Texts, pack_seeds
+from zbench.formats.played.table import GameTable
 from zbench.formats.records import StoredItem, read_seeds
-from zbench.formats.referee import refereed
-from zbench.formats.steps import Texts, pack_seeds
-from zbench.formats.table import GameTable
 from zendo_core import Item
 from zendo_core.definitions import STANDARD, GameDefinition
 from zendo_core.errors import ZendoError, quoted

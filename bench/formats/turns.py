@@ -7,7 +7,7 @@ import msgspec
 from msgspec import Raw, Struct
 
 from zbench.files.storage import decode_python_json
-from zbench.formats.steps import EXPERIMENT, Texts, pack_scene, pack_turn
+from zbench.formats.played.steps import EXPERIMENT, Texts, pack_scene, pack_turn
 from zendo_core.definitions import World
 from zendo_core.errors import RuleError, ZendoError, one_of, quoted
 from zendo_core.game.moves import FaultKind, Turn, scene_from_json

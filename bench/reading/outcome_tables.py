@@ -12,7 +12,7 @@ from zbench.files.errors import AnyPath, FileError, Place
 from zbench.files.fields import Fields, delimited_fields, first_record, has_field, json_fields
 from zbench.files.headers import column_key
 from zbench.files.streams import starts_as_json
-from zbench.formats.arms import ONLY_TIER, Outcome
+from zbench.formats.played.arms import ONLY_TIER, Outcome
 from zbench.reading.spellings import Spellings, folded
 from zendo_core.definitions import STANDARD, GameDefinition
 from zendo_core.errors import ZendoError, one_of, quoted

@@ -12,18 +12,18 @@ from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
 from zbench.files.errors import AnyPath, FileError, Place
-from zbench.formats.arms import Arm, pool_repeats, select, stem
-from zbench.formats.model_names import ModelNames
+from zbench.formats.played.arms import Arm, pool_repeats, select, stem
+from zbench.formats.played.model_names import ModelNames
+from zbench.formats.played.selection import Ranker, Selection
 from zbench.formats.records import Header, Planned, changed_settings
-from zbench.formats.selection import Ranker, Selection
 from zbench.reading.outcome_tables import OutcomeReader, Row, check_design
 from zbench.reading.spellings import Spellings
 from zendo_core.definitions import GameDefinition
 from zendo_core.errors import ZendoError, quoted
 
 if TYPE_CHECKING:
-    from zbench.formats.games import GameSource, PlayedGame
-    from zbench.formats.table import GameTable
+    from zbench.formats.played.games import GameSource, PlayedGame
+    from zbench.formats.played.table import GameTable
 
 log = logging.getLogger("zbench")
 
@@ -194,7 +194,7 @@ class _Draft:
 
     def _share_out_games(self) -> None:
         """Give each repeat its games. Of a game that it has twice, the longer record counts."""
-        from zbench.formats.table import GameTable
+        from zbench.formats.played.table import GameTable
 
         runs = [run for run, table in self._tables for _ in range(len(table))]
         table = GameTable.joined([table for _, table in self._tables])

@@ -6,9 +6,9 @@ from msgspec import Raw
 from msgspec.structs import replace
 
 from zbench.files.errors import AnyPath, FileError, MismatchError, Place
-from zbench.formats.games import GameSource, NewGame, hidden_class
+from zbench.formats.played.games import GameSource, NewGame, hidden_class
+from zbench.formats.played.steps import Texts, pack_seeds, pack_turn
 from zbench.formats.records import Decision, GameStart, Header, Hint, Planned, read_seeds
-from zbench.formats.steps import Texts, pack_seeds, pack_turn
 from zbench.formats.turns import StepReader
 from zendo_core import RuleClass, Turn, ZendoError
 from zendo_core.definitions.schema import under

@@ -10,11 +10,11 @@ import msgspec
 from zbench.files.errors import AnyPath, FileError, Place, at
 from zbench.files.lines import Lines, read_blocks
 from zbench.files.storage import check_version
-from zbench.formats.games import NewGame, PlayedGame
+from zbench.formats.played.games import NewGame, PlayedGame
+from zbench.formats.played.referee import refereed
+from zbench.formats.played.steps import Texts
+from zbench.formats.played.table import GameTable
 from zbench.formats.records import FORMAT, VERSION, Decision, FullDecision, GameStart, Header, Hint
-from zbench.formats.referee import refereed
-from zbench.formats.steps import Texts
-from zbench.formats.table import GameTable
 from zbench.players.extras import needs_extra
 from zbench.reading.run_sections import Section
 from zbench.reading.transcripts import Transcripts

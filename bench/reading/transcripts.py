@@ -7,8 +7,8 @@ from typing import Any
 from msgspec.structs import replace
 
 from zbench.files.errors import AnyPath, Place, at
-from zbench.formats.games import GameSource, NewGame, hidden_class
-from zbench.formats.steps import Texts, pack_seeds, pack_turn
+from zbench.formats.played.games import GameSource, NewGame, hidden_class
+from zbench.formats.played.steps import Texts, pack_seeds, pack_turn
 from zbench.formats.turns import parse_action, with_statement
 from zendo_core import Scene, Turn, ZendoError
 from zendo_core.definitions import GameDefinition, World

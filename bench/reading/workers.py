@@ -14,10 +14,10 @@ from concurrent.futures.process import BrokenProcessPool
 from dataclasses import dataclass
 
 from zbench.files.errors import AnyPath, FileError, Place
-from zbench.formats.games import PlayedGame
-from zbench.formats.model_names import ModelNames
+from zbench.formats.played.games import PlayedGame
+from zbench.formats.played.model_names import ModelNames
+from zbench.formats.played.table import GameTable
 from zbench.formats.records import Header
-from zbench.formats.table import GameTable
 from zbench.reading.stream import read_games
 from zendo_core.definitions import GameDefinition
 from zendo_core.errors import ZendoError

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Mapping, Sequence
 
 from zbench.analysis.scores.figure import Figure
 from zbench.analysis.scores.scoring import FileDigest
-from zbench.formats.arms import ONLY_TIER
+from zbench.formats.played.arms import ONLY_TIER
 from zbench.reports.blocks import Block, Grid, Note, as_details
 
 VERIFIED = Note("Verified: every game replays from its recorded replies.")

@@ -16,7 +16,7 @@ import msgspec
 from msgspec.structs import replace
 
 from zbench.files.errors import AnyPath, FileError, Place, at
-from zbench.formats.games import PlayedGame
+from zbench.formats.played.games import PlayedGame
 from zbench.formats.records import FullDecision, GameStart, Header, changed_settings
 from zbench.formats.writer import RunWriter, is_unused
 from zbench.players.identity import HASHES

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import msgspec
 
 from zbench.files.lines import MAX_LINE_BYTES
-from zbench.formats.model_names import ModelNames, in_words
+from zbench.formats.played.model_names import ModelNames, in_words
 from zbench.formats.records import Decision, FullDecision
 from zbench.players.faults import judged
 from zbench.players.finish_reasons import ending_of

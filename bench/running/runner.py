@@ -10,11 +10,11 @@ import msgspec
 
 from zbench.arguments import plain_arguments
 from zbench.files.errors import AnyPath
-from zbench.formats.arms import stem
 from zbench.formats.definitions import AnyGame
 from zbench.formats.manifests import Manifest
+from zbench.formats.played.arms import stem
+from zbench.formats.played.selection import Ranker, Selection, parse_tiers
 from zbench.formats.records import FORMAT, Header, ManifestName, Planned, Settings, item_digest
-from zbench.formats.selection import Ranker, Selection, parse_tiers
 from zbench.players.function_backends import allow_open_files
 from zbench.players.identity import HASHES
 from zbench.players.lookup import Player, check_scripted, playing

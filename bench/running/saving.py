@@ -9,10 +9,10 @@ import msgspec
 from zbench.arguments import plain_arguments
 from zbench.files.errors import AnyPath, FileError, Place
 from zbench.files.storage import write_atomically
-from zbench.formats.arms import stem
 from zbench.formats.manifests import Manifest
+from zbench.formats.played.arms import stem
+from zbench.formats.played.selection import Selection
 from zbench.formats.records import GameStart, Header
-from zbench.formats.selection import Selection
 from zbench.formats.writer import line_of
 from zbench.running import splits
 from zbench.running.conversation import Conversation, text_game_of
@@ -21,7 +21,7 @@ from zbench.running.text_game import TextGame
 from zbench.running.yoking import yoked
 from zendo_core import Item, ZendoError
 from zendo_core.errors import quoted
-from zendo_core.histories import Evidence
+from zendo_core.labelling.histories import Evidence
 
 
 @plain_arguments

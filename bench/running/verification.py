@@ -1,7 +1,7 @@
 """Play a recorded game again from its replies, and hold every record against the result."""
 
 from zbench.files.errors import MismatchError, at
-from zbench.formats.games import PlayedGame
+from zbench.formats.played.games import PlayedGame
 from zbench.formats.records import FullDecision, Header, item_digest
 from zbench.players.protocol import Messages
 from zbench.running.splits import is_dev_item, manifest

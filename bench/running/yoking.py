@@ -6,13 +6,13 @@ from collections.abc import Mapping, Sequence
 from msgspec.structs import replace
 
 from zbench.files.errors import AnyPath, FileError, Place, at
-from zbench.formats.games import PlayedGame
+from zbench.formats.played.games import PlayedGame
+from zbench.formats.played.selection import Selection
 from zbench.formats.records import Header, write_seeds
-from zbench.formats.selection import Selection
 from zbench.reading.pooling import Loader
 from zendo_core import Game, Item, Scene, ZendoError
 from zendo_core.errors import quoted
-from zendo_core.histories import Evidence
+from zendo_core.labelling.histories import Evidence
 from zendo_core.seeding import derive_seed
 
 

@@ -8,7 +8,7 @@ import msgspec
 
 from zbench.analysis.diagnosis.walkthrough import contradictions
 from zbench.files.errors import AnyPath, FileError, Place, at
-from zbench.formats.games import PlayedGame
+from zbench.formats.played.games import PlayedGame
 from zbench.formats.records import FullDecision, Header
 from zbench.players.answers import THINK_END, THINK_START, last_object
 from zbench.players.lookup import SCRIPTED

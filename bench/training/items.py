@@ -11,13 +11,13 @@ import numpy as np
 from zbench.arguments import plain_arguments
 from zbench.formats.definitions import AnyGame, load_game
 from zbench.formats.manifests import Manifest
-from zbench.formats.selection import parse_tiers
+from zbench.formats.played.selection import parse_tiers
 from zbench.running.splits import make_item, split_of
 from zendo_core import Item, RuleClass, RuleError, Scene, ZendoError, catalog
 from zendo_core.catalogs.catalog import split_classes
 from zendo_core.definitions import GameDefinition, World
 from zendo_core.errors import quoted
-from zendo_core.scene_arrays import scene_array
+from zendo_core.labelling.scene_arrays import scene_array
 from zendo_core.seeding import derive_seed
 
 MAX_ITEMS = 200_000

@@ -11,7 +11,7 @@ from zbench.analysis.diagnosis.game_facts import GameFacts, facts_of
 from zbench.analysis.diagnosis.measurement import Measurement
 from zbench.analysis.diagnosis.priors import spaces_under
 from zbench.arguments import plain, plain_arguments
-from zbench.formats.table import GameTable
+from zbench.formats.played.table import GameTable
 from zbench.players.function_backends import describe_error
 from zbench.players.lookup import import_object
 from zbench.training.items import train_class

@@ -12,8 +12,8 @@ from typing import NamedTuple, TypeVar
 from zbench.players.zendo.scripted import Guess, called_wrong, possible
 from zendo_core import Item, Observation, Scene, VersionSpace
 from zendo_core.definitions import World
-from zendo_core.histories import Histories
 from zendo_core.hypotheses import NO_CLASS, HypothesisSpace, Snapshot
+from zendo_core.labelling.histories import Histories
 
 Evidence = tuple[tuple[Scene, bool], ...]
 

@@ -17,8 +17,8 @@ from zendo_core import (
     catalog,
     random_scenes,
 )
-from zendo_core.circuits import label_one
-from zendo_core.scene_arrays import all_scenes, scene_array, scene_numbers
+from zendo_core.labelling.circuits import label_one
+from zendo_core.labelling.scene_arrays import all_scenes, scene_array, scene_numbers
 
 CARDS = GameDefinition.named("cards")
 SMALL_WORLDS = [catalog("basic").world, *(world for world in CARDS.worlds if world.is_small)]

@@ -10,7 +10,8 @@ from scipy import stats
 from support import plain
 from support.rules import WORLDS, nodes, rewrite, rules, scenes
 from support.smt import z3_equivalent
-from zendo_core import counterexample, equivalence, equivalent, label, mass, random_scenes, witness
+from zendo_core import counterexample, equivalent, label, mass, random_scenes, witness
+from zendo_core.labelling import equivalence
 
 every_world = pytest.mark.parametrize("world", WORLDS)
 

@@ -14,8 +14,8 @@ from zendo_core import (
     label,
     random_scenes,
 )
-from zendo_core.histories import Histories
 from zendo_core.hypotheses import NO_CLASS
+from zendo_core.labelling.histories import Histories
 
 RED, BLUE, GREEN = (f"(exists x (= (color x) {color}))" for color in ("RED", "BLUE", "GREEN"))
 

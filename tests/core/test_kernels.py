@@ -10,7 +10,6 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from zendo_core.circuits import bit_set_of, unpack
 from zendo_core.kernels.bits import transpose
 from zendo_core.kernels.layout import LANES, words_for
 from zendo_core.kernels.spaces.splitting import evenest_split
@@ -25,6 +24,7 @@ from zendo_core.kernels.vectors import (
     store,
     stream,
 )
+from zendo_core.labelling.circuits import bit_set_of, unpack
 
 EDGES = [1, 2, 63, 64, 65, 1023, 1024, 1025, 2500]
 
@@ -61,7 +61,7 @@ def test_kernels_give_the_same_as_plain_python_which_checks_their_bounds():
     script = """
 import zendo_core as zendo
 from zendo_core.catalogs import deduplication
-from zendo_core.histories import Histories
+from zendo_core.labelling.histories import Histories
 deduplication._DRAWS = 1100  # a pool of two vectors
 rules = [f"(>= (count x (= (color x) {c})) {n})" for c in ("RED", "BLUE", "GREEN") for n in (1, 2)]
 classes, scenes = zendo.Catalog.from_rules(rules, "T5"), zendo.random_scenes("T5", 70)

@@ -25,7 +25,7 @@ from zendo_core import (
     random_scenes,
     witness,
 )
-from zendo_core.circuits import label_one
+from zendo_core.labelling.circuits import label_one
 
 (TRIPLE,) = GameDefinition.named("triples").worlds
 (PLAY,) = GameDefinition.named("eleusis").worlds

@@ -14,7 +14,7 @@ from zendo_core import (
     label,
     random_scenes,
 )
-from zendo_core.circuits import unpack
+from zendo_core.labelling.circuits import unpack
 
 
 def history_of(hidden, tried, world):

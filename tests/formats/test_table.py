@@ -7,8 +7,8 @@ from hypothesis import strategies as st
 
 import zbench
 from support import DATA
-from zbench.formats.referee import refereed
-from zbench.formats.table import GameTable
+from zbench.formats.played.referee import refereed
+from zbench.formats.played.table import GameTable
 from zendo_core import Experiment, Game, Interventions, Submit, catalog, label, random_scenes
 from zendo_core.game.moves import Malformed
 

@@ -10,7 +10,7 @@ import pytest
 import zbench
 from support import DATA
 from support.files import BLUE, RED, read_lines, scene, transcript, write_lines
-from zbench.formats.selection import Selection
+from zbench.formats.played.selection import Selection
 from zbench.loading import loader
 from zbench.reading import workers
 

@@ -5,7 +5,7 @@ import pytest
 from scipy.stats import binom
 
 from zbench.analysis.scores.estimator import Estimator, ratio_difference
-from zbench.formats.arms import Outcome
+from zbench.formats.played.arms import Outcome
 
 RUNS = 1000
 

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from zendo_core.histories import Histories
+from zendo_core.labelling.histories import Histories
 
 
 def trace(space, histories, threads=None):

@@ -7,13 +7,13 @@ import numpy as np
 
 from zendo_core.cache import Arrays
 from zendo_core.catalogs.deduplication import deduplicate
-from zendo_core.circuits import Circuit, compiled
 from zendo_core.definitions import World
 from zendo_core.definitions.definition import AnyFamily
 from zendo_core.definitions.schema import MAX_CANDIDATES, check_limit, under
-from zendo_core.equivalence import equivalent, positive_weight
 from zendo_core.errors import RuleError, ZendoError, quoted
 from zendo_core.kernels.layout import Bytes
+from zendo_core.labelling.circuits import Circuit, compiled
+from zendo_core.labelling.equivalence import equivalent, positive_weight
 from zendo_core.progress import with_progress
 from zendo_core.rules.rule import Rule, rule_in
 

@@ -15,24 +15,24 @@ from numpy.typing import ArrayLike
 from zendo_core.cache import Arrays, cached_arrays
 from zendo_core.catalogs.building import NO_FAMILY, arrays_of_own_rules, enumerate_families
 from zendo_core.checks import checked_label
-from zendo_core.circuits import Circuit, Lookup, compiled
 from zendo_core.definitions import STANDARD, GameDefinition, World, world_of
-from zendo_core.equivalence import equivalent
 from zendo_core.errors import RuleError, ZendoError, quoted
-from zendo_core.histories import Evidence, Histories, offsets_of, runs
 from zendo_core.hypotheses import HypothesisSpace, Paths, RuleClass
 from zendo_core.kernels.bits import list_members
 from zendo_core.kernels.layout import Bits, Bytes, Flags, Floats, Ints
 from zendo_core.kernels.spaces import greedy
 from zendo_core.kernels.spaces.posterior import ALIVE
 from zendo_core.kernels.spaces.splitting import evenest_split
-from zendo_core.rules.rule import Rule, rule_in
-from zendo_core.scene_arrays import (
+from zendo_core.labelling.circuits import Circuit, Lookup, compiled
+from zendo_core.labelling.equivalence import equivalent
+from zendo_core.labelling.histories import Evidence, Histories, offsets_of, runs
+from zendo_core.labelling.scene_arrays import (
     planes_of,
     scene_array,
     scene_from,
     scene_numbers,
 )
+from zendo_core.rules.rule import Rule, rule_in
 from zendo_core.scenes import Scene
 from zendo_core.seeding import derive_seed
 from zendo_core.threads import for_ranges

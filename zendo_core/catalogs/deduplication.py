@@ -4,13 +4,13 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from zendo_core.circuits import compiled
 from zendo_core.definitions import World
-from zendo_core.equivalence import witness
 from zendo_core.kernels.layout import NO_PIECE, Bytes
+from zendo_core.labelling.circuits import compiled
+from zendo_core.labelling.equivalence import witness
+from zendo_core.labelling.scene_arrays import all_scenes, draw_scene_array, planes_of, scene_array
 from zendo_core.progress import with_progress
 from zendo_core.rules.rule import Rule
-from zendo_core.scene_arrays import all_scenes, draw_scene_array, planes_of, scene_array
 from zendo_core.scenes import Scene
 
 _DRAWS = 32768

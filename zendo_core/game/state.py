@@ -7,12 +7,12 @@ from collections.abc import Iterable
 from typing import Literal
 
 from zendo_core.catalogs.catalog import catalog
-from zendo_core.circuits import label_one
-from zendo_core.equivalence import counterexample, equivalent
 from zendo_core.errors import RuleError, SceneError, ZendoError, one_of
 from zendo_core.game.moves import Action, Experiment, Malformed, Submit, Turn
 from zendo_core.game.observation import Observation, Sighting, Source, Verdict, entry_text
 from zendo_core.game.setup import Interventions, Item
+from zendo_core.labelling.circuits import label_one
+from zendo_core.labelling.equivalence import counterexample, equivalent
 from zendo_core.rules.parser import MAX_CHARACTERS
 from zendo_core.rules.rule import Rule
 from zendo_core.scenes import Scene

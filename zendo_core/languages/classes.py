@@ -9,9 +9,7 @@ from functools import cached_property, partial
 
 import numpy as np
 
-from zendo_core.circuits import bit_set_of, unpack
 from zendo_core.definitions import World
-from zendo_core.histories import Histories, offsets_of
 from zendo_core.kernels.bits import add_members, count_members, list_members, transpose
 from zendo_core.kernels.language.formulas import Stage
 from zendo_core.kernels.language.nodes import Nodes
@@ -19,9 +17,11 @@ from zendo_core.kernels.language.planning import Plan
 from zendo_core.kernels.language.sieving import sieve
 from zendo_core.kernels.layout import LANES, SCENE_BYTES, Bits, Bytes, Flags, Ints, words_for
 from zendo_core.kernels.vectors import empty_bit_sets
+from zendo_core.labelling.circuits import bit_set_of, unpack
+from zendo_core.labelling.histories import Histories, offsets_of
+from zendo_core.labelling.scene_arrays import scene_array
 from zendo_core.languages.pools import Pool, fill_table, plan_of, stage_of, width_for
 from zendo_core.progress import Progress
-from zendo_core.scene_arrays import scene_array
 from zendo_core.threads import for_ranges
 
 _ONE_PIECE = scene_array([b"\0"]).view(np.uint64)

@@ -14,11 +14,12 @@ from numpy.typing import ArrayLike
 
 from zendo_core.cache import Arrays, cached_arrays, folder_for
 from zendo_core.definitions import World, world_of
-from zendo_core.equivalence import equivalent, mass
-from zendo_core.histories import Evidence, Histories
 from zendo_core.hypotheses import NO_CLASS, HypothesisSpace, Paths, RuleClass, Snapshot, Spaces
 from zendo_core.kernels.bits import count_members, list_members
 from zendo_core.kernels.layout import Bits, Bytes, Floats, Ints
+from zendo_core.labelling.equivalence import equivalent, mass
+from zendo_core.labelling.histories import Evidence, Histories
+from zendo_core.labelling.scene_arrays import scene_from
 from zendo_core.languages import budget, occam, survivors
 from zendo_core.languages.classes import Classes
 from zendo_core.languages.forms import formula_of
@@ -27,7 +28,6 @@ from zendo_core.languages.pools import Pool
 from zendo_core.languages.search import INDEX_BITS, search
 from zendo_core.languages.survivors import Survivors
 from zendo_core.rules.rule import Rule, rule_in
-from zendo_core.scene_arrays import scene_from
 from zendo_core.scenes import Scene
 from zendo_core.seeding import derive_seed
 

@@ -13,12 +13,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from zendo_core.circuits import is_member
-from zendo_core.histories import Histories, offsets_of
 from zendo_core.hypotheses import NO_CLASS
 from zendo_core.kernels.layout import Bits, Flags, Ints
 from zendo_core.kernels.spaces.splitting import evenest_split
 from zendo_core.kernels.vectors import empty_bit_sets
+from zendo_core.labelling.circuits import is_member
+from zendo_core.labelling.histories import Histories, offsets_of
 from zendo_core.languages.classes import Classes
 from zendo_core.progress import Progress
 from zendo_core.rules.rule import Rule

@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 
 from zendo_core.cache import read_sealed, write_sealed
-from zendo_core.histories import Histories
+from zendo_core.labelling.histories import Histories
 from zendo_core.languages import occam
 from zendo_core.languages.classes import Classes
 from zendo_core.rules.rule import rule_in

@@ -8,7 +8,6 @@ import itertools
 
 import numpy as np
 
-from zendo_core.circuits import compiled
 from zendo_core.definitions import World
 from zendo_core.kernels.language import formulas, hashing
 from zendo_core.kernels.language.formulas import Stage
@@ -26,8 +25,9 @@ from zendo_core.kernels.layout import (
     words_for,
 )
 from zendo_core.kernels.vectors import empty_bit_sets
+from zendo_core.labelling.circuits import compiled
+from zendo_core.labelling.scene_arrays import all_scenes, num_distinct, planes_of, slot_values
 from zendo_core.rules.rule import Rule
-from zendo_core.scene_arrays import all_scenes, num_distinct, planes_of, slot_values
 from zendo_core.threads import for_ranges
 
 POOL_SCENES = 32768

@@ -13,8 +13,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from zendo_core.histories import Histories, offsets_of
 from zendo_core.kernels.layout import SCENE_BYTES, Ints
+from zendo_core.labelling.histories import Histories, offsets_of
 from zendo_core.languages.classes import Classes
 from zendo_core.threads import for_ranges
 

@@ -9,8 +9,8 @@ from typing import NamedTuple
 import numpy as np
 
 from zbench.analysis.diagnosis.priors import Snapshots, classes_of, ratio
-from zbench.formats.steps import NONE, PROSE, SUBMIT
-from zbench.formats.table import LOSS, GameTable
+from zbench.formats.played.steps import NONE, PROSE, SUBMIT
+from zbench.formats.played.table import LOSS, GameTable
 from zendo_core.hypotheses import NEVER, NO_CLASS, TIE, HypothesisSpace, is_settled
 from zendo_core.kernels.layout import Flags, Floats, Ints
 

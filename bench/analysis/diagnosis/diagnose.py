@@ -22,9 +22,9 @@ from zbench.analysis.diagnosis.step_measures import measure
 from zbench.analysis.scores.estimator import Estimator, Values, ratio_difference, wins_of
 from zbench.analysis.scores.figure import Figure
 from zbench.arguments import plain_arguments
-from zbench.formats.arms import Arm, one_arm
-from zbench.formats.steps import EXPERIMENT
-from zbench.formats.table import UNFINISHED, GameTable
+from zbench.formats.played.arms import Arm, one_arm
+from zbench.formats.played.steps import EXPERIMENT
+from zbench.formats.played.table import UNFINISHED, GameTable
 from zendo_core.definitions import STANDARD
 from zendo_core.kernels.layout import Flags, Floats, Ints
 

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from zbench.analysis.diagnosis.causes import CAUSES
 from zbench.analysis.diagnosis.measurement import Measurement
 from zbench.analysis.diagnosis.step_measures import Experiments, Submissions
-from zbench.formats.table import OUTCOMES
+from zbench.formats.played.table import OUTCOMES
 from zendo_core.hypotheses import NEVER
 from zendo_core.kernels.layout import Flags
 

@@ -6,14 +6,14 @@ import numpy as np
 
 from zbench.analysis.diagnosis.options import ideal_choices
 from zbench.analysis.diagnosis.priors import Snapshots, SpaceOf, beliefs_along, classes_of
-from zbench.formats.games import NewGame
-from zbench.formats.steps import SEED, Texts, pack_seeds, pack_turn
-from zbench.formats.table import GameTable
+from zbench.formats.played.games import NewGame
+from zbench.formats.played.steps import SEED, Texts, pack_seeds, pack_turn
+from zbench.formats.played.table import GameTable
 from zbench.players.zendo.scripted import experiments_within
 from zendo_core import Game, Item, Turn, catalog, equivalent
-from zendo_core.histories import Histories
 from zendo_core.hypotheses import NEVER, HypothesisSpace
 from zendo_core.kernels.layout import Ints
+from zendo_core.labelling.histories import Histories
 
 
 class _Batch(NamedTuple):

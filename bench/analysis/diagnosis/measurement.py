@@ -10,8 +10,8 @@ from zbench.analysis.diagnosis.options import Choices, measure_choices
 from zbench.analysis.diagnosis.priors import SpaceOf, spaces_under
 from zbench.analysis.diagnosis.reader import reader_wins
 from zbench.analysis.diagnosis.step_measures import Columns, measure
-from zbench.formats.steps import NONE
-from zbench.formats.table import GameTable
+from zbench.formats.played.steps import NONE
+from zbench.formats.played.table import GameTable
 from zendo_core.kernels.layout import Flags, Floats, Ints
 from zendo_core.languages.budget import depth_of
 

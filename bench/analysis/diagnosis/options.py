@@ -7,11 +7,11 @@ from msgspec import Struct
 
 from zbench.analysis.diagnosis.priors import Snapshots, SpaceOf, classes_of, ratio
 from zbench.analysis.scores.figure import Figure
-from zbench.formats.steps import EXPERIMENT, NONE, SEED
-from zbench.formats.table import GameTable
-from zendo_core.histories import Histories
+from zbench.formats.played.steps import EXPERIMENT, NONE, SEED
+from zbench.formats.played.table import GameTable
 from zendo_core.hypotheses import NO_CLASS, TIE, HypothesisSpace, Snapshot, is_settled
 from zendo_core.kernels.layout import NO_PIECE, SCENE_BYTES, Bytes, Flags, Floats, Ints
+from zendo_core.labelling.histories import Histories
 from zendo_core.languages.occam import SURE
 from zendo_core.version_space import binary_entropy
 

@@ -10,9 +10,9 @@ import numpy as np
 from zendo_core import ZendoError, catalog, language
 from zendo_core.definitions import World
 from zendo_core.errors import quoted
-from zendo_core.histories import Histories, runs
 from zendo_core.hypotheses import NO_CLASS, HypothesisSpace, Snapshot, is_settled
 from zendo_core.kernels.layout import Flags, Floats, Ints
+from zendo_core.labelling.histories import Histories, runs
 
 Prior = Literal["language", "catalog"]
 

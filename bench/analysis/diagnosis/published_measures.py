@@ -3,8 +3,8 @@
 import numpy as np
 
 from zbench.analysis.diagnosis.priors import Snapshots, ratio
-from zbench.formats.steps import PROSE, SUBMIT
-from zbench.formats.table import GameTable
+from zbench.formats.played.steps import PROSE, SUBMIT
+from zbench.formats.played.table import GameTable
 from zendo_core import catalog
 from zendo_core.hypotheses import TIE
 from zendo_core.kernels.layout import Floats

@@ -3,13 +3,13 @@
 import numpy as np
 
 from zbench.analysis.diagnosis.priors import SpaceOf, classes_of
-from zbench.formats.steps import SUBMIT
-from zbench.formats.table import GameTable
-from zendo_core.circuits import label_one
-from zendo_core.equivalence import counterexample
-from zendo_core.histories import Histories
+from zbench.formats.played.steps import SUBMIT
+from zbench.formats.played.table import GameTable
 from zendo_core.hypotheses import NO_CLASS, HypothesisSpace
 from zendo_core.kernels.layout import Flags
+from zendo_core.labelling.circuits import label_one
+from zendo_core.labelling.equivalence import counterexample
+from zendo_core.labelling.histories import Histories
 from zendo_core.scenes import Scene
 from zendo_core.seeding import derive_seed
 

@@ -14,13 +14,13 @@ from msgspec import Struct
 
 from zbench.analysis.averaging import mean
 from zbench.analysis.diagnosis.diagnostics import Share
-from zbench.formats.steps import EXPERIMENT, NONE, PROSE, SEED, SUBMIT
-from zbench.formats.table import GameTable
+from zbench.formats.played.steps import EXPERIMENT, NONE, PROSE, SEED, SUBMIT
+from zbench.formats.played.table import GameTable
 from zendo_core import equivalent
 from zendo_core.definitions import World
-from zendo_core.equivalence import agreement, implies
-from zendo_core.histories import offsets_of, runs
 from zendo_core.kernels.layout import Flags, Floats, Ints
+from zendo_core.labelling.equivalence import agreement, implies
+from zendo_core.labelling.histories import offsets_of, runs
 from zendo_core.threads import for_ranges
 
 RELATIONS = ("right", "narrower", "wider", "other")

@@ -11,8 +11,8 @@ import numpy as np
 from zbench.analysis.diagnosis.causes import Endings, endings_of, last_answers
 from zbench.analysis.diagnosis.priors import Snapshots, SpaceOf, ratio
 from zbench.analysis.diagnosis.published_measures import w0_and_p_first
-from zbench.formats.steps import EXPERIMENT, NONE, PROSE, SEED, SUBMIT
-from zbench.formats.table import GameTable, listed_rules
+from zbench.formats.played.steps import EXPERIMENT, NONE, PROSE, SEED, SUBMIT
+from zbench.formats.played.table import GameTable, listed_rules
 from zendo_core import Rule, catalog
 from zendo_core.hypotheses import HypothesisSpace
 from zendo_core.kernels.layout import Flags, Floats, Ints

@@ -9,11 +9,11 @@ from zbench.analysis.diagnosis.game_facts import GameFacts, facts_of
 from zbench.analysis.diagnosis.measurement import Measurement
 from zbench.analysis.diagnosis.priors import IDEAL_PLAYERS, Belief, beliefs_along
 from zbench.analysis.diagnosis.stated_hypotheses import by_turn
-from zbench.formats.games import PlayedGame
+from zbench.formats.played.games import PlayedGame
 from zbench.formats.records import FullDecision
 from zbench.players.answers import without_thoughts
 from zendo_core import Game, Scene, Turn, label
-from zendo_core.scene_arrays import scene_from
+from zendo_core.labelling.scene_arrays import scene_from
 from zendo_core.version_space import binary_entropy
 
 

@@ -13,7 +13,7 @@ from zbench.analysis.scores.paired_turns import Measure, PairedTurns, Split, ver
 from zbench.analysis.scores.pairing import PRIORS, Pairing, Side, pair
 from zbench.analysis.scores.scoring import FileDigest
 from zbench.arguments import plain_arguments
-from zbench.formats.arms import Arm
+from zbench.formats.played.arms import Arm
 from zbench.formats.records import differences
 from zendo_core.errors import ZendoError, quoted
 

@@ -7,8 +7,8 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass, fields
 from typing import Any
 
-from zbench.formats.arms import Arm
-from zbench.formats.spending import Spending
+from zbench.formats.played.arms import Arm
+from zbench.formats.played.spending import Spending
 
 
 @dataclass(frozen=True)

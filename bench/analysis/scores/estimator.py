@@ -14,7 +14,7 @@ from typing import Any, Literal, NamedTuple, TypeVar
 from zbench import stats
 from zbench.analysis.averaging import linearised
 from zbench.analysis.scores.figure import Figure
-from zbench.formats.arms import Arm, Outcome
+from zbench.formats.played.arms import Arm, Outcome
 from zbench.stats.differences import allowing_for_unseen, flip_tested_t, sign_flip_p
 from zbench.stats.intervals import critical
 from zendo_core.definitions import STANDARD

@@ -17,7 +17,7 @@ from numpy.typing import NDArray
 from zbench.analysis.averaging import mean
 from zbench.analysis.scores.estimator import Estimator, Gap, Values, Weighing, wins_of
 from zbench.analysis.scores.scoring import FileDigest
-from zbench.formats.arms import Arm, Outcome, one_arm
+from zbench.formats.played.arms import Arm, Outcome, one_arm
 from zendo_core.errors import ZendoError, quoted
 from zendo_core.game.setup import Item
 

@@ -16,8 +16,8 @@ from zbench.analysis.scores.costs import cost_of
 from zbench.analysis.scores.estimator import counted_tiers
 from zbench.analysis.scores.pairing import Pairing, Side, pair
 from zbench.arguments import plain_arguments
-from zbench.formats.arms import Arm, one_arm
-from zbench.formats.spending import known_sum
+from zbench.formats.played.arms import Arm, one_arm
+from zbench.formats.played.spending import known_sum
 from zbench.stats.checks import tail
 from zbench.stats.power import mean_repeats
 from zbench.stats.significance import threshold

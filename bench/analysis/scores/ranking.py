@@ -7,7 +7,7 @@ from zbench.analysis.scores.comparison import Contrast, adjusted, contrast
 from zbench.analysis.scores.estimator import counted_tiers
 from zbench.analysis.scores.pairing import Side, pair
 from zbench.analysis.scores.scoring import Score
-from zbench.formats.arms import Arm
+from zbench.formats.played.arms import Arm
 from zendo_core.definitions import STANDARD
 from zendo_core.errors import ZendoError
 

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Sequence
 
 from zbench.analysis.scores.pairing import Side, check_alike
 from zbench.arguments import plain_arguments
-from zbench.formats.arms import Arm, one_arm, pool_replicates
+from zbench.formats.played.arms import Arm, one_arm, pool_replicates
 from zendo_core.errors import ZendoError, one_of, quoted
 
 log = logging.getLogger("zbench")

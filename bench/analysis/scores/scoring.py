@@ -13,7 +13,7 @@ from zbench.analysis.scores.estimator import Estimator, Values, Weighing, total_
 from zbench.analysis.scores.figure import Figure
 from zbench.arguments import plain_arguments
 from zbench.files.errors import AnyPath, Place, at
-from zbench.formats.arms import Arm, file_name, one_arm
+from zbench.formats.played.arms import Arm, file_name, one_arm
 from zbench.formats.records import Header, ManifestName
 from zbench.players.finish_reasons import ending_of
 from zendo_core.game.moves import FaultKind

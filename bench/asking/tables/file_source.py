@@ -19,7 +19,7 @@ from zbench.asking.tables.quantities import CellError, read_numbers
 from zbench.files.errors import FileError, Place, at
 from zbench.files.headers import column_key
 from zbench.files.tables import UNNAMED, Table
-from zbench.formats.arms import stem
+from zbench.formats.played.arms import stem
 from zendo_core.errors import ZendoError, quoted
 from zendo_core.kernels.layout import Floats, Wires
 

@@ -9,10 +9,10 @@ from rich.console import Console
 
 from zbench.analysis.diagnosis.ideal import greedy_needs
 from zbench.files.errors import FileError, Place
-from zbench.formats.arms import stem
 from zbench.formats.manifests import Manifest
+from zbench.formats.played.arms import stem
+from zbench.formats.played.selection import Selection
 from zbench.formats.records import Hint
-from zbench.formats.selection import Selection
 from zbench.loading import load
 from zbench.players.protocol import Reply
 from zbench.players.zendo.scripted import possible

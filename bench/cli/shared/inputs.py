@@ -10,8 +10,8 @@ from zbench.analysis.scores.replicates import members_of, with_groups
 from zbench.cli.shared import options
 from zbench.cli.shared.progress import Meter
 from zbench.files.errors import MismatchError
-from zbench.formats.arms import Arm, stem
-from zbench.formats.selection import Selection
+from zbench.formats.played.arms import Arm, stem
+from zbench.formats.played.selection import Selection
 from zbench.loading import loader
 from zendo_core.errors import ZendoError, one_of, printable, quoted
 from zendo_core.threads import available_cores

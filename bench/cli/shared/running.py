@@ -8,7 +8,7 @@ import click
 
 from zbench.cli.shared.models import take_player
 from zbench.cli.shared.progress import Meter
-from zbench.formats.arms import stem
+from zbench.formats.played.arms import stem
 from zbench.players.lookup import Player
 from zbench.running.loop import RunStopped, Tally
 from zbench.running.recording import header_of

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from zbench.analysis.diagnosis.walkthrough import Moment, Walk
-from zbench.formats.games import PlayedGame
+from zbench.formats.played.games import PlayedGame
 from zbench.reports.cells import counted, percent
 from zendo_core import Rule
 from zendo_core.definitions import World

@@ -8,8 +8,8 @@ from rich.text import Text
 
 from zbench.analysis.diagnosis.measurement import Measurement
 from zbench.analysis.diagnosis.walkthrough import Moment, Walk, walk_through
-from zbench.formats.arms import Arm
-from zbench.formats.games import PlayedGame
+from zbench.formats.played.arms import Arm
+from zbench.formats.played.games import PlayedGame
 from zbench.reports.blocks import Block, Grid, Note
 from zbench.reports.cells import counted, yardstick
 from zbench.reports.layouts.accounts import account_of, english, remarks_on

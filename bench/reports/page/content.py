@@ -11,8 +11,8 @@ from zbench.analysis.diagnosis.measurement import Measurement
 from zbench.analysis.diagnosis.priors import Prior
 from zbench.analysis.scores.figure import Figure
 from zbench.analysis.scores.scoring import Score, score
-from zbench.formats.arms import Arm
-from zbench.formats.table import UNFINISHED
+from zbench.formats.played.arms import Arm
+from zbench.formats.played.table import UNFINISHED
 from zbench.reports.layouts.overview import bar_shares
 from zendo_core.errors import printable
 

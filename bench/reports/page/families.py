@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 
 from zbench.analysis.scores.figure import Figure
-from zbench.formats.games import PlayedGame
+from zbench.formats.played.games import PlayedGame
 from zbench.reports.blocks import Block, Grid
 from zbench.reports.cells import counted
 from zbench.reports.layouts.survey import controls, scenes_of, values_of

@@ -8,7 +8,7 @@ import msgspec
 
 from zbench.analysis.diagnosis.causes import CAUSES
 from zbench.analysis.diagnosis.walkthrough import Moment, Walk
-from zbench.formats.games import PlayedGame
+from zbench.formats.played.games import PlayedGame
 from zbench.reports.layouts.accounts import account_of, english, remarks_on
 from zbench.reports.page.content import ArmReport
 from zendo_core import Scene

@@ -10,10 +10,10 @@ from zbench.analysis.scores.ranking import leagues
 from zbench.arguments import plain_arguments
 from zbench.files.errors import AnyPath
 from zbench.files.storage import write_atomically
-from zbench.formats.arms import Arm
 from zbench.formats.definitions import AnyGame
 from zbench.formats.overwriting import check_outputs
-from zbench.formats.selection import Selection
+from zbench.formats.played.arms import Arm
+from zbench.formats.played.selection import Selection
 from zbench.loading import loader
 from zbench.players.extras import needs_extra
 from zendo_core.errors import ZendoError, printable, quoted

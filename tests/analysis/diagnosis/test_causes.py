@@ -8,7 +8,7 @@ import zbench
 from support.files import BLUE, RED, transcript, write_lines
 from zbench.analysis.diagnosis.causes import CAUSES
 from zbench.analysis.diagnosis.measurement import Measurement
-from zbench.formats.table import GameTable
+from zbench.formats.played.table import GameTable
 from zendo_core import (
     Experiment,
     Game,

@@ -10,14 +10,14 @@ from support import plain
 from support.games import small_world
 from support.spaces import leaders_after, trace
 from zendo_core import GameDefinition, VersionSpace, VersionSpaces, label, language, random_scenes
-from zendo_core.circuits import unpack
-from zendo_core.histories import Histories
 from zendo_core.hypotheses import NEVER, NO_CLASS
+from zendo_core.labelling.circuits import unpack
+from zendo_core.labelling.histories import Histories
+from zendo_core.labelling.scene_arrays import all_scenes, scene_from
 from zendo_core.languages import classes, occam, survivors
 from zendo_core.languages.language import Language
 from zendo_core.languages.pools import Pool
 from zendo_core.languages.search import search
-from zendo_core.scene_arrays import all_scenes, scene_from
 
 ATTRIBUTES = {"color": ["RED", "BLUE"], "size": ["SMALL", "MEDIUM", "LARGE"]}
 DEEP = (

@@ -21,8 +21,8 @@ from zendo_core import (
     label,
     language,
 )
-from zendo_core.circuits import unpack
 from zendo_core.definitions import STANDARD
+from zendo_core.labelling.circuits import unpack
 from zendo_core.languages import budget, search
 from zendo_core.languages.pools import Pool
 

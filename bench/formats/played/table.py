@@ -12,11 +12,10 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from zbench.files.errors import Place
-from zbench.formats.arms import Outcome
-from zbench.formats.games import GameSource, NewGame, PlayedGame
-from zbench.formats.records import Header
-from zbench.formats.spending import spending_of
-from zbench.formats.steps import (
+from zbench.formats.played.arms import Outcome
+from zbench.formats.played.games import GameSource, NewGame, PlayedGame
+from zbench.formats.played.spending import spending_of
+from zbench.formats.played.steps import (
     FAULTS,
     INVALID,
     NONE,
@@ -28,12 +27,13 @@ from zbench.formats.steps import (
     pack_turn,
     unpack,
 )
+from zbench.formats.records import Header
 from zendo_core import Game, Item, Turn, ZendoError, catalog, label
 from zendo_core.definitions import STANDARD, GameDefinition, Terms, World
 from zendo_core.errors import quoted
-from zendo_core.histories import Histories, offsets_of, runs
 from zendo_core.kernels.layout import NO_PIECE, SCENE_BYTES, Bytes, Flags, Floats, Ints
-from zendo_core.scene_arrays import scene_from
+from zendo_core.labelling.histories import Histories, offsets_of, runs
+from zendo_core.labelling.scene_arrays import scene_from
 
 UNFINISHED, WIN, LOSS = range(3)
 OUTCOMES = (None, "win", "loss")

@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike
 from zendo_core.checks import checked_label
 from zendo_core.definitions import World
 from zendo_core.kernels.layout import NO_PIECE, Bytes, Flags, Ints
-from zendo_core.scene_arrays import checked_scene_array, scene_from
+from zendo_core.labelling.scene_arrays import checked_scene_array, scene_from
 from zendo_core.scenes import Scene
 
 Evidence = Iterable[tuple[Scene, bool]]

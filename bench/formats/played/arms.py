@@ -12,14 +12,14 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from zbench.files.errors import AnyPath, FileError, Place
+from zbench.formats.played.selection import Selection
 from zbench.formats.records import ManifestName, Planned
-from zbench.formats.selection import Selection
 from zendo_core.definitions import STANDARD, GameDefinition
 from zendo_core.errors import ZendoError, quoted
 
 if TYPE_CHECKING:
-    from zbench.formats.games import PlayedGame
-    from zbench.formats.table import GameTable  # loads Numba; outcome tables need none
+    from zbench.formats.played.games import PlayedGame
+    from zbench.formats.played.table import GameTable  # loads Numba; outcome tables need none
 
 ONLY_TIER = "all"
 """The tier of every game in a table without that column."""

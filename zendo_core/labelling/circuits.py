@@ -15,9 +15,7 @@ from zendo_core.kernels.gates.labelling import fill_table, label_scenes
 from zendo_core.kernels.gates.lowering import lower
 from zendo_core.kernels.layout import Bits, Bytes, Flags, Wires
 from zendo_core.kernels.vectors import empty_bit_sets
-from zendo_core.rules.compiler import OUTPUT
-from zendo_core.rules.rule import Rule
-from zendo_core.scene_arrays import (
+from zendo_core.labelling.scene_arrays import (
     checked_scene_array,
     draw_scene_array,
     piece_masks,
@@ -26,8 +24,10 @@ from zendo_core.scene_arrays import (
     scene_from,
     scene_numbers,
 )
+from zendo_core.labelling.truth_tables import truth_table
+from zendo_core.rules.compiler import OUTPUT
+from zendo_core.rules.rule import Rule
 from zendo_core.scenes import Scene
-from zendo_core.truth_tables import truth_table
 
 _SCENES_AT_ONCE = 2048
 """So few that their table is still in cache when it is transposed."""

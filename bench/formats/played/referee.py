@@ -7,8 +7,8 @@ states wrongly is an error.
 import numpy as np
 
 from zbench.files.errors import FileError, MismatchError, Place
-from zbench.formats.steps import EXPERIMENT, INVALID, NONE, PROSE, SEED, SUBMIT
-from zbench.formats.table import LOSS, OUTCOMES, UNFINISHED, WIN, GameTable, listed_rules
+from zbench.formats.played.steps import EXPERIMENT, INVALID, NONE, PROSE, SEED, SUBMIT
+from zbench.formats.played.table import LOSS, OUTCOMES, UNFINISHED, WIN, GameTable, listed_rules
 from zendo_core import Rule, ZendoError, equivalent
 from zendo_core.definitions import World
 from zendo_core.errors import quoted

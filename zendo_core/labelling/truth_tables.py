@@ -21,10 +21,10 @@ from zendo_core.kernels.gates.labelling import fill_table
 from zendo_core.kernels.gates.lowering import lower
 from zendo_core.kernels.layout import NO_PIECE, Bits, Bytes, Flags, Ints, Wires
 from zendo_core.kernels.vectors import empty_bit_sets
+from zendo_core.labelling.scene_arrays import all_scenes, num_distinct, planes_of, slot_values
 from zendo_core.rules import tree
 from zendo_core.rules.compiler import COMPARE, OUTPUT, Code, Leaf, compile_formula
 from zendo_core.rules.rule import Rule
-from zendo_core.scene_arrays import all_scenes, num_distinct, planes_of, slot_values
 
 Integers = NDArray[np.signedinteger[Any]]
 Source = Callable[[Bytes, World, str], Wires]

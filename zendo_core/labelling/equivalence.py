@@ -6,17 +6,17 @@ from fractions import Fraction
 import numpy as np
 
 from zendo_core.checks import checked_seed
-from zendo_core.circuits import Circuit, lower_code
 from zendo_core.definitions import World, world_of
 from zendo_core.kernels import layout
 from zendo_core.kernels.gates.scanning import scan
+from zendo_core.labelling.circuits import Circuit, lower_code
+from zendo_core.labelling.scene_arrays import draw_scene_array, piece_masks, scene_from
+from zendo_core.labelling.truth_tables import listing_of, truth_table
 from zendo_core.rules import tree
 from zendo_core.rules.compiler import OUTPUT
 from zendo_core.rules.rule import Rule, rule_in
-from zendo_core.scene_arrays import draw_scene_array, piece_masks, scene_from
 from zendo_core.scenes import Scene
 from zendo_core.seeding import derive_seed
-from zendo_core.truth_tables import listing_of, truth_table
 
 _DIFFER = bytes([layout.DIFFER]).ljust(layout.INSTRUCTION_BYTES, b"\0") + OUTPUT
 _FEW_TRIES = 256

@@ -1,0 +1,1 @@
+"""Games as they were played: the table that holds them, its referee, and a player's arm."""
