@@ -73,10 +73,6 @@ class Guard:
         search = _first_reason if len(text) > _LONGEST_CACHED else _cached_first_reason
         return search(self, text, world)
 
-    def check_item(self, item: Item) -> None:
-        """Raise `ZendoError` if the hidden rule of an item of this guard's game is reserved."""
-        check_items([item], self.held_out)
-
     def trainable(self, conversation: Conversation) -> list[bool]:
         """Say for each reply of a policy's own game whether its decision may take loss.
 
