@@ -13,8 +13,8 @@ from zbench.players.answers import without_thoughts
 from zbench.running.conversation import Conversation, text_game_of
 from zbench.running.splits import split_of
 from zbench.training.guard.mentions import mentions, unescaped
-from zbench.training.items import check_items, parse_families
-from zendo_core import Catalog, Item, Rule, RuleClass, RuleError, catalog, equivalent
+from zbench.training.items import parse_families
+from zendo_core import Catalog, Rule, RuleClass, RuleError, catalog, equivalent
 from zendo_core.catalogs.catalog import avoided_rules
 from zendo_core.definitions import GameDefinition, World
 
