@@ -103,12 +103,14 @@ class AsyncBackend:
         """Free what lives on the event loop, which is about to end."""
 
 
-def allow_open_files(connections: int) -> None:
-    """Raise this process's limit on open files for so many connections, as far as it may."""
+def room_for_calls(wanted: int) -> int:
+    """Raise the limit on open files for so many calls at once, and say how many it allows."""
     soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
-    wanted = connections + _OTHER_FILES
+    ample = 2 * wanted + _OTHER_FILES  # a connection may try two addresses at once
     with contextlib.suppress(ValueError, OSError):
-        resource.setrlimit(resource.RLIMIT_NOFILE, (max(soft, min(wanted, hard)), hard))
+        resource.setrlimit(resource.RLIMIT_NOFILE, (max(soft, min(ample, hard)), hard))
+    limit, _ = resource.getrlimit(resource.RLIMIT_NOFILE)
+    return limit // 2
 
 
 def function_backend(

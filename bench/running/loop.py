@@ -1,13 +1,11 @@
 """Keep a back end busy with games, record what it answers, and stop cleanly."""
 
-from __future__ import annotations
-
 import logging
 import signal
 from collections import deque
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
-from typing import Any, Literal
+from typing import Any, Literal, Self
 
 from zbench.formats.records import FullDecision
 from zbench.players.faults import is_limit, is_overflow
@@ -50,7 +48,7 @@ class Tally:
     first_request: Any = field(default=None, repr=False)
 
     @classmethod
-    def of(cls, text_games: Sequence[TextGame]) -> Tally:
+    def of(cls, text_games: Sequence[TextGame]) -> Self:
         outcomes = [each.outcome for each in text_games]
         return cls(len(outcomes), len(outcomes) - outcomes.count(None), outcomes.count("win"))
 

@@ -1,7 +1,5 @@
 """Open a run file, fresh or to resume, and record decisions in it."""
 
-from __future__ import annotations
-
 import contextlib
 import json
 import logging
@@ -10,7 +8,7 @@ import textwrap
 import time
 from collections.abc import Mapping, Set
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
 import msgspec
 from msgspec.structs import replace
@@ -77,7 +75,7 @@ class RunSoFar:
         self._resumed: dict[str, TextGame] = {}
 
     @classmethod
-    def peek(cls, path: AnyPath, header: Header, may_differ: Set[str]) -> RunSoFar:
+    def peek(cls, path: AnyPath, header: Header, may_differ: Set[str]) -> Self:
         """Look at the file as a resume would, but neither make, lock nor change it."""
         run = cls(header, may_differ)
         if os.path.isfile(path):

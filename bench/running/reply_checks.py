@@ -105,9 +105,8 @@ class ReplyChecks:
             room = _WORDS_A_TOKEN * (tokens - earlier.tokens)
             if new_words >= _FEWEST_NEW_WORDS and new_words > room:
                 growth = f"by {new_words:,} words, but from {earlier.tokens:,} to {tokens:,} tokens"
-                return Failure(
-                    f"the server dropped part of the prompt: it grew {growth}", "overflow"
-                )
+                cause = f"the server dropped part of the prompt: it grew {growth}"
+                return Failure(cause, "overflow")
         # A stateless prompt shows an error only once, so later ones do not extend it.
         if text_game.presentation.keeps_replies or not text_game.game.observation().last_error:
             is_placeholder = words > _WORDS_A_TOKEN * tokens

@@ -15,7 +15,7 @@ from zbench.formats.manifests import Manifest
 from zbench.formats.played.arms import stem
 from zbench.formats.played.selection import Ranker, Selection, parse_tiers
 from zbench.formats.records import FORMAT, Header, ManifestName, Planned, Settings, item_digest
-from zbench.players.function_backends import allow_open_files
+from zbench.players.function_backends import AsyncBackend, room_for_calls
 from zbench.players.identity import HASHES
 from zbench.players.lookup import Player, check_scripted, playing
 from zbench.players.protocol import Backend
@@ -144,7 +144,9 @@ def run(
             stored = RunSoFar.peek(out, header, may_differ)
             return _preview(backend, [stored.text_game(item) for item in items])
         in_flight: int = min(batch or getattr(backend, "batch", 1), len(items))
-        allow_open_files(2 * in_flight)  # a connection may try two addresses at once
+        if isinstance(backend, AsyncBackend) and (room := room_for_calls(in_flight)) < in_flight:
+            log.warning(f"ulimit -n allows {room:,} calls at once, not {in_flight:,}")
+            in_flight = room
         handling = Handling(
             in_flight, retries, keep_going, allow_model_change, count_overflow, wait_hours
         )

@@ -6,7 +6,9 @@ import json
 import re
 import socket
 import ssl
+import time
 from collections.abc import Mapping
+from email.utils import parsedate_to_datetime
 from typing import Any
 
 from zbench.players.extras import needs_extra
@@ -116,8 +118,10 @@ async def _let_end(response: aiohttp.ClientResponse) -> None:
 
 
 def _retry_after(headers: Mapping[str, str]) -> float:
-    """The seconds that the server asks us to wait, or 0."""
+    """The seconds that the server asks us to wait, as a number or as a date; or else 0."""
     for name, unit in (("retry-after-ms", 0.001), ("retry-after", 1.0)):
         if re.fullmatch(r"[0-9]+(\.[0-9]*)?", value := headers.get(name, "").strip()):
             return float(value) * unit
+    with contextlib.suppress(ValueError, OverflowError):
+        return parsedate_to_datetime(headers.get("retry-after", "")).timestamp() - time.time()
     return 0.0

@@ -82,12 +82,10 @@ def _memory(space: VersionSpace) -> str:
         value = names[shares.argmax()]
         if np.count_nonzero(shares) == 1:
             leaves.append(Leaf(dimension, value, "stated"))
+        elif shares.max() > INFERRED_ABOVE:
+            leaves.append(Leaf(dimension, value, "inferred"))
         else:
-            leaves.append(
-                Leaf(dimension, value, "inferred")
-                if shares.max() > INFERRED_ABOVE
-                else Leaf(dimension)
-            )
+            leaves.append(Leaf(dimension))
     return mindmap("hidden rule", {"Form": leaves[:1], "Attributes": leaves[1:]})
 
 

@@ -71,9 +71,8 @@ class Adviser:
         leaders = space.leaders(Histories.of(starts, space.world))
         shares = self._shares(space, starts)
         for evidence, leader in zip(starts, leaders.tolist(), strict=True):
-            self._known[space.world, evidence, False] = Guess(
-                _text(space, leader), shares[evidence]
-            )
+            guess = Guess(_text(space, leader), shares[evidence])
+            self._known[space.world, evidence, False] = guess
 
     def _play_on(self, space: HypothesisSpace, starts: list[Evidence]) -> None:
         """Let the ideal player go on to each game's end, and keep every position on the way."""

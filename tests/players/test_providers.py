@@ -1,5 +1,6 @@
 """What real chat servers do, each against a mock that answers as that server does."""
 
+import email.utils
 import functools
 import itertools
 import json
@@ -222,6 +223,12 @@ def test_a_server_says_how_long_to_wait(limit):
     with chat_server([limit, completion("a")]) as server:
         ask(server, retries=1)
     assert server.calls[1][0] - server.calls[0][0] >= 0.2
+
+
+def test_a_server_may_give_its_wait_as_a_date():
+    in_a_minute = email.utils.formatdate(time.time() + 60, usegmt=True)
+    with chat_server([(429, "", {"Retry-After": in_a_minute})]) as server:
+        assert 50 < ask(server).retry_after <= 60
 
 
 def test_dripped_newlines_do_not_outlast_the_time_limit():

@@ -124,3 +124,12 @@ def test_the_limit_on_open_files_is_raised_for_the_batch(tmp_path):
     finally:
         resource.setrlimit(resource.RLIMIT_NOFILE, (soft, hard))
     assert set(limits) == {256 + 2 * 60}
+
+
+def test_the_batch_is_cut_to_a_limit_on_open_files_that_cannot_be_raised(cli, monkeypatch):
+    monkeypatch.setattr(resource, "getrlimit", lambda _: (6, 6))
+    monkeypatch.setattr(resource, "setrlimit", lambda *_: None)
+    with chat_server(itertools.repeat((401, "no"))) as server:
+        said = play(cli, server, "--batch", 1024, status=2).stderr
+    assert "ulimit -n allows 3 calls at once, not 6" in said
+    assert len(server.calls) <= 3

@@ -1,12 +1,11 @@
 """Cutting a manifest, a run or a table down to some of its games."""
 
-from __future__ import annotations
-
 import dataclasses
 import itertools
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from typing import Self
 
 from zbench.formats.records import Planned
 from zendo_core.errors import ZendoError, one_of, quoted
@@ -23,7 +22,7 @@ class Selection:
         if any(limit is not None and limit < 1 for limit in (self.first, self.per_family)):
             raise ZendoError("first and per_family must be at least 1")
 
-    def among(self, known: Iterable[str]) -> Selection:
+    def among(self, known: Iterable[str]) -> Self:
         """With its tiers checked against those that exist, and spelled as they are."""
         return dataclasses.replace(self, tiers=parse_tiers(self.tiers, known))
 
