@@ -152,3 +152,11 @@ def test_typed_numbers():
     for text, message in (("4 lb", "in kg"), ("1,200", "could have a decimal comma")):
         with pytest.raises(ZendoError, match=message):
             typed_number(text, ["3 kg"])
+
+
+@pytest.mark.parametrize(
+    ("title", "toml", "question"),
+    [("...", None, "..., yes or no?"), ("x", 'dimensions.x = {yes = " ", question = "X?"}', "X?")],
+)
+def test_a_flag_whose_wording_holds_no_word_is_asked(start, title, toml, question):
+    assert start(f"name,{title}\na,yes\nb,no\n", toml).ask().text == question

@@ -95,7 +95,7 @@ def _question_and_fact(name: str, kind: str, unit: str) -> tuple[str, str]:
 
 def yes_or_no(statement: str) -> str:
     """The question whether a statement is true."""
-    statement = statement.rstrip(".")
+    statement = statement.rstrip(".") or statement
     if _SENTENCE_OPENER.match(statement):
         return f"Is it true that {statement[0].lower()}{statement[1:]}?"
     if _PARTICIPLE.match(statement):
@@ -105,7 +105,7 @@ def yes_or_no(statement: str) -> str:
 
 def capital(text: str) -> str:
     """The text as a sentence starts, unless its first word has capitals of its own, as pH has."""
-    return text[0].upper() + text[1:] if text.split()[0].islower() else text
+    return text[0].upper() + text[1:] if text.partition(" ")[0].islower() else text
 
 
 def first_of(names: Sequence[str], most: int) -> list[str]:
