@@ -4,6 +4,7 @@ import functools
 import math
 
 import pytest
+from msgspec.structs import replace
 
 import zbench
 from zbench.analysis.diagnosis.measurement import Measurement
@@ -83,6 +84,13 @@ def test_a_player_that_submits_the_shortest_rule_never_wins_beyond_its_evidence(
         return {account_of(walk).title for walk in walks}
 
     assert "A win beyond its evidence" in titles("greedy") - titles("aimless")
+
+
+@pytest.mark.parametrize(("chance", "told"), [(0.502, "just over 50%"), (0.51, "51%")])
+def test_a_settled_rule_never_has_an_even_chance(arm_of, chance, told):
+    walk = next(walk_through(Measurement(arm_of("greedy").game_table(), "catalog")))
+    account = account_of(replace(walk, facts=replace(walk.facts, p_hidden=chance)))
+    assert account.sentences[0].endswith(f"it had a chance of {told}.")
 
 
 def fits(rule, evidence, world):

@@ -1,5 +1,6 @@
 """What `report` writes, and what it refuses. None of this needs a browser."""
 
+import itertools
 import xml.etree.ElementTree as ElementTree
 
 import pytest
@@ -7,6 +8,7 @@ import pytest
 import zbench
 from support.files import transcript, write_lines
 from zbench.players import Reply
+from zbench.reports.page import figures
 from zbench.reports.page.content import analyse
 from zendo_core import ZendoError
 
@@ -53,3 +55,17 @@ def test_the_ideal_curve_under_the_catalog_is_that_of_greedys_run(runs):
     report = analyse(arm, "catalog", 0.95)
     assert report.ideal_alive == report.alive
     assert report.alive[0] > report.alive[-1] == 1
+
+
+def test_the_names_of_many_tiers_do_not_overlap(tmp_path, monkeypatch):
+    rows = "".join(f"t{k},level {k % 40},{k % 3 > 0:d}\n" for k in range(160))
+    (tmp_path / "t.csv").write_text(f"task_id,tier,win\n{rows}")
+    reports = [analyse(arm, "catalog", 0.95) for arm in zbench.load(tmp_path / "t.csv")]
+    (plot,) = (plot for plot in figures.plots_for(reports) if plot.name == "tiers")
+    drawn = []
+    monkeypatch.setattr(figures.Figure, "savefig", lambda figure, *_, **__: drawn.append(figure))
+    figures.render(plot, reports, "svg")
+    drawn[0].draw_without_rendering()
+    boxes = [name.get_window_extent() for name in drawn[0].axes[0].get_yticklabels()]
+    assert len(boxes) == 40
+    assert all(upper.y0 >= lower.y1 for upper, lower in itertools.pairwise(boxes))

@@ -57,7 +57,7 @@ def _evidence(walk: Walk) -> str:
         when = "After the seeds" if walk.game.item.seeds else "Before any scene"
     return (
         f"{when} the rule was settled: it was likelier than all others together. "
-        f"{moment} it had {chance}."
+        f"{moment} it had {chance.replace('50%', 'just over 50%')}."
     )
 
 

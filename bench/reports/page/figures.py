@@ -63,6 +63,8 @@ def render(plot: Plot, reports: Sequence[ArmReport], kind: str) -> bytes:
     with matplotlib.rc_context(_STYLE), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing")
         lines = sum(_name(report).count("\n") + 1 for report in reports)
+        if plot is _TIERS:  # it has a row a tier, and its legend names the arms
+            lines += max(len(report.score.tiers) for report in reports)
         figure = Figure(figsize=(4.8, 3.0 + 0.16 * lines), layout="constrained")
         if legend := plot.draw(figure.add_subplot(), reports):
             figure.legend(
