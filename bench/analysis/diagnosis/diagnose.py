@@ -2,16 +2,15 @@
 
 from __future__ import annotations
 
-import itertools
 from collections.abc import Sequence
+from math import isnan
 
 import numpy as np
 from msgspec import Struct
 
-from zbench.analysis.averaging import mean
 from zbench.analysis.diagnosis import stated_hypotheses
 from zbench.analysis.diagnosis.causes import CAUSES
-from zbench.analysis.diagnosis.diagnostics import Habits, Row, habits_of, row_of
+from zbench.analysis.diagnosis.diagnostics import Habits, Row, habits_of, mean_of, row_of
 from zbench.analysis.diagnosis.game_facts import GameFacts, facts_of
 from zbench.analysis.diagnosis.measurement import Measurement
 from zbench.analysis.diagnosis.options import Choice
@@ -182,7 +181,7 @@ def summarise(
     facts = facts_of(measured, causes) if each_game else []
     is_language = measured.prior == "language"
     agreements = measured.agreement[averages.is_finished[table.owners]] if is_language else None
-    ideal_runs = measured.ideal.experiments_run()[averages.is_finished].tolist() if causes else []
+    ideal_runs = measured.ideal.experiments_run()[averages.is_finished] if causes else np.zeros(0)
     limit = arm.settings.get("max_experiments")  # a list, if the members of a group differ
     return Diagnosis(
         arm=arm.name,
@@ -200,8 +199,8 @@ def summarise(
         tier_win_rates=tier_win_rates,
         tier_causes=averages.tier_causes(measured.causes) if causes else None,
         evidence=averages.rate(measured.reader_wins) if causes else None,
-        beyond_evidence=_beyond_evidence(measured, averages) if causes else None,
-        ideal_experiments=mean(ideal_runs),
+        beyond_evidence=averages.difference(measured.beyond_evidence) if causes else None,
+        ideal_experiments=mean_of(ideal_runs),
         habits=_habits(measured, causes, groups, table.in_tiers(averages.tiers)),
         averaged_tiers=averages.tiers,
         confidence=averages.confidence,
@@ -210,16 +209,10 @@ def summarise(
         yoked=bool(arm.settings.get("yoke")),
         repeats=len(arm.repeats) or 1,
         replicates=len(arm.replicates) or 1,
-        agreement=None if agreements is None else stated_hypotheses.mean_of(agreements),
+        agreement=None if agreements is None else mean_of(agreements),
         hypotheses=_stated(measured, averages, each_game, has_occam=causes and is_language),
         choice=_choice(measured, averages),
     )
-
-
-def _beyond_evidence(measured: Measurement, averages: Averages) -> Figure:
-    """No reader wins a rule beyond the space, so there a sound method would pass for a prior."""
-    gains = measured.table.won.astype(np.int64) - measured.reader_wins
-    return averages.difference(gains, among=measured.columns.endings.is_within)
 
 
 def _choice(measured: Measurement, averages: Averages) -> Choice | None:
@@ -308,9 +301,8 @@ class Averages:
     def rate(self, flags: Flags) -> Figure:
         return self._of_rates.headline(self._values(flags))
 
-    def difference(self, numbers: Ints, among: Flags) -> Figure:
-        counted = itertools.compress(self._values(numbers), among[self.is_finished])
-        return self._of_differences.headline(list(counted))
+    def difference(self, gains: Floats) -> Figure:
+        return self._of_differences.headline(self._values(gains))
 
     def of_ratios(self, ours: _Sums, theirs: _Sums) -> Figure:
         """The difference of two pooled ratios, from each finished game's sum and count."""
@@ -328,6 +320,6 @@ class Averages:
                 by_tier.setdefault(tier, {})[cause] = figure
         return by_tier
 
-    def _values(self, numbers: Ints | Flags) -> Values:
+    def _values(self, numbers: Floats | Flags) -> Values:
         own = numbers[self.is_finished].astype(float).tolist()
-        return [(game, value) for (game, _), value in zip(self._wins, own, strict=True)]
+        return [(game, x) for (game, _), x in zip(self._wins, own, strict=True) if not isnan(x)]

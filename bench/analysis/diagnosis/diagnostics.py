@@ -140,18 +140,18 @@ def row_of(columns: Columns) -> Row:
         games=len(games.game),
         wins=_count(games.won),
         exp_per_game=Share(len(experiments.game), len(games.game)).rate,
-        bits_per_exp=_mean(experiments.bits),
-        eig=_mean(experiments.eig),
+        bits_per_exp=mean_of(experiments.bits),
+        eig=mean_of(experiments.eig),
         zero=Share.of(experiments.alive == experiments.alive_after).rate,
         repeats=_count(experiments.repeat),
         alive_first=_median(games.alive_first[has_submitted]),
-        chance_first=_mean(games.chance_first[has_submitted]),
-        p_first=_mean(games.p_first[has_submitted]),
-        subs_per_game=_mean(games.submissions),
-        nodes_ratio=_mean(submissions.nodes_ratio),
+        chance_first=mean_of(games.chance_first[has_submitted]),
+        p_first=mean_of(games.p_first),
+        subs_per_game=mean_of(games.submissions),
+        nodes_ratio=mean_of(submissions.nodes_ratio),
         over_simplest=Share.of(submissions.over_simplest),
         more_or_than_truth=Share.of(submissions.extra_ors > 0),
-        extra_or_per_sub=_mean(submissions.extra_ors),
+        extra_or_per_sub=mean_of(submissions.extra_ors),
         relational_outside_tier=Share.of(is_misplaced),
         contradicting=Share.of(~submissions.consistent),
         fits_ce=Share.of(submissions.fits_counterexample[submissions.follows_counterexample]),
@@ -181,9 +181,9 @@ def habits_of(columns: Columns, rules: NDArray[Any], needed: Ints | None) -> Hab
         prose=Share(int(games.prose.sum()), submitted + invalid_rules),
         uninformative=Share.of(experiments.alive == experiments.alive_after),
         experiments=Share(_count(experiments.is_used), len(games.game)).rate,
-        eig=_mean(experiments.eig[experiments.is_used]),
+        eig=mean_of(experiments.eig[experiments.is_used]),
         alive_last=_median(endings.alive),
-        ideal_needs=_mean(own_needs[own_needs != NEVER]),
+        ideal_needs=mean_of(own_needs[own_needs != NEVER]),
         rules=len(set(rules[games.game].tolist())),
         with_bad_reply=_count(games.malformed + games.cut_off > 0),
         unsubmitted=_count(games.submissions == 0),
@@ -197,9 +197,9 @@ def _count(flags: Flags) -> int:
     return int(np.count_nonzero(flags))
 
 
-def _mean(values: NDArray[Any]) -> float | None:
-    """A memoryview gives Python's numbers one at a time, where a list would hold them all."""
-    return mean(values.data)
+def mean_of(values: NDArray[Any]) -> float | None:
+    """Leaving out NaN. A memoryview gives one number at a time, where a list would hold all."""
+    return mean(values[~np.isnan(values)].data)
 
 
 def _median(values: Ints) -> float | None:

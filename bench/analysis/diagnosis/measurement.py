@@ -3,6 +3,8 @@
 from dataclasses import dataclass
 from functools import cached_property
 
+import numpy as np
+
 from zbench.analysis.diagnosis import stated_hypotheses
 from zbench.analysis.diagnosis.causes import causes_of
 from zbench.analysis.diagnosis.ideal import IdealPlayer
@@ -54,6 +56,12 @@ class Measurement:
     @cached_property
     def reader_wins(self) -> Flags:
         return reader_wins(self.table, self.space_of, self.threads)
+
+    @property
+    def beyond_evidence(self) -> Floats:
+        """The player's win less the reader's. It is NaN for a rule that no reader could name."""
+        gains = self.table.won.astype(float) - self.reader_wins
+        return np.where(self.columns.endings.is_within, gains, np.nan)
 
     @cached_property
     def agreement(self) -> Floats:

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from msgspec import Struct
 
-from zbench.analysis.diagnosis.priors import Snapshots, SpaceOf, classes_of, ratio
+from zbench.analysis.diagnosis.priors import Snapshots, SpaceOf, classes_of, entropies, ratio
 from zbench.analysis.scores.figure import Figure
 from zbench.formats.played.steps import EXPERIMENT, NONE, SEED
 from zbench.formats.played.table import GameTable
@@ -13,7 +13,6 @@ from zendo_core.hypotheses import NO_CLASS, TIE, HypothesisSpace, Snapshot, is_s
 from zendo_core.kernels.layout import NO_PIECE, SCENE_BYTES, Bytes, Flags, Floats, Ints
 from zendo_core.labelling.histories import Histories
 from zendo_core.languages.occam import SURE
-from zendo_core.version_space import binary_entropy
 
 
 class Choice(Struct, frozen=True):
@@ -70,7 +69,7 @@ def measure_choices(table: GameTable, space_of: SpaceOf, threads: int | None) ->
         hidden = classes_of(part.games["rule"].tolist(), space)[games]
 
         places = table.offsets[rows][games] + steps - part.offsets[games]
-        played[places] = _entropies(ratio(snapshots.total_weight[before + 1], totals))
+        played[places] = entropies(ratio(snapshots.total_weight[before + 1], totals))
         random[places] = np.add.reduceat(bits, options.offsets[:-1]) / options.lengths
         best[places] = bits[firsts]
         best_scene[places] = options.scenes[firsts]
@@ -129,11 +128,7 @@ def _promised(
     owners = np.repeat(np.arange(options.num_games), options.lengths)
     if_true = known.take(owners).then(Histories.one_each(options.scenes, options.labels))
     after = Snapshot(*space.summaries(if_true, threads)[if_true.offsets[1:] - 1].T)
-    return _entropies(ratio(np.asarray(after.total_weight), totals[owners]))
-
-
-def _entropies(shares: Floats) -> Floats:
-    return np.array(list(map(binary_entropy, shares.tolist())), float)
+    return entropies(ratio(np.asarray(after.total_weight), totals[owners]))
 
 
 def _first_best(bits: Floats, options: Histories) -> Ints:

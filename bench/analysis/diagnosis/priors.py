@@ -13,6 +13,7 @@ from zendo_core.errors import quoted
 from zendo_core.hypotheses import NO_CLASS, HypothesisSpace, Snapshot, is_settled
 from zendo_core.kernels.layout import Flags, Floats, Ints
 from zendo_core.labelling.histories import Histories, runs
+from zendo_core.version_space import binary_entropy
 
 Prior = Literal["language", "catalog"]
 
@@ -98,6 +99,10 @@ def _unnarrowed(space: HypothesisSpace) -> Snapshot:
 def ratio(parts: Floats | Flags, wholes: Floats) -> Floats:
     """It is 0 where nothing is alive."""
     return np.divide(parts, wholes, out=np.zeros(len(wholes)), where=wholes > 0)
+
+
+def entropies(shares: Floats) -> Floats:
+    return np.array(list(map(binary_entropy, shares.tolist())), float)
 
 
 def classes_of(rules: Iterable[str], space: HypothesisSpace) -> Ints:

@@ -12,8 +12,7 @@ from typing import Any
 import numpy as np
 from msgspec import Struct
 
-from zbench.analysis.averaging import mean
-from zbench.analysis.diagnosis.diagnostics import Share
+from zbench.analysis.diagnosis.diagnostics import Share, mean_of
 from zbench.formats.played.steps import EXPERIMENT, NONE, PROSE, SEED, SUBMIT
 from zbench.formats.played.table import GameTable
 from zendo_core import equivalent
@@ -209,11 +208,6 @@ def measure_agreement(table: GameTable, threads: int | None = None) -> Floats:
 _agreement = functools.lru_cache(maxsize=1 << 16)(agreement)
 
 
-def mean_of(values: Floats) -> float | None:
-    """Over the steps that a measure applies to."""
-    return mean(values[~np.isnan(values)].tolist())
-
-
 def summary_of(table: GameTable, measures: ByStep, won: Flags) -> dict[str, Any]:
     """The fields of `Hypotheses`, for the measures of these games' steps."""
     shares = {name: Share.of(measures[name][~np.isnan(measures[name])] == 1) for name in SHARES}
@@ -223,9 +217,8 @@ def summary_of(table: GameTable, measures: ByStep, won: Flags) -> dict[str, Any]
     bins = []
     for k in range(BINS):
         right = Share.of(is_right[places == k])
-        bins.append(
-            Bin(k / BINS, (k + 1) / BINS, mean_of(confidences[places == k]), right.n, right.m)
-        )
+        claimed = mean_of(confidences[places == k])
+        bins.append(Bin(k / BINS, (k + 1) / BINS, claimed, right.n, right.m))
     means = {name: mean_of(measures[name]) for name in MEANS}
     right_by = _right_by(table, measures["right"], won)
     return {**shares, **means, "calibration": bins, "right_by": right_by}

@@ -9,14 +9,13 @@ from typing import NamedTuple, TypeVar
 import numpy as np
 
 from zbench.analysis.diagnosis.causes import Endings, endings_of, last_answers
-from zbench.analysis.diagnosis.priors import Snapshots, SpaceOf, ratio
+from zbench.analysis.diagnosis.priors import Snapshots, SpaceOf, entropies, ratio
 from zbench.analysis.diagnosis.published_measures import w0_and_p_first
 from zbench.formats.played.steps import EXPERIMENT, NONE, PROSE, SEED, SUBMIT
 from zbench.formats.played.table import GameTable, listed_rules
 from zendo_core import Rule, catalog
 from zendo_core.hypotheses import HypothesisSpace
 from zendo_core.kernels.layout import Flags, Floats, Ints
-from zendo_core.version_space import binary_entropy
 
 
 class Games(NamedTuple):
@@ -247,8 +246,7 @@ def _information(before: Ints, after: Ints) -> tuple[Floats, Floats]:
     wholes, parts = np.divmod(distinct, base)
     wholes = np.maximum(wholes, 1)
     bits = np.array(list(map(math.log2, (wholes / np.maximum(parts, 1)).tolist())))
-    eig = np.array(list(map(binary_entropy, (parts / wholes).tolist())))
-    return bits[pair_of], eig[pair_of]
+    return bits[pair_of], entropies(parts / wholes)[pair_of]
 
 
 def _rows(table: Table, rows: Ints) -> Table:

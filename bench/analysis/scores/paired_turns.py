@@ -72,10 +72,9 @@ class PairedTurns:
 
     def split(self) -> Split:
         """The difference in what an ideal reader wins from the experiments, and in the rest."""
-        return {
-            "evidence": self._difference(self.a.reader_wins, self.b.reader_wins),
-            "use": self._difference(_beyond_reader(self.a), _beyond_reader(self.b), bound=2),
-        }
+        ours, theirs = (own.table.won.astype(float) - own.reader_wins for own in (self.a, self.b))
+        evidence = self._difference(self.a.reader_wins, self.b.reader_wins)
+        return {"evidence": evidence, "use": self._difference(ours, theirs, bound=2)}
 
     def causes(self) -> dict[str, Figure]:
         """The difference in the share of games lost to each cause."""
@@ -86,11 +85,7 @@ class PairedTurns:
 
     def beyond_evidence(self) -> dict[str, Figure]:
         """What "a" and "b" win beyond the reader, in the paired tasks whose rule it can name."""
-        gains = (
-            np.where(own.columns.endings.is_within, _beyond_reader(own), np.nan)
-            for own in (self.a, self.b)
-        )
-        sides = self.pairing.each_side(*gains)
+        sides = self.pairing.each_side(self.a.beyond_evidence, self.b.beyond_evidence)
         return {side: self.pairing.estimator.headline(values) for side, values in sides.items()}
 
     def _difference(self, ours: ByGame, theirs: ByGame, bound: int = 1) -> Figure:
@@ -175,7 +170,3 @@ def _skill(measured: Measurement, bits: dict[str, NDArray[Any]]) -> Ratio:
     gained, _ = measured.table.sums(bits["played"] - bits["any"])
     on_offer, _ = measured.table.sums(bits["best"] - bits["any"])
     return gained, on_offer
-
-
-def _beyond_reader(measured: Measurement) -> NDArray[Any]:
-    return measured.table.won.astype(np.int64) - measured.reader_wins

@@ -18,6 +18,7 @@ _INDEPENDENT = Note(
     "Each game is a class of its own, and so counts as independent. If a column groups games that "
     "are alike, name it with --columns class=NAME."
 )
+_DIFFERENT_GAMES = Note("These arms played different games. compare pairs those they share.")
 _TIER_COLUMNS = 6
 """With more tiers than this, the leaderboard would not fit a line, and shows none."""
 
@@ -48,7 +49,7 @@ def layout(score: Score, families: bool = True, style: str = ".3f") -> list[Bloc
 
 
 def leaderboard(
-    scores: Sequence[Score], leads: Mapping[str, Contrast] | None = None, style: str = ".3f"
+    scores: Sequence[Score], leads: Mapping[str, Contrast], style: str = ".3f"
 ) -> list[Block]:
     """The arms in order. `leads`, from `neighbours`, adds which of them can be told apart."""
     blocks: list[Block] = [Heading("Leaderboard")]
@@ -61,23 +62,18 @@ def leaderboard(
             blocks.append(Note(f"{title}, ranked apart:"))
         if tiers != league[0].headline_tiers:
             blocks.append(Note(f"These win rates are the mean of {cells.tiers_named(tiers)} only."))
-        blocks.append(_league(league, tiers, leads or {}, style))
+        blocks.append(_league(league, tiers, leads, style))
         blocks += cells.unscored(((score.arm, score.headline) for score in league), style)
         blocks += cells.reasons((score.arm, score.headline) for score in league)
         manifests = {score.manifest.hash for score in league if score.manifest}
         if len(manifests) > 1 or len({score.plan for score in league}) > 1:
-            blocks.append(
-                Note("These arms played different games. compare pairs those they share.")
-            )
+            blocks.append(_DIFFERENT_GAMES)
     blocks += _weights(scores)
-    if leads:
-        blocks.append(
-            Note(
-                "The last column pairs each arm with the next. It is unclear if the two cannot be "
-                f"told apart: the Holm-adjusted p is {1 - scores[0].confidence:.3g} or more."
-            )
-        )
-    return blocks
+    key = Note(
+        "The last column pairs each arm with the next. It is unclear if the two cannot be "
+        f"told apart: the Holm-adjusted p is {1 - scores[0].confidence:.3g} or more."
+    )
+    return [*blocks, key] if leads else blocks
 
 
 def leaderboard_sheet(scores: Sequence[Score], leads: Mapping[str, Contrast]) -> Sheet:
