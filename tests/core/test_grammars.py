@@ -82,7 +82,12 @@ def test_a_draw_past_a_limit_of_rules_is_dropped(step):
         (
             "seed = 5",
             'grammar.test = { "{test:_}" = 1 }',
-            "no rule is left by where, or by the limit on symbols",
+            "grammar.test: each of its productions goes on for ever",
+        ),
+        (
+            'rule = "(exists x0 {test:x0})"',
+            'rule = ["(exists x0 {test:x0})", "{a}"]\ngrammar = { a."{b}" = 1, b."{a}" = 1 }',
+            "grammar.b: each of its productions goes on for ever",
         ),
         ("seed = 5", 'grammar.tset = { "{A:_}" = 1 }', 'no rule leads to the symbol "tset"'),
         ('"toy"', '"toy"\navoid = ["standard"]', "avoid: standard has other attributes"),

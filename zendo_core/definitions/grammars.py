@@ -125,6 +125,10 @@ class GrammarFamily:
             raise ZendoError(f"grammar: {min(taken)} is a parameter, so it cannot be a symbol")
         if unused := keys.grammar.keys() - set(used):
             raise ZendoError(f"grammar: no rule leads to the symbol {quoted(min(unused))}")
+        for _ in range(MAX_SYMBOLS):  # a symbol drops out once a production of it needs none left
+            used = [name for name in used if _always_needs(symbols[name], set(used))]
+        if used:
+            raise ZendoError(f"grammar.{used[-1]}: each of its productions goes on for ever")
 
     def _check_productions(self, weights: Mapping[str, int], symbols: Grammar) -> None:
         if not weights:
@@ -159,6 +163,10 @@ def _reachable(starts: tuple[str, ...], symbols: Grammar) -> list[str]:
                 found.append(name)
                 productions += symbols[name]
     return found
+
+
+def _always_needs(productions: Mapping[str, int], symbols: set[str]) -> bool:
+    return all(symbols & dict(FIELD.findall(each)).keys() for each in productions)
 
 
 def _choices(parameter: str, vocabulary: Vocabulary) -> list[tuple[str, str]]:
