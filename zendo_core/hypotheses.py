@@ -85,11 +85,24 @@ class Snapshot(NamedTuple):
 class Paths(NamedTuple):
     """An ideal player's experiments in each game, and where each of them left it.
 
-    `leaders` has an entry for each game's start, and one after each experiment.
+    `leaders` and `totals`, the alive weight, have an entry for each game's start, and one after
+    each experiment.
     """
 
     experiments: Histories
     leaders: Ints
+    totals: Floats
+
+    def needed(self, weights: Floats) -> Ints:
+        """How many experiments make each game's hidden class, of this weight, likelier than not.
+
+        That class fits all the evidence, so its chance only grows. It may be `NEVER`.
+        """
+        entries = self.experiments.lengths + 1
+        owners = np.repeat(np.arange(len(entries)), entries)
+        chances = weights[owners] / np.where(self.totals > 0, self.totals, np.inf)
+        unsettled = np.bincount(owners[~is_settled(chances)], minlength=len(entries))
+        return np.where(unsettled < entries, unsettled, NEVER)
 
 
 def is_settled(chance: Floats) -> Flags:
@@ -159,24 +172,6 @@ class HypothesisSpace(ABC):
         Each game's `hidden` rule labels its experiments. `most` limits them: one number, or one
         for each game.
         """
-
-    def experiments_needed(
-        self, histories: Histories, hidden: Sequence[str], threads: int | None = None
-    ) -> Ints:
-        """How many experiments the ideal player needs to make each hidden rule likelier than not.
-
-        It goes on from each history. The number is `NEVER` for a rule that is no class here.
-        """
-        found = [self.index_of(rule) for rule in hidden]
-        games = [game for game, index in enumerate(found) if index is not None]
-        weights = self.weights_of(np.array([found[game] for game in games], np.int64))
-        starts = histories.take(np.array(games, np.int64))
-        totals = self._ideal_totals(starts, [hidden[game] for game in games], threads)
-        needed = np.full(len(hidden), NEVER)
-        for game, weight, along in zip(games, weights, totals, strict=True):
-            settled = np.flatnonzero(is_settled(weight / along))
-            needed[game] = settled[0] if len(settled) else NEVER
-        return needed
 
     def __len__(self) -> int:
         return self._size
@@ -288,16 +283,6 @@ class HypothesisSpace(ABC):
     def bit_set(self, own: Any) -> Bits:
         """One game's entry of what `track` gave, as a bit set."""
         return np.asarray(own)
-
-    def _ideal_totals(
-        self, starts: Histories, hidden: Sequence[str], threads: int | None
-    ) -> list[Floats]:
-        """The alive weight at each game's start, and after each experiment of the ideal player."""
-        evidence = starts.then(self.ideal_paths(starts, hidden, None, threads).experiments)
-        totals = self.summaries(evidence, threads)[:, posterior.TOTAL]
-        whole = self.weights.sum()
-        games = zip(np.split(totals, evidence.offsets[1:-1]), starts.lengths, strict=False)
-        return [np.append(whole, own)[start:] for own, start in games]
 
     def _step(
         self, shown: Histories, hidden: Ints, parents: Ints, before: Bits, after: Bits, sums: Floats

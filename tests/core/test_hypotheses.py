@@ -67,7 +67,8 @@ def test_the_ideal_player_needs_one_experiment_to_tell_two_equal_rules_apart():
     two = Catalog.from_rules([RED, BLUE], "basic")
     red = two.pool_scene(0)
     starts = Histories.of([[], [(red, True)], []], two.world)
-    assert two.experiments_needed(starts, [RED, RED, GREEN]).tolist() == [1, 0, hypotheses.NEVER]
+    paths = two.ideal_paths(starts, [RED] * 3, most=[1, 1, 0])
+    assert paths.needed(two.weights[[0, 0, 0]]).tolist() == [1, 0, hypotheses.NEVER]
 
 
 def test_a_leader_is_the_first_most_probable_class_that_is_not_barred():

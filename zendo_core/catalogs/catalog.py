@@ -182,19 +182,20 @@ class Catalog(HypothesisSpace):
         limits = needed if most is None else np.minimum(needed, most).astype(np.int64)
         offsets = offsets_of(np.maximum(limits, 0) + 1)
         steps = np.empty((offsets[-1], 3), np.int64)
+        totals = np.empty(offsets[-1])
         lengths = np.empty(len(spaces), np.int64)
-        shared = self.pool_table, len(self.pool), self.weights
+        shared = self.pool_table, len(self.pool), self.weights, steps, totals
 
         def work(start: int, stop: int) -> None:
             own = slice(start, stop)
-            greedy.play(*shared, spaces[own], truths[own], offsets[start:], steps, lengths[own])
+            greedy.play(*shared, spaces[own], truths[own], offsets[start:], lengths[own])
 
         for_ranges(work, len(spaces), _GAMES_A_CALL, threads)
         tried = steps[runs(offsets[:-1] + 1, lengths)]
         scenes = self.pool[tried[:, greedy.SCENE]]
         experiments = Histories(scenes, tried[:, greedy.LABEL] > 0, offsets_of(lengths))
         reached = runs(offsets[:-1], lengths + 1)
-        return Paths(experiments, steps[reached, greedy.LEADER])
+        return Paths(experiments, steps[reached, greedy.LEADER], totals[reached])
 
     def _indexes_of(self, hidden: Sequence[str]) -> Ints:
         index_of = {rule: self.index_of(rule) for rule in dict.fromkeys(hidden)}

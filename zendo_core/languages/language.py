@@ -181,13 +181,9 @@ class Language(HypothesisSpace):
         limits = np.broadcast_to(len(self) if most is None else most, len(hidden)).tolist()
         whole = self._paths.of(histories, hidden, threads)
         paths = [path[: max(limit, 0) + 1] for path, limit in zip(whole, limits, strict=True)]
-        leaders = np.concatenate([np.empty(0, np.int64), *(path["leader"] for path in paths)])
-        return Paths(occam.experiments_of(self._classes, paths), leaders)
-
-    def _ideal_totals(
-        self, starts: Histories, hidden: Sequence[str], threads: int | None
-    ) -> list[Floats]:
-        return [path["total"] for path in self._paths.of(starts, hidden, threads)]
+        reached = np.frombuffer(b"".join(path.tobytes() for path in paths), occam.POSITION)
+        experiments = occam.experiments_of(self._classes, paths)
+        return Paths(experiments, reached["leader"].astype(np.int64), reached["total"])
 
     def _summaries(self, alive: Ints) -> Floats:
         """The fields of a `Snapshot`, for each row of counts by size."""

@@ -11,7 +11,7 @@ from zbench.formats.played.steps import SEED, Texts, pack_seeds, pack_turn
 from zbench.formats.played.table import GameTable
 from zbench.players.zendo.scripted import experiments_within
 from zendo_core import Game, Item, Turn, catalog, equivalent
-from zendo_core.hypotheses import NEVER, HypothesisSpace
+from zendo_core.hypotheses import NEVER, HypothesisSpace, Paths
 from zendo_core.kernels.layout import Ints
 from zendo_core.labelling.histories import Histories
 
@@ -24,11 +24,13 @@ class _Batch(NamedTuple):
     table: GameTable
     seeds: Histories
     chosen: Histories
-    """The experiments that it chose among options. It goes on freely from there."""
+    """The experiments that it chose among options."""
+    free: Paths
+    """How it goes on freely from there, until it would submit."""
 
-    @property
-    def start(self) -> tuple[Histories, list[str]]:
-        return self.seeds.then(self.chosen), self.table.games["rule"].tolist()
+    def evidence(self, most: Ints) -> Histories:
+        """The seeds, and its experiments up to the whole table's `most` for each game."""
+        return self.seeds.then(self.chosen.then(self.free.experiments).prefixes(most[self.rows]))
 
 
 class IdealPlayer:
@@ -41,20 +43,20 @@ class IdealPlayer:
         for world, rows, part in table.by_world():
             space, seeds = space_of(world), part.evidence(part.does(SEED))
             chosen = ideal_choices(part, space, threads)
-            self._batches.append(_Batch(space, rows, part, seeds, chosen))
+            hidden = part.games["rule"].tolist()
+            free = space.ideal_paths(seeds.then(chosen), hidden, None, threads)
+            self._batches.append(_Batch(space, rows, part, seeds, chosen, free))
 
     def experiments_needed(self) -> Ints:
         """How many it takes to make each hidden rule likelier than not; or `NEVER`."""
         needed = np.zeros(len(self._table), np.int64)
-        for batch in self._batches:
-            space, rows, table, seeds, chosen = batch
-            known, hidden = batch.start
-            more = space.experiments_needed(known, hidden, self._threads)
+        for space, rows, table, seeds, chosen, free in self._batches:
+            weights = space.weights_of(classes_of(table.games["rule"].tolist(), space))
+            more = free.needed(weights)
             needed[rows] = np.minimum(chosen.lengths + more, NEVER)
             early = np.flatnonzero((more == 0) & (chosen.lengths > 0))
-            weights = space.weights_of(classes_of(table.games["rule"][early].tolist(), space))
-            snapshots = Snapshots.of(space, known.take(early), self._threads)
-            needed[rows[early]] = snapshots.scenes_to_settle(weights, seeds.lengths[early])
+            snapshots = Snapshots.of(space, seeds.then(chosen).take(early), self._threads)
+            needed[rows[early]] = snapshots.scenes_to_settle(weights[early], seeds.lengths[early])
         return needed
 
     def experiments_run(self) -> Ints:
@@ -64,14 +66,14 @@ class IdealPlayer:
         )
         counts = np.zeros(len(self._table), np.int64)
         for batch in self._batches:
-            counts[batch.rows] = self._evidence(batch, most).lengths - batch.seeds.lengths
+            counts[batch.rows] = batch.evidence(most).lengths - batch.seeds.lengths
         return counts
 
     def alive_along(self) -> list[list[int]]:
         """For each game, the classes alive after the seeds and after each of its experiments."""
         alive = {}
         for batch in self._batches:
-            evidence = self._evidence(batch, np.full(len(self._table), NEVER))
+            evidence = batch.evidence(np.full(len(self._table), NEVER))
             snapshots = Snapshots.of(batch.space, evidence, self._threads)
             firsts = snapshots.starts + batch.seeds.lengths
             stops = snapshots.starts + evidence.lengths + 1
@@ -85,7 +87,7 @@ class IdealPlayer:
         played: dict[int, NewGame] = {}
         for batch in self._batches:
             world = batch.space.world
-            evidence = self._evidence(batch, most)
+            evidence = batch.evidence(most)
             beliefs = beliefs_along(evidence, batch.space, self._threads)
             for game, row in enumerate(batch.table.games):
                 shown = evidence.evidence(game, world)
@@ -103,13 +105,6 @@ class IdealPlayer:
                 names = source, row["task_id"], row["hidden"], row["rule"]
                 played[batch.rows[game]] = NewGame(*names, None, seeds, steps, [0] * len(steps))
         return GameTable.of_new([played[row] for row in sorted(played)], texts)
-
-    def _evidence(self, batch: _Batch, most: Ints) -> Histories:
-        """The seeds, and its experiments until it would submit or has run a game's `most`."""
-        limits = most[batch.rows]
-        left = np.maximum(limits - batch.chosen.lengths, 0)
-        free = batch.space.ideal_paths(*batch.start, left, self._threads).experiments
-        return batch.seeds.then(batch.chosen.then(free).prefixes(limits))
 
 
 def greedy_needs(item: Item) -> int:

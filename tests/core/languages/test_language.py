@@ -9,6 +9,7 @@ import pytest
 from support import plain
 from support.games import small_world
 from support.spaces import leaders_after, trace
+from zbench.analysis.diagnosis.priors import classes_of
 from zendo_core import GameDefinition, VersionSpace, VersionSpaces, label, language, random_scenes
 from zendo_core.hypotheses import NEVER, NO_CLASS
 from zendo_core.labelling.circuits import unpack
@@ -185,7 +186,7 @@ def test_occam_plays_as_its_definition_reads(truth):
         assert games[game] + paths.experiments.evidence(game, truth.world) == evidence
         needed.append(is_likelier.index(True) if any(is_likelier) else NEVER)
     assert paths.leaders.tolist() == leaders
-    assert truth.rules.experiments_needed(starts, rules).tolist() == needed
+    assert paths.needed(truth.rules.weights_of(classes_of(rules, truth.rules))).tolist() == needed
     assert leaders_after(short, 9) == leaders_after(paths, 2)
     assert truth.rules.ideal_paths(starts, rules, 2).leaders.tolist() == short.leaders.tolist()
 

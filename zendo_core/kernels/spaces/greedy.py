@@ -20,26 +20,28 @@ def play(
     table: Bits,
     num_scenes: int,
     weights: Floats,
+    steps: Ints,
+    totals: Floats,
     spaces: Bits,
     hidden: Ints,
     offsets: Ints,
-    steps: Ints,
     lengths: Ints,
 ) -> None:
     """Experiment in each game until one class is left, or until its rows of `steps` are full.
 
     Game g has the rows from `offsets[g]` to `offsets[g + 1]`. The first describes its start.
+    `totals` gets the alive weight for each row.
     """
     for game in range(len(spaces)):
         alive = list_members(spaces[game])
         row = offsets[game]
-        _record(steps[row], -1, False, alive, weights)
+        totals[row] = _record(steps[row], -1, False, alive, weights)
         while len(alive) > 1 and row + 1 < offsets[game + 1]:
             scene, _ = evenest_split(table, num_scenes, alive, weights[alive])
             label = bit_at(table[hidden[game], scene >> 6], scene)
             alive = alive[: _keep_agreeing(table, scene, label, alive)]
             row += 1
-            _record(steps[row], scene, label, alive, weights)
+            totals[row] = _record(steps[row], scene, label, alive, weights)
         lengths[game] = row - offsets[game]
 
 
@@ -75,7 +77,12 @@ def _leader(classes: Ints, weights: Floats) -> int:
 
 
 @helper
-def _record(step: Ints, scene: int, label: bool, classes: Ints, weights: Floats) -> None:
+def _record(step: Ints, scene: int, label: bool, classes: Ints, weights: Floats) -> float:
+    """Fill in a step, and return the weight of its classes."""
     step[SCENE] = scene
     step[LABEL] = label
     step[LEADER] = _leader(classes, weights)
+    total = 0.0
+    for member in classes:
+        total += weights[member]
+    return total
