@@ -17,10 +17,10 @@ from zbench.running.presentations.replies import _short_experiment
 from zbench.training.items import train_class
 from zendo_core import Experiment, Submit, random_scenes
 from zendo_core.kernels.questions import tally
-from zendo_core.labelling.circuits import _circuit
+from zendo_core.labelling.circuits import _labeller
 from zendo_core.rules.rule import _parse
 
-FILLED_BY_PLAYING = (_circuit, _parse, _short_experiment, _short_reply, train_class)
+FILLED_BY_PLAYING = (_labeller, _parse, _short_experiment, _short_reply, train_class)
 """The caches that writing the teacher's replies would leave warm for the very same games."""
 
 
