@@ -42,9 +42,12 @@ class Playing:
 
 
 def play(
-    model: LanguageModel, games: Environment, how: Playing, temperature: float
+    model: LanguageModel, games: Environment, how: Playing, temperature: float, weighs: bool = False
 ) -> tuple[list[list[Trace]], Floats]:
-    """Play every game to its end. Return each one's replies, and its p_ideal around every turn."""
+    """Play every game to its end, and return each one's replies.
+
+    If it `weighs`, each game's p_ideal around every turn comes too, which takes a pass a turn.
+    """
     # A new back end, because its caches go stale with every update of the weights.
     backend = MlxBackend(
         model,
@@ -54,12 +57,13 @@ def play(
     )
     traces = backend.keep_traces()
     played: list[list[Trace]] = [[] for _ in games.games]
-    chances = [games.step([None] * len(played)).p_ideal]
+    chances = [games.step([None] * len(played)).p_ideal] if weighs else []
     with contextlib.closing(backend):
         while any(requests := games.requests()):
             replies = _answers(backend, [request for request in requests if request])
             step = games.step([replies[request] if request else None for request in requests])
-            chances.append(step.p_ideal)
+            if weighs:
+                chances.append(step.p_ideal)
             for own, request in zip(played, requests, strict=True):
                 if request:
                     own.append(traces[request])
@@ -70,7 +74,7 @@ def validate(model: LanguageModel, manifest: Manifest, how: Playing, temperature
     """The share of these train items that the model wins, and its experiments."""
     games = []
     for start in range(0, len(manifest.items), _IN_FLIGHT):
-        part = Environment(presentation=how.presentation, prior="catalog")  # p_ideal is not used
+        part = Environment(presentation=how.presentation)
         part.reset(manifest.items[start : start + _IN_FLIGHT])
         play(model, part, how, temperature)
         games += part.games

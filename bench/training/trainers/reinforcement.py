@@ -84,7 +84,8 @@ class Reinforcement:
     def step(self, trainer: Trainer, number: int) -> Metrics:
         """Play and learn from the games of the step with this number."""
         games = self._starts(derive_seed(trainer.tuning.seed, number)).fork(self.plan.group)
-        traces, chances = play(self.model, games, self.playing, temperature=1.0)
+        weight = self.plan.turn_credit
+        traces, chances = play(self.model, games, self.playing, 1.0, weighs=bool(weight))
         played = self.reward.episodes(games.games)
         earned = [self.reward.of(episode) for episode in played]
         groups = np.reshape(earned, (-1, self.plan.group))
@@ -93,8 +94,9 @@ class Reinforcement:
         for k, game in enumerate(games.conversations):
             replies = [trace.tokens for trace in traces[k]]
             counts = self.guard.trainable_tokens(game, replies, self.model.decode)
-            weight = 0 if played[k].is_past_the_depth else self.plan.turn_credit
-            credits = map(turn_credit, played[k].turns, chances[k], chances[k, 1:])
+            credits = [0.0] * len(counts)
+            if weight and not played[k].is_past_the_depth:
+                credits = list(map(turn_credit, played[k].turns, chances[k], chances[k, 1:]))
             examples += joined(
                 trace.example(count, gains[k] + weight * float(credit))
                 for trace, count, credit in zip(traces[k], counts, credits, strict=True)
