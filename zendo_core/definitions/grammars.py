@@ -126,7 +126,8 @@ class GrammarFamily:
         if unused := keys.grammar.keys() - set(used):
             raise ZendoError(f"grammar: no rule leads to the symbol {quoted(min(unused))}")
         for _ in range(MAX_SYMBOLS):  # a symbol drops out once a production of it needs none left
-            used = [name for name in used if _always_needs(symbols[name], set(used))]
+            left = set(used)
+            used = [name for name in used if _always_needs(symbols[name], left)]
         if used:
             raise ZendoError(f"grammar.{used[-1]}: each of its productions goes on for ever")
 
