@@ -66,3 +66,8 @@ def printable(text: str, keep_lines: bool = False) -> str:
         return text
     kept = "\n\t" if keep_lines else ""
     return "".join(c if c.isprintable() or c in kept else ascii(c)[1:-1] for c in text)
+
+
+def counted(count: int, noun: str, plural: str | None = None) -> str:
+    """As "1 game" or "1,200 games"."""
+    return f"{count:,} {noun if count == 1 else plural or noun + 's'}"

@@ -9,6 +9,7 @@ from zbench.analysis.scores.figure import Figure
 from zbench.analysis.scores.scoring import FileDigest
 from zbench.formats.played.arms import ONLY_TIER
 from zbench.reports.blocks import Block, Grid, Note, as_details
+from zendo_core.errors import counted
 
 VERIFIED = Note("Verified: every game replays from its recorded replies.")
 AGREEMENT = Note(
@@ -141,11 +142,6 @@ def reasons(figures: Iterable[tuple[str, Figure]]) -> list[Block]:
 
 def digests(files: Iterable[FileDigest]) -> list[Block]:
     return as_details(Note(f"SHA-256 of {f.name}: {f.sha256}") for f in files if f.sha256)
-
-
-def counted(count: int, noun: str, plural: str | None = None) -> str:
-    """As "1 game" or "1,200 games"."""
-    return f"{count:,} {noun if count == 1 else plural or noun + 's'}"
 
 
 def percent(share: float | None) -> str:

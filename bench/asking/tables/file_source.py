@@ -20,7 +20,7 @@ from zbench.files.errors import FileError, Place, at
 from zbench.files.headers import column_key
 from zbench.files.tables import UNNAMED, Table
 from zbench.formats.played.arms import stem
-from zendo_core.errors import ZendoError, quoted
+from zendo_core.errors import ZendoError, counted, quoted
 from zendo_core.kernels.layout import Floats, Wires
 
 log = logging.getLogger("zbench")
@@ -192,17 +192,13 @@ class FileSource(TableSource):
         groups["Taken as unknown"] = [
             quoted(cell) if cell else "empty cells" for cell in dict.fromkeys(self._unknown_cells)
         ]
-        names = _counted(int(self.domain.name_of_row.max()) + 1, "name")
-        rows = _counted(len(self.table.lines), "past case" if self.domain.has_cases else "row")
+        names = counted(int(self.domain.name_of_row.max()) + 1, "name")
+        rows = counted(len(self.table.lines), "past case" if self.domain.has_cases else "row")
         lines = [f"The target is the column {quoted(titles[target])}: {names} in {rows}."]
         for heading, own in groups.items():
             if own:
                 lines.append(f"{heading}: {', '.join(first_of(own, _MOST_LISTED))}.")
         return lines
-
-
-def _counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'s' * (count != 1)}"
 
 
 def _without_digit_index(table: Table) -> Table:

@@ -18,7 +18,7 @@ from zbench.asking.saving import save
 from zbench.asking.tables.quantities import typed_number
 from zbench.cli.interactive import mindmap
 from zbench.files.errors import Place, at
-from zendo_core.errors import ZendoError, one_of, printable, quoted
+from zendo_core.errors import ZendoError, counted, one_of, printable, quoted
 
 _MAX_LINE = 1 << 16
 _MOST_SHOWN = 3
@@ -142,7 +142,7 @@ def _chosen(line: str, question: Question) -> list[int] | None:
 
 def _explanation(result: Result) -> Iterator[str]:
     """The lines under a result's description."""
-    asked = f"{result.questions} question{'s' * (result.questions != 1)}"
+    asked = counted(result.questions, "question")
     if result.fits:
         yield f"The probability is {_chance(result.probability)}, after {asked}."
     else:

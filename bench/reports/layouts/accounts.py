@@ -6,9 +6,10 @@ from typing import NamedTuple
 
 from zbench.analysis.diagnosis.walkthrough import Moment, Walk
 from zbench.formats.played.games import PlayedGame
-from zbench.reports.cells import counted, percent
+from zbench.reports.cells import percent
 from zendo_core import Rule
 from zendo_core.definitions import World
+from zendo_core.errors import counted
 
 
 class Account(NamedTuple):

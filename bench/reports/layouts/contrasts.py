@@ -12,6 +12,7 @@ from zbench.reports.blocks import Block, Grid, Heading, Note, as_details
 from zbench.reports.layouts import gains
 from zbench.reports.layouts.scores import weight_notes
 from zbench.reports.renderers.csv import Sheet
+from zendo_core.errors import counted
 
 _IN_POINTS = Note("Wins and losses are in points: games in 100.")
 _LONGEST_SETTING = 48
@@ -189,7 +190,7 @@ def _partly_paired(comparison: Comparison) -> list[Block]:
     if not any(comparison.unpaired.values()) or comparison.headline.wide_bounds:
         return []
     a, b = map(_points, comparison.rates.values())
-    shared = f"share only {cells.counted(comparison.scored, 'game')}, and are compared on those"
+    shared = f"share only {counted(comparison.scored, 'game')}, and are compared on those"
     rates = f"in {cells.tiers_named(comparison.averaged_tiers)}. They win {a} and {b} there."
     return [Note(f"{comparison.a} and {comparison.b} {shared}, {rates}")]
 

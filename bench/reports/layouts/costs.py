@@ -7,7 +7,7 @@ from dataclasses import fields
 from zbench.analysis.scores.costs import Amount, Cost
 from zbench.analysis.scores.scoring import MalformedCounts, Score
 from zbench.reports.blocks import Block, Grid, Note
-from zbench.reports.cells import counted
+from zendo_core.errors import counted
 
 KINDS = [field.name for field in fields(Cost)]
 _MANY_RETRIES = 0.02

@@ -5,8 +5,9 @@ from collections.abc import Callable
 
 from zbench.analysis.diagnosis.diagnose import Diagnosis
 from zbench.analysis.diagnosis.diagnostics import Habits, Share
-from zbench.reports.cells import counted, in_points, percent, tiers_named
+from zbench.reports.cells import in_points, percent, tiers_named
 from zbench.reports.layouts import stated
+from zendo_core.errors import counted
 
 _FEWEST_RULES = 5
 """A cause gets a sentence once so many hidden rules were lost to it."""

@@ -14,6 +14,7 @@ from zbench.reports.layouts import stated
 from zbench.reports.layouts.diagnosis import shown_causes
 from zbench.reports.layouts.findings import is_strong, sentences
 from zbench.reports.renderers.csv import Sheet
+from zendo_core.errors import counted
 
 CAUSES_IN_WORDS = {
     "reading": "the evidence pointed at the rule, and the player named another",
@@ -232,11 +233,11 @@ def caveats(diagnoses: Sequence[Diagnosis]) -> list[Block]:
         if each.win_rate.wide_bounds and each.win_rate.scored and each.causes:
             notes.append(Note(f"{each.arm}: its causes are those of its finished games alone."))
         if each.past_limits:
-            games = cells.counted(each.past_limits, "transcript")
+            games = counted(each.past_limits, "transcript")
             effect = "They count, and their causes are judged by that budget."
             notes.append(Note(f"{each.arm}: {games} went past the game's limits. {effect}"))
         if (prose := each.habits["all"].prose).n:
-            guesses = f"{prose.n:,} of {cells.counted(prose.m, 'submission')} are in prose"
+            guesses = f"{prose.n:,} of {counted(prose.m, 'submission')} are in prose"
             effect = "Their logged verdicts count, and no measure that needs a rule has them."
             notes.append(Note(f"{each.arm}: {guesses}. {effect}"))
         if each.replicates > 1:

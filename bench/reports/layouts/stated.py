@@ -6,7 +6,8 @@ from zbench.analysis.diagnosis.diagnose import Diagnosis, StatedHypotheses
 from zbench.analysis.diagnosis.diagnostics import Share
 from zbench.analysis.diagnosis.stated_hypotheses import MEANS, SHARES, Hypotheses
 from zbench.reports.blocks import Block, Grid, Note
-from zbench.reports.cells import counted, number, percent, points
+from zbench.reports.cells import number, percent, points
+from zendo_core.errors import counted
 
 _NOTABLE = {"positive_tests": 0.2, "kept_refuted": 0.2, "overconfidence": 0.15, "lingering": 3}
 """A habit is named if it is established, and at least so far from `occam`'s."""

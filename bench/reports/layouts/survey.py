@@ -4,8 +4,8 @@ import statistics
 
 from zbench.analysis.survey import GAMES_TRIED, FamilySurvey, Survey
 from zbench.reports.blocks import Block, Grid, Heading, Note
-from zbench.reports.cells import counted
 from zendo_core.definitions import STANDARD, Terms, World
+from zendo_core.errors import counted
 from zendo_core.scenes import Vocabulary
 
 _KEY = (

@@ -11,11 +11,11 @@ from zbench.analysis.diagnosis.walkthrough import Moment, Walk, walk_through
 from zbench.formats.played.arms import Arm
 from zbench.formats.played.games import PlayedGame
 from zbench.reports.blocks import Block, Grid, Note
-from zbench.reports.cells import counted, yardstick
+from zbench.reports.cells import yardstick
 from zbench.reports.layouts.accounts import account_of, english, remarks_on
 from zendo_core import Scene
 from zendo_core.definitions import World
-from zendo_core.errors import printable
+from zendo_core.errors import counted, printable
 
 _INKS = ("RED", "BLUE", "GREEN", "YELLOW", "MAGENTA", "CYAN")
 _OUTCOMES = {"win": "won", "loss": "lost", None: "unfinished"}

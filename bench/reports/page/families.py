@@ -6,11 +6,11 @@ from dataclasses import dataclass, field
 from zbench.analysis.scores.figure import Figure
 from zbench.formats.played.games import PlayedGame
 from zbench.reports.blocks import Block, Grid
-from zbench.reports.cells import counted
 from zbench.reports.layouts.survey import controls, scenes_of, values_of
 from zbench.reports.page.content import ArmReport
 from zendo_core import GameDefinition, RuleClass
 from zendo_core.definitions import Terms
+from zendo_core.errors import counted
 
 
 @dataclass
